@@ -1,0 +1,1 @@
+perfspy_layer(base m)

@@ -1,0 +1,45 @@
+/* A growable array of any type. All zeros is an empty one; free(array.items) releases it. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define ARRAY(type) \
+    struct { \
+        type *items; \
+        size_t count, capacity; \
+    }
+
+/* Makes room for `total` items. Items past the count are not initialised. Pointers into the array go stale. */
+#define ARRAY_RESERVE(array, total) \
+    ((total) > (array)->capacity \
+         ? (void)((array)->items = array_grow((array)->items, &(array)->capacity, (total), sizeof *(array)->items)) \
+         : (void)0)
+
+/* Appends one item. The item's expression must not change the array. */
+#define ARRAY_PUSH(array, ...) \
+    do { \
+        ARRAY_RESERVE(array, (array)->count + 1); \
+        (array)->items[(array)->count] = (__VA_ARGS__); \
+        (array)->count++; \
+    } while (0)
+
+/* Declares `item` as a pointer to each item in turn. */
+#define ARRAY_EACH(item, array) \
+    for (__auto_type item = (array)->items; item && item < (array)->items + (array)->count; item++)
+
+#define ARRAY_SORT(array, compare) array_sort((array)->items, (array)->count, sizeof *(array)->items, compare)
+
+/* In an array sorted by a uint64_t that is each item's first member: the last item whose key is at most `key`. */
+#define ARRAY_FLOOR(array, key) \
+    ((__typeof__((array)->items))array_floor((array)->items, (array)->count, sizeof *(array)->items, key))
+
+/* -1, 0 or 1, for comparison functions. */
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+__attribute__((returns_nonnull)) void *array_grow(void *items, size_t *capacity, size_t total, size_t item_size);
+void array_sort(void *items, size_t count, size_t item_size, int (*compare)(const void *, const void *));
+const void *array_floor(const void *items, size_t count, size_t item_size, uint64_t key);
+
+/* Orders items by the uint64_t that is their first member. */
+int array_compare_keys(const void *a, const void *b);

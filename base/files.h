@@ -1,0 +1,23 @@
+/* Reading small files whole, and opening paths that an untrusted process chose. */
+#pragma once
+
+#include <stddef.h>
+#include <sys/types.h>
+
+/* The contents from offset 0 with a NUL after them, for the caller to free; or NULL, with errno set.
+ * Meant for /proc and /sys, whose files have no size. `size` may be NULL. */
+char *file_read_fd(int fd, size_t *size);
+char *file_read(size_t *size, const char *path_format, ...) __attribute__((format(printf, 2, 3)));
+
+/* open() with O_CLOEXEC and a formatted path. */
+int file_open(int flags, const char *path_format, ...) __attribute__((format(printf, 2, 3)));
+
+/* Opens `path` for reading as a process whose root is `root_fd` would see it: neither ".." nor a symbolic link leads
+ * outside. Anything but a regular file is refused without being opened. Returns -1 with errno set on failure. */
+int file_open_in_root(int root_fd, const char *path);
+
+/* Opens for reading what the O_PATH descriptor `path_fd` names, if that is a regular file. Closes `path_fd`. */
+int file_reopen_regular(int path_fd);
+
+/* What follows the last slash. */
+const char *path_basename(const char *path);

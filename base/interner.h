@@ -1,0 +1,37 @@
+/* Keeps one copy of each distinct run of bytes, and numbers them from 0 in order of arrival.
+ * All zeros is an empty interner. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/array.h"
+
+struct interned {
+    const char *bytes; /* Aligned to 8, followed by a NUL, and at one address until the interner is released. */
+    uint32_t size;
+    uint32_t hash;
+};
+
+struct interner {
+    ARRAY(struct interned) entries;
+    uint32_t *slots; /* An id plus one, or 0. */
+    size_t slot_count;
+    ARRAY(char *) blocks;
+    char *free_space;
+    size_t free_size;
+};
+
+uint32_t interner_add(struct interner *interner, const void *bytes, size_t size);
+uint32_t interner_add_text(struct interner *interner, const char *text);
+bool interner_find(const struct interner *interner, const void *bytes, size_t size, uint32_t *id);
+void interner_deinit(struct interner *interner);
+
+static inline const void *interner_get(const struct interner *interner, uint32_t id)
+{
+    return interner->entries.items[id].bytes;
+}
+
+static inline uint32_t interner_count(const struct interner *interner)
+{
+    return (uint32_t)interner->entries.count;
+}

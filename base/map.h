@@ -1,0 +1,41 @@
+/* A hash map from any 64-bit key to a non-zero 64-bit value or a pointer. All zeros is an empty map. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+struct map_entry {
+    uint64_t key;
+    union {
+        uint64_t value; /* 0 marks a free entry. */
+        void *pointer;
+    };
+};
+
+struct map {
+    struct map_entry *entries;
+    size_t count, capacity;
+};
+
+/* These give 0 or NULL for a key that is absent. */
+uint64_t map_get(const struct map *map, uint64_t key);
+void *map_get_pointer(const struct map *map, uint64_t key);
+
+/* These add the key or replace its value, which must not be 0 or NULL. */
+void map_put(struct map *map, uint64_t key, uint64_t value);
+void map_put_pointer(struct map *map, uint64_t key, void *pointer);
+
+void map_remove(struct map *map, uint64_t key);
+
+/* Leaves an empty map that can be used again. */
+void map_deinit(struct map *map);
+
+/* The entry after `entry`, the first one for NULL, or NULL at the end. The map must not change in between. */
+struct map_entry *map_next(const struct map *map, struct map_entry *entry);
+
+#define MAP_EACH(entry, map) for (struct map_entry *entry = map_next(map, NULL); entry; entry = map_next(map, entry))
+
+static inline uint64_t map_key_of_pair(uint32_t high, uint32_t low)
+{
+    return (uint64_t)high << 32 | low;
+}

@@ -1,0 +1,35 @@
+/* Allocation that cannot fail, and release at the end of a scope.
+ * These abort when memory runs out, so a size that comes from untrusted input must be bounded first. */
+#pragma once
+
+#include <stdarg.h>
+#include <stdlib.h>
+
+#define ALLOCATES __attribute__((malloc, returns_nonnull))
+
+ALLOCATES void *must_alloc(size_t size);
+ALLOCATES void *must_zalloc(size_t size);
+ALLOCATES char *must_strdup(const char *text);
+ALLOCATES char *must_strndup(const char *text, size_t max_length);
+ALLOCATES char *must_format(const char *format, ...) __attribute__((format(printf, 1, 2)));
+ALLOCATES char *must_vformat(const char *format, va_list arguments) __attribute__((format(printf, 1, 0)));
+__attribute__((returns_nonnull)) void *must_realloc(void *memory, size_t count, size_t item_size);
+
+void free_pointee(void *pointer);
+void close_pointee(const int *fd);
+
+#define CLEANUP(function) __attribute__((cleanup(function), unused))
+#define AUTO_FREE CLEANUP(free_pointee)
+#define AUTO_CLOSE CLEANUP(close_pointee) /* A negative descriptor is left alone. */
+
+/* Move a value out of an AUTO_FREE or AUTO_CLOSE variable. */
+#define TAKE_POINTER(variable) TAKE_VALUE(variable, NULL)
+#define TAKE_FD(variable) TAKE_VALUE(variable, -1)
+#define TAKE_VALUE(variable, empty) \
+    ({ \
+        __auto_type taken = (variable); \
+        (variable) = (empty); \
+        taken; \
+    })
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))

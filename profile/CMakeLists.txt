@@ -1,0 +1,1 @@
+perfspy_layer(profile perfspy_base)

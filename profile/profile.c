@@ -1,0 +1,94 @@
+#include "profile/profile.h"
+
+#include "base/memory.h"
+
+void profile_init(struct profile *profile, bool has_timeline)
+{
+    *profile = (struct profile){.has_timeline = has_timeline};
+    profile_add_string(profile, "");
+    ARRAY_PUSH(&profile->stacks, (struct stack_node){0});
+}
+
+void profile_deinit(struct profile *profile)
+{
+    interner_deinit(&profile->strings);
+    interner_deinit(&profile->frames);
+    interner_deinit(&profile->merged_samples);
+    map_deinit(&profile->stack_ids);
+    free(profile->stacks.items);
+    free(profile->threads.items);
+    free(profile->samples.items);
+    free(profile->notes.items);
+}
+
+uint32_t profile_add_string(struct profile *profile, const char *text)
+{
+    return interner_add_text(&profile->strings, text ? text : "");
+}
+
+uint32_t profile_add_frame(struct profile *profile, const struct frame *frame)
+{
+    return interner_add(&profile->frames, frame, sizeof *frame);
+}
+
+uint32_t profile_add_marker(struct profile *profile, const char *name)
+{
+    return profile_add_frame(profile, &(struct frame){.name = profile_add_string(profile, name), .kind = FRAME_MARKER});
+}
+
+uint32_t profile_add_stack(struct profile *profile, uint32_t caller, uint32_t frame)
+{
+    uint64_t key = map_key_of_pair(caller, frame);
+    uint32_t id = (uint32_t)map_get(&profile->stack_ids, key);
+    if (id == STACK_EMPTY) {
+        id = (uint32_t)profile->stacks.count;
+        ARRAY_PUSH(&profile->stacks, (struct stack_node){caller, frame});
+        map_put(&profile->stack_ids, key, id);
+    }
+    return id;
+}
+
+uint32_t profile_add_thread(struct profile *profile, const struct thread *thread)
+{
+    ARRAY_PUSH(&profile->threads, *thread);
+    return (uint32_t)profile->threads.count - 1;
+}
+
+void profile_add_sample(struct profile *profile, const struct sample *sample)
+{
+    if (profile->has_timeline) {
+        ARRAY_PUSH(&profile->samples, *sample);
+        return;
+    }
+    struct sample kind = *sample;
+    kind.ts_ns = 0;
+    kind.weight = 0;
+    uint32_t index = interner_add(&profile->merged_samples, &kind, sizeof kind);
+    if (index == profile->samples.count)
+        ARRAY_PUSH(&profile->samples, kind);
+    profile->samples.items[index].weight += sample->weight;
+}
+
+void profile_add_note(struct profile *profile, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    AUTO_FREE char *text = must_vformat(format, arguments);
+    va_end(arguments);
+
+    uint32_t id = profile_add_string(profile, text);
+    ARRAY_EACH(note, &profile->notes) {
+        if (*note == id)
+            return;
+    }
+    ARRAY_PUSH(&profile->notes, id);
+}
+
+double profile_total_weight(const struct profile *profile)
+{
+    double total = 0;
+    ARRAY_EACH(sample, &profile->samples) {
+        total += sample->weight;
+    }
+    return total;
+}

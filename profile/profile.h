@@ -1,0 +1,115 @@
+/* The data model: everything that a recording found, with nothing left that points into the target.
+ * Strings, frames and stacks are interned, so equal ids mean equal things. Strings are untrusted bytes. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/array.h"
+#include "base/interner.h"
+#include "base/map.h"
+
+#define STRING_EMPTY 0U
+#define STACK_EMPTY 0U
+
+/* Frames that stand for what could not be found out. */
+#define FRAME_NAME_TRUNCATED "[truncated]"
+#define FRAME_NAME_UNKNOWN "[unknown]"
+
+enum frame_kind {
+    FRAME_PROGRAM, /* Native code in the executable. */
+    FRAME_LIBRARY, /* Native code in a shared library or the vDSO. */
+    FRAME_JIT,     /* Generated code, named by a perf map. */
+    FRAME_KERNEL,  /* The name has no "_[k]": views add it. */
+    FRAME_MARKER,  /* Added by perfspy. The name has its square brackets. */
+    FRAME_KIND_COUNT
+};
+
+/* One line of one function. It is interned by its bytes, so it has no padding. */
+struct frame {
+    uint32_t name;
+    uint32_t module;        /* The path of the binary, or STRING_EMPTY. */
+    uint32_t file;          /* The source file, or STRING_EMPTY. */
+    uint32_t line;          /* The line that was running or calling, or 0. */
+    uint32_t function_line; /* Where the function starts, or 0. */
+    uint16_t kind;          /* enum frame_kind */
+    uint16_t is_inlined;
+};
+
+/* A node of the prefix tree. A stack is the id of its leaf, which is greater than the id of its caller. */
+struct stack_node {
+    uint32_t caller;
+    uint32_t frame;
+};
+
+struct thread {
+    int32_t pid, tid;      /* In perfspy's PID namespace. The tid is 0 where a process's threads were merged. */
+    uint32_t name;         /* The last name that it had. */
+    uint32_t process_name; /* A process that execs gets new thread entries, with its new name. */
+};
+
+struct sample {
+    uint64_t ts_ns; /* 0 in a profile without a timeline. */
+    double weight;  /* In periods. Whole in a recording; more than 1 where one capture stands for several. */
+    uint32_t thread;
+    uint32_t stack;
+};
+
+/* What went less than perfectly. */
+enum tally {
+    TALLY_LOST,            /* Samples that were due, and are not in the profile. */
+    TALLY_TRUNCATED,       /* Samples whose stack does not reach its root. */
+    TALLY_UNNAMED,         /* Samples with a frame that has no name. */
+    TALLY_LATE_TICKS,      /* Sampling instants that we missed by more than a period. */
+    TALLY_RESTARTED_CALLS, /* System calls that a ptrace stop interrupted and we restarted. */
+    TALLY_COUNT
+};
+
+struct profile {
+    struct interner strings;
+    struct interner frames;
+    ARRAY(struct stack_node) stacks; /* Entry STACK_EMPTY is the root, and has no frame. */
+    ARRAY(struct thread) threads;
+    ARRAY(struct sample) samples; /* With a timeline, each thread's are in time order. */
+    bool has_timeline;            /* Otherwise samples that differ only in time are merged as they come. */
+
+    uint32_t command; /* The target's command line. */
+    uint32_t backend; /* "ebpf" or "ptrace" */
+    uint32_t rate_hz; /* A weight of 1 is 1/rate_hz seconds. */
+    uint64_t start_ns, duration_ns;
+    uint64_t target_cpu_ns; /* What the kernel charged the target meanwhile, or 0 if that is not known. */
+    uint64_t tallies[TALLY_COUNT];
+    ARRAY(uint32_t) notes; /* Things that the user should be told, each a sentence or two. */
+
+    struct map stack_ids;
+    struct interner merged_samples;
+};
+
+void profile_init(struct profile *profile, bool has_timeline);
+void profile_deinit(struct profile *profile);
+
+/* NULL counts as the empty string. */
+uint32_t profile_add_string(struct profile *profile, const char *text);
+uint32_t profile_add_frame(struct profile *profile, const struct frame *frame);
+uint32_t profile_add_marker(struct profile *profile, const char *name);
+
+/* The stack in which `caller`, which may be STACK_EMPTY, calls `frame`. */
+uint32_t profile_add_stack(struct profile *profile, uint32_t caller, uint32_t frame);
+
+/* Always makes a new entry, because ids are reused. */
+uint32_t profile_add_thread(struct profile *profile, const struct thread *thread);
+void profile_add_sample(struct profile *profile, const struct sample *sample);
+
+/* A note that is there already is not added again. */
+void profile_add_note(struct profile *profile, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+double profile_total_weight(const struct profile *profile);
+
+static inline const char *profile_string(const struct profile *profile, uint32_t id)
+{
+    return interner_get(&profile->strings, id);
+}
+
+static inline const struct frame *profile_frame(const struct profile *profile, uint32_t id)
+{
+    return interner_get(&profile->frames, id);
+}

@@ -1,0 +1,34 @@
+/* Writes a profile in each outside format. The same profile and options always give the same bytes. */
+#pragma once
+
+#include <stdio.h>
+
+#include "base/error.h"
+#include "profile/view.h"
+
+struct format;
+
+struct render_options {
+    struct view_options view;
+    const char *title;        /* NULL for the default. */
+    bool icicle;              /* The root is at the top. */
+    double min_width_percent; /* Frames narrower than this share of the whole are left out of a flamegraph. */
+};
+
+#define RENDER_DEFAULT_MIN_WIDTH_PERCENT 0.01
+
+/* These fail with a usage error that lists the known names or endings. */
+MUST_CHECK struct error *format_from_name(const char *name, const struct format **format);
+MUST_CHECK struct error *format_from_path(const char *path, const struct format **format);
+
+const char *format_name(const struct format *format);
+
+/* The usual ending of its files, with the dot. */
+const char *format_ending(const struct format *format);
+
+/* Whether it needs a profile with a timeline. */
+bool format_needs_timeline(const struct format *format);
+
+/* Write errors are left in `stream`, for the caller to find when it flushes. */
+MUST_CHECK struct error *render_profile(const struct profile *profile, const struct format *format,
+                                        const struct render_options *options, FILE *stream);

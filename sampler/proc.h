@@ -1,0 +1,48 @@
+/* What /proc says about a process or thread. Any of these can fail because it has just exited. */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include "base/array.h"
+
+enum {
+    PROC_NAME_SIZE = 16
+};
+
+struct proc_stat {
+    char name[PROC_NAME_SIZE];
+    char state; /* R, S, D, T, t, Z and so on */
+    pid_t parent;
+    unsigned flags; /* The kernel's PF_ bits. */
+    unsigned thread_count;
+    uint64_t start_ticks;
+    uint64_t stack_start; /* The main thread's first stack pointer, or 0 if we may not know. */
+    int cpu;
+};
+
+struct proc_status {
+    pid_t pid;      /* Of the process that the thread belongs to. */
+    pid_t inner_id; /* The thread's id in its own PID namespace. */
+    pid_t tracer;
+    uid_t real_uid, effective_uid;
+};
+
+typedef ARRAY(pid_t) pid_list;
+
+bool proc_parse_stat(const char *text, struct proc_stat *stat);
+
+/* These take the id of a process or of any thread. */
+bool proc_read_stat(pid_t id, struct proc_stat *stat);
+bool proc_read_status(pid_t id, struct proc_status *status);
+
+/* The arguments joined by spaces, or the name if it has none; NULL if it has gone. The caller frees it. */
+char *proc_read_command(pid_t pid);
+
+/* These append to `list`. */
+void proc_list_processes(pid_list *list);
+void proc_list_threads(pid_t pid, pid_list *list);
+void proc_list_children(pid_t pid, pid_list *list);
+
+/* The CPU time of all its threads, dead ones included; 0 if it has gone. */
+uint64_t proc_cpu_time_ns(pid_t pid);

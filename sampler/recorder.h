@@ -1,0 +1,56 @@
+/* Records running processes into a profile. A backend captures on a thread of its own; the caller's thread interprets.
+ * The caller blocks SIGCHLD, and every signal that it handles, before it starts a recorder. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/error.h"
+#include "profile/profile.h"
+#include "symbolize/names/names.h"
+
+enum backend_choice {
+    BACKEND_AUTO,
+    BACKEND_EBPF,
+    BACKEND_PTRACE
+};
+
+/* Whatever this points to must outlive the recorder. */
+struct recorder_options {
+    const pid_t *pids;
+    size_t pid_count;
+    bool is_launched; /* The one pid is our child, and has yet to exec: sample it from then on. */
+    enum backend_choice backend;
+    uint32_t rate_hz;
+    bool subprocesses;
+    bool kernel;
+    bool keep_threads_apart;         /* Otherwise each process's threads are merged, which bounds memory. */
+    const char *const *thread_globs; /* If there are any, only threads whose name or tid matches one. */
+    size_t thread_glob_count;
+    struct debug_search debug_search;
+};
+
+struct recorder;
+
+/* Sampling has begun when this returns. Sets the profile's backend, rate and start. If `auto` had to settle for ptrace,
+ * a note in the profile says why. */
+MUST_CHECK struct error *recorder_start(const struct recorder_options *options, struct profile *profile,
+                                        struct recorder **recorder);
+
+/* Becomes readable when recorder_work() has something to do. */
+int recorder_fd(const struct recorder *recorder);
+
+/* Adds what has been captured to the profile. Does not wait. */
+void recorder_work(struct recorder *recorder);
+
+/* Whether every process that we follow has exited. */
+bool recorder_is_finished(const struct recorder *recorder);
+
+/* No thread of the target is stopped between these two calls, so perfspy itself may be. */
+void recorder_suspend(struct recorder *recorder);
+void recorder_resume(struct recorder *recorder);
+
+/* Lets go of the target, completes the profile (duration, tallies, notes) and frees the recorder. */
+void recorder_stop(struct recorder *recorder);
+
+/* Tries the backend on this machine without a target, for `perfspy doctor`. */
+MUST_CHECK struct error *recorder_probe_ebpf(void);

@@ -1,0 +1,98 @@
+#include "symbolize/elf_file.h"
+
+#include <elfutils/libdwelf.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+
+enum {
+    MAX_SEGMENTS = 1024
+};
+
+static void read_headers(struct elf_file *file)
+{
+    GElf_Phdr segment;
+    for (int i = 0; i < MAX_SEGMENTS && gelf_getphdr(file->elf, i, &segment); i++)
+        ARRAY_PUSH(&file->segments, segment);
+
+    const void *id;
+    ssize_t size = dwelf_elf_gnu_build_id(file->elf, &id);
+    for (ssize_t i = 0; size <= BUILD_ID_MAX_SIZE && i < size; i++)
+        snprintf(file->build_id + 2 * i, 3, "%02x", ((const unsigned char *)id)[i]);
+}
+
+struct elf_file *elf_file_open(int fd, int root_fd, const char *path)
+{
+    elf_version(EV_CURRENT);
+    struct elf_file *file = must_alloc(sizeof *file);
+    *file = (struct elf_file){
+        .elf = elf_begin(fd, ELF_C_READ, NULL),
+        .fd = fd,
+        .root_fd = root_fd < 0 ? -1 : fcntl(root_fd, F_DUPFD_CLOEXEC, 0),
+        .path = must_strdup(path),
+    };
+    if (!file->elf || elf_kind(file->elf) != ELF_K_ELF || gelf_getclass(file->elf) != ELFCLASS64) {
+        elf_file_close(file);
+        return NULL;
+    }
+    read_headers(file);
+    return file;
+}
+
+void elf_file_close(struct elf_file *file)
+{
+    if (!file)
+        return;
+    elf_end(file->elf);
+    close_pointee(&file->fd);
+    close_pointee(&file->root_fd);
+    free(file->segments.items);
+    free(file->path);
+    free(file);
+}
+
+Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header)
+{
+    size_t names_index;
+    if (elf_getshdrstrndx(file->elf, &names_index) != 0)
+        return NULL;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+        if (!gelf_getshdr(section, header) || header->sh_type == SHT_NOBITS)
+            continue;
+        const char *found = elf_strptr(file->elf, names_index, header->sh_name);
+        if (found && strcmp(found, name) == 0)
+            return section;
+    }
+    return NULL;
+}
+
+const GElf_Phdr *elf_file_segment(const struct elf_file *file, uint32_t type)
+{
+    ARRAY_EACH(segment, &file->segments) {
+        if (segment->p_type == type)
+            return segment;
+    }
+    return NULL;
+}
+
+const GElf_Phdr *elf_file_segment_at(const struct elf_file *file, uint64_t elf_address)
+{
+    ARRAY_EACH(segment, &file->segments) {
+        if (segment->p_type == PT_LOAD && elf_address - segment->p_vaddr < segment->p_filesz)
+            return segment;
+    }
+    return NULL;
+}
+
+bool elf_file_read(const struct elf_file *file, uint64_t elf_address, void *buffer, size_t size)
+{
+    const GElf_Phdr *segment = elf_file_segment_at(file, elf_address);
+    if (!segment)
+        return false;
+    uint64_t offset = elf_address - segment->p_vaddr;
+    return size <= segment->p_filesz - offset &&
+           pread(file->fd, buffer, size, (off_t)(segment->p_offset + offset)) == (ssize_t)size;
+}

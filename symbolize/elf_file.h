@@ -1,0 +1,38 @@
+/* An open ELF file. Its contents are untrusted, and are read rather than mapped, so truncation cannot fault us. */
+#pragma once
+
+#include <gelf.h>
+#include <stdbool.h>
+
+#include "base/array.h"
+
+enum {
+    BUILD_ID_MAX_SIZE = 64
+};
+
+struct elf_file {
+    Elf *elf;
+    int fd;
+    int root_fd;                              /* The root directory of the process that mapped it, or -1. */
+    char *path;                               /* As that process names it; "[vdso]" for the vDSO. */
+    char build_id[2 * BUILD_ID_MAX_SIZE + 1]; /* In hex; empty if it has none. */
+    ARRAY(GElf_Phdr) segments;
+};
+
+/* Takes over `fd` and duplicates `root_fd`. NULL if it is not a 64-bit ELF file.
+ * A file rebuilt from a process's memory has program headers, but no sections. */
+struct elf_file *elf_file_open(int fd, int root_fd, const char *path);
+void elf_file_close(struct elf_file *file);
+
+/* The first section of that name with contents in the file, or NULL. */
+Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header);
+
+/* The first segment of that type, or NULL. */
+const GElf_Phdr *elf_file_segment(const struct elf_file *file, uint32_t type);
+
+/* The loaded segment whose bytes in the file include `elf_address`, or NULL.
+ * An ELF address is one that the file's own tables use: a runtime address less the load bias. */
+const GElf_Phdr *elf_file_segment_at(const struct elf_file *file, uint64_t elf_address);
+
+/* Copies what the file loads at `elf_address`. False unless all `size` bytes are there. */
+bool elf_file_read(const struct elf_file *file, uint64_t elf_address, void *buffer, size_t size);

@@ -1,0 +1,43 @@
+/* The functions and source lines of one binary, from its symbols, its DWARF and its separate debug file. */
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include "symbolize/elf_file.h"
+
+/* Where to look for separate debug files, besides the usual places in the target's root and in ours. */
+struct debug_search {
+    const char *const *dirs;
+    size_t dir_count;
+    bool use_debuginfod;
+};
+
+struct source_frame {
+    const char *function; /* Demangled, without parameters or clone suffix. NULL if nothing names it. */
+    const char *file;     /* NULL if unknown. */
+    uint32_t line, function_line;
+};
+
+enum {
+    NAMES_MAX_INLINE_DEPTH = 64
+};
+
+struct names;
+
+/* Reads nothing until it is asked. `file` and `search` must outlive the result. */
+struct names *names_open(const struct elf_file *file, const struct debug_search *search);
+void names_close(struct names *names);
+
+/* Describes the instruction at `elf_address`: first the function that contains it, then each function that is inlined
+ * there, outermost first. Returns how many, at least 1. The strings live as long as `names`. */
+size_t names_describe(struct names *names, uint64_t elf_address, struct source_frame frames[NAMES_MAX_INLINE_DEPTH]);
+
+/* The DWARF of the binary or of its debug file, or NULL. Its addresses are the binary's ELF addresses. */
+Dwarf *names_dwarf(struct names *names);
+
+/* Finds a function or variable that the binary itself defines, by its name in the binary's own symbol tables.
+ * Cheap: it looks for no debug file and sorts nothing. */
+bool names_find_symbol(struct names *names, const char *name, uint64_t *elf_address, uint64_t *size);
+
+/* One sentence on how to get the names that this binary lacks, such as the package to install. The caller frees it. */
+char *names_advice(struct names *names);

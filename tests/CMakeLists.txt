@@ -1,0 +1,16 @@
+enable_language(CXX)
+pkg_check_modules(CRITERION REQUIRED IMPORTED_TARGET criterion)
+
+# perfspy_test(NAME LIBRARIES...) builds every C file in the current folder into the test program test_NAME.
+function(perfspy_test name)
+    file(GLOB sources CONFIGURE_DEPENDS *.c)
+    add_executable(test_${name} ${sources})
+    target_link_libraries(test_${name} PRIVATE perfspy_support ${ARGN})
+    add_test(NAME ${name} COMMAND test_${name} --jobs 1)
+endfunction()
+
+file(GLOB folders CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(folder IN LISTS folders)
+    get_filename_component(folder "${folder}" DIRECTORY)
+    add_subdirectory("${folder}")
+endforeach()

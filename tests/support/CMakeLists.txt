@@ -1,0 +1,2 @@
+perfspy_layer(support perfspy_base PkgConfig::CRITERION)
+target_compile_definitions(perfspy_support PUBLIC SOURCE_DIR="${PROJECT_SOURCE_DIR}" BUILD_DIR="${PROJECT_BINARY_DIR}")
