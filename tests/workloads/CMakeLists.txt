@@ -1,0 +1,39 @@
+add_custom_target(workloads)
+
+# perfspy_workload(NAME EXECUTABLE|MODULE|SHARED SOURCE) builds workloads/NAME, or NAME.so, as released software is built.
+function(perfspy_workload name kind source)
+    set(target workload_${name})
+    if(kind STREQUAL EXECUTABLE)
+        add_executable(${target} ${source})
+    else()
+        add_library(${target} ${kind} ${source})
+    endif()
+    target_compile_options(${target} PRIVATE -O2 -g -fomit-frame-pointer -Wall -Wextra $<$<BOOL:${PERFSPY_WERROR}>:-Werror>)
+    target_link_libraries(${target} PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+    set_target_properties(${target} PROPERTIES
+        OUTPUT_NAME ${name}
+        PREFIX ""
+        CXX_STANDARD 17
+        POSITION_INDEPENDENT_CODE ON
+        BUILD_RPATH_USE_ORIGIN ON
+        RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/workloads"
+        LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/workloads")
+    add_dependencies(workloads ${target})
+endfunction()
+
+foreach(name busy_epoll chain churn competing deep dlopen_loop eintr exec_chain family headless in_signal_handler
+        lockstep many_threads plt_loop signals stall_meter vdso)
+    perfspy_workload(${name} EXECUTABLE ${name}.c)
+endforeach()
+perfspy_workload(shapes EXECUTABLE shapes.cpp)
+
+perfspy_workload(exec_chain2 EXECUTABLE exec_chain.c)
+target_compile_definitions(workload_exec_chain2 PRIVATE SECOND)
+
+perfspy_workload(plugin_a MODULE plugin.c)
+perfspy_workload(plugin_b MODULE plugin.c)
+target_compile_definitions(workload_plugin_a PRIVATE PLUGIN_BURN=plugin_a_burn "PLUGIN_LETTER='a'")
+target_compile_definitions(workload_plugin_b PRIVATE PLUGIN_BURN=plugin_b_burn "PLUGIN_LETTER='b'")
+
+perfspy_workload(plt_callee SHARED plt_callee.c)
+target_link_libraries(workload_plt_loop PRIVATE workload_plt_callee)
