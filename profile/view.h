@@ -1,4 +1,5 @@
-/* A profile as the user asked to see it: a tree of labelled calls, from which every output is drawn. */
+/* A profile as the user asked to see it: a tree of labelled calls, from which every output is drawn.
+ * Nothing in a view depends on the order in which the profile's strings, frames and stacks were interned. */
 #pragma once
 
 #include "profile/profile.h"
@@ -9,3 +10,52 @@ struct view_options {
     bool by_line;    /* Native frames are split by line. */
     bool reverse;    /* Leaves become roots. */
 };
+
+/* The node above all stacks. It has no label. */
+#define VIEW_ROOT 0U
+
+/* What a frame is called and where its code is. The strings are printable (see base/text.h) and never NULL. */
+struct view_label {
+    const char *text; /* Never empty. */
+    const char *module, *file;
+    uint32_t line;  /* The running line where frames are split by line, else the function's first; or 0. */
+    uint32_t first; /* The first label with the same text: a function may be both inlined and called, say. */
+    enum frame_kind kind;
+    bool is_inlined;
+};
+
+struct view_node {
+    double self;  /* The weight of the samples whose path ends here. */
+    double total; /* That, and the weight of all descendants. */
+    uint32_t parent;
+    uint32_t label; /* Calls with the same text are one node, which has the first of their labels. */
+    uint32_t depth; /* 0 for VIEW_ROOT. */
+    uint32_t end;   /* The node after its last descendant: its next sibling, if that is before its parent's end. */
+};
+
+struct view {
+    ARRAY(struct view_label) labels; /* Those that samples use, sorted by text. */
+    ARRAY(struct view_node) nodes;   /* Depth first, parents before children, and children sorted by text. */
+    uint32_t *sample_nodes;          /* For each sample of the profile, the node at which its path ends. */
+    uint32_t max_depth;
+    uint32_t added_roots; /* How many frames the options put before each stack. They stay first when reversed. */
+    struct interner strings;
+};
+
+/* The view keeps no pointer into the profile. */
+void view_init(struct view *view, const struct profile *profile, const struct view_options *options);
+void view_deinit(struct view *view);
+
+static inline const struct view_label *view_node_label(const struct view *view, uint32_t node)
+{
+    return &view->labels.items[view->nodes.items[node].label];
+}
+
+/* The indices of a profile's samples, grouped by thread and otherwise in their own order. */
+struct thread_samples {
+    uint32_t *indices;
+    uint32_t *starts; /* Thread t has indices[starts[t]] up to, and not including, indices[starts[t + 1]]. */
+};
+
+void thread_samples_init(struct thread_samples *groups, const struct profile *profile);
+void thread_samples_deinit(struct thread_samples *groups);

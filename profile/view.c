@@ -1,0 +1,215 @@
+#include "profile/view.h"
+
+#include "base/memory.h"
+#include "profile/view_labels.h"
+
+/* A node of the tree as it grows, in order of discovery, so that a parent comes before its children. */
+struct draft {
+    uint32_t parent;
+    uint32_t label;
+    uint32_t first_child; /* Or VIEW_ROOT. Most nodes have no other child, and never touch the hash table. */
+};
+
+/* Where a stack of the profile led, when it was last added below `root`. */
+struct visit {
+    uint32_t root;
+    uint32_t node; /* Or VIEW_ROOT, if it has not been added. */
+};
+
+struct builder {
+    const struct profile *profile;
+    struct view *view;
+    struct labelling labelling;
+    ARRAY(struct draft) drafts;
+    struct map later_children; /* By parent and text. */
+    struct visit *visits;      /* By stack. */
+    ARRAY(uint32_t) unvisited;
+};
+
+static uint32_t add_child(struct builder *builder, uint32_t parent, uint32_t label)
+{
+    const struct view_label *labels = builder->view->labels.items;
+    uint64_t key = map_key_of_pair(parent, labels[label].first);
+    uint32_t first_child = builder->drafts.items[parent].first_child, child = first_child;
+    if (child != VIEW_ROOT && labels[builder->drafts.items[child].label].first != labels[label].first)
+        child = (uint32_t)map_get(&builder->later_children, key);
+
+    if (child == VIEW_ROOT) {
+        child = (uint32_t)builder->drafts.count;
+        ARRAY_PUSH(&builder->drafts, (struct draft){.parent = parent, .label = label});
+        if (first_child == VIEW_ROOT)
+            builder->drafts.items[parent].first_child = child;
+        else
+            map_put(&builder->later_children, key, child);
+    } else if (label < builder->drafts.items[child].label) {
+        builder->drafts.items[child].label = label;
+    }
+    return child;
+}
+
+static uint32_t add_leaf_of(struct builder *builder, uint32_t parent, uint32_t stack)
+{
+    return add_child(builder, parent, builder->labelling.of_frame[builder->profile->stacks.items[stack].frame]);
+}
+
+static bool was_visited(const struct builder *builder, uint32_t root, uint32_t stack)
+{
+    return builder->visits[stack].node != VIEW_ROOT && builder->visits[stack].root == root;
+}
+
+static uint32_t add_stack(struct builder *builder, uint32_t root, uint32_t stack)
+{
+    for (; stack != STACK_EMPTY && !was_visited(builder, root, stack);
+         stack = builder->profile->stacks.items[stack].caller)
+        ARRAY_PUSH(&builder->unvisited, stack);
+
+    uint32_t node = stack == STACK_EMPTY ? root : builder->visits[stack].node;
+    while (builder->unvisited.count) {
+        stack = builder->unvisited.items[--builder->unvisited.count];
+        node = add_leaf_of(builder, node, stack);
+        builder->visits[stack] = (struct visit){root, node};
+    }
+    return node;
+}
+
+static uint32_t add_stack_reversed(struct builder *builder, uint32_t root, uint32_t stack)
+{
+    if (!was_visited(builder, root, stack)) {
+        uint32_t node = root;
+        for (uint32_t rest = stack; rest != STACK_EMPTY; rest = builder->profile->stacks.items[rest].caller)
+            node = add_leaf_of(builder, node, rest);
+        builder->visits[stack] = (struct visit){root, node};
+    }
+    return builder->visits[stack].node;
+}
+
+/* Returns the node at which the sample's path ends. */
+static uint32_t add_sample(struct builder *builder, const struct sample *sample, bool reverse)
+{
+    uint32_t root = VIEW_ROOT;
+    for (uint32_t i = 0; i < builder->view->added_roots; i++)
+        root = add_child(builder, root, builder->labelling.of_thread[sample->thread][i]);
+    if (sample->stack == STACK_EMPTY)
+        return add_child(builder, root, builder->labelling.of_empty_stack);
+    return reverse ? add_stack_reversed(builder, root, sample->stack) : add_stack(builder, root, sample->stack);
+}
+
+/* Taking one thread at a time keeps the visits good, as the root then seldom changes. */
+static void add_samples(struct builder *builder, bool reverse)
+{
+    const struct profile *profile = builder->profile;
+    CLEANUP(thread_samples_deinit) struct thread_samples groups;
+    thread_samples_init(&groups, profile);
+    builder->visits = must_zalloc(profile->stacks.count * sizeof *builder->visits);
+    for (size_t i = 0; i < profile->samples.count; i++) {
+        uint32_t index = groups.indices[i];
+        builder->view->sample_nodes[index] = add_sample(builder, &profile->samples.items[index], reverse);
+    }
+    free(builder->visits);
+    free(builder->unvisited.items);
+    map_deinit(&builder->later_children);
+}
+
+/* All drafts but the root, by a counting sort on their labels. */
+static uint32_t *drafts_by_label(const struct builder *builder)
+{
+    const struct draft *drafts = builder->drafts.items;
+    size_t label_count = builder->view->labels.count;
+    AUTO_FREE uint32_t *next = must_zalloc((label_count + 1) * sizeof *next);
+    for (size_t i = 1; i < builder->drafts.count; i++)
+        next[drafts[i].label + 1]++;
+    for (size_t label = 1; label < label_count; label++)
+        next[label] += next[label - 1];
+    uint32_t *order = must_zalloc(builder->drafts.count * sizeof *order);
+    for (uint32_t i = 1; i < builder->drafts.count; i++)
+        order[next[drafts[i].label]++] = i;
+    return order;
+}
+
+/* Turns the drafts into nodes in their final order, and returns the index that each draft got. */
+static uint32_t *place_nodes(const struct builder *builder)
+{
+    const struct draft *drafts = builder->drafts.items;
+    size_t count = builder->drafts.count;
+    AUTO_FREE uint32_t *descendants = must_zalloc(count * sizeof *descendants);
+    for (size_t i = count - 1; i != VIEW_ROOT; i--)
+        descendants[drafts[i].parent] += descendants[i] + 1;
+
+    /* A place is first counted from the parent's: it comes after the subtrees of the siblings with lesser labels. */
+    AUTO_FREE uint32_t *order = drafts_by_label(builder);
+    AUTO_FREE uint32_t *filled = must_zalloc(count * sizeof *filled);
+    uint32_t *places = must_zalloc(count * sizeof *places);
+    for (size_t i = 0; i + 1 < count; i++) {
+        uint32_t draft = order[i], parent = drafts[draft].parent;
+        places[draft] = filled[parent] + 1;
+        filled[parent] += descendants[draft] + 1;
+    }
+
+    struct view *view = builder->view;
+    struct view_node *nodes = view->nodes.items = must_realloc(NULL, count, sizeof *nodes);
+    view->nodes.count = view->nodes.capacity = count;
+    nodes[VIEW_ROOT] = (struct view_node){.end = (uint32_t)count};
+    for (size_t i = 1; i < count; i++) {
+        uint32_t parent = places[drafts[i].parent], depth = nodes[parent].depth + 1;
+        places[i] += parent;
+        nodes[places[i]] = (struct view_node){
+            .parent = parent, .label = drafts[i].label, .depth = depth, .end = places[i] + descendants[i] + 1};
+        if (depth > view->max_depth)
+            view->max_depth = depth;
+    }
+    return places;
+}
+
+static void weigh_nodes(struct view *view, const struct profile *profile)
+{
+    struct view_node *nodes = view->nodes.items;
+    for (size_t i = 0; i < profile->samples.count; i++)
+        nodes[view->sample_nodes[i]].self += profile->samples.items[i].weight;
+    for (size_t i = view->nodes.count - 1; i != VIEW_ROOT; i--) {
+        nodes[i].total += nodes[i].self;
+        nodes[nodes[i].parent].total += nodes[i].total;
+    }
+}
+
+void view_init(struct view *view, const struct profile *profile, const struct view_options *options)
+{
+    *view = (struct view){.sample_nodes = must_zalloc((profile->samples.count + 1) * sizeof *view->sample_nodes)};
+    struct builder builder = {.profile = profile, .view = view};
+    labelling_init(&builder.labelling, view, profile, options);
+    ARRAY_PUSH(&builder.drafts, (struct draft){0});
+    add_samples(&builder, options->reverse);
+    labelling_deinit(&builder.labelling);
+
+    AUTO_FREE uint32_t *places = place_nodes(&builder);
+    free(builder.drafts.items);
+    for (size_t i = 0; i < profile->samples.count; i++)
+        view->sample_nodes[i] = places[view->sample_nodes[i]];
+    weigh_nodes(view, profile);
+}
+
+void view_deinit(struct view *view)
+{
+    free(view->labels.items);
+    free(view->nodes.items);
+    free(view->sample_nodes);
+    interner_deinit(&view->strings);
+}
+
+void thread_samples_init(struct thread_samples *groups, const struct profile *profile)
+{
+    groups->indices = must_zalloc((profile->samples.count + 1) * sizeof *groups->indices);
+    groups->starts = must_zalloc((profile->threads.count + 1) * sizeof *groups->starts);
+    ARRAY_EACH(sample, &profile->samples) {
+        groups->starts[sample->thread]++;
+    }
+    for (size_t thread = 1; thread <= profile->threads.count; thread++)
+        groups->starts[thread] += groups->starts[thread - 1];
+    for (size_t i = profile->samples.count; i--;)
+        groups->indices[--groups->starts[profile->samples.items[i].thread]] = (uint32_t)i;
+}
+
+void thread_samples_deinit(struct thread_samples *groups)
+{
+    free(groups->indices);
+    free(groups->starts);
+}

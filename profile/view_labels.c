@@ -1,0 +1,166 @@
+#include "profile/view_labels.h"
+
+#include <string.h>
+
+#include "base/files.h"
+#include "base/memory.h"
+#include "base/text.h"
+
+/* A label that has no index yet, and where to store the one that sorting gives it. */
+struct request {
+    struct view_label label;
+    uint32_t *index;
+};
+
+struct labeller {
+    const struct profile *profile;
+    const struct view_options *options;
+    struct view *view;
+    ARRAY(struct request) requests;
+    const char **printable_strings; /* By the profile's string id; NULL until needed. */
+};
+
+static const char *keep_printable(struct labeller *labeller, const char *bytes)
+{
+    AUTO_FREE char *text = text_printable(bytes);
+    return interner_get(&labeller->view->strings, interner_add_text(&labeller->view->strings, text));
+}
+
+static const char *printable_string(struct labeller *labeller, uint32_t id)
+{
+    if (!labeller->printable_strings[id])
+        labeller->printable_strings[id] = keep_printable(labeller, profile_string(labeller->profile, id));
+    return labeller->printable_strings[id];
+}
+
+static struct view_label frame_label(struct labeller *labeller, const struct frame *frame)
+{
+    struct view_label label = {
+        .text = frame->name == STRING_EMPTY ? FRAME_NAME_UNKNOWN : printable_string(labeller, frame->name),
+        .module = printable_string(labeller, frame->module),
+        .file = printable_string(labeller, frame->file),
+        .line = frame->function_line,
+        .kind = frame->kind,
+        .is_inlined = frame->is_inlined,
+    };
+    AUTO_FREE char *decorated = NULL;
+    if (frame->kind == FRAME_KERNEL) {
+        decorated = must_format("%s_[k]", label.text);
+    } else if (labeller->options->by_line && *label.file && frame->line) {
+        decorated = must_format("%s (%s:%u)", label.text, path_basename(label.file), frame->line);
+        label.line = frame->line;
+    }
+    if (decorated)
+        label.text = keep_printable(labeller, decorated);
+    return label;
+}
+
+static void request_marker(struct labeller *labeller, const char *text, uint32_t *index)
+{
+    struct view_label label = {.text = keep_printable(labeller, text), .module = "", .file = "", .kind = FRAME_MARKER};
+    ARRAY_PUSH(&labeller->requests, (struct request){label, index});
+}
+
+/* Requests the frames that go before each stack of `thread`, outermost first, and returns how many there are. */
+static uint32_t request_roots(struct labeller *labeller, const struct thread *thread, uint32_t *roots)
+{
+    const struct profile *profile = labeller->profile;
+    uint32_t count = 0;
+    if (labeller->options->by_process) {
+        AUTO_FREE char *text =
+            must_format("[process %s (%d)]", profile_string(profile, thread->process_name), thread->pid);
+        request_marker(labeller, text, &roots[count++]);
+    }
+    if (labeller->options->by_thread) {
+        AUTO_FREE char *text = must_format("[thread %s (%d)]", profile_string(profile, thread->name), thread->tid);
+        request_marker(labeller, text, &roots[count++]);
+    }
+    return count;
+}
+
+static void request_used_labels(struct labeller *labeller, struct labelling *labelling)
+{
+    const struct profile *profile = labeller->profile;
+    AUTO_FREE bool *stack_is_used = must_zalloc(profile->stacks.count);
+    AUTO_FREE bool *frame_is_used = must_zalloc(interner_count(&profile->frames) + 1);
+    AUTO_FREE bool *thread_is_used = must_zalloc(profile->threads.count + 1);
+    ARRAY_EACH(sample, &profile->samples) {
+        stack_is_used[sample->stack] = thread_is_used[sample->thread] = true;
+    }
+    if (stack_is_used[STACK_EMPTY])
+        request_marker(labeller, FRAME_NAME_UNKNOWN, &labelling->of_empty_stack);
+    for (size_t stack = profile->stacks.count - 1; stack != STACK_EMPTY; stack--) {
+        const struct stack_node *node = &profile->stacks.items[stack];
+        if (stack_is_used[stack])
+            stack_is_used[node->caller] = frame_is_used[node->frame] = true;
+    }
+    for (uint32_t frame = 0; frame < interner_count(&profile->frames); frame++) {
+        if (!frame_is_used[frame])
+            continue;
+        struct view_label label = frame_label(labeller, profile_frame(profile, frame));
+        ARRAY_PUSH(&labeller->requests, (struct request){label, &labelling->of_frame[frame]});
+    }
+    for (size_t i = 0; i < profile->threads.count; i++) {
+        if (thread_is_used[i])
+            labeller->view->added_roots = request_roots(labeller, &profile->threads.items[i], labelling->of_thread[i]);
+    }
+}
+
+/* Among equal texts the most telling label comes first, because that is the one that a merged node shows. */
+static int compare_labels(const struct view_label *a, const struct view_label *b)
+{
+    int order = strcmp(a->text, b->text);
+    order = order ?: COMPARE(a->is_inlined, b->is_inlined);
+    order = order ?: COMPARE(!*a->file, !*b->file);
+    order = order ?: COMPARE(a->kind, b->kind);
+    order = order ?: strcmp(a->file, b->file);
+    order = order ?: COMPARE(a->line, b->line);
+    return order ?: strcmp(a->module, b->module);
+}
+
+static int compare_requests(const void *a, const void *b)
+{
+    return compare_labels(&((const struct request *)a)->label, &((const struct request *)b)->label);
+}
+
+static void number_labels(struct labeller *labeller)
+{
+    struct view *view = labeller->view;
+    ARRAY_SORT(&labeller->requests, compare_requests);
+    const struct view_label *previous = NULL;
+    ARRAY_EACH(request, &labeller->requests) {
+        struct view_label *label = &request->label;
+        if (!previous || compare_labels(previous, label) != 0) {
+            bool has_same_text = previous && strcmp(previous->text, label->text) == 0;
+            label->first = has_same_text ? previous->first : (uint32_t)view->labels.count;
+            ARRAY_PUSH(&view->labels, *label);
+            previous = label;
+        }
+        *request->index = (uint32_t)view->labels.count - 1;
+    }
+}
+
+void labelling_init(struct labelling *labelling, struct view *view, const struct profile *profile,
+                    const struct view_options *options)
+{
+    *labelling = (struct labelling){
+        .of_frame = must_zalloc((interner_count(&profile->frames) + 1) * sizeof *labelling->of_frame),
+        .of_thread = must_zalloc((profile->threads.count + 1) * sizeof *labelling->of_thread),
+    };
+    struct labeller labeller = {
+        .profile = profile,
+        .options = options,
+        .view = view,
+        .printable_strings = must_zalloc(interner_count(&profile->strings) * sizeof(const char *)),
+    };
+    request_used_labels(&labeller, labelling);
+    number_labels(&labeller);
+    free(labeller.requests.items);
+    free(labeller.printable_strings);
+}
+
+void labelling_deinit(struct labelling *labelling)
+{
+    free(labelling->of_frame);
+    free(labelling->of_thread);
+}

@@ -1,0 +1,296 @@
+// Adds zoom, search and tooltips to the picture that flamegraph.c draws. The URL's fragment holds the view.
+// Names are untrusted: they reach the page only as text nodes.
+(() => {
+    "use strict";
+
+    const SVG = "http://www.w3.org/2000/svg";
+    const HTML = "http://www.w3.org/1999/xhtml";
+    const LABEL_PADDING = 4;
+    const LABEL_BASELINE = 13;
+    const MIN_LABEL_CHARACTERS = 3;
+    const MAX_TOOLTIP_CHARACTERS = 1000;
+    const POINTER_GAP = 16;
+    const ROWS_OF_CONTEXT = 4;
+
+    const page = document.documentElement;
+    const layer = document.getElementById("frames");
+    const header = document.getElementById("header");
+    const headerHeight = Number(document.getElementById("banner").getAttribute("height"));
+    const pictureHeight = Number(page.getAttribute("height"));
+
+    // ---- The frames, depth first. `end` is the index after a frame's last descendant.
+
+    function readFrames() {
+        const labels = new Map();
+        const path = [];
+        const list = Array.from(layer.children, (group, index) => {
+            const data = (name) => group.getAttribute(`data-${name}`);
+            if (!labels.has(data("label"))) {
+                const fields = ["name", "kind", "module", "file", "line"];
+                labels.set(data("label"), Object.fromEntries(fields.map((field) => [field, data(field)])));
+            }
+            group.querySelector("svg")?.remove();
+            const [title, rect] = group.children;
+            const depth = Number(data("depth"));
+            const [start, total, self] = ["start", "total", "self"].map((name) => Number(data(name)));
+            const label = labels.get(data("label"));
+            const y = Number(rect.getAttribute("y"));
+            path[depth] = { index, end: index + 1, parent: path[depth - 1], group, title, rect, label, y };
+            return Object.assign(path[depth], { start, total, self, text: null });
+        });
+        for (const frame of list.slice(1).reverse()) frame.parent.end = Math.max(frame.parent.end, frame.end);
+        return list;
+    }
+
+    const frames = readFrames();
+    const root = frames[0];
+    const frameOfGroup = new Map(frames.map((frame) => [frame.group, frame]));
+    const rowHeight = Number(root.rect.getAttribute("height")) + 1;
+    const view = { zoom: null, search: "" };
+
+    // ---- Elements and words
+
+    function create(namespace, tag, attributes, ...children) {
+        const element = document.createElementNS(namespace, tag);
+        for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
+        element.append(...children);
+        return element;
+    }
+
+    const html = (...rest) => create(HTML, ...rest);
+    const percent = (part, whole) => `${((100 * part) / whole).toFixed(2)}%`;
+    const samples = (weight) => `${weight.toLocaleString("en-US")} ${weight === 1 ? "sample" : "samples"}`;
+
+    function duration(weight) {
+        const seconds = weight / Number(layer.dataset.rate);
+        return seconds >= 1 ? `${seconds.toFixed(2)} s` : `${Number((seconds * 1000).toFixed(2))} ms`;
+    }
+
+    function shorten(name, room) {
+        if (name.length <= room) return name;
+        return `${name.slice(0, room - 1).replace(/[\ud800-\udbff]$/, "")}…`;
+    }
+
+    function measureCharacter() {
+        const ruler = layer.appendChild(create(SVG, "text", {}, "m".repeat(100)));
+        const width = ruler.getComputedTextLength() / 100;
+        ruler.remove();
+        return width;
+    }
+
+    const searchBox = html("input", {
+        id: "search",
+        type: "search",
+        placeholder: "Search by regex ( / )",
+        "aria-label": "Search frames by regular expression",
+        spellcheck: "false",
+        autocomplete: "off",
+    });
+    const resetButton = html("button", { id: "reset", title: "Esc" }, "Reset zoom");
+    const zoomStatus = html("span", { id: "zoomed" });
+    const matchStatus = html("span", { id: "matched", role: "status" });
+    const tooltip = html("div", { id: "tooltip", class: "hidden" });
+    const tooltipLayer = create(SVG, "foreignObject", { id: "tooltip-layer", width: "100%" }, tooltip);
+    const inputRow = html("div", { class: "row inputs" }, resetButton, searchBox);
+    const statusRow = html("div", { class: "row status" }, zoomStatus, matchStatus);
+    const controls = { id: "controls", width: "100%", height: headerHeight };
+    header.append(create(SVG, "foreignObject", controls, inputRow, statusRow), tooltipLayer);
+    layer.classList.add("live");
+
+    // ---- Drawing
+
+    function place(frame, x, width, characterWidth) {
+        frame.rect.setAttribute("x", x);
+        frame.rect.setAttribute("width", width - Math.min(1, width / 4));
+        const room = Math.floor((width - 2 * LABEL_PADDING) / characterWidth);
+        if (room < Math.min(MIN_LABEL_CHARACTERS, frame.label.name.length)) {
+            frame.text?.remove();
+            frame.text = null;
+            return;
+        }
+        frame.text ??= frame.group.appendChild(create(SVG, "text", { y: frame.y + LABEL_BASELINE }));
+        frame.text.setAttribute("x", x + LABEL_PADDING);
+        frame.text.textContent = shorten(frame.label.name, room);
+    }
+
+    function drawFrames() {
+        page.setAttribute("height", Math.max(pictureHeight, innerHeight));
+        tooltipLayer.setAttribute("height", innerHeight);
+        const { zoom } = view;
+        const characterWidth = measureCharacter();
+        const pageWidth = page.getBoundingClientRect().width;
+        const left = (pageWidth * Number(layer.dataset.margin)) / 100;
+        const width = pageWidth - 2 * left;
+        const scale = width / zoom.total;
+        for (const frame of frames) {
+            const isInside = frame.index >= zoom.index && frame.index < zoom.end;
+            const isAncestor = frame.index < zoom.index && zoom.index < frame.end;
+            frame.group.classList.toggle("hidden", !isInside && !isAncestor);
+            frame.group.classList.toggle("ancestor", isAncestor);
+            if (isAncestor) place(frame, left, width, characterWidth);
+            if (isInside) place(frame, left + (frame.start - zoom.start) * scale, frame.total * scale, characterWidth);
+        }
+        resetButton.classList.toggle("hidden", zoom === root);
+        zoomStatus.textContent =
+            zoom === root ? "" : `Zoomed to ${duration(zoom.total)}, ${percent(zoom.total, root.total)} of all`;
+    }
+
+    // ---- Search
+
+    // A search that is no regular expression, such as "operator[", is taken as plain text.
+    function compileSearch(search) {
+        try {
+            const pattern = new RegExp(search);
+            return { isRegex: true, test: (name) => pattern.test(name) };
+        } catch {
+            return { isRegex: false, test: (name) => name.includes(search) };
+        }
+    }
+
+    // A match below another is already counted. Frames that were too narrow to draw may hold further matches.
+    function weighMatches(matches) {
+        let weight = 0;
+        let isComplete = true;
+        for (let index = view.zoom.index; index < view.zoom.end; ) {
+            const frame = frames[index];
+            const isMatch = matches(frame);
+            if (isMatch) weight += frame.total;
+            else if (frame.group.hasAttribute("data-pruned")) isComplete = false;
+            index = isMatch ? frame.end : index + 1;
+        }
+        return { weight, isComplete };
+    }
+
+    function drawMatches() {
+        const { isRegex, test } = compileSearch(view.search);
+        const verdicts = new Map([[root.label, false]]);
+        const matches = ({ label }) => {
+            if (!verdicts.has(label)) verdicts.set(label, view.search !== "" && test(label.name));
+            return verdicts.get(label);
+        };
+        for (const frame of frames) frame.group.classList.toggle("match", matches(frame));
+        layer.classList.toggle("searching", view.search !== "");
+
+        const { weight, isComplete } = weighMatches(matches);
+        const share = `${isComplete ? "" : "at least "}${percent(weight, view.zoom.total)}`;
+        const verb = isRegex ? "Matched" : "Invalid regex; as text, matched";
+        matchStatus.textContent = view.search === "" ? "" : `${verb} ${share} of this view (${duration(weight)})`;
+        matchStatus.classList.toggle("invalid", !isRegex);
+    }
+
+    // ---- Tooltips
+
+    let hovered = null;
+
+    function timeRow(name, weight) {
+        const cells = [duration(weight), samples(weight), percent(weight, root.total)];
+        if (view.zoom !== root && hovered.index >= view.zoom.index)
+            cells.push(`${percent(weight, view.zoom.total)} of view`);
+        return html("tr", {}, html("th", {}, name), ...cells.map((cell) => html("td", {}, cell)));
+    }
+
+    function describe(frame) {
+        const { name, kind, module, file, line } = frame.label;
+        const origin = [frame.group.classList.contains("inlined") && "inlined", frame !== root && kind, module];
+        return [
+            html("div", { class: "name" }, shorten(name, MAX_TOOLTIP_CHARACTERS)),
+            html("div", { class: "place" }, file ? [file, line].filter(Boolean).join(":") : ""),
+            html("div", { class: "kind" }, origin.filter(Boolean).join(" · ")),
+            html("table", {}, timeRow("Total", frame.total), timeRow("Self", frame.self)),
+        ];
+    }
+
+    // The hovered frame goes without its <title>, or the browser would show its own tooltip over ours.
+    function hover(frame) {
+        if (frame === hovered) return;
+        hovered?.group.prepend(hovered.title);
+        hovered = frame;
+        tooltip.classList.toggle("hidden", !frame);
+        if (!frame) return;
+        frame.title.remove();
+        tooltip.replaceChildren(...describe(frame));
+    }
+
+    const frameAt = (event) => frameOfGroup.get(event.target.closest("g")) ?? null;
+
+    function followPointer(event) {
+        hover(frameAt(event));
+        const { offsetWidth: width, offsetHeight: height } = tooltip;
+        const fitsBelow = event.clientY + POINTER_GAP + height <= innerHeight;
+        const top = fitsBelow ? event.clientY + POINTER_GAP : event.clientY - POINTER_GAP - height;
+        const left = Math.min(event.clientX + POINTER_GAP, page.getBoundingClientRect().width - width - LABEL_PADDING);
+        tooltip.style.left = `${Math.max(0, left)}px`;
+        tooltip.style.top = `${Math.max(0, top)}px`;
+    }
+
+    // ---- The view and the URL
+
+    function pinHeader() {
+        header.setAttribute("transform", `translate(0 ${Math.max(0, scrollY)})`);
+    }
+
+    // Scrolls a tall graph so that the zoomed frame is in sight, with the rest of the window left for its callees.
+    function revealZoom() {
+        const { y } = view.zoom;
+        if (y < scrollY + headerHeight || y + rowHeight > scrollY + innerHeight) {
+            const context = ROWS_OF_CONTEXT * rowHeight;
+            scrollTo(0, layer.dataset.root === "top" ? y - headerHeight - context : y + context - innerHeight);
+        }
+        pinHeader();
+    }
+
+    function show(next) {
+        const hasMoved = next.zoom !== view.zoom;
+        Object.assign(view, next);
+        if (searchBox.value !== view.search) searchBox.value = view.search;
+        if (hasMoved) {
+            hover(null);
+            drawFrames();
+            revealZoom();
+        }
+        drawMatches();
+    }
+
+    function viewInUrl() {
+        const fields = new URLSearchParams(location.hash.slice(1));
+        return { zoom: frames[Number(fields.get("zoom"))] ?? root, search: fields.get("search") ?? "" };
+    }
+
+    // The keystrokes of one search share an entry in the history.
+    function go(change) {
+        const next = { ...view, ...change };
+        if (next.zoom === view.zoom && next.search === view.search) return;
+        const isTyping = next.zoom === view.zoom;
+        show(next);
+        const fields = new URLSearchParams();
+        if (next.zoom !== root) fields.set("zoom", next.zoom.index);
+        if (next.search !== "") fields.set("search", next.search);
+        const method = isTyping && history.state?.isTyping ? "replaceState" : "pushState";
+        history[method]({ isTyping }, "", `#${fields}`);
+    }
+
+    function handleKey(event) {
+        const isFind = event.key === "f" && (event.ctrlKey || event.metaKey);
+        if (isFind || (event.key === "/" && event.target !== searchBox)) {
+            event.preventDefault();
+            searchBox.focus({ preventScroll: true });
+            searchBox.select();
+        } else if (event.key === "Escape") {
+            event.preventDefault();
+            go(view.search === "" ? { zoom: root } : { search: "" });
+        }
+    }
+
+    layer.addEventListener("click", (event) => go({ zoom: frameAt(event) ?? view.zoom }));
+    layer.addEventListener("mousemove", followPointer);
+    layer.addEventListener("mouseleave", () => hover(null));
+    resetButton.addEventListener("click", () => go({ zoom: root }));
+    searchBox.addEventListener("input", () => go({ search: searchBox.value }));
+    addEventListener("keydown", handleKey);
+    addEventListener("hashchange", () => show(viewInUrl()));
+    addEventListener("resize", drawFrames);
+    addEventListener("scroll", pinHeader);
+
+    history.scrollRestoration = "manual";
+    show(viewInUrl());
+})();

@@ -1,0 +1,153 @@
+/* The words around a flamegraph: its header above, and the profile's notes below. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "render/flamegraph.h"
+#include "render/number.h"
+#include "render/xml.h"
+
+#define TITLE_BASELINE 28U
+#define COMMAND_BASELINE 48U
+#define FACTS_BASELINE 67U
+#define LEGEND_BASELINE 88U
+#define LEGEND_CHARACTER_WIDTH 7U
+#define MAX_COMMAND_CHARACTERS 150
+#define NOTE_LINE_HEIGHT 18U
+#define NOTE_LINE_BYTES 110
+#define EMPTY_HEADING_HEIGHT 40U
+
+const char *flamegraph_title(const struct flamegraph *graph)
+{
+    if (graph->options->title)
+        return graph->options->title;
+    return graph->options->view.reverse ? "CPU flamegraph, reversed" : "CPU flamegraph";
+}
+
+static void write_duration(FILE *stream, uint64_t duration_ns)
+{
+    uint64_t seconds = duration_ns / NS_PER_S;
+    if (seconds >= 120)
+        fprintf(stream, "%" PRIu64 " min %" PRIu64 " s", seconds / 60, seconds % 60);
+    else if (seconds >= 1)
+        fprintf(stream, "%.1f s", (double)duration_ns / NS_PER_S);
+    else
+        fprintf(stream, "%" PRIu64 " ms", duration_ns / NS_PER_MS);
+}
+
+static void write_warning(const struct flamegraph *graph, enum tally tally, const char *word)
+{
+    uint64_t count = graph->profile->tallies[tally];
+    if (count)
+        fprintf(graph->stream, " · <tspan class=\"warning\">%" PRIu64 " %s</tspan>", count, word);
+}
+
+static void write_facts(const struct flamegraph *graph)
+{
+    const struct profile *profile = graph->profile;
+    FILE *stream = graph->stream;
+    double samples = graph->view.nodes.items[VIEW_ROOT].total;
+    fprintf(stream, "<text id=\"facts\" y=\"%u\">", FACTS_BASELINE);
+    write_duration(stream, profile->duration_ns);
+    fprintf(stream, " · %u Hz · %s sample%s", profile->rate_hz, number_of_weight(samples).text,
+            samples == 1 ? "" : "s");
+    if (profile->backend != STRING_EMPTY) {
+        fputs(" · ", stream);
+        xml_write_text(stream, profile_string(profile, profile->backend));
+    }
+    write_warning(graph, TALLY_LOST, "lost");
+    write_warning(graph, TALLY_TRUNCATED, "truncated");
+    fputs("</text>\n", stream);
+}
+
+/* Returns where the next entry goes. */
+static uint32_t write_legend_entry(FILE *stream, uint32_t x, enum frame_kind kind, bool is_inlined)
+{
+    const char *name = is_inlined ? "inlined" : flamegraph_style_of(kind)->name;
+    fprintf(stream,
+            "<g%s><rect x=\"%u\" y=\"%u\" width=\"12\" height=\"12\" fill=\"#%06x\"/>"
+            "<text x=\"%u\" y=\"%u\">%s</text></g>\n",
+            is_inlined ? " class=\"inlined\"" : "", x, LEGEND_BASELINE - 10, flamegraph_colour(kind, 128), x + 17,
+            LEGEND_BASELINE, name);
+    return x + 32 + (uint32_t)strlen(name) * LEGEND_CHARACTER_WIDTH;
+}
+
+static void write_legend(const struct flamegraph *graph)
+{
+    fputs("<g id=\"legend\">\n", graph->stream);
+    uint32_t x = 0;
+    for (enum frame_kind kind = 0; kind < FRAME_KIND_COUNT; kind++) {
+        if (graph->has_kind[kind])
+            x = write_legend_entry(graph->stream, x, kind, false);
+    }
+    if (graph->has_inlined)
+        write_legend_entry(graph->stream, x, FRAME_PROGRAM, true);
+    fputs("</g>\n", graph->stream);
+}
+
+void flamegraph_write_header(const struct flamegraph *graph)
+{
+    FILE *stream = graph->stream;
+    const char *command = profile_string(graph->profile, graph->profile->command);
+    fprintf(stream,
+            "<g id=\"header\">\n<rect id=\"banner\" width=\"100%%\" height=\"%u\" fill=\"#f6f7f9\"/>\n"
+            "<svg x=\"%d%%\" width=\"%d%%\">\n<text id=\"heading\" y=\"%u\">",
+            FLAMEGRAPH_HEADER_HEIGHT, FLAMEGRAPH_MARGIN_PERCENT, 100 - 2 * FLAMEGRAPH_MARGIN_PERCENT, TITLE_BASELINE);
+    xml_write_text(stream, flamegraph_title(graph));
+    fputs("</text>\n<g><title>", stream);
+    xml_write_text(stream, command);
+    fprintf(stream, "</title><text id=\"command\" y=\"%u\">", COMMAND_BASELINE);
+    xml_write_shortened(stream, command, MAX_COMMAND_CHARACTERS);
+    fputs("</text></g>\n", stream);
+    write_facts(graph);
+    write_legend(graph);
+    fputs("</svg>\n</g>\n", stream);
+}
+
+/* SVG does not wrap text. A line ends at the last space that fits, or else after its one long word. */
+static size_t note_line_length(const char *text)
+{
+    size_t length = strcspn(text, "\n");
+    if (length <= NOTE_LINE_BYTES)
+        return length;
+    const char *space = memrchr(text, ' ', NOTE_LINE_BYTES);
+    return space ? (size_t)(space - text) : strcspn(text, " \n");
+}
+
+static const char *note_next_line(const char *text)
+{
+    text += note_line_length(text);
+    return *text ? text + 1 : text;
+}
+
+uint32_t flamegraph_notes_height(const struct flamegraph *graph)
+{
+    uint32_t height = graph->rows ? 0 : EMPTY_HEADING_HEIGHT;
+    ARRAY_EACH(note, &graph->profile->notes) {
+        for (const char *text = profile_string(graph->profile, *note); *text; text = note_next_line(text))
+            height += NOTE_LINE_HEIGHT;
+    }
+    return height;
+}
+
+void flamegraph_write_notes(const struct flamegraph *graph, uint32_t top)
+{
+    FILE *stream = graph->stream;
+    fputs("<g id=\"notes\">\n", stream);
+    if (!graph->rows) {
+        top += EMPTY_HEADING_HEIGHT;
+        fprintf(stream, "<text id=\"empty\" x=\"%d%%\" y=\"%u\">No samples</text>\n", FLAMEGRAPH_MARGIN_PERCENT,
+                top - 8);
+    }
+    ARRAY_EACH(note, &graph->profile->notes) {
+        for (const char *text = profile_string(graph->profile, *note); *text; text = note_next_line(text)) {
+            AUTO_FREE char *line = must_strndup(text, note_line_length(text));
+            top += NOTE_LINE_HEIGHT;
+            fprintf(stream, "<text x=\"%d%%\" y=\"%u\">", FLAMEGRAPH_MARGIN_PERCENT, top);
+            xml_write_text(stream, line);
+            fputs("</text>\n", stream);
+        }
+    }
+    fputs("</g>\n", stream);
+}

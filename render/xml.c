@@ -1,0 +1,57 @@
+#include "render/xml.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+
+static const char *entity_of(char byte)
+{
+    switch (byte) {
+    case '&':
+        return "&amp;";
+    case '<':
+        return "&lt;";
+    case '>':
+        return "&gt;";
+    case '"':
+        return "&quot;";
+    default:
+        return NULL;
+    }
+}
+
+void xml_write_shortened(FILE *stream, const char *bytes, size_t max_characters)
+{
+    AUTO_FREE char *text = text_printable(bytes);
+    const char *unwritten = text, *next = text;
+    for (size_t characters = 0; *next; next++) {
+        bool starts_character = (*next & 0xc0) != 0x80;
+        if (starts_character && characters++ == max_characters)
+            break;
+        const char *entity = entity_of(*next);
+        if (entity) {
+            fwrite(unwritten, 1, (size_t)(next - unwritten), stream);
+            fputs(entity, stream);
+            unwritten = next + 1;
+        }
+    }
+    fwrite(unwritten, 1, (size_t)(next - unwritten), stream);
+    if (*next)
+        fputs("…", stream);
+}
+
+void xml_write_text(FILE *stream, const char *bytes)
+{
+    xml_write_shortened(stream, bytes, SIZE_MAX);
+}
+
+void xml_write_attribute(FILE *stream, const char *name, const char *value)
+{
+    if (!*value)
+        return;
+    fprintf(stream, " %s=\"", name);
+    xml_write_text(stream, value);
+    fputc('"', stream);
+}
