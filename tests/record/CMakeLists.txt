@@ -1,0 +1,2 @@
+perfspy_test(record)
+add_dependencies(test_record workloads)
