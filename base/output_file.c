@@ -1,0 +1,319 @@
+#include "base/output_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/magic.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include "base/caller.h"
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/hash.h"
+#include "base/memory.h"
+
+enum {
+    MAX_LINKS = 40,
+    MAX_NUMBER = 10000
+};
+
+struct output_file {
+    char *path;
+    int folder_fd;       /* Held open, so that what we checked is what we write to. */
+    char *name;          /* In that folder, after following links. */
+    int direct_fd;       /* Or -1, for a file that is replaced. */
+    int inherited_fd;    /* The descriptor that direct_fd is a copy of, or -1. */
+    char *stem, *ending; /* Only for a file that must be new. */
+};
+
+static struct error *explain(struct error *error, const struct output_file *file)
+{
+    if (error->code == ENOENT && !error->hint)
+        error = error_hint(error, "Create its folder first, or choose another path with -o.");
+    else if ((error->code == EACCES || error->code == EROFS) && !error->hint)
+        error = error_hint(error, "Choose another path with -o. Both the file and its folder must be writable.");
+    else if (error->code == ENOSPC || error->code == EDQUOT)
+        error = error_hint(error, "Free some space, or choose another disk with -o.");
+    else if (error->code == EFBIG)
+        error = error_hint(error, "Raise the limit on file sizes (ulimit -f).");
+    return error_context(error, "cannot write %s", strcmp(file->path, "-") == 0 ? "to stdout" : file->path);
+}
+
+static struct error *error_of(int code)
+{
+    struct error *error = error_new("%s", strerror(code));
+    error->code = code;
+    return error;
+}
+
+/* Points the file at `path`, which is relative to its present folder. */
+static struct error *move_to(struct output_file *file, const char *path)
+{
+    const char *name = path_basename(path);
+    AUTO_FREE char *folder = name == path ? must_strdup(".") : must_strndup(path, (size_t)(name - path));
+    AUTO_CLOSE int previous_fd = file->folder_fd;
+    file->folder_fd = openat(previous_fd < 0 ? AT_FDCWD : previous_fd, folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (file->folder_fd < 0)
+        return error_from_errno(errno, "folder %s", folder);
+    free(file->name);
+    file->name = must_strdup(*name ? name : ".");
+    return NULL;
+}
+
+static struct error *open_inherited(struct output_file *file, int fd)
+{
+    file->inherited_fd = fd;
+    file->direct_fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    if (file->direct_fd < 0)
+        return error_of(errno);
+    return (fcntl(fd, F_GETFL) & O_ACCMODE) == O_RDONLY ? error_new("it is not open for writing") : NULL;
+}
+
+static struct error *open_direct(struct output_file *file, int flags)
+{
+    file->direct_fd = openat(file->folder_fd, file->name, O_WRONLY | O_NOCTTY | O_CLOEXEC | flags);
+    return file->direct_fd < 0 ? error_of(errno) : NULL;
+}
+
+static bool is_same_inode(const struct stat *a, const struct stat *b)
+{
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+/* /dev/stdout and /dev/fd/N end at such a link. Sharing the descriptor keeps its offset, and works for a socket. */
+static struct error *open_proc_link(struct output_file *file)
+{
+    int fd = (int)strtol(file->name, NULL, 10);
+    struct stat ours, named;
+    if (fstat(fd, &ours) == 0 && fstatat(file->folder_fd, file->name, &named, 0) == 0 && is_same_inode(&ours, &named))
+        return open_inherited(file, fd);
+    return open_direct(file, O_APPEND);
+}
+
+static bool is_in_proc(const struct output_file *file)
+{
+    struct statfs filesystem;
+    return fstatfs(file->folder_fd, &filesystem) == 0 && filesystem.f_type == PROC_SUPER_MAGIC;
+}
+
+static bool is_in_shared_folder(const struct output_file *file)
+{
+    struct stat folder;
+    return fstat(file->folder_fd, &folder) == 0 && (folder.st_mode & S_ISVTX) && folder.st_uid != geteuid();
+}
+
+/* Someone else's link could aim our privileges at a file of their choice. */
+static struct error *follow_link(struct output_file *file, int link_fd, uid_t owner)
+{
+    struct caller caller;
+    bool is_trusted = owner == 0 || owner == geteuid() || (caller_find(&caller) && owner == caller.uid);
+    if (!is_trusted && (geteuid() == 0 || is_in_shared_folder(file)))
+        return error_hint(error_new("it is a symbolic link that another user (uid %u) made", owner),
+                          "Give the path that it points to, if that is what you mean.");
+    char target[PATH_MAX] = {0};
+    if (readlinkat(link_fd, "", target, sizeof target - 1) < 0)
+        return error_of(errno);
+    return move_to(file, target);
+}
+
+static struct error *check_replaceable(const struct output_file *file, const struct stat *older)
+{
+    if (faccessat(file->folder_fd, file->name, W_OK, AT_EACCESS) != 0)
+        return error_of(errno);
+    if (geteuid() != 0 && older->st_uid != geteuid() && is_in_shared_folder(file))
+        return error_hint(error_new("it belongs to another user"), "Choose another path with -o.");
+    return NULL;
+}
+
+static struct error *locate(struct output_file *file)
+{
+    if (strcmp(file->path, "-") == 0)
+        return open_inherited(file, STDOUT_FILENO);
+    TRY(move_to(file, file->path));
+    for (int links = 0; links < MAX_LINKS; links++) {
+        AUTO_CLOSE int fd = openat(file->folder_fd, file->name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+        struct stat status;
+        if (fd < 0 || fstat(fd, &status) != 0)
+            return errno == ENOENT ? NULL : error_of(errno);
+        if (S_ISDIR(status.st_mode))
+            return error_hint(error_of(EISDIR), "Give -o the name of a file.");
+        if (S_ISBLK(status.st_mode))
+            return error_hint(error_new("it is a block device"), "Give -o the name of a file.");
+        if (S_ISREG(status.st_mode))
+            return check_replaceable(file, &status);
+        if (!S_ISLNK(status.st_mode))
+            return open_direct(file, O_NOFOLLOW);
+        if (is_in_proc(file))
+            return open_proc_link(file);
+        TRY(follow_link(file, fd, status.st_uid));
+    }
+    return error_of(ELOOP);
+}
+
+static char *temporary_name(void)
+{
+    return must_format(".perfspy-%016llx", (unsigned long long)hash_u64(clock_now_ns() ^ (uint64_t)getpid() << 40));
+}
+
+static int create_in_folder(const struct output_file *file, const char *name)
+{
+    return openat(file->folder_fd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+}
+
+/* Only trying finds every cause: access lists, read-only mounts, quotas, a disk that is full already. */
+static struct error *check_folder(const struct output_file *file)
+{
+    AUTO_FREE char *name = temporary_name();
+    AUTO_CLOSE int fd = create_in_folder(file, name);
+    if (fd < 0)
+        return error_of(errno);
+    unlinkat(file->folder_fd, name, 0);
+    return write(fd, "", 1) < 0 ? error_of(errno) : NULL;
+}
+
+static struct error *open_file(const char *path, bool is_new, struct output_file **opened)
+{
+    struct output_file *file = must_alloc(sizeof *file);
+    *file = (struct output_file){.path = must_strdup(path), .folder_fd = -1, .direct_fd = -1, .inherited_fd = -1};
+    struct error *error = is_new ? move_to(file, path) : locate(file);
+    if (!error && !output_file_is_direct(file))
+        error = check_folder(file);
+    if (error) {
+        error = explain(error, file);
+        output_file_close(TAKE_POINTER(file));
+    }
+    *opened = file;
+    return error;
+}
+
+struct error *output_file_open(const char *path, struct output_file **file)
+{
+    return open_file(path, false, file);
+}
+
+struct error *output_file_open_new(const char *stem, const char *ending, struct output_file **file)
+{
+    AUTO_FREE char *path = must_format("%s%s", stem, ending);
+    TRY(open_file(path, true, file));
+    (*file)->stem = must_strdup(stem);
+    (*file)->ending = must_strdup(ending);
+    return NULL;
+}
+
+/* Failures are let pass: some filesystems have no owners or modes, and the contents matter more. */
+static void set_owner_and_mode(const struct output_file *file, int fd)
+{
+    struct stat older;
+    bool has_older =
+        !file->stem && fstatat(file->folder_fd, file->name, &older, AT_SYMLINK_NOFOLLOW) == 0 && S_ISREG(older.st_mode);
+    if (has_older)
+        fchmod(fd, older.st_mode & ACCESSPERMS);
+    struct caller caller;
+    if (caller_find(&caller))
+        (void)!fchown(fd, caller.uid, caller.gid);
+    else if (has_older)
+        (void)!fchown(fd, geteuid() == 0 ? older.st_uid : geteuid(), older.st_gid);
+}
+
+/* Closes `fd`. */
+static struct error *fill(int fd, bool is_durable, output_writer *writer, void *context)
+{
+    FILE *stream = fdopen(fd, "w");
+    if (!stream) {
+        int code = errno;
+        close(fd);
+        return error_of(code);
+    }
+    errno = 0;
+    struct error *error = writer(stream, context);
+    if (!error && (fflush(stream) != 0 || ferror(stream)))
+        error = error_of(errno ? errno : EIO);
+    if (!error && is_durable && fsync(fd) != 0 && errno != EINVAL)
+        error = error_of(errno);
+    if (fclose(stream) != 0 && !error)
+        error = error_of(errno);
+    return error;
+}
+
+static bool rename_if_free(int folder_fd, const char *from, const char *to)
+{
+    if (renameat2(folder_fd, from, folder_fd, to, RENAME_NOREPLACE) == 0)
+        return true;
+    /* NFS, for one, lacks the flag. */
+    return errno != EEXIST && linkat(folder_fd, from, folder_fd, to, 0) == 0 && unlinkat(folder_fd, from, 0) == 0;
+}
+
+static struct error *put_in_place(struct output_file *file, const char *temporary)
+{
+    if (!file->stem)
+        return renameat(file->folder_fd, temporary, file->folder_fd, file->name) == 0 ? NULL : error_of(errno);
+    for (int number = 2; !rename_if_free(file->folder_fd, temporary, path_basename(file->path)); number++) {
+        if (errno != EEXIST || number > MAX_NUMBER)
+            return error_of(errno);
+        free(file->path);
+        file->path = must_format("%s-%d%s", file->stem, number, file->ending);
+    }
+    return NULL;
+}
+
+static struct error *replace(struct output_file *file, output_writer *writer, void *context)
+{
+    AUTO_FREE char *temporary = temporary_name();
+    int fd = create_in_folder(file, temporary);
+    if (fd < 0)
+        return error_of(errno);
+    set_owner_and_mode(file, fd);
+    struct error *error = fill(fd, true, writer, context);
+    if (!error)
+        error = put_in_place(file, temporary);
+    if (error)
+        unlinkat(file->folder_fd, temporary, 0);
+    return error;
+}
+
+struct error *output_file_write(struct output_file *file, output_writer *writer, void *context)
+{
+    struct error *error = output_file_is_direct(file) ? fill(TAKE_FD(file->direct_fd), false, writer, context)
+                                                      : replace(file, writer, context);
+    return error ? explain(error, file) : NULL;
+}
+
+const char *output_file_path(const struct output_file *file)
+{
+    return file->path;
+}
+
+bool output_file_is_direct(const struct output_file *file)
+{
+    return file->direct_fd >= 0;
+}
+
+bool output_file_is_stdout(const struct output_file *file)
+{
+    return file->inherited_fd == STDOUT_FILENO;
+}
+
+bool output_file_collides(const struct output_file *a, const struct output_file *b)
+{
+    if (a->inherited_fd >= 0 || b->inherited_fd >= 0)
+        return a->inherited_fd == b->inherited_fd;
+    struct stat folder_a, folder_b;
+    return strcmp(a->name, b->name) == 0 && fstat(a->folder_fd, &folder_a) == 0 &&
+           fstat(b->folder_fd, &folder_b) == 0 && is_same_inode(&folder_a, &folder_b);
+}
+
+void output_file_close(struct output_file *file)
+{
+    if (!file)
+        return;
+    close_pointee(&file->folder_fd);
+    close_pointee(&file->direct_fd);
+    free(file->path);
+    free(file->name);
+    free(file->stem);
+    free(file->ending);
+    free(file);
+}

@@ -1,0 +1,64 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "cmd/command.h"
+#include "cmd/help.h"
+#include "cmd/messages.h"
+
+/* A closed stdout or stderr would be reused by the next file that we open, and printing would write to that. */
+static void reserve_standard_descriptors(void)
+{
+    int fd;
+    do
+        fd = open("/dev/null", O_RDONLY | O_CLOEXEC);
+    while (fd >= 0 && fd <= STDERR_FILENO);
+    close_pointee(&fd);
+}
+
+static struct error *run_command(const struct command *command, char *const *words, int *status)
+{
+    CLEANUP(settings_deinit) struct settings settings;
+    settings_init(&settings);
+    TRY(command_parse(command, words, &settings));
+    if (settings.help) {
+        help_print_command(command);
+        return NULL;
+    }
+    CLEANUP(signals_deinit) struct signals signals;
+    signals_init(&signals);
+    return command->run(&settings, &signals, status);
+}
+
+static struct error *dispatch(char *const *words, int *status)
+{
+    if (!words[0])
+        return error_hint(error_usage("no command given"),
+                          "Usage: perfspy COMMAND [OPTIONS], as in `perfspy record --pid 1234`. See `perfspy --help`.");
+    if (strcmp(words[0], "--version") == 0 || strcmp(words[0], "-V") == 0) {
+        puts("perfspy " PERFSPY_VERSION);
+        return NULL;
+    }
+    const struct command *command = &help_command;
+    if (strcmp(words[0], "--help") != 0 && strcmp(words[0], "-h") != 0)
+        TRY(command_find(words[0], &command));
+    struct error *error = run_command(command, words + 1, status);
+    return error && error->is_usage && !error->hint ? error_hint(error, "See `perfspy help %s`.", command->name)
+                                                    : error;
+}
+
+int main(int argc, char **argv)
+{
+    reserve_standard_descriptors();
+    int status = STATUS_OK;
+    struct error *error = dispatch(argv + (argc > 0), &status);
+    if (!error && (fflush(stdout) != 0 || ferror(stdout)))
+        error = error_from_errno(errno, "cannot write to stdout");
+    if (error) {
+        status = error->is_usage ? STATUS_USAGE : STATUS_FAILED;
+        message_error(error);
+    }
+    return status;
+}

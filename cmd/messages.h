@@ -1,0 +1,21 @@
+/* Everything that perfspy tells the user. Text is made printable here, so it may come from the target. */
+#pragma once
+
+#include <jansson.h>
+
+#include "base/error.h"
+
+/* A line on stderr, after "perfspy: ". */
+void message_print(const char *format, ...) PRINTF_LIKE(1);
+
+/* An indented line on stderr, which belongs to the message before it. */
+void message_detail(const char *format, ...) PRINTF_LIKE(1);
+
+/* Prints the error and its hint on stderr, and frees it. */
+void message_error(struct error *error);
+
+/* A JSON string for any bytes; null for NULL. */
+json_t *message_json_text(const char *bytes);
+
+/* Prints the value on stdout, and frees it. */
+void message_json(json_t *value);

@@ -1,0 +1,155 @@
+#include "cmd/outputs.h"
+
+#include <ctype.h>
+#include <string.h>
+#include <time.h>
+
+#include "base/memory.h"
+#include "cmd/messages.h"
+
+enum {
+    MAX_PROGRAM_LENGTH = 64
+};
+
+struct render_job {
+    const struct profile *profile;
+    const struct format *format;
+    const struct render_options *options;
+};
+
+static struct error *choose_format(struct output *output)
+{
+    struct error *error = format_from_path(output_file_path(output->file), &output->format);
+    if (!error || !output_file_is_direct(output->file))
+        return error;
+    /* Stdout and devices have no ending, and what reads them most likely wants lines of text. */
+    error_free(error);
+    return format_from_name("folded", &output->format);
+}
+
+static struct error *add_output(struct outputs *outputs, const char *path, const struct format *format)
+{
+    struct output_file *file;
+    TRY(output_file_open(path, &file));
+    ARRAY_PUSH(&outputs->list, (struct output){.file = file, .format = format});
+    struct output *added = &outputs->list.items[outputs->list.count - 1];
+    for (const struct output *earlier = outputs->list.items; earlier < added; earlier++)
+        if (output_file_collides(earlier->file, file))
+            return error_hint(error_usage("-o %s and -o %s are the same file", output_file_path(earlier->file), path),
+                              "Give each output a path of its own.");
+    return format ? NULL : choose_format(added);
+}
+
+struct error *outputs_open(struct outputs *outputs, const struct settings *settings)
+{
+    ARRAY_EACH(path, &settings->output.paths) {
+        TRY(add_output(outputs, *path, settings->output.format));
+    }
+    if (settings->json && outputs_use_stdout(outputs))
+        return error_hint(error_usage("--json and -o - both need stdout"), "Write the profile to a file.");
+    return NULL;
+}
+
+/* The target chose its own name, so only what is harmless in a path and in a shell is kept. */
+static char *default_stem(const char *program)
+{
+    while (*program && !isalnum((unsigned char)*program))
+        program++;
+    AUTO_FREE char *name = must_strndup(*program ? program : "profile", MAX_PROGRAM_LENGTH);
+    for (char *next = name; *next; next++)
+        if (!isalnum((unsigned char)*next) && !strchr("._+-", *next))
+            *next = '_';
+    time_t now = time(NULL);
+    struct tm local = {0};
+    localtime_r(&now, &local);
+    char stamp[32];
+    strftime(stamp, sizeof stamp, "%Y%m%d-%H%M%S", &local);
+    return must_format("%s-%s", name, stamp);
+}
+
+static struct error *add_new_file(struct outputs *outputs, const char *stem, const struct format *format)
+{
+    struct output_file *file;
+    TRY(output_file_open_new(stem, format_ending(format), &file));
+    ARRAY_PUSH(&outputs->list, (struct output){.file = file, .format = format});
+    return NULL;
+}
+
+struct error *outputs_add_default(struct outputs *outputs, const char *program, const struct format *format)
+{
+    if (!format)
+        TRY(format_from_name("flamegraph", &format));
+    AUTO_FREE char *stem = default_stem(program);
+    return add_new_file(outputs, stem, format);
+}
+
+bool outputs_need_timeline(const struct outputs *outputs)
+{
+    ARRAY_EACH(output, &outputs->list) {
+        if (format_needs_timeline(output->format))
+            return true;
+    }
+    return false;
+}
+
+bool outputs_use_stdout(const struct outputs *outputs)
+{
+    ARRAY_EACH(output, &outputs->list) {
+        if (output_file_is_stdout(output->file))
+            return true;
+    }
+    return false;
+}
+
+static struct error *render_to(FILE *stream, void *context)
+{
+    const struct render_job *job = context;
+    return render_profile(job->profile, job->format, job->options, stream);
+}
+
+static struct error *write_output(struct output *output, struct render_job job)
+{
+    job.format = output->format;
+    TRY(output_file_write(output->file, render_to, &job));
+    output->is_written = true;
+    return NULL;
+}
+
+/* What was recorded may never happen again. */
+static struct error *rescue(struct outputs *outputs, struct render_job job, const char *program)
+{
+    const char *folder = secure_getenv("TMPDIR");
+    AUTO_FREE char *name = default_stem(program);
+    AUTO_FREE char *stem = must_format("%s/perfspy-%s", folder && *folder ? folder : P_tmpdir, name);
+    TRY(add_new_file(outputs, stem, outputs->list.items[0].format));
+    struct output *output = &outputs->list.items[outputs->list.count - 1];
+    TRY(write_output(output, job));
+    message_print("saved the profile as %s instead", output_file_path(output->file));
+    return NULL;
+}
+
+bool outputs_write(struct outputs *outputs, const struct profile *profile, const struct render_options *options,
+                   const char *program)
+{
+    struct render_job job = {.profile = profile, .options = options};
+    size_t failures = 0;
+    ARRAY_EACH(output, &outputs->list) {
+        struct error *error = write_output(output, job);
+        if (error) {
+            message_error(error);
+            failures++;
+        }
+    }
+    struct error *error = failures && failures == outputs->list.count ? rescue(outputs, job, program) : NULL;
+    if (error)
+        message_error(error_context(error, "the profile is lost"));
+    return failures == 0;
+}
+
+void outputs_deinit(struct outputs *outputs)
+{
+    ARRAY_EACH(output, &outputs->list) {
+        output_file_close(output->file);
+    }
+    free(outputs->list.items);
+}

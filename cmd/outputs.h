@@ -1,0 +1,31 @@
+/* The files that -o and -f ask for. All zeros is an empty set. */
+#pragma once
+
+#include "base/output_file.h"
+#include "cmd/settings.h"
+
+struct output {
+    struct output_file *file;
+    const struct format *format;
+    bool is_written;
+};
+
+struct outputs {
+    ARRAY(struct output) list;
+};
+
+/* Finds each one's format, and checks that it can be written. Call outputs_deinit() even if this fails. */
+MUST_CHECK struct error *outputs_open(struct outputs *outputs, const struct settings *settings);
+
+/* Adds a new file in the current folder, named after the program and the time. A NULL format is a flamegraph. */
+MUST_CHECK struct error *outputs_add_default(struct outputs *outputs, const char *program, const struct format *format);
+
+bool outputs_need_timeline(const struct outputs *outputs);
+bool outputs_use_stdout(const struct outputs *outputs);
+
+/* Writes all that it can, prints each failure, and returns whether there was none. If nothing could be written, the
+ * profile goes to the temporary folder, as one more output. */
+bool outputs_write(struct outputs *outputs, const struct profile *profile, const struct render_options *options,
+                   const char *program);
+
+void outputs_deinit(struct outputs *outputs);

@@ -1,0 +1,182 @@
+#include "cmd/recording.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "cmd/messages.h"
+#include "sampler/diagnose.h"
+
+#define LONGEST_TURN_NS (250 * NS_PER_MS)
+
+static bool is_launched(const struct recording *recording)
+{
+    return recording->launch.pid > 0;
+}
+
+static struct error *prepare_command(struct recording *recording)
+{
+    const struct recording_plan *plan = &recording->plan;
+    struct launch_options options = {
+        .argv = plan->target->command,
+        .signal_mask = plan->signals->inherited_mask,
+        .ignores_sigchld = plan->signals->inherited_ignoring_sigchld,
+        .stdout_to_stderr = plan->owns_stdout,
+    };
+    return launch_prepare(&options, &recording->launch);
+}
+
+static struct error *start_recorder(struct recording *recording)
+{
+    const struct settings *settings = recording->plan.settings;
+    const pid_list *pids = &recording->plan.target->pids;
+    recording->options = (struct recorder_options){
+        .pids = is_launched(recording) ? &recording->launch.pid : pids->items,
+        .pid_count = is_launched(recording) ? 1 : pids->count,
+        .is_launched = is_launched(recording),
+        .backend = settings->sampling.backend,
+        .rate_hz = settings->sampling.rate_hz,
+        .subprocesses = settings->sampling.subprocesses,
+        .kernel = settings->sampling.kernel,
+        .keep_threads_apart = recording->plan.keep_threads_apart,
+        .thread_globs = settings->sampling.thread_globs.items,
+        .thread_glob_count = settings->sampling.thread_globs.count,
+        .debug_search = {.dirs = settings->symbols.debug_dirs.items,
+                         .dir_count = settings->symbols.debug_dirs.count,
+                         .use_debuginfod = settings->symbols.use_debuginfod},
+    };
+    return recorder_start(&recording->options, recording->profile, &recording->recorder);
+}
+
+static struct error *release_command(struct recording *recording)
+{
+    struct error *error = launch_release(&recording->launch);
+    if (error) {
+        recorder_stop(TAKE_POINTER(recording->recorder));
+        return error;
+    }
+    /* Only now can we see what it is. It is running, so it is too late to refuse. */
+    struct error *problem = diagnose_target(recording->launch.pid);
+    if (problem && problem->code == ENOEXEC)
+        profile_add_note(recording->profile, "%s. %s", problem->message, problem->hint);
+    error_free(problem);
+    return NULL;
+}
+
+static void announce(const struct recording *recording)
+{
+    const struct recorder_options *options = &recording->options;
+    AUTO_FREE char *others = options->pid_count > 1 ? must_format(" and %zu more", options->pid_count - 1) : NULL;
+    message_print("sampling %s (pid %d)%s at %u Hz with %s", recording->plan.target->program, options->pids[0],
+                  others ? others : "", options->rate_hz,
+                  profile_string(recording->profile, recording->profile->backend));
+}
+
+struct error *recording_start(struct recording *recording, const struct recording_plan *plan, struct profile *profile)
+{
+    *recording = (struct recording){.plan = *plan, .profile = profile, .launch.exit_fd = -1};
+    profile->command = profile_add_string(profile, plan->target->command_line);
+    TRY(signals_catch(plan->signals));
+    if (plan->target->command)
+        TRY(prepare_command(recording));
+    struct error *error = start_recorder(recording);
+    if (!error && is_launched(recording))
+        error = release_command(recording);
+    if (error) {
+        if (is_launched(recording))
+            launch_abandon(&recording->launch);
+        return error;
+    }
+    if (!plan->settings->quiet)
+        announce(recording);
+    /* Redrawing a line would wipe out what the command prints, its prompts above all. */
+    bool command_has_terminal = is_launched(recording) && (plan->owns_stdout || isatty(STDOUT_FILENO));
+    progress_init(&recording->progress, plan->shows_progress && !plan->settings->quiet && !command_has_terminal);
+    return NULL;
+}
+
+static void await_event(const struct recording *recording, uint64_t timeout_ns)
+{
+    struct pollfd sources[] = {
+        {.fd = recording->plan.signals->fd, .events = POLLIN},
+        {.fd = recording->launch.exit_fd, .events = POLLIN},
+        {.fd = recording->recorder ? recorder_fd(recording->recorder) : -1, .events = POLLIN},
+    };
+    struct timespec timeout = timespec_from_ns(timeout_ns);
+    ppoll(sources, COUNT_OF(sources), &timeout, NULL);
+}
+
+/* Returns whether a signal asks us to end. */
+static bool handle_signals(struct recording *recording)
+{
+    for (struct signal_event event; signals_next(recording->plan.signals, &event);) {
+        if (event.number != SIGTSTP) {
+            recording->stop_signal = event;
+            return true;
+        }
+        progress_erase(&recording->progress);
+        recorder_suspend(recording->recorder);
+        signals_stop_self();
+        recorder_resume(recording->recorder);
+    }
+    return false;
+}
+
+/* A daemon that a launched command leaves behind must not keep us waiting. */
+static bool has_target_ended(const struct recording *recording)
+{
+    return recorder_is_finished(recording->recorder) ||
+           (is_launched(recording) && launch_has_exited(&recording->launch));
+}
+
+static void pass_on(const struct recording *recording, const struct signal_event *event)
+{
+    if (is_launched(recording) && event->number && !event->is_from_keyboard && event->sender != recording->launch.pid)
+        kill(recording->launch.pid, event->number);
+}
+
+void recording_run(struct recording *recording)
+{
+    const struct recording_plan *plan = &recording->plan;
+    uint64_t duration_ns = plan->settings->sampling.duration_ns;
+    uint64_t deadline_ns = duration_ns ? recording->profile->start_ns + duration_ns : UINT64_MAX;
+    for (uint64_t now_ns; (now_ns = clock_now_ns()) < deadline_ns && !has_target_ended(recording);) {
+        await_event(recording, MIN(deadline_ns - now_ns, LONGEST_TURN_NS));
+        if (handle_signals(recording))
+            break;
+        recorder_work(recording->recorder);
+        progress_update(&recording->progress, recording->profile, duration_ns);
+        if (plan->on_turn && !plan->on_turn(recording->profile, plan->context))
+            break;
+    }
+    progress_erase(&recording->progress);
+    recorder_stop(TAKE_POINTER(recording->recorder));
+    pass_on(recording, &recording->stop_signal);
+}
+
+static void await_command_briefly(const struct recording *recording)
+{
+    await_event(recording, LONGEST_TURN_NS);
+    for (struct signal_event event; signals_next(recording->plan.signals, &event);) {
+        if (event.number == SIGTSTP)
+            signals_stop_self();
+        else
+            pass_on(recording, &event);
+    }
+}
+
+struct error *recording_finish(struct recording *recording, int *status)
+{
+    if (!is_launched(recording))
+        return NULL;
+    for (int turn = 0; !launch_has_exited(&recording->launch); turn++) {
+        /* The first turn gives a command that is on its way out the time to go. */
+        if (turn == 1 && !recording->plan.settings->quiet)
+            message_print("waiting for %s (pid %d) to exit", recording->plan.target->program, recording->launch.pid);
+        await_command_briefly(recording);
+    }
+    return launch_reap(&recording->launch, status);
+}

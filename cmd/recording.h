@@ -1,0 +1,43 @@
+/* One recording, from launching or attaching to letting go, for every command that samples:
+ * recording_start(), recording_run(), whatever the command does with the profile, recording_finish(). */
+#pragma once
+
+#include "cmd/progress.h"
+#include "cmd/signals.h"
+#include "cmd/target.h"
+#include "sampler/launch.h"
+
+/* Whatever this points to must outlive the recording. */
+struct recording_plan {
+    const struct settings *settings;
+    const struct target *target;
+    struct signals *signals;
+    bool keep_threads_apart;
+    bool owns_stdout; /* A launched command's stdout goes to stderr. */
+    bool shows_progress;
+
+    /* If set, called whenever the profile may have grown, and several times a second. Returns whether to go on. */
+    bool (*on_turn)(struct profile *profile, void *context);
+    void *context;
+};
+
+struct recording {
+    struct recording_plan plan;
+    struct profile *profile;
+    struct recorder_options options;
+    struct recorder *recorder;
+    struct launch launch; /* Its pid is 0 if we attached. */
+    struct progress progress;
+    struct signal_event stop_signal; /* Its number is 0 unless a signal ended the recording. */
+};
+
+/* Sampling has begun when this succeeds, and `recording` must not move. After a failure, no command has run. */
+MUST_CHECK struct error *recording_start(struct recording *recording, const struct recording_plan *plan,
+                                         struct profile *profile);
+
+/* Samples until the duration is over, the target exits, a signal comes or on_turn says no. Completes the profile. */
+void recording_run(struct recording *recording);
+
+/* Waits for a launched command and sets `status` to its exit status; otherwise does nothing. We stand in for the
+ * command: a signal that was sent to us alone is passed on, and its exit is ours. */
+MUST_CHECK struct error *recording_finish(struct recording *recording, int *status);

@@ -1,0 +1,93 @@
+#include "cmd/settings.h"
+
+#include "base/memory.h"
+#include "cmd/option_values.h"
+
+#define FIELD(member) .offset = offsetof(struct settings, member)
+#define FLAG(member) FIELD(member), .store = store_true
+#define VALUE(name, function, member) .value_name = (name), .store = (function), FIELD(member)
+#define CHOICE(names, member) .choices = (names), FIELD(member)
+
+enum {
+    DEFAULT_RATE_HZ = 100
+};
+
+static const char *const backends[] = {
+    [BACKEND_AUTO] = "auto", [BACKEND_EBPF] = "ebpf", [BACKEND_PTRACE] = "ptrace", NULL};
+static const char *const modes[] = {[MODE_CPU] = "cpu", NULL};
+
+static const struct option_spec target_table[] = {
+    {"pid", 'p', "a running process; repeatable", VALUE("PID", store_pid, target.pids)},
+    {"pgrep", 0, "the process whose command line matches", VALUE("PATTERN", store_text, target.pattern)},
+    {"newest", 0, "of several matches, the one that started last", FLAG(target.newest)},
+    {"all", 0, "of several matches, every one", FLAG(target.all)},
+    {0},
+};
+
+static const struct option_spec sampling_table[] = {
+    {"duration", 'd', "30, 1.5s, 500ms, 2m (default: until Ctrl-C or exit)",
+     VALUE("TIME", store_time_limit, sampling.duration_ns)},
+    {"rate", 'r', "samples a second, up to 10000 (default: 100)", VALUE("HZ", store_rate, sampling.rate_hz)},
+    {"backend", 0, "how to sample", .value_name = "NAME", CHOICE(backends, sampling.backend)},
+    {"nonblocking", 0, "never stop the target: --backend ebpf", CHOICE(backends, sampling.backend), .implied = "ebpf"},
+    {"mode", 0, "which time to count", .value_name = "NAME", CHOICE(modes, sampling.mode)},
+    {"thread", 0, "only threads with this name or id; repeatable", VALUE("GLOB", store_in_list, sampling.thread_globs)},
+    {"subprocesses", 's', "follow children, with a root frame for each process", FLAG(sampling.subprocesses)},
+    {"kernel", 0, "add kernel frames (eBPF only)", FLAG(sampling.kernel)},
+    {0},
+};
+
+static const struct option_spec symbol_table[] = {
+    {"debug-dir", 0, "also look here for debug files; repeatable", VALUE("DIR", store_folder, symbols.debug_dirs)},
+    {"debuginfod", 0, "fetch debug files from $DEBUGINFOD_URLS", FLAG(symbols.use_debuginfod)},
+    {0},
+};
+
+static const struct option_spec view_table[] = {
+    {"threads", 't', "a root frame for each thread", FLAG(render.view.by_thread)},
+    {"lines", 0, "split functions by source line", FLAG(render.view.by_line)},
+    {"reverse", 0, "merge stacks from the leaf, to show who calls what", FLAG(render.view.reverse)},
+    {"icicle", 0, "draw the root at the top", FLAG(render.icicle)},
+    {"title", 0, "the flamegraph's heading", VALUE("TEXT", store_text, render.title)},
+    {"min-width", 0, "leave out narrower frames (default: 0.01)",
+     VALUE("PERCENT", store_percent, render.min_width_percent)},
+    {0},
+};
+
+static const struct option_spec output_table[] = {
+    {"output", 'o', ".svg, .json, .folded, or - for stdout; repeatable", VALUE("FILE", store_path, output.paths)},
+    {"format", 'f', "flamegraph, speedscope or folded, whatever the ending",
+     VALUE("NAME", store_format, output.format)},
+    {0},
+};
+
+static const struct option_spec message_table[] = {
+    {"quiet", 'q', "print only warnings and errors", FLAG(quiet)},
+    {"json", 0, "print the result on stdout as JSON", FLAG(json)},
+    {"help", 'h', "print this help", FLAG(help)},
+    {0},
+};
+
+const struct option_group target_options = {"Target", target_table};
+const struct option_group sampling_options = {"Sampling", sampling_table};
+const struct option_group symbol_options = {"Names", symbol_table};
+const struct option_group view_options = {"View", view_table};
+const struct option_group output_options = {"Output", output_table};
+const struct option_group message_options = {"Messages", message_table};
+
+void settings_init(struct settings *settings)
+{
+    *settings = (struct settings){
+        .sampling.rate_hz = DEFAULT_RATE_HZ,
+        .render.min_width_percent = RENDER_DEFAULT_MIN_WIDTH_PERCENT,
+    };
+}
+
+void settings_deinit(struct settings *settings)
+{
+    free(settings->target.pids.items);
+    free(settings->sampling.thread_globs.items);
+    free(settings->symbols.debug_dirs.items);
+    free(settings->output.paths.items);
+    free(settings->operands.items);
+}

@@ -1,0 +1,55 @@
+/* What the command line asked for, and the groups of options that commands share. Strings point into argv. */
+#pragma once
+
+#include "cmd/options.h"
+#include "render/render.h"
+#include "sampler/proc.h"
+#include "sampler/recorder.h"
+
+enum sampling_mode {
+    MODE_CPU
+};
+
+struct target_settings {
+    pid_list pids;
+    const char *pattern;
+    bool newest, all;
+    char *const *command; /* What followed "--", or NULL. */
+};
+
+struct sampling_settings {
+    uint64_t duration_ns; /* 0 for no limit. */
+    uint32_t rate_hz;
+    enum backend_choice backend;
+    enum sampling_mode mode;
+    text_list thread_globs;
+    bool subprocesses;
+    bool kernel;
+};
+
+struct symbol_settings {
+    text_list debug_dirs;
+    bool use_debuginfod;
+};
+
+struct output_settings {
+    text_list paths;
+    const struct format *format; /* NULL to go by each path's ending. */
+};
+
+struct settings {
+    struct target_settings target;
+    struct sampling_settings sampling;
+    struct symbol_settings symbols;
+    struct render_options render;
+    struct output_settings output;
+    text_list operands;
+    bool quiet, json, help;
+};
+
+extern const struct option_group target_options, sampling_options, symbol_options, view_options, output_options,
+    message_options;
+
+/* Sets the defaults. */
+void settings_init(struct settings *settings);
+void settings_deinit(struct settings *settings);

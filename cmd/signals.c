@@ -1,0 +1,73 @@
+#include "cmd/signals.h"
+
+#include <errno.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+
+static bool is_ignored(int number)
+{
+    struct sigaction action;
+    return sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
+}
+
+void signals_init(struct signals *signals)
+{
+    *signals = (struct signals){.inherited_ignoring_sigchld = is_ignored(SIGCHLD), .fd = -1};
+    /* Ignoring it would throw away our children's exit statuses. */
+    signal(SIGCHLD, SIG_DFL);
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, SIGPIPE);
+    sigaddset(&set, SIGXFSZ);
+    sigaddset(&set, SIGTTOU);
+    sigaddset(&set, SIGCHLD);
+    sigprocmask(SIG_BLOCK, &set, &signals->inherited_mask);
+}
+
+void signals_deinit(struct signals *signals)
+{
+    close_pointee(&signals->fd);
+}
+
+struct error *signals_catch(struct signals *signals)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    /* Even if it is ignored: a script's `perfspy record &` inherits that, and still expects `kill -INT` to work. */
+    sigaddset(&set, SIGINT);
+    sigaddset(&set, SIGTERM);
+    sigaddset(&set, SIGTSTP);
+    if (!is_ignored(SIGHUP))
+        sigaddset(&set, SIGHUP);
+    signals->fd = signalfd(signals->fd, &set, SFD_NONBLOCK | SFD_CLOEXEC);
+    if (signals->fd < 0)
+        return error_from_errno(errno, "cannot catch signals");
+    sigprocmask(SIG_BLOCK, &set, NULL);
+    return NULL;
+}
+
+bool signals_next(const struct signals *signals, struct signal_event *event)
+{
+    struct signalfd_siginfo info;
+    if (read(signals->fd, &info, sizeof info) != sizeof info)
+        return false;
+    *event = (struct signal_event){
+        .number = (int)info.ssi_signo,
+        /* The kernel also sends SIGHUP, but perhaps only to the leader of the terminal's process groups. */
+        .is_from_keyboard = info.ssi_code == SI_KERNEL && info.ssi_signo != SIGHUP,
+        .sender = (pid_t)info.ssi_pid,
+    };
+    return true;
+}
+
+void signals_stop_self(void)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, SIGTSTP);
+    raise(SIGTSTP);
+    pthread_sigmask(SIG_UNBLOCK, &set, NULL);
+    pthread_sigmask(SIG_BLOCK, &set, NULL);
+}

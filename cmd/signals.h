@@ -1,0 +1,33 @@
+/* Signals, as events on a descriptor. No handler is installed, so a launched command can be given what we inherited. */
+#pragma once
+
+#include <signal.h>
+
+#include "base/error.h"
+
+struct signals {
+    sigset_t inherited_mask;
+    bool inherited_ignoring_sigchld;
+    int fd; /* After signals_catch(), readable while one is pending. */
+};
+
+struct signal_event {
+    int number;
+    bool is_from_keyboard; /* Then the whole foreground process group got it. */
+    pid_t sender;
+};
+
+/* Blocks those that should never stop or kill us: SIGPIPE, SIGXFSZ, SIGTTOU and SIGCHLD. */
+void signals_init(struct signals *signals);
+
+/* Leaves them blocked, so that a late one cannot change our exit status. */
+void signals_deinit(struct signals *signals);
+
+/* From now on SIGINT, SIGTERM, SIGTSTP and (except under nohup) SIGHUP are events. Call it before starting threads. */
+MUST_CHECK struct error *signals_catch(struct signals *signals);
+
+/* Does not wait. */
+bool signals_next(const struct signals *signals, struct signal_event *event);
+
+/* Does what SIGTSTP would have done, and returns when we are continued. */
+void signals_stop_self(void);

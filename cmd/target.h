@@ -1,0 +1,18 @@
+/* Turns --pid, --pgrep or "-- CMD" into the processes to look at. */
+#pragma once
+
+#include "cmd/settings.h"
+
+struct target {
+    pid_list pids;        /* Empty for a command that is still to be launched. */
+    char *const *command; /* That command, or NULL. */
+    char *program;        /* The short name of the first process. Untrusted, like the next. */
+    char *command_line;
+};
+
+/* Fails unless exactly one kind of target was given. Looks at no process. */
+MUST_CHECK struct error *target_check_usage(const struct target_settings *settings);
+
+/* Call target_deinit() even if this fails. */
+MUST_CHECK struct error *target_resolve(const struct target_settings *settings, struct target *target);
+void target_deinit(struct target *target);

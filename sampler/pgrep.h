@@ -1,0 +1,9 @@
+/* Finds processes by their command line, as `pgrep -f` does. */
+#pragma once
+
+#include "base/error.h"
+#include "sampler/proc.h"
+
+/* Appends the processes that match the extended regular expression, oldest first. Leaves out perfspy and its ancestors,
+ * whose command lines hold the pattern, and what cannot be sampled: zombies and kernel threads. */
+MUST_CHECK struct error *pgrep_find(const char *pattern, pid_list *matches);
