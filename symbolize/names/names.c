@@ -1,0 +1,146 @@
+#include "symbolize/names/names.h"
+
+#include <string.h>
+
+#include "base/interner.h"
+#include "base/map.h"
+#include "base/memory.h"
+#include "symbolize/names/debian_package.h"
+#include "symbolize/names/debug_file.h"
+#include "symbolize/names/debuginfod.h"
+#include "symbolize/names/demangle.h"
+#include "symbolize/names/dwarf_lookup.h"
+#include "symbolize/names/plt.h"
+#include "symbolize/names/symbol_reader.h"
+#include "symbolize/names/symbol_table.h"
+
+struct names {
+    const struct elf_file *file;
+    const struct debug_search *search;
+    struct interner strings;
+    struct map demangled; /* By the pointer to a symbol's name. */
+
+    bool has_searched;
+    struct debug_info debug;
+
+    bool has_own_tables;
+    struct symbol_reader dynsym, symtab;
+
+    struct symbol_table *symbols;
+    struct plt *plt;
+    struct dwarf_lookup *lookup; /* NULL without DWARF. */
+};
+
+struct names *names_open(const struct elf_file *file, const struct debug_search *search)
+{
+    struct names *names = must_alloc(sizeof *names);
+    *names = (struct names){.file = file, .search = search};
+    return names;
+}
+
+void names_close(struct names *names)
+{
+    if (!names)
+        return;
+    dwarf_lookup_close(names->lookup);
+    plt_close(names->plt);
+    symbol_table_close(names->symbols);
+    debug_info_deinit(&names->debug);
+    map_deinit(&names->demangled);
+    interner_deinit(&names->strings);
+    free(names);
+}
+
+Dwarf *names_dwarf(struct names *names)
+{
+    if (!names->has_searched)
+        names->debug = debug_info_find(names->file, names->search);
+    names->has_searched = true;
+    return names->debug.dwarf;
+}
+
+static void build_indexes(struct names *names)
+{
+    Dwarf *dwarf = names_dwarf(names);
+    names->symbols = symbol_table_open(names->file, names->debug.separate);
+    names->plt = plt_open(names->file, names->symbols);
+    names->lookup = dwarf ? dwarf_lookup_open(dwarf, names->file, &names->strings) : NULL;
+}
+
+static const char *keep(struct names *names, const char *text)
+{
+    return interner_get(&names->strings, interner_add_text(&names->strings, text));
+}
+
+static const char *readable_name(struct names *names, const char *symbol)
+{
+    const char *name = map_get_pointer(&names->demangled, (uintptr_t)symbol);
+    if (!name) {
+        AUTO_FREE char *demangled = symbol_demangle(symbol);
+        name = keep(names, demangled);
+        map_put_pointer(&names->demangled, (uintptr_t)symbol, (void *)name);
+    }
+    return name;
+}
+
+size_t names_describe(struct names *names, uint64_t elf_address, struct source_frame frames[NAMES_MAX_INLINE_DEPTH])
+{
+    if (!names->symbols)
+        build_indexes(names);
+
+    const char *callee = plt_lookup(names->plt, elf_address);
+    if (callee) {
+        AUTO_FREE char *stub = must_format("%s@plt", readable_name(names, callee));
+        frames[0] = (struct source_frame){.function = keep(names, stub)};
+        return 1;
+    }
+
+    const char *symbol = symbol_table_lookup(names->symbols, elf_address);
+    const char *function = symbol ? readable_name(names, symbol) : NULL;
+    if (names->lookup)
+        return dwarf_lookup_describe(names->lookup, elf_address, function, frames);
+    frames[0] = (struct source_frame){.function = function};
+    return 1;
+}
+
+bool names_find_symbol(struct names *names, const char *name, uint64_t *elf_address, uint64_t *size)
+{
+    if (!names->has_own_tables) {
+        names->dynsym = symbol_reader_open(names->file, SHT_DYNSYM);
+        names->symtab = symbol_reader_open(names->file, SHT_SYMTAB);
+        names->has_own_tables = true;
+    }
+    return symbol_reader_find(&names->dynsym, name, elf_address, size) ||
+           symbol_reader_find(&names->symtab, name, elf_address, size);
+}
+
+/* The end of the advice: what debuginfod could still do for this binary. */
+static char *debuginfod_advice(const struct names *names)
+{
+    if (!*names->file->build_id)
+        return must_strdup("");
+    if (!names->search->use_debuginfod)
+        return must_strdup(", or use --debuginfod");
+    const char *step = debuginfod_missing_step();
+    return step ? must_format("; for --debuginfod to work, %s", step)
+                : must_strdup("; no debuginfod server supplied it");
+}
+
+char *names_advice(struct names *names)
+{
+    if (strcmp(names->file->path, "[vdso]") == 0)
+        return must_strdup("The kernel names only the vDSO's entry points; its debug package has the rest.");
+
+    AUTO_FREE char *ending = debuginfod_advice(names);
+    if (!names_dwarf(names) && names->debug.lacks_shared_file)
+        return must_format("Its debug information needs a shared dwz file: give that file's folder with "
+                           "--debug-dir DIR%s.",
+                           ending);
+    AUTO_FREE char *package = names->debug.separate ? NULL : debian_debug_package(names->file);
+    if (package)
+        return must_format("Install %s%s%s.", package,
+                           strstr(package, "-dbgsym") ? " from your distribution's debug archive" : "", ending);
+    return must_format("Build it with -g and do not strip it, or give the folder of its debug file with "
+                       "--debug-dir DIR%s.",
+                       ending);
+}
