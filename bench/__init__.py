@@ -1,0 +1,1 @@
+"""Measures what profiling costs, beside other profilers. Run it with scripts/bench."""
