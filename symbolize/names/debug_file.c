@@ -154,6 +154,26 @@ static struct elf_file *find_shared(const struct elf_file *file, const struct el
     return hunt.found;
 }
 
+/* libdw trusts the last string of a section to end inside it. By now it has our own, decompressed copy of each. */
+static void terminate_strings(const struct elf_file *file)
+{
+    static const char *const kinds[] = {"debug_str", "debug_line_str", "debug_info", "debug_types"};
+    size_t names_index;
+    if (elf_getshdrstrndx(file->elf, &names_index) != 0)
+        return;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+        GElf_Shdr header;
+        const char *name = gelf_getshdr(section, &header) ? elf_strptr(file->elf, names_index, header.sh_name) : NULL;
+        /* The same sections also go by names such as .zdebug_str, .debug_str.dwo and .gnu.debuglto_.debug_str. */
+        for (size_t i = 0; name && i < COUNT_OF(kinds); i++) {
+            const char *match = strstr(name, kinds[i]);
+            Elf_Data *data = match && match[strlen(kinds[i])] != '_' ? elf_getdata(section, NULL) : NULL;
+            if (data && data->d_buf && data->d_size)
+                ((char *)data->d_buf)[data->d_size - 1] = '\0';
+        }
+    }
+}
+
 static Dwarf *open_dwarf(const struct elf_file *file)
 {
     uint64_t room = MAX_DEBUG_BYTES;
@@ -169,7 +189,10 @@ static Dwarf *open_dwarf(const struct elf_file *file)
             return NULL;
         room -= size;
     }
-    return dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+    Dwarf *dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+    if (dwarf)
+        terminate_strings(file);
+    return dwarf;
 }
 
 /* False if the DWARF needs a shared file that we lack. Left alone, libdw would look for that itself, outside the

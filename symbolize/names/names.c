@@ -136,7 +136,9 @@ char *names_advice(struct names *names)
         return must_format("Its debug information needs a shared dwz file: give that file's folder with "
                            "--debug-dir DIR%s.",
                            ending);
-    AUTO_FREE char *package = names->debug.separate ? NULL : debian_debug_package(names->file);
+    if (names->debug.separate && names->debug.dwarf)
+        return must_strdup("Its debug file was found, but does not name this code.");
+    AUTO_FREE char *package = debian_debug_package(names->file);
     if (package)
         return must_format("Install %s%s%s.", package,
                            strstr(package, "-dbgsym") ? " from your distribution's debug archive" : "", ending);

@@ -23,9 +23,10 @@ struct symbol_table {
 static bool keeps_static_functions(const struct symbol_reader *reader)
 {
     for (size_t i = 0; i < reader->count; i++) {
-        const Elf64_Sym *symbol = &reader->symbols[i];
-        if (symbol->st_info == ELF64_ST_INFO(STB_LOCAL, STT_FUNC) ||
-            symbol->st_info == ELF64_ST_INFO(STB_LOCAL, STT_NOTYPE))
+        uint8_t info = reader->symbols[i].st_info;
+        bool is_static_code =
+            info == ELF64_ST_INFO(STB_LOCAL, STT_FUNC) || info == ELF64_ST_INFO(STB_LOCAL, STT_NOTYPE);
+        if (is_static_code && symbol_reader_name(reader, i))
             return true;
     }
     return false;
