@@ -158,64 +158,76 @@ static char *temporary_name(void)
     return must_format(".perfspy-%016llx", (unsigned long long)hash_u64(clock_now_ns() ^ (uint64_t)getpid() << 40));
 }
 
-static int create_in_folder(const struct output_file *file, const char *name)
+static int create_in_folder(const struct output_file *file, const char *name, mode_t mode)
 {
-    return openat(file->folder_fd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    return openat(file->folder_fd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
 }
 
 /* Only trying finds every cause: access lists, read-only mounts, quotas, a disk that is full already. */
 static struct error *check_folder(const struct output_file *file)
 {
     AUTO_FREE char *name = temporary_name();
-    AUTO_CLOSE int fd = create_in_folder(file, name);
+    AUTO_CLOSE int fd = create_in_folder(file, name, S_IRUSR | S_IWUSR);
     if (fd < 0)
         return error_of(errno);
     unlinkat(file->folder_fd, name, 0);
     return write(fd, "", 1) < 0 ? error_of(errno) : NULL;
 }
 
-static struct error *open_file(const char *path, bool is_new, struct output_file **opened)
+static struct output_file *new_file(const char *path)
 {
     struct output_file *file = must_alloc(sizeof *file);
-    *file = (struct output_file){.path = must_strdup(path), .folder_fd = -1, .direct_fd = -1, .inherited_fd = -1};
-    struct error *error = is_new ? move_to(file, path) : locate(file);
+    *file = (struct output_file){
+        .path = must_strdup(path), .folder_fd = -1, .name = must_strdup(path), .direct_fd = -1, .inherited_fd = -1};
+    return file;
+}
+
+/* Frees the file if it cannot be written. */
+static struct error *check_file(struct output_file *file, struct output_file **checked)
+{
+    struct error *error = file->stem ? move_to(file, file->path) : locate(file);
     if (!error && !output_file_is_direct(file))
         error = check_folder(file);
     if (error) {
         error = explain(error, file);
         output_file_close(TAKE_POINTER(file));
     }
-    *opened = file;
+    *checked = file;
     return error;
 }
 
 struct error *output_file_open(const char *path, struct output_file **file)
 {
-    return open_file(path, false, file);
+    return check_file(new_file(path), file);
 }
 
 struct error *output_file_open_new(const char *stem, const char *ending, struct output_file **file)
 {
     AUTO_FREE char *path = must_format("%s%s", stem, ending);
-    TRY(open_file(path, true, file));
-    (*file)->stem = must_strdup(stem);
-    (*file)->ending = must_strdup(ending);
-    return NULL;
+    struct output_file *numbered = new_file(path);
+    numbered->stem = must_strdup(stem);
+    numbered->ending = must_strdup(ending);
+    return check_file(numbered, file);
 }
 
-/* Failures are let pass: some filesystems have no owners or modes, and the contents matter more. */
-static void set_owner_and_mode(const struct output_file *file, int fd)
+/* Has the owner and mode that the file is to have. Failures to set them are let pass: some filesystems have neither,
+ * and the contents matter more. */
+static int create_successor(const struct output_file *file, const char *name)
 {
     struct stat older;
     bool has_older =
         !file->stem && fstatat(file->folder_fd, file->name, &older, AT_SYMLINK_NOFOLLOW) == 0 && S_ISREG(older.st_mode);
-    if (has_older)
-        fchmod(fd, older.st_mode & ACCESSPERMS);
+    int fd = create_in_folder(file, name, has_older ? S_IRUSR | S_IWUSR : DEFFILEMODE);
+    if (fd < 0)
+        return -1;
     struct caller caller;
     if (caller_find(&caller))
         (void)!fchown(fd, caller.uid, caller.gid);
     else if (has_older)
         (void)!fchown(fd, geteuid() == 0 ? older.st_uid : geteuid(), older.st_gid);
+    if (has_older)
+        fchmod(fd, older.st_mode & ACCESSPERMS);
+    return fd;
 }
 
 /* Closes `fd`. */
@@ -262,10 +274,9 @@ static struct error *put_in_place(struct output_file *file, const char *temporar
 static struct error *replace(struct output_file *file, output_writer *writer, void *context)
 {
     AUTO_FREE char *temporary = temporary_name();
-    int fd = create_in_folder(file, temporary);
+    int fd = create_successor(file, temporary);
     if (fd < 0)
         return error_of(errno);
-    set_owner_and_mode(file, fd);
     struct error *error = fill(fd, true, writer, context);
     if (!error)
         error = put_in_place(file, temporary);

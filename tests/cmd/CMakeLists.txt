@@ -1,0 +1,2 @@
+perfspy_test(cmd perfspy_cmd)
+add_dependencies(test_cmd perfspy workloads)

@@ -1,0 +1,124 @@
+#include "cli.h"
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "cmd/option_values.h"
+#include "cmd/options.h"
+
+TestSuite(usage, .init = enter_scratch);
+
+Test(usage, a_mistake_exits_2_with_its_cause_and_touches_nothing)
+{
+    static const struct {
+        const char *words[8], *message;
+    } mistakes[] = {
+        {{NULL}, "no command given"},
+        {{"recrod"}, "Did you mean record?"},
+        {{"--pid", "1"}, "expected a command"},
+        {{"help", "docter"}, "Did you mean doctor?"},
+        {{"doctor", "--", "true"}, "does not launch"},
+        {{"record"}, "no target given"},
+        {{"record", "--"}, "no command after --"},
+        {{"record", "-p", "1", "--", "true"}, "more than one kind of target"},
+        {{"record", "1234"}, "Did you mean --pid 1234?"},
+        {{"record", "python3", "-u", "app.py"}, "-- python3"},
+        {{"record", "--duraton", "1"}, "Did you mean --duration?"},
+        {{"record", "--sub"}, "Did you mean --subprocesses?"},
+        {{"record", "-output", "a.svg"}, "Did you mean --output?"},
+        {{"record", "-o", "--pid", "1"}, "--output needs a value"},
+        {{"record", "-o", ""}, "the path is empty"},
+        {{"record", "--kernel=yes"}, "takes no value"},
+        {{"record", "--backend", "bpf"}, "Did you mean ebpf?"},
+        {{"record", "--mode", "gpu"}, "expected cpu"},
+        {{"record", "-p", "0"}, "not a process id"},
+        {{"record", "-p", "4294967297"}, "not a process id"},
+        {{"record", "-r", "10001"}, "from 1 to 10000"},
+        {{"record", "-r", "-5"}, "from 1 to 10000"},
+        {{"record", "-d", "0"}, "too short"},
+        {{"record", "-d", "nan"}, "expected a time"},
+        {{"record", "-d", "99999999999h"}, "too long"},
+        {{"record", "--min-width", "101"}, "from 0 to 100"},
+        {{"record", "--debug-dir", "absent"}, "No such file"},
+        {{"record", "-f", "png"}, "flamegraph"},
+        {{"record", "--pgrep", "("}, "not a regular expression"},
+        {{"record", "--pgrep", "x", "--newest", "--all"}, "exclude each other"},
+        {{"record", "--newest", "--", "true"}, "needs --pgrep"},
+        {{"record", "--kernel", "--backend=ptrace", "--", "true"}, "needs the eBPF backend"},
+        {{"record", "-o", "a.png", "--", "true"}, ".svg"},
+        {{"record", "-oa.svg", "-o", "./a.svg", "--", "true"}, "the same file"},
+        {{"record", "-o", "-", "-o", "/dev/stdout", "--", "true"}, "the same file"},
+        {{"record", "--json", "-o", "-", "--", "true"}, "both need stdout"},
+    };
+    for (size_t i = 0; i < COUNT_OF(mistakes); i++) {
+        struct outcome outcome = process_run(command_join(ARGV(perfspy_path()), mistakes[i].words));
+        assert_outcome(outcome, 2, mistakes[i].message);
+        cr_assert_str_empty(outcome.out);
+    }
+    cr_assert_str_empty(list_scratch());
+}
+
+Test(usage, help_and_version_go_to_stdout)
+{
+    const char *help = command_run(ARGV(RECORD, "--help")), *version = command_run(ARGV(perfspy_path(), "--version"));
+    assert_contains(help, "-d, --duration TIME");
+    cr_assert_str_eq(command_run(ARGV(perfspy_path(), "help", "record")), help);
+    cr_assert_str_eq(version, "perfspy " PERFSPY_VERSION "\n");
+    assert_outcome(run("sh", "-c", "exec \"$0\" --help > /dev/full", perfspy_path()), 1, "cannot write to stdout");
+}
+
+Test(usage, py_spy_spellings_work)
+{
+    struct outcome outcome = run(RECORD, "--output=out", "--format", "raw", "--duration", "unlimited", "--", "true");
+    assert_outcome(outcome, 0, "wrote out\n");
+    assert_lacks(scratch_read("out"), "<svg");
+}
+
+Test(usage, the_man_page_has_exactly_the_commands_and_options_of_the_tables)
+{
+    /* The help is printed from the tables. Both sides are brought to the form "-p, --pid PID". */
+    const char *commands = "\"$0\" --help | sed -n '/^Commands:/,/^$/s/^  \\([a-z]*\\) .*/\\1/p'";
+    const char *options =
+        scratch_format("for name in $(%s); do \"$0\" help $name; done | "
+                       "sed -En 's/^ +((-[a-zA-Z], )?--[a-z-]+( \\[?[A-Z]+\\]?)?)( .*|$)/\\1/p' | sort -u",
+                       commands);
+    const char *man_commands = "sed -n '/^.SH COMMANDS/,/^.SH OPTIONS/s/^.SS //p' \"$0\"";
+    const char *man_options = "sed -n '/^.SH OPTIONS/,/^.SH /{/^.TP/{n;p}}' \"$0\" | tr -d '\\\\\"' | tr -s ' ' | "
+                              "cut -d ' ' -f 2- | sort";
+    const char *page = SOURCE_DIR "/man/perfspy.1", *declared = command_run(ARGV("sh", "-c", options, perfspy_path()));
+    assert_contains(declared, "-p, --pid PID\n");
+    cr_assert_str_eq(command_run(ARGV("sh", "-c", man_options, page)), declared);
+    cr_assert_str_eq(command_run(ARGV("sh", "-c", man_commands, page)),
+                     command_run(ARGV("sh", "-c", commands, perfspy_path())));
+}
+
+Test(usage, durations_take_units)
+{
+    static const struct {
+        const char *text;
+        uint64_t ns;
+    } cases[] = {{"30", 30 * NS_PER_S},  {"1.5s", 1500 * NS_PER_MS}, {"500ms", 500 * NS_PER_MS},
+                 {"2m", 120 * NS_PER_S}, {".25h", 900 * NS_PER_S},   {"unlimited", 0}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        uint64_t ns = 1;
+        cr_assert_null(store_time_limit(cases[i].text, &ns));
+        cr_assert_eq(ns, cases[i].ns, "%s", cases[i].text);
+    }
+}
+
+Test(usage, an_optional_value_is_the_next_word_unless_that_starts_with_a_dash)
+{
+    static const struct option_spec table[] = {
+        {"lock", 'l', "", .value_name = "NAME", .implied = "any", .store = store_in_list}, {0}};
+    static const struct option_group group = {"", table};
+    char *const words[] = {"--lock", "a", "--lock", "--lock=b", "-lc", "--lock", "--", "--lock", NULL};
+    const char *const expected[] = {"a", "any", "b", "c", "any"};
+    text_list locks = {0}, operands = {0};
+    char *const *rest;
+    cr_assert_null(options_parse((const struct option_group *const[]){&group, NULL}, words, &locks, &operands, &rest));
+    scratch_own(locks.items);
+    cr_assert_eq(locks.count, COUNT_OF(expected));
+    for (size_t i = 0; i < locks.count; i++)
+        cr_assert_str_eq(locks.items[i], expected[i]);
+    cr_assert_eq(operands.count, 0);
+    cr_assert_eq(rest, words + 7);
+}
