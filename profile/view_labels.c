@@ -57,8 +57,10 @@ static struct view_label frame_label(struct labeller *labeller, const struct fra
 
 static void request_marker(struct labeller *labeller, const char *text, uint32_t *index)
 {
-    struct view_label label = {.text = keep_printable(labeller, text), .module = "", .file = "", .kind = FRAME_MARKER};
-    ARRAY_PUSH(&labeller->requests, (struct request){label, index});
+    struct request request = {
+        .label = {.text = keep_printable(labeller, text), .module = "", .file = "", .kind = FRAME_MARKER}};
+    request.index = index;
+    ARRAY_PUSH(&labeller->requests, request);
 }
 
 /* Requests the frames that go before each stack of `thread`, outermost first, and returns how many there are. */

@@ -72,7 +72,7 @@
     }
 
     function measureCharacter() {
-        const ruler = layer.appendChild(create(SVG, "text", {}, "m".repeat(100)));
+        const ruler = page.appendChild(create(SVG, "text", { id: "ruler" }, "m".repeat(100)));
         const width = ruler.getComputedTextLength() / 100;
         ruler.remove();
         return width;
@@ -95,7 +95,9 @@
     const statusRow = html("div", { class: "row status" }, zoomStatus, matchStatus);
     const controls = { id: "controls", width: "100%", height: headerHeight };
     header.append(create(SVG, "foreignObject", controls, inputRow, statusRow), tooltipLayer);
-    layer.classList.add("live");
+
+    // Hidden until the first drawing, so that measuring the page does not lay every frame out twice.
+    layer.classList.add("live", "hidden");
 
     // ---- Drawing
 
@@ -130,6 +132,7 @@
             if (isAncestor) place(frame, left, width, characterWidth);
             if (isInside) place(frame, left + (frame.start - zoom.start) * scale, frame.total * scale, characterWidth);
         }
+        layer.classList.remove("hidden");
         resetButton.classList.toggle("hidden", zoom === root);
         zoomStatus.textContent =
             zoom === root ? "" : `Zoomed to ${duration(zoom.total)}, ${percent(zoom.total, root.total)} of all`;

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "render/number.h"
 #include "render/writers.h"
 
 /* One thread's samples. */
@@ -141,8 +142,13 @@ static size_t busiest_track(const struct exporter *exporter)
 
 static void write_event(struct exporter *exporter, char type, uint32_t node, uint64_t at_ns)
 {
-    fprintf(exporter->stream, "%s{\"type\":\"%c\",\"frame\":%u,\"at\":%" PRIu64 "}", exporter->separator, type,
-            exporter->frame_of_label[exporter->view.nodes.items[node].label], at_ns);
+    /* There can be millions of events, and fprintf() would take most of the time. */
+    char text[96], *end = stpcpy(stpcpy(text, exporter->separator), "{\"type\":\"");
+    *end++ = type;
+    end = number_append(stpcpy(end, "\",\"frame\":"), exporter->frame_of_label[exporter->view.nodes.items[node].label]);
+    end = number_append(stpcpy(end, ",\"at\":"), at_ns);
+    *end++ = '}';
+    fwrite(text, 1, (size_t)(end - text), exporter->stream);
     exporter->separator = ",\n";
 }
 
