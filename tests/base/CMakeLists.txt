@@ -1,0 +1,1 @@
+perfspy_test(base perfspy_base)

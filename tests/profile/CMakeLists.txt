@@ -1,0 +1,2 @@
+add_subdirectory(sketch)
+perfspy_test(profile perfspy_sketch)

@@ -1,0 +1,1 @@
+perfspy_layer(sketch perfspy_profile)

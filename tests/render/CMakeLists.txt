@@ -1,0 +1,1 @@
+perfspy_test(render perfspy_render perfspy_sketch)

@@ -1,0 +1,136 @@
+#include <criterion/criterion.h>
+#include <string.h>
+
+#include "rendering.h"
+
+static void require_xmllint(void)
+{
+    require_program("xmllint");
+}
+
+TestSuite(flamegraph, .init = require_xmllint);
+
+/* The browser script knows these weights, which add up to 1,000. */
+static void shop_init(struct profile *profile)
+{
+    sketch_init(profile);
+    sketch_sample(profile, "main", 50);
+    sketch_sample(profile, "main|serve|parse", 100);
+    sketch_sample(profile, "main|serve|parse|parse_value|parse", 200);
+    sketch_sample(profile, "main|serve|reply|inline:encode", 150);
+    sketch_sample(profile, "main|serve|reply|lib:write|kernel:sys_write", 50);
+    sketch_sample(profile, "main|load|parse", 100);
+    sketch_sample(profile, "main|load|jit:a_function_whose_name_is_too_long_for_a_small_window", 349);
+    sketch_sample(profile, "main|rare", 1);
+}
+
+/* The result of an XPath expression, by a parser that refuses XML that is not well formed. */
+static const char *query(const char *path, const char *xpath)
+{
+    struct outcome outcome = process_run(ARGV("xmllint", "--nonet", "--xpath", xpath, path));
+    cr_assert(outcome.status == 0 && !*outcome.err, "%s", outcome.err);
+    return scratch_format("%.*s", (int)strcspn(outcome.out, "\n"), outcome.out);
+}
+
+static const char *text_of(const char *path, const char *id)
+{
+    return query(path, scratch_format("normalize-space(//*[@id='%s'])", id));
+}
+
+static double rect_of(const char *path, const char *name, const char *attribute)
+{
+    return strtod(query(path, scratch_format("string(//*[@data-name='%s']/*[2]/@%s)", name, attribute)), NULL);
+}
+
+Test(flamegraph, titles_each_frame_with_its_samples_and_share)
+{
+    CLEANUP(profile_deinit) struct profile profile;
+    shop_init(&profile);
+    const char *path = render_file(&profile, "a.svg", (struct render_options){0});
+    cr_assert_str_eq(query(path, "string(//*[@data-name='serve']/*[1])"), "serve (500 samples, 50.00%)");
+    cr_assert_float_eq(rect_of(path, "serve", "width") / rect_of(path, "all", "width"), 0.5, 1e-5);
+    cr_assert_str_eq(text_of(path, "legend"), "program library JIT kernel inlined");
+}
+
+Test(flamegraph, heads_the_picture_with_the_recording_and_only_the_tallies_that_are_not_zero)
+{
+    CLEANUP(profile_deinit) struct profile profile;
+    shop_init(&profile);
+    profile.tallies[TALLY_TRUNCATED] = 3;
+    const char *path = render_file(&profile, "a.svg", (struct render_options){.title = "Before & after"});
+    cr_assert_str_eq(text_of(path, "heading"), "Before & after");
+    cr_assert_str_eq(text_of(path, "command"), "shop --serve");
+    cr_assert_str_eq(text_of(path, "facts"), "10.0 s · 100 Hz · 1000 samples · ebpf · 3 truncated");
+}
+
+Test(flamegraph, grows_upwards_unless_it_is_an_icicle)
+{
+    CLEANUP(profile_deinit) struct profile profile;
+    shop_init(&profile);
+    const char *flame = render_file(&profile, "a.svg", (struct render_options){0});
+    const char *icicle = render_file(&profile, "b.svg", (struct render_options){.icicle = true});
+    cr_assert_lt(rect_of(flame, "main", "y"), rect_of(flame, "all", "y"));
+    cr_assert_gt(rect_of(icicle, "main", "y"), rect_of(icicle, "all", "y"));
+}
+
+Test(flamegraph, leaves_narrow_frames_out_without_moving_the_others)
+{
+    CLEANUP(profile_deinit) struct profile profile;
+    shop_init(&profile);
+    const char *whole = render_file(&profile, "a.svg", (struct render_options){0});
+    const char *pruned = render_file(&profile, "b.svg", (struct render_options){.min_width_percent = 1});
+    cr_assert_str_eq(query(whole, "count(//*[@data-name='rare'])"), "1");
+    cr_assert_str_eq(query(pruned, "count(//*[@data-name='rare'])"), "0");
+    cr_assert_eq(rect_of(whole, "serve", "x"), rect_of(pruned, "serve", "x"));
+}
+
+Test(flamegraph, when_reversed_puts_self_time_next_to_the_root)
+{
+    CLEANUP(profile_deinit) struct profile profile;
+    shop_init(&profile);
+    const char *path = render_file(&profile, "a.svg", (struct render_options){.view.reverse = true});
+    cr_assert_str_eq(query(path, "string(//*[@data-depth=1][starts-with(*[1], 'parse (')]/@data-self)"), "400");
+    cr_assert_str_eq(query(path, "sum(//@data-self)"), "1000");
+}
+
+Test(flamegraph, of_an_empty_profile_says_why_it_is_empty)
+{
+    CLEANUP(profile_deinit) struct profile profile;
+    sketch_init(&profile);
+    const char *note = "The target was asleep for the whole of the recording, so no sample found it on a CPU. "
+                       "To see where it waits, try again with --idle.";
+    profile_add_note(&profile, "%s", note);
+    const char *path = render_file(&profile, "a.svg", (struct render_options){0});
+    cr_assert_str_eq(text_of(path, "notes"), scratch_format("No samples %s", note));
+}
+
+Test(flamegraph, keeps_hostile_names_text)
+{
+    CLEANUP(profile_deinit) struct profile profile;
+    hostile_init(&profile);
+    const char *path = render_file(&profile, "a.svg", (struct render_options){.title = HOSTILE_NAME});
+    cr_assert_str_eq(query(path, "count(//*[local-name()='script'])"), "1");
+    cr_assert_str_eq(text_of(path, "heading"), "</text><script>alert(1)</script>]]>&amp;\"'\\\\x0a\\x01\\xff;x");
+}
+
+Test(flamegraph, zooms_searches_and_explains_in_chromium)
+{
+    require_browser();
+    CLEANUP(profile_deinit) struct profile shop;
+    shop_init(&shop);
+    render_file(&shop, "shop.svg", (struct render_options){0});
+    render_file(&shop, "pruned.svg", (struct render_options){.min_width_percent = 1});
+
+    CLEANUP(profile_deinit) struct profile hostile;
+    hostile_init(&hostile);
+    render_file(&hostile, "hostile.svg", (struct render_options){.title = HOSTILE_NAME});
+
+    CLEANUP(profile_deinit) struct profile deep;
+    sketch_init(&deep);
+    uint32_t stack = sketch_stack(&deep, "main|descend"), frame = deep.stacks.items[stack].frame;
+    for (int i = 0; i < 4096; i++)
+        stack = profile_add_stack(&deep, stack, frame);
+    profile_add_sample(&deep, &(struct sample){.weight = 1, .stack = stack});
+    render_file(&deep, "deep.svg", (struct render_options){0});
+    check_in_browser("flamegraph.js");
+}

@@ -1,0 +1,46 @@
+#include "rendering.h"
+
+#include <criterion/criterion.h>
+#include <unistd.h>
+
+const char *render_file(const struct profile *profile, const char *name, struct render_options options)
+{
+    const char *path = scratch_path(name);
+    const struct format *format = NULL;
+    cr_assert_null(format_from_path(path, &format));
+    FILE *stream = fopen(path, "we");
+    cr_assert_not_null(stream);
+    cr_assert_null(render_profile(profile, format, &options, stream));
+    cr_assert_eq(fclose(stream), 0);
+    return path;
+}
+
+const char *render_text(const struct profile *profile, const char *name, struct render_options options)
+{
+    return scratch_read(render_file(profile, name, options));
+}
+
+void hostile_init(struct profile *profile)
+{
+    sketch_init(profile);
+    uint32_t name = profile_add_string(profile, HOSTILE_NAME);
+    profile->command = profile->backend = profile->threads.items[0].name = name;
+    profile_add_note(profile, "%s", HOSTILE_NAME);
+    uint32_t frame = profile_add_frame(profile, &(struct frame){.name = name, .module = name, .file = name});
+    profile_add_sample(profile, &(struct sample){.weight = 1, .stack = profile_add_stack(profile, STACK_EMPTY, frame)});
+}
+
+void require_browser(void)
+{
+    require_program("node");
+    require_program("chromium");
+    if (access(SOURCE_DIR "/tests/browser/node_modules", F_OK) != 0)
+        cr_skip_test("needs the packages of `npm ci --prefix tests/browser`");
+}
+
+void check_in_browser(const char *script)
+{
+    struct outcome outcome =
+        process_run(ARGV("node", scratch_format(SOURCE_DIR "/tests/browser/%s", script), scratch_path(".")));
+    cr_assert_eq(outcome.status, 0, "%s%s", outcome.out, outcome.err);
+}

@@ -1,0 +1,96 @@
+#include <criterion/criterion.h>
+#include <jansson.h>
+#include <string.h>
+
+#include "base/hash.h"
+#include "rendering.h"
+
+/* Each thread's name and events, as "+NAME@MS" for an opening and "-NAME@MS" for a closing. */
+static const char *timeline(const struct profile *profile)
+{
+    json_t *file = json_load_file(render_file(profile, "a.json", (struct render_options){0}), 0, NULL);
+    json_t *frames = NULL, *tracks = NULL;
+    cr_assert_eq(json_unpack(file, "{s:{s:o},s:o}", "shared", "frames", &frames, "profiles", &tracks), 0);
+    const char *text = "";
+    for (size_t i = 0; i < json_array_size(tracks); i++) {
+        json_t *track = json_array_get(tracks, i), *events = json_object_get(track, "events");
+        text = scratch_format("%s%s:", text, json_string_value(json_object_get(track, "name")));
+        for (size_t j = 0; j < json_array_size(events); j++) {
+            const char *type = NULL;
+            int frame = 0;
+            double at_ns = 0;
+            json_t *event = json_array_get(events, j);
+            cr_assert_eq(json_unpack(event, "{s:s,s:i,s:F}", "type", &type, "frame", &frame, "at", &at_ns), 0);
+            const char *name = json_string_value(json_object_get(json_array_get(frames, (size_t)frame), "name"));
+            text = scratch_format("%s %c%s@%.10g", text, *type == 'O' ? '+' : '-', name, at_ns / 1e6);
+        }
+        text = scratch_format("%s\n", text);
+    }
+    json_decref(file);
+    return text;
+}
+
+Test(speedscope, aligns_threads_and_leaves_a_gap_where_one_did_not_run)
+{
+    CLEANUP(profile_deinit) struct profile profile;
+    sketch_init(&profile);
+    sketch_sample_at(&profile, sketch_thread(&profile, 7, 8, "io"), 500, "poll", 2);
+    sketch_sample_at(&profile, 0, 100, "main|a", 1);
+    sketch_sample_at(&profile, 0, 900, "main|a", 1);
+    cr_assert_str_eq(timeline(&profile), "main (7): +main@90 +a@90 -a@100 -main@100 +main@890 +a@890 -a@900 -main@900\n"
+                                         "io (8): +poll@480 -poll@500\n");
+}
+
+Test(speedscope, gives_jittered_samples_their_exact_lengths_without_cracks)
+{
+    CLEANUP(profile_deinit) struct profile profile;
+    sketch_init(&profile);
+    sketch_sample_at(&profile, 0, 4, "main|a", 1);
+    sketch_sample_at(&profile, 0, 11, "main|b", 1);
+    sketch_sample_at(&profile, 0, 35, "main|b", 1);
+    cr_assert_str_eq(timeline(&profile), "main (7): +main@0 +a@0 -a@10 +b@10 -b@30 -main@30\n");
+}
+
+Test(speedscope, does_not_drift_when_a_period_is_no_whole_number_of_nanoseconds)
+{
+    CLEANUP(profile_deinit) struct profile profile;
+    sketch_init(&profile);
+    profile.rate_hz = 3000;
+    for (int i = 0; i < 3000; i++)
+        sketch_sample_at(&profile, 0, i / 3.0, "main", 1);
+    cr_assert_str_eq(timeline(&profile), "main (7): +main@0 -main@1000\n");
+}
+
+Test(speedscope, refuses_a_profile_without_a_timeline)
+{
+    CLEANUP(profile_deinit) struct profile profile;
+    profile_init(&profile, false);
+    const struct format *format = NULL;
+    cr_assert_null(format_from_name("speedscope", &format));
+    struct error *error = render_profile(&profile, format, &(struct render_options){0}, stdout);
+    cr_assert(error && strstr(error->message, "no timeline"));
+    error_free(error);
+}
+
+Test(speedscope, itself_loads_the_files_and_shows_the_right_totals)
+{
+    require_browser();
+    CLEANUP(profile_deinit) struct profile profile;
+    sketch_init(&profile);
+    render_file(&profile, "empty.json", (struct render_options){0});
+
+    /* Three seconds of work, in two bursts that are five seconds apart. */
+    uint64_t state = 1;
+    for (int i = 0; i < 300; i++) {
+        double at_ms = 10 + i * 10 + (i < 150 ? 0 : 5000) + random_between(&state, -4, 4);
+        const char *const stacks[] = {"main|parse", "main|inline:parse", "main|draw|draw"};
+        sketch_sample_at(&profile, 0, at_ms, stacks[i % 3], 1);
+    }
+    sketch_sample_at(&profile, sketch_thread(&profile, 7, 8, "io"), 4000, "serve|lib:poll", 50);
+    render_file(&profile, "shop.json", (struct render_options){0});
+
+    CLEANUP(profile_deinit) struct profile hostile;
+    hostile_init(&hostile);
+    render_file(&hostile, "hostile.json", (struct render_options){0});
+    check_in_browser("speedscope.js");
+}
