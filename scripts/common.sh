@@ -16,7 +16,7 @@ build_packages=(
 test_build_packages=("${build_packages[@]}" g++:g++ libcriterion-dev)
 test_packages=(
     "${test_build_packages[@]}"
-    binutils:ld.gold lld:ld.lld mold:ld.mold rustc:rustc
+    binutils:ld.gold dwz:dwz lld:ld.lld mold:ld.mold rustc:rustc
     chromium:chromium nodejs:node npm:npm libxml2-utils:xmllint
     procps:pgrep redis-server:redis-server redis-tools:redis-benchmark strace:strace util-linux:setpriv
 )

@@ -1,2 +1,2 @@
 perfspy_test(record)
-add_dependencies(test_record workloads)
+add_dependencies(test_record perfspy workloads)
