@@ -1,0 +1,1 @@
+perfspy_layer(sampler perfspy_symbolize perfspy_bpf Threads::Threads)

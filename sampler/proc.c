@@ -1,6 +1,7 @@
 #include "sampler/proc.h"
 
 #include <dirent.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -14,11 +15,20 @@ enum stat_field {
     STAT_STATE = 3,
     STAT_PARENT = 4,
     STAT_FLAGS = 9,
+    STAT_USER_TICKS = 14,
+    STAT_CHILDREN_USER_TICKS = 16,
     STAT_THREAD_COUNT = 20,
     STAT_START_TICKS = 22,
     STAT_STACK_START = 28,
     STAT_CPU = 39,
 };
+
+/* The sum of a field of user time and the field of system time after it. */
+static uint64_t parse_cpu_ns(const char *const *fields)
+{
+    return (strtoull(fields[0], NULL, 10) + strtoull(fields[1], NULL, 10)) *
+           (NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK));
+}
 
 bool proc_parse_stat(const char *text, struct proc_stat *stat)
 {
@@ -37,6 +47,8 @@ bool proc_parse_stat(const char *text, struct proc_stat *stat)
         .parent = (pid_t)strtol(fields[STAT_PARENT], NULL, 10),
         .flags = (unsigned)strtoul(fields[STAT_FLAGS], NULL, 10),
         .thread_count = (unsigned)strtoul(fields[STAT_THREAD_COUNT], NULL, 10),
+        .cpu_ns = parse_cpu_ns(&fields[STAT_USER_TICKS]),
+        .children_cpu_ns = parse_cpu_ns(&fields[STAT_CHILDREN_USER_TICKS]),
         .start_ticks = strtoull(fields[STAT_START_TICKS], NULL, 10),
         .stack_start = strtoull(fields[STAT_STACK_START], NULL, 10),
         .cpu = (int)strtol(fields[STAT_CPU], NULL, 10),
@@ -46,10 +58,25 @@ bool proc_parse_stat(const char *text, struct proc_stat *stat)
     return true;
 }
 
+int proc_open_stat(pid_t id)
+{
+    return file_open(O_RDONLY, "/proc/%d/task/%d/stat", id, id);
+}
+
+bool proc_reread_stat(int stat_fd, struct proc_stat *stat)
+{
+    char text[1024];
+    ssize_t size = pread(stat_fd, text, sizeof text - 1, 0);
+    if (size <= 0)
+        return false;
+    text[size] = '\0';
+    return proc_parse_stat(text, stat);
+}
+
 bool proc_read_stat(pid_t id, struct proc_stat *stat)
 {
-    AUTO_FREE char *text = file_read(NULL, "/proc/%d/task/%d/stat", id, id);
-    return text && proc_parse_stat(text, stat);
+    AUTO_CLOSE int fd = proc_open_stat(id);
+    return fd >= 0 && proc_reread_stat(fd, stat);
 }
 
 /* The number in that column of the line that starts with `label`, or in its last column if it has fewer. */
@@ -121,6 +148,18 @@ void proc_list_threads(pid_t pid, pid_list *list)
 {
     AUTO_FREE char *path = must_format("/proc/%d/task", pid);
     list_numbers_in(path, list);
+}
+
+pid_t proc_live_thread(pid_t pid)
+{
+    struct proc_stat stat;
+    if (!proc_read_stat(pid, &stat) || stat.state != 'Z')
+        return pid;
+    pid_list threads = {0};
+    proc_list_threads(pid, &threads);
+    pid_t tid = threads.count > 1 ? threads.items[1] : pid;
+    free(threads.items);
+    return tid;
 }
 
 static void list_children_by_search(pid_t pid, pid_list *list)

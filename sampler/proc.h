@@ -16,6 +16,7 @@ struct proc_stat {
     pid_t parent;
     unsigned flags; /* The kernel's PF_ bits. */
     unsigned thread_count;
+    uint64_t cpu_ns, children_cpu_ns; /* In whole clock ticks. The second is for children that it has waited for. */
     uint64_t start_ticks;
     uint64_t stack_start; /* The main thread's first stack pointer, or 0 if we may not know. */
     int cpu;
@@ -36,8 +37,16 @@ bool proc_parse_stat(const char *text, struct proc_stat *stat);
 bool proc_read_stat(pid_t id, struct proc_stat *stat);
 bool proc_read_status(pid_t id, struct proc_status *status);
 
+/* For reading again and again. The descriptor stays with that thread even if its id is reused. */
+int proc_open_stat(pid_t id);
+bool proc_reread_stat(int stat_fd, struct proc_stat *stat);
+
 /* The arguments joined by spaces, or the name if it has none; NULL if it has gone. The caller frees it. */
 char *proc_read_command(pid_t pid);
+
+/* A thread through which /proc shows the process's memory, as it no longer does through a main thread that has exited.
+ */
+pid_t proc_live_thread(pid_t pid);
 
 /* These append to `list`. */
 void proc_list_processes(pid_list *list);

@@ -6,6 +6,8 @@
 
 #include "base/array.h"
 
+#define VDSO_NAME "[vdso]"
+
 enum {
     BUILD_ID_MAX_SIZE = 64
 };
@@ -14,7 +16,7 @@ struct elf_file {
     Elf *elf;
     int fd;
     int root_fd;                              /* The root directory of the process that mapped it, or -1. */
-    char *path;                               /* As that process names it; "[vdso]" for the vDSO. */
+    char *path;                               /* As that process names it; or VDSO_NAME. */
     char build_id[2 * BUILD_ID_MAX_SIZE + 1]; /* In hex; empty if it has none. */
     ARRAY(GElf_Phdr) segments;
 };

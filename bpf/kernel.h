@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* The few members of kernel structs that we read. libbpf finds their real offsets by name when it loads us. */
+#pragma once
+
+#include <linux/bpf.h>
+#include <stdbool.h>
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+
+#include "x86_64.h"
+
+#define PF_EXITING 0x4
+#define PF_IO_WORKER 0x10
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+struct upid {
+    int nr;
+    struct pid_namespace *ns;
+};
+
+struct pid {
+    unsigned int level;
+    struct upid numbers[];
+};
+
+struct mm_struct {
+    unsigned long start_stack;
+};
+
+struct task_struct {
+    unsigned int flags;
+    int pid, tgid;
+    unsigned int in_execve : 1;
+    char comm[16];
+    struct mm_struct *mm;
+    struct task_struct *group_leader;
+    struct pid *thread_pid;
+    unsigned long sas_ss_sp, sas_ss_size;
+    struct thread_struct thread;
+};
+
+#pragma clang attribute pop

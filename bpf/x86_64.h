@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* What the BPF programs have to know about x86-64. */
+#pragma once
+
+struct thread_struct {
+    unsigned long fsbase;
+} __attribute__((preserve_access_index));
+
+#define THREAD_POINTER(task) BPF_CORE_READ(task, thread.fsbase)
+
+enum {
+    /* Indexes into the saved registers. */
+    SAVED_STACK_POINTER = 19,
+
+    /* The ucontext_t in a signal's frame. It lies under the saved vector registers, whose size varies. */
+    CONTEXT_ALIGNMENT = 16,
+    CONTEXT_MIN_DEPTH = 512,
+    CONTEXT_MAX_DEPTH = 16 << 10,
+    CONTEXT_ALTERNATE_STACK_OFFSET = 16,
+    CONTEXT_STACK_POINTER_OFFSET = 160,
+};

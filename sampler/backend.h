@@ -1,0 +1,39 @@
+/* The one interface of the two backends. They only capture: what they see goes into the queue, in time order. */
+#pragma once
+
+#include "base/clock.h"
+#include "sampler/event_queue.h"
+#include "sampler/followed.h"
+#include "sampler/recorder.h"
+
+/* How long a backend may sit on events. Fewer wake-ups cost less; a file must be opened before its process is gone. */
+#define BACKEND_BATCH_NS (25 * NS_PER_MS)
+
+/* The backend's thread owns all of this while it runs, except for the queue's far end and `is_finished`. */
+struct backend_context {
+    const struct recorder_options *options;
+    struct event_queue queue;
+    struct followed followed;
+    int stop_fd; /* Readable when run() should return. */
+    atomic_bool is_finished;
+    uint64_t tallies[TALLY_COUNT];
+};
+
+struct backend {
+    const char *name;
+
+    /* Attaches to the processes in `followed`, but takes no sample yet. */
+    struct error *(*open)(struct backend_context *context, void **self);
+
+    /* Sampling begins at start() and ends when run(), on a thread of its own, returns. They may be called again. */
+    void (*start)(void *self);
+    void (*run)(void *self);
+
+    /* Completes the tallies. */
+    void (*close)(void *self);
+};
+
+extern const struct backend ebpf_backend, ptrace_backend;
+
+/* Ends a batch: counts CPU time, wakes the pipeline, and tells it when nothing is left to follow. */
+void backend_publish(struct backend_context *context);

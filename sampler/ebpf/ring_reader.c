@@ -1,0 +1,96 @@
+#include "sampler/ebpf/ring_reader.h"
+
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <string.h>
+#include <sys/epoll.h>
+
+#include "base/memory.h"
+#include "sampler/x86_64.h"
+
+enum {
+    /* With deep stacks the ring may never run dry, and the other work must get its turn. */
+    MAX_SIZE_PER_READ = 16 << 20
+};
+
+struct assembly {
+    struct event *event;
+    size_t last_stack_size; /* The best guess at the next one's. */
+};
+
+static void add_piece(struct capture *capture, const struct piece_record *piece)
+{
+    if (piece->header.type == RECORD_STACK) {
+        memcpy(stack_copy_reserve(&capture->stack, piece->size), piece + 1, piece->size);
+        stack_copy_commit(&capture->stack, piece->address, piece->size);
+        return;
+    }
+    const uint64_t *addresses = (const uint64_t *)(piece + 1);
+    for (size_t i = 0; i < piece->size / sizeof *addresses; i++)
+        ARRAY_PUSH(&capture->kernel_frames, addresses[i]);
+}
+
+static void complete(struct event *event, const struct sample_record *sample)
+{
+    event->ts_ns = sample->ts_ns;
+    event->pid = (pid_t)sample->pid;
+    event->tid = (pid_t)sample->tid;
+    event_set_name(event, sample->name);
+    event->capture.weight = 1;
+    event->capture.whereabouts = sample->whereabouts;
+    event->capture.stack.top = sample->stack_top;
+    x86_64_import_registers(sample->registers, &event->capture.registers);
+}
+
+static int on_record(void *argument, void *record, size_t size)
+{
+    struct ring_reader *reader = argument;
+    const struct record_header *header = record;
+    while (reader->assemblies.count <= header->writer)
+        ARRAY_PUSH(&reader->assemblies, (struct assembly){0});
+    struct assembly *assembly = &reader->assemblies.items[header->writer];
+
+    /* Anything left over is the start of a sample that did not fit, which the BPF program has counted. */
+    if (header->index == 0 || !assembly->event) {
+        event_free(assembly->event);
+        assembly->event = event_new(EVENT_CAPTURE, 0, 0, 0);
+        ARRAY_RESERVE(&assembly->event->capture.stack.bytes, assembly->last_stack_size);
+    }
+    if (header->type == RECORD_SAMPLE) {
+        complete(assembly->event, record);
+        assembly->last_stack_size = assembly->event->capture.stack.bytes.count;
+        ARRAY_PUSH(reader->events, TAKE_POINTER(assembly->event));
+    } else {
+        add_piece(&assembly->event->capture, record);
+    }
+    reader->read_size += size;
+    return reader->read_size < MAX_SIZE_PER_READ ? 0 : -EAGAIN;
+}
+
+struct error *ring_reader_open(struct ring_reader *reader, int ring_fd)
+{
+    *reader = (struct ring_reader){.ring = ring_buffer__new(ring_fd, on_record, reader, NULL)};
+    if (!reader->ring)
+        return error_from_errno(errno, "cannot map the BPF ring");
+    reader->wakeup_fd = ring_buffer__epoll_fd(reader->ring);
+    if (epoll_ctl(reader->wakeup_fd, EPOLL_CTL_MOD, ring_fd, &(struct epoll_event){.events = EPOLLIN | EPOLLET}) != 0)
+        return error_from_errno(errno, "cannot watch the BPF ring");
+    return NULL;
+}
+
+void ring_reader_close(struct ring_reader *reader)
+{
+    ring_buffer__free(reader->ring);
+    ARRAY_EACH(assembly, &reader->assemblies) {
+        event_free(assembly->event);
+    }
+    free(reader->assemblies.items);
+}
+
+bool ring_reader_read(struct ring_reader *reader, event_list *events)
+{
+    reader->events = events;
+    reader->read_size = 0;
+    epoll_wait(reader->wakeup_fd, &(struct epoll_event){0}, 1, 0);
+    return ring_buffer__consume(reader->ring) >= 0;
+}

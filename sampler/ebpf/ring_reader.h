@@ -1,0 +1,20 @@
+/* Reads the BPF ring, and puts the records of each sample back together as a capture. */
+#pragma once
+
+#include "base/error.h"
+#include "sampler/event.h"
+
+struct ring_reader {
+    struct ring_buffer *ring;
+    int wakeup_fd; /* Readable when the BPF program asks for a reader, not whenever the ring holds something. */
+    ARRAY(struct assembly) assemblies; /* By writer. */
+    event_list *events;
+    size_t read_size;
+};
+
+/* The reader must not move afterwards. Whether or not this fails, ring_reader_close() releases what there is. */
+MUST_CHECK struct error *ring_reader_open(struct ring_reader *reader, int ring_fd);
+void ring_reader_close(struct ring_reader *reader);
+
+/* Appends the samples that are complete. Returns false if it paused with more still to read. */
+bool ring_reader_read(struct ring_reader *reader, event_list *events);

@@ -1,0 +1,68 @@
+#include "sampler/event_queue.h"
+
+#include <errno.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+enum {
+    MAX_BACKLOG_SIZE = 256 << 20
+};
+
+struct error *event_queue_init(struct event_queue *queue)
+{
+    *queue = (struct event_queue){.lock = PTHREAD_MUTEX_INITIALIZER};
+    queue->ready_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    return queue->ready_fd < 0 ? error_from_errno(errno, "cannot make an eventfd") : NULL;
+}
+
+void event_queue_deinit(struct event_queue *queue)
+{
+    event_list_deinit(&queue->unpublished);
+    event_list_deinit(&queue->published);
+    close(queue->ready_fd);
+}
+
+void event_queue_push(struct event_queue *queue, struct event *event)
+{
+    if (event->type == EVENT_CAPTURE) {
+        if (queue->published_size > MAX_BACKLOG_SIZE) {
+            queue->dropped_weight += event->capture.weight;
+            event_free(event);
+            return;
+        }
+        queue->unpublished_size += sizeof *event + event->capture.stack.bytes.capacity;
+    }
+    ARRAY_PUSH(&queue->unpublished, event);
+}
+
+void event_queue_wake(struct event_queue *queue)
+{
+    eventfd_write(queue->ready_fd, 1);
+}
+
+void event_queue_publish(struct event_queue *queue)
+{
+    if (!queue->unpublished.count)
+        return;
+    pthread_mutex_lock(&queue->lock);
+    ARRAY_EACH(event, &queue->unpublished) {
+        ARRAY_PUSH(&queue->published, *event);
+    }
+    queue->published_size += queue->unpublished_size;
+    pthread_mutex_unlock(&queue->lock);
+    queue->unpublished.count = 0;
+    queue->unpublished_size = 0;
+    event_queue_wake(queue);
+}
+
+event_list event_queue_take(struct event_queue *queue)
+{
+    eventfd_t count;
+    eventfd_read(queue->ready_fd, &count);
+    pthread_mutex_lock(&queue->lock);
+    event_list events = queue->published;
+    queue->published = (event_list){0};
+    queue->published_size = 0;
+    pthread_mutex_unlock(&queue->lock);
+    return events;
+}

@@ -1,0 +1,31 @@
+/* Carries events from a backend's thread to the pipeline's, so that slow work such as loading debug data loses none. */
+#pragma once
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "base/error.h"
+#include "sampler/event.h"
+
+struct event_queue {
+    event_list unpublished; /* The backend's alone. */
+    size_t unpublished_size;
+    uint64_t dropped_weight; /* Likewise. */
+    pthread_mutex_t lock;
+    event_list published;
+    atomic_size_t published_size;
+    int ready_fd; /* Readable when there is news. */
+};
+
+MUST_CHECK struct error *event_queue_init(struct event_queue *queue);
+void event_queue_deinit(struct event_queue *queue);
+
+/* Takes over the event. If the pipeline has fallen far behind, a capture is dropped and counted. */
+void event_queue_push(struct event_queue *queue, struct event *event);
+
+/* Hands what was pushed to the pipeline, and wakes it if that is anything. */
+void event_queue_publish(struct event_queue *queue);
+void event_queue_wake(struct event_queue *queue);
+
+/* All that has been published, for the caller to free. */
+event_list event_queue_take(struct event_queue *queue);

@@ -1,0 +1,97 @@
+#include "sampler/followed.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+
+void followed_deinit(struct followed *followed)
+{
+    while (followed->processes.count)
+        followed_remove(followed, followed->processes.count - 1);
+    free(followed->processes.items);
+    map_deinit(&followed->by_pid);
+    *followed = (struct followed){.includes_children = followed->includes_children};
+}
+
+struct followed_process *followed_add(struct followed *followed, pid_t pid, bool is_root)
+{
+    struct followed_process *process = must_alloc(sizeof *process);
+    *process = (struct followed_process){.pid = pid, .is_root = is_root, .stat_fd = proc_open_stat(pid)};
+    proc_reread_stat(process->stat_fd, &process->stat);
+    ARRAY_PUSH(&followed->processes, process);
+    map_put_pointer(&followed->by_pid, (uint64_t)pid, process);
+    return process;
+}
+
+void followed_add_descendants(struct followed *followed)
+{
+    pid_list children = {0};
+    for (size_t i = 0; i < followed->processes.count; i++) {
+        children.count = 0;
+        proc_list_children(followed->processes.items[i]->pid, &children);
+        ARRAY_EACH(child, &children) {
+            /* perfspy is among them when it profiles the shell that started it. */
+            struct proc_stat stat;
+            if (!followed_find(followed, *child) && *child != getpid() && proc_read_stat(*child, &stat) &&
+                (stat.state != 'Z' || stat.thread_count > 1))
+                followed_add(followed, *child, false);
+        }
+    }
+    free(children.items);
+}
+
+struct followed_process *followed_find(const struct followed *followed, pid_t pid)
+{
+    return map_get_pointer(&followed->by_pid, (uint64_t)pid);
+}
+
+bool followed_check(struct followed_process *process, uint64_t now_ns)
+{
+    /* The main thread is a zombie from its own exit on, but the process lives while it has other threads. */
+    if (!process->died_ns && (!proc_reread_stat(process->stat_fd, &process->stat) ||
+                              (process->stat.state == 'Z' && process->stat.thread_count <= 1)))
+        process->died_ns = now_ns;
+    return !process->died_ns;
+}
+
+void followed_remove(struct followed *followed, size_t index)
+{
+    struct followed_process **slot = &followed->processes.items[index], *process = *slot;
+    memmove(slot, slot + 1, (--followed->processes.count - index) * sizeof(struct followed_process *));
+    if (followed_find(followed, process->pid) == process)
+        map_remove(&followed->by_pid, (uint64_t)process->pid);
+    /* A descendant's time passes to the parent that waits for it. */
+    if (process->is_root)
+        followed->departed_cpu_ns += process->cpu_ns;
+    close_pointee(&process->stat_fd);
+    free(process);
+}
+
+static uint64_t total_cpu_ns(struct followed *followed)
+{
+    uint64_t total = followed->departed_cpu_ns;
+    ARRAY_EACH(entry, &followed->processes) {
+        struct followed_process *process = *entry;
+        if (process->died_ns && !process->is_root)
+            continue;
+        uint64_t cpu_ns = proc_cpu_time_ns(process->pid);
+        if (cpu_ns)
+            process->cpu_ns = cpu_ns + (followed->includes_children ? process->stat.children_cpu_ns : 0);
+        if (cpu_ns || process->is_root)
+            total += process->cpu_ns;
+    }
+    return total;
+}
+
+void followed_start_counting(struct followed *followed)
+{
+    followed->baseline_cpu_ns = total_cpu_ns(followed) - followed->used_cpu_ns;
+}
+
+void followed_count_cpu(struct followed *followed)
+{
+    uint64_t total = total_cpu_ns(followed);
+    if (total > followed->baseline_cpu_ns + followed->used_cpu_ns)
+        followed->used_cpu_ns = total - followed->baseline_cpu_ns;
+}

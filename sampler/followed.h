@@ -1,0 +1,43 @@
+/* The processes that a recording follows: whether each still lives, and how much CPU time they have used. */
+#pragma once
+
+#include "base/map.h"
+#include "sampler/proc.h"
+
+struct followed_process {
+    pid_t pid;
+    bool is_root; /* The user named it, as opposed to a descendant. */
+    int stat_fd;
+    struct proc_stat stat; /* Its main thread's, when last looked at. */
+    uint64_t cpu_ns;
+    uint64_t died_ns; /* When we saw that it had gone, or 0. */
+    void *backend_data;
+};
+
+struct followed {
+    ARRAY(struct followed_process *) processes; /* Parents before their children. */
+    struct map by_pid;
+    bool includes_children;
+    uint64_t departed_cpu_ns, baseline_cpu_ns, used_cpu_ns;
+};
+
+void followed_deinit(struct followed *followed);
+
+/* Always gives an entry; one for a process that has gone already dies at its first check. */
+struct followed_process *followed_add(struct followed *followed, pid_t pid, bool is_root);
+
+/* Adds the living descendants of the processes that are followed. */
+void followed_add_descendants(struct followed *followed);
+
+/* The latest entry with that pid, or NULL. */
+struct followed_process *followed_find(const struct followed *followed, pid_t pid);
+
+/* Updates its `stat` and `died_ns`, and says whether it lives. */
+bool followed_check(struct followed_process *process, uint64_t now_ns);
+
+/* Frees the entry at that index. Later ones move down. */
+void followed_remove(struct followed *followed, size_t index);
+
+/* `used_cpu_ns` grows only between these calls, and only up to each process's last count. */
+void followed_start_counting(struct followed *followed);
+void followed_count_cpu(struct followed *followed);

@@ -1,0 +1,44 @@
+#include "sampler/maps.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/files.h"
+
+/* START-END PERMISSIONS OFFSET DEVICE INODE PATH */
+static bool parse_line(char *line, struct maps_entry *entry)
+{
+    entry->start = strtoull(line, &line, 16);
+    if (*line != '-')
+        return false;
+    entry->end = strtoull(line + 1, &line, 16);
+    if (strnlen(line, 6) < 6)
+        return false;
+    entry->is_executable = line[3] == 'x';
+    entry->file_offset = strtoull(line + 6, &line, 16);
+    if (!*line || !(line = strchr(line + 1, ' ')))
+        return false;
+    entry->inode = strtoull(line, &line, 10);
+    entry->path = line + strspn(line, " ");
+    return true;
+}
+
+bool maps_read(pid_t tid, struct maps *maps)
+{
+    *maps = (struct maps){.text = file_read(NULL, "/proc/%d/maps", tid)};
+    for (char *rest = maps->text, *line; (line = strsep(&rest, "\n"));) {
+        struct maps_entry entry;
+        if (parse_line(line, &entry))
+            ARRAY_PUSH(&maps->entries, entry);
+    }
+    if (!maps->entries.count)
+        maps_deinit(maps);
+    return maps->entries.count > 0;
+}
+
+void maps_deinit(struct maps *maps)
+{
+    free(maps->text);
+    free(maps->entries.items);
+    *maps = (struct maps){0};
+}

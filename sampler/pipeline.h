@@ -1,0 +1,33 @@
+/* Interprets a backend's events, in order, into a profile. It is the same for both backends, and can be fed by a test.
+ */
+#pragma once
+
+#include "sampler/event.h"
+#include "sampler/recorder.h"
+#include "symbolize/namer.h"
+
+struct pipeline {
+    const struct recorder_options *options;
+    struct profile *profile;
+    struct module_set modules;
+    struct unwinder unwinder;
+    struct namer namer;
+    struct kernel_symbols *kernel_symbols;
+    struct map processes; /* By pid. */
+    uint64_t sample_serial;
+    bool has_seen_program, has_rejected_thread;
+};
+
+/* Whether or not this fails, pipeline_deinit() releases what there is. */
+MUST_CHECK struct error *pipeline_init(struct pipeline *pipeline, const struct recorder_options *options,
+                                       struct profile *profile);
+void pipeline_deinit(struct pipeline *pipeline);
+
+/* May take descriptors out of the event. */
+void pipeline_handle(struct pipeline *pipeline, struct event *event);
+
+/* Adds the closing notes. */
+void pipeline_finish(struct pipeline *pipeline);
+
+/* What the process has mapped as of the last event, or NULL. */
+const struct address_space *pipeline_address_space(const struct pipeline *pipeline, pid_t pid);

@@ -1,0 +1,46 @@
+/* Watches a process's threads through /proc, without stopping any: which are running, and what CPU time each has used.
+ * In a process with many threads, those that have long been asleep are parked, and cost nothing until one wakes. */
+#pragma once
+
+#include "base/map.h"
+#include "sampler/proc.h"
+#include "sampler/ptrace/pacer.h"
+
+struct schedule {
+    uint64_t run_ns;  /* Up to a scheduler tick stale while the thread runs. */
+    uint64_t wait_ns; /* For a CPU. A wait is added when it ends. */
+    uint64_t slices;  /* How often it has been put on a CPU. */
+};
+
+struct watched_thread {
+    pid_t tid;
+    int stat_fd, schedule_fd;
+    struct proc_stat stat;
+    struct schedule schedule;
+    uint64_t active_ns; /* When we last saw that it had run. */
+    int64_t owed_ns;    /* CPU time that no sample stands for yet. Negative if samples have run ahead. */
+    bool is_new, is_parked, is_gone;
+};
+
+struct thread_table {
+    pid_t pid;
+    ARRAY(struct watched_thread) threads;
+    struct map tids;         /* To the index plus one. */
+    uint64_t unexplained_ns; /* The process's CPU time less its threads', when all had just been looked at. */
+    struct pacer pacer;
+};
+
+void thread_table_init(struct thread_table *table, pid_t pid);
+void thread_table_deinit(struct thread_table *table);
+
+/* Brings the threads up to date. `thread_count` is what the process is known to have. */
+void thread_table_update(struct thread_table *table, unsigned thread_count);
+
+/* Forgets what is owed, which at first is all the CPU time that each thread has ever used. */
+void thread_table_forgive(struct thread_table *table);
+
+/* NULL if it has gone. The result lasts until the next update. */
+struct watched_thread *thread_table_find(const struct thread_table *table, pid_t tid);
+
+/* Reads the schedule anew, and adds the CPU time used to what is owed. */
+void watched_thread_account(struct watched_thread *thread);

@@ -1,0 +1,78 @@
+#include "sampler/ptrace/tracee.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+
+#include "base/clock.h"
+#include "sampler/x86_64.h"
+
+int tracee_interrupt(struct tracee *tracee)
+{
+    if (ptrace(PTRACE_SEIZE, tracee->tid, NULL, NULL) != 0)
+        return errno;
+    /* This can only fail if the thread has just died, and then there is its exit to collect. */
+    ptrace(PTRACE_INTERRUPT, tracee->tid, NULL, NULL);
+    tracee->state = TRACEE_STOPPING;
+    return 0;
+}
+
+/* Without WNOWAIT the kernel would forget the signal that the thread stopped for, and our death would lose it. */
+static int peek(pid_t tid, siginfo_t *info)
+{
+    info->si_pid = 0;
+    return waitid(P_PID, (id_t)tid, info, WEXITED | WNOHANG | WNOWAIT | __WALL | __WNOTHREAD);
+}
+
+enum tracee_state tracee_poll(struct tracee *tracee)
+{
+    if (tracee->state != TRACEE_STOPPING)
+        return tracee->state;
+    siginfo_t info;
+    if (peek(tracee->tid, &info) != 0) {
+        /* A thread that execs takes over the main thread's id. */
+        tracee->tid = tracee->pid;
+        if (peek(tracee->tid, &info) != 0)
+            return tracee->state = TRACEE_FREE;
+    }
+    if (!info.si_pid)
+        return TRACEE_STOPPING;
+    if (info.si_code != CLD_TRAPPED) {
+        if (!tracee->is_our_child || tracee->tid != tracee->pid)
+            waitid(P_PID, (id_t)tracee->tid, &info, WEXITED | WNOHANG | __WALL | __WNOTHREAD);
+        return tracee->state = TRACEE_FREE;
+    }
+    tracee->stop_status = info.si_status;
+    if (ptrace(PTRACE_GETREGS, tracee->tid, NULL, &tracee->registers) == 0)
+        tracee->state = TRACEE_STOPPED;
+    return tracee->state;
+}
+
+enum tracee_state tracee_wait(struct tracee *tracee, uint64_t spin_ns, uint64_t deadline_ns)
+{
+    sigset_t child_signal;
+    sigemptyset(&child_signal);
+    sigaddset(&child_signal, SIGCHLD);
+    for (uint64_t spin_end_ns = clock_now_ns() + spin_ns; tracee_poll(tracee) == TRACEE_STOPPING;) {
+        uint64_t now_ns = clock_now_ns();
+        if (now_ns >= deadline_ns)
+            break;
+        struct timespec timeout = timespec_from_ns(deadline_ns - now_ns);
+        if (now_ns >= spin_end_ns)
+            sigtimedwait(&child_signal, NULL, &timeout);
+    }
+    return tracee->state;
+}
+
+bool tracee_resume(struct tracee *tracee)
+{
+    /* A signal that came first is handed on. In a group stop the thread stays stopped, and any EINTR is not ours. */
+    bool is_event = tracee->stop_status >> 8 == PTRACE_EVENT_STOP;
+    long signal = tracee->stop_status & 0xff;
+    bool is_group_stop = is_event && signal != SIGTRAP;
+    bool was_restarted = !is_group_stop && x86_64_restart_call(tracee->tid, &tracee->registers);
+    bool is_detached = ptrace(PTRACE_DETACH, tracee->tid, NULL, is_event ? 0 : signal) == 0;
+    tracee->state = is_detached ? TRACEE_FREE : TRACEE_STOPPING;
+    return was_restarted;
+}

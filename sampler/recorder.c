@@ -1,0 +1,195 @@
+#include "sampler/recorder.h"
+
+#include <errno.h>
+#include <malloc.h>
+#include <sys/eventfd.h>
+#include <sys/resource.h>
+
+#include "base/memory.h"
+#include "sampler/backend.h"
+#include "sampler/diagnose.h"
+#include "sampler/pipeline.h"
+
+struct recorder {
+    struct profile *profile;
+    struct pipeline pipeline;
+    struct backend_context context;
+    const struct backend *backend;
+    void *backend_state;
+    pthread_t thread;
+    bool is_running;
+    uint64_t resumed_ns;
+};
+
+static void prepare_own_process(void)
+{
+    /* We hold each of the target's binaries open, and under ptrace two files for each thread. */
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+        limit.rlim_cur = limit.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &limit);
+    }
+    /* Otherwise each batch of stack copies is given back to the kernel, and faulted in again for the next. */
+    mallopt(M_MMAP_THRESHOLD, 2 * STACK_MAX_SIZE);
+    mallopt(M_TRIM_THRESHOLD, 16 * STACK_MAX_SIZE);
+}
+
+static struct error *open_backend(struct recorder *recorder, const struct backend *backend)
+{
+    struct backend_context *context = &recorder->context;
+    const struct recorder_options *options = context->options;
+    followed_deinit(&context->followed);
+    context->followed.includes_children = options->subprocesses;
+    for (size_t i = 0; i < options->pid_count; i++)
+        followed_add(&context->followed, options->pids[i], true);
+    TRY(backend->open(context, &recorder->backend_state));
+    recorder->backend = backend;
+    return NULL;
+}
+
+static struct error *choose_backend(struct recorder *recorder)
+{
+    const struct recorder_options *options = recorder->context.options;
+    if (options->backend == BACKEND_PTRACE)
+        return open_backend(recorder, &ptrace_backend);
+    struct error *ebpf_error = open_backend(recorder, &ebpf_backend);
+    if (!ebpf_error || options->backend == BACKEND_EBPF)
+        return ebpf_error;
+    if (options->kernel)
+        return error_context(ebpf_error, "--kernel needs eBPF");
+
+    struct error *error = open_backend(recorder, &ptrace_backend);
+    if (!error)
+        profile_add_note(recorder->profile, "Sampled with ptrace, as eBPF is not available (%s).", ebpf_error->message);
+    error_free(ebpf_error);
+    return error;
+}
+
+static void *run_backend(void *argument)
+{
+    struct recorder *recorder = argument;
+    recorder->backend->run(recorder->backend_state);
+    return NULL;
+}
+
+static int start_sampling(struct recorder *recorder)
+{
+    recorder->backend->start(recorder->backend_state);
+    followed_start_counting(&recorder->context.followed);
+    recorder->resumed_ns = clock_now_ns();
+    int code = pthread_create(&recorder->thread, NULL, run_backend, recorder);
+    recorder->is_running = code == 0;
+    return code;
+}
+
+static struct error *set_up(struct recorder *recorder, const struct recorder_options *options)
+{
+    struct backend_context *context = &recorder->context;
+    context->options = options;
+    context->stop_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    struct error *error = event_queue_init(&context->queue);
+    if (!error && context->stop_fd < 0)
+        error = error_from_errno(errno, "cannot make an eventfd");
+    return error ? error : choose_backend(recorder);
+}
+
+static void release(struct recorder *recorder)
+{
+    if (recorder->backend)
+        recorder->backend->close(recorder->backend_state);
+    followed_deinit(&recorder->context.followed);
+    event_queue_deinit(&recorder->context.queue);
+    close_pointee(&recorder->context.stop_fd);
+    if (recorder->pipeline.profile)
+        pipeline_deinit(&recorder->pipeline);
+    free(recorder);
+}
+
+struct error *recorder_start(const struct recorder_options *options, struct profile *profile, struct recorder **result)
+{
+    for (size_t i = 0; i < options->pid_count; i++)
+        TRY(diagnose_target(options->pids[i]));
+    prepare_own_process();
+    struct recorder *recorder = must_zalloc(sizeof *recorder);
+    recorder->profile = profile;
+    struct error *error = set_up(recorder, options);
+    if (!error)
+        error = pipeline_init(&recorder->pipeline, options, profile);
+    profile->start_ns = clock_now_ns();
+    int code = error ? 0 : start_sampling(recorder);
+    if (code)
+        error = error_from_errno(code, "cannot start a thread");
+    if (error) {
+        release(recorder);
+        return error;
+    }
+    profile->backend = profile_add_string(profile, recorder->backend->name);
+    profile->rate_hz = options->rate_hz;
+    *result = recorder;
+    return NULL;
+}
+
+int recorder_fd(const struct recorder *recorder)
+{
+    return recorder->context.queue.ready_fd;
+}
+
+void recorder_work(struct recorder *recorder)
+{
+    event_list events = event_queue_take(&recorder->context.queue);
+    ARRAY_EACH(event, &events) {
+        pipeline_handle(&recorder->pipeline, *event);
+        event_free(TAKE_POINTER(*event));
+    }
+    event_list_deinit(&events);
+}
+
+bool recorder_is_finished(const struct recorder *recorder)
+{
+    return recorder->context.is_finished;
+}
+
+/* When the backend's thread ends, the kernel lets go of anything that it was tracing. */
+void recorder_suspend(struct recorder *recorder)
+{
+    if (!TAKE_VALUE(recorder->is_running, false))
+        return;
+    recorder->profile->duration_ns += clock_now_ns() - recorder->resumed_ns;
+    eventfd_t count;
+    eventfd_write(recorder->context.stop_fd, 1);
+    pthread_join(recorder->thread, NULL);
+    eventfd_read(recorder->context.stop_fd, &count);
+}
+
+void recorder_resume(struct recorder *recorder)
+{
+    profile_add_note(recorder->profile, "Nothing was sampled while perfspy was suspended.");
+    if (start_sampling(recorder) != 0)
+        recorder->context.is_finished = true;
+}
+
+void recorder_stop(struct recorder *recorder)
+{
+    struct backend_context *context = &recorder->context;
+    struct profile *profile = recorder->profile;
+    recorder_suspend(recorder);
+    TAKE_POINTER(recorder->backend)->close(recorder->backend_state);
+    event_queue_publish(&context->queue);
+    recorder_work(recorder);
+
+    pipeline_finish(&recorder->pipeline);
+    for (int i = 0; i < TALLY_COUNT; i++)
+        profile->tallies[i] += context->tallies[i];
+    profile->tallies[TALLY_LOST] += context->queue.dropped_weight;
+    profile->target_cpu_ns = context->followed.used_cpu_ns;
+    release(recorder);
+}
+
+struct error *recorder_probe_ebpf(void)
+{
+    struct recorder_options options = {.backend = BACKEND_EBPF, .rate_hz = 1};
+    struct recorder *recorder = must_zalloc(sizeof *recorder);
+    struct error *error = set_up(recorder, &options);
+    release(recorder);
+    return error;
+}

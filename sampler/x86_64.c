@@ -1,0 +1,95 @@
+#include "sampler/x86_64.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+
+enum {
+    USER_CODE_SELECTOR = 0x33,
+    /* The kernel's own code for "start the call again, unless a signal handler runs; then fail with EINTR". */
+    ERESTARTNOHAND = 514,
+};
+
+void x86_64_import_registers(const void *saved, struct registers *registers)
+{
+    struct user_regs_struct r = {0};
+    memcpy(&r, saved, SAVED_REGISTER_COUNT * sizeof(uint64_t));
+    *registers = (struct registers){
+        .values = {r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi, r.rbp, r.rsp, r.r8, r.r9, r.r10, r.r11, r.r12, r.r13,
+                   r.r14, r.r15, r.rip},
+        .known = ALL_REGISTERS,
+    };
+}
+
+uint64_t x86_64_thread_pointer(const struct user_regs_struct *stopped)
+{
+    return stopped->fs_base;
+}
+
+long x86_64_system_call(const struct user_regs_struct *stopped)
+{
+    long number = (long)stopped->orig_rax;
+    return stopped->cs == USER_CODE_SELECTOR && number >= 0 ? number : NOT_IN_SYSTEM_CALL;
+}
+
+/* These give EINTR after a mere stop, and have had no effect when they do. close(), for one, has. */
+static bool fails_when_stopped(long number)
+{
+    switch (number) {
+    case SYS_epoll_wait:
+    case SYS_epoll_pwait:
+    case SYS_epoll_pwait2:
+    case SYS_rt_sigtimedwait:
+    case SYS_semop:
+    case SYS_semtimedop:
+    case SYS_io_getevents:
+    case SYS_io_uring_enter:
+    /* The rest, on a socket with a timeout. */
+    case SYS_read:
+    case SYS_readv:
+    case SYS_preadv2:
+    case SYS_recvfrom:
+    case SYS_recvmsg:
+    case SYS_recvmmsg:
+    case SYS_accept:
+    case SYS_accept4:
+    case SYS_connect:
+    case SYS_write:
+    case SYS_writev:
+    case SYS_pwritev2:
+    case SYS_sendto:
+    case SYS_sendmsg:
+    case SYS_sendmmsg:
+    case SYS_sendfile:
+    case SYS_splice:
+        return true;
+    default:
+        return false;
+    }
+}
+
+bool x86_64_call_blocks(long number)
+{
+    switch (number) {
+    case SYS_futex:
+    case SYS_nanosleep:
+    case SYS_clock_nanosleep:
+    case SYS_poll:
+    case SYS_ppoll:
+    case SYS_select:
+    case SYS_pselect6:
+    case SYS_wait4:
+    case SYS_waitid:
+    case SYS_restart_syscall:
+        return true;
+    default:
+        return fails_when_stopped(number);
+    }
+}
+
+bool x86_64_restart_call(pid_t tid, const struct user_regs_struct *stopped)
+{
+    return (long)stopped->rax == -EINTR && fails_when_stopped(x86_64_system_call(stopped)) &&
+           ptrace(PTRACE_POKEUSER, tid, offsetof(struct user_regs_struct, rax), -(long)ERESTARTNOHAND) == 0;
+}

@@ -1,0 +1,23 @@
+/* What capturing has to know about x86-64: the kernel's order of registers, and its system calls. */
+#pragma once
+
+#include <sys/user.h>
+
+#include "bpf/shared.h"
+#include "symbolize/x86_64.h"
+
+#define NOT_IN_SYSTEM_CALL (-1)
+
+/* `saved` is SAVED_REGISTER_COUNT words, such as a user_regs_struct. */
+void x86_64_import_registers(const void *saved, struct registers *registers);
+
+uint64_t x86_64_thread_pointer(const struct user_regs_struct *stopped);
+
+/* The call that the thread was stopped on its way out of, or NOT_IN_SYSTEM_CALL. */
+long x86_64_system_call(const struct user_regs_struct *stopped);
+
+/* Whether that call is one that threads wait in. */
+bool x86_64_call_blocks(long number);
+
+/* If the stop made that call fail with EINTR, arranges for it to start again, and returns true. */
+bool x86_64_restart_call(pid_t tid, const struct user_regs_struct *stopped);

@@ -1,0 +1,107 @@
+#include "symbolize/module.h"
+
+#include <sys/stat.h>
+
+#include "base/files.h"
+#include "base/memory.h"
+
+/* A position-independent program differs from a library by the slot that it keeps for debuggers. */
+static bool is_program(const struct elf_file *file)
+{
+    enum {
+        MAX_ENTRIES = 512
+    };
+    GElf_Ehdr header;
+    if (gelf_getehdr(file->elf, &header) && header.e_type == ET_EXEC)
+        return true;
+    const GElf_Phdr *dynamic = elf_file_segment(file, PT_DYNAMIC);
+    Elf64_Dyn entries[MAX_ENTRIES];
+    size_t count = dynamic ? dynamic->p_filesz / sizeof *entries : 0;
+    if (!count || count > MAX_ENTRIES || !elf_file_read(file, dynamic->p_vaddr, entries, count * sizeof *entries))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        if (entries[i].d_tag == DT_DEBUG)
+            return true;
+    return false;
+}
+
+static struct module *add_new(struct module_set *set, struct elf_file *file)
+{
+    struct module *module = must_alloc(sizeof *module);
+    *module = (struct module){
+        .id = (uint32_t)set->modules.count,
+        .file = file,
+        .is_program = is_program(file),
+        .names = names_open(file, set->debug_search),
+    };
+    rule_cache_init(&module->rules, file, module->names);
+    ARRAY_PUSH(&set->modules, module);
+    return module;
+}
+
+/* The size and name tell a stripped copy from the original, which has the same build id. */
+static char *identify(const struct elf_file *file, const struct stat *status)
+{
+    const char *name = path_basename(file->path);
+    if (file->build_id[0])
+        return must_format("%s %jd %s", file->build_id, (intmax_t)status->st_size, name);
+    return must_format("%ju:%ju %jd.%ld %s", (uintmax_t)status->st_dev, (uintmax_t)status->st_ino,
+                       (intmax_t)status->st_mtim.tv_sec, status->st_mtim.tv_nsec, name);
+}
+
+struct module *module_set_add(struct module_set *set, int fd, int root_fd, const char *path)
+{
+    struct elf_file *file = elf_file_open(fd, root_fd, path);
+    struct stat status;
+    if (!file || fstat(file->fd, &status) != 0) {
+        elf_file_close(file);
+        return NULL;
+    }
+    AUTO_FREE char *identity = identify(file, &status);
+    uint32_t id = interner_add_text(&set->identities, identity);
+    if (id == set->modules.count)
+        return add_new(set, file);
+    elf_file_close(file);
+    return set->modules.items[id];
+}
+
+void module_set_init(struct module_set *set, const struct debug_search *debug_search)
+{
+    *set = (struct module_set){.debug_search = debug_search};
+}
+
+void module_set_deinit(struct module_set *set)
+{
+    ARRAY_EACH(entry, &set->modules) {
+        struct module *module = *entry;
+        fde_index_deinit(&module->fde_index);
+        rule_cache_deinit(&module->rules);
+        names_close(module->names);
+        elf_file_close(module->file);
+        free(module);
+    }
+    free(set->modules.items);
+    interner_deinit(&set->identities);
+}
+
+const struct fde_index *module_fde_index(struct module *module)
+{
+    if (!module->has_fde_index)
+        fde_index_init(&module->fde_index, module->file);
+    module->has_fde_index = true;
+    return &module->fde_index;
+}
+
+bool module_load_bias(const struct module *module, uint64_t start, uint64_t end, uint64_t file_offset,
+                      uint64_t *load_bias)
+{
+    /* With lld, segments share pages of the file, so the offset alone does not tell which one was mapped. */
+    ARRAY_EACH(segment, &module->file->segments) {
+        if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X) &&
+            segment->p_offset < file_offset + (end - start) && file_offset < segment->p_offset + segment->p_filesz) {
+            *load_bias = start - file_offset - (segment->p_vaddr - segment->p_offset);
+            return true;
+        }
+    }
+    return false;
+}

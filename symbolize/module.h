@@ -1,0 +1,36 @@
+/* A binary that the target has mapped, held open with all that we have learnt about it. */
+#pragma once
+
+#include "base/interner.h"
+#include "symbolize/unwind/fde_index.h"
+#include "symbolize/unwind/rule.h"
+
+struct module {
+    uint32_t id; /* Its index in the set. */
+    struct elf_file *file;
+    bool is_program; /* As opposed to a library. */
+    struct names *names;
+    struct rule_cache rules;
+    bool has_fde_index;
+    struct fde_index fde_index;
+};
+
+/* Each distinct binary once, however many processes map it. */
+struct module_set {
+    const struct debug_search *debug_search;
+    ARRAY(struct module *) modules;
+    struct interner identities; /* In the order of `modules`. */
+};
+
+void module_set_init(struct module_set *set, const struct debug_search *debug_search);
+void module_set_deinit(struct module_set *set);
+
+/* The module for the file `fd`, which it takes over; NULL if that is not a 64-bit ELF file. */
+struct module *module_set_add(struct module_set *set, int fd, int root_fd, const char *path);
+
+/* Built on first use. */
+const struct fde_index *module_fde_index(struct module *module);
+
+/* What to subtract from a runtime address in this executable mapping of the module to get its ELF address. */
+bool module_load_bias(const struct module *module, uint64_t start, uint64_t end, uint64_t file_offset,
+                      uint64_t *load_bias);

@@ -1,0 +1,175 @@
+#include "symbolize/namer.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/files.h"
+#include "base/memory.h"
+
+#define ADVICE_SHARE 0.05
+
+struct named_module {
+    struct module *module;
+    struct map sites; /* An ELF address to a packed `union site`. */
+    double unnamed_weight;
+    uint64_t last_unnamed_serial;
+};
+
+/* The frames of one address, as a run of `site_frames`. */
+union site {
+    struct {
+        uint32_t first;
+        uint16_t count;
+        uint16_t is_unnamed;
+    };
+    uint64_t packed;
+};
+
+void namer_init(struct namer *namer, struct profile *profile)
+{
+    *namer = (struct namer){.profile = profile};
+}
+
+void namer_deinit(struct namer *namer)
+{
+    ARRAY_EACH(named, &namer->modules) {
+        map_deinit(&named->sites);
+    }
+    free(namer->modules.items);
+    free(namer->site_frames.items);
+}
+
+static bool is_vdso(const struct module *module)
+{
+    return strcmp(module->file->path, VDSO_NAME) == 0;
+}
+
+static char *name_function(struct module *module, uint64_t elf_address, const char *symbol)
+{
+    /* The vDSO's short names are those of the C library's functions that call it. */
+    if (symbol)
+        return must_format("%s%s", is_vdso(module) && symbol[0] != '_' ? "__vdso_" : "", symbol);
+    const struct fde_range *function = fde_index_find(module_fde_index(module), elf_address);
+    return must_format("%s+0x%" PRIx64, path_basename(module->file->path), function ? function->start : elf_address);
+}
+
+static union site describe_site(struct namer *namer, struct module *module, uint64_t elf_address)
+{
+    struct source_frame found[NAMES_MAX_INLINE_DEPTH];
+    union site site = {.first = (uint32_t)namer->site_frames.count};
+    site.count = (uint16_t)names_describe(module->names, elf_address, found);
+    for (size_t i = 0; i < site.count; i++) {
+        AUTO_FREE char *name = name_function(module, elf_address, found[i].function);
+        /* No package has symbols for the inner functions of the vDSO, and its name says enough. */
+        site.is_unnamed |= !found[i].function && !is_vdso(module);
+        struct frame frame = {
+            .name = profile_add_string(namer->profile, name),
+            .module = profile_add_string(namer->profile, module->file->path),
+            .file = profile_add_string(namer->profile, found[i].file),
+            .line = found[i].line,
+            .function_line = found[i].function_line,
+            .kind = module->is_program ? FRAME_PROGRAM : FRAME_LIBRARY,
+            .is_inlined = i > 0,
+        };
+        ARRAY_PUSH(&namer->site_frames, profile_add_frame(namer->profile, &frame));
+    }
+    return site;
+}
+
+static union site find_site(struct namer *namer, const struct native_frame *frame)
+{
+    struct module *module = frame->mapping->module;
+    while (namer->modules.count <= module->id)
+        ARRAY_PUSH(&namer->modules, (struct named_module){0});
+    struct named_module *named = &namer->modules.items[module->id];
+    uint64_t elf_address = frame->runtime_address - frame->mapping->load_bias;
+    union site site = {.packed = map_get(&named->sites, elf_address)};
+    if (!site.packed) {
+        named->module = module;
+        site = describe_site(namer, module, elf_address);
+        map_put(&named->sites, elf_address, site.packed);
+    }
+    return site;
+}
+
+const uint32_t *namer_frames_at(struct namer *namer, const struct native_frame *frame, size_t *count)
+{
+    union site site = find_site(namer, frame);
+    *count = site.count;
+    return namer->site_frames.items + site.first;
+}
+
+static void push_named(struct namer *namer, const char *name, enum frame_kind kind, struct stack_builder *builder)
+{
+    struct frame frame = {.name = profile_add_string(namer->profile, name), .kind = (uint16_t)kind};
+    builder->stack = profile_add_stack(namer->profile, builder->stack, profile_add_frame(namer->profile, &frame));
+}
+
+void namer_push_marker(struct namer *namer, const char *name, struct stack_builder *builder)
+{
+    push_named(namer, name, FRAME_MARKER, builder);
+}
+
+void namer_push_kernel(struct namer *namer, const struct kernel_symbols *symbols, uint64_t address,
+                       struct stack_builder *builder)
+{
+    const char *name = kernel_symbols_lookup(symbols, address);
+    builder->has_unnamed |= !name;
+    push_named(namer, name ? name : FRAME_NAME_UNKNOWN, FRAME_KERNEL, builder);
+}
+
+static void push_generated(struct namer *namer, const struct native_frame *frame, struct perf_map *perf_map,
+                           struct stack_builder *builder)
+{
+    const char *name = perf_map ? perf_map_lookup(perf_map, frame->runtime_address) : NULL;
+    if (name) {
+        push_named(namer, name, FRAME_JIT, builder);
+        return;
+    }
+    if (frame->mapping && !builder->has_unnamed_generated) {
+        namer->unnamed_generated_weight += builder->weight;
+        builder->has_unnamed_generated = true;
+    }
+    builder->has_unnamed = true;
+    namer_push_marker(namer, FRAME_NAME_UNKNOWN, builder);
+}
+
+void namer_push_native(struct namer *namer, const struct native_frame *frame, struct perf_map *perf_map,
+                       struct stack_builder *builder)
+{
+    if (frame->is_signal_return) {
+        namer_push_marker(namer, "[signal]", builder);
+        return;
+    }
+    if (!frame->mapping || !frame->mapping->module) {
+        push_generated(namer, frame, perf_map, builder);
+        return;
+    }
+    union site site = find_site(namer, frame);
+    for (size_t i = 0; i < site.count; i++)
+        builder->stack = profile_add_stack(namer->profile, builder->stack, namer->site_frames.items[site.first + i]);
+
+    struct named_module *named = &namer->modules.items[frame->mapping->module->id];
+    if (site.is_unnamed && named->last_unnamed_serial != builder->serial) {
+        named->last_unnamed_serial = builder->serial;
+        named->unnamed_weight += builder->weight;
+        builder->has_unnamed = true;
+    }
+}
+
+void namer_add_advice(struct namer *namer)
+{
+    double total = profile_total_weight(namer->profile);
+    ARRAY_EACH(named, &namer->modules) {
+        if (named->unnamed_weight <= total * ADVICE_SHARE)
+            continue;
+        AUTO_FREE char *advice = names_advice(named->module->names);
+        profile_add_note(namer->profile, "%.0f%% of samples have unnamed frames in %s. %s",
+                         100 * named->unnamed_weight / total, named->module->file->path, advice);
+    }
+    if (namer->unnamed_generated_weight > total * ADVICE_SHARE)
+        profile_add_note(namer->profile,
+                         "%.0f%% of samples have unnamed frames in generated code. Have the runtime write "
+                         "/tmp/perf-PID.map, as node --perf-basic-prof does.",
+                         100 * namer->unnamed_generated_weight / total);
+}

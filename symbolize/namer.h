@@ -1,0 +1,41 @@
+/* Turns addresses into a profile's frames, looking each one up only once. */
+#pragma once
+
+#include "profile/profile.h"
+#include "symbolize/names/kernel_symbols.h"
+#include "symbolize/names/perf_map.h"
+#include "symbolize/unwind/unwinder.h"
+
+struct namer {
+    struct profile *profile;
+    ARRAY(struct named_module) modules; /* By module id. */
+    ARRAY(uint32_t) site_frames;
+    double unnamed_generated_weight;
+};
+
+/* A stack that grows from its root. */
+struct stack_builder {
+    uint32_t stack;
+    double weight;   /* Of the sample, for weighing what lacks names. */
+    uint64_t serial; /* Differs from one sample to the next, and is not 0. */
+    bool has_unnamed;
+    bool has_unnamed_generated;
+};
+
+void namer_init(struct namer *namer, struct profile *profile);
+void namer_deinit(struct namer *namer);
+
+/* Each of these adds callees to the stack. */
+void namer_push_marker(struct namer *namer, const char *name, struct stack_builder *builder);
+void namer_push_kernel(struct namer *namer, const struct kernel_symbols *symbols, uint64_t address,
+                       struct stack_builder *builder);
+
+/* `perf_map` may be NULL. */
+void namer_push_native(struct namer *namer, const struct native_frame *frame, struct perf_map *perf_map,
+                       struct stack_builder *builder);
+
+/* The frame ids at an address in a module: its function, then those inlined there. They last until the next call. */
+const uint32_t *namer_frames_at(struct namer *namer, const struct native_frame *frame, size_t *count);
+
+/* Adds a note for each module that left a good share of the samples with unnamed frames. */
+void namer_add_advice(struct namer *namer);

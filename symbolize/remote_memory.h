@@ -1,0 +1,11 @@
+/* Reads another process's memory, without stopping it. `tid` is any of its live threads. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+/* Returns how many bytes it read before the first page that it could not. */
+size_t remote_read_some(pid_t tid, uint64_t runtime_address, void *buffer, size_t size);
+
+bool remote_read(pid_t tid, uint64_t runtime_address, void *buffer, size_t size);

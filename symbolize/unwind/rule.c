@@ -1,0 +1,140 @@
+#include "symbolize/unwind/rule.h"
+
+#include <dwarf.h>
+
+#include "base/memory.h"
+
+struct location {
+    enum {
+        LOCATION_UNDEFINED,
+        LOCATION_UNCHANGED,
+        LOCATION_FROM_CFA,
+        LOCATION_FROM_FP,
+        LOCATION_OTHER
+    } kind;
+    int32_t offset;
+};
+
+static struct location locate(Dwarf_Frame *frame, int number)
+{
+    Dwarf_Op storage[3], *ops;
+    size_t count;
+    if (dwarf_frame_register(frame, number, storage, &ops, &count) != 0)
+        return (struct location){.kind = LOCATION_OTHER};
+    if (count == 0)
+        return (struct location){.kind = ops ? LOCATION_UNDEFINED : LOCATION_UNCHANGED};
+    if (count == 2 && ops[0].atom == DW_OP_call_frame_cfa && ops[1].atom == DW_OP_plus_uconst)
+        return (struct location){LOCATION_FROM_CFA, (int32_t)ops[1].number};
+    if (count == 2 && ops[0].atom == DW_OP_call_frame_cfa && ops[1].atom == DW_OP_breg0 + REGISTER_FP)
+        return (struct location){LOCATION_FROM_FP, (int32_t)ops[1].number};
+    return (struct location){.kind = LOCATION_OTHER};
+}
+
+static bool translate_cfa(Dwarf_Frame *frame, struct rule *rule)
+{
+    Dwarf_Op *ops;
+    size_t count;
+    if (dwarf_frame_cfa(frame, &ops, &count) != 0)
+        return false;
+    if (count == 1 && ops[0].atom == DW_OP_bregx && ops[0].number < REGISTER_COUNT) {
+        rule->cfa_register = (uint8_t)ops[0].number;
+        rule->cfa_offset = (int32_t)ops[0].number2;
+        return true;
+    }
+    if (count == 2 && ops[0].atom == DW_OP_breg0 + REGISTER_FP && ops[1].atom == DW_OP_deref) {
+        rule->cfa_register = REGISTER_FP;
+        rule->cfa_offset = (int32_t)ops[0].number;
+        rule->cfa_is_indirect = true;
+        return true;
+    }
+    return false;
+}
+
+static enum rule_kind translate(Dwarf_Frame *frame, struct rule *rule)
+{
+    bool is_signal = false;
+    struct location return_address = locate(frame, dwarf_frame_info(frame, NULL, NULL, &is_signal));
+    if (is_signal)
+        return RULE_SIGNAL;
+    if (return_address.kind == LOCATION_UNDEFINED)
+        return RULE_OUTERMOST;
+    if (return_address.kind != LOCATION_FROM_CFA || !translate_cfa(frame, rule))
+        return RULE_HARD;
+    rule->return_address_offset = return_address.offset;
+
+    for (unsigned i = 0; i < CALLEE_SAVED_COUNT; i++) {
+        struct location saved = locate(frame, callee_saved_registers[i]);
+        if (saved.kind == LOCATION_OTHER)
+            return RULE_HARD;
+        if (saved.kind == LOCATION_FROM_CFA || saved.kind == LOCATION_FROM_FP)
+            rule->saved |= 1U << i;
+        if (saved.kind == LOCATION_FROM_FP)
+            rule->saved_by_fp |= 1U << i;
+        rule->saved_offsets[i] = saved.offset;
+    }
+    return RULE_SIMPLE;
+}
+
+static Dwarf_Frame *find_frame(struct rule_cache *cache, uint64_t elf_address)
+{
+    if (!cache->rules.count)
+        cache->eh_frame = dwarf_getcfi_elf(cache->file->elf);
+    Dwarf_Frame *frame;
+    if (cache->eh_frame && dwarf_cfi_addrframe(cache->eh_frame, elf_address, &frame) == 0)
+        return frame;
+    Dwarf_CFI *debug_frame = dwarf_getcfi(names_dwarf(cache->names));
+    return debug_frame && dwarf_cfi_addrframe(debug_frame, elf_address, &frame) == 0 ? frame : NULL;
+}
+
+void rule_cache_init(struct rule_cache *cache, const struct elf_file *file, struct names *names)
+{
+    *cache = (struct rule_cache){.file = file, .names = names};
+}
+
+void rule_cache_deinit(struct rule_cache *cache)
+{
+    dwarf_cfi_end(cache->eh_frame);
+    map_deinit(&cache->indexes);
+    free(cache->rules.items);
+}
+
+const struct rule *rule_cache_find(struct rule_cache *cache, uint64_t elf_address)
+{
+    uint64_t position = map_get(&cache->indexes, elf_address);
+    if (!position) {
+        struct rule rule = {.kind = RULE_NONE};
+        AUTO_FREE Dwarf_Frame *frame = find_frame(cache, elf_address);
+        if (frame)
+            rule.kind = (uint8_t)translate(frame, &rule);
+        ARRAY_PUSH(&cache->rules, rule);
+        position = cache->rules.count;
+        map_put(&cache->indexes, elf_address, position);
+    }
+    return &cache->rules.items[position - 1];
+}
+
+static uint64_t add_offset(uint64_t base, int32_t offset)
+{
+    return base + (uint64_t)(int64_t)offset;
+}
+
+bool rule_apply(const struct rule *rule, const struct stack_copy *stack, struct registers *registers)
+{
+    uint64_t *values = registers->values;
+    uint64_t cfa = add_offset(values[rule->cfa_register], rule->cfa_offset), frame_pointer = values[REGISTER_FP];
+    if (!(registers->known & REGISTER_BIT(rule->cfa_register)) ||
+        (rule->cfa_is_indirect && !stack_copy_read(stack, cfa, &cfa)) ||
+        !stack_copy_read(stack, add_offset(cfa, rule->return_address_offset), &values[REGISTER_PC]))
+        return false;
+
+    for (unsigned left = rule->saved; left; left &= left - 1) {
+        unsigned i = (unsigned)__builtin_ctz(left), number = callee_saved_registers[i];
+        uint64_t base = rule->saved_by_fp & 1U << i ? frame_pointer : cfa;
+        if (stack_copy_read(stack, add_offset(base, rule->saved_offsets[i]), &values[number]))
+            registers->known |= REGISTER_BIT(number);
+        else
+            registers->known &= ~REGISTER_BIT(number);
+    }
+    values[REGISTER_SP] = cfa;
+    return true;
+}

@@ -1,0 +1,34 @@
+/* Turns registers and a copy of the stack into the chain of calls. It reads nothing from the target. */
+#pragma once
+
+#include "symbolize/address_space.h"
+#include "symbolize/x86_64.h"
+
+enum {
+    UNWIND_MAX_FRAMES = 8192
+};
+
+struct native_frame {
+    uint64_t runtime_address;      /* Inside the instruction that was running or calling. */
+    uint64_t stack_pointer;        /* The frame's data lies from here up to its caller's stack pointer. */
+    const struct mapping *mapping; /* NULL only for a leaf that is in no known code. */
+    bool is_signal_return;
+};
+
+struct native_stack {
+    ARRAY(struct native_frame) frames; /* Leaf first. */
+    bool is_complete;                  /* The last frame has no caller. */
+};
+
+struct unwinder {
+    struct unw_addr_space *libunwind;
+    bool uses_libunwind_only; /* Skips the rule cache, so that the two can be compared. */
+    struct native_stack result;
+};
+
+void unwinder_init(struct unwinder *unwinder);
+void unwinder_deinit(struct unwinder *unwinder);
+
+/* The result has at least one frame, and lasts until the next call or a change to `space`. */
+const struct native_stack *unwinder_unwind(struct unwinder *unwinder, const struct address_space *space,
+                                           const struct registers *registers, const struct stack_copy *stack);

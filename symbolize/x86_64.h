@@ -1,0 +1,44 @@
+/* What unwinding has to know about x86-64: its registers, and how to step where there is no unwind data. */
+#pragma once
+
+#include "symbolize/elf_file.h"
+#include "symbolize/stack_copy.h"
+
+/* Numbered as in DWARF and libunwind. */
+enum {
+    REGISTER_FP = 6,
+    REGISTER_SP = 7,
+    REGISTER_PC = 16,
+    REGISTER_COUNT,
+    CALLEE_SAVED_COUNT = 6,
+};
+
+#define REGISTER_BIT(number) (1U << (number))
+#define ALL_REGISTERS (REGISTER_BIT(REGISTER_COUNT) - 1)
+
+struct registers {
+    uint64_t values[REGISTER_COUNT];
+    uint32_t known; /* A REGISTER_BIT for each value that can be trusted. */
+};
+
+extern const uint8_t callee_saved_registers[CALLEE_SAVED_COUNT];
+
+/* Each of these steps to the caller, or returns false and changes nothing. `elf_address` is the PC, in `file`. */
+
+/* From an instruction that is known to run with the return address at or just under the top of the stack: a PLT stub,
+ * the first and last instructions of a function, or a system call that its unwind entry stops short of. */
+bool x86_64_step_frameless(const struct elf_file *file, uint64_t elf_address, const struct stack_copy *stack,
+                           struct registers *registers);
+
+/* From the code that a signal handler returns to, into the code that the signal interrupted. */
+bool x86_64_step_signal_return(const struct elf_file *file, uint64_t elf_address, const struct stack_copy *stack,
+                               struct registers *registers);
+
+bool x86_64_step_frame_pointer(const struct stack_copy *stack, struct registers *registers);
+
+/* Whether a thread with no unwind data at its PC has only just been returned to by clone(), and so has no caller. */
+bool x86_64_is_new_thread(const struct elf_file *file, uint64_t elf_address, const struct registers *registers);
+
+/* Looks in the copy's first segment for the frame of a signal that moved the thread to an alternate stack, and gives
+ * the stack pointer that the thread had before. */
+bool x86_64_find_interrupted_stack(const struct stack_copy *stack, uint64_t *stack_pointer);
