@@ -39,6 +39,7 @@ static struct error *start_recorder(struct recording *recording)
         .is_launched = is_launched(recording),
         .backend = settings->sampling.backend,
         .rate_hz = settings->sampling.rate_hz,
+        .duration_ns = settings->sampling.duration_ns,
         .subprocesses = settings->sampling.subprocesses,
         .kernel = settings->sampling.kernel,
         .keep_threads_apart = recording->plan.keep_threads_apart,
@@ -61,7 +62,8 @@ static struct error *release_command(struct recording *recording)
     /* Only now can we see what it is. It is running, so it is too late to refuse. */
     struct error *problem = diagnose_target(recording->launch.pid);
     if (problem && problem->code == ENOEXEC)
-        profile_add_note(recording->profile, "%s. %s", problem->message, problem->hint);
+        profile_add_note(recording->profile, "%s is a 32-bit program. %s", recording->plan.target->program,
+                         problem->hint);
     error_free(problem);
     return NULL;
 }

@@ -56,7 +56,7 @@ static void print_figures(const struct profile *profile)
                   figures.samples, figures.duration_s, figures.achieved_rate_hz, tallies[TALLY_LOST],
                   tallies[TALLY_TRUNCATED], tallies[TALLY_UNNAMED]);
     if (tallies[TALLY_LATE_TICKS] || tallies[TALLY_RESTARTED_CALLS])
-        message_detail("%" PRIu64 " late ticks, %" PRIu64 " restarted system calls", tallies[TALLY_LATE_TICKS],
+        message_detail("late ticks: %" PRIu64 "; restarted system calls: %" PRIu64, tallies[TALLY_LATE_TICKS],
                        tallies[TALLY_RESTARTED_CALLS]);
     AUTO_FREE char *whole =
         profile->target_cpu_ns ? must_format(" of the target's %.0f ms", figures.target_cpu_ms) : NULL;
