@@ -45,5 +45,5 @@ TestEachBackend(programs, javascript_is_named_from_the_perf_map)
                                                        workload_source("jit.js"), WORKLOAD_UNTIL_FINISHED));
     struct folded profile = record(&node);
     remove(scratch_format("/tmp/perf-%d.map", node.pid));
-    assert_share_at_least(&profile, "node::Start;...;*runFor*;*fibonacci*;*fibonacci*", 85);
+    assert_share_at_least(&profile, "node::Start;...;*fibonacci*;*fibonacci*", 85);
 }

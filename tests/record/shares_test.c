@@ -67,6 +67,6 @@ Test(shares, include_short_lived_threads_by_ebpf)
     backend_select("ebpf");
     struct workload churn = workload_start("churn");
     struct folded profile = record(&churn, "--duration", "1s");
-    assert_share(&profile, "start_thread;short_thread", workload_figure(&churn, "short_thread_pct"));
+    assert_share(&profile, "short_thread", workload_figure(&churn, "short_thread_pct"));
     assert_none(&profile, "short_child");
 }

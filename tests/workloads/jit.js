@@ -1,5 +1,5 @@
 // JavaScript that is compiled at run time. It ends at its run time only.
-// Truth: node's main > ... > runFor > fibonacci x N.
+// Truth: node's main > ... > fibonacci x N. runFor is interpreted, so the perf map does not name it.
 "use strict";
 
 function fibonacci(n) {
