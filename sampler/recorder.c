@@ -2,8 +2,9 @@
 
 #include <errno.h>
 #include <malloc.h>
-#include <sys/eventfd.h>
+#include <sys/param.h>
 #include <sys/resource.h>
+#include <sys/timerfd.h>
 
 #include "base/memory.h"
 #include "sampler/backend.h"
@@ -18,7 +19,7 @@ struct recorder {
     void *backend_state;
     pthread_t thread;
     bool is_running;
-    uint64_t resumed_ns;
+    uint64_t resumed_ns, stop_ns;
 };
 
 static void prepare_own_process(void)
@@ -72,11 +73,23 @@ static void *run_backend(void *argument)
     return NULL;
 }
 
+/* The backend keeps the time itself, as the pipeline may be busy loading debug data when it is up. 0 is never. */
+static void set_stop_time(struct recorder *recorder, uint64_t stop_ns)
+{
+    recorder->stop_ns = stop_ns ? stop_ns : UINT64_MAX;
+    timerfd_settime(recorder->context.stop_fd, TFD_TIMER_ABSTIME,
+                    &(struct itimerspec){.it_value = timespec_from_ns(stop_ns)}, NULL);
+}
+
 static int start_sampling(struct recorder *recorder)
 {
     recorder->backend->start(recorder->backend_state);
     followed_start_counting(&recorder->context.followed);
     recorder->resumed_ns = clock_now_ns();
+    if (!recorder->profile->start_ns)
+        recorder->profile->start_ns = recorder->resumed_ns;
+    uint64_t duration_ns = recorder->context.options->duration_ns;
+    set_stop_time(recorder, duration_ns ? recorder->profile->start_ns + duration_ns : 0);
     int code = pthread_create(&recorder->thread, NULL, run_backend, recorder);
     recorder->is_running = code == 0;
     return code;
@@ -86,10 +99,10 @@ static struct error *set_up(struct recorder *recorder, const struct recorder_opt
 {
     struct backend_context *context = &recorder->context;
     context->options = options;
-    context->stop_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    context->stop_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
     struct error *error = event_queue_init(&context->queue);
     if (!error && context->stop_fd < 0)
-        error = error_from_errno(errno, "cannot make an eventfd");
+        error = error_from_errno(errno, "cannot make a timer");
     return error ? error : choose_backend(recorder);
 }
 
@@ -115,7 +128,6 @@ struct error *recorder_start(const struct recorder_options *options, struct prof
     struct error *error = set_up(recorder, options);
     if (!error)
         error = pipeline_init(&recorder->pipeline, options, profile);
-    profile->start_ns = clock_now_ns();
     int code = error ? 0 : start_sampling(recorder);
     if (code)
         error = error_from_errno(code, "cannot start a thread");
@@ -154,11 +166,9 @@ void recorder_suspend(struct recorder *recorder)
 {
     if (!TAKE_VALUE(recorder->is_running, false))
         return;
-    recorder->profile->duration_ns += clock_now_ns() - recorder->resumed_ns;
-    eventfd_t count;
-    eventfd_write(recorder->context.stop_fd, 1);
+    set_stop_time(recorder, MIN(clock_now_ns(), recorder->stop_ns));
+    recorder->profile->duration_ns += MAX(recorder->stop_ns, recorder->resumed_ns) - recorder->resumed_ns;
     pthread_join(recorder->thread, NULL);
-    eventfd_read(recorder->context.stop_fd, &count);
 }
 
 void recorder_resume(struct recorder *recorder)

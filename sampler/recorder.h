@@ -21,6 +21,7 @@ struct recorder_options {
     bool is_launched; /* The one pid is our child, and has yet to exec: sample it from then on. */
     enum backend_choice backend;
     uint32_t rate_hz;
+    uint64_t duration_ns; /* 0 for no limit. */
     bool subprocesses;
     bool kernel;
     bool keep_threads_apart;         /* Otherwise each process's threads are merged, which bounds memory. */

@@ -1,0 +1,2 @@
+perfspy_test(sampler perfspy_sampler)
+add_dependencies(test_sampler workloads)
