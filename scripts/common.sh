@@ -18,7 +18,7 @@ test_packages=(
     "${test_build_packages[@]}"
     binutils:ld.gold dwz:dwz lld:ld.lld mold:ld.mold rustc:rustc
     chromium:chromium nodejs:node npm:npm libxml2-utils:xmllint
-    procps:pgrep redis-server:redis-server redis-tools:redis-benchmark strace:strace util-linux:setpriv
+    libdebuginfod1 perl-base:perl procps:pgrep redis-server:redis-server redis-tools:redis-benchmark strace:strace util-linux:setpriv
 )
 lint_packages=(
     "${test_build_packages[@]}"
