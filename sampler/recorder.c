@@ -57,7 +57,7 @@ static struct error *choose_backend(struct recorder *recorder)
     if (!ebpf_error || options->backend == BACKEND_EBPF)
         return ebpf_error;
     if (options->kernel)
-        return error_context(ebpf_error, "--kernel needs eBPF");
+        return error_hint(error_context(ebpf_error, "--kernel needs eBPF"), "Run as root, or leave out --kernel.");
 
     struct error *error = open_backend(recorder, &ptrace_backend);
     if (!error)
