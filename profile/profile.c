@@ -92,3 +92,9 @@ double profile_total_weight(const struct profile *profile)
     }
     return total;
 }
+
+const char *thread_state_name(enum thread_state state)
+{
+    static const char *const names[THREAD_STATE_COUNT] = {"running", "runnable", "sleeping", "disk", "stopped"};
+    return names[state];
+}

@@ -21,6 +21,7 @@ enum frame_kind {
     FRAME_JIT,     /* Generated code, named by a perf map. */
     FRAME_KERNEL,  /* The name has no "_[k]": views add it. */
     FRAME_MARKER,  /* Added by perfspy. The name has its square brackets. */
+    FRAME_PYTHON,  /* The name is the qualified one. Views add the file and line. */
     FRAME_KIND_COUNT
 };
 
@@ -47,11 +48,23 @@ struct thread {
     uint32_t process_name; /* A process that execs gets new thread entries, with its new name. */
 };
 
+enum thread_state {
+    THREAD_RUNNING,
+    THREAD_RUNNABLE, /* Waiting for a CPU. */
+    THREAD_SLEEPING,
+    THREAD_DISK, /* In an uninterruptible sleep, which is mostly for storage. */
+    THREAD_STOPPED,
+    THREAD_STATE_COUNT
+};
+
+/* Merged by its bytes, so it has no padding. */
 struct sample {
     uint64_t ts_ns; /* 0 in a profile without a timeline. */
     double weight;  /* In periods. Whole in a recording; more than 1 where one capture stands for several. */
     uint32_t thread;
     uint32_t stack;
+    uint32_t state; /* enum thread_state */
+    uint32_t unused;
 };
 
 /* What went less than perfectly. */
@@ -61,6 +74,7 @@ enum tally {
     TALLY_UNNAMED,         /* Samples with a frame that has no name. */
     TALLY_LATE_TICKS,      /* Sampling instants that we missed by more than a period. */
     TALLY_RESTARTED_CALLS, /* System calls that a ptrace stop interrupted and we restarted. */
+    TALLY_GUESSED,         /* Samples whose stack was found in part by searching it. */
     TALLY_COUNT
 };
 
@@ -101,6 +115,9 @@ void profile_add_sample(struct profile *profile, const struct sample *sample);
 
 /* A note that is there already is not added again. */
 void profile_add_note(struct profile *profile, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* "running", "runnable", "sleeping", "disk" or "stopped" */
+const char *thread_state_name(enum thread_state state);
 
 double profile_total_weight(const struct profile *profile);
 

@@ -24,6 +24,9 @@ struct recorder_options {
     uint64_t duration_ns; /* 0 for no limit. */
     bool subprocesses;
     bool kernel;
+    bool native;                     /* Python stacks have their native frames too. */
+    bool reads_locals;               /* Of Python frames. It takes ptrace, as the thread must stand still meanwhile. */
+    bool is_single_sweep;            /* Captures each thread once, running or not, and is then finished. */
     bool keep_threads_apart;         /* Otherwise each process's threads are merged, which bounds memory. */
     const char *const *thread_globs; /* If there are any, only threads whose name or tid matches one. */
     size_t thread_glob_count;

@@ -1,0 +1,46 @@
+/* Where one build of CPython keeps what a stack walk needs. The BPF programs include this too.
+ * Members are byte offsets unless noted, and 0 where the version has no such thing. */
+#pragma once
+
+#include <linux/types.h>
+
+struct python_layout {
+    __u32 minor;            /* 3.minor */
+    __u32 is_free_threaded; /* 0 or 1 */
+
+    __u32 runtime_interpreters; /* The newest. The main interpreter is the last. */
+    __u32 runtime_gil;          /* The GIL itself, up to 3.11. */
+    __u32 interpreter_next;
+    __u32 interpreter_threads;
+    __u32 interpreter_gil; /* A pointer to it, from 3.12. */
+
+    __u32 gil_interval, gil_holder, gil_locked, gil_switch_count;
+    __u32 gil_condition, gil_mutex, gil_size;
+
+    __u32 thread_previous, thread_next, thread_interpreter;
+    __u32 thread_id;    /* What pthread_self() gives. */
+    __u32 thread_frame; /* In 3.11 and 3.12, it points to a _PyCFrame, which points to the frame. */
+    __u32 cframe_frame, cframe_previous;
+
+    /* A PyFrameObject up to 3.10, and then a _PyInterpreterFrame. */
+    __u32 frame_previous, frame_code;
+    __u32 frame_instruction; /* An int up to 3.10, and then a pointer. */
+    __u32 frame_is_entry;    /* 3.11 only. */
+    __u32 frame_owner;
+    __u32 frame_bytecode_index; /* Free-threaded, from 3.14: which of the code's copies the pointer is in. */
+    __u32 owner_generator;      /* A value of frame_owner. */
+    __u32 owner_first_shim;     /* From 3.12, the values from this on mark frames that run no code. */
+
+    __u32 object_type, object_size; /* ob_type, ob_size */
+    __u32 type_name;
+
+    __u32 code_name; /* The qualified one, where the version has it. */
+    __u32 code_file, code_line_table, code_first_line;
+    __u32 code_first_traceable, code_bytecode; /* From 3.11. */
+    __u32 code_bytecode_copies;                /* co_tlbc */
+
+    __u32 text_length, text_state;
+    __u32 text_ascii_data, text_compact_data;
+    __u32 text_kind_shift, text_compact_shift, text_ascii_shift; /* Bit positions in the 32-bit state. */
+    __u32 bytes_data;
+};
