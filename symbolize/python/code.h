@@ -10,6 +10,6 @@
 uint32_t python_line_at(uint32_t minor, const uint8_t *table, size_t table_size, uint32_t first_line,
                         int32_t bytecode_offset);
 
-/* The characters of a str, each `width` (1, 2 or 4) bytes wide, as UTF-8 for the caller to free. A surrogate that
- * stands for an undecodable byte of a file name becomes that byte again. */
+/* `size` bytes of a str's characters, each `width` (1, 2 or 4) bytes wide, as UTF-8 for the caller to free. A surrogate
+ * that stands for an undecodable byte of a file name becomes that byte again; any other, or a NUL, becomes U+FFFD. */
 char *python_text_to_utf8(const void *characters, size_t size, unsigned width);
