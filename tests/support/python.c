@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/files.h"
 #include "base/memory.h"
 #include "support/command.h"
 #include "support/scratch.h"
@@ -100,4 +101,19 @@ struct workload python_start_with(const struct python *python, const char *const
     const char *script = workload_source(file_name_and_arguments[0]);
     return workload_start_command(
         command_join(ARGV(python->path, "-B", script, WORKLOAD_UNTIL_FINISHED), file_name_and_arguments + 1));
+}
+
+const char *python_output(const struct workload *workload)
+{
+    AUTO_FREE char *output = file_read_fd(workload->process.out_fd, NULL);
+    cr_assert_not_null(output, "the workload has finished");
+    return scratch_format("\n%s", output);
+}
+
+const char *python_truth(const struct workload *workload, const char *key)
+{
+    const char *start = scratch_format("\n%s\t", key), *line = strstr(python_output(workload), start);
+    cr_assert_not_null(line, "the workload printed nothing about %s", key);
+    line += strlen(start);
+    return scratch_own(must_strndup(line, strcspn(line, "\n")));
 }

@@ -2,6 +2,7 @@
  * each $PERFSPY_PYTHONS/NAME/bin/python3. A run that fails or is skipped says which it was. */
 #pragma once
 
+#include <criterion/criterion.h>
 #include <criterion/parameterized.h>
 
 #include "support/recording.h"
@@ -35,6 +36,16 @@ const struct python *python_system(void);
 /* python_start(PYTHON, FILE_NAME, ARGUMENTS...) is workload_start for a script in tests/workloads. */
 #define python_start(python, ...) python_start_with(python, ARGV(__VA_ARGS__))
 struct workload python_start_with(const struct python *python, const char *const *file_name_and_arguments);
+
+/* All that a running workload has printed, after a newline of our own, so that every line has one before it. */
+const char *python_output(const struct workload *workload);
+
+/* The rest of the line that it printed with `key` and a tab at its start. Fails the test if there is none. */
+const char *python_truth(const struct workload *workload, const char *key);
+
+/* The threads of py_stacks.py that spin. */
+#define PYTHON_STACKS_THREADS \
+    ARGV("methods", "generators", "coroutines", "deep", "ünï-线程", "a name longer than the kernel keeps")
 
 /* The rest serves the macros. */
 #define PYTHON_TEST(suite, name, body, backend) \
