@@ -5,10 +5,13 @@
 #include "profile/profile.h"
 
 struct view_options {
-    bool by_process; /* A root frame for each process. */
-    bool by_thread;  /* A root frame for each thread. */
-    bool by_line;    /* Native frames are split by line. */
-    bool reverse;    /* Leaves become roots. */
+    bool by_process;     /* A root frame for each process. */
+    bool by_thread;      /* A root frame for each thread. */
+    bool by_line;        /* Native frames are split by line. */
+    bool by_function;    /* Python frames are merged by function, and show its first line. */
+    bool hides_lines;    /* Python frames are merged by function, and show no line. */
+    bool has_full_paths; /* Source files are shown with their folders. */
+    bool reverse;        /* Leaves become roots. */
 };
 
 /* The node above all stacks. It has no label. */
@@ -45,6 +48,9 @@ struct view {
 /* The view keeps no pointer into the profile. */
 void view_init(struct view *view, const struct profile *profile, const struct view_options *options);
 void view_deinit(struct view *view);
+
+/* The text that a view with these options gives the frame, for the caller to free. */
+char *view_frame_text(const struct profile *profile, const struct frame *frame, const struct view_options *options);
 
 static inline const struct view_label *view_node_label(const struct view *view, uint32_t node)
 {

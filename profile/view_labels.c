@@ -33,23 +33,46 @@ static const char *printable_string(struct labeller *labeller, uint32_t id)
     return labeller->printable_strings[id];
 }
 
+static bool is_split_by_line(const struct frame *frame, const struct view_options *options)
+{
+    if (frame->file == STRING_EMPTY || !frame->line)
+        return false;
+    return frame->kind == FRAME_PYTHON ? !options->by_function && !options->hides_lines : options->by_line;
+}
+
+/* The name with what the options add to it, for the caller to free; or NULL if they add nothing. */
+static char *decorate(const char *name, const char *path, const struct frame *frame, const struct view_options *options)
+{
+    const char *file = options->has_full_paths ? path : path_basename(path);
+    if (frame->kind == FRAME_KERNEL)
+        return must_format("%s_[k]", name);
+    if (is_split_by_line(frame, options))
+        return must_format("%s (%s:%u)", name, file, frame->line);
+    if (frame->kind != FRAME_PYTHON || !*path)
+        return NULL;
+    if (options->by_function && !options->hides_lines && frame->function_line)
+        return must_format("%s (%s:%u)", name, file, frame->function_line);
+    return must_format("%s (%s)", name, file);
+}
+
+char *view_frame_text(const struct profile *profile, const struct frame *frame, const struct view_options *options)
+{
+    const char *name = frame->name == STRING_EMPTY ? FRAME_NAME_UNKNOWN : profile_string(profile, frame->name);
+    AUTO_FREE char *decorated = decorate(name, profile_string(profile, frame->file), frame, options);
+    return text_printable(decorated ? decorated : name);
+}
+
 static struct view_label frame_label(struct labeller *labeller, const struct frame *frame)
 {
     struct view_label label = {
         .text = frame->name == STRING_EMPTY ? FRAME_NAME_UNKNOWN : printable_string(labeller, frame->name),
         .module = printable_string(labeller, frame->module),
         .file = printable_string(labeller, frame->file),
-        .line = frame->function_line,
+        .line = is_split_by_line(frame, labeller->options) ? frame->line : frame->function_line,
         .kind = frame->kind,
         .is_inlined = frame->is_inlined,
     };
-    AUTO_FREE char *decorated = NULL;
-    if (frame->kind == FRAME_KERNEL) {
-        decorated = must_format("%s_[k]", label.text);
-    } else if (labeller->options->by_line && *label.file && frame->line) {
-        decorated = must_format("%s (%s:%u)", label.text, path_basename(label.file), frame->line);
-        label.line = frame->line;
-    }
+    AUTO_FREE char *decorated = decorate(label.text, label.file, frame, labeller->options);
     if (decorated)
         label.text = keep_printable(labeller, decorated);
     return label;

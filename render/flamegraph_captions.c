@@ -58,6 +58,7 @@ static void write_facts(const struct flamegraph *graph)
     }
     write_warning(graph, TALLY_LOST, "lost");
     write_warning(graph, TALLY_TRUNCATED, "truncated");
+    write_warning(graph, TALLY_GUESSED, "guessed");
     fputs("</text>\n", stream);
 }
 

@@ -46,6 +46,25 @@ Test(view, splits_a_function_by_line_only_when_asked)
                      "1:main (shop.c:12) 0/1, 2:read 1/1, 1:main (shop.c:13) 2/2");
 }
 
+Test(view, shows_python_frames_by_line_unless_asked_to_merge_them)
+{
+    CLEANUP(profile_deinit) struct profile profile;
+    sketch_init(&profile);
+    struct frame frame = {.kind = FRAME_PYTHON, .function_line = 3};
+    frame.name = profile_add_string(&profile, "Cart.total");
+    frame.file = profile_add_string(&profile, "/app/cart.py");
+    for (frame.line = 4; frame.line <= 5; frame.line++) {
+        uint32_t stack = profile_add_stack(&profile, STACK_EMPTY, profile_add_frame(&profile, &frame));
+        profile_add_sample(&profile, &(struct sample){.weight = 1, .stack = stack});
+    }
+    cr_assert_str_eq(outline(&profile, (struct view_options){0}),
+                     "1:Cart.total (cart.py:4) 1/1, 1:Cart.total (cart.py:5) 1/1");
+    cr_assert_str_eq(outline(&profile, (struct view_options){.by_function = true, .by_line = true}),
+                     "1:Cart.total (cart.py:3) 2/2");
+    cr_assert_str_eq(outline(&profile, (struct view_options){.hides_lines = true, .has_full_paths = true}),
+                     "1:Cart.total (/app/cart.py) 2/2");
+}
+
 Test(view, keeps_process_and_thread_roots_first_even_when_reversed)
 {
     CLEANUP(profile_deinit) struct profile profile;
