@@ -7,12 +7,21 @@ import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
-from bench import native
+from bench import native, python
 from bench.harness import BenchmarkError, Settings
 
-BENCHMARKS: dict[str, Callable[[Settings], str]] = {
-    "native": native.run,
+
+class Benchmark(NamedTuple):
+    run: Callable[[Settings], str]
+    default_rate_hz: int
+
+
+BENCHMARKS = {
+    "native": Benchmark(native.run, 5000),
+    "python": Benchmark(python.run, 1000),
+    "python-parked": Benchmark(python.run_parked, 100),
 }
 
 
@@ -21,12 +30,13 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of: {', '.join(BENCHMARKS)} (default: all)")
     parser.add_argument("--rounds", type=int, default=5, help="runs of each profiler (default: %(default)s)")
     parser.add_argument("--seconds", type=float, default=10, help="length of each run (default: %(default)s)")
-    parser.add_argument("--rate", type=int, default=5000, help="samples a second (default: %(default)s)")
+    rates = ", ".join(f"{benchmark.default_rate_hz} for {name}" for name, benchmark in BENCHMARKS.items())
+    parser.add_argument("--rate", type=int, help=f"samples a second (default: {rates})")
     parser.add_argument("--build-dir", type=Path, default=Path("build"), help="where perfspy was built")
     arguments = parser.parse_args()
     if unknown := [name for name in arguments.names if name not in BENCHMARKS]:
         parser.error(f"there is no benchmark {unknown[0]}; choose from: {', '.join(BENCHMARKS)}")
-    if min(arguments.rounds, arguments.seconds, arguments.rate) <= 0:
+    if min(arguments.rounds, arguments.seconds) <= 0 or (arguments.rate is not None and arguments.rate <= 0):
         parser.error("--rounds, --seconds and --rate must be above 0")
     return arguments
 
@@ -41,10 +51,12 @@ def main() -> None:
     arguments = parse_arguments()
     print(describe_machine(), flush=True)
     for name in arguments.names or BENCHMARKS:
+        benchmark = BENCHMARKS[name]
+        rate_hz = arguments.rate or benchmark.default_rate_hz
         with tempfile.TemporaryDirectory(prefix="perfspy-bench-") as scratch:
-            settings = Settings(arguments.build_dir, Path(scratch), arguments.rounds, arguments.seconds, arguments.rate)
+            settings = Settings(arguments.build_dir, Path(scratch), arguments.rounds, arguments.seconds, rate_hz)
             try:
-                print(f"\n{BENCHMARKS[name](settings)}")
+                print(f"\n{benchmark.run(settings)}")
             except (BenchmarkError, OSError) as error:
                 sys.exit(f"bench: {name}: {error}")
 
