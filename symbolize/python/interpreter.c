@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/memory.h"
 #include "symbolize/names/symbol_reader.h"
 #include "symbolize/python/builds.h"
 #include "symbolize/python/dynamic.h"
@@ -13,7 +14,7 @@
 
 enum {
     MIN_INTERPRETER_DATA_SIZE = 100 << 10, /* Its type objects and method tables alone are larger. */
-    MAX_SEARCHED_SYMBOLS_SIZE = 4 << 20,
+    MAX_SEARCHED_SYMBOLS_SIZE = 1 << 20,
     MAX_INTERPRETER_OFFSET = 1 << 20,
     MAX_MEMBER_OFFSET = 1 << 10,
     LEVEL_CANDIDATE = 0xc,
@@ -86,14 +87,23 @@ static struct release release_from_symbols(const struct elf_file *file, const st
         elf_file_read(file, elf_address, &hex, sizeof hex))
         return release_from_hex(hex);
 
-    /* Each of these was new in its version, and the interpreter itself uses it, so no linker drops it. */
-    if (!symbols->count || defines(symbols, "PyExc_BaseExceptionGroup"))
-        return (struct release){0};
-    uint32_t minor = defines(symbols, "PyExc_EncodingWarning") ? 10
-                     : defines(symbols, "Py_GenericAliasType") ? 9
-                     : defines(symbols, "PyPickleBuffer_Type") ? 8
-                                                               : 0;
-    return (struct release){.major = 3, .minor = minor};
+    /* Each of these was new in its version. Unlike Py_Version, the interpreter uses them, so no linker drops them. */
+    static const struct {
+        const char *symbol;
+        uint32_t minor;
+    } novelties[] = {
+        {"PyExc_PythonFinalizationError", 0}, /* 3.13 or later, which should have published its version. */
+        {"_PyTypeAlias_Type", 12},
+        {"PyExc_BaseExceptionGroup", 11},
+        {"PyExc_EncodingWarning", 10},
+        {"Py_GenericAliasType", 9},
+        {"PyPickleBuffer_Type", 8},
+    };
+    for (size_t i = 0; i < COUNT_OF(novelties); i++) {
+        if (defines(symbols, novelties[i].symbol))
+            return (struct release){.major = novelties[i].minor ? 3 : 0, .minor = novelties[i].minor};
+    }
+    return (struct release){.major = symbols->count ? 3 : 0};
 }
 
 static void describe(const struct release *release, char *text, size_t size)
