@@ -4,7 +4,7 @@
 
 #include "cmd/spelling.h"
 
-const struct command *const commands[] = {&record_command, &doctor_command, &help_command, NULL};
+const struct command *const commands[] = {&record_command, &dump_command, &doctor_command, &help_command, NULL};
 
 struct error *command_find(const char *name, const struct command **command)
 {
@@ -27,10 +27,10 @@ struct error *command_find(const char *name, const struct command **command)
 static struct error *unexpected_operand(const struct command *command, const char *word)
 {
     struct error *error = error_usage("unexpected argument '%s'", word);
+    if (command->groups[0] == &target_options && *word && !word[strspn(word, "0123456789")])
+        return error_hint(error, "Did you mean --pid %s?", word);
     if (!command->can_launch)
         return error;
-    if (*word && !word[strspn(word, "0123456789")])
-        return error_hint(error, "Did you mean --pid %s?", word);
     return error_hint(error, "To launch it, put -- first: perfspy %s [OPTIONS] -- %s", command->name, word);
 }
 

@@ -23,7 +23,7 @@ struct command {
     struct error *(*run)(const struct settings *settings, struct signals *signals, int *status);
 };
 
-extern const struct command record_command, doctor_command, help_command;
+extern const struct command record_command, dump_command, doctor_command, help_command;
 
 /* Ends with NULL. */
 extern const struct command *const commands[];

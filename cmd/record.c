@@ -5,14 +5,6 @@
 #include "cmd/recording.h"
 #include "cmd/summary.h"
 
-static struct error *check_usage(const struct settings *settings)
-{
-    TRY(target_check_usage(&settings->target));
-    if (settings->sampling.kernel && settings->sampling.backend == BACKEND_PTRACE)
-        return error_hint(error_usage("--kernel needs the eBPF backend"), "Leave out --kernel or --backend ptrace.");
-    return NULL;
-}
-
 /* Returns whether every output was written. */
 static bool deliver(const struct settings *settings, const struct target *target, struct profile *profile,
                     struct outputs *outputs)
@@ -31,7 +23,8 @@ static struct error *run_record(const struct settings *settings, struct signals 
 {
     CLEANUP(outputs_deinit) struct outputs outputs = {0};
     CLEANUP(target_deinit) struct target target = {0};
-    TRY(check_usage(settings));
+    TRY(target_check_usage(&settings->target));
+    TRY(settings_check_backend(settings));
     TRY(outputs_open(&outputs, settings));
     TRY(target_resolve(&settings->target, &target));
     if (!outputs.list.count)
@@ -63,9 +56,11 @@ const struct command record_command = {
     .synopsis = "[OPTIONS] (--pid PID | --pgrep PATTERN | -- COMMAND...)",
     .examples = "  perfspy record --pid 1234 --duration 30 -o out.svg\n"
                 "  perfspy record --pgrep redis-server --threads -o out.svg -o out.json\n"
+                "  perfspy record --native -o out.svg -- python3 app.py\n"
                 "  perfspy record --subprocesses -- make -j4\n",
-    .groups = (const struct option_group *const[]){&target_options, &sampling_options, &output_options, &view_options,
-                                                   &symbol_options, &message_options, NULL},
+    .groups =
+        (const struct option_group *const[]){&target_options, &sampling_options, &capture_options, &output_options,
+                                             &view_options, &symbol_options, &message_options, NULL},
     .can_launch = true,
     .run = run_record,
 };

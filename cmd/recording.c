@@ -33,22 +33,10 @@ static struct error *start_recorder(struct recording *recording)
 {
     const struct settings *settings = recording->plan.settings;
     const pid_list *pids = &recording->plan.target->pids;
-    recording->options = (struct recorder_options){
-        .pids = is_launched(recording) ? &recording->launch.pid : pids->items,
-        .pid_count = is_launched(recording) ? 1 : pids->count,
-        .is_launched = is_launched(recording),
-        .backend = settings->sampling.backend,
-        .rate_hz = settings->sampling.rate_hz,
-        .duration_ns = settings->sampling.duration_ns,
-        .subprocesses = settings->sampling.subprocesses,
-        .kernel = settings->sampling.kernel,
-        .keep_threads_apart = recording->plan.keep_threads_apart,
-        .thread_globs = settings->sampling.thread_globs.items,
-        .thread_glob_count = settings->sampling.thread_globs.count,
-        .debug_search = {.dirs = settings->symbols.debug_dirs.items,
-                         .dir_count = settings->symbols.debug_dirs.count,
-                         .use_debuginfod = settings->symbols.use_debuginfod},
-    };
+    recording->options = is_launched(recording) ? settings_for_recorder(settings, &recording->launch.pid, 1)
+                                                : settings_for_recorder(settings, pids->items, pids->count);
+    recording->options.is_launched = is_launched(recording);
+    recording->options.keep_threads_apart = recording->plan.keep_threads_apart;
     return recorder_start(&recording->options, recording->profile, &recording->recorder);
 }
 

@@ -7,6 +7,7 @@
 #define FLAG(member) FIELD(member), .store = store_true
 #define VALUE(name, function, member) .value_name = (name), .store = (function), FIELD(member)
 #define CHOICE(names, member) .choices = (names), FIELD(member)
+#define FULL_FILENAMES "full-filenames", 0, "show source files with their folders", FLAG(render.view.has_full_paths)
 
 enum {
     DEFAULT_RATE_HZ = 100
@@ -28,12 +29,23 @@ static const struct option_spec sampling_table[] = {
     {"duration", 'd', "30, 1.5s, 500ms, 2m (default: until Ctrl-C or exit)",
      VALUE("TIME", store_time_limit, sampling.duration_ns)},
     {"rate", 'r', "samples a second, up to 10000 (default: 100)", VALUE("HZ", store_rate, sampling.rate_hz)},
+    {"mode", 0, "which time to count", .value_name = "NAME", CHOICE(modes, sampling.mode)},
+    {0},
+};
+
+static const struct option_spec capture_table[] = {
     {"backend", 0, "how to sample", .value_name = "NAME", CHOICE(backends, sampling.backend)},
     {"nonblocking", 0, "never stop the target: --backend ebpf", CHOICE(backends, sampling.backend), .implied = "ebpf"},
-    {"mode", 0, "which time to count", .value_name = "NAME", CHOICE(modes, sampling.mode)},
     {"thread", 0, "only threads with this name or id; repeatable", VALUE("GLOB", store_in_list, sampling.thread_globs)},
     {"subprocesses", 's', "follow children, with a root frame for each process", FLAG(sampling.subprocesses)},
+    {"native", 'n', "in Python, interleave native frames", FLAG(sampling.native)},
     {"kernel", 0, "add kernel frames (eBPF only)", FLAG(sampling.kernel)},
+    {0},
+};
+
+static const struct option_spec dump_table[] = {
+    {"locals", 'l', "show the variables of Python frames (ptrace only)", FLAG(sampling.locals)},
+    {FULL_FILENAMES},
     {0},
 };
 
@@ -45,7 +57,10 @@ static const struct option_spec symbol_table[] = {
 
 static const struct option_spec view_table[] = {
     {"threads", 't', "a root frame for each thread", FLAG(render.view.by_thread)},
-    {"lines", 0, "split functions by source line", FLAG(render.view.by_line)},
+    {"lines", 0, "split native functions by source line", FLAG(render.view.by_line)},
+    {"function", 'F', "merge Python frames by function, with its first line", FLAG(render.view.by_function)},
+    {"nolineno", 0, "merge Python frames by function, with no line", FLAG(render.view.hides_lines)},
+    {FULL_FILENAMES},
     {"reverse", 0, "merge stacks from the leaf, to show who calls what", FLAG(render.view.reverse)},
     {"icicle", 0, "draw the root at the top", FLAG(render.icicle)},
     {"title", 0, "the flamegraph's heading", VALUE("TEXT", store_text, render.title)},
@@ -63,13 +78,15 @@ static const struct option_spec output_table[] = {
 
 static const struct option_spec message_table[] = {
     {"quiet", 'q', "print only warnings and errors", FLAG(quiet)},
-    {"json", 0, "print the result on stdout as JSON", FLAG(json)},
+    {"json", 'j', "print the result on stdout as JSON", FLAG(json)},
     {"help", 'h', "print this help", FLAG(help)},
     {0},
 };
 
 const struct option_group target_options = {"Target", target_table};
 const struct option_group sampling_options = {"Sampling", sampling_table};
+const struct option_group capture_options = {"Capture", capture_table};
+const struct option_group dump_options = {"Frames", dump_table};
 const struct option_group symbol_options = {"Names", symbol_table};
 const struct option_group view_options = {"View", view_table};
 const struct option_group output_options = {"Output", output_table};
@@ -90,4 +107,37 @@ void settings_deinit(struct settings *settings)
     free(settings->symbols.debug_dirs.items);
     free(settings->output.paths.items);
     free(settings->operands.items);
+}
+
+struct error *settings_check_backend(const struct settings *settings)
+{
+    const struct sampling_settings *sampling = &settings->sampling;
+    if (sampling->kernel && sampling->backend == BACKEND_PTRACE)
+        return error_hint(error_usage("--kernel needs the eBPF backend"), "Leave out --kernel or --backend ptrace.");
+    if (sampling->locals && (sampling->kernel || sampling->backend == BACKEND_EBPF))
+        return error_hint(error_usage("--locals needs the ptrace backend, which holds a thread still while it is read"),
+                          "Leave out --locals or %s.",
+                          sampling->kernel ? "--kernel" : "--backend ebpf (--nonblocking)");
+    return NULL;
+}
+
+struct recorder_options settings_for_recorder(const struct settings *settings, const pid_t *pids, size_t pid_count)
+{
+    const struct sampling_settings *sampling = &settings->sampling;
+    return (struct recorder_options){
+        .pids = pids,
+        .pid_count = pid_count,
+        .backend = sampling->locals ? BACKEND_PTRACE : sampling->backend,
+        .rate_hz = sampling->rate_hz,
+        .duration_ns = sampling->duration_ns,
+        .subprocesses = sampling->subprocesses,
+        .kernel = sampling->kernel,
+        .native = sampling->native,
+        .reads_locals = sampling->locals,
+        .thread_globs = sampling->thread_globs.items,
+        .thread_glob_count = sampling->thread_globs.count,
+        .debug_search = {.dirs = settings->symbols.debug_dirs.items,
+                         .dir_count = settings->symbols.debug_dirs.count,
+                         .use_debuginfod = settings->symbols.use_debuginfod},
+    };
 }

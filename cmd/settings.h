@@ -24,7 +24,9 @@ struct sampling_settings {
     enum sampling_mode mode;
     text_list thread_globs;
     bool subprocesses;
+    bool native;
     bool kernel;
+    bool locals;
 };
 
 struct symbol_settings {
@@ -47,9 +49,15 @@ struct settings {
     bool quiet, json, help;
 };
 
-extern const struct option_group target_options, sampling_options, symbol_options, view_options, output_options,
-    message_options;
+extern const struct option_group target_options, sampling_options, capture_options, dump_options, symbol_options,
+    view_options, output_options, message_options;
 
 /* Sets the defaults. */
 void settings_init(struct settings *settings);
 void settings_deinit(struct settings *settings);
+
+/* Fails if the chosen backend cannot capture what the other options ask for. */
+MUST_CHECK struct error *settings_check_backend(const struct settings *settings);
+
+/* The options for sampling these processes. They point into the arguments. */
+struct recorder_options settings_for_recorder(const struct settings *settings, const pid_t *pids, size_t pid_count);

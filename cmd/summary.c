@@ -51,10 +51,12 @@ static void print_figures(const struct profile *profile)
 {
     struct figures figures = measure(profile);
     const uint64_t *tallies = profile->tallies;
+    AUTO_FREE char *guessed =
+        tallies[TALLY_GUESSED] ? must_format(", %" PRIu64 " guessed", tallies[TALLY_GUESSED]) : NULL;
     message_print("%.0f samples in %.2f s (%.1f a second): %" PRIu64 " lost, %" PRIu64 " truncated, %" PRIu64
-                  " unnamed",
+                  " unnamed%s",
                   figures.samples, figures.duration_s, figures.achieved_rate_hz, tallies[TALLY_LOST],
-                  tallies[TALLY_TRUNCATED], tallies[TALLY_UNNAMED]);
+                  tallies[TALLY_TRUNCATED], tallies[TALLY_UNNAMED], guessed ? guessed : "");
     if (tallies[TALLY_LATE_TICKS] || tallies[TALLY_RESTARTED_CALLS])
         message_detail("late ticks: %" PRIu64 "; restarted system calls: %" PRIu64, tallies[TALLY_LATE_TICKS],
                        tallies[TALLY_RESTARTED_CALLS]);
@@ -92,6 +94,7 @@ void summary_print_json(const struct profile *profile, const struct outputs *out
         [TALLY_UNNAMED] = "unnamed",
         [TALLY_LATE_TICKS] = "late_ticks",
         [TALLY_RESTARTED_CALLS] = "restarted_calls",
+        [TALLY_GUESSED] = "guessed",
     };
     struct figures figures = measure(profile);
     json_t *result = json_object(), *paths = json_array(), *notes = json_array();

@@ -1,0 +1,64 @@
+/* perfspy dump: prints every thread's stack now. */
+#include "base/memory.h"
+#include "cmd/command.h"
+#include "cmd/dump_output.h"
+#include "cmd/messages.h"
+#include "cmd/target.h"
+
+static struct error *check_usage(const struct settings *settings)
+{
+    bool has_pids = settings->target.pids.count > 0, has_pattern = settings->target.pattern != NULL;
+    if (has_pids == has_pattern)
+        return error_hint(error_usage(has_pids ? "more than one kind of target given" : "no target given"),
+                          "Give --pid PID or --pgrep PATTERN.");
+    return settings_check_backend(settings);
+}
+
+/* Ctrl-Z must wait, or a thread that we have stopped would stay stopped with us. */
+static struct error *inspect_without_pause(const struct recorder_options *options, struct inspection *inspection)
+{
+    sigset_t stop, before;
+    sigemptyset(&stop);
+    sigaddset(&stop, SIGTSTP);
+    pthread_sigmask(SIG_BLOCK, &stop, &before);
+    struct error *error = inspect(options, inspection);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return error;
+}
+
+static struct error *run_dump(const struct settings *settings, struct signals *signals, int *status)
+{
+    (void)signals;
+    *status = STATUS_OK;
+    CLEANUP(target_deinit) struct target target = {0};
+    TRY(check_usage(settings));
+    TRY(target_resolve(&settings->target, &target));
+
+    struct recorder_options options = settings_for_recorder(settings, target.pids.items, target.pids.count);
+    CLEANUP(inspection_deinit) struct inspection inspection = {0};
+    TRY(inspect_without_pause(&options, &inspection));
+    if (!inspection.threads.count && options.thread_glob_count)
+        return error_hint(error_new("no thread of %s matches --thread", target.program),
+                          "Leave out --thread to see their names and ids.");
+
+    if (settings->json)
+        dump_print_json(&inspection, &settings->render.view);
+    else
+        dump_print_text(&inspection, &settings->render.view);
+    fflush(stdout);
+    ARRAY_EACH(note, &inspection.profile.notes) {
+        message_print("%s", profile_string(&inspection.profile, *note));
+    }
+    return NULL;
+}
+
+const struct command dump_command = {
+    .name = "dump",
+    .summary = "Print what every thread is doing now",
+    .synopsis = "[OPTIONS] (--pid PID | --pgrep PATTERN)",
+    .examples = "  perfspy dump --pid 1234\n"
+                "  perfspy dump --pgrep app.py --locals\n",
+    .groups = (const struct option_group *const[]){&target_options, &capture_options, &dump_options, &symbol_options,
+                                                   &message_options, NULL},
+    .run = run_dump,
+};

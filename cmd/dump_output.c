@@ -1,0 +1,180 @@
+#include "cmd/dump_output.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/files.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "cmd/messages.h"
+
+/* Goes through a thread's frames from the leaf. */
+struct frame_cursor {
+    const struct profile *profile;
+    const struct inspected_thread *thread;
+    uint32_t rest;
+    size_t python_frames;
+
+    const struct frame *frame;
+    const python_local_list *locals; /* NULL unless they were read. */
+};
+
+static struct frame_cursor cursor_start(const struct profile *profile, const struct inspected_thread *thread)
+{
+    return (struct frame_cursor){.profile = profile, .thread = thread, .rest = thread->sample.stack};
+}
+
+static bool cursor_next(struct frame_cursor *cursor)
+{
+    if (cursor->rest == STACK_EMPTY)
+        return false;
+    const struct stack_node *node = &cursor->profile->stacks.items[cursor->rest];
+    cursor->rest = node->caller;
+    cursor->frame = profile_frame(cursor->profile, node->frame);
+    bool has_locals = cursor->frame->kind == FRAME_PYTHON && cursor->python_frames < cursor->thread->locals.count;
+    cursor->locals = has_locals ? &cursor->thread->locals.items[cursor->python_frames++] : NULL;
+    return true;
+}
+
+static const struct thread *identity_of(const struct profile *profile, const struct inspected_thread *thread)
+{
+    return &profile->threads.items[thread->sample.thread];
+}
+
+/* Names and values come from the target, and must not reach a terminal as they are. */
+PRINTF_LIKE(1) static void print_line(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    AUTO_FREE char *text = must_vformat(format, arguments);
+    va_end(arguments);
+    AUTO_FREE char *printable = text_printable(text);
+    puts(printable);
+}
+
+static void print_frame(const struct frame_cursor *cursor, struct view_options options)
+{
+    const struct frame *frame = cursor->frame;
+    options.by_line = true;
+    AUTO_FREE char *text = view_frame_text(cursor->profile, frame, &options);
+    const char *path = profile_string(cursor->profile, frame->module), *module = path_basename(path);
+    bool is_native = frame->kind == FRAME_PROGRAM || frame->kind == FRAME_LIBRARY;
+    bool has_line = frame->file != STRING_EMPTY && frame->line;
+    bool is_named_after_module = strncmp(text, module, strlen(module)) == 0 && text[strlen(module)] == '+';
+    if (is_native && *module && !has_line && !is_named_after_module)
+        print_line("    %s (%s)", text, options.has_full_paths ? path : module);
+    else
+        print_line("    %s", text);
+    if (!cursor->locals)
+        return;
+    ARRAY_EACH(local, cursor->locals) {
+        print_line("        %s %s = %s", local->is_argument ? "arg" : "var", local->name, local->value);
+    }
+}
+
+static void print_thread(const struct profile *profile, const struct inspected_thread *thread,
+                         const struct view_options *options)
+{
+    const struct thread *identity = identity_of(profile, thread);
+    putchar('\n');
+    print_line("Thread %d \"%s\": %s%s", identity->tid, profile_string(profile, identity->name),
+               thread_state_name(thread->sample.state), thread->holds_gil ? ", holds the GIL" : "");
+    if (thread->sample.stack == STACK_EMPTY)
+        puts("    " FRAME_NAME_UNKNOWN);
+    for (struct frame_cursor cursor = cursor_start(profile, thread); cursor_next(&cursor);)
+        print_frame(&cursor, *options);
+}
+
+void dump_print_text(const struct inspection *inspection, const struct view_options *options)
+{
+    ARRAY_EACH(process, &inspection->processes) {
+        if (process != inspection->processes.items)
+            putchar('\n');
+        print_line("Process %d: %s", process->pid, process->command ? process->command : "");
+        if (process->python_version)
+            print_line("Python %s%s", process->python_version, process->has_gil ? "" : ", without a GIL");
+        ARRAY_EACH(thread, &inspection->threads) {
+            if (identity_of(&inspection->profile, thread)->pid == process->pid)
+                print_thread(&inspection->profile, thread, options);
+        }
+    }
+}
+
+static json_t *string_json(const struct profile *profile, uint32_t id)
+{
+    return message_json_text(id == STRING_EMPTY ? NULL : profile_string(profile, id));
+}
+
+static json_t *locals_json(const python_local_list *locals)
+{
+    json_t *result = json_array();
+    ARRAY_EACH(local, locals) {
+        json_array_append_new(result, json_pack("{so so sb}", "name", message_json_text(local->name), "value",
+                                                message_json_text(local->value), "is_argument", local->is_argument));
+    }
+    return result;
+}
+
+static json_t *frame_json(const struct frame_cursor *cursor)
+{
+    const struct frame *frame = cursor->frame;
+    json_t *result = json_object();
+    json_object_set_new(result, "name", string_json(cursor->profile, frame->name));
+    json_object_set_new(result, "file", string_json(cursor->profile, frame->file));
+    json_object_set_new(result, "line", frame->line ? json_integer(frame->line) : json_null());
+    json_object_set_new(result, "module", string_json(cursor->profile, frame->module));
+    if (cursor->locals)
+        json_object_set_new(result, "locals", locals_json(cursor->locals));
+    return result;
+}
+
+static json_t *holds_json(const struct inspected_thread *thread)
+{
+    json_t *holds = json_array();
+    if (thread->holds_gil)
+        json_array_append_new(holds, json_string("gil"));
+    return holds;
+}
+
+static json_t *thread_json(const struct profile *profile, const struct inspected_thread *thread,
+                           const struct view_options *options)
+{
+    json_t *result = json_object(), *stack = json_array(), *frames = json_array();
+    for (struct frame_cursor cursor = cursor_start(profile, thread); cursor_next(&cursor);) {
+        AUTO_FREE char *text = view_frame_text(profile, cursor.frame, options);
+        json_array_insert_new(stack, 0, json_string(text));
+        json_array_insert_new(frames, 0, frame_json(&cursor));
+    }
+    const struct thread *identity = identity_of(profile, thread);
+    json_object_set_new(result, "pid", json_integer(identity->pid));
+    json_object_set_new(result, "tid", json_integer(identity->tid));
+    json_object_set_new(result, "name", message_json_text(profile_string(profile, identity->name)));
+    json_object_set_new(result, "state", json_string(thread_state_name(thread->sample.state)));
+    json_object_set_new(result, "stack", stack);
+    json_object_set_new(result, "frames", frames);
+    json_object_set_new(result, "holds", holds_json(thread));
+    json_object_set_new(result, "waits_for", json_null());
+    return result;
+}
+
+void dump_print_json(const struct inspection *inspection, const struct view_options *options)
+{
+    const struct profile *profile = &inspection->profile;
+    json_t *result = json_object(), *processes = json_array(), *threads = json_array(), *notes = json_array();
+    ARRAY_EACH(process, &inspection->processes) {
+        json_array_append_new(processes, json_pack("{si so so}", "pid", process->pid, "command",
+                                                   message_json_text(process->command), "python_version",
+                                                   message_json_text(process->python_version)));
+    }
+    ARRAY_EACH(thread, &inspection->threads) {
+        json_array_append_new(threads, thread_json(profile, thread, options));
+    }
+    ARRAY_EACH(note, &profile->notes) {
+        json_array_append_new(notes, string_json(profile, *note));
+    }
+    json_object_set_new(result, "processes", processes);
+    json_object_set_new(result, "threads", threads);
+    json_object_set_new(result, "deadlocks", json_array());
+    json_object_set_new(result, "notes", notes);
+    message_json(result);
+}

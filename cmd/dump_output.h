@@ -1,0 +1,11 @@
+/* Prints an inspection on stdout. */
+#pragma once
+
+#include "profile/view.h"
+#include "sampler/inspect.h"
+
+/* For people: stacks start at the innermost call, and every frame says where its code is. */
+void dump_print_text(const struct inspection *inspection, const struct view_options *options);
+
+/* For scripts: stacks start at the root, and frames are named as in folded output. */
+void dump_print_json(const struct inspection *inspection, const struct view_options *options);
