@@ -16,6 +16,11 @@ void backend_select(const char *name)
     backend = name;
 }
 
+const char *backend_selected(void)
+{
+    return backend;
+}
+
 struct recording recording_start_with(const struct workload *workload, const char *const *options)
 {
     const char *program = PERFSPY_PROGRAM, *output_path = scratch_path("recording.folded");

@@ -25,6 +25,7 @@
 
 /* Sets the backend for the rest of the test, or skips the test if it lacks the privilege. */
 void backend_select(const char *name);
+const char *backend_selected(void);
 
 struct recording {
     struct process process;

@@ -22,7 +22,7 @@ function(perfspy_workload name kind source)
 endfunction()
 
 foreach(name busy_epoll chain churn competing deep dlopen_loop eintr exec_chain family headless in_signal_handler
-        lockstep many_threads plt_loop signals stall_meter vdso)
+        lockstep many_threads plt_loop py_embedded signals stall_meter vdso)
     perfspy_workload(${name} EXECUTABLE ${name}.c)
 endforeach()
 perfspy_workload(shapes EXECUTABLE shapes.cpp)

@@ -1,0 +1,2 @@
+perfspy_test(dump)
+add_dependencies(test_dump perfspy workloads)

@@ -1,0 +1,2 @@
+perfspy_test(python)
+add_dependencies(test_python perfspy workloads)
