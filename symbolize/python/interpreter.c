@@ -93,11 +93,8 @@ static struct release release_from_symbols(const struct elf_file *file, const st
         uint32_t minor;
     } novelties[] = {
         {"PyExc_PythonFinalizationError", 0}, /* 3.13 or later, which should have published its version. */
-        {"_PyTypeAlias_Type", 12},
-        {"PyExc_BaseExceptionGroup", 11},
-        {"PyExc_EncodingWarning", 10},
-        {"Py_GenericAliasType", 9},
-        {"PyPickleBuffer_Type", 8},
+        {"_PyBufferWrapper_Type", 12},        {"PyExc_BaseExceptionGroup", 11}, {"PyExc_EncodingWarning", 10},
+        {"Py_GenericAliasType", 9},           {"PyPickleBuffer_Type", 8},
     };
     for (size_t i = 0; i < COUNT_OF(novelties); i++) {
         if (defines(symbols, novelties[i].symbol))
