@@ -29,7 +29,16 @@ struct mm_struct {
     unsigned long start_stack;
 };
 
+struct sched_info {
+    unsigned long long last_arrival, last_queued;
+};
+
 struct task_struct {
+    struct thread_info thread_info;
+    unsigned int __state; // NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the kernel's name
+    int on_cpu;
+    unsigned long nvcsw, nivcsw;
+    struct sched_info sched_info;
     unsigned int flags;
     int pid, tgid;
     unsigned int in_execve : 1;
@@ -39,6 +48,15 @@ struct task_struct {
     struct pid *thread_pid;
     unsigned long sas_ss_sp, sas_ss_size;
     struct thread_struct thread;
+};
+
+struct bpf_iter_meta {
+    struct seq_file *seq;
+};
+
+struct bpf_iter__task {
+    struct bpf_iter_meta *meta;
+    struct task_struct *task;
 };
 
 #pragma clang attribute pop

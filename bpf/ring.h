@@ -18,6 +18,23 @@ struct writer {
     bool is_full; /* A record did not fit, so the sample is lost. */
 };
 
+struct {
+    __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+    __uint(max_entries, 1);
+    __type(key, __u32);
+    __type(value, struct writer);
+} writers SEC(".maps");
+
+/* The verifier checks a function that is not static once, rather than on each path that leads to it, and does not track
+ * what is in a map. Together these keep perfspy's start-up short. */
+#define CHECKED_ONCE __noinline
+
+static __always_inline struct writer *own_writer(void)
+{
+    __u32 zero = 0;
+    return bpf_map_lookup_elem(&writers, &zero);
+}
+
 /* `size` must be a constant. */
 static __always_inline void *record_reserve(struct writer *writer, enum record_type type, __u64 size)
 {
@@ -61,8 +78,11 @@ static __always_inline bool send_memory_within(struct writer *writer, enum recor
 }
 
 /* Copies up to PIECE_MAX_SIZE bytes of the target straight into the ring. Fails on a page that is not resident. */
-static __always_inline bool send_memory(struct writer *writer, enum record_type type, __u64 address, __u64 size)
+CHECKED_ONCE int send_memory(enum record_type type, __u64 address, __u64 size)
 {
+    struct writer *writer = own_writer();
+    if (!writer || writer->is_full)
+        return false;
     if (size <= PIECE_MAX_SIZE / 8)
         return send_memory_within(writer, type, address, size, PIECE_MAX_SIZE / 8);
     if (size <= PIECE_MAX_SIZE / 2)

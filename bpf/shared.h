@@ -2,7 +2,7 @@
 /* What the BPF programs and the backends agree on: settings, the records in the ring, and how much stack to copy. */
 #pragma once
 
-#include <linux/types.h>
+#include "python_types.h"
 
 enum {
     STACK_MAX_SIZE = 2 << 20,
@@ -21,6 +21,12 @@ struct settings {
     __u64 wakeup_size; /* The reader is woken only when this much waits in the ring. Otherwise it comes by itself. */
     __u32 follows_children;
     __u32 wants_kernel_frames;
+    __u32 wants_native_frames; /* Of threads that have Python frames. */
+    __u32 unused;
+};
+
+struct process_settings {
+    struct python_process python;
 };
 
 /* What the programs keep between runs. */
@@ -35,7 +41,11 @@ struct state {
 enum record_type {
     RECORD_STACK,
     RECORD_KERNEL_FRAMES,
+    RECORD_PYTHON_ITEMS,
+    RECORD_PYTHON_CODE,       /* It holds even if the sample is lost. */
+    RECORD_PYTHON_CODE_BYTES, /* The parts of that code, one after the other. */
     RECORD_SAMPLE,
+    RECORD_EXEC, /* Part of no sample: it only wakes the reader. */
 };
 
 struct record_header {
@@ -58,14 +68,52 @@ enum whereabouts {
     IN_KERNEL_WORKER,
 };
 
+struct code_record {
+    struct record_header header;
+    struct python_code code;
+};
+
+struct thread_identity {
+    __u32 pid, tid;
+    __u32 inner_tid; /* In its own PID namespace. */
+    __u32 whereabouts;
+    __u64 thread_pointer;
+    char name[THREAD_NAME_SIZE];
+};
+
 struct sample_record {
     struct record_header header;
     __u64 ts_ns;
-    __u32 pid, tid;
-    __u32 whereabouts;
-    char name[THREAD_NAME_SIZE];
+    __u32 weight;
+    struct thread_identity thread;
+    struct python_result python;
     __u64 stack_top;
     __u64 registers[SAVED_REGISTER_COUNT];
+};
+
+enum activity {
+    ACTIVITY_UNCHANGED, /* It has not run, and is as it was last listed. Only the header follows. */
+    ACTIVITY_ON_CPU,
+    ACTIVITY_DISPLACED, /* We took its CPU. */
+    ACTIVITY_RUNNABLE,
+    ACTIVITY_SLEEPING,
+    ACTIVITY_DISK,
+    ACTIVITY_STOPPED,
+};
+
+struct listing_header {
+    __u32 tid;
+    __u32 activity;
+};
+
+/* What the task iterator writes for each thread. */
+struct thread_listing {
+    struct listing_header header;
+    struct thread_identity thread;
+    __u32 cpu, kernel_frame_count;
+    __u64 stack_start;
+    __u64 registers[SAVED_REGISTER_COUNT];
+    __u64 kernel_frames[KERNEL_MAX_FRAMES]; /* Left out unless they are wanted. */
 };
 
 /* Where the stack that `stack_pointer` is in begins, or 0. The main thread's begins at the process's first stack

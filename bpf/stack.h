@@ -5,7 +5,6 @@
 #include "ring.h"
 
 struct stack_cursor {
-    struct writer *writer;
     __u64 next, end;
     __u64 must_reach; /* A missing page below this is a hole, as in a large array that was never written. */
 };
@@ -16,20 +15,20 @@ static long send_stack_page(__u32 iteration, struct stack_cursor *cursor)
     __u64 start = cursor->next, end = (start | (PIECE_MAX_SIZE - 1)) + 1;
     if (end > cursor->end)
         end = cursor->end;
-    bool was_sent = send_memory(cursor->writer, RECORD_STACK, start, end - start);
+    bool was_sent = send_memory(RECORD_STACK, start, end - start);
     cursor->next = end;
-    return end >= cursor->end || cursor->writer->is_full || (!was_sent && end > cursor->must_reach);
+    return end >= cursor->end || (!was_sent && end > cursor->must_reach) ? 1 : 0;
 }
 
-static __always_inline void send_stack_range(struct writer *writer, __u64 stack_pointer, __u64 top)
+CHECKED_ONCE int send_stack_range(__u64 stack_pointer, __u64 top)
 {
     struct stack_cursor cursor = {
-        .writer = writer,
         .next = stack_pointer - STACK_RED_ZONE_SIZE,
         .end = stack_copy_end(stack_pointer, top),
         .must_reach = top ? top : stack_pointer,
     };
     bpf_loop(STACK_MAX_SIZE / PIECE_MAX_SIZE + 2, send_stack_page, &cursor, 0);
+    return 0;
 }
 
 struct context_search {
@@ -52,16 +51,17 @@ static long find_signal_context(__u32 iteration, struct context_search *search)
 }
 
 /* Returns where the thread's own stack begins, or 0. */
-static __always_inline __u64 send_stack(struct writer *writer, struct task_struct *task, __u64 stack_pointer)
+CHECKED_ONCE __u64 send_stack(__u64 stack_pointer)
 {
+    struct task_struct *task = bpf_get_current_task_btf();
     struct context_search search = {task->sas_ss_sp, task->sas_ss_size, 0};
     if (stack_pointer - search.alternate_base < search.alternate_size) {
-        send_stack_range(writer, stack_pointer, search.alternate_base + search.alternate_size);
+        send_stack_range(stack_pointer, search.alternate_base + search.alternate_size);
         bpf_loop(CONTEXT_MAX_DEPTH / CONTEXT_ALIGNMENT, find_signal_context, &search, 0);
         stack_pointer = search.interrupted_stack_pointer;
     }
     __u64 top = stack_top_of(stack_pointer, task->mm->start_stack, THREAD_POINTER(task), task->pid == task->tgid);
     if (stack_pointer)
-        send_stack_range(writer, stack_pointer, top);
+        send_stack_range(stack_pointer, top);
     return top;
 }

@@ -6,6 +6,10 @@ struct thread_struct {
     unsigned long fsbase;
 } __attribute__((preserve_access_index));
 
+struct thread_info {
+    unsigned int cpu;
+} __attribute__((preserve_access_index));
+
 #define THREAD_POINTER(task) BPF_CORE_READ(task, thread.fsbase)
 
 enum {

@@ -48,6 +48,12 @@ struct thread {
     uint32_t process_name; /* A process that execs gets new thread entries, with its new name. */
 };
 
+enum clock_mode {
+    CLOCK_MODE_CPU,     /* Threads are sampled while they run. */
+    CLOCK_MODE_WALL,    /* All the time. */
+    CLOCK_MODE_OFF_CPU, /* While they do not run. */
+};
+
 enum thread_state {
     THREAD_RUNNING,
     THREAD_RUNNABLE, /* Waiting for a CPU. */
@@ -88,6 +94,7 @@ struct profile {
 
     uint32_t command; /* The target's command line. */
     uint32_t backend; /* "ebpf" or "ptrace" */
+    enum clock_mode mode;
     uint32_t rate_hz; /* A weight of 1 is 1/rate_hz seconds. */
     uint64_t start_ns, duration_ns;
     uint64_t target_cpu_ns; /* What the kernel charged the target meanwhile, or 0 if that is not known. */

@@ -5,6 +5,7 @@
 #include "sampler/event_queue.h"
 #include "sampler/followed.h"
 #include "sampler/recorder.h"
+#include "sampler/register_wishes.h"
 
 /* How long a backend may sit on events. Fewer wake-ups cost less; a file must be opened before its process is gone. */
 #define BACKEND_BATCH_NS (25 * NS_PER_MS)
@@ -17,6 +18,7 @@ struct backend_context {
     int stop_fd; /* Readable when run() should return. */
     atomic_bool is_finished;
     uint64_t tallies[TALLY_COUNT];
+    struct register_wishes register_wishes;
 };
 
 struct backend {
@@ -34,6 +36,13 @@ struct backend {
 };
 
 extern const struct backend ebpf_backend, ptrace_backend;
+
+/* Queues an EVENT_MAPPING or EVENT_PROGRAM, having opened the file and learnt what the backend itself must know at
+ * once: whether the process is Python. Returns whether that changed. */
+bool backend_report_code(struct backend_context *context, struct event *event);
+
+/* Tells the pipeline that nothing more will come. */
+void backend_finish(struct backend_context *context);
 
 /* Ends a batch: counts CPU time, wakes the pipeline, and tells it when nothing is left to follow. */
 void backend_publish(struct backend_context *context);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "sampler/x86_64.h"
 
 struct event *event_new(enum event_type type, uint64_t ts_ns, pid_t pid, pid_t tid)
 {
@@ -33,6 +34,33 @@ void event_set_name(struct event *event, const char *name)
     event->name[length] = '\0';
 }
 
+void event_set_thread(struct event *event, const struct thread_identity *thread, const void *saved_registers)
+{
+    event->pid = (pid_t)thread->pid;
+    event->tid = (pid_t)thread->tid;
+    event_set_name(event, thread->name);
+    event->capture.inner_tid = (pid_t)thread->inner_tid;
+    event->capture.whereabouts = thread->whereabouts;
+    event->capture.thread_pointer = thread->thread_pointer;
+    event->capture.system_call = x86_64_import_registers(saved_registers, &event->capture.registers);
+}
+
+static void clear_python_stack(struct capture *capture)
+{
+    ARRAY_EACH(locals, &capture->python_locals) {
+        python_local_list_deinit(locals);
+    }
+    capture->python_locals.count = capture->python_items.count = 0;
+}
+
+void capture_add_python_item(struct capture *capture, const struct python_item *item)
+{
+    if (item->kind == PYTHON_RESTART)
+        clear_python_stack(capture);
+    else
+        ARRAY_PUSH(&capture->python_items, *item);
+}
+
 void event_free(struct event *event)
 {
     if (!event)
@@ -40,8 +68,16 @@ void event_free(struct event *event)
     if (event->type == EVENT_CAPTURE) {
         stack_copy_deinit(&event->capture.stack);
         free(event->capture.kernel_frames.items);
+        clear_python_stack(&event->capture);
+        free(event->capture.python_items.items);
+        free(event->capture.python_locals.items);
+    } else if (event->type == EVENT_REPEATS) {
+        free(event->repeats.items);
+    } else if (event->type == EVENT_PYTHON_CODE) {
+        free(event->code.bytes.items);
     } else if (event->type == EVENT_MAPPING) {
         free(event->mapping.path);
+        free(event->mapping.python);
         close_pointee(&event->mapping.fd);
         close_pointee(&event->mapping.root_fd);
     } else if (event->type == EVENT_NOTE) {

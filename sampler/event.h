@@ -2,29 +2,60 @@
 #pragma once
 
 #include "bpf/shared.h"
+#include "profile/profile.h"
 #include "sampler/proc.h"
+#include "symbolize/python/locals.h"
 #include "symbolize/x86_64.h"
 
 /* One thread at one instant, with all that could have changed by the time that we look at it. */
 struct capture {
     uint32_t weight; /* How many periods it stands for. */
+    enum thread_state state;
     enum whereabouts whereabouts;
+    pid_t inner_tid;         /* In its own PID namespace. */
+    uint64_t thread_pointer; /* 0 if that is not known. */
+    long system_call;        /* The one that it is in, or NOT_IN_SYSTEM_CALL. */
     struct registers registers;
-    struct stack_copy stack;
+    struct stack_copy stack;       /* Empty if Python frames are all that is wanted. */
     ARRAY(uint64_t) kernel_frames; /* Leaf first. */
+    struct python_result python;
+    ARRAY(struct python_item) python_items;
+    ARRAY(python_local_list) python_locals; /* If wanted: for each frame whose code is known. */
+};
+
+/* A thread that has not run since its last capture. */
+struct repeat {
+    pid_t tid;
+    uint32_t weight;
+    enum thread_state state;
+};
+
+/* A CPython in a process. */
+struct python_target {
+    struct python_interpreter interpreter;
+    uint64_t runtime_address;
+};
+
+/* The names and line table of a code object. */
+struct copied_code {
+    struct python_code header;
+    ARRAY(uint8_t) bytes; /* Its parts, one after the other. */
 };
 
 /* Code that was mapped. */
 struct mapped_code {
     uint64_t start, end, file_offset;
     uint64_t inode;
-    char *path;  /* NULL for anonymous memory. */
-    int fd;      /* The file, or -1. */
-    int root_fd; /* The process's root directory, or -1. */
+    char *path;                   /* NULL for anonymous memory. */
+    int fd;                       /* The file, or -1. */
+    int root_fd;                  /* The process's root directory, or -1. */
+    struct python_target *python; /* If this is the interpreter. */
 };
 
 enum event_type {
     EVENT_CAPTURE,
+    EVENT_REPEATS,
+    EVENT_PYTHON_CODE, /* It comes before any capture that has its fingerprint. */
     EVENT_MAPPING,
     EVENT_PROGRAM, /* The process runs the program `name`, and nothing is mapped yet: an exec, or our first sight. */
     EVENT_FORK,    /* `tid` is a new thread of `pid`; if they are equal, a new process and a copy of `parent`. */
@@ -39,6 +70,8 @@ struct event {
     char name[PROC_NAME_SIZE]; /* The thread's. */
     union {
         struct capture capture;
+        ARRAY(struct repeat) repeats;
+        struct copied_code code;
         struct mapped_code mapping;
         pid_t parent;
         char *note;
@@ -52,6 +85,12 @@ struct event *event_new_note(const char *format, ...) __attribute__((format(prin
 
 /* `name` need not end in a NUL if it is PROC_NAME_SIZE long. */
 void event_set_name(struct event *event, const char *name);
+
+/* Fills in who a capture is of, and its registers, from what a BPF program wrote. */
+void event_set_thread(struct event *event, const struct thread_identity *thread, const void *saved_registers);
+
+/* Adds to a capture's Python items, or for PYTHON_RESTART takes them all away. */
+void capture_add_python_item(struct capture *capture, const struct python_item *item);
 
 /* Accepts NULL. */
 void event_free(struct event *event);

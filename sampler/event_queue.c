@@ -22,17 +22,18 @@ void event_queue_deinit(struct event_queue *queue)
     close(queue->ready_fd);
 }
 
-void event_queue_push(struct event_queue *queue, struct event *event)
+bool event_queue_push(struct event_queue *queue, struct event *event)
 {
     if (event->type == EVENT_CAPTURE) {
         if (queue->published_size > MAX_BACKLOG_SIZE) {
             queue->dropped_weight += event->capture.weight;
             event_free(event);
-            return;
+            return false;
         }
         queue->unpublished_size += sizeof *event + event->capture.stack.bytes.capacity;
     }
     ARRAY_PUSH(&queue->unpublished, event);
+    return true;
 }
 
 void event_queue_wake(struct event_queue *queue)

@@ -20,8 +20,9 @@ struct event_queue {
 MUST_CHECK struct error *event_queue_init(struct event_queue *queue);
 void event_queue_deinit(struct event_queue *queue);
 
-/* Takes over the event. If the pipeline has fallen far behind, a capture is dropped and counted. */
-void event_queue_push(struct event_queue *queue, struct event *event);
+/* Takes over the event. If the pipeline has fallen far behind, a capture is dropped and counted,
+ * and the result is false. */
+bool event_queue_push(struct event_queue *queue, struct event *event);
 
 /* Hands what was pushed to the pipeline, and wakes it if that is anything. */
 void event_queue_publish(struct event_queue *queue);

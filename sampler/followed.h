@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "sampler/proc.h"
+#include "sampler/event.h"
 
 struct followed_process {
     pid_t pid;
@@ -10,7 +10,8 @@ struct followed_process {
     int stat_fd;
     struct proc_stat stat; /* Its main thread's, when last looked at. */
     uint64_t cpu_ns;
-    uint64_t died_ns; /* When we saw that it had gone, or 0. */
+    uint64_t died_ns;            /* When we saw that it had gone, or 0. */
+    struct python_target python; /* Its runtime address is 0 unless the process runs a Python that we can read. */
     void *backend_data;
 };
 

@@ -4,15 +4,12 @@
 #include <stdio.h>
 
 #include "base/memory.h"
-#include "sampler/process_image.h"
 
 struct error *pipeline_init(struct pipeline *pipeline, const struct recorder_options *options, struct profile *profile)
 {
     *pipeline = (struct pipeline){.options = options, .profile = profile};
     module_set_init(&pipeline->modules, &options->debug_search);
-    unwinder_init(&pipeline->unwinder);
-    namer_init(&pipeline->namer, profile);
-    return options->kernel ? kernel_symbols_load("/proc/kallsyms", &pipeline->kernel_symbols) : NULL;
+    return stack_maker_init(&pipeline->stacks, profile, options->kernel);
 }
 
 void pipeline_deinit(struct pipeline *pipeline)
@@ -21,10 +18,7 @@ void pipeline_deinit(struct pipeline *pipeline)
         process_image_free(entry->pointer);
     }
     map_deinit(&pipeline->processes);
-    if (pipeline->kernel_symbols)
-        kernel_symbols_free(pipeline->kernel_symbols);
-    namer_deinit(&pipeline->namer);
-    unwinder_deinit(&pipeline->unwinder);
+    stack_maker_deinit(&pipeline->stacks);
     module_set_deinit(&pipeline->modules);
 }
 
@@ -53,44 +47,41 @@ static bool is_thread_wanted(const struct recorder_options *options, pid_t tid, 
     return options->thread_glob_count == 0;
 }
 
-static void push_user_frames(struct pipeline *pipeline, struct process_image *image, const struct event *event,
-                             struct stack_builder *builder)
+static void observe(const struct pipeline *pipeline, struct event *event, const struct sample *sample)
 {
-    const struct capture *capture = &event->capture;
-    const struct native_stack *native =
-        unwinder_unwind(&pipeline->unwinder, &image->space, &capture->registers, &capture->stack);
-    if (!native->is_complete) {
-        pipeline->profile->tallies[TALLY_TRUNCATED] += capture->weight;
-        namer_push_marker(&pipeline->namer, FRAME_NAME_TRUNCATED, builder);
-    }
-    for (size_t i = native->frames.count; i-- > 0;) {
-        const struct native_frame *frame = &native->frames.items[i];
-        bool is_generated = !frame->mapping || !frame->mapping->module;
-        namer_push_native(&pipeline->namer, frame, is_generated ? process_image_perf_map(image, event->ts_ns) : NULL,
-                          builder);
-    }
+    if (pipeline->options->observe)
+        pipeline->options->observe(pipeline->options->observer_context, event, sample);
 }
 
-static uint32_t build_stack(struct pipeline *pipeline, struct process_image *image, const struct event *event)
+/* Makes a sample of the thread's last stack. `sample` has its time, weight and state. */
+static bool add_sample(struct pipeline *pipeline, struct process_image *image, pid_t tid, struct known_thread *thread,
+                       struct sample *sample)
 {
-    static const char *const markers[] = {
-        [IN_EXEC] = "[exec]", [IN_EXIT] = "[exit]", [IN_KERNEL_WORKER] = "[io_uring]"};
-    const struct capture *capture = &event->capture;
-    struct stack_builder builder = {.weight = capture->weight, .serial = ++pipeline->sample_serial};
-    if (capture->whereabouts == IN_PROGRAM)
-        push_user_frames(pipeline, image, event, &builder);
-    else
-        namer_push_marker(&pipeline->namer, markers[capture->whereabouts], &builder);
-    for (size_t i = capture->kernel_frames.count; i-- > 0;)
-        namer_push_kernel(&pipeline->namer, pipeline->kernel_symbols, capture->kernel_frames.items[i] - (i > 0),
-                          &builder);
-    if (builder.has_unnamed)
-        pipeline->profile->tallies[TALLY_UNNAMED] += capture->weight;
-    return builder.stack;
+    struct profile *profile = pipeline->profile;
+    pipeline->has_rejected_thread |= !thread->is_wanted;
+    if (!thread->is_wanted || (profile->mode == CLOCK_MODE_OFF_CPU && sample->state == THREAD_RUNNING))
+        return false;
+    bool is_apart = pipeline->options->keep_threads_apart;
+    struct known_thread *listed = is_apart ? thread : process_image_thread(image, 0);
+    if (!listed->entry)
+        listed->entry = 1 + profile_add_thread(profile, &(struct thread){.pid = image->pid,
+                                                                         .tid = is_apart ? tid : 0,
+                                                                         .process_name = image->name});
+    sample->thread = listed->entry - 1;
+    sample->stack = thread->last.stack;
+    profile->threads.items[sample->thread].name = listed->name;
+    profile_add_sample(profile, sample);
+
+    uint64_t weight = (uint64_t)sample->weight;
+    profile->tallies[TALLY_TRUNCATED] += thread->last.is_truncated * weight;
+    profile->tallies[TALLY_UNNAMED] += thread->last.has_unnamed * weight;
+    profile->tallies[TALLY_GUESSED] += thread->last.is_guessed * weight;
+    return true;
 }
 
-static void handle_capture(struct pipeline *pipeline, struct process_image *image, const struct event *event)
+static void handle_capture(struct pipeline *pipeline, struct process_image *image, struct event *event)
 {
+    const struct recorder_options *options = pipeline->options;
     struct profile *profile = pipeline->profile;
     if (!image) {
         /* Until a launched command has begun, its process is still running our own code. */
@@ -98,18 +89,29 @@ static void handle_capture(struct pipeline *pipeline, struct process_image *imag
             profile->tallies[TALLY_LOST] += event->capture.weight;
         return;
     }
-    if (!is_thread_wanted(pipeline->options, event->tid, event->name)) {
-        pipeline->has_rejected_thread = true;
-        return;
+    struct known_thread *thread = process_image_thread(image, event->tid);
+    bool needs_name = options->keep_threads_apart || options->thread_glob_count;
+    if (!needs_name || process_image_name_thread(image, profile, event, thread) || thread->name == STRING_EMPTY)
+        thread->is_wanted = is_thread_wanted(options, event->tid, profile_string(profile, thread->name));
+    if (thread->is_wanted)
+        thread->last = stack_maker_make(&pipeline->stacks, image, event);
+    if (thread->last.lacks_registers && pipeline->register_wishes)
+        register_wishes_add(pipeline->register_wishes, event->tid);
+    struct sample sample = {.ts_ns = event->ts_ns, .weight = event->capture.weight, .state = event->capture.state};
+    if (add_sample(pipeline, image, event->tid, thread, &sample))
+        observe(pipeline, event, &sample);
+}
+
+static void handle_repeats(struct pipeline *pipeline, struct process_image *image, const struct event *event)
+{
+    ARRAY_EACH(repeat, &event->repeats) {
+        struct known_thread *thread = image ? map_get_pointer(&image->threads, (uint64_t)repeat->tid) : NULL;
+        struct sample sample = {.ts_ns = event->ts_ns, .weight = repeat->weight, .state = repeat->state};
+        if (thread)
+            add_sample(pipeline, image, repeat->tid, thread, &sample);
+        else if (pipeline->has_seen_program)
+            pipeline->profile->tallies[TALLY_LOST] += repeat->weight;
     }
-    bool is_apart = pipeline->options->keep_threads_apart;
-    struct sample sample = {
-        .ts_ns = event->ts_ns,
-        .weight = event->capture.weight,
-        .thread = process_image_thread(image, profile, is_apart ? event->tid : 0, is_apart ? event->name : ""),
-        .stack = build_stack(pipeline, image, event),
-    };
-    profile_add_sample(profile, &sample);
 }
 
 static void handle_fork(struct pipeline *pipeline, struct process_image *image, const struct event *event)
@@ -117,7 +119,7 @@ static void handle_fork(struct pipeline *pipeline, struct process_image *image, 
     if (event->tid != event->pid) {
         /* It may have the id of a thread that has gone. */
         if (image)
-            map_remove(&image->threads, (uint64_t)event->tid);
+            process_image_forget_thread(image, event->tid);
         return;
     }
     const struct process_image *parent = find_image(pipeline, event->parent);
@@ -131,6 +133,12 @@ void pipeline_handle(struct pipeline *pipeline, struct event *event)
     switch (event->type) {
     case EVENT_CAPTURE:
         handle_capture(pipeline, image, event);
+        return;
+    case EVENT_REPEATS:
+        handle_repeats(pipeline, image, event);
+        break;
+    case EVENT_PYTHON_CODE:
+        python_namer_add_code(&pipeline->stacks.python, &event->code);
         break;
     case EVENT_MAPPING:
         if (image)
@@ -151,11 +159,12 @@ void pipeline_handle(struct pipeline *pipeline, struct event *event)
         profile_add_note(pipeline->profile, "%s", event->note);
         break;
     }
+    observe(pipeline, event, NULL);
 }
 
 void pipeline_finish(struct pipeline *pipeline)
 {
-    namer_add_advice(&pipeline->namer);
+    namer_add_advice(&pipeline->stacks.namer);
     if (pipeline->has_rejected_thread && !pipeline->profile->samples.count)
         profile_add_note(pipeline->profile, "No thread that ran matches --thread. Use --threads to see their names.");
 }

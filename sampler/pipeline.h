@@ -4,17 +4,16 @@
 
 #include "sampler/event.h"
 #include "sampler/recorder.h"
-#include "symbolize/namer.h"
+#include "sampler/register_wishes.h"
+#include "sampler/stack_maker.h"
 
 struct pipeline {
     const struct recorder_options *options;
     struct profile *profile;
     struct module_set modules;
-    struct unwinder unwinder;
-    struct namer namer;
-    struct kernel_symbols *kernel_symbols;
-    struct map processes; /* By pid. */
-    uint64_t sample_serial;
+    struct stack_maker stacks;
+    struct register_wishes *register_wishes; /* Or NULL. */
+    struct map processes;                    /* By pid. */
     bool has_seen_program, has_rejected_thread;
 };
 

@@ -1,6 +1,7 @@
 #include "sampler/process_image.h"
 
 #include <fcntl.h>
+#include <string.h>
 
 #include "base/clock.h"
 #include "base/files.h"
@@ -17,6 +18,8 @@ struct process_image *process_image_fork(const struct process_image *parent, pid
 {
     struct process_image *image = process_image_new(pid, parent->name);
     address_space_copy(&parent->space, &image->space);
+    image->python = parent->python;
+    image->python_module = parent->python_module;
     return image;
 }
 
@@ -27,18 +30,25 @@ void process_image_free(struct process_image *image)
     if (image->perf_map)
         perf_map_close(image->perf_map);
     address_space_deinit(&image->space);
+    MAP_EACH(entry, &image->threads) {
+        free(entry->pointer);
+    }
     map_deinit(&image->threads);
+    python_thread_name_list_deinit(&image->python_names);
     free(image);
 }
 
-struct module *process_image_map(struct process_image *image, struct module_set *modules, struct mapped_code *code)
+void process_image_map(struct process_image *image, struct module_set *modules, struct mapped_code *code)
 {
     struct mapping mapping = {.start = code->start, .end = code->end};
     struct module *module = code->fd < 0 ? NULL : module_set_add(modules, TAKE_FD(code->fd), code->root_fd, code->path);
-    if (module && module_load_bias(module, code->start, code->end, code->file_offset, &mapping.load_bias))
+    if (module && elf_file_load_bias(module->file, code->start, code->end, code->file_offset, &mapping.load_bias))
         mapping.module = module;
     address_space_map(&image->space, &mapping);
-    return mapping.module;
+    if (code->python) {
+        image->python = *code->python;
+        image->python_module = mapping.module;
+    }
 }
 
 static struct perf_map *open_perf_map(pid_t pid)
@@ -62,15 +72,57 @@ struct perf_map *process_image_perf_map(struct process_image *image, uint64_t ts
     return image->perf_map;
 }
 
-uint32_t process_image_thread(struct process_image *image, struct profile *profile, pid_t tid, const char *name)
+struct known_thread *process_image_thread(struct process_image *image, pid_t tid)
 {
-    uint64_t position = map_get(&image->threads, (uint64_t)tid);
-    if (!position) {
-        position =
-            profile_add_thread(profile, &(struct thread){.pid = image->pid, .tid = tid, .process_name = image->name}) +
-            1ULL;
-        map_put(&image->threads, (uint64_t)tid, position);
+    struct known_thread *thread = map_get_pointer(&image->threads, (uint64_t)tid);
+    if (!thread) {
+        thread = must_zalloc(sizeof *thread);
+        map_put_pointer(&image->threads, (uint64_t)tid, thread);
     }
-    profile->threads.items[position - 1].name = profile_add_string(profile, name);
-    return (uint32_t)position - 1;
+    return thread;
+}
+
+void process_image_forget_thread(struct process_image *image, pid_t tid)
+{
+    free(map_get_pointer(&image->threads, (uint64_t)tid));
+    map_remove(&image->threads, (uint64_t)tid);
+}
+
+/* The names are read after the capture, when the thread may have gone and another have its pthread id. */
+static const char *find_python_name(struct process_image *image, const struct event *event)
+{
+    if (image->python_names_read_ns < event->ts_ns && pacer_is_due(&image->python_names_pacer)) {
+        pacer_begin(&image->python_names_pacer);
+        image->python_names_read_ns = clock_now_ns();
+        python_thread_name_list_deinit(&image->python_names);
+        image->python_names = (python_thread_name_list){0};
+        python_read_thread_names(&image->python.interpreter, proc_live_thread(image->pid),
+                                 image->python.runtime_address, &image->python_names);
+        pacer_end(&image->python_names_pacer);
+    }
+    ARRAY_EACH(known, &image->python_names) {
+        if (event->tid == event->pid ? known->thread_id == event->capture.thread_pointer
+                                     : known->inner_tid == event->capture.inner_tid)
+            return known->name;
+    }
+    return NULL;
+}
+
+bool process_image_name_thread(struct process_image *image, struct profile *profile, const struct event *event,
+                               struct known_thread *thread)
+{
+    const uint64_t patience_ns = thread->has_python_name ? NS_PER_S / 4 : NS_PER_S / 50;
+    uint32_t earlier = thread->name;
+    if (image->python_module && (!thread->named_ns || event->ts_ns > thread->named_ns + patience_ns)) {
+        const char *name = find_python_name(image, event);
+        thread->named_ns = event->ts_ns;
+        thread->has_python_name |= name != NULL;
+        if (name)
+            thread->name = profile_add_string(profile, name);
+    }
+    if (!thread->has_python_name && strcmp(thread->kernel_name, event->name) != 0) {
+        memcpy(thread->kernel_name, event->name, sizeof thread->kernel_name);
+        thread->name = profile_add_string(profile, event->name);
+    }
+    return thread->name != earlier;
 }

@@ -3,14 +3,37 @@
 
 #include "profile/profile.h"
 #include "sampler/event.h"
+#include "sampler/pacer.h"
 #include "symbolize/address_space.h"
 #include "symbolize/names/perf_map.h"
+#include "symbolize/python/thread_names.h"
+
+struct made_stack {
+    uint32_t stack;
+    bool is_truncated, has_unnamed, is_guessed;
+    bool lacks_registers; /* With all of them, it might have been whole and sure. */
+};
+
+struct known_thread {
+    uint32_t entry; /* In the profile, plus one; 0 until it has a sample. */
+    char kernel_name[PROC_NAME_SIZE];
+    uint32_t name;     /* A string of the profile. */
+    uint64_t named_ns; /* When Python's name for it was last looked for. */
+    bool has_python_name;
+    bool is_wanted;         /* By --thread. */
+    struct made_stack last; /* Of its last capture, for repeats. */
+};
 
 struct process_image {
     pid_t pid;
     uint32_t name;
     struct address_space space;
-    struct map threads; /* A tid to its entry in the profile, plus one. */
+    struct map threads; /* By tid. 0 stands for all, where they are merged. */
+    struct python_target python;
+    struct module *python_module; /* NULL unless it is Python. */
+    python_thread_name_list python_names;
+    uint64_t python_names_read_ns;
+    struct pacer python_names_pacer;
     struct perf_map *perf_map;
     uint64_t perf_map_read_ns;
 };
@@ -21,11 +44,15 @@ struct process_image *process_image_fork(const struct process_image *parent, pid
 /* Accepts NULL. */
 void process_image_free(struct process_image *image);
 
-/* Takes the file's descriptor out of `code`. Returns the module, or NULL if the code is not from a readable binary. */
-struct module *process_image_map(struct process_image *image, struct module_set *modules, struct mapped_code *code);
+/* Takes the file's descriptor out of `code`. */
+void process_image_map(struct process_image *image, struct module_set *modules, struct mapped_code *code);
 
 /* Its perf map, read at least up to `ts_ns`; or NULL. */
 struct perf_map *process_image_perf_map(struct process_image *image, uint64_t ts_ns);
 
-/* The thread's entry in the profile, which this makes or renames as needed. */
-uint32_t process_image_thread(struct process_image *image, struct profile *profile, pid_t tid, const char *name);
+struct known_thread *process_image_thread(struct process_image *image, pid_t tid);
+void process_image_forget_thread(struct process_image *image, pid_t tid);
+
+/* Updates the name of a capture's thread: Python's if it has one, or else the kernel's. Says whether that changed. */
+bool process_image_name_thread(struct process_image *image, struct profile *profile, const struct event *event,
+                               struct known_thread *thread);

@@ -125,9 +125,11 @@ struct error *recorder_start(const struct recorder_options *options, struct prof
     prepare_own_process();
     struct recorder *recorder = must_zalloc(sizeof *recorder);
     recorder->profile = profile;
+    profile->mode = options->mode;
     struct error *error = set_up(recorder, options);
     if (!error)
         error = pipeline_init(&recorder->pipeline, options, profile);
+    recorder->pipeline.register_wishes = &recorder->context.register_wishes;
     int code = error ? 0 : start_sampling(recorder);
     if (code)
         error = error_from_errno(code, "cannot start a thread");

@@ -14,12 +14,15 @@ enum backend_choice {
     BACKEND_PTRACE
 };
 
+struct event;
+
 /* Whatever this points to must outlive the recorder. */
 struct recorder_options {
     const pid_t *pids;
     size_t pid_count;
     bool is_launched; /* The one pid is our child, and has yet to exec: sample it from then on. */
     enum backend_choice backend;
+    enum clock_mode mode;
     uint32_t rate_hz;
     uint64_t duration_ns; /* 0 for no limit. */
     bool subprocesses;
@@ -31,6 +34,10 @@ struct recorder_options {
     const char *const *thread_globs; /* If there are any, only threads whose name or tid matches one. */
     size_t thread_glob_count;
     struct debug_search debug_search;
+
+    /* If set, sees each event once it is in the profile. `sample` is NULL unless the event made one. */
+    void (*observe)(void *context, struct event *event, const struct sample *sample);
+    void *observer_context;
 };
 
 struct recorder;

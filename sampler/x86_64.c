@@ -1,9 +1,13 @@
 #include "sampler/x86_64.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
+#include <unistd.h>
+
+#include "symbolize/remote_memory.h"
 
 enum {
     USER_CODE_SELECTOR = 0x33,
@@ -11,7 +15,7 @@ enum {
     ERESTARTNOHAND = 514,
 };
 
-void x86_64_import_registers(const void *saved, struct registers *registers)
+long x86_64_import_registers(const void *saved, struct registers *registers)
 {
     struct user_regs_struct r = {0};
     memcpy(&r, saved, SAVED_REGISTER_COUNT * sizeof(uint64_t));
@@ -20,6 +24,40 @@ void x86_64_import_registers(const void *saved, struct registers *registers)
                    r.r14, r.r15, r.rip},
         .known = ALL_REGISTERS,
     };
+    return x86_64_system_call(&r);
+}
+
+/* NUMBER, six arguments unless that is -1, then the stack pointer and the program counter. */
+bool x86_64_parse_sleeper(const char *line, struct registers *registers, long *system_call)
+{
+    static const uint8_t order[] = {5, 4, 1, 10, 8, 9, REGISTER_SP, REGISTER_PC};
+    char *next;
+    *system_call = strtol(line, &next, 10);
+    if (next == line)
+        return false;
+    *registers = (struct registers){0};
+    for (size_t i = *system_call < 0 ? sizeof order - 2 : 0; i < sizeof order; i++) {
+        registers->values[order[i]] = strtoull(next, &next, 16);
+        registers->known |= REGISTER_BIT(order[i]);
+    }
+    return true;
+}
+
+/* glibc tells the kernel of a list in each thread's control block, which begins with a pointer to itself. */
+uint64_t x86_64_find_thread_pointer(pid_t tid)
+{
+    enum {
+        BLOCK_ALIGNMENT = 64,
+        MAX_LIST_OFFSET = 1024
+    };
+    uint64_t list = 0, words[2];
+    size_t size;
+    if (syscall(SYS_get_robust_list, tid, &list, &size) != 0 || !list)
+        return 0;
+    for (uint64_t block = list & -(uint64_t)BLOCK_ALIGNMENT; list - block < MAX_LIST_OFFSET; block -= BLOCK_ALIGNMENT)
+        if (remote_read(tid, block, words, sizeof words) && words[0] == block && words[1] != block)
+            return block;
+    return 0;
 }
 
 uint64_t x86_64_thread_pointer(const struct user_regs_struct *stopped)
@@ -69,7 +107,7 @@ static bool fails_when_stopped(long number)
     }
 }
 
-bool x86_64_call_blocks(long number)
+bool x86_64_call_restarts_exactly(long number)
 {
     switch (number) {
     case SYS_futex:
@@ -82,10 +120,17 @@ bool x86_64_call_blocks(long number)
     case SYS_wait4:
     case SYS_waitid:
     case SYS_restart_syscall:
+    case SYS_pause:
+    case SYS_rt_sigsuspend:
         return true;
     default:
-        return fails_when_stopped(number);
+        return false;
     }
+}
+
+bool x86_64_call_blocks(long number)
+{
+    return x86_64_call_restarts_exactly(number) || fails_when_stopped(number);
 }
 
 bool x86_64_restart_call(pid_t tid, const struct user_regs_struct *stopped)

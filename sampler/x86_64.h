@@ -8,8 +8,14 @@
 
 #define NOT_IN_SYSTEM_CALL (-1)
 
-/* `saved` is SAVED_REGISTER_COUNT words, such as a user_regs_struct. */
-void x86_64_import_registers(const void *saved, struct registers *registers);
+/* `saved` is SAVED_REGISTER_COUNT words, such as a user_regs_struct. Returns the system call, as below. */
+long x86_64_import_registers(const void *saved, struct registers *registers);
+
+/* The same from the line in /proc/PID/task/TID/syscall, which has few registers. False if the thread is running. */
+bool x86_64_parse_sleeper(const char *line, struct registers *registers, long *system_call);
+
+/* Finds the thread pointer without stopping the thread, where its C library allows; otherwise 0. */
+uint64_t x86_64_find_thread_pointer(pid_t tid);
 
 uint64_t x86_64_thread_pointer(const struct user_regs_struct *stopped);
 
@@ -18,6 +24,9 @@ long x86_64_system_call(const struct user_regs_struct *stopped);
 
 /* Whether that call is one that threads wait in. */
 bool x86_64_call_blocks(long number);
+
+/* Whether a thread that sleeps in that call can be stopped without a trace. */
+bool x86_64_call_restarts_exactly(long number);
 
 /* If the stop made that call fail with EINTR, arranges for it to start again, and returns true. */
 bool x86_64_restart_call(pid_t tid, const struct user_regs_struct *stopped);

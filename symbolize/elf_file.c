@@ -96,3 +96,17 @@ bool elf_file_read(const struct elf_file *file, uint64_t elf_address, void *buff
     return size <= segment->p_filesz - offset &&
            pread(file->fd, buffer, size, (off_t)(segment->p_offset + offset)) == (ssize_t)size;
 }
+
+bool elf_file_load_bias(const struct elf_file *file, uint64_t start, uint64_t end, uint64_t file_offset,
+                        uint64_t *load_bias)
+{
+    /* With lld, segments share pages of the file, so the offset alone does not tell which one was mapped. */
+    ARRAY_EACH(segment, &file->segments) {
+        if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X) &&
+            segment->p_offset < file_offset + (end - start) && file_offset < segment->p_offset + segment->p_filesz) {
+            *load_bias = start - file_offset - (segment->p_vaddr - segment->p_offset);
+            return true;
+        }
+    }
+    return false;
+}

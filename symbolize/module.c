@@ -91,17 +91,3 @@ const struct fde_index *module_fde_index(struct module *module)
     module->has_fde_index = true;
     return &module->fde_index;
 }
-
-bool module_load_bias(const struct module *module, uint64_t start, uint64_t end, uint64_t file_offset,
-                      uint64_t *load_bias)
-{
-    /* With lld, segments share pages of the file, so the offset alone does not tell which one was mapped. */
-    ARRAY_EACH(segment, &module->file->segments) {
-        if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X) &&
-            segment->p_offset < file_offset + (end - start) && file_offset < segment->p_offset + segment->p_filesz) {
-            *load_bias = start - file_offset - (segment->p_vaddr - segment->p_offset);
-            return true;
-        }
-    }
-    return false;
-}

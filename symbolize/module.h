@@ -30,7 +30,3 @@ struct module *module_set_add(struct module_set *set, int fd, int root_fd, const
 
 /* Built on first use. */
 const struct fde_index *module_fde_index(struct module *module);
-
-/* What to subtract from a runtime address in this executable mapping of the module to get its ELF address. */
-bool module_load_bias(const struct module *module, uint64_t start, uint64_t end, uint64_t file_offset,
-                      uint64_t *load_bias);

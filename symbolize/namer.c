@@ -92,11 +92,10 @@ static union site find_site(struct namer *namer, const struct native_frame *fram
     return site;
 }
 
-const uint32_t *namer_frames_at(struct namer *namer, const struct native_frame *frame, size_t *count)
+struct site_frames namer_frames_at(struct namer *namer, const struct native_frame *frame)
 {
     union site site = find_site(namer, frame);
-    *count = site.count;
-    return namer->site_frames.items + site.first;
+    return (struct site_frames){namer->site_frames.items + site.first, site.count, site.is_unnamed};
 }
 
 static void push_named(struct namer *namer, const char *name, enum frame_kind kind, struct stack_builder *builder)
@@ -110,12 +109,10 @@ void namer_push_marker(struct namer *namer, const char *name, struct stack_build
     push_named(namer, name, FRAME_MARKER, builder);
 }
 
-void namer_push_kernel(struct namer *namer, const struct kernel_symbols *symbols, uint64_t address,
-                       struct stack_builder *builder)
+void namer_push_kernel(struct namer *namer, const char *name_or_null, struct stack_builder *builder)
 {
-    const char *name = kernel_symbols_lookup(symbols, address);
-    builder->has_unnamed |= !name;
-    push_named(namer, name ? name : FRAME_NAME_UNKNOWN, FRAME_KERNEL, builder);
+    builder->has_unnamed |= !name_or_null;
+    push_named(namer, name_or_null ? name_or_null : FRAME_NAME_UNKNOWN, FRAME_KERNEL, builder);
 }
 
 static void push_generated(struct namer *namer, const struct native_frame *frame, struct perf_map *perf_map,

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "profile/profile.h"
-#include "symbolize/names/kernel_symbols.h"
 #include "symbolize/names/perf_map.h"
 #include "symbolize/unwind/unwinder.h"
 
@@ -27,15 +26,20 @@ void namer_deinit(struct namer *namer);
 
 /* Each of these adds callees to the stack. */
 void namer_push_marker(struct namer *namer, const char *name, struct stack_builder *builder);
-void namer_push_kernel(struct namer *namer, const struct kernel_symbols *symbols, uint64_t address,
-                       struct stack_builder *builder);
+void namer_push_kernel(struct namer *namer, const char *name_or_null, struct stack_builder *builder);
 
 /* `perf_map` may be NULL. */
 void namer_push_native(struct namer *namer, const struct native_frame *frame, struct perf_map *perf_map,
                        struct stack_builder *builder);
 
-/* The frame ids at an address in a module: its function, then those inlined there. They last until the next call. */
-const uint32_t *namer_frames_at(struct namer *namer, const struct native_frame *frame, size_t *count);
+struct site_frames {
+    const uint32_t *ids; /* The function, then those inlined there. They last until the next call. */
+    size_t count;
+    bool is_unnamed;
+};
+
+/* For a frame that is in a module. */
+struct site_frames namer_frames_at(struct namer *namer, const struct native_frame *frame);
 
 /* Adds a note for each module that left a good share of the samples with unnamed frames. */
 void namer_add_advice(struct namer *namer);

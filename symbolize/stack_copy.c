@@ -11,9 +11,10 @@ void *stack_copy_reserve(struct stack_copy *copy, size_t size)
 
 void stack_copy_commit(struct stack_copy *copy, uint64_t runtime_address, size_t size)
 {
-    struct stack_segment *last = copy->segments.count ? &copy->segments.items[copy->segments.count - 1] : NULL;
-    if (last && last->runtime_address + last->size == runtime_address)
-        last->size += size;
+    struct stack_segment *segments = copy->segments.items;
+    size_t count = copy->segments.count;
+    if (count && segments[count - 1].runtime_address + segments[count - 1].size == runtime_address)
+        segments[count - 1].size += size;
     else
         ARRAY_PUSH(&copy->segments, (struct stack_segment){runtime_address, size, copy->bytes.count});
     copy->bytes.count += size;

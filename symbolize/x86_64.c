@@ -105,6 +105,42 @@ bool x86_64_step_frame_pointer(const struct stack_copy *stack, struct registers 
     return true;
 }
 
+bool x86_64_follows_call(const struct elf_file *file, uint64_t elf_address, uint64_t *callee)
+{
+    static const uint8_t indirect_lengths[] = {2, 3, 4, 6, 7};
+    uint8_t code[7], *end = code + sizeof code;
+    if (!elf_file_read(file, elf_address - sizeof code, code, sizeof code))
+        return false;
+    int32_t distance;
+    memcpy(&distance, end - sizeof distance, sizeof distance);
+    *callee = elf_address + (uint64_t)(int64_t)distance;
+    if (end[-5] == 0xe8 && elf_file_segment_at(file, *callee))
+        return true;
+    *callee = 0;
+    for (size_t i = 0; i < sizeof indirect_lengths; i++) {
+        const uint8_t *call = end - indirect_lengths[i];
+        if (call[0] == 0xff && (call[1] & 0x38) == 0x10)
+            return true;
+    }
+    return false;
+}
+
+uint64_t x86_64_allocated_size(const struct elf_file *file, uint64_t function_address)
+{
+    uint8_t code[48];
+    if (!elf_file_read(file, function_address, code, sizeof code))
+        return 0;
+    uint32_t size;
+    for (size_t i = 0; i + 3 + sizeof size <= sizeof code && code[i] != 0xe8; i++) {
+        memcpy(&size, code + i + 3, sizeof size);
+        if (memcmp(code + i, "\x48\x83\xec", 3) == 0) /* sub $BYTE,%rsp */
+            return code[i + 3];
+        if (memcmp(code + i, "\x48\x81\xec", 3) == 0) /* sub $WORD,%rsp */
+            return size;
+    }
+    return 0;
+}
+
 bool x86_64_find_interrupted_stack(const struct stack_copy *stack, uint64_t *stack_pointer)
 {
     enum {

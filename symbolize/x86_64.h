@@ -39,6 +39,12 @@ bool x86_64_step_frame_pointer(const struct stack_copy *stack, struct registers 
 /* Whether a thread with no unwind data at its PC has only just been returned to by clone(), and so has no caller. */
 bool x86_64_is_new_thread(const struct elf_file *file, uint64_t elf_address, const struct registers *registers);
 
+/* Whether the instruction before `elf_address` looks like a call. `callee` is its target, or 0 if it is indirect. */
+bool x86_64_follows_call(const struct elf_file *file, uint64_t elf_address, uint64_t *callee);
+
+/* What the prologue of the function at that address subtracts from the stack pointer, as far as can be seen. */
+uint64_t x86_64_allocated_size(const struct elf_file *file, uint64_t function_address);
+
 /* Looks in the copy's first segment for the frame of a signal that moved the thread to an alternate stack, and gives
  * the stack pointer that the thread had before. */
 bool x86_64_find_interrupted_stack(const struct stack_copy *stack, uint64_t *stack_pointer);

@@ -1,27 +1,21 @@
-/* The backend that never stops the target: BPF copies stacks in a timer interrupt, and this merges them, by time, with
- * the kernel's records of mappings and forks. */
+/* The backend that never stops the target. On the CPU clock, BPF copies stacks in a timer interrupt on each CPU. On the
+ * wall clock, this thread sweeps all threads instead. */
 #include <poll.h>
 #include <sys/param.h>
 #include <sys/sysinfo.h>
 
 #include "base/memory.h"
-#include "sampler/backend.h"
 #include "sampler/diagnose.h"
-#include "sampler/ebpf/program.h"
-#include "sampler/ebpf/ring_reader.h"
-#include "sampler/ebpf/sideband.h"
-#include "sampler/mapped_file.h"
-
-/* A record gets its time a moment before we can read it, so the newest ones wait for the next round. */
-#define SETTLING_NS NS_PER_MS
+#include "sampler/ebpf/collector.h"
+#include "sampler/promptness.h"
 
 struct ebpf {
     struct backend_context *context;
     struct program program;
+    struct collector collector;
+    bool is_sweeping;
     struct timers timers;
-    struct sideband sideband;
-    struct ring_reader ring;
-    event_list unsettled;
+    struct sweep_clock sweep_clock;
 };
 
 /* Room for a fifth of a second of ordinary stacks from every CPU, or for a few of the deepest. */
@@ -34,48 +28,12 @@ static size_t choose_ring_size(uint32_t rate_hz)
     return size;
 }
 
-static void report_mappings(struct ebpf *self, pid_t pid)
+static struct error *open_sweeper(struct ebpf *self, struct followed_process *process)
 {
-    struct maps maps;
-    if (!maps_read(proc_live_thread(pid), &maps))
-        return;
-    ARRAY_EACH(entry, &maps.entries) {
-        if (!entry->is_executable)
-            continue;
-        struct event *event = mapped_file_event(0, pid, pid, entry);
-        mapped_file_open(event);
-        event_queue_push(&self->context->queue, event);
-    }
-    maps_deinit(&maps);
-}
-
-/* Records have been collecting since before this, so nothing that is mapped meanwhile is missed. */
-static struct error *attach_from(struct ebpf *self, size_t first)
-{
-    struct backend_context *context = self->context;
-    for (size_t i = first; i < context->followed.processes.count; i++) {
-        const struct followed_process *process = context->followed.processes.items[i];
-        TRY(program_follow(&self->program, process->pid));
-        if (context->options->is_launched)
-            continue;
-        struct event *event = event_new(EVENT_PROGRAM, 0, process->pid, process->pid);
-        event_set_name(event, process->stat.name);
-        event_queue_push(&context->queue, event);
-        report_mappings(self, process->pid);
-    }
-    return NULL;
-}
-
-static struct error *attach(struct ebpf *self)
-{
-    struct followed *followed = &self->context->followed;
-    /* Until a pass finds no more: a process may have forked before the BPF program knew to follow it. */
-    for (size_t attached = 0; attached < followed->processes.count;) {
-        TRY(attach_from(self, attached));
-        attached = followed->processes.count;
-        if (followed->includes_children)
-            followed_add_descendants(followed);
-    }
+    struct sweeper *sweeper = process->backend_data;
+    if (!sweeper)
+        TRY(sweeper_open(self->context, &self->program, process->pid, &sweeper));
+    process->backend_data = sweeper;
     return NULL;
 }
 
@@ -87,22 +45,25 @@ static struct error *set_up(struct ebpf *self)
         .wakeup_size = ring_size / 4,
         .follows_children = options->subprocesses,
         .wants_kernel_frames = options->kernel,
+        .wants_native_frames = options->native,
     };
-    TRY(program_load(&self->program, &settings, ring_size));
-    TRY(ring_reader_open(&self->ring, self->program.ring_fd));
-    TRY(timers_open(&self->timers, self->program.tick_fd, options->rate_hz));
-    TRY(sideband_open(&self->sideband));
+    TRY(program_load(&self->program, &settings, ring_size, self->is_sweeping));
     for (size_t i = 0; i < options->pid_count; i++)
         TRY(diagnose_reading(options->pids[i]));
-    return attach(self);
+    if (self->is_sweeping)
+        TRY(open_sweeper(self, self->context->followed.processes.items[0]));
+    else
+        TRY(timers_open(&self->timers, self->program.tick_fd, options->rate_hz));
+    return collector_open(&self->collector, self->context, &self->program);
 }
 
 static void release(struct ebpf *self)
 {
-    event_list_deinit(&self->unsettled);
-    sideband_close(&self->sideband);
+    ARRAY_EACH(process, &self->context->followed.processes) {
+        sweeper_close(TAKE_POINTER((*process)->backend_data));
+    }
+    collector_close(&self->collector);
     timers_close(&self->timers);
-    ring_reader_close(&self->ring);
     program_unload(&self->program);
     free(self);
 }
@@ -111,6 +72,7 @@ static struct error *ebpf_open(struct backend_context *context, void **result)
 {
     struct ebpf *self = must_zalloc(sizeof *self);
     self->context = context;
+    self->is_sweeping = context->options->mode != CLOCK_MODE_CPU;
     struct error *error = set_up(self);
     if (error)
         release(self);
@@ -119,124 +81,62 @@ static struct error *ebpf_open(struct backend_context *context, void **result)
     return error;
 }
 
-/* Says whether the event concerns us, and starts following the children that should be. */
-static bool admit(struct ebpf *self, struct event *event)
-{
-    struct followed *followed = &self->context->followed;
-    struct followed_process *process = followed_find(followed, event->pid);
-    if (event->type == EVENT_FORK && event->pid == event->tid) {
-        bool is_ours = followed->includes_children && followed_find(followed, event->parent);
-        if (is_ours && (!process || process->died_ns))
-            followed_add(followed, event->pid, false);
-        return is_ours;
-    }
-    if (event->type == EVENT_CAPTURE)
-        return true;
-    if (!process || (process->died_ns && process->died_ns < event->ts_ns))
-        return false;
-    if (event->type == EVENT_MAPPING)
-        mapped_file_open(event);
-    return true;
-}
-
-static int compare_times(const void *a, const void *b)
-{
-    return COMPARE((*(struct event *const *)a)->ts_ns, (*(struct event *const *)b)->ts_ns);
-}
-
-static void pass_on_settled(struct ebpf *self, uint64_t settled_ns)
-{
-    event_list *events = &self->unsettled;
-    ARRAY_SORT(events, compare_times);
-    size_t kept = 0;
-    ARRAY_EACH(event, events) {
-        if ((*event)->ts_ns > settled_ns)
-            events->items[kept++] = *event;
-        else if (admit(self, *event))
-            event_queue_push(&self->context->queue, *event);
-        else
-            event_free(*event);
-    }
-    events->count = kept;
-}
-
-static void forget_the_dead(struct ebpf *self, uint64_t settled_ns)
-{
-    struct followed *followed = &self->context->followed;
-    followed_count_cpu(followed);
-    for (size_t i = followed->processes.count; i-- > 0;) {
-        const struct followed_process *process = followed->processes.items[i];
-        if (!process->died_ns || process->died_ns > settled_ns)
-            continue;
-        if (followed_find(followed, process->pid) == process) {
-            program_unfollow(&self->program, process->pid);
-            event_queue_push(&self->context->queue, event_new(EVENT_EXIT, settled_ns, process->pid, process->pid));
-        }
-        followed_remove(followed, i);
-    }
-}
-
-static void recover_lost_records(struct ebpf *self)
-{
-    struct backend_context *context = self->context;
-    self->sideband.has_lost_records = false;
-    event_queue_push(&context->queue, event_new_note("The kernel dropped some of its records of mappings and forks, so "
-                                                     "a few samples may be lost or have wrong names."));
-    size_t known = context->followed.processes.count;
-    for (size_t i = 0; i < known; i++)
-        report_mappings(self, context->followed.processes.items[i]->pid);
-    if (context->followed.includes_children)
-        followed_add_descendants(&context->followed);
-    error_free(attach_from(self, known));
-}
-
-/* Returns false if there is more to read at once. */
-static bool collect(struct ebpf *self, uint64_t settling_ns)
-{
-    uint64_t now_ns = clock_now_ns(), settled_ns = now_ns - settling_ns;
-    ARRAY_EACH(process, &self->context->followed.processes) {
-        followed_check(*process, now_ns);
-    }
-    bool is_drained = ring_reader_read(&self->ring, &self->unsettled);
-    if (!is_drained && self->unsettled.count)
-        settled_ns = self->unsettled.items[self->unsettled.count - 1]->ts_ns - settling_ns;
-    sideband_read(&self->sideband, &self->unsettled);
-    pass_on_settled(self, settled_ns);
-    if (self->sideband.has_lost_records)
-        recover_lost_records(self);
-    forget_the_dead(self, settled_ns);
-    backend_publish(self->context);
-    return is_drained;
-}
-
 static void ebpf_start(void *argument)
 {
     struct ebpf *self = argument;
-    timers_enable(&self->timers);
+    if (self->is_sweeping)
+        sweep_clock_start(&self->sweep_clock, self->context->options->rate_hz);
+    else
+        timers_enable(&self->timers);
+}
+
+static void sweep(struct ebpf *self)
+{
+    struct backend_context *context = self->context;
+    bool is_complete = true;
+    ARRAY_EACH(process, &context->followed.processes) {
+        error_free(open_sweeper(self, *process));
+        if ((*process)->backend_data && !(*process)->died_ns)
+            is_complete &= sweeper_sweep((*process)->backend_data, &self->sweep_clock, &self->collector.unsettled);
+    }
+    context->tallies[TALLY_LATE_TICKS] += sweep_clock_advance(&self->sweep_clock);
+    if (is_complete && context->options->is_single_sweep)
+        backend_finish(context);
+}
+
+/* Does what is due on the mode's own clock, and returns when more will be. */
+static uint64_t keep_time(struct ebpf *self)
+{
+    if (self->is_sweeping && clock_now_ns() >= self->sweep_clock.due_ns)
+        sweep(self);
+    else if (!self->is_sweeping && clock_now_ns() >= self->timers.retune_ns)
+        timers_retune(&self->timers);
+    return self->is_sweeping ? self->sweep_clock.due_ns : self->timers.retune_ns;
 }
 
 static void ebpf_run(void *argument)
 {
     struct ebpf *self = argument;
+    if (self->is_sweeping)
+        request_prompt_wakeups();
     ARRAY(struct pollfd) fds = {0};
     ARRAY_PUSH(&fds, (struct pollfd){.fd = self->context->stop_fd, .events = POLLIN});
-    ARRAY_PUSH(&fds, (struct pollfd){.fd = self->ring.wakeup_fd, .events = POLLIN});
-    ARRAY_EACH(fd, &self->sideband.fds) {
+    ARRAY_PUSH(&fds, (struct pollfd){.fd = self->collector.ring.wakeup_fd, .events = POLLIN});
+    ARRAY_EACH(fd, &self->collector.sideband.fds) {
         ARRAY_PUSH(&fds, (struct pollfd){.fd = *fd, .events = POLLIN});
     }
 
-    while (!fds.items[0].revents) {
-        bool is_drained = collect(self, SETTLING_NS);
-        uint64_t now_ns = clock_now_ns();
-        if (now_ns >= self->timers.retune_ns)
-            timers_retune(&self->timers);
-        uint64_t wait_ns = self->timers.retune_ns - now_ns;
-        struct timespec timeout = timespec_from_ns(is_drained ? MIN(wait_ns, BACKEND_BATCH_NS) : 0);
-        ppoll(fds.items, fds.count, &timeout, NULL);
+    for (uint64_t collect_ns = 0; !fds.items[0].revents;) {
+        uint64_t due_ns = keep_time(self);
+        if (clock_now_ns() >= collect_ns)
+            collect_ns = collector_collect(&self->collector);
+        uint64_t now_ns = clock_now_ns(), wake_ns = MIN(due_ns, collect_ns);
+        struct timespec timeout = timespec_from_ns(wake_ns > now_ns ? wake_ns - now_ns : 0);
+        if (ppoll(fds.items, fds.count, &timeout, NULL) > 0)
+            collect_ns = 0;
     }
     timers_disable(&self->timers);
-    while (!collect(self, 0))
-        continue;
+    collector_drain(&self->collector);
     free(fds.items);
 }
 

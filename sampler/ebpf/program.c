@@ -18,7 +18,8 @@ static struct bpf_program *find_program(const struct program *program, const cha
     return bpf_object__find_program_by_name(program->object, name);
 }
 
-static struct error *load_object(struct program *program, const struct settings *settings, size_t ring_size)
+static struct error *load_object(struct program *program, const struct settings *settings, size_t ring_size,
+                                 bool is_sweeping)
 {
     /* libbpf prints by default. Its log is for whoever works on the programs; diagnose_ebpf() is for users. */
     if (!getenv("PERFSPY_BPF_LOG"))
@@ -29,14 +30,23 @@ static struct error *load_object(struct program *program, const struct settings 
     if (!program->object || bpf_map__set_initial_value(find_map(program, ".rodata"), settings, sizeof *settings) != 0 ||
         bpf_map__set_max_entries(find_map(program, "ring"), (uint32_t)ring_size) != 0)
         return error_from_errno(errno, "cannot open the embedded BPF programs");
+    /* Verifying takes time, and an older kernel may have all that one mode needs but not the other. */
+    bpf_program__set_autoload(find_program(program, "on_tick"), !is_sweeping);
+    bpf_program__set_autoload(find_program(program, "on_request"), is_sweeping);
+    bpf_program__set_autoload(find_program(program, "list_thread"), is_sweeping);
+    bpf_program__set_autoload(find_program(program, "has_stood_still"), is_sweeping);
+    if (!is_sweeping)
+        bpf_map__set_max_entries(find_map(program, "listed_threads"), 1);
     return bpf_object__load(program->object) != 0 ? diagnose_ebpf("load the BPF programs", errno) : NULL;
 }
 
-struct error *program_load(struct program *program, const struct settings *settings, size_t ring_size)
+struct error *program_load(struct program *program, const struct settings *settings, size_t ring_size, bool is_sweeping)
 {
     *program = (struct program){0};
-    TRY(load_object(program, settings, ring_size));
+    TRY(load_object(program, settings, ring_size, is_sweeping));
     program->tick_fd = bpf_program__fd(find_program(program, "on_tick"));
+    program->request_fd = bpf_program__fd(find_program(program, "on_request"));
+    program->stillness_fd = bpf_program__fd(find_program(program, "has_stood_still"));
     program->ring_fd = bpf_map__fd(find_map(program, "ring"));
     program->followed_fd = bpf_map__fd(find_map(program, "followed"));
 
@@ -44,21 +54,25 @@ struct error *program_load(struct program *program, const struct settings *setti
     if (bpf_prog_test_run_opts(bpf_program__fd(find_program(program, "learn_namespace")), &run) != 0)
         return diagnose_ebpf("run a BPF program", errno);
     program->fork_link = bpf_program__attach(find_program(program, "on_fork"));
-    return program->fork_link ? NULL : diagnose_ebpf("attach to the kernel's fork tracepoint", errno);
+    if (program->fork_link)
+        program->exec_link = bpf_program__attach(find_program(program, "on_exec"));
+    return program->exec_link ? NULL : diagnose_ebpf("attach to the kernel's tracepoints", errno);
 }
 
 void program_unload(struct program *program)
 {
     bpf_link__destroy(program->fork_link);
+    bpf_link__destroy(program->exec_link);
     bpf_object__close(program->object);
     *program = (struct program){0};
 }
 
-struct error *program_follow(struct program *program, pid_t pid)
+struct error *program_follow(struct program *program, const struct followed_process *process)
 {
-    uint32_t present = 1;
-    if (bpf_map_update_elem(program->followed_fd, &pid, &present, BPF_ANY) != 0)
-        return error_from_errno(errno, "cannot follow process %d", pid);
+    struct process_settings settings = {
+        .python = {process->python.runtime_address, process->python.interpreter.layout}};
+    if (bpf_map_update_elem(program->followed_fd, &process->pid, &settings, BPF_ANY) != 0)
+        return error_from_errno(errno, "cannot follow process %d", process->pid);
     return NULL;
 }
 
@@ -73,4 +87,36 @@ struct state program_read_state(const struct program *program)
     uint32_t key = 0;
     bpf_map_lookup_elem(bpf_map__fd(find_map(program, ".bss")), &key, &state);
     return state;
+}
+
+struct error *program_open_iterator(struct program *program, pid_t pid, struct bpf_link **iterator)
+{
+    union bpf_iter_link_info scope = {0};
+    scope.task.pid = (uint32_t)pid;
+    LIBBPF_OPTS(bpf_iter_attach_opts, options, .link_info = &scope, .link_info_len = sizeof scope);
+    *iterator = bpf_program__attach_iter(find_program(program, "list_thread"), &options);
+    if (!*iterator)
+        return error_hint(error_from_errno(errno, "cannot list one process's threads by eBPF, which takes Linux 6.1"),
+                          "Use --backend ptrace.");
+    return NULL;
+}
+
+void program_forget_listing(struct program *program, pid_t tid)
+{
+    bpf_map_delete_elem(bpf_map__fd(find_map(program, "listed_threads")), &tid);
+}
+
+bool program_has_stood_still(const struct program *program, pid_t tid)
+{
+    uint64_t arguments[] = {(uint64_t)tid};
+    LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = arguments, .ctx_size_in = sizeof arguments);
+    return bpf_prog_test_run_opts(program->stillness_fd, &run) == 0 && run.retval;
+}
+
+bool program_capture_on(const struct program *program, uint32_t cpu, pid_t tid, uint32_t weight)
+{
+    uint64_t arguments[] = {(uint64_t)tid, weight};
+    LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = arguments, .ctx_size_in = sizeof arguments,
+                .flags = BPF_F_TEST_RUN_ON_CPU, .cpu = cpu);
+    return bpf_prog_test_run_opts(program->request_fd, &run) == 0 && run.retval;
 }

@@ -4,19 +4,33 @@
 #include <bpf/libbpf.h>
 
 #include "base/error.h"
-#include "bpf/shared.h"
+#include "sampler/followed.h"
 
 struct program {
     struct bpf_object *object;
-    struct bpf_link *fork_link;
-    int tick_fd, ring_fd, followed_fd;
+    struct bpf_link *fork_link, *exec_link;
+    int tick_fd, request_fd, stillness_fd, ring_fd, followed_fd;
 };
 
 /* `ring_size` is a power of two. Whether or not this fails, program_unload() releases what there is. */
-MUST_CHECK struct error *program_load(struct program *program, const struct settings *settings, size_t ring_size);
+MUST_CHECK struct error *program_load(struct program *program, const struct settings *settings, size_t ring_size,
+                                      bool is_sweeping);
 void program_unload(struct program *program);
 
-MUST_CHECK struct error *program_follow(struct program *program, pid_t pid);
+/* Also tells the programs what has changed about a process. */
+MUST_CHECK struct error *program_follow(struct program *program, const struct followed_process *process);
 void program_unfollow(struct program *program, pid_t pid);
 
 struct state program_read_state(const struct program *program);
+
+/* The rest are for sweeps. */
+MUST_CHECK struct error *program_open_iterator(struct program *program, pid_t pid, struct bpf_link **iterator);
+
+/* Has the iterator list the thread in full next time. */
+void program_forget_listing(struct program *program, pid_t tid);
+
+/* Whether the thread has not run since it was listed. */
+bool program_has_stood_still(const struct program *program, pid_t tid);
+
+/* Interrupts that CPU and, if the thread is on it, captures it into the ring. */
+bool program_capture_on(const struct program *program, uint32_t cpu, pid_t tid, uint32_t weight);

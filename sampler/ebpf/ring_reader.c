@@ -6,7 +6,6 @@
 #include <sys/epoll.h>
 
 #include "base/memory.h"
-#include "sampler/x86_64.h"
 
 enum {
     /* With deep stacks the ring may never run dry, and the other work must get its turn. */
@@ -15,6 +14,7 @@ enum {
 
 struct assembly {
     struct event *event;
+    struct event *code;     /* Python code that still lacks some of its bytes. */
     size_t last_stack_size; /* The best guess at the next one's. */
 };
 
@@ -25,6 +25,13 @@ static void add_piece(struct capture *capture, const struct piece_record *piece)
         stack_copy_commit(&capture->stack, piece->address, piece->size);
         return;
     }
+    if (piece->header.type == RECORD_PYTHON_ITEMS) {
+        const struct python_item *items = (const struct python_item *)(piece + 1);
+        ARRAY_RESERVE(&capture->python_items, capture->python_items.count + piece->size / sizeof *items);
+        for (size_t i = 0; i < piece->size / sizeof *items; i++)
+            capture_add_python_item(capture, &items[i]);
+        return;
+    }
     const uint64_t *addresses = (const uint64_t *)(piece + 1);
     for (size_t i = 0; i < piece->size / sizeof *addresses; i++)
         ARRAY_PUSH(&capture->kernel_frames, addresses[i]);
@@ -33,19 +40,41 @@ static void add_piece(struct capture *capture, const struct piece_record *piece)
 static void complete(struct event *event, const struct sample_record *sample)
 {
     event->ts_ns = sample->ts_ns;
-    event->pid = (pid_t)sample->pid;
-    event->tid = (pid_t)sample->tid;
-    event_set_name(event, sample->name);
-    event->capture.weight = 1;
-    event->capture.whereabouts = sample->whereabouts;
+    event_set_thread(event, &sample->thread, sample->registers);
+    event->capture.weight = sample->weight;
+    event->capture.python = sample->python;
     event->capture.stack.top = sample->stack_top;
-    x86_64_import_registers(sample->registers, &event->capture.registers);
+}
+
+static void add_to_code(struct ring_reader *reader, struct assembly *assembly, const struct record_header *header)
+{
+    if (header->type == RECORD_PYTHON_CODE) {
+        event_free(assembly->code);
+        assembly->code = event_new(EVENT_PYTHON_CODE, 0, 0, 0);
+        assembly->code->code.header = ((const struct code_record *)header)->code;
+    }
+    struct copied_code *code = &assembly->code->code;
+    size_t size = 0;
+    for (int i = 0; i < PYTHON_PART_COUNT; i++)
+        size += code->header.parts[i].size;
+    ARRAY_RESERVE(&code->bytes, size + 1);
+    if (header->type == RECORD_PYTHON_CODE_BYTES) {
+        const struct piece_record *piece = (const struct piece_record *)header;
+        memcpy(code->bytes.items + code->bytes.count, piece + 1, piece->size);
+        code->bytes.count += piece->size;
+    }
+    if (code->bytes.count == size)
+        ARRAY_PUSH(reader->events, TAKE_POINTER(assembly->code));
 }
 
 static int on_record(void *argument, void *record, size_t size)
 {
     struct ring_reader *reader = argument;
     const struct record_header *header = record;
+    if (header->type == RECORD_EXEC) {
+        reader->has_seen_exec = true;
+        return 0;
+    }
     while (reader->assemblies.count <= header->writer)
         ARRAY_PUSH(&reader->assemblies, (struct assembly){0});
     struct assembly *assembly = &reader->assemblies.items[header->writer];
@@ -60,6 +89,8 @@ static int on_record(void *argument, void *record, size_t size)
         complete(assembly->event, record);
         assembly->last_stack_size = assembly->event->capture.stack.bytes.count;
         ARRAY_PUSH(reader->events, TAKE_POINTER(assembly->event));
+    } else if (header->type == RECORD_PYTHON_CODE || header->type == RECORD_PYTHON_CODE_BYTES) {
+        add_to_code(reader, assembly, header);
     } else {
         add_piece(&assembly->event->capture, record);
     }
@@ -83,6 +114,7 @@ void ring_reader_close(struct ring_reader *reader)
     ring_buffer__free(reader->ring);
     ARRAY_EACH(assembly, &reader->assemblies) {
         event_free(assembly->event);
+        event_free(assembly->code);
     }
     free(reader->assemblies.items);
 }

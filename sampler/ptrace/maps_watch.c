@@ -10,9 +10,10 @@
 #define UNSTABLE_WHEN_NEW_NS (200 * NS_PER_MS)
 #define UNSTABLE_AFTER_UNLOAD_NS (5 * NS_PER_S)
 
-void maps_watch_init(struct maps_watch *watch, pid_t pid)
+void maps_watch_init(struct maps_watch *watch, struct backend_context *context, pid_t pid)
 {
-    *watch = (struct maps_watch){.pid = pid, .unstable_until_ns = clock_now_ns() + UNSTABLE_WHEN_NEW_NS};
+    *watch =
+        (struct maps_watch){.context = context, .pid = pid, .unstable_until_ns = clock_now_ns() + UNSTABLE_WHEN_NEW_NS};
 }
 
 void maps_watch_deinit(struct maps_watch *watch)
@@ -43,7 +44,7 @@ static bool was_code_unloaded(const struct maps *before, const struct maps *afte
     return false;
 }
 
-static void report_any_exec(struct maps_watch *watch, pid_t tid, struct event_queue *queue)
+static void report_any_exec(struct maps_watch *watch, pid_t tid)
 {
     AUTO_FREE char *path = must_format("/proc/%d/exe", tid);
     struct stat program = {.st_ino = watch->program_inode};
@@ -59,55 +60,49 @@ static void report_any_exec(struct maps_watch *watch, pid_t tid, struct event_qu
     struct event *event = event_new(EVENT_PROGRAM, clock_now_ns(), watch->pid, watch->pid);
     proc_read_stat(watch->pid, &leader);
     event_set_name(event, leader.name);
-    event_queue_push(queue, event);
+    backend_report_code(watch->context, event);
 }
 
 /* Takes over `maps`. Returns whether any code was unloaded. */
-static bool report_changes(struct maps_watch *watch, pid_t tid, struct maps *maps, struct event_queue *queue)
+static bool report_changes(struct maps_watch *watch, pid_t tid, struct maps *maps)
 {
     bool was_unloaded = was_code_unloaded(&watch->known, maps);
     if (was_unloaded)
         watch->unstable_until_ns = clock_now_ns() + UNSTABLE_AFTER_UNLOAD_NS;
     if (was_unloaded || !watch->known.text)
-        report_any_exec(watch, tid, queue);
+        report_any_exec(watch, tid);
     ARRAY_EACH(entry, &maps->entries) {
         if (!entry->is_executable || has_same(&watch->known, entry))
             continue;
-        struct event *event = mapped_file_event(clock_now_ns(), watch->pid, tid, entry);
-        mapped_file_open(event);
-        event_queue_push(queue, event);
+        backend_report_code(watch->context, mapped_file_event(clock_now_ns(), watch->pid, tid, entry));
     }
     maps_deinit(&watch->known);
     watch->known = *maps;
     return was_unloaded;
 }
 
-void maps_watch_while_stopped(struct maps_watch *watch, pid_t tid, struct maps *maps)
-{
-    *maps = (struct maps){0};
-    if (!watch->known.text || clock_now_ns() < watch->unstable_until_ns)
-        maps_read(tid, maps);
-}
-
-bool maps_watch_after_stop(struct maps_watch *watch, pid_t tid, uint64_t pc, struct maps *maps,
-                           struct event_queue *queue)
-{
-    if (maps->text) {
-        report_changes(watch, tid, maps, queue);
-        return true;
-    }
-    if (!pacer_is_due(&watch->pacer) && find_code(&watch->known, pc))
-        return true;
-    pacer_begin(&watch->pacer);
-    bool was_read = maps_read(tid, maps);
-    pacer_end(&watch->pacer);
-    return !was_read || !report_changes(watch, tid, maps, queue);
-}
-
-void maps_watch_refresh(struct maps_watch *watch, struct event_queue *queue)
+void maps_watch_refresh(struct maps_watch *watch, pid_t tid)
 {
     struct maps maps;
-    pid_t tid = proc_live_thread(watch->pid);
     if (maps_read(tid, &maps))
-        report_changes(watch, tid, &maps, queue);
+        report_changes(watch, tid, &maps);
+}
+
+bool maps_watch_if_unstable(struct maps_watch *watch, pid_t tid)
+{
+    bool is_unstable = !watch->known.text || clock_now_ns() < watch->unstable_until_ns;
+    if (is_unstable)
+        maps_watch_refresh(watch, tid);
+    return is_unstable;
+}
+
+bool maps_watch_check(struct maps_watch *watch, pid_t tid, uint64_t pc)
+{
+    if (!pacer_is_due(&watch->pacer) && find_code(&watch->known, pc))
+        return true;
+    struct maps maps;
+    pacer_begin(&watch->pacer);
+    bool was_read = maps_read(tid, &maps);
+    pacer_end(&watch->pacer);
+    return !was_read || !report_changes(watch, tid, &maps);
 }

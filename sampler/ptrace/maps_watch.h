@@ -5,11 +5,12 @@
  * unloaded; that one sample is then given up, and for a while the process's mappings are read during the stop. */
 #pragma once
 
-#include "sampler/event_queue.h"
+#include "sampler/backend.h"
 #include "sampler/maps.h"
-#include "sampler/ptrace/pacer.h"
+#include "sampler/pacer.h"
 
 struct maps_watch {
+    struct backend_context *context;
     pid_t pid;
     struct maps known;
     uint64_t program_inode, stack_start; /* Together they tell an exec. */
@@ -17,14 +18,14 @@ struct maps_watch {
     struct pacer pacer;
 };
 
-void maps_watch_init(struct maps_watch *watch, pid_t pid);
+void maps_watch_init(struct maps_watch *watch, struct backend_context *context, pid_t pid);
 void maps_watch_deinit(struct maps_watch *watch);
 
-/* Call these two around the resumption of the thread `tid`; `maps` carries over from one to the other. The second
- * reports what changed, and says whether the mappings that the thread stopped with are now known. */
-void maps_watch_while_stopped(struct maps_watch *watch, pid_t tid, struct maps *maps);
-bool maps_watch_after_stop(struct maps_watch *watch, pid_t tid, uint64_t pc, struct maps *maps,
-                           struct event_queue *queue);
+/* These report what has changed since the last look. `tid` is any live thread. */
+void maps_watch_refresh(struct maps_watch *watch, pid_t tid);
 
-/* Reports what has changed since the last look. */
-void maps_watch_refresh(struct maps_watch *watch, struct event_queue *queue);
+/* Only if code has been coming and going. Says whether it looked. */
+bool maps_watch_if_unstable(struct maps_watch *watch, pid_t tid);
+
+/* Only if it is time to, or `pc` is in no known code. False if code was unloaded. */
+bool maps_watch_check(struct maps_watch *watch, pid_t tid, uint64_t pc);

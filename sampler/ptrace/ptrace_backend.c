@@ -5,8 +5,8 @@
 #include "base/hash.h"
 #include "base/memory.h"
 #include "sampler/diagnose.h"
-#include "sampler/ptrace/promptness.h"
-#include "sampler/ptrace/traced_process.h"
+#include "sampler/promptness.h"
+#include "sampler/ptrace/sweep.h"
 
 #define SLOW_STOP_POLL_NS NS_PER_MS
 #define FINAL_PATIENCE_NS (200 * NS_PER_MS)
@@ -17,12 +17,15 @@ struct ptrace {
     uint64_t random;
     uint64_t sampled_weight; /* Of the processes that have gone. */
     struct pacer children_pacer;
+    bool is_sweeping;
+    struct sweep_clock sweep_clock;
 };
 
 static struct traced_process *traced_of(struct ptrace *self, struct followed_process *process)
 {
     if (!process->backend_data)
-        process->backend_data = traced_process_new(self->context, process);
+        process->backend_data =
+            traced_process_new(self->context, process, self->is_sweeping ? &self->sweep_clock : NULL);
     return process->backend_data;
 }
 
@@ -36,6 +39,7 @@ static struct error *ptrace_open(struct backend_context *context, void **result)
         TRY(diagnose_ptrace(options->pids[i]));
     struct ptrace *self = must_alloc(sizeof *self);
     *self = (struct ptrace){.context = context, .period_ns = NS_PER_S / options->rate_hz, .random = clock_now_ns()};
+    self->is_sweeping = options->mode != CLOCK_MODE_CPU;
     if (options->subprocesses)
         followed_add_descendants(&context->followed);
     *result = self;
@@ -48,6 +52,7 @@ static void ptrace_start(void *argument)
     ARRAY_EACH(process, &self->context->followed.processes) {
         traced_process_start(traced_of(self, *process));
     }
+    sweep_clock_start(&self->sweep_clock, self->context->options->rate_hz);
 }
 
 static void let_go(struct ptrace *self, struct followed_process *process)
@@ -82,9 +87,18 @@ static void tick(struct ptrace *self, uint64_t tick_ns)
         followed_add_descendants(followed);
         pacer_end(&self->children_pacer);
     }
+    bool is_complete = true;
     ARRAY_EACH(process, &followed->processes) {
-        traced_process_sample(traced_of(self, *process), tick_ns);
+        struct traced_process *traced = traced_of(self, *process);
+        if (!traced_process_begin_tick(traced, tick_ns))
+            is_complete = false;
+        else if (self->is_sweeping)
+            is_complete &= sweep_process(traced);
+        else
+            traced_process_sample_running(traced);
     }
+    if (is_complete && self->context->options->is_single_sweep)
+        backend_finish(self->context);
 }
 
 static bool settle_all(struct ptrace *self, uint64_t deadline_ns)
@@ -100,6 +114,10 @@ static bool settle_all(struct ptrace *self, uint64_t deadline_ns)
  */
 static uint64_t next_tick_after(struct ptrace *self, uint64_t tick_ns)
 {
+    if (self->is_sweeping) {
+        self->context->tallies[TALLY_LATE_TICKS] += sweep_clock_advance(&self->sweep_clock);
+        return self->sweep_clock.due_ns;
+    }
     for (uint64_t now_ns = clock_now_ns();; self->context->tallies[TALLY_LATE_TICKS]++) {
         tick_ns += (uint64_t)(random_between(&self->random, 0.5, 1.5) * (double)self->period_ns);
         if (tick_ns > now_ns)
@@ -119,7 +137,7 @@ static void ptrace_run(void *argument)
 {
     struct ptrace *self = argument;
     request_prompt_wakeups();
-    uint64_t publish_ns = clock_now_ns(), tick_ns = next_tick_after(self, publish_ns);
+    uint64_t publish_ns = clock_now_ns(), tick_ns = self->sweep_clock.due_ns;
     for (uint64_t wake_ns = publish_ns; sleep_until(self, wake_ns);) {
         forget_the_dead(self);
         if (clock_now_ns() >= tick_ns) {
@@ -160,7 +178,8 @@ static void ptrace_close(void *argument)
     ARRAY_EACH(process, &self->context->followed.processes) {
         let_go(self, *process);
     }
-    count_missed_time(self);
+    if (!self->is_sweeping)
+        count_missed_time(self);
     free(self);
 }
 

@@ -46,12 +46,33 @@ void watched_thread_account(struct watched_thread *thread)
     thread->schedule = schedule;
 }
 
-static void look_at(struct watched_thread *thread)
+void watched_thread_refresh(struct watched_thread *thread)
+{
+    watched_thread_account(thread);
+    thread->is_gone |= !proc_reread_stat(thread->stat_fd, &thread->stat);
+}
+
+enum thread_state watched_thread_state(const struct watched_thread *thread)
+{
+    switch (thread->stat.state) {
+    case 'R':
+        return THREAD_RUNNABLE;
+    case 'D':
+        return THREAD_DISK;
+    case 'T':
+    case 't':
+        return THREAD_STOPPED;
+    default:
+        return THREAD_SLEEPING;
+    }
+}
+
+static void look_at(const struct thread_table *table, struct watched_thread *thread)
 {
     uint64_t active_ns = thread->active_ns;
     watched_thread_account(thread);
     /* A sleeper that has not been on a CPU since is where it was, and its state is dearer to read. */
-    if (thread->active_ns != active_ns || thread->stat.state != 'S')
+    if (thread->active_ns != active_ns || thread->stat.state != 'S' || (table->watches_wakeups && !thread->is_parked))
         thread->is_gone |= !proc_reread_stat(thread->stat_fd, &thread->stat);
     thread->is_parked &= thread->active_ns == active_ns;
 }
@@ -69,7 +90,7 @@ static void add_new_threads(struct thread_table *table)
             .schedule_fd = file_open(O_RDONLY, "/proc/%d/task/%d/schedstat", table->pid, *tid),
             .is_new = true,
         };
-        look_at(&thread);
+        look_at(table, &thread);
         ARRAY_PUSH(&table->threads, thread);
         map_put(&table->tids, (uint64_t)*tid, table->threads.count);
     }
@@ -95,7 +116,7 @@ static void look_at_those(struct thread_table *table, bool is_parked)
 {
     ARRAY_EACH(thread, &table->threads) {
         if (thread->is_parked == is_parked)
-            look_at(thread);
+            look_at(table, thread);
     }
 }
 
@@ -129,7 +150,7 @@ void thread_table_update(struct thread_table *table, unsigned thread_count)
 {
     if (table->threads.count < MIN_THREADS_TO_PARK) {
         ARRAY_EACH(thread, &table->threads) {
-            look_at(thread);
+            look_at(table, thread);
         }
     } else {
         look_at_many(table);
@@ -144,7 +165,7 @@ void thread_table_forgive(struct thread_table *table)
 {
     add_new_threads(table);
     ARRAY_EACH(thread, &table->threads) {
-        look_at(thread);
+        look_at(table, thread);
         thread->owed_ns = 0;
         if (thread->stat.state == 'S')
             thread->active_ns = 0;

@@ -3,13 +3,17 @@
 #pragma once
 
 #include "base/map.h"
-#include "sampler/proc.h"
-#include "sampler/ptrace/pacer.h"
+#include "sampler/event.h"
+#include "sampler/pacer.h"
 
 struct schedule {
     uint64_t run_ns;  /* Up to a scheduler tick stale while the thread runs. */
     uint64_t wait_ns; /* For a CPU. A wait is added when it ends. */
     uint64_t slices;  /* How often it has been put on a CPU. */
+};
+
+struct sleep_site {
+    uint64_t stack_pointer, pc, slices;
 };
 
 struct watched_thread {
@@ -20,10 +24,22 @@ struct watched_thread {
     uint64_t active_ns; /* When we last saw that it had run. */
     int64_t owed_ns;    /* CPU time that no sample stands for yet. Negative if samples have run ahead. */
     bool is_new, is_parked, is_gone;
+    pid_t inner_tid; /* These three are 0 until a capture needs them. */
+    uint64_t thread_pointer, python_thread;
+
+    /* For sweeps. */
+    uint64_t swept_index;
+    bool is_captured; /* Asleep in `captured_call`, and still there if it has had no slice since. */
+    bool was_stopped; /* For that capture. */
+    uint64_t captured_slices;
+    long captured_call;
+    enum thread_state state_before_stop; /* Of a sleeper that we are stopping; otherwise THREAD_RUNNING. */
+    struct sleep_site stopped_sleep;
 };
 
 struct thread_table {
     pid_t pid;
+    bool watches_wakeups; /* Notices a thread that has been woken but has yet to run. */
     ARRAY(struct watched_thread) threads;
     struct map tids;         /* To the index plus one. */
     uint64_t unexplained_ns; /* The process's CPU time less its threads', when all had just been looked at. */
@@ -44,3 +60,9 @@ struct watched_thread *thread_table_find(const struct thread_table *table, pid_t
 
 /* Reads the schedule anew, and adds the CPU time used to what is owed. */
 void watched_thread_account(struct watched_thread *thread);
+
+/* That, and its state. */
+void watched_thread_refresh(struct watched_thread *thread);
+
+/* THREAD_RUNNABLE stands for running too. */
+enum thread_state watched_thread_state(const struct watched_thread *thread);

@@ -2,12 +2,11 @@
 
 #include <errno.h>
 #include <sched.h>
-#include <sys/param.h>
 #include <sys/syscall.h>
 
 #include "base/memory.h"
 #include "sampler/diagnose.h"
-#include "sampler/ptrace/stack_reader.h"
+#include "sampler/ptrace/cpu_ticks.h"
 #include "sampler/x86_64.h"
 
 #define PF_EXITING 0x4
@@ -16,19 +15,21 @@
 
 #define SPIN_NS (60 * NS_PER_US)
 #define STOP_PATIENCE_NS (20 * NS_PER_MS)
-#define MAX_SCHEDULER_TICK_NS (10 * NS_PER_MS)
 
-struct traced_process *traced_process_new(struct backend_context *context, const struct followed_process *process)
+struct traced_process *traced_process_new(struct backend_context *context, const struct followed_process *process,
+                                          const struct sweep_clock *sweep_clock)
 {
     struct traced_process *traced = must_alloc(sizeof *traced);
     *traced = (struct traced_process){
         .context = context,
         .process = process,
+        .sweep_clock = sweep_clock,
         .period_ns = (int64_t)(NS_PER_S / context->options->rate_hz),
         .tracee = {.pid = process->pid, .is_our_child = context->options->is_launched && process->is_root},
     };
     thread_table_init(&traced->threads, process->pid);
-    maps_watch_init(&traced->maps, process->pid);
+    traced->threads.watches_wakeups = sweep_clock != NULL;
+    maps_watch_init(&traced->maps, context, process->pid);
     return traced;
 }
 
@@ -38,6 +39,7 @@ void traced_process_free(struct traced_process *traced)
     tracee_poll(&traced->dead_main_thread);
     thread_table_deinit(&traced->threads);
     maps_watch_deinit(&traced->maps);
+    thread_reader_deinit(&traced->reader);
     free(traced);
 }
 
@@ -52,62 +54,81 @@ void traced_process_start(struct traced_process *traced)
     traced->tracee.state = traced->dead_main_thread.state = TRACEE_FREE;
     thread_table_forgive(&traced->threads);
     if (!awaits_exec(traced))
-        maps_watch_refresh(&traced->maps, &traced->context->queue);
+        maps_watch_refresh(&traced->maps, proc_live_thread(traced->process->pid));
 }
 
-static struct event *capture_stopped(const struct traced_process *traced, const struct watched_thread *thread)
+struct event *traced_process_new_capture(const struct traced_process *traced, struct watched_thread *thread)
 {
-    const struct tracee *tracee = &traced->tracee;
-    struct event *event = event_new(EVENT_CAPTURE, clock_now_ns(), tracee->pid, tracee->tid);
+    struct proc_status status;
+    if (!thread->inner_tid && proc_read_status(thread->tid, &status))
+        thread->inner_tid = status.inner_id;
+    struct event *event = event_new(EVENT_CAPTURE, clock_now_ns(), traced->process->pid, thread->tid);
     event_set_name(event, thread->stat.name);
-    struct capture *capture = &event->capture;
-    x86_64_import_registers(&tracee->registers, &capture->registers);
-    long call = x86_64_system_call(&tracee->registers);
-    if (call == SYS_execve || call == SYS_execveat) {
-        capture->whereabouts = IN_EXEC;
-        return event;
-    }
-    struct stack_owner owner = {tracee->pid, tracee->tid, thread->stat.stack_start,
-                                x86_64_thread_pointer(&tracee->registers)};
-    stack_read(&owner, capture->registers.values[REGISTER_SP], &capture->stack);
+    event->capture.state = watched_thread_state(thread);
+    event->capture.inner_tid = thread->inner_tid;
+    event->capture.thread_pointer = thread->thread_pointer;
+    event->capture.whereabouts = thread->stat.flags & PF_IO_WORKER ? IN_KERNEL_WORKER : IN_PROGRAM;
     return event;
 }
 
-/* How many periods the sample that was just taken stands for, which may be none. */
-static uint32_t weigh(const struct traced_process *traced, struct watched_thread *thread)
+bool traced_process_deliver(struct traced_process *traced, struct watched_thread *thread, struct event *event)
+{
+    struct event_queue *queue = &traced->context->queue;
+    struct capture *capture = &event->capture;
+    if (traced->sweep_clock) {
+        capture->weight = sweep_clock_weight(traced->sweep_clock, thread->swept_index);
+        thread->swept_index = traced->sweep_clock->index;
+    } else {
+        capture->weight = cpu_tick_pay(thread, capture, traced->period_ns);
+        capture->state = THREAD_RUNNING;
+    }
+    if (!capture->weight) {
+        event_free(event);
+        return false;
+    }
+    if (TAKE_VALUE(thread->is_new, false) && event->tid != event->pid)
+        event_queue_push(queue, event_new(EVENT_FORK, event->ts_ns, event->pid, event->tid));
+    traced->sampled_weight += capture->weight;
+    return event_queue_push(queue, event);
+}
+
+static struct event *capture_stopped(struct traced_process *traced, struct watched_thread *thread)
+{
+    thread->thread_pointer = x86_64_thread_pointer(&traced->tracee.registers);
+    struct event *event = traced_process_new_capture(traced, thread);
+    struct capture *capture = &event->capture;
+    capture->system_call = x86_64_import_registers(&traced->tracee.registers, &capture->registers);
+    if (capture->system_call == SYS_execve || capture->system_call == SYS_execveat)
+        capture->whereabouts = IN_EXEC;
+    thread_reader_read(&traced->reader, traced->context, event, thread->stat.stack_start, &thread->python_thread);
+    return event;
+}
+
+/* The wait that our stop ended tells whether the thread was on a CPU at the tick. */
+static enum thread_state state_at_tick(const struct traced_process *traced, struct watched_thread *thread)
 {
     uint64_t earlier_wait_ns = thread->schedule.wait_ns;
     watched_thread_account(thread);
-    bool was_waiting = thread->schedule.wait_ns - earlier_wait_ns > clock_now_ns() - traced->tick_ns;
-    /* A thread that was preempted shows where it ran. One that was woken and has yet to run shows where it slept. */
-    bool was_woken = x86_64_call_blocks(x86_64_system_call(&traced->tracee.registers));
-    if (was_waiting && (was_woken || thread->owed_ns < traced->period_ns / 2))
-        return 0;
-    return (uint32_t)MAX(1, (thread->owed_ns - traced->period_ns / 2) / traced->period_ns);
+    if (thread->state_before_stop != THREAD_RUNNING)
+        return TAKE_VALUE(thread->state_before_stop, THREAD_RUNNING);
+    return thread->schedule.wait_ns - earlier_wait_ns > clock_now_ns() - traced->tick_ns ? THREAD_RUNNABLE
+                                                                                         : THREAD_RUNNING;
 }
 
 static void sample_stopped(struct traced_process *traced)
 {
-    struct backend_context *context = traced->context;
     pid_t tid = traced->tracee.tid;
     struct watched_thread *thread = thread_table_find(&traced->threads, tid);
+    bool are_maps_known = maps_watch_if_unstable(&traced->maps, tid);
     struct event *event = thread ? capture_stopped(traced, thread) : NULL;
-    struct maps maps;
-    maps_watch_while_stopped(&traced->maps, tid, &maps);
-    context->tallies[TALLY_RESTARTED_CALLS] += tracee_resume(&traced->tracee);
-
-    uint64_t pc = event ? event->capture.registers.values[REGISTER_PC] : 0;
-    uint32_t weight = event ? weigh(traced, thread) : 0;
-    if (!maps_watch_after_stop(&traced->maps, tid, pc, &maps, &context->queue) || !weight) {
-        event_free(event);
+    traced->context->tallies[TALLY_RESTARTED_CALLS] += tracee_resume(&traced->tracee);
+    if (!event)
         return;
-    }
-    if (TAKE_VALUE(thread->is_new, false) && tid != event->pid)
-        event_queue_push(&context->queue, event_new(EVENT_FORK, event->ts_ns, event->pid, tid));
-    event->capture.weight = weight;
-    thread->owed_ns -= weight * traced->period_ns;
-    traced->sampled_weight += weight;
-    event_queue_push(&context->queue, event);
+    event->capture.state = state_at_tick(traced, thread);
+    if (are_maps_known || maps_watch_check(&traced->maps, tid, event->capture.registers.values[REGISTER_PC]))
+        traced_process_deliver(traced, thread, event);
+    else
+        event_free(event);
 }
 
 static bool settle(struct traced_process *traced, uint64_t spin_ns, uint64_t deadline_ns)
@@ -127,14 +148,6 @@ bool traced_process_settle(struct traced_process *traced, uint64_t deadline_ns)
     return settle(traced, 0, deadline_ns);
 }
 
-/* A running thread's CPU time is stale, so its samples may run ahead by as long as it has been since that changed. */
-static bool is_due(const struct traced_process *traced, const struct watched_thread *thread)
-{
-    int64_t staleness_ns = (int64_t)MIN(clock_now_ns() - thread->active_ns, MAX_SCHEDULER_TICK_NS);
-    return thread->stat.state == 'R' && !(thread->stat.flags & PF_IO_WORKER) &&
-           thread->owed_ns + staleness_ns > -traced->period_ns / 2;
-}
-
 static void note_refusal(struct traced_process *traced)
 {
     /* A thread that is exiting refuses too. */
@@ -149,25 +162,38 @@ static void note_refusal(struct traced_process *traced)
     error_free(error);
 }
 
-void traced_process_sample(struct traced_process *traced, uint64_t tick_ns)
+bool traced_process_begin_tick(struct traced_process *traced, uint64_t tick_ns)
 {
     if (awaits_exec(traced) || !traced_process_settle(traced, 0))
-        return;
+        return false;
     traced->tick_ns = tick_ns;
     thread_table_update(&traced->threads, traced->process->stat.thread_count);
-    for (size_t i = 0, sampled = 0; i < traced->threads.threads.count; i++) {
-        struct watched_thread *thread = &traced->threads.threads.items[i];
-        if (!is_due(traced, thread))
+    return true;
+}
+
+bool traced_process_stop(struct traced_process *traced, const struct watched_thread *thread)
+{
+    /* The kernel's own workers never stop. */
+    if (thread->stat.flags & PF_IO_WORKER)
+        return true;
+    traced->tracee.tid = thread->tid;
+    if (tracee_interrupt(&traced->tracee) == EPERM)
+        note_refusal(traced);
+    uint64_t spin_ns = thread->stat.cpu == sched_getcpu() ? 0 : SPIN_NS;
+    return settle(traced, spin_ns, clock_now_ns() + STOP_PATIENCE_NS);
+}
+
+void traced_process_sample_running(struct traced_process *traced)
+{
+    bool is_first = true;
+    ARRAY_EACH(thread, &traced->threads.threads) {
+        if (!cpu_tick_is_due(thread, traced->period_ns))
             continue;
         /* It may have fallen asleep while we dealt with the others, and stopping a sleeper can restart its timeout. */
-        if (sampled++ && (!proc_reread_stat(thread->stat_fd, &thread->stat) || thread->stat.state != 'R'))
+        if (!TAKE_VALUE(is_first, false) &&
+            (!proc_reread_stat(thread->stat_fd, &thread->stat) || thread->stat.state != 'R'))
             continue;
-        traced->tracee.tid = thread->tid;
-        int code = tracee_interrupt(&traced->tracee);
-        if (code == EPERM)
-            note_refusal(traced);
-        uint64_t spin_ns = thread->stat.cpu == sched_getcpu() ? 0 : SPIN_NS;
-        if (!settle(traced, spin_ns, clock_now_ns() + STOP_PATIENCE_NS))
+        if (!traced_process_stop(traced, thread))
             return;
     }
 }

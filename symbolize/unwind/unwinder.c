@@ -6,6 +6,7 @@
 
 struct walk {
     struct unwinder *unwinder;
+    const struct address_space *space;
     const struct stack_copy *stack;
     struct registers registers;
     bool was_interrupted;    /* The PC is the next instruction to run, not a return address. */
@@ -55,6 +56,36 @@ static enum step_result step_without_rules(struct walk *walk, struct native_fram
     return x86_64_step_frame_pointer(walk->stack, registers) ? STEP_DONE : STEP_FAILED;
 }
 
+/* /proc has no frame pointer for a sleeping thread. In a function that keeps one, it points just under the return
+ * address, which is looked for from where the prologue would put it. Only alloca() moves it further, past old ones. */
+static void search_for_frame_pointer(struct walk *walk, const struct native_frame *frame, const struct rule *rule)
+{
+    enum {
+        MAX_SEARCH_SIZE = 64 << 10
+    };
+    const struct mapping *own = frame->mapping;
+    const struct fde_range *function =
+        fde_index_find(module_fde_index(own->module), frame->runtime_address - own->load_bias);
+    if (!function || rule->cfa_is_indirect)
+        return;
+    uint64_t expected = frame->stack_pointer + x86_64_allocated_size(own->module->file, function->start) +
+                        (uint64_t)__builtin_popcount(rule->saved) * sizeof expected;
+    for (uint64_t slot = expected, word; slot - expected < MAX_SEARCH_SIZE; slot += sizeof slot) {
+        if (!stack_copy_read(walk->stack, slot, &word))
+            return;
+        const struct mapping *caller = address_space_find(walk->space, word);
+        uint64_t callee;
+        if (!caller || !caller->module || !x86_64_follows_call(caller->module->file, word - caller->load_bias, &callee))
+            continue;
+        if (slot != expected && callee && caller->module == own->module && callee != function->start)
+            continue;
+        walk->registers.values[REGISTER_FP] = slot - sizeof slot;
+        walk->registers.known |= REGISTER_BIT(REGISTER_FP);
+        walk->unwinder->result.is_guessed = true;
+        return;
+    }
+}
+
 static enum step_result step(struct walk *walk, struct native_frame *frame)
 {
     bool used_frame_pointer = walk->used_frame_pointer;
@@ -71,6 +102,8 @@ static enum step_result step(struct walk *walk, struct native_frame *frame)
         return step_by_libunwind(walk, frame);
     if (rule->kind == RULE_OUTERMOST)
         return STEP_OUTERMOST;
+    if (rule->cfa_register == REGISTER_FP && !(walk->registers.known & REGISTER_BIT(REGISTER_FP)))
+        search_for_frame_pointer(walk, frame, rule);
     return rule_apply(rule, walk->stack, &walk->registers) ? STEP_DONE : STEP_FAILED;
 }
 
@@ -88,10 +121,11 @@ void unwinder_deinit(struct unwinder *unwinder)
 const struct native_stack *unwinder_unwind(struct unwinder *unwinder, const struct address_space *space,
                                            const struct registers *registers, const struct stack_copy *stack)
 {
-    struct walk walk = {.unwinder = unwinder, .stack = stack, .registers = *registers, .was_interrupted = true};
+    struct walk walk = {
+        .unwinder = unwinder, .space = space, .stack = stack, .registers = *registers, .was_interrupted = true};
     struct native_stack *result = &unwinder->result;
     result->frames.count = 0;
-    result->is_complete = false;
+    result->is_complete = result->is_guessed = false;
 
     for (const struct mapping *mapping = NULL; result->frames.count < UNWIND_MAX_FRAMES;) {
         /* A return address may be the first byte of another function, or of another line. */

@@ -18,6 +18,7 @@ struct native_frame {
 struct native_stack {
     ARRAY(struct native_frame) frames; /* Leaf first. */
     bool is_complete;                  /* The last frame has no caller. */
+    bool is_guessed;                   /* A frame pointer that was not among the registers had to be searched for. */
 };
 
 struct unwinder {

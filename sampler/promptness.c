@@ -1,4 +1,4 @@
-#include "sampler/ptrace/promptness.h"
+#include "sampler/promptness.h"
 
 #include <sched.h>
 #include <sys/prctl.h>

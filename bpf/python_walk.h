@@ -1,0 +1,227 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* Walks one thread's Python frames. The same code runs in BPF and, for a thread that stands still, in user space.
+ *
+ * Whoever includes this has defined `struct python_walker`, with a `struct python_walk walk` in it, and:
+ *   bool walker_read(walker, address, buffer, size)   copies the target's memory
+ *   void walker_emit(walker, kind, value, offset)     appends a `struct python_item`
+ *   bool walker_keep_code(walker)                     sees that `walk.code` has been copied, now or earlier
+ *   WALKER_FUNCTION                                   how to declare a function
+ *   WALKER_LARGE_FUNCTION                             the same for one that BPF verifies alone, so it checks pointers
+ *   WALKER_REPEAT(count, step, walker)                calls step(index, &walker) until that returns non-zero */
+#pragma once
+
+#include "python_code.h"
+
+enum {
+    PYTHON_MAX_THREADS = 16384,
+    PYTHON_MAX_ITEMS = 8192,
+    PYTHON_REFERENCE_TAG_MASK = 3,
+    MUTEX_OWNER_OFFSET = 8,
+};
+
+/* A member of the frame that is in `walk->buffer`. */
+#define FRAME_MEMBER(walk, type, offset) \
+    ({ \
+        __u64 masked_offset = (walk)->layout.offset; \
+        __asm__ volatile("" : "+r"(masked_offset)); \
+        *(const type *)((const char *)(walk)->buffer + (masked_offset & (PYTHON_BUFFER_SIZE - sizeof(type)))); \
+    })
+
+WALKER_FUNCTION int is_shim_owner(const struct python_layout *layout, __u32 owner)
+{
+    return layout->owner_first_shim && owner >= layout->owner_first_shim;
+}
+
+WALKER_FUNCTION int has_cframes(const struct python_layout *layout)
+{
+    return layout->minor == 11 || layout->minor == 12;
+}
+
+/* Whether that thread state is the thread's, and is running Python code. If so, the walk is set to start there. */
+WALKER_LARGE_FUNCTION int try_thread_state(struct python_walker *walker, __u64 thread)
+{
+    if (!walker)
+        return 0;
+    struct python_walk *walk = &walker->walk;
+    const struct python_layout *layout = &walk->layout;
+    if (read_word(walker, thread + layout->thread_id) != walk->thread_pointer)
+        return 0;
+    __u64 frame = read_word(walker, thread + layout->thread_frame);
+    walk->cframe = has_cframes(layout) ? frame : 0;
+    if (walk->cframe) {
+        if (!read_word(walker, walk->cframe + layout->cframe_previous))
+            return 0;
+        frame = read_word(walker, walk->cframe + layout->cframe_frame);
+    } else if (!frame || (layout->owner_first_shim && !read_word(walker, frame + layout->frame_previous))) {
+        return 0;
+    }
+    walk->thread = thread;
+    walk->frame = frame;
+    return 1;
+}
+
+/* A thread state that has been freed may still have the thread's id in it. */
+WALKER_FUNCTION int is_still_listed(struct python_walker *walker, __u64 thread)
+{
+    const struct python_layout *layout = &walker->walk.layout;
+    __u64 previous = read_word(walker, thread + layout->thread_previous);
+    if (previous)
+        return read_word(walker, previous + layout->thread_next) == thread;
+    __u64 interpreter = read_word(walker, thread + layout->thread_interpreter);
+    return read_word(walker, interpreter + layout->interpreter_threads) == thread;
+}
+
+static long search_step(__u32 index, struct python_walker **context)
+{
+    (void)index;
+    struct python_walker *walker = *context;
+    struct python_walk *walk = &walker->walk;
+    if (walk->next_thread) {
+        if (try_thread_state(walker, walk->next_thread))
+            return 1;
+        walk->next_thread = read_word(walker, walk->next_thread + walk->layout.thread_next);
+        return 0;
+    }
+    if (!walk->next_interpreter)
+        return 1;
+    walk->interpreter = walk->next_interpreter;
+    walk->next_thread = read_word(walker, walk->interpreter + walk->layout.interpreter_threads);
+    walk->next_interpreter = read_word(walker, walk->interpreter + walk->layout.interpreter_next);
+    return 0;
+}
+
+/* Going by the interpreters' lists needs nothing from the C library's or the linker's thread-local storage. */
+WALKER_FUNCTION void find_thread_state(struct python_walker *walker)
+{
+    struct python_walk *walk = &walker->walk;
+    __u64 hint = walk->thread;
+    if (hint && is_still_listed(walker, hint) && try_thread_state(walker, hint)) {
+        walk->interpreter = read_word(walker, hint + walk->layout.thread_interpreter);
+        return;
+    }
+    walk->thread = walk->next_thread = walk->interpreter = 0;
+    walk->next_interpreter = read_word(walker, walk->runtime + walk->layout.runtime_interpreters);
+    WALKER_REPEAT(PYTHON_MAX_THREADS, search_step, walker);
+}
+
+WALKER_FUNCTION void look_at_gil(struct python_walker *walker)
+{
+    struct python_walk *walk = &walker->walk;
+    const struct python_layout *layout = &walk->layout;
+    __u64 gil = layout->runtime_gil ? walk->runtime + layout->runtime_gil
+                                    : read_word(walker, walk->interpreter + layout->interpreter_gil);
+    walk->result.gil = gil;
+    if (!walk->interpreter || read_int(walker, gil + layout->gil_locked) != 1)
+        return;
+    /* A thread that takes the GIL sets `locked` before `last_holder`, both under the GIL's own mutex. */
+    __u64 holder = read_word(walker, gil + layout->gil_holder);
+    if (read_word(walker, holder + layout->thread_id) != walk->thread_pointer)
+        return;
+    __u32 changer = (__u32)read_int(walker, gil + layout->gil_mutex + MUTEX_OWNER_OFFSET);
+    walk->result.holds_gil =
+        (!changer || changer == walk->inner_tid) && read_word(walker, gil + layout->gil_holder) == holder;
+}
+
+/* The offset in bytes of the frame's instruction. */
+WALKER_FUNCTION __s64 instruction_offset(struct python_walker *walker, __u64 code, __u64 instruction, __u32 copy)
+{
+    const struct python_layout *layout = &walker->walk.layout;
+    if (layout->minor <= 10)
+        return (__s64)(__s32)instruction * (layout->minor == 10 ? 2 : 1);
+    if (!copy)
+        return (__s64)(instruction - code - layout->code_bytecode);
+    __u64 copies = read_word(walker, code + layout->code_bytecode_copies);
+    return (__s64)(instruction - read_word(walker, copies + sizeof copies * (1 + (__u64)copy)));
+}
+
+/* Emits the frame that is in the buffer, which this overwrites. False if it does not point to code. */
+WALKER_FUNCTION int emit_code_frame(struct python_walker *walker, __u32 owner)
+{
+    struct python_walk *walk = &walker->walk;
+    const struct python_layout *layout = &walk->layout;
+    __u64 code = FRAME_MEMBER(walk, __u64, frame_code) & ~(__u64)PYTHON_REFERENCE_TAG_MASK;
+    __u64 instruction = FRAME_MEMBER(walk, __u64, frame_instruction);
+    __u32 copy = layout->frame_bytecode_index ? FRAME_MEMBER(walk, __u32, frame_bytecode_index) : 0;
+    if (code != walk->code_address && !look_at_code(walker, code))
+        return 0;
+    __s64 offset = instruction_offset(walker, code, instruction, copy);
+    /* A traceback leaves out a frame that has yet to start, and so do we. */
+    if (layout->minor >= 11 && owner != layout->owner_generator && offset < walk->first_traceable_offset)
+        return 1;
+    walker_emit(walker, PYTHON_FRAME, fingerprint_code(walker), (__s32)offset);
+    walk->frame_count++;
+    return 1;
+}
+
+/* A call into the eval loop publishes its _PyCFrame a few instructions before it fills that in. A walk that started
+ * from such a one goes wrong before it gets to the caller's, and then starts again from there. */
+WALKER_FUNCTION long recover(struct python_walker *walker)
+{
+    struct python_walk *walk = &walker->walk;
+    if (!walk->cframe || walk->is_past_first_entry)
+        return 1;
+    walker_emit(walker, PYTHON_RESTART, 0, 0);
+    walk->frame_count = 0;
+    walk->is_past_first_entry = 1;
+    walk->cframe = read_word(walker, walk->cframe + walk->layout.cframe_previous);
+    walk->frame = read_word(walker, walk->cframe + walk->layout.cframe_frame);
+    walk->result.is_complete = !walk->frame;
+    return !walk->frame;
+}
+
+/* The frames so far were run by one call of the eval loop, whose C frame holds the shim or the _PyCFrame. */
+WALKER_FUNCTION long pass_entry(struct python_walker *walker, __u64 previous)
+{
+    struct python_walk *walk = &walker->walk;
+    __u64 cframe = walk->cframe, caller_cframe = cframe ? read_word(walker, cframe + walk->layout.cframe_previous) : 0;
+    if (cframe && !walk->is_past_first_entry &&
+        read_word(walker, caller_cframe + walk->layout.cframe_frame) != previous)
+        return recover(walker);
+    walker_emit(walker, PYTHON_ENTRY, walk->layout.owner_first_shim ? walk->frame : cframe, 0);
+    walk->is_past_first_entry = 1;
+    walk->cframe = caller_cframe;
+    walk->frame = previous;
+    walk->result.is_complete = !previous;
+    return !previous;
+}
+
+static long frame_step(__u32 index, struct python_walker **context)
+{
+    (void)index;
+    struct python_walker *walker = *context;
+    struct python_walk *walk = &walker->walk;
+    const struct python_layout *layout = &walk->layout;
+    __u32 size = layout->frame_owner ? layout->frame_owner + 1 : layout->frame_instruction + sizeof(__u64);
+    if (!read_into_buffer(walker, walk->frame, size))
+        return recover(walker);
+    __u64 previous = FRAME_MEMBER(walk, __u64, frame_previous);
+    __u32 owner = FRAME_MEMBER(walk, __u8, frame_owner);
+    if (is_shim_owner(layout, owner))
+        return pass_entry(walker, previous);
+
+    int is_entry = layout->minor <= 10 || (layout->frame_is_entry && FRAME_MEMBER(walk, __u8, frame_is_entry));
+    if (!emit_code_frame(walker, owner))
+        return recover(walker);
+    if (is_entry)
+        return pass_entry(walker, previous);
+    walk->frame = previous;
+    return 0;
+}
+
+/* `walk` has its layout, runtime, thread_pointer and inner_tid set, and in `thread` what the last walk of this thread
+ * left there, or 0. Says whether the thread has Python frames; if not, what was emitted means nothing. */
+WALKER_LARGE_FUNCTION int python_walk_thread(struct python_walker *walker)
+{
+    if (!walker)
+        return 0;
+    struct python_walk *walk = &walker->walk;
+    walk->result = (struct python_result){0};
+    walk->frame_count = walk->is_past_first_entry = 0;
+    walk->code_address = walk->code_type = walk->file_address = 0;
+    find_thread_state(walker);
+    look_at_gil(walker);
+    if (walk->thread)
+        WALKER_REPEAT(PYTHON_MAX_ITEMS, frame_step, walker);
+    walk->result.has_frames = walk->thread && (walk->frame_count || !walk->result.is_complete);
+    return (int)walk->result.has_frames;
+}

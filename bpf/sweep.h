@@ -1,0 +1,108 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* Lists a process's threads with their saved registers, so that user space can copy those that are not running. */
+#pragma once
+
+#include "threads.h"
+
+enum {
+    TASK_INTERRUPTIBLE = 0x1,
+    TASK_UNINTERRUPTIBLE = 0x2,
+    TASK_STOPPED_OR_TRACED = 0xc,
+};
+
+struct listed_thread {
+    __u64 task;
+    __u64 switch_count;
+    __u64 activity;
+};
+
+/* By tid: how each thread was when it was last listed in full. */
+struct {
+    __uint(type, BPF_MAP_TYPE_LRU_HASH);
+    __uint(max_entries, 16384);
+    __type(key, __u32);
+    __type(value, struct listed_thread);
+} listed_threads SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(max_entries, 1);
+    __type(key, __u32);
+    __type(value, struct thread_listing);
+} listing_scratch SEC(".maps");
+
+/* It would be running, had the thread that sweeps not taken its CPU: one began to wait as the other arrived. */
+static __always_inline bool was_displaced(struct task_struct *task)
+{
+    struct task_struct *sweeper = bpf_get_current_task_btf();
+    return bpf_core_field_exists(task->sched_info) && task->thread_info.cpu == sweeper->thread_info.cpu &&
+           task->sched_info.last_queued == sweeper->sched_info.last_arrival;
+}
+
+static __always_inline enum activity activity_of(struct task_struct *task)
+{
+    if (BPF_CORE_READ_BITFIELD(task, on_cpu))
+        return ACTIVITY_ON_CPU;
+    __u32 bits = task->__state;
+    if (bits & TASK_STOPPED_OR_TRACED)
+        return ACTIVITY_STOPPED;
+    if (bits & (TASK_INTERRUPTIBLE | TASK_UNINTERRUPTIBLE))
+        return bits & TASK_INTERRUPTIBLE ? ACTIVITY_SLEEPING : ACTIVITY_DISK;
+    return was_displaced(task) ? ACTIVITY_DISPLACED : ACTIVITY_RUNNABLE;
+}
+
+static __always_inline long list_in_full(struct seq_file *output, struct task_struct *task,
+                                         struct listing_header header)
+{
+    __u32 zero = 0;
+    struct thread_listing *listing = bpf_map_lookup_elem(&listing_scratch, &zero);
+    if (!listing)
+        return -1;
+    listing->header = header;
+    listing->cpu = task->thread_info.cpu;
+    listing->stack_start = task->mm->start_stack;
+    identify_thread(task, &listing->thread);
+    bpf_probe_read_kernel(listing->registers, sizeof listing->registers, (const void *)bpf_task_pt_regs(task));
+    if (!settings.wants_kernel_frames)
+        return bpf_seq_write(output, listing, __builtin_offsetof(struct thread_listing, kernel_frames));
+    long size = bpf_get_task_stack(task, listing->kernel_frames, sizeof listing->kernel_frames, 0);
+    listing->kernel_frame_count = size > 0 ? (__u32)size / sizeof(__u64) : 0;
+    return bpf_seq_write(output, listing, sizeof *listing);
+}
+
+SEC("iter/task")
+int list_thread(struct bpf_iter__task *context)
+{
+    struct task_struct *task = context->task;
+    if (!task || !task->mm)
+        return 0;
+    /* The count goes first: if the thread runs while we look, the next look will tell. */
+    struct listed_thread now = {.task = (__u64)task, .switch_count = task->nvcsw + task->nivcsw};
+    barrier();
+    now.activity = activity_of(task);
+    __u32 tid = visible_id(task);
+    struct listed_thread *before = bpf_map_lookup_elem(&listed_threads, &tid);
+    if (before && before->task == now.task && before->switch_count == now.switch_count &&
+        before->activity == now.activity && now.activity != ACTIVITY_ON_CPU) {
+        bpf_seq_write(context->meta->seq, &(struct listing_header){tid, ACTIVITY_UNCHANGED},
+                      sizeof(struct listing_header));
+        return 0;
+    }
+    /* When the output is full, the kernel runs us again for the same thread. */
+    if (list_in_full(context->meta->seq, task, (struct listing_header){tid, now.activity}) == 0)
+        bpf_map_update_elem(&listed_threads, &tid, &now, BPF_ANY);
+    return 0;
+}
+
+/* perfspy runs this with a tid, after it has copied that thread. 1 if the thread has not run since it was listed. */
+SEC("raw_tp")
+int has_stood_still(struct bpf_raw_tracepoint_args *context)
+{
+    __u32 tid = (__u32)context->args[0];
+    struct listed_thread *listed = bpf_map_lookup_elem(&listed_threads, &tid);
+    if (!listed)
+        return 0;
+    struct task_struct *task = (struct task_struct *)listed->task;
+    return !BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu) &&
+           BPF_CORE_READ(task, nvcsw) + BPF_CORE_READ(task, nivcsw) == listed->switch_count;
+}

@@ -1,0 +1,196 @@
+#include "sampler/ebpf/collector.h"
+
+#include "base/memory.h"
+#include "sampler/mapped_file.h"
+
+/* A record gets its time a moment before we can read it, so the newest ones wait for the next round. */
+#define SETTLING_NS NS_PER_MS
+
+/* Long enough for the dynamic linker to map libpython. */
+#define HURRY_AFTER_EXEC_NS (20 * NS_PER_MS)
+
+static void report_code(struct collector *self, const struct followed_process *process, struct event *event)
+{
+    if (!backend_report_code(self->context, event))
+        return;
+    if (!process->died_ns)
+        error_free(program_follow(self->program, process));
+    if (process->backend_data)
+        sweeper_forget_captures(process->backend_data);
+}
+
+static void report_mappings(struct collector *self, const struct followed_process *process)
+{
+    pid_t pid = process->pid;
+    struct maps maps;
+    if (!maps_read(proc_live_thread(pid), &maps))
+        return;
+    ARRAY_EACH(entry, &maps.entries) {
+        if (entry->is_executable)
+            report_code(self, process, mapped_file_event(0, pid, pid, entry));
+    }
+    maps_deinit(&maps);
+}
+
+/* Records have been collecting since before this, so nothing that is mapped meanwhile is missed. */
+static struct error *attach_from(struct collector *self, size_t first)
+{
+    struct backend_context *context = self->context;
+    for (size_t i = first; i < context->followed.processes.count; i++) {
+        const struct followed_process *process = context->followed.processes.items[i];
+        TRY(program_follow(self->program, process));
+        if (context->options->is_launched)
+            continue;
+        struct event *event = event_new(EVENT_PROGRAM, 0, process->pid, process->pid);
+        event_set_name(event, process->stat.name);
+        report_code(self, process, event);
+        report_mappings(self, process);
+    }
+    return NULL;
+}
+
+static struct error *attach(struct collector *self)
+{
+    struct followed *followed = &self->context->followed;
+    /* Until a pass finds no more: a process may have forked before the BPF program knew to follow it. */
+    for (size_t attached = 0; attached < followed->processes.count;) {
+        TRY(attach_from(self, attached));
+        attached = followed->processes.count;
+        if (followed->includes_children)
+            followed_add_descendants(followed);
+    }
+    return NULL;
+}
+
+struct error *collector_open(struct collector *self, struct backend_context *context, struct program *program)
+{
+    *self = (struct collector){.context = context, .program = program};
+    TRY(ring_reader_open(&self->ring, program->ring_fd));
+    TRY(sideband_open(&self->sideband));
+    return attach(self);
+}
+
+void collector_close(struct collector *self)
+{
+    event_list_deinit(&self->unsettled);
+    sideband_close(&self->sideband);
+    ring_reader_close(&self->ring);
+}
+
+static void handle_fork(struct collector *self, struct event *event)
+{
+    struct followed *followed = &self->context->followed;
+    const struct followed_process *parent = followed_find(followed, event->parent);
+    const struct followed_process *known = followed_find(followed, event->pid);
+    if (!followed->includes_children || !parent) {
+        event_free(event);
+        return;
+    }
+    if (!known || known->died_ns) {
+        struct followed_process *child = followed_add(followed, event->pid, false);
+        child->python = parent->python;
+    }
+    event_queue_push(&self->context->queue, event);
+}
+
+/* Takes over the event. */
+static void pass_on(struct collector *self, struct event *event)
+{
+    struct backend_context *context = self->context;
+    const struct followed_process *process = followed_find(&context->followed, event->pid);
+    bool is_sideband = event->type == EVENT_FORK || event->type == EVENT_MAPPING || event->type == EVENT_PROGRAM;
+    if (event->type == EVENT_FORK && event->pid == event->tid)
+        handle_fork(self, event);
+    else if (is_sideband && (!process || (process->died_ns && process->died_ns < event->ts_ns)))
+        event_free(event);
+    else if (is_sideband && event->type != EVENT_FORK)
+        report_code(self, process, event);
+    else if (!event_queue_push(&context->queue, event) && process && process->backend_data)
+        sweeper_forget_captures(process->backend_data);
+}
+
+static int compare_times(const void *a, const void *b)
+{
+    return COMPARE((*(struct event *const *)a)->ts_ns, (*(struct event *const *)b)->ts_ns);
+}
+
+static void pass_on_settled(struct collector *self, uint64_t settled_ns)
+{
+    event_list *events = &self->unsettled;
+    ARRAY_SORT(events, compare_times);
+    size_t kept = 0;
+    ARRAY_EACH(event, events) {
+        if ((*event)->ts_ns > settled_ns)
+            events->items[kept++] = *event;
+        else
+            pass_on(self, *event);
+    }
+    events->count = kept;
+}
+
+static void forget_the_dead(struct collector *self, uint64_t settled_ns)
+{
+    struct followed *followed = &self->context->followed;
+    followed_count_cpu(followed);
+    for (size_t i = followed->processes.count; i-- > 0;) {
+        const struct followed_process *process = followed->processes.items[i];
+        if (!process->died_ns || process->died_ns > settled_ns)
+            continue;
+        if (followed_find(followed, process->pid) == process) {
+            program_unfollow(self->program, process->pid);
+            event_queue_push(&self->context->queue, event_new(EVENT_EXIT, settled_ns, process->pid, process->pid));
+        }
+        sweeper_close(process->backend_data);
+        followed_remove(followed, i);
+    }
+}
+
+static void recover_lost_records(struct collector *self)
+{
+    struct backend_context *context = self->context;
+    self->sideband.has_lost_records = false;
+    event_queue_push(&context->queue, event_new_note("The kernel dropped some of its records of mappings and forks, so "
+                                                     "a few samples may be lost or have wrong names."));
+    size_t known = context->followed.processes.count;
+    for (size_t i = 0; i < known; i++)
+        report_mappings(self, context->followed.processes.items[i]);
+    if (context->followed.includes_children)
+        followed_add_descendants(&context->followed);
+    error_free(attach_from(self, known));
+}
+
+/* Returns false if there is more to read at once. */
+static bool collect(struct collector *self, uint64_t settling_ns)
+{
+    uint64_t now_ns = clock_now_ns(), settled_ns = now_ns - settling_ns;
+    ARRAY_EACH(process, &self->context->followed.processes) {
+        followed_check(*process, now_ns);
+    }
+    bool is_drained = ring_reader_read(&self->ring, &self->unsettled);
+    if (!is_drained && self->unsettled.count)
+        settled_ns = self->unsettled.items[self->unsettled.count - 1]->ts_ns - settling_ns;
+    sideband_read(&self->sideband, &self->unsettled);
+    pass_on_settled(self, settled_ns);
+    if (self->sideband.has_lost_records)
+        recover_lost_records(self);
+    forget_the_dead(self, settled_ns);
+    backend_publish(self->context);
+    return is_drained;
+}
+
+uint64_t collector_collect(struct collector *self)
+{
+    bool is_drained = collect(self, SETTLING_NS);
+    uint64_t now_ns = clock_now_ns();
+    if (TAKE_VALUE(self->ring.has_seen_exec, false))
+        self->hurry_until_ns = now_ns + HURRY_AFTER_EXEC_NS;
+    if (!is_drained)
+        return now_ns;
+    return now_ns + (now_ns < self->hurry_until_ns ? 2 * SETTLING_NS : BACKEND_BATCH_NS);
+}
+
+void collector_drain(struct collector *self)
+{
+    while (!collect(self, 0))
+        continue;
+}

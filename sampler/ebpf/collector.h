@@ -1,0 +1,27 @@
+/* Merges captures, by time, with the kernel's records of mappings, execs and forks, and passes on those that concern
+ * us. It keeps the BPF programs' idea of the followed processes in step with ours. */
+#pragma once
+
+#include "sampler/ebpf/ring_reader.h"
+#include "sampler/ebpf/sideband.h"
+#include "sampler/ebpf/sweeper.h"
+
+struct collector {
+    struct backend_context *context;
+    struct program *program;
+    struct sideband sideband;
+    struct ring_reader ring;
+    event_list unsettled; /* Others may add to it. */
+    uint64_t hurry_until_ns;
+};
+
+/* Attaches to the followed processes. Whether or not this fails, collector_close() releases what there is. */
+MUST_CHECK struct error *collector_open(struct collector *collector, struct backend_context *context,
+                                        struct program *program);
+void collector_close(struct collector *collector);
+
+/* Passes on what has settled, and returns when it should next be called. */
+uint64_t collector_collect(struct collector *collector);
+
+/* Passes on everything, once sampling has stopped. */
+void collector_drain(struct collector *collector);

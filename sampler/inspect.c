@@ -1,0 +1,110 @@
+#include "sampler/inspect.h"
+
+#include <poll.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "sampler/event.h"
+
+#define PATIENCE_NS (2 * NS_PER_S)
+
+enum {
+    RETRY_RATE_HZ = 1000
+};
+
+static struct inspected_process *find_process(struct inspection *inspection, pid_t pid)
+{
+    ARRAY_EACH(process, &inspection->processes) {
+        if (process->pid == pid)
+            return process;
+    }
+    ARRAY_PUSH(&inspection->processes,
+               (struct inspected_process){.pid = pid, .command = proc_read_command(pid) ?: must_strdup("")});
+    return &inspection->processes.items[inspection->processes.count - 1];
+}
+
+static void observe(void *context, struct event *event, const struct sample *sample)
+{
+    struct inspection *inspection = context;
+    if (event->type == EVENT_PROGRAM) {
+        find_process(inspection, event->pid);
+    } else if (event->type == EVENT_MAPPING && event->mapping.python) {
+        const struct python_interpreter *interpreter = &event->mapping.python->interpreter;
+        struct inspected_process *process = find_process(inspection, event->pid);
+        free(process->python_version);
+        process->python_version = must_strdup(interpreter->version);
+        process->has_gil = !interpreter->layout.is_free_threaded;
+    } else if (sample) {
+        struct capture *capture = &event->capture;
+        struct inspected_thread thread = {.sample = *sample, .holds_gil = capture->python.holds_gil};
+        ARRAY_EACH(locals, &capture->python_locals) {
+            ARRAY_PUSH(&thread.locals, *locals);
+        }
+        capture->python_locals.count = 0;
+        find_process(inspection, event->pid);
+        ARRAY_PUSH(&inspection->threads, thread);
+    }
+}
+
+static int compare_threads(const void *a, const void *b, void *context)
+{
+    struct inspection *inspection = context;
+    const struct thread *first =
+        &inspection->profile.threads.items[((const struct inspected_thread *)a)->sample.thread];
+    const struct thread *second =
+        &inspection->profile.threads.items[((const struct inspected_thread *)b)->sample.thread];
+    if (first->pid != second->pid)
+        return COMPARE(find_process(inspection, first->pid), find_process(inspection, second->pid));
+    return COMPARE(first->tid == first->pid ? 0 : first->tid, second->tid == second->pid ? 0 : second->tid);
+}
+
+struct error *inspect(const struct recorder_options *wanted, struct inspection *inspection)
+{
+    *inspection = (struct inspection){0};
+    profile_init(&inspection->profile, true);
+    struct recorder_options options = *wanted;
+    options.mode = CLOCK_MODE_WALL;
+    options.is_single_sweep = options.keep_threads_apart = true;
+    options.rate_hz = RETRY_RATE_HZ;
+    options.duration_ns = 0;
+    options.observe = observe;
+    options.observer_context = inspection;
+    if (options.reads_locals && (options.backend == BACKEND_EBPF || options.kernel))
+        return error_hint(error_usage("--locals needs ptrace, because a thread must stand still while they are read"),
+                          "Leave out --locals, or --backend ebpf, --nonblocking and --kernel.");
+    if (options.reads_locals)
+        options.backend = BACKEND_PTRACE;
+
+    struct recorder *recorder;
+    TRY(recorder_start(&options, &inspection->profile, &recorder));
+    for (uint64_t deadline_ns = clock_now_ns() + PATIENCE_NS; !recorder_is_finished(recorder);) {
+        if (clock_now_ns() > deadline_ns) {
+            profile_add_note(&inspection->profile, "Some threads are missing: they would not hold still or stop.");
+            break;
+        }
+        poll(&(struct pollfd){.fd = recorder_fd(recorder), .events = POLLIN}, 1, 100);
+        recorder_work(recorder);
+    }
+    recorder_stop(recorder);
+    if (inspection->threads.count)
+        qsort_r(inspection->threads.items, inspection->threads.count, sizeof *inspection->threads.items,
+                compare_threads, inspection);
+    return NULL;
+}
+
+void inspection_deinit(struct inspection *inspection)
+{
+    ARRAY_EACH(process, &inspection->processes) {
+        free(process->command);
+        free(process->python_version);
+    }
+    ARRAY_EACH(thread, &inspection->threads) {
+        ARRAY_EACH(locals, &thread->locals) {
+            python_local_list_deinit(locals);
+        }
+        free(thread->locals.items);
+    }
+    free(inspection->processes.items);
+    free(inspection->threads.items);
+    profile_deinit(&inspection->profile);
+}

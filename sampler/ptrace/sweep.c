@@ -1,0 +1,131 @@
+#include "sampler/ptrace/sweep.h"
+
+#include <sys/syscall.h>
+
+#include "base/files.h"
+#include "base/memory.h"
+#include "sampler/x86_64.h"
+
+static bool is_swept(const struct traced_process *traced, const struct watched_thread *thread)
+{
+    bool is_dead = thread->is_gone || thread->stat.state == 'Z' || thread->stat.state == 'X';
+    return is_dead || thread->swept_index == traced->sweep_clock->index ||
+           (thread->swept_index && traced->context->options->is_single_sweep);
+}
+
+/* Some callers can only be found through the frame pointer, and Python frames through the thread pointer, and /proc has
+ * neither. A stop gives both, but is harmless only in some calls. */
+static bool is_worth_a_stop(struct traced_process *traced, const struct watched_thread *thread, long system_call)
+{
+    bool lacks_registers = traced->context->options->is_single_sweep ||
+                           register_wishes_has(&traced->context->register_wishes, thread->tid) ||
+                           (traced->process->python.runtime_address && !thread->thread_pointer);
+    bool is_harmless =
+        thread->stat.state == 'T' || (thread->stat.state == 'S' && x86_64_call_restarts_exactly(system_call));
+    return lacks_registers && is_harmless && !traced->was_refused;
+}
+
+static bool repeat_last_capture(struct traced_process *traced, struct watched_thread *thread, struct event *repeats)
+{
+    if (!thread->is_captured || thread->captured_slices != thread->schedule.slices ||
+        (!thread->was_stopped && is_worth_a_stop(traced, thread, thread->captured_call)))
+        return false;
+    uint32_t weight = sweep_clock_weight(traced->sweep_clock, thread->swept_index);
+    ARRAY_PUSH(&repeats->repeats, (struct repeat){thread->tid, weight, watched_thread_state(thread)});
+    thread->swept_index = traced->sweep_clock->index;
+    return true;
+}
+
+static void remember_capture(struct watched_thread *thread, long system_call, bool was_stopped)
+{
+    thread->is_captured = true;
+    thread->captured_slices = thread->schedule.slices;
+    thread->captured_call = system_call;
+    thread->was_stopped = was_stopped;
+}
+
+/* The stop makes the thread run, twice. If it then sleeps where it slept, its capture still holds. */
+static bool stop_sleeper(struct traced_process *traced, struct watched_thread *thread, const struct capture *before)
+{
+    thread->state_before_stop = watched_thread_state(thread);
+    if (!traced_process_stop(traced, thread))
+        return false;
+    thread->is_captured = false;
+    thread->stopped_sleep = (struct sleep_site){before->registers.values[REGISTER_SP],
+                                                before->registers.values[REGISTER_PC], thread->schedule.slices};
+    return true;
+}
+
+static bool is_back_from_our_stop(const struct watched_thread *thread, const struct capture *capture)
+{
+    const struct sleep_site *site = &thread->stopped_sleep;
+    return site->stack_pointer == capture->registers.values[REGISTER_SP] &&
+           site->pc == capture->registers.values[REGISTER_PC] && thread->schedule.slices - site->slices <= 1;
+}
+
+/* False if a stop is pending. The thread is left unswept if it has woken. */
+static bool sample_sleeper(struct traced_process *traced, struct watched_thread *thread, struct event *repeats)
+{
+    AUTO_FREE char *line = file_read(NULL, "/proc/%d/task/%d/syscall", traced->process->pid, thread->tid);
+    if (!thread->thread_pointer || thread->tid == traced->process->pid)
+        thread->thread_pointer = x86_64_find_thread_pointer(thread->tid) ?: thread->thread_pointer;
+    struct event *event = traced_process_new_capture(traced, thread);
+    struct capture *capture = &event->capture;
+    bool is_asleep = line && x86_64_parse_sleeper(line, &capture->registers, &capture->system_call), is_free = true;
+    if (is_asleep && is_back_from_our_stop(thread, capture)) {
+        thread->stopped_sleep = (struct sleep_site){0};
+        remember_capture(thread, capture->system_call, true);
+        repeat_last_capture(traced, thread, repeats);
+    } else if (is_asleep && is_worth_a_stop(traced, thread, capture->system_call)) {
+        is_free = stop_sleeper(traced, thread, capture);
+    } else if (is_asleep) {
+        uint64_t slices = thread->schedule.slices;
+        long system_call = capture->system_call;
+        if (system_call == SYS_execve || system_call == SYS_execveat)
+            capture->whereabouts = IN_EXEC;
+        maps_watch_check(&traced->maps, thread->tid, capture->registers.values[REGISTER_PC]);
+        thread_reader_read(&traced->reader, traced->context, event, thread->stat.stack_start, &thread->python_thread);
+        watched_thread_account(thread);
+        if (thread->schedule.slices == slices && traced_process_deliver(traced, thread, TAKE_POINTER(event)))
+            remember_capture(thread, system_call, false);
+    }
+    event_free(event);
+    return is_free;
+}
+
+static bool sample_thread(struct traced_process *traced, struct watched_thread *thread, struct event *repeats)
+{
+    const int max_attempts = 3;
+    for (int attempt = 0; attempt < max_attempts && !is_swept(traced, thread); attempt++) {
+        /* It may have changed while we dealt with the others, and stopping a sleeper can restart its timeout. */
+        watched_thread_refresh(thread);
+        if (is_swept(traced, thread) || repeat_last_capture(traced, thread, repeats))
+            break;
+        thread->is_captured = false;
+        if (thread->stat.state != 'R' ? !sample_sleeper(traced, thread, repeats) : !traced_process_stop(traced, thread))
+            return false;
+    }
+    return true;
+}
+
+bool sweep_process(struct traced_process *traced)
+{
+    struct event *repeats = event_new(EVENT_REPEATS, traced->tick_ns, traced->process->pid, traced->process->pid);
+    ARRAY_EACH(thread, &traced->threads.threads) {
+        if (!is_swept(traced, thread))
+            repeat_last_capture(traced, thread, repeats);
+    }
+    /* Sleepers go first: they take microseconds, and a thread that waits for a CPU can take milliseconds to stop. */
+    bool is_free = true, is_complete = true;
+    ARRAY_EACH(thread, &traced->threads.threads) {
+        if (is_free && thread->stat.state != 'R')
+            is_free = sample_thread(traced, thread, repeats);
+    }
+    ARRAY_EACH(thread, &traced->threads.threads) {
+        if (is_free)
+            is_free = sample_thread(traced, thread, repeats);
+        is_complete &= is_swept(traced, thread);
+    }
+    event_queue_push(&traced->context->queue, repeats);
+    return is_complete;
+}

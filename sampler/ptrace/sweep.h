@@ -1,0 +1,8 @@
+/* Samples every thread of a process. A sleeper is read through /proc and not woken, and not read again until it has
+ * run. */
+#pragma once
+
+#include "sampler/ptrace/traced_process.h"
+
+/* Says whether it got every thread. */
+bool sweep_process(struct traced_process *traced);

@@ -1,0 +1,19 @@
+/* Copies a thread that stands still, being stopped or off its CPU: its Python frames, and the used part of its stack.
+ */
+#pragma once
+
+#include "sampler/backend.h"
+#include "symbolize/remote_cache.h"
+
+/* One for each process. All zeros is a new one. */
+struct thread_reader {
+    struct remote_cache cache;
+    struct map sent_code; /* Fingerprints. */
+};
+
+/* Completes a capture that has its ids, registers and thread pointer. `python_thread` is for this to keep between the
+ * captures of one thread, and starts as 0. New Python code goes straight into the queue. */
+void thread_reader_read(struct thread_reader *reader, struct backend_context *context, struct event *event,
+                        uint64_t stack_start, uint64_t *python_thread);
+
+void thread_reader_deinit(struct thread_reader *reader);
