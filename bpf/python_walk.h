@@ -15,6 +15,7 @@
 enum {
     PYTHON_MAX_THREADS = 16384,
     PYTHON_MAX_ITEMS = 8192,
+    PYTHON_THREAD_STATE_SIZE = 512, /* At most. The root _PyCFrame, which runs nothing, is in it. */
     PYTHON_REFERENCE_TAG_MASK = 3,
     MUTEX_OWNER_OFFSET = 8,
 };
@@ -49,7 +50,7 @@ WALKER_LARGE_FUNCTION int try_thread_state(struct python_walker *walker, __u64 t
     __u64 frame = read_word(walker, thread + layout->thread_frame);
     walk->cframe = has_cframes(layout) ? frame : 0;
     if (walk->cframe) {
-        if (!read_word(walker, walk->cframe + layout->cframe_previous))
+        if (walk->cframe - thread < PYTHON_THREAD_STATE_SIZE)
             return 0;
         frame = read_word(walker, walk->cframe + layout->cframe_frame);
     } else if (!frame || (layout->owner_first_shim && !read_word(walker, frame + layout->frame_previous))) {
@@ -165,7 +166,7 @@ WALKER_FUNCTION long recover(struct python_walker *walker)
     walk->is_past_first_entry = 1;
     walk->cframe = read_word(walker, walk->cframe + walk->layout.cframe_previous);
     walk->frame = read_word(walker, walk->cframe + walk->layout.cframe_frame);
-    walk->result.is_complete = !walk->frame;
+    walk->result.is_complete = !walk->frame && walk->cframe - walk->thread < PYTHON_THREAD_STATE_SIZE;
     return !walk->frame;
 }
 
@@ -175,7 +176,7 @@ WALKER_FUNCTION long pass_entry(struct python_walker *walker, __u64 previous)
     struct python_walk *walk = &walker->walk;
     __u64 cframe = walk->cframe, caller_cframe = cframe ? read_word(walker, cframe + walk->layout.cframe_previous) : 0;
     if (cframe && !walk->is_past_first_entry &&
-        read_word(walker, caller_cframe + walk->layout.cframe_frame) != previous)
+        (!caller_cframe || read_word(walker, caller_cframe + walk->layout.cframe_frame) != previous))
         return recover(walker);
     walker_emit(walker, PYTHON_ENTRY, walk->layout.owner_first_shim ? walk->frame : cframe, 0);
     walk->is_past_first_entry = 1;
@@ -223,5 +224,7 @@ WALKER_LARGE_FUNCTION int python_walk_thread(struct python_walker *walker)
     if (walk->thread)
         WALKER_REPEAT(PYTHON_MAX_ITEMS, frame_step, walker);
     walk->result.has_frames = walk->thread && (walk->frame_count || !walk->result.is_complete);
+    if (walk->result.has_frames && !walk->frame_count)
+        walker_emit(walker, PYTHON_FRAME, 0, 0);
     return (int)walk->result.has_frames;
 }

@@ -30,6 +30,7 @@ void python_namer_deinit(struct python_namer *python)
     }
     map_deinit(&python->codes);
     map_deinit(&python->builtins);
+    map_deinit(&python->plumbing);
 }
 
 void python_namer_add_code(struct python_namer *python, struct copied_code *copy)
@@ -108,6 +109,13 @@ static const char *builtin_name(struct python_namer *python, const struct native
     return function ? python_builtins_find(builtins, function->start) : NULL;
 }
 
+static bool is_plumbing(struct python_namer *python, uint32_t name)
+{
+    if (!map_get(&python->plumbing, name))
+        map_put(&python->plumbing, name, 1 + python_is_plumbing(profile_string(python->namer->profile, name)));
+    return map_get(&python->plumbing, name) == 2;
+}
+
 /* A function with no name may be plumbing or not, so it is shown only above the last Python frame, where the work is.
  */
 static void push_interpreter_frame(struct python_namer *python, const struct native_frame *frame, bool is_above_python,
@@ -124,7 +132,7 @@ static void push_interpreter_frame(struct python_namer *python, const struct nat
         namer_push_native(python->namer, frame, NULL, builder);
     }
     for (size_t i = 0; !site.is_unnamed && i < site.count; i++)
-        if (!python_is_plumbing(profile_string(profile, profile_frame(profile, site.ids[i])->name)))
+        if (!is_plumbing(python, profile_frame(profile, site.ids[i])->name))
             builder->stack = profile_add_stack(profile, builder->stack, site.ids[i]);
 }
 

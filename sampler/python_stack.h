@@ -7,6 +7,7 @@
 struct python_namer {
     struct namer *namer;
     struct map codes;    /* By fingerprint. */
+    struct map plumbing; /* A function's name to 1 if it is shown, and 2 if not. */
     struct map builtins; /* By module id. */
 };
 
