@@ -81,5 +81,7 @@ TestEachPythonAndBackend(churn, tears_no_stack_and_gives_no_freed_code_objects_n
     }
     cr_assert_lt(unknown, samples / 100, "%.0f of %.0f samples have an unknown frame", unknown, samples);
     cr_assert_lt(truncated, samples / 20, "%.0f of %.0f samples are truncated", truncated, samples);
-    cr_assert_gt(workload_figure(&churn, "reused"), 0, "no code object took the address of another");
+    /* Once it has a second thread, a free-threaded 3.13 keeps these code objects for good. */
+    bool keeps_all_code = python->is_free_threaded && python->minor == 13;
+    cr_assert(workload_figure(&churn, "reused") > 0 || keeps_all_code, "no code object took the address of another");
 }
