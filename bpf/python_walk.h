@@ -154,6 +154,14 @@ WALKER_FUNCTION int emit_code_frame(struct python_walker *walker, __u32 owner)
     return 1;
 }
 
+/* Whether that is the thread's first _PyCFrame or, as each greenlet has, an empty one just after it. */
+WALKER_FUNCTION int is_outermost_cframe(struct python_walker *walker, __u64 cframe)
+{
+    const struct python_walk *walk = &walker->walk;
+    return cframe - walk->thread < PYTHON_THREAD_STATE_SIZE ||
+           read_word(walker, cframe + walk->layout.cframe_previous) - walk->thread < PYTHON_THREAD_STATE_SIZE;
+}
+
 /* A call into the eval loop publishes its _PyCFrame a few instructions before it fills that in. A walk that started
  * from such a one goes wrong before it gets to the caller's, and then starts again from there. */
 WALKER_FUNCTION long recover(struct python_walker *walker)
@@ -166,7 +174,7 @@ WALKER_FUNCTION long recover(struct python_walker *walker)
     walk->is_past_first_entry = 1;
     walk->cframe = read_word(walker, walk->cframe + walk->layout.cframe_previous);
     walk->frame = read_word(walker, walk->cframe + walk->layout.cframe_frame);
-    walk->result.is_complete = !walk->frame && walk->cframe - walk->thread < PYTHON_THREAD_STATE_SIZE;
+    walk->result.is_complete = !walk->frame && is_outermost_cframe(walker, walk->cframe);
     return !walk->frame;
 }
 
@@ -176,7 +184,8 @@ WALKER_FUNCTION long pass_entry(struct python_walker *walker, __u64 previous)
     struct python_walk *walk = &walker->walk;
     __u64 cframe = walk->cframe, caller_cframe = cframe ? read_word(walker, cframe + walk->layout.cframe_previous) : 0;
     if (cframe && !walk->is_past_first_entry &&
-        (!caller_cframe || read_word(walker, caller_cframe + walk->layout.cframe_frame) != previous))
+        (read_word(walker, caller_cframe + walk->layout.cframe_frame) != previous ||
+         (!previous && !is_outermost_cframe(walker, caller_cframe))))
         return recover(walker);
     walker_emit(walker, PYTHON_ENTRY, walk->layout.owner_first_shim ? walk->frame : cframe, 0);
     walk->is_past_first_entry = 1;
