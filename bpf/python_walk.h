@@ -209,6 +209,18 @@ static long frame_step(__u32 index, struct python_walker **context)
     if (is_shim_owner(layout, owner))
         return pass_entry(walker, previous);
 
+    /* From 3.12 a generator runs in its caller's C frame, and is unlinked a moment before it stops being current. What
+     * else that C frame is running cannot then be found. */
+    if (!previous && layout->owner_first_shim) {
+        __u64 cframe = walk->is_past_first_entry ? 0 : walk->cframe;
+        long is_over = recover(walker);
+        if (cframe) {
+            walker_emit(walker, PYTHON_FRAME, 0, 0);
+            walker_emit(walker, PYTHON_ENTRY, cframe, 0);
+            walk->frame_count++;
+        }
+        return is_over;
+    }
     int is_entry = layout->minor <= 10 || (layout->frame_is_entry && FRAME_MEMBER(walk, __u8, frame_is_entry));
     if (!emit_code_frame(walker, owner))
         return recover(walker);

@@ -21,6 +21,6 @@ static inline void pacer_begin(struct pacer *pacer)
 
 static inline void pacer_end(struct pacer *pacer)
 {
-    const uint64_t rest_per_work = 10;
+    const uint64_t rest_per_work = 20;
     pacer->next_ns = clock_now_ns() + (clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - pacer->started_cpu_ns) * rest_per_work;
 }

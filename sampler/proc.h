@@ -15,6 +15,7 @@ struct proc_stat {
     char state; /* R, S, D, T, t, Z and so on */
     pid_t parent;
     unsigned flags; /* The kernel's PF_ bits. */
+    uint64_t fault_count;
     unsigned thread_count;
     uint64_t cpu_ns, children_cpu_ns; /* In whole clock ticks. The second is for children that it has waited for. */
     uint64_t start_ticks;

@@ -9,6 +9,7 @@
 /* A new process is likely to exec, or to be gone just after its sample. */
 #define UNSTABLE_WHEN_NEW_NS (200 * NS_PER_MS)
 #define UNSTABLE_AFTER_UNLOAD_NS (5 * NS_PER_S)
+#define MAX_AGE_NS (100 * NS_PER_MS)
 
 void maps_watch_init(struct maps_watch *watch, struct backend_context *context, pid_t pid)
 {
@@ -55,6 +56,7 @@ static void report_any_exec(struct maps_watch *watch, pid_t tid)
         return;
     watch->program_inode = program.st_ino;
     watch->stack_start = thread.stack_start;
+    watch->unstable_until_ns = clock_now_ns() + UNSTABLE_WHEN_NEW_NS;
     maps_deinit(&watch->known);
 
     struct event *event = event_new(EVENT_PROGRAM, clock_now_ns(), watch->pid, watch->pid);
@@ -78,6 +80,7 @@ static bool report_changes(struct maps_watch *watch, pid_t tid, struct maps *map
     }
     maps_deinit(&watch->known);
     watch->known = *maps;
+    watch->read_ns = clock_now_ns();
     return was_unloaded;
 }
 
@@ -96,10 +99,15 @@ bool maps_watch_if_unstable(struct maps_watch *watch, pid_t tid)
     return is_unstable;
 }
 
-bool maps_watch_check(struct maps_watch *watch, pid_t tid, uint64_t pc)
+bool maps_watch_check(struct maps_watch *watch, struct watched_thread *thread, uint64_t pc)
 {
-    if (!pacer_is_due(&watch->pacer) && find_code(&watch->known, pc))
+    /* Loading code takes page faults. Another thread's are only found by age. */
+    bool is_doubtful =
+        thread->stat.fault_count != thread->checked_fault_count || clock_now_ns() > watch->read_ns + MAX_AGE_NS;
+    if (!(is_doubtful && pacer_is_due(&watch->pacer)) && find_code(&watch->known, pc))
         return true;
+    pid_t tid = thread->tid;
+    thread->checked_fault_count = thread->stat.fault_count;
     struct maps maps;
     pacer_begin(&watch->pacer);
     bool was_read = maps_read(tid, &maps);

@@ -7,14 +7,14 @@
 
 #include "sampler/backend.h"
 #include "sampler/maps.h"
-#include "sampler/pacer.h"
+#include "sampler/ptrace/thread_table.h"
 
 struct maps_watch {
     struct backend_context *context;
     pid_t pid;
     struct maps known;
     uint64_t program_inode, stack_start; /* Together they tell an exec. */
-    uint64_t unstable_until_ns;
+    uint64_t unstable_until_ns, read_ns;
     struct pacer pacer;
 };
 
@@ -27,5 +27,6 @@ void maps_watch_refresh(struct maps_watch *watch, pid_t tid);
 /* Only if code has been coming and going. Says whether it looked. */
 bool maps_watch_if_unstable(struct maps_watch *watch, pid_t tid);
 
-/* Only if it is time to, or `pc` is in no known code. False if code was unloaded. */
-bool maps_watch_check(struct maps_watch *watch, pid_t tid, uint64_t pc);
+/* Only if `pc` is in no known code, or it is time to and the thread may have loaded some. False if code was unloaded.
+ */
+bool maps_watch_check(struct maps_watch *watch, struct watched_thread *thread, uint64_t pc);

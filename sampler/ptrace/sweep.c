@@ -83,7 +83,7 @@ static bool sample_sleeper(struct traced_process *traced, struct watched_thread 
         long system_call = capture->system_call;
         if (system_call == SYS_execve || system_call == SYS_execveat)
             capture->whereabouts = IN_EXEC;
-        maps_watch_check(&traced->maps, thread->tid, capture->registers.values[REGISTER_PC]);
+        maps_watch_check(&traced->maps, thread, capture->registers.values[REGISTER_PC]);
         thread_reader_read(&traced->reader, traced->context, event, thread->stat.stack_start, &thread->python_thread);
         watched_thread_account(thread);
         if (thread->schedule.slices == slices && traced_process_deliver(traced, thread, TAKE_POINTER(event)))

@@ -24,7 +24,8 @@ struct watched_thread {
     uint64_t active_ns; /* When we last saw that it had run. */
     int64_t owed_ns;    /* CPU time that no sample stands for yet. Negative if samples have run ahead. */
     bool is_new, is_parked, is_gone;
-    pid_t inner_tid; /* These three are 0 until a capture needs them. */
+    uint64_t checked_fault_count; /* When the mappings were last read for it. */
+    pid_t inner_tid;              /* These three are 0 until a capture needs them. */
     uint64_t thread_pointer, python_thread;
 
     /* For sweeps. */

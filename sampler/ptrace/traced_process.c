@@ -125,7 +125,7 @@ static void sample_stopped(struct traced_process *traced)
     if (!event)
         return;
     event->capture.state = state_at_tick(traced, thread);
-    if (are_maps_known || maps_watch_check(&traced->maps, tid, event->capture.registers.values[REGISTER_PC]))
+    if (are_maps_known || maps_watch_check(&traced->maps, thread, event->capture.registers.values[REGISTER_PC]))
         traced_process_deliver(traced, thread, event);
     else
         event_free(event);
