@@ -122,7 +122,7 @@ WALKER_FUNCTION bool walker_keep_code(struct python_walker *walker)
 #include "python_walk.h"
 
 static __always_inline void send_python_frames(const struct python_process *python, struct thread_identity *thread,
-                                               struct python_result *result)
+                                               const __u64 *registers, struct python_result *result)
 {
     __u32 zero = 0;
     struct python_walker *walker = bpf_map_lookup_elem(&python_walkers, &zero);
@@ -134,6 +134,7 @@ static __always_inline void send_python_frames(const struct python_process *pyth
     walk->runtime = python->runtime;
     walk->thread_pointer = thread->thread_pointer;
     walk->inner_tid = thread->inner_tid;
+    bpf_probe_read_kernel(walk->registers, sizeof walk->registers, registers);
     walk->thread = hint;
     walker->piece.size = 0;
 

@@ -33,6 +33,7 @@ enum {
     PYTHON_LINE_TABLE,
     PYTHON_PART_COUNT,
     PYTHON_BUFFER_SIZE = 128,
+    PYTHON_REGISTER_COUNT = 16,
 };
 
 struct python_part {
@@ -50,6 +51,7 @@ struct python_code {
 struct python_walk {
     struct python_layout layout;
     __u64 runtime, thread_pointer;
+    __u64 registers[PYTHON_REGISTER_COUNT]; /* The general ones, in any order. */
     __u32 inner_tid;
     __u64 thread; /* Its PyThreadState, or 0. */
     struct python_result result;

@@ -174,7 +174,6 @@ WALKER_FUNCTION long recover(struct python_walker *walker)
     walk->is_past_first_entry = 1;
     walk->cframe = read_word(walker, walk->cframe + walk->layout.cframe_previous);
     walk->frame = read_word(walker, walk->cframe + walk->layout.cframe_frame);
-    walk->result.is_complete = !walk->frame && is_outermost_cframe(walker, walk->cframe);
     return !walk->frame;
 }
 
@@ -195,6 +194,31 @@ WALKER_FUNCTION long pass_entry(struct python_walker *walker, __u64 previous)
     return !previous;
 }
 
+static long find_frame_in_register(__u32 index, struct python_walker **context)
+{
+    struct python_walker *walker = *context;
+    struct python_walk *walk = &walker->walk;
+    __u64 frame = walk->registers[index % PYTHON_REGISTER_COUNT];
+    if (!read_word(walker, frame + walk->layout.frame_previous) ||
+        (read_int(walker, frame + walk->layout.frame_owner) & 0xff) > (__s32)walk->layout.owner_generator ||
+        !look_at_code(walker, read_word(walker, frame + walk->layout.frame_code) & ~(__u64)PYTHON_REFERENCE_TAG_MASK))
+        return 0;
+    walk->frame = frame;
+    return 1;
+}
+
+/* From 3.12 a generator can run in its caller's C frame, and as it yields it is unlinked a moment before it stops being
+ * current. Its caller, which is about to be, is then in a register. */
+WALKER_FUNCTION long pass_unlinked_frame(struct python_walker *walker)
+{
+    struct python_walk *walk = &walker->walk;
+    __u64 unlinked = walk->frame;
+    if (walk->frame_count || walk->is_past_first_entry)
+        return recover(walker);
+    WALKER_REPEAT(PYTHON_REGISTER_COUNT, find_frame_in_register, walker);
+    return walk->frame == unlinked ? recover(walker) : 0;
+}
+
 static long frame_step(__u32 index, struct python_walker **context)
 {
     (void)index;
@@ -209,18 +233,8 @@ static long frame_step(__u32 index, struct python_walker **context)
     if (is_shim_owner(layout, owner))
         return pass_entry(walker, previous);
 
-    /* From 3.12 a generator runs in its caller's C frame, and is unlinked a moment before it stops being current. What
-     * else that C frame is running cannot then be found. */
-    if (!previous && layout->owner_first_shim) {
-        __u64 cframe = walk->is_past_first_entry ? 0 : walk->cframe;
-        long is_over = recover(walker);
-        if (cframe) {
-            walker_emit(walker, PYTHON_FRAME, 0, 0);
-            walker_emit(walker, PYTHON_ENTRY, cframe, 0);
-            walk->frame_count++;
-        }
-        return is_over;
-    }
+    if (!previous && layout->owner_first_shim)
+        return pass_unlinked_frame(walker);
     int is_entry = layout->minor <= 10 || (layout->frame_is_entry && FRAME_MEMBER(walk, __u8, frame_is_entry));
     if (!emit_code_frame(walker, owner))
         return recover(walker);
@@ -230,8 +244,8 @@ static long frame_step(__u32 index, struct python_walker **context)
     return 0;
 }
 
-/* `walk` has its layout, runtime, thread_pointer and inner_tid set, and in `thread` what the last walk of this thread
- * left there, or 0. Says whether the thread has Python frames; if not, what was emitted means nothing. */
+/* `walk` has its layout, runtime, thread_pointer, inner_tid and registers set, and in `thread` what the last walk of
+ * this thread left there, or 0. Says whether the thread has Python frames; if not, what was emitted means nothing. */
 WALKER_LARGE_FUNCTION int python_walk_thread(struct python_walker *walker)
 {
     if (!walker)

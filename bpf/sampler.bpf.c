@@ -72,7 +72,7 @@ static __always_inline void capture_current(void *context, const struct process_
     identify_thread(task, &thread);
     bpf_probe_read_kernel(&stack_pointer, sizeof stack_pointer, &registers[SAVED_STACK_POINTER]);
     if (thread.whereabouts == IN_PROGRAM && process->python.runtime)
-        send_python_frames(&process->python, &thread, &python);
+        send_python_frames(&process->python, &thread, registers, &python);
     if (thread.whereabouts == IN_PROGRAM && (!python.has_frames || settings.wants_native_frames))
         stack_top = send_stack(stack_pointer);
     if (settings.wants_kernel_frames)

@@ -1,5 +1,7 @@
 #include "sampler/thread_reader.h"
 
+#include <string.h>
+
 #include "symbolize/remote_memory.h"
 
 struct python_walker {
@@ -65,6 +67,7 @@ static void read_python_frames(struct python_walker *walker, uint64_t *python_th
         .inner_tid = (__u32)capture->inner_tid,
         .thread = *python_thread,
     };
+    memcpy(walker->walk.registers, capture->registers.values, sizeof walker->walk.registers);
     remote_cache_begin(&walker->reader->cache, walker->event->tid);
     python_walk_thread(walker);
     capture->python = walker->walk.result;
