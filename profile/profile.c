@@ -7,6 +7,7 @@ void profile_init(struct profile *profile, bool has_timeline)
     *profile = (struct profile){.has_timeline = has_timeline};
     profile_add_string(profile, "");
     ARRAY_PUSH(&profile->stacks, (struct stack_node){0});
+    ARRAY_PUSH(&profile->locks, (struct profile_lock){0});
 }
 
 void profile_deinit(struct profile *profile)
@@ -18,6 +19,9 @@ void profile_deinit(struct profile *profile)
     free(profile->stacks.items);
     free(profile->threads.items);
     free(profile->samples.items);
+    free(profile->locks.items);
+    free(profile->holds.items);
+    free(profile->waiters.items);
     free(profile->notes.items);
 }
 

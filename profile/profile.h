@@ -10,6 +10,7 @@
 
 #define STRING_EMPTY 0U
 #define STACK_EMPTY 0U
+#define LOCK_NONE 0U
 
 /* Frames that stand for what could not be found out. */
 #define FRAME_NAME_TRUNCATED "[truncated]"
@@ -54,6 +55,13 @@ enum clock_mode {
     CLOCK_MODE_OFF_CPU, /* While they do not run. */
 };
 
+/* Which samples a profile keeps. */
+enum lock_role {
+    LOCK_ROLE_ANY,
+    LOCK_ROLE_HOLDER,
+    LOCK_ROLE_WAITER
+};
+
 enum thread_state {
     THREAD_RUNNING,
     THREAD_RUNNABLE, /* Waiting for a CPU. */
@@ -69,8 +77,36 @@ struct sample {
     double weight;  /* In periods. Whole in a recording; more than 1 where one capture stands for several. */
     uint32_t thread;
     uint32_t stack;
-    uint32_t state; /* enum thread_state */
-    uint32_t unused;
+    uint32_t lock;           /* The one that it is a sample of, where only holders or waiters are kept; or LOCK_NONE. */
+    uint32_t waits_for : 24; /* The lock that the thread is blocked on, or LOCK_NONE. */
+    uint32_t state : 8;      /* enum thread_state */
+};
+
+/* A lock of one process. */
+struct profile_lock {
+    uint32_t name; /* "gil" for the GIL. */
+    int32_t pid;
+    bool is_watched;     /* Its holders were looked for. Otherwise it was only seen being waited for. */
+    bool is_unsure;      /* It may not be a lock at all: show it only if it was held or waited for. */
+    uint64_t watched_ns; /* For how long they were. */
+    uint64_t held_ns;    /* An estimate from samples, like the next. */
+    uint64_t waited_ns;  /* By all threads together. */
+};
+
+struct waiter {
+    uint32_t thread;
+    uint64_t waited_ns; /* During this hold. */
+};
+
+/* One long, unbroken hold of a lock. */
+struct hold {
+    uint64_t ts_ns, duration_ns;
+    uint64_t error_ns; /* The true duration is within this of `duration_ns`. */
+    uint32_t lock, thread;
+    uint32_t stack;                      /* The one most often seen during the hold, or STACK_EMPTY. */
+    uint32_t first_waiter, waiter_count; /* A run of the profile's waiters, longest wait first. */
+    bool began_earlier;                  /* It was held when we first looked, so it was longer than this. */
+    bool is_open;                        /* It had not ended when we last looked. */
 };
 
 /* What went less than perfectly. */
@@ -89,12 +125,16 @@ struct profile {
     struct interner frames;
     ARRAY(struct stack_node) stacks; /* Entry STACK_EMPTY is the root, and has no frame. */
     ARRAY(struct thread) threads;
-    ARRAY(struct sample) samples; /* With a timeline, each thread's are in time order. */
-    bool has_timeline;            /* Otherwise samples that differ only in time are merged as they come. */
+    ARRAY(struct sample) samples;     /* With a timeline, each thread's are in time order. */
+    ARRAY(struct profile_lock) locks; /* Entry LOCK_NONE is not a lock. */
+    ARRAY(struct hold) holds;         /* Those that have ended, in that order; at the end, the open ones too. */
+    ARRAY(struct waiter) waiters;
+    bool has_timeline; /* Otherwise samples that differ only in time are merged as they come. */
 
     uint32_t command; /* The target's command line. */
     uint32_t backend; /* "ebpf" or "ptrace" */
     enum clock_mode mode;
+    enum lock_role lock_role;
     uint32_t rate_hz; /* A weight of 1 is 1/rate_hz seconds. */
     uint64_t start_ns, duration_ns;
     uint64_t target_cpu_ns; /* What the kernel charged the target meanwhile, or 0 if that is not known. */

@@ -1,13 +1,16 @@
 /* Looks at every thread of the target once, whether it runs, sleeps or is stopped. */
 #pragma once
 
+#include "sampler/proc.h"
 #include "sampler/recorder.h"
 #include "symbolize/python/locals.h"
 
 typedef ARRAY(python_local_list) frame_locals_list;
 
 struct inspected_thread {
-    struct sample sample; /* Its thread, state and stack, in the inspection's profile. */
+    struct sample sample;  /* Its thread, state and stack, in the inspection's profile. */
+    ARRAY(uint32_t) holds; /* Locks of the profile, the GIL among them. The one that it waits for is in `sample`. */
+    pid_t blocker;         /* The tid of the thread that holds what it waits for, or 0 if that is not known. */
     bool holds_gil;
     frame_locals_list locals; /* If asked for: a list for each FRAME_PYTHON frame of the stack, leaf first. */
 };
@@ -23,6 +26,7 @@ struct inspection {
     struct profile profile;                    /* Its notes say what could not be seen. */
     ARRAY(struct inspected_process) processes; /* Parents first. */
     ARRAY(struct inspected_thread) threads;    /* In the order of their processes; the main thread, then by tid. */
+    ARRAY(pid_list) deadlocks; /* Each thread waits for the next, and the last for the first. Seen twice in a row. */
 };
 
 /* Of the options, it takes the pids, backend, subprocesses, kernel, native, reads_locals, thread globs and debug

@@ -16,6 +16,25 @@ enum backend_choice {
 
 struct event;
 
+/* Any of this takes the wall clock. */
+struct lock_options {
+    bool is_wanted;
+    enum lock_role role; /* Only these threads' samples are kept. */
+    const char *const
+        *names; /* With none: the GIL in a process that has one, and otherwise every lock that is found. */
+    size_t name_count;
+
+    /* Lists holds in place of samples. The rate is then how often the locks are looked at. */
+    bool lists_holds;
+    bool lists_uncontended; /* Also those that kept no thread waiting. */
+    uint64_t threshold_ns;
+
+    /* If set, told of each hold as it ends, and of an open one after a second and then at ever longer intervals. */
+    void (*on_hold)(void *context, const struct profile *profile, const struct hold *hold,
+                    const struct waiter *waiters);
+    void *context;
+};
+
 /* Whatever this points to must outlive the recorder. */
 struct recorder_options {
     const pid_t *pids;
@@ -34,6 +53,7 @@ struct recorder_options {
     const char *const *thread_globs; /* If there are any, only threads whose name or tid matches one. */
     size_t thread_glob_count;
     struct debug_search debug_search;
+    struct lock_options locks;
 
     /* If set, sees each event once it is in the profile. `sample` is NULL unless the event made one. */
     void (*observe)(void *context, struct event *event, const struct sample *sample);
@@ -55,6 +75,10 @@ void recorder_work(struct recorder *recorder);
 
 /* Whether every process that we follow has exited. */
 bool recorder_is_finished(const struct recorder *recorder);
+
+/* In a running process, a wrong lock name fails recorder_start(). In a launched one the lock may be yet to be loaded,
+ * so this gives the error if a name has stood for no lock so far. To be called just before recorder_stop(). */
+MUST_CHECK struct error *recorder_check_locks(struct recorder *recorder);
 
 /* No thread of the target is stopped between these two calls, so perfspy itself may be. */
 void recorder_suspend(struct recorder *recorder);

@@ -1,0 +1,50 @@
+/* Finds locks in a running process by the names that its source code gives them, and names those found by address.
+ * `space` is what the process has mapped, and `tid` is any of its live threads. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/error.h"
+#include "symbolize/address_space.h"
+
+enum lock_kind {
+    LOCK_MUTEX,     /* glibc's pthread_mutex_t, and all that is one: std::mutex and its relatives, mtx_t. */
+    LOCK_RWLOCK,    /* glibc's pthread_rwlock_t, and std::shared_mutex. Only a writer records itself. */
+    LOCK_OWNERLESS, /* One word that says free or taken: Rust's Mutex, a spinlock. */
+    LOCK_GIL,
+};
+
+struct lock {
+    uint64_t runtime_address; /* Of the pthread object or the word itself, not of what wraps it. */
+    enum lock_kind kind;
+    uint32_t word_size;  /* Of an ownerless lock: 1, 2, 4 or 8. */
+    uint64_t free_value; /* Likewise. */
+    bool is_unsure;      /* There was no debug data: it only has the size and the contents of one. */
+    char *name;          /* As the user would type it: "g_cache", "shards[3].mu", "0x7f3c5e001040". */
+};
+
+typedef ARRAY(struct lock) lock_list;
+
+void lock_list_deinit(lock_list *locks);
+
+/* Keeps what it learns of each module, so asking again is cheap. */
+struct lock_finder;
+
+struct lock_finder *lock_finder_new(void);
+void lock_finder_free(struct lock_finder *finder);
+
+/* Appends the locks that `name` stands for: "db_mutex", "app::Cache::lock", "server.cache->lock", "shards[3].mu",
+ * "shards[*].mu", a glob such as "g_*", or an address. Members need DWARF. `may_move` is set if the way there led
+ * through a pointer, whether or not it got to the end. The error's code says what was wrong:
+ *   ENOENT   nothing has that name, and the hint lists the nearest ones
+ *   EAGAIN   a pointer on the way is null or unreadable, for now
+ *   EINVAL   it is not a lock (the message gives its type), or not one that we can read, or the name is malformed */
+MUST_CHECK struct error *lock_resolve(struct lock_finder *finder, const struct address_space *space, pid_t tid,
+                                      const char *name, lock_list *locks, bool *may_move);
+
+/* Appends each mutex and rwlock in a global or static variable, or in a member or element of one. */
+void lock_list_globals(struct lock_finder *finder, const struct address_space *space, pid_t tid, lock_list *locks);
+
+/* The name of the lock at that address, for the caller to free: its path from a global, or else "symbol+0x10", or
+ * else the address. */
+char *lock_name_at(struct lock_finder *finder, const struct address_space *space, uint64_t runtime_address);
