@@ -13,7 +13,7 @@ build_packages=(
     cmake:cmake gcc:gcc make:make pkg-config:pkg-config clang:clang libc6-dev
     libbpf-dev libdw-dev libelf-dev libiberty-dev libjansson-dev libunwind-dev zlib1g-dev
 )
-test_build_packages=("${build_packages[@]}" g++:g++ libcriterion-dev)
+test_build_packages=("${build_packages[@]}" g++:g++ libcriterion-dev libsqlite3-dev)
 test_packages=(
     "${test_build_packages[@]}"
     binutils:ld.gold dwz:dwz lld:ld.lld mold:ld.mold rustc:rustc

@@ -21,11 +21,15 @@ function(perfspy_workload name kind source)
     add_dependencies(workloads ${target})
 endfunction()
 
-foreach(name busy_epoll chain churn competing deep dlopen_loop eintr exec_chain family headless in_signal_handler
-        lockstep many_threads plt_loop py_embedded signals stall_meter vdso)
+foreach(name busy_epoll chain churn competing deadlock deep dlopen_loop eintr exec_chain family headless
+        in_signal_handler lock_holds lock_loop lockstep many_threads plt_loop py_embedded signals sleepers spin_lock
+        stall_meter thread_states vdso)
     perfspy_workload(${name} EXECUTABLE ${name}.c)
 endforeach()
-perfspy_workload(shapes EXECUTABLE shapes.cpp)
+foreach(name lock_convoy lock_kinds shapes)
+    perfspy_workload(${name} EXECUTABLE ${name}.cpp)
+endforeach()
+target_compile_options(workload_sleepers PRIVATE -fno-omit-frame-pointer)
 
 perfspy_workload(exec_chain2 EXECUTABLE exec_chain.c)
 target_compile_definitions(workload_exec_chain2 PRIVATE SECOND)
@@ -37,3 +41,12 @@ target_compile_definitions(workload_plugin_b PRIVATE PLUGIN_BURN=plugin_b_burn "
 
 perfspy_workload(plt_callee SHARED plt_callee.c)
 target_link_libraries(workload_plt_loop PRIVATE workload_plt_callee)
+
+perfspy_workload(lock_library SHARED lock_library.c)
+target_link_libraries(workload_lock_kinds PRIVATE workload_lock_library)
+
+pkg_check_modules(SQLITE IMPORTED_TARGET sqlite3)
+if(SQLITE_FOUND)
+    perfspy_workload(sqlite_threads EXECUTABLE sqlite_threads.c)
+    target_link_libraries(workload_sqlite_threads PRIVATE PkgConfig::SQLITE)
+endif()

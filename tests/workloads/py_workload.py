@@ -40,7 +40,7 @@ def run_for(seconds: float) -> None:
     signal.sigtimedwait([signal.SIGTERM], seconds)
 
 
-def finish(is_harmed: bool = False, **figures: int) -> NoReturn:
+def finish(is_harmed: bool = False, **figures: float) -> NoReturn:
     """Does not wait for the other threads."""
     say(" ".join(f"{key}={value}" for key, value in figures.items()))
     os._exit(is_harmed)

@@ -74,6 +74,21 @@ static inline void sleep_until(double end_s)
         usleep(10000);
 }
 
+static inline pthread_t start_thread(void *(*job)(void *), void *argument)
+{
+    pthread_t thread;
+    MUST(pthread_create(&thread, NULL, job, argument) == 0);
+    return thread;
+}
+
+static inline bool has_argument(int argc, char **argv, const char *word)
+{
+    for (int i = 2; i < argc; i++)
+        if (strcmp(argv[i], word) == 0)
+            return true;
+    return false;
+}
+
 static inline void on_terminate(int number)
 {
     (void)number;
