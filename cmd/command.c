@@ -4,7 +4,8 @@
 
 #include "cmd/spelling.h"
 
-const struct command *const commands[] = {&record_command, &dump_command, &doctor_command, &help_command, NULL};
+const struct command *const commands[] = {&record_command, &dump_command, &locks_command,
+                                          &doctor_command, &help_command, NULL};
 
 struct error *command_find(const char *name, const struct command **command)
 {
@@ -36,6 +37,8 @@ static struct error *unexpected_operand(const struct command *command, const cha
 
 struct error *command_parse(const struct command *command, char *const *words, struct settings *settings)
 {
+    if (command->default_rate_hz)
+        settings->sampling.rate_hz = command->default_rate_hz;
     struct error *error =
         options_parse(command->groups, words, settings, &settings->operands, &settings->target.command);
     /* In "record python -u app.py", the missing "--" is the cause, and the unknown -u only follows from it. */

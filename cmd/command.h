@@ -17,13 +17,14 @@ struct command {
     const char *examples;                     /* Whole lines, or NULL. */
     const struct option_group *const *groups; /* Ends with NULL. */
     size_t max_operands;
-    bool can_launch; /* It takes "-- CMD". */
+    bool can_launch;          /* It takes "-- CMD". */
+    uint32_t default_rate_hz; /* 0 for the usual one. */
 
     /* An error sets the exit status. Otherwise it is `status`, which starts as STATUS_OK. */
     struct error *(*run)(const struct settings *settings, struct signals *signals, int *status);
 };
 
-extern const struct command record_command, dump_command, doctor_command, help_command;
+extern const struct command record_command, dump_command, locks_command, doctor_command, help_command;
 
 /* Ends with NULL. */
 extern const struct command *const commands[];

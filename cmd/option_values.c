@@ -53,6 +53,21 @@ struct error *store_in_list(const char *value, void *field)
     return NULL;
 }
 
+struct error *store_in_set(const char *value, void *field)
+{
+    const text_list *list = field;
+    ARRAY_EACH(earlier, list) {
+        if (strcmp(*earlier, value) == 0)
+            return NULL;
+    }
+    return store_in_list(value, field);
+}
+
+struct error *store_one_path(const char *value, void *field)
+{
+    return *value ? store_text(value, field) : error_usage("the path is empty");
+}
+
 struct error *store_path(const char *value, void *field)
 {
     return *value ? store_in_list(value, field) : error_usage("the path is empty");

@@ -6,6 +6,8 @@
 MUST_CHECK struct error *store_true(const char *value, void *field);       /* bool */
 MUST_CHECK struct error *store_text(const char *value, void *field);       /* const char * */
 MUST_CHECK struct error *store_in_list(const char *value, void *field);    /* text_list */
+MUST_CHECK struct error *store_in_set(const char *value, void *field);     /* text_list, without repeats */
+MUST_CHECK struct error *store_one_path(const char *value, void *field);   /* const char * */
 MUST_CHECK struct error *store_path(const char *value, void *field);       /* text_list */
 MUST_CHECK struct error *store_folder(const char *value, void *field);     /* text_list; the folder must exist */
 MUST_CHECK struct error *store_pid(const char *value, void *field);        /* pid_list, without repeats */

@@ -1,6 +1,7 @@
 /* perfspy record: samples the target, and writes each output. */
 #include "base/memory.h"
 #include "cmd/command.h"
+#include "cmd/messages.h"
 #include "cmd/outputs.h"
 #include "cmd/recording.h"
 #include "cmd/summary.h"
@@ -25,6 +26,7 @@ static struct error *run_record(const struct settings *settings, struct signals 
     CLEANUP(target_deinit) struct target target = {0};
     TRY(target_check_usage(&settings->target));
     TRY(settings_check_backend(settings));
+    TRY(settings_check_locks(settings));
     TRY(outputs_open(&outputs, settings));
     TRY(target_resolve(&settings->target, &target));
     if (!outputs.list.count)
@@ -42,8 +44,11 @@ static struct error *run_record(const struct settings *settings, struct signals 
     };
     struct recording recording;
     TRY(recording_start(&recording, &plan, &profile));
-    recording_run(&recording);
-    bool is_complete = deliver(settings, &target, &profile, &outputs);
+    struct error *error = recording_run(&recording);
+    bool is_complete = !error && deliver(settings, &target, &profile, &outputs);
+    /* Reported now, as a launched command may run for long yet. */
+    if (error)
+        message_error(error);
     TRY(recording_finish(&recording, status));
     if (!is_complete)
         *status = STATUS_FAILED;
@@ -57,10 +62,11 @@ const struct command record_command = {
     .examples = "  perfspy record --pid 1234 --duration 30 -o out.svg\n"
                 "  perfspy record --pgrep redis-server --threads -o out.svg -o out.json\n"
                 "  perfspy record --native -o out.svg -- python3 app.py\n"
+                "  perfspy record --pid 1234 --lock-held g_cache -o holders.svg\n"
                 "  perfspy record --subprocesses -- make -j4\n",
     .groups =
-        (const struct option_group *const[]){&target_options, &sampling_options, &capture_options, &output_options,
-                                             &view_options, &symbol_options, &message_options, NULL},
+        (const struct option_group *const[]){&target_options, &sampling_options, &lock_options, &capture_options,
+                                             &output_options, &view_options, &symbol_options, &message_options, NULL},
     .can_launch = true,
     .run = run_record,
 };

@@ -37,6 +37,14 @@ static struct error *start_recorder(struct recording *recording)
                                                 : settings_for_recorder(settings, pids->items, pids->count);
     recording->options.is_launched = is_launched(recording);
     recording->options.keep_threads_apart = recording->plan.keep_threads_apart;
+    if (recording->plan.on_hold) {
+        struct lock_options *locks = &recording->options.locks;
+        recording->options.mode = CLOCK_MODE_WALL;
+        locks->is_wanted = locks->lists_holds = true;
+        locks->role = LOCK_ROLE_HOLDER;
+        locks->on_hold = recording->plan.on_hold;
+        locks->context = recording->plan.context;
+    }
     return recorder_start(&recording->options, recording->profile, &recording->recorder);
 }
 
@@ -128,7 +136,7 @@ static void pass_on(const struct recording *recording, const struct signal_event
         kill(recording->launch.pid, event->number);
 }
 
-void recording_run(struct recording *recording)
+struct error *recording_run(struct recording *recording)
 {
     const struct recording_plan *plan = &recording->plan;
     uint64_t duration_ns = plan->settings->sampling.duration_ns;
@@ -143,8 +151,10 @@ void recording_run(struct recording *recording)
             break;
     }
     progress_erase(&recording->progress);
+    struct error *error = NULL;
     recorder_stop(TAKE_POINTER(recording->recorder));
     pass_on(recording, &recording->stop_signal);
+    return error;
 }
 
 static void await_command_briefly(const struct recording *recording)

@@ -18,6 +18,10 @@ struct recording_plan {
 
     /* If set, called whenever the profile may have grown, and several times a second. Returns whether to go on. */
     bool (*on_turn)(struct profile *profile, void *context);
+
+    /* If set, long holds are listed in place of samples, and this is told of each. See struct lock_options. */
+    void (*on_hold)(void *context, const struct profile *profile, const struct hold *hold,
+                    const struct waiter *waiters);
     void *context;
 };
 
@@ -35,8 +39,9 @@ struct recording {
 MUST_CHECK struct error *recording_start(struct recording *recording, const struct recording_plan *plan,
                                          struct profile *profile);
 
-/* Samples until the duration is over, the target exits, a signal comes or on_turn says no. Completes the profile. */
-void recording_run(struct recording *recording);
+/* Samples until the duration is over, the target exits, a signal comes or on_turn says no. Completes the profile.
+ * Fails if a lock's name turned out to stand for none; recording_finish() must be called all the same. */
+MUST_CHECK struct error *recording_run(struct recording *recording);
 
 /* Waits for a launched command and sets `status` to its exit status; otherwise does nothing. We stand in for the
  * command: a signal that was sent to us alone is passed on, and its exit is ours. */

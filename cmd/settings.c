@@ -1,5 +1,6 @@
 #include "cmd/settings.h"
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "cmd/option_values.h"
 
@@ -8,6 +9,13 @@
 #define VALUE(name, function, member) .value_name = (name), .store = (function), FIELD(member)
 #define CHOICE(names, member) .choices = (names), FIELD(member)
 #define FULL_FILENAMES "full-filenames", 0, "show source files with their folders", FLAG(render.view.has_full_paths)
+#define DURATION \
+    "duration", 'd', "30, 1.5s, 500ms, 2m (default: until Ctrl-C or exit)", \
+        VALUE("TIME", store_time_limit, sampling.duration_ns)
+#define LOCK_NAME(member) VALUE("NAME", store_in_set, member), .implied = ""
+#define GIL FIELD(locks.held), .store = store_in_set, .implied = "gil"
+
+#define DEFAULT_THRESHOLD_NS (10 * NS_PER_MS)
 
 enum {
     DEFAULT_RATE_HZ = 100
@@ -15,7 +23,8 @@ enum {
 
 static const char *const backends[] = {
     [BACKEND_AUTO] = "auto", [BACKEND_EBPF] = "ebpf", [BACKEND_PTRACE] = "ptrace", NULL};
-static const char *const modes[] = {[MODE_CPU] = "cpu", NULL};
+const char *const clock_mode_names[] = {
+    [CLOCK_MODE_CPU] = "cpu", [CLOCK_MODE_WALL] = "wall", [CLOCK_MODE_OFF_CPU] = "off-cpu", NULL};
 
 static const struct option_spec target_table[] = {
     {"pid", 'p', "a running process; repeatable", VALUE("PID", store_pid, target.pids)},
@@ -26,10 +35,32 @@ static const struct option_spec target_table[] = {
 };
 
 static const struct option_spec sampling_table[] = {
-    {"duration", 'd', "30, 1.5s, 500ms, 2m (default: until Ctrl-C or exit)",
-     VALUE("TIME", store_time_limit, sampling.duration_ns)},
+    {DURATION},
     {"rate", 'r', "samples a second, up to 10000 (default: 100)", VALUE("HZ", store_rate, sampling.rate_hz)},
-    {"mode", 0, "which time to count", .value_name = "NAME", CHOICE(modes, sampling.mode)},
+    {"mode", 0, "which time to count", .value_name = "NAME", CHOICE(clock_mode_names, sampling.mode)},
+    {"idle", 'i', "count sleeping threads too: --mode wall", CHOICE(clock_mode_names, sampling.mode),
+     .implied = "wall"},
+    {0},
+};
+
+static const struct option_spec lock_table[] = {
+    {"lock-held", 0, "only the thread that holds this lock; repeatable", LOCK_NAME(locks.held)},
+    {"gil", 'g', "only the thread that holds the GIL: --lock-held gil", GIL},
+    {"lock-waiting", 0, "only the threads that wait for this lock; repeatable", LOCK_NAME(locks.waiting)},
+    {0},
+};
+
+static const struct option_spec hold_table[] = {
+    {"lock", 0, "repeatable (default: the GIL, or else every lock)", VALUE("NAME", store_in_set, locks.held)},
+    {"lock-held", 0, "the same, as record spells it", LOCK_NAME(locks.held)},
+    {"gil", 'g', "--lock gil", GIL},
+    {"threshold", 0, "list holds at least this long (default: 10ms)",
+     VALUE("TIME", store_duration, locks.threshold_ns)},
+    {"uncontended", 0, "also list holds that kept no thread waiting", FLAG(locks.uncontended)},
+    {"log", 0, "append the holds to this file, not to stdout", VALUE("FILE", store_one_path, locks.log_path)},
+    {DURATION},
+    {"rate", 'r', "looks at the locks a second (default: 1000)", VALUE("HZ", store_rate, sampling.rate_hz)},
+    {FULL_FILENAMES},
     {0},
 };
 
@@ -85,6 +116,8 @@ static const struct option_spec message_table[] = {
 
 const struct option_group target_options = {"Target", target_table};
 const struct option_group sampling_options = {"Sampling", sampling_table};
+const struct option_group lock_options = {"Locks", lock_table};
+const struct option_group hold_options = {"Holds", hold_table};
 const struct option_group capture_options = {"Capture", capture_table};
 const struct option_group dump_options = {"Frames", dump_table};
 const struct option_group symbol_options = {"Names", symbol_table};
@@ -96,6 +129,8 @@ void settings_init(struct settings *settings)
 {
     *settings = (struct settings){
         .sampling.rate_hz = DEFAULT_RATE_HZ,
+        .sampling.mode = MODE_NOT_GIVEN,
+        .locks.threshold_ns = DEFAULT_THRESHOLD_NS,
         .render.min_width_percent = RENDER_DEFAULT_MIN_WIDTH_PERCENT,
     };
 }
@@ -104,6 +139,8 @@ void settings_deinit(struct settings *settings)
 {
     free(settings->target.pids.items);
     free(settings->sampling.thread_globs.items);
+    free(settings->locks.held.items);
+    free(settings->locks.waiting.items);
     free(settings->symbols.debug_dirs.items);
     free(settings->output.paths.items);
     free(settings->operands.items);
@@ -121,13 +158,54 @@ struct error *settings_check_backend(const struct settings *settings)
     return NULL;
 }
 
+static const text_list *lock_names(const struct lock_settings *locks)
+{
+    return locks->waiting.count ? &locks->waiting : &locks->held;
+}
+
+struct error *settings_check_locks(const struct settings *settings)
+{
+    const struct lock_settings *locks = &settings->locks;
+    const text_list *names = lock_names(locks);
+    if (locks->held.count && locks->waiting.count)
+        return error_hint(error_usage("--lock-waiting cannot be combined with --lock-held or --gil"),
+                          "A profile shows the holders or the waiters. For the GIL's waiters, use --lock-waiting gil.");
+    if (names->count && settings->sampling.mode == CLOCK_MODE_CPU)
+        return error_hint(error_usage("--mode cpu cannot be combined with a lock option: a thread may hold a lock or "
+                                      "wait for one while it sleeps, and the CPU clock would miss that"),
+                          "Leave out --mode cpu. Samples that were not on a CPU end in a frame such as [sleeping].");
+    ARRAY_EACH(name, names) {
+        if (!**name && names->count > 1)
+            return error_hint(error_usage("a lock option without a name cannot be combined with named locks"),
+                              "Name every lock, or none.");
+    }
+    return NULL;
+}
+
+static struct lock_options locks_for_recorder(const struct lock_settings *locks)
+{
+    const text_list *names = lock_names(locks);
+    struct lock_options options = {.threshold_ns = locks->threshold_ns, .lists_uncontended = locks->uncontended};
+    if (names->count) {
+        options.is_wanted = true;
+        options.role = locks->waiting.count ? LOCK_ROLE_WAITER : LOCK_ROLE_HOLDER;
+        options.names = names->items;
+        options.name_count = *names->items[0] ? names->count : 0;
+    }
+    return options;
+}
+
 struct recorder_options settings_for_recorder(const struct settings *settings, const pid_t *pids, size_t pid_count)
 {
     const struct sampling_settings *sampling = &settings->sampling;
+    struct lock_options locks = locks_for_recorder(&settings->locks);
+    enum clock_mode usual_mode = locks.is_wanted ? CLOCK_MODE_WALL : CLOCK_MODE_CPU;
     return (struct recorder_options){
         .pids = pids,
         .pid_count = pid_count,
         .backend = sampling->locals ? BACKEND_PTRACE : sampling->backend,
+        .mode = sampling->mode == MODE_NOT_GIVEN ? usual_mode : sampling->mode,
+        .locks = locks,
         .rate_hz = sampling->rate_hz,
         .duration_ns = sampling->duration_ns,
         .subprocesses = sampling->subprocesses,

@@ -6,9 +6,7 @@
 #include "sampler/proc.h"
 #include "sampler/recorder.h"
 
-enum sampling_mode {
-    MODE_CPU
-};
+#define MODE_NOT_GIVEN ((enum clock_mode) - 1)
 
 struct target_settings {
     pid_list pids;
@@ -21,12 +19,19 @@ struct sampling_settings {
     uint64_t duration_ns; /* 0 for no limit. */
     uint32_t rate_hz;
     enum backend_choice backend;
-    enum sampling_mode mode;
+    enum clock_mode mode; /* Or MODE_NOT_GIVEN. */
     text_list thread_globs;
     bool subprocesses;
     bool native;
     bool kernel;
     bool locals;
+};
+
+struct lock_settings {
+    text_list held, waiting; /* Names, each once. An empty one stands for an option that was given without any. */
+    uint64_t threshold_ns;
+    bool uncontended;
+    const char *log_path;
 };
 
 struct symbol_settings {
@@ -42,6 +47,7 @@ struct output_settings {
 struct settings {
     struct target_settings target;
     struct sampling_settings sampling;
+    struct lock_settings locks;
     struct symbol_settings symbols;
     struct render_options render;
     struct output_settings output;
@@ -49,8 +55,11 @@ struct settings {
     bool quiet, json, help;
 };
 
-extern const struct option_group target_options, sampling_options, capture_options, dump_options, symbol_options,
-    view_options, output_options, message_options;
+extern const struct option_group target_options, sampling_options, lock_options, hold_options, capture_options,
+    dump_options, symbol_options, view_options, output_options, message_options;
+
+/* As --mode spells them, by enum clock_mode. */
+extern const char *const clock_mode_names[];
 
 /* Sets the defaults. */
 void settings_init(struct settings *settings);
@@ -58,6 +67,9 @@ void settings_deinit(struct settings *settings);
 
 /* Fails if the chosen backend cannot capture what the other options ask for. */
 MUST_CHECK struct error *settings_check_backend(const struct settings *settings);
+
+/* Fails if the lock options contradict each other or --mode. */
+MUST_CHECK struct error *settings_check_locks(const struct settings *settings);
 
 /* The options for sampling these processes. They point into the arguments. */
 struct recorder_options settings_for_recorder(const struct settings *settings, const pid_t *pids, size_t pid_count);

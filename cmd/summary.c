@@ -5,10 +5,17 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "cmd/locks_json.h"
+#include "cmd/locks_text.h"
 #include "cmd/messages.h"
+#include "profile/holds.h"
 
 /* With fewer samples due than this, chance alone can give none. */
 #define FEW_SAMPLES 5.0
+
+enum {
+    MAX_LOCK_LINES = 8
+};
 
 struct figures {
     double samples, duration_s, achieved_rate_hz, sampled_ms, target_cpu_ms, own_cpu_ms;
@@ -27,6 +34,44 @@ static struct figures measure(const struct profile *profile)
     };
 }
 
+static void explain_no_lock_samples(struct profile *profile, const struct sampling_settings *sampling)
+{
+    CLEANUP(lock_total_list_deinit) lock_total_list totals = holds_by_lock(profile);
+    bool wants_holders = profile->lock_role == LOCK_ROLE_HOLDER, was_seen = false;
+    ARRAY_EACH(total, &totals) {
+        was_seen |= (wants_holders ? total->facts->held_ns : total->facts->waited_ns) > 0;
+    }
+    const char *verb = wants_holders ? "held" : "waited for";
+    const char *advice = "Try a longer run or a higher --rate, in case that is rare and brief.";
+    if (!totals.count)
+        profile_add_note(profile, "No samples: no lock was found, and no thread was seen waiting for one.");
+    else if (!was_seen && totals.count == 1)
+        profile_add_note(profile, "No samples: %s was never %s when we looked. %s",
+                         locks_name(profile, totals.items[0].lock), verb, advice);
+    else if (!was_seen)
+        profile_add_note(profile, "No samples: the %zu locks were never %s when we looked. %s", totals.count, verb,
+                         advice);
+    else if (sampling->thread_globs.count)
+        profile_add_note(
+            profile, "No samples: no thread that matches --thread %s a lock. Use --threads to see their names.", verb);
+    else if (profile->mode == CLOCK_MODE_OFF_CPU)
+        profile_add_note(profile, "No samples: every thread that %s a lock was running. Leave out --mode off-cpu.",
+                         verb);
+    else
+        profile_add_note(profile, "No samples: a lock was %s, but not by a thread that could be sampled.", verb);
+}
+
+static void explain_no_cpu_samples(struct profile *profile, const struct sampling_settings *sampling)
+{
+    double target_cpu_ms = measure(profile).target_cpu_ms;
+    if (target_cpu_ms / 1000 * profile->rate_hz < FEW_SAMPLES)
+        profile_add_note(profile, "No samples: the target was asleep: try --idle, which counts time off a CPU too.%s",
+                         sampling->subprocesses ? "" : " If its children do the work, add --subprocesses.");
+    else
+        profile_add_note(profile, "No samples, though the target used %.0f ms of CPU time. Try the other --backend.",
+                         target_cpu_ms);
+}
+
 void summary_explain_if_empty(struct profile *profile, const struct sampling_settings *sampling)
 {
     struct figures figures = measure(profile);
@@ -37,14 +82,53 @@ void summary_explain_if_empty(struct profile *profile, const struct sampling_set
     else if (figures.duration_s * profile->rate_hz < FEW_SAMPLES)
         profile_add_note(profile, "No samples: the recording lasted only %.1f ms. Try a longer run or a higher --rate.",
                          figures.duration_s * 1000);
+    else if (profile->lock_role != LOCK_ROLE_ANY)
+        explain_no_lock_samples(profile, sampling);
     else if (sampling->thread_globs.count)
-        profile_add_note(profile, "No samples: no thread that matches --thread ran. Use --threads to see their names.");
-    else if (figures.target_cpu_ms / 1000 * profile->rate_hz < FEW_SAMPLES)
-        profile_add_note(profile, "No samples: the target was asleep or stopped, and only time on a CPU is sampled.%s",
-                         sampling->subprocesses ? "" : " If its children do the work, add --subprocesses.");
+        profile_add_note(profile, "No samples: no thread that matches --thread %s. Use --threads to see their names.",
+                         profile->mode == CLOCK_MODE_CPU    ? "ran"
+                         : profile->mode == CLOCK_MODE_WALL ? "was found"
+                                                            : "was off a CPU");
+    else if (profile->mode == CLOCK_MODE_CPU)
+        explain_no_cpu_samples(profile, sampling);
+    else if (profile->mode == CLOCK_MODE_OFF_CPU)
+        profile_add_note(profile, "No samples: the target was always running. Try --mode cpu or --mode wall.");
     else
-        profile_add_note(profile, "No samples, though the target used %.0f ms of CPU time. Try the other --backend.",
-                         figures.target_cpu_ms);
+        profile_add_note(profile, "No samples: no thread of the target could be read. Try the other --backend.");
+}
+
+static char *describe_sampled_time(const struct profile *profile, double target_cpu_ms)
+{
+    bool is_off_cpu = profile->mode == CLOCK_MODE_OFF_CPU;
+    if (profile->lock_role == LOCK_ROLE_HOLDER)
+        return must_format("of holding a lock%s", is_off_cpu ? " while off a CPU" : "");
+    if (profile->lock_role == LOCK_ROLE_WAITER)
+        return must_strdup("of waiting for a lock, over all threads");
+    if (profile->mode != CLOCK_MODE_CPU)
+        return must_format("of %s time, over all threads", is_off_cpu ? "off-CPU" : "wall-clock");
+    return profile->target_cpu_ns ? must_format("of the target's %.0f ms of CPU time", target_cpu_ms)
+                                  : must_strdup("of CPU time");
+}
+
+static void print_locks(const struct profile *profile)
+{
+    CLEANUP(lock_total_list_deinit) lock_total_list totals = holds_by_lock(profile);
+    bool has_many_processes = false;
+    ARRAY_EACH(total, &totals) {
+        has_many_processes |= total->facts->pid != totals.items[0].facts->pid;
+    }
+    size_t used = 0;
+    ARRAY_EACH(total, &totals) {
+        if (!lock_total_is_used(total) || ++used > MAX_LOCK_LINES)
+            continue;
+        AUTO_FREE char *pid = has_many_processes ? must_format(" (pid %d)", total->facts->pid) : NULL;
+        AUTO_FREE char *held =
+            total->facts->is_watched ? must_format("held %.1f%% of the time, and ", 100 * total->held_fraction) : NULL;
+        message_detail("%s%s was %swaited for %.0f ms", locks_name(profile, total->lock), pid ? pid : "",
+                       held ? held : "", (double)total->facts->waited_ns / NS_PER_MS);
+    }
+    if (used > MAX_LOCK_LINES)
+        message_detail("and %zu more; --json lists them all", used - MAX_LOCK_LINES);
 }
 
 static void print_figures(const struct profile *profile)
@@ -60,23 +144,36 @@ static void print_figures(const struct profile *profile)
     if (tallies[TALLY_LATE_TICKS] || tallies[TALLY_RESTARTED_CALLS])
         message_detail("late ticks: %" PRIu64 "; restarted system calls: %" PRIu64, tallies[TALLY_LATE_TICKS],
                        tallies[TALLY_RESTARTED_CALLS]);
-    AUTO_FREE char *whole =
-        profile->target_cpu_ns ? must_format(" of the target's %.0f ms", figures.target_cpu_ms) : NULL;
-    message_detail("they stand for %.0f ms%s of CPU time; perfspy itself used %.0f ms", figures.sampled_ms,
-                   whole ? whole : "", figures.own_cpu_ms);
+    AUTO_FREE char *time = describe_sampled_time(profile, figures.target_cpu_ms);
+    message_detail("they stand for %.0f ms %s; perfspy itself used %.0f ms", figures.sampled_ms, time,
+                   figures.own_cpu_ms);
+    print_locks(profile);
+}
+
+static void print_notes(const struct profile *profile)
+{
+    ARRAY_EACH(note, &profile->notes) {
+        message_print("%s", profile_string(profile, *note));
+    }
+}
+
+void summary_print_warnings(const struct profile *profile)
+{
+    if (profile->tallies[TALLY_LOST])
+        message_print("%" PRIu64 " samples were lost", profile->tallies[TALLY_LOST]);
+    print_notes(profile);
 }
 
 void summary_print(const struct profile *profile, const struct outputs *outputs, bool is_quiet)
 {
-    if (!is_quiet)
-        print_figures(profile);
-    else if (profile->tallies[TALLY_LOST])
-        message_print("%" PRIu64 " samples were lost", profile->tallies[TALLY_LOST]);
-    ARRAY_EACH(note, &profile->notes) {
-        message_print("%s", profile_string(profile, *note));
+    if (is_quiet) {
+        summary_print_warnings(profile);
+        return;
     }
+    print_figures(profile);
+    print_notes(profile);
     ARRAY_EACH(output, &outputs->list) {
-        if (!is_quiet && output->is_written && !output_file_is_stdout(output->file))
+        if (output->is_written && !output_file_is_stdout(output->file))
             message_print("wrote %s", output_file_path(output->file));
     }
 }
@@ -86,7 +183,7 @@ static json_t *json_thousandths(double number)
     return json_real(round(number * 1000) / 1000);
 }
 
-void summary_print_json(const struct profile *profile, const struct outputs *outputs)
+json_t *summary_json(const struct profile *profile)
 {
     static const char *const tally_keys[TALLY_COUNT] = {
         [TALLY_LOST] = "lost",
@@ -97,26 +194,35 @@ void summary_print_json(const struct profile *profile, const struct outputs *out
         [TALLY_GUESSED] = "guessed",
     };
     struct figures figures = measure(profile);
-    json_t *result = json_object(), *paths = json_array(), *notes = json_array();
+    json_t *result = json_object(), *notes = json_array();
     json_object_set_new(result, "command", message_json_text(profile_string(profile, profile->command)));
     json_object_set_new(result, "backend", message_json_text(profile_string(profile, profile->backend)));
     json_object_set_new(result, "rate_hz", json_integer(profile->rate_hz));
-    json_object_set_new(result, "achieved_rate_hz", json_thousandths(figures.achieved_rate_hz));
     json_object_set_new(result, "duration_s", json_thousandths(figures.duration_s));
-    json_object_set_new(result, "samples", json_integer(llround(figures.samples)));
     for (int tally = 0; tally < TALLY_COUNT; tally++)
         json_object_set_new(result, tally_keys[tally], json_integer((json_int_t)profile->tallies[tally]));
-    json_object_set_new(result, "sampled_ms", json_thousandths(figures.sampled_ms));
     json_object_set_new(result, "target_cpu_ms", json_thousandths(figures.target_cpu_ms));
     json_object_set_new(result, "own_cpu_ms", json_thousandths(figures.own_cpu_ms));
+    json_object_set_new(result, "locks", locks_json(profile));
+    ARRAY_EACH(note, &profile->notes) {
+        json_array_append_new(notes, message_json_text(profile_string(profile, *note)));
+    }
+    json_object_set_new(result, "notes", notes);
+    return result;
+}
+
+void summary_print_json(const struct profile *profile, const struct outputs *outputs)
+{
+    struct figures figures = measure(profile);
+    json_t *result = summary_json(profile), *paths = json_array();
+    json_object_set_new(result, "mode", json_string(clock_mode_names[profile->mode]));
+    json_object_set_new(result, "samples", json_integer(llround(figures.samples)));
+    json_object_set_new(result, "achieved_rate_hz", json_thousandths(figures.achieved_rate_hz));
+    json_object_set_new(result, "sampled_ms", json_thousandths(figures.sampled_ms));
     ARRAY_EACH(output, &outputs->list) {
         if (output->is_written)
             json_array_append_new(paths, message_json_text(output_file_path(output->file)));
     }
-    ARRAY_EACH(note, &profile->notes) {
-        json_array_append_new(notes, message_json_text(profile_string(profile, *note)));
-    }
     json_object_set_new(result, "outputs", paths);
-    json_object_set_new(result, "notes", notes);
     message_json(result);
 }

@@ -23,6 +23,7 @@ struct builder {
     ARRAY(struct draft) drafts;
     struct map later_children; /* By parent and text. */
     struct visit *visits;      /* By stack. */
+    struct map revisits;       /* By root and stack: where it led, for a stack that has had several roots. */
     ARRAY(uint32_t) unvisited;
 };
 
@@ -74,24 +75,43 @@ static uint32_t add_stack(struct builder *builder, uint32_t root, uint32_t stack
 
 static uint32_t add_stack_reversed(struct builder *builder, uint32_t root, uint32_t stack)
 {
-    if (!was_visited(builder, root, stack)) {
-        uint32_t node = root;
-        for (uint32_t rest = stack; rest != STACK_EMPTY; rest = builder->profile->stacks.items[rest].caller)
-            node = add_leaf_of(builder, node, rest);
-        builder->visits[stack] = (struct visit){root, node};
+    uint32_t node = root;
+    for (uint32_t rest = stack; rest != STACK_EMPTY; rest = builder->profile->stacks.items[rest].caller)
+        node = add_leaf_of(builder, node, rest);
+    builder->visits[stack] = (struct visit){root, node};
+    return node;
+}
+
+static uint32_t add_frames(struct builder *builder, uint32_t root, uint32_t stack, bool reverse)
+{
+    if (stack == STACK_EMPTY)
+        return add_child(builder, root, builder->labelling.of_empty_stack);
+    if (was_visited(builder, root, stack))
+        return builder->visits[stack].node;
+    /* A thread may go back and forth between roots, as its lock or its state changes. */
+    uint64_t key = map_key_of_pair(root, stack);
+    bool is_revisit = builder->visits[stack].node != VIEW_ROOT;
+    uint32_t node = is_revisit ? (uint32_t)map_get(&builder->revisits, key) : VIEW_ROOT;
+    if (node == VIEW_ROOT) {
+        node = reverse ? add_stack_reversed(builder, root, stack) : add_stack(builder, root, stack);
+        if (is_revisit)
+            map_put(&builder->revisits, key, node);
     }
-    return builder->visits[stack].node;
+    return node;
 }
 
 /* Returns the node at which the sample's path ends. */
 static uint32_t add_sample(struct builder *builder, const struct sample *sample, bool reverse)
 {
-    uint32_t root = VIEW_ROOT;
-    for (uint32_t i = 0; i < builder->view->added_roots; i++)
-        root = add_child(builder, root, builder->labelling.of_thread[sample->thread][i]);
-    if (sample->stack == STACK_EMPTY)
-        return add_child(builder, root, builder->labelling.of_empty_stack);
-    return reverse ? add_stack_reversed(builder, root, sample->stack) : add_stack(builder, root, sample->stack);
+    const struct labelling *labelling = &builder->labelling;
+    uint32_t node = labelling->of_lock ? add_child(builder, VIEW_ROOT, labelling->of_lock[sample->lock]) : VIEW_ROOT;
+    for (uint32_t i = 0; i < labelling->thread_roots; i++)
+        node = add_child(builder, node, labelling->of_thread[sample->thread][i]);
+    bool has_state = has_state_leaf(builder->profile, sample);
+    if (has_state && reverse)
+        node = add_child(builder, node, labelling_of_state(labelling, sample));
+    node = add_frames(builder, node, sample->stack, reverse);
+    return has_state && !reverse ? add_child(builder, node, labelling_of_state(labelling, sample)) : node;
 }
 
 /* Taking one thread at a time keeps the visits good, as the root then seldom changes. */
@@ -108,6 +128,7 @@ static void add_samples(struct builder *builder, bool reverse)
     free(builder->visits);
     free(builder->unvisited.items);
     map_deinit(&builder->later_children);
+    map_deinit(&builder->revisits);
 }
 
 /* All drafts but the root, by a counting sort on their labels. */

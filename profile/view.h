@@ -17,6 +17,20 @@ struct view_options {
 /* The node above all stacks. It has no label. */
 #define VIEW_ROOT 0U
 
+/* What a FRAME_MARKER label stands for. */
+enum marker {
+    MARKER_OTHER,
+    MARKER_LOCK, /* "[lock NAME]": the first root, in a profile of holders or of waiters. */
+
+    /* The leaf of a sample that was not running, in a profile that counts such time. */
+    MARKER_RUNNABLE,
+    MARKER_SLEEPING,
+    MARKER_DISK,
+    MARKER_STOPPED,
+    MARKER_WAITING, /* "[waiting for NAME]" */
+    MARKER_COUNT
+};
+
 /* What a frame is called and where its code is. The strings are printable (see base/text.h) and never NULL. */
 struct view_label {
     const char *text; /* Never empty. */
@@ -24,6 +38,7 @@ struct view_label {
     uint32_t line;  /* The running line where frames are split by line, else the function's first; or 0. */
     uint32_t first; /* The first label with the same text: a function may be both inlined and called, say. */
     enum frame_kind kind;
+    enum marker marker;
     bool is_inlined;
 };
 
@@ -41,7 +56,7 @@ struct view {
     ARRAY(struct view_node) nodes;   /* Depth first, parents before children, and children sorted by text. */
     uint32_t *sample_nodes;          /* For each sample of the profile, the node at which its path ends. */
     uint32_t max_depth;
-    uint32_t added_roots; /* How many frames the options put before each stack. They stay first when reversed. */
+    uint32_t added_roots; /* How many frames go before each stack. They stay first when reversed. */
     struct interner strings;
 };
 

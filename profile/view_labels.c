@@ -78,10 +78,11 @@ static struct view_label frame_label(struct labeller *labeller, const struct fra
     return label;
 }
 
-static void request_marker(struct labeller *labeller, const char *text, uint32_t *index)
+static void request_marker(struct labeller *labeller, enum marker marker, const char *text, uint32_t *index)
 {
     struct request request = {
-        .label = {.text = keep_printable(labeller, text), .module = "", .file = "", .kind = FRAME_MARKER}};
+        .label = {
+            .text = keep_printable(labeller, text), .module = "", .file = "", .kind = FRAME_MARKER, .marker = marker}};
     request.index = index;
     ARRAY_PUSH(&labeller->requests, request);
 }
@@ -94,11 +95,11 @@ static uint32_t request_roots(struct labeller *labeller, const struct thread *th
     if (labeller->options->by_process) {
         AUTO_FREE char *text =
             must_format("[process %s (%d)]", profile_string(profile, thread->process_name), thread->pid);
-        request_marker(labeller, text, &roots[count++]);
+        request_marker(labeller, MARKER_OTHER, text, &roots[count++]);
     }
     if (labeller->options->by_thread) {
         AUTO_FREE char *text = must_format("[thread %s (%d)]", profile_string(profile, thread->name), thread->tid);
-        request_marker(labeller, text, &roots[count++]);
+        request_marker(labeller, MARKER_OTHER, text, &roots[count++]);
     }
     return count;
 }
@@ -113,7 +114,7 @@ static void request_used_labels(struct labeller *labeller, struct labelling *lab
         stack_is_used[sample->stack] = thread_is_used[sample->thread] = true;
     }
     if (stack_is_used[STACK_EMPTY])
-        request_marker(labeller, FRAME_NAME_UNKNOWN, &labelling->of_empty_stack);
+        request_marker(labeller, MARKER_OTHER, FRAME_NAME_UNKNOWN, &labelling->of_empty_stack);
     for (size_t stack = profile->stacks.count - 1; stack != STACK_EMPTY; stack--) {
         const struct stack_node *node = &profile->stacks.items[stack];
         if (stack_is_used[stack])
@@ -127,7 +128,47 @@ static void request_used_labels(struct labeller *labeller, struct labelling *lab
     }
     for (size_t i = 0; i < profile->threads.count; i++) {
         if (thread_is_used[i])
-            labeller->view->added_roots = request_roots(labeller, &profile->threads.items[i], labelling->of_thread[i]);
+            labelling->thread_roots = request_roots(labeller, &profile->threads.items[i], labelling->of_thread[i]);
+    }
+}
+
+static void request_lock_marker(struct labeller *labeller, enum marker marker, size_t lock, uint32_t *index)
+{
+    const char *name = profile_string(labeller->profile, labeller->profile->locks.items[lock].name);
+    AUTO_FREE char *text = must_format("[%s %s]", marker == MARKER_LOCK ? "lock" : "waiting for", name);
+    request_marker(labeller, marker, text, index);
+}
+
+static void request_locks_and_states(struct labeller *labeller, struct labelling *labelling)
+{
+    static const enum marker markers[THREAD_STATE_COUNT] = {
+        [THREAD_RUNNABLE] = MARKER_RUNNABLE,
+        [THREAD_SLEEPING] = MARKER_SLEEPING,
+        [THREAD_DISK] = MARKER_DISK,
+        [THREAD_STOPPED] = MARKER_STOPPED,
+    };
+    const struct profile *profile = labeller->profile;
+    AUTO_FREE bool *lock_is_used = must_zalloc(profile->locks.count);
+    AUTO_FREE bool *wait_is_used = must_zalloc(profile->locks.count);
+    bool state_is_used[THREAD_STATE_COUNT] = {0};
+    ARRAY_EACH(sample, &profile->samples) {
+        lock_is_used[sample->lock] = true;
+        if (has_state_leaf(profile, sample) && sample->waits_for == LOCK_NONE)
+            state_is_used[sample->state] = true;
+        else if (has_state_leaf(profile, sample))
+            wait_is_used[sample->waits_for] = true;
+    }
+    for (size_t lock = 0; lock < profile->locks.count; lock++) {
+        if (lock_is_used[lock] && labelling->of_lock)
+            request_lock_marker(labeller, MARKER_LOCK, lock, &labelling->of_lock[lock]);
+        if (wait_is_used[lock])
+            request_lock_marker(labeller, MARKER_WAITING, lock, &labelling->of_wait[lock]);
+    }
+    for (enum thread_state state = 0; state < THREAD_STATE_COUNT; state++) {
+        if (!state_is_used[state])
+            continue;
+        AUTO_FREE char *text = must_format("[%s]", thread_state_name(state));
+        request_marker(labeller, markers[state], text, &labelling->of_state[state]);
     }
 }
 
@@ -138,6 +179,7 @@ static int compare_labels(const struct view_label *a, const struct view_label *b
     order = order ?: COMPARE(a->is_inlined, b->is_inlined);
     order = order ?: COMPARE(!*a->file, !*b->file);
     order = order ?: COMPARE(a->kind, b->kind);
+    order = order ?: COMPARE(a->marker, b->marker);
     order = order ?: strcmp(a->file, b->file);
     order = order ?: COMPARE(a->line, b->line);
     return order ?: strcmp(a->module, b->module);
@@ -171,7 +213,10 @@ void labelling_init(struct labelling *labelling, struct view *view, const struct
     *labelling = (struct labelling){
         .of_frame = must_zalloc((interner_count(&profile->frames) + 1) * sizeof *labelling->of_frame),
         .of_thread = must_zalloc((profile->threads.count + 1) * sizeof *labelling->of_thread),
+        .of_wait = must_zalloc(profile->locks.count * sizeof *labelling->of_wait),
     };
+    if (profile->lock_role != LOCK_ROLE_ANY)
+        labelling->of_lock = must_zalloc(profile->locks.count * sizeof *labelling->of_lock);
     struct labeller labeller = {
         .profile = profile,
         .options = options,
@@ -179,7 +224,9 @@ void labelling_init(struct labelling *labelling, struct view *view, const struct
         .printable_strings = must_zalloc(interner_count(&profile->strings) * sizeof(const char *)),
     };
     request_used_labels(&labeller, labelling);
+    request_locks_and_states(&labeller, labelling);
     number_labels(&labeller);
+    view->added_roots = labelling->thread_roots + (labelling->of_lock != NULL);
     free(labeller.requests.items);
     free(labeller.printable_strings);
 }
@@ -188,4 +235,6 @@ void labelling_deinit(struct labelling *labelling)
 {
     free(labelling->of_frame);
     free(labelling->of_thread);
+    free(labelling->of_lock);
+    free(labelling->of_wait);
 }

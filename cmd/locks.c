@@ -1,0 +1,177 @@
+/* perfspy locks: lists long holds as they happen, and then ranks the code behind them. */
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "cmd/command.h"
+#include "cmd/hold_log.h"
+#include "cmd/locks_json.h"
+#include "cmd/locks_text.h"
+#include "cmd/messages.h"
+#include "cmd/recording.h"
+#include "cmd/summary.h"
+#include "profile/holds.h"
+
+enum {
+    DEFAULT_POLL_RATE_HZ = 1000,
+    MAX_LIVE_FRAMES = 6
+};
+
+struct listing {
+    const struct settings *settings;
+    struct hold_log log;
+    struct error *log_error;
+    bool has_printed;
+};
+
+/* A log is read beside other logs, so it needs the time of day. */
+static void print_time_of_day(FILE *stream, uint64_t ts_ns)
+{
+    struct timespec time = timespec_from_ns(clock_read_ns(CLOCK_REALTIME) - clock_now_ns() + ts_ns);
+    struct tm local = {0};
+    localtime_r(&time.tv_sec, &local);
+    char stamp[32];
+    strftime(stamp, sizeof stamp, "%Y-%m-%d %H:%M:%S", &local);
+    fprintf(stream, "# %s.%03d\n", stamp, (int)((uint64_t)time.tv_nsec / NS_PER_MS));
+}
+
+static void list_hold(void *context, const struct profile *profile, const struct hold *hold,
+                      const struct waiter *waiters)
+{
+    struct listing *listing = context;
+    const struct view_options *view = &listing->settings->render.view;
+    if (listing->log.stream && !listing->log_error) {
+        print_time_of_day(listing->log.stream, hold->ts_ns);
+        locks_print_hold(listing->log.stream, profile, hold, waiters, view, SIZE_MAX);
+        listing->log_error = hold_log_flush(&listing->log);
+    } else if (!listing->log.stream && !listing->settings->json) {
+        locks_print_hold(stdout, profile, hold, waiters, view, MAX_LIVE_FRAMES);
+        fflush(stdout);
+        listing->has_printed = true;
+    }
+}
+
+/* In `perfspy locks | head`, nobody would be left to read the rest. */
+static bool can_still_write(struct profile *profile, void *context)
+{
+    (void)profile;
+    const struct listing *listing = context;
+    return !listing->log_error && !ferror(stdout);
+}
+
+static void explain_if_no_holds(struct profile *profile, const struct lock_settings *settings)
+{
+    if (profile->holds.count)
+        return;
+    CLEANUP(lock_total_list_deinit) lock_total_list totals = holds_by_lock(profile);
+    double threshold_ms = (double)settings->threshold_ns / NS_PER_MS;
+    if (!totals.count)
+        profile_add_note(profile, "No long holds: no lock was found, and no thread was seen waiting for one. "
+                                  "Name one with --lock NAME.");
+    else if (!lock_total_is_used(&totals.items[0]))
+        profile_add_note(profile, "No long holds: %s. Try a longer --duration, or another --lock.",
+                         totals.count == 1 ? "the lock was never held" : "none of the locks was ever held");
+    else
+        profile_add_note(profile,
+                         "No long holds: none of %g ms or more %s. Try a lower --threshold%s; "
+                         "`perfspy record --lock-held` shows where many short holds add up.",
+                         threshold_ms, settings->uncontended ? "was seen" : "kept a thread waiting",
+                         settings->uncontended ? "" : " or --uncontended");
+}
+
+static void print_json(const struct profile *profile, const struct settings *settings)
+{
+    json_t *result = summary_json(profile);
+    json_object_set_new(result, "threshold_ms", json_real((double)settings->locks.threshold_ns / NS_PER_MS));
+    json_object_set_new(result, "holds", locks_holds_json(profile, &settings->render.view));
+    json_object_set_new(result, "culprits", locks_culprits_json(profile, &settings->render.view));
+    message_json(result);
+}
+
+static void conclude(const struct listing *listing, const struct target *target, struct profile *profile)
+{
+    const struct settings *settings = listing->settings;
+    explain_if_no_holds(profile, &settings->locks);
+    if (settings->json) {
+        print_json(profile, settings);
+    } else {
+        struct view_options view = settings->render.view;
+        view.by_process = settings->sampling.subprocesses || target->pids.count > 1;
+        if (listing->has_printed)
+            putchar('\n');
+        locks_print_totals(profile, &view);
+        fflush(stdout);
+    }
+    if (!settings->quiet)
+        message_print("%zu long hold%s in %.2f s", profile->holds.count, profile->holds.count == 1 ? "" : "s",
+                      (double)profile->duration_ns / NS_PER_S);
+    summary_print_warnings(profile);
+}
+
+static struct error *watch(struct listing *listing, const struct target *target, struct signals *signals, int *status)
+{
+    const struct settings *settings = listing->settings;
+    CLEANUP(profile_deinit) struct profile profile;
+    profile_init(&profile, false);
+    struct recording_plan plan = {
+        .settings = settings,
+        .target = target,
+        .signals = signals,
+        .keep_threads_apart = true,
+        .owns_stdout = settings->json,
+        .on_turn = can_still_write,
+        .on_hold = list_hold,
+        .context = listing,
+    };
+    struct recording recording;
+    TRY(recording_start(&recording, &plan, &profile));
+    struct error *error = recording_run(&recording);
+    if (!error)
+        conclude(listing, target, &profile);
+    /* Reported now, as a launched command may run for long yet. */
+    bool has_failed = error || listing->log_error;
+    if (error) {
+        message_error(error);
+        hold_log_abandon(&listing->log);
+    }
+    if (listing->log_error)
+        message_error(TAKE_POINTER(listing->log_error));
+    TRY(recording_finish(&recording, status));
+    if (has_failed)
+        *status = STATUS_FAILED;
+    return NULL;
+}
+
+static struct error *run_locks(const struct settings *settings, struct signals *signals, int *status)
+{
+    const char *log_path = settings->locks.log_path;
+    CLEANUP(target_deinit) struct target target = {0};
+    TRY(target_check_usage(&settings->target));
+    TRY(settings_check_backend(settings));
+    TRY(settings_check_locks(settings));
+    if (log_path && settings->json && strcmp(log_path, "-") == 0)
+        return error_hint(error_usage("--json and --log - both need stdout"), "Write the log to a file.");
+    TRY(target_resolve(&settings->target, &target));
+
+    struct listing listing = {.settings = settings};
+    if (log_path)
+        TRY(hold_log_open(&listing.log, log_path));
+    struct error *error = watch(&listing, &target, signals, status);
+    if (error)
+        hold_log_abandon(&listing.log);
+    hold_log_deinit(&listing.log);
+    return error;
+}
+
+const struct command locks_command = {
+    .name = "locks",
+    .summary = "List long holds of a lock or the GIL, and who waited",
+    .synopsis = "[OPTIONS] (--pid PID | --pgrep PATTERN | -- COMMAND...)",
+    .examples = "  perfspy locks --gil --pgrep app.py\n"
+                "  perfspy locks --pid 1234 --lock g_cache --threshold 2ms --log holds.log\n",
+    .groups = (const struct option_group *const[]){&target_options, &hold_options, &capture_options, &symbol_options,
+                                                   &message_options, NULL},
+    .can_launch = true,
+    .default_rate_hz = DEFAULT_POLL_RATE_HZ,
+    .run = run_locks,
+};

@@ -1,0 +1,101 @@
+#include "cmd/locks_json.h"
+
+#include <math.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "cmd/messages.h"
+#include "profile/holds.h"
+
+static json_t *ms_json(uint64_t ns)
+{
+    return json_real((double)ns / NS_PER_MS);
+}
+
+static json_t *name_json(const struct profile *profile, uint32_t name)
+{
+    return message_json_text(profile_string(profile, name));
+}
+
+static json_t *stack_json(const struct profile *profile, uint32_t stack, const struct view_options *options)
+{
+    json_t *names = json_array();
+    for (; stack != STACK_EMPTY; stack = profile->stacks.items[stack].caller) {
+        const struct frame *frame = profile_frame(profile, profile->stacks.items[stack].frame);
+        AUTO_FREE char *text = view_frame_text(profile, frame, options);
+        json_array_insert_new(names, 0, json_string(text));
+    }
+    return names;
+}
+
+json_t *locks_json(const struct profile *profile)
+{
+    CLEANUP(lock_total_list_deinit) lock_total_list totals = holds_by_lock(profile);
+    json_t *locks = json_array();
+    ARRAY_EACH(total, &totals) {
+        json_t *lock = json_object();
+        json_object_set_new(lock, "name", name_json(profile, total->facts->name));
+        json_object_set_new(lock, "pid", json_integer(total->facts->pid));
+        json_object_set_new(lock, "held_fraction",
+                            total->facts->is_watched ? json_real(round(total->held_fraction * 1e6) / 1e6)
+                                                     : json_null());
+        json_object_set_new(lock, "wait_ms", ms_json(total->facts->waited_ns));
+        json_array_append_new(locks, lock);
+    }
+    return locks;
+}
+
+static json_t *waiters_json(const struct profile *profile, const struct hold *hold)
+{
+    json_t *result = json_array();
+    const struct waiter *waiters = hold_waiters(profile, hold);
+    for (uint32_t i = 0; i < hold->waiter_count; i++) {
+        const struct thread *thread = &profile->threads.items[waiters[i].thread];
+        json_array_append_new(result,
+                              json_pack("{si so so}", "tid", thread->tid, "thread", name_json(profile, thread->name),
+                                        "waited_ms", ms_json(waiters[i].waited_ns)));
+    }
+    return result;
+}
+
+json_t *locks_holds_json(const struct profile *profile, const struct view_options *options)
+{
+    json_t *holds = json_array();
+    ARRAY_EACH(hold, &profile->holds) {
+        const struct thread *holder = &profile->threads.items[hold->thread];
+        json_t *result = json_object();
+        json_object_set_new(result, "lock", name_json(profile, profile->locks.items[hold->lock].name));
+        json_object_set_new(result, "pid", json_integer(holder->pid));
+        json_object_set_new(result, "tid", json_integer(holder->tid));
+        json_object_set_new(result, "thread", name_json(profile, holder->name));
+        json_object_set_new(result, "ts_ns", json_integer((json_int_t)hold->ts_ns));
+        json_object_set_new(result, "duration_ms", ms_json(hold->duration_ns));
+        json_object_set_new(result, "error_ms", ms_json(hold->error_ns));
+        json_object_set_new(result, "began_earlier", json_boolean(hold->began_earlier));
+        json_object_set_new(result, "is_open", json_boolean(hold->is_open));
+        json_object_set_new(result, "stack", stack_json(profile, hold->stack, options));
+        json_object_set_new(result, "waiters", waiters_json(profile, hold));
+        json_array_append_new(holds, result);
+    }
+    return holds;
+}
+
+json_t *locks_culprits_json(const struct profile *profile, const struct view_options *options)
+{
+    struct view_options without_lines = {.has_full_paths = options->has_full_paths, .hides_lines = true};
+    CLEANUP(culprit_list_deinit) culprit_list ranking = holds_by_culprit(profile);
+    json_t *culprits = json_array();
+    ARRAY_EACH(culprit, &ranking) {
+        json_t *result = json_object();
+        json_object_set_new(result, "lock", name_json(profile, profile->locks.items[culprit->lock].name));
+        json_object_set_new(result, "stack", stack_json(profile, culprit->stack, &without_lines));
+        json_object_set_new(result, "waited_ms", ms_json(culprit->waited_ns));
+        json_object_set_new(result, "count", json_integer((json_int_t)culprit->count));
+        json_object_set_new(result, "total_ms", ms_json(culprit->total_ns));
+        json_object_set_new(result, "median_ms", ms_json(culprit->median_ns));
+        json_object_set_new(result, "p99_ms", ms_json(culprit->p99_ns));
+        json_object_set_new(result, "longest_ms", ms_json(culprit->longest_ns));
+        json_array_append_new(culprits, result);
+    }
+    return culprits;
+}

@@ -1,0 +1,39 @@
+/* Adds up a profile's holds: by lock, and by the code that held it. */
+#pragma once
+
+#include "profile/profile.h"
+
+struct lock_total {
+    uint32_t lock;
+    const struct profile_lock *facts; /* Stale once the profile gains a lock. */
+    double held_fraction;             /* Of the time for which it was watched; 0 if it was not. */
+    size_t hold_count;                /* Of the long holds that the profile lists. */
+    uint64_t longest_ns;
+};
+
+typedef ARRAY(struct lock_total) lock_total_list;
+
+/* The most waited for first, then the most held. Leaves out what may not be a lock, unless it was used as one. */
+lock_total_list holds_by_lock(const struct profile *profile);
+void lock_total_list_deinit(lock_total_list *totals);
+
+/* Whether it was seen to be held or waited for. */
+bool lock_total_is_used(const struct lock_total *total);
+
+/* The holds of locks with one name whose stacks have the same functions, on whatever lines and in whatever threads. */
+struct culprit {
+    uint32_t lock, stack; /* Those of its longest hold. */
+    size_t count;
+    uint64_t waited_ns; /* By all the waiters of all these holds. */
+    uint64_t total_ns, median_ns, longest_ns;
+    uint64_t p99_ns; /* By nearest rank, so it is the longest until there are 100. */
+};
+
+typedef ARRAY(struct culprit) culprit_list;
+
+/* Ranked by the waiting that they caused, then by the time that they held the lock. */
+culprit_list holds_by_culprit(const struct profile *profile);
+void culprit_list_deinit(culprit_list *culprits);
+
+/* The first of its `waiter_count` waiters, or NULL if it has none. */
+const struct waiter *hold_waiters(const struct profile *profile, const struct hold *hold);
