@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "cmd/spelling.h"
+#include "base/spelling.h"
 
 const struct command *const commands[] = {&record_command, &dump_command, &locks_command,
                                           &doctor_command, &help_command, NULL};

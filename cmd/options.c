@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "cmd/spelling.h"
+#include "base/spelling.h"
 
 struct parser {
     const struct option_group *const *groups;

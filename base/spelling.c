@@ -1,4 +1,4 @@
-#include "cmd/spelling.h"
+#include "base/spelling.h"
 
 #include <ctype.h>
 #include <stdbool.h>
