@@ -59,6 +59,12 @@ Dwarf *names_dwarf(struct names *names)
     return names->debug.dwarf;
 }
 
+const struct elf_file *names_debug_file(struct names *names)
+{
+    names_dwarf(names);
+    return names->debug.separate;
+}
+
 static void build_indexes(struct names *names)
 {
     Dwarf *dwarf = names_dwarf(names);

@@ -35,6 +35,9 @@ size_t names_describe(struct names *names, uint64_t elf_address, struct source_f
 /* The DWARF of the binary or of its debug file, or NULL. Its addresses are the binary's ELF addresses. */
 Dwarf *names_dwarf(struct names *names);
 
+/* The separate debug file, or NULL. */
+const struct elf_file *names_debug_file(struct names *names);
+
 /* Finds a function or variable that the binary itself defines, by its name in the binary's own symbol tables.
  * Cheap: it looks for no debug file and sorts nothing. */
 bool names_find_symbol(struct names *names, const char *name, uint64_t *elf_address, uint64_t *size);

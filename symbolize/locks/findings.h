@@ -1,0 +1,21 @@
+/* The locks that one question has turned up, and where each was declared. All zeros is an empty set. */
+#pragma once
+
+#include "symbolize/locks/images.h"
+
+struct findings {
+    lock_list locks;
+    ARRAY(struct origin) origins; /* In the order of `locks`. */
+};
+
+/* Says where the locks that were appended since the last call come from. */
+void findings_attribute(struct findings *findings, const struct image *image, const struct variable *variable);
+
+/* Moves them to the end of `locks`, each address once. Those that would share a name get their source file or their
+ * module as a scope, or else go by their address. */
+void findings_deliver(struct findings *findings, lock_list *locks);
+
+void findings_deinit(struct findings *findings);
+
+/* The caller frees it. */
+char *address_as_name(uint64_t runtime_address);
