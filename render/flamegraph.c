@@ -41,8 +41,10 @@ static void survey_frames(struct flamegraph *graph)
         if (node->depth >= graph->rows)
             graph->rows = node->depth + 1;
         if (i != VIEW_ROOT) {
-            graph->has_kind[view_node_label(&graph->view, i)->kind] = true;
-            graph->has_inlined |= view_node_label(&graph->view, i)->is_inlined;
+            const struct view_label *label = view_node_label(&graph->view, i);
+            graph->has_kind[label->kind] |= label->marker == MARKER_OTHER;
+            graph->has_marker[label->marker] = true;
+            graph->has_inlined |= label->is_inlined;
         }
         i++;
     }
@@ -59,7 +61,7 @@ static double running_weight(const struct flamegraph *graph, const struct view_n
 static void write_label_data(FILE *stream, const struct view_label *label)
 {
     xml_write_attribute(stream, "data-name", label->text);
-    xml_write_attribute(stream, "data-kind", flamegraph_style_of(label->kind)->name);
+    xml_write_attribute(stream, "data-kind", flamegraph_style_of(label->kind, label->marker)->name);
     xml_write_attribute(stream, "data-module", label->module);
     xml_write_attribute(stream, "data-file", label->file);
     if (label->line)
@@ -103,7 +105,7 @@ static void write_frame_picture(const struct flamegraph *graph, const struct vie
     fputs("<title>", stream);
     xml_write_text(stream, label->text);
     fprintf(stream, " (%s samples, %.2f%%)</title><rect %s fill=\"#%06x\"/>", number_of_weight(node->total).text,
-            percent, box, flamegraph_colour(label->kind, shade));
+            percent, box, flamegraph_colour(flamegraph_style_of(label->kind, label->marker), shade));
     if (percent >= MIN_LABELLED_PERCENT) {
         /* A nested viewport clips the name to its frame at any width of window. */
         fprintf(stream, "<svg %s><text x=\"4\" y=\"13\">", box);
@@ -159,7 +161,8 @@ void flamegraph_write(const struct profile *profile, const struct render_options
             "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
             "<svg xmlns=\"http://www.w3.org/2000/svg\" id=\"flamegraph\" width=\"%u\" height=\"%u\">\n<title>",
             IMAGE_WIDTH, graph_bottom + flamegraph_notes_height(&graph) + PADDING);
-    xml_write_text(stream, flamegraph_title(&graph));
+    AUTO_FREE char *title = flamegraph_title(&graph);
+    xml_write_text(stream, title);
     fprintf(stream,
             "</title>\n<style><![CDATA[\n%s]]></style>\n<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n",
             flamegraph_style);

@@ -18,6 +18,7 @@ struct flamegraph {
 
     /* Which of these the frames that are drawn include. */
     bool has_kind[FRAME_KIND_COUNT];
+    bool has_marker[MARKER_COUNT];
     bool has_inlined;
 };
 
@@ -27,14 +28,16 @@ struct frame_style {
     uint32_t from, to;
 };
 
-const struct frame_style *flamegraph_style_of(enum frame_kind kind);
+const struct frame_style *flamegraph_style_of(enum frame_kind kind, enum marker marker);
 
 /* `shade` runs from 0 to 255. */
-uint32_t flamegraph_colour(enum frame_kind kind, uint32_t shade);
+uint32_t flamegraph_colour(const struct frame_style *style, uint32_t shade);
 
 /* The title, the facts of the recording and the legend. */
 void flamegraph_write_header(const struct flamegraph *graph);
-const char *flamegraph_title(const struct flamegraph *graph);
+
+/* For the caller to free. */
+char *flamegraph_title(const struct flamegraph *graph);
 
 /* The profile's notes, under a heading if there are no samples. */
 uint32_t flamegraph_notes_height(const struct flamegraph *graph);

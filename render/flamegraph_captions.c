@@ -18,11 +18,19 @@
 #define NOTE_LINE_BYTES 110
 #define EMPTY_HEADING_HEIGHT 40U
 
-const char *flamegraph_title(const struct flamegraph *graph)
+char *flamegraph_title(const struct flamegraph *graph)
 {
+    static const char *const clocks[] = {
+        [CLOCK_MODE_CPU] = "CPU flamegraph",
+        [CLOCK_MODE_WALL] = "Wall-clock flamegraph",
+        [CLOCK_MODE_OFF_CPU] = "Off-CPU flamegraph",
+    };
+    static const char *const roles[] = {
+        [LOCK_ROLE_ANY] = "", [LOCK_ROLE_HOLDER] = " of lock holders", [LOCK_ROLE_WAITER] = " of lock waiters"};
     if (graph->options->title)
-        return graph->options->title;
-    return graph->options->view.reverse ? "CPU flamegraph, reversed" : "CPU flamegraph";
+        return must_strdup(graph->options->title);
+    return must_format("%s%s%s", clocks[graph->profile->mode], roles[graph->profile->lock_role],
+                       graph->options->view.reverse ? ", reversed" : "");
 }
 
 static void write_duration(FILE *stream, uint64_t duration_ns)
@@ -63,13 +71,13 @@ static void write_facts(const struct flamegraph *graph)
 }
 
 /* Returns where the next entry goes. */
-static uint32_t write_legend_entry(FILE *stream, uint32_t x, enum frame_kind kind, bool is_inlined)
+static uint32_t write_legend_entry(FILE *stream, uint32_t x, const struct frame_style *style, bool is_inlined)
 {
-    const char *name = is_inlined ? "inlined" : flamegraph_style_of(kind)->name;
+    const char *name = is_inlined ? "inlined" : style->name;
     fprintf(stream,
             "<g%s><rect x=\"%u\" y=\"%u\" width=\"12\" height=\"12\" fill=\"#%06x\"/>"
             "<text x=\"%u\" y=\"%u\">%s</text></g>\n",
-            is_inlined ? " class=\"inlined\"" : "", x, LEGEND_BASELINE - 10, flamegraph_colour(kind, 128), x + 17,
+            is_inlined ? " class=\"inlined\"" : "", x, LEGEND_BASELINE - 10, flamegraph_colour(style, 128), x + 17,
             LEGEND_BASELINE, name);
     return x + 32 + (uint32_t)strlen(name) * LEGEND_CHARACTER_WIDTH;
 }
@@ -80,10 +88,14 @@ static void write_legend(const struct flamegraph *graph)
     uint32_t x = 0;
     for (enum frame_kind kind = 0; kind < FRAME_KIND_COUNT; kind++) {
         if (graph->has_kind[kind])
-            x = write_legend_entry(graph->stream, x, kind, false);
+            x = write_legend_entry(graph->stream, x, flamegraph_style_of(kind, MARKER_OTHER), false);
+    }
+    for (enum marker marker = MARKER_OTHER + 1; marker < MARKER_COUNT; marker++) {
+        if (graph->has_marker[marker])
+            x = write_legend_entry(graph->stream, x, flamegraph_style_of(FRAME_MARKER, marker), false);
     }
     if (graph->has_inlined)
-        write_legend_entry(graph->stream, x, FRAME_PROGRAM, true);
+        write_legend_entry(graph->stream, x, flamegraph_style_of(FRAME_PROGRAM, MARKER_OTHER), true);
     fputs("</g>\n", graph->stream);
 }
 
@@ -95,7 +107,8 @@ void flamegraph_write_header(const struct flamegraph *graph)
             "<g id=\"header\">\n<rect id=\"banner\" width=\"100%%\" height=\"%u\" fill=\"#f6f7f9\"/>\n"
             "<svg x=\"%d%%\" width=\"%d%%\">\n<text id=\"heading\" y=\"%u\">",
             FLAMEGRAPH_HEADER_HEIGHT, FLAMEGRAPH_MARGIN_PERCENT, 100 - 2 * FLAMEGRAPH_MARGIN_PERCENT, TITLE_BASELINE);
-    xml_write_text(stream, flamegraph_title(graph));
+    AUTO_FREE char *title = flamegraph_title(graph);
+    xml_write_text(stream, title);
     fputs("</text>\n<g><title>", stream);
     xml_write_text(stream, command);
     fprintf(stream, "</title><text id=\"command\" y=\"%u\">", COMMAND_BASELINE);

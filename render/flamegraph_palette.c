@@ -7,16 +7,23 @@ static const struct frame_style styles[FRAME_KIND_COUNT] = {
     [FRAME_MARKER] = {"marker", 0xc8cdd4, 0xdadee3},   [FRAME_PYTHON] = {"Python", 0x4fc4b5, 0x93e0c4},
 };
 
-const struct frame_style *flamegraph_style_of(enum frame_kind kind)
+/* A state has one colour, so that it can be told at a glance along the top of the graph. */
+static const struct frame_style marker_styles[MARKER_COUNT] = {
+    [MARKER_LOCK] = {"lock", 0xd2b48c, 0xe0c9a6},         [MARKER_RUNNABLE] = {"waiting for a CPU", 0xf2ee4e, 0xf2ee4e},
+    [MARKER_SLEEPING] = {"sleeping", 0xdbe4ff, 0xdbe4ff}, [MARKER_DISK] = {"disk", 0xa9b665, 0xa9b665},
+    [MARKER_STOPPED] = {"stopped", 0x9aa3ad, 0x9aa3ad},   [MARKER_WAITING] = {"waiting for a lock", 0xff8ac8, 0xff8ac8},
+};
+
+const struct frame_style *flamegraph_style_of(enum frame_kind kind, enum marker marker)
 {
-    return &styles[kind];
+    return marker == MARKER_OTHER ? &styles[kind] : &marker_styles[marker];
 }
 
-uint32_t flamegraph_colour(enum frame_kind kind, uint32_t shade)
+uint32_t flamegraph_colour(const struct frame_style *style, uint32_t shade)
 {
     uint32_t colour = 0;
     for (int shift = 0; shift < 24; shift += 8) {
-        uint32_t from = styles[kind].from >> shift & 0xff, to = styles[kind].to >> shift & 0xff;
+        uint32_t from = style->from >> shift & 0xff, to = style->to >> shift & 0xff;
         colour |= (from * (255 - shade) + to * shade) / 255 << shift;
     }
     return colour;

@@ -13,6 +13,7 @@
 /* One thread's samples. */
 struct track {
     const struct thread *thread;
+    uint32_t lock; /* In a profile of holders, only its samples of this lock. */
     const uint32_t *samples;
     size_t count;
     uint64_t first_ns;
@@ -104,28 +105,55 @@ static int compare_tracks(const void *first, const void *second)
     const struct track *a = first, *b = second;
     int order = COMPARE(a->thread->pid, b->thread->pid);
     order = order ?: COMPARE(a->thread->tid, b->thread->tid);
+    order = order ?: COMPARE(a->lock, b->lock);
     return order ?: COMPARE(a->first_ns, b->first_ns);
+}
+
+static void add_track(struct exporter *exporter, struct track track)
+{
+    const struct profile *profile = exporter->profile;
+    struct slot slot = {0};
+    for (size_t i = 0; i < track.count; i++)
+        slot_advance(&slot, profile, &profile->samples.items[track.samples[i]]);
+    track.first_ns = profile->samples.items[track.samples[0]].ts_ns;
+    track.weight = slot.weight_so_far;
+    ARRAY_PUSH(&exporter->tracks, track);
+    if (slot.end_ns > exporter->end_ns)
+        exporter->end_ns = slot.end_ns;
+}
+
+static int compare_by_lock(const void *first, const void *second, void *context)
+{
+    const struct sample *samples = context;
+    uint32_t a = *(const uint32_t *)first, b = *(const uint32_t *)second;
+    return COMPARE(samples[a].lock, samples[b].lock) ?: COMPARE(a, b);
+}
+
+/* A thread that holds two locks has two samples at one instant, which one track could not show. */
+static void add_tracks_of_thread(struct exporter *exporter, const struct thread *thread, uint32_t *indices,
+                                 size_t count)
+{
+    struct sample *samples = exporter->profile->samples.items;
+    if (exporter->profile->lock_role != LOCK_ROLE_HOLDER) {
+        add_track(exporter, (struct track){.thread = thread, .samples = indices, .count = count});
+        return;
+    }
+    qsort_r(indices, count, sizeof *indices, compare_by_lock, samples);
+    for (size_t start = 0, end = 0; start < count; start = end) {
+        uint32_t lock = samples[indices[start]].lock;
+        while (end < count && samples[indices[end]].lock == lock)
+            end++;
+        add_track(exporter,
+                  (struct track){.thread = thread, .lock = lock, .samples = indices + start, .count = end - start});
+    }
 }
 
 static void find_tracks(struct exporter *exporter, const struct thread_samples *groups)
 {
-    const struct profile *profile = exporter->profile;
-    for (size_t thread = 0; thread < profile->threads.count; thread++) {
-        struct track track = {
-            .thread = &profile->threads.items[thread],
-            .samples = groups->indices + groups->starts[thread],
-            .count = groups->starts[thread + 1] - groups->starts[thread],
-        };
-        if (!track.count)
-            continue;
-        struct slot slot = {0};
-        for (size_t i = 0; i < track.count; i++)
-            slot_advance(&slot, profile, &profile->samples.items[track.samples[i]]);
-        track.first_ns = profile->samples.items[track.samples[0]].ts_ns;
-        track.weight = slot.weight_so_far;
-        ARRAY_PUSH(&exporter->tracks, track);
-        if (slot.end_ns > exporter->end_ns)
-            exporter->end_ns = slot.end_ns;
+    for (size_t thread = 0; thread < exporter->profile->threads.count; thread++) {
+        size_t start = groups->starts[thread], count = groups->starts[thread + 1] - start;
+        if (count)
+            add_tracks_of_thread(exporter, &exporter->profile->threads.items[thread], groups->indices + start, count);
     }
     ARRAY_SORT(&exporter->tracks, compare_tracks);
 }
@@ -185,7 +213,7 @@ static void write_track(struct exporter *exporter, const struct track *track, co
     fputs("]}", exporter->stream);
 }
 
-static char *track_name(const struct exporter *exporter, const struct thread *thread)
+static char *thread_title(const struct exporter *exporter, const struct thread *thread)
 {
     const char *name = profile_string(exporter->profile, thread->name);
     const char *process_name = profile_string(exporter->profile, thread->process_name);
@@ -197,6 +225,15 @@ static char *track_name(const struct exporter *exporter, const struct thread *th
     return must_format("%s (%d): %s (%d)", process_name, thread->pid, name, thread->tid);
 }
 
+static char *track_name(const struct exporter *exporter, const struct track *track)
+{
+    const struct profile *profile = exporter->profile;
+    AUTO_FREE char *title = thread_title(exporter, track->thread);
+    if (track->lock == LOCK_NONE)
+        return TAKE_POINTER(title);
+    return must_format("%s holding %s", title, profile_string(profile, profile->locks.items[track->lock].name));
+}
+
 static void write_tracks(struct exporter *exporter)
 {
     /* Speedscope opens nothing if a file has no profile at all. */
@@ -205,7 +242,7 @@ static void write_tracks(struct exporter *exporter)
     ARRAY_EACH(track, &exporter->tracks) {
         if (track != exporter->tracks.items)
             fputc(',', exporter->stream);
-        AUTO_FREE char *name = track_name(exporter, track->thread);
+        AUTO_FREE char *name = track_name(exporter, track);
         write_track(exporter, track, name);
     }
 }
@@ -213,7 +250,10 @@ static void write_tracks(struct exporter *exporter)
 void speedscope_write(const struct profile *profile, const struct render_options *options, FILE *stream)
 {
     struct exporter exporter = {.profile = profile, .stream = stream, .end_ns = profile->duration_ns};
-    view_init(&exporter.view, profile, &(struct view_options){.by_line = options->view.by_line});
+    /* Tracks stand in for these roots, and Speedscope reverses stacks itself. */
+    struct view_options view_options = options->view;
+    view_options.by_process = view_options.by_thread = view_options.reverse = false;
+    view_init(&exporter.view, profile, &view_options);
     exporter.frame_of_label = must_zalloc((exporter.view.labels.count + 1) * sizeof *exporter.frame_of_label);
     CLEANUP(thread_samples_deinit) struct thread_samples groups;
     thread_samples_init(&groups, profile);

@@ -152,3 +152,40 @@ Test(view, is_a_sorted_tree_that_holds_each_random_sample_at_its_own_stack)
         cr_assert_eq(nodes[i].total, total);
     }
 }
+
+Test(view, ends_a_sample_that_was_not_running_in_its_state)
+{
+    CLEANUP(profile_deinit) struct profile profile;
+    sketch_init(&profile);
+    uint32_t cache = sketch_lock(&profile, "cache");
+    for (int round = 0; round < 3; round++) {
+        sketch_sample(&profile, "main|get", 1);
+        sketch_sample_like(&profile, "main|get", (struct sample){.state = THREAD_RUNNABLE});
+        sketch_sample_like(&profile, "main|get", (struct sample){.state = THREAD_SLEEPING, .waits_for = cache});
+    }
+    cr_assert_str_eq(outline(&profile, (struct view_options){0}), "1:main 0/9, 2:get 9/9");
+    profile.mode = CLOCK_MODE_WALL;
+    cr_assert_str_eq(outline(&profile, (struct view_options){0}),
+                     "1:main 0/9, 2:get 3/9, 3:[runnable] 3/3, 3:[waiting for cache] 3/3");
+    cr_assert_str_eq(outline(&profile, (struct view_options){.reverse = true}),
+                     "1:[runnable] 0/3, 2:get 0/3, 3:main 3/3, 1:[waiting for cache] 0/3, 2:get 0/3, 3:main 3/3, "
+                     "1:get 0/3, 2:main 3/3");
+}
+
+Test(view, puts_the_lock_before_every_other_root_even_when_reversed)
+{
+    CLEANUP(profile_deinit) struct profile profile;
+    sketch_init(&profile);
+    profile.mode = CLOCK_MODE_WALL;
+    profile.lock_role = LOCK_ROLE_HOLDER;
+    uint32_t a = sketch_lock(&profile, "a"), b = sketch_lock(&profile, "b");
+    for (int round = 0; round < 3; round++) {
+        sketch_sample_like(&profile, "put", (struct sample){.lock = b, .state = THREAD_DISK});
+        sketch_sample_like(&profile, "put", (struct sample){.lock = a});
+    }
+    cr_assert_str_eq(outline(&profile, (struct view_options){0}),
+                     "1:[lock a] 0/3, 2:put 3/3, 1:[lock b] 0/3, 2:put 0/3, 3:[disk] 3/3");
+    cr_assert_str_eq(outline(&profile, (struct view_options){.by_thread = true, .reverse = true}),
+                     "1:[lock a] 0/3, 2:[thread main (7)] 0/3, 3:put 3/3, "
+                     "1:[lock b] 0/3, 2:[thread main (7)] 0/3, 3:[disk] 0/3, 4:put 3/3");
+}

@@ -134,3 +134,24 @@ Test(flamegraph, zooms_searches_and_explains_in_chromium)
     render_file(&deep, "deep.svg", (struct render_options){0});
     check_in_browser("flamegraph.js");
 }
+
+Test(flamegraph, names_its_clock_and_gives_locks_and_states_their_own_colours)
+{
+    CLEANUP(profile_deinit) struct profile profile;
+    sketch_init(&profile);
+    profile.mode = CLOCK_MODE_OFF_CPU;
+    uint32_t cache = sketch_lock(&profile, "cache"), log = sketch_lock(&profile, "<log>");
+    sketch_sample_like(&profile, "main", (struct sample){.lock = cache, .state = THREAD_SLEEPING});
+    sketch_sample_like(&profile, "main", (struct sample){.lock = cache, .state = THREAD_SLEEPING, .waits_for = log});
+    cr_assert_str_eq(text_of(render_file(&profile, "a.svg", (struct render_options){0}), "heading"),
+                     "Off-CPU flamegraph");
+
+    profile.mode = CLOCK_MODE_WALL;
+    profile.lock_role = LOCK_ROLE_HOLDER;
+    const char *path = render_file(&profile, "b.svg", (struct render_options){0});
+    cr_assert_str_eq(text_of(path, "heading"), "Wall-clock flamegraph of lock holders");
+    cr_assert_str_eq(text_of(path, "legend"), "program lock sleeping waiting for a lock");
+    const char *fill = query(path, "string(//*[@data-name='[waiting for <log>]']/*[2]/@fill)");
+    cr_assert_str_eq(fill, query(path, "string(//*[@id='legend']/*[4]/*[1]/@fill)"));
+    cr_assert_str_neq(fill, query(path, "string(//*[@data-name='[sleeping]']/*[2]/@fill)"));
+}

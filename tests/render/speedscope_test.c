@@ -94,3 +94,19 @@ Test(speedscope, itself_loads_the_files_and_shows_the_right_totals)
     render_file(&hostile, "hostile.json", (struct render_options){0});
     check_in_browser("speedscope.js");
 }
+
+Test(speedscope, keeps_locks_that_are_held_at_once_at_their_true_times)
+{
+    CLEANUP(profile_deinit) struct profile profile;
+    sketch_init(&profile);
+    profile.mode = CLOCK_MODE_WALL;
+    profile.lock_role = LOCK_ROLE_HOLDER;
+    struct sample sample = {
+        .ts_ns = SKETCH_START_NS + 100000000, .lock = sketch_lock(&profile, "a"), .state = THREAD_DISK};
+    sketch_sample_like(&profile, "put", sample);
+    sample.lock = sketch_lock(&profile, "b");
+    sketch_sample_like(&profile, "put", sample);
+    cr_assert_str_eq(timeline(&profile),
+                     "main (7) holding a: +[lock a]@90 +put@90 +[disk]@90 -[disk]@100 -put@100 -[lock a]@100\n"
+                     "main (7) holding b: +[lock b]@90 +put@90 +[disk]@90 -[disk]@100 -put@100 -[lock b]@100\n");
+}

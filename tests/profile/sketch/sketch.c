@@ -104,3 +104,18 @@ void sketch_random(struct profile *profile, uint64_t seed, size_t count, bool ba
         sketch_sample_at(profile, threads[i % RANDOM_THREADS], 8.0 * (double)i, frames, weight);
     }
 }
+
+uint32_t sketch_lock(struct profile *profile, const char *name)
+{
+    struct profile_lock lock = {
+        .name = profile_add_string(profile, name), .pid = 7, .is_watched = true, .watched_ns = profile->duration_ns};
+    ARRAY_PUSH(&profile->locks, lock);
+    return (uint32_t)profile->locks.count - 1;
+}
+
+void sketch_sample_like(struct profile *profile, const char *frames, struct sample sample)
+{
+    sample.stack = sketch_stack(profile, frames);
+    sample.weight = sample.weight > 0 ? sample.weight : 1;
+    profile_add_sample(profile, &sample);
+}

@@ -19,6 +19,12 @@ void sketch_sample(struct profile *profile, const char *frames, double weight);
 
 void sketch_sample_at(struct profile *profile, uint32_t thread, double at_ms, const char *frames, double weight);
 
+/* A lock of process 7 that was watched throughout. */
+uint32_t sketch_lock(struct profile *profile, const char *name);
+
+/* Adds `sample` with these frames, and with a weight of 1 unless it has one. */
+void sketch_sample_like(struct profile *profile, const char *frames, struct sample sample);
+
 /* Adds the same `count` random samples for the same seed, on three new threads. Their names are prefixes of one
  * another, and sort on both sides of " " and ";". With `backwards`, the same things are interned in the opposite order.
  */
