@@ -5,7 +5,7 @@
 
 #include "base/files.h"
 #include "base/memory.h"
-#include "base/text.h"
+#include "cmd/dump_locks.h"
 #include "cmd/messages.h"
 
 /* Goes through a thread's frames from the leaf. */
@@ -41,17 +41,6 @@ static const struct thread *identity_of(const struct profile *profile, const str
     return &profile->threads.items[thread->sample.thread];
 }
 
-/* Names and values come from the target, and must not reach a terminal as they are. */
-PRINTF_LIKE(1) static void print_line(const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    AUTO_FREE char *text = must_vformat(format, arguments);
-    va_end(arguments);
-    AUTO_FREE char *printable = text_printable(text);
-    puts(printable);
-}
-
 static void print_frame(const struct frame_cursor *cursor, struct view_options options)
 {
     const struct frame *frame = cursor->frame;
@@ -62,23 +51,25 @@ static void print_frame(const struct frame_cursor *cursor, struct view_options o
     bool has_line = frame->file != STRING_EMPTY && frame->line;
     bool is_named_after_module = strncmp(text, module, strlen(module)) == 0 && text[strlen(module)] == '+';
     if (is_native && *module && !has_line && !is_named_after_module)
-        print_line("    %s (%s)", text, options.has_full_paths ? path : module);
+        message_line(stdout, "    %s (%s)", text, options.has_full_paths ? path : module);
     else
-        print_line("    %s", text);
+        message_line(stdout, "    %s", text);
     if (!cursor->locals)
         return;
     ARRAY_EACH(local, cursor->locals) {
-        print_line("        %s %s = %s", local->is_argument ? "arg" : "var", local->name, local->value);
+        message_line(stdout, "        %s %s = %s", local->is_argument ? "arg" : "var", local->name, local->value);
     }
 }
 
-static void print_thread(const struct profile *profile, const struct inspected_thread *thread,
+static void print_thread(const struct inspection *inspection, const struct inspected_thread *thread,
                          const struct view_options *options)
 {
+    const struct profile *profile = &inspection->profile;
     const struct thread *identity = identity_of(profile, thread);
+    AUTO_FREE char *locks = dump_describe_locks(inspection, thread);
     putchar('\n');
-    print_line("Thread %d \"%s\": %s%s", identity->tid, profile_string(profile, identity->name),
-               thread_state_name(thread->sample.state), thread->holds_gil ? ", holds the GIL" : "");
+    message_line(stdout, "Thread %d \"%s\": %s%s", identity->tid, profile_string(profile, identity->name),
+                 thread_state_name(thread->sample.state), locks);
     if (thread->sample.stack == STACK_EMPTY)
         puts("    " FRAME_NAME_UNKNOWN);
     for (struct frame_cursor cursor = cursor_start(profile, thread); cursor_next(&cursor);)
@@ -90,14 +81,16 @@ void dump_print_text(const struct inspection *inspection, const struct view_opti
     ARRAY_EACH(process, &inspection->processes) {
         if (process != inspection->processes.items)
             putchar('\n');
-        print_line("Process %d: %s", process->pid, process->command ? process->command : "");
+        message_line(stdout, "Process %d: %s", process->pid, process->command ? process->command : "");
         if (process->python_version)
-            print_line("Python %s%s", process->python_version, process->has_gil ? "" : ", without a GIL");
+            message_line(stdout, "Python %s%s", process->python_version, process->has_gil ? "" : ", without a GIL");
         ARRAY_EACH(thread, &inspection->threads) {
             if (identity_of(&inspection->profile, thread)->pid == process->pid)
-                print_thread(&inspection->profile, thread, options);
+                print_thread(inspection, thread, options);
         }
     }
+    /* Last, where a long dump leaves it on the screen. */
+    dump_print_deadlocks(inspection);
 }
 
 static json_t *string_json(const struct profile *profile, uint32_t id)
@@ -128,11 +121,30 @@ static json_t *frame_json(const struct frame_cursor *cursor)
     return result;
 }
 
-static json_t *holds_json(const struct inspected_thread *thread)
+static json_t *lock_json(const struct profile *profile, uint32_t lock)
+{
+    return string_json(profile, profile->locks.items[lock].name);
+}
+
+static json_t *deadlocks_json(const struct inspection *inspection)
+{
+    json_t *deadlocks = json_array();
+    ARRAY_EACH(cycle, &inspection->deadlocks) {
+        json_t *tids = json_array();
+        ARRAY_EACH(tid, cycle) {
+            json_array_append_new(tids, json_integer(*tid));
+        }
+        json_array_append_new(deadlocks, tids);
+    }
+    return deadlocks;
+}
+
+static json_t *holds_json(const struct profile *profile, const struct inspected_thread *thread)
 {
     json_t *holds = json_array();
-    if (thread->holds_gil)
-        json_array_append_new(holds, json_string("gil"));
+    ARRAY_EACH(lock, &thread->holds) {
+        json_array_append_new(holds, lock_json(profile, *lock));
+    }
     return holds;
 }
 
@@ -152,8 +164,9 @@ static json_t *thread_json(const struct profile *profile, const struct inspected
     json_object_set_new(result, "state", json_string(thread_state_name(thread->sample.state)));
     json_object_set_new(result, "stack", stack);
     json_object_set_new(result, "frames", frames);
-    json_object_set_new(result, "holds", holds_json(thread));
-    json_object_set_new(result, "waits_for", json_null());
+    json_object_set_new(result, "holds", holds_json(profile, thread));
+    json_object_set_new(result, "waits_for", lock_json(profile, thread->sample.waits_for));
+    json_object_set_new(result, "blocked_by", thread->blocker ? json_integer(thread->blocker) : json_null());
     return result;
 }
 
@@ -174,7 +187,7 @@ void dump_print_json(const struct inspection *inspection, const struct view_opti
     }
     json_object_set_new(result, "processes", processes);
     json_object_set_new(result, "threads", threads);
-    json_object_set_new(result, "deadlocks", json_array());
+    json_object_set_new(result, "deadlocks", deadlocks_json(inspection));
     json_object_set_new(result, "notes", notes);
     message_json(result);
 }

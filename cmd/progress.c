@@ -35,6 +35,16 @@ static int usable_columns(void)
     return (ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col ? size.ws_col : DEFAULT_COLUMNS) - 1;
 }
 
+/* A timeline only grows, and can be too long to add up at every redraw. */
+static double count_samples(struct progress *progress, const struct profile *profile)
+{
+    if (!profile->has_timeline)
+        return profile_total_weight(profile);
+    while (progress->counted < profile->samples.count)
+        progress->weight += profile->samples.items[progress->counted++].weight;
+    return progress->weight;
+}
+
 void progress_update(struct progress *progress, const struct profile *profile, uint64_t duration_ns)
 {
     uint64_t now_ns = clock_now_ns();
@@ -48,7 +58,7 @@ void progress_update(struct progress *progress, const struct profile *profile, u
     AUTO_FREE char *losses = lost ? must_format(", %llu lost", (unsigned long long)lost) : NULL;
     AUTO_FREE char *line = must_format("  %.1f%s s, %.0f samples%s. Ctrl-C stops and saves.",
                                        (double)(now_ns - profile->start_ns) / NS_PER_S, limit ? limit : "",
-                                       profile_total_weight(profile), losses ? losses : "");
+                                       count_samples(progress, profile), losses ? losses : "");
     fprintf(stderr, "\r%.*s" ERASE_TO_END, usable_columns(), line);
     progress->is_drawn = true;
 }

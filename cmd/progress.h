@@ -6,6 +6,8 @@
 struct progress {
     bool is_enabled, is_drawn;
     uint64_t next_draw_ns;
+    size_t counted; /* How many samples of a timeline are in `weight`. */
+    double weight;
 };
 
 /* Draws nothing unless `is_wanted` and stderr is a terminal. */

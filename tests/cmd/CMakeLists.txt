@@ -1,2 +1,2 @@
-perfspy_test(cmd perfspy_cmd)
+perfspy_test(cmd perfspy_cmd perfspy_sketch)
 add_dependencies(test_cmd perfspy workloads)

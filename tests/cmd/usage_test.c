@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "cmd/command.h"
 #include "cmd/option_values.h"
 #include "cmd/options.h"
 
@@ -44,6 +45,16 @@ Test(usage, a_mistake_exits_2_with_its_cause_and_touches_nothing)
         {{"record", "--pgrep", "x", "--newest", "--all"}, "exclude each other"},
         {{"record", "--newest", "--", "true"}, "needs --pgrep"},
         {{"record", "--kernel", "--backend=ptrace", "--", "true"}, "needs the eBPF backend"},
+        {{"record", "--mode", "offcpu"}, "Did you mean off-cpu?"},
+        {{"record", "--gil", "--mode", "cpu", "--", "true"}, "while it sleeps"},
+        {{"record", "--mode=cpu", "--lock-waiting", "--", "true"}, "while it sleeps"},
+        {{"record", "--gil", "--lock-waiting", "--", "true"}, "use --lock-waiting gil"},
+        {{"record", "--lock-held", "--lock-held=a", "--", "true"}, "Name every lock, or none"},
+        {{"locks"}, "no target given"},
+        {{"locks", "--lock", "--", "true"}, "--lock needs a value"},
+        {{"locks", "--threshold", "0", "--", "true"}, "too short"},
+        {{"locks", "--log=", "--", "true"}, "the path is empty"},
+        {{"locks", "--log", "-", "--json", "--", "true"}, "both need stdout"},
         {{"dump"}, "no target given"},
         {{"dump", "1234"}, "Did you mean --pid 1234?"},
         {{"dump", "--", "true"}, "does not launch"},
@@ -77,14 +88,48 @@ Test(usage, py_spy_spellings_work)
     assert_lacks(scratch_read("out"), "<svg");
 }
 
+static struct recorder_options options_for(const struct command *command, const char *const *words)
+{
+    struct settings settings;
+    settings_init(&settings);
+    cr_assert_null(command_parse(command, (char *const *)words, &settings));
+    cr_assert_null(settings_check_locks(&settings));
+    scratch_own(settings.locks.held.items);
+    scratch_own(settings.locks.waiting.items);
+    return settings_for_recorder(&settings, NULL, 0);
+}
+
+Test(usage, lock_options_take_the_wall_clock_unless_off_cpu_is_asked_for)
+{
+    cr_assert_eq(options_for(&record_command, ARGV("-t")).mode, CLOCK_MODE_CPU);
+    cr_assert_eq(options_for(&record_command, ARGV("-i")).mode, CLOCK_MODE_WALL);
+
+    struct recorder_options options = options_for(&record_command, ARGV("--lock-held=a", "-g", "--lock-held", "gil"));
+    cr_assert(options.mode == CLOCK_MODE_WALL && options.locks.role == LOCK_ROLE_HOLDER);
+    cr_assert_eq(options.locks.name_count, 2);
+    cr_assert_str_eq(options.locks.names[1], "gil");
+    cr_assert_eq(options_for(&record_command, ARGV("--gil", "--idle")).locks.name_count, 1);
+
+    options = options_for(&record_command, ARGV("--lock-waiting", "--mode", "off-cpu"));
+    cr_assert(options.mode == CLOCK_MODE_OFF_CPU && options.locks.role == LOCK_ROLE_WAITER);
+    cr_assert(options.locks.is_wanted && options.locks.name_count == 0);
+}
+
+Test(usage, locks_has_defaults_of_its_own)
+{
+    struct recorder_options options = options_for(&locks_command, ARGV("-g"));
+    cr_assert(options.rate_hz == 1000 && options.locks.threshold_ns == 10 * NS_PER_MS);
+    cr_assert_eq(options_for(&locks_command, ARGV("-r", "100")).rate_hz, 100);
+}
+
 Test(usage, the_man_page_has_exactly_the_commands_and_options_of_the_tables)
 {
     /* The help is printed from the tables. Both sides are brought to the form "-p, --pid PID". */
-    const char *commands = "\"$0\" --help | sed -n '/^Commands:/,/^$/s/^  \\([a-z]*\\) .*/\\1/p'";
+    const char *names = "\"$0\" --help | sed -n '/^Commands:/,/^$/s/^  \\([a-z]*\\) .*/\\1/p'";
     const char *options =
         scratch_format("for name in $(%s); do \"$0\" help $name; done | "
                        "sed -En 's/^ +((-[a-zA-Z], )?--[a-z-]+( \\[?[A-Z]+\\]?)?)( .*|$)/\\1/p' | sort -u",
-                       commands);
+                       names);
     const char *man_commands = "sed -n '/^.SH COMMANDS/,/^.SH OPTIONS/s/^.SS //p' \"$0\"";
     const char *man_options = "sed -n '/^.SH OPTIONS/,/^.SH /{/^.TP/{n;p}}' \"$0\" | tr -d '\\\\\"' | tr -s ' ' | "
                               "cut -d ' ' -f 2- | sort";
@@ -92,7 +137,7 @@ Test(usage, the_man_page_has_exactly_the_commands_and_options_of_the_tables)
     assert_contains(declared, "-p, --pid PID\n");
     cr_assert_str_eq(command_run(ARGV("sh", "-c", man_options, page)), declared);
     cr_assert_str_eq(command_run(ARGV("sh", "-c", man_commands, page)),
-                     command_run(ARGV("sh", "-c", commands, perfspy_path())));
+                     command_run(ARGV("sh", "-c", names, perfspy_path())));
 }
 
 Test(usage, durations_take_units)
