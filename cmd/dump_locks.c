@@ -53,9 +53,9 @@ char *dump_describe_locks(const struct inspection *inspection, const struct insp
 static void print_cycle(const struct inspection *inspection, const pid_list *cycle)
 {
     if (cycle->count == 1)
-        puts("\nDEADLOCK: a thread waits for itself");
+        puts("\nDeadlock: a thread waits for itself");
     else
-        printf("\nDEADLOCK: %zu threads wait for each other\n", cycle->count);
+        printf("\nDeadlock: %zu threads wait for each other\n", cycle->count);
     for (size_t i = 0; i < cycle->count; i++) {
         const struct inspected_thread *thread = find_thread(inspection, cycle->items[i]);
         AUTO_FREE char *waiter = thread_phrase(inspection, cycle->items[i]);
