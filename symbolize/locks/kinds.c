@@ -24,25 +24,26 @@ enum {
 
 static const struct plain_lock {
     const char *name;
-    const char *data_name; /* Of its member __data, which is all that is left when a template drops the typedef. */
+    /* All that is left to know it by when the typedef is dropped, as by a template or by gcc's DWARF 4. */
+    const char *member, *member_type;
     uint32_t size;
     enum lock_kind kind;
     uint64_t free_value;
 } plain_locks[] = {
-    {"pthread_mutex_t", "__pthread_mutex_s", MUTEX_SIZE, LOCK_MUTEX, 0},
-    {"mtx_t", NULL, MUTEX_SIZE, LOCK_MUTEX, 0},
-    {"pthread_rwlock_t", "__pthread_rwlock_arch_t", RWLOCK_SIZE, LOCK_RWLOCK, 0},
-    {"pthread_spinlock_t", NULL, 4, LOCK_OWNERLESS, 1},
-    {"atomic_flag", NULL, 1, LOCK_OWNERLESS, 0},
+    {"pthread_mutex_t", "__data", "__pthread_mutex_s", MUTEX_SIZE, LOCK_MUTEX, 0},
+    {"mtx_t", NULL, NULL, MUTEX_SIZE, LOCK_MUTEX, 0},
+    {"pthread_rwlock_t", "__data", "__pthread_rwlock_arch_t", RWLOCK_SIZE, LOCK_RWLOCK, 0},
+    {"pthread_spinlock_t", NULL, NULL, 4, LOCK_OWNERLESS, 1},
+    {"atomic_flag", "__val", "_Bool", 1, LOCK_OWNERLESS, 0},
 };
 
 static bool is_plain_lock(struct type type, const struct plain_lock *plain)
 {
-    struct member data;
-    return type_size(type) == plain->size &&
-           (type_is_named(type, plain->name) ||
-            (plain->data_name && !type_sole_member(type, &data) && type_find_member(type, "__data", &data) &&
-             type_is_named(data.type, plain->data_name)));
+    if (type_size(type) != plain->size)
+        return false;
+    struct member member;
+    return type_is_named(type, plain->name) || (plain->member && type_find_member(type, plain->member, &member) &&
+                                                type_is_named(member.type, plain->member_type));
 }
 
 static bool from_plain_type(struct type type, uint64_t runtime_address, struct lock *lock)

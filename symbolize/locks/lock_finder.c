@@ -32,10 +32,10 @@ static struct error *advise_debug_data(struct error *error, const struct image *
         file);
 }
 
-static struct error *resolve_untyped(struct query *query, const struct image *image, const struct variable *variable,
-                                     uint64_t runtime_address)
+static struct error *resolve_untyped(const struct query *query, const struct image *image,
+                                     const struct variable *variable, const struct object *object, lock_list *locks)
 {
-    const char *name = variable->name;
+    const char *name = object->name;
     if (query->path->steps.count)
         return advise_debug_data(refusal(EINVAL, "the members and elements of %s are unknown without debug data", name),
                                  image);
@@ -49,13 +49,13 @@ static struct error *resolve_untyped(struct query *query, const struct image *im
                                          name, variable->size, MUTEX_SIZE, RWLOCK_SIZE),
                                  image);
     struct lock lock;
-    if (!lock_from_contents(query->tid, runtime_address, variable->size, &lock))
+    if (!lock_from_contents(query->tid, object->runtime_address, variable->size, &lock))
         return advise_debug_data(refusal(EINVAL,
                                          "%s has no debug data, and its %" PRIu64 " bytes are not those of a lock",
                                          name, variable->size),
                                  image);
     lock.name = must_strdup(name);
-    ARRAY_PUSH(&query->findings.locks, lock);
+    ARRAY_PUSH(locks, lock);
     return NULL;
 }
 
@@ -77,35 +77,40 @@ static bool matches_in_scope(const char *pattern, const char *scope, const char 
            name_matches(pattern + length + 2, name);
 }
 
+static void try_named(struct query *query, const struct image *image, const struct variable *variable,
+                      const struct object *object)
+{
+    CLEANUP(lock_list_deinit) lock_list ends = {0};
+    bool may_move = false;
+    struct error *error = object->type.catalog ? follow_path(query->tid, object, query->path, &ends, &may_move)
+                                               : resolve_untyped(query, image, variable, object, &ends);
+    query->may_move |= may_move && (!query->path->is_glob || !error || error->code == EAGAIN);
+    for (size_t i = 0; !error && i < ends.count; i++)
+        ARRAY_PUSH(&query->findings.locks, TAKE_VALUE(ends.items[i], (struct lock){0}));
+    keep_error(query, error);
+}
+
 static void try_variable(struct query *query, const struct image *image, const struct variable *variable)
 {
     const struct path *path = query->path;
-    bool is_named = name_matches(path->variable, variable->name) ||
-                    matches_in_scope(path->variable, variable->source_file, variable->name) ||
-                    matches_in_scope(path->variable, image_file_name(image), variable->name);
+    bool has_origin = matches_in_scope(path->variable, variable->source_file, variable->name) ||
+                      matches_in_scope(path->variable, image_file_name(image), variable->name);
+    bool is_named = has_origin || name_matches(path->variable, variable->name);
     bool may_contain = path->is_glob && name_may_match_inside(path->text, variable->name);
     struct object object;
     if ((!is_named && !may_contain) || !images_locate(query->images, image, variable, &object))
         return;
+    if (has_origin && !path->is_glob)
+        object.name = path->variable;
 
-    lock_list *locks = &query->findings.locks;
-    if (may_contain)
-        query->is_too_broad |=
-            !search_object(&object, &(struct search){.limit = MAX_LOCKS_PER_NAME, .pattern = path->text}, locks);
-    if (is_named) {
-        /* Its own list, because a glob finds some locks both ways and the limit counts each once. */
-        lock_list ends = {0};
-        bool may_move = false;
-        struct error *error = object.type.catalog ? follow_path(query->tid, &object, path, &ends, &may_move)
-                                                  : resolve_untyped(query, image, variable, object.runtime_address);
-        query->may_move |= may_move && (!path->is_glob || !error || error->code == EAGAIN);
-        for (size_t i = 0; !error && i < ends.count; i++)
-            ARRAY_PUSH(locks, TAKE_VALUE(ends.items[i], (struct lock){0}));
-        lock_list_deinit(&ends);
-        keep_error(query, error);
-    }
+    struct search search = {.limit = MAX_LOCKS_PER_NAME, .pattern = path->text};
+    if (may_contain && !search_object(&object, &search, &query->findings.locks))
+        query->is_too_broad = true;
+    if (is_named)
+        try_named(query, image, variable, &object);
     findings_attribute(&query->findings, image, variable);
-    query->is_too_broad |= locks->count > (size_t)2 * MAX_LOCKS_PER_NAME;
+    /* A glob finds some locks both ways, and the repeats are dropped only at the end. */
+    query->is_too_broad |= query->findings.locks.count > (size_t)2 * MAX_LOCKS_PER_NAME;
 }
 
 /* By the last part of the name alone, since gcc's symbol for a C function's static does not name the function. */
