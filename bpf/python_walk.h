@@ -17,7 +17,6 @@ enum {
     PYTHON_MAX_ITEMS = 8192,
     PYTHON_THREAD_STATE_SIZE = 512, /* At most. The root _PyCFrame, which runs nothing, is in it. */
     PYTHON_REFERENCE_TAG_MASK = 3,
-    MUTEX_OWNER_OFFSET = 8,
 };
 
 /* A member of the frame that is in `walk->buffer`. */
@@ -118,7 +117,7 @@ WALKER_FUNCTION void look_at_gil(struct python_walker *walker)
     __u64 holder = read_word(walker, gil + layout->gil_holder);
     if (read_word(walker, holder + layout->thread_id) != walk->thread_pointer)
         return;
-    __u32 changer = (__u32)read_int(walker, gil + layout->gil_mutex + MUTEX_OWNER_OFFSET);
+    __u32 changer = (__u32)read_int(walker, gil + layout->gil_mutex + lock_owner_offset(0));
     walk->result.holds_gil =
         (!changer || changer == walk->inner_tid) && read_word(walker, gil + layout->gil_holder) == holder;
 }

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
 /* The programs that capture a running thread, and those that follow forks and execs. */
+#include "locks.h"
 #include "python.h"
 #include "stack.h"
 #include "sweep.h"
@@ -58,7 +59,8 @@ static __always_inline void send_kernel_frames(struct writer *writer, void *cont
     record_submit(writer, piece);
 }
 
-static __always_inline void capture_current(void *context, const struct process_settings *process, __u32 weight)
+static __always_inline void capture_current(void *context, const struct process_settings *process, __u32 weight,
+                                            bool wants_locks)
 {
     struct task_struct *task = bpf_get_current_task_btf();
     struct writer *writer = own_writer();
@@ -71,6 +73,8 @@ static __always_inline void capture_current(void *context, const struct process_
     __u64 stack_pointer = 0, stack_top = 0, ts_ns = bpf_ktime_get_ns();
     identify_thread(task, &thread);
     bpf_probe_read_kernel(&stack_pointer, sizeof stack_pointer, &registers[SAVED_STACK_POINTER]);
+    if (wants_locks)
+        send_held_locks(&thread);
     if (thread.whereabouts == IN_PROGRAM && process->python.runtime)
         send_python_frames(&process->python, &thread, registers, &python);
     if (thread.whereabouts == IN_PROGRAM && (!python.has_frames || settings.wants_native_frames))
@@ -103,7 +107,7 @@ int on_tick(void *context)
 {
     const struct process_settings *process = current_process();
     if (process)
-        capture_current(context, process, 1);
+        capture_current(context, process, 1, false);
     return 0;
 }
 
@@ -115,6 +119,6 @@ int on_request(struct bpf_raw_tracepoint_args *context)
     const struct process_settings *process = current_process();
     if (!process || visible_id(bpf_get_current_task_btf()) != context->args[0])
         return 0;
-    capture_current(context, process, (__u32)context->args[1]);
+    capture_current(context, process, (__u32)context->args[1], true);
     return 1;
 }

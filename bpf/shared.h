@@ -29,6 +29,22 @@ struct process_settings {
     struct python_process python;
 };
 
+enum {
+    LOCKS_MAX_COUNT = 2048,
+    LOCK_ENTRY_IS_RWLOCK = 1,
+};
+
+struct lock_addresses {
+    __u64 count;
+    __u64 entries[LOCKS_MAX_COUNT]; /* An address, plus LOCK_ENTRY_IS_RWLOCK or not. */
+};
+
+/* Where glibc keeps the tid of a mutex's owner or of a rwlock's writer. */
+static inline __u64 lock_owner_offset(int is_rwlock)
+{
+    return is_rwlock ? 24 : 8;
+}
+
 /* What the programs keep between runs. */
 struct state {
     __u64 pid_namespace; /* Ours. Every id that crosses the ring is in it. */
@@ -41,6 +57,7 @@ struct state {
 enum record_type {
     RECORD_STACK,
     RECORD_KERNEL_FRAMES,
+    RECORD_HELD_LOCK, /* A piece with only an address. */
     RECORD_PYTHON_ITEMS,
     RECORD_PYTHON_CODE,       /* It holds even if the sample is lost. */
     RECORD_PYTHON_CODE_BYTES, /* The parts of that code, one after the other. */

@@ -27,9 +27,12 @@ static bool recognise_python(struct backend_context *context, struct mapped_code
 
 bool backend_report_code(struct backend_context *context, struct event *event)
 {
-    struct python_target *python = &followed_find(&context->followed, event->pid)->python;
+    struct followed_process *process = followed_find(&context->followed, event->pid);
+    struct python_target *python = &process->python;
     bool has_changed;
     if (event->type == EVENT_PROGRAM) {
+        process->program_ns = event->ts_ns;
+        lock_table_deinit(&process->locks);
         has_changed = TAKE_VALUE(python->runtime_address, 0) != 0;
     } else {
         mapped_file_open(event);

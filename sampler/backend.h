@@ -10,7 +10,8 @@
 /* How long a backend may sit on events. Fewer wake-ups cost less; a file must be opened before its process is gone. */
 #define BACKEND_BATCH_NS (25 * NS_PER_MS)
 
-/* The backend's thread owns all of this while it runs, except for the queue's far end and `is_finished`. */
+/* The backend's thread owns all of this while it runs, except for the queue's far end, `is_finished` and the last two.
+ */
 struct backend_context {
     const struct recorder_options *options;
     struct event_queue queue;
@@ -19,6 +20,7 @@ struct backend_context {
     atomic_bool is_finished;
     uint64_t tallies[TALLY_COUNT];
     struct register_wishes register_wishes;
+    struct lock_mailbox lock_mailbox;
 };
 
 struct backend {

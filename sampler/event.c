@@ -68,6 +68,7 @@ void event_free(struct event *event)
     if (event->type == EVENT_CAPTURE) {
         stack_copy_deinit(&event->capture.stack);
         free(event->capture.kernel_frames.items);
+        free(event->capture.held.items);
         clear_python_stack(&event->capture);
         free(event->capture.python_items.items);
         free(event->capture.python_locals.items);
@@ -80,6 +81,8 @@ void event_free(struct event *event)
         free(event->mapping.python);
         close_pointee(&event->mapping.fd);
         close_pointee(&event->mapping.root_fd);
+    } else if (event->type == EVENT_HOLD) {
+        free(event->hold.waiters.items);
     } else if (event->type == EVENT_NOTE) {
         free(event->note);
     }

@@ -4,8 +4,21 @@
 #include "bpf/shared.h"
 #include "profile/profile.h"
 #include "sampler/proc.h"
+#include "symbolize/locks/lock_finder.h"
 #include "symbolize/python/locals.h"
 #include "symbolize/x86_64.h"
+
+struct held_lock {
+    uint64_t address;
+    uint32_t id; /* In the profile, once the pipeline has seen it. */
+};
+
+struct lock_wait {
+    uint64_t address; /* Of the lock, or else of the futex; 0 if the thread waits on none. */
+    bool is_lock;
+    enum lock_kind kind;
+    pid_t inner_owner; /* 0 if that is not known. */
+};
 
 /* One thread at one instant, with all that could have changed by the time that we look at it. */
 struct capture {
@@ -18,6 +31,8 @@ struct capture {
     struct registers registers;
     struct stack_copy stack;       /* Empty if Python frames are all that is wanted. */
     ARRAY(uint64_t) kernel_frames; /* Leaf first. */
+    ARRAY(struct held_lock) held;  /* Of the watched locks that record their owner, except the GIL. */
+    struct lock_wait wait;
     struct python_result python;
     ARRAY(struct python_item) python_items;
     ARRAY(python_local_list) python_locals; /* If wanted: for each frame whose code is known. */
@@ -28,6 +43,36 @@ struct repeat {
     pid_t tid;
     uint32_t weight;
     enum thread_state state;
+};
+
+struct reported_waiter {
+    pid_t tid;
+    uint64_t waited_ns;
+};
+
+struct hold_report {
+    uint64_t address;
+    uint64_t start_ns, duration_ns, error_ns;
+    uint64_t proved_ns; /* It was unbroken for at least so long. */
+    ARRAY(struct reported_waiter) waiters;
+    bool began_earlier, is_open;
+    bool is_final;    /* It will not be reported again. */
+    bool is_doubtful; /* It may have been many short holds. */
+};
+
+struct held_time {
+    uint64_t address, held_ns;
+};
+
+enum watch_failure {
+    WATCH_WORKS,
+    WATCH_UNAVAILABLE,
+    WATCH_OVER_BUDGET
+};
+
+struct lock_change {
+    uint64_t address;
+    enum watch_failure failure; /* After one, the holder is not known. */
 };
 
 /* A CPython in a process. */
@@ -60,6 +105,9 @@ enum event_type {
     EVENT_PROGRAM, /* The process runs the program `name`, and nothing is mapped yet: an exec, or our first sight. */
     EVENT_FORK,    /* `tid` is a new thread of `pid`; if they are equal, a new process and a copy of `parent`. */
     EVENT_EXIT,    /* The whole process has gone. */
+    EVENT_LOCK_CHANGE, /* `tid` now holds a lock that records no owner; if that is 0, nobody does. */
+    EVENT_HOLD,        /* By `tid`. */
+    EVENT_HELD_TIME,   /* Since the last such event. */
     EVENT_NOTE,
 };
 
@@ -73,6 +121,9 @@ struct event {
         ARRAY(struct repeat) repeats;
         struct copied_code code;
         struct mapped_code mapping;
+        struct lock_change change;
+        struct hold_report hold;
+        struct held_time held_time;
         pid_t parent;
         char *note;
     };

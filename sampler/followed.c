@@ -18,6 +18,7 @@ struct followed_process *followed_add(struct followed *followed, pid_t pid, bool
 {
     struct followed_process *process = must_alloc(sizeof *process);
     *process = (struct followed_process){.pid = pid, .is_root = is_root, .stat_fd = proc_open_stat(pid)};
+    process->reader_tid = pid;
     proc_reread_stat(process->stat_fd, &process->stat);
     ARRAY_PUSH(&followed->processes, process);
     map_put_pointer(&followed->by_pid, (uint64_t)pid, process);
@@ -52,6 +53,7 @@ bool followed_check(struct followed_process *process, uint64_t now_ns)
     if (!process->died_ns && (!proc_reread_stat(process->stat_fd, &process->stat) ||
                               (process->stat.state == 'Z' && process->stat.thread_count <= 1)))
         process->died_ns = now_ns;
+    process->reader_tid = process->stat.state == 'Z' ? proc_live_thread(process->pid) : process->pid;
     return !process->died_ns;
 }
 
@@ -64,6 +66,7 @@ void followed_remove(struct followed *followed, size_t index)
     /* A descendant's time passes to the parent that waits for it. */
     if (process->is_root)
         followed->departed_cpu_ns += process->cpu_ns;
+    lock_table_deinit(&process->locks);
     close_pointee(&process->stat_fd);
     free(process);
 }

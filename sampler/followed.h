@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "sampler/event.h"
+#include "sampler/locks/lock_table.h"
 
 struct followed_process {
     pid_t pid;
@@ -12,6 +12,9 @@ struct followed_process {
     uint64_t cpu_ns;
     uint64_t died_ns;            /* When we saw that it had gone, or 0. */
     struct python_target python; /* Its runtime address is 0 unless the process runs a Python that we can read. */
+    uint64_t program_ns;         /* Of the event that began the program that it runs. */
+    pid_t reader_tid;            /* A live thread, to read its memory through. */
+    struct lock_table locks;
     void *backend_data;
 };
 

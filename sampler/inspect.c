@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "sampler/event.h"
+#include "sampler/locks/deadlocks.h"
 
 #define PATIENCE_NS (2 * NS_PER_S)
 
@@ -36,7 +37,11 @@ static void observe(void *context, struct event *event, const struct sample *sam
         process->has_gil = !interpreter->layout.is_free_threaded;
     } else if (sample) {
         struct capture *capture = &event->capture;
-        struct inspected_thread thread = {.sample = *sample, .holds_gil = capture->python.holds_gil};
+        struct inspected_thread thread = {
+            .sample = *sample, .inner_tid = capture->inner_tid, .inner_blocker = capture->wait.inner_owner};
+        ARRAY_EACH(held, &capture->held) {
+            ARRAY_PUSH(&thread.holds, held->id);
+        }
         ARRAY_EACH(locals, &capture->python_locals) {
             ARRAY_PUSH(&thread.locals, *locals);
         }
@@ -58,7 +63,7 @@ static int compare_threads(const void *a, const void *b, void *context)
     return COMPARE(first->tid == first->pid ? 0 : first->tid, second->tid == second->pid ? 0 : second->tid);
 }
 
-struct error *inspect(const struct recorder_options *wanted, struct inspection *inspection)
+static struct error *inspect_once(const struct recorder_options *wanted, struct inspection *inspection)
 {
     *inspection = (struct inspection){0};
     profile_init(&inspection->profile, true);
@@ -67,6 +72,7 @@ struct error *inspect(const struct recorder_options *wanted, struct inspection *
     options.is_single_sweep = options.keep_threads_apart = true;
     options.rate_hz = RETRY_RATE_HZ;
     options.duration_ns = 0;
+    options.locks = (struct lock_options){.is_wanted = true};
     options.observe = observe;
     options.observer_context = inspection;
     if (options.reads_locals && (options.backend == BACKEND_EBPF || options.kernel))
@@ -89,6 +95,19 @@ struct error *inspect(const struct recorder_options *wanted, struct inspection *
     if (inspection->threads.count)
         qsort_r(inspection->threads.items, inspection->threads.count, sizeof *inspection->threads.items,
                 compare_threads, inspection);
+    inspection_find_deadlocks(inspection);
+    return NULL;
+}
+
+struct error *inspect(const struct recorder_options *options, struct inspection *inspection)
+{
+    TRY(inspect_once(options, inspection));
+    if (!inspection->deadlocks.count)
+        return NULL;
+    /* Threads are not all read in one instant, so a cycle could be made of waits that never were at the same time. */
+    CLEANUP(inspection_deinit) struct inspection earlier = *inspection;
+    TRY(inspect_once(options, inspection));
+    inspection_confirm_deadlocks(inspection, &earlier);
     return NULL;
 }
 
@@ -103,7 +122,12 @@ void inspection_deinit(struct inspection *inspection)
             python_local_list_deinit(locals);
         }
         free(thread->locals.items);
+        free(thread->holds.items);
     }
+    ARRAY_EACH(cycle, &inspection->deadlocks) {
+        free(cycle->items);
+    }
+    free(inspection->deadlocks.items);
     free(inspection->processes.items);
     free(inspection->threads.items);
     profile_deinit(&inspection->profile);

@@ -11,8 +11,8 @@ struct inspected_thread {
     struct sample sample;  /* Its thread, state and stack, in the inspection's profile. */
     ARRAY(uint32_t) holds; /* Locks of the profile, the GIL among them. The one that it waits for is in `sample`. */
     pid_t blocker;         /* The tid of the thread that holds what it waits for, or 0 if that is not known. */
-    bool holds_gil;
-    frame_locals_list locals; /* If asked for: a list for each FRAME_PYTHON frame of the stack, leaf first. */
+    pid_t inner_tid, inner_blocker; /* The same in its own PID namespace. */
+    frame_locals_list locals;       /* If asked for: a list for each FRAME_PYTHON frame of the stack, leaf first. */
 };
 
 struct inspected_process {

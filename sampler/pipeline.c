@@ -9,15 +9,31 @@ struct error *pipeline_init(struct pipeline *pipeline, const struct recorder_opt
 {
     *pipeline = (struct pipeline){.options = options, .profile = profile};
     module_set_init(&pipeline->modules, &options->debug_search);
+    lock_ledger_init(&pipeline->ledger, options, profile);
+    lock_selection_init(&pipeline->selection, &pipeline->ledger);
     return stack_maker_init(&pipeline->stacks, profile, options->kernel);
+}
+
+static void close_image(struct pipeline *pipeline, struct process_image *image, uint64_t ts_ns)
+{
+    if (image)
+        lock_ledger_close_image(&pipeline->ledger, image, ts_ns);
+    process_image_free(image);
+}
+
+static void close_images(struct pipeline *pipeline, uint64_t ts_ns)
+{
+    MAP_EACH(entry, &pipeline->processes) {
+        close_image(pipeline, entry->pointer, ts_ns);
+    }
+    map_deinit(&pipeline->processes);
 }
 
 void pipeline_deinit(struct pipeline *pipeline)
 {
-    MAP_EACH(entry, &pipeline->processes) {
-        process_image_free(entry->pointer);
-    }
-    map_deinit(&pipeline->processes);
+    close_images(pipeline, 0);
+    lock_selection_deinit(&pipeline->selection);
+    lock_ledger_deinit(&pipeline->ledger);
     stack_maker_deinit(&pipeline->stacks);
     module_set_deinit(&pipeline->modules);
 }
@@ -27,13 +43,15 @@ static struct process_image *find_image(const struct pipeline *pipeline, pid_t p
     return map_get_pointer(&pipeline->processes, (uint64_t)pid);
 }
 
-static void replace_image(struct pipeline *pipeline, pid_t pid, struct process_image *image)
+static void replace_image(struct pipeline *pipeline, const struct event *event, struct process_image *image)
 {
-    process_image_free(find_image(pipeline, pid));
-    if (image)
-        map_put_pointer(&pipeline->processes, (uint64_t)pid, image);
-    else
-        map_remove(&pipeline->processes, (uint64_t)pid);
+    close_image(pipeline, find_image(pipeline, event->pid), event->ts_ns);
+    if (!image) {
+        map_remove(&pipeline->processes, (uint64_t)event->pid);
+        return;
+    }
+    image->program_ns = event->ts_ns;
+    map_put_pointer(&pipeline->processes, (uint64_t)event->pid, image);
 }
 
 static bool is_thread_wanted(const struct recorder_options *options, pid_t tid, const char *name)
@@ -53,23 +71,26 @@ static void observe(const struct pipeline *pipeline, struct event *event, const 
         pipeline->options->observe(pipeline->options->observer_context, event, sample);
 }
 
-/* Makes a sample of the thread's last stack. `sample` has its time, weight and state. */
-static bool add_sample(struct pipeline *pipeline, struct process_image *image, pid_t tid, struct known_thread *thread,
-                       struct sample *sample)
+/* One thread at one instant, as its last capture has it. */
+struct moment {
+    struct process_image *image;
+    pid_t tid;
+    struct known_thread *thread;
+    struct sample sample;
+};
+
+static bool add_sample(struct pipeline *pipeline, struct moment *moment, uint32_t lock)
 {
     struct profile *profile = pipeline->profile;
+    const struct known_thread *thread = moment->thread;
+    struct sample *sample = &moment->sample;
     pipeline->has_rejected_thread |= !thread->is_wanted;
     if (!thread->is_wanted || (profile->mode == CLOCK_MODE_OFF_CPU && sample->state == THREAD_RUNNING))
         return false;
-    bool is_apart = pipeline->options->keep_threads_apart;
-    struct known_thread *listed = is_apart ? thread : process_image_thread(image, 0);
-    if (!listed->entry)
-        listed->entry = 1 + profile_add_thread(profile, &(struct thread){.pid = image->pid,
-                                                                         .tid = is_apart ? tid : 0,
-                                                                         .process_name = image->name});
-    sample->thread = listed->entry - 1;
+    sample->thread =
+        process_image_thread_entry(moment->image, profile, pipeline->options->keep_threads_apart ? moment->tid : 0);
     sample->stack = thread->last.stack;
-    profile->threads.items[sample->thread].name = listed->name;
+    sample->lock = lock;
     profile_add_sample(profile, sample);
 
     uint64_t weight = (uint64_t)sample->weight;
@@ -77,6 +98,58 @@ static bool add_sample(struct pipeline *pipeline, struct process_image *image, p
     profile->tallies[TALLY_UNNAMED] += thread->last.has_unnamed * weight;
     profile->tallies[TALLY_GUESSED] += thread->last.is_guessed * weight;
     return true;
+}
+
+static uint64_t length_ns(const struct pipeline *pipeline, const struct moment *moment)
+{
+    return (uint64_t)moment->sample.weight * NS_PER_S / pipeline->options->rate_hz;
+}
+
+static void count_holder(struct pipeline *pipeline, struct moment *moment, struct known_lock *lock)
+{
+    if (pipeline->options->locks.lists_holds) {
+        lock_ledger_add_sighting(lock,
+                                 (struct sighting){moment->sample.ts_ns, moment->tid, moment->thread->last.stack});
+        return;
+    }
+    pipeline->profile->locks.items[lock->id].held_ns += length_ns(pipeline, moment);
+    if (pipeline->options->locks.role == LOCK_ROLE_HOLDER)
+        add_sample(pipeline, moment, lock->id);
+}
+
+/* Says whether the moment became a sample in its own right, rather than one of a lock. */
+static bool count_moment(struct pipeline *pipeline, struct moment *moment)
+{
+    const struct lock_options *options = &pipeline->options->locks;
+    const struct known_lock *awaited = moment->thread->waits_for;
+    if (awaited) {
+        moment->sample.waits_for = awaited->id & 0xffffff;
+        pipeline->profile->locks.items[awaited->id].waited_ns += length_ns(pipeline, moment);
+        if (options->role == LOCK_ROLE_WAITER &&
+            (awaited->is_selected || (moment->image->locks.wants_contended && awaited->kind != LOCK_GIL)))
+            add_sample(pipeline, moment, awaited->id);
+    }
+    ARRAY_EACH(lock, &moment->thread->holds) {
+        count_holder(pipeline, moment, *lock);
+    }
+    ARRAY_EACH(lock, &moment->image->locks.ownerless) {
+        if ((*lock)->owner == moment->tid)
+            count_holder(pipeline, moment, *lock);
+    }
+    return options->role == LOCK_ROLE_ANY && !options->lists_holds && add_sample(pipeline, moment, LOCK_NONE);
+}
+
+/* Where only holders are wanted, most threads need not be unwound. */
+static bool needs_stack(const struct pipeline *pipeline, const struct moment *moment, const struct capture *capture)
+{
+    const struct lock_options *options = &pipeline->options->locks;
+    if (!moment->thread->is_wanted)
+        return false;
+    if (options->role == LOCK_ROLE_WAITER)
+        return capture->wait.address != 0;
+    return (options->role == LOCK_ROLE_ANY && !options->lists_holds) || moment->thread->holds.count ||
+           moment->image->locks.ownerless.count ||
+           (capture->wait.address && !capture->wait.is_lock && moment->image->locks.wants_contended);
 }
 
 static void handle_capture(struct pipeline *pipeline, struct process_image *image, struct event *event)
@@ -89,17 +162,23 @@ static void handle_capture(struct pipeline *pipeline, struct process_image *imag
             profile->tallies[TALLY_LOST] += event->capture.weight;
         return;
     }
+    lock_selection_update(&pipeline->selection, image);
     struct known_thread *thread = process_image_thread(image, event->tid);
     bool needs_name = options->keep_threads_apart || options->thread_glob_count;
     if (!needs_name || process_image_name_thread(image, profile, event, thread) || thread->name == STRING_EMPTY)
         thread->is_wanted = is_thread_wanted(options, event->tid, profile_string(profile, thread->name));
-    if (thread->is_wanted)
-        thread->last = stack_maker_make(&pipeline->stacks, image, event);
+    struct moment moment = {image,
+                            event->tid,
+                            thread,
+                            {.ts_ns = event->ts_ns, .weight = event->capture.weight, .state = event->capture.state}};
+    lock_ledger_read_holds(&pipeline->ledger, image, event, thread);
+    thread->last = needs_stack(pipeline, &moment, &event->capture) ? stack_maker_make(&pipeline->stacks, image, event)
+                                                                   : (struct made_stack){0};
+    lock_ledger_read_wait(&pipeline->ledger, image, event, thread);
     if (thread->last.lacks_registers && pipeline->register_wishes)
         register_wishes_add(pipeline->register_wishes, event->tid);
-    struct sample sample = {.ts_ns = event->ts_ns, .weight = event->capture.weight, .state = event->capture.state};
-    if (add_sample(pipeline, image, event->tid, thread, &sample))
-        observe(pipeline, event, &sample);
+    if (count_moment(pipeline, &moment))
+        observe(pipeline, event, &moment.sample);
 }
 
 static void handle_repeats(struct pipeline *pipeline, struct process_image *image, const struct event *event)
@@ -108,7 +187,7 @@ static void handle_repeats(struct pipeline *pipeline, struct process_image *imag
         struct known_thread *thread = image ? map_get_pointer(&image->threads, (uint64_t)repeat->tid) : NULL;
         struct sample sample = {.ts_ns = event->ts_ns, .weight = repeat->weight, .state = repeat->state};
         if (thread)
-            add_sample(pipeline, image, repeat->tid, thread, &sample);
+            count_moment(pipeline, &(struct moment){image, repeat->tid, thread, sample});
         else if (pipeline->has_seen_program)
             pipeline->profile->tallies[TALLY_LOST] += repeat->weight;
     }
@@ -124,7 +203,7 @@ static void handle_fork(struct pipeline *pipeline, struct process_image *image, 
     }
     const struct process_image *parent = find_image(pipeline, event->parent);
     if (parent)
-        replace_image(pipeline, event->pid, process_image_fork(parent, event->pid));
+        replace_image(pipeline, event, process_image_fork(parent, event->pid));
 }
 
 void pipeline_handle(struct pipeline *pipeline, struct event *event)
@@ -146,14 +225,20 @@ void pipeline_handle(struct pipeline *pipeline, struct event *event)
         break;
     case EVENT_PROGRAM:
         pipeline->has_seen_program = true;
-        replace_image(pipeline, event->pid,
+        replace_image(pipeline, event,
                       process_image_new(event->pid, profile_add_string(pipeline->profile, event->name)));
         break;
     case EVENT_FORK:
         handle_fork(pipeline, image, event);
         break;
     case EVENT_EXIT:
-        replace_image(pipeline, event->pid, NULL);
+        replace_image(pipeline, event, NULL);
+        break;
+    case EVENT_LOCK_CHANGE:
+    case EVENT_HOLD:
+    case EVENT_HELD_TIME:
+        if (image)
+            lock_ledger_handle(&pipeline->ledger, image, event);
         break;
     case EVENT_NOTE:
         profile_add_note(pipeline->profile, "%s", event->note);
@@ -162,8 +247,17 @@ void pipeline_handle(struct pipeline *pipeline, struct event *event)
     observe(pipeline, event, NULL);
 }
 
-void pipeline_finish(struct pipeline *pipeline)
+void pipeline_select_locks(struct pipeline *pipeline)
 {
+    MAP_EACH(entry, &pipeline->processes) {
+        lock_selection_update(&pipeline->selection, entry->pointer);
+    }
+}
+
+void pipeline_finish(struct pipeline *pipeline, uint64_t end_ns)
+{
+    close_images(pipeline, end_ns);
+    lock_ledger_finish(&pipeline->ledger);
     namer_add_advice(&pipeline->stacks.namer);
     if (pipeline->has_rejected_thread && !pipeline->profile->samples.count)
         profile_add_note(pipeline->profile, "No thread that ran matches --thread. Use --threads to see their names.");

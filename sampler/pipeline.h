@@ -3,7 +3,7 @@
 #pragma once
 
 #include "sampler/event.h"
-#include "sampler/recorder.h"
+#include "sampler/locks/selection.h"
 #include "sampler/register_wishes.h"
 #include "sampler/stack_maker.h"
 
@@ -13,7 +13,9 @@ struct pipeline {
     struct module_set modules;
     struct stack_maker stacks;
     struct register_wishes *register_wishes; /* Or NULL. */
-    struct map processes;                    /* By pid. */
+    struct lock_ledger ledger;
+    struct lock_selection selection; /* Its mailbox must be set if locks are wanted. */
+    struct map processes;            /* By pid. */
     bool has_seen_program, has_rejected_thread;
 };
 
@@ -25,8 +27,11 @@ void pipeline_deinit(struct pipeline *pipeline);
 /* May take descriptors out of the event. */
 void pipeline_handle(struct pipeline *pipeline, struct event *event);
 
-/* Adds the closing notes. */
-void pipeline_finish(struct pipeline *pipeline);
+/* To be called after each batch of events. */
+void pipeline_select_locks(struct pipeline *pipeline);
+
+/* Completes the profile of a recording that ended at that time. */
+void pipeline_finish(struct pipeline *pipeline, uint64_t end_ns);
 
 /* What the process has mapped as of the last event, or NULL. */
 const struct address_space *pipeline_address_space(const struct pipeline *pipeline, pid_t pid);

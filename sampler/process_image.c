@@ -18,9 +18,17 @@ struct process_image *process_image_fork(const struct process_image *parent, pid
 {
     struct process_image *image = process_image_new(pid, parent->name);
     address_space_copy(&parent->space, &image->space);
+    image->locks.has_new_code = true;
     image->python = parent->python;
     image->python_module = parent->python_module;
     return image;
+}
+
+static void free_thread(struct known_thread *thread)
+{
+    if (thread)
+        free(thread->holds.items);
+    free(thread);
 }
 
 void process_image_free(struct process_image *image)
@@ -31,7 +39,7 @@ void process_image_free(struct process_image *image)
         perf_map_close(image->perf_map);
     address_space_deinit(&image->space);
     MAP_EACH(entry, &image->threads) {
-        free(entry->pointer);
+        free_thread(entry->pointer);
     }
     map_deinit(&image->threads);
     python_thread_name_list_deinit(&image->python_names);
@@ -45,6 +53,7 @@ void process_image_map(struct process_image *image, struct module_set *modules, 
     if (module && elf_file_load_bias(module->file, code->start, code->end, code->file_offset, &mapping.load_bias))
         mapping.module = module;
     address_space_map(&image->space, &mapping);
+    image->locks.has_new_code |= mapping.module != NULL;
     if (code->python) {
         image->python = *code->python;
         image->python_module = mapping.module;
@@ -82,9 +91,19 @@ struct known_thread *process_image_thread(struct process_image *image, pid_t tid
     return thread;
 }
 
+uint32_t process_image_thread_entry(struct process_image *image, struct profile *profile, pid_t tid)
+{
+    struct known_thread *thread = process_image_thread(image, tid);
+    if (!thread->entry)
+        thread->entry = 1 + profile_add_thread(
+                                profile, &(struct thread){.pid = image->pid, .tid = tid, .process_name = image->name});
+    profile->threads.items[thread->entry - 1].name = thread->name;
+    return thread->entry - 1;
+}
+
 void process_image_forget_thread(struct process_image *image, pid_t tid)
 {
-    free(map_get_pointer(&image->threads, (uint64_t)tid));
+    free_thread(map_get_pointer(&image->threads, (uint64_t)tid));
     map_remove(&image->threads, (uint64_t)tid);
 }
 

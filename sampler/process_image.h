@@ -3,6 +3,7 @@
 
 #include "profile/profile.h"
 #include "sampler/event.h"
+#include "sampler/locks/image_locks.h"
 #include "sampler/pacer.h"
 #include "symbolize/address_space.h"
 #include "symbolize/names/perf_map.h"
@@ -21,12 +22,16 @@ struct known_thread {
     uint64_t named_ns; /* When Python's name for it was last looked for. */
     bool has_python_name;
     bool is_wanted;         /* By --thread. */
-    struct made_stack last; /* Of its last capture, for repeats. */
+    struct made_stack last; /* Of its last capture, for repeats; and so are the next two. */
+    ARRAY(struct known_lock *) holds;
+    struct known_lock *waits_for;
 };
 
 struct process_image {
     pid_t pid;
     uint32_t name;
+    uint64_t program_ns; /* Of the event that began it. */
+    struct image_locks locks;
     struct address_space space;
     struct map threads; /* By tid. 0 stands for all, where they are merged. */
     struct python_target python;
@@ -51,6 +56,10 @@ void process_image_map(struct process_image *image, struct module_set *modules, 
 struct perf_map *process_image_perf_map(struct process_image *image, uint64_t ts_ns);
 
 struct known_thread *process_image_thread(struct process_image *image, pid_t tid);
+
+/* Its entry in the profile, which this makes or renames as needed. */
+uint32_t process_image_thread_entry(struct process_image *image, struct profile *profile, pid_t tid);
+
 void process_image_forget_thread(struct process_image *image, pid_t tid);
 
 /* Updates the name of a capture's thread: Python's if it has one, or else the kernel's. Says whether that changed. */

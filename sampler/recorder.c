@@ -106,11 +106,30 @@ static struct error *set_up(struct recorder *recorder, const struct recorder_opt
     return error ? error : choose_backend(recorder);
 }
 
+/* Locks are found before the first sample, so that a wrong name is refused and a right one misses nothing. */
+static struct error *prime_pipeline(struct recorder *recorder)
+{
+    struct pipeline *pipeline = &recorder->pipeline;
+    pipeline->register_wishes = &recorder->context.register_wishes;
+    pipeline->selection.mailbox = &recorder->context.lock_mailbox;
+    pipeline->selection.can_watch_writes = recorder->backend == &ebpf_backend;
+    if (!pipeline->options->locks.is_wanted || pipeline->options->is_launched)
+        return NULL;
+    event_queue_publish(&recorder->context.queue);
+    recorder_work(recorder);
+    return lock_selection_check(&pipeline->selection, false);
+}
+
 static void release(struct recorder *recorder)
 {
     if (recorder->backend)
         recorder->backend->close(recorder->backend_state);
     followed_deinit(&recorder->context.followed);
+    lock_order_list orders = lock_mailbox_take(&recorder->context.lock_mailbox);
+    ARRAY_EACH(order, &orders) {
+        free(order->locks.items);
+    }
+    free(orders.items);
     event_queue_deinit(&recorder->context.queue);
     close_pointee(&recorder->context.stop_fd);
     if (recorder->pipeline.profile)
@@ -129,7 +148,8 @@ struct error *recorder_start(const struct recorder_options *options, struct prof
     struct error *error = set_up(recorder, options);
     if (!error)
         error = pipeline_init(&recorder->pipeline, options, profile);
-    recorder->pipeline.register_wishes = &recorder->context.register_wishes;
+    if (!error)
+        error = prime_pipeline(recorder);
     int code = error ? 0 : start_sampling(recorder);
     if (code)
         error = error_from_errno(code, "cannot start a thread");
@@ -156,6 +176,13 @@ void recorder_work(struct recorder *recorder)
         event_free(TAKE_POINTER(*event));
     }
     event_list_deinit(&events);
+    pipeline_select_locks(&recorder->pipeline);
+}
+
+struct error *recorder_check_locks(struct recorder *recorder)
+{
+    recorder_work(recorder);
+    return lock_selection_check(&recorder->pipeline.selection, true);
 }
 
 bool recorder_is_finished(const struct recorder *recorder)
@@ -189,7 +216,7 @@ void recorder_stop(struct recorder *recorder)
     event_queue_publish(&context->queue);
     recorder_work(recorder);
 
-    pipeline_finish(&recorder->pipeline);
+    pipeline_finish(&recorder->pipeline, recorder->stop_ns);
     for (int i = 0; i < TALLY_COUNT; i++)
         profile->tallies[i] += context->tallies[i];
     profile->tallies[TALLY_LOST] += context->queue.dropped_weight;

@@ -2,42 +2,44 @@
  * have passed since its last one, so its samples add up to the time that has elapsed. */
 #pragma once
 
-#include "base/clock.h"
-#include "base/hash.h"
+#include <stdbool.h>
+#include <stdint.h>
 
 struct sweep_clock {
     uint64_t start_ns, period_ns, random;
-    uint64_t first_index; /* Of the first period since the clock was last started. Never 0. */
-    uint64_t index;       /* Of the period that the next sweep is for. */
+    uint32_t periods_per_sweep;
+    uint64_t first_index; /* Of the first sweep since the clock was last started. Never 0. */
+    uint64_t index;       /* Of the next regular sweep. */
     uint64_t due_ns;
+
+    uint64_t serial; /* Of the sweep that is under way. */
+    bool is_extra;   /* It was made because a lock is held, so it is no fair sample of time, and weighs nothing. */
+    bool is_single;  /* Each thread is wanted only once. */
 };
 
-static inline void sweep_clock_draw(struct sweep_clock *clock)
+/* When a thread was last swept. All zeros is never. */
+struct sweep_mark {
+    uint64_t index, serial;
+};
+
+void sweep_clock_start(struct sweep_clock *clock, uint32_t rate_hz, uint32_t periods_per_sweep);
+
+/* Moves on after a regular sweep. Returns how many it skipped because their time is over. */
+uint64_t sweep_clock_advance(struct sweep_clock *clock);
+
+/* Whether the sweep that is under way has no more need of the thread. */
+static inline bool sweep_has_done(const struct sweep_clock *clock, const struct sweep_mark *mark)
 {
-    double periods = (double)(clock->index - clock->first_index) + random_between(&clock->random, 0, 1);
-    clock->due_ns = clock->start_ns + (uint64_t)(periods * (double)clock->period_ns);
+    return mark->serial == clock->serial || (clock->is_single && mark->serial);
 }
 
-static inline void sweep_clock_start(struct sweep_clock *clock, uint32_t rate_hz)
+static inline uint32_t sweep_weight(const struct sweep_clock *clock, const struct sweep_mark *mark)
 {
-    clock->random = clock->start_ns = clock_now_ns();
-    clock->period_ns = NS_PER_S / rate_hz;
-    clock->first_index = ++clock->index;
-    sweep_clock_draw(clock);
+    uint64_t sweeps = mark->index < clock->first_index ? 1 : clock->index - mark->index;
+    return clock->is_extra ? 0 : (uint32_t)sweeps * clock->periods_per_sweep;
 }
 
-/* Moves on after a sweep. Returns how many periods it skipped because they are over. */
-static inline uint64_t sweep_clock_advance(struct sweep_clock *clock)
+static inline void sweep_mark_done(const struct sweep_clock *clock, struct sweep_mark *mark)
 {
-    uint64_t next = clock->index + 1,
-             current = clock->first_index + (clock_now_ns() - clock->start_ns) / clock->period_ns;
-    clock->index = current > next ? current : next;
-    sweep_clock_draw(clock);
-    return clock->index - next;
-}
-
-/* The weight of a thread in this sweep. `swept_index` is the period of its last sample, or 0. */
-static inline uint32_t sweep_clock_weight(const struct sweep_clock *clock, uint64_t swept_index)
-{
-    return swept_index < clock->first_index ? 1 : (uint32_t)(clock->index - swept_index);
+    *mark = (struct sweep_mark){clock->is_extra ? mark->index : clock->index, clock->serial};
 }

@@ -97,11 +97,16 @@ void thread_reader_read(struct thread_reader *reader, struct backend_context *co
     struct capture *capture = &event->capture;
     if (capture->whereabouts != IN_PROGRAM)
         return;
-    const struct python_target *python = &followed_find(&context->followed, event->pid)->python;
+    struct followed_process *process = followed_find(&context->followed, event->pid);
+    const struct python_target *python = &process->python;
     if (python->runtime_address && capture->thread_pointer)
         read_python_frames(
             &(struct python_walker){.reader = reader, .context = context, .python = python, .event = event},
             python_thread);
+    if (context->options->mode != CLOCK_MODE_CPU) {
+        lock_table_meet_gil(&process->locks, capture->python.gil);
+        lock_table_read_thread(&process->locks, python, event);
+    }
     if (capture->python.has_frames && !context->options->native)
         return;
     read_stack_from(event, stack_start, capture->registers.values[REGISTER_SP]);

@@ -1,6 +1,7 @@
 #include "sampler/x86_64.h"
 
 #include <errno.h>
+#include <linux/futex.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ptrace.h>
@@ -11,6 +12,9 @@
 
 enum {
     USER_CODE_SELECTOR = 0x33,
+    FIRST_ARGUMENT = 5,
+    SECOND_ARGUMENT = 4,
+    THIRD_ARGUMENT = 1,
     /* The kernel's own code for "start the call again, unless a signal handler runs; then fail with EINTR". */
     ERESTARTNOHAND = 514,
 };
@@ -30,7 +34,8 @@ long x86_64_import_registers(const void *saved, struct registers *registers)
 /* NUMBER, six arguments unless that is -1, then the stack pointer and the program counter. */
 bool x86_64_parse_sleeper(const char *line, struct registers *registers, long *system_call)
 {
-    static const uint8_t order[] = {5, 4, 1, 10, 8, 9, REGISTER_SP, REGISTER_PC};
+    static const uint8_t order[] = {FIRST_ARGUMENT, SECOND_ARGUMENT, THIRD_ARGUMENT, 10, 8, 9,
+                                    REGISTER_SP,    REGISTER_PC};
     char *next;
     *system_call = strtol(line, &next, 10);
     if (next == line)
@@ -131,6 +136,17 @@ bool x86_64_call_restarts_exactly(long number)
 bool x86_64_call_blocks(long number)
 {
     return x86_64_call_restarts_exactly(number) || fails_when_stopped(number);
+}
+
+bool x86_64_futex_wait(long system_call, const struct registers *registers, struct futex_wait *wait)
+{
+    /* A timed wait that has been stopped goes on under another number, with the same arguments. */
+    if (system_call != SYS_futex && system_call != SYS_restart_syscall)
+        return false;
+    *wait = (struct futex_wait){registers->values[FIRST_ARGUMENT], (uint32_t)registers->values[THIRD_ARGUMENT]};
+    int command = (int)registers->values[SECOND_ARGUMENT] & FUTEX_CMD_MASK;
+    return command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET || command == FUTEX_LOCK_PI ||
+           command == FUTEX_LOCK_PI2;
 }
 
 bool x86_64_restart_call(pid_t tid, const struct user_regs_struct *stopped)

@@ -28,5 +28,13 @@ bool x86_64_call_blocks(long number);
 /* Whether a thread that sleeps in that call can be stopped without a trace. */
 bool x86_64_call_restarts_exactly(long number);
 
+struct futex_wait {
+    uint64_t address;
+    uint32_t expected; /* The value that made the thread wait. */
+};
+
+/* Whether the thread is in a system call that waits on a futex. */
+bool x86_64_futex_wait(long system_call, const struct registers *registers, struct futex_wait *wait);
+
 /* If the stop made that call fail with EINTR, arranges for it to start again, and returns true. */
 bool x86_64_restart_call(pid_t tid, const struct user_regs_struct *stopped);

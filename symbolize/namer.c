@@ -1,6 +1,7 @@
 #include "symbolize/namer.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 #include "base/files.h"
@@ -158,15 +159,15 @@ void namer_add_advice(struct namer *namer)
 {
     double total = profile_total_weight(namer->profile);
     ARRAY_EACH(named, &namer->modules) {
-        if (named->unnamed_weight <= total * ADVICE_SHARE)
+        if (total == 0 || named->unnamed_weight <= total * ADVICE_SHARE)
             continue;
         AUTO_FREE char *advice = names_advice(named->module->names);
         profile_add_note(namer->profile, "%.0f%% of samples have unnamed frames in %s. %s",
-                         100 * named->unnamed_weight / total, named->module->file->path, advice);
+                         fmin(100, 100 * named->unnamed_weight / total), named->module->file->path, advice);
     }
-    if (namer->unnamed_generated_weight > total * ADVICE_SHARE)
+    if (total > 0 && namer->unnamed_generated_weight > total * ADVICE_SHARE)
         profile_add_note(namer->profile,
                          "%.0f%% of samples have unnamed frames in generated code. Have the runtime write "
                          "/tmp/perf-PID.map, as node --perf-basic-prof does.",
-                         100 * namer->unnamed_generated_weight / total);
+                         fmin(100, 100 * namer->unnamed_generated_weight / total));
 }

@@ -89,6 +89,7 @@ static void handle_fork(struct collector *self, struct event *event)
     if (!known || known->died_ns) {
         struct followed_process *child = followed_add(followed, event->pid, false);
         child->python = parent->python;
+        child->program_ns = event->ts_ns;
     }
     event_queue_push(&self->context->queue, event);
 }
@@ -97,7 +98,9 @@ static void handle_fork(struct collector *self, struct event *event)
 static void pass_on(struct collector *self, struct event *event)
 {
     struct backend_context *context = self->context;
-    const struct followed_process *process = followed_find(&context->followed, event->pid);
+    struct followed_process *process = followed_find(&context->followed, event->pid);
+    if (process && event->type == EVENT_CAPTURE)
+        lock_table_meet_gil(&process->locks, event->capture.python.gil);
     bool is_sideband = event->type == EVENT_FORK || event->type == EVENT_MAPPING || event->type == EVENT_PROGRAM;
     if (event->type == EVENT_FORK && event->pid == event->tid)
         handle_fork(self, event);
@@ -133,9 +136,15 @@ static void forget_the_dead(struct collector *self, uint64_t settled_ns)
     struct followed *followed = &self->context->followed;
     followed_count_cpu(followed);
     for (size_t i = followed->processes.count; i-- > 0;) {
-        const struct followed_process *process = followed->processes.items[i];
+        struct followed_process *process = followed->processes.items[i];
         if (!process->died_ns || process->died_ns > settled_ns)
             continue;
+        size_t unsettled_count = self->unsettled.count;
+        if (self->driver)
+            sweep_driver_let_go(self->driver, process);
+        for (size_t last = unsettled_count; last < self->unsettled.count; last++)
+            event_queue_push(&self->context->queue, self->unsettled.items[last]);
+        self->unsettled.count = unsettled_count;
         if (followed_find(followed, process->pid) == process) {
             program_unfollow(self->program, process->pid);
             event_queue_push(&self->context->queue, event_new(EVENT_EXIT, settled_ns, process->pid, process->pid));

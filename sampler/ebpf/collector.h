@@ -5,6 +5,7 @@
 #include "sampler/ebpf/ring_reader.h"
 #include "sampler/ebpf/sideband.h"
 #include "sampler/ebpf/sweeper.h"
+#include "sampler/sweep_driver.h"
 
 struct collector {
     struct backend_context *context;
@@ -13,6 +14,7 @@ struct collector {
     struct ring_reader ring;
     event_list unsettled; /* Others may add to it. */
     uint64_t hurry_until_ns;
+    struct sweep_driver *driver; /* NULL on the CPU clock. */
 };
 
 /* Attaches to the followed processes. Whether or not this fails, collector_close() releases what there is. */

@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "sampler/diagnose.h"
 #include "sampler/ebpf/collector.h"
+#include "sampler/ebpf/timers.h"
 #include "sampler/promptness.h"
 
 struct ebpf {
@@ -15,7 +16,7 @@ struct ebpf {
     struct collector collector;
     bool is_sweeping;
     struct timers timers;
-    struct sweep_clock sweep_clock;
+    struct sweep_driver driver;
 };
 
 /* Room for a fifth of a second of ordinary stacks from every CPU, or for a few of the deepest. */
@@ -32,9 +33,26 @@ static struct error *open_sweeper(struct ebpf *self, struct followed_process *pr
 {
     struct sweeper *sweeper = process->backend_data;
     if (!sweeper)
-        TRY(sweeper_open(self->context, &self->program, process->pid, &sweeper));
+        TRY(sweeper_open(self->context, &self->program, process, &sweeper));
     process->backend_data = sweeper;
     return NULL;
+}
+
+static bool sweep(void *argument, struct followed_process *process, uint64_t due_ns)
+{
+    (void)due_ns;
+    struct ebpf *self = argument;
+    error_free(open_sweeper(self, process));
+    return !process->backend_data ||
+           sweeper_sweep(process->backend_data, &self->driver.clock, &self->collector.unsettled);
+}
+
+static void on_locks_changed(void *argument, struct followed_process *process)
+{
+    struct ebpf *self = argument;
+    program_watch_locks(&self->program, process);
+    if (process->backend_data)
+        sweeper_forget_captures(process->backend_data);
 }
 
 static struct error *set_up(struct ebpf *self)
@@ -54,7 +72,15 @@ static struct error *set_up(struct ebpf *self)
         TRY(open_sweeper(self, self->context->followed.processes.items[0]));
     else
         TRY(timers_open(&self->timers, self->program.tick_fd, options->rate_hz));
-    return collector_open(&self->collector, self->context, &self->program);
+    TRY(collector_open(&self->collector, self->context, &self->program));
+    self->driver = (struct sweep_driver){.context = self->context,
+                                         .events = &self->collector.unsettled,
+                                         .backend = self,
+                                         .can_use_watchpoints = true,
+                                         .sweep = sweep,
+                                         .on_locks_changed = on_locks_changed};
+    self->collector.driver = self->is_sweeping ? &self->driver : NULL;
+    return NULL;
 }
 
 static void release(struct ebpf *self)
@@ -85,33 +111,19 @@ static void ebpf_start(void *argument)
 {
     struct ebpf *self = argument;
     if (self->is_sweeping)
-        sweep_clock_start(&self->sweep_clock, self->context->options->rate_hz);
+        sweep_driver_start(&self->driver);
     else
         timers_enable(&self->timers);
-}
-
-static void sweep(struct ebpf *self)
-{
-    struct backend_context *context = self->context;
-    bool is_complete = true;
-    ARRAY_EACH(process, &context->followed.processes) {
-        error_free(open_sweeper(self, *process));
-        if ((*process)->backend_data && !(*process)->died_ns)
-            is_complete &= sweeper_sweep((*process)->backend_data, &self->sweep_clock, &self->collector.unsettled);
-    }
-    context->tallies[TALLY_LATE_TICKS] += sweep_clock_advance(&self->sweep_clock);
-    if (is_complete && context->options->is_single_sweep)
-        backend_finish(context);
 }
 
 /* Does what is due on the mode's own clock, and returns when more will be. */
 static uint64_t keep_time(struct ebpf *self)
 {
-    if (self->is_sweeping && clock_now_ns() >= self->sweep_clock.due_ns)
-        sweep(self);
-    else if (!self->is_sweeping && clock_now_ns() >= self->timers.retune_ns)
+    if (self->is_sweeping)
+        return sweep_driver_turn(&self->driver);
+    if (clock_now_ns() >= self->timers.retune_ns)
         timers_retune(&self->timers);
-    return self->is_sweeping ? self->sweep_clock.due_ns : self->timers.retune_ns;
+    return self->timers.retune_ns;
 }
 
 static void ebpf_run(void *argument)
@@ -136,6 +148,8 @@ static void ebpf_run(void *argument)
             collect_ns = 0;
     }
     timers_disable(&self->timers);
+    if (self->is_sweeping)
+        sweep_driver_stop(&self->driver);
     collector_drain(&self->collector);
     free(fds.items);
 }

@@ -79,6 +79,7 @@ struct error *program_follow(struct program *program, const struct followed_proc
 void program_unfollow(struct program *program, pid_t pid)
 {
     bpf_map_delete_elem(program->followed_fd, &pid);
+    bpf_map_delete_elem(bpf_map__fd(find_map(program, "watched_locks")), &pid);
 }
 
 struct state program_read_state(const struct program *program)
@@ -99,6 +100,18 @@ struct error *program_open_iterator(struct program *program, pid_t pid, struct b
         return error_hint(error_from_errno(errno, "cannot list one process's threads by eBPF, which takes Linux 6.1"),
                           "Use --backend ptrace.");
     return NULL;
+}
+
+void program_watch_locks(struct program *program, const struct followed_process *process)
+{
+    struct lock_addresses addresses = {0};
+    ARRAY_EACH(watched, &process->locks.locks) {
+        const struct lock *lock = &watched->lock;
+        if ((lock->kind == LOCK_MUTEX || lock->kind == LOCK_RWLOCK) && addresses.count < LOCKS_MAX_COUNT)
+            addresses.entries[addresses.count++] =
+                lock->runtime_address | (lock->kind == LOCK_RWLOCK ? LOCK_ENTRY_IS_RWLOCK : 0);
+    }
+    bpf_map_update_elem(bpf_map__fd(find_map(program, "watched_locks")), &process->pid, &addresses, BPF_ANY);
 }
 
 void program_forget_listing(struct program *program, pid_t tid)

@@ -26,6 +26,8 @@ struct state program_read_state(const struct program *program);
 /* The rest are for sweeps. */
 MUST_CHECK struct error *program_open_iterator(struct program *program, pid_t pid, struct bpf_link **iterator);
 
+void program_watch_locks(struct program *program, const struct followed_process *process);
+
 /* Has the iterator list the thread in full next time. */
 void program_forget_listing(struct program *program, pid_t tid);
 

@@ -25,6 +25,10 @@ static void add_piece(struct capture *capture, const struct piece_record *piece)
         stack_copy_commit(&capture->stack, piece->address, piece->size);
         return;
     }
+    if (piece->header.type == RECORD_HELD_LOCK) {
+        ARRAY_PUSH(&capture->held, (struct held_lock){.address = piece->address});
+        return;
+    }
     if (piece->header.type == RECORD_PYTHON_ITEMS) {
         const struct python_item *items = (const struct python_item *)(piece + 1);
         ARRAY_RESERVE(&capture->python_items, capture->python_items.count + piece->size / sizeof *items);

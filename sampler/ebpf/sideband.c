@@ -1,16 +1,12 @@
 #include "sampler/ebpf/sideband.h"
 
-#include <errno.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <time.h>
 
 #include "base/memory.h"
-#include "sampler/diagnose.h"
 #include "sampler/mapped_file.h"
 
 enum {
-    HEADER_SIZE = 4096,
     DATA_SIZE = 256 << 10
 };
 
@@ -58,10 +54,8 @@ struct error *sideband_open(struct sideband *sideband)
     };
     TRY(perf_events_open(&attributes, &sideband->fds));
     ARRAY_EACH(fd, &sideband->fds) {
-        void *buffer = mmap(NULL, HEADER_SIZE + DATA_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, *fd, 0);
-        if (buffer == MAP_FAILED)
-            return error_hint(error_from_errno(errno, "cannot map a perf buffer"),
-                              "Raise the limit on locked memory (ulimit -l), or use --backend ptrace.");
+        struct perf_event_mmap_page *buffer;
+        TRY(perf_buffer_map(*fd, DATA_SIZE, &buffer));
         ARRAY_PUSH(&sideband->buffers, buffer);
     }
     return NULL;
@@ -70,7 +64,7 @@ struct error *sideband_open(struct sideband *sideband)
 void sideband_close(struct sideband *sideband)
 {
     ARRAY_EACH(buffer, &sideband->buffers) {
-        munmap(*buffer, HEADER_SIZE + DATA_SIZE);
+        perf_buffer_unmap(*buffer);
     }
     free(sideband->buffers.items);
     perf_events_close(&sideband->fds);
@@ -103,28 +97,15 @@ static struct event *translate(const union record *record)
     return NULL;
 }
 
-static void copy_out(const struct perf_event_mmap_page *buffer, uint64_t position, char *bytes, size_t size)
-{
-    const char *data = (const char *)buffer + HEADER_SIZE;
-    size_t offset = position % DATA_SIZE, before_wrap = DATA_SIZE - offset < size ? DATA_SIZE - offset : size;
-    memcpy(bytes, data + offset, before_wrap);
-    memcpy(bytes + before_wrap, data, size - before_wrap);
-}
-
 void sideband_read(struct sideband *sideband, event_list *events)
 {
     union record record;
-    ARRAY_EACH(entry, &sideband->buffers) {
-        struct perf_event_mmap_page *buffer = *entry;
-        uint64_t head = __atomic_load_n(&buffer->data_head, __ATOMIC_ACQUIRE);
-        for (uint64_t tail = buffer->data_tail; tail < head; tail += record.header.size) {
-            copy_out(buffer, tail, record.bytes, sizeof record.header);
-            copy_out(buffer, tail, record.bytes, record.header.size);
+    ARRAY_EACH(buffer, &sideband->buffers) {
+        while (perf_buffer_read(*buffer, &record, sizeof record)) {
             sideband->has_lost_records |= record.header.type == PERF_RECORD_LOST;
             struct event *event = translate(&record);
             if (event)
                 ARRAY_PUSH(events, event);
         }
-        __atomic_store_n(&buffer->data_tail, head, __ATOMIC_RELEASE);
     }
 }

@@ -1,8 +1,8 @@
 /* The kernel's timestamped records of each mapping, exec and fork on the machine. */
 #pragma once
 
-#include "sampler/ebpf/timers.h"
 #include "sampler/event.h"
+#include "sampler/perf_events.h"
 
 struct sideband {
     fd_list fds; /* Each becomes readable when its buffer is filling up. */

@@ -13,7 +13,7 @@ enum {
 };
 
 struct swept_thread {
-    uint64_t swept_index;
+    struct sweep_mark swept;
     uint64_t listed_round;
     uint64_t python_thread;
     bool is_captured; /* As `listing` has it. */
@@ -24,7 +24,7 @@ struct swept_thread {
 struct sweeper {
     struct backend_context *context;
     struct program *program;
-    pid_t pid;
+    struct followed_process *process;
     struct bpf_link *iterator;
     struct thread_reader reader;
     struct map threads; /* By tid. */
@@ -33,12 +33,13 @@ struct sweeper {
     ARRAY(struct swept_thread *) to_capture;
 };
 
-struct error *sweeper_open(struct backend_context *context, struct program *program, pid_t pid, struct sweeper **result)
+struct error *sweeper_open(struct backend_context *context, struct program *program, struct followed_process *process,
+                           struct sweeper **result)
 {
     struct bpf_link *iterator;
-    TRY(program_open_iterator(program, pid, &iterator));
+    TRY(program_open_iterator(program, process->pid, &iterator));
     *result = must_alloc(sizeof **result);
-    **result = (struct sweeper){.context = context, .program = program, .pid = pid, .iterator = iterator};
+    **result = (struct sweeper){.context = context, .program = program, .process = process, .iterator = iterator};
     return NULL;
 }
 
@@ -60,7 +61,8 @@ void sweeper_close(struct sweeper *sweeper)
 void sweeper_forget_captures(struct sweeper *sweeper)
 {
     MAP_EACH(entry, &sweeper->threads) {
-        ((struct swept_thread *)entry->pointer)->is_captured = false;
+        struct swept_thread *thread = entry->pointer;
+        thread->is_captured = false;
     }
 }
 
@@ -101,6 +103,9 @@ static struct swept_thread *read_listing(struct sweeper *sweeper, size_t *offset
     thread->state = states[header->activity];
     thread->is_captured = false;
     *offset += size;
+    const struct thread_identity *identity = &thread->listing.thread;
+    lock_table_meet_thread(&sweeper->process->locks, (pid_t)identity->tid, (pid_t)identity->inner_tid,
+                           identity->thread_pointer);
     return thread;
 }
 
@@ -150,15 +155,23 @@ static bool capture_listed(struct sweeper *sweeper, const struct sweep_clock *cl
     ARRAY_EACH(entry, &sweeper->to_capture) {
         struct swept_thread *thread = *entry;
         const struct thread_listing *listing = &thread->listing;
-        uint32_t weight = sweep_clock_weight(clock, thread->swept_index);
+        uint32_t weight = sweep_weight(clock, &thread->swept);
         if (listing->header.activity == ACTIVITY_ON_CPU
                 ? program_capture_on(sweeper->program, listing->cpu, (pid_t)listing->header.tid, weight)
                 : copy_thread(sweeper, thread, weight, events))
-            thread->swept_index = clock->index;
+            sweep_mark_done(clock, &thread->swept);
         else
             is_complete = false;
     }
     return is_complete;
+}
+
+/* A thread that is running waits for no lock. */
+static bool is_of_no_interest(const struct sweeper *sweeper, const struct sweep_clock *clock,
+                              const struct swept_thread *thread)
+{
+    return clock->is_extra && thread->state == THREAD_RUNNING &&
+           !lock_table_wants_capture(&sweeper->process->locks, (pid_t)thread->listing.header.tid);
 }
 
 static bool sweep_once(struct sweeper *sweeper, const struct sweep_clock *clock, struct event *repeats,
@@ -175,15 +188,14 @@ static bool sweep_once(struct sweeper *sweeper, const struct sweep_clock *clock,
             continue;
         listed_count++;
         thread->listed_round = sweeper->round;
-        if (thread->swept_index == clock->index || (thread->swept_index && sweeper->context->options->is_single_sweep))
+        if (sweep_has_done(clock, &thread->swept) || is_of_no_interest(sweeper, clock, thread))
             continue;
         if (!thread->is_captured) {
             ARRAY_PUSH(&sweeper->to_capture, thread);
             continue;
         }
-        ARRAY_PUSH(&repeats->repeats,
-                   (struct repeat){tid, sweep_clock_weight(clock, thread->swept_index), thread->state});
-        thread->swept_index = clock->index;
+        ARRAY_PUSH(&repeats->repeats, (struct repeat){tid, sweep_weight(clock, &thread->swept), thread->state});
+        sweep_mark_done(clock, &thread->swept);
     }
     bool is_complete = capture_listed(sweeper, clock, events);
     if (listed_count != sweeper->threads.count)
@@ -193,7 +205,7 @@ static bool sweep_once(struct sweeper *sweeper, const struct sweep_clock *clock,
 
 bool sweeper_sweep(struct sweeper *sweeper, const struct sweep_clock *clock, event_list *events)
 {
-    struct event *repeats = event_new(EVENT_REPEATS, clock_now_ns(), sweeper->pid, sweeper->pid);
+    struct event *repeats = event_new(EVENT_REPEATS, clock_now_ns(), sweeper->process->pid, 0);
     ARRAY_RESERVE(&repeats->repeats, sweeper->threads.count);
     ARRAY_PUSH(events, repeats);
     for (int round = 0; round < MAX_ROUNDS; round++)

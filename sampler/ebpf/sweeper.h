@@ -8,8 +8,8 @@
 
 struct sweeper;
 
-MUST_CHECK struct error *sweeper_open(struct backend_context *context, struct program *program, pid_t pid,
-                                      struct sweeper **sweeper);
+MUST_CHECK struct error *sweeper_open(struct backend_context *context, struct program *program,
+                                      struct followed_process *process, struct sweeper **sweeper);
 
 /* Accepts NULL. */
 void sweeper_close(struct sweeper *sweeper);

@@ -1,14 +1,10 @@
 #include "sampler/ebpf/timers.h"
 
-#include <bpf/libbpf.h>
 #include <errno.h>
 #include <sys/ioctl.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/hash.h"
-#include "base/memory.h"
 #include "sampler/diagnose.h"
 
 /* A timer at exactly the rate asked for can stay in step with a frame loop and see only one part of it. So the rate is
@@ -17,28 +13,6 @@
 #define MAX_DETUNING 0.07
 #define EPOCH_PERIODS 32
 #define MIN_EPOCH_NS (100 * NS_PER_MS)
-
-struct error *perf_events_open(struct perf_event_attr *attributes, fd_list *fds)
-{
-    attributes->size = sizeof *attributes;
-    for (int cpu = 0, count = libbpf_num_possible_cpus(); cpu < count; cpu++) {
-        int fd = (int)syscall(SYS_perf_event_open, attributes, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
-        if (fd >= 0)
-            ARRAY_PUSH(fds, fd);
-        else if (errno != ENODEV)
-            return diagnose_ebpf("open a perf event", errno);
-    }
-    return fds->count ? NULL : error_new("cannot list the CPUs: is /sys mounted?");
-}
-
-void perf_events_close(fd_list *fds)
-{
-    ARRAY_EACH(fd, fds) {
-        close(*fd);
-    }
-    free(fds->items);
-    *fds = (fd_list){0};
-}
 
 struct error *timers_open(struct timers *timers, int program_fd, uint32_t rate_hz)
 {

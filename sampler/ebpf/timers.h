@@ -2,12 +2,7 @@
  * Per-thread events would miss short-lived threads, and many virtual machines have no hardware counters. */
 #pragma once
 
-#include <linux/perf_event.h>
-
-#include "base/array.h"
-#include "base/error.h"
-
-typedef ARRAY(int) fd_list;
+#include "sampler/perf_events.h"
 
 struct timers {
     fd_list fds;
@@ -16,10 +11,6 @@ struct timers {
     double detuning; /* The share by which the rate is off at present. */
     uint64_t retune_ns;
 };
-
-/* Opens the event on each online CPU, for all processes. On failure, those opened so far are in `fds`. */
-MUST_CHECK struct error *perf_events_open(struct perf_event_attr *attributes, fd_list *fds);
-void perf_events_close(fd_list *fds);
 
 /* They start disabled. Whether or not this fails, timers_close() releases what there is. */
 MUST_CHECK struct error *timers_open(struct timers *timers, int program_fd, uint32_t rate_hz);

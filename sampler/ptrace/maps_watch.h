@@ -24,6 +24,12 @@ void maps_watch_deinit(struct maps_watch *watch);
 /* These report what has changed since the last look. `tid` is any live thread. */
 void maps_watch_refresh(struct maps_watch *watch, pid_t tid);
 
+/* Whether nothing has been read yet. */
+static inline bool maps_watch_is_new(const struct maps_watch *watch)
+{
+    return !watch->known.text;
+}
+
 /* Only if code has been coming and going. Says whether it looked. */
 bool maps_watch_if_unstable(struct maps_watch *watch, pid_t tid);
 

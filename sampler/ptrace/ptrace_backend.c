@@ -7,6 +7,7 @@
 #include "sampler/diagnose.h"
 #include "sampler/promptness.h"
 #include "sampler/ptrace/sweep.h"
+#include "sampler/sweep_driver.h"
 
 #define SLOW_STOP_POLL_NS NS_PER_MS
 #define FINAL_PATIENCE_NS (200 * NS_PER_MS)
@@ -18,15 +19,26 @@ struct ptrace {
     uint64_t sampled_weight; /* Of the processes that have gone. */
     struct pacer children_pacer;
     bool is_sweeping;
-    struct sweep_clock sweep_clock;
+    struct sweep_driver driver;
 };
 
 static struct traced_process *traced_of(struct ptrace *self, struct followed_process *process)
 {
     if (!process->backend_data)
         process->backend_data =
-            traced_process_new(self->context, process, self->is_sweeping ? &self->sweep_clock : NULL);
+            traced_process_new(self->context, process, self->is_sweeping ? &self->driver.clock : NULL);
     return process->backend_data;
+}
+
+static bool sweep(void *self, struct followed_process *process, uint64_t due_ns)
+{
+    struct traced_process *traced = traced_of(self, process);
+    return traced_process_begin_tick(traced, due_ns) && sweep_process(traced);
+}
+
+static void on_locks_changed(void *self, struct followed_process *process)
+{
+    sweep_forget_captures(traced_of(self, process));
 }
 
 static struct error *ptrace_open(struct backend_context *context, void **result)
@@ -42,6 +54,14 @@ static struct error *ptrace_open(struct backend_context *context, void **result)
     self->is_sweeping = options->mode != CLOCK_MODE_CPU;
     if (options->subprocesses)
         followed_add_descendants(&context->followed);
+    self->driver = (struct sweep_driver){.context = context,
+                                         .events = &context->queue.unpublished,
+                                         .backend = self,
+                                         .sweep = sweep,
+                                         .on_locks_changed = on_locks_changed};
+    ARRAY_EACH(process, &context->followed.processes) {
+        traced_process_look_at_code(traced_of(self, *process));
+    }
     *result = self;
     return NULL;
 }
@@ -52,7 +72,8 @@ static void ptrace_start(void *argument)
     ARRAY_EACH(process, &self->context->followed.processes) {
         traced_process_start(traced_of(self, *process));
     }
-    sweep_clock_start(&self->sweep_clock, self->context->options->rate_hz);
+    if (self->is_sweeping)
+        sweep_driver_start(&self->driver);
 }
 
 static void let_go(struct ptrace *self, struct followed_process *process)
@@ -73,32 +94,12 @@ static void forget_the_dead(struct ptrace *self)
         if (followed_check(process, now_ns))
             continue;
         followed_count_cpu(followed);
+        if (self->is_sweeping)
+            sweep_driver_let_go(&self->driver, process);
         event_queue_push(&self->context->queue, event_new(EVENT_EXIT, now_ns, process->pid, process->pid));
         let_go(self, process);
         followed_remove(followed, i);
     }
-}
-
-static void tick(struct ptrace *self, uint64_t tick_ns)
-{
-    struct followed *followed = &self->context->followed;
-    if (followed->includes_children && pacer_is_due(&self->children_pacer)) {
-        pacer_begin(&self->children_pacer);
-        followed_add_descendants(followed);
-        pacer_end(&self->children_pacer);
-    }
-    bool is_complete = true;
-    ARRAY_EACH(process, &followed->processes) {
-        struct traced_process *traced = traced_of(self, *process);
-        if (!traced_process_begin_tick(traced, tick_ns))
-            is_complete = false;
-        else if (self->is_sweeping)
-            is_complete &= sweep_process(traced);
-        else
-            traced_process_sample_running(traced);
-    }
-    if (is_complete && self->context->options->is_single_sweep)
-        backend_finish(self->context);
 }
 
 static bool settle_all(struct ptrace *self, uint64_t deadline_ns)
@@ -114,15 +115,29 @@ static bool settle_all(struct ptrace *self, uint64_t deadline_ns)
  */
 static uint64_t next_tick_after(struct ptrace *self, uint64_t tick_ns)
 {
-    if (self->is_sweeping) {
-        self->context->tallies[TALLY_LATE_TICKS] += sweep_clock_advance(&self->sweep_clock);
-        return self->sweep_clock.due_ns;
-    }
     for (uint64_t now_ns = clock_now_ns();; self->context->tallies[TALLY_LATE_TICKS]++) {
         tick_ns += (uint64_t)(random_between(&self->random, 0.5, 1.5) * (double)self->period_ns);
         if (tick_ns > now_ns)
             return tick_ns;
     }
+}
+
+/* Does what was due at `tick_ns`, and returns when more will be. */
+static uint64_t tick(struct ptrace *self, uint64_t tick_ns)
+{
+    struct followed *followed = &self->context->followed;
+    if (followed->includes_children && pacer_is_due(&self->children_pacer)) {
+        pacer_begin(&self->children_pacer);
+        followed_add_descendants(followed);
+        pacer_end(&self->children_pacer);
+    }
+    if (self->is_sweeping)
+        return sweep_driver_turn(&self->driver);
+    ARRAY_EACH(process, &followed->processes) {
+        if (traced_process_begin_tick(traced_of(self, *process), tick_ns))
+            traced_process_sample_running(traced_of(self, *process));
+    }
+    return next_tick_after(self, tick_ns);
 }
 
 /* False if it is time to stop instead. */
@@ -137,13 +152,11 @@ static void ptrace_run(void *argument)
 {
     struct ptrace *self = argument;
     request_prompt_wakeups();
-    uint64_t publish_ns = clock_now_ns(), tick_ns = self->sweep_clock.due_ns;
+    uint64_t publish_ns = clock_now_ns(), tick_ns = self->is_sweeping ? publish_ns : next_tick_after(self, publish_ns);
     for (uint64_t wake_ns = publish_ns; sleep_until(self, wake_ns);) {
         forget_the_dead(self);
-        if (clock_now_ns() >= tick_ns) {
-            tick(self, tick_ns);
-            tick_ns = next_tick_after(self, tick_ns);
-        }
+        if (clock_now_ns() >= tick_ns)
+            tick_ns = tick(self, tick_ns);
         if (clock_now_ns() >= publish_ns) {
             backend_publish(self->context);
             publish_ns = clock_now_ns() + BACKEND_BATCH_NS;
@@ -153,6 +166,8 @@ static void ptrace_run(void *argument)
             wake_ns = MIN(wake_ns, clock_now_ns() + SLOW_STOP_POLL_NS);
     }
     settle_all(self, clock_now_ns() + FINAL_PATIENCE_NS);
+    if (self->is_sweeping)
+        sweep_driver_stop(&self->driver);
     forget_the_dead(self);
     backend_publish(self->context);
 }

@@ -9,8 +9,7 @@
 static bool is_swept(const struct traced_process *traced, const struct watched_thread *thread)
 {
     bool is_dead = thread->is_gone || thread->stat.state == 'Z' || thread->stat.state == 'X';
-    return is_dead || thread->swept_index == traced->sweep_clock->index ||
-           (thread->swept_index && traced->context->options->is_single_sweep);
+    return is_dead || sweep_has_done(traced->sweep_clock, &thread->swept);
 }
 
 /* Some callers can only be found through the frame pointer, and Python frames through the thread pointer, and /proc has
@@ -30,9 +29,9 @@ static bool repeat_last_capture(struct traced_process *traced, struct watched_th
     if (!thread->is_captured || thread->captured_slices != thread->schedule.slices ||
         (!thread->was_stopped && is_worth_a_stop(traced, thread, thread->captured_call)))
         return false;
-    uint32_t weight = sweep_clock_weight(traced->sweep_clock, thread->swept_index);
+    uint32_t weight = sweep_weight(traced->sweep_clock, &thread->swept);
     ARRAY_PUSH(&repeats->repeats, (struct repeat){thread->tid, weight, watched_thread_state(thread)});
-    thread->swept_index = traced->sweep_clock->index;
+    sweep_mark_done(traced->sweep_clock, &thread->swept);
     return true;
 }
 
@@ -102,6 +101,9 @@ static bool sample_thread(struct traced_process *traced, struct watched_thread *
         if (is_swept(traced, thread) || repeat_last_capture(traced, thread, repeats))
             break;
         thread->is_captured = false;
+        if (thread->stat.state == 'R' && traced->sweep_clock->is_extra &&
+            !lock_table_wants_capture(&traced->process->locks, thread->tid))
+            break;
         if (thread->stat.state != 'R' ? !sample_sleeper(traced, thread, repeats) : !traced_process_stop(traced, thread))
             return false;
     }
@@ -128,4 +130,12 @@ bool sweep_process(struct traced_process *traced)
     }
     event_queue_push(&traced->context->queue, repeats);
     return is_complete;
+}
+
+void sweep_forget_captures(struct traced_process *traced)
+{
+    ARRAY_EACH(thread, &traced->threads.threads) {
+        thread->is_captured = false;
+        thread->stopped_sleep = (struct sleep_site){0};
+    }
 }

@@ -6,3 +6,6 @@
 
 /* Says whether it got every thread. */
 bool sweep_process(struct traced_process *traced);
+
+/* Has each thread captured anew at the next sweep. */
+void sweep_forget_captures(struct traced_process *traced);

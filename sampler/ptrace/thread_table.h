@@ -5,6 +5,7 @@
 #include "base/map.h"
 #include "sampler/event.h"
 #include "sampler/pacer.h"
+#include "sampler/sweep_clock.h"
 
 struct schedule {
     uint64_t run_ns;  /* Up to a scheduler tick stale while the thread runs. */
@@ -29,7 +30,7 @@ struct watched_thread {
     uint64_t thread_pointer, python_thread;
 
     /* For sweeps. */
-    uint64_t swept_index;
+    struct sweep_mark swept;
     bool is_captured; /* Asleep in `captured_call`, and still there if it has had no slice since. */
     bool was_stopped; /* For that capture. */
     uint64_t captured_slices;

@@ -53,6 +53,10 @@ void traced_process_start(struct traced_process *traced)
     /* The end of the thread that attached to them has let them go. */
     traced->tracee.state = traced->dead_main_thread.state = TRACEE_FREE;
     thread_table_forgive(&traced->threads);
+}
+
+void traced_process_look_at_code(struct traced_process *traced)
+{
     if (!awaits_exec(traced))
         maps_watch_refresh(&traced->maps, proc_live_thread(traced->process->pid));
 }
@@ -76,13 +80,13 @@ bool traced_process_deliver(struct traced_process *traced, struct watched_thread
     struct event_queue *queue = &traced->context->queue;
     struct capture *capture = &event->capture;
     if (traced->sweep_clock) {
-        capture->weight = sweep_clock_weight(traced->sweep_clock, thread->swept_index);
-        thread->swept_index = traced->sweep_clock->index;
+        capture->weight = sweep_weight(traced->sweep_clock, &thread->swept);
+        sweep_mark_done(traced->sweep_clock, &thread->swept);
     } else {
         capture->weight = cpu_tick_pay(thread, capture, traced->period_ns);
         capture->state = THREAD_RUNNING;
     }
-    if (!capture->weight) {
+    if (!capture->weight && !traced->sweep_clock) {
         event_free(event);
         return false;
     }
@@ -167,6 +171,9 @@ bool traced_process_begin_tick(struct traced_process *traced, uint64_t tick_ns)
     if (awaits_exec(traced) || !traced_process_settle(traced, 0))
         return false;
     traced->tick_ns = tick_ns;
+    /* A sleeper is read without a stop, so nothing else would notice that a new process has loaded its libraries. */
+    if (traced->sweep_clock && maps_watch_is_new(&traced->maps))
+        traced_process_look_at_code(traced);
     thread_table_update(&traced->threads, traced->process->stat.thread_count);
     return true;
 }

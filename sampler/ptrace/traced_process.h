@@ -26,6 +26,9 @@ struct traced_process *traced_process_new(struct backend_context *context, const
                                           const struct sweep_clock *sweep_clock);
 void traced_process_free(struct traced_process *traced);
 
+/* Reports what it has mapped. */
+void traced_process_look_at_code(struct traced_process *traced);
+
 /* Starts the accounts afresh. */
 void traced_process_start(struct traced_process *traced);
 

@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* Finds which of the watched locks the interrupted thread holds. Read any later, a short hold would be over. */
+#pragma once
+
+#include "ring.h"
+
+/* By pid. */
+struct {
+    __uint(type, BPF_MAP_TYPE_HASH);
+    __uint(map_flags, BPF_F_NO_PREALLOC);
+    __uint(max_entries, 4096);
+    __type(key, __u32);
+    __type(value, struct lock_addresses);
+} watched_locks SEC(".maps");
+
+struct lock_search {
+    const struct lock_addresses *locks;
+    __u32 inner_tid;
+};
+
+static long check_lock(__u32 index, struct lock_search *search)
+{
+    __u64 entry = search->locks->entries[index % LOCKS_MAX_COUNT], address = entry & ~(__u64)LOCK_ENTRY_IS_RWLOCK;
+    __u32 word = 0, owner = 0;
+    bpf_probe_read_user(&owner, sizeof owner, (const char *)address + lock_owner_offset(entry != address));
+    if (owner != search->inner_tid)
+        return 0;
+    bpf_probe_read_user(&word, sizeof word, (const void *)address);
+    struct writer *writer = own_writer();
+    struct piece_record *piece = word && writer ? record_reserve(writer, RECORD_HELD_LOCK, sizeof *piece) : NULL;
+    if (piece) {
+        piece->address = address;
+        record_submit(writer, piece);
+    }
+    return 0;
+}
+
+static __always_inline void send_held_locks(const struct thread_identity *thread)
+{
+    struct lock_search search = {bpf_map_lookup_elem(&watched_locks, &thread->pid), thread->inner_tid};
+    if (search.locks)
+        bpf_loop(search.locks->count, check_lock, &search, 0);
+}

@@ -1,0 +1,42 @@
+/* What is known of a lock's present hold, and the bounds on its length that follow. */
+#pragma once
+
+#include "sampler/event.h"
+
+struct time_range {
+    uint64_t from_ns, until_ns;
+};
+
+struct hold_waiter {
+    pid_t tid;
+    struct time_range waited;
+};
+
+/* Seeing one owner at every poll does not make one hold: it may have let go in between. So besides when the owner was
+ * seen, this keeps the time for which there is proof that it did not. */
+struct hold_state {
+    pid_t owner; /* 0 while the lock is free. */
+    uint64_t generation;
+    uint64_t earliest_ns; /* It had not begun by then; 0 if it had when we first looked. */
+    struct time_range seen;
+    struct time_range proof, longest_proof;
+    ARRAY(struct hold_waiter) waiters;
+
+    struct release_watch *watch;
+    uint64_t watched_ns;
+    uint64_t swept_ns, sweep_ended_ns; /* Of the last sweep. */
+    uint64_t sweep_due_ns, capture_due_ns, report_due_ns;
+    size_t sleeping_waiter_count; /* At the last sweep; 0 if any waiter had been woken. */
+};
+
+/* Forgets the last hold. */
+void hold_begin(struct hold_state *hold, pid_t owner, uint64_t generation, uint64_t earliest_ns, uint64_t seen_ns);
+
+/* It was not let go in that time. */
+void hold_prove(struct hold_state *hold, uint64_t from_ns, uint64_t until_ns);
+
+void hold_add_waiter(struct hold_state *hold, pid_t tid, uint64_t since_ns, uint64_t now_ns);
+
+/* Fills in the times and the waiters. `ended_by_ns` is when it was known to be over, or 0 if it is not. Time that is
+ * seen but not proved goes into the duration only up to `benefit_ns` at each end, and always into the error. */
+void hold_measure(const struct hold_state *hold, uint64_t ended_by_ns, uint64_t benefit_ns, struct hold_report *report);

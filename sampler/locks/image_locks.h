@@ -1,0 +1,30 @@
+/* What the pipeline knows of the locks in one process. All zeros is nothing. */
+#pragma once
+
+#include "base/map.h"
+#include "symbolize/locks/lock_finder.h"
+
+/* A capture of a lock's holder. */
+struct sighting {
+    uint64_t ts_ns;
+    pid_t tid;
+    uint32_t stack;
+};
+
+struct known_lock {
+    uint32_t id; /* In the profile. A lock that is reached through a pointer keeps it when it moves. */
+    enum lock_kind kind;
+    bool is_selected, was_ordered;
+    uint64_t watched_since_ns;
+    pid_t owner; /* Of an ownerless one. */
+    ARRAY(struct sighting) sightings;
+};
+
+struct image_locks {
+    struct map by_address;
+    struct map ids_by_name;
+    ARRAY(struct known_lock *) ownerless; /* Those that are selected. */
+    bool wants_gil, wants_contended;
+    bool has_new_code, may_move;
+    uint64_t selected_ns;
+};

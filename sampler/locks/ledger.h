@@ -1,0 +1,44 @@
+/* Enters what the backends find out about locks in the profile: their names, the time held and waited, and long holds.
+ */
+#pragma once
+
+#include "sampler/locks/mailbox.h"
+#include "sampler/process_image.h"
+#include "sampler/recorder.h"
+
+#define GIL_NAME "gil"
+
+struct lock_ledger {
+    const struct recorder_options *options;
+    struct profile *profile;
+    struct lock_finder *finder;
+    uint64_t doubtful_count;
+};
+
+void lock_ledger_init(struct lock_ledger *ledger, const struct recorder_options *options, struct profile *profile);
+void lock_ledger_deinit(struct lock_ledger *ledger);
+
+/* The order's locks still have their names. */
+void lock_ledger_select(struct lock_ledger *ledger, struct process_image *image, const struct lock_order *order);
+
+/* Sets which selected locks the thread holds, and the ids in the capture's list. */
+void lock_ledger_read_holds(struct lock_ledger *ledger, struct process_image *image, struct event *event,
+                            struct known_thread *thread);
+
+/* Sets which lock the thread waits for. Its last stack is the capture's. */
+void lock_ledger_read_wait(struct lock_ledger *ledger, struct process_image *image, const struct event *event,
+                           struct known_thread *thread);
+
+/* Remembers the thread's last stack for the hold that it is in. */
+void lock_ledger_add_sighting(struct known_lock *lock, struct sighting sighting);
+
+/* For EVENT_LOCK_CHANGE, EVENT_HELD_TIME and EVENT_HOLD. */
+void lock_ledger_handle(struct lock_ledger *ledger, struct process_image *image, const struct event *event);
+
+/* Completes the entries of a process's locks, and frees what the image has of them. */
+void lock_ledger_close_image(struct lock_ledger *ledger, struct process_image *image, uint64_t ts_ns);
+
+void lock_ledger_note_readers(struct lock_ledger *ledger);
+
+/* Adds the closing notes. */
+void lock_ledger_finish(struct lock_ledger *ledger);

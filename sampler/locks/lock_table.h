@@ -1,0 +1,55 @@
+/* The locks that a backend watches in one process, and reading their words. All zeros is an empty table. */
+#pragma once
+
+#include "sampler/locks/hold_state.h"
+#include "sampler/locks/mailbox.h"
+#include "symbolize/remote_cache.h"
+
+struct watched_lock {
+    struct lock lock;
+    bool was_discovered; /* As opposed to ordered. */
+    struct write_watch *writes;
+    struct hold_state hold;
+    uint64_t polled_ns;
+    uint64_t unreported_held_ns;
+};
+
+struct lock_table {
+    ARRAY(struct watched_lock) locks;
+    bool wants_gil, wants_contended;
+    bool has_changed; /* For the backend to clear. */
+    size_t next_to_evict;
+    struct remote_cache cache;
+    struct map tids_by_inner_tid, tids_by_thread_pointer;
+    struct map last_waits; /* By tid, for the hold tracker. */
+    uint64_t reported_ns;
+};
+
+/* Leaves an empty table. */
+void lock_table_deinit(struct lock_table *table);
+
+void lock_table_obey(struct lock_table *table, const struct lock_order *order);
+
+/* Locks name their owners by these ids. */
+void lock_table_meet_thread(struct lock_table *table, pid_t tid, pid_t inner_tid, uint64_t thread_pointer);
+
+/* A capture has found a GIL there. Each interpreter can have its own. */
+void lock_table_meet_gil(struct lock_table *table, uint64_t runtime_address);
+
+/* Adds to the capture of a thread that stands still which locks it holds and which it waits for. */
+void lock_table_read_thread(struct lock_table *table, const struct python_target *python, struct event *event);
+
+struct lock_reading {
+    pid_t owner;         /* In our PID namespace. 0 if the lock is free, or its owner is not known. */
+    uint64_t generation; /* Where this differs, the lock has been let go. */
+    bool wakes_on_release;
+    uint64_t release_address; /* Of the int that its owner writes only to let go. */
+};
+
+/* Reads are of the instant of the last lock_table_begin_reading(), as nearly as can be. Not for ownerless locks. */
+void lock_table_begin_reading(struct lock_table *table, pid_t tid);
+struct lock_reading lock_table_read(struct lock_table *table, const struct python_layout *python,
+                                    const struct lock *lock);
+
+/* Whether an extra sweep is to capture that thread even if it is running. */
+bool lock_table_wants_capture(const struct lock_table *table, pid_t tid);

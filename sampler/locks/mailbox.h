@@ -1,0 +1,40 @@
+/* Tells a backend which locks to watch. Finding them takes debug data, which is the pipeline's to load. */
+#pragma once
+
+#include <pthread.h>
+
+#include "symbolize/locks/lock_finder.h"
+
+/* Replaces the earlier orders for the process. */
+struct lock_order {
+    pid_t pid;
+    uint64_t program_ns; /* Of the event that began the program that it is for. */
+    lock_list locks;     /* Without their names. */
+    bool wants_gil;
+    bool wants_contended; /* Any lock that a thread is seen waiting for. */
+};
+
+typedef ARRAY(struct lock_order) lock_order_list;
+
+/* All zeros is an empty one. */
+struct lock_mailbox {
+    pthread_mutex_t mutex;
+    lock_order_list orders;
+};
+
+static inline void lock_mailbox_post(struct lock_mailbox *mailbox, const struct lock_order *order)
+{
+    pthread_mutex_lock(&mailbox->mutex);
+    ARRAY_PUSH(&mailbox->orders, *order);
+    pthread_mutex_unlock(&mailbox->mutex);
+}
+
+/* The caller frees the list, and each order's. */
+static inline lock_order_list lock_mailbox_take(struct lock_mailbox *mailbox)
+{
+    pthread_mutex_lock(&mailbox->mutex);
+    lock_order_list orders = mailbox->orders;
+    mailbox->orders = (lock_order_list){0};
+    pthread_mutex_unlock(&mailbox->mutex);
+    return orders;
+}

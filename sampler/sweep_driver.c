@@ -1,0 +1,128 @@
+#include "sampler/sweep_driver.h"
+
+#include <sys/param.h>
+
+#include "base/hash.h"
+#include "base/memory.h"
+#include "sampler/locks/hold_tracker.h"
+#include "sampler/locks/write_watch.h"
+
+/* Where holds are listed, regular sweeps only find new locks and add up the waiting. */
+#define SWEEP_RATE_WITH_POLLS_HZ 100
+
+void sweep_driver_start(struct sweep_driver *driver)
+{
+    const struct recorder_options *options = driver->context->options;
+    bool is_polling = options->locks.lists_holds;
+    if (is_polling && driver->can_use_watchpoints)
+        driver->release_watches = release_watches_open();
+    driver->clock.is_single = options->is_single_sweep;
+    sweep_clock_start(&driver->clock, options->rate_hz,
+                      is_polling ? MAX(1, options->rate_hz / SWEEP_RATE_WITH_POLLS_HZ) : 1);
+    driver->poll_due_ns = is_polling ? 0 : UINT64_MAX;
+}
+
+static struct hold_tracking tracking_of(const struct sweep_driver *driver, struct followed_process *process)
+{
+    return (struct hold_tracking){process, driver->context->options, driver->release_watches, driver->events};
+}
+
+static void take_orders(struct sweep_driver *driver)
+{
+    lock_order_list orders = lock_mailbox_take(&driver->context->lock_mailbox);
+    ARRAY_EACH(order, &orders) {
+        struct followed_process *process = followed_find(&driver->context->followed, order->pid);
+        if (process && process->program_ns == order->program_ns)
+            lock_table_obey(&process->locks, order);
+        free(order->locks.items);
+    }
+    free(orders.items);
+}
+
+static void follow_writes(struct sweep_driver *driver, struct followed_process *process)
+{
+    struct hold_tracking tracking = tracking_of(driver, process);
+    ARRAY_EACH(lock, &process->locks.locks) {
+        if (lock->lock.kind != LOCK_OWNERLESS || driver->context->options->locks.role == LOCK_ROLE_WAITER)
+            continue;
+        size_t first = driver->events->count;
+        write_watch_update(&lock->writes, &lock->lock, process->pid, driver->events);
+        for (size_t i = first, end = driver->events->count; i < end && tracking.options->locks.lists_holds; i++)
+            if (driver->events->items[i]->type == EVENT_LOCK_CHANGE)
+                holds_see_change(&tracking, lock, driver->events->items[i]);
+    }
+}
+
+static bool sweep(struct sweep_driver *driver, struct followed_process *process, bool is_extra, uint64_t due_ns)
+{
+    if (TAKE_VALUE(process->locks.has_changed, false))
+        driver->on_locks_changed(driver->backend, process);
+    driver->clock.serial++;
+    driver->clock.is_extra = is_extra;
+    size_t first = driver->events->count;
+    uint64_t started_ns = clock_now_ns();
+    bool is_complete = driver->sweep(driver->backend, process, due_ns);
+    if (driver->context->options->locks.lists_holds) {
+        struct hold_tracking tracking = tracking_of(driver, process);
+        holds_see_sweep(&tracking, first, started_ns);
+    }
+    return is_complete;
+}
+
+static void sweep_all(struct sweep_driver *driver)
+{
+    struct backend_context *context = driver->context;
+    bool is_complete = true;
+    ARRAY_EACH(process, &context->followed.processes) {
+        is_complete &= (*process)->died_ns || sweep(driver, *process, false, driver->clock.due_ns);
+    }
+    context->tallies[TALLY_LATE_TICKS] += sweep_clock_advance(&driver->clock);
+    if (is_complete && context->options->is_single_sweep)
+        backend_finish(context);
+}
+
+static void poll_all(struct sweep_driver *driver)
+{
+    const uint64_t period_ns = NS_PER_S / driver->context->options->rate_hz, min_period_per_read = 8;
+    uint64_t started_ns = clock_now_ns(), reading_ns = 0;
+    ARRAY_EACH(process, &driver->context->followed.processes) {
+        struct hold_tracking tracking = tracking_of(driver, *process);
+        uint64_t before_ns = clock_now_ns();
+        lock_table_begin_reading(&(*process)->locks, (*process)->reader_tid);
+        reading_ns += clock_now_ns() - before_ns;
+        if (holds_poll(&tracking, before_ns))
+            sweep(driver, *process, true, before_ns);
+    }
+    uint64_t interval_ns = (uint64_t)(random_between(&driver->clock.random, 0.75, 1.25) * (double)period_ns);
+    driver->poll_due_ns = started_ns + MAX(interval_ns, MIN(reading_ns, period_ns) * min_period_per_read);
+}
+
+uint64_t sweep_driver_turn(struct sweep_driver *driver)
+{
+    take_orders(driver);
+    ARRAY_EACH(process, &driver->context->followed.processes) {
+        follow_writes(driver, *process);
+    }
+    if (clock_now_ns() >= driver->poll_due_ns)
+        poll_all(driver);
+    if (clock_now_ns() >= driver->clock.due_ns)
+        sweep_all(driver);
+    return MIN(driver->poll_due_ns, driver->clock.due_ns);
+}
+
+void sweep_driver_let_go(struct sweep_driver *driver, struct followed_process *process)
+{
+    struct hold_tracking tracking = tracking_of(driver, process);
+    holds_stop(&tracking);
+    ARRAY_EACH(lock, &process->locks.locks) {
+        write_watch_close(TAKE_POINTER(lock->writes));
+    }
+}
+
+void sweep_driver_stop(struct sweep_driver *driver)
+{
+    ARRAY_EACH(process, &driver->context->followed.processes) {
+        sweep_driver_let_go(driver, *process);
+    }
+    release_watches_close(TAKE_POINTER(driver->release_watches));
+}
