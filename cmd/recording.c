@@ -151,7 +151,7 @@ struct error *recording_run(struct recording *recording)
             break;
     }
     progress_erase(&recording->progress);
-    struct error *error = NULL;
+    struct error *error = recorder_check_locks(recording->recorder);
     recorder_stop(TAKE_POINTER(recording->recorder));
     pass_on(recording, &recording->stop_signal);
     return error;
