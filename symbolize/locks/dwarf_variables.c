@@ -17,7 +17,7 @@ struct walk {
     struct variable_index *index;
     variable_list *variables;
     const char *source_file;
-    Dwarf_Die *scopes[MAX_DEPTH];
+    Dwarf_Die scopes[MAX_DEPTH];
     size_t entries_left;
     struct map imported; /* The partial units that were walked already. */
 };
@@ -45,7 +45,7 @@ static bool read_address(Dwarf_Die *entry, uint64_t *elf_address)
     return count == 1 || operations[1].atom == DW_OP_plus_uconst;
 }
 
-static char *qualified_name(const struct walk *walk, Dwarf_Die *entry, int depth)
+static char *qualified_name(struct walk *walk, Dwarf_Die *entry, int depth)
 {
     Dwarf_Attribute attribute;
     const char *symbol = dwarf_formstring(dwarf_attr_integrate(entry, DW_AT_linkage_name, &attribute));
@@ -53,7 +53,7 @@ static char *qualified_name(const struct walk *walk, Dwarf_Die *entry, int depth
         return symbol_demangle(symbol);
     char *name = must_format("%.256s", dwarf_diename(entry));
     while (depth--) {
-        const char *scope = dwarf_diename(walk->scopes[depth]);
+        const char *scope = dwarf_diename(&walk->scopes[depth]);
         if (scope) {
             AUTO_FREE char *inner = name;
             name = must_format("%.256s::%s", scope, inner);
@@ -100,7 +100,7 @@ static void walk_children(struct walk *walk, Dwarf_Die *parent, int depth)
         if (!walk->entries_left)
             return;
         walk->entries_left--;
-        walk->scopes[depth] = &entry;
+        walk->scopes[depth] = entry;
         switch (dwarf_tag(&entry)) {
         case DW_TAG_variable:
             add_variable(walk, &entry, depth);
