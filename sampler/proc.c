@@ -107,6 +107,8 @@ bool proc_read_status(pid_t id, struct proc_status *status)
         .pid = (pid_t)status_number(text, "\nTgid:", 0),
         .inner_id = inner_id ? inner_id : id,
         .tracer = (pid_t)status_number(text, "\nTracerPid:", 0),
+        .switch_count = (uint64_t)(status_number(text, "\nvoluntary_ctxt_switches:", 0) +
+                                   status_number(text, "\nnonvoluntary_ctxt_switches:", 0)),
         .real_uid = (uid_t)status_number(text, "\nUid:", 0),
         .effective_uid = (uid_t)status_number(text, "\nUid:", 1),
     };

@@ -18,10 +18,15 @@ void sweep_clock_start(struct sweep_clock *clock, uint32_t rate_hz, uint32_t per
     draw_due_time(clock);
 }
 
+uint64_t sweep_clock_last_past(const struct sweep_clock *clock)
+{
+    return clock->first_index + (clock_now_ns() - clock->start_ns) / clock->period_ns - 1;
+}
+
 uint64_t sweep_clock_advance(struct sweep_clock *clock)
 {
     uint64_t next = clock->index + 1;
-    uint64_t current = clock->first_index + (clock_now_ns() - clock->start_ns) / clock->period_ns;
+    uint64_t current = sweep_clock_last_past(clock) + 1;
     clock->index = current > next ? current : next;
     draw_due_time(clock);
     return clock->index - next;

@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/param.h>
 
 struct sweep_clock {
     uint64_t start_ns, period_ns, random;
@@ -27,15 +28,19 @@ void sweep_clock_start(struct sweep_clock *clock, uint32_t rate_hz, uint32_t per
 /* Moves on after a regular sweep. Returns how many it skipped because their time is over. */
 uint64_t sweep_clock_advance(struct sweep_clock *clock);
 
+/* The last regular sweep whose period is over. */
+uint64_t sweep_clock_last_past(const struct sweep_clock *clock);
+
 /* Whether the sweep that is under way has no more need of the thread. */
 static inline bool sweep_has_done(const struct sweep_clock *clock, const struct sweep_mark *mark)
 {
-    return mark->serial == clock->serial || (clock->is_single && mark->serial);
+    return mark->serial == clock->serial || (!clock->is_extra && mark->index >= clock->index) ||
+           (clock->is_single && mark->serial);
 }
 
 static inline uint32_t sweep_weight(const struct sweep_clock *clock, const struct sweep_mark *mark)
 {
-    uint64_t sweeps = mark->index < clock->first_index ? 1 : clock->index - mark->index;
+    uint64_t sweeps = mark->index < clock->first_index ? 1 : clock->index - MIN(mark->index, clock->index);
     return clock->is_extra ? 0 : (uint32_t)sweeps * clock->periods_per_sweep;
 }
 

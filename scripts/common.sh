@@ -16,7 +16,7 @@ build_packages=(
 test_build_packages=("${build_packages[@]}" g++:g++ libcriterion-dev libsqlite3-dev)
 test_packages=(
     "${test_build_packages[@]}"
-    binutils:ld.gold dwz:dwz lld:ld.lld mold:ld.mold rustc:rustc
+    binutils:ld.gold dwz:dwz musl-tools:musl-gcc libdebuginfod1 lld:ld.lld mold:ld.mold rustc:rustc
     libpython3-dev python3 python3-venv
     chromium:chromium nodejs:node npm:npm libxml2-utils:xmllint
     libdebuginfod1 perl-base:perl procps:pgrep redis-server:redis-server redis-tools:redis-benchmark strace:strace util-linux:setpriv

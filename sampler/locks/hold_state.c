@@ -40,6 +40,7 @@ void hold_add_waiter(struct hold_state *hold, pid_t tid, uint64_t since_ns, uint
             return;
         }
     }
+    hold->contended_ns = hold->contended_ns ?: now_ns;
     ARRAY_PUSH(&hold->waiters, (struct hold_waiter){tid, {since_ns, now_ns}});
 }
 

@@ -21,6 +21,7 @@ struct hold_state {
     struct time_range seen;
     struct time_range proof, longest_proof;
     ARRAY(struct hold_waiter) waiters;
+    uint64_t contended_ns; /* When a waiter was first seen, or 0. */
 
     struct release_watch *watch;
     uint64_t watched_ns;

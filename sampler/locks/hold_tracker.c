@@ -110,8 +110,8 @@ static void poll_lock(const struct hold_tracking *tracking, struct watched_lock 
     hold->seen.until_ns = MAX(hold->seen.until_ns, read_ns);
     if (!reading.wakes_on_release)
         hold->sleeping_waiter_count = 0;
-    if (lock->lock.kind == LOCK_GIL && hold->waiters.count)
-        hold_prove(hold, hold->waiters.items[0].waited.until_ns, read_ns);
+    if (lock->lock.kind == LOCK_GIL && hold->contended_ns)
+        hold_prove(hold, hold->contended_ns, read_ns);
     if (hold->watch)
         hold_prove(hold, hold->watched_ns, read_ns);
     else

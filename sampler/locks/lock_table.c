@@ -170,6 +170,15 @@ struct lock_reading lock_table_read(struct lock_table *table, const struct pytho
     return reading;
 }
 
+bool lock_table_is_owner(struct lock_table *table, const struct python_layout *python, pid_t tid)
+{
+    ARRAY_EACH(lock, &table->locks) {
+        if (lock_table_read(table, python, &lock->lock).owner == tid)
+            return true;
+    }
+    return false;
+}
+
 static bool is_tid(uint32_t number)
 {
     return number > 0 && number <= MAX_TID;

@@ -51,5 +51,8 @@ void lock_table_begin_reading(struct lock_table *table, pid_t tid);
 struct lock_reading lock_table_read(struct lock_table *table, const struct python_layout *python,
                                     const struct lock *lock);
 
+/* Whether the thread owns any of the locks. */
+bool lock_table_is_owner(struct lock_table *table, const struct python_layout *python, pid_t tid);
+
 /* Whether an extra sweep is to capture that thread even if it is running. */
 bool lock_table_wants_capture(const struct lock_table *table, pid_t tid);

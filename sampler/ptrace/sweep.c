@@ -101,13 +101,53 @@ static bool sample_thread(struct traced_process *traced, struct watched_thread *
         if (is_swept(traced, thread) || repeat_last_capture(traced, thread, repeats))
             break;
         thread->is_captured = false;
-        if (thread->stat.state == 'R' && traced->sweep_clock->is_extra &&
-            !lock_table_wants_capture(&traced->process->locks, thread->tid))
+        /* One that has only just woken is not worth holding up the polls for. */
+        if (thread->stat.state == 'R' && thread->turn == TURN_ASLEEP && traced->context->options->locks.lists_holds)
             break;
         if (thread->stat.state != 'R' ? !sample_sleeper(traced, thread, repeats) : !traced_process_stop(traced, thread))
             return false;
     }
     return true;
+}
+
+/* It has been put on a CPU once more than it has left one. */
+static bool is_on_cpu(struct traced_process *traced, struct watched_thread *thread)
+{
+    struct proc_status status;
+    if (!proc_read_status(thread->tid, &status))
+        return false;
+    thread->inner_tid = status.inner_id;
+    thread->thread_pointer = thread->thread_pointer ?: x86_64_find_thread_pointer(thread->tid);
+    lock_table_meet_thread(&traced->process->locks, thread->tid, thread->inner_tid, thread->thread_pointer);
+    return thread->schedule.slices != status.switch_count;
+}
+
+/* What a thread that waits for a CPU holds can be read without stopping it. One that is on a CPU must be stopped first,
+ * or its short holds would be over before its stack was read. */
+static void assign_turns(struct traced_process *traced)
+{
+    const struct lock_options *options = &traced->context->options->locks;
+    struct followed_process *process = traced->process;
+    bool wants_holders_only = (options->role == LOCK_ROLE_HOLDER || options->lists_holds) && process->locks.locks.count;
+    ARRAY_EACH(thread, &traced->threads.threads) {
+        thread->turn = TURN_ASLEEP;
+        if (thread->stat.state == 'R' && !is_swept(traced, thread))
+            thread->turn = is_on_cpu(traced, thread) ? TURN_ON_CPU : TURN_WAITING;
+    }
+    if (!wants_holders_only)
+        return;
+    lock_table_begin_reading(&process->locks, process->reader_tid);
+    ARRAY_EACH(thread, &traced->threads.threads) {
+        /* Where holds are listed, it is the polls that measure how long locks are held. */
+        if (thread->turn == TURN_ASLEEP || (thread->turn == TURN_ON_CPU && !options->lists_holds) ||
+            !thread->thread_pointer)
+            continue;
+        if (lock_table_is_owner(&process->locks, &process->python.interpreter.layout, thread->tid) &&
+            (!options->lists_holds || lock_table_wants_capture(&process->locks, thread->tid)))
+            thread->turn = TURN_WAITING_HOLDER;
+        else
+            sweep_mark_done(traced->sweep_clock, &thread->swept);
+    }
 }
 
 bool sweep_process(struct traced_process *traced)
@@ -117,16 +157,15 @@ bool sweep_process(struct traced_process *traced)
         if (!is_swept(traced, thread))
             repeat_last_capture(traced, thread, repeats);
     }
-    /* Sleepers go first: they take microseconds, and a thread that waits for a CPU can take milliseconds to stop. */
+    assign_turns(traced);
     bool is_free = true, is_complete = true;
-    ARRAY_EACH(thread, &traced->threads.threads) {
-        if (is_free && thread->stat.state != 'R')
-            is_free = sample_thread(traced, thread, repeats);
-    }
-    ARRAY_EACH(thread, &traced->threads.threads) {
-        if (is_free)
-            is_free = sample_thread(traced, thread, repeats);
-        is_complete &= is_swept(traced, thread);
+    for (enum turn turn = 0; turn < TURN_COUNT; turn++) {
+        ARRAY_EACH(thread, &traced->threads.threads) {
+            if (thread->turn != turn)
+                continue;
+            is_free = is_free && sample_thread(traced, thread, repeats);
+            is_complete &= is_swept(traced, thread);
+        }
     }
     event_queue_push(&traced->context->queue, repeats);
     return is_complete;

@@ -17,6 +17,15 @@ struct sleep_site {
     uint64_t stack_pointer, pc, slices;
 };
 
+/* The order in which a sweep takes threads. One that waits for a CPU can take milliseconds to stop. */
+enum turn {
+    TURN_ASLEEP,
+    TURN_WAITING_HOLDER,
+    TURN_ON_CPU,
+    TURN_WAITING,
+    TURN_COUNT
+};
+
 struct watched_thread {
     pid_t tid;
     int stat_fd, schedule_fd;
@@ -31,6 +40,7 @@ struct watched_thread {
 
     /* For sweeps. */
     struct sweep_mark swept;
+    enum turn turn;
     bool is_captured; /* Asleep in `captured_call`, and still there if it has had no slice since. */
     bool was_stopped; /* For that capture. */
     uint64_t captured_slices;

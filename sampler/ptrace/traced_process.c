@@ -16,7 +16,7 @@
 #define SPIN_NS (60 * NS_PER_US)
 #define STOP_PATIENCE_NS (20 * NS_PER_MS)
 
-struct traced_process *traced_process_new(struct backend_context *context, const struct followed_process *process,
+struct traced_process *traced_process_new(struct backend_context *context, struct followed_process *process,
                                           const struct sweep_clock *sweep_clock)
 {
     struct traced_process *traced = must_alloc(sizeof *traced);
@@ -75,13 +75,31 @@ struct event *traced_process_new_capture(const struct traced_process *traced, st
     return event;
 }
 
+/* A thread that was slow to stop has stood still since it was asked to, so its capture holds for that time too. */
+static uint32_t weigh_in_sweep(struct traced_process *traced, struct watched_thread *thread)
+{
+    struct sweep_clock clock = *traced->sweep_clock;
+    uint32_t weight = sweep_weight(&clock, &thread->swept);
+    uint64_t last_past = sweep_clock_last_past(&clock);
+    if (!clock.is_extra && last_past > clock.index) {
+        weight += (uint32_t)(last_past - clock.index) * clock.periods_per_sweep;
+        clock.index = last_past;
+        /* Nobody else can have held its lock meanwhile, so that time must not go to the next holder as well. */
+        ARRAY_EACH(other, &traced->threads.threads) {
+            if (thread->turn == TURN_WAITING_HOLDER && !other->is_captured)
+                sweep_mark_done(&clock, &other->swept);
+        }
+    }
+    sweep_mark_done(&clock, &thread->swept);
+    return weight;
+}
+
 bool traced_process_deliver(struct traced_process *traced, struct watched_thread *thread, struct event *event)
 {
     struct event_queue *queue = &traced->context->queue;
     struct capture *capture = &event->capture;
     if (traced->sweep_clock) {
-        capture->weight = sweep_weight(traced->sweep_clock, &thread->swept);
-        sweep_mark_done(traced->sweep_clock, &thread->swept);
+        capture->weight = weigh_in_sweep(traced, thread);
     } else {
         capture->weight = cpu_tick_pay(thread, capture, traced->period_ns);
         capture->state = THREAD_RUNNING;

@@ -9,7 +9,7 @@
 
 struct traced_process {
     struct backend_context *context;
-    const struct followed_process *process;
+    struct followed_process *process;
     const struct sweep_clock *sweep_clock; /* NULL on the CPU clock. */
     int64_t period_ns;
     struct thread_table threads;
@@ -22,7 +22,7 @@ struct traced_process {
     bool was_refused;
 };
 
-struct traced_process *traced_process_new(struct backend_context *context, const struct followed_process *process,
+struct traced_process *traced_process_new(struct backend_context *context, struct followed_process *process,
                                           const struct sweep_clock *sweep_clock);
 void traced_process_free(struct traced_process *traced);
 
