@@ -29,7 +29,12 @@ struct mm_struct {
     unsigned long start_stack;
 };
 
+struct signal_struct {
+    int nr_threads;
+};
+
 struct sched_info {
+    unsigned long pcount;
     unsigned long long last_arrival, last_queued;
 };
 
@@ -44,6 +49,7 @@ struct task_struct {
     unsigned int in_execve : 1;
     char comm[16];
     struct mm_struct *mm;
+    struct signal_struct *signal;
     struct task_struct *group_leader;
     struct pid *thread_pid;
     unsigned long sas_ss_sp, sas_ss_size;

@@ -52,13 +52,14 @@ static __always_inline enum activity activity_of(struct task_struct *task)
 }
 
 static __always_inline long list_in_full(struct seq_file *output, struct task_struct *task,
-                                         struct listing_header header)
+                                         struct listing_header header, __u64 slice_count)
 {
     __u32 zero = 0;
     struct thread_listing *listing = bpf_map_lookup_elem(&listing_scratch, &zero);
     if (!listing)
         return -1;
     listing->header = header;
+    listing->sleeper = (struct sleeper){(__u64)task, slice_count};
     listing->cpu = task->thread_info.cpu;
     listing->stack_start = task->mm->start_stack;
     identify_thread(task, &listing->thread);
@@ -77,6 +78,7 @@ int list_thread(struct bpf_iter__task *context)
     if (!task || !task->mm)
         return 0;
     /* The count goes first: if the thread runs while we look, the next look will tell. */
+    __u64 slice_count = bpf_core_field_exists(task->sched_info) ? task->sched_info.pcount : 0;
     struct listed_thread now = {.task = (__u64)task, .switch_count = task->nvcsw + task->nivcsw};
     barrier();
     now.activity = activity_of(task);
@@ -89,7 +91,7 @@ int list_thread(struct bpf_iter__task *context)
         return 0;
     }
     /* When the output is full, the kernel runs us again for the same thread. */
-    if (list_in_full(context->meta->seq, task, (struct listing_header){tid, now.activity}) == 0)
+    if (list_in_full(context->meta->seq, task, (struct listing_header){tid, now.activity}, slice_count) == 0)
         bpf_map_update_elem(&listed_threads, &tid, &now, BPF_ANY);
     return 0;
 }
@@ -105,4 +107,41 @@ int has_stood_still(struct bpf_raw_tracepoint_args *context)
     struct task_struct *task = (struct task_struct *)listed->task;
     return !BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu) &&
            BPF_CORE_READ(task, nvcsw) + BPF_CORE_READ(task, nivcsw) == listed->switch_count;
+}
+
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(max_entries, 1);
+    __type(key, __u32);
+    __type(value, struct sleeper_batch);
+} sleepers SEC(".maps");
+
+struct sleeper_check {
+    struct sleeper_batch *batch;
+    struct task_struct *living;
+};
+
+static long check_sleeper(__u32 index, struct sleeper_check *check)
+{
+    struct sleeper *sleeper = &check->batch->sleepers[index % SLEEPERS_PER_CHECK];
+    struct task_struct *task = (struct task_struct *)sleeper->task;
+    /* These two share a cache line, and misses are most of the cost. */
+    if (bpf_core_field_exists(task->sched_info) && BPF_CORE_READ(task, sched_info.pcount) == sleeper->slice_count &&
+        !BPF_CORE_READ(task, sched_info.last_queued))
+        check->living = task;
+    else
+        sleeper->task = 0;
+    return 0;
+}
+
+/* perfspy runs this with the size of the batch. Gives the process's thread count, or 0 if all have been woken. */
+SEC("raw_tp")
+int check_sleepers(struct bpf_raw_tracepoint_args *context)
+{
+    __u32 zero = 0;
+    struct sleeper_check check = {bpf_map_lookup_elem(&sleepers, &zero), NULL};
+    if (check.batch)
+        bpf_loop((__u32)context->args[0], check_sleeper, &check, 0);
+    struct task_struct *living = check.living;
+    return BPF_CORE_READ(living, signal, nr_threads);
 }

@@ -11,7 +11,7 @@ void followed_deinit(struct followed *followed)
         followed_remove(followed, followed->processes.count - 1);
     free(followed->processes.items);
     map_deinit(&followed->by_pid);
-    *followed = (struct followed){.includes_children = followed->includes_children};
+    *followed = (struct followed){0};
 }
 
 struct followed_process *followed_add(struct followed *followed, pid_t pid, bool is_root)
@@ -76,7 +76,7 @@ static uint64_t total_cpu_ns(struct followed *followed)
     uint64_t total = followed->departed_cpu_ns;
     ARRAY_EACH(entry, &followed->processes) {
         struct followed_process *process = *entry;
-        if (process->died_ns && !process->is_root)
+        if (!followed->counts_cpu || (process->died_ns && !process->is_root))
             continue;
         uint64_t cpu_ns = proc_cpu_time_ns(process->pid);
         if (cpu_ns)

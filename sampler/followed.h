@@ -22,6 +22,7 @@ struct followed {
     ARRAY(struct followed_process *) processes; /* Parents before their children. */
     struct map by_pid;
     bool includes_children;
+    bool counts_cpu; /* It takes the kernel a pass over every thread. */
     uint64_t departed_cpu_ns, baseline_cpu_ns, used_cpu_ns;
 };
 

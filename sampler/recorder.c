@@ -41,6 +41,7 @@ static struct error *open_backend(struct recorder *recorder, const struct backen
     const struct recorder_options *options = context->options;
     followed_deinit(&context->followed);
     context->followed.includes_children = options->subprocesses;
+    context->followed.counts_cpu = options->mode == CLOCK_MODE_CPU;
     for (size_t i = 0; i < options->pid_count; i++)
         followed_add(&context->followed, options->pids[i], true);
     TRY(backend->open(context, &recorder->backend_state));

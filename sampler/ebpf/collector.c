@@ -134,11 +134,11 @@ static void pass_on_settled(struct collector *self, uint64_t settled_ns)
 static void forget_the_dead(struct collector *self, uint64_t settled_ns)
 {
     struct followed *followed = &self->context->followed;
-    followed_count_cpu(followed);
     for (size_t i = followed->processes.count; i-- > 0;) {
         struct followed_process *process = followed->processes.items[i];
         if (!process->died_ns || process->died_ns > settled_ns)
             continue;
+        followed_count_cpu(followed);
         size_t unsettled_count = self->unsettled.count;
         if (self->driver)
             sweep_driver_let_go(self->driver, process);

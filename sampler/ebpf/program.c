@@ -3,6 +3,8 @@
 #include <bpf/bpf.h>
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
 
 #include "sampler/diagnose.h"
 
@@ -35,6 +37,7 @@ static struct error *load_object(struct program *program, const struct settings 
     bpf_program__set_autoload(find_program(program, "on_request"), is_sweeping);
     bpf_program__set_autoload(find_program(program, "list_thread"), is_sweeping);
     bpf_program__set_autoload(find_program(program, "has_stood_still"), is_sweeping);
+    bpf_program__set_autoload(find_program(program, "check_sleepers"), is_sweeping);
     if (!is_sweeping)
         bpf_map__set_max_entries(find_map(program, "listed_threads"), 1);
     return bpf_object__load(program->object) != 0 ? diagnose_ebpf("load the BPF programs", errno) : NULL;
@@ -47,6 +50,8 @@ struct error *program_load(struct program *program, const struct settings *setti
     program->tick_fd = bpf_program__fd(find_program(program, "on_tick"));
     program->request_fd = bpf_program__fd(find_program(program, "on_request"));
     program->stillness_fd = bpf_program__fd(find_program(program, "has_stood_still"));
+    program->check_fd = bpf_program__fd(find_program(program, "check_sleepers"));
+    program->sleepers_fd = bpf_map__fd(find_map(program, "sleepers"));
     program->ring_fd = bpf_map__fd(find_map(program, "ring"));
     program->followed_fd = bpf_map__fd(find_map(program, "followed"));
 
@@ -90,10 +95,11 @@ struct state program_read_state(const struct program *program)
     return state;
 }
 
-struct error *program_open_iterator(struct program *program, pid_t pid, struct bpf_link **iterator)
+struct error *program_open_iterator(struct program *program, pid_t pid, pid_t tid, struct bpf_link **iterator)
 {
     union bpf_iter_link_info scope = {0};
     scope.task.pid = (uint32_t)pid;
+    scope.task.tid = (uint32_t)tid;
     LIBBPF_OPTS(bpf_iter_attach_opts, options, .link_info = &scope, .link_info_len = sizeof scope);
     *iterator = bpf_program__attach_iter(find_program(program, "list_thread"), &options);
     if (!*iterator)
@@ -119,17 +125,39 @@ void program_forget_listing(struct program *program, pid_t tid)
     bpf_map_delete_elem(bpf_map__fd(find_map(program, "listed_threads")), &tid);
 }
 
+/* What the program returns, or 0. A negative `cpu` is our own. */
+static uint32_t run_program(int fd, int cpu, uint64_t first_argument, uint64_t second_argument)
+{
+    uint64_t arguments[] = {first_argument, second_argument};
+    LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = arguments, .ctx_size_in = sizeof arguments,
+                .flags = cpu < 0 ? 0 : BPF_F_TEST_RUN_ON_CPU, .cpu = (uint32_t)MAX(cpu, 0));
+    return bpf_prog_test_run_opts(fd, &run) == 0 ? run.retval : 0;
+}
+
+size_t program_check_sleepers(const struct program *program, struct sleeper *sleepers, size_t count)
+{
+    size_t thread_count = 0;
+    const uint32_t key = 0;
+    for (size_t done = 0; done < count; done += SLEEPERS_PER_CHECK) {
+        struct sleeper_batch batch;
+        size_t batch_count = MIN(count - done, SLEEPERS_PER_CHECK);
+        memcpy(batch.sleepers, sleepers + done, batch_count * sizeof *sleepers);
+        if (bpf_map_update_elem(program->sleepers_fd, &key, &batch, BPF_ANY) != 0)
+            return 0;
+        thread_count = run_program(program->check_fd, -1, batch_count, 0) ?: thread_count;
+        if (bpf_map_lookup_elem(program->sleepers_fd, &key, &batch) != 0)
+            return 0;
+        memcpy(sleepers + done, batch.sleepers, batch_count * sizeof *sleepers);
+    }
+    return thread_count;
+}
+
 bool program_has_stood_still(const struct program *program, pid_t tid)
 {
-    uint64_t arguments[] = {(uint64_t)tid};
-    LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = arguments, .ctx_size_in = sizeof arguments);
-    return bpf_prog_test_run_opts(program->stillness_fd, &run) == 0 && run.retval;
+    return run_program(program->stillness_fd, -1, (uint64_t)tid, 0);
 }
 
 bool program_capture_on(const struct program *program, uint32_t cpu, pid_t tid, uint32_t weight)
 {
-    uint64_t arguments[] = {(uint64_t)tid, weight};
-    LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = arguments, .ctx_size_in = sizeof arguments,
-                .flags = BPF_F_TEST_RUN_ON_CPU, .cpu = cpu);
-    return bpf_prog_test_run_opts(program->request_fd, &run) == 0 && run.retval;
+    return run_program(program->request_fd, (int)cpu, (uint64_t)tid, weight);
 }

@@ -9,7 +9,7 @@
 struct program {
     struct bpf_object *object;
     struct bpf_link *fork_link, *exec_link;
-    int tick_fd, request_fd, stillness_fd, ring_fd, followed_fd;
+    int tick_fd, request_fd, stillness_fd, check_fd, sleepers_fd, ring_fd, followed_fd;
 };
 
 /* `ring_size` is a power of two. Whether or not this fails, program_unload() releases what there is. */
@@ -24,7 +24,13 @@ void program_unfollow(struct program *program, pid_t pid);
 struct state program_read_state(const struct program *program);
 
 /* The rest are for sweeps. */
-MUST_CHECK struct error *program_open_iterator(struct program *program, pid_t pid, struct bpf_link **iterator);
+
+/* Over the threads of the process `pid`, or if that is 0 over the thread `tid`. */
+MUST_CHECK struct error *program_open_iterator(struct program *program, pid_t pid, pid_t tid,
+                                               struct bpf_link **iterator);
+
+/* Marks those that have been woken. Returns how many threads their process has, or 0 if that is not known. */
+size_t program_check_sleepers(const struct program *program, struct sleeper *sleepers, size_t count);
 
 void program_watch_locks(struct program *program, const struct followed_process *process);
 

@@ -5,17 +5,21 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "sampler/ebpf/parking.h"
 
 enum {
     /* A thread that changes state under our hands is tried again. After that, its next sample makes up for it. */
     MAX_ROUNDS = 4,
     READ_SIZE = 64 << 10,
+    /* Listing one thread alone costs as much as listing this many with their process. */
+    THREADS_PER_LISTING = 24,
 };
 
 struct swept_thread {
     struct sweep_mark swept;
     uint64_t listed_round;
     uint64_t python_thread;
+    bool is_parked, was_repeated;
     bool is_captured; /* As `listing` has it. */
     enum thread_state state;
     struct thread_listing listing;
@@ -28,6 +32,8 @@ struct sweeper {
     struct bpf_link *iterator;
     struct thread_reader reader;
     struct map threads; /* By tid. */
+    struct parking parking;
+    pid_list unparked;
     uint64_t round;
     ARRAY(char) output;
     ARRAY(struct swept_thread *) to_capture;
@@ -37,7 +43,7 @@ struct error *sweeper_open(struct backend_context *context, struct program *prog
                            struct sweeper **result)
 {
     struct bpf_link *iterator;
-    TRY(program_open_iterator(program, process->pid, &iterator));
+    TRY(program_open_iterator(program, process->pid, 0, &iterator));
     *result = must_alloc(sizeof **result);
     **result = (struct sweeper){.context = context, .program = program, .process = process, .iterator = iterator};
     return NULL;
@@ -53,9 +59,19 @@ void sweeper_close(struct sweeper *sweeper)
     map_deinit(&sweeper->threads);
     thread_reader_deinit(&sweeper->reader);
     bpf_link__destroy(sweeper->iterator);
+    parking_deinit(&sweeper->parking);
+    free(sweeper->unparked.items);
     free(sweeper->output.items);
     free(sweeper->to_capture.items);
     free(sweeper);
+}
+
+static void unpark(struct sweeper *sweeper, struct swept_thread *thread, struct sweep_mark swept)
+{
+    if (!TAKE_VALUE(thread->is_parked, false))
+        return;
+    thread->swept = swept;
+    ARRAY_PUSH(&sweeper->unparked, (pid_t)thread->listing.header.tid);
 }
 
 void sweeper_forget_captures(struct sweeper *sweeper)
@@ -63,17 +79,34 @@ void sweeper_forget_captures(struct sweeper *sweeper)
     MAP_EACH(entry, &sweeper->threads) {
         struct swept_thread *thread = entry->pointer;
         thread->is_captured = false;
+        unpark(sweeper, thread, sweeper->parking.swept);
+    }
+    sweeper->parking.sleepers.count = sweeper->parking.repeats.count = 0;
+}
+
+static void run_iterator(struct sweeper *sweeper, struct bpf_link *iterator)
+{
+    AUTO_CLOSE int fd = bpf_iter_create(bpf_link__fd(iterator));
+    for (ssize_t size = 1; size > 0; sweeper->output.count += size > 0 ? (size_t)size : 0) {
+        ARRAY_RESERVE(&sweeper->output, sweeper->output.count + READ_SIZE);
+        size = read(fd, sweeper->output.items + sweeper->output.count, READ_SIZE);
     }
 }
 
-static void run_iterator(struct sweeper *sweeper)
+/* `thread_count` is what the process has now, if that is known. */
+static void list_threads(struct sweeper *sweeper, size_t thread_count)
 {
-    AUTO_CLOSE int fd = bpf_iter_create(bpf_link__fd(sweeper->iterator));
     sweeper->output.count = 0;
-    for (ssize_t size = 0; size >= 0; sweeper->output.count += (size_t)size) {
-        ARRAY_RESERVE(&sweeper->output, sweeper->output.count + READ_SIZE);
-        if ((size = read(fd, sweeper->output.items + sweeper->output.count, READ_SIZE)) <= 0)
-            break;
+    if (thread_count != sweeper->threads.count || sweeper->unparked.count * THREADS_PER_LISTING >= thread_count) {
+        run_iterator(sweeper, sweeper->iterator);
+        return;
+    }
+    ARRAY_EACH(tid, &sweeper->unparked) {
+        struct bpf_link *iterator = NULL;
+        error_free(program_open_iterator(sweeper->program, 0, *tid, &iterator));
+        if (iterator)
+            run_iterator(sweeper, iterator);
+        bpf_link__destroy(iterator);
     }
 }
 
@@ -98,10 +131,11 @@ static struct swept_thread *read_listing(struct sweeper *sweeper, size_t *offset
     if (!thread) {
         thread = must_zalloc(sizeof *thread);
         map_put_pointer(&sweeper->threads, header->tid, thread);
+        ARRAY_PUSH(&sweeper->unparked, (pid_t)header->tid);
     }
     memcpy(&thread->listing, header, size);
     thread->state = states[header->activity];
-    thread->is_captured = false;
+    thread->is_captured = thread->was_repeated = false;
     *offset += size;
     const struct thread_identity *identity = &thread->listing.thread;
     lock_table_meet_thread(&sweeper->process->locks, (pid_t)identity->tid, (pid_t)identity->inner_tid,
@@ -109,18 +143,25 @@ static struct swept_thread *read_listing(struct sweeper *sweeper, size_t *offset
     return thread;
 }
 
-static void forget_unlisted(struct sweeper *sweeper)
+/* Forgets the threads that have gone, and parks those that have slept from one sweep to the next. */
+static void review_unparked(struct sweeper *sweeper, const struct sweep_clock *clock)
 {
-    pid_list gone = {0};
-    MAP_EACH(entry, &sweeper->threads) {
-        if (((struct swept_thread *)entry->pointer)->listed_round != sweeper->round)
-            ARRAY_PUSH(&gone, (pid_t)entry->key);
+    size_t kept = 0;
+    ARRAY_EACH(tid, &sweeper->unparked) {
+        struct swept_thread *thread = map_get_pointer(&sweeper->threads, (uint64_t)*tid);
+        thread->is_parked = thread->listed_round == sweeper->round && thread->was_repeated && thread->is_captured &&
+                            !clock->is_extra && (thread->state == THREAD_SLEEPING || thread->state == THREAD_STOPPED) &&
+                            sweeper->threads.count > THREADS_PER_LISTING;
+        if (thread->is_parked) {
+            parking_add(&sweeper->parking, clock, &thread->listing, thread->state);
+        } else if (thread->listed_round == sweeper->round) {
+            sweeper->unparked.items[kept++] = *tid;
+        } else {
+            map_remove(&sweeper->threads, (uint64_t)*tid);
+            free(thread);
+        }
     }
-    ARRAY_EACH(tid, &gone) {
-        free(map_get_pointer(&sweeper->threads, (uint64_t)*tid));
-        map_remove(&sweeper->threads, (uint64_t)*tid);
-    }
-    free(gone.items);
+    sweeper->unparked.count = kept;
 }
 
 static bool copy_thread(struct sweeper *sweeper, struct swept_thread *thread, uint32_t weight, event_list *events)
@@ -177,16 +218,13 @@ static bool is_of_no_interest(const struct sweeper *sweeper, const struct sweep_
 static bool sweep_once(struct sweeper *sweeper, const struct sweep_clock *clock, struct event *repeats,
                        event_list *events)
 {
-    run_iterator(sweeper);
     sweeper->round++;
     sweeper->to_capture.count = 0;
-    size_t listed_count = 0;
     for (size_t offset = 0; offset < sweeper->output.count;) {
         pid_t tid = (pid_t)((const struct listing_header *)(sweeper->output.items + offset))->tid;
         struct swept_thread *thread = read_listing(sweeper, &offset);
-        if (!thread)
+        if (!thread || thread->is_parked)
             continue;
-        listed_count++;
         thread->listed_round = sweeper->round;
         if (sweep_has_done(clock, &thread->swept) || is_of_no_interest(sweeper, clock, thread))
             continue;
@@ -195,12 +233,10 @@ static bool sweep_once(struct sweeper *sweeper, const struct sweep_clock *clock,
             continue;
         }
         ARRAY_PUSH(&repeats->repeats, (struct repeat){tid, sweep_weight(clock, &thread->swept), thread->state});
+        thread->was_repeated = true;
         sweep_mark_done(clock, &thread->swept);
     }
-    bool is_complete = capture_listed(sweeper, clock, events);
-    if (listed_count != sweeper->threads.count)
-        forget_unlisted(sweeper);
-    return is_complete;
+    return capture_listed(sweeper, clock, events);
 }
 
 bool sweeper_sweep(struct sweeper *sweeper, const struct sweep_clock *clock, event_list *events)
@@ -208,8 +244,19 @@ bool sweeper_sweep(struct sweeper *sweeper, const struct sweep_clock *clock, eve
     struct event *repeats = event_new(EVENT_REPEATS, clock_now_ns(), sweeper->process->pid, 0);
     ARRAY_RESERVE(&repeats->repeats, sweeper->threads.count);
     ARRAY_PUSH(events, repeats);
-    for (int round = 0; round < MAX_ROUNDS; round++)
-        if (sweep_once(sweeper, clock, repeats, events))
-            return true;
-    return false;
+    pid_list stirred = {0};
+    struct sweep_mark parked_swept = sweeper->parking.swept;
+    size_t thread_count = parking_check(&sweeper->parking, sweeper->program, clock, repeats, &stirred);
+    ARRAY_EACH(tid, &stirred) {
+        unpark(sweeper, map_get_pointer(&sweeper->threads, (uint64_t)*tid), parked_swept);
+    }
+    free(stirred.items);
+
+    bool is_complete = false;
+    for (int round = 0; round < MAX_ROUNDS && !is_complete; round++) {
+        list_threads(sweeper, thread_count);
+        is_complete = sweep_once(sweeper, clock, repeats, events);
+    }
+    review_unparked(sweeper, clock);
+    return is_complete;
 }
