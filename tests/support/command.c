@@ -2,6 +2,7 @@
 
 #include <criterion/criterion.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/array.h"
 #include "support/process.h"
@@ -30,4 +31,12 @@ const char *command_run(const char *const *argv)
     struct outcome outcome = process_run(argv);
     cr_assert_eq(outcome.status, 0, "%s exited with %d:\n%s%s", argv[0], outcome.status, outcome.out, outcome.err);
     return outcome.out;
+}
+
+const char *const *command_unprivileged(const char *const *argv)
+{
+    if (geteuid() != 0)
+        return argv;
+    require_program("setpriv");
+    return command_join(ARGV("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups", "--pdeathsig=keep"), argv);
 }

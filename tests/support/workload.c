@@ -4,11 +4,15 @@
 #include <glob.h>
 #include <signal.h>
 #include <string.h>
+#include <unistd.h>
 
+#include "base/clock.h"
 #include "base/files.h"
 #include "base/memory.h"
 #include "support/command.h"
 #include "support/scratch.h"
+
+#define PATIENCE_NS (60 * NS_PER_S)
 
 const char *workload_path(const char *name)
 {
@@ -31,6 +35,16 @@ struct workload workload_start_command(const char *const *argv)
     struct process process = process_start(argv);
     process_await_output(&process, "ready");
     return (struct workload){.process = process, .pid = process.pid};
+}
+
+struct workload workload_start_in_namespace(const char *const *argv)
+{
+    require_root("making namespaces");
+    require_program("unshare");
+    struct workload workload =
+        workload_start_command(command_join(ARGV("unshare", "--mount-proc", "--pid", "--kill-child"), argv));
+    workload.pid = atoi(scratch_read(scratch_format("/proc/%d/task/%d/children", workload.pid, workload.pid)));
+    return workload;
 }
 
 const char *workload_compile_with(const char *compiler, const char *file_name, const char *const *flags)
@@ -77,4 +91,27 @@ int workload_count_threads(const struct workload *workload, const char *states)
     }
     globfree(&paths);
     return count;
+}
+
+void workload_await_sleepers(const struct workload *workload, int count)
+{
+    uint64_t deadline_ns = clock_now_ns() + PATIENCE_NS;
+    for (; workload_count_threads(workload, "S") < count; usleep(1000))
+        cr_assert_lt(clock_now_ns(), deadline_ns, "%d threads were never asleep", count);
+}
+
+pid_t workload_tid(const struct workload *workload, const char *name)
+{
+    glob_t paths;
+    const char *pattern = scratch_format("/proc/%d/task/*/stat", workload->pid), *label = scratch_format("(%s)", name);
+    cr_assert_eq(glob(pattern, 0, NULL, &paths), 0, "process %d has gone", workload->pid);
+    pid_t tid = 0;
+    for (size_t i = 0; i < paths.gl_pathc && !tid; i++) {
+        AUTO_FREE char *stat = file_read(NULL, "%s", paths.gl_pathv[i]);
+        if (stat && strstr(stat, label))
+            tid = atoi(stat);
+    }
+    globfree(&paths);
+    cr_assert_neq(tid, 0, "no thread is called %s", name);
+    return tid;
 }

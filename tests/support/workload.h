@@ -24,6 +24,9 @@ struct workload workload_start_named(const char *const *name_and_arguments);
 /* The same for any command that prints "ready". */
 struct workload workload_start_command(const char *const *argv);
 
+/* The same in a PID namespace of its own. Skips the test if we may not make one. */
+struct workload workload_start_in_namespace(const char *const *argv);
+
 /* workload_compile(COMPILER, SOURCE, FLAGS...) builds a private copy, and returns its path. */
 #define workload_compile(compiler, file_name, ...) workload_compile_with(compiler, file_name, ARGV(__VA_ARGS__))
 const char *workload_compile_with(const char *compiler, const char *file_name, const char *const *flags);
@@ -36,3 +39,9 @@ double workload_figure(struct workload *workload, const char *key);
 
 /* How many of its threads are in one of `states`, which are letters of /proc/PID/stat. */
 int workload_count_threads(const struct workload *workload, const char *states);
+
+/* Returns once that many of its threads are asleep. */
+void workload_await_sleepers(const struct workload *workload, int count);
+
+/* The id, in our PID namespace, of its first thread with that name. */
+pid_t workload_tid(const struct workload *workload, const char *name);

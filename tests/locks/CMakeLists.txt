@@ -1,0 +1,2 @@
+perfspy_test(locks)
+add_dependencies(test_locks perfspy workloads)

@@ -1,0 +1,2 @@
+perfspy_test(wall)
+add_dependencies(test_wall perfspy workloads)
