@@ -9,7 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from bench import native, python
+from bench import locks, native, python
 from bench.harness import BenchmarkError, Settings
 
 
@@ -22,6 +22,10 @@ BENCHMARKS = {
     "native": Benchmark(native.run, 5000),
     "python": Benchmark(python.run, 1000),
     "python-parked": Benchmark(python.run_parked, 100),
+    "lock-throughput": Benchmark(locks.run_throughput, 100),
+    "lock-shares": Benchmark(locks.run_shares, 100),
+    "lock-holds": Benchmark(locks.run_holds, 1000),
+    "wall": Benchmark(locks.run_wall, 100),
 }
 
 

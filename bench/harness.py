@@ -35,19 +35,35 @@ class Usage:
         return Usage(self.cpu_s + later.cpu_s, max(self.peak_mb, later.peak_mb))
 
 
+@dataclass(frozen=True)
+class TrueHold:
+    """One hold of a lock, as the workload timed it."""
+
+    function: str
+    start_s: float
+    duration_ms: float
+
+
 class Workload:
     """A running program of tests/workloads."""
 
     def __init__(self, process: "subprocess.Popen[str]") -> None:
         self._process = process
         self.pid = process.pid
+        self.holds: list[TrueHold] = []
 
     def finish(self) -> dict[str, float]:
-        """Waits for its end, and returns its closing figures."""
+        """Waits for its end, and returns its closing figures. Fills in `holds`."""
         output, _ = self._process.communicate()
         if self._process.returncode != 0:
             raise BenchmarkError(f"the workload exited with {self._process.returncode}: {output}")
-        return {key: float(value) for key, value in (word.split("=") for word in output.split())}
+        figures: dict[str, float] = {}
+        for words in filter(None, map(str.split, output.splitlines())):
+            if words[0] == "hold":
+                self.holds.append(TrueHold(words[1], float(words[2]), float(words[3])))
+            else:
+                figures.update((key, float(value)) for key, value in (word.split("=") for word in words))
+        return figures
 
 
 @contextmanager
