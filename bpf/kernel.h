@@ -34,7 +34,6 @@ struct signal_struct {
 };
 
 struct sched_info {
-    unsigned long pcount;
     unsigned long long last_arrival, last_queued;
 };
 

@@ -123,24 +123,10 @@ struct listing_header {
     __u32 activity;
 };
 
-struct sleeper {
-    __u64 task; /* A check sets it to 0 if the thread has been woken since. */
-    __u64 slice_count;
-};
-
-enum {
-    SLEEPERS_PER_CHECK = 1024
-};
-
-struct sleeper_batch {
-    struct sleeper sleepers[SLEEPERS_PER_CHECK];
-};
-
 /* What the task iterator writes for each thread. */
 struct thread_listing {
     struct listing_header header;
     struct thread_identity thread;
-    struct sleeper sleeper;
     __u32 cpu, kernel_frame_count;
     __u64 stack_start;
     __u64 registers[SAVED_REGISTER_COUNT];

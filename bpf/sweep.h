@@ -5,6 +5,7 @@
 #include "threads.h"
 
 enum {
+    MAX_LISTED_THREADS = 16384,
     TASK_INTERRUPTIBLE = 0x1,
     TASK_UNINTERRUPTIBLE = 0x2,
     TASK_STOPPED_OR_TRACED = 0xc,
@@ -19,7 +20,7 @@ struct listed_thread {
 /* By tid: how each thread was when it was last listed in full. */
 struct {
     __uint(type, BPF_MAP_TYPE_LRU_HASH);
-    __uint(max_entries, 16384);
+    __uint(max_entries, MAX_LISTED_THREADS);
     __type(key, __u32);
     __type(value, struct listed_thread);
 } listed_threads SEC(".maps");
@@ -52,14 +53,13 @@ static __always_inline enum activity activity_of(struct task_struct *task)
 }
 
 static __always_inline long list_in_full(struct seq_file *output, struct task_struct *task,
-                                         struct listing_header header, __u64 slice_count)
+                                         struct listing_header header)
 {
     __u32 zero = 0;
     struct thread_listing *listing = bpf_map_lookup_elem(&listing_scratch, &zero);
     if (!listing)
         return -1;
     listing->header = header;
-    listing->sleeper = (struct sleeper){(__u64)task, slice_count};
     listing->cpu = task->thread_info.cpu;
     listing->stack_start = task->mm->start_stack;
     identify_thread(task, &listing->thread);
@@ -78,7 +78,6 @@ int list_thread(struct bpf_iter__task *context)
     if (!task || !task->mm)
         return 0;
     /* The count goes first: if the thread runs while we look, the next look will tell. */
-    __u64 slice_count = bpf_core_field_exists(task->sched_info) ? task->sched_info.pcount : 0;
     struct listed_thread now = {.task = (__u64)task, .switch_count = task->nvcsw + task->nivcsw};
     barrier();
     now.activity = activity_of(task);
@@ -91,57 +90,76 @@ int list_thread(struct bpf_iter__task *context)
         return 0;
     }
     /* When the output is full, the kernel runs us again for the same thread. */
-    if (list_in_full(context->meta->seq, task, (struct listing_header){tid, now.activity}, slice_count) == 0)
+    if (list_in_full(context->meta->seq, task, (struct listing_header){tid, now.activity}) == 0)
         bpf_map_update_elem(&listed_threads, &tid, &now, BPF_ANY);
     return 0;
 }
 
-/* perfspy runs this with a tid, after it has copied that thread. 1 if the thread has not run since it was listed. */
-SEC("raw_tp")
-int has_stood_still(struct bpf_raw_tracepoint_args *context)
+static __always_inline struct listed_thread *listed_as(const struct bpf_raw_tracepoint_args *context)
 {
     __u32 tid = (__u32)context->args[0];
-    struct listed_thread *listed = bpf_map_lookup_elem(&listed_threads, &tid);
-    if (!listed)
-        return 0;
+    return bpf_map_lookup_elem(&listed_threads, &tid);
+}
+
+static __always_inline bool is_as_listed(const struct listed_thread *listed)
+{
     struct task_struct *task = (struct task_struct *)listed->task;
     return !BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu) &&
            BPF_CORE_READ(task, nvcsw) + BPF_CORE_READ(task, nivcsw) == listed->switch_count;
 }
 
-struct {
-    __uint(type, BPF_MAP_TYPE_ARRAY);
-    __uint(max_entries, 1);
-    __type(key, __u32);
-    __type(value, struct sleeper_batch);
-} sleepers SEC(".maps");
+/* perfspy itself runs the next three, with the tid of a thread that has been listed. */
 
-struct sleeper_check {
-    struct sleeper_batch *batch;
-    struct task_struct *living;
-};
-
-static long check_sleeper(__u32 index, struct sleeper_check *check)
+SEC("raw_tp")
+int has_stood_still(struct bpf_raw_tracepoint_args *context)
 {
-    struct sleeper *sleeper = &check->batch->sleepers[index % SLEEPERS_PER_CHECK];
-    struct task_struct *task = (struct task_struct *)sleeper->task;
-    /* These two share a cache line, and misses are most of the cost. */
-    if (bpf_core_field_exists(task->sched_info) && BPF_CORE_READ(task, sched_info.pcount) == sleeper->slice_count &&
-        !BPF_CORE_READ(task, sched_info.last_queued))
-        check->living = task;
-    else
-        sleeper->task = 0;
-    return 0;
+    struct listed_thread *listed = listed_as(context);
+    return listed && is_as_listed(listed);
 }
 
-/* perfspy runs this with the size of the batch. Gives the process's thread count, or 0 if all have been woken. */
 SEC("raw_tp")
-int check_sleepers(struct bpf_raw_tracepoint_args *context)
+int count_threads(struct bpf_raw_tracepoint_args *context)
 {
-    __u32 zero = 0;
-    struct sleeper_check check = {bpf_map_lookup_elem(&sleepers, &zero), NULL};
-    if (check.batch)
-        bpf_loop((__u32)context->args[0], check_sleeper, &check, 0);
-    struct task_struct *living = check.living;
-    return BPF_CORE_READ(living, signal, nr_threads);
+    struct listed_thread *listed = listed_as(context);
+    struct task_struct *task = listed ? (struct task_struct *)listed->task : NULL;
+    return BPF_CORE_READ(task, signal, nr_threads);
+}
+
+/* A task's address to its tid. */
+struct {
+    __uint(type, BPF_MAP_TYPE_HASH);
+    __uint(max_entries, MAX_LISTED_THREADS);
+    __type(key, __u64);
+    __type(value, __u32);
+} parked_threads SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_QUEUE);
+    __uint(max_entries, 2 * MAX_LISTED_THREADS);
+    __type(value, __u32);
+} woken_threads SEC(".maps");
+
+SEC("raw_tp")
+int park_thread(struct bpf_raw_tracepoint_args *context)
+{
+    __u32 tid = (__u32)context->args[0];
+    struct listed_thread *listed = listed_as(context);
+    if (!listed || bpf_map_update_elem(&parked_threads, &listed->task, &tid, BPF_ANY) != 0)
+        return 0;
+    /* Checked only now, so that any wake-up is seen by one or the other. */
+    struct task_struct *task = (struct task_struct *)listed->task;
+    return (BPF_CORE_READ(task, __state) & (TASK_INTERRUPTIBLE | TASK_STOPPED_OR_TRACED)) && is_as_listed(listed);
+}
+
+/* It runs at every wake-up on the machine, so it is attached only once a thread is parked. */
+SEC("tp_btf/sched_wakeup")
+int on_wakeup(__u64 *arguments)
+{
+    __u64 task = arguments[0];
+    __u32 *tid = bpf_map_lookup_elem(&parked_threads, &task);
+    if (tid) {
+        bpf_map_push_elem(&woken_threads, tid, 0);
+        bpf_map_delete_elem(&parked_threads, &task);
+    }
+    return 0;
 }

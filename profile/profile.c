@@ -58,11 +58,11 @@ uint32_t profile_add_thread(struct profile *profile, const struct thread *thread
     return (uint32_t)profile->threads.count - 1;
 }
 
-void profile_add_sample(struct profile *profile, const struct sample *sample)
+uint32_t profile_add_sample(struct profile *profile, const struct sample *sample)
 {
     if (profile->has_timeline) {
         ARRAY_PUSH(&profile->samples, *sample);
-        return;
+        return (uint32_t)profile->samples.count - 1;
     }
     struct sample kind = *sample;
     kind.ts_ns = 0;
@@ -71,6 +71,7 @@ void profile_add_sample(struct profile *profile, const struct sample *sample)
     if (index == profile->samples.count)
         ARRAY_PUSH(&profile->samples, kind);
     profile->samples.items[index].weight += sample->weight;
+    return index;
 }
 
 void profile_add_note(struct profile *profile, const char *format, ...)

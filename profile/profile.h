@@ -158,7 +158,9 @@ uint32_t profile_add_stack(struct profile *profile, uint32_t caller, uint32_t fr
 
 /* Always makes a new entry, because ids are reused. */
 uint32_t profile_add_thread(struct profile *profile, const struct thread *thread);
-void profile_add_sample(struct profile *profile, const struct sample *sample);
+
+/* Returns its index, which without a timeline is that of all samples like it. */
+uint32_t profile_add_sample(struct profile *profile, const struct sample *sample);
 
 /* A note that is there already is not added again. */
 void profile_add_note(struct profile *profile, const char *format, ...) __attribute__((format(printf, 2, 3)));

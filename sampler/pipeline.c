@@ -82,7 +82,7 @@ struct moment {
 static bool add_sample(struct pipeline *pipeline, struct moment *moment, uint32_t lock)
 {
     struct profile *profile = pipeline->profile;
-    const struct known_thread *thread = moment->thread;
+    struct known_thread *thread = moment->thread;
     struct sample *sample = &moment->sample;
     pipeline->has_rejected_thread |= !thread->is_wanted;
     if (!thread->is_wanted || (profile->mode == CLOCK_MODE_OFF_CPU && sample->state == THREAD_RUNNING))
@@ -91,7 +91,10 @@ static bool add_sample(struct pipeline *pipeline, struct moment *moment, uint32_
         process_image_thread_entry(moment->image, profile, pipeline->options->keep_threads_apart ? moment->tid : 0);
     sample->stack = thread->last.stack;
     sample->lock = lock;
-    profile_add_sample(profile, sample);
+    uint32_t index = profile_add_sample(profile, sample);
+    bool is_plain = !profile->has_timeline && !pipeline->options->locks.is_wanted && !thread->waits_for &&
+                    !thread->last.is_truncated && !thread->last.has_unnamed && !thread->last.is_guessed;
+    thread->merged_sample = is_plain ? index + 1 : 0;
 
     uint64_t weight = (uint64_t)sample->weight;
     profile->tallies[TALLY_TRUNCATED] += thread->last.is_truncated * weight;
@@ -171,6 +174,7 @@ static void handle_capture(struct pipeline *pipeline, struct process_image *imag
                             event->tid,
                             thread,
                             {.ts_ns = event->ts_ns, .weight = event->capture.weight, .state = event->capture.state}};
+    thread->merged_sample = 0;
     lock_ledger_read_holds(&pipeline->ledger, image, event, thread);
     thread->last = needs_stack(pipeline, &moment, &event->capture) ? stack_maker_make(&pipeline->stacks, image, event)
                                                                    : (struct made_stack){0};
@@ -186,7 +190,11 @@ static void handle_repeats(struct pipeline *pipeline, struct process_image *imag
     ARRAY_EACH(repeat, &event->repeats) {
         struct known_thread *thread = image ? map_get_pointer(&image->threads, (uint64_t)repeat->tid) : NULL;
         struct sample sample = {.ts_ns = event->ts_ns, .weight = repeat->weight, .state = repeat->state};
-        if (thread)
+        struct sample *merged =
+            thread && thread->merged_sample ? &pipeline->profile->samples.items[thread->merged_sample - 1] : NULL;
+        if (merged && merged->state == sample.state)
+            merged->weight += sample.weight;
+        else if (thread)
             count_moment(pipeline, &(struct moment){image, repeat->tid, thread, sample});
         else if (pipeline->has_seen_program)
             pipeline->profile->tallies[TALLY_LOST] += repeat->weight;

@@ -25,6 +25,7 @@ struct known_thread {
     struct made_stack last; /* Of its last capture, for repeats; and so are the next two. */
     ARRAY(struct known_lock *) holds;
     struct known_lock *waits_for;
+    uint32_t merged_sample; /* The index plus one of the sample that a repeat need only add its weight to, or 0. */
 };
 
 struct process_image {

@@ -1,38 +1,34 @@
 #include "sampler/ebpf/parking.h"
 
-#include <stdlib.h>
-
-void parking_add(struct parking *parking, const struct sweep_clock *clock, const struct thread_listing *listing,
+bool parking_add(struct parking *parking, struct program *program, const struct sweep_clock *clock, pid_t tid,
                  enum thread_state state)
 {
-    ARRAY_PUSH(&parking->sleepers, listing->sleeper);
-    ARRAY_PUSH(&parking->repeats, (struct repeat){.tid = (pid_t)listing->header.tid, .state = state});
+    if (!program_park(program, tid))
+        return false;
+    ARRAY_PUSH(&parking->threads, (struct repeat){.tid = tid, .state = state});
     sweep_mark_done(clock, &parking->swept);
+    return true;
 }
 
-size_t parking_check(struct parking *parking, struct program *program, const struct sweep_clock *clock,
-                     struct event *repeats, pid_list *stirred)
+size_t parking_sweep(struct parking *parking, struct program *program, const struct sweep_clock *clock,
+                     struct event *repeats, pid_list *woken)
 {
-    size_t thread_count = program_check_sleepers(program, parking->sleepers.items, parking->sleepers.count), kept = 0;
+    if (!parking->threads.count)
+        return 0;
+    program_collect_woken(program);
     uint32_t weight = sweep_weight(clock, &parking->swept);
-    for (size_t i = 0; i < parking->sleepers.count; i++) {
-        struct repeat repeat = parking->repeats.items[i];
-        if (!thread_count || !parking->sleepers.items[i].task) {
-            ARRAY_PUSH(stirred, repeat.tid);
+    size_t kept = 0;
+    ARRAY_EACH(thread, &parking->threads) {
+        if (program->woken.count && map_get(&program->woken, (uint64_t)thread->tid)) {
+            map_remove(&program->woken, (uint64_t)thread->tid);
+            ARRAY_PUSH(woken, thread->tid);
             continue;
         }
-        parking->sleepers.items[kept] = parking->sleepers.items[i];
-        parking->repeats.items[kept++] = repeat;
-        repeat.weight = weight;
-        ARRAY_PUSH(&repeats->repeats, repeat);
+        thread->weight = weight;
+        ARRAY_PUSH(&repeats->repeats, *thread);
+        parking->threads.items[kept++] = *thread;
     }
-    parking->sleepers.count = parking->repeats.count = kept;
+    parking->threads.count = kept;
     sweep_mark_done(clock, &parking->swept);
-    return thread_count;
-}
-
-void parking_deinit(struct parking *parking)
-{
-    free(parking->sleepers.items);
-    free(parking->repeats.items);
+    return kept ? program_count_threads(program, parking->threads.items[0].tid) : 0;
 }

@@ -3,9 +3,9 @@
 #include <bpf/bpf.h>
 #include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/param.h>
 
+#include "base/memory.h"
 #include "sampler/diagnose.h"
 
 extern const char sampler_bpf_object[], sampler_bpf_object_end[];
@@ -34,12 +34,13 @@ static struct error *load_object(struct program *program, const struct settings 
         return error_from_errno(errno, "cannot open the embedded BPF programs");
     /* Verifying takes time, and an older kernel may have all that one mode needs but not the other. */
     bpf_program__set_autoload(find_program(program, "on_tick"), !is_sweeping);
-    bpf_program__set_autoload(find_program(program, "on_request"), is_sweeping);
-    bpf_program__set_autoload(find_program(program, "list_thread"), is_sweeping);
-    bpf_program__set_autoload(find_program(program, "has_stood_still"), is_sweeping);
-    bpf_program__set_autoload(find_program(program, "check_sleepers"), is_sweeping);
-    if (!is_sweeping)
-        bpf_map__set_max_entries(find_map(program, "listed_threads"), 1);
+    static const char *const sweep_programs[] = {"on_request",    "list_thread", "has_stood_still",
+                                                 "count_threads", "park_thread", "on_wakeup"};
+    static const char *const sweep_maps[] = {"listed_threads", "parked_threads", "woken_threads"};
+    for (size_t i = 0; i < COUNT_OF(sweep_programs); i++)
+        bpf_program__set_autoload(find_program(program, sweep_programs[i]), is_sweeping);
+    for (size_t i = 0; i < COUNT_OF(sweep_maps) && !is_sweeping; i++)
+        bpf_map__set_max_entries(find_map(program, sweep_maps[i]), 1);
     return bpf_object__load(program->object) != 0 ? diagnose_ebpf("load the BPF programs", errno) : NULL;
 }
 
@@ -50,8 +51,9 @@ struct error *program_load(struct program *program, const struct settings *setti
     program->tick_fd = bpf_program__fd(find_program(program, "on_tick"));
     program->request_fd = bpf_program__fd(find_program(program, "on_request"));
     program->stillness_fd = bpf_program__fd(find_program(program, "has_stood_still"));
-    program->check_fd = bpf_program__fd(find_program(program, "check_sleepers"));
-    program->sleepers_fd = bpf_map__fd(find_map(program, "sleepers"));
+    program->count_fd = bpf_program__fd(find_program(program, "count_threads"));
+    program->park_fd = bpf_program__fd(find_program(program, "park_thread"));
+    program->woken_fd = bpf_map__fd(find_map(program, "woken_threads"));
     program->ring_fd = bpf_map__fd(find_map(program, "ring"));
     program->followed_fd = bpf_map__fd(find_map(program, "followed"));
 
@@ -68,6 +70,8 @@ void program_unload(struct program *program)
 {
     bpf_link__destroy(program->fork_link);
     bpf_link__destroy(program->exec_link);
+    bpf_link__destroy(program->wakeup_link);
+    map_deinit(&program->woken);
     bpf_object__close(program->object);
     *program = (struct program){0};
 }
@@ -134,22 +138,22 @@ static uint32_t run_program(int fd, int cpu, uint64_t first_argument, uint64_t s
     return bpf_prog_test_run_opts(fd, &run) == 0 ? run.retval : 0;
 }
 
-size_t program_check_sleepers(const struct program *program, struct sleeper *sleepers, size_t count)
+bool program_park(struct program *program, pid_t tid)
 {
-    size_t thread_count = 0;
-    const uint32_t key = 0;
-    for (size_t done = 0; done < count; done += SLEEPERS_PER_CHECK) {
-        struct sleeper_batch batch;
-        size_t batch_count = MIN(count - done, SLEEPERS_PER_CHECK);
-        memcpy(batch.sleepers, sleepers + done, batch_count * sizeof *sleepers);
-        if (bpf_map_update_elem(program->sleepers_fd, &key, &batch, BPF_ANY) != 0)
-            return 0;
-        thread_count = run_program(program->check_fd, -1, batch_count, 0) ?: thread_count;
-        if (bpf_map_lookup_elem(program->sleepers_fd, &key, &batch) != 0)
-            return 0;
-        memcpy(sleepers + done, batch.sleepers, batch_count * sizeof *sleepers);
-    }
-    return thread_count;
+    if (!program->wakeup_link)
+        program->wakeup_link = bpf_program__attach(find_program(program, "on_wakeup"));
+    return program->wakeup_link && run_program(program->park_fd, -1, (uint64_t)tid, 0);
+}
+
+void program_collect_woken(struct program *program)
+{
+    for (uint32_t tid; bpf_map_lookup_and_delete_elem(program->woken_fd, NULL, &tid) == 0;)
+        map_put(&program->woken, tid, true);
+}
+
+size_t program_count_threads(const struct program *program, pid_t tid)
+{
+    return run_program(program->count_fd, -1, (uint64_t)tid, 0);
 }
 
 bool program_has_stood_still(const struct program *program, pid_t tid)

@@ -8,8 +8,9 @@
 
 struct program {
     struct bpf_object *object;
-    struct bpf_link *fork_link, *exec_link;
-    int tick_fd, request_fd, stillness_fd, check_fd, sleepers_fd, ring_fd, followed_fd;
+    struct bpf_link *fork_link, *exec_link, *wakeup_link;
+    int tick_fd, request_fd, stillness_fd, count_fd, park_fd, woken_fd, ring_fd, followed_fd;
+    struct map woken; /* The tids of parked threads that have been woken, for their sweepers to take out. */
 };
 
 /* `ring_size` is a power of two. Whether or not this fails, program_unload() releases what there is. */
@@ -29,8 +30,12 @@ struct state program_read_state(const struct program *program);
 MUST_CHECK struct error *program_open_iterator(struct program *program, pid_t pid, pid_t tid,
                                                struct bpf_link **iterator);
 
-/* Marks those that have been woken. Returns how many threads their process has, or 0 if that is not known. */
-size_t program_check_sleepers(const struct program *program, struct sleeper *sleepers, size_t count);
+/* Has the thread's next wake-up reported. False if it is no longer asleep as it was listed. */
+bool program_park(struct program *program, pid_t tid);
+void program_collect_woken(struct program *program);
+
+/* Of the process that the listed thread is in; 0 if that is not known. */
+size_t program_count_threads(const struct program *program, pid_t tid);
 
 void program_watch_locks(struct program *program, const struct followed_process *process);
 

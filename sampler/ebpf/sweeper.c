@@ -19,6 +19,7 @@ struct swept_thread {
     struct sweep_mark swept;
     uint64_t listed_round;
     uint64_t python_thread;
+    struct bpf_link *iterator; /* Over it alone, or NULL. */
     bool is_parked, was_repeated;
     bool is_captured; /* As `listing` has it. */
     enum thread_state state;
@@ -49,17 +50,23 @@ struct error *sweeper_open(struct backend_context *context, struct program *prog
     return NULL;
 }
 
+static void free_thread(struct swept_thread *thread)
+{
+    bpf_link__destroy(thread->iterator);
+    free(thread);
+}
+
 void sweeper_close(struct sweeper *sweeper)
 {
     if (!sweeper)
         return;
     MAP_EACH(entry, &sweeper->threads) {
-        free(entry->pointer);
+        free_thread(entry->pointer);
     }
     map_deinit(&sweeper->threads);
     thread_reader_deinit(&sweeper->reader);
     bpf_link__destroy(sweeper->iterator);
-    parking_deinit(&sweeper->parking);
+    free(sweeper->parking.threads.items);
     free(sweeper->unparked.items);
     free(sweeper->output.items);
     free(sweeper->to_capture.items);
@@ -81,7 +88,7 @@ void sweeper_forget_captures(struct sweeper *sweeper)
         thread->is_captured = false;
         unpark(sweeper, thread, sweeper->parking.swept);
     }
-    sweeper->parking.sleepers.count = sweeper->parking.repeats.count = 0;
+    sweeper->parking.threads.count = 0;
 }
 
 static void run_iterator(struct sweeper *sweeper, struct bpf_link *iterator)
@@ -102,11 +109,11 @@ static void list_threads(struct sweeper *sweeper, size_t thread_count)
         return;
     }
     ARRAY_EACH(tid, &sweeper->unparked) {
-        struct bpf_link *iterator = NULL;
-        error_free(program_open_iterator(sweeper->program, 0, *tid, &iterator));
-        if (iterator)
-            run_iterator(sweeper, iterator);
-        bpf_link__destroy(iterator);
+        struct swept_thread *thread = map_get_pointer(&sweeper->threads, (uint64_t)*tid);
+        if (!thread->iterator)
+            error_free(program_open_iterator(sweeper->program, 0, *tid, &thread->iterator));
+        if (thread->iterator)
+            run_iterator(sweeper, thread->iterator);
     }
 }
 
@@ -151,14 +158,15 @@ static void review_unparked(struct sweeper *sweeper, const struct sweep_clock *c
         struct swept_thread *thread = map_get_pointer(&sweeper->threads, (uint64_t)*tid);
         thread->is_parked = thread->listed_round == sweeper->round && thread->was_repeated && thread->is_captured &&
                             !clock->is_extra && (thread->state == THREAD_SLEEPING || thread->state == THREAD_STOPPED) &&
-                            sweeper->threads.count > THREADS_PER_LISTING;
+                            sweeper->threads.count > THREADS_PER_LISTING &&
+                            parking_add(&sweeper->parking, sweeper->program, clock, *tid, thread->state);
         if (thread->is_parked) {
-            parking_add(&sweeper->parking, clock, &thread->listing, thread->state);
+            bpf_link__destroy(TAKE_POINTER(thread->iterator));
         } else if (thread->listed_round == sweeper->round) {
             sweeper->unparked.items[kept++] = *tid;
         } else {
             map_remove(&sweeper->threads, (uint64_t)*tid);
-            free(thread);
+            free_thread(thread);
         }
     }
     sweeper->unparked.count = kept;
@@ -244,13 +252,13 @@ bool sweeper_sweep(struct sweeper *sweeper, const struct sweep_clock *clock, eve
     struct event *repeats = event_new(EVENT_REPEATS, clock_now_ns(), sweeper->process->pid, 0);
     ARRAY_RESERVE(&repeats->repeats, sweeper->threads.count);
     ARRAY_PUSH(events, repeats);
-    pid_list stirred = {0};
+    pid_list woken = {0};
     struct sweep_mark parked_swept = sweeper->parking.swept;
-    size_t thread_count = parking_check(&sweeper->parking, sweeper->program, clock, repeats, &stirred);
-    ARRAY_EACH(tid, &stirred) {
+    size_t thread_count = parking_sweep(&sweeper->parking, sweeper->program, clock, repeats, &woken);
+    ARRAY_EACH(tid, &woken) {
         unpark(sweeper, map_get_pointer(&sweeper->threads, (uint64_t)*tid), parked_swept);
     }
-    free(stirred.items);
+    free(woken.items);
 
     bool is_complete = false;
     for (int round = 0; round < MAX_ROUNDS && !is_complete; round++) {
