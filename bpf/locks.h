@@ -21,13 +21,12 @@ struct lock_search {
 static long check_lock(__u32 index, struct lock_search *search)
 {
     __u64 entry = search->locks->entries[index % LOCKS_MAX_COUNT], address = entry & ~(__u64)LOCK_ENTRY_IS_RWLOCK;
-    __u32 word = 0, owner = 0;
-    bpf_probe_read_user(&owner, sizeof owner, (const char *)address + lock_owner_offset(entry != address));
-    if (owner != search->inner_tid)
+    union lock_words words;
+    bpf_probe_read_user(&words, sizeof words, (const void *)address);
+    if (lock_words_owner(&words, entry != address) != search->inner_tid)
         return 0;
-    bpf_probe_read_user(&word, sizeof word, (const void *)address);
     struct writer *writer = own_writer();
-    struct piece_record *piece = word && writer ? record_reserve(writer, RECORD_HELD_LOCK, sizeof *piece) : NULL;
+    struct piece_record *piece = writer ? record_reserve(writer, RECORD_HELD_LOCK, sizeof *piece) : NULL;
     if (piece) {
         piece->address = address;
         record_submit(writer, piece);

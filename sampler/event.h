@@ -66,6 +66,7 @@ struct held_time {
 
 enum watch_failure {
     WATCH_WORKS,
+    WATCH_BEGAN_LATE, /* The lock was held already. */
     WATCH_UNAVAILABLE,
     WATCH_OVER_BUDGET
 };

@@ -65,6 +65,21 @@ static bool is_thread_wanted(const struct recorder_options *options, pid_t tid, 
     return options->thread_glob_count == 0;
 }
 
+static void name_thread(struct pipeline *pipeline, struct process_image *image, pid_t tid, const char *kernel_name,
+                        uint64_t ts_ns)
+{
+    const struct recorder_options *options = pipeline->options;
+    struct known_thread *thread = process_image_thread(image, tid);
+    if (!options->keep_threads_apart && !options->thread_glob_count) {
+        thread->naming_due_ns = UINT64_MAX;
+        thread->is_wanted = true;
+    } else if (process_image_name_thread(image, pipeline->profile, tid, kernel_name, ts_ns) ||
+               thread->name == STRING_EMPTY) {
+        thread->is_wanted = is_thread_wanted(options, tid, profile_string(pipeline->profile, thread->name));
+        thread->merged_sample = 0;
+    }
+}
+
 static void observe(const struct pipeline *pipeline, struct event *event, const struct sample *sample)
 {
     if (pipeline->options->observe)
@@ -146,7 +161,8 @@ static bool count_moment(struct pipeline *pipeline, struct moment *moment)
 static bool needs_stack(const struct pipeline *pipeline, const struct moment *moment, const struct capture *capture)
 {
     const struct lock_options *options = &pipeline->options->locks;
-    if (!moment->thread->is_wanted)
+    /* A sleeper may yet get a name that is wanted. */
+    if (!moment->thread->is_wanted && capture->state == THREAD_RUNNING)
         return false;
     if (options->role == LOCK_ROLE_WAITER)
         return capture->wait.address != 0;
@@ -157,7 +173,6 @@ static bool needs_stack(const struct pipeline *pipeline, const struct moment *mo
 
 static void handle_capture(struct pipeline *pipeline, struct process_image *image, struct event *event)
 {
-    const struct recorder_options *options = pipeline->options;
     struct profile *profile = pipeline->profile;
     if (!image) {
         /* Until a launched command has begun, its process is still running our own code. */
@@ -167,9 +182,9 @@ static void handle_capture(struct pipeline *pipeline, struct process_image *imag
     }
     lock_selection_update(&pipeline->selection, image);
     struct known_thread *thread = process_image_thread(image, event->tid);
-    bool needs_name = options->keep_threads_apart || options->thread_glob_count;
-    if (!needs_name || process_image_name_thread(image, profile, event, thread) || thread->name == STRING_EMPTY)
-        thread->is_wanted = is_thread_wanted(options, event->tid, profile_string(profile, thread->name));
+    thread->inner_tid = event->capture.inner_tid;
+    thread->thread_pointer = event->capture.thread_pointer;
+    name_thread(pipeline, image, event->tid, event->name, event->ts_ns);
     struct moment moment = {image,
                             event->tid,
                             thread,
@@ -190,6 +205,8 @@ static void handle_repeats(struct pipeline *pipeline, struct process_image *imag
     ARRAY_EACH(repeat, &event->repeats) {
         struct known_thread *thread = image ? map_get_pointer(&image->threads, (uint64_t)repeat->tid) : NULL;
         struct sample sample = {.ts_ns = event->ts_ns, .weight = repeat->weight, .state = repeat->state};
+        if (thread && event->ts_ns >= thread->naming_due_ns)
+            name_thread(pipeline, image, repeat->tid, NULL, event->ts_ns);
         struct sample *merged =
             thread && thread->merged_sample ? &pipeline->profile->samples.items[thread->merged_sample - 1] : NULL;
         if (merged && merged->state == sample.state)

@@ -17,9 +17,11 @@ struct made_stack {
 
 struct known_thread {
     uint32_t entry; /* In the profile, plus one; 0 until it has a sample. */
+    pid_t inner_tid;
+    uint64_t thread_pointer;
     char kernel_name[PROC_NAME_SIZE];
-    uint32_t name;     /* A string of the profile. */
-    uint64_t named_ns; /* When Python's name for it was last looked for. */
+    uint32_t name; /* A string of the profile. */
+    uint64_t first_seen_ns, naming_due_ns;
     bool has_python_name;
     bool is_wanted;         /* By --thread. */
     struct made_stack last; /* Of its last capture, for repeats; and so are the next two. */
@@ -63,6 +65,7 @@ uint32_t process_image_thread_entry(struct process_image *image, struct profile 
 
 void process_image_forget_thread(struct process_image *image, pid_t tid);
 
-/* Updates the name of a capture's thread: Python's if it has one, or else the kernel's. Says whether that changed. */
-bool process_image_name_thread(struct process_image *image, struct profile *profile, const struct event *event,
-                               struct known_thread *thread);
+/* Updates the thread's name: Python's if it has one, or else the kernel's. Says whether that changed. Without a capture
+ * to give `kernel_name`, it is read anew now and then, as a thread is often named after it has gone to sleep. */
+bool process_image_name_thread(struct process_image *image, struct profile *profile, pid_t tid, const char *kernel_name,
+                               uint64_t ts_ns);

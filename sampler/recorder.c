@@ -203,6 +203,8 @@ void recorder_suspend(struct recorder *recorder)
 
 void recorder_resume(struct recorder *recorder)
 {
+    recorder_work(recorder);
+    recorder->pipeline.ledger.suspended_ns += clock_now_ns() - recorder->stop_ns;
     profile_add_note(recorder->profile, "Nothing was sampled while perfspy was suspended.");
     if (start_sampling(recorder) != 0)
         recorder->context.is_finished = true;

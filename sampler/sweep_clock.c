@@ -23,10 +23,10 @@ uint64_t sweep_clock_last_past(const struct sweep_clock *clock)
     return clock->first_index + (clock_now_ns() - clock->start_ns) / clock->period_ns - 1;
 }
 
-uint64_t sweep_clock_advance(struct sweep_clock *clock)
+uint64_t sweep_clock_advance(struct sweep_clock *clock, uint64_t earliest_ns)
 {
     uint64_t next = clock->index + 1;
-    uint64_t current = sweep_clock_last_past(clock) + 1;
+    uint64_t current = clock->first_index + (earliest_ns - clock->start_ns) / clock->period_ns;
     clock->index = current > next ? current : next;
     draw_due_time(clock);
     return clock->index - next;

@@ -25,8 +25,9 @@ struct sweep_mark {
 
 void sweep_clock_start(struct sweep_clock *clock, uint32_t rate_hz, uint32_t periods_per_sweep);
 
-/* Moves on after a regular sweep. Returns how many it skipped because their time is over. */
-uint64_t sweep_clock_advance(struct sweep_clock *clock);
+/* Moves on after a regular sweep, to the period that `earliest_ns` is in or a later one. Returns how many it skipped.
+ */
+uint64_t sweep_clock_advance(struct sweep_clock *clock, uint64_t earliest_ns);
 
 /* The last regular sweep whose period is over. */
 uint64_t sweep_clock_last_past(const struct sweep_clock *clock);

@@ -10,6 +10,10 @@
 /* Where holds are listed, regular sweeps only find new locks and add up the waiting. */
 #define SWEEP_RATE_WITH_POLLS_HZ 100
 
+/* This thread outranks the target's, and must leave them most of a CPU however many they are and whatever the rate. */
+#define TIME_PER_WORK 3
+#define MAX_BURST_NS (200 * NS_PER_MS)
+
 void sweep_driver_start(struct sweep_driver *driver)
 {
     const struct recorder_options *options = driver->context->options;
@@ -46,7 +50,7 @@ static void follow_writes(struct sweep_driver *driver, struct followed_process *
         if (lock->lock.kind != LOCK_OWNERLESS || driver->context->options->locks.role == LOCK_ROLE_WAITER)
             continue;
         size_t first = driver->events->count;
-        write_watch_update(&lock->writes, &lock->lock, process->pid, driver->events);
+        write_watch_update(&lock->writes, &lock->lock, process->pid, process->reader_tid, driver->events);
         for (size_t i = first, end = driver->events->count; i < end && tracking.options->locks.lists_holds; i++)
             if (driver->events->items[i]->type == EVENT_LOCK_CHANGE)
                 holds_see_change(&tracking, lock, driver->events->items[i]);
@@ -61,7 +65,10 @@ static bool sweep(struct sweep_driver *driver, struct followed_process *process,
     driver->clock.is_extra = is_extra;
     size_t first = driver->events->count;
     uint64_t started_ns = clock_now_ns();
+    uint64_t started_cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
     bool is_complete = driver->sweep(driver->backend, process, due_ns);
+    uint64_t work_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - started_cpu_ns;
+    driver->rested_ns = MAX(driver->rested_ns, started_ns - MAX_BURST_NS) + work_ns * TIME_PER_WORK;
     if (driver->context->options->locks.lists_holds) {
         struct hold_tracking tracking = tracking_of(driver, process);
         holds_see_sweep(&tracking, first, started_ns);
@@ -76,7 +83,12 @@ static void sweep_all(struct sweep_driver *driver)
     ARRAY_EACH(process, &context->followed.processes) {
         is_complete &= (*process)->died_ns || sweep(driver, *process, false, driver->clock.due_ns);
     }
-    context->tallies[TALLY_LATE_TICKS] += sweep_clock_advance(&driver->clock);
+    uint64_t now_ns = clock_now_ns();
+    context->tallies[TALLY_LATE_TICKS] += sweep_clock_advance(&driver->clock, MAX(now_ns, driver->rested_ns));
+    if (driver->rested_ns > now_ns && !driver->clock.is_single && !TAKE_VALUE(driver->has_slowed_down, true))
+        ARRAY_PUSH(driver->events,
+                   event_new_note("Some sweeps of the threads were skipped, to keep perfspy to a third of a CPU. "
+                                  "The others weigh more, so the totals hold. A lower --rate avoids that."));
     if (is_complete && context->options->is_single_sweep)
         backend_finish(context);
 }
@@ -90,7 +102,7 @@ static void poll_all(struct sweep_driver *driver)
         uint64_t before_ns = clock_now_ns();
         lock_table_begin_reading(&(*process)->locks, (*process)->reader_tid);
         reading_ns += clock_now_ns() - before_ns;
-        if (holds_poll(&tracking, before_ns))
+        if (holds_poll(&tracking, before_ns) && before_ns >= driver->rested_ns)
             sweep(driver, *process, true, before_ns);
     }
     uint64_t interval_ns = (uint64_t)(random_between(&driver->clock.random, 0.75, 1.25) * (double)period_ns);
@@ -115,7 +127,12 @@ void sweep_driver_let_go(struct sweep_driver *driver, struct followed_process *p
     struct hold_tracking tracking = tracking_of(driver, process);
     holds_stop(&tracking);
     ARRAY_EACH(lock, &process->locks.locks) {
+        if (!lock->writes)
+            continue;
         write_watch_close(TAKE_POINTER(lock->writes));
+        struct event *event = event_new(EVENT_LOCK_CHANGE, clock_now_ns(), process->pid, 0);
+        event->change.address = lock->lock.runtime_address;
+        ARRAY_PUSH(driver->events, event);
     }
 }
 

@@ -19,6 +19,8 @@ struct sweep_driver {
 
     struct sweep_clock clock;
     uint64_t poll_due_ns;
+    uint64_t rested_ns; /* When the CPU time that sweeps have taken will have been made up for. */
+    bool has_slowed_down;
     struct release_watches *release_watches; /* Or NULL. */
 };
 
@@ -30,5 +32,5 @@ uint64_t sweep_driver_turn(struct sweep_driver *driver);
 /* Reports the holds that are still open, and takes every watchpoint away. */
 void sweep_driver_stop(struct sweep_driver *driver);
 
-/* To be called before the process is forgotten. */
+/* To be called before the process, or the program that it runs, is forgotten. */
 void sweep_driver_let_go(struct sweep_driver *driver, struct followed_process *process);

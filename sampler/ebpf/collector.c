@@ -94,6 +94,16 @@ static void handle_fork(struct collector *self, struct event *event)
     event_queue_push(&self->context->queue, event);
 }
 
+/* What the driver has left to say of a program must come before the event that ends it. */
+static void let_go(struct collector *self, struct followed_process *process)
+{
+    if (!self->driver)
+        return;
+    event_list *events = TAKE_VALUE(self->driver->events, &self->context->queue.unpublished);
+    sweep_driver_let_go(self->driver, process);
+    self->driver->events = events;
+}
+
 /* Takes over the event. */
 static void pass_on(struct collector *self, struct event *event)
 {
@@ -101,6 +111,8 @@ static void pass_on(struct collector *self, struct event *event)
     struct followed_process *process = followed_find(&context->followed, event->pid);
     if (process && event->type == EVENT_CAPTURE)
         lock_table_meet_gil(&process->locks, event->capture.python.gil);
+    if (process && event->type == EVENT_PROGRAM)
+        let_go(self, process);
     bool is_sideband = event->type == EVENT_FORK || event->type == EVENT_MAPPING || event->type == EVENT_PROGRAM;
     if (event->type == EVENT_FORK && event->pid == event->tid)
         handle_fork(self, event);
@@ -139,12 +151,7 @@ static void forget_the_dead(struct collector *self, uint64_t settled_ns)
         if (!process->died_ns || process->died_ns > settled_ns)
             continue;
         followed_count_cpu(followed);
-        size_t unsettled_count = self->unsettled.count;
-        if (self->driver)
-            sweep_driver_let_go(self->driver, process);
-        for (size_t last = unsettled_count; last < self->unsettled.count; last++)
-            event_queue_push(&self->context->queue, self->unsettled.items[last]);
-        self->unsettled.count = unsettled_count;
+        let_go(self, process);
         if (followed_find(followed, process->pid) == process) {
             program_unfollow(self->program, process->pid);
             event_queue_push(&self->context->queue, event_new(EVENT_EXIT, settled_ns, process->pid, process->pid));

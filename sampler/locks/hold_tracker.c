@@ -28,7 +28,9 @@ static void report(const struct hold_tracking *tracking, const struct watched_lo
     uint64_t threshold_ns = options->threshold_ns;
     if (MAX(ended_by_ns, hold->seen.until_ns) - (hold->earliest_ns ?: hold->seen.from_ns) < threshold_ns)
         return;
-    struct event *event = event_new(EVENT_HOLD, clock_now_ns(), tracking->process->pid, hold->owner);
+    /* After the captures that saw it, and before an exec that may have ended it. */
+    struct event *event =
+        event_new(EVENT_HOLD, MAX(hold->seen.until_ns, hold->sweep_ended_ns), tracking->process->pid, hold->owner);
     struct hold_report *result = &event->hold;
     result->address = lock->lock.runtime_address;
     result->is_final = is_final;

@@ -16,7 +16,8 @@ struct known_lock {
     enum lock_kind kind;
     bool is_selected, was_ordered;
     uint64_t watched_since_ns;
-    pid_t owner; /* Of an ownerless one. */
+    uint64_t held_unknown_ns; /* Since when it has been held by an unknown thread, or 0. */
+    pid_t owner;              /* Of an ownerless one. */
     ARRAY(struct sighting) sightings;
 };
 

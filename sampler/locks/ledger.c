@@ -47,6 +47,7 @@ static struct known_lock *add_lock(struct lock_ledger *ledger, struct process_im
 static void set_selected(struct lock_ledger *ledger, struct known_lock *lock, bool is_selected, uint64_t ts_ns)
 {
     const struct profile *profile = ledger->profile;
+    ts_ns -= MIN(ts_ns, ledger->suspended_ns);
     if (is_selected && !lock->is_selected)
         lock->watched_since_ns = ts_ns;
     uint64_t since_ns = MAX(lock->watched_since_ns, profile->start_ns);
@@ -215,13 +216,27 @@ static void add_hold(struct lock_ledger *ledger, struct process_image *image, st
         profile->waiters.count = hold.first_waiter;
 }
 
+static void end_unknown_hold(struct lock_ledger *ledger, struct known_lock *lock, uint64_t ts_ns)
+{
+    const uint64_t notable_ns = 100 * NS_PER_MS;
+    uint64_t since_ns = TAKE_VALUE(lock->held_unknown_ns, 0),
+             held_ns = since_ns && ts_ns > since_ns ? ts_ns - since_ns : 0;
+    entry_of(ledger, lock)->held_ns += held_ns;
+    if (held_ns >= notable_ns)
+        profile_add_note(
+            ledger->profile,
+            "%s was held already when we began, and for %.2f s more. It records no owner, so that holder is not known.",
+            profile_string(ledger->profile, entry_of(ledger, lock)->name), (double)held_ns / (double)NS_PER_S);
+}
+
 static void note_failure(struct lock_ledger *ledger, struct known_lock *lock, const struct event *event)
 {
     struct profile *profile = ledger->profile;
     const char *name = profile_string(profile, entry_of(ledger, lock)->name);
     if (event->change.failure == WATCH_OVER_BUDGET)
         profile_add_note(profile,
-                         "%s records no owner, and changes hands too often to be watched without slowing the target. "
+                         "%s records no owner, and it (or its copy in a forked process) changes hands too often to be "
+                         "watched without slowing the target. "
                          "Its holder is not known from %.2f s on. --lock-waiting shows who waits for it.",
                          name, (double)(MAX(event->ts_ns, profile->start_ns) - profile->start_ns) / (double)NS_PER_S);
     else
@@ -244,7 +259,10 @@ void lock_ledger_handle(struct lock_ledger *ledger, struct process_image *image,
         entry_of(ledger, lock)->held_ns += event->held_time.held_ns;
     } else if (event->type == EVENT_LOCK_CHANGE) {
         lock->owner = event->tid;
-        if (event->change.failure)
+        end_unknown_hold(ledger, lock, event->ts_ns);
+        if (event->change.failure == WATCH_BEGAN_LATE)
+            lock->held_unknown_ns = event->ts_ns;
+        else if (event->change.failure)
             note_failure(ledger, lock, event);
     } else if (event->hold.is_doubtful) {
         ledger->doubtful_count++;

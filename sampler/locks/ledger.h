@@ -13,6 +13,7 @@ struct lock_ledger {
     struct profile *profile;
     struct lock_finder *finder;
     uint64_t doubtful_count;
+    uint64_t suspended_ns; /* How long perfspy has been, in all. */
 };
 
 void lock_ledger_init(struct lock_ledger *ledger, const struct recorder_options *options, struct profile *profile);

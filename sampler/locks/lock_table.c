@@ -12,20 +12,9 @@ enum {
     MAX_REMEMBERED_THREADS = 1 << 16,
     MAX_TID = 1 << 22,
     MUTEX_CONTENDED = 2,
-    MAX_MUTEX_KIND = 0x3ff,
-    RWLOCK_WRITE_LOCKED = 3,
     RWLOCK_FUTEX_IN_USE = 3,
     /* In a pthread_cond_t, a count that moves when a signal finds a new group of waiters. */
     CONDITION_GROUP_OFFSET = 8,
-};
-
-/* glibc's pthread_mutex_t and pthread_rwlock_t, as far as we read them. */
-struct mutex_words {
-    uint32_t lock, count, owner, users, kind;
-};
-
-struct rwlock_words {
-    uint32_t readers, writers, phase_futex, writers_futex, padding[2], writer;
 };
 
 static void release_lock(struct watched_lock *lock)
@@ -54,7 +43,7 @@ void lock_table_deinit(struct lock_table *table)
 static uint64_t size_of(const struct lock *lock, const struct python_layout *python)
 {
     const uint64_t sizes[] = {[LOCK_MUTEX] = sizeof(uint32_t),
-                              [LOCK_RWLOCK] = sizeof(struct rwlock_words),
+                              [LOCK_RWLOCK] = sizeof(union lock_words),
                               [LOCK_OWNERLESS] = lock->word_size,
                               [LOCK_GIL] = python->gil_size};
     return sizes[lock->kind];
@@ -142,11 +131,12 @@ static uint64_t read_number(struct lock_table *table, uint64_t runtime_address, 
 /* In the process's own PID namespace. */
 static pid_t read_owner(struct lock_table *table, const struct lock *lock)
 {
+    union lock_words words;
     if ((lock->kind != LOCK_MUTEX && lock->kind != LOCK_RWLOCK) ||
-        !read_number(table, lock->runtime_address, sizeof(uint32_t)))
+        !remote_cache_read(&table->cache, lock->runtime_address, &words, sizeof words))
         return 0;
-    return (pid_t)read_number(table, lock->runtime_address + lock_owner_offset(lock->kind == LOCK_RWLOCK),
-                              sizeof(pid_t));
+    uint32_t owner = lock_words_owner(&words, lock->kind == LOCK_RWLOCK);
+    return owner <= MAX_TID ? (pid_t)owner : 0;
 }
 
 struct lock_reading lock_table_read(struct lock_table *table, const struct python_layout *python,
@@ -179,27 +169,18 @@ bool lock_table_is_owner(struct lock_table *table, const struct python_layout *p
     return false;
 }
 
-static bool is_tid(uint32_t number)
-{
-    return number > 0 && number <= MAX_TID;
-}
-
 /* What is around the futex tells a held mutex or rwlock from a condition variable, a semaphore and the rest. */
 static bool recognise_lock(struct lock_table *table, const struct futex_wait *futex, struct lock *lock)
 {
-    struct mutex_words mutex;
-    if (remote_cache_read(&table->cache, futex->address, &mutex, sizeof mutex) && is_tid(mutex.owner) && mutex.users &&
-        mutex.kind <= MAX_MUTEX_KIND &&
-        (mutex.lock == MUTEX_CONTENDED ? futex->expected == MUTEX_CONTENDED : mutex.lock == (mutex.owner | 1U << 31))) {
-        *lock = (struct lock){.runtime_address = futex->address, .kind = LOCK_MUTEX};
+    *lock = (struct lock){.runtime_address = futex->address, .kind = LOCK_MUTEX};
+    if ((futex->expected == MUTEX_CONTENDED || read_number(table, futex->address, sizeof(uint32_t)) > MAX_TID) &&
+        read_owner(table, lock))
         return true;
-    }
-    const size_t offsets[] = {offsetof(struct rwlock_words, phase_futex), offsetof(struct rwlock_words, writers_futex)};
+    const size_t offsets[] = {offsetof(union lock_words, rwlock.phase_futex),
+                              offsetof(union lock_words, rwlock.writers_futex)};
     for (size_t i = 0; i < COUNT_OF(offsets) && futex->expected == RWLOCK_FUTEX_IN_USE; i++) {
-        struct rwlock_words rwlock;
         *lock = (struct lock){.runtime_address = futex->address - offsets[i], .kind = LOCK_RWLOCK};
-        if (remote_cache_read(&table->cache, lock->runtime_address, &rwlock, sizeof rwlock) && is_tid(rwlock.writer) &&
-            (rwlock.readers & RWLOCK_WRITE_LOCKED) == RWLOCK_WRITE_LOCKED && !rwlock.padding[0] && !rwlock.padding[1])
+        if (read_owner(table, lock))
             return true;
     }
     return false;

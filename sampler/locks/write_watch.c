@@ -34,6 +34,7 @@ struct write_watch {
     ARRAY(struct write) writes;
     struct budget budget;
     pid_t owner;
+    bool is_held; /* By `owner`, or if that is 0 by a thread that took it before we began. */
     uint64_t acquired_ns;
 };
 
@@ -78,18 +79,28 @@ static void change_hands(struct write_watch *watch, const struct lock *lock, pid
                          event_list *events)
 {
     watch->owner = write.effect == WRITE_ACQUIRES ? write.tid : 0;
+    watch->is_held = watch->owner != 0;
     watch->acquired_ns = write.ts_ns;
     struct event *event = event_new(EVENT_LOCK_CHANGE, write.ts_ns, pid, watch->owner);
     event->change.address = lock->runtime_address;
     ARRAY_PUSH(events, event);
 }
 
-static void give_up(struct write_watch *watch, const struct lock *lock, pid_t pid, enum watch_failure failure,
-                    event_list *events)
+static void report_failure(struct write_watch *watch, const struct lock *lock, pid_t pid, enum watch_failure failure,
+                           uint64_t ts_ns, event_list *events)
 {
-    stop_watching(watch);
-    change_hands(watch, lock, pid, (struct write){.ts_ns = clock_now_ns(), .effect = WRITE_OTHER}, events);
+    change_hands(watch, lock, pid, (struct write){.ts_ns = ts_ns, .effect = WRITE_OTHER}, events);
     events->items[events->count - 1]->change.failure = failure;
+    if (failure == WATCH_BEGAN_LATE)
+        watch->is_held = true;
+    else
+        stop_watching(watch);
+}
+
+static bool is_free(const struct lock *lock, pid_t tid)
+{
+    uint64_t word = 0;
+    return !remote_read(tid, lock->runtime_address, &word, lock->word_size) || word == lock->free_value;
 }
 
 /* False if the lock is over its budget. */
@@ -113,22 +124,22 @@ static bool read_writes(struct write_watch *watch, const struct lock *lock, pid_
     return is_within_budget;
 }
 
-void write_watch_update(struct write_watch **slot, const struct lock *lock, pid_t pid, event_list *events)
+void write_watch_update(struct write_watch **slot, const struct lock *lock, pid_t pid, pid_t reader_tid,
+                        event_list *events)
 {
+    uint64_t read_ns = clock_now_ns();
     if (!*slot) {
         *slot = must_zalloc(sizeof **slot);
         struct error *error = start_watching(*slot, lock);
-        if (error)
-            give_up(*slot, lock, pid, WATCH_UNAVAILABLE, events);
+        if (error || !is_free(lock, reader_tid))
+            report_failure(*slot, lock, pid, error ? WATCH_UNAVAILABLE : WATCH_BEGAN_LATE, read_ns, events);
         error_free(error);
     }
     struct write_watch *watch = *slot;
-    uint64_t word = 0, read_ns = clock_now_ns();
-    bool is_free = watch->owner && remote_read(watch->owner, lock->runtime_address, &word, lock->word_size) &&
-                   word == lock->free_value;
+    bool was_let_go = watch->is_held && is_free(lock, reader_tid);
     watch->writes.count = 0;
     if (!read_writes(watch, lock, pid)) {
-        give_up(watch, lock, pid, WATCH_OVER_BUDGET, events);
+        report_failure(watch, lock, pid, WATCH_OVER_BUDGET, read_ns, events);
         return;
     }
     /* A release is reported a little after it is made, so the next holder's write may come first. */
@@ -138,7 +149,7 @@ void write_watch_update(struct write_watch **slot, const struct lock *lock, pid_
             (write->effect == WRITE_ACQUIRES || (write->effect == WRITE_OTHER && write->tid == watch->owner)))
             change_hands(watch, lock, pid, *write, events);
     }
-    /* Another thread than its holder has let it go. */
-    if (is_free && watch->owner && watch->acquired_ns < read_ns)
+    /* It was let go by a thread that we did not know to hold it. */
+    if (was_let_go && watch->is_held && watch->acquired_ns < read_ns)
         change_hands(watch, lock, pid, (struct write){.ts_ns = read_ns, .effect = WRITE_OTHER}, events);
 }
