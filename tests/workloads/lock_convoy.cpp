@@ -15,14 +15,6 @@ static std::atomic<bool> is_over;
 static std::atomic<long> requests;
 static double in_lookup_s, in_compact_s, in_flush_s;
 
-struct Stopwatch {
-    double &total_s, start_s = now_s();
-    ~Stopwatch()
-    {
-        total_s += now_s() - start_s;
-    }
-};
-
 FRAME static void burn(long turns)
 {
     SPIN(turns);
@@ -31,23 +23,26 @@ FRAME static void burn(long turns)
 FRAME static void lookup()
 {
     std::lock_guard<std::mutex> hold(g_cache);
-    Stopwatch watch{in_lookup_s};
+    double start_s = now_s();
     burn(2000);
+    in_lookup_s += now_s() - start_s;
 }
 
 FRAME static void compact()
 {
     std::lock_guard<std::mutex> hold(g_cache);
-    Stopwatch watch{in_compact_s};
-    while (now_s() - watch.start_s < 0.004)
+    double start_s = now_s();
+    while (now_s() - start_s < 0.004)
         burn(5000);
+    in_compact_s += now_s() - start_s;
 }
 
 FRAME static void flush()
 {
     std::lock_guard<std::mutex> hold(g_cache);
-    Stopwatch watch{in_flush_s};
+    double start_s = now_s();
     usleep(8000);
+    in_flush_s += now_s() - start_s;
 }
 
 FRAME static void count()

@@ -137,7 +137,8 @@ int main(int argc, char **argv)
     init_mutex(&g_shared, pthread_mutexattr_setpshared, PTHREAD_PROCESS_SHARED);
     MUST(mtx_init(&g_c11, mtx_plain) == thrd_success);
     server.cache = new Cache();
-    auto *heap_lock = new pthread_mutex_t();
+    auto *heap_lock = new pthread_mutex_t;
+    MUST(pthread_mutex_init(heap_lock, nullptr) == 0);
     auto *never_posted = new sem_t;
     MUST(sem_init(&settled, 0, 0) == 0 && sem_init(never_posted, 0, 0) == 0);
 
@@ -152,6 +153,7 @@ int main(int argc, char **argv)
     settle(wait_semaphore, never_posted);
 
     printf("heap\t%p\nnormal\t%p\n", static_cast<void *>(heap_lock), static_cast<void *>(&g_normal));
+    /* NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): threads use the heap lock until the process ends. */
     sleep_until(ready(argc, argv));
     printf("counter=%ld\n", g_counter);
 }

@@ -26,9 +26,10 @@ int main(int argc, char **argv)
 {
     /* glibc leaves out the atomic instructions in a process with one thread. */
     start_thread(idle, NULL);
-    double end_s = ready(argc, argv), start_s = now_s(), pairs = 0;
+    double end_s = ready(argc, argv), start_s = now_s();
+    long pairs = 0;
     for (; is_before(end_s); pairs += BATCH)
         lock_and_unlock();
-    printf("pairs_per_s=%.0f\n", pairs / (now_s() - start_s));
+    printf("pairs_per_s=%.0f\n", (double)pairs / (now_s() - start_s));
     return 0;
 }
