@@ -47,7 +47,7 @@ static void report(const struct hold_tracking *tracking, const struct watched_lo
 
 static void end_hold(const struct hold_tracking *tracking, struct watched_lock *lock, uint64_t ended_by_ns)
 {
-    release_watch_cancel(TAKE_POINTER(lock->hold.watch));
+    release_watch_close(TAKE_POINTER(lock->hold.watch));
     if (lock->hold.owner)
         report(tracking, lock, ended_by_ns, true);
     lock->hold.owner = 0;
@@ -92,10 +92,11 @@ static void poll_lock(const struct hold_tracking *tracking, struct watched_lock 
     struct followed_process *process = tracking->process;
     struct hold_state *hold = &lock->hold;
     struct lock_reading reading = lock_table_read(&process->locks, &process->python.interpreter.layout, &lock->lock);
-    uint64_t earliest_ns = lock->polled_ns, now_ns = clock_now_ns();
+    uint64_t earliest_ns = lock->earliest_ns, now_ns = clock_now_ns();
+    if (reading.owner || !reading.is_held)
+        lock->earliest_ns = read_ns;
     uint64_t released_ns = hold->watch ? release_watch_take_hit(hold->watch) : 0;
     if (released_ns) {
-        hold->watch = NULL;
         hold_prove(hold, hold->watched_ns, released_ns);
         end_hold(tracking, lock, released_ns);
         /* The reading may be from before the release. */
@@ -234,7 +235,7 @@ static void weigh_evidence(const struct hold_tracking *tracking, struct watched_
     } else if (earlier_count && lock->lock.kind != LOCK_GIL) {
         /* A waiter was woken, so the lock was let go, though the same thread may have taken it again. */
         hold->seen.until_ns = MAX(hold->proof.until_ns, hold->swept_ns);
-        lock->polled_ns = hold->swept_ns;
+        lock->earliest_ns = hold->swept_ns;
         end_hold(tracking, lock, clock_now_ns());
     }
 }
@@ -265,7 +266,7 @@ void holds_stop(const struct hold_tracking *tracking)
 {
     ARRAY_EACH(lock, &tracking->process->locks.locks) {
         end_hold(tracking, lock, 0);
-        lock->polled_ns = 0;
+        lock->polled_ns = lock->earliest_ns = 0;
     }
     report_held_time(tracking);
 }

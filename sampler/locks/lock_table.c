@@ -20,7 +20,7 @@ enum {
 static void release_lock(struct watched_lock *lock)
 {
     write_watch_close(lock->writes);
-    release_watch_cancel(lock->hold.watch);
+    release_watch_close(lock->hold.watch);
     free(lock->hold.waiters.items);
 }
 
@@ -145,6 +145,7 @@ struct lock_reading lock_table_read(struct lock_table *table, const struct pytho
     uint64_t address = lock->runtime_address;
     if (lock->kind != LOCK_GIL)
         return (struct lock_reading){
+            .is_held = read_owner(table, lock) != 0,
             .owner = (pid_t)map_get(&table->tids_by_inner_tid, (uint64_t)read_owner(table, lock)),
             .wakes_on_release = lock->kind == LOCK_RWLOCK || read_number(table, address, sizeof(uint32_t)) > 1,
             .release_address = address + lock_owner_offset(lock->kind == LOCK_RWLOCK),
@@ -152,6 +153,7 @@ struct lock_reading lock_table_read(struct lock_table *table, const struct pytho
     struct lock_reading reading = {.release_address = address + python->gil_locked};
     if (read_number(table, reading.release_address, sizeof(int)) != 1)
         return reading;
+    reading.is_held = true;
     uint64_t holder = read_number(table, address + python->gil_holder, sizeof holder);
     uint64_t thread_pointer = read_number(table, holder + python->thread_id, sizeof thread_pointer);
     reading.owner = (pid_t)map_get(&table->tids_by_thread_pointer, thread_pointer);

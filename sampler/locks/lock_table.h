@@ -11,6 +11,7 @@ struct watched_lock {
     struct write_watch *writes;
     struct hold_state hold;
     uint64_t polled_ns;
+    uint64_t earliest_ns; /* The next hold to be seen had not begun by then; or 0. */
     uint64_t unreported_held_ns;
 };
 
@@ -40,6 +41,7 @@ void lock_table_meet_gil(struct lock_table *table, uint64_t runtime_address);
 void lock_table_read_thread(struct lock_table *table, const struct python_target *python, struct event *event);
 
 struct lock_reading {
+    bool is_held;
     pid_t owner;         /* In our PID namespace. 0 if the lock is free, or its owner is not known. */
     uint64_t generation; /* Where this differs, the lock has been let go. */
     bool wakes_on_release;

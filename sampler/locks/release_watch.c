@@ -8,22 +8,16 @@
 #include "sampler/perf_events.h"
 
 enum {
-    POOL_SIZE = 16,
-    ARMINGS_PER_S = 500,
+    ARMINGS_PER_S = 200
 };
 
+/* Never armed twice: on some kernels, a watchpoint that has used up its hits stays silent when it is enabled again. */
 struct release_watch {
-    struct perf_event_mmap_page *buffer; /* NULL in a free slot. */
+    struct perf_event_mmap_page *buffer;
     int fd;
-    pid_t tid;
-    uint64_t address;
-    bool is_armed;
-    uint64_t armed_ns;
 };
 
-/* Opening one takes ten times as long as arming it, so they are kept for the same thread's next hold. */
 struct release_watches {
-    struct release_watch pool[POOL_SIZE];
     struct budget budget;
     int own_fd;
 };
@@ -44,70 +38,33 @@ struct release_watches *release_watches_open(void)
     return watches;
 }
 
-void release_watch_cancel(struct release_watch *watch)
-{
-    if (!watch || !watch->buffer)
-        return;
-    perf_buffer_unmap(watch->buffer);
-    close(watch->fd);
-    *watch = (struct release_watch){0};
-}
-
 void release_watches_close(struct release_watches *watches)
 {
-    if (!watches)
-        return;
-    for (size_t i = 0; i < POOL_SIZE; i++)
-        release_watch_cancel(&watches->pool[i]);
-    close(watches->own_fd);
+    if (watches)
+        close(watches->own_fd);
     free(watches);
 }
 
-/* The idle one for that thread and address, or else the slot that has been idle longest, emptied. */
-static struct release_watch *find_slot(struct release_watches *watches, pid_t tid, uint64_t address)
+void release_watch_close(struct release_watch *watch)
 {
-    struct release_watch *oldest = NULL;
-    for (struct release_watch *watch = watches->pool; watch < watches->pool + POOL_SIZE; watch++) {
-        if (watch->is_armed)
-            continue;
-        if (watch->tid == tid && watch->address == address)
-            return watch;
-        /* A thread has only four, and an idle one takes one of them. */
-        if (watch->tid == tid)
-            release_watch_cancel(watch);
-        if (!oldest || watch->armed_ns < oldest->armed_ns)
-            oldest = watch;
-    }
-    release_watch_cancel(oldest);
-    return oldest;
-}
-
-static bool open_slot(struct release_watch *watch, pid_t tid, uint64_t address)
-{
-    AUTO_CLOSE int fd = open_watchpoint(tid, address);
-    if (fd >= 0)
-        error_free(perf_buffer_map(fd, (size_t)getpagesize(), &watch->buffer));
+    if (!watch)
+        return;
     if (watch->buffer)
-        *watch = (struct release_watch){.buffer = watch->buffer, .fd = TAKE_FD(fd), .tid = tid, .address = address};
-    return watch->buffer != NULL;
+        perf_buffer_unmap(watch->buffer);
+    close_pointee(&watch->fd);
+    free(watch);
 }
 
 struct release_watch *release_watch_arm(struct release_watches *watches, pid_t tid, uint64_t runtime_address)
 {
     if (!budget_spend(&watches->budget, 1, ARMINGS_PER_S))
         return NULL;
-    struct release_watch *watch = find_slot(watches, tid, runtime_address);
-    if (!watch || (!watch->buffer && !open_slot(watch, tid, runtime_address)))
-        return NULL;
-    /* A second write may have slipped in before the kernel switched it off. */
-    while (release_watch_take_hit(watch))
-        continue;
-    if (ioctl(watch->fd, PERF_EVENT_IOC_REFRESH, 1) != 0) {
-        release_watch_cancel(watch);
-        return NULL;
-    }
-    watch->is_armed = true;
-    watch->armed_ns = clock_now_ns();
+    struct release_watch *watch = must_alloc(sizeof *watch);
+    *watch = (struct release_watch){.fd = open_watchpoint(tid, runtime_address)};
+    if (watch->fd >= 0)
+        error_free(perf_buffer_map(watch->fd, (size_t)getpagesize(), &watch->buffer));
+    if (!watch->buffer || ioctl(watch->fd, PERF_EVENT_IOC_REFRESH, 1) != 0)
+        release_watch_close(TAKE_POINTER(watch));
     return watch;
 }
 
@@ -117,11 +74,8 @@ uint64_t release_watch_take_hit(struct release_watch *watch)
         struct perf_event_header header;
         uint64_t ts_ns;
     } record;
-    while (perf_buffer_read(watch->buffer, &record, sizeof record)) {
-        if (record.header.type == PERF_RECORD_SAMPLE) {
-            watch->is_armed = false;
+    while (perf_buffer_read(watch->buffer, &record, sizeof record))
+        if (record.header.type == PERF_RECORD_SAMPLE)
             return record.ts_ns;
-        }
-    }
     return 0;
 }

@@ -16,8 +16,8 @@ void release_watches_close(struct release_watches *watches);
 /* Watches for that thread's next write to the int at that address. NULL if there is no watchpoint or no budget left. */
 struct release_watch *release_watch_arm(struct release_watches *watches, pid_t tid, uint64_t runtime_address);
 
-/* When it fired, after which it is no longer the caller's; or 0. */
+/* When it fired, or 0. It tells only once. */
 uint64_t release_watch_take_hit(struct release_watch *watch);
 
 /* Accepts NULL. */
-void release_watch_cancel(struct release_watch *watch);
+void release_watch_close(struct release_watch *watch);

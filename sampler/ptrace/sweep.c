@@ -1,5 +1,6 @@
 #include "sampler/ptrace/sweep.h"
 
+#include <sched.h>
 #include <sys/syscall.h>
 
 #include "base/files.h"
@@ -122,6 +123,22 @@ static bool is_on_cpu(struct traced_process *traced, struct watched_thread *thre
     return thread->schedule.slices != status.switch_count;
 }
 
+/* Of the threads that wait for our own CPU, the one that has run most since the last look may be one that we displaced.
+ */
+static void mark_runnable(struct traced_process *traced)
+{
+    struct watched_thread *displaced = NULL;
+    int own_cpu = sched_getcpu();
+    ARRAY_EACH(thread, &traced->threads.threads) {
+        thread->state_before_stop = thread->turn == TURN_WAITING ? THREAD_RUNNABLE : THREAD_RUNNING;
+        if (thread->turn == TURN_WAITING && thread->stat.cpu == own_cpu &&
+            thread->progress_ns > (displaced ? displaced->progress_ns : 0))
+            displaced = thread;
+    }
+    if (displaced)
+        displaced->state_before_stop = THREAD_RUNNING;
+}
+
 /* What a thread that waits for a CPU holds can be read without stopping it. One that is on a CPU must be stopped first,
  * or its short holds would be over before its stack was read. */
 static void assign_turns(struct traced_process *traced)
@@ -134,6 +151,7 @@ static void assign_turns(struct traced_process *traced)
         if (thread->stat.state == 'R' && !is_swept(traced, thread))
             thread->turn = is_on_cpu(traced, thread) ? TURN_ON_CPU : TURN_WAITING;
     }
+    mark_runnable(traced);
     if (!wants_holders_only)
         return;
     lock_table_begin_reading(&process->locks, process->reader_tid);

@@ -41,8 +41,8 @@ void watched_thread_account(struct watched_thread *thread)
     if (schedule.run_ns != thread->schedule.run_ns || schedule.slices != thread->schedule.slices)
         thread->active_ns = clock_now_ns();
     /* It can go back when another thread execs and takes over this one's id. */
-    if (schedule.run_ns > thread->schedule.run_ns)
-        thread->owed_ns += (int64_t)(schedule.run_ns - thread->schedule.run_ns);
+    thread->progress_ns = schedule.run_ns > thread->schedule.run_ns ? schedule.run_ns - thread->schedule.run_ns : 0;
+    thread->owed_ns += (int64_t)thread->progress_ns;
     thread->schedule = schedule;
 }
 

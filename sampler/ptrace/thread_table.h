@@ -31,8 +31,9 @@ struct watched_thread {
     int stat_fd, schedule_fd;
     struct proc_stat stat;
     struct schedule schedule;
-    uint64_t active_ns; /* When we last saw that it had run. */
-    int64_t owed_ns;    /* CPU time that no sample stands for yet. Negative if samples have run ahead. */
+    uint64_t active_ns;   /* When we last saw that it had run. */
+    uint64_t progress_ns; /* The CPU time that the last look found to be new. */
+    int64_t owed_ns;      /* CPU time that no sample stands for yet. Negative if samples have run ahead. */
     bool is_new, is_parked, is_gone;
     uint64_t checked_fault_count; /* When the mappings were last read for it. */
     pid_t inner_tid;              /* These three are 0 until a capture needs them. */
@@ -45,7 +46,7 @@ struct watched_thread {
     bool was_stopped; /* For that capture. */
     uint64_t captured_slices;
     long captured_call;
-    enum thread_state state_before_stop; /* Of a sleeper that we are stopping; otherwise THREAD_RUNNING. */
+    enum thread_state state_before_stop; /* THREAD_RUNNING if it is for the stop to tell. */
     struct sleep_site stopped_sleep;
 };
 

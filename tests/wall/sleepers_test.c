@@ -39,14 +39,16 @@ TestEachBackend(sleepers, have_whole_stacks_where_callers_need_the_frame_pointer
     workload_finish(&sleepers);
 }
 
-TestEachBackend(sleepers, are_never_woken)
+TestEachBackend(sleepers, are_not_woken_but_for_one_ptrace_stop_in_a_call_that_restarts)
 {
     struct workload sleepers = start_sleepers();
     long in_futex = count_sleeps(&sleepers, "futex"), in_epoll = count_sleeps(&sleepers, "epoll");
     struct folded profile = record(&sleepers, WALL);
     assert_some(&profile, "in_futex");
     assert_some(&profile, "in_epoll");
-    cr_assert_eq(count_sleeps(&sleepers, "futex"), in_futex);
+    /* Its callers need the frame pointer, which /proc lacks. It sleeps once in the stop, and once after it. */
+    long sleeps_per_stop = strcmp(backend_selected(), "ptrace") == 0 ? 2 : 0;
+    cr_assert_eq(count_sleeps(&sleepers, "futex"), in_futex + sleeps_per_stop);
     cr_assert_eq(count_sleeps(&sleepers, "epoll"), in_epoll);
     workload_finish(&sleepers);
 }
