@@ -38,9 +38,14 @@ static void explain_no_lock_samples(struct profile *profile, const struct sampli
 {
     CLEANUP(lock_total_list_deinit) lock_total_list totals = holds_by_lock(profile);
     bool wants_holders = profile->lock_role == LOCK_ROLE_HOLDER, was_seen = false;
+    size_t watched_count = 0;
     ARRAY_EACH(total, &totals) {
+        if (!total->facts->is_watched)
+            continue;
         was_seen |= (wants_holders ? total->facts->held_ns : total->facts->waited_ns) > 0;
+        totals.items[watched_count++] = *total;
     }
+    totals.count = watched_count;
     const char *verb = wants_holders ? "held" : "waited for";
     const char *advice = "Try a longer run or a higher --rate, in case that is rare and brief.";
     if (!totals.count)

@@ -14,7 +14,7 @@ void sweep_clock_start(struct sweep_clock *clock, uint32_t rate_hz, uint32_t per
     clock->random = clock->start_ns = clock_now_ns();
     clock->periods_per_sweep = periods_per_sweep;
     clock->period_ns = NS_PER_S * periods_per_sweep / rate_hz;
-    clock->first_index = ++clock->index;
+    clock->first_index = clock->index += 2;
     draw_due_time(clock);
 }
 

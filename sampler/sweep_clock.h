@@ -9,8 +9,9 @@
 struct sweep_clock {
     uint64_t start_ns, period_ns, random;
     uint32_t periods_per_sweep;
-    uint64_t first_index; /* Of the first sweep since the clock was last started. Never 0. */
-    uint64_t index;       /* Of the next regular sweep. */
+    uint64_t
+        first_index; /* Of the first sweep since the clock was last started. The one before it is no thread's yet. */
+    uint64_t index;  /* Of the next regular sweep. */
     uint64_t due_ns;
 
     uint64_t serial; /* Of the sweep that is under way. */
@@ -41,8 +42,15 @@ static inline bool sweep_has_done(const struct sweep_clock *clock, const struct 
 
 static inline uint32_t sweep_weight(const struct sweep_clock *clock, const struct sweep_mark *mark)
 {
-    uint64_t sweeps = mark->index < clock->first_index ? 1 : clock->index - MIN(mark->index, clock->index);
+    uint64_t sweeps = mark->index + 1 < clock->first_index ? 1 : clock->index - MIN(mark->index, clock->index);
     return clock->is_extra ? 0 : (uint32_t)sweeps * clock->periods_per_sweep;
+}
+
+/* A thread counts from the first sweep that sees it, even if only a later one gets it. */
+static inline void sweep_mark_seen(const struct sweep_clock *clock, struct sweep_mark *mark)
+{
+    if (mark->index + 1 < clock->first_index)
+        mark->index = clock->index - 1;
 }
 
 static inline void sweep_mark_done(const struct sweep_clock *clock, struct sweep_mark *mark)

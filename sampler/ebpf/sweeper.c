@@ -234,6 +234,7 @@ static bool sweep_once(struct sweeper *sweeper, const struct sweep_clock *clock,
         if (!thread || thread->is_parked)
             continue;
         thread->listed_round = sweeper->round;
+        sweep_mark_seen(clock, &thread->swept);
         if (sweep_has_done(clock, &thread->swept) || is_of_no_interest(sweeper, clock, thread))
             continue;
         if (!thread->is_captured) {

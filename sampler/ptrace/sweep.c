@@ -172,6 +172,7 @@ bool sweep_process(struct traced_process *traced)
 {
     struct event *repeats = event_new(EVENT_REPEATS, traced->tick_ns, traced->process->pid, traced->process->pid);
     ARRAY_EACH(thread, &traced->threads.threads) {
+        sweep_mark_seen(traced->sweep_clock, &thread->swept);
         if (!is_swept(traced, thread))
             repeat_last_capture(traced, thread, repeats);
     }
