@@ -8,6 +8,8 @@ void profile_init(struct profile *profile, bool has_timeline)
     profile_add_string(profile, "");
     ARRAY_PUSH(&profile->stacks, (struct stack_node){0});
     ARRAY_PUSH(&profile->locks, (struct profile_lock){0});
+    ARRAY_PUSH(&profile->lock_sets, (struct lock_set_node){0});
+    profile->unit = profile_add_string(profile, "samples");
 }
 
 void profile_deinit(struct profile *profile)
@@ -19,6 +21,8 @@ void profile_deinit(struct profile *profile)
     free(profile->stacks.items);
     free(profile->threads.items);
     free(profile->samples.items);
+    map_deinit(&profile->lock_set_ids);
+    free(profile->lock_sets.items);
     free(profile->locks.items);
     free(profile->holds.items);
     free(profile->waiters.items);
@@ -50,6 +54,16 @@ uint32_t profile_add_stack(struct profile *profile, uint32_t caller, uint32_t fr
         map_put(&profile->stack_ids, key, id);
     }
     return id;
+}
+
+uint32_t profile_add_lock_set(struct profile *profile, uint32_t rest, uint32_t lock)
+{
+    uint64_t key = map_key_of_pair(rest, lock);
+    if (!map_get(&profile->lock_set_ids, key)) {
+        map_put(&profile->lock_set_ids, key, profile->lock_sets.count);
+        ARRAY_PUSH(&profile->lock_sets, (struct lock_set_node){rest, lock});
+    }
+    return (uint32_t)map_get(&profile->lock_set_ids, key);
 }
 
 uint32_t profile_add_thread(struct profile *profile, const struct thread *thread)

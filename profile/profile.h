@@ -11,18 +11,20 @@
 #define STRING_EMPTY 0U
 #define STACK_EMPTY 0U
 #define LOCK_NONE 0U
+#define LOCK_SET_EMPTY 0U
 
 /* Frames that stand for what could not be found out. */
 #define FRAME_NAME_TRUNCATED "[truncated]"
 #define FRAME_NAME_UNKNOWN "[unknown]"
 
 enum frame_kind {
-    FRAME_PROGRAM, /* Native code in the executable. */
-    FRAME_LIBRARY, /* Native code in a shared library or the vDSO. */
-    FRAME_JIT,     /* Generated code, named by a perf map. */
-    FRAME_KERNEL,  /* The name has no "_[k]": views add it. */
-    FRAME_MARKER,  /* Added by perfspy. The name has its square brackets. */
-    FRAME_PYTHON,  /* The name is the qualified one. Views add the file and line. */
+    FRAME_PROGRAM,  /* Native code in the executable. */
+    FRAME_LIBRARY,  /* Native code in a shared library or the vDSO. */
+    FRAME_JIT,      /* Generated code, named by a perf map. */
+    FRAME_KERNEL,   /* The name has no "_[k]": views add it. */
+    FRAME_MARKER,   /* Added by perfspy. The name has its square brackets. */
+    FRAME_PYTHON,   /* The name is the qualified one. Views add the file and line. */
+    FRAME_IMPORTED, /* From a format that does not tell its kind. The name is shown as it is. */
     FRAME_KIND_COUNT
 };
 
@@ -74,12 +76,20 @@ enum thread_state {
 /* Merged by its bytes, so it has no padding. */
 struct sample {
     uint64_t ts_ns; /* 0 in a profile without a timeline. */
-    double weight;  /* In periods. Whole in a recording; more than 1 where one capture stands for several. */
+    double weight;  /* In the profile's unit. Whole in a recording; more than 1 where one capture stands for several. */
     uint32_t thread;
     uint32_t stack;
     uint32_t lock;           /* The one that it is a sample of, where only holders or waiters are kept; or LOCK_NONE. */
     uint32_t waits_for : 24; /* The lock that the thread is blocked on, or LOCK_NONE. */
     uint32_t state : 8;      /* enum thread_state */
+    uint32_t held;           /* The set of tracked locks that the thread holds, where every sample is kept. */
+    uint32_t unused;
+};
+
+/* A set of locks is the id of its last node, which is greater than the id of the rest. */
+struct lock_set_node {
+    uint32_t rest;
+    uint32_t lock;
 };
 
 /* A lock of one process. */
@@ -105,8 +115,9 @@ struct hold {
     uint32_t lock, thread;
     uint32_t stack;                      /* The one most often seen during the hold, or STACK_EMPTY. */
     uint32_t first_waiter, waiter_count; /* A run of the profile's waiters, longest wait first. */
-    bool began_earlier;                  /* It was held when we first looked, so it was longer than this. */
-    bool is_open;                        /* It had not ended when we last looked. */
+    uint32_t successor; /* The thread, plus one, of the waiter that is taken to have been woken by its end; or 0. */
+    bool began_earlier; /* It was held when we first looked, so it was longer than this. */
+    bool is_open;       /* It had not ended when we last looked. */
 };
 
 /* What went less than perfectly. */
@@ -129,19 +140,27 @@ struct profile {
     ARRAY(struct profile_lock) locks; /* Entry LOCK_NONE is not a lock. */
     ARRAY(struct hold) holds;         /* Those that have ended, in that order; at the end, the open ones too. */
     ARRAY(struct waiter) waiters;
-    bool has_timeline; /* Otherwise samples that differ only in time are merged as they come. */
+    ARRAY(struct lock_set_node) lock_sets; /* Entry LOCK_SET_EMPTY has no lock. */
+    bool has_timeline;                     /* Otherwise samples that differ only in time are merged as they come. */
 
     uint32_t command; /* The target's command line. */
     uint32_t backend; /* "ebpf" or "ptrace" */
     enum clock_mode mode;
     enum lock_role lock_role;
-    uint32_t rate_hz; /* A weight of 1 is 1/rate_hz seconds. */
+    uint32_t rate_hz; /* 0 in an import that does not say. */
+    uint32_t
+        unit; /* What weights count: "samples" in a recording, and in an import perhaps "cycles", "bytes" or "ns". */
+    double ns_per_weight;   /* The time that a weight of 1 stands for, or 0 if weights are not time. */
+    uint32_t host;          /* The recording machine's name and kernel. */
+    uint32_t options;       /* perfspy's own command line. */
+    uint64_t wall_start_ns; /* `start_ns` on CLOCK_REALTIME, or 0. */
+    bool has_process_roots; /* Its views get a root frame for each process, unasked. */
     uint64_t start_ns, duration_ns;
     uint64_t target_cpu_ns; /* What the kernel charged the target meanwhile, or 0 if that is not known. */
     uint64_t tallies[TALLY_COUNT];
     ARRAY(uint32_t) notes; /* Things that the user should be told, each a sentence or two. */
 
-    struct map stack_ids;
+    struct map stack_ids, lock_set_ids;
     struct interner merged_samples;
 };
 
@@ -155,6 +174,8 @@ uint32_t profile_add_marker(struct profile *profile, const char *name);
 
 /* The stack in which `caller`, which may be STACK_EMPTY, calls `frame`. */
 uint32_t profile_add_stack(struct profile *profile, uint32_t caller, uint32_t frame);
+
+uint32_t profile_add_lock_set(struct profile *profile, uint32_t rest, uint32_t lock);
 
 /* Always makes a new entry, because ids are reused. */
 uint32_t profile_add_thread(struct profile *profile, const struct thread *thread);

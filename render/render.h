@@ -10,8 +10,9 @@ struct format;
 
 struct render_options {
     struct view_options view;
-    const char *title;        /* NULL for the default. */
-    bool icicle;              /* The root is at the top. */
+    const char *title; /* NULL for the default. */
+    bool flamechart;   /* Time runs along the flamegraph, and only neighbouring samples merge. It needs a timeline. */
+    bool icicle;       /* The root is at the top. */
     double min_width_percent; /* Frames narrower than this share of the whole are left out of a flamegraph. */
 };
 

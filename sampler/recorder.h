@@ -27,6 +27,7 @@ struct lock_options {
     /* Lists holds in place of samples. The rate is then how often the locks are looked at. */
     bool lists_holds;
     bool lists_uncontended; /* Also those that kept no thread waiting. */
+    bool times_holds;       /* Also finds the long holds, while it samples. */
     uint64_t threshold_ns;
 
     /* If set, told of each hold as it ends, and of an open one after a second and then at ever longer intervals. */
