@@ -55,6 +55,7 @@ struct hold_report {
     uint64_t start_ns, duration_ns, error_ns;
     uint64_t proved_ns; /* It was unbroken for at least so long. */
     ARRAY(struct reported_waiter) waiters;
+    pid_t successor; /* The waiter that got the lock next if we saw that, or else the first in line; or 0. */
     bool began_earlier, is_open;
     bool is_final;    /* It will not be reported again. */
     bool is_doubtful; /* It may have been many short holds. */

@@ -100,7 +100,8 @@ static bool add_sample(struct pipeline *pipeline, struct moment *moment, uint32_
     struct known_thread *thread = moment->thread;
     struct sample *sample = &moment->sample;
     pipeline->has_rejected_thread |= !thread->is_wanted;
-    if (!thread->is_wanted || (profile->mode == CLOCK_MODE_OFF_CPU && sample->state == THREAD_RUNNING))
+    if (!thread->is_wanted || sample->weight == 0 ||
+        (profile->mode == CLOCK_MODE_OFF_CPU && sample->state == THREAD_RUNNING))
         return false;
     sample->thread =
         process_image_thread_entry(moment->image, profile, pipeline->options->keep_threads_apart ? moment->tid : 0);
@@ -125,14 +126,17 @@ static uint64_t length_ns(const struct pipeline *pipeline, const struct moment *
 
 static void count_holder(struct pipeline *pipeline, struct moment *moment, struct known_lock *lock)
 {
-    if (pipeline->options->locks.lists_holds) {
+    const struct lock_options *options = &pipeline->options->locks;
+    if (options->lists_holds || options->times_holds)
         lock_ledger_add_sighting(lock,
                                  (struct sighting){moment->sample.ts_ns, moment->tid, moment->thread->last.stack});
+    if (options->lists_holds)
         return;
-    }
     pipeline->profile->locks.items[lock->id].held_ns += length_ns(pipeline, moment);
-    if (pipeline->options->locks.role == LOCK_ROLE_HOLDER)
+    if (options->role == LOCK_ROLE_HOLDER)
         add_sample(pipeline, moment, lock->id);
+    else if (options->role == LOCK_ROLE_ANY)
+        moment->sample.held = profile_add_lock_set(pipeline->profile, moment->sample.held, lock->id);
 }
 
 /* Says whether the moment became a sample in its own right, rather than one of a lock. */
@@ -165,7 +169,7 @@ static bool needs_stack(const struct pipeline *pipeline, const struct moment *mo
     if (!moment->thread->is_wanted && capture->state == THREAD_RUNNING)
         return false;
     if (options->role == LOCK_ROLE_WAITER)
-        return capture->wait.address != 0;
+        return capture->wait.address != 0 || (options->times_holds && moment->thread->holds.count);
     return (options->role == LOCK_ROLE_ANY && !options->lists_holds) || moment->thread->holds.count ||
            moment->image->locks.ownerless.count ||
            (capture->wait.address && !capture->wait.is_lock && moment->image->locks.wants_contended);

@@ -17,12 +17,12 @@
 void sweep_driver_start(struct sweep_driver *driver)
 {
     const struct recorder_options *options = driver->context->options;
-    bool is_polling = options->locks.lists_holds;
+    bool is_polling = holds_are_timed(options);
     if (is_polling && driver->can_use_watchpoints)
         driver->release_watches = release_watches_open();
     driver->clock.is_single = options->is_single_sweep;
     sweep_clock_start(&driver->clock, options->rate_hz,
-                      is_polling ? MAX(1, options->rate_hz / SWEEP_RATE_WITH_POLLS_HZ) : 1);
+                      options->locks.lists_holds ? MAX(1, options->rate_hz / SWEEP_RATE_WITH_POLLS_HZ) : 1);
     driver->poll_due_ns = is_polling ? 0 : UINT64_MAX;
 }
 
@@ -51,7 +51,7 @@ static void follow_writes(struct sweep_driver *driver, struct followed_process *
             continue;
         size_t first = driver->events->count;
         write_watch_update(&lock->writes, &lock->lock, process->pid, process->reader_tid, driver->events);
-        for (size_t i = first, end = driver->events->count; i < end && tracking.options->locks.lists_holds; i++)
+        for (size_t i = first, end = driver->events->count; i < end && holds_are_timed(tracking.options); i++)
             if (driver->events->items[i]->type == EVENT_LOCK_CHANGE)
                 holds_see_change(&tracking, lock, driver->events->items[i]);
     }
@@ -69,7 +69,7 @@ static bool sweep(struct sweep_driver *driver, struct followed_process *process,
     bool is_complete = driver->sweep(driver->backend, process, due_ns);
     uint64_t work_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - started_cpu_ns;
     driver->rested_ns = MAX(driver->rested_ns, started_ns - MAX_BURST_NS) + work_ns * TIME_PER_WORK;
-    if (driver->context->options->locks.lists_holds) {
+    if (holds_are_timed(driver->context->options)) {
         struct hold_tracking tracking = tracking_of(driver, process);
         holds_see_sweep(&tracking, first, started_ns);
     }
@@ -95,7 +95,7 @@ static void sweep_all(struct sweep_driver *driver)
 
 static void poll_all(struct sweep_driver *driver)
 {
-    const uint64_t period_ns = NS_PER_S / driver->context->options->rate_hz, min_period_per_read = 8;
+    const uint64_t period_ns = holds_poll_period_ns(driver->context->options), min_period_per_read = 8;
     uint64_t started_ns = clock_now_ns(), reading_ns = 0;
     ARRAY_EACH(process, &driver->context->followed.processes) {
         struct hold_tracking tracking = tracking_of(driver, *process);

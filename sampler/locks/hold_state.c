@@ -60,12 +60,19 @@ void hold_measure(const struct hold_state *hold, uint64_t ended_by_ns, uint64_t 
     report->error_ns = MAX(length_of(likely) - length_of(least), length_of(most) - length_of(likely));
     report->began_earlier = !hold->earliest_ns;
     report->is_open = !ended_by_ns;
+    uint64_t first_in_line_ns = UINT64_MAX;
     ARRAY_EACH(waiter, &hold->waiters) {
         bool waited_to_the_end = waiter->waited.until_ns == hold->swept_ns;
         struct time_range waited = {MAX(waiter->waited.from_ns, likely.from_ns),
                                     waited_to_the_end ? likely.until_ns
                                                       : MIN(waiter->waited.until_ns, likely.until_ns)};
-        if (length_of(waited))
-            ARRAY_PUSH(&report->waiters, (struct reported_waiter){waiter->tid, length_of(waited)});
+        if (!length_of(waited))
+            continue;
+        ARRAY_PUSH(&report->waiters, (struct reported_waiter){waiter->tid, length_of(waited)});
+        uint64_t in_line_ns = waiter->tid == hold->last_seen_owner ? 0 : waiter->waited.from_ns;
+        if (ended_by_ns && waited_to_the_end && in_line_ns < first_in_line_ns) {
+            first_in_line_ns = in_line_ns;
+            report->successor = waiter->tid;
+        }
     }
 }

@@ -15,7 +15,8 @@ struct hold_waiter {
 /* Seeing one owner at every poll does not make one hold: it may have let go in between. So besides when the owner was
  * seen, this keeps the time for which there is proof that it did not. */
 struct hold_state {
-    pid_t owner; /* 0 while the lock is free. */
+    pid_t owner;           /* 0 while the lock is free. */
+    pid_t last_seen_owner; /* At the latest poll, which may be the one that found the hold over. */
     uint64_t generation;
     uint64_t earliest_ns; /* It had not begun by then; 0 if it had when we first looked. */
     struct time_range seen;

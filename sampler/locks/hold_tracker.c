@@ -15,9 +15,9 @@ struct last_wait {
     enum thread_state state;
 };
 
-static uint64_t period_ns(const struct hold_tracking *tracking)
+uint64_t holds_poll_period_ns(const struct recorder_options *options)
 {
-    return NS_PER_S / tracking->options->rate_hz;
+    return options->locks.lists_holds ? NS_PER_S / options->rate_hz : NS_PER_MS;
 }
 
 static void report(const struct hold_tracking *tracking, const struct watched_lock *lock, uint64_t ended_by_ns,
@@ -34,7 +34,7 @@ static void report(const struct hold_tracking *tracking, const struct watched_lo
     struct hold_report *result = &event->hold;
     result->address = lock->lock.runtime_address;
     result->is_final = is_final;
-    hold_measure(hold, ended_by_ns, MAX(3 * period_ns(tracking), threshold_ns * 2 / 3), result);
+    hold_measure(hold, ended_by_ns, MAX(3 * holds_poll_period_ns(tracking->options), threshold_ns * 2 / 3), result);
     /* Most of it must be proved, or it may be several holds. */
     bool is_long = result->duration_ns >= threshold_ns && result->proved_ns >= threshold_ns / 2;
     result->is_doubtful = !is_long;
@@ -92,6 +92,7 @@ static void poll_lock(const struct hold_tracking *tracking, struct watched_lock 
     struct followed_process *process = tracking->process;
     struct hold_state *hold = &lock->hold;
     struct lock_reading reading = lock_table_read(&process->locks, &process->python.interpreter.layout, &lock->lock);
+    hold->last_seen_owner = reading.owner;
     uint64_t earliest_ns = lock->earliest_ns, now_ns = clock_now_ns();
     if (reading.owner || !reading.is_held)
         lock->earliest_ns = read_ns;
@@ -124,7 +125,7 @@ static void poll_lock(const struct hold_tracking *tracking, struct watched_lock 
 static void report_held_time(const struct hold_tracking *tracking)
 {
     ARRAY_EACH(lock, &tracking->process->locks.locks) {
-        if (!lock->unreported_held_ns)
+        if (!lock->unreported_held_ns || !tracking->options->locks.lists_holds)
             continue;
         struct event *event = event_new(EVENT_HELD_TIME, clock_now_ns(), tracking->process->pid, 0);
         event->held_time = (struct held_time){lock->lock.runtime_address, TAKE_VALUE(lock->unreported_held_ns, 0)};

@@ -18,6 +18,13 @@ struct hold_tracking {
     event_list *events;
 };
 
+static inline bool holds_are_timed(const struct recorder_options *options)
+{
+    return options->locks.lists_holds || options->locks.times_holds;
+}
+
+uint64_t holds_poll_period_ns(const struct recorder_options *options);
+
 /* To follow a lock_table_begin_reading() at `read_ns`. Returns whether a hold calls for a sweep now. */
 bool holds_poll(const struct hold_tracking *tracking, uint64_t read_ns);
 

@@ -198,6 +198,7 @@ static void add_hold(struct lock_ledger *ledger, struct process_image *image, st
         .stack = commonest_stack(lock, event->tid, report->start_ns, report->start_ns + report->duration_ns),
         .first_waiter = (uint32_t)profile->waiters.count,
         .waiter_count = (uint32_t)report->waiters.count,
+        .successor = report->successor ? process_image_thread_entry(image, profile, report->successor) + 1 : 0,
         .began_earlier = report->began_earlier,
         .is_open = report->is_open,
     };

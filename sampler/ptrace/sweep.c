@@ -93,6 +93,12 @@ static bool sample_sleeper(struct traced_process *traced, struct watched_thread 
     return is_free;
 }
 
+/* In a sweep that only times holds, it is the polls that measure how long locks are held. */
+static bool only_times_holds(const struct traced_process *traced)
+{
+    return traced->context->options->locks.lists_holds || traced->sweep_clock->is_extra;
+}
+
 static bool sample_thread(struct traced_process *traced, struct watched_thread *thread, struct event *repeats)
 {
     const int max_attempts = 3;
@@ -103,7 +109,7 @@ static bool sample_thread(struct traced_process *traced, struct watched_thread *
             break;
         thread->is_captured = false;
         /* One that has only just woken is not worth holding up the polls for. */
-        if (thread->stat.state == 'R' && thread->turn == TURN_ASLEEP && traced->context->options->locks.lists_holds)
+        if (thread->stat.state == 'R' && thread->turn == TURN_ASLEEP && only_times_holds(traced))
             break;
         if (thread->stat.state != 'R' ? !sample_sleeper(traced, thread, repeats) : !traced_process_stop(traced, thread))
             return false;
@@ -145,7 +151,8 @@ static void assign_turns(struct traced_process *traced)
 {
     const struct lock_options *options = &traced->context->options->locks;
     struct followed_process *process = traced->process;
-    bool wants_holders_only = (options->role == LOCK_ROLE_HOLDER || options->lists_holds) && process->locks.locks.count;
+    bool wants_holders_only =
+        (options->role == LOCK_ROLE_HOLDER || only_times_holds(traced)) && process->locks.locks.count;
     ARRAY_EACH(thread, &traced->threads.threads) {
         thread->turn = TURN_ASLEEP;
         if (thread->stat.state == 'R' && !is_swept(traced, thread))
@@ -156,12 +163,11 @@ static void assign_turns(struct traced_process *traced)
         return;
     lock_table_begin_reading(&process->locks, process->reader_tid);
     ARRAY_EACH(thread, &traced->threads.threads) {
-        /* Where holds are listed, it is the polls that measure how long locks are held. */
-        if (thread->turn == TURN_ASLEEP || (thread->turn == TURN_ON_CPU && !options->lists_holds) ||
+        if (thread->turn == TURN_ASLEEP || (thread->turn == TURN_ON_CPU && !only_times_holds(traced)) ||
             !thread->thread_pointer)
             continue;
         if (lock_table_is_owner(&process->locks, &process->python.interpreter.layout, thread->tid) &&
-            (!options->lists_holds || lock_table_wants_capture(&process->locks, thread->tid)))
+            (!only_times_holds(traced) || lock_table_wants_capture(&process->locks, thread->tid)))
             thread->turn = TURN_WAITING_HOLDER;
         else
             sweep_mark_done(traced->sweep_clock, &thread->swept);
