@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <limits.h>
 #include <math.h>
+#include <regex.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -105,7 +106,7 @@ struct error *store_rate(const char *value, void *field)
     return NULL;
 }
 
-struct error *store_duration(const char *value, void *field)
+struct error *store_offset(const char *value, void *field)
 {
     static const struct {
         const char *name;
@@ -118,12 +119,18 @@ struct error *store_duration(const char *value, void *field)
         if (strcmp(unit, units[i].name) != 0)
             continue;
         double ns = round(number * (double)units[i].ns);
-        if (ns < 1 || ns > MAX_DURATION_NS)
-            return error_usage("'%s' is too %s", value, ns < 1 ? "short: it must be above 0" : "long");
+        if (ns > MAX_DURATION_NS)
+            return error_usage("'%s' is too long", value);
         *(uint64_t *)field = (uint64_t)ns;
         return NULL;
     }
     return error_usage("expected a time such as 30, 1.5s, 500ms or 2m, not '%s'", value);
+}
+
+struct error *store_duration(const char *value, void *field)
+{
+    TRY(store_offset(value, field));
+    return *(uint64_t *)field ? NULL : error_usage("'%s' is too short: it must be above 0", value);
 }
 
 struct error *store_time_limit(const char *value, void *field)
@@ -132,6 +139,32 @@ struct error *store_time_limit(const char *value, void *field)
         return store_duration(value, field);
     *(uint64_t *)field = 0;
     return NULL;
+}
+
+struct error *store_limit(const char *value, void *field)
+{
+    long rows;
+    bool is_all = strcmp(value, "all") == 0;
+    if (!parse_count(value, INT_MAX, &rows) && !is_all)
+        return error_usage("expected a whole number above 0, or all, not '%s'", value);
+    *(size_t *)field = is_all ? SIZE_MAX : (size_t)rows;
+    return NULL;
+}
+
+struct error *store_regex(const char *value, void *field)
+{
+    if (!*value)
+        return error_usage("the pattern is empty");
+    regex_t regex;
+    int code = regcomp(&regex, value, REG_EXTENDED | REG_NOSUB);
+    if (code == 0) {
+        regfree(&regex);
+        return store_in_list(value, field);
+    }
+    char cause[128];
+    regerror(code, &regex, cause, sizeof cause);
+    return error_hint(error_usage("'%s' is not a regular expression: %s", value, cause),
+                      "The syntax is that of grep -E. Put a backslash before a bracket that stands for itself.");
 }
 
 struct error *store_percent(const char *value, void *field)

@@ -13,7 +13,15 @@
     "duration", 'd', "30, 1.5s, 500ms, 2m (default: until Ctrl-C or exit)", \
         VALUE("TIME", store_time_limit, sampling.duration_ns)
 #define LOCK_NAME(member) VALUE("NAME", store_in_set, member), .implied = ""
+#define THRESHOLD VALUE("TIME", store_duration, locks.threshold_ns)
+#define THREAD \
+    "thread", 0, "only threads with this name or id; repeatable", VALUE("GLOB", store_in_list, sampling.thread_globs)
+#define QUIET "quiet", 'q', "print only warnings and errors", FLAG(quiet)
+#define HELP "help", 'h', "print this help", FLAG(help)
 #define GIL FIELD(locks.held), .store = store_in_set, .implied = "gil"
+#define LOCK_HELD "lock-held", 0, "only the thread that holds this lock; repeatable", LOCK_NAME(locks.held)
+#define GIL_HELD "gil", 'g', "only the thread that holds the GIL: --lock-held gil", GIL
+#define LOCK_WAITING "lock-waiting", 0, "only the threads that wait for this lock; repeatable", LOCK_NAME(locks.waiting)
 
 #define DEFAULT_THRESHOLD_NS (10 * NS_PER_MS)
 
@@ -44,9 +52,12 @@ static const struct option_spec sampling_table[] = {
 };
 
 static const struct option_spec lock_table[] = {
-    {"lock-held", 0, "only the thread that holds this lock; repeatable", LOCK_NAME(locks.held)},
-    {"gil", 'g', "only the thread that holds the GIL: --lock-held gil", GIL},
-    {"lock-waiting", 0, "only the threads that wait for this lock; repeatable", LOCK_NAME(locks.waiting)},
+    {LOCK_HELD},
+    {GIL_HELD},
+    {LOCK_WAITING},
+    {"track-lock", 0, "keep every sample, and note who holds this lock; repeatable",
+     VALUE("NAME", store_in_set, locks.tracked)},
+    {"threshold", 0, "save holds at least this long (default: 10ms)", THRESHOLD},
     {0},
 };
 
@@ -54,8 +65,7 @@ static const struct option_spec hold_table[] = {
     {"lock", 0, "repeatable (default: the GIL, or else every lock)", VALUE("NAME", store_in_set, locks.held)},
     {"lock-held", 0, "the same, as record spells it", LOCK_NAME(locks.held)},
     {"gil", 'g', "--lock gil", GIL},
-    {"threshold", 0, "list holds at least this long (default: 10ms)",
-     VALUE("TIME", store_duration, locks.threshold_ns)},
+    {"threshold", 0, "list holds at least this long (default: 10ms)", THRESHOLD},
     {"uncontended", 0, "also list holds that kept no thread waiting", FLAG(locks.uncontended)},
     {"log", 0, "append the holds to this file, not to stdout", VALUE("FILE", store_one_path, locks.log_path)},
     {DURATION},
@@ -67,7 +77,7 @@ static const struct option_spec hold_table[] = {
 static const struct option_spec capture_table[] = {
     {"backend", 0, "how to sample", .value_name = "NAME", CHOICE(backends, sampling.backend)},
     {"nonblocking", 0, "never stop the target: --backend ebpf", CHOICE(backends, sampling.backend), .implied = "ebpf"},
-    {"thread", 0, "only threads with this name or id; repeatable", VALUE("GLOB", store_in_list, sampling.thread_globs)},
+    {THREAD},
     {"subprocesses", 's', "follow children, with a root frame for each process", FLAG(sampling.subprocesses)},
     {"native", 'n', "in Python, interleave native frames", FLAG(sampling.native)},
     {"kernel", 0, "add kernel frames (eBPF only)", FLAG(sampling.kernel)},
@@ -101,16 +111,52 @@ static const struct option_spec view_table[] = {
 };
 
 static const struct option_spec output_table[] = {
-    {"output", 'o', ".svg, .json, .folded, or - for stdout; repeatable", VALUE("FILE", store_path, output.paths)},
-    {"format", 'f', "flamegraph, speedscope or folded, whatever the ending",
+    {"output", 'o', ".svg, .perfspy, .json, .folded, .pftrace, .pb.gz, or -; repeatable",
+     VALUE("FILE", store_path, output.paths)},
+    {"format", 'f', "flamegraph, folded, pprof and so on, whatever the ending",
      VALUE("NAME", store_format, output.format)},
     {0},
 };
 
+static const struct option_spec filter_table[] = {
+    {"from", 0, "only from this long after the recording's start", VALUE("TIME", store_offset, filter.from_ns)},
+    {"to", 0, "only until this long after it", VALUE("TIME", store_duration, filter.to_ns)},
+    {THREAD},
+    {"focus", 0, "only stacks with a frame that matches; repeatable", VALUE("REGEX", store_regex, filter.focus)},
+    {"ignore", 0, "no stacks with a frame that matches; repeatable", VALUE("REGEX", store_regex, filter.ignore)},
+    {LOCK_HELD},
+    {GIL_HELD},
+    {LOCK_WAITING},
+    {0},
+};
+
+static const struct option_spec chart_table[] = {
+    {"flamechart", 0, "let time run along the flamegraph", FLAG(render.flamechart)},
+    {0},
+};
+
+static const struct option_spec report_table[] = {
+    {"function", 0, "show this function's callers and callees", VALUE("NAME", store_text, report.function)},
+    {"limit", 0, "rows in a table, or all (default: 20, and all in JSON)", VALUE("N", store_limit, report.limit)},
+    {FULL_FILENAMES},
+    {0},
+};
+
+static const struct option_spec csv_table[] = {
+    {"csv", 0, "print the rows as CSV", FLAG(csv)},
+    {0},
+};
+
+static const struct option_spec plain_message_table[] = {
+    {QUIET},
+    {HELP},
+    {0},
+};
+
 static const struct option_spec message_table[] = {
-    {"quiet", 'q', "print only warnings and errors", FLAG(quiet)},
+    {QUIET},
     {"json", 'j', "print the result on stdout as JSON", FLAG(json)},
-    {"help", 'h', "print this help", FLAG(help)},
+    {HELP},
     {0},
 };
 
@@ -123,7 +169,12 @@ const struct option_group dump_options = {"Frames", dump_table};
 const struct option_group symbol_options = {"Names", symbol_table};
 const struct option_group view_options = {"View", view_table};
 const struct option_group output_options = {"Output", output_table};
+const struct option_group filter_options = {"Filters", filter_table};
+const struct option_group chart_options = {"Time", chart_table};
+const struct option_group report_options = {"Report", report_table};
+const struct option_group csv_options = {"Rows", csv_table};
 const struct option_group message_options = {"Messages", message_table};
+const struct option_group plain_message_options = {"Messages", plain_message_table};
 
 void settings_init(struct settings *settings)
 {
@@ -141,6 +192,9 @@ void settings_deinit(struct settings *settings)
     free(settings->sampling.thread_globs.items);
     free(settings->locks.held.items);
     free(settings->locks.waiting.items);
+    free(settings->locks.tracked.items);
+    free(settings->filter.focus.items);
+    free(settings->filter.ignore.items);
     free(settings->symbols.debug_dirs.items);
     free(settings->output.paths.items);
     free(settings->operands.items);
@@ -160,6 +214,8 @@ struct error *settings_check_backend(const struct settings *settings)
 
 static const text_list *lock_names(const struct lock_settings *locks)
 {
+    if (locks->tracked.count)
+        return &locks->tracked;
     return locks->waiting.count ? &locks->waiting : &locks->held;
 }
 
@@ -170,6 +226,9 @@ struct error *settings_check_locks(const struct settings *settings)
     if (locks->held.count && locks->waiting.count)
         return error_hint(error_usage("--lock-waiting cannot be combined with --lock-held or --gil"),
                           "A profile shows the holders or the waiters. For the GIL's waiters, use --lock-waiting gil.");
+    if (locks->tracked.count && (locks->held.count || locks->waiting.count))
+        return error_hint(error_usage("--track-lock cannot be combined with --lock-held, --gil or --lock-waiting"),
+                          "Record with --track-lock NAME -o FILE.perfspy, and give the others to `perfspy render`.");
     if (names->count && settings->sampling.mode == CLOCK_MODE_CPU)
         return error_hint(error_usage("--mode cpu cannot be combined with a lock option: a thread may hold a lock or "
                                       "wait for one while it sleeps, and the CPU clock would miss that"),
@@ -182,13 +241,20 @@ struct error *settings_check_locks(const struct settings *settings)
     return NULL;
 }
 
+enum lock_role settings_lock_role(const struct lock_settings *locks)
+{
+    if (locks->waiting.count)
+        return LOCK_ROLE_WAITER;
+    return locks->held.count ? LOCK_ROLE_HOLDER : LOCK_ROLE_ANY;
+}
+
 static struct lock_options locks_for_recorder(const struct lock_settings *locks)
 {
     const text_list *names = lock_names(locks);
     struct lock_options options = {.threshold_ns = locks->threshold_ns, .lists_uncontended = locks->uncontended};
     if (names->count) {
         options.is_wanted = true;
-        options.role = locks->waiting.count ? LOCK_ROLE_WAITER : LOCK_ROLE_HOLDER;
+        options.role = settings_lock_role(locks);
         options.names = names->items;
         options.name_count = *names->items[0] ? names->count : 0;
     }

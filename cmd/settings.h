@@ -29,9 +29,21 @@ struct sampling_settings {
 
 struct lock_settings {
     text_list held, waiting; /* Names, each once. An empty one stands for an option that was given without any. */
+    text_list tracked;       /* Those whose holders are noted while every sample is kept. */
     uint64_t threshold_ns;
     bool uncontended;
     const char *log_path;
+};
+
+/* For a saved profile. Threads and locks are chosen by the same settings as in a recording. */
+struct filter_settings {
+    uint64_t from_ns, to_ns; /* From the start of the recording; 0 for no limit. */
+    text_list focus, ignore; /* Regular expressions. */
+};
+
+struct report_settings {
+    const char *function; /* Or NULL. */
+    size_t limit;         /* Rows in a table; 0 if it was not given. */
 };
 
 struct symbol_settings {
@@ -48,15 +60,18 @@ struct settings {
     struct target_settings target;
     struct sampling_settings sampling;
     struct lock_settings locks;
+    struct filter_settings filter;
+    struct report_settings report;
     struct symbol_settings symbols;
     struct render_options render;
     struct output_settings output;
     text_list operands;
-    bool quiet, json, help;
+    bool quiet, json, csv, help;
 };
 
 extern const struct option_group target_options, sampling_options, lock_options, hold_options, capture_options,
-    dump_options, symbol_options, view_options, output_options, message_options;
+    dump_options, symbol_options, view_options, output_options, filter_options, chart_options, report_options,
+    csv_options, message_options, plain_message_options;
 
 /* As --mode spells them, by enum clock_mode. */
 extern const char *const clock_mode_names[];
@@ -70,6 +85,9 @@ MUST_CHECK struct error *settings_check_backend(const struct settings *settings)
 
 /* Fails if the lock options contradict each other or --mode. */
 MUST_CHECK struct error *settings_check_locks(const struct settings *settings);
+
+/* Whose samples the lock options keep. */
+enum lock_role settings_lock_role(const struct lock_settings *locks);
 
 /* The options for sampling these processes. They point into the arguments. */
 struct recorder_options settings_for_recorder(const struct settings *settings, const pid_t *pids, size_t pid_count);
