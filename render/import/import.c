@@ -1,0 +1,98 @@
+#include "render/import/import.h"
+
+#include "base/memory.h"
+#include "profile/file/profile_file.h"
+#include "render/import/perf_line.h"
+#include "render/import/readers.h"
+
+enum {
+    MAX_PIPED_DATABASE_MB = 1024,
+    LINES_TO_JUDGE_BY = 200
+};
+
+/* Files that people are likely to give us by mistake. */
+static struct error *refuse_lookalikes(struct span head)
+{
+    static const struct {
+        const char *magic, *what, *hint;
+    } lookalikes[] = {
+        {"PERFILE2", "perf's binary data", "Turn it into text: perf script -i FILE | perfspy render - -o out.svg"},
+        {"\177ELF", "a program or a core dump", IMPORT_FORMATS_HINT},
+        {"<?xml", "XML or SVG", IMPORT_FORMATS_HINT},
+        {"\x1f\x8b", "gzipped twice", "Unzip it first."},
+        {"PK\3\4", "a zip archive", "Unpack it first."},
+        {"\x28\xb5\x2f\xfd", "compressed with zstd", "Unpack it first."},
+        {"\3757zXZ", "compressed with xz", "Unpack it first."},
+    };
+    for (size_t i = 0; i < COUNT_OF(lookalikes); i++) {
+        if (span_starts_with(head, lookalikes[i].magic))
+            return error_hint(error_new("it is %s", lookalikes[i].what), "%s", lookalikes[i].hint);
+    }
+    return NULL;
+}
+
+/* A folded stack may start with a bracket too, as in "{main}" or "[unknown]". */
+static bool is_json(struct span head)
+{
+    head = span_trim_start(head);
+    if (!span_starts_with(head, "{") && !span_starts_with(head, "["))
+        return false;
+    struct span rest = span_trim_start((struct span){head.start + 1, head.end});
+    return !span_size(rest) || span_has(span_of(*head.start == '{' ? "\"}" : "{]"), *rest.start);
+}
+
+/* The first lines vote, so that a title or a warning among them does not decide. */
+static bool is_perf_script(struct span head, char line_end)
+{
+    size_t perf_lines = 0, folded_lines = 0;
+    while (head.start < head.end && perf_lines + folded_lines < LINES_TO_JUDGE_BY) {
+        const char *end = memchr(head.start, line_end, span_size(head));
+        struct span line = span_trim_end((struct span){head.start, end ?: head.end});
+        head.start = end ? end + 1 : head.end;
+        if (line_is_empty(line))
+            continue;
+        struct perf_header header;
+        struct perf_frame frame;
+        bool is_header = perf_parse_timed_header(line, &header);
+        if (!is_header && folded_recognises_line(line))
+            folded_lines++;
+        else if (is_header || perf_parse_frame(line, &frame))
+            perf_lines++;
+    }
+    return perf_lines && perf_lines >= folded_lines;
+}
+
+static struct error *read_outside_format(struct input *input, struct profile *profile)
+{
+    TRY(refuse_lookalikes(input->unread));
+    if (pprof_recognises(input->unread, input->is_at_end))
+        return pprof_read(input, profile);
+    input_begin_text(input);
+    if (is_json(input->unread))
+        return speedscope_read(input, profile);
+    if (is_perf_script(input->unread, input->line_end))
+        return perf_script_read(input, profile);
+    return folded_read(input, profile);
+}
+
+struct error *import_profile(const char *path, bool wants_timeline, struct profile *profile)
+{
+    const char *name = strcmp(path, "-") == 0 ? "stdin" : path;
+    CLEANUP(input_close) struct input input;
+    struct error *error = input_open(&input, path);
+    bool is_database = !error && profile_file_is_database(input.unread.start, span_size(input.unread));
+    profile_init(profile, wants_timeline || is_database);
+    if (is_database && source_is_plain_file(input.source))
+        return profile_file_read(path, profile);
+
+    if (!error)
+        error = is_database ? input_read_all(&input, MAX_PIPED_DATABASE_MB) : read_outside_format(&input, profile);
+    if (error)
+        return error_context(error, "cannot read %s", name);
+    if (is_database)
+        return profile_file_read_bytes(input.unread.start, span_size(input.unread), name, profile);
+    import_sort_samples(profile);
+    if (!profile->samples.count)
+        profile_add_note(profile, "There are no samples in %s.", name);
+    return NULL;
+}

@@ -1,0 +1,21 @@
+/* Walks the outer objects and arrays of a JSON text as it arrives, and has jansson parse each small value in them.
+ * jansson's tree of a whole profile would take twenty times the file's size. */
+#pragma once
+
+#include <jansson.h>
+
+#include "render/import/input.h"
+
+/* Each of these must consume one value. */
+typedef struct error *json_member_reader(struct input *input, const char *key, void *context);
+typedef struct error *json_item_reader(struct input *input, void *context);
+
+MUST_CHECK struct error *json_read_object(struct input *input, json_member_reader *read_member, void *context);
+MUST_CHECK struct error *json_read_array(struct input *input, json_item_reader *read_item, void *context);
+
+/* The caller releases the value. All numbers in it are reals. */
+MUST_CHECK struct error *json_read_value(struct input *input, json_t **value);
+MUST_CHECK struct error *json_skip_value(struct input *input);
+
+/* Fails if anything but white space is left. */
+MUST_CHECK struct error *json_read_end(struct input *input);

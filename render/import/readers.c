@@ -1,0 +1,92 @@
+#include "render/import/readers.h"
+
+#include "base/clock.h"
+#include "base/memory.h"
+
+#define KERNEL_SUFFIX "_[k]"
+
+enum {
+    MAX_LISTED_LINES = 10
+};
+
+uint32_t import_string(struct profile *profile, struct span text)
+{
+    size_t size = span_size(text);
+    return size ? interner_add(&profile->strings, text.start, strnlen(text.start, size)) : STRING_EMPTY;
+}
+
+uint32_t import_frame(struct profile *profile, struct span name, struct frame frame)
+{
+    bool is_kernel = span_size(name) > strlen(KERNEL_SUFFIX) && span_ends_with(name, KERNEL_SUFFIX);
+    if (is_kernel)
+        name.end -= strlen(KERNEL_SUFFIX);
+    frame.name = import_string(profile, name);
+    frame.kind = is_kernel ? FRAME_KERNEL : FRAME_IMPORTED;
+    return profile_add_frame(profile, &frame);
+}
+
+struct error *import_check_limits(const struct profile *profile, size_t depth)
+{
+    if (depth > IMPORT_MAX_DEPTH)
+        return error_new("a stack is deeper than %d frames, which is the limit", IMPORT_MAX_DEPTH);
+    if (profile->stacks.count > IMPORT_MAX_CALLS)
+        return error_new("the stacks have over %d different calls, which is the limit", IMPORT_MAX_CALLS);
+    return NULL;
+}
+
+void import_set_period(struct profile *profile, double period_ns)
+{
+    if (period_ns >= NS_PER_US && period_ns <= NS_PER_S)
+        profile->rate_hz = (uint32_t)(NS_PER_S / period_ns + 0.5);
+}
+
+static int compare_samples(const void *first, const void *second)
+{
+    const struct sample *a = first, *b = second;
+    int order = COMPARE(a->ts_ns, b->ts_ns);
+    order = order ?: COMPARE(a->thread, b->thread);
+    order = order ?: COMPARE(a->stack, b->stack);
+    return order ?: COMPARE(a->weight, b->weight);
+}
+
+void import_sort_samples(struct profile *profile)
+{
+    if (!profile->has_timeline)
+        return;
+    for (size_t i = 1; i < profile->samples.count; i++) {
+        if (profile->samples.items[i].ts_ns < profile->samples.items[i - 1].ts_ns) {
+            ARRAY_SORT(&profile->samples, compare_samples);
+            break;
+        }
+    }
+}
+
+bool line_is_empty(struct span line)
+{
+    line = span_trim_start(line);
+    if (!span_starts_with(line, "#") && !span_starts_with(line, "//"))
+        return line.start == line.end;
+    /* A stack may start with a name like "#private" or "//target:rule". */
+    struct span first_word = span_take_first_word(&line);
+    return !span_has(first_word, ';') || !is_digit(line.end[-1]);
+}
+
+void bad_lines_add(struct bad_lines *bad, struct profile *profile, size_t number, const char *reason)
+{
+    if (!bad->count) {
+        bad->first_number = number;
+        bad->first_reason = reason;
+    }
+    if (++bad->count <= MAX_LISTED_LINES)
+        profile_add_note(profile, "Left out line %zu: it %s.", number, reason);
+}
+
+struct error *bad_lines_finish(const struct bad_lines *bad, struct profile *profile, bool has_good_line)
+{
+    if (bad->count && !has_good_line)
+        return error_hint(error_new("no line of it can be read: line %zu %s", bad->first_number, bad->first_reason),
+                          IMPORT_FORMATS_HINT);
+    if (bad->count > MAX_LISTED_LINES)
+        profile_add_note(profile, "Left out more lines that could not be read: %zu in all.", bad->count);
+    return NULL;
+}

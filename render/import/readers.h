@@ -1,0 +1,52 @@
+/* The reader of each format, and what they share. A reader fills a profile that has just been initialised, and clears
+ * `has_timeline` if its input has no times. */
+#pragma once
+
+#include "profile/profile.h"
+#include "render/import/input.h"
+
+#define IMPORT_MAX_DEPTH 100000
+#define IMPORT_MAX_CALLS 50000000 /* Nodes in the tree of stacks. */
+#define IMPORT_MAX_WEIGHT 0x1p64
+#define IMPORT_MAX_TIME_NS 0x1p62
+
+MUST_CHECK struct error *folded_read(struct input *input, struct profile *profile);
+MUST_CHECK struct error *perf_script_read(struct input *input, struct profile *profile);
+MUST_CHECK struct error *speedscope_read(struct input *input, struct profile *profile);
+MUST_CHECK struct error *pprof_read(struct input *input, struct profile *profile);
+
+bool folded_recognises_line(struct span line);
+bool pprof_recognises(struct span head, bool is_whole);
+
+uint32_t import_string(struct profile *profile, struct span text);
+
+/* Adds `frame` under that name: as a kernel frame if the name ends in "_[k]", and otherwise as an imported one. */
+uint32_t import_frame(struct profile *profile, struct span name, struct frame frame);
+
+/* Fails if a stack of that depth, or the profile, is past its limit. */
+MUST_CHECK struct error *import_check_limits(const struct profile *profile, size_t depth);
+
+/* Sets the rate of a profile with that time between samples, if it is a sensible one. */
+void import_set_period(struct profile *profile, double period_ns);
+
+/* Puts the samples of a timeline in time order. */
+void import_sort_samples(struct profile *profile);
+
+/* Whether a line is blank or a comment. */
+bool line_is_empty(struct span line);
+
+/* The lines of a text that could not be read. All zeros is none. */
+struct bad_lines {
+    size_t count;
+    size_t first_number;
+    const char *first_reason;
+};
+
+/* Notes the first few. `reason` follows "it", and must outlive `bad`. */
+void bad_lines_add(struct bad_lines *bad, struct profile *profile, size_t number, const char *reason);
+
+/* Notes how many more there were, or fails if there was nothing else. */
+MUST_CHECK struct error *bad_lines_finish(const struct bad_lines *bad, struct profile *profile, bool has_good_line);
+
+#define IMPORT_FORMATS_HINT \
+    "perfspy reads .perfspy files, folded stacks, the text of `perf script`, Speedscope JSON and pprof."

@@ -1,0 +1,99 @@
+/* Takes apart text that has no NUL after it. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <string.h>
+
+/* A run of bytes that someone else owns. */
+struct span {
+    const char *start, *end;
+};
+
+static inline struct span span_of(const char *text)
+{
+    return (struct span){text, text + strlen(text)};
+}
+
+static inline size_t span_size(struct span span)
+{
+    return (size_t)(span.end - span.start);
+}
+
+static inline bool is_blank(char byte)
+{
+    return byte == ' ' || byte == '\t' || byte == '\r' || byte == '\n' || byte == '\f';
+}
+
+static inline bool is_digit(char byte)
+{
+    return byte >= '0' && byte <= '9';
+}
+
+static inline struct span span_trim_start(struct span span)
+{
+    while (span.start < span.end && is_blank(*span.start))
+        span.start++;
+    return span;
+}
+
+static inline struct span span_trim_end(struct span span)
+{
+    while (span.start < span.end && is_blank(span.end[-1]))
+        span.end--;
+    return span;
+}
+
+static inline struct span span_trim(struct span span)
+{
+    return span_trim_start(span_trim_end(span));
+}
+
+static inline bool span_has(struct span span, char byte)
+{
+    return span.start < span.end && memchr(span.start, byte, span_size(span));
+}
+
+static inline bool span_starts_with(struct span span, const char *text)
+{
+    return span_size(span) >= strlen(text) && memcmp(span.start, text, strlen(text)) == 0;
+}
+
+static inline bool span_ends_with(struct span span, const char *text)
+{
+    return span_size(span) >= strlen(text) && memcmp(span.end - strlen(text), text, strlen(text)) == 0;
+}
+
+static inline bool span_is(struct span span, const char *text)
+{
+    return span_size(span) == strlen(text) && span_starts_with(span, text);
+}
+
+/* Whether it has at least one byte, and none but these. */
+static inline bool span_is_made_of(struct span span, const char *bytes)
+{
+    for (const char *next = span.start; next < span.end; next++) {
+        if (!*next || !strchr(bytes, *next))
+            return false;
+    }
+    return span.start < span.end;
+}
+
+/* These remove a word from `rest` and return it. It is empty if there is none. */
+static inline struct span span_take_first_word(struct span *rest)
+{
+    *rest = span_trim_start(*rest);
+    const char *start = rest->start;
+    while (rest->start < rest->end && !is_blank(*rest->start))
+        rest->start++;
+    return (struct span){start, rest->start};
+}
+
+static inline struct span span_take_last_word(struct span *rest)
+{
+    *rest = span_trim_end(*rest);
+    const char *end = rest->end;
+    while (rest->start < rest->end && !is_blank(rest->end[-1]))
+        rest->end--;
+    return (struct span){rest->end, end};
+}

@@ -1,0 +1,188 @@
+/* Speedscope's JSON. Each of its profiles, sampled or evented, becomes a thread. */
+#include <stdio.h>
+
+#include "base/memory.h"
+#include "render/import/readers.h"
+#include "render/import/speedscope_file.h"
+
+struct unit {
+    const char *theirs, *ours;
+    double ns;
+};
+
+static const struct unit units[] = {
+    {"none", "samples", 0},      {"bytes", "bytes", 0},       {"nanoseconds", "ns", 1},
+    {"microseconds", "us", 1e3}, {"milliseconds", "ms", 1e6}, {"seconds", "seconds", 1e9},
+};
+
+struct reader {
+    struct speedscope_file file;
+    const struct unit *unit; /* The first track's, which is the profile's. */
+    double origin_ns;        /* The earliest time, if that is negative. */
+    uint64_t start_ns, end_ns;
+    double period_ns; /* The weight that all samples have; or -1 if they differ, and 0 before the first. */
+
+    const struct unit *track_unit;
+    uint32_t thread;
+};
+
+static const struct unit *find_unit(const struct profile *profile, const struct speedscope_track *track)
+{
+    for (size_t i = 0; i < COUNT_OF(units); i++) {
+        if (strcmp(profile_string(profile, track->unit), units[i].theirs) == 0)
+            return &units[i];
+    }
+    return NULL;
+}
+
+/* `weight` and `end` are in the track's unit. */
+static struct error *add_sample(struct reader *reader, uint32_t stack, double weight, double end)
+{
+    double unit_ns = reader->track_unit->ns, length_ns = weight * unit_ns, end_ns = end * unit_ns - reader->origin_ns;
+    if (!(weight <= IMPORT_MAX_WEIGHT && end_ns >= 0 && end_ns <= IMPORT_MAX_TIME_NS))
+        return error_new("a weight or a time is out of range");
+    if (weight == 0)
+        return NULL;
+    struct sample sample = {
+        .ts_ns = (uint64_t)(end_ns + 0.5),
+        .weight = reader->track_unit == reader->unit ? weight : length_ns / reader->unit->ns,
+        .thread = reader->thread,
+        .stack = stack,
+    };
+    profile_add_sample(reader->file.profile, &sample);
+    uint64_t start_ns = length_ns < end_ns ? (uint64_t)(end_ns - length_ns + 0.5) : 0;
+    reader->start_ns = start_ns < reader->start_ns ? start_ns : reader->start_ns;
+    reader->end_ns = sample.ts_ns > reader->end_ns ? sample.ts_ns : reader->end_ns;
+    reader->period_ns = reader->period_ns == 0 || reader->period_ns == length_ns ? length_ns : -1;
+    return NULL;
+}
+
+static struct error *push_frame(const struct reader *reader, uint32_t index, size_t depth, uint32_t *stack)
+{
+    const struct speedscope_file *file = &reader->file;
+    if (index >= file->frames.count)
+        return error_new("it uses frame %u, but the file has only %zu frames", index, file->frames.count);
+    *stack = profile_add_stack(file->profile, *stack, file->frames.items[index]);
+    return import_check_limits(file->profile, depth);
+}
+
+static struct error *add_sampled(struct reader *reader, const struct speedscope_track *track)
+{
+    if (track->sample_count != track->weights.count)
+        return error_new("it has %zu samples but %zu weights", track->sample_count, track->weights.count);
+    const uint32_t *next = track->samples.items;
+    double at = track->start;
+    for (size_t i = 0; i < track->sample_count; i++, next++) {
+        uint32_t stack = STACK_EMPTY;
+        for (size_t depth = 1; *next != SPEEDSCOPE_END_OF_STACK; next++, depth++)
+            TRY(push_frame(reader, *next, depth, &stack));
+        at += track->weights.items[i];
+        TRY(add_sample(reader, stack, track->weights.items[i], at));
+    }
+    return NULL;
+}
+
+static const char *leaf_name(const struct profile *profile, uint32_t stack)
+{
+    return profile_string(profile, profile_frame(profile, profile->stacks.items[stack].frame)->name);
+}
+
+static struct error *add_evented(struct reader *reader, const struct speedscope_track *track)
+{
+    const struct speedscope_file *file = &reader->file;
+    const struct profile *profile = file->profile;
+    uint32_t stack = STACK_EMPTY;
+    size_t depth = 0;
+    for (size_t i = 0; i < track->events.count; i++) {
+        const struct speedscope_event *event = &track->events.items[i];
+        double length = i ? event->at - event[-1].at : 0;
+        if (length < 0)
+            return error_new("its events are out of order: event %zu is earlier than the one before it", i + 1);
+        if (depth)
+            TRY(add_sample(reader, stack, length, event->at));
+        if (event->is_opening) {
+            TRY(push_frame(reader, event->frame, ++depth, &stack));
+            continue;
+        }
+        if (!depth)
+            return error_new("its events are out of order: event %zu closes a frame while none is open", i + 1);
+        if (event->frame >= file->frames.count ||
+            file->frames.items[event->frame] != profile->stacks.items[stack].frame)
+            return error_new("its events are out of order: event %zu closes another frame while '%s' is open", i + 1,
+                             leaf_name(profile, stack));
+        stack = profile->stacks.items[stack].caller;
+        depth--;
+    }
+    reader->period_ns = -1;
+    return depth ? error_new("it is incomplete: frame '%s' is never closed", leaf_name(profile, stack)) : NULL;
+}
+
+/* perfspy calls a track "NAME (TID)". Other tracks are numbered. */
+static uint32_t add_thread(struct profile *profile, uint32_t title)
+{
+    struct thread thread = {.tid = (int32_t)profile->threads.count + 1, .name = title};
+    struct span name = span_of(profile_string(profile, title)), word = span_take_last_word(&name);
+    int tid, length = 0;
+    if (sscanf(word.start, "(%9d)%n", &tid, &length) == 1 && length == (int)span_size(word) && tid > 0) {
+        thread.tid = tid;
+        thread.name = import_string(profile, span_trim(name));
+    }
+    thread.pid = profile->threads.count ? profile->threads.items[0].pid : thread.tid;
+    thread.process_name = profile->command;
+    return profile_add_thread(profile, &thread);
+}
+
+static struct error *add_track(struct reader *reader, const struct speedscope_track *track)
+{
+    struct profile *profile = reader->file.profile;
+    const char *type = profile_string(profile, track->type);
+    const struct unit *unit = reader->track_unit = find_unit(profile, track);
+    if (!unit)
+        return error_new("its \"unit\" is '%s', which Speedscope does not have", profile_string(profile, track->unit));
+    if (!reader->unit) {
+        reader->unit = unit;
+        profile->unit = profile_add_string(profile, unit->ours);
+        profile->ns_per_weight = unit->ns;
+        profile->has_timeline &= unit->ns > 0;
+    }
+    if (unit != reader->unit && !(unit->ns > 0 && reader->unit->ns > 0)) {
+        profile_add_note(profile, "Left out the profiles in %s, which cannot be added to the first one's %s.",
+                         unit->ours, reader->unit->ours);
+        return NULL;
+    }
+    reader->thread = add_thread(profile, track->name);
+    if (strcmp(type, "sampled") == 0)
+        return add_sampled(reader, track);
+    if (strcmp(type, "evented") == 0)
+        return add_evented(reader, track);
+    return error_new("its \"type\" is '%s', and not 'sampled' or 'evented'", type);
+}
+
+static struct error *add_tracks(struct reader *reader)
+{
+    struct profile *profile = reader->file.profile;
+    ARRAY_EACH(track, &reader->file.tracks) {
+        const struct unit *unit = find_unit(profile, track);
+        double start_ns = (track->events.count ? track->events.items[0].at : track->start) * (unit ? unit->ns : 0);
+        reader->origin_ns = start_ns < reader->origin_ns ? start_ns : reader->origin_ns;
+    }
+    for (size_t i = 0; i < reader->file.tracks.count; i++) {
+        struct error *error = add_track(reader, &reader->file.tracks.items[i]);
+        if (error)
+            return error_context(error, "invalid Speedscope file: profile %zu", i + 1);
+    }
+    if (profile->samples.count) {
+        profile->start_ns = reader->start_ns;
+        profile->duration_ns = reader->end_ns - reader->start_ns;
+        import_set_period(profile, reader->period_ns);
+    }
+    return NULL;
+}
+
+struct error *speedscope_read(struct input *input, struct profile *profile)
+{
+    struct reader reader = {.file.profile = profile, .start_ns = UINT64_MAX};
+    struct error *error = speedscope_file_parse(&reader.file, input) ?: add_tracks(&reader);
+    speedscope_file_deinit(&reader.file);
+    return error;
+}
