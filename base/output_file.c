@@ -27,9 +27,15 @@ struct output_file {
     int direct_fd;       /* Or -1, for a file that is replaced. */
     int inherited_fd;    /* The descriptor that direct_fd is a copy of, or -1. */
     char *stem, *ending; /* Only for a file that must be new. */
+
+    /* For a file that is written in place. */
+    int growing_fd; /* Or -1. */
+    char *real_path;
+    char *older_name; /* Under which the older file is kept aside, or NULL. */
+    bool is_tentative;
 };
 
-static struct error *explain(struct error *error, const struct output_file *file)
+struct error *output_file_explain(struct error *error, const struct output_file *file)
 {
     if (error->code == ENOENT && !error->hint)
         error = error_hint(error, "Create its folder first, or choose another path with -o.");
@@ -177,8 +183,12 @@ static struct error *check_folder(const struct output_file *file)
 static struct output_file *new_file(const char *path)
 {
     struct output_file *file = must_alloc(sizeof *file);
-    *file = (struct output_file){
-        .path = must_strdup(path), .folder_fd = -1, .name = must_strdup(path), .direct_fd = -1, .inherited_fd = -1};
+    *file = (struct output_file){.path = must_strdup(path),
+                                 .folder_fd = -1,
+                                 .name = must_strdup(path),
+                                 .direct_fd = -1,
+                                 .inherited_fd = -1,
+                                 .growing_fd = -1};
     return file;
 }
 
@@ -189,7 +199,7 @@ static struct error *check_file(struct output_file *file, struct output_file **c
     if (!error && !output_file_is_direct(file))
         error = check_folder(file);
     if (error) {
-        error = explain(error, file);
+        error = output_file_explain(error, file);
         output_file_close(TAKE_POINTER(file));
     }
     *checked = file;
@@ -289,7 +299,68 @@ struct error *output_file_write(struct output_file *file, output_writer *writer,
 {
     struct error *error = output_file_is_direct(file) ? fill(TAKE_FD(file->direct_fd), false, writer, context)
                                                       : replace(file, writer, context);
-    return error ? explain(error, file) : NULL;
+    return error ? output_file_explain(error, file) : NULL;
+}
+
+static struct error *swap_in(struct output_file *file, const char *temporary)
+{
+    AUTO_FREE char *link = must_format("/proc/self/fd/%d", file->folder_fd);
+    AUTO_FREE char *folder = realpath(link, NULL);
+    if (!folder)
+        return error_of(errno);
+    AUTO_FREE char *older_name = must_format("%s.older", temporary);
+    if (!file->stem && renameat(file->folder_fd, file->name, file->folder_fd, older_name) == 0)
+        file->older_name = TAKE_POINTER(older_name);
+    else if (!file->stem && errno != ENOENT)
+        return error_of(errno);
+    TRY(put_in_place(file, temporary));
+    file->is_tentative = true;
+    file->real_path = must_format("%s/%s", folder, file->stem ? path_basename(file->path) : file->name);
+    return NULL;
+}
+
+struct error *output_file_begin(struct output_file *file, const char **real_path)
+{
+    AUTO_FREE char *temporary = temporary_name();
+    file->growing_fd = create_successor(file, temporary);
+    struct error *error = file->growing_fd < 0 ? error_of(errno) : swap_in(file, temporary);
+    *real_path = file->real_path;
+    if (!error)
+        return NULL;
+    unlinkat(file->folder_fd, temporary, 0);
+    output_file_abandon(file);
+    return output_file_explain(error, file);
+}
+
+void output_file_commit(struct output_file *file)
+{
+    AUTO_FREE char *older_name = TAKE_POINTER(file->older_name);
+    if (older_name)
+        unlinkat(file->folder_fd, older_name, 0);
+    file->is_tentative = false;
+}
+
+struct error *output_file_end(struct output_file *file)
+{
+    struct stat status;
+    if ((fsync(file->growing_fd) != 0 && errno != EINVAL) || fstat(file->growing_fd, &status) != 0)
+        return output_file_explain(error_of(errno), file);
+    if (!status.st_nlink) {
+        file->is_tentative = false; /* What is at the path now is not ours to remove. */
+        return output_file_explain(error_new("it was removed or replaced while it was written"), file);
+    }
+    output_file_commit(file);
+    return NULL;
+}
+
+void output_file_abandon(struct output_file *file)
+{
+    AUTO_FREE char *older_name = TAKE_POINTER(file->older_name);
+    if (older_name)
+        renameat(file->folder_fd, older_name, file->folder_fd, file->name);
+    else if (file->is_tentative)
+        unlinkat(file->folder_fd, path_basename(file->real_path), 0);
+    file->is_tentative = false;
 }
 
 const char *output_file_path(const struct output_file *file)
@@ -322,6 +393,9 @@ void output_file_close(struct output_file *file)
         return;
     close_pointee(&file->folder_fd);
     close_pointee(&file->direct_fd);
+    close_pointee(&file->growing_fd);
+    free(file->real_path);
+    free(file->older_name);
     free(file->path);
     free(file->name);
     free(file->stem);

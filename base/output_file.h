@@ -20,6 +20,22 @@ MUST_CHECK struct error *output_file_open_new(const char *stem, const char *endi
 /* Call once. A failure leaves any older file as it was, and nothing else behind. */
 MUST_CHECK struct error *output_file_write(struct output_file *file, output_writer *writer, void *context);
 
+/* In place of output_file_write(), for a file that is not direct and must be there while it grows. Puts an empty file
+ * at the path, and keeps any older one aside. `real_path` is absolute, has no links, and lasts as long as `file`. */
+MUST_CHECK struct error *output_file_begin(struct output_file *file, const char **real_path);
+
+/* Removes the older file. From then on, the new one stays whatever happens. */
+void output_file_commit(struct output_file *file);
+
+/* Waits for the disk, and commits. */
+MUST_CHECK struct error *output_file_end(struct output_file *file);
+
+/* Unless it was committed, removes a file that was begun and puts the older one back. */
+void output_file_abandon(struct output_file *file);
+
+/* Adds the file's name and a hint to an error in writing it. */
+RETURNS_ERROR struct error *output_file_explain(struct error *error, const struct output_file *file);
+
 /* As it was given, but for the number that a new file may have got. */
 const char *output_file_path(const struct output_file *file);
 

@@ -6,6 +6,7 @@
 #include "cmd/command.h"
 #include "cmd/hold_log.h"
 #include "cmd/locks_json.h"
+#include "cmd/locks_saved.h"
 #include "cmd/locks_text.h"
 #include "cmd/messages.h"
 #include "cmd/recording.h"
@@ -19,15 +20,16 @@ enum {
 
 struct listing {
     const struct settings *settings;
+    struct outputs outputs;
     struct hold_log log;
     struct error *log_error;
     bool has_printed;
 };
 
 /* A log is read beside other logs, so it needs the time of day. */
-static void print_time_of_day(FILE *stream, uint64_t ts_ns)
+static void print_time_of_day(FILE *stream, uint64_t wall_ns)
 {
-    struct timespec time = timespec_from_ns(clock_read_ns(CLOCK_REALTIME) - clock_now_ns() + ts_ns);
+    struct timespec time = timespec_from_ns(wall_ns);
     struct tm local = {0};
     localtime_r(&time.tv_sec, &local);
     char stamp[32];
@@ -41,7 +43,9 @@ static void list_hold(void *context, const struct profile *profile, const struct
     struct listing *listing = context;
     const struct view_options *view = &listing->settings->render.view;
     if (listing->log.stream && !listing->log_error) {
-        print_time_of_day(listing->log.stream, hold->ts_ns);
+        uint64_t wall_offset_ns = listing->settings->operands.count ? profile->wall_start_ns - profile->start_ns
+                                                                    : clock_read_ns(CLOCK_REALTIME) - clock_now_ns();
+        print_time_of_day(listing->log.stream, wall_offset_ns + hold->ts_ns);
         locks_print_hold(listing->log.stream, profile, hold, waiters, view, SIZE_MAX);
         listing->log_error = hold_log_flush(&listing->log);
     } else if (!listing->log.stream && !listing->settings->json) {
@@ -88,15 +92,14 @@ static void print_json(const struct profile *profile, const struct settings *set
     message_json(result);
 }
 
-static void conclude(const struct listing *listing, const struct target *target, struct profile *profile)
+static void conclude(const struct listing *listing, const struct profile *profile)
 {
     const struct settings *settings = listing->settings;
-    explain_if_no_holds(profile, &settings->locks);
     if (settings->json) {
         print_json(profile, settings);
     } else {
         struct view_options view = settings->render.view;
-        view.by_process = settings->sampling.subprocesses || target->pids.count > 1;
+        view.by_process = profile->has_process_roots;
         if (listing->has_printed)
             putchar('\n');
         locks_print_totals(profile, &view);
@@ -108,15 +111,32 @@ static void conclude(const struct listing *listing, const struct target *target,
     summary_print_warnings(profile);
 }
 
+/* Returns whether every output was written. */
+static bool deliver(struct listing *listing, const struct target *target, struct profile *profile)
+{
+    const struct settings *settings = listing->settings;
+    struct render_options options = settings->render;
+    options.view.by_process = profile->has_process_roots;
+    explain_if_no_holds(profile, &settings->locks);
+    bool is_complete = outputs_write(&listing->outputs, profile, &options, target->program);
+    conclude(listing, profile);
+    ARRAY_EACH(output, &listing->outputs.list) {
+        if (output->is_written && !settings->quiet)
+            message_print("wrote %s", output_file_path(output->file));
+    }
+    return is_complete;
+}
+
 static struct error *watch(struct listing *listing, const struct target *target, struct signals *signals, int *status)
 {
     const struct settings *settings = listing->settings;
     CLEANUP(profile_deinit) struct profile profile;
-    profile_init(&profile, false);
+    profile_init(&profile, outputs_need_timeline(&listing->outputs));
     struct recording_plan plan = {
         .settings = settings,
         .target = target,
         .signals = signals,
+        .outputs = &listing->outputs,
         .keep_threads_apart = true,
         .owns_stdout = settings->json,
         .on_turn = can_still_write,
@@ -126,10 +146,9 @@ static struct error *watch(struct listing *listing, const struct target *target,
     struct recording recording;
     TRY(recording_start(&recording, &plan, &profile));
     struct error *error = recording_run(&recording);
-    if (!error)
-        conclude(listing, target, &profile);
+    bool is_complete = !error && deliver(listing, target, &profile);
     /* Reported now, as a launched command may run for long yet. */
-    bool has_failed = error || listing->log_error;
+    bool has_failed = !is_complete || listing->log_error;
     if (error) {
         message_error(error);
         hold_log_abandon(&listing->log);
@@ -142,35 +161,73 @@ static struct error *watch(struct listing *listing, const struct target *target,
     return NULL;
 }
 
+static struct error *list_saved(struct listing *listing)
+{
+    CLEANUP(profile_deinit) struct profile profile;
+    TRY(locks_load_saved(listing->settings, &profile));
+    ARRAY_EACH(hold, &profile.holds) {
+        list_hold(listing, &profile, hold, hold_waiters(&profile, hold));
+    }
+    conclude(listing, &profile);
+    return TAKE_POINTER(listing->log_error);
+}
+
+static struct error *open_outputs(struct outputs *outputs, const struct settings *settings)
+{
+    if (settings->output.format && !settings->output.paths.count)
+        return error_usage("--format needs -o FILE");
+    TRY(outputs_open(outputs, settings));
+    if (outputs_use_stdout(outputs))
+        return error_hint(error_usage("the list of holds and -o - both need stdout"), "Write the profile to a file.");
+    ARRAY_EACH(output, &outputs->list) {
+        const char *name = format_name(output->format);
+        if (strcmp(name, "perfspy") != 0 && strcmp(name, "perfetto") != 0 && strcmp(name, "chrometrace") != 0)
+            return error_hint(error_usage("the %s format shows samples, and locks takes none", name),
+                              "Write .perfspy, .pftrace or .trace.json, or use `perfspy record --lock-held`.");
+    }
+    return NULL;
+}
+
+static void listing_deinit(struct listing *listing)
+{
+    outputs_deinit(&listing->outputs);
+    hold_log_deinit(&listing->log);
+}
+
 static struct error *run_locks(const struct settings *settings, struct signals *signals, int *status)
 {
     const char *log_path = settings->locks.log_path;
+    bool is_saved = settings->operands.count;
     CLEANUP(target_deinit) struct target target = {0};
-    TRY(target_check_usage(&settings->target));
+    CLEANUP(listing_deinit) struct listing listing = {.settings = settings};
+    TRY(is_saved ? locks_check_saved_usage(settings) : target_check_usage(&settings->target));
     TRY(settings_check_backend(settings));
     TRY(settings_check_locks(settings));
     if (log_path && settings->json && strcmp(log_path, "-") == 0)
         return error_hint(error_usage("--json and --log - both need stdout"), "Write the log to a file.");
-    TRY(target_resolve(&settings->target, &target));
+    TRY(open_outputs(&listing.outputs, settings));
+    if (!is_saved)
+        TRY(target_resolve(&settings->target, &target));
 
-    struct listing listing = {.settings = settings};
     if (log_path)
         TRY(hold_log_open(&listing.log, log_path));
-    struct error *error = watch(&listing, &target, signals, status);
+    struct error *error = is_saved ? list_saved(&listing) : watch(&listing, &target, signals, status);
     if (error)
         hold_log_abandon(&listing.log);
-    hold_log_deinit(&listing.log);
     return error;
 }
 
 const struct command locks_command = {
     .name = "locks",
     .summary = "List long holds of a lock or the GIL, and who waited",
-    .synopsis = "[OPTIONS] (--pid PID | --pgrep PATTERN | -- COMMAND...)",
+    .synopsis = "[OPTIONS] (--pid PID | --pgrep PATTERN | -- COMMAND... | FILE)",
     .examples = "  perfspy locks --gil --pgrep app.py\n"
-                "  perfspy locks --pid 1234 --lock g_cache --threshold 2ms --log holds.log\n",
-    .groups = (const struct option_group *const[]){&target_options, &hold_options, &capture_options, &symbol_options,
-                                                   &message_options, NULL},
+                "  perfspy locks --pid 1234 --lock g_cache --threshold 2ms --log holds.log\n"
+                "  perfspy locks --gil --pid 1234 -o holds.perfspy\n"
+                "  perfspy locks holds.perfspy --threshold 50ms\n",
+    .groups = (const struct option_group *const[]){&target_options, &hold_options, &capture_options, &output_options,
+                                                   &symbol_options, &message_options, NULL},
+    .max_operands = 1,
     .can_launch = true,
     .default_rate_hz = DEFAULT_POLL_RATE_HZ,
     .run = run_locks,

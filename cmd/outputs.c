@@ -6,6 +6,7 @@
 
 #include "base/memory.h"
 #include "cmd/messages.h"
+#include "profile/file/database.h"
 
 enum {
     MAX_PROGRAM_LENGTH = 64
@@ -16,6 +17,11 @@ struct render_job {
     const struct format *format;
     const struct render_options *options;
 };
+
+static bool is_profile_file(const struct output *output)
+{
+    return strcmp(format_name(output->format), "perfspy") == 0;
+}
 
 static struct error *choose_format(struct output *output)
 {
@@ -37,7 +43,12 @@ static struct error *add_output(struct outputs *outputs, const char *path, const
         if (output_file_collides(earlier->file, file))
             return error_hint(error_usage("-o %s and -o %s are the same file", output_file_path(earlier->file), path),
                               "Give each output a path of its own.");
-    return format ? NULL : choose_format(added);
+    if (!format)
+        TRY(choose_format(added));
+    if (is_profile_file(added) && !output_file_is_direct(file) && profile_database_is_being_written(path))
+        return error_hint(error_new("cannot write %s: it is still being recorded", path),
+                          "Choose another path with -o.");
+    return NULL;
 }
 
 struct error *outputs_open(struct outputs *outputs, const struct settings *settings)
@@ -86,7 +97,7 @@ struct error *outputs_add_default(struct outputs *outputs, const char *program, 
 bool outputs_need_timeline(const struct outputs *outputs)
 {
     ARRAY_EACH(output, &outputs->list) {
-        if (format_needs_timeline(output->format))
+        if (format_needs_timeline(output->format) || is_profile_file(output))
             return true;
     }
     return false;
@@ -101,6 +112,64 @@ bool outputs_use_stdout(const struct outputs *outputs)
     return false;
 }
 
+struct error *outputs_begin(struct outputs *outputs, const struct profile *profile)
+{
+    ARRAY_EACH(output, &outputs->list) {
+        if (!is_profile_file(output) || output_file_is_direct(output->file))
+            continue;
+        const char *path;
+        TRY(output_file_begin(output->file, &path));
+        struct error *error = profile_writer_open(path, &output->writer);
+        if (!error)
+            error = profile_writer_save(output->writer, profile, false);
+        if (error)
+            return output_file_explain(error, output->file);
+    }
+    return NULL;
+}
+
+bool outputs_save(struct outputs *outputs, const struct profile *profile)
+{
+    ARRAY_EACH(output, &outputs->list) {
+        if (output->writer && !output->error)
+            output->error = profile_writer_save(output->writer, profile, false);
+        if (output->error)
+            return false;
+    }
+    return true;
+}
+
+void outputs_commit(struct outputs *outputs)
+{
+    ARRAY_EACH(output, &outputs->list) {
+        output_file_commit(output->file);
+    }
+}
+
+static void abandon(struct output *output)
+{
+    profile_writer_close(TAKE_POINTER(output->writer));
+    error_free(TAKE_POINTER(output->error));
+    output_file_abandon(output->file);
+}
+
+void outputs_abandon(struct outputs *outputs)
+{
+    ARRAY_EACH(output, &outputs->list) {
+        abandon(output);
+    }
+}
+
+static struct error *complete(struct output *output, const struct profile *profile)
+{
+    struct error *error = TAKE_POINTER(output->error) ?: profile_writer_save(output->writer, profile, true);
+    profile_writer_close(TAKE_POINTER(output->writer));
+    error = error ? output_file_explain(error, output->file) : output_file_end(output->file);
+    if (error)
+        abandon(output);
+    return error;
+}
+
 static struct error *render_to(FILE *stream, void *context)
 {
     const struct render_job *job = context;
@@ -110,7 +179,7 @@ static struct error *render_to(FILE *stream, void *context)
 static struct error *write_output(struct output *output, struct render_job job)
 {
     job.format = output->format;
-    TRY(output_file_write(output->file, render_to, &job));
+    TRY(output->writer ? complete(output, job.profile) : output_file_write(output->file, render_to, &job));
     output->is_written = true;
     return NULL;
 }
@@ -148,6 +217,7 @@ bool outputs_write(struct outputs *outputs, const struct profile *profile, const
 
 void outputs_deinit(struct outputs *outputs)
 {
+    outputs_abandon(outputs);
     ARRAY_EACH(output, &outputs->list) {
         output_file_close(output->file);
     }

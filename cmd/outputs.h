@@ -3,11 +3,16 @@
 
 #include "base/output_file.h"
 #include "cmd/settings.h"
+#include "profile/file/writer.h"
 
 struct output {
     struct output_file *file;
     const struct format *format;
     bool is_written;
+
+    /* A .perfspy file that is saved as a recording goes. */
+    struct profile_writer *writer;
+    struct error *error; /* Why that stopped. */
 };
 
 struct outputs {
@@ -20,8 +25,19 @@ MUST_CHECK struct error *outputs_open(struct outputs *outputs, const struct sett
 /* Adds a new file in the current folder, named after the program and the time. A NULL format is a flamegraph. */
 MUST_CHECK struct error *outputs_add_default(struct outputs *outputs, const char *program, const struct format *format);
 
+/* For a recording, which saves its times in a .perfspy file too. */
 bool outputs_need_timeline(const struct outputs *outputs);
 bool outputs_use_stdout(const struct outputs *outputs);
+
+/* For a recording: creates the .perfspy files, with older ones kept aside. Unless outputs_commit() or outputs_write()
+ * follows, outputs_abandon() and outputs_deinit() put those back. */
+MUST_CHECK struct error *outputs_begin(struct outputs *outputs, const struct profile *profile);
+
+/* Adds what is new to those files. Returns false if that failed; outputs_write() will say why. */
+bool outputs_save(struct outputs *outputs, const struct profile *profile);
+
+void outputs_commit(struct outputs *outputs);
+void outputs_abandon(struct outputs *outputs);
 
 /* Writes all that it can, prints each failure, and returns whether there was none. If nothing could be written, the
  * profile goes to the temporary folder, as one more output. */

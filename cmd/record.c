@@ -11,7 +11,7 @@ static bool deliver(const struct settings *settings, const struct target *target
                     struct outputs *outputs)
 {
     struct render_options options = settings->render;
-    options.view.by_process = settings->sampling.subprocesses || target->pids.count > 1;
+    options.view.by_process = profile->has_process_roots;
     summary_explain_if_empty(profile, &settings->sampling);
     bool is_complete = outputs_write(outputs, profile, &options, target->program);
     summary_print(profile, outputs, settings->quiet);
@@ -38,6 +38,7 @@ static struct error *run_record(const struct settings *settings, struct signals 
         .settings = settings,
         .target = &target,
         .signals = signals,
+        .outputs = &outputs,
         .keep_threads_apart = profile.has_timeline || settings->render.view.by_thread,
         .owns_stdout = settings->json || outputs_use_stdout(&outputs),
         .shows_progress = true,
@@ -63,6 +64,7 @@ const struct command record_command = {
                 "  perfspy record --pgrep redis-server --threads -o out.svg -o out.json\n"
                 "  perfspy record --native -o out.svg -- python3 app.py\n"
                 "  perfspy record --pid 1234 --lock-held g_cache -o holders.svg\n"
+                "  perfspy record --pid 1234 --track-lock g_cache -o app.perfspy\n"
                 "  perfspy record --subprocesses -- make -j4\n",
     .groups =
         (const struct option_group *const[]){&target_options, &sampling_options, &lock_options, &capture_options,

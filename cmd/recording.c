@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <poll.h>
 #include <sys/param.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -11,6 +12,8 @@
 #include "sampler/diagnose.h"
 
 #define LONGEST_TURN_NS (250 * NS_PER_MS)
+#define SAVE_INTERVAL_NS (200 * NS_PER_MS) /* With the longest turn, it makes less than half a second. */
+#define PROBATION_NS NS_PER_S
 
 static bool is_launched(const struct recording *recording)
 {
@@ -37,13 +40,16 @@ static struct error *start_recorder(struct recording *recording)
                                                 : settings_for_recorder(settings, pids->items, pids->count);
     recording->options.is_launched = is_launched(recording);
     recording->options.keep_threads_apart = recording->plan.keep_threads_apart;
+    struct lock_options *locks = &recording->options.locks;
     if (recording->plan.on_hold) {
-        struct lock_options *locks = &recording->options.locks;
         recording->options.mode = CLOCK_MODE_WALL;
         locks->is_wanted = locks->lists_holds = true;
         locks->role = LOCK_ROLE_HOLDER;
         locks->on_hold = recording->plan.on_hold;
         locks->context = recording->plan.context;
+    } else if (locks->is_wanted && recording->profile->has_timeline) {
+        /* Whoever reads the profile can leave out the uncontended holds, but could not put them back. */
+        locks->times_holds = locks->lists_uncontended = true;
     }
     return recorder_start(&recording->options, recording->profile, &recording->recorder);
 }
@@ -73,11 +79,25 @@ static void announce(const struct recording *recording)
                   profile_string(recording->profile, recording->profile->backend));
 }
 
+static void describe(struct profile *profile, const struct recording_plan *plan)
+{
+    struct utsname system = {0};
+    uname(&system);
+    AUTO_FREE char *host =
+        must_format("%s (%s %s %s)", system.nodename, system.sysname, system.release, system.machine);
+    AUTO_FREE char *options = proc_read_command(getpid());
+    profile->command = profile_add_string(profile, plan->target->command_line);
+    profile->host = profile_add_string(profile, host);
+    profile->options = profile_add_string(profile, options);
+    profile->has_process_roots = plan->settings->sampling.subprocesses || plan->target->pids.count > 1;
+}
+
 struct error *recording_start(struct recording *recording, const struct recording_plan *plan, struct profile *profile)
 {
     *recording = (struct recording){.plan = *plan, .profile = profile, .launch.exit_fd = -1};
-    profile->command = profile_add_string(profile, plan->target->command_line);
+    describe(profile, plan);
     TRY(signals_catch(plan->signals));
+    TRY(outputs_begin(plan->outputs, profile));
     if (plan->target->command)
         TRY(prepare_command(recording));
     struct error *error = start_recorder(recording);
@@ -136,6 +156,25 @@ static void pass_on(const struct recording *recording, const struct signal_event
         kill(recording->launch.pid, event->number);
 }
 
+/* Returns whether all is well. */
+static bool save_if_due(struct recording *recording)
+{
+    uint64_t now_ns = clock_now_ns();
+    if (now_ns - recording->saved_ns < SAVE_INTERVAL_NS)
+        return true;
+    recording->saved_ns = now_ns;
+    /* The recorder sets the duration only when it stops. */
+    struct profile so_far = *recording->profile;
+    so_far.duration_ns = now_ns - so_far.start_ns;
+    if (!outputs_save(recording->plan.outputs, &so_far))
+        return false;
+    /* Older files go once this one is under way. In a launched command, a lock's name can prove wrong at the end. */
+    bool may_yet_fail = is_launched(recording) && recording->options.locks.name_count;
+    if (so_far.duration_ns >= PROBATION_NS && !may_yet_fail)
+        outputs_commit(recording->plan.outputs);
+    return true;
+}
+
 struct error *recording_run(struct recording *recording)
 {
     const struct recording_plan *plan = &recording->plan;
@@ -147,12 +186,14 @@ struct error *recording_run(struct recording *recording)
             break;
         recorder_work(recording->recorder);
         progress_update(&recording->progress, recording->profile, duration_ns);
-        if (plan->on_turn && !plan->on_turn(recording->profile, plan->context))
+        if (!save_if_due(recording) || (plan->on_turn && !plan->on_turn(recording->profile, plan->context)))
             break;
     }
     progress_erase(&recording->progress);
     struct error *error = recorder_check_locks(recording->recorder);
     recorder_stop(TAKE_POINTER(recording->recorder));
+    if (error)
+        outputs_abandon(plan->outputs);
     pass_on(recording, &recording->stop_signal);
     return error;
 }

@@ -2,6 +2,7 @@
  * recording_start(), recording_run(), whatever the command does with the profile, recording_finish(). */
 #pragma once
 
+#include "cmd/outputs.h"
 #include "cmd/progress.h"
 #include "cmd/signals.h"
 #include "cmd/target.h"
@@ -12,6 +13,7 @@ struct recording_plan {
     const struct settings *settings;
     const struct target *target;
     struct signals *signals;
+    struct outputs *outputs; /* Its .perfspy files are saved as the recording goes. */
     bool keep_threads_apart;
     bool owns_stdout; /* A launched command's stdout goes to stderr. */
     bool shows_progress;
@@ -32,6 +34,7 @@ struct recording {
     struct recorder *recorder;
     struct launch launch; /* Its pid is 0 if we attached. */
     struct progress progress;
+    uint64_t saved_ns;
     struct signal_event stop_signal; /* Its number is 0 unless a signal ended the recording. */
 };
 
@@ -39,8 +42,8 @@ struct recording {
 MUST_CHECK struct error *recording_start(struct recording *recording, const struct recording_plan *plan,
                                          struct profile *profile);
 
-/* Samples until the duration is over, the target exits, a signal comes or on_turn says no. Completes the profile.
- * Fails if a lock's name turned out to stand for none; recording_finish() must be called all the same. */
+/* Samples until the duration is over, the target exits, a signal comes, saving fails or on_turn says no. Completes the
+ * profile. Fails if a lock's name turned out to stand for none; recording_finish() must be called all the same. */
 MUST_CHECK struct error *recording_run(struct recording *recording);
 
 /* Waits for a launched command and sets `status` to its exit status; otherwise does nothing. We stand in for the

@@ -1,0 +1,82 @@
+/* perfspy query: read-only SQL over a profile. */
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/memory.h"
+#include "cmd/command.h"
+#include "cmd/messages.h"
+#include "cmd/query_output.h"
+#include "cmd/summary.h"
+#include "profile/file/profile_file.h"
+#include "profile/file/query.h"
+#include "render/import/import.h"
+
+/* A pipe is left unopened, as its bytes can be read only once. */
+static bool is_database_file(const char *path)
+{
+    int path_fd = strcmp(path, "-") == 0 ? -1 : file_open(O_PATH, "%s", path);
+    AUTO_CLOSE int fd = path_fd < 0 ? -1 : file_reopen_regular(path_fd);
+    char start[32];
+    ssize_t size = fd < 0 ? 0 : read(fd, start, sizeof start);
+    return size > 0 && profile_file_is_database(start, (size_t)size);
+}
+
+static struct error *open_database(struct profile_database *database, const char *path)
+{
+    if (is_database_file(path)) {
+        TRY(profile_database_open(database, path));
+        if (!profile_query_is_complete(database))
+            message_print(NOTE_CUT_SHORT);
+        return NULL;
+    }
+    CLEANUP(profile_deinit) struct profile profile;
+    TRY(import_profile(path, true, &profile));
+    summary_print_warnings(&profile);
+    return profile_database_open_profile(database, &profile, path);
+}
+
+static struct error *print_rows(const struct profile_database *database, sqlite3_stmt *statement, enum row_style style)
+{
+    CLEANUP(query_output_deinit) struct query_output output;
+    query_output_init(&output, statement, style);
+    /* In `perfspy query ... | head`, nobody would be left to read the rest. */
+    while (!ferror(stdout)) {
+        bool has_row;
+        TRY(profile_query_step(database, statement, &has_row));
+        if (!has_row)
+            break;
+        query_output_add_row(&output);
+    }
+    query_output_finish(&output);
+    return NULL;
+}
+
+static struct error *run_query(const struct settings *settings, struct signals *signals, int *status)
+{
+    (void)signals;
+    if (settings->operands.count != 2)
+        return error_hint(error_usage("query needs a file and a query"),
+                          "For example: perfspy query app.perfspy 'SELECT * FROM hot_function LIMIT 10'");
+    if (settings->json && settings->csv)
+        return error_usage("--json and --csv exclude each other");
+    CLEANUP(profile_database_close) struct profile_database database = {0};
+    TRY(open_database(&database, settings->operands.items[0]));
+    AUTO_FINALIZE sqlite3_stmt *statement = NULL;
+    TRY(profile_query_prepare(&database, settings->operands.items[1], &statement));
+    *status = STATUS_OK;
+    return print_rows(&database, statement, settings->json ? ROWS_JSON : settings->csv ? ROWS_CSV : ROWS_TABLE);
+}
+
+const struct command query_command = {
+    .name = "query",
+    .summary = "Ask a saved profile a question in SQL",
+    .synopsis = "[OPTIONS] FILE SQL",
+    .examples = "  perfspy query app.perfspy 'SELECT * FROM hot_function LIMIT 10'\n"
+                "  perfspy query app.perfspy 'SELECT * FROM hold ORDER BY waited_ms DESC' --csv\n"
+                "  perfspy query app.perfspy \"SELECT * FROM slice WHERE name = 'gil'\" --json\n",
+    .groups = (const struct option_group *const[]){&csv_options, &message_options, NULL},
+    .max_operands = 2,
+    .run = run_query,
+};

@@ -1,0 +1,202 @@
+#include "profile/file/database.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+
+#include "base/files.h"
+#include "base/memory.h"
+#include "profile/file/journal.h"
+#include "profile/file/profile_file.h"
+#include "profile/file/tables.h"
+#include "profile/file/writer.h"
+
+#define SQLITE_MARK "SQLite format 3"
+
+/* Of a database's header. */
+enum {
+    PAGE_SIZE_OFFSET = 16,
+    PAGE_COUNT_OFFSET = 28,
+    VERSION_OFFSET = 60,
+    APPLICATION_ID_OFFSET = 68,
+    HEADER_SIZE = 100
+};
+
+/* In the answers of PRAGMA table_list and table_xinfo. */
+enum {
+    TYPE_COLUMN = 2,
+    HIDDEN_COLUMN = 6
+};
+
+void finalize_pointee(sqlite3_stmt **statement)
+{
+    sqlite3_finalize(*statement);
+}
+
+bool profile_file_is_database(const void *bytes, size_t size)
+{
+    return size >= sizeof SQLITE_MARK && memcmp(bytes, SQLITE_MARK, sizeof SQLITE_MARK) == 0;
+}
+
+struct error *profile_database_damaged(const struct profile_database *database, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    AUTO_FREE char *cause = must_vformat(format, arguments);
+    va_end(arguments);
+    return error_hint(error_new("%s is corrupt: %s", database->name, cause), "Use another copy, or record again.");
+}
+
+static struct error *truncated(const char *name, size_t size, size_t whole_size)
+{
+    return error_hint(error_new("%s is truncated: it has %zu of %s%zu bytes", name, size,
+                                size < HEADER_SIZE ? "at least " : "", whole_size),
+                      "Copy it again, whole, from where it was recorded.");
+}
+
+static struct error *check_header(const unsigned char *bytes, size_t size, const char *name)
+{
+    if (!size)
+        return error_hint(error_new("%s is empty", name), "Record one with `perfspy record -o FILE.perfspy`.");
+    if (memcmp(bytes, SQLITE_MARK, MIN(size, sizeof SQLITE_MARK)) != 0)
+        return error_new("%s is not a perfspy profile", name);
+    if (size < HEADER_SIZE)
+        return truncated(name, size, HEADER_SIZE);
+    if (read_big_endian(bytes + APPLICATION_ID_OFFSET) != FILE_APPLICATION_ID)
+        return error_hint(error_new("%s is not a perfspy profile: it is another program's SQLite database", name),
+                          "Record one with `perfspy record -o FILE.perfspy`.");
+    uint32_t version = read_big_endian(bytes + VERSION_OFFSET);
+    if (version > FILE_VERSION)
+        return error_hint(error_new("%s is from a newer perfspy: its format is version %u, and this one reads up to %d",
+                                    name, version, FILE_VERSION),
+                          "Upgrade perfspy, or have the newer one render it to another format.");
+    size_t page_size = read_big_endian(bytes + PAGE_SIZE_OFFSET) >> 16;
+    size_t whole_size = page_size * read_big_endian(bytes + PAGE_COUNT_OFFSET);
+    return size < whole_size ? truncated(name, size, whole_size) : NULL;
+}
+
+static struct error *failure(const struct profile_database *database)
+{
+    return profile_database_damaged(database, "%s", sqlite3_errmsg(database->db));
+}
+
+/* A view or a computed column in place of what we expect could take any time and memory to read. */
+static struct error *check_table(const struct profile_database *database, const char *name)
+{
+    AUTO_FREE char *list_sql = must_format("PRAGMA main.table_list(%s)", name);
+    AUTO_FINALIZE sqlite3_stmt *list = NULL;
+    if (sqlite3_prepare_v2(database->db, list_sql, -1, &list, NULL) != SQLITE_OK)
+        return failure(database);
+    const char *type = sqlite3_step(list) == SQLITE_ROW ? (const char *)sqlite3_column_text(list, TYPE_COLUMN) : NULL;
+    if (!type || strcmp(type, "table") != 0)
+        return profile_database_damaged(database, "it has no table '%s'", name);
+
+    AUTO_FREE char *columns_sql = must_format("PRAGMA main.table_xinfo(%s)", name);
+    AUTO_FINALIZE sqlite3_stmt *columns = NULL;
+    if (sqlite3_prepare_v2(database->db, columns_sql, -1, &columns, NULL) != SQLITE_OK)
+        return failure(database);
+    while (sqlite3_step(columns) == SQLITE_ROW)
+        if (sqlite3_column_int(columns, HIDDEN_COLUMN))
+            return profile_database_damaged(database, "table '%s' has a computed column", name);
+    return NULL;
+}
+
+static void distrust(sqlite3 *db)
+{
+    sqlite3_db_config(db, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
+    sqlite3_db_config(db, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
+    sqlite3_db_config(db, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL); /* Temporary ones still work. */
+    sqlite3_db_config(db, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
+    sqlite3_db_config(db, SQLITE_DBCONFIG_ENABLE_LOAD_EXTENSION, 0, NULL);
+    sqlite3_db_config(db, SQLITE_DBCONFIG_ENABLE_FTS3_TOKENIZER, 0, NULL);
+    /* Otherwise a mistyped "column" is taken for a string. */
+    sqlite3_db_config(db, SQLITE_DBCONFIG_DQS_DML, 0, NULL);
+    sqlite3_drop_modules(db, (const char *[]){"json_each", "json_tree", NULL});
+}
+
+struct error *profile_database_open_bytes(struct profile_database *database, const void *bytes, size_t size,
+                                          const char *name)
+{
+    database->name = name;
+    database->size = size;
+    TRY(check_header(bytes, size, name));
+    if (read_big_endian((const unsigned char *)bytes + VERSION_OFFSET) == 0)
+        return profile_database_damaged(database, "it has no format version");
+    if (sqlite3_open_v2(":memory:", &database->db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK)
+        return error_new("cannot read %s: %s", name, sqlite3_errmsg(database->db));
+    distrust(database->db);
+    if (sqlite3_deserialize(database->db, "main", (unsigned char *)bytes, (sqlite3_int64)size, (sqlite3_int64)size,
+                            SQLITE_DESERIALIZE_READONLY) != SQLITE_OK ||
+        sqlite3_exec(database->db, "PRAGMA cell_size_check = ON; PRAGMA mmap_size = 0", NULL, NULL, NULL) != SQLITE_OK)
+        return failure(database);
+    for (enum table_index table = 0; table < TABLE_COUNT; table++)
+        TRY(check_table(database, profile_tables[table].name));
+    return NULL;
+}
+
+static bool is_locked(int fd)
+{
+    struct flock lock = {.l_type = F_RDLCK, .l_whence = SEEK_SET};
+    return fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+}
+
+bool profile_database_is_being_written(const char *path)
+{
+    int path_fd = file_open(O_PATH, "%s", path);
+    AUTO_CLOSE int fd = path_fd < 0 ? -1 : file_reopen_regular(path_fd);
+    return fd >= 0 && is_locked(fd);
+}
+
+struct error *profile_database_open(struct profile_database *database, const char *path)
+{
+    AUTO_CLOSE int fd = file_open(O_RDONLY | O_NONBLOCK | O_NOCTTY, "%s", path);
+    struct stat status;
+    if (fd < 0 || fstat(fd, &status) != 0)
+        return error_from_errno(errno, "cannot read %s", path);
+    if (!S_ISREG(status.st_mode))
+        return error_new("cannot read %s: it is not a regular file", path);
+    if (is_locked(fd))
+        return error_hint(error_new("%s is still being recorded", path),
+                          "Wait for the perfspy that writes it to end, or stop that with Ctrl-C.");
+    size_t size = (size_t)status.st_size;
+    if (!size)
+        return check_header(NULL, 0, path);
+    void *mapping = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, fd, 0);
+    if (mapping == MAP_FAILED)
+        return error_from_errno(errno, "cannot read %s", path);
+    database->mapping = mapping;
+    database->mapping_size = size;
+    return profile_database_open_bytes(database, mapping, journal_undo(path, mapping, size), path);
+}
+
+struct error *profile_database_open_profile(struct profile_database *database, const struct profile *profile,
+                                            const char *name)
+{
+    size_t size;
+    TRY(profile_writer_serialize(profile, &database->serialized, &size));
+    return profile_database_open_bytes(database, database->serialized, size, name);
+}
+
+struct error *profile_database_add_views(struct profile_database *database)
+{
+    static const char start[] = "CREATE VIEW";
+    for (const char *view = strstr(profile_views_sql, start), *next; view; view = next) {
+        view += strlen(start);
+        next = strstr(view, start);
+        AUTO_FREE char *sql = must_format("CREATE TEMP VIEW%.*s", next ? (int)(next - view) : (int)strlen(view), view);
+        if (sqlite3_exec(database->db, sql, NULL, NULL, NULL) != SQLITE_OK)
+            return failure(database);
+    }
+    return NULL;
+}
+
+void profile_database_close(struct profile_database *database)
+{
+    sqlite3_close(database->db);
+    sqlite3_free(database->serialized);
+    if (database->mapping)
+        munmap(database->mapping, database->mapping_size);
+}

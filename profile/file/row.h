@@ -1,0 +1,47 @@
+/* One row on its way into the file or out of it. Each call handles the next column: in writing it binds `value` and
+ * returns it, and in reading it returns what the column holds, once checked. So one function describes a table for both
+ * directions, and the two cannot drift apart. */
+#pragma once
+
+#include <sqlite3.h>
+
+#include "profile/profile.h"
+
+struct row {
+    sqlite3_stmt *statement;
+    const struct profile *profile;
+    struct profile *filled; /* The same profile in reading, and NULL in writing. */
+    bool is_complete;       /* The one thing in a file that is not in its profile. */
+    int column;
+
+    const char *bad_column; /* The first that could not be read. From then on, values mean nothing. */
+    bool has_profile_row;
+    size_t text_budget; /* How many more bytes of text may be read. */
+};
+
+/* Makes the last column the bad one, unless `is_valid`. */
+void row_require(struct row *row, bool is_valid);
+
+int64_t row_integer(struct row *row, int64_t value, int64_t least, int64_t most);
+uint64_t row_u64(struct row *row, uint64_t value);
+uint32_t row_u32(struct row *row, uint32_t value);
+int32_t row_i32(struct row *row, int32_t value);
+bool row_flag(struct row *row, bool value);
+
+/* Finite, and not negative. */
+double row_amount(struct row *row, double value);
+
+/* An id below `count`. */
+uint32_t row_id(struct row *row, uint32_t id, size_t count);
+
+/* The same where 0 stands for none, which is NULL in the file. */
+uint32_t row_optional_id(struct row *row, uint32_t id, size_t count);
+
+/* An id below `count` plus one, or 0 for none. The file has the id itself, or NULL. */
+uint32_t row_id_plus_one(struct row *row, uint32_t value, size_t count);
+
+/* A string of the profile. The file has its text. */
+uint32_t row_string(struct row *row, uint32_t id);
+
+/* An index into `names`, which ends with NULL. The file has the name. */
+unsigned row_choice(struct row *row, unsigned index, const char *const *names);

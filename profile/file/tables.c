@@ -1,0 +1,218 @@
+#include "profile/file/tables.h"
+
+#include <sys/param.h>
+
+/* What a row starts from: the profile's item in writing, and zeros in reading. */
+#define ITEM(row, array, id) \
+    ((row)->filled ? (__typeof__(*(row)->profile->array.items)){0} : (row)->profile->array.items[id])
+
+#define MAX_AWAITED_LOCKS (1U << 24)
+
+/* These spellings are part of the format. */
+static const char *const modes[] = {
+    [CLOCK_MODE_CPU] = "cpu", [CLOCK_MODE_WALL] = "wall", [CLOCK_MODE_OFF_CPU] = "off-cpu", NULL};
+static const char *const roles[] = {
+    [LOCK_ROLE_ANY] = "any", [LOCK_ROLE_HOLDER] = "holder", [LOCK_ROLE_WAITER] = "waiter", NULL};
+static const char *const kinds[FRAME_KIND_COUNT + 1] = {
+    [FRAME_PROGRAM] = "program", [FRAME_LIBRARY] = "library", [FRAME_JIT] = "jit",           [FRAME_KERNEL] = "kernel",
+    [FRAME_MARKER] = "marker",   [FRAME_PYTHON] = "python",   [FRAME_IMPORTED] = "imported",
+};
+static const char *const categories[] = {"lock", NULL};
+
+_Static_assert(FRAME_KIND_COUNT == 7 && THREAD_STATE_COUNT == 5 && TALLY_COUNT == 6,
+               "a new kind, state or tally needs a place in the file");
+
+static bool is_to_be_added(const struct row *row)
+{
+    return row->filled && !row->bad_column;
+}
+
+static void transfer_string(struct row *row, uint32_t id)
+{
+    /* Interning gives another id to a repeat. The same check is made of frames, stacks and sets of locks. */
+    row_require(row, row_string(row, id) == id);
+}
+
+static void transfer_profile(struct row *row, uint32_t id)
+{
+    row_require(row, id == 0);
+    row->has_profile_row = true;
+    struct profile copy = *row->profile, *profile = row->filled ? row->filled : &copy;
+    row->is_complete = row_flag(row, row->is_complete);
+    profile->has_timeline = row_flag(row, profile->has_timeline);
+    profile->has_process_roots = row_flag(row, profile->has_process_roots);
+    profile->command = row_string(row, profile->command);
+    profile->options = row_string(row, profile->options);
+    profile->host = row_string(row, profile->host);
+    profile->backend = row_string(row, profile->backend);
+    profile->mode = row_choice(row, profile->mode, modes);
+    profile->lock_role = row_choice(row, profile->lock_role, roles);
+    profile->rate_hz = row_u32(row, profile->rate_hz);
+    profile->unit = row_string(row, profile->unit);
+    profile->ns_per_weight = row_amount(row, profile->ns_per_weight);
+    profile->start_ns = row_u64(row, profile->start_ns);
+    profile->duration_ns = row_u64(row, profile->duration_ns);
+    profile->wall_start_ns = row_u64(row, profile->wall_start_ns);
+    profile->target_cpu_ns = row_u64(row, profile->target_cpu_ns);
+    for (int tally = 0; tally < TALLY_COUNT; tally++)
+        profile->tallies[tally] = row_u64(row, profile->tallies[tally]);
+}
+
+static void transfer_note(struct row *row, uint32_t id)
+{
+    uint32_t note = row_string(row, ITEM(row, notes, id));
+    if (is_to_be_added(row))
+        ARRAY_PUSH(&row->filled->notes, note);
+}
+
+static void transfer_frame(struct row *row, uint32_t id)
+{
+    struct frame frame = row->filled ? (struct frame){0} : *profile_frame(row->profile, id);
+    size_t string_count = interner_count(&row->profile->strings);
+    frame.name = row_id(row, frame.name, string_count);
+    frame.module = row_id(row, frame.module, string_count);
+    frame.file = row_id(row, frame.file, string_count);
+    frame.line = row_u32(row, frame.line);
+    frame.function_line = row_u32(row, frame.function_line);
+    frame.kind = (uint16_t)row_choice(row, frame.kind, kinds);
+    frame.is_inlined = row_flag(row, frame.is_inlined);
+    if (is_to_be_added(row))
+        row_require(row, profile_add_frame(row->filled, &frame) == id);
+}
+
+static void transfer_stack(struct row *row, uint32_t id)
+{
+    struct stack_node node = ITEM(row, stacks, id);
+    node.caller = row_optional_id(row, node.caller, id);
+    node.frame = row_id(row, node.frame, interner_count(&row->profile->frames));
+    if (is_to_be_added(row))
+        row_require(row, profile_add_stack(row->filled, node.caller, node.frame) == id);
+}
+
+static void transfer_thread(struct row *row, uint32_t id)
+{
+    struct thread thread = ITEM(row, threads, id);
+    thread.pid = row_i32(row, thread.pid);
+    thread.tid = row_i32(row, thread.tid);
+    thread.name = row_string(row, thread.name);
+    thread.process_name = row_string(row, thread.process_name);
+    if (is_to_be_added(row))
+        profile_add_thread(row->filled, &thread);
+}
+
+static void transfer_lock(struct row *row, uint32_t id)
+{
+    struct profile_lock lock = ITEM(row, locks, id);
+    lock.name = row_string(row, lock.name);
+    lock.pid = row_i32(row, lock.pid);
+    lock.is_watched = row_flag(row, lock.is_watched);
+    lock.is_unsure = row_flag(row, lock.is_unsure);
+    lock.watched_ns = row_u64(row, lock.watched_ns);
+    lock.held_ns = row_u64(row, lock.held_ns);
+    lock.waited_ns = row_u64(row, lock.waited_ns);
+    if (is_to_be_added(row))
+        ARRAY_PUSH(&row->filled->locks, lock);
+}
+
+static uint32_t transfer_lock_id(struct row *row, uint32_t lock)
+{
+    return (uint32_t)row_integer(row, lock, LOCK_NONE + 1, (int64_t)row->profile->locks.count - 1);
+}
+
+static void transfer_lock_set(struct row *row, uint32_t id)
+{
+    struct lock_set_node node = ITEM(row, lock_sets, id);
+    node.rest = row_optional_id(row, node.rest, id);
+    node.lock = transfer_lock_id(row, node.lock);
+    if (is_to_be_added(row))
+        row_require(row, profile_add_lock_set(row->filled, node.rest, node.lock) == id);
+}
+
+static void transfer_sample(struct row *row, uint32_t id)
+{
+    const struct profile *profile = row->profile;
+    struct sample sample = ITEM(row, samples, id);
+    sample.ts_ns = row_u64(row, sample.ts_ns);
+    sample.weight = row_amount(row, sample.weight);
+    sample.thread = row_id(row, sample.thread, profile->threads.count);
+    sample.stack = row_optional_id(row, sample.stack, profile->stacks.count);
+    sample.state = row_id(row, sample.state, THREAD_STATE_COUNT);
+    sample.lock = row_optional_id(row, sample.lock, profile->locks.count);
+    sample.waits_for = row_optional_id(row, sample.waits_for, MIN(profile->locks.count, MAX_AWAITED_LOCKS));
+    sample.held = row_optional_id(row, sample.held, profile->lock_sets.count);
+    if (is_to_be_added(row))
+        profile_add_sample(row->filled, &sample);
+}
+
+static void transfer_waiter(struct row *row, uint32_t id)
+{
+    struct waiter waiter = ITEM(row, waiters, id);
+    waiter.thread = row_id(row, waiter.thread, row->profile->threads.count);
+    waiter.waited_ns = row_u64(row, waiter.waited_ns);
+    if (is_to_be_added(row))
+        ARRAY_PUSH(&row->filled->waiters, waiter);
+}
+
+static void transfer_slice(struct row *row, uint32_t id)
+{
+    const struct profile *profile = row->profile;
+    struct hold hold = ITEM(row, holds, id);
+    hold.ts_ns = row_u64(row, hold.ts_ns);
+    hold.duration_ns = row_u64(row, hold.duration_ns);
+    row_choice(row, 0, categories);
+    uint32_t name = row_string(row, profile->locks.items[hold.lock].name);
+    hold.thread = row_id(row, hold.thread, profile->threads.count);
+    hold.stack = row_optional_id(row, hold.stack, profile->stacks.count);
+    hold.lock = transfer_lock_id(row, hold.lock);
+    row_require(row, row->bad_column || profile->locks.items[hold.lock].name == name);
+    hold.error_ns = row_u64(row, hold.error_ns);
+    hold.began_earlier = row_flag(row, hold.began_earlier);
+    hold.is_open = row_flag(row, hold.is_open);
+    hold.successor = row_id_plus_one(row, hold.successor, profile->threads.count);
+    hold.first_waiter = row_id(row, hold.first_waiter, profile->waiters.count + 1);
+    hold.waiter_count = row_u32(row, hold.waiter_count);
+    row_require(row, (size_t)hold.first_waiter + hold.waiter_count <= profile->waiters.count);
+    if (is_to_be_added(row))
+        ARRAY_PUSH(&row->filled->holds, hold);
+}
+
+const struct table profile_tables[TABLE_COUNT] = {
+    [TABLE_STRING] = {"string", "id, text", 0, transfer_string},
+    [TABLE_PROFILE] = {"profile",
+                       "id, is_complete, has_timeline, has_process_roots, command, options, host, backend, mode, "
+                       "lock_role, rate_hz, unit, ns_per_weight, ts, dur, wall_ts, target_cpu_ns, lost, truncated, "
+                       "unnamed, late_ticks, restarted_calls, guessed",
+                       0, transfer_profile},
+    [TABLE_NOTE] = {"note", "id, text", 0, transfer_note},
+    [TABLE_FRAME] = {"frame", "id, name_id, module_id, file_id, line, function_line, kind, is_inlined", 0,
+                     transfer_frame},
+    [TABLE_STACK] = {"stack", "id, parent_id, frame_id", 1, transfer_stack},
+    [TABLE_THREAD] = {"thread", "utid, pid, tid, name, process_name", 0, transfer_thread},
+    [TABLE_LOCK] = {"lock", "id, name, pid, is_watched, is_unsure, watched_ns, held_ns, waited_ns", 1, transfer_lock},
+    [TABLE_LOCK_SET] = {"lock_set", "id, rest_id, lock_id", 1, transfer_lock_set},
+    [TABLE_SAMPLE] = {"sample", "id, ts, weight, utid, stack_id, state, lock_id, waits_for_id, lock_set_id", 0,
+                      transfer_sample},
+    [TABLE_WAITER] = {"waiter", "id, utid, dur", 0, transfer_waiter},
+    [TABLE_SLICE] = {"slice",
+                     "id, ts, dur, category, name, utid, stack_id, lock_id, error_ns, began_earlier, is_open, "
+                     "successor_utid, first_waiter_id, waiter_count",
+                     0, transfer_slice},
+};
+
+size_t table_end_id(enum table_index table, const struct profile *profile)
+{
+    const size_t ends[TABLE_COUNT] = {
+        [TABLE_STRING] = interner_count(&profile->strings),
+        [TABLE_PROFILE] = 1,
+        [TABLE_NOTE] = profile->notes.count,
+        [TABLE_FRAME] = interner_count(&profile->frames),
+        [TABLE_STACK] = profile->stacks.count,
+        [TABLE_THREAD] = profile->threads.count,
+        [TABLE_LOCK] = profile->locks.count,
+        [TABLE_LOCK_SET] = profile->lock_sets.count,
+        [TABLE_SAMPLE] = profile->samples.count,
+        [TABLE_WAITER] = profile->waiters.count,
+        [TABLE_SLICE] = profile->holds.count,
+    };
+    return ends[table];
+}

@@ -1,0 +1,76 @@
+-- Each recursive step demands a smaller id, so that a damaged file cannot make a view endless.
+
+CREATE VIEW location AS
+SELECT frame.id AS frame_id, name.text AS name, module.text AS module, file.text AS file,
+       line, function_line, kind, is_inlined
+FROM frame
+JOIN string AS name ON name.id = name_id
+JOIN string AS module ON module.id = module_id
+JOIN string AS file ON file.id = file_id;
+
+CREATE VIEW call_path AS
+SELECT leaf.id AS stack_id, name AS leaf, (
+    WITH RECURSIVE up (id, parent_id, path) AS (
+        SELECT leaf.id, leaf.parent_id, location.name
+        UNION ALL
+        SELECT stack.id, stack.parent_id, caller.name || ';' || path
+        FROM up JOIN stack ON stack.id = up.parent_id AND stack.id < up.id JOIN location AS caller USING (frame_id)
+    )
+    SELECT path FROM up WHERE parent_id IS NULL
+) AS path
+FROM stack AS leaf JOIN location USING (frame_id);
+
+CREATE VIEW hot_function AS
+WITH RECURSIVE
+    weighed AS MATERIALIZED (SELECT stack_id, sum(weight) AS weight FROM sample GROUP BY stack_id),
+    up (leaf_id, weight, id, parent_id, frame_id) AS (
+        SELECT id, weight, id, parent_id, frame_id FROM weighed JOIN stack ON id = stack_id
+        UNION ALL
+        SELECT leaf_id, weight, stack.id, stack.parent_id, stack.frame_id
+        FROM up JOIN stack ON stack.id = up.parent_id AND stack.id < up.id
+    ),
+    -- A function that is on a stack twice counts once.
+    once AS (
+        SELECT name_id, iif(kind = 'python', file_id, module_id) AS place_id, weight, max(up.id = leaf_id) AS is_leaf
+        FROM up JOIN frame ON frame.id = frame_id GROUP BY leaf_id, 1, 2
+    ),
+    summed AS (SELECT name_id, place_id, sum(weight * is_leaf) AS self, sum(weight) AS total FROM once GROUP BY 1, 2)
+SELECT name.text AS name, self, total,
+       self * nullif(ns_per_weight, 0) / 1e6 AS self_ms, total * nullif(ns_per_weight, 0) / 1e6 AS total_ms,
+       place.text AS place
+FROM summed JOIN string AS name ON name.id = name_id JOIN string AS place ON place.id = place_id JOIN profile
+ORDER BY self DESC, total DESC, 1;
+
+CREATE VIEW thread_sample AS
+SELECT sample.id, ts, weight, thread.pid, tid, thread.name AS thread,
+       CASE state WHEN 0 THEN 'running' WHEN 1 THEN 'runnable' WHEN 2 THEN 'sleeping' WHEN 3 THEN 'disk'
+                  WHEN 4 THEN 'stopped' END AS state,
+       leaf.text AS leaf, lock.name AS lock, awaited.name AS waits_for, stack_id, lock_set_id
+FROM sample JOIN thread USING (utid)
+LEFT JOIN stack ON stack.id = stack_id
+LEFT JOIN frame ON frame.id = frame_id
+LEFT JOIN string AS leaf ON leaf.id = name_id
+LEFT JOIN lock ON lock.id = lock_id
+LEFT JOIN lock AS awaited ON awaited.id = waits_for_id;
+
+CREATE VIEW held_lock AS
+WITH RECURSIVE member (lock_set_id, id, rest_id, lock_id) AS (
+    SELECT id, id, rest_id, lock_id FROM lock_set
+    UNION ALL
+    SELECT lock_set_id, rest.id, rest.rest_id, rest.lock_id
+    FROM member JOIN lock_set AS rest ON rest.id = member.rest_id AND rest.id < member.id
+)
+SELECT lock_set_id, lock_id, name FROM member JOIN lock ON lock.id = lock_id;
+
+CREATE VIEW hold_waiter AS
+SELECT slice.id AS slice_id, slice.name AS lock, tid, thread.name AS thread, waiter.dur / 1e6 AS waited_ms
+FROM slice
+JOIN waiter ON waiter.id >= first_waiter_id AND waiter.id < first_waiter_id + waiter_count
+JOIN thread ON thread.utid = waiter.utid;
+
+CREATE VIEW hold AS
+SELECT slice.id AS slice_id, ts, slice.name AS lock, dur / 1e6 AS duration_ms, error_ns / 1e6 AS error_ms,
+       tid, thread.name AS thread, (SELECT leaf FROM call_path WHERE stack_id = slice.stack_id) AS leaf,
+       (SELECT total(waited_ms) FROM hold_waiter WHERE slice_id = slice.id) AS waited_ms,
+       (SELECT group_concat(thread, ', ') FROM hold_waiter WHERE slice_id = slice.id) AS waiters, stack_id
+FROM slice JOIN thread USING (utid) WHERE category = 'lock';

@@ -1,0 +1,23 @@
+/* Writes a .perfspy file while its profile grows. Each save is one transaction, so the file survives our death. */
+#pragma once
+
+#include "base/error.h"
+#include "profile/profile.h"
+
+struct profile_writer;
+
+/* `path` is an empty file, with no symbolic link on the way to it; or NULL for memory. Until the writer is closed, the
+ * file is locked and has a journal beside it. Closing any other descriptor of it would drop that lock. Errors give the
+ * cause alone. */
+MUST_CHECK struct error *profile_writer_open(const char *path, struct profile_writer **writer);
+
+/* Adds what is new since the last save. Only threads, locks and the profile's own fields may have changed; all else may
+ * only have grown. After a failure the file is as the last save left it, and the writer is good only for closing. */
+MUST_CHECK struct error *profile_writer_save(struct profile_writer *writer, const struct profile *profile,
+                                             bool is_complete);
+
+/* Accepts NULL. */
+void profile_writer_close(struct profile_writer *writer);
+
+/* The bytes of a whole profile's file, to be released with sqlite3_free(). */
+MUST_CHECK struct error *profile_writer_serialize(const struct profile *profile, void **bytes, size_t *size);
