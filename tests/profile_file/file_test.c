@@ -1,0 +1,142 @@
+#include <sqlite3.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/hash.h"
+#include "profile/file/writer.h"
+#include "saved.h"
+
+TestSuite(file, .init = enter_scratch);
+
+static void assert_file_has(const char *path, const struct profile *expected)
+{
+    CLEANUP(profile_deinit) struct profile read;
+    load(path, &read);
+    assert_same(expected, &read);
+}
+
+Test(file, a_file_of_version_1_is_read_whole)
+{
+    CLEANUP(profile_deinit) struct profile shop;
+    shop_init(&shop);
+    assert_file_has(SOURCE_DIR "/tests/profile_file/version-1.perfspy", &shop);
+}
+
+Test(file, any_profile_comes_back_as_it_was)
+{
+    for (uint64_t run = 0; run < 20; run++) {
+        CLEANUP(profile_deinit) struct profile profile;
+        profile_init(&profile, run % 2 == 0);
+        for (uint64_t turn = 0, seed = run; turn < run; turn++)
+            grow_at_random(&profile, &seed);
+        assert_file_has(save(&profile, "random.perfspy"), &profile);
+    }
+}
+
+Test(file, saving_in_steps_keeps_every_change_and_leaves_one_file)
+{
+    CLEANUP(profile_deinit) struct profile profile;
+    shop_init(&profile);
+    const char *path = scratch_own(realpath(scratch_write("live.perfspy", ""), NULL));
+    struct profile_writer *writer;
+    cr_assert_null(profile_writer_open(path, &writer));
+    for (uint64_t turn = 0, seed = 1; turn <= 30; turn++) {
+        grow_at_random(&profile, &seed);
+        cr_assert_null(profile_writer_save(writer, &profile, turn == 30));
+    }
+    profile_writer_close(writer);
+    assert_file_has(path, &profile);
+    cr_assert_str_eq(list_scratch(), "live.perfspy\n");
+}
+
+Test(file, a_save_that_was_killed_halfway_is_undone)
+{
+    CLEANUP(profile_deinit) struct profile profile;
+    shop_init(&profile);
+    const char *path = save(&profile, "torn.perfspy");
+    pid_t child = fork();
+    if (child == 0) {
+        sqlite3 *db;
+        sqlite3_open(path, &db);
+        sqlite3_exec(db,
+                     "PRAGMA synchronous = OFF; BEGIN; UPDATE sample SET utid = 99;"
+                     "INSERT INTO note (text) VALUES (zeroblob(50000))",
+                     NULL, NULL, NULL);
+        _exit(sqlite3_db_cacheflush(db));
+    }
+    cr_assert_eq(waitpid(child, NULL, 0), child);
+    assert_file_has(path, &profile);
+    cr_assert_eq(unlink("torn.perfspy-journal"), 0);
+    assert_refused(path, "is corrupt");
+}
+
+Test(file, each_kind_of_bad_file_has_its_own_message)
+{
+    assert_refused("missing.perfspy", "cannot read missing.perfspy: No such file");
+    assert_refused(scratch_write("empty.perfspy", ""), "is empty");
+    assert_refused(scratch_write("text.perfspy", "main;work 1\n"), "is not a perfspy profile");
+    alter("foreign.db", "CREATE TABLE t (x)");
+    assert_refused("foreign.db", "another program's SQLite database");
+    alter(save_shop("newer.perfspy"), "PRAGMA user_version = 2");
+    assert_refused("newer.perfspy", "from a newer perfspy: its format is version 2");
+    cr_assert_eq(truncate(save_shop("cut.perfspy"), 9000), 0);
+    assert_refused("cut.perfspy", "is truncated: it has 9000 of");
+    cr_assert_eq(truncate("cut.perfspy", 40), 0);
+    assert_refused("cut.perfspy", "is truncated");
+}
+
+Test(file, rows_and_tables_that_break_the_model_are_refused)
+{
+    static const char *const cases[][2] = {
+        {"UPDATE stack SET parent_id = id", "'parent_id'"},
+        {"UPDATE stack SET frame_id = 99", "'frame_id'"},
+        {"UPDATE frame SET name_id = -1", "'name_id'"},
+        {"UPDATE frame SET kind = 'cobol'", "'kind'"},
+        {"UPDATE string SET text = 'twice' WHERE id > 2", "table 'string'"},
+        {"UPDATE sample SET utid = 2", "'utid'"},
+        {"UPDATE sample SET state = 5", "'state'"},
+        {"UPDATE sample SET weight = 1e999", "'weight'"},
+        {"UPDATE sample SET weight = 1e308", "too large"},
+        {"UPDATE sample SET ts = 'noon'", "'ts'"},
+        {"UPDATE sample SET lock_set_id = 3", "'lock_set_id'"},
+        {"DELETE FROM sample WHERE id = 1", "'id'"},
+        {"UPDATE lock_set SET rest_id = 2", "'rest_id'"},
+        {"UPDATE slice SET lock_id = 3", "'lock_id'"},
+        {"UPDATE slice SET successor_utid = 2", "'successor_utid'"},
+        {"UPDATE slice SET waiter_count = 2", "'waiter_count'"},
+        {"UPDATE slice SET first_waiter_id = 0, waiter_count = 1", "share their waiters"},
+        {"DELETE FROM profile", "'profile' is empty"},
+        {"DROP TABLE note; CREATE VIEW note AS SELECT 0 AS id, 'x' AS text", "no table 'note'"},
+        {"DROP TABLE note; CREATE TABLE note (id INTEGER PRIMARY KEY, text AS ('x'))", "computed column"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        alter(save_shop("bad.perfspy"), cases[i][0]);
+        assert_refused("bad.perfspy", cases[i][1]);
+    }
+}
+
+Test(file, random_damage_is_refused_or_leaves_a_profile_that_can_be_saved_again)
+{
+    size_t size, refusals = 0, runs = 150;
+    const char *good = scratch_own(file_read(&size, "%s", save_shop("good.perfspy")));
+    char *bytes = scratch_own(must_alloc(size));
+    for (uint64_t run = 0, seed = 7; run < runs; run++) {
+        memcpy(bytes, good, size);
+        /* Most of so small a file is free space, which is zeros. */
+        for (int hits = 0; hits < 2;) {
+            size_t at = random_next(&seed) % size;
+            hits += bytes[at] != 0;
+            if (bytes[at])
+                bytes[at] = (char)random_next(&seed);
+        }
+        CLEANUP(profile_deinit) struct profile profile;
+        profile_init(&profile, true);
+        struct error *error = profile_file_read_bytes(bytes, size, "damaged", &profile);
+        refusals += error != NULL;
+        if (!error)
+            assert_file_has(save(&profile, "again.perfspy"), &profile);
+        error_free(error);
+    }
+    cr_assert(refusals > 0 && refusals < runs, "%zu refusals", refusals);
+}
