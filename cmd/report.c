@@ -1,0 +1,126 @@
+/* perfspy report: tables of a profile's hot functions, threads and locks. */
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/spelling.h"
+#include "cmd/command.h"
+#include "cmd/inputs.h"
+#include "cmd/report_data.h"
+
+enum {
+    DEFAULT_ROWS = 20,
+    MAX_SUGGESTIONS = 8
+};
+
+/* Without a Python frame's file, or a kernel frame's mark. */
+static char *bare_name(const char *name)
+{
+    const char *end = strstr(name, " (") ?: strstr(name, "_[k]");
+    return end ? must_strndup(name, (size_t)(end - name)) : must_strdup(name);
+}
+
+static const char *without_scopes(const char *name)
+{
+    const char *start = name + strlen(name);
+    while (start > name && !strchr(".:", start[-1]))
+        start--;
+    return start;
+}
+
+/* The lower, the better. */
+enum likeness {
+    LIKENESS_EXACT,
+    LIKENESS_BARE,
+    LIKENESS_UNSCOPED,
+    LIKENESS_NEAR,
+    LIKENESS_NONE
+};
+
+static enum likeness liken(const char *typed, const char *name)
+{
+    if (strcmp(typed, name) == 0)
+        return LIKENESS_EXACT;
+    AUTO_FREE char *bare = bare_name(name);
+    if (strcmp(typed, bare) == 0)
+        return LIKENESS_BARE;
+    if (strcmp(typed, without_scopes(bare)) == 0)
+        return LIKENESS_UNSCOPED;
+    struct spelling spelling = {.typed = typed};
+    spelling_consider(&spelling, bare);
+    spelling_consider(&spelling, without_scopes(bare));
+    return spelling.nearest || strcasestr(name, typed) ? LIKENESS_NEAR : LIKENESS_NONE;
+}
+
+static struct error *suggest(struct error *error, const char *heading, function_list *candidates)
+{
+    function_list_sort_by_total(candidates);
+    AUTO_FREE char *hint = must_strdup(heading);
+    for (size_t i = 0; i < candidates->count && i <= MAX_SUGGESTIONS; i++) {
+        AUTO_FREE char *earlier = hint;
+        hint = i < MAX_SUGGESTIONS ? must_format("%s\n  %s", earlier, candidates->items[i].name)
+                                   : must_format("%s\n  and %zu more", earlier, candidates->count - i);
+    }
+    return error_hint(error, "%s", hint);
+}
+
+static struct error *find_function(const struct stats *stats, const char *typed, const struct function_total **found)
+{
+    enum likeness best = LIKENESS_NEAR;
+    CLEANUP(function_list_deinit) function_list candidates = {0};
+    ARRAY_EACH(function, &stats->functions) {
+        enum likeness likeness = liken(typed, function->name);
+        if (likeness > best)
+            continue;
+        if (likeness < best)
+            candidates.count = 0;
+        best = likeness;
+        ARRAY_PUSH(&candidates, *function);
+        *found = function;
+    }
+    if (best == LIKENESS_NEAR)
+        return suggest(error_new("no sample has a function called '%s'", typed),
+                       candidates.count ? "The nearest names are:" : "Leave out --function to list them.", &candidates);
+    if (candidates.count > 1)
+        return suggest(error_new("several functions are called '%s'", typed), "Give one of these:", &candidates);
+    return NULL;
+}
+
+static struct error *run_report(const struct settings *settings, struct signals *signals, int *status)
+{
+    (void)signals;
+    *status = STATUS_OK;
+    TRY(inputs_check_usage(settings));
+    CLEANUP(profile_deinit) struct profile profile;
+    TRY(inputs_read(settings, false, &profile));
+    CLEANUP(stats_deinit) struct stats stats;
+    stats_init(&stats, &profile, settings->render.view.has_full_paths);
+
+    struct filter filter = inputs_filter(settings);
+    size_t usual_limit = settings->json ? SIZE_MAX : DEFAULT_ROWS;
+    struct report report = {
+        .profile = &profile,
+        .stats = &stats,
+        .view = settings->render.view,
+        .limit = settings->report.limit ? settings->report.limit : usual_limit,
+        .is_filtered = !filter_keeps_all(&filter),
+    };
+    ARRAY_EACH(thread, &profile.threads) {
+        report.view.by_process |= thread->pid != profile.threads.items[0].pid;
+    }
+    if (settings->report.function)
+        TRY(find_function(&stats, settings->report.function, &report.subject));
+    (settings->json ? report_print_json : report_print_text)(&report);
+    return NULL;
+}
+
+const struct command report_command = {
+    .name = "report",
+    .summary = "List a profile's hot functions, threads and locks",
+    .synopsis = "[OPTIONS] FILE...",
+    .examples = "  perfspy report app.perfspy\n"
+                "  perfspy report app.perfspy --function parse_row\n"
+                "  perfspy report app.perfspy --thread 'worker*' --from 10s --json\n",
+    .groups = (const struct option_group *const[]){&report_options, &filter_options, &message_options, NULL},
+    .max_operands = SIZE_MAX,
+    .run = run_report,
+};

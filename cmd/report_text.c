@@ -1,0 +1,149 @@
+#include <math.h>
+#include <sys/param.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "cmd/locks_text.h"
+#include "cmd/messages.h"
+#include "cmd/report_data.h"
+#include "render/number.h"
+
+/* A share and an amount, as two columns. */
+struct cells {
+    char text[64];
+};
+
+static struct cells cells_of(const struct report *report, double weight)
+{
+    struct cells cells;
+    double percent = 100 * weight / report->stats->total, ns_per_weight = report->profile->ns_per_weight;
+    double amount = ns_per_weight > 0 ? weight * ns_per_weight / NS_PER_MS : weight;
+    int decimals = ns_per_weight > 0 ? 1 : amount == floor(amount) ? 0 : 3;
+    snprintf(cells.text, sizeof cells.text, amount < 1e20 ? "%6.1f%% %11.*f" : "%6.1f%% %11.*e", percent, decimals,
+             amount);
+    return cells;
+}
+
+static struct cells heading_of(const struct report *report, const char *title)
+{
+    const struct profile *profile = report->profile;
+    struct cells cells;
+    snprintf(cells.text, sizeof cells.text, "%7s %11.32s", title,
+             profile->ns_per_weight > 0 ? "ms" : profile_string(profile, profile->unit));
+    return cells;
+}
+
+static void print_rest(const struct report *report, size_t count)
+{
+    if (count > report->limit)
+        printf("... %zu more; --limit shows them\n", count - report->limit);
+}
+
+static const char *describe_time(const struct profile *profile)
+{
+    static const char *const modes[] = {[CLOCK_MODE_CPU] = " of CPU time",
+                                        [CLOCK_MODE_WALL] = " of wall-clock time",
+                                        [CLOCK_MODE_OFF_CPU] = " of off-CPU time"};
+    if (profile->lock_role != LOCK_ROLE_ANY)
+        return profile->lock_role == LOCK_ROLE_HOLDER ? " of holding a lock" : " of waiting for a lock";
+    /* Only a recording is sure of its clock. */
+    return profile->backend == STRING_EMPTY ? "" : modes[profile->mode];
+}
+
+static void print_overview(const struct report *report)
+{
+    const struct profile *profile = report->profile;
+    if (profile->command != STRING_EMPTY)
+        message_line(stdout, "%s", profile_string(profile, profile->command));
+    double total = report->stats->total;
+    AUTO_FREE char *duration =
+        profile->duration_ns ? must_format(" in %.2f s", (double)profile->duration_ns / NS_PER_S) : NULL;
+    AUTO_FREE char *time =
+        profile->ns_per_weight > 0
+            ? must_format(": %.1f ms%s", total * profile->ns_per_weight / NS_PER_MS, describe_time(profile))
+            : NULL;
+    message_line(stdout, "%s %s%s%s", number_of_weight(total).text, profile_string(profile, profile->unit),
+                 duration ?: "", time ?: "");
+}
+
+static void print_functions(const struct report *report, const char *title, const struct function_total *functions,
+                            size_t count)
+{
+    if (!count)
+        return;
+    putchar('\n');
+    message_line(stdout, "%s %s  %s", heading_of(report, "SELF").text, heading_of(report, "TOTAL").text, title);
+    for (size_t i = 0; i < MIN(count, report->limit); i++)
+        message_line(stdout, "%s %s  %s", cells_of(report, functions[i].self).text,
+                     cells_of(report, functions[i].total).text, functions[i].name);
+    print_rest(report, count);
+}
+
+static void print_hot_functions(const struct report *report)
+{
+    const function_list *functions = &report->stats->functions;
+    CLEANUP(function_list_deinit) function_list by_total = {0};
+    size_t leaves = 0;
+    ARRAY_EACH(function, functions) {
+        leaves += function->self > 0;
+        ARRAY_PUSH(&by_total, *function);
+    }
+    function_list_sort_by_total(&by_total);
+    print_functions(report, "FUNCTION, by self", functions->items, leaves);
+    print_functions(report, "FUNCTION, by total", by_total.items, by_total.count);
+}
+
+static void print_calls(const struct report *report, const char *title, const function_list *calls)
+{
+    putchar('\n');
+    message_line(stdout, "%s  %s", heading_of(report, "TOTAL").text, title);
+    for (size_t i = 0; i < MIN(calls->count, report->limit); i++)
+        message_line(stdout, "%s  %s", cells_of(report, calls->items[i].total).text, calls->items[i].name);
+    if (!calls->count)
+        printf("%7s %11s  (none)\n", "-", "-");
+    print_rest(report, calls->count);
+}
+
+static void print_subject(const struct report *report)
+{
+    CLEANUP(function_list_deinit) function_list callers = stats_callers(report->stats, report->subject->id);
+    CLEANUP(function_list_deinit) function_list callees = stats_callees(report->stats, report->subject->id);
+    print_functions(report, "FUNCTION", report->subject, 1);
+    print_calls(report, "CALLER", &callers);
+    print_calls(report, "CALLEE", &callees);
+}
+
+static void print_threads(const struct report *report)
+{
+    const struct profile *profile = report->profile;
+    CLEANUP(thread_total_list_deinit) thread_total_list threads = stats_threads(profile);
+    if (!threads.count)
+        return;
+    bool shows_running = profile->mode == CLOCK_MODE_WALL;
+    putchar('\n');
+    message_line(stdout, "%s%s %8s  THREAD", heading_of(report, "TOTAL").text, shows_running ? "  RUNNING" : "", "TID");
+    for (size_t i = 0; i < MIN(threads.count, report->limit); i++) {
+        const struct thread_total *row = &threads.items[i];
+        const struct thread *thread = row->thread;
+        AUTO_FREE char *running = shows_running ? must_format(" %7.1f%%", 100 * row->running / row->total) : NULL;
+        AUTO_FREE char *pid = report->view.by_process ? must_format(" (pid %d)", thread->pid) : NULL;
+        message_line(stdout, "%s%s %8d  %s%s", cells_of(report, row->total).text, running ?: "", thread->tid,
+                     profile_string(profile, thread->name), pid ?: "");
+    }
+    print_rest(report, threads.count);
+}
+
+void report_print_text(const struct report *report)
+{
+    print_overview(report);
+    if (report->subject) {
+        print_subject(report);
+        return;
+    }
+    print_hot_functions(report);
+    print_threads(report);
+    if (report->profile->locks.count <= LOCK_NONE + 1)
+        return;
+    puts(report->is_filtered ? "\nHELD and WAITING are for the whole recording, whatever the filters." : "");
+    locks_print_totals(report->profile, &report->view);
+}

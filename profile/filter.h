@@ -1,0 +1,30 @@
+/* Cuts a profile down to the samples and holds that were asked for. */
+#pragma once
+
+#include "base/error.h"
+#include "profile/view.h"
+
+struct pattern_list {
+    const char *const *items;
+    size_t count;
+};
+
+/* All zeros keeps everything. A sample must pass each part, and a list is matched if any of its patterns is. */
+struct filter {
+    uint64_t from_ns, to_ns;     /* From the profile's start, up to and not including `to_ns`; 0 for no limit. */
+    struct pattern_list threads; /* Globs, for a name or a tid. */
+
+    /* Extended regular expressions, for a function's name or for a frame as `view` shows it. */
+    struct pattern_list focus, ignore;
+    struct view_options view;
+
+    enum lock_role lock_role;
+    struct pattern_list locks; /* With none: the GIL in a process that has one, and otherwise every lock. */
+    bool (*lock_matches)(const char *pattern, const char *name);
+};
+
+bool filter_keeps_all(const struct filter *filter);
+
+/* Fails if the profile lacks what the filter goes by: times, threads or that lock. If no sample is left, a note says
+ * why. A hold that overlaps the time is kept whole. Tallies and the locks' totals stay those of the whole profile. */
+MUST_CHECK struct error *filter_apply(const struct filter *filter, struct profile *profile);
