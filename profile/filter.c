@@ -227,6 +227,8 @@ struct error *filter_apply(const struct filter *filter, struct profile *profile)
     if (had_samples && !profile->samples.count)
         explain_emptiness(&sieve, profile);
     narrow_time(filter, profile);
+    if ((filter->from_ns || filter->to_ns) && profile->locks.count > LOCK_NONE + 1)
+        profile_add_note(profile, "This is part of a recording, but each lock's totals are those of all of it.");
     profile->target_cpu_ns = 0;
     return NULL;
 }

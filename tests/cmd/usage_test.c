@@ -55,6 +55,14 @@ Test(usage, a_mistake_exits_2_with_its_cause_and_touches_nothing)
         {{"locks", "--threshold", "0", "--", "true"}, "too short"},
         {{"locks", "--log=", "--", "true"}, "the path is empty"},
         {{"locks", "--log", "-", "--json", "--", "true"}, "both need stdout"},
+        {{"record", "--track-lock", "a", "--gil", "--", "true"}, "give the others to `perfspy render`"},
+        {{"record", "--track-lock", "a", "--mode=cpu", "--", "true"}, "while it sleeps"},
+        {{"render", "-", "-"}, "only once"},
+        {{"render", "in", "--from", "2", "--to", "1s"}, "later than --from"},
+        {{"render", "in", "--focus", "("}, "not a regular expression"},
+        {{"render", "in", "--gil", "--lock-waiting"}, "use --lock-waiting gil"},
+        {{"render", "absent", "-o", "a.png"}, ".pftrace"},
+        {{"report", "in", "--limit", "0"}, "above 0, or all"},
         {{"dump"}, "no target given"},
         {{"dump", "1234"}, "Did you mean --pid 1234?"},
         {{"dump", "--", "true"}, "does not launch"},
@@ -96,6 +104,7 @@ static struct recorder_options options_for(const struct command *command, const 
     cr_assert_null(settings_check_locks(&settings));
     scratch_own(settings.locks.held.items);
     scratch_own(settings.locks.waiting.items);
+    scratch_own(settings.locks.tracked.items);
     return settings_for_recorder(&settings, NULL, 0);
 }
 
@@ -113,6 +122,14 @@ Test(usage, lock_options_take_the_wall_clock_unless_off_cpu_is_asked_for)
     options = options_for(&record_command, ARGV("--lock-waiting", "--mode", "off-cpu"));
     cr_assert(options.mode == CLOCK_MODE_OFF_CPU && options.locks.role == LOCK_ROLE_WAITER);
     cr_assert(options.locks.is_wanted && options.locks.name_count == 0);
+}
+
+Test(usage, a_tracked_lock_takes_the_wall_clock_and_keeps_every_thread)
+{
+    struct recorder_options options =
+        options_for(&record_command, ARGV("--track-lock=a", "--track-lock", "b", "--threshold", "2ms"));
+    cr_assert(options.mode == CLOCK_MODE_WALL && options.locks.is_wanted && options.locks.role == LOCK_ROLE_ANY);
+    cr_assert(options.locks.name_count == 2 && options.locks.threshold_ns == 2 * NS_PER_MS);
 }
 
 Test(usage, locks_has_defaults_of_its_own)

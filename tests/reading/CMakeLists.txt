@@ -1,0 +1,1 @@
+perfspy_test(reading perfspy_render perfspy_sketch)
