@@ -12,6 +12,9 @@ struct view_options {
     bool hides_lines;    /* Python frames are merged by function, and show no line. */
     bool has_full_paths; /* Source files are shown with their folders. */
     bool reverse;        /* Leaves become roots. */
+
+    /* No root frames for threads or processes, even if the profile asks for them: the output has another way. */
+    bool omits_thread_roots;
 };
 
 /* The node above all stacks. It has no label. */
@@ -33,8 +36,10 @@ enum marker {
 
 /* What a frame is called and where its code is. The strings are printable (see base/text.h) and never NULL. */
 struct view_label {
-    const char *text; /* Never empty. */
+    const char *text;     /* Never empty. */
+    const char *function; /* The text without a file and a line. */
     const char *module, *file;
+    uint32_t function_line;
     uint32_t line;  /* The running line where frames are split by line, else the function's first; or 0. */
     uint32_t first; /* The first label with the same text: a function may be both inlined and called, say. */
     enum frame_kind kind;

@@ -69,12 +69,16 @@ static struct view_label frame_label(struct labeller *labeller, const struct fra
         .module = printable_string(labeller, frame->module),
         .file = printable_string(labeller, frame->file),
         .line = is_split_by_line(frame, labeller->options) ? frame->line : frame->function_line,
+        .function_line = frame->function_line,
         .kind = frame->kind,
         .is_inlined = frame->is_inlined,
     };
     AUTO_FREE char *decorated = decorate(label.text, label.file, frame, labeller->options);
+    label.function = label.text;
     if (decorated)
         label.text = keep_printable(labeller, decorated);
+    if (frame->kind == FRAME_KERNEL)
+        label.function = label.text;
     return label;
 }
 
@@ -83,6 +87,7 @@ static void request_marker(struct labeller *labeller, enum marker marker, const 
     struct request request = {
         .label = {
             .text = keep_printable(labeller, text), .module = "", .file = "", .kind = FRAME_MARKER, .marker = marker}};
+    request.label.function = request.label.text;
     request.index = index;
     ARRAY_PUSH(&labeller->requests, request);
 }
@@ -92,7 +97,9 @@ static uint32_t request_roots(struct labeller *labeller, const struct thread *th
 {
     const struct profile *profile = labeller->profile;
     uint32_t count = 0;
-    if (labeller->options->by_process) {
+    if (labeller->options->omits_thread_roots)
+        return 0;
+    if (labeller->options->by_process || profile->has_process_roots) {
         AUTO_FREE char *text =
             must_format("[process %s (%d)]", profile_string(profile, thread->process_name), thread->pid);
         request_marker(labeller, MARKER_OTHER, text, &roots[count++]);
@@ -182,6 +189,8 @@ static int compare_labels(const struct view_label *a, const struct view_label *b
     order = order ?: COMPARE(a->marker, b->marker);
     order = order ?: strcmp(a->file, b->file);
     order = order ?: COMPARE(a->line, b->line);
+    order = order ?: COMPARE(a->function_line, b->function_line);
+    order = order ?: strcmp(a->function, b->function);
     return order ?: strcmp(a->module, b->module);
 }
 

@@ -16,46 +16,25 @@
 
 extern const char flamegraph_script[], flamegraph_style[];
 
-static const struct view_label root_label = {.text = "all", .module = "", .file = "", .kind = FRAME_MARKER};
+const struct view_label flamegraph_root_label = {.text = "all", .module = "", .file = "", .kind = FRAME_MARKER};
 
-static double percent_of_all(const struct flamegraph *graph, double weight)
+static double percent_of_width(const struct flamegraph *graph, double length)
 {
-    return 100 * weight / graph->view.nodes.items[VIEW_ROOT].total;
-}
-
-static bool is_drawn(const struct flamegraph *graph, uint32_t node)
-{
-    double total = graph->view.nodes.items[node].total;
-    return total > 0 && (node == VIEW_ROOT || percent_of_all(graph, total) >= graph->options->min_width_percent);
+    return 100 * length / graph->boxes.items[0].width;
 }
 
 /* Finds how many rows there are, and what the legend has to explain. */
-static void survey_frames(struct flamegraph *graph)
+static void survey_boxes(struct flamegraph *graph)
 {
-    for (uint32_t i = VIEW_ROOT; i < graph->view.nodes.count;) {
-        const struct view_node *node = &graph->view.nodes.items[i];
-        if (!is_drawn(graph, i)) {
-            i = node->end;
-            continue;
+    ARRAY_EACH(box, &graph->boxes) {
+        if (box->row >= graph->rows)
+            graph->rows = box->row + 1;
+        if (box->depth > (graph->options->flamechart ? 1U : 0U)) {
+            graph->has_kind[box->label->kind] |= box->label->marker == MARKER_OTHER;
+            graph->has_marker[box->label->marker] = true;
+            graph->has_inlined |= box->label->is_inlined;
         }
-        if (node->depth >= graph->rows)
-            graph->rows = node->depth + 1;
-        if (i != VIEW_ROOT) {
-            const struct view_label *label = view_node_label(&graph->view, i);
-            graph->has_kind[label->kind] |= label->marker == MARKER_OTHER;
-            graph->has_marker[label->marker] = true;
-            graph->has_inlined |= label->is_inlined;
-        }
-        i++;
     }
-}
-
-/* In a reversed graph the function that was running is at the start of a path, and not at its end. */
-static double running_weight(const struct flamegraph *graph, const struct view_node *node)
-{
-    if (!graph->options->view.reverse)
-        return node->self;
-    return node->depth == graph->view.added_roots + 1 ? node->total : 0;
 }
 
 static void write_label_data(FILE *stream, const struct view_label *label)
@@ -68,109 +47,147 @@ static void write_label_data(FILE *stream, const struct view_label *label)
         fprintf(stream, " data-line=\"%u\"", label->line);
 }
 
-static bool has_undrawn_child(const struct flamegraph *graph, uint32_t node)
+static void write_box_data(FILE *stream, const struct box *box)
 {
-    const struct view_node *nodes = graph->view.nodes.items;
-    for (uint32_t child = node + 1; child < nodes[node].end; child = nodes[child].end) {
-        if (!is_drawn(graph, child))
-            return true;
-    }
-    return false;
+    fprintf(stream, " data-depth=\"%u\" data-start=\"%s\" data-total=\"%s\"", box->depth,
+            number_of_weight(box->start).text, number_of_weight(box->total).text);
+    if (box->width != box->total)
+        fprintf(stream, " data-width=\"%s\"", number_of_weight(box->width).text);
+    if (box->self > 0)
+        fprintf(stream, " data-self=\"%s\"", number_of_weight(box->self).text);
+    if (box->is_pruned)
+        fputs(" data-pruned=\"\"", stream);
 }
 
-static void write_frame_data(const struct flamegraph *graph, uint32_t index, double start)
-{
-    const struct view_node *node = &graph->view.nodes.items[index];
-    double running = running_weight(graph, node);
-    fprintf(graph->stream, " data-depth=\"%u\" data-start=\"%s\" data-total=\"%s\"", node->depth,
-            number_of_weight(start).text, number_of_weight(node->total).text);
-    if (running > 0)
-        fprintf(graph->stream, " data-self=\"%s\"", number_of_weight(running).text);
-    if (has_undrawn_child(graph, index))
-        fputs(" data-pruned=\"\"", graph->stream);
-}
-
-static void write_frame_picture(const struct flamegraph *graph, const struct view_node *node,
-                                const struct view_label *label, double start)
+static void write_box_picture(const struct flamegraph *graph, const struct box *box)
 {
     FILE *stream = graph->stream;
-    double scale = (100 - 2 * FLAMEGRAPH_MARGIN_PERCENT) / 100.0, percent = percent_of_all(graph, node->total);
-    uint32_t row = graph->options->icicle ? node->depth : graph->rows - 1 - node->depth;
-    char box[128];
-    snprintf(box, sizeof box, "x=\"%.4f%%\" y=\"%u\" width=\"%.4f%%\" height=\"%u\"",
-             FLAMEGRAPH_MARGIN_PERCENT + scale * percent_of_all(graph, start), GRAPH_TOP + row * FLAMEGRAPH_ROW_HEIGHT,
-             scale * percent, FLAMEGRAPH_ROW_HEIGHT - 1);
+    const struct view_label *label = box->label;
+    double scale = (100 - 2 * FLAMEGRAPH_MARGIN_PERCENT) / 100.0, percent = percent_of_width(graph, box->width);
+    char place[128];
+    snprintf(place, sizeof place, "x=\"%.4f%%\" y=\"%u\" width=\"%.4f%%\" height=\"%u\"",
+             FLAMEGRAPH_MARGIN_PERCENT + scale * percent_of_width(graph, box->start),
+             GRAPH_TOP + box->row * FLAMEGRAPH_ROW_HEIGHT, scale * percent, FLAMEGRAPH_ROW_HEIGHT - 1);
     uint32_t shade = hash_bytes(label->text, strlen(label->text)) & 0xff;
 
     fputs("<title>", stream);
     xml_write_text(stream, label->text);
-    fprintf(stream, " (%s samples, %.2f%%)</title><rect %s fill=\"#%06x\"/>", number_of_weight(node->total).text,
-            percent, box, flamegraph_colour(flamegraph_style_of(label->kind, label->marker), shade));
+    fputs(" (", stream);
+    flamegraph_write_amount(graph, box->total);
+    fprintf(stream, ", %.2f%%)</title><rect %s fill=\"#%06x\"/>", 100 * box->total / graph->boxes.items[0].total, place,
+            flamegraph_colour(flamegraph_style_of(label->kind, label->marker), shade));
     if (percent >= MIN_LABELLED_PERCENT) {
         /* A nested viewport clips the name to its frame at any width of window. */
-        fprintf(stream, "<svg %s><text x=\"4\" y=\"13\">", box);
+        fprintf(stream, "<svg %s><text x=\"4\" y=\"13\">", place);
         xml_write_text(stream, label->text);
         fputs("</text></svg>", stream);
     }
 }
 
-/* Only the first frame that has a label spells it out. The others refer to it by number. */
-static void write_frame(const struct flamegraph *graph, uint32_t index, double start, bool *is_spelled_out)
+static void write_boxes(const struct flamegraph *graph)
 {
-    const struct view_node *node = &graph->view.nodes.items[index];
-    const struct view_label *label = index == VIEW_ROOT ? &root_label : view_node_label(&graph->view, index);
-    uint32_t number = index == VIEW_ROOT ? 0 : node->label + 1;
-    fprintf(graph->stream, "<g%s data-label=\"%u\"", label->is_inlined ? " class=\"inlined\"" : "", number);
-    if (!is_spelled_out[number])
-        write_label_data(graph->stream, label);
-    is_spelled_out[number] = true;
-    write_frame_data(graph, index, start);
-    fputc('>', graph->stream);
-    write_frame_picture(graph, node, label, start);
-    fputs("</g>\n", graph->stream);
-}
+    const struct profile *profile = graph->profile;
+    FILE *stream = graph->stream;
+    bool is_chart = graph->options->flamechart;
+    fprintf(stream, "<g id=\"frames\" data-ns-per-weight=\"%s\" data-margin=\"%d\" data-root=\"%s\"",
+            number_of_weight(is_chart ? 1 : profile->ns_per_weight).text, FLAMEGRAPH_MARGIN_PERCENT,
+            graph->options->icicle ? "top" : "bottom");
+    xml_write_attribute(stream, "data-unit", is_chart ? "ns" : profile_string(profile, profile->unit));
+    fputs(">\n", stream);
 
-static void write_frames(const struct flamegraph *graph)
-{
-    const struct view *view = &graph->view;
-    AUTO_FREE bool *is_spelled_out = must_zalloc(view->labels.count + 1);
-    AUTO_FREE double *next_start = must_zalloc((view->max_depth + 2) * sizeof *next_start); /* By depth. */
-    fprintf(graph->stream, "<g id=\"frames\" data-rate=\"%u\" data-margin=\"%d\" data-root=\"%s\">\n",
-            graph->profile->rate_hz, FLAMEGRAPH_MARGIN_PERCENT, graph->options->icicle ? "top" : "bottom");
-    for (uint32_t i = VIEW_ROOT; i < view->nodes.count;) {
-        const struct view_node *node = &view->nodes.items[i];
-        double start = next_start[node->depth];
-        next_start[node->depth] = start + node->total;
-        next_start[node->depth + 1] = start;
-        if (is_drawn(graph, i))
-            write_frame(graph, i++, start, is_spelled_out);
-        else
-            i = node->end;
+    /* Only the first frame that has a label spells it out. The others refer to it by number. */
+    AUTO_FREE bool *is_spelled_out = must_zalloc(graph->label_count);
+    ARRAY_EACH(box, &graph->boxes) {
+        fprintf(stream, "<g%s data-label=\"%u\"", box->label->is_inlined ? " class=\"inlined\"" : "",
+                box->label_number);
+        if (!is_spelled_out[box->label_number])
+            write_label_data(stream, box->label);
+        is_spelled_out[box->label_number] = true;
+        write_box_data(stream, box);
+        fputc('>', stream);
+        write_box_picture(graph, box);
+        fputs("</g>\n", stream);
     }
-    fputs("</g>\n", graph->stream);
+    fputs("</g>\n", stream);
 }
 
-void flamegraph_write(const struct profile *profile, const struct render_options *options, FILE *stream)
+void flamegraph_draw(struct flamegraph *graph)
 {
-    struct flamegraph graph = {.profile = profile, .options = options, .stream = stream};
-    view_init(&graph.view, profile, &options->view);
-    survey_frames(&graph);
-    uint32_t graph_bottom = GRAPH_TOP + graph.rows * FLAMEGRAPH_ROW_HEIGHT;
-
+    FILE *stream = graph->stream;
+    survey_boxes(graph);
+    uint32_t graph_bottom = GRAPH_TOP + graph->rows * FLAMEGRAPH_ROW_HEIGHT;
     fprintf(stream,
             "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
             "<svg xmlns=\"http://www.w3.org/2000/svg\" id=\"flamegraph\" width=\"%u\" height=\"%u\">\n<title>",
-            IMAGE_WIDTH, graph_bottom + flamegraph_notes_height(&graph) + PADDING);
-    AUTO_FREE char *title = flamegraph_title(&graph);
+            IMAGE_WIDTH, graph_bottom + flamegraph_notes_height(graph) + PADDING);
+    AUTO_FREE char *title = flamegraph_title(graph);
     xml_write_text(stream, title);
     fprintf(stream,
             "</title>\n<style><![CDATA[\n%s]]></style>\n<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n",
             flamegraph_style);
-    write_frames(&graph);
-    flamegraph_write_notes(&graph, graph_bottom);
-    flamegraph_write_header(&graph);
-    if (graph.rows)
+    write_boxes(graph);
+    if (graph->rows && graph->options->flamechart)
+        flamegraph_write_axis(graph, GRAPH_TOP);
+    flamegraph_write_notes(graph, graph_bottom);
+    flamegraph_write_header(graph);
+    if (graph->rows)
         fprintf(stream, "<script><![CDATA[\n%s]]></script>\n", flamegraph_script);
     fputs("</svg>\n", stream);
-    view_deinit(&graph.view);
+}
+
+/* In a reversed graph the function that was running is at the start of a path, and not at its end. */
+static double running_weight(const struct flamegraph *graph, const struct view *view, const struct view_node *node)
+{
+    if (!graph->options->view.reverse)
+        return node->self;
+    return node->depth == view->added_roots + 1 ? node->total : 0;
+}
+
+static void lay_out(struct flamegraph *graph, const struct view *view)
+{
+    AUTO_FREE double *next_start = must_zalloc((view->max_depth + 2) * sizeof *next_start); /* By depth. */
+    AUTO_FREE size_t *path = must_zalloc((view->max_depth + 1) * sizeof *path);             /* Boxes, by depth. */
+    double all = view->nodes.items[VIEW_ROOT].total;
+    uint32_t max_depth = 0;
+    for (uint32_t i = VIEW_ROOT; i < view->nodes.count && all > 0;) {
+        const struct view_node *node = &view->nodes.items[i];
+        double start = next_start[node->depth];
+        next_start[node->depth] = start + node->total;
+        next_start[node->depth + 1] = start;
+        if (i != VIEW_ROOT && (node->total == 0 || 100 * node->total / all < graph->options->min_width_percent)) {
+            graph->boxes.items[path[node->depth - 1]].is_pruned = true;
+            i = node->end;
+            continue;
+        }
+        path[node->depth] = graph->boxes.count;
+        ARRAY_PUSH(&graph->boxes,
+                   (struct box){.label = i == VIEW_ROOT ? &flamegraph_root_label : view_node_label(view, i),
+                                .label_number = i == VIEW_ROOT ? 0 : node->label + 1,
+                                .depth = node->depth,
+                                .start = start,
+                                .width = node->total,
+                                .total = node->total,
+                                .self = running_weight(graph, view, node)});
+        max_depth = node->depth > max_depth ? node->depth : max_depth;
+        i++;
+    }
+    ARRAY_EACH(box, &graph->boxes) {
+        box->row = graph->options->icicle ? box->depth : max_depth - box->depth;
+    }
+    graph->label_count = (uint32_t)view->labels.count + 1;
+}
+
+struct error *flamegraph_write(const struct profile *profile, const struct render_options *options, FILE *stream)
+{
+    struct flamegraph graph = {.profile = profile, .options = options, .stream = stream};
+    if (options->flamechart) {
+        flamechart_write(&graph);
+    } else {
+        CLEANUP(view_deinit) struct view view;
+        view_init(&view, profile, &options->view);
+        lay_out(&graph, &view);
+        flamegraph_draw(&graph);
+    }
+    free(graph.boxes.items);
+    return NULL;
 }

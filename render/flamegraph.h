@@ -9,18 +9,38 @@
 /* Whatever runs across the page is placed in percent, so that it fits the window without a script. */
 #define FLAMEGRAPH_MARGIN_PERCENT 1
 
+/* One frame of the picture. Its lengths are weights in a flamegraph, and nanoseconds in a flamechart. */
+struct box {
+    const struct view_label *label;
+    uint32_t label_number; /* The same for the same label. 0 is the root's. */
+    uint32_t depth;
+    uint32_t row;   /* From the top. */
+    bool is_pruned; /* It has a child that is too narrow to draw. */
+    double start, width;
+    double total; /* The same as the width, except in a flamechart's root and bands, which may have idle time. */
+    double self;
+};
+
 struct flamegraph {
     const struct profile *profile;
     const struct render_options *options;
     FILE *stream;
-    struct view view;
-    uint32_t rows; /* 0 if there are no samples. */
+    ARRAY(struct box) boxes; /* Depth first, from the root; or none if there are no samples. */
+    uint32_t label_count, rows;
 
     /* Which of these the frames that are drawn include. */
     bool has_kind[FRAME_KIND_COUNT];
     bool has_marker[MARKER_COUNT];
     bool has_inlined;
 };
+
+extern const struct view_label flamegraph_root_label;
+
+/* Draws the boxes, with everything that goes around them. */
+void flamegraph_draw(struct flamegraph *graph);
+
+/* Lays out a band for each thread, with time along it, and draws that. */
+void flamechart_write(struct flamegraph *graph);
 
 /* Frames of one kind get a colour between two, as 0xRRGGBB, so that neighbours differ. */
 struct frame_style {
@@ -35,6 +55,12 @@ uint32_t flamegraph_colour(const struct frame_style *style, uint32_t shade);
 
 /* The title, the facts of the recording and the legend. */
 void flamegraph_write_header(const struct flamegraph *graph);
+
+/* A length as "500 samples", "12 bytes" or, in a flamechart, "1.5 ms". */
+void flamegraph_write_amount(const struct flamegraph *graph, double amount);
+
+/* The times above a flamechart. */
+void flamegraph_write_axis(const struct flamegraph *graph, uint32_t top);
 
 /* For the caller to free. */
 char *flamegraph_title(const struct flamegraph *graph);

@@ -15,6 +15,8 @@
     const page = document.documentElement;
     const layer = document.getElementById("frames");
     const header = document.getElementById("header");
+    const axis = document.getElementById("axis"); // Only a flamechart has one.
+    const nsPerWeight = Number(layer.dataset.nsPerWeight); // 0 if weights are not time.
     const headerHeight = Number(document.getElementById("banner").getAttribute("height"));
     const pictureHeight = Number(page.getAttribute("height"));
 
@@ -36,7 +38,7 @@
             const label = labels.get(data("label"));
             const y = Number(rect.getAttribute("y"));
             path[depth] = { index, end: index + 1, parent: path[depth - 1], group, title, rect, label, y };
-            return Object.assign(path[depth], { start, total, self, text: null });
+            return Object.assign(path[depth], { start, total, self, width: Number(data("width") ?? total), text: null });
         });
         for (const frame of list.slice(1).reverse()) frame.parent.end = Math.max(frame.parent.end, frame.end);
         return list;
@@ -59,10 +61,16 @@
 
     const html = (...rest) => create(HTML, ...rest);
     const percent = (part, whole) => `${((100 * part) / whole).toFixed(2)}%`;
-    const samples = (weight) => `${weight.toLocaleString("en-US")} ${weight === 1 ? "sample" : "samples"}`;
 
-    function duration(weight) {
-        const seconds = weight / Number(layer.dataset.rate);
+    function count(weight) {
+        const { unit } = layer.dataset;
+        const number = weight.toLocaleString("en-US", { maximumSignificantDigits: 15 });
+        return `${number} ${weight === 1 && unit === "samples" ? "sample" : unit}`;
+    }
+
+    function amount(weight) {
+        if (!nsPerWeight) return count(weight);
+        const seconds = (weight * nsPerWeight) / 1e9;
         return seconds >= 1 ? `${seconds.toFixed(2)} s` : `${Number((seconds * 1000).toFixed(2))} ms`;
     }
 
@@ -115,6 +123,15 @@
         frame.text.textContent = shorten(frame.label.name, room);
     }
 
+    // Times get as many decimals as it takes to tell them apart.
+    function drawAxis({ start, width }) {
+        const step = width / (axis.children.length - 1);
+        const decimals = Math.max(0, Math.min(9, Math.ceil(10 - Math.log10(step))));
+        for (const [index, text] of Array.from(axis.children).entries())
+            text.textContent = `${((start + index * step) / 1e9).toFixed(decimals)} s`;
+    }
+
+    // A flamechart zooms to a stretch of time, and keeps what every thread did in it.
     function drawFrames() {
         page.setAttribute("height", Math.max(pictureHeight, innerHeight));
         tooltipLayer.setAttribute("height", innerHeight);
@@ -123,19 +140,22 @@
         const pageWidth = page.getBoundingClientRect().width;
         const left = (pageWidth * Number(layer.dataset.margin)) / 100;
         const width = pageWidth - 2 * left;
-        const scale = width / zoom.total;
+        const scale = width / zoom.width;
         for (const frame of frames) {
-            const isInside = frame.index >= zoom.index && frame.index < zoom.end;
+            const from = Math.max(frame.start, zoom.start) - zoom.start;
+            const to = Math.min(frame.start + frame.width - zoom.start, zoom.width);
             const isAncestor = frame.index < zoom.index && zoom.index < frame.end;
+            const isInside = axis ? from < to : frame.index >= zoom.index && frame.index < zoom.end;
             frame.group.classList.toggle("hidden", !isInside && !isAncestor);
             frame.group.classList.toggle("ancestor", isAncestor);
             if (isAncestor) place(frame, left, width, characterWidth);
-            if (isInside) place(frame, left + (frame.start - zoom.start) * scale, frame.total * scale, characterWidth);
+            else if (isInside) place(frame, left + from * scale, Math.max(0, to - from) * scale, characterWidth);
         }
+        if (axis) drawAxis(zoom);
         layer.classList.remove("hidden");
         resetButton.classList.toggle("hidden", zoom === root);
         zoomStatus.textContent =
-            zoom === root ? "" : `Zoomed to ${duration(zoom.total)}, ${percent(zoom.total, root.total)} of all`;
+            zoom === root ? "" : `Zoomed to ${amount(zoom.total)}, ${percent(zoom.total, root.total)} of all`;
     }
 
     // ---- Search
@@ -177,7 +197,8 @@
         const { weight, isComplete } = weighMatches(matches);
         const share = `${isComplete ? "" : "at least "}${percent(weight, view.zoom.total)}`;
         const verb = isRegex ? "Matched" : "Invalid regex; as text, matched";
-        matchStatus.textContent = view.search === "" ? "" : `${verb} ${share} of this view (${duration(weight)})`;
+        const whole = axis && view.zoom !== root ? "the chosen frame" : "this view";
+        matchStatus.textContent = view.search === "" ? "" : `${verb} ${share} of ${whole} (${amount(weight)})`;
         matchStatus.classList.toggle("invalid", !isRegex);
     }
 
@@ -186,8 +207,9 @@
     let hovered = null;
 
     function timeRow(name, weight) {
-        const cells = [duration(weight), samples(weight), percent(weight, root.total)];
-        if (view.zoom !== root && hovered.index >= view.zoom.index)
+        const cells = [amount(weight), percent(weight, root.total)];
+        if (nsPerWeight && layer.dataset.unit !== "ns") cells.splice(1, 0, count(weight));
+        if (view.zoom !== root && hovered.index >= view.zoom.index && hovered.index < view.zoom.end)
             cells.push(`${percent(weight, view.zoom.total)} of view`);
         return html("tr", {}, html("th", {}, name), ...cells.map((cell) => html("td", {}, cell)));
     }

@@ -17,20 +17,58 @@
 #define NOTE_LINE_HEIGHT 18U
 #define NOTE_LINE_BYTES 110
 #define EMPTY_HEADING_HEIGHT 40U
+#define AXIS_STEPS 4
+#define AXIS_BASELINE 11U
 
 char *flamegraph_title(const struct flamegraph *graph)
 {
     static const char *const clocks[] = {
-        [CLOCK_MODE_CPU] = "CPU flamegraph",
-        [CLOCK_MODE_WALL] = "Wall-clock flamegraph",
-        [CLOCK_MODE_OFF_CPU] = "Off-CPU flamegraph",
+        [CLOCK_MODE_CPU] = "CPU",
+        [CLOCK_MODE_WALL] = "Wall-clock",
+        [CLOCK_MODE_OFF_CPU] = "Off-CPU",
     };
     static const char *const roles[] = {
         [LOCK_ROLE_ANY] = "", [LOCK_ROLE_HOLDER] = " of lock holders", [LOCK_ROLE_WAITER] = " of lock waiters"};
     if (graph->options->title)
         return must_strdup(graph->options->title);
-    return must_format("%s%s%s", clocks[graph->profile->mode], roles[graph->profile->lock_role],
-                       graph->options->view.reverse ? ", reversed" : "");
+    const struct profile *profile = graph->profile;
+    bool is_chart = graph->options->flamechart;
+    const char *order = graph->options->view.reverse && !is_chart ? ", reversed" : "";
+    /* An import does not say what its clock was. */
+    if (profile->backend == STRING_EMPTY && profile->mode == CLOCK_MODE_CPU)
+        return must_format("%s%s", is_chart ? "Flamechart" : "Flamegraph", order);
+    return must_format("%s %s%s%s", clocks[profile->mode], is_chart ? "flamechart" : "flamegraph",
+                       roles[profile->lock_role], order);
+}
+
+static void write_weight(const struct flamegraph *graph, double weight)
+{
+    const char *unit = profile_string(graph->profile, graph->profile->unit);
+    fprintf(graph->stream, "%s ", number_of_weight(weight).text);
+    xml_write_text(graph->stream, weight == 1 && strcmp(unit, "samples") == 0 ? "sample" : unit);
+}
+
+void flamegraph_write_amount(const struct flamegraph *graph, double amount)
+{
+    if (!graph->options->flamechart)
+        write_weight(graph, amount);
+    else if (amount >= NS_PER_S)
+        fprintf(graph->stream, "%.2f s", amount / NS_PER_S);
+    else
+        fprintf(graph->stream, "%.3g ms", amount / NS_PER_MS);
+}
+
+void flamegraph_write_axis(const struct flamegraph *graph, uint32_t top)
+{
+    fputs("<g id=\"axis\">\n", graph->stream);
+    for (int step = 0; step <= AXIS_STEPS; step++) {
+        double share = (double)step / AXIS_STEPS;
+        fprintf(graph->stream, "<text x=\"%g%%\" y=\"%u\">",
+                FLAMEGRAPH_MARGIN_PERCENT + share * (100 - 2 * FLAMEGRAPH_MARGIN_PERCENT), top + AXIS_BASELINE);
+        flamegraph_write_amount(graph, share * graph->boxes.items[0].width);
+        fputs("</text>\n", graph->stream);
+    }
+    fputs("</g>\n", graph->stream);
 }
 
 static void write_duration(FILE *stream, uint64_t duration_ns)
@@ -55,11 +93,14 @@ static void write_facts(const struct flamegraph *graph)
 {
     const struct profile *profile = graph->profile;
     FILE *stream = graph->stream;
-    double samples = graph->view.nodes.items[VIEW_ROOT].total;
     fprintf(stream, "<text id=\"facts\" y=\"%u\">", FACTS_BASELINE);
-    write_duration(stream, profile->duration_ns);
-    fprintf(stream, " · %u Hz · %s sample%s", profile->rate_hz, number_of_weight(samples).text,
-            samples == 1 ? "" : "s");
+    if (profile->duration_ns) {
+        write_duration(stream, profile->duration_ns);
+        fputs(" · ", stream);
+    }
+    if (profile->rate_hz)
+        fprintf(stream, "%u Hz · ", profile->rate_hz);
+    write_weight(graph, profile_total_weight(profile));
     if (profile->backend != STRING_EMPTY) {
         fputs(" · ", stream);
         xml_write_text(stream, profile_string(profile, profile->backend));
@@ -87,7 +128,7 @@ static void write_legend(const struct flamegraph *graph)
     fputs("<g id=\"legend\">\n", graph->stream);
     uint32_t x = 0;
     for (enum frame_kind kind = 0; kind < FRAME_KIND_COUNT; kind++) {
-        if (graph->has_kind[kind])
+        if (graph->has_kind[kind] && kind != FRAME_IMPORTED) /* Its colours tell only names apart. */
             x = write_legend_entry(graph->stream, x, flamegraph_style_of(kind, MARKER_OTHER), false);
     }
     for (enum marker marker = MARKER_OTHER + 1; marker < MARKER_COUNT; marker++) {

@@ -2,9 +2,10 @@
 
 /* All are light enough for dark text. Violet is left for the matches of a search. */
 static const struct frame_style styles[FRAME_KIND_COUNT] = {
-    [FRAME_PROGRAM] = {"program", 0xf7934c, 0xfcc95f}, [FRAME_LIBRARY] = {"library", 0x74b0e6, 0x9ad6ea},
-    [FRAME_JIT] = {"JIT", 0x74c686, 0xb2dc7c},         [FRAME_KERNEL] = {"kernel", 0xee7f82, 0xf5a5a8},
-    [FRAME_MARKER] = {"marker", 0xc8cdd4, 0xdadee3},   [FRAME_PYTHON] = {"Python", 0x4fc4b5, 0x93e0c4},
+    [FRAME_PROGRAM] = {"program", 0xf7934c, 0xfcc95f},   [FRAME_LIBRARY] = {"library", 0x74b0e6, 0x9ad6ea},
+    [FRAME_JIT] = {"JIT", 0x74c686, 0xb2dc7c},           [FRAME_KERNEL] = {"kernel", 0xee7f82, 0xf5a5a8},
+    [FRAME_MARKER] = {"marker", 0xc8cdd4, 0xdadee3},     [FRAME_PYTHON] = {"Python", 0x4fc4b5, 0x93e0c4},
+    [FRAME_IMPORTED] = {"imported", 0xf4795b, 0xfcdc62},
 };
 
 /* A state has one colour, so that it can be told at a glance along the top of the graph. */

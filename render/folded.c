@@ -90,7 +90,7 @@ static void append(struct folder *folder, const char *text, char separator)
     folder->line.count += length + 1;
 }
 
-void folded_write(const struct profile *profile, const struct render_options *options, FILE *stream)
+struct error *folded_write(const struct profile *profile, const struct render_options *options, FILE *stream)
 {
     struct folder folder = {0};
     view_init(&folder.view, profile, &options->view);
@@ -119,4 +119,5 @@ void folded_write(const struct profile *profile, const struct render_options *op
     free(folder.pending.items);
     free(folder.line.items);
     view_deinit(&folder.view);
+    return NULL;
 }

@@ -1,5 +1,6 @@
 #include "render/number.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -13,11 +14,21 @@ char *number_append(char *text, uint64_t value)
     return stpcpy(text, first);
 }
 
+/* Other readers of folded text know no exponents, which "%g" would use here. */
+static void spell_tiny(struct number_text *number, double weight)
+{
+    int length = snprintf(number->text, sizeof number->text, "%.*f", 14 - (int)floor(log10(weight)), weight);
+    while (number->text[length - 1] == '0')
+        number->text[--length] = '\0';
+}
+
 struct number_text number_of_weight(double weight)
 {
     struct number_text number;
     if (weight >= 0 && weight < 0x1p63 && weight == (double)(uint64_t)weight)
         number_append(number.text, (uint64_t)weight);
+    else if (weight > 1e-15 && weight < 1e-4)
+        spell_tiny(&number, weight);
     else
         snprintf(number.text, sizeof number.text, "%.15g", weight);
     return number;

@@ -3,28 +3,39 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "profile/file/profile_file.h"
 #include "render/writers.h"
 
 #define MAX_SPELLINGS 2
 
+enum timeline_use {
+    TIMELINE_UNUSED,
+    TIMELINE_PREFERRED,
+    TIMELINE_REQUIRED
+};
+
 struct format {
     const char *names[MAX_SPELLINGS];   /* The usual one first. */
     const char *endings[MAX_SPELLINGS]; /* Likewise. */
-    bool needs_timeline;
+    enum timeline_use timeline;
     format_writer *write;
 };
 
-static const struct format formats[] = {
-    {.names = {"flamegraph"}, .endings = {".svg"}, .write = flamegraph_write},
-    {.names = {"speedscope"},
-     .endings = {".json", ".speedscope.json"},
-     .needs_timeline = true,
-     .write = speedscope_write},
-    {.names = {"folded", "raw"}, .endings = {".folded", ".txt"}, .write = folded_write},
-};
+static struct error *perfspy_write(const struct profile *profile, const struct render_options *options, FILE *stream)
+{
+    (void)options;
+    return profile_file_write(profile, stream);
+}
 
-/* This ending means a Chrome trace, so a file that has it must not get Speedscope's JSON. */
-#define CHROME_TRACE_ENDING ".trace.json"
+static const struct format formats[] = {
+    {{"flamegraph"}, {".svg"}, TIMELINE_UNUSED, flamegraph_write},
+    {{"speedscope"}, {".json", ".speedscope.json"}, TIMELINE_PREFERRED, speedscope_write},
+    {{"folded", "raw"}, {".folded", ".txt"}, TIMELINE_UNUSED, folded_write},
+    {{"chrometrace"}, {".trace.json"}, TIMELINE_REQUIRED, chrome_trace_write},
+    {{"perfetto"}, {".pftrace"}, TIMELINE_REQUIRED, perfetto_write},
+    {{"pprof"}, {".pb.gz", ".pprof"}, TIMELINE_UNUSED, pprof_write},
+    {{"perfspy"}, {".perfspy"}, TIMELINE_PREFERRED, perfspy_write},
+};
 
 enum spelling {
     SPELLING_NAME,
@@ -55,16 +66,22 @@ static bool ends_with(const char *text, const char *ending)
     return length >= ending_length && strcmp(text + length - ending_length, ending) == 0;
 }
 
+/* The longest match wins, so that ".trace.json" is not taken for ".json". */
 static const struct format *find_format(enum spelling spelling, const char *text)
 {
+    const struct format *found = NULL;
+    size_t found_length = 0;
     for (size_t i = 0; i < COUNT_OF(formats); i++) {
         for (size_t j = 0; j < MAX_SPELLINGS && spelling_of(&formats[i], spelling, j); j++) {
             const char *word = spelling_of(&formats[i], spelling, j);
-            if (spelling == SPELLING_NAME ? strcmp(text, word) == 0 : ends_with(text, word))
-                return &formats[i];
+            bool matches = spelling == SPELLING_NAME ? strcmp(text, word) == 0 : ends_with(text, word);
+            if (matches && strlen(word) > found_length) {
+                found = &formats[i];
+                found_length = strlen(word);
+            }
         }
     }
-    return NULL;
+    return found;
 }
 
 struct error *format_from_name(const char *name, const struct format **format)
@@ -78,13 +95,11 @@ struct error *format_from_name(const char *name, const struct format **format)
 
 struct error *format_from_path(const char *path, const struct format **format)
 {
-    bool is_chrome_trace = ends_with(path, CHROME_TRACE_ENDING);
-    *format = is_chrome_trace ? NULL : find_format(SPELLING_ENDING, path);
+    *format = find_format(SPELLING_ENDING, path);
     if (*format)
         return NULL;
     AUTO_FREE char *known = list_spellings(SPELLING_ENDING);
-    const char *reason = is_chrome_trace ? " (" CHROME_TRACE_ENDING " is kept for Chrome traces)" : "";
-    return error_hint(error_usage("cannot tell the format of '%s': unknown ending%s", path, reason),
+    return error_hint(error_usage("cannot tell the format of '%s': unknown ending", path),
                       "Use one of %s, or choose with --format.", known);
 }
 
@@ -100,17 +115,16 @@ const char *format_ending(const struct format *format)
 
 bool format_needs_timeline(const struct format *format)
 {
-    return format->needs_timeline;
+    return format->timeline != TIMELINE_UNUSED;
 }
 
 struct error *render_profile(const struct profile *profile, const struct format *format,
                              const struct render_options *options, FILE *stream)
 {
-    if (profile->samples.count && !profile->rate_hz)
-        return error_new("cannot write %s: the profile has no sampling rate", format_name(format));
-    if (format->needs_timeline && !profile->has_timeline)
-        return error_hint(error_new("cannot write %s: the profile has no timeline", format_name(format)),
-                          "Choose a format that adds samples up, such as flamegraph or folded.");
-    format->write(profile, options, stream);
-    return NULL;
+    bool is_flamechart = options->flamechart && format->write == flamegraph_write;
+    if (!profile->has_timeline && (is_flamechart || format->timeline == TIMELINE_REQUIRED))
+        return error_hint(error_new("cannot write %s: the profile has no timeline, as its samples have no times",
+                                    is_flamechart ? "a flamechart" : format_name(format)),
+                          "Choose an output that adds samples up: a plain flamegraph, folded, pprof or speedscope.");
+    return format->write(profile, options, stream);
 }

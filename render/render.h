@@ -27,7 +27,8 @@ const char *format_name(const struct format *format);
 /* The usual ending of its files, with the dot. */
 const char *format_ending(const struct format *format);
 
-/* Whether it needs a profile with a timeline. */
+/* Whether it shows or keeps the times of samples, so that a profile meant for it should have a timeline.
+ * render_profile() refuses a profile without one only if the format cannot do without. */
 bool format_needs_timeline(const struct format *format);
 
 /* Write errors are left in `stream`, for the caller to find when it flushes. */

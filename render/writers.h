@@ -3,13 +3,20 @@
 
 #include "render/render.h"
 
-typedef void format_writer(const struct profile *profile, const struct render_options *options, FILE *stream);
+/* Write errors are left in `stream`. */
+typedef struct error *format_writer(const struct profile *profile, const struct render_options *options, FILE *stream);
 
 /* One line for each distinct stack, "root;...;leaf COUNT", in byte order. A ";" in a name is spelled \x3b. */
 format_writer folded_write;
 
-/* One evented profile for each thread, all on one time axis. Of the view's options only by_line applies:
- * speedscope has its own ways to choose a thread and to look up from the leaves. */
-format_writer speedscope_write;
-
+/* With options->flamechart, the profile must have a timeline. */
 format_writer flamegraph_write;
+
+/* Of the view's options, only those that name frames apply to these three. Their viewers have their own ways to
+ * choose a thread and to look up from the leaves. The two traces need a timeline. */
+format_writer speedscope_write;
+format_writer chrome_trace_write;
+format_writer perfetto_write;
+
+/* Gzipped. It keeps every file and line, whatever the view's options: pprof merges them itself. */
+format_writer pprof_write;

@@ -70,11 +70,26 @@ await runChecks(
             assert.match(text, /\/src\/shop\.c:10/);
             assert.match(text, /Total\s+10\.00 s\s+1,000 samples\s+100\.00%\s+Self\s+500 ms\s+50 samples\s+5\.00%/);
 
+            await page.goto(urlOf("imported.svg"));
+            await frame(page, "main").hover();
+            assert.match(await page.locator("#tooltip").innerText(), /Total\s+1,234\.5 cycles\s+100\.00%/);
+
             await page.goto(urlOf("hostile.svg"));
             await page.locator('[data-depth="1"]').hover();
             const name = String.raw`</text><script>alert(1)</script>]]>&amp;"'\\x0a\x01\xff;x`;
             assert.equal(await page.locator("#tooltip .name").textContent(), name);
             assert.equal(await page.locator("script").count(), 1);
+        },
+
+        async "a flamechart zooms every thread to one stretch of time, and a search leaves idle time out"(page) {
+            await page.goto(`${urlOf("chart.svg")}#search=parse`);
+            assert.equal(await matched(page), "Matched 37.50% of this view (3.00 s)");
+            await frame(page, "draw").click();
+            await assertWidth(page, "draw", FULL_WIDTH);
+            await assertWidth(page, "poll", FULL_WIDTH / 2);
+            assert.equal(await frame(page, "parse").isVisible(), false);
+            const times = await page.locator("#axis text").allTextContents();
+            assert.deepEqual(times, ["2.00 s", "2.50 s", "3.00 s", "3.50 s", "4.00 s"]);
         },
 
         async "labels are refitted when the window is resized"(page) {

@@ -9,7 +9,8 @@ const ajv = new Ajv();
 const fitsSchema = ajv.compile(JSON.parse(readFileSync(new URL("file-format-schema.json", RELEASE))));
 
 async function load(page, name, title) {
-    assert.ok(fitsSchema(JSON.parse(readFileSync(pathOf(name)))), ajv.errorsText(fitsSchema.errors));
+    if (!name.endsWith(".trace.json"))
+        assert.ok(fitsSchema(JSON.parse(readFileSync(pathOf(name)))), ajv.errorsText(fitsSchema.errors));
     await page.goto(new URL("index.html", RELEASE).href);
     await page.locator("input[type=file]").setInputFiles(pathOf(name));
     await page.getByText(title).first().waitFor();
@@ -31,6 +32,18 @@ await runChecks({
         await assertTotals(page, ["1.00s 1.00s draw", "2.00s 2.00s parse", "3.00s 0.00ns main"]);
         await page.keyboard.press("n");
         await assertTotals(page, ["500.00ms 0.00ns serve", "500.00ms 500.00ms poll"]);
+
+        await load(page, "imported.json", "all threads");
+        await assertTotals(page, ["2.00 KB 2.00 KB grow", "3.00 KB 1.00 KB main"]);
+    },
+
+    async "Chrome traces have the same totals, and balance"(page) {
+        await load(page, "shop.trace.json", "[lock cache]");
+        await page.keyboard.press("n");
+        await assertTotals(page, ["1.00s 1.00s draw", "2.00s 2.00s parse", "3.00s 0.00ns main"]);
+        await load(page, "moved.trace.json", "tid 7");
+        await assertTotals(page, ["2.00s 0.00ns load", "5.00s 1.00ns main", "5.00s 5.00s parse"]);
+        await load(page, "hostile.trace.json", "alert(1)");
     },
 
     async "hostile names and an empty profile load"(page) {

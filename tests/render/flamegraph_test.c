@@ -110,7 +110,46 @@ Test(flamegraph, keeps_hostile_names_text)
     hostile_init(&profile);
     const char *path = render_file(&profile, "a.svg", (struct render_options){.title = HOSTILE_NAME});
     cr_assert_str_eq(query(path, "count(//*[local-name()='script'])"), "1");
-    cr_assert_str_eq(text_of(path, "heading"), "</text><script>alert(1)</script>]]>&amp;\"'\\\\x0a\\x01\\xff;x");
+    cr_assert_str_eq(text_of(path, "heading"), HOSTILE_TEXT);
+}
+
+Test(flamegraph, of_an_import_shows_its_unit_and_claims_no_clock)
+{
+    CLEANUP(profile_deinit) struct profile profile;
+    sketch_init_imported(&profile, "cycles", false);
+    sketch_sample(&profile, "imported:a", 1.5);
+    sketch_sample(&profile, "imported:b", 4.5);
+    const char *path = render_file(&profile, "a.svg", (struct render_options){0});
+    cr_assert_str_eq(text_of(path, "header"), "Flamegraph 6 cycles");
+    cr_assert_str_eq(query(path, "string(//*[@data-name='a']/*[1])"), "a (1.5 cycles, 25.00%)");
+}
+
+/* The browser script knows these times, in a recording of ten seconds. */
+static void chart_init(struct profile *profile)
+{
+    sketch_init(profile);
+    sketch_sample_at(profile, 0, 1000, "main|parse", 100);
+    sketch_sample_at(profile, 0, 2000, "main|parse", 100);
+    sketch_sample_at(profile, 0, 4000, "main|draw", 200);
+    sketch_sample_at(profile, 0, 5000, "main|parse", 100);
+    sketch_sample_at(profile, sketch_thread(profile, 7, 8, "io"), 6000, "lib:poll", 300);
+}
+
+Test(flamegraph, as_a_chart_keeps_time_order_and_merges_only_neighbours)
+{
+    CLEANUP(profile_deinit) struct profile profile;
+    chart_init(&profile);
+    const char *path = render_file(&profile, "a.svg", (struct render_options){.flamechart = true});
+    cr_assert_str_eq(query(path, "count(//*[starts-with(*[1], 'parse (')])"), "2");
+    cr_assert_str_eq(query(path, "string(//*[@data-name='parse']/*[1])"), "parse (2.00 s, 25.00%)");
+    cr_assert_float_eq(rect_of(path, "draw", "x"), 1 + 98 * 0.2, 1e-3);
+    cr_assert_float_eq(rect_of(path, "poll", "x"), 1 + 98 * 0.3, 1e-3);
+    cr_assert_float_eq(rect_of(path, "poll", "width"), 98 * 0.3, 1e-3);
+    cr_assert_gt(rect_of(path, "poll", "y"), rect_of(path, "main (7)", "y"));
+
+    path = render_file(&profile, "b.svg", (struct render_options){.flamechart = true, .min_width_percent = 15});
+    cr_assert_str_eq(query(path, "count(//*[starts-with(*[1], 'parse (')])"), "1");
+    cr_assert_str_eq(query(path, "count(//*[@data-name='main'][@data-pruned][not(@data-self)])"), "1");
 }
 
 Test(flamegraph, zooms_searches_and_explains_in_chromium)
@@ -124,6 +163,15 @@ Test(flamegraph, zooms_searches_and_explains_in_chromium)
     CLEANUP(profile_deinit) struct profile hostile;
     hostile_init(&hostile);
     render_file(&hostile, "hostile.svg", (struct render_options){.title = HOSTILE_NAME});
+
+    CLEANUP(profile_deinit) struct profile chart;
+    chart_init(&chart);
+    render_file(&chart, "chart.svg", (struct render_options){.flamechart = true});
+
+    CLEANUP(profile_deinit) struct profile imported;
+    sketch_init_imported(&imported, "cycles", false);
+    sketch_sample(&imported, "imported:main", 1234.5);
+    render_file(&imported, "imported.svg", (struct render_options){0});
 
     CLEANUP(profile_deinit) struct profile deep;
     sketch_init(&deep);

@@ -41,3 +41,22 @@ Test(folded, is_in_byte_order_and_loses_no_weight_for_random_stacks)
         cr_assert_eq(total, profile_total_weight(&profile));
     }
 }
+
+Test(folded, keeps_fractions_without_exponents)
+{
+    CLEANUP(profile_deinit) struct profile profile;
+    sketch_init_imported(&profile, "samples", false);
+    sketch_sample(&profile, "imported:a", 0.1);
+    sketch_sample(&profile, "imported:a", 0.2);
+    sketch_sample(&profile, "imported:b", 0.0000125);
+    cr_assert_str_eq(render_text(&profile, "a.folded", (struct render_options){0}), "a 0.3\nb 0.0000125\n");
+}
+
+Test(folded, has_process_roots_when_the_profile_asks_for_them)
+{
+    CLEANUP(profile_deinit) struct profile profile;
+    sketch_init(&profile);
+    profile.has_process_roots = true;
+    sketch_sample(&profile, "a", 1);
+    cr_assert_str_eq(render_text(&profile, "a.folded", (struct render_options){0}), "[process shop (7)];a 1\n");
+}

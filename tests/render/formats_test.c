@@ -22,6 +22,10 @@ Test(formats, are_picked_by_ending_or_by_name)
     cr_assert_str_eq(name_for_path("a.json/b.svg"), "flamegraph");
     cr_assert_str_eq(name_for_path("a.speedscope.json"), "speedscope");
     cr_assert_str_eq(name_for_path("trace.json"), "speedscope");
+    cr_assert_str_eq(name_for_path("a.trace.json"), "chrometrace");
+    cr_assert_str_eq(name_for_path("a.pftrace"), "perfetto");
+    cr_assert_str_eq(name_for_path("a.pb.gz"), "pprof");
+    cr_assert_str_eq(name_for_path("a.perfspy"), "perfspy");
     cr_assert_str_eq(name_for_path("a.txt"), "folded");
     const struct format *format = NULL;
     cr_assert_null(format_from_name("raw", &format));
@@ -32,7 +36,6 @@ Test(formats, that_are_unknown_are_refused_with_the_known_ones)
 {
     const struct format *format = NULL;
     assert_refused(format_from_path("a.png", &format), ".svg, .json");
-    assert_refused(format_from_path("a.trace.json", &format), ".svg, .json");
     assert_refused(format_from_name("png", &format), "flamegraph, speedscope, folded");
 }
 
@@ -45,7 +48,7 @@ Test(formats, give_the_same_bytes_whatever_the_order_of_interning)
     sketch_stack(&backwards, "Aardvark|never_sampled");
     sketch_random(&forwards, 1, 300, false);
     sketch_random(&backwards, 1, 300, true);
-    const char *const names[] = {"a.svg", "a.json", "a.folded"};
+    const char *const names[] = {"a.svg", "a.json", "a.folded", "a.trace.json"};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         for (int bits = 0; bits < 8; bits++) {
             struct render_options options = {.view = {.by_thread = bits & 1, .by_line = bits & 2, .reverse = bits & 4}};

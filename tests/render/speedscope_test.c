@@ -56,23 +56,13 @@ Test(speedscope, does_not_drift_when_a_period_is_no_whole_number_of_nanoseconds)
     CLEANUP(profile_deinit) struct profile profile;
     sketch_init(&profile);
     profile.rate_hz = 3000;
+    profile.ns_per_weight = 1e9 / 3000;
     for (int i = 0; i < 3000; i++)
         sketch_sample_at(&profile, 0, i / 3.0, "main", 1);
     cr_assert_str_eq(timeline(&profile), "main (7): +main@0 -main@1000\n");
 }
 
-Test(speedscope, refuses_a_profile_without_a_timeline)
-{
-    CLEANUP(profile_deinit) struct profile profile;
-    profile_init(&profile, false);
-    const struct format *format = NULL;
-    cr_assert_null(format_from_name("speedscope", &format));
-    struct error *error = render_profile(&profile, format, &(struct render_options){0}, stdout);
-    cr_assert(error && strstr(error->message, "no timeline"));
-    error_free(error);
-}
-
-Test(speedscope, itself_loads_the_files_and_shows_the_right_totals)
+Test(speedscope, itself_loads_its_own_files_and_chrome_traces_and_shows_the_right_totals)
 {
     require_browser();
     CLEANUP(profile_deinit) struct profile profile;
@@ -88,10 +78,28 @@ Test(speedscope, itself_loads_the_files_and_shows_the_right_totals)
     }
     sketch_sample_at(&profile, sketch_thread(&profile, 7, 8, "io"), 4000, "serve|lib:poll", 50);
     render_file(&profile, "shop.json", (struct render_options){0});
+    struct hold hold = {.lock = sketch_lock(&profile, "cache"), .successor = 2};
+    sketch_hold(&profile, 3000, 750, "main", hold);
+    sketch_hold(&profile, 3750, 250, "main|draw", hold);
+    render_file(&profile, "shop.trace.json", (struct render_options){0});
+
+    /* A function ends at the instant at which it begins again, under another caller. */
+    CLEANUP(profile_deinit) struct profile moved;
+    sketch_init(&moved);
+    sketch_sample_at(&moved, 0, 2000, "main|load|parse", 200);
+    sketch_sample_at(&moved, 0, 5000, "main|parse", 300);
+    render_file(&moved, "moved.trace.json", (struct render_options){0});
+
+    CLEANUP(profile_deinit) struct profile imported;
+    sketch_init_imported(&imported, "bytes", false);
+    sketch_sample(&imported, "imported:main|imported:grow", 2048);
+    sketch_sample(&imported, "imported:main", 1024);
+    render_file(&imported, "imported.json", (struct render_options){0});
 
     CLEANUP(profile_deinit) struct profile hostile;
     hostile_init(&hostile);
     render_file(&hostile, "hostile.json", (struct render_options){0});
+    render_file(&hostile, "hostile.trace.json", (struct render_options){0});
     check_in_browser("speedscope.js");
 }
 

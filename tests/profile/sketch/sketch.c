@@ -14,9 +14,18 @@ void sketch_init(struct profile *profile)
     profile->command = profile_add_string(profile, "shop --serve");
     profile->backend = profile_add_string(profile, "ebpf");
     profile->rate_hz = 100;
+    profile->ns_per_weight = 10 * NS_PER_MS;
     profile->start_ns = SKETCH_START_NS;
     profile->duration_ns = 10 * NS_PER_S;
     sketch_thread(profile, 7, 7, "main");
+}
+
+void sketch_init_imported(struct profile *profile, const char *unit, bool has_timeline)
+{
+    profile_init(profile, has_timeline);
+    profile->unit = profile_add_string(profile, unit);
+    profile->start_ns = has_timeline ? SKETCH_START_NS : 0;
+    profile_add_thread(profile, &(struct thread){0});
 }
 
 uint32_t sketch_thread(struct profile *profile, int pid, int tid, const char *name)
@@ -36,6 +45,7 @@ static uint32_t sketch_frame(struct profile *profile, const char *text)
         {"lib:", "/lib/libc.so.6", "", FRAME_LIBRARY, false},
         {"jit:", "", "", FRAME_JIT, false},
         {"kernel:", "", "", FRAME_KERNEL, false},
+        {"imported:", "", "", FRAME_IMPORTED, false},
         {"inline:", "/bin/shop", "/src/shop.c", FRAME_PROGRAM, true},
         {"", "/bin/shop", "/src/shop.c", FRAME_PROGRAM, false},
     };
@@ -111,6 +121,14 @@ uint32_t sketch_lock(struct profile *profile, const char *name)
         .name = profile_add_string(profile, name), .pid = 7, .is_watched = true, .watched_ns = profile->duration_ns};
     ARRAY_PUSH(&profile->locks, lock);
     return (uint32_t)profile->locks.count - 1;
+}
+
+void sketch_hold(struct profile *profile, double at_ms, double duration_ms, const char *frames, struct hold hold)
+{
+    hold.ts_ns = SKETCH_START_NS + (uint64_t)(at_ms * NS_PER_MS);
+    hold.duration_ns = (uint64_t)(duration_ms * NS_PER_MS);
+    hold.stack = sketch_stack(profile, frames);
+    ARRAY_PUSH(&profile->holds, hold);
 }
 
 void sketch_sample_like(struct profile *profile, const char *frames, struct sample sample)
