@@ -1,5 +1,6 @@
 /* Reads the rows of a .perfspy file into a profile. What it accepts keeps the promises of profile.h about ids. */
 #include <math.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "profile/file/database.h"
@@ -10,25 +11,50 @@ enum {
     MAX_DEPTH = 200000 /* More than any recording or import has. */
 };
 
-static struct error *read_table(const struct profile_database *database, const struct table *table, struct row *row)
+struct scan {
+    const struct table *table;
+    uint32_t id;
+    struct row row;
+};
+
+/* An SQL function that adds its arguments to the profile, and is true if they are bad. Being handed the values takes
+ * half the time of stepping to each row and asking for them. */
+static void take_row(sqlite3_context *context, int count, sqlite3_value **values)
 {
-    /* With no ORDER BY nothing is sorted: the rows come as they are stored, and must be numbered in that order. */
-    AUTO_FREE char *sql = must_format("SELECT %s FROM main.%s NOT INDEXED", table->columns, table->name);
+    (void)count;
+    struct scan *scan = sqlite3_user_data(context);
+    struct row *row = &scan->row;
+    row->values = values;
+    row->column = 0;
+    row_integer(row, 0, scan->id, scan->id);
+    row_require(row, scan->id < UINT32_MAX);
+    scan->table->transfer(row, scan->id);
+    scan->id += !row->bad_column;
+    sqlite3_result_int(context, row->bad_column);
+}
+
+static struct error *refuse_row(const struct profile_database *database, const struct scan *scan)
+{
+    const char *column = scan->table->columns;
+    for (int i = 1; i < scan->row.bad_column; i++)
+        column = strchr(column, ' ') + 1;
+    return profile_database_damaged(database, "row %u of table '%s' has a bad or repeated value (at '%.*s')", scan->id,
+                                    scan->table->name, (int)strcspn(column, ","), column);
+}
+
+static struct error *read_table(const struct profile_database *database, const struct table *table, struct scan *scan)
+{
+    scan->table = table;
+    scan->id = table->first_id;
+    /* Nothing is sorted: the rows come as they are stored, and must be numbered in that order. */
+    AUTO_FREE char *sql =
+        must_format("SELECT 1 FROM main.%s NOT INDEXED WHERE take_row(%s)", table->name, table->columns);
     AUTO_FINALIZE sqlite3_stmt *select = NULL;
-    int result = sqlite3_prepare_v2(database->db, sql, -1, &select, NULL);
-    row->statement = select;
-    for (uint32_t id = table->first_id; select && (result = sqlite3_step(select)) == SQLITE_ROW; id++) {
-        row->column = 0;
-        row_integer(row, 0, id, id);
-        row_require(row, id < UINT32_MAX);
-        table->transfer(row, id);
-        if (row->bad_column)
-            return profile_database_damaged(database, "row %u of table '%s' has a bad or repeated value (at '%s')", id,
-                                            table->name, row->bad_column);
-    }
-    if (result != SQLITE_DONE)
-        return profile_database_damaged(database, "table '%s': %s", table->name, sqlite3_errmsg(database->db));
-    return NULL;
+    if (sqlite3_prepare_v2(database->db, sql, -1, &select, NULL) == SQLITE_OK && sqlite3_step(select) == SQLITE_DONE)
+        return NULL;
+    if (scan->row.bad_column)
+        return refuse_row(database, scan);
+    return profile_database_damaged(database, "table '%s': %s", table->name, sqlite3_errmsg(database->db));
 }
 
 static struct error *check_whole(const struct profile_database *database, const struct profile *profile)
@@ -61,13 +87,14 @@ static void mark_cut_short(struct profile *profile)
 static struct error *read_profile(const struct profile_database *database, struct profile *profile)
 {
     /* Rows that share their pages could make a small file stand for any amount of text. */
-    struct row row = {.profile = profile, .filled = profile, .text_budget = database->size};
+    struct scan scan = {.row = {.profile = profile, .filled = profile, .text_budget = database->size}};
+    sqlite3_create_function(database->db, "take_row", -1, SQLITE_UTF8 | SQLITE_DIRECTONLY, &scan, take_row, NULL, NULL);
     for (enum table_index table = 0; table < TABLE_COUNT; table++)
-        TRY(read_table(database, &profile_tables[table], &row));
-    if (!row.has_profile_row)
+        TRY(read_table(database, &profile_tables[table], &scan));
+    if (!scan.row.has_profile_row)
         return profile_database_damaged(database, "table 'profile' is empty");
     TRY(check_whole(database, profile));
-    if (!row.is_complete)
+    if (!scan.row.is_complete)
         mark_cut_short(profile);
     return NULL;
 }

@@ -6,12 +6,12 @@
 void row_require(struct row *row, bool is_valid)
 {
     if (!is_valid && row->filled && !row->bad_column)
-        row->bad_column = sqlite3_column_name(row->statement, row->column - 1);
+        row->bad_column = row->column;
 }
 
 static sqlite3_value *next_value(struct row *row)
 {
-    return sqlite3_column_value(row->statement, row->column++);
+    return row->values[row->column++];
 }
 
 static int64_t check_integer(struct row *row, sqlite3_value *value, int64_t least, int64_t most)

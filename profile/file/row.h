@@ -8,13 +8,14 @@
 #include "profile/profile.h"
 
 struct row {
-    sqlite3_stmt *statement;
+    sqlite3_stmt *statement; /* In writing. */
+    sqlite3_value **values;  /* In reading. */
     const struct profile *profile;
     struct profile *filled; /* The same profile in reading, and NULL in writing. */
     bool is_complete;       /* The one thing in a file that is not in its profile. */
     int column;
 
-    const char *bad_column; /* The first that could not be read. From then on, values mean nothing. */
+    int bad_column; /* The first that could not be read, counted from 1; or 0. From then on, values mean nothing. */
     bool has_profile_row;
     size_t text_budget; /* How many more bytes of text may be read. */
 };

@@ -7,8 +7,12 @@
 #include "profile/file/profile_file.h"
 #include "profile/file/tables.h"
 
+enum {
+    BATCH_ROWS = 32 /* Most of the cost of a small row is in starting and ending its statement. */
+};
+
 struct saved_table {
-    sqlite3_stmt *insert;
+    sqlite3_stmt *insert_one, *insert_batch;
     size_t end_id;
     ARRAY(char) items; /* As they were saved, for a table whose rows can change. */
 };
@@ -37,16 +41,21 @@ static struct error *execute(const struct profile_writer *writer, const char *sq
     return check(writer, sqlite3_exec(writer->db, sql, NULL, NULL, NULL));
 }
 
-static struct error *prepare_insert(struct profile_writer *writer, enum table_index index)
+static struct error *prepare_insert(struct profile_writer *writer, const struct table *table, int row_count,
+                                    sqlite3_stmt **insert)
 {
-    const struct table *table = &profile_tables[index];
-    AUTO_FREE char *marks = must_strdup("?");
-    for (const char *comma = table->columns; (comma = strchr(comma + 1, ','));) {
-        AUTO_FREE char *fewer = marks;
-        marks = must_format("%s, ?", fewer);
+    sqlite3_str *text = sqlite3_str_new(writer->db);
+    sqlite3_str_appendf(text, "REPLACE INTO %s (%s) VALUES ", table->name, table->columns);
+    for (int row = 0; row < row_count; row++) {
+        sqlite3_str_appendall(text, row ? ", (?" : "(?");
+        for (const char *comma = table->columns; (comma = strchr(comma + 1, ','));)
+            sqlite3_str_appendall(text, ", ?");
+        sqlite3_str_appendall(text, ")");
     }
-    AUTO_FREE char *sql = must_format("REPLACE INTO %s (%s) VALUES (%s)", table->name, table->columns, marks);
-    return check(writer, sqlite3_prepare_v2(writer->db, sql, -1, &writer->tables[index].insert, NULL));
+    char *sql = sqlite3_str_finish(text);
+    int result = sqlite3_prepare_v2(writer->db, sql, -1, insert, NULL);
+    sqlite3_free(sql);
+    return check(writer, result);
 }
 
 static struct error *create(struct profile_writer *writer, const char *path)
@@ -64,7 +73,7 @@ static struct error *create(struct profile_writer *writer, const char *path)
     TRY(execute(writer, profile_views_sql));
     for (enum table_index table = 0; table < TABLE_COUNT; table++) {
         writer->tables[table].end_id = profile_tables[table].first_id;
-        TRY(prepare_insert(writer, table));
+        TRY(prepare_insert(writer, &profile_tables[table], 1, &writer->tables[table].insert_one));
     }
     return NULL;
 }
@@ -78,12 +87,19 @@ struct error *profile_writer_open(const char *path, struct profile_writer **writ
     return error;
 }
 
-static struct error *write_row(struct profile_writer *writer, enum table_index table, struct row *row, size_t id)
+/* `count` is 1 or BATCH_ROWS. */
+static struct error *write_rows(struct profile_writer *writer, enum table_index table, struct row *row, size_t first_id,
+                                size_t count)
 {
-    row->statement = writer->tables[table].insert;
+    struct saved_table *saved = &writer->tables[table];
+    if (count == BATCH_ROWS && !saved->insert_batch)
+        TRY(prepare_insert(writer, &profile_tables[table], BATCH_ROWS, &saved->insert_batch));
+    row->statement = count == BATCH_ROWS ? saved->insert_batch : saved->insert_one;
     row->column = 0;
-    row_u32(row, (uint32_t)id);
-    profile_tables[table].transfer(row, (uint32_t)id);
+    for (size_t id = first_id; id < first_id + count; id++) {
+        row_u32(row, (uint32_t)id);
+        profile_tables[table].transfer(row, (uint32_t)id);
+    }
     struct error *error = check(writer, sqlite3_step(row->statement));
     sqlite3_reset(row->statement);
     return error;
@@ -95,7 +111,7 @@ static struct error *rewrite_changed(struct profile_writer *writer, enum table_i
     struct saved_table *saved = &writer->tables[table];
     for (size_t offset = 0; offset < saved->items.count; offset += item_size)
         if (memcmp(saved->items.items + offset, (const char *)items + offset, item_size) != 0)
-            TRY(write_row(writer, table, row, offset / item_size));
+            TRY(write_rows(writer, table, row, offset / item_size, 1));
     saved->items.count = table_end_id(table, row->profile) * item_size;
     ARRAY_RESERVE(&saved->items, saved->items.count);
     if (saved->items.count)
@@ -114,8 +130,11 @@ struct error *profile_writer_save(struct profile_writer *writer, const struct pr
     writer->tables[TABLE_PROFILE].end_id = 0;
     for (enum table_index table = 0; table < TABLE_COUNT; table++) {
         struct saved_table *saved = &writer->tables[table];
-        for (size_t end_id = table_end_id(table, profile); saved->end_id < end_id; saved->end_id++)
-            TRY(write_row(writer, table, &row, saved->end_id));
+        for (size_t end_id = table_end_id(table, profile); saved->end_id < end_id;) {
+            size_t count = end_id - saved->end_id >= BATCH_ROWS ? BATCH_ROWS : 1;
+            TRY(write_rows(writer, table, &row, saved->end_id, count));
+            saved->end_id += count;
+        }
     }
     return execute(writer, "COMMIT");
 }
@@ -125,7 +144,8 @@ void profile_writer_close(struct profile_writer *writer)
     if (!writer)
         return;
     for (enum table_index table = 0; table < TABLE_COUNT; table++) {
-        sqlite3_finalize(writer->tables[table].insert);
+        sqlite3_finalize(writer->tables[table].insert_one);
+        sqlite3_finalize(writer->tables[table].insert_batch);
         free(writer->tables[table].items.items);
     }
     /* This removes the journal. */
