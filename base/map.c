@@ -38,6 +38,12 @@ void *map_get_pointer(const struct map *map, uint64_t key)
     return map->count ? probe(map, key)->pointer : NULL;
 }
 
+void map_prefetch(const struct map *map, uint64_t key)
+{
+    if (map->count)
+        __builtin_prefetch(&map->entries[home_of(map, key)]);
+}
+
 void map_put(struct map *map, uint64_t key, uint64_t value)
 {
     if (map->count * 8 >= map->capacity * 5)

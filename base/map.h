@@ -21,6 +21,9 @@ struct map {
 uint64_t map_get(const struct map *map, uint64_t key);
 void *map_get_pointer(const struct map *map, uint64_t key);
 
+/* Starts to fetch from memory what a lookup of the key will need. */
+void map_prefetch(const struct map *map, uint64_t key);
+
 /* These add the key or replace its value, which must not be 0 or NULL. */
 void map_put(struct map *map, uint64_t key, uint64_t value);
 void map_put_pointer(struct map *map, uint64_t key, void *pointer);

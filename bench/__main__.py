@@ -9,7 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from bench import locks, native, python
+from bench import locks, native, python, render
 from bench.harness import BenchmarkError, Settings
 
 
@@ -26,6 +26,8 @@ BENCHMARKS = {
     "lock-shares": Benchmark(locks.run_shares, 100),
     "lock-holds": Benchmark(locks.run_holds, 1000),
     "wall": Benchmark(locks.run_wall, 100),
+    "render": Benchmark(render.run, 100),
+    "render-hour": Benchmark(render.run_hour, 100),
 }
 
 

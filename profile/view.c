@@ -131,19 +131,26 @@ static void add_samples(struct builder *builder, bool reverse)
     map_deinit(&builder->revisits);
 }
 
-/* All drafts but the root, by a counting sort on their labels. */
-static uint32_t *drafts_by_label(const struct builder *builder)
+static bool is_only_child(const struct builder *builder, const uint32_t *descendants, size_t draft)
+{
+    return descendants[builder->drafts.items[draft].parent] == descendants[draft] + 1;
+}
+
+/* The drafts that have siblings, by a counting sort on their labels, and then VIEW_ROOT. */
+static uint32_t *siblings_by_label(const struct builder *builder, const uint32_t *descendants)
 {
     const struct draft *drafts = builder->drafts.items;
     size_t label_count = builder->view->labels.count;
     AUTO_FREE uint32_t *next = must_zalloc((label_count + 1) * sizeof *next);
     for (size_t i = 1; i < builder->drafts.count; i++)
-        next[drafts[i].label + 1]++;
-    for (size_t label = 1; label < label_count; label++)
+        next[drafts[i].label + 1] += !is_only_child(builder, descendants, i);
+    for (size_t label = 1; label <= label_count; label++)
         next[label] += next[label - 1];
-    uint32_t *order = must_zalloc(builder->drafts.count * sizeof *order);
-    for (uint32_t i = 1; i < builder->drafts.count; i++)
-        order[next[drafts[i].label]++] = i;
+    uint32_t *order = must_zalloc(((size_t)next[label_count] + 1) * sizeof *order);
+    for (uint32_t i = 1; i < builder->drafts.count; i++) {
+        if (!is_only_child(builder, descendants, i))
+            order[next[drafts[i].label]++] = i;
+    }
     return order;
 }
 
@@ -157,14 +164,16 @@ static uint32_t *place_nodes(const struct builder *builder)
         descendants[drafts[i].parent] += descendants[i] + 1;
 
     /* A place is first counted from the parent's: it comes after the subtrees of the siblings with lesser labels. */
-    AUTO_FREE uint32_t *order = drafts_by_label(builder);
+    AUTO_FREE uint32_t *order = siblings_by_label(builder, descendants);
     AUTO_FREE uint32_t *filled = must_zalloc(count * sizeof *filled);
     uint32_t *places = must_zalloc(count * sizeof *places);
-    for (size_t i = 0; i + 1 < count; i++) {
+    for (size_t i = 0; order[i] != VIEW_ROOT; i++) {
         uint32_t draft = order[i], parent = drafts[draft].parent;
-        places[draft] = filled[parent] + 1;
+        places[draft] = filled[parent];
         filled[parent] += descendants[draft] + 1;
     }
+    free(TAKE_POINTER(order));
+    free(TAKE_POINTER(filled));
 
     struct view *view = builder->view;
     struct view_node *nodes = view->nodes.items = must_realloc(NULL, count, sizeof *nodes);
@@ -172,7 +181,7 @@ static uint32_t *place_nodes(const struct builder *builder)
     nodes[VIEW_ROOT] = (struct view_node){.end = (uint32_t)count};
     for (size_t i = 1; i < count; i++) {
         uint32_t parent = places[drafts[i].parent], depth = nodes[parent].depth + 1;
-        places[i] += parent;
+        places[i] += parent + 1;
         nodes[places[i]] = (struct view_node){
             .parent = parent, .label = drafts[i].label, .depth = depth, .end = places[i] + descendants[i] + 1};
         if (depth > view->max_depth)

@@ -4,7 +4,18 @@
 
 enum {
     MAX_COUNT_LENGTH = 63,
-    MAX_EXACT_DIGITS = 15
+    MAX_EXACT_DIGITS = 15,
+    BATCH_SIZE = 32
+};
+
+/* A line on its way down the tree of stacks. */
+struct walk {
+    struct span rest;
+    double count;
+    size_t line_number, depth;
+    uint32_t stack;
+    uint32_t frame; /* One that has been taken from `rest` and is not in `stack`, if `has_frame`. */
+    bool has_frame;
 };
 
 struct reader {
@@ -12,6 +23,8 @@ struct reader {
     struct interner names; /* As the input spells them. Each makes one new frame, so these ids are the frames' ids. */
     struct bad_lines bad;
     bool has_good_line;
+    struct walk batch[BATCH_SIZE];
+    size_t batch_count;
 };
 
 static bool parse_count(struct span word, double *count)
@@ -76,39 +89,81 @@ static uint32_t take_frame(struct reader *reader, struct span *rest)
     return id < interner_count(&reader->profile->frames) ? id : import_frame(reader->profile, name, (struct frame){0});
 }
 
-static struct error *add_stack(struct reader *reader, struct span rest, double count)
+/* Goes as far as it can without a lookup, and takes the frame that needs one. Returns whether there is such. */
+static bool walk_on(struct reader *reader, struct walk *walk)
 {
-    uint32_t stack = STACK_EMPTY;
-    size_t depth = 0;
-    for (; rest.start < rest.end && depth <= IMPORT_MAX_DEPTH; depth++) {
-        if (take_first_callee(reader, stack, &rest))
-            stack++;
-        else
-            stack = profile_add_stack(reader->profile, stack, take_frame(reader, &rest));
+    for (; span_size(walk->rest) && take_first_callee(reader, walk->stack, &walk->rest); walk->depth++)
+        walk->stack++;
+    walk->has_frame = span_size(walk->rest) && walk->depth <= IMPORT_MAX_DEPTH;
+    if (walk->has_frame) {
+        walk->frame = take_frame(reader, &walk->rest);
+        walk->depth++;
     }
-    profile_add_sample(reader->profile, &(struct sample){.weight = count, .stack = stack});
-    return import_check_limits(reader->profile, depth);
+    return walk->has_frame;
+}
+
+/* In a large profile nearly every step misses the CPU's cache. Lines that take turns wait for memory together. */
+static void follow_known_calls(struct reader *reader)
+{
+    const struct profile *profile = reader->profile;
+    struct walk *active[BATCH_SIZE];
+    for (size_t i = 0; i < reader->batch_count; i++)
+        active[i] = &reader->batch[i];
+    for (size_t count = reader->batch_count; count;) {
+        size_t waiting = 0;
+        for (size_t i = 0; i < count; i++) {
+            if (walk_on(reader, active[i])) {
+                map_prefetch(&profile->stack_ids, map_key_of_pair(active[i]->stack, active[i]->frame));
+                active[waiting++] = active[i];
+            }
+        }
+        count = 0;
+        for (size_t i = 0; i < waiting; i++) {
+            uint32_t callee =
+                (uint32_t)map_get(&profile->stack_ids, map_key_of_pair(active[i]->stack, active[i]->frame));
+            if (callee != STACK_EMPTY) {
+                __builtin_prefetch(&profile->stacks.items[callee + 1]);
+                active[i]->stack = callee;
+                active[count++] = active[i];
+            }
+        }
+    }
+}
+
+static struct error *add_batch(struct reader *reader)
+{
+    follow_known_calls(reader);
+    for (struct walk *walk = reader->batch; walk < reader->batch + reader->batch_count; walk++) {
+        for (; walk->has_frame; walk_on(reader, walk))
+            walk->stack = profile_add_stack(reader->profile, walk->stack, walk->frame);
+        profile_add_sample(reader->profile, &(struct sample){.weight = walk->count, .stack = walk->stack});
+        struct error *error = import_check_limits(reader->profile, walk->depth);
+        if (error)
+            return error_context(error, "line %zu", walk->line_number);
+    }
+    reader->batch_count = 0;
+    return NULL;
 }
 
 static struct error *read_lines(struct reader *reader, struct input *input)
 {
     for (;;) {
-        struct span line, stack;
+        /* The batch points into the input's window, which moves when it has no whole line left. */
+        if (reader->batch_count == BATCH_SIZE || !span_has(input->unread, input->line_end))
+            TRY(add_batch(reader));
+        struct span line;
         TRY(input_read_line(input, &line));
         if (!line.start)
             return bad_lines_finish(&reader->bad, reader->profile, reader->has_good_line);
         if (line_is_empty(line))
             continue;
-        double count;
-        const char *fault = parse_line(line, &stack, &count);
-        if (fault) {
+        struct walk walk = {.line_number = input->line_number};
+        const char *fault = parse_line(line, &walk.rest, &walk.count);
+        reader->has_good_line |= !fault;
+        if (fault)
             bad_lines_add(&reader->bad, reader->profile, input->line_number, fault);
-            continue;
-        }
-        reader->has_good_line = true;
-        struct error *error = count > 0 ? add_stack(reader, stack, count) : NULL;
-        if (error)
-            return error_context(error, "line %zu", input->line_number);
+        else if (walk.count > 0)
+            reader->batch[reader->batch_count++] = walk;
     }
 }
 

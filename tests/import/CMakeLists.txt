@@ -1,0 +1,1 @@
+perfspy_test(import perfspy_render)
