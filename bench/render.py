@@ -88,4 +88,6 @@ def run_hour(settings: Settings) -> str:
     for ending in (".svg", ".pb.gz", ".perfspy"):
         contenders[f".perfspy to {ending}"] = partial(render, settings, saved, settings.scratch_dir / f"out{ending}")
     results = interleave(contenders, settings.rounds)
-    return f"An hour of {THREADS} threads at {settings.rate_hz} Hz saves in {megabytes(saved)}\n\n{usage_table(results)}"
+    return (
+        f"An hour of {THREADS} threads at {settings.rate_hz} Hz saves in {megabytes(saved)}\n\n{usage_table(results)}"
+    )

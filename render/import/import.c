@@ -7,6 +7,7 @@
 
 enum {
     MAX_PIPED_DATABASE_MB = 1024,
+    MAX_TITLE_LINES = 10,
     LINES_TO_JUDGE_BY = 200
 };
 
@@ -41,6 +42,20 @@ static bool is_json(struct span head)
     return !span_size(rest) || span_has(span_of(*head.start == '{' ? "\"}" : "{]"), *rest.start);
 }
 
+/* Read as folded stacks, the numbers in JSON would pass for counts. */
+static struct error *refuse_json_after_title(struct span head, char line_end)
+{
+    for (int number = 2; number <= MAX_TITLE_LINES + 1; number++) {
+        const char *end = memchr(head.start, line_end, span_size(head));
+        if (!end || folded_recognises_line(span_trim_end((struct span){head.start, end})))
+            break;
+        head.start = end + 1;
+        if (is_json(head))
+            return error_hint(error_new("it has other text before the JSON at line %d", number), "Remove that text.");
+    }
+    return NULL;
+}
+
 /* The first lines vote, so that a title or a warning among them does not decide. */
 static bool is_perf_script(struct span head, char line_end)
 {
@@ -72,6 +87,7 @@ static struct error *read_outside_format(struct input *input, struct profile *pr
         return speedscope_read(input, profile);
     if (is_perf_script(input->unread, input->line_end))
         return perf_script_read(input, profile);
+    TRY(refuse_json_after_title(input->unread, input->line_end));
     return folded_read(input, profile);
 }
 

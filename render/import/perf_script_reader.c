@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "render/import/perf_line.h"
 #include "render/import/readers.h"
+#include "render/import/rust_name.h"
 
 #define NOT_PERF "is neither a sample nor a frame of `perf script`"
 
@@ -40,7 +41,8 @@ static void push_frame(struct reader *reader, struct span symbol, uint32_t modul
     reader->name.count = 0;
     if (span_size(symbol) && !span_is(symbol, FRAME_NAME_UNKNOWN)) {
         symbol.start += reader->is_java && *symbol.start == 'L' && span_has(symbol, '/');
-        append_name(reader, symbol);
+        AUTO_FREE char *demangled = rust_name_finish(symbol);
+        append_name(reader, demangled ? span_of(demangled) : symbol);
     } else if (*path && strcmp(path, FRAME_NAME_UNKNOWN) != 0) {
         append_name(reader, span_of("["));
         append_name(reader, span_of(path_basename(path)));
@@ -165,15 +167,14 @@ static const char *read_line(struct reader *reader, struct span line, size_t num
     bool is_indented = is_blank(*line.start);
     if (span_has(line, '\0'))
         return "is not text";
-    if (perf_parse_timed_header(line, &header)) {
-        open_sample(reader, &header, number);
-    } else if (perf_parse_frame(line, &frame)) {
+    bool is_timed = perf_parse_timed_header(line, &header);
+    if (!is_timed && perf_parse_frame(line, &frame)) {
         if (!reader->is_open)
             return "is a frame that belongs to no sample";
         if (TAKE_VALUE(reader->has_only_header_frame, false))
             reader->frames.count = 0;
         push_frames(reader, frame);
-    } else if (!is_indented && !reader->header.has_time && perf_parse_untimed_header(line, &header)) {
+    } else if (is_timed || (!is_indented && !reader->header.has_time && perf_parse_untimed_header(line, &header))) {
         open_sample(reader, &header, number);
     } else {
         /* It may be a damaged header, whose frames must not go to the sample before it. */

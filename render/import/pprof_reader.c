@@ -76,10 +76,10 @@ static double ns_of_unit(struct span unit)
 {
     static const char *const names[][2] = {
         {"nanoseconds", "ns"}, {"microseconds", "us"}, {"milliseconds", "ms"}, {"seconds", "s"}};
-    double ns = 1;
-    for (size_t i = 0; i < COUNT_OF(names); i++, ns *= 1000) {
+    static const double ns[] = {1, 1e3, 1e6, 1e9};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
         if (span_is(unit, names[i][0]) || span_is(unit, names[i][1]))
-            return ns;
+            return ns[i];
     }
     return 0;
 }

@@ -42,6 +42,12 @@ Test(perf_script, names_are_kept_whole)
                      "dd;(anonymous namespace)::run(int);[libz.so];ptr::operator->() const 1\n");
 }
 
+Test(perf_script, half_demangled_rust_is_finished)
+{
+    const char *text = "app 1 1.0: 1 cycles:\n\t1 _$LT$a..B$u20$as$u20$C$GT$::run::h0123456789abcdef (/bin/app)\n";
+    cr_assert_str_eq(read_text(text).folded, "app;<a::B as C>::run 1\n");
+}
+
 Test(perf_script, frames_of_a_damaged_header_go_to_no_other_sample)
 {
     struct imported imported = read_text("app 1 1.0: 5 cycles:\n" FRAMES "app 1 1.?\n" FRAMES);
