@@ -4,6 +4,7 @@
 #include "cmd/inputs.h"
 #include "cmd/messages.h"
 #include "cmd/outputs.h"
+#include "profile/stats.h"
 
 struct render_job {
     const struct profile *profile;
@@ -45,6 +46,12 @@ static struct error *add_default_output(struct outputs *outputs, const struct se
     return NULL;
 }
 
+static bool can_show_threads(const struct profile *profile)
+{
+    CLEANUP(thread_total_list_deinit) thread_total_list threads = stats_threads(profile);
+    return threads.count || !profile->samples.count;
+}
+
 static struct error *run_render(const struct settings *settings, struct signals *signals, int *status)
 {
     (void)signals;
@@ -61,6 +68,10 @@ static struct error *run_render(const struct settings *settings, struct signals 
     TRY(inputs_read(settings, settings->render.flamechart || outputs_need_timeline(&outputs), &profile));
     struct render_options options = settings->render;
     options.view.by_process = profile.has_process_roots;
+    if (options.view.by_thread && !can_show_threads(&profile)) {
+        message_print("--threads does nothing, as the profile does not tell its threads apart");
+        options.view.by_thread = false;
+    }
     if (!write_outputs(&outputs, (struct render_job){.profile = &profile, .options = &options}, settings->quiet))
         *status = STATUS_FAILED;
     return NULL;

@@ -128,7 +128,8 @@ static void print_threads(const struct report *report)
         AUTO_FREE char *running = shows_running ? must_format(" %7.1f%%", 100 * row->running / row->total) : NULL;
         AUTO_FREE char *pid = report->view.by_process ? must_format(" (pid %d)", thread->pid) : NULL;
         message_line(stdout, "%s%s %8d  %s%s", cells_of(report, row->total).text, running ?: "", thread->tid,
-                     profile_string(profile, thread->name), pid ?: "");
+                     thread->name == STRING_EMPTY ? FRAME_NAME_UNKNOWN : profile_string(profile, thread->name),
+                     pid ?: "");
     }
     print_rest(report, threads.count);
 }

@@ -62,6 +62,13 @@ Test(reading, files_and_a_pipe_are_filtered_and_added_up)
     cr_assert_str_empty(outcome.out);
 }
 
+Test(reading, no_thread_root_is_made_up_for_an_input_without_threads)
+{
+    struct outcome outcome = run(RENDER, scratch_write("a.folded", "main 1\n"), "--threads", "-o", "-");
+    assert_outcome(outcome, 0, "does not tell its threads apart");
+    cr_assert_str_eq(outcome.out, "main 1\n");
+}
+
 Test(reading, the_default_output_is_named_after_the_input_and_replaces_nothing)
 {
     scratch_write("app.folded", STACKS);
