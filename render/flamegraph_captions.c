@@ -55,7 +55,7 @@ void flamegraph_write_amount(const struct flamegraph *graph, double amount)
     else if (amount >= NS_PER_S)
         fprintf(graph->stream, "%.2f s", amount / NS_PER_S);
     else
-        fprintf(graph->stream, "%.3g ms", amount / NS_PER_MS);
+        fprintf(graph->stream, "%.4g ms", amount / NS_PER_MS);
 }
 
 void flamegraph_write_axis(const struct flamegraph *graph, uint32_t top)

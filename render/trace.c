@@ -79,7 +79,7 @@ static void place_holds(struct tracer *tracer)
             lanes.count = 0;
         while (placed->lane < lanes.count && !can_follow(lanes.items[placed->lane], placed, gap_ns))
             placed->lane++;
-        if (placed->lane == lanes.count)
+        if (placed->lane >= lanes.count)
             ARRAY_PUSH(&lanes, placed);
         else if (placed->start_ns < lanes.items[placed->lane]->end_ns + gap_ns)
             placed->start_ns = lanes.items[placed->lane]->end_ns + gap_ns;
