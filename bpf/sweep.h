@@ -153,7 +153,7 @@ int park_thread(struct bpf_raw_tracepoint_args *context)
 
 /* It runs at every wake-up on the machine, so it is attached only once a thread is parked. */
 SEC("tp_btf/sched_wakeup")
-int on_wakeup(__u64 *arguments)
+int on_wakeup(const __u64 *arguments)
 {
     __u64 task = arguments[0];
     __u32 *tid = bpf_map_lookup_elem(&parked_threads, &task);

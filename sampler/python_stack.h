@@ -13,8 +13,8 @@ struct python_namer {
 
 void python_namer_deinit(struct python_namer *python);
 
-/* Takes the bytes out of `code`. */
-void python_namer_add_code(struct python_namer *python, struct copied_code *code);
+/* Takes the bytes out of `copy`. */
+void python_namer_add_code(struct python_namer *python, struct copied_code *copy);
 
 /* Pushes the Python frames alone. */
 void python_push_frames(struct python_namer *python, const struct capture *capture, struct stack_builder *builder);

@@ -9,17 +9,17 @@
 /* Long enough for the dynamic linker to map libpython. */
 #define HURRY_AFTER_EXEC_NS (20 * NS_PER_MS)
 
-static void report_code(struct collector *self, const struct followed_process *process, struct event *event)
+static void report_code(struct collector *collector, const struct followed_process *process, struct event *event)
 {
-    if (!backend_report_code(self->context, event))
+    if (!backend_report_code(collector->context, event))
         return;
     if (!process->died_ns)
-        error_free(program_follow(self->program, process));
+        error_free(program_follow(collector->program, process));
     if (process->backend_data)
         sweeper_forget_captures(process->backend_data);
 }
 
-static void report_mappings(struct collector *self, const struct followed_process *process)
+static void report_mappings(struct collector *collector, const struct followed_process *process)
 {
     pid_t pid = process->pid;
     struct maps maps;
@@ -27,34 +27,34 @@ static void report_mappings(struct collector *self, const struct followed_proces
         return;
     ARRAY_EACH(entry, &maps.entries) {
         if (entry->is_executable)
-            report_code(self, process, mapped_file_event(0, pid, pid, entry));
+            report_code(collector, process, mapped_file_event(0, pid, pid, entry));
     }
     maps_deinit(&maps);
 }
 
 /* Records have been collecting since before this, so nothing that is mapped meanwhile is missed. */
-static struct error *attach_from(struct collector *self, size_t first)
+static struct error *attach_from(struct collector *collector, size_t first)
 {
-    struct backend_context *context = self->context;
+    struct backend_context *context = collector->context;
     for (size_t i = first; i < context->followed.processes.count; i++) {
         const struct followed_process *process = context->followed.processes.items[i];
-        TRY(program_follow(self->program, process));
+        TRY(program_follow(collector->program, process));
         if (context->options->is_launched)
             continue;
         struct event *event = event_new(EVENT_PROGRAM, 0, process->pid, process->pid);
         event_set_name(event, process->stat.name);
-        report_code(self, process, event);
-        report_mappings(self, process);
+        report_code(collector, process, event);
+        report_mappings(collector, process);
     }
     return NULL;
 }
 
-static struct error *attach(struct collector *self)
+static struct error *attach(struct collector *collector)
 {
-    struct followed *followed = &self->context->followed;
+    struct followed *followed = &collector->context->followed;
     /* Until a pass finds no more: a process may have forked before the BPF program knew to follow it. */
     for (size_t attached = 0; attached < followed->processes.count;) {
-        TRY(attach_from(self, attached));
+        TRY(attach_from(collector, attached));
         attached = followed->processes.count;
         if (followed->includes_children)
             followed_add_descendants(followed);
@@ -62,24 +62,24 @@ static struct error *attach(struct collector *self)
     return NULL;
 }
 
-struct error *collector_open(struct collector *self, struct backend_context *context, struct program *program)
+struct error *collector_open(struct collector *collector, struct backend_context *context, struct program *program)
 {
-    *self = (struct collector){.context = context, .program = program};
-    TRY(ring_reader_open(&self->ring, program->ring_fd));
-    TRY(sideband_open(&self->sideband));
-    return attach(self);
+    *collector = (struct collector){.context = context, .program = program};
+    TRY(ring_reader_open(&collector->ring, program->ring_fd));
+    TRY(sideband_open(&collector->sideband));
+    return attach(collector);
 }
 
-void collector_close(struct collector *self)
+void collector_close(struct collector *collector)
 {
-    event_list_deinit(&self->unsettled);
-    sideband_close(&self->sideband);
-    ring_reader_close(&self->ring);
+    event_list_deinit(&collector->unsettled);
+    sideband_close(&collector->sideband);
+    ring_reader_close(&collector->ring);
 }
 
-static void handle_fork(struct collector *self, struct event *event)
+static void handle_fork(struct collector *collector, struct event *event)
 {
-    struct followed *followed = &self->context->followed;
+    struct followed *followed = &collector->context->followed;
     const struct followed_process *parent = followed_find(followed, event->parent);
     const struct followed_process *known = followed_find(followed, event->pid);
     if (!followed->includes_children || !parent) {
@@ -91,35 +91,35 @@ static void handle_fork(struct collector *self, struct event *event)
         child->python = parent->python;
         child->program_ns = event->ts_ns;
     }
-    event_queue_push(&self->context->queue, event);
+    event_queue_push(&collector->context->queue, event);
 }
 
 /* What the driver has left to say of a program must come before the event that ends it. */
-static void let_go(struct collector *self, struct followed_process *process)
+static void let_go(struct collector *collector, struct followed_process *process)
 {
-    if (!self->driver)
+    if (!collector->driver)
         return;
-    event_list *events = TAKE_VALUE(self->driver->events, &self->context->queue.unpublished);
-    sweep_driver_let_go(self->driver, process);
-    self->driver->events = events;
+    event_list *events = TAKE_VALUE(collector->driver->events, &collector->context->queue.unpublished);
+    sweep_driver_let_go(collector->driver, process);
+    collector->driver->events = events;
 }
 
 /* Takes over the event. */
-static void pass_on(struct collector *self, struct event *event)
+static void pass_on(struct collector *collector, struct event *event)
 {
-    struct backend_context *context = self->context;
+    struct backend_context *context = collector->context;
     struct followed_process *process = followed_find(&context->followed, event->pid);
     if (process && event->type == EVENT_CAPTURE)
         lock_table_meet_gil(&process->locks, event->capture.python.gil);
     if (process && event->type == EVENT_PROGRAM)
-        let_go(self, process);
+        let_go(collector, process);
     bool is_sideband = event->type == EVENT_FORK || event->type == EVENT_MAPPING || event->type == EVENT_PROGRAM;
     if (event->type == EVENT_FORK && event->pid == event->tid)
-        handle_fork(self, event);
+        handle_fork(collector, event);
     else if (is_sideband && (!process || (process->died_ns && process->died_ns < event->ts_ns)))
         event_free(event);
     else if (is_sideband && event->type != EVENT_FORK)
-        report_code(self, process, event);
+        report_code(collector, process, event);
     else if (!event_queue_push(&context->queue, event) && process && process->backend_data)
         sweeper_forget_captures(process->backend_data);
 }
@@ -129,84 +129,84 @@ static int compare_times(const void *a, const void *b)
     return COMPARE((*(struct event *const *)a)->ts_ns, (*(struct event *const *)b)->ts_ns);
 }
 
-static void pass_on_settled(struct collector *self, uint64_t settled_ns)
+static void pass_on_settled(struct collector *collector, uint64_t settled_ns)
 {
-    event_list *events = &self->unsettled;
+    event_list *events = &collector->unsettled;
     ARRAY_SORT(events, compare_times);
     size_t kept = 0;
     ARRAY_EACH(event, events) {
         if ((*event)->ts_ns > settled_ns)
             events->items[kept++] = *event;
         else
-            pass_on(self, *event);
+            pass_on(collector, *event);
     }
     events->count = kept;
 }
 
-static void forget_the_dead(struct collector *self, uint64_t settled_ns)
+static void forget_the_dead(struct collector *collector, uint64_t settled_ns)
 {
-    struct followed *followed = &self->context->followed;
+    struct followed *followed = &collector->context->followed;
     for (size_t i = followed->processes.count; i-- > 0;) {
         struct followed_process *process = followed->processes.items[i];
         if (!process->died_ns || process->died_ns > settled_ns)
             continue;
         followed_count_cpu(followed);
-        let_go(self, process);
+        let_go(collector, process);
         if (followed_find(followed, process->pid) == process) {
-            program_unfollow(self->program, process->pid);
-            event_queue_push(&self->context->queue, event_new(EVENT_EXIT, settled_ns, process->pid, process->pid));
+            program_unfollow(collector->program, process->pid);
+            event_queue_push(&collector->context->queue, event_new(EVENT_EXIT, settled_ns, process->pid, process->pid));
         }
         sweeper_close(process->backend_data);
         followed_remove(followed, i);
     }
 }
 
-static void recover_lost_records(struct collector *self)
+static void recover_lost_records(struct collector *collector)
 {
-    struct backend_context *context = self->context;
-    self->sideband.has_lost_records = false;
+    struct backend_context *context = collector->context;
+    collector->sideband.has_lost_records = false;
     event_queue_push(&context->queue, event_new_note("The kernel dropped some of its records of mappings and forks, so "
                                                      "a few samples may be lost or have wrong names."));
     size_t known = context->followed.processes.count;
     for (size_t i = 0; i < known; i++)
-        report_mappings(self, context->followed.processes.items[i]);
+        report_mappings(collector, context->followed.processes.items[i]);
     if (context->followed.includes_children)
         followed_add_descendants(&context->followed);
-    error_free(attach_from(self, known));
+    error_free(attach_from(collector, known));
 }
 
 /* Returns false if there is more to read at once. */
-static bool collect(struct collector *self, uint64_t settling_ns)
+static bool collect(struct collector *collector, uint64_t settling_ns)
 {
     uint64_t now_ns = clock_now_ns(), settled_ns = now_ns - settling_ns;
-    ARRAY_EACH(process, &self->context->followed.processes) {
+    ARRAY_EACH(process, &collector->context->followed.processes) {
         followed_check(*process, now_ns);
     }
-    bool is_drained = ring_reader_read(&self->ring, &self->unsettled);
-    if (!is_drained && self->unsettled.count)
-        settled_ns = self->unsettled.items[self->unsettled.count - 1]->ts_ns - settling_ns;
-    sideband_read(&self->sideband, &self->unsettled);
-    pass_on_settled(self, settled_ns);
-    if (self->sideband.has_lost_records)
-        recover_lost_records(self);
-    forget_the_dead(self, settled_ns);
-    backend_publish(self->context);
+    bool is_drained = ring_reader_read(&collector->ring, &collector->unsettled);
+    if (!is_drained && collector->unsettled.count)
+        settled_ns = collector->unsettled.items[collector->unsettled.count - 1]->ts_ns - settling_ns;
+    sideband_read(&collector->sideband, &collector->unsettled);
+    pass_on_settled(collector, settled_ns);
+    if (collector->sideband.has_lost_records)
+        recover_lost_records(collector);
+    forget_the_dead(collector, settled_ns);
+    backend_publish(collector->context);
     return is_drained;
 }
 
-uint64_t collector_collect(struct collector *self)
+uint64_t collector_collect(struct collector *collector)
 {
-    bool is_drained = collect(self, SETTLING_NS);
+    bool is_drained = collect(collector, SETTLING_NS);
     uint64_t now_ns = clock_now_ns();
-    if (TAKE_VALUE(self->ring.has_seen_exec, false))
-        self->hurry_until_ns = now_ns + HURRY_AFTER_EXEC_NS;
+    if (TAKE_VALUE(collector->ring.has_seen_exec, false))
+        collector->hurry_until_ns = now_ns + HURRY_AFTER_EXEC_NS;
     if (!is_drained)
         return now_ns;
-    return now_ns + (now_ns < self->hurry_until_ns ? 2 * SETTLING_NS : BACKEND_BATCH_NS);
+    return now_ns + (now_ns < collector->hurry_until_ns ? 2 * SETTLING_NS : BACKEND_BATCH_NS);
 }
 
-void collector_drain(struct collector *self)
+void collector_drain(struct collector *collector)
 {
-    while (!collect(self, 0))
+    while (!collect(collector, 0))
         continue;
 }

@@ -7,9 +7,9 @@
 
 struct write_watch;
 
-/* Starts the watch if `*watch` is NULL. Appends an EVENT_LOCK_CHANGE for each change of hands since the last call, and
+/* Starts the watch if `*slot` is NULL. Appends an EVENT_LOCK_CHANGE for each change of hands since the last call, and
  * a last one if it has to give up. */
-void write_watch_update(struct write_watch **watch, const struct lock *lock, pid_t pid, pid_t reader_tid,
+void write_watch_update(struct write_watch **slot, const struct lock *lock, pid_t pid, pid_t reader_tid,
                         event_list *events);
 
 /* Accepts NULL. */
