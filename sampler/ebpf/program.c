@@ -3,6 +3,7 @@
 #include <bpf/bpf.h>
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "base/memory.h"
@@ -101,7 +102,9 @@ struct state program_read_state(const struct program *program)
 
 struct error *program_open_iterator(struct program *program, pid_t pid, pid_t tid, struct bpf_link **iterator)
 {
-    union bpf_iter_link_info scope = {0};
+    /* An initialiser would clear only one member of the union, and the kernel checks them all. */
+    union bpf_iter_link_info scope;
+    memset(&scope, 0, sizeof scope);
     scope.task.pid = (uint32_t)pid;
     scope.task.tid = (uint32_t)tid;
     LIBBPF_OPTS(bpf_iter_attach_opts, options, .link_info = &scope, .link_info_len = sizeof scope);
