@@ -46,6 +46,13 @@ uint32_t profile_add_marker(struct profile *profile, const char *name)
 
 uint32_t profile_add_stack(struct profile *profile, uint32_t caller, uint32_t frame)
 {
+    /* A callee that came straight after its caller, as most do, is found there and needs no entry in the map. */
+    if (caller + 1 == profile->stacks.count)
+        ARRAY_PUSH(&profile->stacks, (struct stack_node){caller, frame});
+    const struct stack_node *next = &profile->stacks.items[caller + 1];
+    if (next->caller == caller && next->frame == frame)
+        return caller + 1;
+
     uint64_t key = map_key_of_pair(caller, frame);
     uint32_t id = (uint32_t)map_get(&profile->stack_ids, key);
     if (id == STACK_EMPTY) {
