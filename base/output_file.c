@@ -2,223 +2,17 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
-#include <linux/magic.h>
-#include <string.h>
 #include <sys/stat.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "base/caller.h"
-#include "base/clock.h"
 #include "base/files.h"
-#include "base/hash.h"
 #include "base/memory.h"
+#include "base/output_place.h"
 
 enum {
-    MAX_LINKS = 40,
     MAX_NUMBER = 10000
 };
-
-struct output_file {
-    char *path;
-    int folder_fd;       /* Held open, so that what we checked is what we write to. */
-    char *name;          /* In that folder, after following links. */
-    int direct_fd;       /* Or -1, for a file that is replaced. */
-    int inherited_fd;    /* The descriptor that direct_fd is a copy of, or -1. */
-    char *stem, *ending; /* Only for a file that must be new. */
-
-    /* For a file that is written in place. */
-    int growing_fd; /* Or -1. */
-    char *real_path;
-    char *older_name; /* Under which the older file is kept aside, or NULL. */
-    bool is_tentative;
-};
-
-struct error *output_file_explain(struct error *error, const struct output_file *file)
-{
-    if (error->code == ENOENT && !error->hint)
-        error = error_hint(error, "Create its folder first, or choose another path with -o.");
-    else if ((error->code == EACCES || error->code == EROFS) && !error->hint)
-        error = error_hint(error, "Choose another path with -o. Both the file and its folder must be writable.");
-    else if (error->code == ENOSPC || error->code == EDQUOT)
-        error = error_hint(error, "Free some space, or choose another disk with -o.");
-    else if (error->code == EFBIG)
-        error = error_hint(error, "Raise the limit on file sizes (ulimit -f).");
-    return error_context(error, "cannot write %s", strcmp(file->path, "-") == 0 ? "to stdout" : file->path);
-}
-
-static struct error *error_of(int code)
-{
-    struct error *error = error_new("%s", strerror(code));
-    error->code = code;
-    return error;
-}
-
-/* Points the file at `path`, which is relative to its present folder. */
-static struct error *move_to(struct output_file *file, const char *path)
-{
-    const char *name = path_basename(path);
-    AUTO_FREE char *folder = name == path ? must_strdup(".") : must_strndup(path, (size_t)(name - path));
-    AUTO_CLOSE int previous_fd = file->folder_fd;
-    file->folder_fd = openat(previous_fd < 0 ? AT_FDCWD : previous_fd, folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    if (file->folder_fd < 0)
-        return error_from_errno(errno, "folder %s", folder);
-    free(file->name);
-    file->name = must_strdup(*name ? name : ".");
-    return NULL;
-}
-
-static struct error *open_inherited(struct output_file *file, int fd)
-{
-    file->inherited_fd = fd;
-    file->direct_fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
-    if (file->direct_fd < 0)
-        return error_of(errno);
-    return (fcntl(fd, F_GETFL) & O_ACCMODE) == O_RDONLY ? error_new("it is not open for writing") : NULL;
-}
-
-static struct error *open_direct(struct output_file *file, int flags)
-{
-    file->direct_fd = openat(file->folder_fd, file->name, O_WRONLY | O_NOCTTY | O_CLOEXEC | flags);
-    return file->direct_fd < 0 ? error_of(errno) : NULL;
-}
-
-static bool is_same_inode(const struct stat *a, const struct stat *b)
-{
-    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
-}
-
-/* /dev/stdout and /dev/fd/N end at such a link. Sharing the descriptor keeps its offset, and works for a socket. */
-static struct error *open_proc_link(struct output_file *file)
-{
-    int fd = (int)strtol(file->name, NULL, 10);
-    struct stat ours, named;
-    if (fstat(fd, &ours) == 0 && fstatat(file->folder_fd, file->name, &named, 0) == 0 && is_same_inode(&ours, &named))
-        return open_inherited(file, fd);
-    return open_direct(file, O_APPEND);
-}
-
-static bool is_in_proc(const struct output_file *file)
-{
-    struct statfs filesystem;
-    return fstatfs(file->folder_fd, &filesystem) == 0 && filesystem.f_type == PROC_SUPER_MAGIC;
-}
-
-static bool is_in_shared_folder(const struct output_file *file)
-{
-    struct stat folder;
-    return fstat(file->folder_fd, &folder) == 0 && (folder.st_mode & S_ISVTX) && folder.st_uid != geteuid();
-}
-
-/* Someone else's link could aim our privileges at a file of their choice. */
-static struct error *follow_link(struct output_file *file, int link_fd, uid_t owner)
-{
-    struct caller caller;
-    bool is_trusted = owner == 0 || owner == geteuid() || (caller_find(&caller) && owner == caller.uid);
-    if (!is_trusted && (geteuid() == 0 || is_in_shared_folder(file)))
-        return error_hint(error_new("it is a symbolic link that another user (uid %u) made", owner),
-                          "Give the path that it points to, if that is what you mean.");
-    char target[PATH_MAX] = {0};
-    if (readlinkat(link_fd, "", target, sizeof target - 1) < 0)
-        return error_of(errno);
-    return move_to(file, target);
-}
-
-static struct error *check_replaceable(const struct output_file *file, const struct stat *older)
-{
-    if (faccessat(file->folder_fd, file->name, W_OK, AT_EACCESS) != 0)
-        return error_of(errno);
-    if (geteuid() != 0 && older->st_uid != geteuid() && is_in_shared_folder(file))
-        return error_hint(error_new("it belongs to another user"), "Choose another path with -o.");
-    return NULL;
-}
-
-static struct error *locate(struct output_file *file)
-{
-    if (strcmp(file->path, "-") == 0)
-        return open_inherited(file, STDOUT_FILENO);
-    TRY(move_to(file, file->path));
-    for (int links = 0; links < MAX_LINKS; links++) {
-        AUTO_CLOSE int fd = openat(file->folder_fd, file->name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
-        struct stat status;
-        if (fd < 0 || fstat(fd, &status) != 0)
-            return errno == ENOENT ? NULL : error_of(errno);
-        if (S_ISDIR(status.st_mode))
-            return error_hint(error_of(EISDIR), "Give -o the name of a file.");
-        if (S_ISBLK(status.st_mode))
-            return error_hint(error_new("it is a block device"), "Give -o the name of a file.");
-        if (S_ISREG(status.st_mode))
-            return check_replaceable(file, &status);
-        if (!S_ISLNK(status.st_mode))
-            return open_direct(file, O_NOFOLLOW);
-        if (is_in_proc(file))
-            return open_proc_link(file);
-        TRY(follow_link(file, fd, status.st_uid));
-    }
-    return error_of(ELOOP);
-}
-
-static char *temporary_name(void)
-{
-    return must_format(".perfspy-%016llx", (unsigned long long)hash_u64(clock_now_ns() ^ (uint64_t)getpid() << 40));
-}
-
-static int create_in_folder(const struct output_file *file, const char *name, mode_t mode)
-{
-    return openat(file->folder_fd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
-}
-
-/* Only trying finds every cause: access lists, read-only mounts, quotas, a disk that is full already. */
-static struct error *check_folder(const struct output_file *file)
-{
-    AUTO_FREE char *name = temporary_name();
-    AUTO_CLOSE int fd = create_in_folder(file, name, S_IRUSR | S_IWUSR);
-    if (fd < 0)
-        return error_of(errno);
-    unlinkat(file->folder_fd, name, 0);
-    return write(fd, "", 1) < 0 ? error_of(errno) : NULL;
-}
-
-static struct output_file *new_file(const char *path)
-{
-    struct output_file *file = must_alloc(sizeof *file);
-    *file = (struct output_file){.path = must_strdup(path),
-                                 .folder_fd = -1,
-                                 .name = must_strdup(path),
-                                 .direct_fd = -1,
-                                 .inherited_fd = -1,
-                                 .growing_fd = -1};
-    return file;
-}
-
-/* Frees the file if it cannot be written. */
-static struct error *check_file(struct output_file *file, struct output_file **checked)
-{
-    struct error *error = file->stem ? move_to(file, file->path) : locate(file);
-    if (!error && !output_file_is_direct(file))
-        error = check_folder(file);
-    if (error) {
-        error = output_file_explain(error, file);
-        output_file_close(TAKE_POINTER(file));
-    }
-    *checked = file;
-    return error;
-}
-
-struct error *output_file_open(const char *path, struct output_file **file)
-{
-    return check_file(new_file(path), file);
-}
-
-struct error *output_file_open_new(const char *stem, const char *ending, struct output_file **file)
-{
-    AUTO_FREE char *path = must_format("%s%s", stem, ending);
-    struct output_file *numbered = new_file(path);
-    numbered->stem = must_strdup(stem);
-    numbered->ending = must_strdup(ending);
-    return check_file(numbered, file);
-}
 
 /* Has the owner and mode that the file is to have. Failures to set them are let pass: some filesystems have neither,
  * and the contents matter more. */
@@ -227,7 +21,7 @@ static int create_successor(const struct output_file *file, const char *name)
     struct stat older;
     bool has_older =
         !file->stem && fstatat(file->folder_fd, file->name, &older, AT_SYMLINK_NOFOLLOW) == 0 && S_ISREG(older.st_mode);
-    int fd = create_in_folder(file, name, has_older ? S_IRUSR | S_IWUSR : DEFFILEMODE);
+    int fd = output_create_in_folder(file, name, has_older ? S_IRUSR | S_IWUSR : DEFFILEMODE);
     if (fd < 0)
         return -1;
     struct caller caller;
@@ -247,16 +41,16 @@ static struct error *fill(int fd, bool is_durable, output_writer *writer, void *
     if (!stream) {
         int code = errno;
         close(fd);
-        return error_of(code);
+        return output_error_of(code);
     }
     errno = 0;
     struct error *error = writer(stream, context);
     if (!error && (fflush(stream) != 0 || ferror(stream)))
-        error = error_of(errno ? errno : EIO);
+        error = output_error_of(errno ? errno : EIO);
     if (!error && is_durable && fsync(fd) != 0 && errno != EINVAL)
-        error = error_of(errno);
+        error = output_error_of(errno);
     if (fclose(stream) != 0 && !error)
-        error = error_of(errno);
+        error = output_error_of(errno);
     return error;
 }
 
@@ -271,10 +65,10 @@ static bool rename_if_free(int folder_fd, const char *from, const char *to)
 static struct error *put_in_place(struct output_file *file, const char *temporary)
 {
     if (!file->stem)
-        return renameat(file->folder_fd, temporary, file->folder_fd, file->name) == 0 ? NULL : error_of(errno);
+        return renameat(file->folder_fd, temporary, file->folder_fd, file->name) == 0 ? NULL : output_error_of(errno);
     for (int number = 2; !rename_if_free(file->folder_fd, temporary, path_basename(file->path)); number++) {
         if (errno != EEXIST || number > MAX_NUMBER)
-            return error_of(errno);
+            return output_error_of(errno);
         free(file->path);
         file->path = must_format("%s-%d%s", file->stem, number, file->ending);
     }
@@ -283,10 +77,10 @@ static struct error *put_in_place(struct output_file *file, const char *temporar
 
 static struct error *replace(struct output_file *file, output_writer *writer, void *context)
 {
-    AUTO_FREE char *temporary = temporary_name();
+    AUTO_FREE char *temporary = output_temporary_name();
     int fd = create_successor(file, temporary);
     if (fd < 0)
-        return error_of(errno);
+        return output_error_of(errno);
     struct error *error = fill(fd, true, writer, context);
     if (!error)
         error = put_in_place(file, temporary);
@@ -307,12 +101,12 @@ static struct error *swap_in(struct output_file *file, const char *temporary)
     AUTO_FREE char *link = must_format("/proc/self/fd/%d", file->folder_fd);
     AUTO_FREE char *folder = realpath(link, NULL);
     if (!folder)
-        return error_of(errno);
+        return output_error_of(errno);
     AUTO_FREE char *older_name = must_format("%s.older", temporary);
     if (!file->stem && renameat(file->folder_fd, file->name, file->folder_fd, older_name) == 0)
         file->older_name = TAKE_POINTER(older_name);
     else if (!file->stem && errno != ENOENT)
-        return error_of(errno);
+        return output_error_of(errno);
     TRY(put_in_place(file, temporary));
     file->is_tentative = true;
     file->real_path = must_format("%s/%s", folder, file->stem ? path_basename(file->path) : file->name);
@@ -321,9 +115,9 @@ static struct error *swap_in(struct output_file *file, const char *temporary)
 
 struct error *output_file_begin(struct output_file *file, const char **real_path)
 {
-    AUTO_FREE char *temporary = temporary_name();
+    AUTO_FREE char *temporary = output_temporary_name();
     file->growing_fd = create_successor(file, temporary);
-    struct error *error = file->growing_fd < 0 ? error_of(errno) : swap_in(file, temporary);
+    struct error *error = file->growing_fd < 0 ? output_error_of(errno) : swap_in(file, temporary);
     *real_path = file->real_path;
     if (!error)
         return NULL;
@@ -344,7 +138,7 @@ struct error *output_file_end(struct output_file *file)
 {
     struct stat status;
     if ((fsync(file->growing_fd) != 0 && errno != EINVAL) || fstat(file->growing_fd, &status) != 0)
-        return output_file_explain(error_of(errno), file);
+        return output_file_explain(output_error_of(errno), file);
     if (!status.st_nlink) {
         file->is_tentative = false; /* What is at the path now is not ours to remove. */
         return output_file_explain(error_new("it was removed or replaced while it was written"), file);
@@ -361,44 +155,4 @@ void output_file_abandon(struct output_file *file)
     else if (file->is_tentative)
         unlinkat(file->folder_fd, path_basename(file->real_path), 0);
     file->is_tentative = false;
-}
-
-const char *output_file_path(const struct output_file *file)
-{
-    return file->path;
-}
-
-bool output_file_is_direct(const struct output_file *file)
-{
-    return file->direct_fd >= 0;
-}
-
-bool output_file_is_stdout(const struct output_file *file)
-{
-    return file->inherited_fd == STDOUT_FILENO;
-}
-
-bool output_file_collides(const struct output_file *a, const struct output_file *b)
-{
-    if (a->inherited_fd >= 0 || b->inherited_fd >= 0)
-        return a->inherited_fd == b->inherited_fd;
-    struct stat folder_a, folder_b;
-    return strcmp(a->name, b->name) == 0 && fstat(a->folder_fd, &folder_a) == 0 &&
-           fstat(b->folder_fd, &folder_b) == 0 && is_same_inode(&folder_a, &folder_b);
-}
-
-void output_file_close(struct output_file *file)
-{
-    if (!file)
-        return;
-    close_pointee(&file->folder_fd);
-    close_pointee(&file->direct_fd);
-    close_pointee(&file->growing_fd);
-    free(file->real_path);
-    free(file->older_name);
-    free(file->path);
-    free(file->name);
-    free(file->stem);
-    free(file->ending);
-    free(file);
 }
