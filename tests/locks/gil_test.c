@@ -54,8 +54,9 @@ static const char *const *stutter_command(const struct python *python, const cha
 
 static void assert_has_no_gil(const struct python *python)
 {
-    struct workload burn = python_start(python, "py_burn.py");
-    struct outcome outcome = process_run(perfspy_command("record", &burn, BRIEFLY, "--gil", "-f", "folded", "-o", "-"));
+    struct workload stacks = python_start(python, "py_stacks.py");
+    struct outcome outcome =
+        process_run(perfspy_command("record", &stacks, BRIEFLY, "--gil", "-f", "folded", "-o", "-"));
     assert_contains(outcome.err, "no GIL");
     cr_assert_str_empty(outcome.out);
 }

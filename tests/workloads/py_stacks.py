@@ -115,6 +115,9 @@ def announcement() -> bytes:
 def main() -> None:
     seconds = prepare()
     sys.setrecursionlimit(2 * DEPTH)
+    # Each step of setting up waits for the GIL behind every thread that already spins.
+    usual_interval = sys.getswitchinterval()
+    sys.setswitchinterval(usual_interval / 25)
     scope = {"spin": spin}
     for file_name, source in {**UNICODE_SOURCES, "long.py": LONG_SOURCE}.items():
         exec(compile(source, file_name, "exec"), scope)
@@ -132,6 +135,7 @@ def main() -> None:
         while thread.name not in truths or sys._current_frames()[thread.ident].f_code is not spin.__code__:
             time.sleep(0.001)
         say(truths[thread.name])
+    sys.setswitchinterval(usual_interval)
     # On one line, so that this thread's stack is also true from the moment it is ready.
     _ = os.write(1, announcement()), signal.sigtimedwait([signal.SIGTERM], seconds)
     finish(threads=len(threads))
