@@ -162,8 +162,8 @@ static void ptrace_run(void *argument)
             publish_ns = clock_now_ns() + BACKEND_BATCH_NS;
         }
         wake_ns = MIN(tick_ns, publish_ns + BACKEND_BATCH_NS);
-        if (!settle_all(self, 0))
-            wake_ns = MIN(wake_ns, clock_now_ns() + SLOW_STOP_POLL_NS);
+        if (!settle_all(self, MIN(wake_ns, clock_now_ns() + SLOW_STOP_POLL_NS)))
+            wake_ns = 0;
     }
     settle_all(self, clock_now_ns() + FINAL_PATIENCE_NS);
     if (self->is_sweeping)

@@ -22,7 +22,7 @@ static bool is_worth_a_stop(struct traced_process *traced, const struct watched_
                            (traced->process->python.runtime_address && !thread->thread_pointer);
     bool is_harmless =
         thread->stat.state == 'T' || (thread->stat.state == 'S' && x86_64_call_restarts_exactly(system_call));
-    return lacks_registers && is_harmless && !traced->was_refused;
+    return lacks_registers && is_harmless && !traced->was_refused && traced->tracee.state == TRACEE_FREE;
 }
 
 static bool repeat_last_capture(struct traced_process *traced, struct watched_thread *thread, struct event *repeats)
@@ -45,15 +45,14 @@ static void remember_capture(struct watched_thread *thread, long system_call, bo
 }
 
 /* The stop makes the thread run, twice. If it then sleeps where it slept, its capture still holds. */
-static bool stop_sleeper(struct traced_process *traced, struct watched_thread *thread, const struct capture *before)
+static void stop_sleeper(struct traced_process *traced, struct watched_thread *thread, const struct capture *before)
 {
     thread->state_before_stop = watched_thread_state(thread);
-    if (!traced_process_stop(traced, thread))
-        return false;
     thread->is_captured = false;
+    if (!traced_process_stop(traced, thread))
+        return;
     thread->stopped_sleep = (struct sleep_site){before->registers.values[REGISTER_SP],
                                                 before->registers.values[REGISTER_PC], thread->schedule.slices};
-    return true;
 }
 
 static bool is_back_from_our_stop(const struct watched_thread *thread, const struct capture *capture)
@@ -63,21 +62,23 @@ static bool is_back_from_our_stop(const struct watched_thread *thread, const str
            site->pc == capture->registers.values[REGISTER_PC] && thread->schedule.slices - site->slices <= 1;
 }
 
-/* False if a stop is pending. The thread is left unswept if it has woken. */
-static bool sample_sleeper(struct traced_process *traced, struct watched_thread *thread, struct event *repeats)
+/* The thread is left unswept if it has woken. */
+static void sample_sleeper(struct traced_process *traced, struct watched_thread *thread, struct event *repeats)
 {
     AUTO_FREE char *line = file_read(NULL, "/proc/%d/task/%d/syscall", traced->process->pid, thread->tid);
     if (!thread->thread_pointer || thread->tid == traced->process->pid)
         thread->thread_pointer = x86_64_find_thread_pointer(thread->tid) ?: thread->thread_pointer;
     struct event *event = traced_process_new_capture(traced, thread);
     struct capture *capture = &event->capture;
-    bool is_asleep = line && x86_64_parse_sleeper(line, &capture->registers, &capture->system_call), is_free = true;
+    /* A single sweep has time to wait for its turn to stop the thread. */
+    bool is_asleep = (!traced->sweep_clock->is_single || traced->tracee.state == TRACEE_FREE) && line &&
+                     x86_64_parse_sleeper(line, &capture->registers, &capture->system_call);
     if (is_asleep && is_back_from_our_stop(thread, capture)) {
         thread->stopped_sleep = (struct sleep_site){0};
         remember_capture(thread, capture->system_call, true);
         repeat_last_capture(traced, thread, repeats);
     } else if (is_asleep && is_worth_a_stop(traced, thread, capture->system_call)) {
-        is_free = stop_sleeper(traced, thread, capture);
+        stop_sleeper(traced, thread, capture);
     } else if (is_asleep) {
         uint64_t slices = thread->schedule.slices;
         long system_call = capture->system_call;
@@ -90,7 +91,6 @@ static bool sample_sleeper(struct traced_process *traced, struct watched_thread 
             remember_capture(thread, system_call, false);
     }
     event_free(event);
-    return is_free;
 }
 
 /* In a sweep that only times holds, it is the polls that measure how long locks are held. */
@@ -99,10 +99,27 @@ static bool only_times_holds(const struct traced_process *traced)
     return traced->context->options->locks.lists_holds || traced->sweep_clock->is_extra;
 }
 
-static bool sample_thread(struct traced_process *traced, struct watched_thread *thread, struct event *repeats)
+static bool is_stopping(const struct traced_process *traced, const struct watched_thread *thread)
+{
+    return traced->tracee.state != TRACEE_FREE && traced->tracee.tid == thread->tid;
+}
+
+/* Only one thread of a process can be stopping at a time. */
+static void sample_runner(struct traced_process *traced, struct watched_thread *thread)
+{
+    if (traced->tracee.state == TRACEE_FREE) {
+        traced_process_stop(traced, thread);
+    } else if (!traced->sweep_clock->is_single) {
+        thread->deferred_weight += only_times_holds(traced) ? 0 : sweep_weight(traced->sweep_clock, &thread->swept);
+        sweep_mark_done(traced->sweep_clock, &thread->swept);
+    }
+}
+
+static void sample_thread(struct traced_process *traced, struct watched_thread *thread, struct event *repeats)
 {
     const int max_attempts = 3;
-    for (int attempt = 0; attempt < max_attempts && !is_swept(traced, thread); attempt++) {
+    for (int attempt = 0; attempt < max_attempts && !is_swept(traced, thread) && !is_stopping(traced, thread);
+         attempt++) {
         /* It may have changed while we dealt with the others, and stopping a sleeper can restart its timeout. */
         watched_thread_refresh(thread);
         if (is_swept(traced, thread) || repeat_last_capture(traced, thread, repeats))
@@ -111,10 +128,11 @@ static bool sample_thread(struct traced_process *traced, struct watched_thread *
         /* One that has only just woken is not worth holding up the polls for. */
         if (thread->stat.state == 'R' && thread->turn == TURN_ASLEEP && only_times_holds(traced))
             break;
-        if (thread->stat.state != 'R' ? !sample_sleeper(traced, thread, repeats) : !traced_process_stop(traced, thread))
-            return false;
+        if (thread->stat.state == 'R')
+            sample_runner(traced, thread);
+        else
+            sample_sleeper(traced, thread, repeats);
     }
-    return true;
 }
 
 /* It has been put on a CPU once more than it has left one. */
@@ -136,6 +154,8 @@ static void mark_runnable(struct traced_process *traced)
     struct watched_thread *displaced = NULL;
     int own_cpu = sched_getcpu();
     ARRAY_EACH(thread, &traced->threads.threads) {
+        if (is_stopping(traced, thread))
+            continue;
         thread->state_before_stop = thread->turn == TURN_WAITING ? THREAD_RUNNABLE : THREAD_RUNNING;
         if (thread->turn == TURN_WAITING && thread->stat.cpu == own_cpu &&
             thread->progress_ns > (displaced ? displaced->progress_ns : 0))
@@ -154,6 +174,8 @@ static void assign_turns(struct traced_process *traced)
     bool wants_holders_only =
         (options->role == LOCK_ROLE_HOLDER || only_times_holds(traced)) && process->locks.locks.count;
     ARRAY_EACH(thread, &traced->threads.threads) {
+        if (is_stopping(traced, thread))
+            continue;
         thread->turn = TURN_ASLEEP;
         if (thread->stat.state == 'R' && !is_swept(traced, thread))
             thread->turn = is_on_cpu(traced, thread) ? TURN_ON_CPU : TURN_WAITING;
@@ -164,7 +186,7 @@ static void assign_turns(struct traced_process *traced)
     lock_table_begin_reading(&process->locks, process->reader_tid);
     ARRAY_EACH(thread, &traced->threads.threads) {
         if (thread->turn == TURN_ASLEEP || (thread->turn == TURN_ON_CPU && !only_times_holds(traced)) ||
-            !thread->thread_pointer)
+            !thread->thread_pointer || is_stopping(traced, thread))
             continue;
         if (lock_table_is_owner(&process->locks, &process->python.interpreter.layout, thread->tid) &&
             (!only_times_holds(traced) || lock_table_wants_capture(&process->locks, thread->tid)))
@@ -179,16 +201,16 @@ bool sweep_process(struct traced_process *traced)
     struct event *repeats = event_new(EVENT_REPEATS, traced->tick_ns, traced->process->pid, traced->process->pid);
     ARRAY_EACH(thread, &traced->threads.threads) {
         sweep_mark_seen(traced->sweep_clock, &thread->swept);
-        if (!is_swept(traced, thread))
+        if (!is_swept(traced, thread) && !is_stopping(traced, thread))
             repeat_last_capture(traced, thread, repeats);
     }
     assign_turns(traced);
-    bool is_free = true, is_complete = true;
+    bool is_complete = true;
     for (enum turn turn = 0; turn < TURN_COUNT; turn++) {
         ARRAY_EACH(thread, &traced->threads.threads) {
             if (thread->turn != turn)
                 continue;
-            is_free = is_free && sample_thread(traced, thread, repeats);
+            sample_thread(traced, thread, repeats);
             is_complete &= is_swept(traced, thread);
         }
     }

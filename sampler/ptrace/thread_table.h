@@ -42,8 +42,10 @@ struct watched_thread {
     /* For sweeps. */
     struct sweep_mark swept;
     enum turn turn;
-    bool is_captured; /* Asleep in `captured_call`, and still there if it has had no slice since. */
-    bool was_stopped; /* For that capture. */
+    uint32_t
+        deferred_weight; /* Of sweeps that found it running but could not stop it. Its next stop stands for them. */
+    bool is_captured;    /* Asleep in `captured_call`, and still there if it has had no slice since. */
+    bool was_stopped;    /* For that capture. */
     uint64_t captured_slices;
     long captured_call;
     enum thread_state state_before_stop; /* THREAD_RUNNING if it is for the stop to tell. */

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <sched.h>
+#include <sys/param.h>
 #include <sys/syscall.h>
 
 #include "base/memory.h"
@@ -35,6 +36,9 @@ struct traced_process *traced_process_new(struct backend_context *context, struc
 
 void traced_process_free(struct traced_process *traced)
 {
+    ARRAY_EACH(thread, &traced->threads.threads) {
+        traced->context->tallies[TALLY_LOST] += thread->deferred_weight;
+    }
     tracee_poll(&traced->tracee);
     tracee_poll(&traced->dead_main_thread);
     thread_table_deinit(&traced->threads);
@@ -76,10 +80,12 @@ struct event *traced_process_new_capture(const struct traced_process *traced, st
 }
 
 /* A thread that was slow to stop has stood still since it was asked to, so its capture holds for that time too. */
-static uint32_t weigh_in_sweep(struct traced_process *traced, struct watched_thread *thread)
+static uint32_t weigh_in_sweep(struct traced_process *traced, struct watched_thread *thread, enum thread_state state)
 {
     struct sweep_clock clock = *traced->sweep_clock;
     uint32_t weight = sweep_weight(&clock, &thread->swept);
+    if (!clock.is_extra && (state == THREAD_RUNNING || state == THREAD_RUNNABLE))
+        weight += TAKE_VALUE(thread->deferred_weight, 0);
     uint64_t last_past = sweep_clock_last_past(&clock);
     if (!clock.is_extra && last_past > clock.index) {
         weight += (uint32_t)(last_past - clock.index) * clock.periods_per_sweep;
@@ -99,7 +105,7 @@ bool traced_process_deliver(struct traced_process *traced, struct watched_thread
     struct event_queue *queue = &traced->context->queue;
     struct capture *capture = &event->capture;
     if (traced->sweep_clock) {
-        capture->weight = weigh_in_sweep(traced, thread);
+        capture->weight = weigh_in_sweep(traced, thread, capture->state);
     } else {
         capture->weight = cpu_tick_pay(thread, capture, traced->period_ns);
         capture->state = THREAD_RUNNING;
@@ -186,7 +192,8 @@ static void note_refusal(struct traced_process *traced)
 
 bool traced_process_begin_tick(struct traced_process *traced, uint64_t tick_ns)
 {
-    if (awaits_exec(traced) || !traced_process_settle(traced, 0))
+    /* A sweep can go on with the sleepers while a thread is slow to stop. */
+    if (awaits_exec(traced) || (!traced_process_settle(traced, 0) && !traced->sweep_clock))
         return false;
     traced->tick_ns = tick_ns;
     /* A sleeper is read without a stop, so nothing else would notice that a new process has loaded its libraries. */
@@ -205,7 +212,11 @@ bool traced_process_stop(struct traced_process *traced, const struct watched_thr
     if (tracee_interrupt(&traced->tracee) == EPERM)
         note_refusal(traced);
     uint64_t spin_ns = thread->stat.cpu == sched_getcpu() ? 0 : SPIN_NS;
-    return settle(traced, spin_ns, clock_now_ns() + STOP_PATIENCE_NS);
+    /* A sweep that waited on would next look just when the CPUs have come free, which is when threads have gone to
+     * sleep. */
+    uint64_t patience_ns =
+        traced->sweep_clock ? MIN((uint64_t)traced->period_ns / 2, STOP_PATIENCE_NS) : STOP_PATIENCE_NS;
+    return settle(traced, spin_ns, clock_now_ns() + patience_ns);
 }
 
 void traced_process_sample_running(struct traced_process *traced)
