@@ -7,6 +7,10 @@ function(perfspy_test name)
     add_executable(test_${name} ${sources})
     target_link_libraries(test_${name} PRIVATE perfspy_support ${ARGN})
     add_test(NAME ${name} COMMAND test_${name} --jobs 1)
+    # These compare shares of time with the truth, which is clearest with the machine to themselves.
+    if(name MATCHES "^(locks|record|wall)$")
+        set_tests_properties(${name} PROPERTIES RUN_SERIAL ON)
+    endif()
 endfunction()
 
 file(GLOB folders CONFIGURE_DEPENDS */CMakeLists.txt)
