@@ -104,10 +104,20 @@ static bool is_stopping(const struct traced_process *traced, const struct watche
     return traced->tracee.state != TRACEE_FREE && traced->tracee.tid == thread->tid;
 }
 
-/* Only one thread of a process can be stopping at a time. */
+static bool is_another_owed_more(const struct traced_process *traced, const struct watched_thread *thread)
+{
+    ARRAY_EACH(other, &traced->threads.threads) {
+        if (other->deferred_weight > thread->deferred_weight + 1)
+            return true;
+    }
+    return false;
+}
+
+/* Only one thread of a process can be stopping at a time, and those that are slow to stop must not always be it. */
 static void sample_runner(struct traced_process *traced, struct watched_thread *thread)
 {
-    if (traced->tracee.state == TRACEE_FREE) {
+    if (traced->tracee.state == TRACEE_FREE &&
+        (thread->turn != TURN_WAITING || !is_another_owed_more(traced, thread))) {
         traced_process_stop(traced, thread);
     } else if (!traced->sweep_clock->is_single) {
         thread->deferred_weight += only_times_holds(traced) ? 0 : sweep_weight(traced->sweep_clock, &thread->swept);
