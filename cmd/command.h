@@ -7,7 +7,9 @@
 enum exit_status {
     STATUS_OK,
     STATUS_FAILED,
-    STATUS_USAGE
+    STATUS_USAGE,
+    STATUS_REGRESSION,
+    STATUS_INCONCLUSIVE
 };
 
 struct command {

@@ -10,6 +10,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "cmd/options.h"
+#include "profile/gate/snapshot.h"
 #include "render/render.h"
 #include "sampler/proc.h"
 
@@ -180,4 +181,27 @@ struct error *store_percent(const char *value, void *field)
 struct error *store_format(const char *value, void *field)
 {
     return format_from_name(value, field);
+}
+
+struct error *store_runs(const char *value, void *field)
+{
+    long runs;
+    if (!parse_count(value, SNAPSHOT_MAX_RUNS, &runs))
+        return error_usage("expected a whole number from 1 to %d, not '%s'", SNAPSHOT_MAX_RUNS, value);
+    *(size_t *)field = (size_t)runs;
+    return NULL;
+}
+
+struct error *store_runs_or_none(const char *value, void *field)
+{
+    *(size_t *)field = 0;
+    return strcmp(value, "0") == 0 ? NULL : store_runs(value, field);
+}
+
+struct error *store_tolerance(const char *value, void *field)
+{
+    const char *rest = parse_decimal(value, field);
+    if (!rest || (*rest && strcmp(rest, "%") != 0) || !isfinite(*(double *)field))
+        return error_usage("expected a percentage such as 5 or 2.5%%, not '%s'", value);
+    return NULL;
 }

@@ -22,7 +22,15 @@
 #define LOCK_HELD "lock-held", 0, "only the thread that holds this lock; repeatable", LOCK_NAME(locks.held)
 #define GIL_HELD "gil", 'g', "only the thread that holds the GIL: --lock-held gil", GIL
 #define LOCK_WAITING "lock-waiting", 0, "only the threads that wait for this lock; repeatable", LOCK_NAME(locks.waiting)
+#define MODE "mode", 0, "which time to count", .value_name = "NAME", CHOICE(clock_mode_names, sampling.mode)
+#define IDLE \
+    "idle", 'i', "count sleeping threads too: --mode wall", CHOICE(clock_mode_names, sampling.mode), .implied = "wall"
+#define OUTPUT(help) "output", 'o', help, VALUE("FILE", store_path, output.paths)
+#define RESULT_FORMAT(help) "format", 'f', help, VALUE("NAME", store_text, output.result_format)
+#define LIMIT \
+    "limit", 0, "rows in a table, or all (default: 20, and all in JSON)", VALUE("N", store_limit, report.limit)
 
+#define DEFAULT_TOLERANCE_PCT 5
 #define DEFAULT_THRESHOLD_NS (10 * NS_PER_MS)
 
 enum {
@@ -45,9 +53,8 @@ static const struct option_spec target_table[] = {
 static const struct option_spec sampling_table[] = {
     {DURATION},
     {"rate", 'r', "samples a second, up to 10000 (default: 100)", VALUE("HZ", store_rate, sampling.rate_hz)},
-    {"mode", 0, "which time to count", .value_name = "NAME", CHOICE(clock_mode_names, sampling.mode)},
-    {"idle", 'i', "count sleeping threads too: --mode wall", CHOICE(clock_mode_names, sampling.mode),
-     .implied = "wall"},
+    {MODE},
+    {IDLE},
     {0},
 };
 
@@ -111,8 +118,7 @@ static const struct option_spec view_table[] = {
 };
 
 static const struct option_spec output_table[] = {
-    {"output", 'o', ".svg, .perfspy, .json, .folded, .pftrace, .pb.gz, or -; repeatable",
-     VALUE("FILE", store_path, output.paths)},
+    {OUTPUT(".svg, .perfspy, .json, .folded, .pftrace, .pb.gz, or -; repeatable")},
     {"format", 'f', "flamegraph, folded, pprof and so on, whatever the ending",
      VALUE("NAME", store_format, output.format)},
     {0},
@@ -137,8 +143,50 @@ static const struct option_spec chart_table[] = {
 
 static const struct option_spec report_table[] = {
     {"function", 0, "show this function's callers and callees", VALUE("NAME", store_text, report.function)},
-    {"limit", 0, "rows in a table, or all (default: 20, and all in JSON)", VALUE("N", store_limit, report.limit)},
+    {LIMIT},
     {FULL_FILENAMES},
+    {0},
+};
+
+static const struct option_spec run_table[] = {
+    {"runs", 0, "how many to measure (default: 10)", VALUE("N", store_runs, gate.runs)},
+    {"warm-up", 0, "how many to throw away first (default: 1)", VALUE("N", store_runs_or_none, gate.warm_ups)},
+    {"duration", 'd', "sample only this much of each run", VALUE("TIME", store_time_limit, sampling.duration_ns)},
+    {"rate", 'r', "samples a second (default: 10000 for CPU time by eBPF, else 4000)",
+     VALUE("HZ", store_rate, sampling.rate_hz)},
+    {MODE},
+    {IDLE},
+    {LOCK_HELD},
+    {GIL_HELD},
+    {LOCK_WAITING},
+    {0},
+};
+
+static const struct option_spec snapshot_table[] = {
+    {OUTPUT("the snapshot, or - (default: perf.snap)")},
+    {0},
+};
+
+static const struct option_spec check_table[] = {
+    {"baseline", 0, "compare with this snapshot", VALUE("FILE", store_one_path, gate.baseline_path)},
+    {"against", 0, "compare with this command, in turns", VALUE("COMMAND", store_text, gate.against)},
+    {"tolerance", 0, "by how much a function may grow (default: 5%)",
+     VALUE("PERCENT", store_tolerance, gate.tolerance_pct)},
+    {"budget", 0, "'encode<=20%', 'encode<=1s' or 'hold:gil<=10ms'; repeatable",
+     VALUE("RULE", store_in_list, gate.budgets)},
+    {"max-runs", 0, "go on to this many while in doubt (default: 30, or --runs)",
+     VALUE("N", store_runs, gate.max_runs)},
+    {"update", 0, "make these runs the new baseline", FLAG(gate.update)},
+    {OUTPUT(".md, .xml (JUnit), .svg, .json or .txt; repeatable")},
+    {RESULT_FORMAT("markdown, junit, flamegraph, json or text, whatever the ending")},
+    {0},
+};
+
+static const struct option_spec diff_table[] = {
+    {"normalize", 0, "compare shares of the whole, not amounts", FLAG(report.normalizes)},
+    {LIMIT},
+    {OUTPUT(".svg, .md, .json or .txt; repeatable")},
+    {RESULT_FORMAT("flamegraph, markdown, json or text, whatever the ending")},
     {0},
 };
 
@@ -172,6 +220,10 @@ const struct option_group output_options = {"Output", output_table};
 const struct option_group filter_options = {"Filters", filter_table};
 const struct option_group chart_options = {"Time", chart_table};
 const struct option_group report_options = {"Report", report_table};
+const struct option_group run_options = {"Runs", run_table};
+const struct option_group snapshot_options = {"Output", snapshot_table};
+const struct option_group check_options = {"Check", check_table};
+const struct option_group diff_options = {"Difference", diff_table};
 const struct option_group csv_options = {"Rows", csv_table};
 const struct option_group message_options = {"Messages", message_table};
 const struct option_group plain_message_options = {"Messages", plain_message_table};
@@ -182,6 +234,7 @@ void settings_init(struct settings *settings)
         .sampling.rate_hz = DEFAULT_RATE_HZ,
         .sampling.mode = MODE_NOT_GIVEN,
         .locks.threshold_ns = DEFAULT_THRESHOLD_NS,
+        .gate = {.warm_ups = 1, .tolerance_pct = DEFAULT_TOLERANCE_PCT},
         .render.min_width_percent = RENDER_DEFAULT_MIN_WIDTH_PERCENT,
     };
 }
@@ -195,6 +248,7 @@ void settings_deinit(struct settings *settings)
     free(settings->locks.tracked.items);
     free(settings->filter.focus.items);
     free(settings->filter.ignore.items);
+    free(settings->gate.budgets.items);
     free(settings->symbols.debug_dirs.items);
     free(settings->output.paths.items);
     free(settings->operands.items);

@@ -7,6 +7,7 @@
 #include "sampler/recorder.h"
 
 #define MODE_NOT_GIVEN ((enum clock_mode) - 1)
+#define RATE_NOT_GIVEN UINT32_MAX
 
 struct target_settings {
     pid_list pids;
@@ -17,7 +18,7 @@ struct target_settings {
 
 struct sampling_settings {
     uint64_t duration_ns; /* 0 for no limit. */
-    uint32_t rate_hz;
+    uint32_t rate_hz;     /* Or RATE_NOT_GIVEN, for a command that chooses its own. */
     enum backend_choice backend;
     enum clock_mode mode; /* Or MODE_NOT_GIVEN. */
     text_list thread_globs;
@@ -44,6 +45,17 @@ struct filter_settings {
 struct report_settings {
     const char *function; /* Or NULL. */
     size_t limit;         /* Rows in a table; 0 if it was not given. */
+    bool normalizes;      /* A diff compares shares of the whole. */
+};
+
+/* For snapshot and check. */
+struct gate_settings {
+    size_t runs, max_runs; /* 0 if it was not given. */
+    size_t warm_ups;
+    const char *baseline_path, *against; /* Or NULL. */
+    double tolerance_pct;
+    text_list budgets;
+    bool update;
 };
 
 struct symbol_settings {
@@ -54,6 +66,7 @@ struct symbol_settings {
 struct output_settings {
     text_list paths;
     const struct format *format; /* NULL to go by each path's ending. */
+    const char *result_format;   /* The same, for the result of check or diff. */
 };
 
 struct settings {
@@ -62,6 +75,7 @@ struct settings {
     struct lock_settings locks;
     struct filter_settings filter;
     struct report_settings report;
+    struct gate_settings gate;
     struct symbol_settings symbols;
     struct render_options render;
     struct output_settings output;
@@ -71,7 +85,7 @@ struct settings {
 
 extern const struct option_group target_options, sampling_options, lock_options, hold_options, capture_options,
     dump_options, symbol_options, view_options, output_options, filter_options, chart_options, report_options,
-    csv_options, message_options, plain_message_options;
+    csv_options, run_options, snapshot_options, check_options, diff_options, message_options, plain_message_options;
 
 /* As --mode spells them, by enum clock_mode. */
 extern const char *const clock_mode_names[];

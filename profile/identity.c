@@ -1,0 +1,237 @@
+#include "profile/identity.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "base/files.h"
+#include "base/memory.h"
+#include "base/text.h"
+
+#define DIGITS "0123456789"
+#define HEX_DIGITS "0123456789abcdef"
+
+enum {
+    RUST_HASH_DIGITS = 16
+};
+
+static bool starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+static bool starts_with_any(const char *text, const char *const *prefixes)
+{
+    for (; *prefixes; prefixes++)
+        if (starts_with(text, *prefixes))
+            return true;
+    return false;
+}
+
+/* Each of these gives the length of the changeable part that starts at `at`, or 0. */
+
+static size_t clone_suffix_length(const char *at)
+{
+    static const char *const suffixes[] = {".constprop", ".isra",   ".part",       ".cold",       ".lto_priv",
+                                           ".llvm",      ".__uniq", ".localalias", ".specialized"};
+    if (starts_with(at, " [clone ") && strchr(at, ']'))
+        return (size_t)(strchr(at, ']') + 1 - at);
+    for (size_t i = 0; i < COUNT_OF(suffixes) && *at == '.'; i++) {
+        size_t length = strlen(suffixes[i]);
+        if (!starts_with(at, suffixes[i]))
+            continue;
+        if (at[length] == '.' && isdigit((unsigned char)at[length + 1]))
+            return length + 1 + strspn(at + length + 1, DIGITS);
+        /* Without a number it could be a method, as in Python's "Engine.part". */
+        bool may_be_bare = strcmp(suffixes[i], ".cold") == 0 || strcmp(suffixes[i], ".localalias") == 0;
+        return may_be_bare && (!at[length] || at[length] == '.') ? length : 0;
+    }
+    return 0;
+}
+
+/* "{lambda(int)#2}" and "{closure#0}"; Clang's "$_3" and "'lambda2'"; and "{unnamed type#1}". */
+static size_t ordinal_length(const char *name, const char *at)
+{
+    size_t digits = strspn(at + (*at == '#'), DIGITS), before = (size_t)(at - name);
+    if (*at == '#')
+        return digits && at[digits + 1] == '}' ? digits + 1 : 0;
+    bool follows_mark = (before >= 2 && starts_with(at - 2, "$_")) || (before >= 7 && starts_with(at - 7, "'lambda"));
+    return follows_mark ? digits : 0;
+}
+
+/* "::h0123456789abcdef" at the end, and the "[0123456789abcdef]" after a crate. */
+static size_t rust_hash_length(const char *at)
+{
+    if (starts_with(at, "::h") && strspn(at + 3, HEX_DIGITS) == RUST_HASH_DIGITS && !isalnum((unsigned char)at[19]))
+        return 3 + RUST_HASH_DIGITS;
+    size_t digits = *at == '[' ? strspn(at + 1, HEX_DIGITS) : 0;
+    return digits >= RUST_HASH_DIGITS / 2 && starts_with(at + 1 + digits, "]::") ? digits + 2 : 0;
+}
+
+/* The digits of "mutex at 0x7f3a", and the " (1234)" of a thread or a process. */
+static size_t marker_number_length(const char *name, const char *at)
+{
+    if (at - name >= 2 && starts_with(at - 2, "0x"))
+        return strspn(at, HEX_DIGITS);
+    size_t digits = starts_with(at, " (") ? strspn(at + 2, DIGITS) : 0;
+    return digits && strcmp(at + 2 + digits, ")]") == 0 ? digits + 3 : 0;
+}
+
+static char *without_changeable_parts(const char *name, bool may_be_clone)
+{
+    char *result = must_alloc(strlen(name) + 1), *end = result;
+    for (const char *at = name; *at;) {
+        size_t length = may_be_clone && at != name ? clone_suffix_length(at) : 0;
+        length = length ?: ordinal_length(name, at);
+        length = length ?: rust_hash_length(at);
+        if (!length && *name == '[')
+            length = marker_number_length(name, at);
+        if (!length)
+            *end++ = *at++;
+        at += length;
+    }
+    *end = '\0';
+    return result;
+}
+
+/* For "libz.so.1.2.13+0x51c0", "[libz.so]"; NULL if the function has a name. */
+static char *name_of_unnamed(const char *name, enum frame_kind kind)
+{
+    const char *plus = strrchr(name, '+');
+    if (!plus || plus == name || !starts_with(plus, "+0x") || plus[3 + strspn(plus + 3, HEX_DIGITS)])
+        return NULL;
+    AUTO_FREE char *module = must_strndup(name, (size_t)(plus - name));
+    char *ending = strstr(module, ".so");
+    if (kind == FRAME_PROGRAM || (kind == FRAME_IMPORTED && !ending))
+        return must_strdup("[program]");
+    if (ending)
+        ending[strlen(".so")] = '\0';
+    return must_format("[%s]", path_basename(module));
+}
+
+/* Text formats have the place in the name, as in "work (/srv/app.py:12)". Native functions need none. */
+static char *without_place(const char *name)
+{
+    size_t length = strlen(name);
+    const char *open = strrchr(name, '(');
+    if (!open || open == name || open[-1] != ' ' || name[length - 1] != ')')
+        return must_strdup(name);
+    AUTO_FREE char *file = must_strndup(open + 1, (size_t)(name + length - open - 2));
+    char *colon = strrchr(file, ':');
+    bool has_line = colon && colon[1] && !colon[1 + strspn(colon + 1, DIGITS)];
+    if (has_line)
+        *colon = '\0';
+    if (strstr(file, ".py") || *file == '<')
+        return must_format("%.*s(%s)", (int)(open - name), name, path_basename(file));
+    return must_strndup(name, has_line ? (size_t)(open - 1 - name) : length);
+}
+
+static char *identify(const char *name, const char *file, enum frame_kind kind)
+{
+    bool is_imported_python = kind == FRAME_IMPORTED && (strstr(file, ".py") || *file == '<');
+    if ((kind == FRAME_PYTHON && *file) || (is_imported_python && !strstr(name, " (")))
+        return must_format("%s (%s)", name, path_basename(file));
+    char *unnamed = name_of_unnamed(name, kind);
+    if (unnamed)
+        return unnamed;
+    AUTO_FREE char *bare = kind == FRAME_IMPORTED || kind == FRAME_JIT ? without_place(name) : must_strdup(name);
+    AUTO_FREE char *stable = without_changeable_parts(bare, kind != FRAME_PYTHON);
+    return must_format("%s%s", *stable ? stable : name, kind == FRAME_KERNEL ? "_[k]" : "");
+}
+
+char *identity_of_frame(const struct profile *profile, const struct frame *frame)
+{
+    const char *name = frame->name == STRING_EMPTY ? FRAME_NAME_UNKNOWN : profile_string(profile, frame->name);
+    AUTO_FREE char *identity = identify(name, profile_string(profile, frame->file), frame->kind);
+    return text_printable(identity);
+}
+
+/* A name may start with a return type or, in Rust, be "<alloc::vec::Vec<T> as Drop>::drop". */
+static bool is_in_runtime_namespace(const char *name)
+{
+    static const char *const namespaces[] = {"std::", "__gnu_cxx::", "__cxxabiv1::", "core::", "alloc::", NULL};
+    return starts_with_any(name + (*name == '<'), namespaces);
+}
+
+bool identity_is_runtime(const struct profile *profile, const struct frame *frame)
+{
+    static const char *const libraries[] = {"libc.so",   "libc-2.",  "libm.so", "libm-2.", "libpthread", "libdl.so",
+                                            "librt.so",  "ld-linux", "ld-musl", "ld-2.",   "libstdc++",  "libc++",
+                                            "libgcc_s.", "libstd-",  "[vdso]",  NULL};
+    if (frame->kind == FRAME_KERNEL || frame->kind == FRAME_MARKER)
+        return true;
+    if (frame->kind != FRAME_PROGRAM && frame->kind != FRAME_LIBRARY)
+        return false;
+    const char *name = profile_string(profile, frame->name), *file = profile_string(profile, frame->file);
+    /* An inlined function may have only its bare name, but its file tells. */
+    return starts_with_any(path_basename(profile_string(profile, frame->module)), libraries) ||
+           is_in_runtime_namespace(name) || strstr(name, "@plt") || strstr(file, "/include/c++/") ||
+           starts_with(file, "/rustc/");
+}
+
+struct copier {
+    struct profile *sum;
+    const struct profile *source;
+    uint32_t *frames;  /* By the source's frame: the sum's plus one, or 0. */
+    struct map stacks; /* By root and the source's stack: the sum's. */
+    ARRAY(uint32_t) pending;
+};
+
+static uint32_t add_identity(struct profile *sum, const struct profile *source, const struct frame *frame)
+{
+    AUTO_FREE char *identity = identity_of_frame(source, frame);
+    return profile_add_frame(sum, &(struct frame){.name = profile_add_string(sum, identity), .kind = frame->kind});
+}
+
+static uint32_t copy_call(struct copier *copier, uint32_t caller, uint32_t frame)
+{
+    struct profile *sum = copier->sum;
+    if (!copier->frames[frame])
+        copier->frames[frame] = add_identity(sum, copier->source, profile_frame(copier->source, frame)) + 1;
+    frame = copier->frames[frame] - 1;
+    /* Unnamed functions of one binary cannot be told apart, so a run of them is one frame. */
+    bool is_repeat = caller != STACK_EMPTY && sum->stacks.items[caller].frame == frame &&
+                     *profile_string(sum, profile_frame(sum, frame)->name) == '[';
+    return is_repeat ? caller : profile_add_stack(sum, caller, frame);
+}
+
+static uint32_t copy_stack(struct copier *copier, uint32_t root, uint32_t stack)
+{
+    const struct stack_node *nodes = copier->source->stacks.items;
+    if (stack == STACK_EMPTY)
+        return profile_add_stack(copier->sum, root, profile_add_marker(copier->sum, FRAME_NAME_UNKNOWN));
+    uint32_t copy = STACK_EMPTY;
+    for (; stack != STACK_EMPTY && !(copy = (uint32_t)map_get(&copier->stacks, map_key_of_pair(root, stack)));
+         stack = nodes[stack].caller)
+        ARRAY_PUSH(&copier->pending, stack);
+    for (copy = copy ?: root; copier->pending.count;) {
+        stack = copier->pending.items[--copier->pending.count];
+        copy = copy_call(copier, copy, nodes[stack].frame);
+        map_put(&copier->stacks, map_key_of_pair(root, stack), copy);
+    }
+    return copy;
+}
+
+static uint32_t add_lock_root(struct profile *sum, const struct profile *source, uint32_t lock)
+{
+    AUTO_FREE char *text = must_format("[lock %s]", profile_string(source, source->locks.items[lock].name));
+    AUTO_FREE char *stable = without_changeable_parts(text, false);
+    AUTO_FREE char *printable = text_printable(stable);
+    return profile_add_stack(sum, STACK_EMPTY, profile_add_marker(sum, printable));
+}
+
+void identity_add_stacks(struct profile *sum, const struct profile *source, double scale)
+{
+    AUTO_FREE uint32_t *frames = must_zalloc(interner_count(&source->frames) * sizeof *frames);
+    AUTO_FREE uint32_t *roots = must_zalloc(source->locks.count * sizeof *roots);
+    struct copier copier = {.sum = sum, .source = source, .frames = frames};
+    if (!sum->threads.count)
+        profile_add_thread(sum, &(struct thread){0});
+    ARRAY_EACH(sample, &source->samples) {
+        if (source->lock_role != LOCK_ROLE_ANY && !roots[sample->lock])
+            roots[sample->lock] = add_lock_root(sum, source, sample->lock);
+        uint32_t stack = copy_stack(&copier, roots[sample->lock], sample->stack);
+        profile_add_sample(sum, &(struct sample){.weight = sample->weight * scale, .stack = stack});
+    }
+    map_deinit(&copier.stacks);
+    free(copier.pending.items);
+}

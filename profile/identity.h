@@ -1,0 +1,17 @@
+/* Names for functions that stay the same from one build, checkout and machine to the next. */
+#pragma once
+
+#include "profile/profile.h"
+
+/* The frame's name without what a rebuild changes: clone suffixes, the numbers of lambdas and closures, Rust hashes,
+ * lines, folders, addresses and ids. It is printable and never empty. The caller frees it. */
+char *identity_of_frame(const struct profile *profile, const struct frame *frame);
+
+/* Whether it is the kernel's, perfspy's own, or part of the C, C++ or Rust runtime: code that a project calls, but that
+ * changes with the machine and the compiler rather than with the project. */
+bool identity_is_runtime(const struct profile *profile, const struct frame *frame);
+
+/* Adds the samples of `source` to `sum`, which has no timeline, with their weights times `scale`. There each frame has
+ * only its identity and its kind, and all samples are of one thread, with no state or lock. A profile of holders or
+ * waiters gets its "[lock NAME]" roots. */
+void identity_add_stacks(struct profile *sum, const struct profile *source, double scale);

@@ -1,0 +1,10 @@
+/* Reads what snapshot_write() wrote, as it comes back from a repository or an editor. */
+#pragma once
+
+#include "base/error.h"
+#include "profile/gate/snapshot.h"
+
+/* `path` may be "-" for stdin. This initialises `snapshot`, which the caller releases even if it fails. A file that is
+ * missing, foreign, cut, damaged or newer is refused: no line is ever skipped. The error's code is ENOENT only if there
+ * is no such file. */
+MUST_CHECK struct error *import_snapshot(const char *path, struct snapshot *snapshot);
