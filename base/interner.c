@@ -7,12 +7,18 @@ enum {
     BLOCK_SIZE = 32 << 10
 };
 
-static uint32_t *probe(const struct interner *interner, const void *bytes, size_t size, uint32_t hash)
+/* With the hash here, a lookup touches no entry but its own. */
+struct interner_slot {
+    uint32_t number; /* An id plus one, or 0. */
+    uint32_t hash;
+};
+
+static struct interner_slot *probe(const struct interner *interner, const void *bytes, size_t size, uint32_t hash)
 {
     size_t mask = interner->slot_count - 1, index = hash & mask;
-    for (; interner->slots[index]; index = (index + 1) & mask) {
-        const struct interned *entry = &interner->entries.items[interner->slots[index] - 1];
-        if (entry->hash == hash && entry->size == size && memcmp(entry->bytes, bytes, size) == 0)
+    for (; interner->slots[index].number; index = (index + 1) & mask) {
+        const struct interned *entry = &interner->entries.items[interner->slots[index].number - 1];
+        if (interner->slots[index].hash == hash && entry->size == size && memcmp(entry->bytes, bytes, size) == 0)
             break;
     }
     return &interner->slots[index];
@@ -20,13 +26,20 @@ static uint32_t *probe(const struct interner *interner, const void *bytes, size_
 
 static void grow_slots(struct interner *interner)
 {
-    free(interner->slots);
-    interner->slot_count = interner->slot_count ? interner->slot_count * 2 : 64;
-    interner->slots = must_zalloc(interner->slot_count * sizeof *interner->slots);
-    for (uint32_t id = 0; id < interner->entries.count; id++) {
-        const struct interned *entry = &interner->entries.items[id];
-        *probe(interner, entry->bytes, entry->size, entry->hash) = id + 1;
+    size_t count = interner->slot_count ? interner->slot_count * 2 : 64;
+    struct interner_slot *slots = must_zalloc(count * sizeof *slots);
+    memory_prefer_huge_pages(slots, count * sizeof *slots);
+    for (size_t old = 0; old < interner->slot_count; old++) {
+        if (!interner->slots[old].number)
+            continue;
+        size_t index = interner->slots[old].hash & (count - 1);
+        while (slots[index].number)
+            index = (index + 1) & (count - 1);
+        slots[index] = interner->slots[old];
     }
+    free(interner->slots);
+    interner->slots = slots;
+    interner->slot_count = count;
 }
 
 static const char *store(struct interner *interner, const void *bytes, size_t size)
@@ -49,13 +62,19 @@ uint32_t interner_add(struct interner *interner, const void *bytes, size_t size)
     if (interner->entries.count * 2 >= interner->slot_count)
         grow_slots(interner);
     uint32_t hash = (uint32_t)hash_bytes(bytes, size);
-    uint32_t *slot = probe(interner, bytes, size, hash);
-    if (!*slot) {
-        struct interned entry = {store(interner, bytes, size), (uint32_t)size, hash};
+    struct interner_slot *slot = probe(interner, bytes, size, hash);
+    if (!slot->number) {
+        struct interned entry = {store(interner, bytes, size), (uint32_t)size};
         ARRAY_PUSH(&interner->entries, entry);
-        *slot = interner_count(interner);
+        *slot = (struct interner_slot){interner_count(interner), hash};
     }
-    return *slot - 1;
+    return slot->number - 1;
+}
+
+void interner_prefetch(const struct interner *interner, const void *bytes, size_t size)
+{
+    if (interner->slots)
+        __builtin_prefetch(&interner->slots[(uint32_t)hash_bytes(bytes, size) & (interner->slot_count - 1)]);
 }
 
 uint32_t interner_add_text(struct interner *interner, const char *text)
@@ -65,7 +84,7 @@ uint32_t interner_add_text(struct interner *interner, const char *text)
 
 bool interner_find(const struct interner *interner, const void *bytes, size_t size, uint32_t *id)
 {
-    uint32_t slot = interner->slots ? *probe(interner, bytes, size, (uint32_t)hash_bytes(bytes, size)) : 0;
+    uint32_t slot = interner->slots ? probe(interner, bytes, size, (uint32_t)hash_bytes(bytes, size))->number : 0;
     *id = slot - 1;
     return slot != 0;
 }

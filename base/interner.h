@@ -9,12 +9,11 @@
 struct interned {
     const char *bytes; /* Aligned to 8, followed by a NUL, and at one address until the interner is released. */
     uint32_t size;
-    uint32_t hash;
 };
 
 struct interner {
     ARRAY(struct interned) entries;
-    uint32_t *slots; /* An id plus one, or 0. */
+    struct interner_slot *slots;
     size_t slot_count;
     ARRAY(char *) blocks;
     char *free_space;
@@ -23,6 +22,10 @@ struct interner {
 
 uint32_t interner_add(struct interner *interner, const void *bytes, size_t size);
 uint32_t interner_add_text(struct interner *interner, const char *text);
+
+/* Starts to fetch from memory what adding these bytes will need. */
+void interner_prefetch(const struct interner *interner, const void *bytes, size_t size);
+
 bool interner_find(const struct interner *interner, const void *bytes, size_t size, uint32_t *id);
 void interner_deinit(struct interner *interner);
 

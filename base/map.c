@@ -1,11 +1,7 @@
 #include "base/map.h"
 
-#include <sys/mman.h>
-
 #include "base/hash.h"
 #include "base/memory.h"
-
-#define HUGE_PAGE_SIZE ((size_t)2 << 20)
 
 static size_t home_of(const struct map *map, uint64_t key)
 {
@@ -21,19 +17,11 @@ static struct map_entry *probe(const struct map *map, uint64_t key)
     return &map->entries[index];
 }
 
-/* Lookups land anywhere in the table, so with small pages each one in a large table would miss the TLB. */
-static void ask_for_huge_pages(void *memory, size_t size)
-{
-    size_t skipped = -(uintptr_t)memory % HUGE_PAGE_SIZE;
-    if (size >= 2 * HUGE_PAGE_SIZE)
-        madvise((char *)memory + skipped, (size - skipped) / HUGE_PAGE_SIZE * HUGE_PAGE_SIZE, MADV_HUGEPAGE);
-}
-
 static void grow(struct map *map)
 {
     struct map grown = {.count = map->count, .capacity = map->capacity ? map->capacity * 2 : 16};
     grown.entries = must_zalloc(grown.capacity * sizeof *grown.entries);
-    ask_for_huge_pages(grown.entries, grown.capacity * sizeof *grown.entries);
+    memory_prefer_huge_pages(grown.entries, grown.capacity * sizeof *grown.entries);
     MAP_EACH(entry, map) {
         *probe(&grown, entry->key) = *entry;
     }

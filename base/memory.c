@@ -1,9 +1,13 @@
 #include "base/memory.h"
 
 #include <errno.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
+
+#define HUGE_PAGE_SIZE ((size_t)2 << 20)
 
 static void *or_abort(void *memory)
 {
@@ -50,6 +54,13 @@ char *must_format(const char *format, ...)
 void *must_realloc(void *memory, size_t count, size_t item_size)
 {
     return or_abort(reallocarray(memory, count ? count : 1, item_size));
+}
+
+void memory_prefer_huge_pages(void *memory, size_t size)
+{
+    size_t skipped = -(uintptr_t)memory % HUGE_PAGE_SIZE;
+    if (size >= 2 * HUGE_PAGE_SIZE)
+        madvise((char *)memory + skipped, (size - skipped) / HUGE_PAGE_SIZE * HUGE_PAGE_SIZE, MADV_HUGEPAGE);
 }
 
 void free_pointee(void *pointer)

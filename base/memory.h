@@ -15,6 +15,9 @@ ALLOCATES char *must_format(const char *format, ...) __attribute__((format(print
 ALLOCATES char *must_vformat(const char *format, va_list arguments) __attribute__((format(printf, 1, 0)));
 __attribute__((returns_nonnull)) void *must_realloc(void *memory, size_t count, size_t item_size);
 
+/* For memory that is about to be used all over, where with small pages each access would miss the TLB. */
+void memory_prefer_huge_pages(void *memory, size_t size);
+
 void free_pointee(void *pointer);
 void close_pointee(const int *fd);
 

@@ -3,6 +3,9 @@
 #include "base/memory.h"
 #include "profile/view_labels.h"
 
+/* A large tree does not fit in the CPU's cache, so what a step will need is asked for this many steps before it. */
+#define LOOKAHEAD 16U
+
 /* A node of the tree as it grows, in order of discovery, so that a parent comes before its children. */
 struct draft {
     uint32_t parent;
@@ -114,6 +117,16 @@ static uint32_t add_sample(struct builder *builder, const struct sample *sample,
     return has_state && !reverse ? add_child(builder, node, labelling_of_state(labelling, sample)) : node;
 }
 
+/* A stack's new calls are mostly numbered in a row, and its first one is where it leaves what is known. */
+static uint32_t likely_branch(const struct builder *builder, uint32_t sample)
+{
+    const struct stack_node *stacks = builder->profile->stacks.items;
+    uint32_t stack = builder->profile->samples.items[sample].stack;
+    for (uint32_t steps = 0; steps < LOOKAHEAD && stack != STACK_EMPTY && stacks[stack].caller == stack - 1; steps++)
+        stack--;
+    return stacks[stack].caller;
+}
+
 /* Taking one thread at a time keeps the visits good, as the root then seldom changes. */
 static void add_samples(struct builder *builder, bool reverse)
 {
@@ -121,7 +134,13 @@ static void add_samples(struct builder *builder, bool reverse)
     CLEANUP(thread_samples_deinit) struct thread_samples groups;
     thread_samples_init(&groups, profile);
     builder->visits = must_zalloc(profile->stacks.count * sizeof *builder->visits);
+    memory_prefer_huge_pages(builder->visits, profile->stacks.count * sizeof *builder->visits);
     for (size_t i = 0; i < profile->samples.count; i++) {
+        if (i + LOOKAHEAD < profile->samples.count) {
+            __builtin_prefetch(&builder->visits[likely_branch(builder, groups.indices[i + LOOKAHEAD])]);
+            uint32_t sooner = likely_branch(builder, groups.indices[i + LOOKAHEAD / 2]);
+            __builtin_prefetch(&builder->drafts.items[builder->visits[sooner].node]);
+        }
         uint32_t index = groups.indices[i];
         builder->view->sample_nodes[index] = add_sample(builder, &profile->samples.items[index], reverse);
     }
@@ -174,18 +193,24 @@ static uint32_t *place_nodes(const struct builder *builder)
     }
     free(TAKE_POINTER(order));
     free(TAKE_POINTER(filled));
+    for (size_t i = 1; i < count; i++)
+        places[i] += places[drafts[i].parent] + 1;
 
     struct view *view = builder->view;
     struct view_node *nodes = view->nodes.items = must_realloc(NULL, count, sizeof *nodes);
+    memory_prefer_huge_pages(nodes, count * sizeof *nodes);
     view->nodes.count = view->nodes.capacity = count;
     nodes[VIEW_ROOT] = (struct view_node){.end = (uint32_t)count};
     for (size_t i = 1; i < count; i++) {
-        uint32_t parent = places[drafts[i].parent], depth = nodes[parent].depth + 1;
-        places[i] += parent + 1;
+        if (i + LOOKAHEAD < count)
+            __builtin_prefetch(&nodes[places[i + LOOKAHEAD]], true);
         nodes[places[i]] = (struct view_node){
-            .parent = parent, .label = drafts[i].label, .depth = depth, .end = places[i] + descendants[i] + 1};
-        if (depth > view->max_depth)
-            view->max_depth = depth;
+            .parent = places[drafts[i].parent], .label = drafts[i].label, .end = places[i] + descendants[i] + 1};
+    }
+    for (size_t i = 1; i < count; i++) {
+        nodes[i].depth = nodes[nodes[i].parent].depth + 1;
+        if (nodes[i].depth > view->max_depth)
+            view->max_depth = nodes[i].depth;
     }
     return places;
 }

@@ -136,11 +136,14 @@ static struct error *add_batch(struct reader *reader)
     for (struct walk *walk = reader->batch; walk < reader->batch + reader->batch_count; walk++) {
         for (; walk->has_frame; walk_on(reader, walk))
             walk->stack = profile_add_stack(reader->profile, walk->stack, walk->frame);
-        profile_add_sample(reader->profile, &(struct sample){.weight = walk->count, .stack = walk->stack});
+        interner_prefetch(&reader->profile->merged_samples, &(struct sample){.stack = walk->stack},
+                          sizeof(struct sample));
         struct error *error = import_check_limits(reader->profile, walk->depth);
         if (error)
             return error_context(error, "line %zu", walk->line_number);
     }
+    for (struct walk *walk = reader->batch; walk < reader->batch + reader->batch_count; walk++)
+        profile_add_sample(reader->profile, &(struct sample){.weight = walk->count, .stack = walk->stack});
     reader->batch_count = 0;
     return NULL;
 }
