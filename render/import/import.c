@@ -19,6 +19,7 @@ static struct error *refuse_lookalikes(struct span head)
     } lookalikes[] = {
         {"PERFILE2", "perf's binary data", "Turn it into text: perf script -i FILE | perfspy render - -o out.svg"},
         {"\177ELF", "a program or a core dump", IMPORT_FORMATS_HINT},
+        {IMPORT_LFS_MAGIC, IMPORT_LFS_WHAT, IMPORT_LFS_HINT},
         {"<?xml", "XML or SVG", IMPORT_FORMATS_HINT},
         {"\x1f\x8b", "gzipped twice", "Unzip it first."},
         {"PK\3\4", "a zip archive", "Unpack it first."},
@@ -83,6 +84,8 @@ static struct error *read_outside_format(struct input *input, struct profile *pr
     if (pprof_recognises(input->unread, input->is_at_end))
         return pprof_read(input, profile);
     input_begin_text(input);
+    if (snapshot_recognises(input->unread, input->line_end))
+        return snapshot_read_as_profile(input, profile);
     if (is_json(input->unread))
         return speedscope_read(input, profile);
     if (is_perf_script(input->unread, input->line_end))
