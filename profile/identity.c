@@ -43,7 +43,7 @@ static size_t clone_suffix_length(const char *at)
             return length + 1 + strspn(at + length + 1, DIGITS);
         /* Without a number it could be a method, as in Python's "Engine.part". */
         bool may_be_bare = strcmp(suffixes[i], ".cold") == 0 || strcmp(suffixes[i], ".localalias") == 0;
-        return may_be_bare && (!at[length] || at[length] == '.') ? length : 0;
+        return may_be_bare && (!at[length] || at[length] == '.' || strcmp(at + length, "_[k]") == 0) ? length : 0;
     }
     return 0;
 }
@@ -100,12 +100,22 @@ static char *name_of_unnamed(const char *name, enum frame_kind kind)
     if (!plus || plus == name || !starts_with(plus, "+0x") || plus[3 + strspn(plus + 3, HEX_DIGITS)])
         return NULL;
     AUTO_FREE char *module = must_strndup(name, (size_t)(plus - name));
+    if (*module == '[')
+        return TAKE_POINTER(module);
     char *ending = strstr(module, ".so");
+    while (ending && ending[strlen(".so")] && ending[strlen(".so")] != '.')
+        ending = strstr(ending + 1, ".so");
     if (kind == FRAME_PROGRAM || (kind == FRAME_IMPORTED && !ending))
         return must_strdup("[program]");
     if (ending)
         ending[strlen(".so")] = '\0';
     return must_format("[%s]", path_basename(module));
+}
+
+/* Not by its folders: a C file may be under "~/.pyenv". */
+static bool is_python_file(const char *path)
+{
+    return strstr(path_basename(path), ".py") || *path == '<';
 }
 
 /* Text formats have the place in the name, as in "work (/srv/app.py:12)". Native functions need none. */
@@ -120,14 +130,14 @@ static char *without_place(const char *name)
     bool has_line = colon && colon[1] && !colon[1 + strspn(colon + 1, DIGITS)];
     if (has_line)
         *colon = '\0';
-    if (strstr(file, ".py") || *file == '<')
+    if (is_python_file(file))
         return must_format("%.*s(%s)", (int)(open - name), name, path_basename(file));
     return must_strndup(name, has_line ? (size_t)(open - 1 - name) : length);
 }
 
 static char *identify(const char *name, const char *file, enum frame_kind kind)
 {
-    bool is_imported_python = kind == FRAME_IMPORTED && (strstr(file, ".py") || *file == '<');
+    bool is_imported_python = kind == FRAME_IMPORTED && is_python_file(file);
     if ((kind == FRAME_PYTHON && *file) || (is_imported_python && !strstr(name, " (")))
         return must_format("%s (%s)", name, path_basename(file));
     char *unnamed = name_of_unnamed(name, kind);
@@ -145,11 +155,20 @@ char *identity_of_frame(const struct profile *profile, const struct frame *frame
     return text_printable(identity);
 }
 
-/* A name may start with a return type or, in Rust, be "<alloc::vec::Vec<T> as Drop>::drop". */
+/* A Rust name may be "<alloc::vec::Vec<T> as Drop>::drop". Many C++ projects have a namespace "core" of their own, so
+ * Rust's is known by its modules. */
 static bool is_in_runtime_namespace(const char *name)
 {
-    static const char *const namespaces[] = {"std::", "__gnu_cxx::", "__cxxabiv1::", "core::", "alloc::", NULL};
-    return starts_with_any(name + (*name == '<'), namespaces);
+    static const char *const namespaces[] = {"std::", "__gnu_cxx::", "__cxxabiv1::", NULL};
+    static const char *const rust_modules[] = {
+        "alloc::",       "array::",   "boxed::",  "cell::", "char::",       "clone::", "cmp::",
+        "collections::", "convert::", "fmt::",    "hash::", "intrinsics::", "iter::",  "mem::",
+        "num::",         "ops::",     "option::", "ptr::",  "raw_vec::",    "rc::",    "result::",
+        "slice::",       "str::",     "string::", "sync::", "unicode::",    "vec::",   NULL};
+    name += *name == '<';
+    if (starts_with(name, "core::") || starts_with(name, "alloc::"))
+        return starts_with_any(strstr(name, "::") + 2, rust_modules);
+    return starts_with_any(name, namespaces);
 }
 
 bool identity_is_runtime(const struct profile *profile, const struct frame *frame)
@@ -194,6 +213,17 @@ static uint32_t copy_call(struct copier *copier, uint32_t caller, uint32_t frame
     return is_repeat ? caller : profile_add_stack(sum, caller, frame);
 }
 
+/* A recording keeps a thread's state beside its stack, and an exported one has it as the leaf. */
+static uint32_t without_state(const struct profile *source, uint32_t stack)
+{
+    static const char *const states[] = {"[runnable]", "[sleeping]", "[disk]", "[stopped]", "[waiting for ", NULL};
+    if (stack == STACK_EMPTY)
+        return stack;
+    const struct stack_node *leaf = &source->stacks.items[stack];
+    return starts_with_any(profile_string(source, profile_frame(source, leaf->frame)->name), states) ? leaf->caller
+                                                                                                     : stack;
+}
+
 static uint32_t copy_stack(struct copier *copier, uint32_t root, uint32_t stack)
 {
     const struct stack_node *nodes = copier->source->stacks.items;
@@ -229,7 +259,7 @@ void identity_add_stacks(struct profile *sum, const struct profile *source, doub
     ARRAY_EACH(sample, &source->samples) {
         if (source->lock_role != LOCK_ROLE_ANY && !roots[sample->lock])
             roots[sample->lock] = add_lock_root(sum, source, sample->lock);
-        uint32_t stack = copy_stack(&copier, roots[sample->lock], sample->stack);
+        uint32_t stack = copy_stack(&copier, roots[sample->lock], without_state(source, sample->stack));
         profile_add_sample(sum, &(struct sample){.weight = sample->weight * scale, .stack = stack});
     }
     map_deinit(&copier.stacks);

@@ -13,5 +13,6 @@ bool identity_is_runtime(const struct profile *profile, const struct frame *fram
 
 /* Adds the samples of `source` to `sum`, which has no timeline, with their weights times `scale`. There each frame has
  * only its identity and its kind, and all samples are of one thread, with no state or lock. A profile of holders or
- * waiters gets its "[lock NAME]" roots. */
+ * waiters gets its "[lock NAME]" roots. A kernel frame's identity ends in "_[k]", which a view of `sum` would repeat.
+ */
 void identity_add_stacks(struct profile *sum, const struct profile *source, double scale);

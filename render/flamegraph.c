@@ -13,6 +13,7 @@
 #define PADDING 12U
 #define GRAPH_TOP (FLAMEGRAPH_HEADER_HEIGHT + PADDING)
 #define MIN_LABELLED_PERCENT 2.0
+#define MIN_OUTLINED_PERCENT 0.5 /* Narrower frames come and go by chance. */
 
 extern const char flamegraph_script[], flamegraph_style[];
 
@@ -59,6 +60,53 @@ static void write_box_data(FILE *stream, const struct box *box)
         fputs(" data-pruned=\"\"", stream);
 }
 
+const char *flamegraph_change_mark(const struct flamegraph *graph, const struct box *box)
+{
+    if (!graph->changes || box->node == VIEW_ROOT)
+        return NULL;
+    const struct box_change *change = &graph->changes[box->node];
+    if (change->old_total == 0 || box->total == 0)
+        return box->total == 0 ? "gone" : "new";
+    return change->old_name ? "renamed" : NULL;
+}
+
+static void write_change_data(const struct flamegraph *graph, const struct box *box)
+{
+    const struct box_change *change = &graph->changes[box->node];
+    fprintf(graph->stream, " data-old-total=\"%s\" data-old-self=\"%s\"", number_of_weight(change->old_total).text,
+            number_of_weight(change->old_self).text);
+    xml_write_attribute(graph->stream, "data-old-name", change->old_name ?: "");
+    xml_write_attribute(graph->stream, "data-mark", flamegraph_change_mark(graph, box) ?: "");
+    if ((change->old_total == 0 || box->total == 0) && percent_of_width(graph, box->width) >= MIN_OUTLINED_PERCENT)
+        fputs(" class=\"outlined\"", graph->stream);
+}
+
+static void write_box_title(const struct flamegraph *graph, const struct box *box)
+{
+    FILE *stream = graph->stream;
+    fputs("<title>", stream);
+    xml_write_text(stream, box->label->text);
+    if (graph->changes) {
+        fputs(" (total ", stream);
+        flamegraph_write_change(graph, graph->changes[box->node].old_total, box->total);
+        fputs("; self ", stream);
+        flamegraph_write_change(graph, graph->changes[box->node].old_self, box->self);
+    } else {
+        fputs(" (", stream);
+        flamegraph_write_amount(graph, box->total);
+        fprintf(stream, ", %.2f%%", 100 * box->total / graph->boxes.items[0].total);
+    }
+    fputs(")</title>", stream);
+}
+
+static uint32_t colour_of(const struct flamegraph *graph, const struct box *box)
+{
+    if (graph->changes)
+        return flamegraph_heat_colour(graph->changes[box->node].heat);
+    uint32_t shade = hash_bytes(box->label->text, strlen(box->label->text)) & 0xff;
+    return flamegraph_colour(flamegraph_style_of(box->label->kind, box->label->marker), shade);
+}
+
 static void write_box_picture(const struct flamegraph *graph, const struct box *box)
 {
     FILE *stream = graph->stream;
@@ -68,17 +116,15 @@ static void write_box_picture(const struct flamegraph *graph, const struct box *
     snprintf(place, sizeof place, "x=\"%.4f%%\" y=\"%u\" width=\"%.4f%%\" height=\"%u\"",
              FLAMEGRAPH_MARGIN_PERCENT + scale * percent_of_width(graph, box->start),
              GRAPH_TOP + box->row * FLAMEGRAPH_ROW_HEIGHT, scale * percent, FLAMEGRAPH_ROW_HEIGHT - 1);
-    uint32_t shade = hash_bytes(label->text, strlen(label->text)) & 0xff;
 
-    fputs("<title>", stream);
-    xml_write_text(stream, label->text);
-    fputs(" (", stream);
-    flamegraph_write_amount(graph, box->total);
-    fprintf(stream, ", %.2f%%)</title><rect %s fill=\"#%06x\"/>", 100 * box->total / graph->boxes.items[0].total, place,
-            flamegraph_colour(flamegraph_style_of(label->kind, label->marker), shade));
+    write_box_title(graph, box);
+    fprintf(stream, "<rect %s fill=\"#%06x\"/>", place, colour_of(graph, box));
     if (percent >= MIN_LABELLED_PERCENT) {
         /* A nested viewport clips the name to its frame at any width of window. */
         fprintf(stream, "<svg %s><text x=\"4\" y=\"13\">", place);
+        const char *mark = flamegraph_change_mark(graph, box);
+        if (mark)
+            fprintf(stream, "[%s] ", mark);
         xml_write_text(stream, label->text);
         fputs("</text></svg>", stream);
     }
@@ -104,6 +150,8 @@ static void write_boxes(const struct flamegraph *graph)
             write_label_data(stream, box->label);
         is_spelled_out[box->label_number] = true;
         write_box_data(stream, box);
+        if (graph->changes)
+            write_change_data(graph, box);
         fputc('>', stream);
         write_box_picture(graph, box);
         fputs("</g>\n", stream);
@@ -143,7 +191,7 @@ static double running_weight(const struct flamegraph *graph, const struct view *
     return node->depth == view->added_roots + 1 ? node->total : 0;
 }
 
-static void lay_out(struct flamegraph *graph, const struct view *view)
+void flamegraph_lay_out(struct flamegraph *graph, const struct view *view)
 {
     AUTO_FREE double *next_start = must_zalloc((view->max_depth + 2) * sizeof *next_start); /* By depth. */
     AUTO_FREE size_t *path = must_zalloc((view->max_depth + 1) * sizeof *path);             /* Boxes, by depth. */
@@ -163,6 +211,7 @@ static void lay_out(struct flamegraph *graph, const struct view *view)
         ARRAY_PUSH(&graph->boxes,
                    (struct box){.label = i == VIEW_ROOT ? &flamegraph_root_label : view_node_label(view, i),
                                 .label_number = i == VIEW_ROOT ? 0 : node->label + 1,
+                                .node = i,
                                 .depth = node->depth,
                                 .start = start,
                                 .width = node->total,
@@ -185,7 +234,7 @@ struct error *flamegraph_write(const struct profile *profile, const struct rende
     } else {
         CLEANUP(view_deinit) struct view view;
         view_init(&view, profile, &options->view);
-        lay_out(&graph, &view);
+        flamegraph_lay_out(&graph, &view);
         flamegraph_draw(&graph);
     }
     free(graph.boxes.items);

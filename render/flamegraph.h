@@ -13,6 +13,7 @@
 struct box {
     const struct view_label *label;
     uint32_t label_number; /* The same for the same label. 0 is the root's. */
+    uint32_t node;         /* Of the view, except in a flamechart. */
     uint32_t depth;
     uint32_t row;   /* From the top. */
     bool is_pruned; /* It has a child that is too narrow to draw. */
@@ -21,12 +22,21 @@ struct box {
     double self;
 };
 
+/* What a differential flamegraph knows of one frame. The frame's box has the new weights. */
+struct box_change {
+    double old_total, old_self;
+    double heat;          /* From -1, for the greatest fall in own time, to 1, for the greatest rise. */
+    const char *old_name; /* If the function was renamed; or NULL. */
+};
+
 struct flamegraph {
     const struct profile *profile;
     const struct render_options *options;
     FILE *stream;
     ARRAY(struct box) boxes; /* Depth first, from the root; or none if there are no samples. */
     uint32_t label_count, rows;
+    const struct box_change *changes; /* By node, in a differential flamegraph; or NULL. */
+    double old_scale;                 /* What the old weights in those were multiplied by. */
 
     /* Which of these the frames that are drawn include. */
     bool has_kind[FRAME_KIND_COUNT];
@@ -35,6 +45,9 @@ struct flamegraph {
 };
 
 extern const struct view_label flamegraph_root_label;
+
+/* Makes a box for each node that is wide enough. */
+void flamegraph_lay_out(struct flamegraph *graph, const struct view *view);
 
 /* Draws the boxes, with everything that goes around them. */
 void flamegraph_draw(struct flamegraph *graph);
@@ -52,6 +65,15 @@ const struct frame_style *flamegraph_style_of(enum frame_kind kind, enum marker 
 
 /* `shade` runs from 0 to 255. */
 uint32_t flamegraph_colour(const struct frame_style *style, uint32_t shade);
+
+/* Blue for a heat of -1, through grey, to orange for 1. */
+uint32_t flamegraph_heat_colour(double heat);
+
+/* In a differential flamegraph: "new" or "gone" if only one profile has the box's stack, else "renamed" or NULL. */
+const char *flamegraph_change_mark(const struct flamegraph *graph, const struct box *box);
+
+/* "10 ms → 13 ms, +30.0%" */
+void flamegraph_write_change(const struct flamegraph *graph, double before, double after);
 
 /* The title, the facts of the recording and the legend. */
 void flamegraph_write_header(const struct flamegraph *graph);

@@ -17,6 +17,7 @@
     const header = document.getElementById("header");
     const axis = document.getElementById("axis"); // Only a flamechart has one.
     const nsPerWeight = Number(layer.dataset.nsPerWeight); // 0 if weights are not time.
+    const isDiff = layer.firstElementChild.hasAttribute("data-old-total"); // Its other weights are the new ones.
     const headerHeight = Number(document.getElementById("banner").getAttribute("height"));
     const pictureHeight = Number(page.getAttribute("height"));
 
@@ -38,6 +39,10 @@
             const label = labels.get(data("label"));
             const y = Number(rect.getAttribute("y"));
             path[depth] = { index, end: index + 1, parent: path[depth - 1], group, title, rect, label, y };
+            if (isDiff) {
+                const old = { total: Number(data("old-total")), self: Number(data("old-self")), name: data("old-name") };
+                Object.assign(path[depth], { old, mark: data("mark") });
+            }
             return Object.assign(path[depth], { start, total, self, width: Number(data("width") ?? total), text: null });
         });
         for (const frame of list.slice(1).reverse()) frame.parent.end = Math.max(frame.parent.end, frame.end);
@@ -73,6 +78,11 @@
         const seconds = (weight * nsPerWeight) / 1e9;
         return seconds >= 1 ? `${seconds.toFixed(2)} s` : `${Number((seconds * 1000).toFixed(2))} ms`;
     }
+
+    const rounded = (weight) => amount(Number(weight.toFixed(3)));
+    const sign = (before, after) => (after < before ? "−" : "+");
+    const growth = (before, after) => (before ? sign(before, after) + percent(Math.abs(after - before), before) : "");
+    const change = (before, after) => `${rounded(before)} → ${rounded(after)} ${growth(before, after)}`.trim();
 
     function shorten(name, room) {
         if (name.length <= room) return name;
@@ -120,7 +130,7 @@
         }
         frame.text ??= frame.group.appendChild(create(SVG, "text", { y: frame.y + LABEL_BASELINE }));
         frame.text.setAttribute("x", x + LABEL_PADDING);
-        frame.text.textContent = shorten(frame.label.name, room);
+        frame.text.textContent = shorten(frame.mark ? `[${frame.mark}] ${frame.label.name}` : frame.label.name, room);
     }
 
     // Times get as many decimals as it takes to tell them apart.
@@ -154,8 +164,8 @@
         if (axis) drawAxis(zoom);
         layer.classList.remove("hidden");
         resetButton.classList.toggle("hidden", zoom === root);
-        zoomStatus.textContent =
-            zoom === root ? "" : `Zoomed to ${amount(zoom.total)}, ${percent(zoom.total, root.total)} of all`;
+        const share = `${amount(zoom.total)}, ${percent(zoom.total, root.total)} of all`;
+        zoomStatus.textContent = zoom === root ? "" : `Zoomed to ${isDiff ? change(zoom.old.total, zoom.total) : share}`;
     }
 
     // ---- Search
@@ -173,32 +183,36 @@
     // A match below another is already counted. Frames that were too narrow to draw may hold further matches.
     function weighMatches(matches) {
         let weight = 0;
+        let oldWeight = 0;
         let isComplete = true;
         for (let index = view.zoom.index; index < view.zoom.end; ) {
             const frame = frames[index];
             const isMatch = matches(frame);
+            if (isMatch && isDiff) oldWeight += frame.old.total;
             if (isMatch) weight += frame.total;
             else if (frame.group.hasAttribute("data-pruned")) isComplete = false;
             index = isMatch ? frame.end : index + 1;
         }
-        return { weight, isComplete };
+        return { weight, oldWeight, isComplete };
     }
 
     function drawMatches() {
         const { isRegex, test } = compileSearch(view.search);
         const verdicts = new Map([[root.label, false]]);
-        const matches = ({ label }) => {
-            if (!verdicts.has(label)) verdicts.set(label, view.search !== "" && test(label.name));
+        const matches = ({ label, old }) => {
+            if (!verdicts.has(label))
+                verdicts.set(label, view.search !== "" && (test(label.name) || Boolean(old?.name && test(old.name))));
             return verdicts.get(label);
         };
         for (const frame of frames) frame.group.classList.toggle("match", matches(frame));
         layer.classList.toggle("searching", view.search !== "");
 
-        const { weight, isComplete } = weighMatches(matches);
-        const share = `${isComplete ? "" : "at least "}${percent(weight, view.zoom.total)}`;
+        const { weight, oldWeight, isComplete } = weighMatches(matches);
         const verb = isRegex ? "Matched" : "Invalid regex; as text, matched";
         const whole = axis && view.zoom !== root ? "the chosen frame" : "this view";
-        matchStatus.textContent = view.search === "" ? "" : `${verb} ${share} of ${whole} (${amount(weight)})`;
+        const share = `${percent(weight, view.zoom.total)} of ${whole} (${amount(weight)})`;
+        const found = `${isComplete ? "" : "at least "}${isDiff ? change(oldWeight, weight) : share}`;
+        matchStatus.textContent = view.search === "" ? "" : `${verb} ${found}`;
         matchStatus.classList.toggle("invalid", !isRegex);
     }
 
@@ -214,7 +228,25 @@
         return html("tr", {}, html("th", {}, name), ...cells.map((cell) => html("td", {}, cell)));
     }
 
+    function changeRow(name, before, after) {
+        const difference = sign(before, after) + rounded(Math.abs(after - before));
+        const cells = [rounded(before), rounded(after), difference, growth(before, after)];
+        return html("tr", {}, html("th", {}, name), ...cells.map((cell) => html("td", {}, cell)));
+    }
+
+    function describeChange({ label, old, mark, total, self }) {
+        const presence = { new: "new: the old profile lacks this stack", gone: "gone: the new profile lacks this stack" };
+        const remarks = [presence[mark], old.name && `renamed from ${shorten(old.name, MAX_TOOLTIP_CHARACTERS)}`];
+        const columns = html("tr", { class: "columns" }, ...["", "Old", "New", "Change"].map((t) => html("th", {}, t)));
+        return [
+            html("div", { class: "name" }, shorten(label.name, MAX_TOOLTIP_CHARACTERS)),
+            html("div", { class: "kind" }, remarks.filter(Boolean).join(" · ")),
+            html("table", {}, columns, changeRow("Total", old.total, total), changeRow("Self", old.self, self)),
+        ];
+    }
+
     function describe(frame) {
+        if (isDiff) return describeChange(frame);
         const { name, kind, module, file, line } = frame.label;
         const origin = [frame.group.classList.contains("inlined") && "inlined", frame !== root && kind, module];
         return [

@@ -1,5 +1,6 @@
 /* The words around a flamegraph: its header above, and the profile's notes below. */
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 #include "base/clock.h"
@@ -17,7 +18,10 @@
 #define NOTE_LINE_HEIGHT 18U
 #define NOTE_LINE_BYTES 110
 #define EMPTY_HEADING_HEIGHT 40U
+#define HEAT_STEPS 3 /* On each side of no change. */
+#define HEAT_STEP_WIDTH 16U
 #define AXIS_STEPS 4
+#define HEAT_SCALE_LEFT 62U
 #define AXIS_BASELINE 11U
 
 char *flamegraph_title(const struct flamegraph *graph)
@@ -34,6 +38,8 @@ char *flamegraph_title(const struct flamegraph *graph)
     const struct profile *profile = graph->profile;
     bool is_chart = graph->options->flamechart;
     const char *order = graph->options->view.reverse && !is_chart ? ", reversed" : "";
+    if (graph->changes)
+        return must_format("Differential flamegraph%s", order);
     /* An import does not say what its clock was. */
     if (profile->backend == STRING_EMPTY && profile->mode == CLOCK_MODE_CPU)
         return must_format("%s%s", is_chart ? "Flamechart" : "Flamegraph", order);
@@ -56,6 +62,21 @@ void flamegraph_write_amount(const struct flamegraph *graph, double amount)
         fprintf(graph->stream, "%.2f s", amount / NS_PER_S);
     else
         fprintf(graph->stream, "%.4g ms", amount / NS_PER_MS);
+}
+
+static double rounded(double weight)
+{
+    double steps = weight >= 10 ? 10 : 1000;
+    return round(weight * steps) / steps;
+}
+
+void flamegraph_write_change(const struct flamegraph *graph, double before, double after)
+{
+    write_weight(graph, rounded(before));
+    fputs(" → ", graph->stream);
+    write_weight(graph, rounded(after));
+    if (before > 0)
+        fprintf(graph->stream, ", %+.1f%%", 100 * (after - before) / before);
 }
 
 void flamegraph_write_axis(const struct flamegraph *graph, uint32_t top)
@@ -111,6 +132,31 @@ static void write_facts(const struct flamegraph *graph)
     fputs("</text>\n", stream);
 }
 
+static void write_change_facts(const struct flamegraph *graph)
+{
+    fprintf(graph->stream, "<text id=\"facts\" y=\"%u\">", FACTS_BASELINE);
+    flamegraph_write_change(graph, graph->changes[VIEW_ROOT].old_total / graph->old_scale,
+                            graph->rows ? graph->boxes.items[0].total : 0);
+    if (graph->old_scale != 1)
+        fprintf(graph->stream, " · old amounts below are multiplied by %.4g", graph->old_scale);
+    fputs(" · widths are the greater of old and new</text>\n", graph->stream);
+}
+
+static void write_change_legend(FILE *stream)
+{
+    uint32_t x = HEAT_SCALE_LEFT, top = LEGEND_BASELINE - 10;
+    fprintf(stream, "<g id=\"legend\">\n<text x=\"%u\" y=\"%u\" text-anchor=\"end\">self: less</text>\n", x - 5,
+            LEGEND_BASELINE);
+    for (int step = -HEAT_STEPS; step <= HEAT_STEPS; step++, x += HEAT_STEP_WIDTH)
+        fprintf(stream, "<rect x=\"%u\" y=\"%u\" width=\"%u\" height=\"12\" fill=\"#%06x\"/>\n", x, top,
+                HEAT_STEP_WIDTH - 1, flamegraph_heat_colour((double)step / HEAT_STEPS));
+    fprintf(stream,
+            "<text x=\"%u\" y=\"%u\">more</text>\n"
+            "<g class=\"outlined\"><rect x=\"%u\" y=\"%u\" width=\"24\" height=\"12\" fill=\"none\"/>"
+            "<text x=\"%u\" y=\"%u\">[new] or [gone]: in only one profile</text></g>\n</g>\n",
+            x + 4, LEGEND_BASELINE, x + 60, top, x + 90, LEGEND_BASELINE);
+}
+
 /* Returns where the next entry goes. */
 static uint32_t write_legend_entry(FILE *stream, uint32_t x, const struct frame_style *style, bool is_inlined)
 {
@@ -155,8 +201,13 @@ void flamegraph_write_header(const struct flamegraph *graph)
     fprintf(stream, "</title><text id=\"command\" y=\"%u\">", COMMAND_BASELINE);
     xml_write_shortened(stream, command, MAX_COMMAND_CHARACTERS);
     fputs("</text></g>\n", stream);
-    write_facts(graph);
-    write_legend(graph);
+    if (graph->changes) {
+        write_change_facts(graph);
+        write_change_legend(stream);
+    } else {
+        write_facts(graph);
+        write_legend(graph);
+    }
     fputs("</svg>\n</g>\n", stream);
 }
 

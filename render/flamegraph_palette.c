@@ -1,3 +1,5 @@
+#include <math.h>
+
 #include "render/flamegraph.h"
 
 /* All are light enough for dark text. Violet is left for the matches of a search. */
@@ -28,4 +30,11 @@ uint32_t flamegraph_colour(const struct frame_style *style, uint32_t shade)
         colour |= (from * (255 - shade) + to * shade) / 255 << shift;
     }
     return colour;
+}
+
+/* Blue and orange stay apart in every common kind of colour blindness, as red and green do not. */
+uint32_t flamegraph_heat_colour(double heat)
+{
+    static const struct frame_style less = {"less", 0xe4e6e9, 0x4a9be0}, more = {"more", 0xe4e6e9, 0xff8a14};
+    return flamegraph_colour(heat < 0 ? &less : &more, (uint32_t)(255 * fmin(fabs(heat), 1)));
 }
