@@ -1,0 +1,233 @@
+#include "profile/gate/budget.h"
+
+#include <fnmatch.h>
+#include <math.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "base/spelling.h"
+#include "base/text.h"
+#include "profile/identity.h"
+
+/* Sums of the same weights in another order differ in their last bits. */
+#define ROUNDING 1e-9
+
+/* The closest way in which any function matches is the one that counts. */
+enum match {
+    MATCH_NONE,
+    MATCH_GLOB,
+    MATCH_SHORT,
+    MATCH_EXACT
+};
+
+struct search {
+    const char *typed;
+    enum match *matches; /* By the id of a name. */
+    enum match best;
+    struct spelling spelling;
+    const char *nearest; /* The whole name of the function whose spelling is nearest. */
+};
+
+void budget_list_deinit(budget_list *budgets)
+{
+    ARRAY_EACH(budget, budgets) {
+        free(budget->name);
+        free(budget->finding);
+    }
+    free(budgets->items);
+}
+
+/* Frees the sentence. */
+static void conclude(struct budget *budget, enum verdict verdict, char *sentence)
+{
+    free(budget->finding);
+    budget->verdict = verdict;
+    budget->finding = text_printable(sentence);
+    free(sentence);
+}
+
+/* The length of the name without its " (file.py)" or its template arguments. */
+static size_t bare_length(const char *name)
+{
+    size_t length = strlen(name);
+    const char *file = strrchr(name, '(');
+    if (file && file > name && file[-1] == ' ' && name[length - 1] == ')')
+        return (size_t)(file - 1 - name);
+    size_t depth = 0;
+    for (size_t i = length; i-- > 1 && (depth || name[i] == '>');) {
+        depth += (size_t)(name[i] == '>') - (size_t)(name[i] == '<');
+        if (!depth)
+            return i;
+    }
+    return length;
+}
+
+static enum match match_spelling(struct search *search, const char *spelled, const char *name)
+{
+    size_t distance = search->spelling.nearest ? search->spelling.distance : SIZE_MAX;
+    spelling_consider(&search->spelling, spelled);
+    if (search->spelling.nearest && search->spelling.distance < distance) {
+        search->nearest = name;
+        search->spelling.nearest = name; /* `spelled` does not last. */
+    }
+    if (strcmp(search->typed, spelled) == 0)
+        return spelled == name ? MATCH_EXACT : MATCH_SHORT;
+    return fnmatch(search->typed, spelled, FNM_NOESCAPE) == 0 ? MATCH_GLOB : MATCH_NONE;
+}
+
+/* Tries the name from each of its scopes on, both with and without its ending. */
+static enum match match_name(struct search *search, const char *name)
+{
+    AUTO_FREE char *bare = must_strndup(name, bare_length(name));
+    enum match best = MATCH_NONE;
+    int depth = 0;
+    for (size_t i = 0; bare[i]; i++) {
+        if (!i || (depth <= 0 && (bare[i - 1] == '.' || (i >= 2 && bare[i - 1] == ':' && bare[i - 2] == ':')))) {
+            enum match whole = match_spelling(search, name + i, name), part = match_spelling(search, bare + i, name);
+            best = whole > best ? whole : best;
+            best = part > best ? part : best;
+        }
+        depth += (strchr("<([", bare[i]) != NULL) - (strchr(">)]", bare[i]) != NULL);
+    }
+    return best;
+}
+
+static void match_frames(struct search *search, const struct profile *stacks)
+{
+    for (uint32_t id = 0; id < interner_count(&stacks->frames); id++) {
+        uint32_t name = profile_frame(stacks, id)->name;
+        search->matches[name] = match_name(search, profile_string(stacks, name));
+        search->best = search->matches[name] > search->best ? search->matches[name] : search->best;
+    }
+}
+
+/* A sample counts once, however many of its frames match. */
+static double matching_ms(const struct search *search, const struct profile *stacks)
+{
+    AUTO_FREE bool *is_inside = must_zalloc(stacks->stacks.count * sizeof *is_inside);
+    for (size_t i = 1; i < stacks->stacks.count; i++) {
+        const struct stack_node *node = &stacks->stacks.items[i];
+        is_inside[i] =
+            is_inside[node->caller] || search->matches[profile_frame(stacks, node->frame)->name] == search->best;
+    }
+    double ms = 0;
+    ARRAY_EACH(sample, &stacks->samples) {
+        ms += is_inside[sample->stack] ? sample->weight : 0;
+    }
+    return ms;
+}
+
+static char *name_matches(const struct search *search, const struct profile *stacks)
+{
+    size_t count = 0;
+    const char *name = search->typed;
+    for (uint32_t id = 0; id < interner_count(&stacks->strings); id++) {
+        if (search->matches[id] == search->best) {
+            name = profile_string(stacks, id);
+            count++;
+        }
+    }
+    return count == 1 ? must_strdup(name) : must_format("%s (%zu functions)", search->typed, count);
+}
+
+/* With enough decimals that a figure over its limit does not read as equal to it. */
+static int decimals_for(double measured, double limit)
+{
+    int decimals = 1;
+    while (decimals < 6 && measured > limit && measured - limit < pow(10, -decimals))
+        decimals++;
+    return decimals;
+}
+
+void budget_judge_function(struct budget *budget, const struct snapshot *snapshot)
+{
+    const struct profile *stacks = &snapshot->stacks;
+    AUTO_FREE enum match *matches = must_zalloc(interner_count(&stacks->strings) * sizeof *matches);
+    struct search search = {.typed = budget->name, .matches = matches, .spelling = {.typed = budget->name}};
+    match_frames(&search, stacks);
+    double total_ms = profile_total_weight(stacks);
+    if (search.best == MATCH_NONE || total_ms <= 0) {
+        AUTO_FREE char *advice = search.nearest ? must_format("Did you mean %s?", search.nearest)
+                                                : must_strdup("Check the name, and that the command calls it.");
+        conclude(budget, VERDICT_INCONCLUSIVE, must_format("%s is in no stack. %s", budget->name, advice));
+        return;
+    }
+    bool is_share = budget->kind == BUDGET_SHARE;
+    budget->measured = matching_ms(&search, stacks) * (is_share ? 100 / total_ms : 1);
+    bool is_over = budget->measured > budget->limit * (1 + ROUNDING);
+    AUTO_FREE char *subject = name_matches(&search, stacks);
+    conclude(budget, is_over ? VERDICT_FAIL : VERDICT_PASS,
+             must_format("%s takes %.*f%s, %s its budget of %.10g%s.", subject,
+                         is_over ? decimals_for(budget->measured, budget->limit) : 1, budget->measured,
+                         is_share ? "% of the time" : " ms in a run", is_over ? "over" : "within", budget->limit,
+                         is_share ? "%" : " ms"));
+}
+
+/* Half the limit, so that a hold that comes near it is still reported. */
+uint64_t budget_hold_threshold_ns(const struct budget *budget)
+{
+    return (uint64_t)ceil(budget->limit * NS_PER_MS / 2);
+}
+
+/* The innermost function that is the project's own: a holder is often asleep in the C library. */
+static char *holder_of(const struct profile *profile, uint32_t leaf)
+{
+    for (uint32_t stack = leaf; stack != STACK_EMPTY; stack = profile->stacks.items[stack].caller) {
+        const struct frame *frame = profile_frame(profile, profile->stacks.items[stack].frame);
+        if (!identity_is_runtime(profile, frame))
+            return identity_of_frame(profile, frame);
+    }
+    if (leaf == STACK_EMPTY)
+        return NULL;
+    return identity_of_frame(profile, profile_frame(profile, profile->stacks.items[leaf].frame));
+}
+
+struct longest_hold budget_longest_hold(const struct profile *profile)
+{
+    const struct hold *longest = NULL;
+    ARRAY_EACH(hold, &profile->holds) {
+        if (!longest || hold->duration_ns > longest->duration_ns)
+            longest = hold;
+    }
+    if (!longest)
+        return (struct longest_hold){0};
+    return (struct longest_hold){(double)longest->duration_ns / NS_PER_MS, (double)longest->error_ns / NS_PER_MS,
+                                 holder_of(profile, longest->stack)};
+}
+
+static int compare_holds(const void *a, const void *b)
+{
+    return COMPARE(((const struct longest_hold *)a)->ms, ((const struct longest_hold *)b)->ms);
+}
+
+static char *describe_hold(const struct budget *budget, const struct longest_hold *hold)
+{
+    if (hold->ms == 0)
+        return must_format("under %.10g ms", (double)budget_hold_threshold_ns(budget) / NS_PER_MS);
+    int decimals = hold->ms < 10 ? 2 : 1;
+    return must_format("%.*f ms (±%.*f)%s%s", decimals, hold->ms, decimals, hold->error_ms,
+                       hold->function ? " by " : "", hold->function ?: "");
+}
+
+void budget_judge_hold(struct budget *budget, struct longest_hold *runs, size_t run_count, bool was_seen)
+{
+    if (!was_seen || !run_count) {
+        conclude(budget, VERDICT_INCONCLUSIVE,
+                 must_format("The lock %s was found in no run. Check the name, and that the command uses it.",
+                             budget->name));
+        return;
+    }
+    array_sort(runs, run_count, sizeof *runs, compare_holds);
+    /* The lower of two middle runs, so that it takes a majority to fail. */
+    const struct longest_hold *median = &runs[(run_count - 1) / 2];
+    budget->measured = median->ms;
+    bool is_over = median->ms - median->error_ms > budget->limit;
+    const char *within = median->ms > budget->limit ? "within its error of" : "within";
+    AUTO_FREE char *usual = describe_hold(budget, median);
+    AUTO_FREE char *worst = describe_hold(budget, &runs[run_count - 1]);
+    conclude(budget, is_over ? VERDICT_FAIL : VERDICT_PASS,
+             must_format("The longest hold of %s in the median run is %s, %s the budget of %.10g ms. "
+                         "In the worst run it is %s.",
+                         budget->name, usual, is_over ? "over" : within, budget->limit, worst));
+}
