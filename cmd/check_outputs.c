@@ -123,6 +123,11 @@ void check_outputs_deinit(struct check_outputs *outputs)
 static struct error *write_flamegraph(const struct check_result *result, const struct render_options *options,
                                       FILE *stream)
 {
+    if (result->before) {
+        diff_flamegraph_write(&result->before->stacks, &result->after->stacks,
+                              1 + result->comparison->machine_pct / 100, options, stream);
+        return NULL;
+    }
     const struct format *flamegraph;
     TRY(format_from_name("flamegraph", &flamegraph));
     CLEANUP(profile_deinit) struct profile profile;
