@@ -60,7 +60,8 @@ static void write_box_data(FILE *stream, const struct box *box)
         fputs(" data-pruned=\"\"", stream);
 }
 
-const char *flamegraph_change_mark(const struct flamegraph *graph, const struct box *box)
+/* "new" or "gone" if only one profile has the box's stack, else "renamed" or NULL. */
+static const char *mark_of(const struct flamegraph *graph, const struct box *box)
 {
     if (!graph->changes || box->node == VIEW_ROOT)
         return NULL;
@@ -76,7 +77,7 @@ static void write_change_data(const struct flamegraph *graph, const struct box *
     fprintf(graph->stream, " data-old-total=\"%s\" data-old-self=\"%s\"", number_of_weight(change->old_total).text,
             number_of_weight(change->old_self).text);
     xml_write_attribute(graph->stream, "data-old-name", change->old_name ?: "");
-    xml_write_attribute(graph->stream, "data-mark", flamegraph_change_mark(graph, box) ?: "");
+    xml_write_attribute(graph->stream, "data-mark", mark_of(graph, box) ?: "");
     if ((change->old_total == 0 || box->total == 0) && percent_of_width(graph, box->width) >= MIN_OUTLINED_PERCENT)
         fputs(" class=\"outlined\"", graph->stream);
 }
@@ -122,10 +123,13 @@ static void write_box_picture(const struct flamegraph *graph, const struct box *
     if (percent >= MIN_LABELLED_PERCENT) {
         /* A nested viewport clips the name to its frame at any width of window. */
         fprintf(stream, "<svg %s><text x=\"4\" y=\"13\">", place);
-        const char *mark = flamegraph_change_mark(graph, box);
-        if (mark)
+        const char *mark = mark_of(graph, box);
+        bool is_renamed = mark && strcmp(mark, "renamed") == 0; /* That matters less than the name, so it goes last. */
+        if (mark && !is_renamed)
             fprintf(stream, "[%s] ", mark);
         xml_write_text(stream, label->text);
+        if (is_renamed)
+            fputs(" [renamed]", stream);
         fputs("</text></svg>", stream);
     }
 }

@@ -69,9 +69,6 @@ uint32_t flamegraph_colour(const struct frame_style *style, uint32_t shade);
 /* Blue for a heat of -1, through grey, to orange for 1. */
 uint32_t flamegraph_heat_colour(double heat);
 
-/* In a differential flamegraph: "new" or "gone" if only one profile has the box's stack, else "renamed" or NULL. */
-const char *flamegraph_change_mark(const struct flamegraph *graph, const struct box *box);
-
 /* "10 ms → 13 ms, +30.0%" */
 void flamegraph_write_change(const struct flamegraph *graph, double before, double after);
 

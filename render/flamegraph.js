@@ -40,10 +40,12 @@
             const y = Number(rect.getAttribute("y"));
             path[depth] = { index, end: index + 1, parent: path[depth - 1], group, title, rect, label, y };
             if (isDiff) {
-                const old = { total: Number(data("old-total")), self: Number(data("old-self")), name: data("old-name") };
+                const old = { total: Number(data("old-total")), self: Number(data("old-self")) };
+                old.name = data("old-name");
                 Object.assign(path[depth], { old, mark: data("mark") });
             }
-            return Object.assign(path[depth], { start, total, self, width: Number(data("width") ?? total), text: null });
+            const width = Number(data("width") ?? total);
+            return Object.assign(path[depth], { start, total, self, width, text: null });
         });
         for (const frame of list.slice(1).reverse()) frame.parent.end = Math.max(frame.parent.end, frame.end);
         return list;
@@ -119,6 +121,11 @@
 
     // ---- Drawing
 
+    function markedName({ mark, label }) {
+        if (!mark) return label.name;
+        return mark === "renamed" ? `${label.name} [${mark}]` : `[${mark}] ${label.name}`;
+    }
+
     function place(frame, x, width, characterWidth) {
         frame.rect.setAttribute("x", x);
         frame.rect.setAttribute("width", width - Math.min(1, width / 4));
@@ -130,7 +137,7 @@
         }
         frame.text ??= frame.group.appendChild(create(SVG, "text", { y: frame.y + LABEL_BASELINE }));
         frame.text.setAttribute("x", x + LABEL_PADDING);
-        frame.text.textContent = shorten(frame.mark ? `[${frame.mark}] ${frame.label.name}` : frame.label.name, room);
+        frame.text.textContent = shorten(markedName(frame), room);
     }
 
     // Times get as many decimals as it takes to tell them apart.
@@ -165,7 +172,8 @@
         layer.classList.remove("hidden");
         resetButton.classList.toggle("hidden", zoom === root);
         const share = `${amount(zoom.total)}, ${percent(zoom.total, root.total)} of all`;
-        zoomStatus.textContent = zoom === root ? "" : `Zoomed to ${isDiff ? change(zoom.old.total, zoom.total) : share}`;
+        zoomStatus.textContent =
+            zoom === root ? "" : `Zoomed to ${isDiff ? change(zoom.old.total, zoom.total) : share}`;
     }
 
     // ---- Search
@@ -235,7 +243,7 @@
     }
 
     function describeChange({ label, old, mark, total, self }) {
-        const presence = { new: "new: the old profile lacks this stack", gone: "gone: the new profile lacks this stack" };
+        const presence = { new: "only the new profile has this stack", gone: "only the old profile has this stack" };
         const remarks = [presence[mark], old.name && `renamed from ${shorten(old.name, MAX_TOOLTIP_CHARACTERS)}`];
         const columns = html("tr", { class: "columns" }, ...["", "Old", "New", "Change"].map((t) => html("th", {}, t)));
         return [

@@ -92,6 +92,18 @@ await runChecks(
             assert.deepEqual(times, ["2.00 s", "2.50 s", "3.00 s", "3.50 s", "4.00 s"]);
         },
 
+        async "a diff zooms to what is gone, gives old and new, and finds a function by its old name"(page) {
+            await page.goto(`${urlOf("diff.svg")}#search=reply`);
+            assert.equal(await matched(page), "Matched 2.00 s → 3.00 s +50.00%");
+            await frame(page, "answer").hover();
+            const text = await page.locator("#tooltip").innerText();
+            assert.match(text, /renamed from reply[^]*Total\s+2\.00 s\s+3\.00 s\s+\+1\.00 s\s+\+50\.00%/);
+            await frame(page, "load").click();
+            await assertWidth(page, "load", FULL_WIDTH);
+            assert.equal(await frame(page, "load").locator("text").textContent(), "[gone] load");
+            assert.equal(await page.locator("#zoomed").textContent(), "Zoomed to 4.49 s → 0 ms −100.00%");
+        },
+
         async "labels are refitted when the window is resized"(page) {
             await page.goto(urlOf("shop.svg"));
             const label = frame(page, LONG_NAME).locator("text");

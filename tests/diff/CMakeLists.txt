@@ -1,1 +1,2 @@
 perfspy_test(diff perfspy_render perfspy_sketch)
+add_dependencies(test_diff perfspy)

@@ -1,6 +1,7 @@
 #include <criterion/criterion.h>
 #include <string.h>
 
+#include "render/diff_flamegraph.h"
 #include "rendering.h"
 
 static void require_xmllint(void)
@@ -159,6 +160,14 @@ Test(flamegraph, zooms_searches_and_explains_in_chromium)
     shop_init(&shop);
     render_file(&shop, "shop.svg", (struct render_options){0});
     render_file(&shop, "pruned.svg", (struct render_options){.min_width_percent = 1});
+
+    CLEANUP(profile_deinit) struct profile changed;
+    sketch_init(&changed);
+    sketch_sample(&changed, "main|serve|answer|encode", 300);
+    FILE *stream = fopen(scratch_path("diff.svg"), "we");
+    cr_assert_not_null(stream);
+    diff_flamegraph_write(&shop, &changed, 1, &(struct render_options){0}, stream);
+    cr_assert_eq(fclose(stream), 0);
 
     CLEANUP(profile_deinit) struct profile hostile;
     hostile_init(&hostile);

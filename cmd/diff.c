@@ -1,0 +1,187 @@
+/* perfspy diff: what changed between two profiles. */
+#include <string.h>
+#include <strings.h>
+
+#include "base/memory.h"
+#include "base/output_file.h"
+#include "cmd/command.h"
+#include "cmd/diff_writers.h"
+#include "cmd/inputs.h"
+#include "cmd/messages.h"
+#include "cmd/option_values.h"
+#include "render/diff_flamegraph.h"
+
+#define FORMATS_HINT "A diff is written as text (.txt), json (.json), markdown (.md) or flamegraph (.svg)."
+#define RENDER_FIELD(member) .offset = offsetof(struct settings, render.member)
+
+struct diff_format {
+    const char *name, *ending;
+    diff_writer *write;
+};
+
+struct diff_output {
+    struct output_file *file;
+    const struct diff_format *format;
+    const struct diff_result *result;
+};
+
+typedef ARRAY(struct diff_output) output_list;
+
+static void write_flamegraph(const struct diff_result *result, FILE *stream)
+{
+    const struct diff *diff = result->diff;
+    diff_flamegraph_write(&diff->sums[SIDE_OLD], &diff->sums[SIDE_NEW], diff_old_scale(diff), &result->settings->render,
+                          stream);
+}
+
+static const struct diff_format formats[] = {
+    {"text", ".txt", diff_write_text},
+    {"json", ".json", diff_write_json},
+    {"markdown", ".md", diff_write_markdown},
+    {"flamegraph", ".svg", write_flamegraph},
+};
+
+/* `name` is NULL to go by the file's ending. */
+static struct error *choose_format(struct diff_output *output, const char *name)
+{
+    const char *path = output_file_path(output->file), *ending = strrchr(path, '.') ?: "";
+    output->format = !name && output_file_is_direct(output->file) ? &formats[0] : NULL;
+    for (size_t i = 0; i < COUNT_OF(formats); i++)
+        if (name ? strcmp(name, formats[i].name) == 0 : strcasecmp(ending, formats[i].ending) == 0)
+            output->format = &formats[i];
+    if (output->format)
+        return NULL;
+    return error_hint(name ? error_usage("--format: a diff has no format called '%s'", name)
+                           : error_usage("cannot tell a diff's format from the name %s", path),
+                      FORMATS_HINT);
+}
+
+static struct error *add_output(output_list *outputs, const char *path, const char *format,
+                                const struct settings *settings)
+{
+    struct diff_output output = {0};
+    TRY(inputs_check_output(settings, path));
+    TRY(output_file_open(path, &output.file));
+    ARRAY_PUSH(outputs, output);
+    struct diff_output *added = &outputs->items[outputs->count - 1];
+    for (const struct diff_output *other = outputs->items; other < added; other++) {
+        if (!output_file_collides(other->file, added->file))
+            continue;
+        if (settings->json && other == outputs->items)
+            return error_hint(error_usage("--json and -o %s both need stdout", path), "Leave out one of them.");
+        return error_usage("-o %s and -o %s would write one file", output_file_path(other->file), path);
+    }
+    return choose_format(added, format);
+}
+
+static struct error *open_outputs(output_list *outputs, const struct settings *settings)
+{
+    const char *format = settings->output.result_format;
+    if (!settings->output.paths.count && settings->json && format && strcmp(format, "json") != 0)
+        return error_hint(error_usage("--json and --format %s both need stdout", format), "Name a file with -o.");
+    if (settings->json || !settings->output.paths.count)
+        TRY(add_output(outputs, "-", settings->json ? "json" : format, settings));
+    ARRAY_EACH(path, &settings->output.paths) {
+        TRY(add_output(outputs, *path, format, settings));
+    }
+    return NULL;
+}
+
+static void output_list_deinit(output_list *outputs)
+{
+    ARRAY_EACH(output, outputs) {
+        output_file_close(output->file);
+    }
+    free(outputs->items);
+}
+
+static struct error *write_output(FILE *stream, void *context)
+{
+    const struct diff_output *output = context;
+    output->format->write(output->result, stream);
+    return NULL;
+}
+
+/* Returns whether all were written. */
+static bool write_outputs(output_list *outputs, const struct diff_result *result)
+{
+    bool is_complete = true, has_shown_notes = false;
+    ARRAY_EACH(output, outputs) {
+        output->result = result;
+        struct error *error = output_file_write(output->file, write_output, output);
+        if (error) {
+            is_complete = false;
+            message_error(error);
+        } else if (output_file_is_stdout(output->file)) {
+            has_shown_notes |= output->format->write == diff_write_text;
+        } else if (!result->settings->quiet) {
+            message_print("wrote %s", output_file_path(output->file));
+        }
+    }
+    const struct profile *noted = &result->diff->sums[SIDE_NEW];
+    for (size_t i = 0; i < noted->notes.count && !has_shown_notes; i++)
+        message_print("%s", profile_string(noted, noted->notes.items[i]));
+    return is_complete;
+}
+
+static struct error *read_side(const struct settings *settings, enum side side, struct profile *profile)
+{
+    struct settings one = *settings;
+    one.operands = (text_list){.items = &settings->operands.items[side], .count = 1};
+    return inputs_read(&one, false, profile);
+}
+
+static struct error *run_diff(const struct settings *settings, struct signals *signals, int *status)
+{
+    (void)signals;
+    if (settings->operands.count != SIDE_COUNT)
+        return error_hint(error_usage("diff needs two profiles, the old one and then the new one"),
+                          "For example: perfspy diff before.perfspy after.perfspy. One of them may be - for stdin.");
+    TRY(inputs_check_usage(settings));
+    CLEANUP(output_list_deinit) output_list outputs = {0};
+    TRY(open_outputs(&outputs, settings));
+
+    CLEANUP(profile_deinit) struct profile before;
+    TRY(read_side(settings, SIDE_OLD, &before));
+    CLEANUP(profile_deinit) struct profile after;
+    TRY(read_side(settings, SIDE_NEW, &after));
+
+    CLEANUP(diff_deinit) struct diff diff;
+    struct diff_result result = {.diff = &diff, .settings = settings};
+    for (enum side side = 0; side < SIDE_COUNT; side++)
+        result.names[side] =
+            strcmp(settings->operands.items[side], "-") == 0 ? "stdin" : settings->operands.items[side];
+    struct error *error = diff_init(&diff, &before, &after, settings->report.normalizes);
+    if (error)
+        return error_context(error, "cannot compare %s with %s", result.names[SIDE_OLD], result.names[SIDE_NEW]);
+    AUTO_FREE char *subject = must_format("%s → %s", result.names[SIDE_OLD], result.names[SIDE_NEW]);
+    diff.sums[SIDE_NEW].command = profile_add_string(&diff.sums[SIDE_NEW], subject);
+    if (!write_outputs(&outputs, &result))
+        *status = STATUS_FAILED;
+    return NULL;
+}
+
+/* Lines, folders and threads are no part of a function's identity, so the other view options do not apply. */
+static const struct option_spec picture_table[] = {
+    {"reverse", 0, "merge stacks from the leaf", RENDER_FIELD(view.reverse), .store = store_true},
+    {"icicle", 0, "draw the root at the top", RENDER_FIELD(icicle), .store = store_true},
+    {"title", 0, "its heading", "TEXT", RENDER_FIELD(title), .store = store_text},
+    {"min-width", 0, "leave out narrower frames (default: 0.01)", "PERCENT", RENDER_FIELD(min_width_percent),
+     .store = store_percent},
+    {0},
+};
+
+static const struct option_group picture_options = {"Flamegraph", picture_table};
+
+const struct command diff_command = {
+    .name = "diff",
+    .summary = "Show what changed between two profiles",
+    .synopsis = "[OPTIONS] OLD NEW",
+    .examples = "  perfspy diff before.perfspy after.perfspy\n"
+                "  perfspy diff before.perfspy after.perfspy -o diff.svg -o diff.md\n"
+                "  perfspy diff monday.pb.gz tuesday.pb.gz --normalize --focus '^handle_'\n",
+    .groups =
+        (const struct option_group *const[]){&diff_options, &filter_options, &picture_options, &message_options, NULL},
+    .max_operands = SIDE_COUNT,
+    .run = run_diff,
+};
