@@ -6,16 +6,17 @@ import platform
 import sys
 import tempfile
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from bench import locks, native, python, render
+from bench import gate, locks, native, python, render
 from bench.harness import BenchmarkError, Settings
 
 
 class Benchmark(NamedTuple):
     run: Callable[[Settings], str]
-    default_rate_hz: int
+    default_rate_hz: int  # 0 where perfspy chooses.
 
 
 BENCHMARKS = {
@@ -28,6 +29,11 @@ BENCHMARKS = {
     "wall": Benchmark(locks.run_wall, 100),
     "render": Benchmark(render.run, 100),
     "render-hour": Benchmark(render.run_hour, 100),
+    **{
+        f"gate-{language}-{case}": Benchmark(partial(gate.run, case, language == "python"), 0)
+        for language in ("native", "python")
+        for case in gate.CASES
+    },
 }
 
 
@@ -36,7 +42,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of: {', '.join(BENCHMARKS)} (default: all)")
     parser.add_argument("--rounds", type=int, default=5, help="runs of each profiler (default: %(default)s)")
     parser.add_argument("--seconds", type=float, default=10, help="length of each run (default: %(default)s)")
-    rates = ", ".join(f"{benchmark.default_rate_hz} for {name}" for name, benchmark in BENCHMARKS.items())
+    rates = ", ".join(f"{benchmark.default_rate_hz} for {name}" for name, benchmark in BENCHMARKS.items() if benchmark.default_rate_hz)
     parser.add_argument("--rate", type=int, help=f"samples a second (default: {rates})")
     parser.add_argument("--build-dir", type=Path, default=Path("build"), help="where perfspy was built")
     arguments = parser.parse_args()

@@ -40,6 +40,7 @@ static struct error *start_recorder(struct recording *recording)
                                                 : settings_for_recorder(settings, pids->items, pids->count);
     recording->options.is_launched = is_launched(recording);
     recording->options.keep_threads_apart = recording->plan.keep_threads_apart;
+    recording->options.cache = recording->plan.cache;
     struct lock_options *locks = &recording->options.locks;
     if (recording->plan.on_hold) {
         recording->options.mode = CLOCK_MODE_WALL;
@@ -198,14 +199,16 @@ struct error *recording_run(struct recording *recording)
     return error;
 }
 
-static void await_command_briefly(const struct recording *recording)
+static void await_command_briefly(struct recording *recording)
 {
     await_event(recording, LONGEST_TURN_NS);
     for (struct signal_event event; signals_next(recording->plan.signals, &event);) {
-        if (event.number == SIGTSTP)
+        if (event.number == SIGTSTP) {
             signals_stop_self();
-        else
+        } else {
+            recording->stop_signal = event;
             pass_on(recording, &event);
+        }
     }
 }
 

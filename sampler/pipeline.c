@@ -8,7 +8,8 @@
 struct error *pipeline_init(struct pipeline *pipeline, const struct recorder_options *options, struct profile *profile)
 {
     *pipeline = (struct pipeline){.options = options, .profile = profile};
-    module_set_init(&pipeline->modules, &options->debug_search);
+    pipeline->modules = options->cache ? &options->cache->modules : &pipeline->own_modules;
+    pipeline->modules->debug_search = options->debug_search;
     lock_ledger_init(&pipeline->ledger, options, profile);
     lock_selection_init(&pipeline->selection, &pipeline->ledger);
     return stack_maker_init(&pipeline->stacks, profile, options->kernel);
@@ -35,7 +36,7 @@ void pipeline_deinit(struct pipeline *pipeline)
     lock_selection_deinit(&pipeline->selection);
     lock_ledger_deinit(&pipeline->ledger);
     stack_maker_deinit(&pipeline->stacks);
-    module_set_deinit(&pipeline->modules);
+    module_set_deinit(&pipeline->own_modules);
 }
 
 static struct process_image *find_image(const struct pipeline *pipeline, pid_t pid)
@@ -250,7 +251,7 @@ void pipeline_handle(struct pipeline *pipeline, struct event *event)
         break;
     case EVENT_MAPPING:
         if (image)
-            process_image_map(image, &pipeline->modules, &event->mapping);
+            process_image_map(image, pipeline->modules, &event->mapping);
         break;
     case EVENT_PROGRAM:
         pipeline->has_seen_program = true;

@@ -7,10 +7,15 @@
 #include "sampler/register_wishes.h"
 #include "sampler/stack_maker.h"
 
+struct recorder_cache {
+    struct module_set modules;
+};
+
 struct pipeline {
     const struct recorder_options *options;
     struct profile *profile;
-    struct module_set modules;
+    struct module_set *modules; /* The cache's, or else the next. */
+    struct module_set own_modules;
     struct stack_maker stacks;
     struct register_wishes *register_wishes; /* Or NULL. */
     struct lock_ledger ledger;

@@ -20,16 +20,26 @@ struct recorder {
     pthread_t thread;
     bool is_running;
     uint64_t resumed_ns, stop_ns;
+    struct rlimit file_limit; /* As it was, for the next command that we launch to inherit; or zeros. */
 };
 
-static void prepare_own_process(void)
+struct recorder_cache *recorder_cache_new(void)
+{
+    return must_zalloc(sizeof(struct recorder_cache));
+}
+
+void recorder_cache_free(struct recorder_cache *cache)
+{
+    module_set_deinit(&cache->modules);
+    free(cache);
+}
+
+static void prepare_own_process(struct recorder *recorder)
 {
     /* We hold each of the target's binaries open, and under ptrace two files for each thread. */
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-        limit.rlim_cur = limit.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &limit);
-    }
+    struct rlimit *limit = &recorder->file_limit;
+    if (getrlimit(RLIMIT_NOFILE, limit) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit->rlim_max, limit->rlim_max});
     /* Otherwise each batch of stack copies is given back to the kernel, and faulted in again for the next. */
     mallopt(M_MMAP_THRESHOLD, 2 * STACK_MAX_SIZE);
     mallopt(M_TRIM_THRESHOLD, 16 * STACK_MAX_SIZE);
@@ -135,6 +145,8 @@ static void release(struct recorder *recorder)
     close_pointee(&recorder->context.stop_fd);
     if (recorder->pipeline.profile)
         pipeline_deinit(&recorder->pipeline);
+    if (recorder->file_limit.rlim_max)
+        setrlimit(RLIMIT_NOFILE, &recorder->file_limit);
     free(recorder);
 }
 
@@ -142,8 +154,8 @@ struct error *recorder_start(const struct recorder_options *options, struct prof
 {
     for (size_t i = 0; i < options->pid_count; i++)
         TRY(diagnose_target(options->pids[i]));
-    prepare_own_process();
     struct recorder *recorder = must_zalloc(sizeof *recorder);
+    prepare_own_process(recorder);
     recorder->profile = profile;
     profile->mode = options->mode;
     struct error *error = set_up(recorder, options);

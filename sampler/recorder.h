@@ -16,6 +16,11 @@ enum backend_choice {
 
 struct event;
 
+/* Keeps what was read of binaries from one recording to the next. All that use it must search for debug files alike. */
+struct recorder_cache;
+struct recorder_cache *recorder_cache_new(void);
+void recorder_cache_free(struct recorder_cache *cache);
+
 /* Any of this takes the wall clock. */
 struct lock_options {
     bool is_wanted;
@@ -54,6 +59,7 @@ struct recorder_options {
     const char *const *thread_globs; /* If there are any, only threads whose name or tid matches one. */
     size_t thread_glob_count;
     struct debug_search debug_search;
+    struct recorder_cache *cache; /* Or NULL. */
     struct lock_options locks;
 
     /* If set, sees each event once it is in the profile. `sample` is NULL unless the event made one. */

@@ -25,14 +25,15 @@ static bool is_program(const struct elf_file *file)
     return false;
 }
 
-static struct module *add_new(struct module_set *set, struct elf_file *file)
+static struct module *add_new(struct module_set *set, struct elf_file *file, const struct stat *status)
 {
     struct module *module = must_alloc(sizeof *module);
     *module = (struct module){
         .id = (uint32_t)set->modules.count,
         .file = file,
+        .modified = status->st_mtim,
         .is_program = is_program(file),
-        .names = names_open(file, set->debug_search),
+        .names = names_open(file, &set->debug_search),
     };
     rule_cache_init(&module->rules, file, module->names);
     ARRAY_PUSH(&set->modules, module);
@@ -49,6 +50,14 @@ static char *identify(const struct elf_file *file, const struct stat *status)
                        (intmax_t)status->st_mtim.tv_sec, status->st_mtim.tv_nsec, name);
 }
 
+/* As by cp, after its process has gone. What we have yet to read of it would be another program's. */
+static bool was_overwritten(const struct module *module)
+{
+    struct stat status;
+    return fstat(module->file->fd, &status) == 0 &&
+           (status.st_mtim.tv_sec != module->modified.tv_sec || status.st_mtim.tv_nsec != module->modified.tv_nsec);
+}
+
 struct module *module_set_add(struct module_set *set, int fd, int root_fd, const char *path)
 {
     struct elf_file *file = elf_file_open(fd, root_fd, path);
@@ -59,15 +68,19 @@ struct module *module_set_add(struct module_set *set, int fd, int root_fd, const
     }
     AUTO_FREE char *identity = identify(file, &status);
     uint32_t id = interner_add_text(&set->identities, identity);
+    while (id < set->modules.count && was_overwritten(set->modules.items[id])) {
+        AUTO_FREE char *successor = must_format("after %u", id);
+        id = interner_add_text(&set->identities, successor);
+    }
     if (id == set->modules.count)
-        return add_new(set, file);
+        return add_new(set, file, &status);
     elf_file_close(file);
     return set->modules.items[id];
 }
 
 void module_set_init(struct module_set *set, const struct debug_search *debug_search)
 {
-    *set = (struct module_set){.debug_search = debug_search};
+    *set = (struct module_set){.debug_search = *debug_search};
 }
 
 void module_set_deinit(struct module_set *set)

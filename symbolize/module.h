@@ -1,13 +1,17 @@
 /* A binary that the target has mapped, held open with all that we have learnt about it. */
 #pragma once
 
+#include <time.h>
+
 #include "base/interner.h"
+#include "symbolize/names/names.h"
 #include "symbolize/unwind/fde_index.h"
 #include "symbolize/unwind/rule.h"
 
 struct module {
     uint32_t id; /* Its index in the set. */
     struct elf_file *file;
+    struct timespec modified; /* When the file was, as we opened it. */
     bool is_program; /* As opposed to a library. */
     struct names *names;
     struct rule_cache rules;
@@ -15,9 +19,9 @@ struct module {
     struct fde_index fde_index;
 };
 
-/* Each distinct binary once, however many processes map it. */
+/* Each distinct binary once, however many processes map it. It must not move once it has one. */
 struct module_set {
-    const struct debug_search *debug_search;
+    struct debug_search debug_search;
     ARRAY(struct module *) modules;
     struct interner identities; /* In the order of `modules`. */
 };

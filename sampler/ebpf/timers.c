@@ -1,6 +1,7 @@
 #include "sampler/ebpf/timers.h"
 
 #include <errno.h>
+#include <math.h>
 #include <sys/ioctl.h>
 
 #include "base/clock.h"
@@ -12,7 +13,11 @@
 #define MIN_DETUNING 0.03
 #define MAX_DETUNING 0.07
 #define EPOCH_PERIODS 32
-#define MIN_EPOCH_NS (100 * NS_PER_MS)
+
+/* Each epoch costs an interrupt on every CPU, so a longer one is better, up to this length or these periods. Beyond
+ * that, a short phase of the program could fall into one epoch and be mismeasured by the whole detuning. */
+#define LONG_EPOCH_NS (100.0 * NS_PER_MS)
+#define LONG_EPOCH_PERIODS 100
 
 struct error *timers_open(struct timers *timers, int program_fd, uint32_t rate_hz)
 {
@@ -46,9 +51,8 @@ static void control_all(struct timers *timers, unsigned long request, uint64_t *
 
 void timers_retune(struct timers *timers)
 {
-    double epoch_ns = (double)(EPOCH_PERIODS * NS_PER_S) / timers->rate_hz;
-    if (epoch_ns < (double)MIN_EPOCH_NS)
-        epoch_ns = (double)MIN_EPOCH_NS;
+    double nominal_ns = (double)NS_PER_S / timers->rate_hz;
+    double epoch_ns = fmax(EPOCH_PERIODS * nominal_ns, fmin(LONG_EPOCH_NS, LONG_EPOCH_PERIODS * nominal_ns));
     timers->detuning =
         timers->detuning > 0 ? -timers->detuning : random_between(&timers->random, MIN_DETUNING, MAX_DETUNING);
     /* A new period throws away the running one, which on average is half a sample in each epoch. */

@@ -3,7 +3,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "cli.h"
+#include "support/cli.h"
 #include "sampler/proc.h"
 #include "support/workload.h"
 

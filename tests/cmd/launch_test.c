@@ -2,7 +2,7 @@
 #include <sys/stat.h>
 
 #include "base/memory.h"
-#include "cli.h"
+#include "support/cli.h"
 #include "support/workload.h"
 
 TestSuite(launch, .init = enter_scratch);

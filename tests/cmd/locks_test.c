@@ -3,7 +3,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "cli.h"
+#include "support/cli.h"
 #include "cmd/locks_json.h"
 #include "cmd/locks_text.h"
 #include "sketch/sketch.h"

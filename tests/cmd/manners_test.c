@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "cli.h"
+#include "support/cli.h"
 #include "support/workload.h"
 
 TestSuite(manners, .init = enter_scratch);

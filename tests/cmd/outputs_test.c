@@ -2,7 +2,7 @@
 #include <unistd.h>
 
 #include "base/output_file.h"
-#include "cli.h"
+#include "support/cli.h"
 
 TestSuite(outputs, .init = enter_scratch);
 

@@ -1,7 +1,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "cli.h"
+#include "support/cli.h"
 #include "support/folded.h"
 #include "support/workload.h"
 

@@ -1,5 +1,5 @@
 #include "base/memory.h"
-#include "cli.h"
+#include "support/cli.h"
 #include "cmd/summary.h"
 #include "sketch/sketch.h"
 #include "support/workload.h"

@@ -1,4 +1,4 @@
-#include "cli.h"
+#include "support/cli.h"
 
 #include "base/clock.h"
 #include "base/memory.h"

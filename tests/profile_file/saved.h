@@ -1,7 +1,7 @@
 /* Profiles to save, and ways to look at what was saved. */
 #pragma once
 
-#include "../cmd/cli.h"
+#include "support/cli.h"
 #include "base/memory.h"
 #include "profile/file/profile_file.h"
 

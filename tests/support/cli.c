@@ -1,4 +1,4 @@
-#include "cli.h"
+#include "support/cli.h"
 
 #include <stdlib.h>
 #include <unistd.h>

@@ -1,0 +1,116 @@
+#include "profile/gate/snapshot_builder.h"
+
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "profile/identity.h"
+#include "profile/stats.h"
+
+/* A function that is on the stack for less of the time than this is counted in its caller. */
+#define LEAST_SHARE 0.001
+
+void snapshot_builder_init(struct snapshot_builder *builder)
+{
+    *builder = (struct snapshot_builder){0};
+    profile_init(&builder->stacks, false);
+    profile_init(&builder->own_stacks, false);
+}
+
+void snapshot_builder_deinit(struct snapshot_builder *builder)
+{
+    profile_deinit(&builder->stacks);
+    profile_deinit(&builder->own_stacks);
+}
+
+static uint32_t add_own_frame(struct profile *own, const struct profile *run, uint32_t frame)
+{
+    AUTO_FREE char *identity = identity_of_frame(run, profile_frame(run, frame));
+    return profile_add_frame(own, &(struct frame){.name = profile_add_string(own, identity), .kind = FRAME_IMPORTED});
+}
+
+static void add_own_stacks(struct profile *own, const struct profile *run, double ms_per_weight)
+{
+    /* Each is the frame's in `own` plus one, or 0 for a runtime frame. */
+    AUTO_FREE uint32_t *frames = must_zalloc(interner_count(&run->frames) * sizeof *frames);
+    for (uint32_t frame = 0; frame < interner_count(&run->frames); frame++)
+        if (!identity_is_runtime(run, profile_frame(run, frame)))
+            frames[frame] = add_own_frame(own, run, frame) + 1;
+    AUTO_FREE uint32_t *stacks = must_zalloc(run->stacks.count * sizeof *stacks);
+    for (size_t stack = STACK_EMPTY + 1; stack < run->stacks.count; stack++) {
+        const struct stack_node *node = &run->stacks.items[stack];
+        uint32_t frame = frames[node->frame];
+        stacks[stack] = frame ? profile_add_stack(own, stacks[node->caller], frame - 1) : stacks[node->caller];
+    }
+    uint32_t thread = profile_add_thread(own, &(struct thread){0});
+    ARRAY_EACH(sample, &run->samples) {
+        profile_add_sample(own, &(struct sample){.weight = sample->weight * ms_per_weight,
+                                                 .thread = thread,
+                                                 .stack = stacks[sample->stack]});
+    }
+}
+
+void snapshot_builder_add_run(struct snapshot_builder *builder, const struct profile *run)
+{
+    double ms_per_weight = run->ns_per_weight / NS_PER_MS;
+    builder->run_count++;
+    builder->mode = run->mode;
+    builder->lock_role = run->lock_role;
+    builder->rate_hz = run->rate_hz;
+    for (int tally = 0; tally < TALLY_COUNT; tally++)
+        builder->tallies[tally] += run->tallies[tally];
+    identity_add_stacks(&builder->stacks, run, ms_per_weight);
+    add_own_stacks(&builder->own_stacks, run, ms_per_weight);
+}
+
+static uint32_t add_function(struct snapshot *snapshot, const char *name)
+{
+    ARRAY_PUSH(&snapshot->functions,
+               (struct snapshot_function){must_strdup(name), must_zalloc(snapshot->run_count * sizeof(double))});
+    return (uint32_t)snapshot->functions.count;
+}
+
+static int compare_names(const void *a, const void *b)
+{
+    return strcmp(((const struct snapshot_function *)a)->name, ((const struct snapshot_function *)b)->name);
+}
+
+static void add_functions(struct snapshot *snapshot, const struct profile *own)
+{
+    CLEANUP(stats_deinit) struct stats stats;
+    stats_init(&stats, own, false);
+    /* These hold the index of a function of the snapshot plus one, or 0. */
+    AUTO_FREE uint32_t *of_id = must_zalloc(interner_count(&stats.names) * sizeof *of_id);
+    AUTO_FREE uint32_t *of_stack = must_zalloc(own->stacks.count * sizeof *of_stack);
+    uint32_t other = 0;
+    ARRAY_EACH(function, &stats.functions) {
+        if (function->total >= LEAST_SHARE * stats.total && strcmp(function->name, FRAME_NAME_UNKNOWN) != 0)
+            of_id[function->id] = add_function(snapshot, function->name);
+    }
+    for (size_t stack = STACK_EMPTY + 1; stack < own->stacks.count; stack++) {
+        const struct stack_node *node = &own->stacks.items[stack];
+        of_stack[stack] = of_id[stats.function_of_frame[node->frame]] ?: of_stack[node->caller];
+    }
+    ARRAY_EACH(sample, &own->samples) {
+        if (!of_stack[sample->stack] && !other)
+            other = add_function(snapshot, SNAPSHOT_OTHER);
+        snapshot->functions.items[(of_stack[sample->stack] ?: other) - 1].own_ms[sample->thread] += sample->weight;
+    }
+    ARRAY_SORT(&snapshot->functions, compare_names);
+}
+
+void snapshot_builder_finish(const struct snapshot_builder *builder, struct snapshot *snapshot)
+{
+    snapshot_init(snapshot);
+    snapshot->mode = snapshot->stacks.mode = builder->mode;
+    snapshot->lock_role = builder->lock_role;
+    snapshot->rate_hz = builder->rate_hz;
+    snapshot->run_count = builder->run_count;
+    snapshot->lost = builder->tallies[TALLY_LOST];
+    snapshot->truncated = builder->tallies[TALLY_TRUNCATED];
+    snapshot->guessed = builder->tallies[TALLY_GUESSED];
+    if (!builder->run_count)
+        return;
+    add_functions(snapshot, &builder->own_stacks);
+    identity_add_stacks(&snapshot->stacks, &builder->stacks, 1 / (double)builder->run_count);
+}

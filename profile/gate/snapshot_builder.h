@@ -1,0 +1,25 @@
+/* Makes a snapshot out of the profiles of several runs. */
+#pragma once
+
+#include "profile/gate/snapshot.h"
+
+/* All that no function of the table answers for. */
+#define SNAPSHOT_OTHER "[other]"
+
+struct snapshot_builder {
+    size_t run_count;
+    enum clock_mode mode;
+    enum lock_role lock_role;
+    uint32_t rate_hz;
+    uint64_t tallies[TALLY_COUNT];
+    struct profile stacks;     /* The sum of the runs, in ms. */
+    struct profile own_stacks; /* The same without runtime frames, and with a thread for each run. */
+};
+
+void snapshot_builder_init(struct snapshot_builder *builder);
+void snapshot_builder_deinit(struct snapshot_builder *builder);
+
+void snapshot_builder_add_run(struct snapshot_builder *builder, const struct profile *run);
+
+/* Initialises `snapshot` with all but its facts, from the runs so far. */
+void snapshot_builder_finish(const struct snapshot_builder *builder, struct snapshot *snapshot);

@@ -1,0 +1,39 @@
+/* Student's t, as far as the gate needs it. The C libraries that have it are under the GPL. */
+#pragma once
+
+#include <stddef.h>
+
+/* The chance that a t with these degrees of freedom, which need not be whole, is greater than `t`. */
+double student_tail(double t, double degrees);
+
+/* The t that is exceeded with that chance. */
+double student_critical(double tail, double degrees);
+
+double mean_of(const double *values, size_t count);
+
+/* Of a sample of two or more. */
+double variance_of(const double *values, size_t count);
+
+/* By how much the mean of the second sample exceeds that of the first. */
+struct difference {
+    double mean;
+    double error; /* Its standard error. */
+    double degrees;
+};
+
+struct difference difference_of_pairs(const double *first, const double *second, size_t count);
+
+/* Welch's, for samples that have nothing in common. */
+struct difference difference_of_samples(const double *first, size_t first_count, const double *second,
+                                        size_t second_count);
+
+/* The one-sided p-value: how often a mean as great would come about if the true one were 0. */
+double difference_p_value(struct difference difference);
+
+/* Starts with its value, so that the items can be sorted by it. */
+struct weighted {
+    double value, weight;
+};
+
+/* The least value at which half of the weight is reached. Sorts the items, of which there must be some. */
+double weighted_median(struct weighted *items, size_t count);

@@ -1,0 +1,231 @@
+/* The gate on made-up runs, whose true changes are known. */
+#include <criterion/criterion.h>
+#include <math.h>
+
+#include "base/hash.h"
+#include "base/memory.h"
+#include "profile/gate/gate.h"
+#include "profile/gate/snapshot_builder.h"
+#include "sketch/sketch.h"
+
+enum {
+    RATE_HZ = 10000,
+    TRIALS = 100
+};
+
+struct part {
+    const char *frames; /* As for sketch_stack(). NULL ends a program. */
+    double ms;
+};
+
+#define PROGRAM(...) ((const struct part[]){__VA_ARGS__, {0}})
+#define OTHERS {"main|parse", 100}, {"main|lookup", 120}, {"main|order", 80}, {"main|format", 60}
+#define USUAL PROGRAM({"main|encode", 80}, OTHERS)
+
+struct world {
+    uint64_t random;
+    bool is_interleaved;
+    size_t runs;      /* 10 if it is 0. */
+    double new_pace;  /* How many times longer everything takes in the new runs; 1 if it is 0. */
+    double run_noise; /* Of the machine's pace, from run to run. */
+    const char *new_cpu;
+    struct snapshot before, after;
+    struct comparison comparison;
+};
+
+static void world_deinit(struct world *world)
+{
+    comparison_deinit(&world->comparison);
+    snapshot_deinit(&world->before);
+    snapshot_deinit(&world->after);
+}
+
+static double normal(struct world *world)
+{
+    return sqrt(-2 * log(random_between(&world->random, 1e-12, 1))) * cos(random_between(&world->random, 0, 2 * M_PI));
+}
+
+static void simulate(struct world *world, const struct part *program, double pace, const char *cpu, struct snapshot *snapshot)
+{
+    CLEANUP(snapshot_builder_deinit) struct snapshot_builder builder;
+    snapshot_builder_init(&builder);
+    while (builder.run_count < (world->runs ?: 10)) {
+        CLEANUP(profile_deinit) struct profile run;
+        sketch_init(&run);
+        run.rate_hz = RATE_HZ;
+        run.ns_per_weight = 1e9 / RATE_HZ;
+        double run_pace = pace * exp(world->run_noise * normal(world));
+        for (const struct part *part = program; part->frames; part++) {
+            double samples = part->ms * run_pace * RATE_HZ / 1000;
+            sketch_sample(&run, part->frames, fmax(0, round(samples + sqrt(samples) * normal(world))));
+        }
+        snapshot_builder_add_run(&builder, &run);
+    }
+    snapshot_builder_finish(&builder, snapshot);
+    snapshot->facts = (struct snapshot_facts){must_strdup("shop"), must_strdup(""),  must_strdup(""),
+                                              must_strdup("ebpf"), must_strdup(cpu), must_strdup("Linux")};
+}
+
+static enum verdict judge(struct world *world, const struct part *before, const struct part *after)
+{
+    world_deinit(world);
+    simulate(world, before, 1, "one", &world->before);
+    simulate(world, after, world->new_pace ?: 1, world->new_cpu ?: "one", &world->after);
+    gate_compare(&world->before, &world->after, &(struct gate_options){5, world->is_interleaved}, &world->comparison);
+    return world->comparison.verdict;
+}
+
+static const struct change *change_of(const struct world *world, const char *function)
+{
+    ARRAY_EACH(change, &world->comparison.changes) {
+        if (strcmp(change->function, function) == 0)
+            return change;
+    }
+    cr_assert_fail("no change of %s", function);
+    return NULL;
+}
+
+static bool blames_only(const struct world *world, const char *function)
+{
+    bool is_right = world->comparison.verdict == VERDICT_FAIL;
+    ARRAY_EACH(change, &world->comparison.changes) {
+        is_right &= (change->finding == FINDING_SLOWER) == (strcmp(change->function, function) == 0);
+    }
+    return is_right;
+}
+
+static bool has_note(const struct world *world, const char *part)
+{
+    ARRAY_EACH(note, &world->comparison.notes) {
+        if (strstr(*note, part))
+            return true;
+    }
+    return false;
+}
+
+#define WORLD(name, ...) CLEANUP(world_deinit) struct world name = {.random = 1, .run_noise = 0.05, __VA_ARGS__}
+
+static void assert_rates(struct world *world, int least_caught)
+{
+    int passed = 0, caught = 0, covered = 0;
+    for (int trial = 0; trial < TRIALS; trial++) {
+        passed += judge(world, USUAL, USUAL) == VERDICT_PASS;
+        judge(world, USUAL, PROGRAM({"main|encode", 88}, OTHERS));
+        caught += blames_only(world, "encode");
+        const struct estimate *estimate = &change_of(world, "encode")->estimate;
+        covered += estimate->low_pct <= 10 && estimate->high_pct >= 10;
+    }
+    cr_assert(passed >= 98 && caught >= least_caught && covered >= 89, "passed %d, caught %d, covered %d", passed, caught, covered);
+}
+
+Test(simulation, interleaved_runs_catch_ten_percent_with_few_false_alarms_and_true_intervals)
+{
+    WORLD(world, .is_interleaved = true);
+    assert_rates(&world, 85);
+}
+
+Test(simulation, so_does_a_baseline_from_a_machine_that_was_a_third_faster)
+{
+    WORLD(world, .new_pace = 1.33);
+    assert_rates(&world, 80);
+    cr_assert_float_eq(world.comparison.machine_pct, 33, 9);
+    cr_assert(has_note(&world, "It hides"));
+}
+
+Test(simulation, the_smallest_detectable_change_is_caught_four_times_in_five)
+{
+    WORLD(world, .is_interleaved = true, .runs = 6);
+    double detectable_pct = 0;
+    for (int trial = 0; trial < TRIALS; trial++) {
+        judge(&world, USUAL, USUAL);
+        detectable_pct += change_of(&world, "encode")->estimate.detectable_pct / TRIALS;
+    }
+    int caught = 0;
+    for (int trial = 0; trial < TRIALS; trial++)
+        caught += judge(&world, USUAL, PROGRAM({"main|encode", 80 + 0.8 * detectable_pct}, OTHERS)) == VERDICT_FAIL;
+    cr_assert(caught >= 60 && caught <= 92, "%d caught at %.1f%%", caught, detectable_pct);
+}
+
+Test(simulation, only_interleaved_runs_see_everything_slow_down)
+{
+    WORLD(world, .new_pace = 1.3);
+    cr_assert_eq(judge(&world, USUAL, USUAL), VERDICT_PASS);
+    world.is_interleaved = true;
+    cr_assert_eq(judge(&world, USUAL, USUAL), VERDICT_FAIL);
+}
+
+Test(simulation, the_largest_function_is_not_taken_for_the_machine)
+{
+    for (int is_interleaved = 0; is_interleaved < 2; is_interleaved++) {
+        WORLD(world, .is_interleaved = is_interleaved);
+        const struct part *usual = PROGRAM({"main|encode", 400}, {"main|parse", 50});
+        judge(&world, usual, PROGRAM({"main|encode", 520}, {"main|parse", 50}));
+        cr_assert(blames_only(&world, "encode"));
+        cr_assert_eq(judge(&world, usual, PROGRAM({"main|encode", 280}, {"main|parse", 50})), VERDICT_PASS);
+        cr_assert_eq(change_of(&world, "encode")->finding, FINDING_FASTER);
+        judge(&world, PROGRAM({"main|encode", 400}), PROGRAM({"main|encode", 520}));
+        cr_assert(blames_only(&world, "encode"));
+    }
+}
+
+Test(simulation, one_function_on_another_cpu_is_inconclusive)
+{
+    WORLD(world, .new_cpu = "another", .new_pace = 1.3);
+    cr_assert_eq(judge(&world, PROGRAM({"main|encode", 400}), PROGRAM({"main|encode", 400})), VERDICT_INCONCLUSIVE);
+    cr_assert(has_note(&world, "another CPU"));
+    cr_assert_eq(judge(&world, USUAL, USUAL), VERDICT_PASS);
+}
+
+Test(simulation, too_little_evidence_is_inconclusive_and_asks_for_more_runs)
+{
+    WORLD(world, .is_interleaved = true);
+    const struct part *brief = PROGRAM({"main|encode", 0.5}, {"main|parse", 0.5});
+    cr_assert_eq(judge(&world, brief, brief), VERDICT_INCONCLUSIVE);
+    cr_assert(world.comparison.wants_more_runs);
+    world.runs = 1;
+    cr_assert_eq(judge(&world, USUAL, USUAL), VERDICT_INCONCLUSIVE);
+    cr_assert(has_note(&world, "two runs"));
+}
+
+Test(simulation, a_change_within_the_tolerance_passes_however_sure_it_is)
+{
+    WORLD(world, .is_interleaved = true, .runs = 200);
+    cr_assert_eq(judge(&world, USUAL, PROGRAM({"main|encode", 82.4}, OTHERS)), VERDICT_PASS);
+    cr_assert_gt(change_of(&world, "encode")->estimate.low_pct, 0);
+}
+
+Test(simulation, the_callee_is_named_and_not_its_callers_nor_the_runtime)
+{
+    WORLD(world, .is_interleaved = true);
+    judge(&world, PROGRAM({"main|send", 30}, {"main|send|encode", 5}, {"main|send|encode|std::sort|kernel:fault", 60}, OTHERS),
+          PROGRAM({"main|send", 30}, {"main|send|encode", 5}, {"main|send|encode|std::sort|kernel:fault", 90}, OTHERS));
+    cr_assert(blames_only(&world, "encode"));
+}
+
+Test(simulation, new_work_is_blamed_on_the_new_function)
+{
+    WORLD(world);
+    judge(&world, USUAL, PROGRAM({"main|encode", 80}, {"main|encode|validate", 30}, OTHERS));
+    cr_assert(blames_only(&world, "validate") && change_of(&world, "validate")->is_new);
+}
+
+Test(simulation, a_rename_does_not_hide_a_regression)
+{
+    WORLD(world);
+    judge(&world, USUAL, PROGRAM({"main|encode_block", 110}, OTHERS));
+    cr_assert(blames_only(&world, "encode_block"));
+    cr_assert_str_eq(change_of(&world, "encode_block")->old_name, "encode");
+}
+
+Test(simulation, inlining_at_one_call_site_of_two_is_a_move_both_ways)
+{
+    WORLD(world);
+    const struct part *called = PROGRAM({"main|hash", 20}, {"main|hash|mix", 40}, {"main|store|mix", 40}, OTHERS);
+    const struct part *inlined = PROGRAM({"main|hash", 60}, {"main|store|mix", 40}, OTHERS);
+    cr_assert_eq(judge(&world, called, inlined), VERDICT_PASS);
+    cr_assert_str_eq(change_of(&world, "hash")->moved_from, "mix");
+    cr_assert_eq(judge(&world, inlined, called), VERDICT_PASS);
+    cr_assert_str_eq(change_of(&world, "mix")->moved_from, "hash");
+    judge(&world, called, PROGRAM({"main|hash", 90}, {"main|store|mix", 40}, OTHERS));
+    cr_assert(blames_only(&world, "hash"));
+}
