@@ -175,12 +175,14 @@ bool identity_is_runtime(const struct profile *profile, const struct frame *fram
 {
     static const char *const libraries[] = {"libc.so",   "libc-2.",  "libm.so", "libm-2.", "libpthread", "libdl.so",
                                             "librt.so",  "ld-linux", "ld-musl", "ld-2.",   "libstdc++",  "libc++",
-                                            "libgcc_s.", "libstd-",  "[vdso]",  NULL};
+                                            "libgcc_s.", "libstd-",  "[vdso]", "python3", "libpython3", NULL};
     if (frame->kind == FRAME_KERNEL || frame->kind == FRAME_MARKER)
         return true;
+    const char *name = profile_string(profile, frame->name), *file = profile_string(profile, frame->file);
+    if (frame->kind == FRAME_PYTHON)
+        return starts_with(file, "<frozen ") || (strstr(file, "/lib/python3.") && !strstr(file, "-packages/"));
     if (frame->kind != FRAME_PROGRAM && frame->kind != FRAME_LIBRARY)
         return false;
-    const char *name = profile_string(profile, frame->name), *file = profile_string(profile, frame->file);
     /* An inlined function may have only its bare name, but its file tells. */
     return starts_with_any(path_basename(profile_string(profile, frame->module)), libraries) ||
            is_in_runtime_namespace(name) || strstr(name, "@plt") || strstr(file, "/include/c++/") ||
