@@ -275,7 +275,7 @@ const struct command check_command = {
                 "  perfspy check --against old/benchmark -o summary.md -o diff.svg -- new/benchmark\n"
                 "  perfspy check --budget 'encode<=20%' --budget 'hold:gil<=10ms' -- python3 app.py\n"
                 "  perfspy check monday.snap tuesday.snap\n",
-    .groups = (const struct option_group *const[]){&check_options, &run_options, &capture_options, &symbol_options,
+    .groups = (const struct option_group *const[]){&check_options, &run_options, &capture_options, &view_options, &symbol_options,
                                                    &message_options, NULL},
     .max_operands = 2,
     .can_launch = true,

@@ -64,6 +64,8 @@ void runner_init(struct runner *runner, const struct settings *settings, struct 
         .is_quiet = settings->quiet,
         .shows_progress = !settings->quiet && isatty(STDERR_FILENO),
     };
+    if (settings->render.view.by_line || settings->render.view.by_thread)
+        message_print("--lines and --threads do nothing here, as lines and threads do not survive a rebuild");
     runner->settings.quiet = true;
     /* A benchmark is often started by a script, and its children's time is part of the job. */
     runner->settings.sampling.subprocesses = true;

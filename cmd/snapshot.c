@@ -90,7 +90,7 @@ const struct command snapshot_command = {
     .synopsis = "[OPTIONS] [-o FILE] -- COMMAND...",
     .examples = "  perfspy snapshot -o perf.snap -- ./benchmark\n"
                 "  perfspy snapshot --gil --runs 20 -o gil.snap -- python3 app.py\n",
-    .groups = (const struct option_group *const[]){&snapshot_options, &run_options, &capture_options, &symbol_options,
+    .groups = (const struct option_group *const[]){&snapshot_options, &run_options, &capture_options, &view_options, &symbol_options,
                                                    &message_options, NULL},
     .can_launch = true,
     .default_rate_hz = RATE_NOT_GIVEN,

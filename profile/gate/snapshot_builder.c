@@ -104,7 +104,7 @@ void snapshot_builder_finish(const struct snapshot_builder *builder, struct snap
     snapshot_init(snapshot);
     snapshot->mode = snapshot->stacks.mode = builder->mode;
     snapshot->lock_role = builder->lock_role;
-    snapshot->rate_hz = builder->rate_hz;
+    snapshot->rate_hz = snapshot->stacks.rate_hz = builder->rate_hz;
     snapshot->run_count = builder->run_count;
     snapshot->lost = builder->tallies[TALLY_LOST];
     snapshot->truncated = builder->tallies[TALLY_TRUNCATED];
