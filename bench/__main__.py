@@ -42,7 +42,9 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of: {', '.join(BENCHMARKS)} (default: all)")
     parser.add_argument("--rounds", type=int, default=5, help="runs of each profiler (default: %(default)s)")
     parser.add_argument("--seconds", type=float, default=10, help="length of each run (default: %(default)s)")
-    rates = ", ".join(f"{benchmark.default_rate_hz} for {name}" for name, benchmark in BENCHMARKS.items() if benchmark.default_rate_hz)
+    rates = ", ".join(
+        f"{benchmark.default_rate_hz} for {name}" for name, benchmark in BENCHMARKS.items() if benchmark.default_rate_hz
+    )
     parser.add_argument("--rate", type=int, help=f"samples a second (default: {rates})")
     parser.add_argument("--build-dir", type=Path, default=Path("build"), help="where perfspy was built")
     arguments = parser.parse_args()

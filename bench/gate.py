@@ -1,7 +1,7 @@
 """How often `perfspy check` raises a false alarm, and how often it catches and names a function that got 10% slower.
 
 Each round is two whole checks: of the unchanged program, and of the one whose `encode` has 10% more to do. With
---baseline, each round also makes a snapshot of its own.
+--baseline, a new snapshot is made every ten rounds.
 """
 
 import json
@@ -19,7 +19,7 @@ from bench.harness import BenchmarkError, Settings
 from bench.report import table
 
 PYTHON_WORKLOAD = Path(__file__).resolve().parent.parent / "tests" / "workloads" / "py_regression.py"
-PYTHON_ROUNDS = 130
+ROUNDS_OF_A_BASELINE = 10
 VERDICT_STATUSES = (0, 3, 4)
 
 
@@ -29,14 +29,15 @@ class Case:
     backend: str
     has_neighbour: bool
     native_rounds: int
+    python_rounds: int
 
 
 # The last two run half as long, as each takes more than a core.
 CASES = {
-    "against": Case(True, "ebpf", False, 1200),
-    "baseline": Case(False, "ebpf", False, 1200),
-    "ptrace": Case(True, "ptrace", False, 600),
-    "busy": Case(True, "ebpf", True, 600),
+    "against": Case(True, "ebpf", False, 1200, 200),
+    "baseline": Case(False, "ebpf", False, 1200, 200),
+    "ptrace": Case(True, "ptrace", False, 600, 100),
+    "busy": Case(True, "ebpf", True, 600, 100),
 }
 
 
@@ -50,7 +51,7 @@ class Outcome:
 
 def command_of(settings: Settings, case: Case, is_python: bool, encode_pct: int) -> list[str]:
     if is_python:
-        return [sys.executable, "-I", "-S", str(PYTHON_WORKLOAD), str(PYTHON_ROUNDS), str(encode_pct)]
+        return [sys.executable, "-I", "-S", str(PYTHON_WORKLOAD), str(case.python_rounds), str(encode_pct)]
     return [str(settings.build_dir / "workloads" / "regression"), str(case.native_rounds), str(encode_pct)]
 
 
@@ -103,7 +104,7 @@ def run(case_name: str, is_python: bool, settings: Settings) -> str:
     slowed: list[Outcome] = []
     with neighbour() if case.has_neighbour else nullcontext():
         for number in range(settings.rounds):
-            if not case.is_interleaved:
+            if not case.is_interleaved and number % ROUNDS_OF_A_BASELINE == 0:
                 call_perfspy(settings, case, "snapshot", "-o", baseline, "--", *usual)
             unchanged.append(check(settings, case, reference, usual))
             slowed.append(check(settings, case, reference, slow))

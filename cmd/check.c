@@ -62,7 +62,8 @@ static struct error *check_usage_with_files(const struct check *check)
         return error_hint(error_usage("one snapshot is nothing to compare"),
                           "Give two, or use --baseline %s -- COMMAND.", settings->operands.items[0]);
     if (count_hold_budgets(&check->budgets))
-        return error_hint(error_usage("a snapshot has no single holds to test a budget on"), "Give the command after --.");
+        return error_hint(error_usage("a snapshot has no single holds to test a budget on"),
+                          "Give the command after --.");
     return gate->update ? error_usage("--update needs --baseline FILE and a command") : NULL;
 }
 
@@ -275,8 +276,8 @@ const struct command check_command = {
                 "  perfspy check --against old/benchmark -o summary.md -o diff.svg -- new/benchmark\n"
                 "  perfspy check --budget 'encode<=20%' --budget 'hold:gil<=10ms' -- python3 app.py\n"
                 "  perfspy check monday.snap tuesday.snap\n",
-    .groups = (const struct option_group *const[]){&check_options, &run_options, &capture_options, &view_options, &symbol_options,
-                                                   &message_options, NULL},
+    .groups = (const struct option_group *const[]){&check_options, &run_options, &capture_options, &view_options,
+                                                   &symbol_options, &message_options, NULL},
     .max_operands = 2,
     .can_launch = true,
     .default_rate_hz = RATE_NOT_GIVEN,

@@ -13,7 +13,7 @@ struct recording_plan {
     const struct settings *settings;
     const struct target *target;
     struct signals *signals;
-    struct outputs *outputs; /* Its .perfspy files are saved as the recording goes. */
+    struct outputs *outputs;      /* Its .perfspy files are saved as the recording goes. */
     struct recorder_cache *cache; /* Or NULL. */
     bool keep_threads_apart;
     bool owns_stdout; /* A launched command's stdout goes to stderr. */

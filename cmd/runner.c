@@ -81,17 +81,20 @@ void runner_deinit(struct runner *runner)
 static struct error *explain_failure(const struct target *target, int status)
 {
     const char *signal_name = status > STATUS_SIGNAL_BASE ? sigabbrev_np(status - STATUS_SIGNAL_BASE) : NULL;
-    struct error *error = signal_name ? error_new("'%s' ended with status %d (SIG%s)", target->command_line, status, signal_name)
-                                      : error_new("'%s' exited with status %d", target->command_line, status);
+    struct error *error =
+        signal_name ? error_new("'%s' ended with status %d (SIG%s)", target->command_line, status, signal_name)
+                    : error_new("'%s' exited with status %d", target->command_line, status);
     return error_hint(error, "A run that fails measures nothing. Make the command succeed by itself first.");
 }
 
-static void ignore_hold(void *context, const struct profile *profile, const struct hold *hold, const struct waiter *waiters)
+static void ignore_hold(void *context, const struct profile *profile, const struct hold *hold,
+                        const struct waiter *waiters)
 {
     (void)context, (void)profile, (void)hold, (void)waiters;
 }
 
-static struct error *record(struct runner *runner, struct recording_plan plan, char *const *command, struct profile *profile)
+static struct error *record(struct runner *runner, struct recording_plan plan, char *const *command,
+                            struct profile *profile)
 {
     CLEANUP(target_deinit) struct target target = {0};
     TRY(target_resolve(&(struct target_settings){.command = command}, &target));

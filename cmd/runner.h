@@ -14,7 +14,7 @@ struct runner {
     struct recorder_cache *cache;
     off_t input_offset; /* Where each run starts to read stdin, or -1. */
     bool is_quiet, shows_progress;
-    bool is_interrupted; /* A signal asked us to end. The run that it cut short does not count. */
+    bool is_interrupted;  /* A signal asked us to end. The run that it cut short does not count. */
     struct interner said; /* The notes that have been printed. */
 };
 

@@ -16,7 +16,8 @@ struct error *shell_words_init(struct shell_words *words, const char *line)
         return error_hint(error_usage("cannot split '%s' into words", line), "Check that its quotes are closed.");
     if (result == 0 && !words->expansion.we_wordc)
         return error_usage("the command is empty");
-    words->words = result == 0 && !starts_with_assignment(words->expansion.we_wordv[0]) ? words->expansion.we_wordv : words->shell;
+    words->words =
+        result == 0 && !starts_with_assignment(words->expansion.we_wordv[0]) ? words->expansion.we_wordv : words->shell;
     return NULL;
 }
 

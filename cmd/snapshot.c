@@ -32,8 +32,8 @@ static struct error *keep_interrupted(const struct output_file *file, const stru
     CLEANUP(close_output_pointee) struct output_file *partial = NULL;
     TRY(output_file_open_new(output_file_path(file), ".partial", &partial));
     TRY(snapshot_output_write(partial, snapshot));
-    return error_hint(error_new("interrupted after %zu runs", snapshot->run_count), "They are saved in %s, and %s is untouched.",
-                      output_file_path(partial), output_file_path(file));
+    return error_hint(error_new("interrupted after %zu runs", snapshot->run_count),
+                      "They are saved in %s, and %s is untouched.", output_file_path(partial), output_file_path(file));
 }
 
 static void summarise(const struct settings *settings, const struct snapshot *snapshot, const struct output_file *file)
@@ -41,25 +41,25 @@ static void summarise(const struct settings *settings, const struct snapshot *sn
     double total_ms = snapshot_total_ms(snapshot), samples = total_ms * snapshot->rate_hz / 1000;
     AUTO_FREE char *clock = snapshot_describe_clock(snapshot);
     if (!settings->quiet)
-        message_print("%zu runs of %.1f ms of %s, at %u Hz with %s: %ju lost, %ju truncated, %ju guessed", snapshot->run_count,
-                      total_ms, clock, snapshot->rate_hz, snapshot->facts.backend, (uintmax_t)snapshot->lost,
-                      (uintmax_t)snapshot->truncated, (uintmax_t)snapshot->guessed);
+        message_print("%zu runs of %.1f ms of %s, at %u Hz with %s: %ju lost, %ju truncated, %ju guessed",
+                      snapshot->run_count, total_ms, clock, snapshot->rate_hz, snapshot->facts.backend,
+                      (uintmax_t)snapshot->lost, (uintmax_t)snapshot->truncated, (uintmax_t)snapshot->guessed);
     if (samples < FEW_SAMPLES)
-        message_print("a run has only %.0f samples, so most checks will be inconclusive: give the command more work", samples);
+        message_print("a run has only %.0f samples, so most checks will be inconclusive: give the command more work",
+                      samples);
     if (!settings->quiet && !output_file_is_stdout(file))
         message_print("wrote %s", output_file_path(file));
     if (settings->json)
         message_json(json_pack("{s:o, s:s, s:s, s:i, s:I, s:f, s:I, s:I, s:I, s:I}", "output",
-                               message_json_text(output_file_path(file)), "mode", clock_mode_names[snapshot->mode], "backend",
-                               snapshot->facts.backend, "rate_hz", (int)snapshot->rate_hz, "runs", (json_int_t)snapshot->run_count,
-                               "run_ms", total_ms, "functions", (json_int_t)snapshot->functions.count, "lost",
-                               (json_int_t)snapshot->lost, "truncated", (json_int_t)snapshot->truncated, "guessed",
-                               (json_int_t)snapshot->guessed));
+                               message_json_text(output_file_path(file)), "mode", clock_mode_names[snapshot->mode],
+                               "backend", snapshot->facts.backend, "rate_hz", (int)snapshot->rate_hz, "runs",
+                               (json_int_t)snapshot->run_count, "run_ms", total_ms, "functions",
+                               (json_int_t)snapshot->functions.count, "lost", (json_int_t)snapshot->lost, "truncated",
+                               (json_int_t)snapshot->truncated, "guessed", (json_int_t)snapshot->guessed));
 }
 
 static struct error *run_snapshot(const struct settings *settings, struct signals *signals, int *status)
 {
-    (void)status;
     const text_list *paths = &settings->output.paths;
     TRY(runner_check_usage(settings));
     if (paths->count > 1)
@@ -81,6 +81,7 @@ static struct error *run_snapshot(const struct settings *settings, struct signal
         return keep_interrupted(file, &snapshot);
     TRY(snapshot_output_write(file, &snapshot));
     summarise(settings, &snapshot, file);
+    *status = STATUS_OK;
     return NULL;
 }
 
@@ -90,8 +91,8 @@ const struct command snapshot_command = {
     .synopsis = "[OPTIONS] [-o FILE] -- COMMAND...",
     .examples = "  perfspy snapshot -o perf.snap -- ./benchmark\n"
                 "  perfspy snapshot --gil --runs 20 -o gil.snap -- python3 app.py\n",
-    .groups = (const struct option_group *const[]){&snapshot_options, &run_options, &capture_options, &view_options, &symbol_options,
-                                                   &message_options, NULL},
+    .groups = (const struct option_group *const[]){&snapshot_options, &run_options, &capture_options, &view_options,
+                                                   &symbol_options, &message_options, NULL},
     .can_launch = true,
     .default_rate_hz = RATE_NOT_GIVEN,
     .run = run_snapshot,

@@ -18,8 +18,9 @@ struct error *snapshot_output_open(const char *path, struct output_file **file)
     error_free(unknown);
     const char *ending = strrchr(path_basename(path), '.');
     if (!unknown && ending && strcmp(ending, ".txt") != 0)
-        return error_hint(error_usage("a snapshot is text of its own kind, but %s names a %s file", path, format_name(format)),
-                          "Call it perf.snap. `perfspy render` turns a snapshot into other formats.");
+        return error_hint(
+            error_usage("a snapshot is text of its own kind, but %s names a %s file", path, format_name(format)),
+            "Call it perf.snap. `perfspy render` turns a snapshot into other formats.");
     return output_file_open(path, file);
 }
 

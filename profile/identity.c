@@ -175,7 +175,7 @@ bool identity_is_runtime(const struct profile *profile, const struct frame *fram
 {
     static const char *const libraries[] = {"libc.so",   "libc-2.",  "libm.so", "libm-2.", "libpthread", "libdl.so",
                                             "librt.so",  "ld-linux", "ld-musl", "ld-2.",   "libstdc++",  "libc++",
-                                            "libgcc_s.", "libstd-",  "[vdso]", "python3", "libpython3", NULL};
+                                            "libgcc_s.", "libstd-",  "[vdso]",  "python3", "libpython3", NULL};
     if (frame->kind == FRAME_KERNEL || frame->kind == FRAME_MARKER)
         return true;
     const char *name = profile_string(profile, frame->name), *file = profile_string(profile, frame->file);

@@ -12,7 +12,7 @@ struct module {
     uint32_t id; /* Its index in the set. */
     struct elf_file *file;
     struct timespec modified; /* When the file was, as we opened it. */
-    bool is_program; /* As opposed to a library. */
+    bool is_program;          /* As opposed to a library. */
     struct names *names;
     struct rule_cache rules;
     bool has_fde_index;

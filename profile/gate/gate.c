@@ -20,13 +20,14 @@
 #define LEAST_JUDGED_SHARE 0.01
 #define LEAST_GROWTH_SHARE 0.0025
 
+#define DISTURBED_PCT 6
 #define WHOLE_RUN "[whole run]"
 
 struct judge {
     struct matching matching;
     struct pace pace;
-    double tolerance;   /* As a difference of logarithms. */
-    double whole_ms;    /* Of an old run. */
+    double tolerance; /* As a difference of logarithms. */
+    double whole_ms;  /* Of an old run. */
     double judged_count;
     struct comparison *comparison;
 };
@@ -80,7 +81,8 @@ static bool is_borne_out(const struct judge *judge, const struct unit *unit)
     return !can_be_trusted || pace_plain_change(&judge->pace, unit).mean >= judge->tolerance / 2;
 }
 
-static struct judgement judge_difference(const struct judge *judge, const struct unit *unit, struct difference difference)
+static struct judgement judge_difference(const struct judge *judge, const struct unit *unit,
+                                         struct difference difference)
 {
     struct judgement judgement = {.finding = FINDING_UNCHANGED, .difference = difference};
     double gained_ms = fmax(gain_ms(judge, unit), unit->mean_ms[SIDE_OLD] * expm1(difference.mean));
@@ -108,7 +110,7 @@ static struct judgement judge_difference(const struct judge *judge, const struct
 
 static struct judgement judge_unit(const struct judge *judge, const struct unit *unit)
 {
-    return judge_difference(judge, unit, pace_own_change(&judge->pace, unit));
+    return judge_difference(judge, unit, pace_own_change(&judge->pace, unit).difference);
 }
 
 /* The other end of the call, if it lost time and the call shows that time going to `unit`; or NULL. */
@@ -122,7 +124,7 @@ static const struct unit *find_giver(const struct judge *judge, const struct uni
     double call_gain_ms = call->ms[SIDE_NEW] / (1 + judge->comparison->machine_pct / 100) - call->ms[SIDE_OLD];
     double lost_ms = -gain_ms(judge, other), moved_ms = fmin(lost_ms, caller == unit ? -call_gain_ms : call_gain_ms);
     bool has_moved = moved_ms > 0 && moved_ms >= lost_ms / 2 && moved_ms >= gain_ms(judge, unit) / 10 &&
-                     1 - difference_p_value(pace_own_change(&judge->pace, other)) < SUSPICION_CHANCE;
+                     1 - difference_p_value(pace_own_change(&judge->pace, other).difference) < SUSPICION_CHANCE;
     return has_moved ? other : NULL;
 }
 
@@ -182,9 +184,8 @@ static void add_change(struct judge *judge, const struct unit *unit, struct judg
                             .old_ms = unit->mean_ms[SIDE_OLD],
                             .new_ms = unit->mean_ms[SIDE_NEW],
                             .estimate = estimate_of(judge, unit, judgement.difference)};
-    const struct unit *source = judgement.wants_more_runs || judgement.finding <= FINDING_SUSPECT
-                                    ? find_source_of_growth(judge, unit)
-                                    : NULL;
+    const struct unit *source =
+        judgement.wants_more_runs || judgement.finding <= FINDING_SUSPECT ? find_source_of_growth(judge, unit) : NULL;
     if (source && judgement.finding <= FINDING_SUSPECT) {
         change.finding = FINDING_MOVED;
         change.moved_from = source->names[SIDE_NEW];
@@ -221,14 +222,21 @@ static void judge_whole(struct judge *judge)
         add_change(judge, &whole, judgement);
 }
 
-static double usual_detectable_pct(const struct comparison *comparison)
+/* What functions that make up half of the time would have shown, with or without the allowance for another day. */
+static double usual_detectable_pct(const struct judge *judge, bool has_allowance)
 {
-    AUTO_FREE struct weighted *items = must_zalloc(comparison->changes.count * sizeof *items);
+    AUTO_FREE struct weighted *items = must_zalloc(judge->matching.units.count * sizeof *items);
     size_t count = 0;
-    ARRAY_EACH(change, &comparison->changes) {
-        items[count++] = (struct weighted){change->estimate.detectable_pct, change->old_ms};
+    ARRAY_EACH(unit, &judge->matching.units) {
+        if (!is_judged(judge, unit))
+            continue;
+        struct own_change own = pace_own_change(&judge->pace, unit);
+        if (!has_allowance)
+            own.difference.error = own.noise;
+        items[count++] =
+            (struct weighted){estimate_of(judge, unit, own.difference).detectable_pct, unit->mean_ms[SIDE_OLD]};
     }
-    return count ? weighted_median(items, count) : comparison->whole.detectable_pct;
+    return count ? weighted_median(items, count) : judge->comparison->whole.detectable_pct;
 }
 
 static int compare_changes(const void *first, const void *second)
@@ -253,7 +261,7 @@ static void judge_functions(struct judge *judge)
     }
     judge_whole(judge);
     ARRAY_SORT(&judge->comparison->changes, compare_changes);
-    judge->comparison->detectable_pct = usual_detectable_pct(judge->comparison);
+    judge->comparison->detectable_pct = usual_detectable_pct(judge, true);
 }
 
 void gate_compare(const struct snapshot *before, const struct snapshot *after, const struct gate_options *options,
@@ -280,14 +288,17 @@ void gate_compare(const struct snapshot *before, const struct snapshot *after, c
         comparison->machine_pct = percent_of(judge.pace.shift);
     judge_functions(&judge);
 
-    bool is_blind = comparison->detectable_pct > gate_needed_detectable_pct(comparison);
+    bool is_blind = usual_detectable_pct(&judge, false) > gate_needed_detectable_pct(comparison);
     bool has_suspect = has_finding(comparison, FINDING_SUSPECT);
     if (has_finding(comparison, FINDING_SLOWER))
         comparison->verdict = VERDICT_FAIL;
     else if (!is_blind && !has_suspect)
         comparison->verdict = VERDICT_PASS;
-    comparison->wants_more_runs = comparison->verdict == VERDICT_INCONCLUSIVE ||
-                                  (comparison->verdict == VERDICT_PASS && comparison->wants_more_runs);
+    /* A disturbance that has lasted all the runs so far may yet pass. */
+    bool is_disturbed = comparison->machine_pct > DISTURBED_PCT;
+    comparison->wants_more_runs = comparison->verdict == VERDICT_FAIL ? is_disturbed
+                                                                      : comparison->wants_more_runs || is_disturbed ||
+                                                                            comparison->verdict != VERDICT_PASS;
     gate_notes_add(comparison, &judge.pace);
     pace_deinit(&judge.pace);
     matching_deinit(&judge.matching);

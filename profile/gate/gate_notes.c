@@ -1,6 +1,5 @@
 #include "profile/gate/gate_notes.h"
 
-#include <math.h>
 #include <string.h>
 
 #include "base/memory.h"
@@ -31,22 +30,25 @@ static void explain_doubt(struct comparison *comparison, const struct pace *pace
     if (first && first->finding == FINDING_SUSPECT)
         ADD_NOTE(comparison, "%s looks slower, but the runs vary too much to be sure. %s", first->function, advice);
     else
-        ADD_NOTE(comparison, "The runs vary too much, or have too few samples, to show that a function grew by %.0f%%. %s",
+        ADD_NOTE(comparison,
+                 "The runs vary too much, or have too few samples, to show that a function grew by %.0f%%. %s",
                  gate_needed_detectable_pct(comparison), advice);
 }
 
 static void explain_pace(struct comparison *comparison, const struct pace *pace)
 {
-    if (!pace->witnesses.count)
+    if (pace->weight == 0)
         ADD_NOTE(comparison, "Too few functions changed alike to tell the machine's speed from the program's, so times "
                              "are compared as measured, with a wider margin. --against needs no such margin.");
     else
         ADD_NOTE(comparison,
-                 "Most functions took %.1f%% %s than in the baseline. That is put down to the machine's speed, and taken "
+                 "Against the baseline, most functions' times changed by %+.1f%%. That is put down to the machine's "
+                 "speed, and taken "
                  "out of each change. It hides a change that slows most functions alike, which --against would see.",
-                 fabs(comparison->machine_pct), comparison->machine_pct < 0 ? "less time" : "longer");
+                 comparison->machine_pct);
     if (!pace->is_same_cpu)
-        ADD_NOTE(comparison, "The baseline is from another CPU (%s), which favours other functions, so the margins are wider.",
+        ADD_NOTE(comparison,
+                 "The baseline is from another CPU (%s), which favours other functions, so the margins are wider.",
                  pace->matching->snapshots[SIDE_OLD]->facts.cpu);
 }
 
@@ -55,8 +57,8 @@ static void report_faults(struct comparison *comparison, const struct snapshot *
     double samples = snapshot_total_ms(snapshot) * (double)snapshot->run_count * snapshot->rate_hz / 1000;
     double lost = (double)snapshot->lost, truncated = (double)snapshot->truncated, guessed = (double)snapshot->guessed;
     if (lost + truncated + guessed > NOTEWORTHY_FAULT_SHARE * samples)
-        ADD_NOTE(comparison, "The %s runs have %.0f samples: %.0f more were lost, %.0f truncated and %.0f guessed.", side,
-                 samples, lost, truncated, guessed);
+        ADD_NOTE(comparison, "The %s runs have %.0f samples: %.0f more were lost, %.0f truncated and %.0f guessed.",
+                 side, samples, lost, truncated, guessed);
 }
 
 void gate_notes_add(struct comparison *comparison, const struct pace *pace)

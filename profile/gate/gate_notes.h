@@ -4,7 +4,7 @@
 #include "profile/gate/gate.h"
 #include "profile/gate/pace.h"
 
-/* Runs that could not have shown this much growth are no ground for a pass. */
+/* Runs whose noise would have hidden this much growth are no ground for a pass. */
 static inline double gate_needed_detectable_pct(const struct comparison *comparison)
 {
     return 2 * comparison->tolerance_pct + 20;

@@ -4,17 +4,19 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "profile/gate/snapshot_builder.h"
 
 #define LEAST_WITNESS_SAMPLES 15 /* In a run. */
 #define LEAST_WITNESS_SHARE 0.005
-#define LIKENESS 0.03     /* Changes this close are alike, however exactly they were measured. */
+#define LIKENESS 0.03       /* Changes this close are alike, however exactly they were measured. */
 #define LIKENESS_ERRORS 2.5 /* And so are those within this many standard errors. */
 #define SHIFT_CHANCE 0.005
 
 /* Standard deviations between the means of two days, which no number of runs on each day averages out: of a function
- * against the others, and of the machine as a whole. */
-#define SAME_CPU_DRIFT 0.01
+ * against the others, and of the machine as a whole. SNAPSHOT_OTHER is mostly the kernel's start of a process. */
+#define SAME_CPU_DRIFT 0.005
 #define OTHER_CPU_DRIFT 0.06
+#define OTHER_TIME_DRIFT 0.1
 #define SAME_CPU_PACE_DRIFT 0.04
 #define OTHER_CPU_PACE_DRIFT 0.3
 
@@ -22,128 +24,76 @@
  * machine, through the caches say, and they may stay for all the runs of one side. */
 #define RESTLESS_FACTOR 2
 
+/* A slope is how much more than the pace a function changes. A neighbour on the same core has been seen to slow
+ * snprintf() by half, and a chain of multiplications by a tenth. These bound the variance of slopes. */
+#define LEAST_SLOPE_VARIANCE 0.0025
+#define MOST_SLOPE_VARIANCE 1
+#define MOST_RAISE 0.03 /* A slope may explain a growth away, but must not make one up. */
+#define CALM_SHIFT 0.05 /* Beyond this the new runs were disturbed, perhaps in a way that no run's slope shows. */
+
 enum {
     WEIGHING_ROUNDS = 3
 };
 
-/* A number for each run of each side. */
-struct series {
-    double *values[SIDE_COUNT];
-};
-
-static void series_deinit(struct series *series)
+/* The pace in each run, as the witnesses other than `unit` have it. Their weight may be 0. */
+static struct series pace_without(const struct pace *pace, const struct unit *unit, double *weight)
 {
-    free(series->values[SIDE_OLD]);
-    free(series->values[SIDE_NEW]);
-}
-
-static size_t runs_of(const struct pace *pace, enum side side)
-{
-    return pace->matching->snapshots[side]->run_count;
-}
-
-static double period_ms(const struct pace *pace, enum side side)
-{
-    return 1000.0 / pace->matching->snapshots[side]->rate_hz;
-}
-
-/* One sample is added, as a run may have none. */
-static double log_time(const struct pace *pace, const struct unit *unit, enum side side, size_t run)
-{
-    return log(unit->ms[side][run] + fmax(period_ms(pace, SIDE_OLD), period_ms(pace, SIDE_NEW)));
-}
-
-/* The variance of a log time that comes from counting samples. */
-static double counting_variance(const struct pace *pace, const struct unit *unit, enum side side)
-{
-    return 1 / (1 + unit->mean_ms[side] / period_ms(pace, side));
-}
-
-static double weight_of_others(const struct pace *pace, const struct unit *unit)
-{
-    double weight = 0;
+    *weight = 0;
     ARRAY_EACH(witness, &pace->witnesses) {
-        weight += witness->unit == unit ? 0 : witness->weight;
+        *weight += witness->unit == unit ? 0 : witness->weight;
     }
-    return weight;
-}
-
-/* The log times of `unit`, if there is one, plus `sign` times the weighted mean of the other witnesses'. */
-static struct series make_series(const struct pace *pace, const struct unit *unit, double sign)
-{
-    struct series series;
-    double all = weight_of_others(pace, unit);
-    for (enum side side = 0; side < SIDE_COUNT; side++) {
-        double *values = series.values[side] = must_zalloc(runs_of(pace, side) * sizeof *values);
-        for (size_t run = 0; unit && run < runs_of(pace, side); run++)
-            values[run] = log_time(pace, unit, side, run);
-        ARRAY_EACH(witness, &pace->witnesses) {
-            for (size_t run = 0; sign != 0 && witness->unit != unit && run < runs_of(pace, side); run++)
-                values[run] += sign * witness->weight / all * log_time(pace, witness->unit, side, run);
-        }
+    struct series series = series_new(pace->matching);
+    ARRAY_EACH(witness, &pace->witnesses) {
+        if (witness->unit != unit && witness->weight > 0)
+            series_add(&series, &witness->series, witness->weight / *weight);
     }
     return series;
 }
 
-static struct difference difference_of(const struct pace *pace, const struct series *series)
-{
-    const double *before = series->values[SIDE_OLD], *after = series->values[SIDE_NEW];
-    return pace->is_interleaved ? difference_of_pairs(before, after, runs_of(pace, SIDE_OLD))
-                                : difference_of_samples(before, runs_of(pace, SIDE_OLD), after, runs_of(pace, SIDE_NEW));
-}
-
-static double variance_within_sides(const struct pace *pace, const struct series *series)
-{
-    double squares = 0, degrees = 0;
-    for (enum side side = 0; side < SIDE_COUNT; side++) {
-        squares += variance_of(series->values[side], runs_of(pace, side)) * (double)(runs_of(pace, side) - 1);
-        degrees += (double)(runs_of(pace, side) - 1);
-    }
-    return squares / degrees;
-}
-
-static double mean_counting_variance(const struct pace *pace, const struct unit *unit)
-{
-    return (counting_variance(pace, unit, SIDE_OLD) + counting_variance(pace, unit, SIDE_NEW)) / 2;
-}
-
 struct difference pace_plain_change(const struct pace *pace, const struct unit *unit)
 {
-    CLEANUP(series_deinit) struct series series = make_series(pace, unit, 0);
-    return difference_of(pace, &series);
+    CLEANUP(series_deinit) struct series series = series_of_unit(pace->matching, unit);
+    return series_difference(&series, pace->is_interleaved);
 }
 
-static void find_candidates(struct pace *pace)
+static void find_witnesses(struct pace *pace)
 {
-    const struct snapshot *const *snapshots = pace->matching->snapshots;
+    const struct matching *matching = pace->matching;
     double least_ms[SIDE_COUNT];
     for (enum side side = 0; side < SIDE_COUNT; side++)
-        least_ms[side] = fmax(LEAST_WITNESS_SAMPLES * period_ms(pace, side),
-                              LEAST_WITNESS_SHARE * snapshot_total_ms(snapshots[side]));
-    ARRAY_EACH(unit, &pace->matching->units) {
-        if (unit->mean_ms[SIDE_OLD] >= least_ms[SIDE_OLD] && unit->mean_ms[SIDE_NEW] >= least_ms[SIDE_NEW])
-            ARRAY_PUSH(&pace->witnesses, (struct witness){unit, 1 / mean_counting_variance(pace, unit)});
+        least_ms[side] = fmax(LEAST_WITNESS_SAMPLES * 1000.0 / matching->snapshots[side]->rate_hz,
+                              LEAST_WITNESS_SHARE * snapshot_total_ms(matching->snapshots[side]));
+    ARRAY_EACH(unit, &matching->units) {
+        if (unit->mean_ms[SIDE_OLD] < least_ms[SIDE_OLD] || unit->mean_ms[SIDE_NEW] < least_ms[SIDE_NEW])
+            continue;
+        double variance = series_counting_variance(matching, unit);
+        ARRAY_PUSH(&pace->witnesses,
+                   (struct witness){unit, series_of_unit(matching, unit), pace_plain_change(pace, unit).mean, variance,
+                                    variance, 1 / variance});
     }
 }
 
 /* The more steadily a function keeps step with the others, the more its word counts. */
 static void weigh_witnesses(struct pace *pace)
 {
-    AUTO_FREE double *weights = must_zalloc(pace->witnesses.count * sizeof *weights);
-    for (int round = 0; round < WEIGHING_ROUNDS && pace->witnesses.count > 1; round++) {
-        for (size_t i = 0; i < pace->witnesses.count; i++) {
-            const struct unit *unit = pace->witnesses.items[i].unit;
-            CLEANUP(series_deinit) struct series series = make_series(pace, unit, -1);
-            weights[i] = 1 / fmax(variance_within_sides(pace, &series), mean_counting_variance(pace, unit));
+    for (int round = 0; round < WEIGHING_ROUNDS; round++) {
+        ARRAY_EACH(witness, &pace->witnesses) {
+            double weight;
+            CLEANUP(series_deinit) struct series departures = pace_without(pace, witness->unit, &weight);
+            series_add(&departures, &witness->series, -1);
+            witness->variance = fmax(series_variance(&departures), witness->counting_variance);
         }
-        for (size_t i = 0; i < pace->witnesses.count; i++)
-            pace->witnesses.items[i].weight = weights[i];
+        ARRAY_EACH(witness, &pace->witnesses) {
+            witness->weight = 1 / witness->variance;
+        }
     }
 }
 
-static double error_of_witness(const struct pace *pace, const struct witness *witness)
+/* Of a witness's change, if its runs have that variance. */
+static double error_of(const struct witness *witness, double variance)
 {
-    return sqrt((1 / (double)runs_of(pace, SIDE_OLD) + 1 / (double)runs_of(pace, SIDE_NEW)) / witness->weight);
+    return sqrt(variance / (double)witness->series.counts[SIDE_OLD] +
+                variance / (double)witness->series.counts[SIDE_NEW]);
 }
 
 /* Well-measured functions have about one vote each, so that the largest cannot pass its change off as the machine's.
@@ -154,8 +104,8 @@ static double usual_change(const struct pace *pace)
     size_t count = 0;
     double heaviest = 0, second = 0;
     ARRAY_EACH(witness, &pace->witnesses) {
-        double weight = 1 / hypot(error_of_witness(pace, witness), LIKENESS);
-        votes[count++] = (struct weighted){pace_plain_change(pace, witness->unit).mean, weight};
+        double weight = 1 / hypot(error_of(witness, witness->variance), LIKENESS);
+        votes[count++] = (struct weighted){witness->change, weight};
         second = fmax(second, fmin(heaviest, weight));
         heaviest = fmax(heaviest, weight);
     }
@@ -164,34 +114,24 @@ static double usual_change(const struct pace *pace)
     return weighted_median(votes, count);
 }
 
-static void keep_those_alike(struct pace *pace)
-{
-    double usual = usual_change(pace);
-    size_t kept = 0;
-    ARRAY_EACH(witness, &pace->witnesses) {
-        double distance = fabs(pace_plain_change(pace, witness->unit).mean - usual);
-        if (distance <= fmax(LIKENESS, LIKENESS_ERRORS * error_of_witness(pace, witness)))
-            pace->witnesses.items[kept++] = *witness;
-    }
-    pace->witnesses.count = kept;
-}
-
 void pace_init(struct pace *pace, const struct matching *matching, bool is_interleaved)
 {
     const char *old_cpu = matching->snapshots[SIDE_OLD]->facts.cpu, *new_cpu = matching->snapshots[SIDE_NEW]->facts.cpu;
     *pace = (struct pace){
         .matching = matching, .is_interleaved = is_interleaved, .is_same_cpu = strcmp(old_cpu, new_cpu) == 0};
-    find_candidates(pace);
-    if (pace->witnesses.count < 2) {
-        pace->witnesses.count = 0;
+    find_witnesses(pace);
+    if (pace->witnesses.count == 1)
+        pace->witnesses.items[0].weight = 0;
+    if (pace->witnesses.count < 2)
         return;
-    }
     weigh_witnesses(pace);
-    keep_those_alike(pace);
-    if (!pace->witnesses.count)
-        return;
-    CLEANUP(series_deinit) struct series series = make_series(pace, NULL, 1);
-    struct difference shift = difference_of(pace, &series);
+    double usual = usual_change(pace);
+    ARRAY_EACH(witness, &pace->witnesses) {
+        if (fabs(witness->change - usual) > fmax(LIKENESS, LIKENESS_ERRORS * error_of(witness, witness->variance)))
+            witness->weight = 0;
+    }
+    CLEANUP(series_deinit) struct series series = pace_without(pace, NULL, &pace->weight);
+    struct difference shift = series_difference(&series, is_interleaved);
     double chance = difference_p_value(shift);
     pace->shift = shift.mean;
     pace->has_shifted = fmin(chance, 1 - chance) < SHIFT_CHANCE;
@@ -199,28 +139,67 @@ void pace_init(struct pace *pace, const struct matching *matching, bool is_inter
 
 void pace_deinit(struct pace *pace)
 {
+    ARRAY_EACH(witness, &pace->witnesses) {
+        series_deinit(&witness->series);
+    }
     free(pace->witnesses.items);
 }
 
-static double unexplained_variance(const struct pace *pace, const struct unit *unit, const struct series *series)
+/* The more the other functions differ in how the shift hit them, the more this one may. */
+static double likely_slope_variance(const struct pace *pace, const struct unit *unit, double shift)
 {
-    double explained = mean_counting_variance(pace, unit) + 1 / weight_of_others(pace, unit);
-    return fmax(0, variance_within_sides(pace, series) - RESTLESS_FACTOR * explained);
+    double spread = 0, count = 0;
+    ARRAY_EACH(witness, &pace->witnesses) {
+        if (witness->unit == unit)
+            continue;
+        double explained = pow(error_of(witness, witness->counting_variance), 2) +
+                           RESTLESS_FACTOR * (witness->variance - witness->counting_variance);
+        spread += fmax(-LIKENESS * LIKENESS, pow(witness->change - shift, 2) - explained);
+        count++;
+    }
+    return spread > 0 ? fmin(MOST_SLOPE_VARIANCE, LEAST_SLOPE_VARIANCE + 2 * spread / count / (shift * shift))
+                      : LEAST_SLOPE_VARIANCE;
 }
 
-struct difference pace_own_change(const struct pace *pace, const struct unit *unit)
+/* `departures` are the unit's from `paces`. The slope is fitted within each side, and drawn towards 0. */
+static struct own_change change_across_days(const struct pace *pace, const struct unit *unit, struct series *departures,
+                                            const struct series *paces, double pace_weight)
 {
-    struct difference plain = pace_plain_change(pace, unit);
-    if (weight_of_others(pace, unit) == 0) {
-        if (!pace->is_interleaved)
-            plain.error = hypot(plain.error, pace->is_same_cpu ? SAME_CPU_PACE_DRIFT : OTHER_CPU_PACE_DRIFT);
-        return plain;
-    }
-    CLEANUP(series_deinit) struct series series = make_series(pace, unit, -1);
-    struct difference own = difference_of(pace, &series);
-    if (pace->is_interleaved)
-        return pace->has_shifted || plain.error < own.error ? plain : own;
+    double shift = series_difference(paces, false).mean, unfitted = series_difference(departures, false).mean;
+    double pace_variance = series_variance(paces), covariance = series_covariance(departures, paces);
+    double fitted_variance = pace_variance > 0 ? covariance * covariance / pace_variance : 0;
+    double evidence = series_degrees(paces) / fmax(series_variance(departures) - fitted_variance, 1e-9);
+    double likely_variance = likely_slope_variance(pace, unit, shift);
+    double slope_variance = 1 / (1 / likely_variance + evidence * pace_variance);
+    series_add(departures, paces, -covariance * evidence * slope_variance);
+    struct difference difference = series_difference(departures, false);
+    difference.mean = fmin(difference.mean, unfitted + MOST_RAISE);
+
     double drift = pace->is_same_cpu ? SAME_CPU_DRIFT : OTHER_CPU_DRIFT;
-    own.error = sqrt(own.error * own.error + drift * drift + unexplained_variance(pace, unit, &series));
-    return own;
+    if (unit->names[SIDE_NEW] && strcmp(unit->names[SIDE_NEW], SNAPSHOT_OTHER) == 0)
+        drift = OTHER_TIME_DRIFT;
+    double explained = series_counting_variance(pace->matching, unit) + 1 / pace_weight;
+    double allowance = drift * drift + fmax(0, series_variance(departures) - RESTLESS_FACTOR * explained) +
+                       shift * shift * slope_variance + pow(fmax(0, shift - CALM_SHIFT), 2) * likely_variance;
+    double noise = difference.error;
+    difference.error = sqrt(noise * noise + allowance);
+    return (struct own_change){difference, noise};
+}
+
+struct own_change pace_own_change(const struct pace *pace, const struct unit *unit)
+{
+    double weight;
+    CLEANUP(series_deinit) struct series paces = pace_without(pace, unit, &weight);
+    CLEANUP(series_deinit) struct series series = series_of_unit(pace->matching, unit);
+    struct difference best = series_difference(&series, pace->is_interleaved);
+    series_add(&series, &paces, -1);
+    if (pace->is_interleaved) {
+        struct difference paced = series_difference(&series, true);
+        best = pace->has_shifted || best.error < paced.error ? best : paced;
+    } else if (weight > 0) {
+        return change_across_days(pace, unit, &series, &paces, weight);
+    } else {
+        best.error = hypot(best.error, pace->is_same_cpu ? SAME_CPU_PACE_DRIFT : OTHER_CPU_PACE_DRIFT);
+    }
+    return (struct own_change){best, best.error};
 }

@@ -2,23 +2,29 @@
  * The pace is read off the functions that changed alike. All differences are of the logarithms of times. */
 #pragma once
 
-#include "profile/gate/matching.h"
-#include "profile/gate/statistics.h"
+#include "profile/gate/series.h"
 
-/* A function that is taken not to have changed. */
+/* A function with enough samples to show the pace. */
 struct witness {
     const struct unit *unit;
-    double weight;
+    struct series series;
+    double change, counting_variance;
+    double variance; /* Of its runs about the pace. */
+    double weight;   /* 0 if it did not change like the others. */
 };
 
 struct pace {
     const struct matching *matching;
     bool is_interleaved, is_same_cpu;
     ARRAY(struct witness) witnesses;
-
-    /* In the same work, if there are at least two witnesses; otherwise 0. */
-    double shift;
+    double weight;    /* Of them all. If it is 0, the pace is not known. */
+    double shift;     /* The change of pace, or 0. */
     bool has_shifted; /* Beyond doubt. Between interleaved runs, that is the program's doing. */
+};
+
+struct own_change {
+    struct difference difference; /* Its error allows for what these runs cannot say of other days. */
+    double noise;                 /* The error without that allowance, which more runs would shrink. */
 };
 
 void pace_init(struct pace *pace, const struct matching *matching, bool is_interleaved);
@@ -27,5 +33,4 @@ void pace_deinit(struct pace *pace);
 /* The change as it was measured, pace and all. */
 struct difference pace_plain_change(const struct pace *pace, const struct unit *unit);
 
-/* The change that is the unit's own. Its error allows for what the runs cannot show. */
-struct difference pace_own_change(const struct pace *pace, const struct unit *unit);
+struct own_change pace_own_change(const struct pace *pace, const struct unit *unit);

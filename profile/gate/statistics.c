@@ -46,9 +46,10 @@ static double incomplete_beta(double a, double b, double x, double rest)
 double student_tail(double t, double degrees)
 {
     double square = t * t;
-    double tail = isinf(square)
-                      ? 0
-                      : incomplete_beta(degrees / 2, 0.5, degrees / (degrees + square), square / (degrees + square)) / 2;
+    double tail =
+        isinf(square)
+            ? 0
+            : incomplete_beta(degrees / 2, 0.5, degrees / (degrees + square), square / (degrees + square)) / 2;
     return t >= 0 ? tail : 1 - tail;
 }
 

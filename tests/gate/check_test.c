@@ -49,8 +49,9 @@ Test(check, a_user_without_privileges_gets_the_culprit_and_the_files_for_ci)
 {
     const char *perfspy = perfspy_for_stranger();
     command_run(ARGV("cp", workload_path("rebuilt"), "."));
-    struct outcome outcome = run(AS_STRANGER, perfspy, "check", BRIEFLY, "--max-runs", "30", "--tolerance", "40", "--json", "-o",
-                                 "sum.md", "-o", "junit.xml", "-o", "diff.svg", "--against", "./rebuilt '100'", "--", "./rebuilt", "300");
+    struct outcome outcome =
+        run(AS_STRANGER, perfspy, "check", BRIEFLY, "--max-runs", "30", "--tolerance", "40", "--json", "-o", "sum.md",
+            "-o", "junit.xml", "-o", "diff.svg", "--against", "./rebuilt '100'", "--", "./rebuilt", "300");
     assert_blames(outcome, "encode");
     assert_contains(scratch_read("sum.md"), "encode");
     assert_contains(scratch_read("junit.xml"), "<failure");
@@ -70,7 +71,8 @@ Test(check, a_python_baseline_catches_a_regression_until_it_is_updated)
 
     scratch_write("old.snap", baseline);
     cr_assert_eq(run(CHECK, "--baseline", "perf.snap", "--update", "--", python, "-S", script, "30", "300").status, 0);
-    assert_blames(run(perfspy_path(), "check", "--json", "--tolerance=40", "old.snap", "perf.snap"), "encode (py_regression.py)");
+    assert_blames(run(perfspy_path(), "check", "--json", "--tolerance=40", "old.snap", "perf.snap"),
+                  "encode (py_regression.py)");
     assert_outcome(run(CHECK, "--gil", "--baseline", "perf.snap", "--", "touch", "ran"), 1, "different clock modes");
     cr_assert_neq(access("ran", F_OK), 0);
 }
@@ -89,9 +91,11 @@ Test(check, budgets_need_no_baseline_and_a_wrong_name_never_passes)
 Test(check, a_lock_has_a_snapshot_of_its_holders_and_a_budget_for_its_holds)
 {
     const char *program = workload_path("lock_holds");
-    assert_outcome(run(SNAPSHOT, "--runs=1", "--lock-held", "g_lock", "--", program, "0.4", "long"), 0, "time holding g_lock");
+    assert_outcome(run(SNAPSHOT, "--runs=1", "--lock-held", "g_lock", "--", program, "0.4", "long"), 0,
+                   "time holding g_lock");
     assert_contains(scratch_read("perf.snap"), "hold_asleep");
-    struct outcome outcome = run(CHECK, "--runs=1", "--budget", "hold:g_lock<=10ms", "--", program, "0.4", "long", "waiter");
+    struct outcome outcome =
+        run(CHECK, "--runs=1", "--budget", "hold:g_lock<=10ms", "--", program, "0.4", "long", "waiter");
     cr_assert_eq(outcome.status, 3, "%s%s", outcome.out, outcome.err);
     assert_contains(outcome.out, "hold_");
 }
@@ -108,8 +112,8 @@ Test(check, a_run_that_fails_is_an_error_and_leaves_the_baseline_alone)
 Test(check, an_interrupted_snapshot_keeps_its_runs_beside_the_old_one)
 {
     scratch_write("perf.snap", "precious");
-    struct process process =
-        process_start(ARGV(SNAPSHOT, "--", "sh", "-c", "test -e again && echo second run && exec sleep 60; touch again"));
+    struct process process = process_start(
+        ARGV(SNAPSHOT, "--", "sh", "-c", "test -e again && echo second run && exec sleep 60; touch again"));
     process_await_output(&process, "second run");
     kill(process.pid, SIGTERM);
     assert_outcome(process_finish(&process), 1, "perf.snap.partial");

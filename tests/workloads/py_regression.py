@@ -3,32 +3,34 @@
 It takes the number of rounds, and then the percentage of its usual work that `encode` is to do.
 """
 
+from __future__ import annotations
+
 import sys
 
 
-def parse(lines):
+def parse(lines: list[str]) -> int:
     return sum(len(line.split(",")) for line in lines)
 
 
-def encode(steps):
+def encode(steps: int) -> int:
     code = 1
     for step in range(steps):
         code = (code * 31 + step) & 0xFFFF
     return code
 
 
-def index(words):
-    counts = {}
+def index(words: list[str]) -> dict[str, int]:
+    counts: dict[str, int] = {}
     for word in words:
         counts[word] = counts.get(word, 0) + 1
     return counts
 
 
-def order(numbers):
+def order(numbers: list[int]) -> list[int]:
     return sorted(numbers)
 
 
-def main():
+def main() -> None:
     rounds, encode_pct = int(sys.argv[1]), int(sys.argv[2])
     lines = [f"{number},{number * 7},name{number}" for number in range(1500)]
     words = [f"word{number * number % 257}" for number in range(4000)]

@@ -1,0 +1,80 @@
+#include "profile/gate/series.h"
+
+#include <math.h>
+
+#include "base/memory.h"
+
+static double period_ms(const struct matching *matching, enum side side)
+{
+    return 1000.0 / matching->snapshots[side]->rate_hz;
+}
+
+struct series series_new(const struct matching *matching)
+{
+    struct series series;
+    for (enum side side = 0; side < SIDE_COUNT; side++) {
+        series.counts[side] = matching->snapshots[side]->run_count;
+        series.values[side] = must_zalloc(series.counts[side] * sizeof(double));
+    }
+    return series;
+}
+
+struct series series_of_unit(const struct matching *matching, const struct unit *unit)
+{
+    /* One sample is added, as a run may have none. */
+    double least_ms = fmax(period_ms(matching, SIDE_OLD), period_ms(matching, SIDE_NEW));
+    struct series series = series_new(matching);
+    for (enum side side = 0; side < SIDE_COUNT; side++)
+        for (size_t run = 0; run < series.counts[side]; run++)
+            series.values[side][run] = log(unit->ms[side][run] + least_ms);
+    return series;
+}
+
+void series_deinit(struct series *series)
+{
+    free(series->values[SIDE_OLD]);
+    free(series->values[SIDE_NEW]);
+}
+
+void series_add(struct series *sum, const struct series *part, double factor)
+{
+    for (enum side side = 0; side < SIDE_COUNT; side++)
+        for (size_t run = 0; run < sum->counts[side]; run++)
+            sum->values[side][run] += factor * part->values[side][run];
+}
+
+struct difference series_difference(const struct series *series, bool is_paired)
+{
+    const double *before = series->values[SIDE_OLD], *after = series->values[SIDE_NEW];
+    return is_paired ? difference_of_pairs(before, after, series->counts[SIDE_OLD])
+                     : difference_of_samples(before, series->counts[SIDE_OLD], after, series->counts[SIDE_NEW]);
+}
+
+double series_degrees(const struct series *series)
+{
+    return (double)(series->counts[SIDE_OLD] + series->counts[SIDE_NEW] - SIDE_COUNT);
+}
+
+double series_covariance(const struct series *a, const struct series *b)
+{
+    double sum = 0;
+    for (enum side side = 0; side < SIDE_COUNT; side++) {
+        double a_mean = mean_of(a->values[side], a->counts[side]), b_mean = mean_of(b->values[side], b->counts[side]);
+        for (size_t run = 0; run < a->counts[side]; run++)
+            sum += (a->values[side][run] - a_mean) * (b->values[side][run] - b_mean);
+    }
+    return sum / series_degrees(a);
+}
+
+double series_variance(const struct series *series)
+{
+    return series_covariance(series, series);
+}
+
+double series_counting_variance(const struct matching *matching, const struct unit *unit)
+{
+    double variance = 0;
+    for (enum side side = 0; side < SIDE_COUNT; side++)
+        variance += 1 / (1 + unit->mean_ms[side] / period_ms(matching, side)) / SIDE_COUNT;
+    return variance;
+}

@@ -1,0 +1,27 @@
+/* A number for each run of each side, which is mostly the logarithm of a time. */
+#pragma once
+
+#include "profile/gate/matching.h"
+#include "profile/gate/statistics.h"
+
+struct series {
+    double *values[SIDE_COUNT];
+    size_t counts[SIDE_COUNT];
+};
+
+/* All its numbers are 0. */
+struct series series_new(const struct matching *matching);
+struct series series_of_unit(const struct matching *matching, const struct unit *unit);
+void series_deinit(struct series *series);
+
+void series_add(struct series *sum, const struct series *part, double factor);
+
+struct difference series_difference(const struct series *series, bool is_paired);
+
+/* These go by the runs' departures from the mean of their own side. */
+double series_degrees(const struct series *series);
+double series_covariance(const struct series *a, const struct series *b);
+double series_variance(const struct series *series);
+
+/* The part of the variance of a unit's series that comes from counting samples. */
+double series_counting_variance(const struct matching *matching, const struct unit *unit);
