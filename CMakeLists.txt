@@ -16,6 +16,8 @@ find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 include(cmake/layers.cmake)
 
+add_subdirectory(sdk)
+
 # Each folder may include only those above it.
 add_subdirectory(base)
 add_subdirectory(profile)

@@ -33,7 +33,8 @@ static struct error *run_record(const struct settings *settings, struct signals 
         TRY(outputs_add_default(&outputs, target.program, settings->output.format));
 
     CLEANUP(profile_deinit) struct profile profile;
-    profile_init(&profile, outputs_need_timeline(&outputs));
+    profile_init(&profile,
+                 outputs_need_timeline(&outputs) || settings->trace.patterns.count || settings->trace.qt_events);
     struct recording_plan plan = {
         .settings = settings,
         .target = &target,
@@ -66,9 +67,9 @@ const struct command record_command = {
                 "  perfspy record --pid 1234 --lock-held g_cache -o holders.svg\n"
                 "  perfspy record --pid 1234 --track-lock g_cache -o app.perfspy\n"
                 "  perfspy record --subprocesses -- make -j4\n",
-    .groups =
-        (const struct option_group *const[]){&target_options, &sampling_options, &lock_options, &capture_options,
-                                             &output_options, &view_options, &symbol_options, &message_options, NULL},
+    .groups = (const struct option_group *const[]){&target_options, &sampling_options, &lock_options, &tracing_options,
+                                                   &capture_options, &output_options, &view_options, &symbol_options,
+                                                   &message_options, NULL},
     .can_launch = true,
     .run = run_record,
 };

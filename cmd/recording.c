@@ -1,8 +1,10 @@
 #include "cmd/recording.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <poll.h>
 #include <sys/param.h>
+#include <sys/random.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -23,8 +25,11 @@ static bool is_launched(const struct recording *recording)
 static struct error *prepare_command(struct recording *recording)
 {
     const struct recording_plan *plan = &recording->plan;
+    if (recording->options.trace.address)
+        TRY(launch_environment_init(&recording->environment, &recording->options.trace));
     struct launch_options options = {
         .argv = plan->target->command,
+        .variables = recording->environment.variables.items,
         .signal_mask = plan->signals->inherited_mask,
         .ignores_sigchld = plan->signals->inherited_ignoring_sigchld,
         .stdout_to_stderr = plan->owns_stdout,
@@ -32,13 +37,21 @@ static struct error *prepare_command(struct recording *recording)
     return launch_prepare(&options, &recording->launch);
 }
 
-static struct error *start_recorder(struct recording *recording)
+static void choose_options(struct recording *recording)
 {
-    const struct settings *settings = recording->plan.settings;
-    const pid_list *pids = &recording->plan.target->pids;
-    recording->options = is_launched(recording) ? settings_for_recorder(settings, &recording->launch.pid, 1)
-                                                : settings_for_recorder(settings, pids->items, pids->count);
-    recording->options.is_launched = is_launched(recording);
+    const struct target *target = recording->plan.target;
+    recording->options = target->command
+                             ? settings_for_recorder(recording->plan.settings, &recording->launch.pid, 1)
+                             : settings_for_recorder(recording->plan.settings, target->pids.items, target->pids.count);
+    recording->options.is_launched = target->command != NULL;
+    if (recording->profile->has_timeline) {
+        /* Nobody can take a name first that they cannot guess. */
+        uint64_t secret;
+        if (getrandom(&secret, sizeof secret, GRND_NONBLOCK) != sizeof secret)
+            secret = clock_now_ns();
+        snprintf(recording->address, sizeof recording->address, "perfspy-%d-%016" PRIx64, getpid(), secret);
+        recording->options.trace.address = recording->address;
+    }
     recording->options.keep_threads_apart = recording->plan.keep_threads_apart;
     recording->options.cache = recording->plan.cache;
     struct lock_options *locks = &recording->options.locks;
@@ -52,7 +65,6 @@ static struct error *start_recorder(struct recording *recording)
         /* Whoever reads the profile can leave out the uncontended holds, but could not put them back. */
         locks->times_holds = locks->lists_uncontended = true;
     }
-    return recorder_start(&recording->options, recording->profile, &recording->recorder);
 }
 
 static struct error *release_command(struct recording *recording)
@@ -88,6 +100,7 @@ static void describe(struct profile *profile, const struct recording_plan *plan)
         must_format("%s (%s %s %s)", system.nodename, system.sysname, system.release, system.machine);
     AUTO_FREE char *options = proc_read_command(getpid());
     profile->command = profile_add_string(profile, plan->target->command_line);
+    profile->title = profile_add_string(profile, plan->settings->render.title);
     profile->host = profile_add_string(profile, host);
     profile->options = profile_add_string(profile, options);
     profile->has_process_roots = plan->settings->sampling.subprocesses || plan->target->pids.count > 1;
@@ -99,14 +112,16 @@ struct error *recording_start(struct recording *recording, const struct recordin
     describe(profile, plan);
     TRY(signals_catch(plan->signals));
     TRY(outputs_begin(plan->outputs, profile));
-    if (plan->target->command)
-        TRY(prepare_command(recording));
-    struct error *error = start_recorder(recording);
+    choose_options(recording);
+    struct error *error = plan->target->command ? prepare_command(recording) : NULL;
+    if (!error)
+        error = recorder_start(&recording->options, profile, &recording->recorder);
     if (!error && is_launched(recording))
         error = release_command(recording);
     if (error) {
         if (is_launched(recording))
             launch_abandon(&recording->launch);
+        launch_environment_deinit(&recording->environment);
         return error;
     }
     if (!plan->settings->quiet)
@@ -222,5 +237,6 @@ struct error *recording_finish(struct recording *recording, int *status)
             message_print("waiting for %s (pid %d) to exit", recording->plan.target->program, recording->launch.pid);
         await_command_briefly(recording);
     }
+    launch_environment_deinit(&recording->environment);
     return launch_reap(&recording->launch, status);
 }

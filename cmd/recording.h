@@ -2,6 +2,7 @@
  * recording_start(), recording_run(), whatever the command does with the profile, recording_finish(). */
 #pragma once
 
+#include "cmd/launch_environment.h"
 #include "cmd/outputs.h"
 #include "cmd/progress.h"
 #include "cmd/signals.h"
@@ -34,6 +35,8 @@ struct recording {
     struct recorder_options options;
     struct recorder *recorder;
     struct launch launch; /* Its pid is 0 if we attached. */
+    struct launch_environment environment;
+    char address[64]; /* For the SDK. */
     struct progress progress;
     uint64_t saved_ns;
     struct signal_event stop_signal; /* Its number is 0 unless a signal ended the recording. */

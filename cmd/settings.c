@@ -39,8 +39,11 @@ enum {
 
 static const char *const backends[] = {
     [BACKEND_AUTO] = "auto", [BACKEND_EBPF] = "ebpf", [BACKEND_PTRACE] = "ptrace", NULL};
-const char *const clock_mode_names[] = {
-    [CLOCK_MODE_CPU] = "cpu", [CLOCK_MODE_WALL] = "wall", [CLOCK_MODE_OFF_CPU] = "off-cpu", NULL};
+const char *const clock_mode_names[] = {[CLOCK_MODE_CPU] = "cpu",
+                                        [CLOCK_MODE_WALL] = "wall",
+                                        [CLOCK_MODE_OFF_CPU] = "off-cpu",
+                                        [CLOCK_MODE_MEMORY] = "memory",
+                                        NULL};
 
 static const struct option_spec target_table[] = {
     {"pid", 'p', "a running process; repeatable", VALUE("PID", store_pid, target.pids)},
@@ -65,6 +68,14 @@ static const struct option_spec lock_table[] = {
     {"track-lock", 0, "keep every sample, and note who holds this lock; repeatable",
      VALUE("NAME", store_in_set, locks.tracked)},
     {"threshold", 0, "save holds at least this long (default: 10ms)", THRESHOLD},
+    {0},
+};
+
+static const struct option_spec tracing_table[] = {
+    {"trace", 0, "a span for each call of this function or callable; repeatable",
+     VALUE("GLOB", store_in_set, trace.patterns)},
+    {"trace-qt-events", 0, "a span for each event that Qt delivers", FLAG(trace.qt_events)},
+    {"config", 0, "read what to trace from JSON", VALUE("FILE", store_one_path, trace.config_path)},
     {0},
 };
 
@@ -130,6 +141,8 @@ static const struct option_spec filter_table[] = {
     {THREAD},
     {"focus", 0, "only stacks with a frame that matches; repeatable", VALUE("REGEX", store_regex, filter.focus)},
     {"ignore", 0, "no stacks with a frame that matches; repeatable", VALUE("REGEX", store_regex, filter.ignore)},
+    {"span", 0, "only what happened during spans of this name; repeatable", VALUE("GLOB", store_in_list, filter.spans)},
+    {"slower-than", 0, "only during spans that took longer", VALUE("TIME", store_duration, filter.slower_than_ns)},
     {LOCK_HELD},
     {GIL_HELD},
     {LOCK_WAITING},
@@ -211,6 +224,7 @@ static const struct option_spec message_table[] = {
 const struct option_group target_options = {"Target", target_table};
 const struct option_group sampling_options = {"Sampling", sampling_table};
 const struct option_group lock_options = {"Locks", lock_table};
+const struct option_group tracing_options = {"Spans", tracing_table};
 const struct option_group hold_options = {"Holds", hold_table};
 const struct option_group capture_options = {"Capture", capture_table};
 const struct option_group dump_options = {"Frames", dump_table};
@@ -246,6 +260,8 @@ void settings_deinit(struct settings *settings)
     free(settings->locks.held.items);
     free(settings->locks.waiting.items);
     free(settings->locks.tracked.items);
+    free(settings->trace.patterns.items);
+    free(settings->filter.spans.items);
     free(settings->filter.focus.items);
     free(settings->filter.ignore.items);
     free(settings->gate.budgets.items);
@@ -326,6 +342,10 @@ struct recorder_options settings_for_recorder(const struct settings *settings, c
         .backend = sampling->locals ? BACKEND_PTRACE : sampling->backend,
         .mode = sampling->mode == MODE_NOT_GIVEN ? usual_mode : sampling->mode,
         .locks = locks,
+        .trace = {.patterns = settings->trace.patterns.items,
+                  .pattern_count = settings->trace.patterns.count,
+                  .strict_count = settings->trace.patterns.count - settings->trace.config_count,
+                  .qt_events = settings->trace.qt_events},
         .rate_hz = sampling->rate_hz,
         .duration_ns = sampling->duration_ns,
         .subprocesses = sampling->subprocesses,

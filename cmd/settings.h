@@ -36,10 +36,19 @@ struct lock_settings {
     const char *log_path;
 };
 
+struct trace_settings {
+    text_list patterns;
+    size_t config_count; /* The last so many are from the config file. */
+    bool qt_events;
+    const char *config_path; /* Or NULL. */
+};
+
 /* For a saved profile. Threads and locks are chosen by the same settings as in a recording. */
 struct filter_settings {
     uint64_t from_ns, to_ns; /* From the start of the recording; 0 for no limit. */
     text_list focus, ignore; /* Regular expressions. */
+    text_list spans;         /* Globs. */
+    uint64_t slower_than_ns;
 };
 
 struct report_settings {
@@ -73,6 +82,7 @@ struct settings {
     struct target_settings target;
     struct sampling_settings sampling;
     struct lock_settings locks;
+    struct trace_settings trace;
     struct filter_settings filter;
     struct report_settings report;
     struct gate_settings gate;
@@ -83,9 +93,10 @@ struct settings {
     bool quiet, json, csv, help;
 };
 
-extern const struct option_group target_options, sampling_options, lock_options, hold_options, capture_options,
-    dump_options, symbol_options, view_options, output_options, filter_options, chart_options, report_options,
-    csv_options, run_options, snapshot_options, check_options, diff_options, message_options, plain_message_options;
+extern const struct option_group target_options, sampling_options, lock_options, tracing_options, hold_options,
+    capture_options, dump_options, symbol_options, view_options, output_options, filter_options, chart_options,
+    report_options, csv_options, run_options, snapshot_options, check_options, diff_options, message_options,
+    plain_message_options;
 
 /* As --mode spells them, by enum clock_mode. */
 extern const char *const clock_mode_names[];

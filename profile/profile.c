@@ -26,6 +26,10 @@ void profile_deinit(struct profile *profile)
     free(profile->locks.items);
     free(profile->holds.items);
     free(profile->waiters.items);
+    free(profile->spans.items);
+    free(profile->flows.items);
+    free(profile->counters.items);
+    free(profile->arguments.items);
     free(profile->notes.items);
 }
 

@@ -7,6 +7,7 @@
 #include "base/array.h"
 #include "base/interner.h"
 #include "base/map.h"
+#include "profile/events.h"
 
 #define STRING_EMPTY 0U
 #define STACK_EMPTY 0U
@@ -55,6 +56,7 @@ enum clock_mode {
     CLOCK_MODE_CPU,     /* Threads are sampled while they run. */
     CLOCK_MODE_WALL,    /* All the time. */
     CLOCK_MODE_OFF_CPU, /* While they do not run. */
+    CLOCK_MODE_MEMORY,  /* As resident memory grows. Weights are bytes. */
 };
 
 /* Which samples a profile keeps. */
@@ -140,10 +142,15 @@ struct profile {
     ARRAY(struct profile_lock) locks; /* Entry LOCK_NONE is not a lock. */
     ARRAY(struct hold) holds;         /* Those that have ended, in that order; at the end, the open ones too. */
     ARRAY(struct waiter) waiters;
+    ARRAY(struct program_span) spans; /* In any order, like the next two. All three need a timeline. */
+    ARRAY(struct flow_point) flows;
+    ARRAY(struct counter_value) counters;
+    ARRAY(struct argument) arguments;
     ARRAY(struct lock_set_node) lock_sets; /* Entry LOCK_SET_EMPTY has no lock. */
     bool has_timeline;                     /* Otherwise samples that differ only in time are merged as they come. */
 
     uint32_t command; /* The target's command line. */
+    uint32_t title;   /* The one that the recording was given, or STRING_EMPTY. */
     uint32_t backend; /* "ebpf" or "ptrace" */
     enum clock_mode mode;
     enum lock_role lock_role;
@@ -158,6 +165,7 @@ struct profile {
     uint64_t start_ns, duration_ns;
     uint64_t target_cpu_ns; /* What the kernel charged the target meanwhile, or 0 if that is not known. */
     uint64_t tallies[TALLY_COUNT];
+    uint64_t lost_events;  /* Spans and the like that were dropped. */
     ARRAY(uint32_t) notes; /* Things that the user should be told, each a sentence or two. */
 
     struct map stack_ids, lock_set_ids;

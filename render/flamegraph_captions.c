@@ -30,6 +30,7 @@ char *flamegraph_title(const struct flamegraph *graph)
         [CLOCK_MODE_CPU] = "CPU",
         [CLOCK_MODE_WALL] = "Wall-clock",
         [CLOCK_MODE_OFF_CPU] = "Off-CPU",
+        [CLOCK_MODE_MEMORY] = "Memory growth",
     };
     static const char *const roles[] = {
         [LOCK_ROLE_ANY] = "", [LOCK_ROLE_HOLDER] = " of lock holders", [LOCK_ROLE_WAITER] = " of lock waiters"};

@@ -1,1 +1,1 @@
-perfspy_layer(sampler perfspy_symbolize perfspy_bpf Threads::Threads)
+perfspy_layer(sampler perfspy_sdk perfspy_symbolize perfspy_bpf Threads::Threads)

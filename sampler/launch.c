@@ -56,6 +56,8 @@ static void run_child(const struct launch_options *options, int control_fd)
     if (!send_code(control_fd, is_ready ? 0 : errno) || !is_ready || !receive_code(control_fd, &go_on))
         return;
     restore_signals(options);
+    for (char *const *variable = options->variables; variable && *variable; variable++)
+        putenv(*variable);
     execvp(options->argv[0], options->argv);
     send_code(control_fd, errno);
 }

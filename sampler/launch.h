@@ -9,8 +9,9 @@
 
 struct launch_options {
     char *const *argv;
-    sigset_t signal_mask; /* As we inherited it. */
-    bool ignores_sigchld; /* Likewise. */
+    char *const *variables; /* "NAME=VALUE" to add to its environment, and then NULL; or NULL. */
+    sigset_t signal_mask;   /* As we inherited it. */
+    bool ignores_sigchld;   /* Likewise. */
     bool stdout_to_stderr;
 };
 

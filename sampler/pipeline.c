@@ -10,6 +10,7 @@ struct error *pipeline_init(struct pipeline *pipeline, const struct recorder_opt
     *pipeline = (struct pipeline){.options = options, .profile = profile};
     pipeline->modules = options->cache ? &options->cache->modules : &pipeline->own_modules;
     pipeline->modules->debug_search = options->debug_search;
+    pipeline->is_traced = must_zalloc(options->trace.pattern_count);
     lock_ledger_init(&pipeline->ledger, options, profile);
     lock_selection_init(&pipeline->selection, &pipeline->ledger);
     return stack_maker_init(&pipeline->stacks, profile, options->kernel);
@@ -17,8 +18,10 @@ struct error *pipeline_init(struct pipeline *pipeline, const struct recorder_opt
 
 static void close_image(struct pipeline *pipeline, struct process_image *image, uint64_t ts_ns)
 {
-    if (image)
-        lock_ledger_close_image(&pipeline->ledger, image, ts_ns);
+    if (!image)
+        return;
+    event_sources_close_image(&pipeline->sources, image, ts_ns);
+    lock_ledger_close_image(&pipeline->ledger, image, ts_ns);
     process_image_free(image);
 }
 
@@ -33,20 +36,22 @@ static void close_images(struct pipeline *pipeline, uint64_t ts_ns)
 void pipeline_deinit(struct pipeline *pipeline)
 {
     close_images(pipeline, 0);
+    event_sources_close(&pipeline->sources, 0);
+    free(pipeline->is_traced);
     lock_selection_deinit(&pipeline->selection);
     lock_ledger_deinit(&pipeline->ledger);
     stack_maker_deinit(&pipeline->stacks);
     module_set_deinit(&pipeline->own_modules);
 }
 
-static struct process_image *find_image(const struct pipeline *pipeline, pid_t pid)
+struct process_image *pipeline_image(const struct pipeline *pipeline, pid_t pid)
 {
     return map_get_pointer(&pipeline->processes, (uint64_t)pid);
 }
 
 static void replace_image(struct pipeline *pipeline, const struct event *event, struct process_image *image)
 {
-    close_image(pipeline, find_image(pipeline, event->pid), event->ts_ns);
+    close_image(pipeline, pipeline_image(pipeline, event->pid), event->ts_ns);
     if (!image) {
         map_remove(&pipeline->processes, (uint64_t)event->pid);
         return;
@@ -231,14 +236,21 @@ static void handle_fork(struct pipeline *pipeline, struct process_image *image, 
             process_image_forget_thread(image, event->tid);
         return;
     }
-    const struct process_image *parent = find_image(pipeline, event->parent);
+    const struct process_image *parent = pipeline_image(pipeline, event->parent);
     if (parent)
         replace_image(pipeline, event, process_image_fork(parent, event->pid));
 }
 
+static void handle_mapping(struct pipeline *pipeline, struct process_image *image, struct event *event)
+{
+    struct mapping mapping = process_image_map(image, pipeline->modules, &event->mapping);
+    if (mapping.module)
+        event_sources_add_code(&pipeline->sources, image, &mapping);
+}
+
 void pipeline_handle(struct pipeline *pipeline, struct event *event)
 {
-    struct process_image *image = find_image(pipeline, event->pid);
+    struct process_image *image = pipeline_image(pipeline, event->pid);
     switch (event->type) {
     case EVENT_CAPTURE:
         handle_capture(pipeline, image, event);
@@ -251,7 +263,7 @@ void pipeline_handle(struct pipeline *pipeline, struct event *event)
         break;
     case EVENT_MAPPING:
         if (image)
-            process_image_map(image, pipeline->modules, &event->mapping);
+            handle_mapping(pipeline, image, event);
         break;
     case EVENT_PROGRAM:
         pipeline->has_seen_program = true;
@@ -287,6 +299,12 @@ void pipeline_select_locks(struct pipeline *pipeline)
 void pipeline_finish(struct pipeline *pipeline, uint64_t end_ns)
 {
     close_images(pipeline, end_ns);
+    event_sources_close(&pipeline->sources, end_ns);
+    const struct trace_options *trace = &pipeline->options->trace;
+    for (size_t i = 0; i < trace->pattern_count; i++)
+        if (!pipeline->is_traced[i])
+            profile_add_note(pipeline->profile, "No function or callable matched %s, so it was not traced.",
+                             trace->patterns[i]);
     lock_ledger_finish(&pipeline->ledger);
     namer_add_advice(&pipeline->stacks.namer);
     if (pipeline->has_rejected_thread && !pipeline->profile->samples.count)
@@ -295,6 +313,6 @@ void pipeline_finish(struct pipeline *pipeline, uint64_t end_ns)
 
 const struct address_space *pipeline_address_space(const struct pipeline *pipeline, pid_t pid)
 {
-    const struct process_image *image = find_image(pipeline, pid);
+    const struct process_image *image = pipeline_image(pipeline, pid);
     return image ? &image->space : NULL;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "sampler/event.h"
+#include "sampler/event_sources.h"
 #include "sampler/locks/selection.h"
 #include "sampler/register_wishes.h"
 #include "sampler/stack_maker.h"
@@ -21,6 +22,10 @@ struct pipeline {
     struct lock_ledger ledger;
     struct lock_selection selection; /* Its mailbox must be set if locks are wanted. */
     struct map processes;            /* By pid. */
+    event_sources sources;
+    bool *is_traced; /* For each pattern: a source has found something that it matches, or has said why it cannot. */
+    bool probes_qt;  /* Qt's events are timed by uprobes, so a Python need not do it. */
+    bool can_use_ebpf;
     bool has_seen_program, has_rejected_thread;
 };
 
@@ -37,6 +42,9 @@ void pipeline_select_locks(struct pipeline *pipeline);
 
 /* Completes the profile of a recording that ended at that time. */
 void pipeline_finish(struct pipeline *pipeline, uint64_t end_ns);
+
+/* The process as of the last event, or NULL. */
+struct process_image *pipeline_image(const struct pipeline *pipeline, pid_t pid);
 
 /* What the process has mapped as of the last event, or NULL. */
 const struct address_space *pipeline_address_space(const struct pipeline *pipeline, pid_t pid);

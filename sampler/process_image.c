@@ -48,7 +48,7 @@ void process_image_free(struct process_image *image)
     free(image);
 }
 
-void process_image_map(struct process_image *image, struct module_set *modules, struct mapped_code *code)
+struct mapping process_image_map(struct process_image *image, struct module_set *modules, struct mapped_code *code)
 {
     struct mapping mapping = {.start = code->start, .end = code->end};
     struct module *module = code->fd < 0 ? NULL : module_set_add(modules, TAKE_FD(code->fd), code->root_fd, code->path);
@@ -60,6 +60,7 @@ void process_image_map(struct process_image *image, struct module_set *modules, 
         image->python = *code->python;
         image->python_module = mapping.module;
     }
+    return mapping;
 }
 
 static struct perf_map *open_perf_map(pid_t pid)

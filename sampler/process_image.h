@@ -53,7 +53,7 @@ struct process_image *process_image_fork(const struct process_image *parent, pid
 void process_image_free(struct process_image *image);
 
 /* Takes the file's descriptor out of `code`. */
-void process_image_map(struct process_image *image, struct module_set *modules, struct mapped_code *code);
+struct mapping process_image_map(struct process_image *image, struct module_set *modules, struct mapped_code *code);
 
 /* Its perf map, read at least up to `ts_ns`; or NULL. */
 struct perf_map *process_image_perf_map(struct process_image *image, uint64_t ts_ns);

@@ -103,6 +103,8 @@ static int start_sampling(struct recorder *recorder)
     set_stop_time(recorder, duration_ns ? recorder->profile->start_ns + duration_ns : 0);
     int code = pthread_create(&recorder->thread, NULL, run_backend, recorder);
     recorder->is_running = code == 0;
+    if (recorder->is_running)
+        event_sources_start(&recorder->pipeline.sources);
     return code;
 }
 
@@ -124,11 +126,14 @@ static struct error *prime_pipeline(struct recorder *recorder)
     pipeline->register_wishes = &recorder->context.register_wishes;
     pipeline->selection.mailbox = &recorder->context.lock_mailbox;
     pipeline->selection.can_watch_writes = recorder->backend == &ebpf_backend;
-    if (!pipeline->options->locks.is_wanted || pipeline->options->is_launched)
-        return NULL;
-    event_queue_publish(&recorder->context.queue);
-    recorder_work(recorder);
-    return lock_selection_check(&pipeline->selection, false);
+    pipeline->can_use_ebpf = recorder->backend == &ebpf_backend;
+    TRY(event_sources_open(&pipeline->sources, pipeline));
+    if ((pipeline->options->locks.is_wanted || pipeline->sources.count) && !pipeline->options->is_launched) {
+        event_queue_publish(&recorder->context.queue);
+        recorder_work(recorder);
+        TRY(lock_selection_check(&pipeline->selection, false));
+    }
+    return event_sources_prepare(&pipeline->sources);
 }
 
 static void release(struct recorder *recorder)
@@ -192,6 +197,7 @@ void recorder_work(struct recorder *recorder)
     }
     event_list_deinit(&events);
     pipeline_select_locks(&recorder->pipeline);
+    event_sources_work(&recorder->pipeline.sources);
 }
 
 struct error *recorder_check_locks(struct recorder *recorder)
@@ -213,6 +219,7 @@ void recorder_suspend(struct recorder *recorder)
     set_stop_time(recorder, MIN(clock_now_ns(), recorder->stop_ns));
     recorder->profile->duration_ns += MAX(recorder->stop_ns, recorder->resumed_ns) - recorder->resumed_ns;
     pthread_join(recorder->thread, NULL);
+    event_sources_suspend(&recorder->pipeline.sources);
 }
 
 void recorder_resume(struct recorder *recorder)

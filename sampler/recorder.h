@@ -41,6 +41,15 @@ struct lock_options {
     void *context;
 };
 
+/* For a profile with a timeline. */
+struct trace_options {
+    const char *address; /* Where the SDK announces itself: see sdk/perfspy/wire.h. NULL to leave the SDK off. */
+    const char *const *patterns; /* Globs for native functions and Python callables, each call of which is a span. */
+    size_t pattern_count;
+    size_t strict_count; /* The first so many were typed, and fail the recording if they can match nothing. */
+    bool qt_events;
+};
+
 /* Whatever this points to must outlive the recorder. */
 struct recorder_options {
     const pid_t *pids;
@@ -61,6 +70,7 @@ struct recorder_options {
     struct debug_search debug_search;
     struct recorder_cache *cache; /* Or NULL. */
     struct lock_options locks;
+    struct trace_options trace;
 
     /* If set, sees each event once it is in the profile. `sample` is NULL unless the event made one. */
     void (*observe)(void *context, struct event *event, const struct sample *sample);
