@@ -12,7 +12,7 @@
 #define SUSPICION_CHANCE 0.05
 #define CURIOSITY_CHANCE 0.5
 
-#define HINT_CHANCE 0.1 /* For one function. */
+#define HINT_CHANCE 0.05 /* For one function. */
 #define MISS_CHANCE 0.2
 #define INTERVAL_TAIL 0.025
 
@@ -103,7 +103,7 @@ static struct judgement judge_difference(const struct judge *judge, const struct
     bool slows_the_whole = gained_ms >= judge->whole_ms * expm1(judge->tolerance);
     if (shared_chance < ALARM_CHANCE)
         judgement.finding = FINDING_SLOWER;
-    else if (shared_chance < SUSPICION_CHANCE || (slows_the_whole && chance < SUSPICION_CHANCE))
+    else if (shared_chance < SUSPICION_CHANCE || (slows_the_whole && chance < HINT_CHANCE / 2))
         judgement.finding = FINDING_SUSPECT;
     return judgement;
 }

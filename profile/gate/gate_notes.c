@@ -1,5 +1,6 @@
 #include "profile/gate/gate_notes.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "base/memory.h"
@@ -45,7 +46,7 @@ static void explain_pace(struct comparison *comparison, const struct pace *pace)
                  "Against the baseline, most functions' times changed by %+.1f%%. That is put down to the machine's "
                  "speed, and taken "
                  "out of each change. It hides a change that slows most functions alike, which --against would see.",
-                 comparison->machine_pct);
+                 round(10 * comparison->machine_pct) / 10 + 0.0);
     if (!pace->is_same_cpu)
         ADD_NOTE(comparison,
                  "The baseline is from another CPU (%s), which favours other functions, so the margins are wider.",

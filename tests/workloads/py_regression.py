@@ -12,10 +12,10 @@ def parse(lines: list[str]) -> int:
     return sum(len(line.split(",")) for line in lines)
 
 
-def encode(steps: int) -> int:
-    code = 1
-    for step in range(steps):
-        code = (code * 31 + step) & 0xFFFF
+def encode(data: bytes, table: list[int]) -> int:
+    code = 0
+    for byte in data:
+        code = table[code ^ byte]
     return code
 
 
@@ -35,9 +35,10 @@ def main() -> None:
     lines = [f"{number},{number * 7},name{number}" for number in range(1500)]
     words = [f"word{number * number % 257}" for number in range(4000)]
     numbers = [number * 7919 % 2003 for number in range(2000)]
+    data, table = bytes(range(150)) * encode_pct, [(number * 7 + 3) % 256 for number in range(256)]
     for _ in range(rounds):
         parse(lines)
-        encode(60 * encode_pct)
+        encode(data, table)
         index(words)
         order(numbers)
 
