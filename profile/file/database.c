@@ -123,7 +123,8 @@ struct error *profile_database_open_bytes(struct profile_database *database, con
     database->name = name;
     database->size = size;
     TRY(check_header(bytes, size, name));
-    if (read_big_endian((const unsigned char *)bytes + VERSION_OFFSET) == 0)
+    database->version = read_big_endian((const unsigned char *)bytes + VERSION_OFFSET);
+    if (database->version == 0)
         return profile_database_damaged(database, "it has no format version");
     if (sqlite3_open_v2(":memory:", &database->db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK)
         return error_new("cannot read %s: %s", name, sqlite3_errmsg(database->db));
@@ -133,7 +134,8 @@ struct error *profile_database_open_bytes(struct profile_database *database, con
         sqlite3_exec(database->db, "PRAGMA cell_size_check = ON; PRAGMA mmap_size = 0", NULL, NULL, NULL) != SQLITE_OK)
         return failure(database);
     for (enum table_index table = 0; table < TABLE_COUNT; table++)
-        TRY(check_table(database, profile_tables[table].name));
+        if (database->version > 1 || !profile_tables[table].is_new)
+            TRY(check_table(database, profile_tables[table].name));
     return NULL;
 }
 
@@ -180,10 +182,10 @@ struct error *profile_database_open_profile(struct profile_database *database, c
     return profile_database_open_bytes(database, database->serialized, size, name);
 }
 
-struct error *profile_database_add_views(struct profile_database *database)
+static struct error *add_views(struct profile_database *database, const char *views_sql)
 {
     static const char start[] = "CREATE VIEW";
-    for (const char *view = strstr(profile_views_sql, start), *next; view; view = next) {
+    for (const char *view = strstr(views_sql, start), *next; view; view = next) {
         view += strlen(start);
         next = strstr(view, start);
         AUTO_FREE char *sql = must_format("CREATE TEMP VIEW%.*s", next ? (int)(next - view) : (int)strlen(view), view);
@@ -191,6 +193,13 @@ struct error *profile_database_add_views(struct profile_database *database)
             return failure(database);
     }
     return NULL;
+}
+
+struct error *profile_database_add_views(struct profile_database *database)
+{
+    if (database->version == 1)
+        TRY(add_views(database, profile_version_1_sql));
+    return add_views(database, profile_views_sql);
 }
 
 void profile_database_close(struct profile_database *database)

@@ -16,6 +16,7 @@ struct profile_database {
     sqlite3 *db;
     const char *name; /* For messages. It must outlive the database. */
     size_t size;
+    uint32_t version;
     void *mapping, *serialized;
     size_t mapping_size;
 };

@@ -27,9 +27,11 @@ static int authorize(void *context, int action, const char *first, const char *s
     }
 }
 
+/* Those before `location` stand in for tables that an old file lacks. */
 static char *list_views(sqlite3 *db)
 {
-    const char *sql = "SELECT group_concat(name, ', ') FROM temp.sqlite_master";
+    const char *sql = "SELECT group_concat(name, ', ') FROM temp.sqlite_master "
+                      "WHERE rowid >= (SELECT rowid FROM temp.sqlite_master WHERE name = 'location')";
     AUTO_FINALIZE sqlite3_stmt *select = NULL;
     bool has_row = sqlite3_prepare_v2(db, sql, -1, &select, NULL) == SQLITE_OK && sqlite3_step(select) == SQLITE_ROW;
     const char *names = has_row ? (const char *)sqlite3_column_text(select, 0) : NULL;
@@ -54,6 +56,8 @@ static struct error *explain(const struct profile_database *database)
         return error;
     AUTO_FREE char *tables = must_strdup(profile_tables[0].name);
     for (enum table_index table = 1; table < TABLE_COUNT; table++) {
+        if (table == TABLE_SPAN)
+            continue;
         AUTO_FREE char *earlier = tables;
         tables = must_format("%s, %s", earlier, profile_tables[table].name);
     }

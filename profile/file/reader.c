@@ -1,4 +1,5 @@
 /* Reads the rows of a .perfspy file into a profile. What it accepts keeps the promises of profile.h about ids. */
+#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
@@ -13,7 +14,8 @@ enum {
 
 struct scan {
     const struct table *table;
-    uint32_t id;
+    uint32_t id;     /* Of the next item in the profile. */
+    int64_t file_id; /* The least that the next row may have. */
     struct row row;
 };
 
@@ -26,29 +28,37 @@ static void take_row(sqlite3_context *context, int count, sqlite3_value **values
     struct row *row = &scan->row;
     row->values = values;
     row->column = 0;
-    row_integer(row, 0, scan->id, scan->id);
+    int64_t file_id = row_integer(row, 0, scan->file_id, scan->table->condition ? UINT32_MAX : scan->id);
+    if (!row->bad_column)
+        scan->file_id = file_id;
     row_require(row, scan->id < UINT32_MAX);
     scan->table->transfer(row, scan->id);
     scan->id += !row->bad_column;
+    scan->file_id += !row->bad_column;
     sqlite3_result_int(context, row->bad_column);
 }
 
 static struct error *refuse_row(const struct profile_database *database, const struct scan *scan)
 {
-    const char *column = scan->table->columns;
+    AUTO_FREE char *columns = table_columns(scan->table, database->version);
+    const char *column = columns;
     for (int i = 1; i < scan->row.bad_column; i++)
         column = strchr(column, ' ') + 1;
-    return profile_database_damaged(database, "row %u of table '%s' has a bad or repeated value (at '%.*s')", scan->id,
-                                    scan->table->name, (int)strcspn(column, ","), column);
+    return profile_database_damaged(database, "row %" PRId64 " of table '%s' has a bad or repeated value (at '%.*s')",
+                                    scan->file_id, scan->table->name, (int)strcspn(column, ","), column);
 }
 
 static struct error *read_table(const struct profile_database *database, const struct table *table, struct scan *scan)
 {
+    if (database->version == 1 && table->is_new)
+        return NULL;
     scan->table = table;
-    scan->id = table->first_id;
+    scan->file_id = scan->id = table->first_id;
+    AUTO_FREE char *columns = table_columns(table, database->version);
+    const char *condition = database->version > 1 && table->condition ? table->condition : "1";
     /* Nothing is sorted: the rows come as they are stored, and must be numbered in that order. */
-    AUTO_FREE char *sql =
-        must_format("SELECT 1 FROM main.%s NOT INDEXED WHERE take_row(%s)", table->name, table->columns);
+    AUTO_FREE char *sql = must_format("SELECT 1 FROM main.%s NOT INDEXED WHERE CASE WHEN %s THEN take_row(%s) END",
+                                      table->name, condition, columns);
     AUTO_FINALIZE sqlite3_stmt *select = NULL;
     if (sqlite3_prepare_v2(database->db, sql, -1, &select, NULL) == SQLITE_OK && sqlite3_step(select) == SQLITE_DONE)
         return NULL;
@@ -84,10 +94,17 @@ static void mark_cut_short(struct profile *profile)
     }
 }
 
+static void scan_deinit(struct scan *scan)
+{
+    row_deinit(&scan->row);
+}
+
 static struct error *read_profile(const struct profile_database *database, struct profile *profile)
 {
     /* Rows that share their pages could make a small file stand for any amount of text. */
-    struct scan scan = {.row = {.profile = profile, .filled = profile, .text_budget = database->size}};
+    CLEANUP(scan_deinit)
+    struct scan scan = {
+        .row = {.version = database->version, .profile = profile, .filled = profile, .text_budget = database->size}};
     sqlite3_create_function(database->db, "take_row", -1, SQLITE_UTF8 | SQLITE_DIRECTONLY, &scan, take_row, NULL, NULL);
     for (enum table_index table = 0; table < TABLE_COUNT; table++)
         TRY(read_table(database, &profile_tables[table], &scan));

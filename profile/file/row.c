@@ -1,7 +1,14 @@
 #include "profile/file/row.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
+
+void row_deinit(struct row *row)
+{
+    free(row->members.items);
+    free(row->set_sizes.items);
+}
 
 void row_require(struct row *row, bool is_valid)
 {
@@ -12,6 +19,21 @@ void row_require(struct row *row, bool is_valid)
 static sqlite3_value *next_value(struct row *row)
 {
     return row->values[row->column++];
+}
+
+int row_next_type(const struct row *row)
+{
+    return sqlite3_value_type(row->values[row->column]);
+}
+
+bool row_is_null(struct row *row, bool is_null)
+{
+    if (row->filled)
+        is_null = row_next_type(row) == SQLITE_NULL;
+    else if (is_null)
+        sqlite3_bind_null(row->statement, row->column + 1);
+    row->column += is_null;
+    return is_null;
 }
 
 static int64_t check_integer(struct row *row, sqlite3_value *value, int64_t least, int64_t most)
@@ -36,6 +58,11 @@ uint64_t row_u64(struct row *row, uint64_t value)
     return (uint64_t)row_integer(row, value > INT64_MAX ? INT64_MAX : (int64_t)value, 0, INT64_MAX);
 }
 
+int64_t row_i64(struct row *row, int64_t value)
+{
+    return row_integer(row, value, INT64_MIN, INT64_MAX);
+}
+
 uint32_t row_u32(struct row *row, uint32_t value)
 {
     return (uint32_t)row_integer(row, value, 0, UINT32_MAX);
@@ -51,7 +78,7 @@ bool row_flag(struct row *row, bool value)
     return row_integer(row, value, 0, 1);
 }
 
-double row_amount(struct row *row, double value)
+double row_real(struct row *row, double value)
 {
     if (!row->filled) {
         sqlite3_bind_double(row->statement, ++row->column, value);
@@ -59,8 +86,21 @@ double row_amount(struct row *row, double value)
     }
     sqlite3_value *stored = next_value(row);
     int type = sqlite3_value_type(stored);
-    double amount = sqlite3_value_double(stored);
-    row_require(row, (type == SQLITE_INTEGER || type == SQLITE_FLOAT) && isfinite(amount) && amount >= 0);
+    double real = sqlite3_value_double(stored);
+    row_require(row, (type == SQLITE_INTEGER || type == SQLITE_FLOAT) && isfinite(real));
+    return real;
+}
+
+double row_number(struct row *row, double value)
+{
+    bool is_whole = fabs(value) < 0x1p53 && value == trunc(value) && (value != 0 || !signbit(value));
+    return !row->filled && is_whole ? (double)row_i64(row, (int64_t)value) : row_real(row, value);
+}
+
+double row_amount(struct row *row, double value)
+{
+    double amount = row_real(row, value);
+    row_require(row, amount >= 0);
     return amount;
 }
 

@@ -7,27 +7,59 @@
 
 #include "profile/profile.h"
 
+/* A row of `args` that is yet to be written. */
+struct set_member {
+    uint32_t set, argument;
+};
+
 struct row {
     sqlite3_stmt *statement; /* In writing. */
     sqlite3_value **values;  /* In reading. */
     const struct profile *profile;
     struct profile *filled; /* The same profile in reading, and NULL in writing. */
     bool is_complete;       /* The one thing in a file that is not in its profile. */
+    uint32_t version;       /* Of the file. */
     int column;
 
     int bad_column; /* The first that could not be read, counted from 1; or 0. From then on, values mean nothing. */
     bool has_profile_row;
     size_t text_budget; /* How many more bytes of text may be read. */
+
+    ARRAY(struct set_member) members; /* In writing: the arguments of the events of this save. */
+    size_t first_member_id;
+    ARRAY(uint32_t) set_sizes; /* In reading, by the row of `args`: the size of the unused set that it starts, or 0. */
 };
+
+/* What a row starts from: the profile's item in writing, and zeros in reading. */
+#define ROW_ITEM(row, array, index) \
+    ((row)->filled ? (__typeof__(*(row)->profile->array.items)){0} : (row)->profile->array.items[index])
+
+void row_deinit(struct row *row);
+
+static inline bool row_is_to_be_added(const struct row *row)
+{
+    return row->filled && !row->bad_column;
+}
+
+/* In reading: SQLite's type for the next column. */
+int row_next_type(const struct row *row);
+
+/* Handles the next column only if it is NULL, and returns whether it is. */
+bool row_is_null(struct row *row, bool is_null);
 
 /* Makes the last column the bad one, unless `is_valid`. */
 void row_require(struct row *row, bool is_valid);
 
 int64_t row_integer(struct row *row, int64_t value, int64_t least, int64_t most);
 uint64_t row_u64(struct row *row, uint64_t value);
+int64_t row_i64(struct row *row, int64_t value);
 uint32_t row_u32(struct row *row, uint32_t value);
 int32_t row_i32(struct row *row, int32_t value);
 bool row_flag(struct row *row, bool value);
+
+/* Finite. The second is an integer in the file if it is whole. */
+double row_real(struct row *row, double value);
+double row_number(struct row *row, double value);
 
 /* Finite, and not negative. */
 double row_amount(struct row *row, double value);

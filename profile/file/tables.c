@@ -2,9 +2,8 @@
 
 #include <sys/param.h>
 
-/* What a row starts from: the profile's item in writing, and zeros in reading. */
-#define ITEM(row, array, id) \
-    ((row)->filled ? (__typeof__(*(row)->profile->array.items)){0} : (row)->profile->array.items[id])
+#include "base/memory.h"
+#include "profile/file/event_rows.h"
 
 #define MAX_AWAITED_LOCKS (1U << 24)
 
@@ -24,11 +23,6 @@ static const char *const categories[] = {"lock", NULL};
 
 _Static_assert(FRAME_KIND_COUNT == 7 && THREAD_STATE_COUNT == 5 && TALLY_COUNT == 6,
                "a new kind, state or tally needs a place in the file");
-
-static bool is_to_be_added(const struct row *row)
-{
-    return row->filled && !row->bad_column;
-}
 
 static void transfer_string(struct row *row, uint32_t id)
 {
@@ -59,12 +53,16 @@ static void transfer_profile(struct row *row, uint32_t id)
     profile->target_cpu_ns = row_u64(row, profile->target_cpu_ns);
     for (int tally = 0; tally < TALLY_COUNT; tally++)
         profile->tallies[tally] = row_u64(row, profile->tallies[tally]);
+    if (row->version == 1)
+        return;
+    profile->title = row_string(row, profile->title);
+    profile->lost_events = row_u64(row, profile->lost_events);
 }
 
 static void transfer_note(struct row *row, uint32_t id)
 {
-    uint32_t note = row_string(row, ITEM(row, notes, id));
-    if (is_to_be_added(row))
+    uint32_t note = row_string(row, ROW_ITEM(row, notes, id));
+    if (row_is_to_be_added(row))
         ARRAY_PUSH(&row->filled->notes, note);
 }
 
@@ -79,33 +77,33 @@ static void transfer_frame(struct row *row, uint32_t id)
     frame.function_line = row_u32(row, frame.function_line);
     frame.kind = (uint16_t)row_choice(row, frame.kind, kinds);
     frame.is_inlined = row_flag(row, frame.is_inlined);
-    if (is_to_be_added(row))
+    if (row_is_to_be_added(row))
         row_require(row, profile_add_frame(row->filled, &frame) == id);
 }
 
 static void transfer_stack(struct row *row, uint32_t id)
 {
-    struct stack_node node = ITEM(row, stacks, id);
+    struct stack_node node = ROW_ITEM(row, stacks, id);
     node.caller = row_optional_id(row, node.caller, id);
     node.frame = row_id(row, node.frame, interner_count(&row->profile->frames));
-    if (is_to_be_added(row))
+    if (row_is_to_be_added(row))
         row_require(row, profile_add_stack(row->filled, node.caller, node.frame) == id);
 }
 
 static void transfer_thread(struct row *row, uint32_t id)
 {
-    struct thread thread = ITEM(row, threads, id);
+    struct thread thread = ROW_ITEM(row, threads, id);
     thread.pid = row_i32(row, thread.pid);
     thread.tid = row_i32(row, thread.tid);
     thread.name = row_string(row, thread.name);
     thread.process_name = row_string(row, thread.process_name);
-    if (is_to_be_added(row))
+    if (row_is_to_be_added(row))
         profile_add_thread(row->filled, &thread);
 }
 
 static void transfer_lock(struct row *row, uint32_t id)
 {
-    struct profile_lock lock = ITEM(row, locks, id);
+    struct profile_lock lock = ROW_ITEM(row, locks, id);
     lock.name = row_string(row, lock.name);
     lock.pid = row_i32(row, lock.pid);
     lock.is_watched = row_flag(row, lock.is_watched);
@@ -113,7 +111,7 @@ static void transfer_lock(struct row *row, uint32_t id)
     lock.watched_ns = row_u64(row, lock.watched_ns);
     lock.held_ns = row_u64(row, lock.held_ns);
     lock.waited_ns = row_u64(row, lock.waited_ns);
-    if (is_to_be_added(row))
+    if (row_is_to_be_added(row))
         ARRAY_PUSH(&row->filled->locks, lock);
 }
 
@@ -124,17 +122,17 @@ static uint32_t transfer_lock_id(struct row *row, uint32_t lock)
 
 static void transfer_lock_set(struct row *row, uint32_t id)
 {
-    struct lock_set_node node = ITEM(row, lock_sets, id);
+    struct lock_set_node node = ROW_ITEM(row, lock_sets, id);
     node.rest = row_optional_id(row, node.rest, id);
     node.lock = transfer_lock_id(row, node.lock);
-    if (is_to_be_added(row))
+    if (row_is_to_be_added(row))
         row_require(row, profile_add_lock_set(row->filled, node.rest, node.lock) == id);
 }
 
 static void transfer_sample(struct row *row, uint32_t id)
 {
     const struct profile *profile = row->profile;
-    struct sample sample = ITEM(row, samples, id);
+    struct sample sample = ROW_ITEM(row, samples, id);
     sample.ts_ns = row_u64(row, sample.ts_ns);
     sample.weight = row_amount(row, sample.weight);
     sample.thread = row_id(row, sample.thread, profile->threads.count);
@@ -143,23 +141,23 @@ static void transfer_sample(struct row *row, uint32_t id)
     sample.lock = row_optional_id(row, sample.lock, profile->locks.count);
     sample.waits_for = row_optional_id(row, sample.waits_for, MIN(profile->locks.count, MAX_AWAITED_LOCKS));
     sample.held = row_optional_id(row, sample.held, profile->lock_sets.count);
-    if (is_to_be_added(row))
+    if (row_is_to_be_added(row))
         profile_add_sample(row->filled, &sample);
 }
 
 static void transfer_waiter(struct row *row, uint32_t id)
 {
-    struct waiter waiter = ITEM(row, waiters, id);
+    struct waiter waiter = ROW_ITEM(row, waiters, id);
     waiter.thread = row_id(row, waiter.thread, row->profile->threads.count);
     waiter.waited_ns = row_u64(row, waiter.waited_ns);
-    if (is_to_be_added(row))
+    if (row_is_to_be_added(row))
         ARRAY_PUSH(&row->filled->waiters, waiter);
 }
 
-static void transfer_slice(struct row *row, uint32_t id)
+static void transfer_hold(struct row *row, uint32_t id)
 {
     const struct profile *profile = row->profile;
-    struct hold hold = ITEM(row, holds, id);
+    struct hold hold = ROW_ITEM(row, holds, id);
     hold.ts_ns = row_u64(row, hold.ts_ns);
     hold.duration_ns = row_u64(row, hold.duration_ns);
     row_choice(row, 0, categories);
@@ -175,35 +173,49 @@ static void transfer_slice(struct row *row, uint32_t id)
     hold.first_waiter = row_id(row, hold.first_waiter, profile->waiters.count + 1);
     hold.waiter_count = row_u32(row, hold.waiter_count);
     row_require(row, (size_t)hold.first_waiter + hold.waiter_count <= profile->waiters.count);
-    if (is_to_be_added(row))
+    if (row_is_to_be_added(row))
         ARRAY_PUSH(&row->filled->holds, hold);
 }
 
 const struct table profile_tables[TABLE_COUNT] = {
-    [TABLE_STRING] = {"string", "id, text", 0, transfer_string},
+    [TABLE_STRING] = {"string", "id, text", .transfer = transfer_string},
     [TABLE_PROFILE] = {"profile",
                        "id, is_complete, has_timeline, has_process_roots, command, options, host, backend, mode, "
                        "lock_role, rate_hz, unit, ns_per_weight, ts, dur, wall_ts, target_cpu_ns, lost, truncated, "
                        "unnamed, late_ticks, restarted_calls, guessed",
-                       0, transfer_profile},
-    [TABLE_NOTE] = {"note", "id, text", 0, transfer_note},
-    [TABLE_FRAME] = {"frame", "id, name_id, module_id, file_id, line, function_line, kind, is_inlined", 0,
-                     transfer_frame},
-    [TABLE_STACK] = {"stack", "id, parent_id, frame_id", 1, transfer_stack},
-    [TABLE_THREAD] = {"thread", "utid, pid, tid, name, process_name", 0, transfer_thread},
-    [TABLE_LOCK] = {"lock", "id, name, pid, is_watched, is_unsure, watched_ns, held_ns, waited_ns", 1, transfer_lock},
-    [TABLE_LOCK_SET] = {"lock_set", "id, rest_id, lock_id", 1, transfer_lock_set},
-    [TABLE_SAMPLE] = {"sample", "id, ts, weight, utid, stack_id, state, lock_id, waits_for_id, lock_set_id", 0,
-                      transfer_sample},
-    [TABLE_WAITER] = {"waiter", "id, utid, dur", 0, transfer_waiter},
-    [TABLE_SLICE] = {"slice",
-                     "id, ts, dur, category, name, utid, stack_id, lock_id, error_ns, began_earlier, is_open, "
-                     "successor_utid, first_waiter_id, waiter_count",
-                     0, transfer_slice},
+                       .transfer = transfer_profile, .later_columns = ", title, lost_events"},
+    [TABLE_NOTE] = {"note", "id, text", .transfer = transfer_note},
+    [TABLE_FRAME] = {"frame", "id, name_id, module_id, file_id, line, function_line, kind, is_inlined",
+                     .transfer = transfer_frame},
+    [TABLE_STACK] = {"stack", "id, parent_id, frame_id", .first_id = 1, .transfer = transfer_stack},
+    [TABLE_THREAD] = {"thread", "utid, pid, tid, name, process_name", .transfer = transfer_thread},
+    [TABLE_LOCK] = {"lock", "id, name, pid, is_watched, is_unsure, watched_ns, held_ns, waited_ns", .first_id = 1,
+                    .transfer = transfer_lock},
+    [TABLE_LOCK_SET] = {"lock_set", "id, rest_id, lock_id", .first_id = 1, .transfer = transfer_lock_set},
+    [TABLE_SAMPLE] = {"sample", "id, ts, weight, utid, stack_id, state, lock_id, waits_for_id, lock_set_id",
+                      .transfer = transfer_sample},
+    [TABLE_WAITER] = {"waiter", "id, utid, dur", .transfer = transfer_waiter},
+    [TABLE_HOLD] = {"slice",
+                    "id, ts, dur, category, name, utid, stack_id, lock_id, error_ns, began_earlier, is_open, "
+                    "successor_utid, first_waiter_id, waiter_count",
+                    .transfer = transfer_hold, .condition = "lock_id IS NOT NULL"},
+    [TABLE_ARGUMENT] = {"args", "id, arg_set_id, key, value", .transfer = transfer_argument, .is_new = true},
+    [TABLE_SPAN] = {"slice", "id, ts, dur, name, category, arg_set_id, utid, task, is_open, is_instant, memory_bytes",
+                    .transfer = transfer_span, .is_new = true, .condition = "lock_id IS NULL"},
+    [TABLE_FLOW] = {"flow", "id, ts, name, category, arg_set_id, flow_id, phase, utid", .transfer = transfer_flow,
+                    .is_new = true},
+    [TABLE_COUNTER] = {"counter", "id, ts, name, category, arg_set_id, value, pid", .transfer = transfer_counter,
+                       .is_new = true},
 };
 
-size_t table_end_id(enum table_index table, const struct profile *profile)
+char *table_columns(const struct table *table, uint32_t version)
 {
+    return must_format("%s%s", table->columns, version > 1 && table->later_columns ? table->later_columns : "");
+}
+
+size_t table_end_id(enum table_index table, const struct row *row)
+{
+    const struct profile *profile = row->profile;
     const size_t ends[TABLE_COUNT] = {
         [TABLE_STRING] = interner_count(&profile->strings),
         [TABLE_PROFILE] = 1,
@@ -215,7 +227,11 @@ size_t table_end_id(enum table_index table, const struct profile *profile)
         [TABLE_LOCK_SET] = profile->lock_sets.count,
         [TABLE_SAMPLE] = profile->samples.count,
         [TABLE_WAITER] = profile->waiters.count,
-        [TABLE_SLICE] = profile->holds.count,
+        [TABLE_HOLD] = profile->holds.count,
+        [TABLE_ARGUMENT] = row->first_member_id + row->members.count,
+        [TABLE_SPAN] = profile->spans.count,
+        [TABLE_FLOW] = profile->flows.count,
+        [TABLE_COUNTER] = profile->counters.count,
     };
     return ends[table];
 }

@@ -4,9 +4,9 @@
 #include "profile/file/row.h"
 
 #define FILE_APPLICATION_ID 0x50535059 /* "PSPY" */
-#define FILE_VERSION 1
+#define FILE_VERSION 2
 
-extern const char profile_tables_sql[], profile_views_sql[];
+extern const char profile_tables_sql[], profile_views_sql[], profile_version_1_sql[];
 
 /* A table refers only to those before it. */
 enum table_index {
@@ -20,7 +20,11 @@ enum table_index {
     TABLE_LOCK_SET,
     TABLE_SAMPLE,
     TABLE_WAITER,
-    TABLE_SLICE,
+    TABLE_HOLD,
+    TABLE_ARGUMENT,
+    TABLE_SPAN,
+    TABLE_FLOW,
+    TABLE_COUNTER,
     TABLE_COUNT
 };
 
@@ -31,9 +35,17 @@ struct table {
 
     /* Handles the columns after the id. In reading, it adds a good row to the profile. */
     void (*transfer)(struct row *row, uint32_t id);
+
+    bool is_new;               /* Version 1 lacks it, */
+    const char *later_columns; /* or only these, which follow the others. */
+
+    /* Which rows of `slice` it is. Holds and spans share that table's ids, in the order in which they were saved. */
+    const char *condition;
 };
 
 extern const struct table profile_tables[TABLE_COUNT];
 
-/* One more than the last id that the profile has for the table. */
-size_t table_end_id(enum table_index table, const struct profile *profile);
+char *table_columns(const struct table *table, uint32_t version);
+
+/* One more than the last id that there is to write. */
+size_t table_end_id(enum table_index table, const struct row *row);

@@ -73,4 +73,9 @@ SELECT slice.id AS slice_id, ts, slice.name AS lock, dur / 1e6 AS duration_ms, e
        tid, thread.name AS thread, (SELECT leaf FROM call_path WHERE stack_id = slice.stack_id) AS leaf,
        (SELECT total(waited_ms) FROM hold_waiter WHERE slice_id = slice.id) AS waited_ms,
        (SELECT group_concat(thread, ', ') FROM hold_waiter WHERE slice_id = slice.id) AS waiters, stack_id
-FROM slice JOIN thread USING (utid) WHERE category = 'lock';
+FROM slice JOIN thread USING (utid) WHERE lock_id IS NOT NULL;
+
+CREATE VIEW span AS
+SELECT slice.id AS slice_id, ts, slice.name, category, dur / 1e6 AS duration_ms, pid, tid, thread.name AS thread, task,
+       is_instant, is_open, memory_bytes, arg_set_id
+FROM slice JOIN thread USING (utid) WHERE lock_id IS NULL;

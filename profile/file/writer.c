@@ -20,6 +20,7 @@ struct saved_table {
 struct profile_writer {
     sqlite3 *db;
     struct saved_table tables[TABLE_COUNT];
+    size_t slice_count;
 };
 
 /* errno is the better witness: SQLite does not keep it for every failed write. */
@@ -44,11 +45,12 @@ static struct error *execute(const struct profile_writer *writer, const char *sq
 static struct error *prepare_insert(struct profile_writer *writer, const struct table *table, int row_count,
                                     sqlite3_stmt **insert)
 {
+    AUTO_FREE char *columns = table_columns(table, FILE_VERSION);
     sqlite3_str *text = sqlite3_str_new(writer->db);
-    sqlite3_str_appendf(text, "REPLACE INTO %s (%s) VALUES ", table->name, table->columns);
+    sqlite3_str_appendf(text, "REPLACE INTO %s (%s) VALUES ", table->name, columns);
     for (int row = 0; row < row_count; row++) {
         sqlite3_str_appendall(text, row ? ", (?" : "(?");
-        for (const char *comma = table->columns; (comma = strchr(comma + 1, ','));)
+        for (const char *comma = columns; (comma = strchr(comma + 1, ','));)
             sqlite3_str_appendall(text, ", ?");
         sqlite3_str_appendall(text, ")");
     }
@@ -97,7 +99,7 @@ static struct error *write_rows(struct profile_writer *writer, enum table_index 
     row->statement = count == BATCH_ROWS ? saved->insert_batch : saved->insert_one;
     row->column = 0;
     for (size_t id = first_id; id < first_id + count; id++) {
-        row_u32(row, (uint32_t)id);
+        row_u64(row, profile_tables[table].condition ? writer->slice_count++ : id);
         profile_tables[table].transfer(row, (uint32_t)id);
     }
     struct error *error = check(writer, sqlite3_step(row->statement));
@@ -112,10 +114,21 @@ static struct error *rewrite_changed(struct profile_writer *writer, enum table_i
     for (size_t offset = 0; offset < saved->items.count; offset += item_size)
         if (memcmp(saved->items.items + offset, (const char *)items + offset, item_size) != 0)
             TRY(write_rows(writer, table, row, offset / item_size, 1));
-    saved->items.count = table_end_id(table, row->profile) * item_size;
+    saved->items.count = table_end_id(table, row) * item_size;
     ARRAY_RESERVE(&saved->items, saved->items.count);
     if (saved->items.count)
         memcpy(saved->items.items, items, saved->items.count);
+    return NULL;
+}
+
+static struct error *append_new(struct profile_writer *writer, enum table_index table, struct row *row)
+{
+    struct saved_table *saved = &writer->tables[table];
+    for (size_t end_id = table_end_id(table, row); saved->end_id < end_id;) {
+        size_t count = end_id - saved->end_id >= BATCH_ROWS ? BATCH_ROWS : 1;
+        TRY(write_rows(writer, table, row, saved->end_id, count));
+        saved->end_id += count;
+    }
     return NULL;
 }
 
@@ -124,18 +137,18 @@ struct error *profile_writer_save(struct profile_writer *writer, const struct pr
     /* The first save is in the transaction that made the tables. */
     if (sqlite3_get_autocommit(writer->db))
         TRY(execute(writer, "BEGIN"));
-    struct row row = {.profile = profile, .is_complete = is_complete};
+    CLEANUP(row_deinit)
+    struct row row = {.profile = profile,
+                      .is_complete = is_complete,
+                      .version = FILE_VERSION,
+                      .first_member_id = writer->tables[TABLE_ARGUMENT].end_id};
     TRY(rewrite_changed(writer, TABLE_THREAD, &row, profile->threads.items, sizeof *profile->threads.items));
     TRY(rewrite_changed(writer, TABLE_LOCK, &row, profile->locks.items, sizeof *profile->locks.items));
     writer->tables[TABLE_PROFILE].end_id = 0;
-    for (enum table_index table = 0; table < TABLE_COUNT; table++) {
-        struct saved_table *saved = &writer->tables[table];
-        for (size_t end_id = table_end_id(table, profile); saved->end_id < end_id;) {
-            size_t count = end_id - saved->end_id >= BATCH_ROWS ? BATCH_ROWS : 1;
-            TRY(write_rows(writer, table, &row, saved->end_id, count));
-            saved->end_id += count;
-        }
-    }
+    for (enum table_index table = 0; table < TABLE_COUNT; table++)
+        TRY(append_new(writer, table, &row));
+    /* Only now is it known which arguments the events have. */
+    TRY(append_new(writer, TABLE_ARGUMENT, &row));
     return execute(writer, "COMMIT");
 }
 

@@ -78,8 +78,8 @@ Test(file, each_kind_of_bad_file_has_its_own_message)
     assert_refused(scratch_write("text.perfspy", "main;work 1\n"), "is not a perfspy profile");
     alter("foreign.db", "CREATE TABLE t (x)");
     assert_refused("foreign.db", "another program's SQLite database");
-    alter(save_shop("newer.perfspy"), "PRAGMA user_version = 2");
-    assert_refused("newer.perfspy", "from a newer perfspy: its format is version 2");
+    alter(save_shop("newer.perfspy"), "PRAGMA user_version = 3");
+    assert_refused("newer.perfspy", "from a newer perfspy: its format is version 3");
     cr_assert_eq(truncate(save_shop("cut.perfspy"), 9000), 0);
     assert_refused("cut.perfspy", "is truncated: it has 9000 of");
     cr_assert_eq(truncate("cut.perfspy", 40), 0);
@@ -102,16 +102,27 @@ Test(file, rows_and_tables_that_break_the_model_are_refused)
         {"UPDATE sample SET lock_set_id = 3", "'lock_set_id'"},
         {"DELETE FROM sample WHERE id = 1", "'id'"},
         {"UPDATE lock_set SET rest_id = 2", "'rest_id'"},
-        {"UPDATE slice SET lock_id = 3", "'lock_id'"},
+        {"UPDATE slice SET lock_id = 3 WHERE lock_id", "'lock_id'"},
         {"UPDATE slice SET successor_utid = 2", "'successor_utid'"},
         {"UPDATE slice SET waiter_count = 2", "'waiter_count'"},
         {"UPDATE slice SET first_waiter_id = 0, waiter_count = 1", "share their waiters"},
+        {"UPDATE slice SET name = '' WHERE id = 4", "row 4 of table 'slice'"},
+        {"UPDATE slice SET utid = 2 WHERE lock_id IS NULL", "'utid'"},
+        {"UPDATE slice SET task = 1 << 29", "'task'"},
+        {"UPDATE slice SET is_instant = 1", "'is_instant'"},
+        {"UPDATE flow SET arg_set_id = 0", "'arg_set_id'"},
+        {"UPDATE flow SET arg_set_id = 1", "'arg_set_id'"},
+        {"UPDATE flow SET phase = 'middle'", "'phase'"},
+        {"UPDATE args SET arg_set_id = 1 WHERE id = 2", "'arg_set_id'"},
+        {"UPDATE args SET value = x'00'", "'value'"},
+        {"UPDATE counter SET value = -1e999", "'value'"},
+        {"DROP TABLE flow", "no table 'flow'"},
         {"DELETE FROM profile", "'profile' is empty"},
         {"DROP TABLE note; CREATE VIEW note AS SELECT 0 AS id, 'x' AS text", "no table 'note'"},
         {"DROP TABLE note; CREATE TABLE note (id INTEGER PRIMARY KEY, text AS ('x'))", "computed column"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        alter(save_shop("bad.perfspy"), cases[i][0]);
+        alter(save_busy_shop("bad.perfspy"), cases[i][0]);
         assert_refused("bad.perfspy", cases[i][1]);
     }
 }
@@ -119,7 +130,7 @@ Test(file, rows_and_tables_that_break_the_model_are_refused)
 Test(file, random_damage_is_refused_or_leaves_a_profile_that_can_be_saved_again)
 {
     size_t size, refusals = 0, runs = 150;
-    const char *good = scratch_own(file_read(&size, "%s", save_shop("good.perfspy")));
+    const char *good = scratch_own(file_read(&size, "%s", save_busy_shop("good.perfspy")));
     char *bytes = scratch_own(must_alloc(size));
     for (uint64_t run = 0, seed = 7; run < runs; run++) {
         memcpy(bytes, good, size);

@@ -62,6 +62,35 @@ void shop_init(struct profile *profile)
                (struct hold){ts_ns + 2, 40 * NS_PER_MS, 0, 2, 0, STACK_EMPTY, 1, 0, .began_earlier = true});
 }
 
+static struct event_label label_of(struct profile *profile, const char *name, const char *category)
+{
+    uint32_t name_id = profile_add_string(profile, name);
+    return (struct event_label){.name = name_id, .category = profile_add_string(profile, category)};
+}
+
+void busy_shop_init(struct profile *profile)
+{
+    shop_init(profile);
+    profile->title = profile_add_string(profile, "Rush hour");
+    profile->lost_events = 9;
+    uint32_t row = profile_add_string(profile, "row"), user = profile_add_string(profile, "user");
+    ARRAY_PUSH(&profile->arguments, (struct argument){row, ARGUMENT_INTEGER, .integer = -3});
+    ARRAY_PUSH(&profile->arguments, (struct argument){user, ARGUMENT_TEXT, .text = profile_add_string(profile, "7")});
+    ARRAY_PUSH(&profile->arguments, (struct argument){row, ARGUMENT_REAL, .real = 2});
+    uint64_t ts_ns = profile->start_ns;
+    struct event_label draw = label_of(profile, "draw", "lock"), frame = label_of(profile, "frame", "");
+    struct event_label click = label_of(profile, "click", "input"), queue = label_of(profile, "queue", "");
+    draw.argument_count = 3;
+    ARRAY_PUSH(&profile->spans, (struct program_span){ts_ns + 1, 5 * NS_PER_MS, -4096, draw, .has_memory = true});
+    ARRAY_PUSH(&profile->spans, (struct program_span){ts_ns + 2, .label = click, .is_instant = true});
+    ARRAY_PUSH(&profile->spans, (struct program_span){ts_ns, 20 * NS_PER_MS, .label = frame});
+    ARRAY_PUSH(&profile->spans, (struct program_span){ts_ns, NS_PER_MS, 0, frame, 1, .task = 2, .is_open = true});
+    ARRAY_PUSH(&profile->flows, (struct flow_point){ts_ns + 2, UINT64_MAX, click, 0, FLOW_START});
+    ARRAY_PUSH(&profile->flows, (struct flow_point){ts_ns + 9, UINT64_MAX, click, 1, FLOW_END});
+    ARRAY_PUSH(&profile->counters, (struct counter_value){ts_ns, 3, queue, 7});
+    ARRAY_PUSH(&profile->counters, (struct counter_value){ts_ns + 5, -0.5, queue, 7});
+}
+
 static uint32_t below(uint64_t *seed, size_t count)
 {
     return (uint32_t)(random_next(seed) % count);
@@ -90,6 +119,53 @@ static void add_random_sample(struct profile *profile, uint64_t *seed)
     profile_add_sample(profile, &sample);
 }
 
+static double random_real(uint64_t *seed)
+{
+    const double reals[] = {0, -0.0, 3, 0x1p63, -1e300, random_between(seed, -1, 1)};
+    return reals[below(seed, COUNT_OF(reals))];
+}
+
+/* Its arguments are any run of the profile's, so they may be old, or shared with other events. */
+static struct event_label random_label(struct profile *profile, uint64_t *seed)
+{
+    struct argument argument = {.key = random_string(profile, seed)};
+    argument.kind = below(seed, ARGUMENT_REAL + 1);
+    if (argument.kind == ARGUMENT_TEXT)
+        argument.text = random_string(profile, seed);
+    else if (argument.kind == ARGUMENT_INTEGER)
+        argument.integer = (int64_t)random_next(seed);
+    else
+        argument.real = random_real(seed);
+    ARRAY_PUSH(&profile->arguments, argument);
+    struct event_label label = {.name = random_string(profile, seed) ?: profile->unit};
+    label.category = random_string(profile, seed);
+    label.first_argument = below(seed, profile->arguments.count);
+    label.argument_count = below(seed, profile->arguments.count - label.first_argument + 1) % 3;
+    return label;
+}
+
+static void add_random_event(struct profile *profile, uint64_t *seed)
+{
+    struct event_label label = random_label(profile, seed);
+    uint64_t ts_ns = below(seed, NS_PER_S), bits = random_next(seed);
+    uint32_t thread = below(seed, profile->threads.count), kind = below(seed, 5);
+    struct program_span span = {ts_ns,
+                                kind == 2 ? 0 : bits >> 20,
+                                bits & 1 ? (int64_t)bits : 0,
+                                label,
+                                thread,
+                                bits >> 35,
+                                .is_instant = kind == 2,
+                                .is_open = kind == 3,
+                                .has_memory = bits & 1};
+    if (kind == 0)
+        ARRAY_PUSH(&profile->flows, (struct flow_point){ts_ns, bits, label, thread, below(seed, FLOW_END + 1)});
+    else if (kind == 1)
+        ARRAY_PUSH(&profile->counters, (struct counter_value){ts_ns, random_real(seed), label, (int32_t)bits});
+    else
+        ARRAY_PUSH(&profile->spans, span);
+}
+
 void grow_at_random(struct profile *profile, uint64_t *seed)
 {
     uint32_t name = random_string(profile, seed), lock = (uint32_t)profile->locks.count;
@@ -98,6 +174,10 @@ void grow_at_random(struct profile *profile, uint64_t *seed)
     profile_add_lock_set(profile, below(seed, profile->lock_sets.count), lock);
     for (uint32_t count = below(seed, 100); count; count--)
         add_random_sample(profile, seed);
+    for (uint32_t count = profile->has_timeline ? below(seed, 80) : 0; count; count--)
+        add_random_event(profile, seed);
+    profile->title = name;
+    profile->lost_events++;
     struct hold hold = {.lock = lock, .thread = thread, .first_waiter = (uint32_t)profile->waiters.count};
     hold.successor = below(seed, thread + 2);
     for (uint32_t count = below(seed, 3); hold.waiter_count < count; hold.waiter_count++)
@@ -121,6 +201,13 @@ const char *save_shop(const char *name)
 {
     CLEANUP(profile_deinit) struct profile profile;
     shop_init(&profile);
+    return save(&profile, name);
+}
+
+const char *save_busy_shop(const char *name)
+{
+    CLEANUP(profile_deinit) struct profile profile;
+    busy_shop_init(&profile);
     return save(&profile, name);
 }
 
@@ -173,8 +260,41 @@ static void assert_same_bytes(const char *what, const void *a, const void *b, si
     (SAME(a, b, array.count), \
      assert_same_bytes(#array, a->array.items, b->array.items, a->array.count * sizeof *a->array.items))
 
+static void assert_same_label(const struct profile *a, const struct event_label *in_a, const struct profile *b,
+                              const struct event_label *in_b)
+{
+    SAME_SPAN(in_a, in_b, name, category), SAME(in_a, in_b, argument_count);
+    for (uint32_t i = 0; i < in_a->argument_count; i++) {
+        const struct argument *x = &a->arguments.items[in_a->first_argument + i];
+        const struct argument *y = &b->arguments.items[in_b->first_argument + i];
+        SAME_SPAN(x, y, key, kind);
+        x->kind == ARGUMENT_TEXT ? SAME(x, y, text) : SAME(x, y, integer);
+    }
+}
+
+static void assert_same_events(const struct profile *a, const struct profile *b)
+{
+    SAME(a, b, lost_events), SAME(a, b, spans.count), SAME(a, b, flows.count), SAME(a, b, counters.count);
+    for (size_t i = 0; i < a->spans.count; i++) {
+        const struct program_span *x = &a->spans.items[i], *y = &b->spans.items[i];
+        SAME_SPAN(x, y, ts_ns, memory_bytes), SAME(x, y, thread), assert_same_label(a, &x->label, b, &y->label);
+        if (x->task != y->task || x->is_instant != y->is_instant || x->is_open != y->is_open ||
+            x->has_memory != y->has_memory)
+            cr_assert_fail("span %zu differs", i);
+    }
+    for (size_t i = 0; i < a->flows.count; i++) {
+        const struct flow_point *x = &a->flows.items[i], *y = &b->flows.items[i];
+        SAME_SPAN(x, y, ts_ns, id), SAME_SPAN(x, y, thread, phase), assert_same_label(a, &x->label, b, &y->label);
+    }
+    for (size_t i = 0; i < a->counters.count; i++) {
+        const struct counter_value *x = &a->counters.items[i], *y = &b->counters.items[i];
+        SAME_SPAN(x, y, ts_ns, value), SAME(x, y, pid), assert_same_label(a, &x->label, b, &y->label);
+    }
+}
+
 void assert_same(const struct profile *a, const struct profile *b)
 {
+    assert_same_events(a, b);
     assert_same_interner(&a->strings, &b->strings);
     assert_same_interner(&a->frames, &b->frames);
     SAME_ARRAY(stacks), SAME_ARRAY(threads), SAME_ARRAY(samples), SAME_ARRAY(lock_sets), SAME_ARRAY(notes);

@@ -1,12 +1,15 @@
 /* Profiles to save, and ways to look at what was saved. */
 #pragma once
 
-#include "support/cli.h"
 #include "base/memory.h"
 #include "profile/file/profile_file.h"
+#include "support/cli.h"
 
 /* Initialises a small profile that has something in every field. version-1.perfspy was saved from it. */
 void shop_init(struct profile *profile);
+
+/* The same with a title and events of every kind. version-2.perfspy was saved from it. */
+void busy_shop_init(struct profile *profile);
 
 /* Adds random things of every kind, and changes a thread and a lock, as a turn of a recording does. */
 void grow_at_random(struct profile *profile, uint64_t *seed);
@@ -14,6 +17,7 @@ void grow_at_random(struct profile *profile, uint64_t *seed);
 /* These return the path. */
 const char *save(const struct profile *profile, const char *name);
 const char *save_shop(const char *name);
+const char *save_busy_shop(const char *name);
 
 /* Changes a file with SQLite itself. */
 void alter(const char *path, const char *sql);
