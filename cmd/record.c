@@ -1,10 +1,13 @@
 /* perfspy record: samples the target, and writes each output. */
+#include <string.h>
+
 #include "base/memory.h"
 #include "cmd/command.h"
 #include "cmd/messages.h"
 #include "cmd/outputs.h"
 #include "cmd/recording.h"
 #include "cmd/summary.h"
+#include "cmd/trace_config.h"
 
 /* Returns whether every output was written. */
 static bool deliver(const struct settings *settings, const struct target *target, struct profile *profile,
@@ -20,21 +23,63 @@ static bool deliver(const struct settings *settings, const struct target *target
     return is_complete;
 }
 
-static struct error *run_record(const struct settings *settings, struct signals *signals, int *status)
+static bool is_tracing(const struct settings *settings)
 {
+    return settings->trace.patterns.count || settings->trace.qt_events || settings->trace.config_path;
+}
+
+static struct error *open_outputs(struct outputs *outputs, const struct trace_config *config)
+{
+    TRY(outputs_open(outputs, &config->settings));
+    if (!config->trace_path)
+        return NULL;
+    const char *path = config->trace_path;
+    struct settings for_trace = {.output = {.paths = {&path, 1, 1}, .format = config->trace_format},
+                                 .json = config->settings.json};
+    struct error *error = outputs_open(outputs, &for_trace);
+    return error ? error_context(error, "\"trace_file_on_start\" of %s", config->settings.trace.config_path) : NULL;
+}
+
+static struct error *add_default_output(struct outputs *outputs, const struct settings *settings, const char *program)
+{
+    const struct format *format = settings->output.format;
+    if (!format && is_tracing(settings))
+        TRY(format_from_name("chrometrace", &format));
+    return outputs_add_default(outputs, program, format);
+}
+
+static void warn_if_spans_are_unseen(const struct outputs *outputs, const struct settings *settings)
+{
+    static const char *const formats_with_spans[] = {"chrometrace", "perfetto", "perfspy"};
+    ARRAY_EACH(output, &outputs->list) {
+        for (size_t i = 0; i < COUNT_OF(formats_with_spans); i++)
+            if (strcmp(format_name(output->format), formats_with_spans[i]) == 0)
+                return;
+    }
+    if (!is_tracing(settings))
+        return;
+    message_print("no output can show the traced spans");
+    message_detail("Add -o with a file that ends in .trace.json, .pftrace or .perfspy.");
+}
+
+static struct error *run_record(const struct settings *typed, struct signals *signals, int *status)
+{
+    CLEANUP(trace_config_deinit) struct trace_config config = {0};
+    TRY(trace_config_apply(typed, &config));
+    const struct settings *settings = &config.settings;
     CLEANUP(outputs_deinit) struct outputs outputs = {0};
     CLEANUP(target_deinit) struct target target = {0};
     TRY(target_check_usage(&settings->target));
     TRY(settings_check_backend(settings));
     TRY(settings_check_locks(settings));
-    TRY(outputs_open(&outputs, settings));
+    TRY(open_outputs(&outputs, &config));
     TRY(target_resolve(&settings->target, &target));
     if (!outputs.list.count)
-        TRY(outputs_add_default(&outputs, target.program, settings->output.format));
+        TRY(add_default_output(&outputs, settings, target.program));
+    warn_if_spans_are_unseen(&outputs, settings);
 
     CLEANUP(profile_deinit) struct profile profile;
-    profile_init(&profile,
-                 outputs_need_timeline(&outputs) || settings->trace.patterns.count || settings->trace.qt_events);
+    profile_init(&profile, outputs_need_timeline(&outputs) || is_tracing(settings));
     struct recording_plan plan = {
         .settings = settings,
         .target = &target,
@@ -66,6 +111,7 @@ const struct command record_command = {
                 "  perfspy record --native -o out.svg -- python3 app.py\n"
                 "  perfspy record --pid 1234 --lock-held g_cache -o holders.svg\n"
                 "  perfspy record --pid 1234 --track-lock g_cache -o app.perfspy\n"
+                "  perfspy record --pid 1234 --trace 'Renderer::*' -o out.trace.json\n"
                 "  perfspy record --subprocesses -- make -j4\n",
     .groups = (const struct option_group *const[]){&target_options, &sampling_options, &lock_options, &tracing_options,
                                                    &capture_options, &output_options, &view_options, &symbol_options,
