@@ -42,6 +42,29 @@ bool backend_report_code(struct backend_context *context, struct event *event)
     return has_changed;
 }
 
+static void report_resident(struct backend_context *context, struct followed_process *process, uint64_t now_ns)
+{
+    struct proc_stat stat = process->stat;
+    bool is_still_ours = context->options->is_launched && process->is_root && (stat.flags & PF_FORKNOEXEC);
+    if (process->died_ns || is_still_ours ||
+        (process->reader_tid != process->pid && !proc_read_stat(process->reader_tid, &stat)) || !stat.resident_bytes ||
+        stat.resident_bytes == process->reported_bytes)
+        return;
+    struct event *event = event_new(EVENT_RESIDENT, now_ns, process->pid, process->pid);
+    event->resident_bytes = process->reported_bytes = stat.resident_bytes;
+    process->reported_ns = now_ns;
+    event_queue_push(&context->queue, event);
+}
+
+void backend_measure_resident(struct backend_context *context)
+{
+    uint64_t now_ns = clock_now_ns();
+    ARRAY_EACH(process, &context->followed.processes) {
+        followed_check(*process, now_ns);
+        report_resident(context, *process, now_ns);
+    }
+}
+
 void backend_finish(struct backend_context *context)
 {
     context->is_finished = true;
@@ -51,6 +74,11 @@ void backend_finish(struct backend_context *context)
 void backend_publish(struct backend_context *context)
 {
     followed_count_cpu(&context->followed);
+    uint64_t now_ns = clock_now_ns();
+    ARRAY_EACH(process, &context->followed.processes) {
+        if (now_ns >= (*process)->reported_ns + BACKEND_BATCH_NS)
+            report_resident(context, *process, now_ns);
+    }
     event_queue_publish(&context->queue);
     if (!context->followed.processes.count)
         backend_finish(context);

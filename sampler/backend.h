@@ -43,8 +43,11 @@ extern const struct backend ebpf_backend, ptrace_backend;
  * once: whether the process is Python. Returns whether that changed. */
 bool backend_report_code(struct backend_context *context, struct event *event);
 
+/* Looks at each process's resident memory now, however recent the last report is. For the two ends of a run. */
+void backend_measure_resident(struct backend_context *context);
+
 /* Tells the pipeline that nothing more will come. */
 void backend_finish(struct backend_context *context);
 
-/* Ends a batch: counts CPU time, wakes the pipeline, and tells it when nothing is left to follow. */
+/* Ends a batch: counts CPU time and memory, wakes the pipeline, and tells it when nothing is left to follow. */
 void backend_publish(struct backend_context *context);

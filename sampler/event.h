@@ -110,6 +110,7 @@ enum event_type {
     EVENT_LOCK_CHANGE, /* `tid` now holds a lock that records no owner; if that is 0, nobody does. */
     EVENT_HOLD,        /* By `tid`. */
     EVENT_HELD_TIME,   /* Since the last such event. */
+    EVENT_RESIDENT,    /* The size of the process, at first and when it has changed. */
     EVENT_NOTE,
 };
 
@@ -126,6 +127,7 @@ struct event {
         struct lock_change change;
         struct hold_report hold;
         struct held_time held_time;
+        uint64_t resident_bytes;
         pid_t parent;
         char *note;
     };

@@ -10,7 +10,8 @@ struct followed_process {
     int stat_fd;
     struct proc_stat stat; /* Its main thread's, when last looked at. */
     uint64_t cpu_ns;
-    uint64_t died_ns;            /* When we saw that it had gone, or 0. */
+    uint64_t reported_bytes, reported_ns; /* Its resident memory, as the pipeline was last told. */
+    uint64_t died_ns;                     /* When we saw that it had gone, or 0. */
     struct python_target python; /* Its runtime address is 0 unless the process runs a Python that we can read. */
     uint64_t program_ns;         /* Of the event that began the program that it runs. */
     pid_t reader_tid;            /* A live thread, to read its memory through. */

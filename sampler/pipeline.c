@@ -11,6 +11,7 @@ struct error *pipeline_init(struct pipeline *pipeline, const struct recorder_opt
     pipeline->modules = options->cache ? &options->cache->modules : &pipeline->own_modules;
     pipeline->modules->debug_search = options->debug_search;
     pipeline->is_traced = must_zalloc(options->trace.pattern_count);
+    pipeline->resident = (struct resident_ledger){.options = options, .profile = profile};
     lock_ledger_init(&pipeline->ledger, options, profile);
     lock_selection_init(&pipeline->selection, &pipeline->ledger);
     return stack_maker_init(&pipeline->stacks, profile, options->kernel);
@@ -40,6 +41,7 @@ void pipeline_deinit(struct pipeline *pipeline)
     free(pipeline->is_traced);
     lock_selection_deinit(&pipeline->selection);
     lock_ledger_deinit(&pipeline->ledger);
+    resident_ledger_deinit(&pipeline->resident);
     stack_maker_deinit(&pipeline->stacks);
     module_set_deinit(&pipeline->own_modules);
 }
@@ -275,6 +277,10 @@ void pipeline_handle(struct pipeline *pipeline, struct event *event)
         break;
     case EVENT_EXIT:
         replace_image(pipeline, event, NULL);
+        resident_ledger_close(&pipeline->resident, event);
+        break;
+    case EVENT_RESIDENT:
+        resident_ledger_add(&pipeline->resident, event);
         break;
     case EVENT_LOCK_CHANGE:
     case EVENT_HOLD:

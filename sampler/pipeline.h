@@ -6,6 +6,7 @@
 #include "sampler/event_sources.h"
 #include "sampler/locks/selection.h"
 #include "sampler/register_wishes.h"
+#include "sampler/resident.h"
 #include "sampler/stack_maker.h"
 
 struct recorder_cache {
@@ -19,6 +20,7 @@ struct pipeline {
     struct module_set own_modules;
     struct stack_maker stacks;
     struct register_wishes *register_wishes; /* Or NULL. */
+    struct resident_ledger resident;
     struct lock_ledger ledger;
     struct lock_selection selection; /* Its mailbox must be set if locks are wanted. */
     struct map processes;            /* By pid. */

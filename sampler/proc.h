@@ -6,6 +6,8 @@
 
 #include "base/array.h"
 
+#define PF_FORKNOEXEC 0x40
+
 enum {
     PROC_NAME_SIZE = 16
 };
@@ -16,6 +18,7 @@ struct proc_stat {
     pid_t parent;
     unsigned flags; /* The kernel's PF_ bits. */
     uint64_t fault_count;
+    uint64_t resident_bytes; /* Of the process; 0 once the thread has begun to exit. */
     unsigned thread_count;
     uint64_t cpu_ns, children_cpu_ns; /* In whole clock ticks. The second is for children that it has waited for. */
     uint64_t start_ticks;

@@ -110,6 +110,7 @@ static struct error *ebpf_open(struct backend_context *context, void **result)
 static void ebpf_start(void *argument)
 {
     struct ebpf *self = argument;
+    backend_measure_resident(self->context);
     if (self->is_sweeping)
         sweep_driver_start(&self->driver);
     else
@@ -150,6 +151,7 @@ static void ebpf_run(void *argument)
     timers_disable(&self->timers);
     if (self->is_sweeping)
         sweep_driver_stop(&self->driver);
+    backend_measure_resident(self->context);
     collector_drain(&self->collector);
     free(fds.items);
 }

@@ -69,6 +69,7 @@ static struct error *ptrace_open(struct backend_context *context, void **result)
 static void ptrace_start(void *argument)
 {
     struct ptrace *self = argument;
+    backend_measure_resident(self->context);
     ARRAY_EACH(process, &self->context->followed.processes) {
         traced_process_start(traced_of(self, *process));
     }
@@ -168,6 +169,7 @@ static void ptrace_run(void *argument)
     settle_all(self, clock_now_ns() + FINAL_PATIENCE_NS);
     if (self->is_sweeping)
         sweep_driver_stop(&self->driver);
+    backend_measure_resident(self->context);
     forget_the_dead(self);
     backend_publish(self->context);
 }

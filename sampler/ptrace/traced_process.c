@@ -12,7 +12,6 @@
 
 #define PF_EXITING 0x4
 #define PF_IO_WORKER 0x10
-#define PF_FORKNOEXEC 0x40
 
 #define SPIN_NS (60 * NS_PER_US)
 #define STOP_PATIENCE_NS (20 * NS_PER_MS)
