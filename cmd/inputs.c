@@ -116,6 +116,8 @@ struct filter inputs_filter(const struct settings *settings)
         .focus = patterns_of(&settings->filter.focus),
         .ignore = patterns_of(&settings->filter.ignore),
         .view = settings->render.view,
+        .spans = patterns_of(&settings->filter.spans),
+        .slower_than_ns = settings->filter.slower_than_ns,
         .lock_role = settings_lock_role(&settings->locks),
         .locks = patterns_of(settings->locks.waiting.count ? &settings->locks.waiting : &settings->locks.held),
         .lock_matches = lock_matches,
@@ -142,7 +144,7 @@ static struct error *read_input(const struct settings *settings, size_t index, b
 {
     const char *path = input_path(settings, index), *name = input_name(path);
     struct filter filter = inputs_filter(settings);
-    TRY(import_profile(path, wants_timeline || filter.from_ns || filter.to_ns, profile));
+    TRY(import_profile(path, wants_timeline || filter_needs_timeline(&filter), profile));
     if (settings->render.flamechart && !profile->has_timeline)
         return error_hint(error_new("%s: --flamechart needs the times of samples, and the profile has none", name),
                           "A .perfspy file has them, and so has the text of `perf script`.");
@@ -151,6 +153,8 @@ static struct error *read_input(const struct settings *settings, size_t index, b
         return error_context(error, "%s", name);
     if (profile->tallies[TALLY_LOST])
         message_print("%s: %" PRIu64 " samples were lost", name, profile->tallies[TALLY_LOST]);
+    if (profile->lost_events)
+        message_print("%s: %" PRIu64 " events were lost", name, profile->lost_events);
     print_notes(profile, 0, count_inputs(settings) > 1 ? name : NULL);
     return NULL;
 }

@@ -78,8 +78,10 @@ static char *default_stem(const char *program)
     return must_format("%s-%s", name, stamp);
 }
 
-static struct error *add_new_file(struct outputs *outputs, const char *stem, const struct format *format)
+struct error *outputs_add_new(struct outputs *outputs, const char *stem, const struct format *format)
 {
+    if (!format)
+        TRY(format_from_name("flamegraph", &format));
     struct output_file *file;
     TRY(output_file_open_new(stem, format_ending(format), &file));
     ARRAY_PUSH(&outputs->list, (struct output){.file = file, .format = format});
@@ -88,10 +90,8 @@ static struct error *add_new_file(struct outputs *outputs, const char *stem, con
 
 struct error *outputs_add_default(struct outputs *outputs, const char *program, const struct format *format)
 {
-    if (!format)
-        TRY(format_from_name("flamegraph", &format));
     AUTO_FREE char *stem = default_stem(program);
-    return add_new_file(outputs, stem, format);
+    return outputs_add_new(outputs, stem, format);
 }
 
 bool outputs_need_timeline(const struct outputs *outputs)
@@ -190,15 +190,14 @@ static struct error *rescue(struct outputs *outputs, struct render_job job, cons
     const char *folder = secure_getenv("TMPDIR");
     AUTO_FREE char *name = default_stem(program);
     AUTO_FREE char *stem = must_format("%s/perfspy-%s", folder && *folder ? folder : P_tmpdir, name);
-    TRY(add_new_file(outputs, stem, outputs->list.items[0].format));
+    TRY(outputs_add_new(outputs, stem, outputs->list.items[0].format));
     struct output *output = &outputs->list.items[outputs->list.count - 1];
     TRY(write_output(output, job));
     message_print("saved the profile as %s instead", output_file_path(output->file));
     return NULL;
 }
 
-bool outputs_write(struct outputs *outputs, const struct profile *profile, const struct render_options *options,
-                   const char *program)
+size_t outputs_write_each(struct outputs *outputs, const struct profile *profile, const struct render_options *options)
 {
     struct render_job job = {.profile = profile, .options = options};
     size_t failures = 0;
@@ -209,6 +208,14 @@ bool outputs_write(struct outputs *outputs, const struct profile *profile, const
             failures++;
         }
     }
+    return failures;
+}
+
+bool outputs_write(struct outputs *outputs, const struct profile *profile, const struct render_options *options,
+                   const char *program)
+{
+    struct render_job job = {.profile = profile, .options = options};
+    size_t failures = outputs_write_each(outputs, profile, options);
     struct error *error = failures && failures == outputs->list.count ? rescue(outputs, job, program) : NULL;
     if (error)
         message_error(error_context(error, "the profile is lost"));

@@ -22,7 +22,10 @@ struct outputs {
 /* Finds each one's format, and checks that it can be written. Call outputs_deinit() even if this fails. */
 MUST_CHECK struct error *outputs_open(struct outputs *outputs, const struct settings *settings);
 
-/* Adds a new file in the current folder, named after the program and the time. A NULL format is a flamegraph. */
+/* Adds a file that does not exist yet, named from `stem` and the format's ending. A NULL format is a flamegraph. */
+MUST_CHECK struct error *outputs_add_new(struct outputs *outputs, const char *stem, const struct format *format);
+
+/* The same in the current folder, named after the program and the time. */
 MUST_CHECK struct error *outputs_add_default(struct outputs *outputs, const char *program, const struct format *format);
 
 /* For a recording, which saves its times in a .perfspy file too. */
@@ -39,7 +42,10 @@ bool outputs_save(struct outputs *outputs, const struct profile *profile);
 void outputs_commit(struct outputs *outputs);
 void outputs_abandon(struct outputs *outputs);
 
-/* Writes all that it can, prints each failure, and returns whether there was none. If nothing could be written, the
+/* Writes all that it can, prints each failure, and returns how many there were. */
+size_t outputs_write_each(struct outputs *outputs, const struct profile *profile, const struct render_options *options);
+
+/* The same for a recording, and returns whether there was no failure. If nothing could be written, the
  * profile goes to the temporary folder, as one more output. */
 bool outputs_write(struct outputs *outputs, const struct profile *profile, const struct render_options *options,
                    const char *program);

@@ -6,46 +6,6 @@
 #include "cmd/outputs.h"
 #include "profile/stats.h"
 
-struct render_job {
-    const struct profile *profile;
-    const struct format *format;
-    const struct render_options *options;
-};
-
-static struct error *render_to(FILE *stream, void *context)
-{
-    const struct render_job *job = context;
-    return render_profile(job->profile, job->format, job->options, stream);
-}
-
-/* Returns whether all were written. Unlike a recording, what could not be written needs no rescue: the inputs remain.
- */
-static bool write_outputs(const struct outputs *outputs, struct render_job job, bool is_quiet)
-{
-    bool is_complete = true;
-    ARRAY_EACH(output, &outputs->list) {
-        job.format = output->format;
-        struct error *error = output_file_write(output->file, render_to, &job);
-        is_complete &= !error;
-        if (error)
-            message_error(error);
-        else if (!is_quiet && !output_file_is_stdout(output->file))
-            message_print("wrote %s", output_file_path(output->file));
-    }
-    return is_complete;
-}
-
-static struct error *add_default_output(struct outputs *outputs, const struct settings *settings)
-{
-    struct output output = {.format = settings->output.format};
-    if (!output.format)
-        TRY(format_from_name("flamegraph", &output.format));
-    AUTO_FREE char *stem = inputs_stem(settings);
-    TRY(output_file_open_new(stem, format_ending(output.format), &output.file));
-    ARRAY_PUSH(&outputs->list, output);
-    return NULL;
-}
-
 static bool can_show_threads(const struct profile *profile)
 {
     CLEANUP(thread_total_list_deinit) thread_total_list threads = stats_threads(profile);
@@ -61,8 +21,9 @@ static struct error *run_render(const struct settings *settings, struct signals 
     }
     CLEANUP(outputs_deinit) struct outputs outputs = {0};
     TRY(outputs_open(&outputs, settings));
+    AUTO_FREE char *stem = inputs_stem(settings);
     if (!outputs.list.count)
-        TRY(add_default_output(&outputs, settings));
+        TRY(outputs_add_new(&outputs, stem, settings->output.format));
 
     CLEANUP(profile_deinit) struct profile profile;
     TRY(inputs_read(settings, settings->render.flamechart || outputs_need_timeline(&outputs), &profile));
@@ -72,8 +33,17 @@ static struct error *run_render(const struct settings *settings, struct signals 
         message_print("--threads does nothing, as the profile does not tell its threads apart");
         options.view.by_thread = false;
     }
-    if (!write_outputs(&outputs, (struct render_job){.profile = &profile, .options = &options}, settings->quiet))
+    if (options.title)
+        profile.title = profile_add_string(&profile, options.title);
+    else if (profile.title != STRING_EMPTY)
+        options.title = profile_string(&profile, profile.title);
+    /* Unlike a recording, what could not be written needs no rescue: the inputs remain. */
+    if (outputs_write_each(&outputs, &profile, &options))
         *status = STATUS_FAILED;
+    ARRAY_EACH(output, &outputs.list) {
+        if (output->is_written && !settings->quiet && !output_file_is_stdout(output->file))
+            message_print("wrote %s", output_file_path(output->file));
+    }
     return NULL;
 }
 
@@ -83,6 +53,7 @@ const struct command render_command = {
     .synopsis = "[OPTIONS] FILE... [-o OUT]",
     .examples = "  perfspy render app.perfspy -o app.svg -o app.pftrace\n"
                 "  perfspy render app.perfspy --from 10s --to 12s --flamechart -o stall.svg\n"
+                "  perfspy render app.perfspy --span frame --slower-than 16ms -o late.svg\n"
                 "  perfspy render monday.pb.gz tuesday.pb.gz --focus '^parse_' -o parsing.svg\n"
                 "  perf script | perfspy render -o perf.svg\n",
     .groups = (const struct option_group *const[]){&output_options, &filter_options, &view_options, &chart_options,

@@ -1,4 +1,4 @@
-/* perfspy report: tables of a profile's hot functions, threads and locks. */
+/* perfspy report: tables of a profile's hot functions, threads, spans and locks. */
 #include <string.h>
 
 #include "base/memory.h"
@@ -115,7 +115,7 @@ static struct error *run_report(const struct settings *settings, struct signals 
 
 const struct command report_command = {
     .name = "report",
-    .summary = "List a profile's hot functions, threads and locks",
+    .summary = "List a profile's hot functions, threads, spans and locks",
     .synopsis = "[OPTIONS] FILE...",
     .examples = "  perfspy report app.perfspy\n"
                 "  perfspy report app.perfspy --function parse_row\n"

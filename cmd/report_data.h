@@ -15,3 +15,6 @@ struct report {
 
 void report_print_text(const struct report *report);
 void report_print_json(const struct report *report);
+
+/* The last line of a table that was cut at `limit` rows. */
+void report_print_rest(size_t count, size_t limit);

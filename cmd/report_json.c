@@ -7,6 +7,7 @@
 #include "cmd/locks_json.h"
 #include "cmd/messages.h"
 #include "cmd/report_data.h"
+#include "cmd/report_events.h"
 #include "cmd/settings.h"
 
 static json_t *weight_json(double weight)
@@ -80,6 +81,8 @@ void report_print_json(const struct report *report)
     bool counts_samples = strcmp(profile_string(profile, profile->unit), "samples") == 0;
     json_t *result = json_object(), *notes = json_array();
     json_object_set_new(result, "command", text_json(profile, profile->command));
+    json_object_set_new(result, "title",
+                        profile->title == STRING_EMPTY ? json_null() : text_json(profile, profile->title));
     json_object_set_new(result, "mode", json_string(clock_mode_names[profile->mode]));
     json_object_set_new(result, "rate_hz", profile->rate_hz ? json_integer(profile->rate_hz) : json_null());
     json_object_set_new(result, "duration_s",
@@ -91,7 +94,7 @@ void report_print_json(const struct report *report)
     if (report->subject)
         json_object_set_new(result, "function", subject_json(report));
     json_object_set_new(result, "functions", functions_json(report, &report->stats->functions, true));
-    json_object_set_new(result, "spans", json_array());
+    report_events_add_json(profile, report->limit, result);
     json_object_set_new(result, "threads", threads_json(report));
     json_object_set_new(result, "locks", locks_json(profile));
     json_object_set_new(result, "culprits", locks_culprits_json(profile, &report->view));

@@ -6,6 +6,7 @@
 #include "cmd/locks_text.h"
 #include "cmd/messages.h"
 #include "cmd/report_data.h"
+#include "cmd/report_events.h"
 #include "render/number.h"
 
 /* A share and an amount, as two columns. */
@@ -33,37 +34,45 @@ static struct cells heading_of(const struct report *report, const char *title)
     return cells;
 }
 
-static void print_rest(const struct report *report, size_t count)
+void report_print_rest(size_t count, size_t limit)
 {
-    if (count > report->limit)
-        printf("... %zu more; --limit shows them\n", count - report->limit);
+    if (count > limit)
+        printf("... %zu more; --limit shows them\n", count - limit);
 }
 
-static const char *describe_time(const struct profile *profile)
+static const char *describe_quantity(const struct profile *profile)
 {
-    static const char *const modes[] = {[CLOCK_MODE_CPU] = " of CPU time",
-                                        [CLOCK_MODE_WALL] = " of wall-clock time",
-                                        [CLOCK_MODE_OFF_CPU] = " of off-CPU time"};
-    if (profile->lock_role != LOCK_ROLE_ANY)
-        return profile->lock_role == LOCK_ROLE_HOLDER ? " of holding a lock" : " of waiting for a lock";
+    if (profile->lock_role != LOCK_ROLE_ANY && profile->mode != CLOCK_MODE_MEMORY)
+        return profile->lock_role == LOCK_ROLE_HOLDER ? "holding a lock" : "waiting for a lock";
     /* Only a recording is sure of its clock. */
-    return profile->backend == STRING_EMPTY ? "" : modes[profile->mode];
+    return profile->backend == STRING_EMPTY && profile->mode != CLOCK_MODE_MEMORY ? NULL
+                                                                                  : clock_mode_quantity(profile->mode);
+}
+
+/* What the total weight stands for, or NULL. */
+static char *describe_total(const struct profile *profile, double total)
+{
+    AUTO_FREE char *amount = profile->mode == CLOCK_MODE_MEMORY ? report_spell_bytes(total)
+                             : profile->ns_per_weight > 0
+                                 ? must_format("%.1f ms", total * profile->ns_per_weight / NS_PER_MS)
+                                 : NULL;
+    const char *quantity = describe_quantity(profile);
+    return amount ? must_format(": %s%s%s", amount, quantity ? " of " : "", quantity ?: "") : NULL;
 }
 
 static void print_overview(const struct report *report)
 {
     const struct profile *profile = report->profile;
+    if (profile->title != STRING_EMPTY)
+        message_line(stdout, "%s", profile_string(profile, profile->title));
     if (profile->command != STRING_EMPTY)
         message_line(stdout, "%s", profile_string(profile, profile->command));
     double total = report->stats->total;
     AUTO_FREE char *duration =
         profile->duration_ns ? must_format(" in %.2f s", (double)profile->duration_ns / NS_PER_S) : NULL;
-    AUTO_FREE char *time =
-        profile->ns_per_weight > 0
-            ? must_format(": %.1f ms%s", total * profile->ns_per_weight / NS_PER_MS, describe_time(profile))
-            : NULL;
+    AUTO_FREE char *meaning = describe_total(profile, total);
     message_line(stdout, "%s %s%s%s", number_of_weight(total).text, profile_string(profile, profile->unit),
-                 duration ?: "", time ?: "");
+                 duration ?: "", meaning ?: "");
 }
 
 static void print_functions(const struct report *report, const char *title, const struct function_total *functions,
@@ -76,7 +85,7 @@ static void print_functions(const struct report *report, const char *title, cons
     for (size_t i = 0; i < MIN(count, report->limit); i++)
         message_line(stdout, "%s %s  %s", cells_of(report, functions[i].self).text,
                      cells_of(report, functions[i].total).text, functions[i].name);
-    print_rest(report, count);
+    report_print_rest(count, report->limit);
 }
 
 static void print_hot_functions(const struct report *report)
@@ -101,7 +110,7 @@ static void print_calls(const struct report *report, const char *title, const fu
         message_line(stdout, "%s  %s", cells_of(report, calls->items[i].total).text, calls->items[i].name);
     if (!calls->count)
         printf("%7s %11s  (none)\n", "-", "-");
-    print_rest(report, calls->count);
+    report_print_rest(calls->count, report->limit);
 }
 
 static void print_subject(const struct report *report)
@@ -131,7 +140,7 @@ static void print_threads(const struct report *report)
                      thread->name == STRING_EMPTY ? FRAME_NAME_UNKNOWN : profile_string(profile, thread->name),
                      pid ?: "");
     }
-    print_rest(report, threads.count);
+    report_print_rest(threads.count, report->limit);
 }
 
 void report_print_text(const struct report *report)
@@ -143,6 +152,7 @@ void report_print_text(const struct report *report)
     }
     print_hot_functions(report);
     print_threads(report);
+    report_events_print(report->profile, report->limit);
     if (report->profile->locks.count <= LOCK_NONE + 1)
         return;
     puts(report->is_filtered ? "\nHELD and WAITING are for the whole recording, whatever the filters." : "");

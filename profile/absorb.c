@@ -127,6 +127,50 @@ static void copy_holds(const struct translation *ids, uint64_t shift_ns)
     }
 }
 
+static void copy_arguments(const struct translation *ids)
+{
+    ARRAY_EACH(original, &ids->part->arguments) {
+        struct argument argument = *original;
+        argument.key = ids->strings[argument.key];
+        if (argument.kind == ARGUMENT_TEXT)
+            argument.text = ids->strings[argument.text];
+        ARRAY_PUSH(&ids->sum->arguments, argument);
+    }
+}
+
+/* The part's arguments are yet to be copied, after the sum's own. */
+static void translate_label(const struct translation *ids, struct event_label *label)
+{
+    label->name = ids->strings[label->name];
+    label->category = ids->strings[label->category];
+    label->first_argument += (uint32_t)ids->sum->arguments.count;
+}
+
+static void copy_events(const struct translation *ids, uint64_t shift_ns)
+{
+    ARRAY_EACH(original, &ids->part->spans) {
+        struct program_span span = *original;
+        span.ts_ns += shift_ns;
+        span.thread = ids->threads[span.thread];
+        translate_label(ids, &span.label);
+        ARRAY_PUSH(&ids->sum->spans, span);
+    }
+    ARRAY_EACH(original, &ids->part->flows) {
+        struct flow_point point = *original;
+        point.ts_ns += shift_ns;
+        point.thread = ids->threads[point.thread];
+        translate_label(ids, &point.label);
+        ARRAY_PUSH(&ids->sum->flows, point);
+    }
+    ARRAY_EACH(original, &ids->part->counters) {
+        struct counter_value counter = *original;
+        counter.ts_ns += shift_ns;
+        translate_label(ids, &counter.label);
+        ARRAY_PUSH(&ids->sum->counters, counter);
+    }
+    copy_arguments(ids);
+}
+
 void profile_absorb(struct profile *sum, const struct profile *part, uint64_t shift_ns)
 {
     AUTO_FREE uint32_t *strings = new_table(interner_count(&part->strings));
@@ -140,6 +184,7 @@ void profile_absorb(struct profile *sum, const struct profile *part, uint64_t sh
     translate_locks(&ids);
     copy_samples(&ids, shift_ns);
     copy_holds(&ids, shift_ns);
+    copy_events(&ids, shift_ns);
     ARRAY_EACH(note, &part->notes) {
         profile_add_note(sum, "%s", profile_string(part, *note));
     }

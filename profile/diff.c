@@ -34,7 +34,6 @@ static const char *quantity_of(const struct profile *profile)
 
 static struct error *check_alike(const struct profile *before, const struct profile *after)
 {
-    static const char *const clocks[] = {"CPU", "wall-clock", "off-CPU"};
     static const char *const threads[] = {"all threads", "only lock holders", "only lock waiters"};
     if (!(is_time(before) && is_time(after)) && strcmp(unit_of(before), unit_of(after)) != 0)
         return error_hint(
@@ -46,7 +45,8 @@ static struct error *check_alike(const struct profile *before, const struct prof
             "Record both with the same lock options, or give --lock-held or --lock-waiting here.");
     if (before->mode != after->mode)
         return error_hint(
-            error_new("the old one counts %s time, and the new one %s time", clocks[before->mode], clocks[after->mode]),
+            error_new("the old one counts %s, and the new one %s", clock_mode_quantity(before->mode),
+                      clock_mode_quantity(after->mode)),
             "Record both with the same --mode. A format that does not tell its mode is taken to count CPU time.");
     return NULL;
 }

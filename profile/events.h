@@ -9,6 +9,8 @@
 #define CATEGORY_FUNCTION "function" /* Of a traced call. */
 #define CATEGORY_QT_EVENT "qt_event"
 
+#define SPAN_MAX_TASK ((1U << 29) - 1)
+
 enum argument_kind {
     ARGUMENT_TEXT,
     ARGUMENT_INTEGER,

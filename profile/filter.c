@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "profile/filter_locks.h"
+#include "profile/filter_spans.h"
 #include "profile/view_labels.h"
 
 /* Which of the filter's lists of regular expressions something matches. */
@@ -26,15 +27,26 @@ struct sieve {
     const struct filter *filter;
     const struct profile *profile;
     ARRAY(struct expression) expressions;
+    struct span_choice choice;
     bool *thread_is_kept;
     uint8_t *stack_matches, *wait_matches;
     uint8_t state_matches[THREAD_STATE_COUNT];
 };
 
+bool filter_has_spans(const struct filter *filter)
+{
+    return filter->spans.count || filter->slower_than_ns;
+}
+
+bool filter_needs_timeline(const struct filter *filter)
+{
+    return filter->from_ns || filter->to_ns || filter_has_spans(filter);
+}
+
 bool filter_keeps_all(const struct filter *filter)
 {
-    return !filter->from_ns && !filter->to_ns && !filter->threads.count && !filter->focus.count &&
-           !filter->ignore.count && filter->lock_role == LOCK_ROLE_ANY;
+    return !filter_needs_timeline(filter) && !filter->threads.count && !filter->focus.count && !filter->ignore.count &&
+           filter->lock_role == LOCK_ROLE_ANY;
 }
 
 static void sieve_deinit(struct sieve *sieve)
@@ -44,6 +56,7 @@ static void sieve_deinit(struct sieve *sieve)
         free(expression->regex);
     }
     free(sieve->expressions.items);
+    span_choice_deinit(&sieve->choice);
     free(sieve->thread_is_kept);
     free(sieve->stack_matches);
     free(sieve->wait_matches);
@@ -134,17 +147,15 @@ static struct error *match_threads(struct sieve *sieve)
     return NULL;
 }
 
-static bool overlaps_time(const struct sieve *sieve, uint64_t ts_ns, uint64_t duration_ns)
-{
-    const struct filter *filter = sieve->filter;
-    uint64_t start_ns = sieve->profile->start_ns;
-    return (!filter->from_ns || ts_ns + duration_ns >= start_ns + filter->from_ns) &&
-           (!filter->to_ns || ts_ns < start_ns + filter->to_ns);
-}
-
 static bool accepts_matches(const struct sieve *sieve, uint8_t matches)
 {
     return !(matches & MATCHES_IGNORE) && (!sieve->filter->focus.count || (matches & MATCHES_FOCUS));
+}
+
+static bool keeps_time(const struct sieve *sieve, uint32_t thread, uint64_t ts_ns, uint64_t duration_ns)
+{
+    return sieve->thread_is_kept[thread] && filter_overlaps_time(sieve->filter, sieve->profile, ts_ns, duration_ns) &&
+           span_choice_has_thread(&sieve->choice, &sieve->profile->threads.items[thread], ts_ns, duration_ns);
 }
 
 static bool keeps_sample(const struct sieve *sieve, const struct sample *sample)
@@ -152,8 +163,7 @@ static bool keeps_sample(const struct sieve *sieve, const struct sample *sample)
     uint8_t matches = sieve->stack_matches[sample->stack];
     if (has_state_leaf(sieve->profile, sample))
         matches |= sample->waits_for ? sieve->wait_matches[sample->waits_for] : sieve->state_matches[sample->state];
-    return sieve->thread_is_kept[sample->thread] && overlaps_time(sieve, sample->ts_ns, 0) &&
-           accepts_matches(sieve, matches);
+    return keeps_time(sieve, sample->thread, sample->ts_ns, 0) && accepts_matches(sieve, matches);
 }
 
 static void sift(const struct sieve *sieve, struct profile *profile)
@@ -169,11 +179,60 @@ static void sift(const struct sieve *sieve, struct profile *profile)
     }
     size_t kept = 0;
     ARRAY_EACH(hold, &profile->holds) {
-        if (sieve->thread_is_kept[hold->thread] && overlaps_time(sieve, hold->ts_ns, hold->duration_ns) &&
+        /* Another thread's hold is often why a span was slow. */
+        int32_t pid = profile->threads.items[hold->thread].pid;
+        if (sieve->thread_is_kept[hold->thread] &&
+            filter_overlaps_time(sieve->filter, profile, hold->ts_ns, hold->duration_ns) &&
+            span_choice_has_process(&sieve->choice, pid, hold->ts_ns, hold->duration_ns) &&
             accepts_matches(sieve, sieve->stack_matches[hold->stack]))
             profile->holds.items[kept++] = *hold;
     }
     profile->holds.count = kept;
+}
+
+static void sift_spans(const struct sieve *sieve, struct profile *profile)
+{
+    size_t kept = 0, overhanging = 0;
+    ARRAY_EACH(span, &profile->spans) {
+        if (!keeps_time(sieve, span->thread, span->ts_ns, span->duration_ns) ||
+            span_choice_is_within(&sieve->choice, &profile->threads.items[span->thread], span))
+            continue;
+        overhanging += span->duration_ns && !(keeps_time(sieve, span->thread, span->ts_ns, 0) &&
+                                              keeps_time(sieve, span->thread, span->ts_ns + span->duration_ns - 1, 0));
+        profile->spans.items[kept++] = *span;
+    }
+    profile->spans.count = kept;
+    if (overhanging)
+        profile_add_note(profile,
+                         "Spans that reach beyond the chosen times are kept whole, and out there all their time counts "
+                         "as their own: %zu of %zu.",
+                         overhanging, kept);
+}
+
+static void sift_flows(const struct sieve *sieve, struct profile *profile)
+{
+    size_t kept = 0;
+    ARRAY_EACH(point, &profile->flows) {
+        if (keeps_time(sieve, point->thread, point->ts_ns, 0))
+            profile->flows.items[kept++] = *point;
+    }
+    profile->flows.count = kept;
+}
+
+static void sift_counters(const struct sieve *sieve, struct profile *profile)
+{
+    CLEANUP(map_deinit) struct map kept_pids = {0};
+    for (size_t i = 0; i < profile->threads.count; i++)
+        if (sieve->thread_is_kept[i])
+            map_put(&kept_pids, (uint32_t)profile->threads.items[i].pid, 1);
+    size_t kept = 0;
+    ARRAY_EACH(counter, &profile->counters) {
+        if ((!sieve->filter->threads.count || map_get(&kept_pids, (uint32_t)counter->pid)) &&
+            filter_overlaps_time(sieve->filter, profile, counter->ts_ns, 0) &&
+            span_choice_has_process(&sieve->choice, counter->pid, counter->ts_ns, 0))
+            profile->counters.items[kept++] = *counter;
+    }
+    profile->counters.count = kept;
 }
 
 static void explain_emptiness(const struct sieve *sieve, struct profile *profile)
@@ -187,6 +246,11 @@ static void explain_emptiness(const struct sieve *sieve, struct profile *profile
                          (double)profile->duration_ns / NS_PER_S);
     else if (!has_thread)
         profile_add_note(profile, "No samples: no thread matches --thread. `perfspy report` lists their names.");
+    else if (sieve->choice.is_made && !filter->focus.count && !filter->ignore.count)
+        profile_add_note(profile, "No samples: none fell within those spans. Record at a higher --rate%s.",
+                         profile->mode == CLOCK_MODE_CPU && profile->lock_role == LOCK_ROLE_ANY
+                             ? ", or with --mode wall if they wait"
+                             : "");
     else
         profile_add_note(profile, "No samples: none passed the filters.");
 }
@@ -212,10 +276,12 @@ struct error *filter_apply(const struct filter *filter, struct profile *profile)
     TRY(compile(&sieve, &filter->focus, MATCHES_FOCUS));
     TRY(compile(&sieve, &filter->ignore, MATCHES_IGNORE));
     TRY(match_threads(&sieve));
+    TRY(span_choice_make(&sieve.choice, filter, profile));
     match_stacks(&sieve);
     match_state_leaves(&sieve);
 
-    bool had_samples = profile->samples.count;
+    /* A choice of no span has explained itself. */
+    bool had_samples = profile->samples.count && (sieve.choice.count || !sieve.choice.is_made);
     if (filter->lock_role != LOCK_ROLE_ANY)
         TRY(filter_apply_locks(filter, profile));
     if (had_samples && !profile->samples.count) {
@@ -224,10 +290,13 @@ struct error *filter_apply(const struct filter *filter, struct profile *profile)
         had_samples = false;
     }
     sift(&sieve, profile);
+    sift_spans(&sieve, profile);
+    sift_flows(&sieve, profile);
+    sift_counters(&sieve, profile);
     if (had_samples && !profile->samples.count)
         explain_emptiness(&sieve, profile);
     narrow_time(filter, profile);
-    if ((filter->from_ns || filter->to_ns) && profile->locks.count > LOCK_NONE + 1)
+    if (filter_needs_timeline(filter) && profile->locks.count > LOCK_NONE + 1)
         profile_add_note(profile, "This is part of a recording, but each lock's totals are those of all of it.");
     profile->target_cpu_ns = 0;
     return NULL;

@@ -1,4 +1,4 @@
-/* Cuts a profile down to the samples and holds that were asked for. */
+/* Cuts a profile down to the samples, holds and events that were asked for. */
 #pragma once
 
 #include "base/error.h"
@@ -18,13 +18,20 @@ struct filter {
     struct pattern_list focus, ignore;
     struct view_options view;
 
+    /* Only the times of such spans: on their own threads, or with `threads` or a lock role on all of the process's. */
+    struct pattern_list spans; /* Globs. With none, any name will do for `slower_than_ns`. */
+    uint64_t slower_than_ns;
+
     enum lock_role lock_role;
     struct pattern_list locks; /* With none: the GIL in a process that has one, and otherwise every lock. */
     bool (*lock_matches)(const char *pattern, const char *name);
 };
 
+bool filter_has_spans(const struct filter *filter);
+bool filter_needs_timeline(const struct filter *filter);
 bool filter_keeps_all(const struct filter *filter);
 
-/* Fails if the profile lacks what the filter goes by: times, threads or that lock. If no sample is left, a note says
- * why. A hold that overlaps the time is kept whole. Tallies and the locks' totals stay those of the whole profile. */
+/* Fails if the profile lacks what the filter goes by: times, threads, those spans or that lock. If no sample is left, a
+ * note says why. A hold or a span that overlaps the time is kept whole. Tallies and the locks' totals stay those of the
+ * whole profile. */
 MUST_CHECK struct error *filter_apply(const struct filter *filter, struct profile *profile);

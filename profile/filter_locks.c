@@ -13,20 +13,27 @@ static const char *name_of(const struct profile *profile, size_t lock)
     return profile_string(profile, profile->locks.items[lock].name);
 }
 
-/* Waits are noted for any lock, and holders only for those that were watched. */
-static bool is_tracked(const struct profile *profile, size_t lock, enum lock_role role)
+/* By lock, for the caller to free. Waits are noted for any lock, and holders only for those that were watched. An
+ * import may tell no more of a lock than that it has samples. */
+static bool *find_tracked(const struct profile *profile, enum lock_role role)
 {
-    return profile->locks.items[lock].is_watched || (role == LOCK_ROLE_WAITER && profile->locks.items[lock].waited_ns);
+    bool *is_tracked = must_zalloc(profile->locks.count);
+    for (size_t lock = LOCK_NONE + 1; lock < profile->locks.count; lock++)
+        is_tracked[lock] =
+            profile->locks.items[lock].is_watched || (role == LOCK_ROLE_WAITER && profile->locks.items[lock].waited_ns);
+    for (size_t i = 0; profile->lock_role == role && i < profile->samples.count; i++)
+        is_tracked[profile->samples.items[i].lock] = true;
+    return is_tracked;
 }
 
 /* Each name once; NULL if there are none. */
-static char *list_tracked(const struct profile *profile, enum lock_role role)
+static char *list_tracked(const struct profile *profile, const bool *is_tracked)
 {
     CLEANUP(map_deinit) struct map listed = {0};
     char *list = NULL;
     for (size_t lock = LOCK_NONE + 1; lock < profile->locks.count && listed.count <= MAX_LISTED_LOCKS; lock++) {
         uint32_t name = profile->locks.items[lock].name;
-        if (!is_tracked(profile, lock, role) || map_get(&listed, name))
+        if (!is_tracked[lock] || map_get(&listed, name))
             continue;
         map_put(&listed, name, 1);
         AUTO_FREE char *earlier = list;
@@ -36,9 +43,9 @@ static char *list_tracked(const struct profile *profile, enum lock_role role)
     return list;
 }
 
-static struct error *not_tracked(const struct profile *profile, enum lock_role role, const char *name)
+static struct error *not_tracked(const struct profile *profile, const bool *is_tracked, const char *name)
 {
-    AUTO_FREE char *tracked = list_tracked(profile, role);
+    AUTO_FREE char *tracked = list_tracked(profile, is_tracked);
     const char *wanted = name ? name : "NAME";
     if (!tracked)
         return error_hint(error_new("the profile tracked no lock"),
@@ -47,7 +54,7 @@ static struct error *not_tracked(const struct profile *profile, enum lock_role r
                       "It tracked %s. For another, record with --track-lock NAME.", tracked);
 }
 
-static bool select_unnamed(const struct profile *profile, enum lock_role role, bool *is_selected)
+static bool select_unnamed(const struct profile *profile, const bool *is_tracked, bool *is_selected)
 {
     CLEANUP(map_deinit) struct map has_gil = {0}; /* By pid. */
     for (size_t lock = LOCK_NONE + 1; lock < profile->locks.count; lock++)
@@ -57,23 +64,23 @@ static bool select_unnamed(const struct profile *profile, enum lock_role role, b
     for (size_t lock = LOCK_NONE + 1; lock < profile->locks.count; lock++) {
         bool is_beside_gil =
             map_get(&has_gil, (uint32_t)profile->locks.items[lock].pid) && strcmp(name_of(profile, lock), "gil") != 0;
-        has_any |= is_selected[lock] = is_tracked(profile, lock, role) && !is_beside_gil;
+        has_any |= is_selected[lock] = is_tracked[lock] && !is_beside_gil;
     }
     return has_any;
 }
 
 static struct error *select_locks(const struct filter *filter, const struct profile *profile, bool *is_selected)
 {
-    enum lock_role role = filter->lock_role;
+    AUTO_FREE bool *is_tracked = find_tracked(profile, filter->lock_role);
     if (!filter->locks.count)
-        return select_unnamed(profile, role, is_selected) ? NULL : not_tracked(profile, role, NULL);
+        return select_unnamed(profile, is_tracked, is_selected) ? NULL : not_tracked(profile, is_tracked, NULL);
     ARRAY_EACH(pattern, &filter->locks) {
         bool is_found = false;
         for (size_t lock = LOCK_NONE + 1; lock < profile->locks.count; lock++)
-            if (is_tracked(profile, lock, role) && filter->lock_matches(*pattern, name_of(profile, lock)))
+            if (is_tracked[lock] && filter->lock_matches(*pattern, name_of(profile, lock)))
                 is_found = is_selected[lock] = true;
         if (!is_found)
-            return not_tracked(profile, role, *pattern);
+            return not_tracked(profile, is_tracked, *pattern);
     }
     return NULL;
 }
@@ -116,6 +123,13 @@ struct error *filter_apply_locks(const struct filter *filter, struct profile *pr
                           "Record with --track-lock NAME, which keeps both holders and waiters.");
     if (profile->lock_role == role && !filter->locks.count)
         return NULL;
+    if (profile->lock_role == role && profile->locks.count == LOCK_NONE + 1) {
+        profile_add_note(
+            profile,
+            "The profile has only a lock's %s already, and all are kept: it does not tell whether that lock is %s.",
+            role == LOCK_ROLE_HOLDER ? "holders" : "waiters", filter->locks.items[0]);
+        return NULL;
+    }
     AUTO_FREE bool *is_selected = must_zalloc(profile->locks.count);
     TRY(select_locks(filter, profile, is_selected));
     keep_samples(profile, role, is_selected);

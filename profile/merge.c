@@ -10,9 +10,14 @@
 /* Two recordings that agree this well on when the machine started share a clock. */
 #define MAX_BOOT_SKEW_NS NS_PER_S
 
-static bool is_blank(const struct profile *profile)
+static bool counts_nothing(const struct profile *profile)
 {
     return !profile->samples.count && !profile->holds.count;
+}
+
+static bool is_blank(const struct profile *profile)
+{
+    return counts_nothing(profile) && !profile_has_events(profile);
 }
 
 static bool is_time(const struct profile *profile)
@@ -37,8 +42,6 @@ static bool rates_differ(const struct profile *a, const struct profile *b)
 
 static struct error *check_meaning(const struct merger *merger, const struct profile *next)
 {
-    static const char *const modes[] = {
-        [CLOCK_MODE_CPU] = "CPU", [CLOCK_MODE_WALL] = "wall-clock", [CLOCK_MODE_OFF_CPU] = "off-CPU"};
     static const char *const roles[] = {[LOCK_ROLE_ANY] = "all threads",
                                         [LOCK_ROLE_HOLDER] = "only lock holders",
                                         [LOCK_ROLE_WAITER] = "only lock waiters"};
@@ -52,13 +55,24 @@ static struct error *check_meaning(const struct merger *merger, const struct pro
             "If one was recorded with --track-lock, --lock-held or --lock-waiting makes them alike.");
     if (sum->mode != next->mode)
         return error_hint(
-            error_new("it counts %s time, and what came before it counts %s time", modes[next->mode], modes[sum->mode]),
+            error_new("it counts %s, and what came before it counts %s", clock_mode_quantity(next->mode),
+                      clock_mode_quantity(sum->mode)),
             "Record them with the same --mode. A format that does not tell its mode is taken to count CPU time.");
     if ((merger->has_unknown_rate || is_time(sum) != is_time(next)) &&
         (merger->has_several_rates || rates_differ(sum, next)))
         return error_hint(error_new("the inputs have different rates, and one does not tell its rate"),
                           "Leave that one out, or merge only profiles of one rate.");
     return NULL;
+}
+
+/* One that has only events goes with any other. */
+static void adopt_meaning(struct profile *profile, const struct profile *other)
+{
+    profile->unit = profile_add_string(profile, unit_of(other));
+    profile->ns_per_weight = other->ns_per_weight;
+    profile->rate_hz = other->rate_hz;
+    profile->mode = other->mode;
+    profile->lock_role = other->lock_role;
 }
 
 static void scale_weights(struct profile *profile, double factor)
@@ -109,15 +123,30 @@ static void drop_timeline(struct profile *profile)
     free(samples.items);
 }
 
-/* An import may not know its bounds, and the last sample of a recording may come just after them. */
-static void cover_samples(struct profile *profile)
+static void cover(struct profile *profile, uint64_t ts_ns, uint64_t duration_ns)
 {
-    uint64_t end_ns = profile->start_ns + profile->duration_ns;
-    for (size_t i = 0; profile->has_timeline && i < profile->samples.count; i++) {
-        profile->start_ns = MIN(profile->start_ns, profile->samples.items[i].ts_ns);
-        end_ns = MAX(end_ns, profile->samples.items[i].ts_ns);
-    }
+    uint64_t end_ns = MAX(profile->start_ns + profile->duration_ns, ts_ns + duration_ns);
+    uint64_t earlier_ns = profile->start_ns - MIN(profile->start_ns, ts_ns);
+    profile->start_ns -= earlier_ns;
+    profile->wall_start_ns -= MIN(profile->wall_start_ns, earlier_ns);
     profile->duration_ns = end_ns - profile->start_ns;
+}
+
+/* An import may not know its bounds, and the last sample of a recording may come just after them. A span that reached
+ * into the next input would be taken for the parent of what is there. */
+static void cover_contents(struct profile *profile)
+{
+    for (size_t i = 0; profile->has_timeline && i < profile->samples.count; i++)
+        cover(profile, profile->samples.items[i].ts_ns, 0);
+    ARRAY_EACH(span, &profile->spans) {
+        cover(profile, span->ts_ns, span->duration_ns);
+    }
+    ARRAY_EACH(point, &profile->flows) {
+        cover(profile, point->ts_ns, 0);
+    }
+    ARRAY_EACH(counter, &profile->counters) {
+        cover(profile, counter->ts_ns, 0);
+    }
 }
 
 static bool share_a_process(const struct profile *a, const struct profile *b)
@@ -168,6 +197,9 @@ static void add_facts(struct merger *merger, const struct profile *next)
         sum->host = STRING_EMPTY;
     if (!is_same_text(sum, sum->options, next, next->options))
         sum->options = STRING_EMPTY;
+    if (!is_same_text(sum, sum->title, next, next->title))
+        sum->title = STRING_EMPTY;
+    sum->lost_events += next->lost_events;
     sum->has_process_roots &= next->has_process_roots;
     sum->target_cpu_ns = sum->target_cpu_ns && next->target_cpu_ns ? sum->target_cpu_ns + next->target_cpu_ns : 0;
     for (int tally = 0; tally < TALLY_COUNT; tally++)
@@ -185,10 +217,14 @@ struct error *merger_add(struct merger *merger, struct profile *next)
         *next = blank;
         return NULL;
     }
+    if (counts_nothing(next))
+        adopt_meaning(next, sum);
+    else if (counts_nothing(sum))
+        adopt_meaning(sum, next);
     TRY(check_meaning(merger, next));
     if (!merger->has_begun)
-        cover_samples(sum);
-    cover_samples(next);
+        cover_contents(sum);
+    cover_contents(next);
     merger->has_lost_timeline |= merger->wants_timeline && sum->has_timeline != next->has_timeline;
     bool keeps_timeline = merger->wants_timeline && sum->has_timeline && next->has_timeline;
     if (!keeps_timeline && (sum->has_timeline || !merger->has_begun))

@@ -18,7 +18,7 @@ struct merger {
 };
 
 /* Fails, leaving the sum as it was, if the two do not count the same thing. The caller still releases `next`, whose
- * contents are then undefined. A profile with neither samples nor holds adds nothing, not even its notes. */
+ * contents are then undefined. A profile with no samples, holds or events adds nothing, not even its notes. */
 MUST_CHECK struct error *merger_add(struct merger *merger, struct profile *next);
 
 /* Completes the sum, with a note for each thing that adding up has changed. */

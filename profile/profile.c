@@ -128,3 +128,17 @@ const char *thread_state_name(enum thread_state state)
     static const char *const names[THREAD_STATE_COUNT] = {"running", "runnable", "sleeping", "disk", "stopped"};
     return names[state];
 }
+
+const char *clock_mode_quantity(enum clock_mode mode)
+{
+    static const char *const quantities[] = {[CLOCK_MODE_CPU] = "CPU time",
+                                             [CLOCK_MODE_WALL] = "wall-clock time",
+                                             [CLOCK_MODE_OFF_CPU] = "off-CPU time",
+                                             [CLOCK_MODE_MEMORY] = "resident growth"};
+    return quantities[mode];
+}
+
+bool profile_has_events(const struct profile *profile)
+{
+    return profile->spans.count || profile->flows.count || profile->counters.count;
+}

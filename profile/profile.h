@@ -142,7 +142,7 @@ struct profile {
     ARRAY(struct profile_lock) locks; /* Entry LOCK_NONE is not a lock. */
     ARRAY(struct hold) holds;         /* Those that have ended, in that order; at the end, the open ones too. */
     ARRAY(struct waiter) waiters;
-    ARRAY(struct program_span) spans; /* In any order, like the next two. All three need a timeline. */
+    ARRAY(struct program_span) spans; /* In any order, like the next two. Only a timeline relates them to samples. */
     ARRAY(struct flow_point) flows;
     ARRAY(struct counter_value) counters;
     ARRAY(struct argument) arguments;
@@ -197,6 +197,12 @@ void profile_add_note(struct profile *profile, const char *format, ...) __attrib
 
 /* "running", "runnable", "sleeping", "disk" or "stopped" */
 const char *thread_state_name(enum thread_state state);
+
+/* What a profile of that mode counts, such as "CPU time". */
+const char *clock_mode_quantity(enum clock_mode mode);
+
+/* Whether it has spans, flows or counters. */
+bool profile_has_events(const struct profile *profile);
 
 double profile_total_weight(const struct profile *profile);
 

@@ -10,6 +10,7 @@
 #include "base/files.h"
 #include "base/memory.h"
 #include "profile/file/journal.h"
+#include "profile/file/nesting.h"
 #include "profile/file/profile_file.h"
 #include "profile/file/tables.h"
 #include "profile/file/writer.h"
@@ -188,7 +189,8 @@ static struct error *add_views(struct profile_database *database, const char *vi
     for (const char *view = strstr(views_sql, start), *next; view; view = next) {
         view += strlen(start);
         next = strstr(view, start);
-        AUTO_FREE char *sql = must_format("CREATE TEMP VIEW%.*s", next ? (int)(next - view) : (int)strlen(view), view);
+        AUTO_FREE char *sql =
+            must_format("CREATE TEMP VIEW IF NOT EXISTS%.*s", next ? (int)(next - view) : (int)strlen(view), view);
         if (sqlite3_exec(database->db, sql, NULL, NULL, NULL) != SQLITE_OK)
             return failure(database);
     }
@@ -199,6 +201,8 @@ struct error *profile_database_add_views(struct profile_database *database)
 {
     if (database->version == 1)
         TRY(add_views(database, profile_version_1_sql));
+    nesting_add_function(database->db);
+    TRY(add_views(database, profile_nested_views_sql));
     return add_views(database, profile_views_sql);
 }
 

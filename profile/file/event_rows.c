@@ -1,7 +1,5 @@
 #include "profile/file/event_rows.h"
 
-#define MAX_TASK ((1U << 29) - 1)
-
 /* These spellings are part of the format. */
 static const char *const phases[] = {[FLOW_START] = "start", [FLOW_STEP] = "step", [FLOW_END] = "end", NULL};
 
@@ -90,7 +88,7 @@ void transfer_span(struct row *row, uint32_t index)
     span.duration_ns = row_u64(row, span.duration_ns);
     transfer_label(row, &span.label);
     span.thread = row_id(row, span.thread, row->profile->threads.count);
-    span.task = (uint32_t)row_integer(row, span.task, 0, MAX_TASK) & MAX_TASK;
+    span.task = (uint32_t)row_integer(row, span.task, 0, SPAN_MAX_TASK) & SPAN_MAX_TASK;
     span.is_open = row_flag(row, span.is_open);
     span.is_instant = row_flag(row, span.is_instant);
     row_require(row, !span.is_instant || !span.duration_ns);

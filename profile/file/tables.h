@@ -6,7 +6,7 @@
 #define FILE_APPLICATION_ID 0x50535059 /* "PSPY" */
 #define FILE_VERSION 2
 
-extern const char profile_tables_sql[], profile_views_sql[], profile_version_1_sql[];
+extern const char profile_tables_sql[], profile_views_sql[], profile_nested_views_sql[], profile_version_1_sql[];
 
 /* A table refers only to those before it. */
 enum table_index {
