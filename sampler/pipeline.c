@@ -88,6 +88,26 @@ static void name_thread(struct pipeline *pipeline, struct process_image *image, 
     }
 }
 
+bool pipeline_find_thread(struct pipeline *pipeline, struct process_image *image, pid_t tid, uint64_t ts_ns,
+                          uint32_t *entry)
+{
+    const struct known_thread *thread = process_image_meet_thread(image, tid);
+    if (ts_ns >= thread->naming_due_ns)
+        name_thread(pipeline, image, tid, NULL, ts_ns);
+    if (thread->is_wanted)
+        *entry = process_image_thread_entry(image, pipeline->profile, tid);
+    return thread->is_wanted;
+}
+
+void pipeline_rename_thread(struct pipeline *pipeline, struct process_image *image, pid_t tid, uint32_t name)
+{
+    struct known_thread *thread = process_image_meet_thread(image, tid);
+    thread->name = name;
+    thread->is_wanted = is_thread_wanted(pipeline->options, tid, profile_string(pipeline->profile, name));
+    if (thread->entry)
+        process_image_thread_entry(image, pipeline->profile, tid);
+}
+
 static void observe(const struct pipeline *pipeline, struct event *event, const struct sample *sample)
 {
     if (pipeline->options->observe)

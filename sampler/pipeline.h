@@ -25,8 +25,9 @@ struct pipeline {
     struct lock_selection selection; /* Its mailbox must be set if locks are wanted. */
     struct map processes;            /* By pid. */
     event_sources sources;
-    bool *is_traced; /* For each pattern: a source has found something that it matches, or has said why it cannot. */
-    bool probes_qt;  /* Qt's events are timed by uprobes, so a Python need not do it. */
+    bool *is_traced;  /* For each pattern: a source has found something that it matches, or has said why it cannot. */
+    bool probes_qt;   /* Qt's events are timed by uprobes, so a Python need not do it. */
+    uint64_t stop_ns; /* When sampling stopped or is due to, or UINT64_MAX. */
     bool can_use_ebpf;
     bool has_seen_program, has_rejected_thread;
 };
@@ -47,6 +48,13 @@ void pipeline_finish(struct pipeline *pipeline, uint64_t end_ns);
 
 /* The process as of the last event, or NULL. */
 struct process_image *pipeline_image(const struct pipeline *pipeline, pid_t pid);
+
+/* For an event source: the entry that the thread's samples have too, with its name. False if --thread leaves it out. */
+bool pipeline_find_thread(struct pipeline *pipeline, struct process_image *image, pid_t tid, uint64_t ts_ns,
+                          uint32_t *entry);
+
+/* `name` is a string of the profile. */
+void pipeline_rename_thread(struct pipeline *pipeline, struct process_image *image, pid_t tid, uint32_t name);
 
 /* What the process has mapped as of the last event, or NULL. */
 const struct address_space *pipeline_address_space(const struct pipeline *pipeline, pid_t pid);

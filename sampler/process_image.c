@@ -94,6 +94,16 @@ struct known_thread *process_image_thread(struct process_image *image, pid_t tid
     return thread;
 }
 
+struct known_thread *process_image_meet_thread(struct process_image *image, pid_t tid)
+{
+    struct known_thread *thread = map_get_pointer(&image->threads, (uint64_t)tid);
+    if (!thread) {
+        thread = process_image_thread(image, tid);
+        thread->awaits_fork = true;
+    }
+    return thread;
+}
+
 uint32_t process_image_thread_entry(struct process_image *image, struct profile *profile, pid_t tid)
 {
     struct known_thread *thread = process_image_thread(image, tid);
@@ -106,7 +116,10 @@ uint32_t process_image_thread_entry(struct process_image *image, struct profile 
 
 void process_image_forget_thread(struct process_image *image, pid_t tid)
 {
-    free_thread(map_get_pointer(&image->threads, (uint64_t)tid));
+    struct known_thread *thread = map_get_pointer(&image->threads, (uint64_t)tid);
+    if (thread && TAKE_VALUE(thread->awaits_fork, false))
+        return;
+    free_thread(thread);
     map_remove(&image->threads, (uint64_t)tid);
 }
 

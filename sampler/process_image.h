@@ -23,6 +23,7 @@ struct known_thread {
     uint32_t name; /* A string of the profile. */
     uint64_t first_seen_ns, naming_due_ns;
     bool has_python_name;
+    bool awaits_fork;       /* An event source met it first, so the backend may yet report it as new. */
     bool is_wanted;         /* By --thread. */
     struct made_stack last; /* Of its last capture, for repeats; and so are the next two. */
     ARRAY(struct known_lock *) holds;
@@ -59,6 +60,9 @@ struct mapping process_image_map(struct process_image *image, struct module_set 
 struct perf_map *process_image_perf_map(struct process_image *image, uint64_t ts_ns);
 
 struct known_thread *process_image_thread(struct process_image *image, pid_t tid);
+
+/* The same for an event source, which can be ahead of the backend. */
+struct known_thread *process_image_meet_thread(struct process_image *image, pid_t tid);
 
 /* Its entry in the profile, which this makes or renames as needed. */
 uint32_t process_image_thread_entry(struct process_image *image, struct profile *profile, pid_t tid);

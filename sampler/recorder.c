@@ -87,7 +87,7 @@ static void *run_backend(void *argument)
 /* The backend keeps the time itself, as the pipeline may be busy loading debug data when it is up. 0 is never. */
 static void set_stop_time(struct recorder *recorder, uint64_t stop_ns)
 {
-    recorder->stop_ns = stop_ns ? stop_ns : UINT64_MAX;
+    recorder->stop_ns = recorder->pipeline.stop_ns = stop_ns ? stop_ns : UINT64_MAX;
     timerfd_settime(recorder->context.stop_fd, TFD_TIMER_ABSTIME,
                     &(struct itimerspec){.it_value = timespec_from_ns(stop_ns)}, NULL);
 }

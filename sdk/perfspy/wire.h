@@ -4,10 +4,11 @@
  * A buffer is a memfd of that name, sealed against shrinking: a header, and then the chunks. A process may have
  * several. A forked child leaves its parent's alone, and makes its own.
  *
- * perfspy finds a buffer among the process's descriptors. A program that knows a recorder's address, from
- * PERFSPY_WIRE_ADDRESS_VARIABLE or from its parent's header, does not wait for that: it sets the address, a lease and a
- * session itself, and sends the descriptor there in one datagram. If that cannot be sent at once, it stays off.
- * A recorder holds flock() on a description of its own while it reads, so there is one at a time. */
+ * perfspy finds a buffer among the process's mappings, and opens it by its descriptor. A program that knows a
+ * recorder's address, from PERFSPY_WIRE_ADDRESS_VARIABLE or from its parent's header, does not wait for that: it sets
+ * the address, a lease and a session itself, and sends the descriptor there in one datagram. If that cannot be sent at
+ * once, it stays off. A recorder holds flock() on a description of its own while it reads, so there is one at a time.
+ */
 #ifndef PERFSPY_WIRE_H
 #define PERFSPY_WIRE_H
 
@@ -19,11 +20,13 @@
 #define PERFSPY_WIRE_REQUEST_VARIABLE "PERFSPY_TRACE_REQUEST" /* For a launched Python: the first `request`. */
 #define PERFSPY_WIRE_LEASE_NS UINT64_C(5000000000)
 #define PERFSPY_WIRE_QT_REQUEST "[qt]"
+#define PERFSPY_WIRE_KERNEL_NAME "kernel" /* The CATEGORY of a THREAD_NAME that any other overrides. */
 
 enum {
     PERFSPY_WIRE_CHUNK_COUNT = 2048,
     PERFSPY_WIRE_CHUNK_SIZE = 32768,
     PERFSPY_WIRE_HEADER_SIZE = 65536,
+    PERFSPY_WIRE_SIZE = PERFSPY_WIRE_HEADER_SIZE + PERFSPY_WIRE_CHUNK_COUNT * PERFSPY_WIRE_CHUNK_SIZE,
     PERFSPY_WIRE_MAX_RECORD_SIZE = 4096
 };
 
@@ -46,7 +49,8 @@ struct perfspy_wire_header {
     uint64_t freed_chunks;   /* Raised by the recorder, so that a writer with no chunk knows when to look again. */
     uint64_t wake_signal;    /* If not 0, the program reads `request` when it gets this signal. */
     uint64_t request_serial; /* Raised after `request` has changed, and before `session` is set. */
-    uint64_t reserved[9];
+    uint64_t owner;          /* If not 0, the program's pid. A child that merely inherited the buffer has another. */
+    uint64_t reserved[8];
     char address[128];
     uint64_t states[PERFSPY_WIRE_CHUNK_COUNT];
 
