@@ -5,6 +5,7 @@ Each round is two whole checks: of the unchanged program, and of the one whose `
 """
 
 import json
+import os
 import shlex
 import subprocess
 import sys
@@ -19,6 +20,7 @@ from bench.harness import BenchmarkError, Settings
 from bench.report import table
 
 PYTHON_WORKLOAD = Path(__file__).resolve().parent.parent / "tests" / "workloads" / "py_regression.py"
+NATIVE_ROUNDS, PYTHON_ROUNDS = 600, 130  # Short runs are the harder case, and 100 checks take long enough.
 ROUNDS_OF_A_BASELINE = 10
 VERDICT_STATUSES = (0, 3, 4)
 
@@ -28,16 +30,13 @@ class Case:
     is_interleaved: bool
     backend: str
     has_neighbour: bool
-    native_rounds: int
-    python_rounds: int
 
 
-# The last two run half as long, as each takes more than a core.
 CASES = {
-    "against": Case(True, "ebpf", False, 1200, 200),
-    "baseline": Case(False, "ebpf", False, 1200, 200),
-    "ptrace": Case(True, "ptrace", False, 600, 100),
-    "busy": Case(True, "ebpf", True, 600, 100),
+    "against": Case(True, "ebpf", False),
+    "baseline": Case(False, "ebpf", False),
+    "ptrace": Case(True, "ptrace", False),
+    "busy": Case(True, "ebpf", True),
 }
 
 
@@ -49,10 +48,10 @@ class Outcome:
     encode_pct: float | None
 
 
-def command_of(settings: Settings, case: Case, is_python: bool, encode_pct: int) -> list[str]:
+def command_of(settings: Settings, is_python: bool, encode_pct: int) -> list[str]:
     if is_python:
-        return [sys.executable, "-I", "-S", str(PYTHON_WORKLOAD), str(case.python_rounds), str(encode_pct)]
-    return [str(settings.build_dir / "workloads" / "regression"), str(case.native_rounds), str(encode_pct)]
+        return [sys.executable, "-I", "-S", str(PYTHON_WORKLOAD), str(PYTHON_ROUNDS), str(encode_pct)]
+    return [str(settings.build_dir / "workloads" / "regression"), str(NATIVE_ROUNDS), str(encode_pct)]
 
 
 def call_perfspy(settings: Settings, case: Case, verb: str, *words: str) -> str:
@@ -97,17 +96,20 @@ def summarise(title: str, unchanged: list[Outcome], slowed: list[Outcome]) -> st
 
 def run(case_name: str, is_python: bool, settings: Settings) -> str:
     case = CASES[case_name]
-    usual, slow = (command_of(settings, case, is_python, percent) for percent in (100, 110))
+    usual, slow = (command_of(settings, is_python, percent) for percent in (100, 110))
     baseline = str(settings.scratch_dir / "perf.snap")
     reference = ["--against", shlex.join(usual)] if case.is_interleaved else ["--baseline", baseline]
     unchanged: list[Outcome] = []
     slowed: list[Outcome] = []
+    loads: list[float] = []
     with neighbour() if case.has_neighbour else nullcontext():
         for number in range(settings.rounds):
             if not case.is_interleaved and number % ROUNDS_OF_A_BASELINE == 0:
                 call_perfspy(settings, case, "snapshot", "-o", baseline, "--", *usual)
             unchanged.append(check(settings, case, reference, usual))
             slowed.append(check(settings, case, reference, slow))
-            verdicts = f"{unchanged[-1].verdict} {unchanged[-1].blamed}, {slowed[-1].verdict} {slowed[-1].blamed}"
+            loads.append(os.getloadavg()[0])
+            verdicts = f"{unchanged[-1]}, {slowed[-1]}"
             print(f"round {number + 1} of {settings.rounds}: {verdicts}", file=sys.stderr, flush=True)
-    return summarise(f"The gate on {'Python' if is_python else 'native code'}: {case_name}", unchanged, slowed)
+    title = f"The gate on {'Python' if is_python else 'native code'}: {case_name}, at a mean load of {mean(loads):.1f}"
+    return summarise(title, unchanged, slowed)

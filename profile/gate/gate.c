@@ -74,11 +74,12 @@ static double gain_ms(const struct judge *judge, const struct unit *unit)
 }
 
 /* The pace can be misread, as when the largest functions got faster, and sleep does not follow it at all. So wherever
- * the plain times can be trusted, they must bear a growth out. */
+ * the plain times can be trusted, they must leave room for the growth. */
 static bool is_borne_out(const struct judge *judge, const struct unit *unit)
 {
     bool can_be_trusted = judge->pace.is_interleaved || judge->matching.snapshots[SIDE_NEW]->mode != CLOCK_MODE_CPU;
-    return !can_be_trusted || pace_plain_change(&judge->pace, unit).mean >= judge->tolerance / 2;
+    struct difference plain = pace_plain_change(&judge->pace, unit);
+    return !can_be_trusted || plain.mean + 2 * plain.error >= judge->tolerance;
 }
 
 static struct judgement judge_difference(const struct judge *judge, const struct unit *unit,
@@ -96,7 +97,7 @@ static struct judgement judge_difference(const struct judge *judge, const struct
     }
     if (gained_ms < least_ms)
         return judgement;
-    judgement.wants_more_runs = difference.mean + difference.error >= judge->tolerance && chance < HINT_CHANCE &&
+    judgement.wants_more_runs = difference.mean + 1.5 * difference.error >= judge->tolerance && chance < HINT_CHANCE &&
                                 shared_chance < CURIOSITY_CHANCE;
     if (difference.mean < judge->tolerance || !is_borne_out(judge, unit))
         return judgement;
