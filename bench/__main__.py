@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from bench import gate, locks, native, python, render
+from bench import gate, locks, native, python, python_spans, render
 from bench.harness import BenchmarkError, Settings
 
 
@@ -23,6 +23,7 @@ BENCHMARKS = {
     "native": Benchmark(native.run, 5000),
     "python": Benchmark(python.run, 1000),
     "python-parked": Benchmark(python.run_parked, 100),
+    "python-spans": Benchmark(python_spans.run, 100),
     "lock-throughput": Benchmark(locks.run_throughput, 100),
     "lock-shares": Benchmark(locks.run_shares, 100),
     "lock-holds": Benchmark(locks.run_holds, 1000),

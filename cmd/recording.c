@@ -26,7 +26,7 @@ static struct error *prepare_command(struct recording *recording)
 {
     const struct recording_plan *plan = &recording->plan;
     if (recording->options.trace.address)
-        TRY(launch_environment_init(&recording->environment, &recording->options.trace));
+        TRY(launch_environment_init(&recording->environment, &recording->options.trace, plan->target->command));
     struct launch_options options = {
         .argv = plan->target->command,
         .variables = recording->environment.variables.items,

@@ -1,7 +1,7 @@
 """A loop of 60 frames a second that stutters, because `worker` now and then keeps the GIL inside one long C call.
 
 `chatty` takes more GIL time, in harmless pieces of 1 ms. `crunch` burns CPU time with the GIL released.
-A second argument is the worker's mean pause in seconds.
+A second argument is the worker's mean pause in seconds. With --spans, each frame is a span of perfspy's SDK.
 Truth: it prints each long hold, and each function's share of the time for which the GIL was held.
 """
 
@@ -17,6 +17,7 @@ import sys
 import threading
 import time
 from collections import defaultdict
+from contextlib import nullcontext
 from functools import partial
 from typing import Any, Callable
 
@@ -89,26 +90,38 @@ def crunch() -> None:
         hashlib.sha256(BLOCK).digest()
 
 
-def animate(seconds: float) -> int:
+def animate(seconds: float, frame: Any) -> int:
     """Returns how many frames were late."""
     due_s, late_frames = time.monotonic(), 0
     end_s = due_s + seconds
     while time.monotonic() < end_s and signal.SIGTERM not in signal.sigpending():
         due_s += FRAME_S
-        time.sleep(max(0, due_s - time.monotonic()))
-        if time.monotonic() - due_s > LATE_S:
-            late_frames, due_s = late_frames + 1, time.monotonic()
-        render()
+        # The wait is part of the frame, as a late one is most often late to wake.
+        with frame:
+            time.sleep(max(0, due_s - time.monotonic()))
+            if time.monotonic() - due_s > LATE_S:
+                late_frames, due_s = late_frames + 1, time.monotonic()
+            render()
     return late_frames
 
 
+def frame_context() -> Any:
+    if "--spans" not in sys.argv:
+        return nullcontext()
+    sys.argv.remove("--spans")
+    import perfspy
+
+    return perfspy.span("frame", category="ui")
+
+
 def main() -> None:
+    frame = frame_context()
     seconds = prepare()
     sys.setswitchinterval(DEFAULT_SWITCH_INTERVAL_S)
     pause_s = float(sys.argv[2]) if len(sys.argv) > 2 else 0.3
     threads = [start_thread("worker", worker, pause_s), start_thread("chatty", chatty), start_thread("crunch", crunch)]
     say("ready")
-    late_frames = animate(seconds)
+    late_frames = animate(seconds, frame)
     stop.set()
     for thread in threads:
         thread.join()

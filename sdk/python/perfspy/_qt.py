@@ -1,0 +1,75 @@
+"""Times Qt's events from Python, for a recorder that cannot use uprobes."""
+
+from __future__ import annotations
+
+import sys
+import time
+
+from . import _wire
+from ._buffer import buffer
+from ._spans import span
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from ._tracer import Tracing
+
+_ANSWER_TIME_S = 0.5
+_APPLICATIONS = {"QtCore": "QCoreApplication", "QtGui": "QGuiApplication", "QtWidgets": "QApplication"}
+MODULES = {f"{binding}.{module}" for binding in ("PyQt5", "PyQt6") for module in _APPLICATIONS} | {
+    "PySide2.QtWidgets",
+    "PySide6.QtWidgets",
+}
+
+
+def _number(event_type: Any) -> int:
+    return int(getattr(event_type, "value", event_type))
+
+
+def _type_names(event_class: Any) -> dict[int, str]:
+    # Qt 5's bindings have the members in QEvent, and Qt 6's in an enum.
+    members = getattr(event_class.Type, "__members__", None) or {
+        name: getattr(event_class, name) for name in dir(event_class)
+    }
+    return {_number(value): name for name, value in members.items() if isinstance(value, event_class.Type)}
+
+
+def _make_notify(deliver: Any, type_names: dict[int, str]) -> Any:
+    def notify(application: object, receiver: object, event: Any) -> Any:
+        number = _number(event.type())
+        with override.tracing.context(span(f"{type_names.get(number, number)}:{type(receiver).__name__}", "qt_event")):
+            return deliver(application, receiver, event)
+
+    override: Any = notify
+    return notify
+
+
+def _is_still_wanted(tracing: Tracing) -> bool:
+    """A launched program starts before the recorder has said whether its uprobes do this."""
+    while not buffer.words[_wire.REQUEST_SERIAL] and time.monotonic() < tracing.start_s + _ANSWER_TIME_S:
+        time.sleep(0.002)
+    return _wire.QT_REQUEST in buffer.read_request()
+
+
+def time_events(name: str, module: Any, tracing: Tracing) -> None:
+    """The override stays for good, and is quiet between sessions: an application looks for it only once."""
+    if not _is_still_wanted(tracing):
+        return
+    binding, _, part = name.partition(".")
+    class_name = _APPLICATIONS[part]
+    application = getattr(module, class_name)
+    tracing.report(_wire.TRACED, _wire.QT_REQUEST)
+    if hasattr(application.notify, "tracing"):
+        application.notify.tracing = tracing
+        return
+    if application.instance() is not None:
+        tracing.report(_wire.NOTE, "cannot time the events of a Qt application that is already running, without root")
+        return
+    notify = _make_notify(application.notify, _type_names(sys.modules[f"{binding}.QtCore"].QEvent))
+    notify.tracing = tracing
+    if binding.startswith("PyQt"):
+        application.notify = notify
+    else:
+        # PySide looks for overrides only in subclasses.
+        setattr(module, class_name, type(class_name, (application,), {"notify": notify, "__module__": name}))
