@@ -74,8 +74,9 @@ const struct command query_command = {
     .summary = "Ask a saved profile a question in SQL",
     .synopsis = "[OPTIONS] FILE SQL",
     .examples = "  perfspy query app.perfspy 'SELECT * FROM hot_function LIMIT 10'\n"
+                "  perfspy query app.perfspy 'SELECT * FROM span WHERE duration_ms > 16'\n"
                 "  perfspy query app.perfspy 'SELECT * FROM hold ORDER BY waited_ms DESC' --csv\n"
-                "  perfspy query app.perfspy \"SELECT * FROM slice WHERE name = 'gil'\" --json\n",
+                "  perfspy query app.perfspy \"SELECT * FROM slice WHERE name = 'gil' AND lock_id\" --json\n",
     .groups = (const struct option_group *const[]){&csv_options, &message_options, NULL},
     .max_operands = 2,
     .run = run_query,

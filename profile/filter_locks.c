@@ -121,15 +121,9 @@ struct error *filter_apply_locks(const struct filter *filter, struct profile *pr
         return error_hint(error_new("the profile has only the threads that %s a lock",
                                     role == LOCK_ROLE_HOLDER ? "waited for" : "held"),
                           "Record with --track-lock NAME, which keeps both holders and waiters.");
-    if (profile->lock_role == role && !filter->locks.count)
+    /* An import that has no samples may not name its lock. */
+    if (profile->lock_role == role && (!filter->locks.count || profile->locks.count == LOCK_NONE + 1))
         return NULL;
-    if (profile->lock_role == role && profile->locks.count == LOCK_NONE + 1) {
-        profile_add_note(
-            profile,
-            "The profile has only a lock's %s already, and all are kept: it does not tell whether that lock is %s.",
-            role == LOCK_ROLE_HOLDER ? "holders" : "waiters", filter->locks.items[0]);
-        return NULL;
-    }
     AUTO_FREE bool *is_selected = must_zalloc(profile->locks.count);
     TRY(select_locks(filter, profile, is_selected));
     keep_samples(profile, role, is_selected);

@@ -47,7 +47,9 @@ static struct error *prepare_insert(struct profile_writer *writer, const struct 
 {
     AUTO_FREE char *columns = table_columns(table, FILE_VERSION);
     sqlite3_str *text = sqlite3_str_new(writer->db);
-    sqlite3_str_appendf(text, "REPLACE INTO %s (%s) VALUES ", table->name, columns);
+    /* OR FAIL spares each batch a journal of its own, which the transaction makes needless. */
+    sqlite3_str_appendf(text, "INSERT OR %s INTO %s (%s) VALUES ", row_count == 1 ? "REPLACE" : "FAIL", table->name,
+                        columns);
     for (int row = 0; row < row_count; row++) {
         sqlite3_str_appendall(text, row ? ", (?" : "(?");
         for (const char *comma = columns; (comma = strchr(comma + 1, ','));)
@@ -99,7 +101,10 @@ static struct error *write_rows(struct profile_writer *writer, enum table_index 
     row->statement = count == BATCH_ROWS ? saved->insert_batch : saved->insert_one;
     row->column = 0;
     for (size_t id = first_id; id < first_id + count; id++) {
-        row_u64(row, profile_tables[table].condition ? writer->slice_count++ : id);
+        size_t file_id = profile_tables[table].condition ? writer->slice_count++ : id;
+        /* A batch is always appended. For NULL, SQLite takes the next id and is spared a search for the row. */
+        if (!row_is_null(row, count == BATCH_ROWS && file_id > profile_tables[table].first_id))
+            row_u64(row, file_id);
         profile_tables[table].transfer(row, (uint32_t)id);
     }
     struct error *error = check(writer, sqlite3_step(row->statement));

@@ -23,6 +23,13 @@ Test(file, a_file_of_version_1_is_read_whole)
     assert_file_has(SOURCE_DIR "/tests/profile_file/version-1.perfspy", &shop);
 }
 
+Test(file, a_file_of_version_2_is_read_whole)
+{
+    CLEANUP(profile_deinit) struct profile shop;
+    busy_shop_init(&shop);
+    assert_file_has(SOURCE_DIR "/tests/profile_file/version-2.perfspy", &shop);
+}
+
 Test(file, any_profile_comes_back_as_it_was)
 {
     for (uint64_t run = 0; run < 20; run++) {

@@ -95,3 +95,52 @@ Test(query, locks_lists_the_holds_of_a_file_that_its_options_ask_for)
     assert_outcome(run(perfspy_path(), "locks", "shop.perfspy", "--lock", "cache"), 1, "It has: gil g_cache");
     assert_outcome(run(perfspy_path(), "locks", "shop.perfspy", "--pid", "1"), 2, "not both");
 }
+
+Test(query, spans_are_slices_beside_the_holds_and_views_nest_them)
+{
+    static const char *const cases[][2] = {
+        {"SELECT (SELECT count(*) FROM hold) AS holds, count(*) AS n FROM slice WHERE category = 'lock'",
+         "holds,n\n3,4\n"},
+        {"SELECT name, depth, parent, self_ms FROM span",
+         "name,depth,parent,self_ms\ndraw,1,frame,5.0\nclick,2,draw,0.0\nframe,0,,15.0\nframe,0,,1.0\n"},
+        {"SELECT name, count, self_ms, total_ms, open FROM span_total",
+         "name,count,self_ms,total_ms,open\nframe,2,16.0,21.0,1\ndraw,1,5.0,5.0,0\n"},
+        {"SELECT name, key, typeof(value) AS t FROM slice JOIN args USING (arg_set_id) ORDER BY args.id",
+         "name,key,t\ndraw,row,integer\ndraw,user,text\ndraw,row,real\n"},
+        {"SELECT phase, tid FROM flow JOIN thread USING (utid)", "phase,tid\nstart,7\nend,8\n"},
+        {"SELECT name, value, pid FROM counter", "name,value,pid\nqueue,3,7\nqueue,-0.5,7\n"},
+    };
+    const char *path = save_busy_shop("shop.perfspy");
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        cr_assert_str_eq(query_csv(path, cases[i][0]), cases[i][1]);
+}
+
+Test(query, a_file_of_version_1_has_every_column_and_no_events)
+{
+    const char *old = SOURCE_DIR "/tests/profile_file/version-1.perfspy", *new = save_shop("shop.perfspy");
+    const char *const tables[] = {"profile", "slice", "hold", "span", "span_total", "flow", "counter", "args"};
+    for (size_t i = 0; i < COUNT_OF(tables); i++) {
+        const char *sql = scratch_format("SELECT * FROM %s", tables[i]);
+        cr_assert_str_eq(query_csv(old, sql), query_csv(new, sql));
+    }
+}
+
+Test(query, report_and_render_show_a_files_events_and_title)
+{
+    const char *path = save_busy_shop("shop.perfspy"), *text = run(perfspy_path(), "report", path).out;
+    assert_contains(text,
+                    "2      16.000      21.000     1.000    20.000    20.000    20.000          -  frame (1 open)");
+    assert_contains(text, "-4.1 kB  draw");
+    assert_contains(text, "-0.5            3         -0.5  queue");
+    assert_contains(text, "9 events were lost");
+    json_t *report = parse_json(run(perfspy_path(), "report", path, "--json").out);
+    json_t *draw =
+        parse_json("{\"name\": \"draw\", \"count\": 1, \"self_ms\": 5.0, \"total_ms\": 5.0, \"median_ms\": 5.0, "
+                   "\"p90_ms\": 5.0, \"p99_ms\": 5.0, \"max_ms\": 5.0, \"memory_bytes\": -4096, "
+                   "\"has_memory\": true, \"open\": 0}");
+    cr_assert(json_equal(json_array_get(json_object_get(report, "spans"), 1), draw));
+    json_decref(report);
+    json_decref(draw);
+    assert_contains(run(perfspy_path(), "render", path, "-f", "flamegraph", "-o", "-").out, "<title>Rush hour");
+    assert_outcome(run(perfspy_path(), "report", path, "--span", "frame", "--slower-than", "16ms"), 0, "1 of 2 spans");
+}

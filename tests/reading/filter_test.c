@@ -131,3 +131,20 @@ Test(filter, opposite_filters_share_out_the_total)
         cr_assert_eq(early + weight_after(seed, (struct filter){.from_ns = 8 * seed * NS_PER_MS}), total);
     }
 }
+
+Test(filter, an_import_of_holders_needs_no_tracked_lock)
+{
+    struct filter filter = {.lock_role = LOCK_ROLE_HOLDER, .locks = PATTERNS("b"), .lock_matches = is_equal};
+    PROFILE profile;
+    sketch_init_imported(&profile, "samples", false);
+    profile.lock_role = LOCK_ROLE_HOLDER;
+    for (uint32_t lock = 1; lock <= 2; lock++) {
+        uint32_t name = profile_add_string(&profile, lock == 1 ? "a" : "b");
+        ARRAY_PUSH(&profile.locks, (struct profile_lock){.name = name, .is_unsure = true});
+        sketch_sample_like(&profile, "flush", (struct sample){.lock = lock});
+    }
+    cr_assert_null(filter_apply(&filter, &profile));
+    assert_folded(&profile, "[lock b];flush 1\n");
+    filter.locks = (struct pattern_list)PATTERNS("a");
+    assert_refused(filter_apply(&filter, &profile), "It tracked b.");
+}
