@@ -77,18 +77,16 @@ static void add_spans(struct event_stats *stats, const struct profile *profile)
 {
     CLEANUP(span_nesting_deinit) struct span_nesting nesting;
     span_nesting_init(&nesting, profile);
-    CLEANUP(map_deinit) struct map rows = {0};
+    CLEANUP(interner_deinit) struct interner rows = {0};
     ARRAY(struct name_progress) names = {0};
     for (size_t i = 0; i < profile->spans.count; i++) {
         const struct program_span *span = &profile->spans.items[nesting.order[i]];
         if (span->is_instant)
             continue;
-        size_t row = map_get(&rows, span->label.name);
-        if (!row || !names.items) {
+        size_t row = interner_add(&rows, &span->label.name, sizeof span->label.name);
+        if (row >= names.count)
             ARRAY_PUSH(&names, (struct name_progress){.total.name = span->label.name});
-            map_put(&rows, span->label.name, row = names.count);
-        }
-        count_span(&names.items[row - 1], span, nesting.places[nesting.order[i]].self_ns);
+        count_span(&names.items[row], span, nesting.places[nesting.order[i]].self_ns);
     }
     ARRAY_EACH(progress, &names) {
         ARRAY_PUSH(&stats->spans, finish_name(progress));
@@ -118,18 +116,17 @@ static void add_instants(struct event_stats *stats, const struct profile *profil
 
 static void add_counters(struct event_stats *stats, const struct profile *profile)
 {
-    CLEANUP(map_deinit) struct map rows = {0};
+    CLEANUP(interner_deinit) struct interner rows = {0};
     ARRAY_EACH(counter, &profile->counters) {
         uint64_t key = map_key_of_pair((uint32_t)counter->pid, counter->label.name);
-        size_t row = map_get(&rows, key);
-        if (!row || !stats->counters.items) {
+        size_t row = interner_add(&rows, &key, sizeof key);
+        if (row >= stats->counters.count) {
             bool is_bytes = strcmp(profile_string(profile, counter->label.name), COUNTER_NAME_RESIDENT) == 0;
             ARRAY_PUSH(&stats->counters,
                        (struct counter_total){counter->label.name, counter->pid, .min = counter->value,
                                               .max = counter->value, .is_bytes = is_bytes});
-            map_put(&rows, key, row = stats->counters.count);
         }
-        struct counter_total *total = &stats->counters.items[row - 1];
+        struct counter_total *total = &stats->counters.items[row];
         total->count++;
         total->min = MIN(total->min, counter->value);
         total->max = MAX(total->max, counter->value);

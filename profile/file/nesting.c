@@ -53,7 +53,7 @@ static void answer(sqlite3_context *context, int count, sqlite3_value **values)
     uint64_t id = (uint64_t)sqlite3_value_int64(values[0]);
     const uint64_t *found = ARRAY_FLOOR(&slices->ids, id);
     const char *wanted = (const char *)sqlite3_value_text(values[1]);
-    if (!found || *found != id || !wanted)
+    if (!found || *found != id || !wanted || !slices->nesting.places)
         return;
     const struct span_place *place = &slices->nesting.places[found - slices->ids.items];
     if (strcmp(wanted, "depth") == 0)

@@ -32,12 +32,12 @@ struct table {
     const char *name;
     const char *columns; /* The first is the id, which is the index in the profile. */
     uint32_t first_id;   /* 1 where entry 0 stands for none, and has no row. */
+    bool is_new;         /* Version 1 lacks it. */
 
     /* Handles the columns after the id. In reading, it adds a good row to the profile. */
     void (*transfer)(struct row *row, uint32_t id);
 
-    bool is_new;               /* Version 1 lacks it, */
-    const char *later_columns; /* or only these, which follow the others. */
+    const char *later_columns; /* Those that version 1 lacks, which follow the others. */
 
     /* Which rows of `slice` it is. Holds and spans share that table's ids, in the order in which they were saved. */
     const char *condition;

@@ -25,7 +25,8 @@ static struct program_span *add_span(struct profile *profile, uint32_t thread, c
                                      uint64_t to_ms)
 {
     struct event_label label = named(profile, name);
-    ARRAY_PUSH(&profile->spans, (struct program_span){at(from_ms), at(to_ms) - at(from_ms), 0, label, .thread = thread});
+    ARRAY_PUSH(&profile->spans,
+               (struct program_span){at(from_ms), at(to_ms) - at(from_ms), 0, label, .thread = thread});
     return &profile->spans.items[profile->spans.count - 1];
 }
 
