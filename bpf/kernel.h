@@ -25,8 +25,27 @@ struct pid {
     struct upid numbers[];
 };
 
+struct percpu_counter {
+    __s64 count;
+    __s32 *counters;
+};
+
 struct mm_struct {
     unsigned long start_stack;
+    struct percpu_counter rss_stat[4];
+    mm_context_t context;
+};
+
+struct mm_rss_stat {
+    long count[4];
+};
+
+struct mm_struct___before_6_2 {
+    struct mm_rss_stat rss_stat;
+};
+
+struct bpf_array {
+    void *pptrs[1];
 };
 
 struct signal_struct {

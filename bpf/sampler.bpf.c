@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
 /* The programs that capture a running thread, and those that follow forks and execs. */
+#include "growth.h"
 #include "locks.h"
 #include "python.h"
 #include "stack.h"
@@ -59,7 +60,7 @@ static __always_inline void send_kernel_frames(struct writer *writer, void *cont
     record_submit(writer, piece);
 }
 
-static __always_inline void capture_current(void *context, const struct process_settings *process, __u32 weight,
+static __always_inline void capture_current(void *context, const struct process_settings *process, __u64 weight,
                                             bool wants_locks)
 {
     struct task_struct *task = bpf_get_current_task_btf();
@@ -84,7 +85,7 @@ static __always_inline void capture_current(void *context, const struct process_
 
     struct sample_record *sample = writer->is_full ? NULL : record_reserve(writer, RECORD_SAMPLE, sizeof *sample);
     if (!sample) {
-        __sync_fetch_and_add(&state.lost_samples, weight);
+        __sync_fetch_and_add(&state.lost_weight, weight);
         return;
     }
     sample->ts_ns = ts_ns;
@@ -108,6 +109,35 @@ int on_tick(void *context)
     const struct process_settings *process = current_process();
     if (process)
         capture_current(context, process, 1, false);
+    return 0;
+}
+
+/* The kernel passes here whenever it maps pages or takes them away, whatever the cause. */
+SEC("tp_btf/rss_stat")
+int on_resident_change(__u64 *arguments)
+{
+    const struct mm_struct *mm = (const struct mm_struct *)arguments[0];
+    __u32 zero = 0, kind = (__u32)arguments[1];
+    barrier_var(kind);
+    struct growth_meter *meter = bpf_map_lookup_elem(&growth_meters, &zero);
+    if (!meter || kind >= PAGE_KIND_COUNT || kind == PAGE_KIND_SWAPPED)
+        return 0;
+    bool is_own = bpf_get_current_task_btf()->mm == mm;
+    __u64 id = ADDRESS_SPACE_ID(mm);
+    struct cpu_page_counts *parts = bpf_map_lookup_elem(&page_parts, &id);
+    if (!parts && is_own && current_process()) {
+        begin_counting(mm, id);
+        parts = bpf_map_lookup_elem(&page_parts, &id);
+    }
+    __s64 pages = parts ? measure_change(mm, kind, parts, meter) : 0;
+    if (pages <= 0)
+        return 0;
+    __u64 weight = is_own ? meter_growth(meter, pages * PAGE_BYTES) : pages * PAGE_BYTES;
+    const struct process_settings *process = weight && is_own ? current_process() : NULL;
+    if (process)
+        capture_current(arguments, process, weight, false);
+    else if (weight) /* As when khugepaged fills the gaps of a huge page: no thread of the target has a part in it. */
+        __sync_fetch_and_add(&state.lost_weight, weight);
     return 0;
 }
 

@@ -22,7 +22,7 @@ struct settings {
     __u32 follows_children;
     __u32 wants_kernel_frames;
     __u32 wants_native_frames; /* Of threads that have Python frames. */
-    __u32 unused;
+    __u32 period_ns;           /* The time to aim for between captures of growth. */
 };
 
 struct process_settings {
@@ -75,7 +75,7 @@ static inline __u64 lock_owner_offset(int is_rwlock)
 struct state {
     __u64 pid_namespace; /* Ours. Every id that crosses the ring is in it. */
     __u64 pid_level;
-    __u64 lost_samples;
+    __u64 lost_weight;
     __u64 unfollowed_children;
 };
 
@@ -127,7 +127,7 @@ struct thread_identity {
 struct sample_record {
     struct record_header header;
     __u64 ts_ns;
-    __u32 weight;
+    __u64 weight;
     struct thread_identity thread;
     struct python_result python;
     __u64 stack_top;

@@ -10,9 +10,17 @@ struct thread_info {
     unsigned int cpu;
 } __attribute__((preserve_access_index));
 
+typedef struct {
+    __u64 ctx_id;
+} __attribute__((preserve_access_index)) mm_context_t;
+
+/* Unlike the address of its struct, this is never used again. */
+#define ADDRESS_SPACE_ID(mm) ((mm)->context.ctx_id)
 #define THREAD_POINTER(task) BPF_CORE_READ(task, thread.fsbase)
 
 enum {
+    PAGE_BYTES = 4096,
+
     /* Indexes into the saved registers. */
     SAVED_STACK_POINTER = 19,
 

@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "render/number.h"
 
 #define REDRAW_INTERVAL_NS (200 * NS_PER_MS)
 #define ERASE_TO_END "\033[K"
@@ -55,10 +56,13 @@ void progress_update(struct progress *progress, const struct profile *profile, u
         return;
     uint64_t lost = profile->tallies[TALLY_LOST];
     AUTO_FREE char *limit = duration_ns ? must_format(" of %g", (double)duration_ns / NS_PER_S) : NULL;
-    AUTO_FREE char *losses = lost ? must_format(", %llu lost", (unsigned long long)lost) : NULL;
-    AUTO_FREE char *line = must_format("  %.1f%s s, %.0f samples%s. Ctrl-C stops and saves.",
-                                       (double)(now_ns - profile->start_ns) / NS_PER_S, limit ? limit : "",
-                                       count_samples(progress, profile), losses ? losses : "");
+    bool is_memory = profile->mode == CLOCK_MODE_MEMORY;
+    struct number_text (*spell)(double) = is_memory ? number_of_bytes : number_of_weight;
+    AUTO_FREE char *losses = lost ? must_format(", %s lost", spell((double)lost).text) : NULL;
+    AUTO_FREE char *line =
+        must_format("  %.1f%s s, %s %s%s. Ctrl-C stops and saves.", (double)(now_ns - profile->start_ns) / NS_PER_S,
+                    limit ? limit : "", spell(count_samples(progress, profile)).text,
+                    is_memory ? "of growth" : "samples", losses ? losses : "");
     fprintf(stderr, "\r%.*s" ERASE_TO_END, usable_columns(), line);
     progress->is_drawn = true;
 }

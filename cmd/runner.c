@@ -22,6 +22,9 @@ struct error *runner_check_usage(const struct settings *settings)
 {
     if (!settings->target.command || !settings->target.command[0])
         return error_hint(error_usage("no command to measure"), "Give it after --, as in: -- ./benchmark --size 100");
+    if (settings->sampling.mode == CLOCK_MODE_MEMORY)
+        return error_hint(error_usage("snapshot and check measure time, so they cannot take --mode memory"),
+                          "Record each version with `perfspy record --mode memory`, and compare with `perfspy diff`.");
     TRY(settings_check_backend(settings));
     return settings_check_locks(settings);
 }

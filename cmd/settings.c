@@ -22,7 +22,7 @@
 #define LOCK_HELD "lock-held", 0, "only the thread that holds this lock; repeatable", LOCK_NAME(locks.held)
 #define GIL_HELD "gil", 'g', "only the thread that holds the GIL: --lock-held gil", GIL
 #define LOCK_WAITING "lock-waiting", 0, "only the threads that wait for this lock; repeatable", LOCK_NAME(locks.waiting)
-#define MODE "mode", 0, "which time to count", .value_name = "NAME", CHOICE(clock_mode_names, sampling.mode)
+#define MODE(help) "mode", 0, help, .value_name = "NAME", CHOICE(clock_mode_names, sampling.mode)
 #define IDLE \
     "idle", 'i', "count sleeping threads too: --mode wall", CHOICE(clock_mode_names, sampling.mode), .implied = "wall"
 #define OUTPUT(help) "output", 'o', help, VALUE("FILE", store_path, output.paths)
@@ -34,7 +34,8 @@
 #define DEFAULT_THRESHOLD_NS (10 * NS_PER_MS)
 
 enum {
-    DEFAULT_RATE_HZ = 100
+    DEFAULT_RATE_HZ = 100,
+    DEFAULT_MEMORY_RATE_HZ = 1000 /* A hundred megabytes can come within a few ticks of the other. */
 };
 
 static const char *const backends[] = {
@@ -55,8 +56,9 @@ static const struct option_spec target_table[] = {
 
 static const struct option_spec sampling_table[] = {
     {DURATION},
-    {"rate", 'r', "samples a second, up to 10000 (default: 100)", VALUE("HZ", store_rate, sampling.rate_hz)},
-    {MODE},
+    {"rate", 'r', "samples a second, up to 10000 (default: 100; memory 1000)",
+     VALUE("HZ", store_rate, sampling.rate_hz)},
+    {MODE("what to count")},
     {IDLE},
     {0},
 };
@@ -167,7 +169,7 @@ static const struct option_spec run_table[] = {
     {"duration", 'd', "sample only this much of each run", VALUE("TIME", store_time_limit, sampling.duration_ns)},
     {"rate", 'r', "samples a second (default: 10000 for CPU time by eBPF, else 4000)",
      VALUE("HZ", store_rate, sampling.rate_hz)},
-    {MODE},
+    {MODE("which time to count")},
     {IDLE},
     {LOCK_HELD},
     {GIL_HELD},
@@ -245,7 +247,7 @@ const struct option_group plain_message_options = {"Messages", plain_message_tab
 void settings_init(struct settings *settings)
 {
     *settings = (struct settings){
-        .sampling.rate_hz = DEFAULT_RATE_HZ,
+        .sampling.rate_hz = RATE_NOT_GIVEN,
         .sampling.mode = MODE_NOT_GIVEN,
         .locks.threshold_ns = DEFAULT_THRESHOLD_NS,
         .gate = {.warm_ups = 1, .tolerance_pct = DEFAULT_TOLERANCE_PCT},
@@ -303,6 +305,9 @@ struct error *settings_check_locks(const struct settings *settings)
         return error_hint(error_usage("--mode cpu cannot be combined with a lock option: a thread may hold a lock or "
                                       "wait for one while it sleeps, and the CPU clock would miss that"),
                           "Leave out --mode cpu. Samples that were not on a CPU end in a frame such as [sleeping].");
+    if (names->count && settings->sampling.mode == CLOCK_MODE_MEMORY)
+        return error_hint(error_usage("--mode memory cannot be combined with a lock option, which measures time"),
+                          "Make one recording of memory, and another of the locks.");
     ARRAY_EACH(name, names) {
         if (!**name && names->count > 1)
             return error_hint(error_usage("a lock option without a name cannot be combined with named locks"),
@@ -336,6 +341,7 @@ struct recorder_options settings_for_recorder(const struct settings *settings, c
     const struct sampling_settings *sampling = &settings->sampling;
     struct lock_options locks = locks_for_recorder(&settings->locks);
     enum clock_mode usual_mode = locks.is_wanted ? CLOCK_MODE_WALL : CLOCK_MODE_CPU;
+    uint32_t usual_rate_hz = sampling->mode == CLOCK_MODE_MEMORY ? DEFAULT_MEMORY_RATE_HZ : DEFAULT_RATE_HZ;
     return (struct recorder_options){
         .pids = pids,
         .pid_count = pid_count,
@@ -346,7 +352,7 @@ struct recorder_options settings_for_recorder(const struct settings *settings, c
                   .pattern_count = settings->trace.patterns.count,
                   .strict_count = settings->trace.patterns.count - settings->trace.config_count,
                   .qt_events = settings->trace.qt_events},
-        .rate_hz = sampling->rate_hz,
+        .rate_hz = sampling->rate_hz == RATE_NOT_GIVEN ? usual_rate_hz : sampling->rate_hz,
         .duration_ns = sampling->duration_ns,
         .subprocesses = sampling->subprocesses,
         .kernel = sampling->kernel,

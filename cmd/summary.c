@@ -8,7 +8,9 @@
 #include "cmd/locks_json.h"
 #include "cmd/locks_text.h"
 #include "cmd/messages.h"
+#include "cmd/summary_memory.h"
 #include "profile/holds.h"
+#include "render/number.h"
 
 /* With fewer samples due than this, chance alone can give none. */
 #define FEW_SAMPLES 5.0
@@ -82,6 +84,10 @@ void summary_explain_if_empty(struct profile *profile, const struct sampling_set
     struct figures figures = measure(profile);
     if (figures.samples > 0)
         return;
+    if (profile->mode == CLOCK_MODE_MEMORY) {
+        summary_memory_explain_empty(profile, sampling);
+        return;
+    }
     if (profile->tallies[TALLY_LOST])
         profile_add_note(profile, "No samples: all of them were lost. Try a lower --rate.");
     else if (figures.duration_s * profile->rate_hz < FEW_SAMPLES)
@@ -164,7 +170,9 @@ static void print_notes(const struct profile *profile)
 
 void summary_print_warnings(const struct profile *profile)
 {
-    if (profile->tallies[TALLY_LOST])
+    if (profile->tallies[TALLY_LOST] && profile->mode == CLOCK_MODE_MEMORY)
+        message_print("%s of growth were lost", number_of_bytes((double)profile->tallies[TALLY_LOST]).text);
+    else if (profile->tallies[TALLY_LOST])
         message_print("%" PRIu64 " samples were lost", profile->tallies[TALLY_LOST]);
     print_notes(profile);
 }
@@ -175,7 +183,10 @@ void summary_print(const struct profile *profile, const struct outputs *outputs,
         summary_print_warnings(profile);
         return;
     }
-    print_figures(profile);
+    if (profile->mode == CLOCK_MODE_MEMORY)
+        summary_memory_print(profile);
+    else
+        print_figures(profile);
     print_notes(profile);
     ARRAY_EACH(output, &outputs->list) {
         if (output->is_written && !output_file_is_stdout(output->file))
@@ -221,9 +232,16 @@ void summary_print_json(const struct profile *profile, const struct outputs *out
     struct figures figures = measure(profile);
     json_t *result = summary_json(profile), *paths = json_array();
     json_object_set_new(result, "mode", json_string(clock_mode_names[profile->mode]));
+    json_object_set_new(result, "unit", message_json_text(profile_string(profile, profile->unit)));
     json_object_set_new(result, "samples", json_integer(llround(figures.samples)));
-    json_object_set_new(result, "achieved_rate_hz", json_thousandths(figures.achieved_rate_hz));
-    json_object_set_new(result, "sampled_ms", json_thousandths(figures.sampled_ms));
+    bool is_time = profile->mode != CLOCK_MODE_MEMORY;
+    json_object_set_new(result, "achieved_rate_hz", is_time ? json_thousandths(figures.achieved_rate_hz) : json_null());
+    json_object_set_new(result, "sampled_ms", is_time ? json_thousandths(figures.sampled_ms) : json_null());
+    if (!is_time) {
+        json_object_set_new(result, "growth_bytes", json_integer(llround(figures.samples)));
+        json_object_set_new(result, "net_growth_bytes", json_integer(profile->net_growth_bytes));
+        json_object_set_new(result, "peak_growth_bytes", json_integer(profile->peak_growth_bytes));
+    }
     ARRAY_EACH(output, &outputs->list) {
         if (output->is_written)
             json_array_append_new(paths, message_json_text(output_file_path(output->file)));

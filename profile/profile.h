@@ -163,8 +163,9 @@ struct profile {
     uint64_t wall_start_ns; /* `start_ns` on CLOCK_REALTIME, or 0. */
     bool has_process_roots; /* Its views get a root frame for each process, unasked. */
     uint64_t start_ns, duration_ns;
-    uint64_t target_cpu_ns;   /* What the kernel charged the target meanwhile, or 0 if that is not known. */
-    int64_t net_growth_bytes; /* Of the target's resident memory. Only a recording has it: files keep the counter. */
+    uint64_t target_cpu_ns; /* What the kernel charged the target meanwhile, or 0 if that is not known. */
+    /* By how much resident memory had changed at the end, and at its highest. Files keep only the counter. */
+    int64_t net_growth_bytes, peak_growth_bytes;
     uint64_t tallies[TALLY_COUNT]; /* Those that count samples are in the unit of the weights. */
     uint64_t lost_events;          /* Spans and the like that were dropped. */
     ARRAY(uint32_t) notes;         /* Things that the user should be told, each a sentence or two. */

@@ -17,6 +17,7 @@
     const header = document.getElementById("header");
     const axis = document.getElementById("axis"); // Only a flamechart has one.
     const nsPerWeight = Number(layer.dataset.nsPerWeight); // 0 if weights are not time.
+    const isBytes = layer.dataset.unit === "bytes";
     const isDiff = layer.firstElementChild.hasAttribute("data-old-total"); // Its other weights are the new ones.
     const headerHeight = Number(document.getElementById("banner").getAttribute("height"));
     const pictureHeight = Number(page.getAttribute("height"));
@@ -75,7 +76,15 @@
         return `${number} ${weight === 1 && unit === "samples" ? "sample" : unit}`;
     }
 
+    function size(bytes) {
+        const units = ["B", "kB", "MB", "GB", "TB", "PB", "EB"];
+        let unit = 0;
+        while (bytes / 1000 ** unit >= 999.5 && unit + 1 < units.length) unit++;
+        return `${Number((bytes / 1000 ** unit).toPrecision(3))} ${units[unit]}`;
+    }
+
     function amount(weight) {
+        if (isBytes) return size(weight);
         if (!nsPerWeight) return count(weight);
         const seconds = (weight * nsPerWeight) / 1e9;
         return seconds >= 1 ? `${seconds.toFixed(2)} s` : `${Number((seconds * 1000).toFixed(2))} ms`;
@@ -230,7 +239,7 @@
 
     function timeRow(name, weight) {
         const cells = [amount(weight), percent(weight, root.total)];
-        if (nsPerWeight && layer.dataset.unit !== "ns") cells.splice(1, 0, count(weight));
+        if (isBytes || (nsPerWeight && layer.dataset.unit !== "ns")) cells.splice(1, 0, count(weight));
         if (view.zoom !== root && hovered.index >= view.zoom.index && hovered.index < view.zoom.end)
             cells.push(`${percent(weight, view.zoom.total)} of view`);
         return html("tr", {}, html("th", {}, name), ...cells.map((cell) => html("td", {}, cell)));

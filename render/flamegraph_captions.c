@@ -48,8 +48,17 @@ char *flamegraph_title(const struct flamegraph *graph)
                        roles[profile->lock_role], order);
 }
 
+static bool is_in_bytes(const struct flamegraph *graph)
+{
+    return strcmp(profile_string(graph->profile, graph->profile->unit), "bytes") == 0;
+}
+
 static void write_weight(const struct flamegraph *graph, double weight)
 {
+    if (is_in_bytes(graph)) {
+        fputs(number_of_bytes(weight).text, graph->stream);
+        return;
+    }
     const char *unit = profile_string(graph->profile, graph->profile->unit);
     fprintf(graph->stream, "%s ", number_of_weight(weight).text);
     xml_write_text(graph->stream, weight == 1 && strcmp(unit, "samples") == 0 ? "sample" : unit);
@@ -108,7 +117,8 @@ static void write_warning(const struct flamegraph *graph, enum tally tally, cons
 {
     uint64_t count = graph->profile->tallies[tally];
     if (count)
-        fprintf(graph->stream, " · <tspan class=\"warning\">%" PRIu64 " %s</tspan>", count, word);
+        fprintf(graph->stream, " · <tspan class=\"warning\">%s %s</tspan>",
+                (is_in_bytes(graph) ? number_of_bytes : number_of_weight)((double)count).text, word);
 }
 
 static void write_facts(const struct flamegraph *graph)
@@ -120,7 +130,7 @@ static void write_facts(const struct flamegraph *graph)
         write_duration(stream, profile->duration_ns);
         fputs(" · ", stream);
     }
-    if (profile->rate_hz)
+    if (profile->rate_hz && profile->mode != CLOCK_MODE_MEMORY)
         fprintf(stream, "%u Hz · ", profile->rate_hz);
     write_weight(graph, profile_total_weight(profile));
     if (profile->backend != STRING_EMPTY) {
@@ -244,8 +254,8 @@ void flamegraph_write_notes(const struct flamegraph *graph, uint32_t top)
     fputs("<g id=\"notes\">\n", stream);
     if (!graph->rows) {
         top += EMPTY_HEADING_HEIGHT;
-        fprintf(stream, "<text id=\"empty\" x=\"%d%%\" y=\"%u\">No samples</text>\n", FLAMEGRAPH_MARGIN_PERCENT,
-                top - 8);
+        fprintf(stream, "<text id=\"empty\" x=\"%d%%\" y=\"%u\">No %s</text>\n", FLAMEGRAPH_MARGIN_PERCENT, top - 8,
+                graph->profile->mode == CLOCK_MODE_MEMORY ? "growth" : "samples");
     }
     ARRAY_EACH(note, &graph->profile->notes) {
         for (const char *text = profile_string(graph->profile, *note); *text; text = note_next_line(text)) {

@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/memory.h"
+
 char *number_append(char *text, uint64_t value)
 {
     char digits[21] = {0}, *first = digits + sizeof digits - 1;
@@ -31,5 +33,16 @@ struct number_text number_of_weight(double weight)
         spell_tiny(&number, weight);
     else
         snprintf(number.text, sizeof number.text, "%.15g", weight);
+    return number;
+}
+
+struct number_text number_of_bytes(double bytes)
+{
+    static const char *const units[] = {"B", "kB", "MB", "GB", "TB", "PB", "EB"};
+    size_t unit = 0;
+    for (; fabs(bytes) >= 999.5 && unit + 1 < COUNT_OF(units); unit++)
+        bytes /= 1000;
+    struct number_text number;
+    snprintf(number.text, sizeof number.text, "%.3g %s", bytes, units[unit]);
     return number;
 }

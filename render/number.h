@@ -10,5 +10,8 @@ struct number_text {
 /* Writes up to 20 digits and a NUL at `text`, and returns the address of the NUL. */
 char *number_append(char *text, uint64_t value);
 
+/* "512 B", "1.25 kB" or "300 MB": three digits, in powers of 1000. */
+struct number_text number_of_bytes(double bytes);
+
 /* A whole weight has no point and no exponent; any other keeps its fraction. */
 struct number_text number_of_weight(double weight);

@@ -79,8 +79,10 @@ static bool has_whole_weights(const struct profile *profile)
 /* pprof shows the last column unless it is told otherwise. */
 static void choose_columns(struct pprof *pprof)
 {
-    static const char *const clocks[] = {
-        [CLOCK_MODE_CPU] = "cpu", [CLOCK_MODE_WALL] = "wall", [CLOCK_MODE_OFF_CPU] = "off_cpu"};
+    static const char *const clocks[] = {[CLOCK_MODE_CPU] = "cpu",
+                                         [CLOCK_MODE_WALL] = "wall",
+                                         [CLOCK_MODE_OFF_CPU] = "off_cpu",
+                                         [CLOCK_MODE_MEMORY] = "time"};
     const struct profile *profile = pprof->profile;
     const char *unit = profile_string(profile, profile->unit);
     bool is_time = profile->ns_per_weight > 0, is_bytes = strcmp(unit, "bytes") == 0;

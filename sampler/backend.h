@@ -37,6 +37,12 @@ struct backend {
     void (*close)(void *self);
 };
 
+/* Whether the mode is served by sweeps of all threads, running or not. */
+static inline bool backend_sweeps(enum clock_mode mode)
+{
+    return mode == CLOCK_MODE_WALL || mode == CLOCK_MODE_OFF_CPU;
+}
+
 extern const struct backend ebpf_backend, ptrace_backend;
 
 /* Queues an EVENT_MAPPING or EVENT_PROGRAM, having opened the file and learnt what the backend itself must know at

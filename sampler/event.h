@@ -22,7 +22,9 @@ struct lock_wait {
 
 /* One thread at one instant, with all that could have changed by the time that we look at it. */
 struct capture {
-    uint32_t weight; /* How many periods it stands for. */
+    uint64_t weight;  /* How many periods it stands for, or in memory mode how many bytes. */
+    bool is_guessed;  /* It may not be the stack that the weight belongs to. */
+    bool is_uncaught; /* Growth by this thread, for which we have no stack. */
     enum thread_state state;
     enum whereabouts whereabouts;
     pid_t inner_tid;         /* In its own PID namespace. */
@@ -41,7 +43,7 @@ struct capture {
 /* A thread that has not run since its last capture. */
 struct repeat {
     pid_t tid;
-    uint32_t weight;
+    uint64_t weight;
     enum thread_state state;
 };
 

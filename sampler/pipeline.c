@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/memory.h"
+#include "sampler/growth_stack.h"
 
 struct error *pipeline_init(struct pipeline *pipeline, const struct recorder_options *options, struct profile *profile)
 {
@@ -203,6 +204,13 @@ static bool needs_stack(const struct pipeline *pipeline, const struct moment *mo
            (capture->wait.address && !capture->wait.is_lock && moment->image->locks.wants_contended);
 }
 
+static struct made_stack make_stack(struct pipeline *pipeline, struct process_image *image, struct event *event)
+{
+    if (pipeline->options->mode == CLOCK_MODE_MEMORY)
+        return growth_stack_make(&pipeline->stacks, image, event);
+    return stack_maker_make(&pipeline->stacks, image, event);
+}
+
 static void handle_capture(struct pipeline *pipeline, struct process_image *image, struct event *event)
 {
     struct profile *profile = pipeline->profile;
@@ -217,14 +225,15 @@ static void handle_capture(struct pipeline *pipeline, struct process_image *imag
     thread->inner_tid = event->capture.inner_tid;
     thread->thread_pointer = event->capture.thread_pointer;
     name_thread(pipeline, image, event->tid, event->name, event->ts_ns);
-    struct moment moment = {image,
-                            event->tid,
-                            thread,
-                            {.ts_ns = event->ts_ns, .weight = event->capture.weight, .state = event->capture.state}};
+    struct moment moment = {
+        image,
+        event->tid,
+        thread,
+        {.ts_ns = event->ts_ns, .weight = (double)event->capture.weight, .state = event->capture.state}};
     thread->merged_sample = 0;
     lock_ledger_read_holds(&pipeline->ledger, image, event, thread);
-    thread->last = needs_stack(pipeline, &moment, &event->capture) ? stack_maker_make(&pipeline->stacks, image, event)
-                                                                   : (struct made_stack){0};
+    thread->last =
+        needs_stack(pipeline, &moment, &event->capture) ? make_stack(pipeline, image, event) : (struct made_stack){0};
     lock_ledger_read_wait(&pipeline->ledger, image, event, thread);
     if (thread->last.lacks_registers && pipeline->register_wishes)
         register_wishes_add(pipeline->register_wishes, event->tid);
@@ -236,7 +245,7 @@ static void handle_repeats(struct pipeline *pipeline, struct process_image *imag
 {
     ARRAY_EACH(repeat, &event->repeats) {
         struct known_thread *thread = image ? map_get_pointer(&image->threads, (uint64_t)repeat->tid) : NULL;
-        struct sample sample = {.ts_ns = event->ts_ns, .weight = repeat->weight, .state = repeat->state};
+        struct sample sample = {.ts_ns = event->ts_ns, .weight = (double)repeat->weight, .state = repeat->state};
         if (thread && event->ts_ns >= thread->naming_due_ns)
             name_thread(pipeline, image, repeat->tid, NULL, event->ts_ns);
         struct sample *merged =
@@ -331,6 +340,8 @@ void pipeline_finish(struct pipeline *pipeline, uint64_t end_ns)
         if (!pipeline->is_traced[i])
             profile_add_note(pipeline->profile, "No function or callable matched %s, so it was not traced.",
                              trace->patterns[i]);
+    if (pipeline->options->mode == CLOCK_MODE_MEMORY)
+        growth_stack_add_advice(pipeline->profile);
     lock_ledger_finish(&pipeline->ledger);
     namer_add_advice(&pipeline->stacks.namer);
     if (pipeline->has_rejected_thread && !pipeline->profile->samples.count)

@@ -177,7 +177,9 @@ struct error *recorder_start(const struct recorder_options *options, struct prof
     }
     profile->backend = profile_add_string(profile, recorder->backend->name);
     profile->rate_hz = options->rate_hz;
-    profile->ns_per_weight = (double)NS_PER_S / options->rate_hz;
+    if (options->mode == CLOCK_MODE_MEMORY)
+        profile->unit = profile_add_string(profile, "bytes");
+    profile->ns_per_weight = options->mode == CLOCK_MODE_MEMORY ? 0 : (double)NS_PER_S / options->rate_hz;
     profile->wall_start_ns = clock_read_ns(CLOCK_REALTIME) - (clock_now_ns() - profile->start_ns);
     *result = recorder;
     return NULL;

@@ -25,6 +25,7 @@ void resident_ledger_add(struct resident_ledger *ledger, const struct event *eve
         map_put(&ledger->first_bytes, pid, last_bytes = bytes);
     map_put(&ledger->last_bytes, pid, bytes);
     profile->net_growth_bytes += (int64_t)(bytes - last_bytes);
+    profile->peak_growth_bytes = MAX(profile->peak_growth_bytes, profile->net_growth_bytes);
     if (!profile->has_timeline)
         return;
     struct event_label label = {.name = profile_add_string(profile, COUNTER_NAME_RESIDENT),

@@ -14,7 +14,7 @@ struct collector {
     struct ring_reader ring;
     event_list unsettled; /* Others may add to it. */
     uint64_t hurry_until_ns;
-    struct sweep_driver *driver; /* NULL on the CPU clock. */
+    struct sweep_driver *driver; /* NULL unless the mode sweeps. */
 };
 
 /* Attaches to the followed processes. Whether or not this fails, collector_close() releases what there is. */

@@ -1,5 +1,6 @@
 /* The backend that never stops the target. On the CPU clock, BPF copies stacks in a timer interrupt on each CPU. On the
- * wall clock, this thread sweeps all threads instead. */
+ * wall clock, this thread sweeps all threads instead. In memory mode, BPF copies the stack of a thread as it maps
+ * pages. */
 #include <poll.h>
 #include <sys/param.h>
 #include <sys/sysinfo.h>
@@ -20,8 +21,11 @@ struct ebpf {
 };
 
 /* Room for a fifth of a second of ordinary stacks from every CPU, or for a few of the deepest. */
-static size_t choose_ring_size(uint32_t rate_hz)
+static size_t choose_ring_size(const struct recorder_options *options)
 {
+    const uint32_t flat_out_growth_hz = 5000;
+    uint32_t rate_hz =
+        options->mode == CLOCK_MODE_MEMORY ? MAX(options->rate_hz, flat_out_growth_hz) : options->rate_hz;
     const size_t typical_sample_size = 4 << 10, wanted = (size_t)get_nprocs() * rate_hz * typical_sample_size / 5;
     size_t size = (size_t)4 * STACK_MAX_SIZE;
     while (size < wanted && size < 128 << 20)
@@ -58,19 +62,20 @@ static void on_locks_changed(void *argument, struct followed_process *process)
 static struct error *set_up(struct ebpf *self)
 {
     const struct recorder_options *options = self->context->options;
-    size_t ring_size = choose_ring_size(options->rate_hz);
+    size_t ring_size = choose_ring_size(options);
     struct settings settings = {
         .wakeup_size = ring_size / 4,
         .follows_children = options->subprocesses,
         .wants_kernel_frames = options->kernel,
         .wants_native_frames = options->native,
+        .period_ns = (uint32_t)(NS_PER_S / options->rate_hz),
     };
-    TRY(program_load(&self->program, &settings, ring_size, self->is_sweeping));
+    TRY(program_load(&self->program, &settings, ring_size, options->mode));
     for (size_t i = 0; i < options->pid_count; i++)
         TRY(diagnose_reading(options->pids[i]));
     if (self->is_sweeping)
         TRY(open_sweeper(self, self->context->followed.processes.items[0]));
-    else
+    else if (options->mode == CLOCK_MODE_CPU)
         TRY(timers_open(&self->timers, self->program.tick_fd, options->rate_hz));
     TRY(collector_open(&self->collector, self->context, &self->program));
     self->driver = (struct sweep_driver){.context = self->context,
@@ -80,6 +85,11 @@ static struct error *set_up(struct ebpf *self)
                                          .sweep = sweep,
                                          .on_locks_changed = on_locks_changed};
     self->collector.driver = self->is_sweeping ? &self->driver : NULL;
+    if (options->mode != CLOCK_MODE_MEMORY)
+        return NULL;
+    /* A trial, while a failure can still make way for the other backend. */
+    TRY(program_watch_growth(&self->program));
+    program_ignore_growth(&self->program);
     return NULL;
 }
 
@@ -98,7 +108,7 @@ static struct error *ebpf_open(struct backend_context *context, void **result)
 {
     struct ebpf *self = must_zalloc(sizeof *self);
     self->context = context;
-    self->is_sweeping = context->options->mode != CLOCK_MODE_CPU;
+    self->is_sweeping = backend_sweeps(context->options->mode);
     struct error *error = set_up(self);
     if (error)
         release(self);
@@ -107,12 +117,22 @@ static struct error *ebpf_open(struct backend_context *context, void **result)
     return error;
 }
 
+static void watch_growth(struct ebpf *self)
+{
+    struct error *error = program_watch_growth(&self->program);
+    if (error)
+        event_queue_push(&self->context->queue, event_new_note("Some growth was missed: %s.", error->message));
+    error_free(error);
+}
+
 static void ebpf_start(void *argument)
 {
     struct ebpf *self = argument;
     backend_measure_resident(self->context);
     if (self->is_sweeping)
         sweep_driver_start(&self->driver);
+    else if (self->context->options->mode == CLOCK_MODE_MEMORY)
+        watch_growth(self);
     else
         timers_enable(&self->timers);
 }
@@ -122,6 +142,8 @@ static uint64_t keep_time(struct ebpf *self)
 {
     if (self->is_sweeping)
         return sweep_driver_turn(&self->driver);
+    if (self->context->options->mode == CLOCK_MODE_MEMORY)
+        return UINT64_MAX;
     if (clock_now_ns() >= self->timers.retune_ns)
         timers_retune(&self->timers);
     return self->timers.retune_ns;
@@ -149,6 +171,7 @@ static void ebpf_run(void *argument)
             collect_ns = 0;
     }
     timers_disable(&self->timers);
+    program_ignore_growth(&self->program);
     if (self->is_sweeping)
         sweep_driver_stop(&self->driver);
     backend_measure_resident(self->context);
@@ -160,7 +183,7 @@ static void ebpf_close(void *argument)
 {
     struct ebpf *self = argument;
     struct state state = program_read_state(&self->program);
-    self->context->tallies[TALLY_LOST] += state.lost_samples;
+    self->context->tallies[TALLY_LOST] += state.lost_weight;
     if (state.unfollowed_children)
         event_queue_push(&self->context->queue,
                          event_new_note("%llu child processes were not sampled, because too many ran at once.",

@@ -7,6 +7,7 @@
 #include <sys/param.h>
 
 #include "base/memory.h"
+#include "sampler/backend.h"
 #include "sampler/diagnose.h"
 
 extern const char sampler_bpf_object[], sampler_bpf_object_end[];
@@ -22,8 +23,9 @@ static struct bpf_program *find_program(const struct program *program, const cha
 }
 
 static struct error *load_object(struct program *program, const struct settings *settings, size_t ring_size,
-                                 bool is_sweeping)
+                                 enum clock_mode mode)
 {
+    bool is_sweeping = backend_sweeps(mode);
     /* libbpf prints by default. Its log is for whoever works on the programs; diagnose_ebpf() is for users. */
     if (!getenv("PERFSPY_BPF_LOG"))
         libbpf_set_print(NULL);
@@ -34,7 +36,12 @@ static struct error *load_object(struct program *program, const struct settings 
         bpf_map__set_max_entries(find_map(program, "ring"), (uint32_t)ring_size) != 0)
         return error_from_errno(errno, "cannot open the embedded BPF programs");
     /* Verifying takes time, and an older kernel may have all that one mode needs but not the other. */
-    bpf_program__set_autoload(find_program(program, "on_tick"), !is_sweeping);
+    bpf_program__set_autoload(find_program(program, "on_tick"), mode == CLOCK_MODE_CPU);
+    bpf_program__set_autoload(find_program(program, "on_resident_change"), mode == CLOCK_MODE_MEMORY);
+    if (mode != CLOCK_MODE_MEMORY) {
+        bpf_map__set_max_entries(find_map(program, "page_totals"), 1);
+        bpf_map__set_max_entries(find_map(program, "page_parts"), 1);
+    }
     static const char *const sweep_programs[] = {"on_request",    "list_thread", "has_stood_still",
                                                  "count_threads", "park_thread", "on_wakeup"};
     static const char *const sweep_maps[] = {"listed_threads", "parked_threads", "woken_threads"};
@@ -45,10 +52,11 @@ static struct error *load_object(struct program *program, const struct settings 
     return bpf_object__load(program->object) != 0 ? diagnose_ebpf("load the BPF programs", errno) : NULL;
 }
 
-struct error *program_load(struct program *program, const struct settings *settings, size_t ring_size, bool is_sweeping)
+struct error *program_load(struct program *program, const struct settings *settings, size_t ring_size,
+                           enum clock_mode mode)
 {
     *program = (struct program){0};
-    TRY(load_object(program, settings, ring_size, is_sweeping));
+    TRY(load_object(program, settings, ring_size, mode));
     program->tick_fd = bpf_program__fd(find_program(program, "on_tick"));
     program->request_fd = bpf_program__fd(find_program(program, "on_request"));
     program->stillness_fd = bpf_program__fd(find_program(program, "has_stood_still"));
@@ -72,6 +80,7 @@ void program_unload(struct program *program)
     bpf_link__destroy(program->fork_link);
     bpf_link__destroy(program->exec_link);
     bpf_link__destroy(program->wakeup_link);
+    bpf_link__destroy(program->growth_link);
     map_deinit(&program->woken);
     bpf_object__close(program->object);
     *program = (struct program){0};
@@ -98,6 +107,24 @@ struct state program_read_state(const struct program *program)
     uint32_t key = 0;
     bpf_map_lookup_elem(bpf_map__fd(find_map(program, ".bss")), &key, &state);
     return state;
+}
+
+struct error *program_watch_growth(struct program *program)
+{
+    /* Counters that were last read before a pause would give all of its growth to the next fault. */
+    static const char *const counts[] = {"page_totals", "page_parts"};
+    for (size_t i = 0; i < COUNT_OF(counts); i++) {
+        int fd = bpf_map__fd(find_map(program, counts[i]));
+        for (uint64_t id; bpf_map_get_next_key(fd, NULL, &id) == 0 && bpf_map_delete_elem(fd, &id) == 0;)
+            continue;
+    }
+    program->growth_link = bpf_program__attach(find_program(program, "on_resident_change"));
+    return program->growth_link ? NULL : diagnose_ebpf("attach to the kernel's rss_stat tracepoint", errno);
+}
+
+void program_ignore_growth(struct program *program)
+{
+    bpf_link__destroy(TAKE_POINTER(program->growth_link));
 }
 
 struct error *program_open_iterator(struct program *program, pid_t pid, pid_t tid, struct bpf_link **iterator)

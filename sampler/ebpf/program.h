@@ -8,14 +8,14 @@
 
 struct program {
     struct bpf_object *object;
-    struct bpf_link *fork_link, *exec_link, *wakeup_link;
+    struct bpf_link *fork_link, *exec_link, *wakeup_link, *growth_link;
     int tick_fd, request_fd, stillness_fd, count_fd, park_fd, woken_fd, ring_fd, followed_fd;
     struct map woken; /* The tids of parked threads that have been woken, for their sweepers to take out. */
 };
 
 /* `ring_size` is a power of two. Whether or not this fails, program_unload() releases what there is. */
 MUST_CHECK struct error *program_load(struct program *program, const struct settings *settings, size_t ring_size,
-                                      bool is_sweeping);
+                                      enum clock_mode mode);
 void program_unload(struct program *program);
 
 /* Also tells the programs what has changed about a process. */
@@ -23,6 +23,10 @@ MUST_CHECK struct error *program_follow(struct program *program, const struct fo
 void program_unfollow(struct program *program, pid_t pid);
 
 struct state program_read_state(const struct program *program);
+
+/* In memory mode, growth is captured between these calls. */
+MUST_CHECK struct error *program_watch_growth(struct program *program);
+void program_ignore_growth(struct program *program);
 
 /* The rest are for sweeps. */
 

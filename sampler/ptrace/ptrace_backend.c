@@ -51,7 +51,7 @@ static struct error *ptrace_open(struct backend_context *context, void **result)
         TRY(diagnose_ptrace(options->pids[i]));
     struct ptrace *self = must_alloc(sizeof *self);
     *self = (struct ptrace){.context = context, .period_ns = NS_PER_S / options->rate_hz, .random = clock_now_ns()};
-    self->is_sweeping = options->mode != CLOCK_MODE_CPU;
+    self->is_sweeping = backend_sweeps(options->mode);
     if (options->subprocesses)
         followed_add_descendants(&context->followed);
     self->driver = (struct sweep_driver){.context = context,
@@ -97,6 +97,7 @@ static void forget_the_dead(struct ptrace *self)
         followed_count_cpu(followed);
         if (self->is_sweeping)
             sweep_driver_let_go(&self->driver, process);
+        growth_watch_flush(&traced_of(self, process)->growth);
         event_queue_push(&self->context->queue, event_new(EVENT_EXIT, now_ns, process->pid, process->pid));
         let_go(self, process);
         followed_remove(followed, i);
@@ -169,6 +170,9 @@ static void ptrace_run(void *argument)
     settle_all(self, clock_now_ns() + FINAL_PATIENCE_NS);
     if (self->is_sweeping)
         sweep_driver_stop(&self->driver);
+    ARRAY_EACH(process, &self->context->followed.processes) {
+        growth_watch_flush(&traced_of(self, *process)->growth);
+    }
     backend_measure_resident(self->context);
     forget_the_dead(self);
     backend_publish(self->context);
@@ -195,7 +199,7 @@ static void ptrace_close(void *argument)
     ARRAY_EACH(process, &self->context->followed.processes) {
         let_go(self, *process);
     }
-    if (!self->is_sweeping)
+    if (self->context->options->mode == CLOCK_MODE_CPU)
         count_missed_time(self);
     free(self);
 }

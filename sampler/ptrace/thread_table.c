@@ -103,6 +103,7 @@ static void remove_gone_threads(struct thread_table *table)
         struct watched_thread *thread = &table->threads.items[i];
         if (!thread->is_gone)
             continue;
+        table->orphaned_bytes += thread->growth.owed_bytes + thread->growth.sequel_bytes;
         close_pointee(&thread->stat_fd);
         close_pointee(&thread->schedule_fd);
         map_remove(&table->tids, (uint64_t)thread->tid);

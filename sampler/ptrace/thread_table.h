@@ -26,6 +26,18 @@ enum turn {
     TURN_COUNT
 };
 
+/* For memory mode. */
+struct thread_growth {
+    uint64_t fault_count;     /* At the last look. */
+    uint64_t unshared_faults; /* Since the process's size last changed. */
+    uint64_t faults_before_stop;
+    uint64_t owed_bytes, owed_since_ns; /* Growth that waits for a stack. */
+    uint64_t sequel_bytes;              /* Growth that directly followed the last capture. */
+    bool has_faulted;                   /* Between the last two looks. */
+    bool is_caught;                     /* Its last stop found it in a fault, and it has kept at it. */
+    bool is_doubtful;                   /* Some of what it is owed may be another thread's. */
+};
+
 struct watched_thread {
     pid_t tid;
     int stat_fd, schedule_fd;
@@ -38,6 +50,7 @@ struct watched_thread {
     uint64_t checked_fault_count; /* When the mappings were last read for it. */
     pid_t inner_tid;              /* These three are 0 until a capture needs them. */
     uint64_t thread_pointer, python_thread;
+    struct thread_growth growth;
 
     /* For sweeps. */
     struct sweep_mark swept;
@@ -58,6 +71,7 @@ struct thread_table {
     ARRAY(struct watched_thread) threads;
     struct map tids;         /* To the index plus one. */
     uint64_t unexplained_ns; /* The process's CPU time less its threads', when all had just been looked at. */
+    uint64_t orphaned_bytes; /* Growth that was owed to threads that have gone. */
     struct pacer pacer;
 };
 

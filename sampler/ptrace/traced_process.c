@@ -29,6 +29,7 @@ struct traced_process *traced_process_new(struct backend_context *context, struc
     };
     thread_table_init(&traced->threads, process->pid);
     traced->threads.watches_wakeups = sweep_clock != NULL;
+    growth_watch_init(&traced->growth, context, process, &traced->threads);
     maps_watch_init(&traced->maps, context, process->pid);
     return traced;
 }
@@ -41,9 +42,15 @@ void traced_process_free(struct traced_process *traced)
     tracee_poll(&traced->tracee);
     tracee_poll(&traced->dead_main_thread);
     thread_table_deinit(&traced->threads);
+    growth_watch_deinit(&traced->growth);
     maps_watch_deinit(&traced->maps);
     thread_reader_deinit(&traced->reader);
     free(traced);
+}
+
+static bool watches_growth(const struct traced_process *traced)
+{
+    return traced->context->options->mode == CLOCK_MODE_MEMORY;
 }
 
 static bool awaits_exec(const struct traced_process *traced)
@@ -56,6 +63,8 @@ void traced_process_start(struct traced_process *traced)
     /* The end of the thread that attached to them has let them go. */
     traced->tracee.state = traced->dead_main_thread.state = TRACEE_FREE;
     thread_table_forgive(&traced->threads);
+    if (watches_growth(traced))
+        growth_watch_start(&traced->growth, awaits_exec(traced));
 }
 
 void traced_process_look_at_code(struct traced_process *traced)
@@ -105,6 +114,9 @@ bool traced_process_deliver(struct traced_process *traced, struct watched_thread
     struct capture *capture = &event->capture;
     if (traced->sweep_clock) {
         capture->weight = weigh_in_sweep(traced, thread, capture->state);
+    } else if (watches_growth(traced)) {
+        growth_pay(thread, capture);
+        capture->state = THREAD_RUNNING;
     } else {
         capture->weight = cpu_tick_pay(thread, capture, traced->period_ns);
         capture->state = THREAD_RUNNING;
@@ -147,15 +159,19 @@ static void sample_stopped(struct traced_process *traced)
     pid_t tid = traced->tracee.tid;
     struct watched_thread *thread = thread_table_find(&traced->threads, tid);
     bool are_maps_known = maps_watch_if_unstable(&traced->maps, tid);
+    if (thread && watches_growth(traced))
+        growth_note_stop(thread, &traced->tracee.registers);
     struct event *event = thread ? capture_stopped(traced, thread) : NULL;
     traced->context->tallies[TALLY_RESTARTED_CALLS] += tracee_resume(&traced->tracee);
     if (!event)
         return;
     event->capture.state = state_at_tick(traced, thread);
-    if (are_maps_known || maps_watch_check(&traced->maps, thread, event->capture.registers.values[REGISTER_PC]))
+    if (are_maps_known || maps_watch_check(&traced->maps, thread, event->capture.registers.values[REGISTER_PC])) {
         traced_process_deliver(traced, thread, event);
-    else
-        event_free(event);
+        return;
+    }
+    thread->growth.is_caught = false;
+    event_free(event);
 }
 
 static bool settle(struct traced_process *traced, uint64_t spin_ns, uint64_t deadline_ns)
@@ -191,8 +207,18 @@ static void note_refusal(struct traced_process *traced)
 
 bool traced_process_begin_tick(struct traced_process *traced, uint64_t tick_ns)
 {
+    if (awaits_exec(traced))
+        return false;
+    bool is_settled = traced_process_settle(traced, 0);
+    if (watches_growth(traced)) {
+        /* Growth without a stack needs a process to belong to, even if no thread is ever stopped. */
+        if (maps_watch_is_new(&traced->maps))
+            traced_process_look_at_code(traced);
+        growth_watch_look(&traced->growth, is_settled ? 0 : traced->tracee.tid);
+        return is_settled;
+    }
     /* A sweep can go on with the sleepers while a thread is slow to stop. */
-    if (awaits_exec(traced) || (!traced_process_settle(traced, 0) && !traced->sweep_clock))
+    if (!is_settled && !traced->sweep_clock)
         return false;
     traced->tick_ns = tick_ns;
     /* A sleeper is read without a stop, so nothing else would notice that a new process has loaded its libraries. */
@@ -202,33 +228,42 @@ bool traced_process_begin_tick(struct traced_process *traced, uint64_t tick_ns)
     return true;
 }
 
-bool traced_process_stop(struct traced_process *traced, const struct watched_thread *thread)
+bool traced_process_stop(struct traced_process *traced, struct watched_thread *thread)
 {
     /* The kernel's own workers never stop. */
     if (thread->stat.flags & PF_IO_WORKER)
         return true;
     traced->tracee.tid = thread->tid;
+    thread->growth.faults_before_stop = thread->stat.fault_count;
     if (tracee_interrupt(&traced->tracee) == EPERM)
         note_refusal(traced);
     uint64_t spin_ns = thread->stat.cpu == sched_getcpu() ? 0 : SPIN_NS;
     /* A sweep that waited on would next look just when the CPUs have come free, which is when threads have gone to
-     * sleep. */
-    uint64_t patience_ns =
-        traced->sweep_clock ? MIN((uint64_t)traced->period_ns / 2, STOP_PATIENCE_NS) : STOP_PATIENCE_NS;
+     * sleep. Growth must be followed meanwhile, as one long system call can map gigabytes. */
+    uint64_t patience_ns = traced->sweep_clock || watches_growth(traced)
+                               ? MIN((uint64_t)traced->period_ns / 2, STOP_PATIENCE_NS)
+                               : STOP_PATIENCE_NS;
     return settle(traced, spin_ns, clock_now_ns() + patience_ns);
 }
 
 void traced_process_sample_running(struct traced_process *traced)
 {
-    bool is_first = true;
-    ARRAY_EACH(thread, &traced->threads.threads) {
-        if (!cpu_tick_is_due(thread, traced->period_ns))
+    /* Whether a thread is caught in a fault is judged from a fresh count. */
+    bool is_first = !watches_growth(traced);
+    size_t count = traced->threads.threads.count;
+    for (size_t turn = traced->first_turn; turn < traced->first_turn + count; turn++) {
+        struct watched_thread *thread = &traced->threads.threads.items[turn % count];
+        if (watches_growth(traced) ? !growth_is_due(thread) : !cpu_tick_is_due(thread, traced->period_ns))
             continue;
         /* It may have fallen asleep while we dealt with the others, and stopping a sleeper can restart its timeout. */
         if (!TAKE_VALUE(is_first, false) &&
             (!proc_reread_stat(thread->stat_fd, &thread->stat) || thread->stat.state != 'R'))
             continue;
-        if (!traced_process_stop(traced, thread))
-            return;
+        if (traced_process_stop(traced, thread))
+            continue;
+        /* One that is always slow to stop must not keep the others' growth from ever getting a stack. */
+        if (watches_growth(traced))
+            traced->first_turn = (turn + 1) % count;
+        return;
     }
 }

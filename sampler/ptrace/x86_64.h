@@ -1,0 +1,22 @@
+/* What the ptrace backend alone has to know about x86-64. */
+#pragma once
+
+#include <errno.h>
+#include <stdbool.h>
+#include <sys/user.h>
+
+/* The CPU sets the resume flag where it will run an instruction again: after a fault, or part of a string operation. */
+static inline bool x86_64_stopped_in_fault(const struct user_regs_struct *registers)
+{
+    const unsigned long long resume_flag = 1 << 16;
+    return registers->eflags & resume_flag;
+}
+
+/* Whether the stop cut short a system call that would have slept: it ends in EINTR, or one of the kernel's own codes
+ * for a restart. */
+static inline bool x86_64_stopped_in_wait(const struct user_regs_struct *registers)
+{
+    const long first_restart_code = 512, last_restart_code = 516, code = -(long)registers->rax;
+    return (long)registers->orig_rax >= 0 &&
+           (code == EINTR || (code >= first_restart_code && code <= last_restart_code));
+}

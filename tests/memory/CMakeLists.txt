@@ -1,0 +1,3 @@
+perfspy_test(memory perfspy_render)
+add_dependencies(test_memory perfspy workload_growth)
+set_tests_properties(memory PROPERTIES RUN_SERIAL ON)
