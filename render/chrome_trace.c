@@ -7,7 +7,14 @@
 #include "render/json.h"
 #include "render/number.h"
 #include "render/trace.h"
+#include "render/trace_words.h"
 #include "render/writers.h"
+
+/* Each lane passes for a thread. Spans on lanes beyond these are async events, which viewers pack by themselves. */
+#define MAX_LANES 32
+
+/* JavaScript would round a larger number. */
+#define MAX_NUMERIC_ID (1ULL << 53)
 
 struct event_name {
     char *quoted;
@@ -19,11 +26,12 @@ struct chrome_trace {
     const char *separator;
     uint64_t resolution_ns;
     ARRAY(struct event_name) names;
+    uint64_t async_count;
 
     /* Of the current track. */
     char ids[48];
     uint64_t now_ns;
-    bool has_just_begun;
+    bool has_just_begun, is_async, counts_bytes;
 };
 
 static char *append_microseconds(char *text, uint64_t ns)
@@ -48,23 +56,68 @@ static void start_event(struct chrome_trace *trace, char phase, const char *quot
     trace->separator = ",\n";
 }
 
-static void write_metadata(struct chrome_trace *trace, const char *quoted_key, const char *name)
+static void write_arguments(FILE *stream, const char *key, const struct trace_argument *arguments, size_t count)
 {
-    start_event(trace, 'M', quoted_key, 0);
-    fputs(",\"args\":{\"name\":", trace->stream);
-    json_write_quoted(trace->stream, name);
-    fputs("}}", trace->stream);
+    if (!count)
+        return;
+    fprintf(stream, ",\"%s\":", key);
+    for (const struct trace_argument *argument = arguments; argument < arguments + count; argument++) {
+        fputc(argument == arguments ? '{' : ',', stream);
+        json_write_quoted(stream, argument->name);
+        fputc(':', stream);
+        if (argument->kind == TRACE_TEXT)
+            json_write_quoted(stream, argument->text);
+        else if (argument->kind == TRACE_UNSIGNED)
+            fprintf(stream, "%" PRIu64, argument->number);
+        else if (argument->kind == TRACE_INTEGER)
+            fprintf(stream, "%" PRId64, argument->integer);
+        else if (argument->kind == TRACE_REAL)
+            json_write_real(stream, argument->real);
+        else
+            fputs("true", stream);
+    }
+    fputc('}', stream);
+}
+
+static void end_event(struct chrome_trace *trace, const struct trace_argument *arguments, size_t count)
+{
+    write_arguments(trace->stream, "args", arguments, count);
+    fputc('}', trace->stream);
+}
+
+static void write_category(struct chrome_trace *trace, const char *category)
+{
+    fputs(",\"cat\":", trace->stream);
+    json_write_quoted(trace->stream, category);
+}
+
+static void write_thread_name(struct chrome_trace *trace, const struct trace_track *track)
+{
+    const struct trace_argument arguments[] = {
+        {"name", TRACE_TEXT, .text = track->name},
+        {TRACE_KEY_ROLE, TRACE_TEXT, .text = track->kind == TRACK_SIDE_STACKS ? TRACE_ROLE_STACKS : TRACE_ROLE_SPANS},
+        {TRACE_KEY_TID, TRACE_INTEGER, .integer = track->real_tid},
+        {TRACE_KEY_THREAD, TRACE_TEXT, .text = track->thread_name},
+    };
+    start_event(trace, 'M', "\"thread_name\"", 0);
+    end_event(trace, arguments, track->real_tid ? COUNT_OF(arguments) : track->kind == TRACK_SPANS ? 2 : 1);
 }
 
 static void add_track(void *context, const struct trace_track *track)
 {
     struct chrome_trace *trace = context;
-    snprintf(trace->ids, sizeof trace->ids, "\",\"pid\":%d,\"tid\":%d", track->pid, track->tid);
+    trace->is_async = track->kind == TRACK_LANE && track->lane > MAX_LANES;
+    snprintf(trace->ids, sizeof trace->ids, "\",\"pid\":%d,\"tid\":%d", track->pid,
+             trace->is_async ? track->real_tid : track->tid);
     trace->now_ns = 0;
     trace->has_just_begun = false;
-    if (track->process_name)
-        write_metadata(trace, "\"process_name\"", track->process_name);
-    write_metadata(trace, "\"thread_name\"", track->name);
+    trace->counts_bytes = track->counts_bytes;
+    if (track->process_name) {
+        start_event(trace, 'M', "\"process_name\"", 0);
+        end_event(trace, &(struct trace_argument){"name", TRACE_TEXT, .text = track->process_name}, 1);
+    }
+    if (track->kind != TRACK_COUNTER && !trace->is_async)
+        write_thread_name(trace, track);
 }
 
 /* speedscope ignores the order of events with equal times. It takes the end and the beginning of two frames with one
@@ -90,21 +143,19 @@ static void write_flow(struct chrome_trace *trace, char phase, uint64_t id, uint
     fprintf(trace->stream, ",\"cat\":\"lock\",\"id\":%" PRIu64 "}", id);
 }
 
+static void write_slice(struct chrome_trace *trace, const struct trace_event *event, const char *category)
+{
+    char duration[48];
+    append_microseconds(stpcpy(duration, ",\"dur\":"), event->duration_ns);
+    start_event(trace, 'X', trace->names.items[event->name_id].quoted, event->at_ns);
+    write_category(trace, category);
+    fputs(duration, trace->stream);
+    end_event(trace, event->arguments, event->argument_count);
+}
+
 static void write_hold(struct chrome_trace *trace, const struct trace_event *event)
 {
-    char duration[32];
-    append_microseconds(duration, event->duration_ns);
-    start_event(trace, 'X', trace->names.items[event->name_id].quoted, event->at_ns);
-    fprintf(trace->stream, ",\"cat\":\"lock\",\"dur\":%s,\"args\":{", duration);
-    for (size_t i = 0; i < event->argument_count; i++) {
-        const struct trace_argument *argument = &event->arguments[i];
-        fprintf(trace->stream, "%s\"%s\":", i ? "," : "", argument->name);
-        if (argument->text)
-            json_write_quoted(trace->stream, argument->text);
-        else
-            fprintf(trace->stream, "%" PRIu64, argument->number);
-    }
-    fputs("}}", trace->stream);
+    write_slice(trace, event, "lock");
 
     /* A flow starts from the slice that is open at its time. */
     uint64_t offset_ns = event->duration_ns > trace->resolution_ns ? event->duration_ns - trace->resolution_ns : 0;
@@ -120,6 +171,58 @@ static void write_wake(struct chrome_trace *trace, const struct trace_event *eve
     fputs(",\"cat\":\"lock\",\"s\":\"t\"}", trace->stream);
 }
 
+/* "bp" binds the end, like the other points, to the slice that is open at its time. */
+static void write_flow_point(struct chrome_trace *trace, const struct trace_flow *flow)
+{
+    AUTO_FREE char *name = json_quote(flow->name);
+    start_event(trace, "stf"[flow->phase], name, flow -> at_ns);
+    write_category(trace, flow->category);
+    fprintf(trace->stream, flow->id < MAX_NUMERIC_ID ? ",\"id\":%" PRIu64 : ",\"id\":\"0x%" PRIx64 "\"", flow->id);
+    if (flow->phase == FLOW_END)
+        fputs(",\"bp\":\"e\"", trace->stream);
+    end_event(trace, flow->arguments, flow->argument_count);
+}
+
+static void write_span(struct chrome_trace *trace, const struct trace_event *event)
+{
+    write_slice(trace, event, event->category);
+    for (size_t i = 0; i < event->flow_count; i++)
+        write_flow_point(trace, &event->flows[i]);
+}
+
+static void write_async(struct chrome_trace *trace, const struct trace_event *event)
+{
+    trace->async_count++;
+    for (const char *phase = event->kind == TRACE_SPAN ? "be" : "n"; *phase; phase++) {
+        bool ends = *phase == 'e';
+        start_event(trace, *phase, trace->names.items[event->name_id].quoted,
+                    event->at_ns + (ends ? event->duration_ns : 0));
+        write_category(trace, event->category);
+        fprintf(trace->stream, ",\"id\":%" PRIu64, trace->async_count);
+        end_event(trace, event->arguments, ends ? 0 : event->argument_count);
+    }
+}
+
+/* Among frames, it follows those that were moved later. */
+static void write_instant(struct chrome_trace *trace, const struct trace_event *event)
+{
+    start_event(trace, 'i', trace->names.items[event->name_id].quoted,
+                event->at_ns > trace->now_ns ? event->at_ns : trace->now_ns);
+    write_category(trace, event->category);
+    fputs(",\"s\":\"t\"", trace->stream);
+    end_event(trace, event->arguments, event->argument_count);
+}
+
+/* Tracy names a counter by its series alone. */
+static void write_value(struct chrome_trace *trace, const struct trace_event *event)
+{
+    start_event(trace, 'C', trace->names.items[event->name_id].quoted, event->at_ns);
+    write_category(trace, event->category);
+    write_arguments(trace->stream, TRACE_KEY_COUNTER_ARGUMENTS, event->arguments, event->argument_count);
+    const char *series = trace->counts_bytes ? TRACE_RESIDENT_SERIES : event->name;
+    end_event(trace, &(struct trace_argument){series, TRACE_REAL, .real = event->value}, 1);
+}
+
 static void add_event(void *context, const struct trace_event *event)
 {
     struct chrome_trace *trace = context;
@@ -129,19 +232,43 @@ static void add_event(void *context, const struct trace_event *event)
         write_hold(trace, event);
     else if (event->kind == TRACE_WAKE)
         write_wake(trace, event);
+    else if (event->kind == TRACE_VALUE)
+        write_value(trace, event);
+    else if (trace->is_async)
+        write_async(trace, event);
+    else if (event->kind == TRACE_SPAN)
+        write_span(trace, event);
+    else if (event->kind == TRACE_INSTANT)
+        write_instant(trace, event);
     else
         write_frame(trace, event);
+}
+
+/* With what it takes to turn the frames back into samples. */
+static void write_other_data(const struct profile *profile, const struct render_options *options, FILE *stream)
+{
+    const struct trace_argument facts[] = {
+        {"exporter", TRACE_TEXT, .text = TRACE_EXPORTER PERFSPY_VERSION},
+        {"title", TRACE_TEXT, .text = options->title ?: profile_string(profile, profile->title ?: profile->command)},
+        {"mode", TRACE_TEXT, .text = trace_mode_name(profile->mode)},
+        {"unit", TRACE_TEXT, .text = profile_string(profile, profile->unit)},
+        {"ns_per_weight", TRACE_REAL, .real = profile->ns_per_weight},
+        {"rate_hz", TRACE_UNSIGNED, .number = profile->rate_hz},
+        {"start_ns", TRACE_UNSIGNED, .number = profile->start_ns},
+        {"duration_ns", TRACE_UNSIGNED, .number = profile->duration_ns},
+        {"lost_samples", TRACE_UNSIGNED, .number = profile->tallies[TALLY_LOST]},
+    };
+    write_arguments(stream, "otherData", facts, COUNT_OF(facts));
 }
 
 struct error *chrome_trace_write(const struct profile *profile, const struct render_options *options, FILE *stream)
 {
     struct chrome_trace trace = {.stream = stream, .separator = "\n", .resolution_ns = trace_resolution_ns(profile)};
     fputs("{\"traceEvents\":[", stream);
-    trace_stream(profile, &options->view, &(struct trace_sink){add_track, add_event, &trace});
-    fputs("],\n\"displayTimeUnit\":\"ms\",\n\"otherData\":{\"exporter\":\"perfspy@" PERFSPY_VERSION "\",\"title\":",
-          stream);
-    json_write_quoted(stream, options->title ?: profile_string(profile, profile->command));
-    fputs("}}\n", stream);
+    trace_stream(profile, options, &(struct trace_sink){add_track, add_event, &trace});
+    fputs("],\n\"displayTimeUnit\":\"ms\"", stream);
+    write_other_data(profile, options, stream);
+    fputs("}\n", stream);
 
     ARRAY_EACH(name, &trace.names) {
         free(name->quoted);

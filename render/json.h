@@ -7,3 +7,6 @@
 char *json_quote(const char *bytes);
 
 void json_write_quoted(FILE *stream, const char *bytes);
+
+/* A finite number, which reads back as the same real. */
+void json_write_real(FILE *stream, double value);

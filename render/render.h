@@ -8,12 +8,19 @@
 
 struct format;
 
+/* For a Perfetto stream that is one of several in a file, each with the next stretch of one recording. */
+struct trace_part {
+    bool is_part;          /* Every thread's own track is kept for spans, which another part may have. */
+    uint64_t flow_id_base; /* Arrows from holds take the ids after it, at most one for each hold. */
+};
+
 struct render_options {
     struct view_options view;
     const char *title; /* NULL for the default. */
     bool flamechart;   /* Time runs along the flamegraph, and only neighbouring samples merge. It needs a timeline. */
     bool icicle;       /* The root is at the top. */
     double min_width_percent; /* Frames narrower than this share of the whole are left out of a flamegraph. */
+    struct trace_part trace;
 };
 
 #define RENDER_DEFAULT_MIN_WIDTH_PERCENT 0.01

@@ -149,7 +149,8 @@ static uint64_t find_origin_ns(const struct timeline *timeline)
 static void find_axis(struct timeline *timeline)
 {
     const struct profile *profile = timeline->profile;
-    if (timeline->view.nodes.items[VIEW_ROOT].total * profile->ns_per_weight < MAX_TOTAL_NS)
+    if (profile->mode != CLOCK_MODE_MEMORY &&
+        timeline->view.nodes.items[VIEW_ROOT].total * profile->ns_per_weight < MAX_TOTAL_NS)
         timeline->ns_per_weight = profile->ns_per_weight;
     timeline->period_ns = profile->rate_hz ? NS_PER_S / profile->rate_hz : median_spacing_ns(timeline);
     timeline->origin_ns = find_origin_ns(timeline);
@@ -197,6 +198,12 @@ static void move_to(struct walk *walk, uint32_t target, uint64_t at_ns)
 
 void timeline_walk(const struct timeline *timeline, const struct track *track, timeline_visitor *visit, void *context)
 {
+    timeline_walk_samples(timeline, track, visit, NULL, context);
+}
+
+void timeline_walk_samples(const struct timeline *timeline, const struct track *track, timeline_visitor *visit,
+                           sample_visitor *visit_sample, void *context)
+{
     struct walk walk = {.nodes = timeline->view.nodes.items, .visit = visit, .context = context};
     struct slot slot = {0};
     for (size_t i = 0; i < track->count; i++) {
@@ -206,6 +213,8 @@ void timeline_walk(const struct timeline *timeline, const struct track *track, t
             move_to(&walk, VIEW_ROOT, previous_end_ns);
         if (slot.end_ns > slot.start_ns)
             move_to(&walk, timeline->view.sample_nodes[track->samples[i]], slot.start_ns);
+        if (visit_sample)
+            visit_sample(context, &timeline->profile->samples.items[track->samples[i]], slot.start_ns);
     }
     move_to(&walk, VIEW_ROOT, slot.end_ns);
     free(walk.to_open.items);

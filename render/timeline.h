@@ -35,5 +35,10 @@ typedef void timeline_visitor(void *context, bool opens, uint32_t node, uint64_t
 /* Reports, in time order, each opening and closing of a frame. They nest, and none is closed as soon as it opens. */
 void timeline_walk(const struct timeline *timeline, const struct track *track, timeline_visitor *visit, void *context);
 
+/* The same, and it reports each sample at the start of its stretch, once its frames are open. */
+typedef void sample_visitor(void *context, const struct sample *sample, uint64_t at_ns);
+void timeline_walk_samples(const struct timeline *timeline, const struct track *track, timeline_visitor *visit,
+                           sample_visitor *visit_sample, void *context);
+
 /* Such as "io (8)", with the process if there are several, and the lock if it has one. The caller frees it. */
 char *timeline_track_name(const struct timeline *timeline, const struct track *track);

@@ -5,9 +5,9 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "render/timeline.h"
-
-/* Linux gives out no id as large as this. */
-#define FIRST_MADE_UP_ID (1 << 22)
+#include "render/trace_lanes.h"
+#include "render/trace_sender.h"
+#include "render/trace_words.h"
 
 struct placed_hold {
     const struct hold *hold;
@@ -18,8 +18,8 @@ struct placed_hold {
 
 struct tracer {
     const struct profile *profile;
-    const struct view_options *options;
-    const struct trace_sink *sink;
+    const struct render_options *options;
+    struct trace_sender sender;
     struct timeline timeline;
 
     ARRAY(struct placed_hold) holds; /* By lock, lane and time. */
@@ -27,10 +27,7 @@ struct tracer {
     struct map unsent_wakes;         /* By thread: the index of its first wake plus one, until it has a track. */
     size_t next_wake, wakes_end;     /* Those that the current track has yet to get. */
 
-    struct interner names;
     uint32_t *name_of_label; /* An id plus one, or 0. */
-    struct map used_tids, named_pids;
-    int32_t last_made_up_id;
 };
 
 uint64_t trace_resolution_ns(const struct profile *profile)
@@ -94,24 +91,12 @@ static void find_wakes(struct tracer *tracer)
     ARRAY_EACH(placed, &tracer->holds) {
         if (!placed->hold->successor)
             continue;
-        placed->flow_id = tracer->wakes.count + 1;
+        placed->flow_id = tracer->options->trace.flow_id_base + tracer->wakes.count + 1;
         ARRAY_PUSH(&tracer->wakes, *placed);
     }
     ARRAY_SORT(&tracer->wakes, compare_wakes);
     for (size_t i = tracer->wakes.count; i--;)
         map_put(&tracer->unsent_wakes, tracer->wakes.items[i].hold->successor - 1, i + 1);
-}
-
-static uint32_t intern_name(struct tracer *tracer, const char *bytes)
-{
-    AUTO_FREE char *text = text_printable(bytes);
-    return interner_add_text(&tracer->names, text);
-}
-
-static void send_event(struct tracer *tracer, struct trace_event event)
-{
-    event.name = interner_get(&tracer->names, event.name_id);
-    tracer->sink->add_event(tracer->sink->context, &event);
 }
 
 static void send_wakes_until(struct tracer *tracer, uint64_t until_ns)
@@ -121,10 +106,10 @@ static void send_wakes_until(struct tracer *tracer, uint64_t until_ns)
         if (placed->end_ns > until_ns)
             return;
         AUTO_FREE char *name = must_format("[woken by %s]", lock_name(tracer->profile, placed->hold->lock));
-        send_event(tracer, (struct trace_event){.kind = TRACE_WAKE,
-                                                .name_id = intern_name(tracer, name),
-                                                .at_ns = placed->end_ns,
-                                                .flow_id = placed->flow_id});
+        sender_send_event(&tracer->sender, (struct trace_event){.kind = TRACE_WAKE,
+                                                                .name_id = sender_name(&tracer->sender, name),
+                                                                .at_ns = placed->end_ns,
+                                                                .flow_id = placed->flow_id});
     }
 }
 
@@ -136,46 +121,51 @@ static void send_frame(void *context, bool opens, uint32_t node, uint64_t at_ns)
     const struct view_label *label = view_node_label(&tracer->timeline.view, node);
     uint32_t *name = &tracer->name_of_label[label->first];
     if (!*name)
-        *name = intern_name(tracer, label->text) + 1;
-    send_event(tracer,
-               (struct trace_event){.kind = opens ? TRACE_BEGIN : TRACE_END, .name_id = *name - 1, .at_ns = at_ns});
+        *name = sender_name(&tracer->sender, label->text) + 1;
+    sender_send_event(
+        &tracer->sender,
+        (struct trace_event){.kind = opens ? TRACE_BEGIN : TRACE_END, .name_id = *name - 1, .at_ns = at_ns});
 }
 
-static const char *process_name(const struct profile *profile, int32_t pid)
+/* A slice's length says nothing of bytes. */
+static void send_growth(void *context, const struct sample *sample, uint64_t at_ns)
 {
-    /* A process that execs is best known by its last name. */
-    for (size_t i = profile->threads.count; i--;) {
-        if (profile->threads.items[i].pid == pid && profile->threads.items[i].process_name != STRING_EMPTY)
-            return profile_string(profile, profile->threads.items[i].process_name);
-    }
-    return "process";
+    struct tracer *tracer = context;
+    at_ns += tracer->timeline.origin_ns;
+    send_wakes_until(tracer, at_ns);
+    const struct trace_argument bytes = {TRACE_KEY_GROWTH, TRACE_REAL, .real = sample->weight};
+    sender_send_event(&tracer->sender, (struct trace_event){.kind = TRACE_INSTANT,
+                                                            .name_id = sender_name(&tracer->sender, "[grew]"),
+                                                            .category = TRACE_OWN_CATEGORY,
+                                                            .at_ns = at_ns,
+                                                            .arguments = &bytes,
+                                                            .argument_count = 1});
 }
 
-/* Viewers take id 0 for the kernel's idle task, and draw all tracks with one tid as one. */
-static void send_track(struct tracer *tracer, int32_t pid, int32_t tid, const char *name, bool is_lock)
+/* Spans and sampled frames do not nest in each other, so where a thread has both, the frames move aside. */
+static void send_stack_track(struct tracer *tracer, const struct track *track)
 {
-    while (tid <= 0 || map_get(&tracer->used_tids, (uint64_t)tid))
-        tid = ++tracer->last_made_up_id;
-    map_put(&tracer->used_tids, (uint64_t)tid, 1);
-    AUTO_FREE char *text = text_printable(name);
-    struct trace_track track = {.pid = pid > 0 ? pid : FIRST_MADE_UP_ID, .tid = tid, .name = text, .is_lock = is_lock};
-    bool is_named = map_get(&tracer->named_pids, (uint64_t)track.pid);
-    AUTO_FREE char *process_text = is_named ? NULL : text_printable(process_name(tracer->profile, pid));
-    map_put(&tracer->named_pids, (uint64_t)track.pid, 1);
-    track.process_name = process_text;
-    tracer->sink->add_track(tracer->sink->context, &track);
+    const struct thread *thread = track->thread;
+    const char *title = sender_thread_title(&tracer->sender, thread);
+    int32_t tid = thread->tid ?: thread->pid;
+    int32_t real_tid = (int32_t)map_get(&tracer->sender.span_tids, lanes_owner(thread));
+    if (!real_tid && tracer->options->trace.is_part && tid > 0)
+        real_tid = tid;
+    AUTO_FREE char *name = track->lock == LOCK_NONE
+                               ? must_format("%s%s", title, real_tid ? " [stacks]" : "")
+                               : must_format("%s holding %s", title, lock_name(tracer->profile, track->lock));
+    struct trace_track sent = {.kind = TRACK_STACKS, .pid = thread->pid, .tid = tid, .name = name};
+    if (real_tid)
+        sent = (struct trace_track){
+            .kind = TRACK_SIDE_STACKS, .pid = thread->pid, .name = name, .real_tid = real_tid, .thread_name = title};
+    sender_send_track(&tracer->sender, sent);
 }
 
 static void send_thread(struct tracer *tracer, const struct track *track)
 {
     const struct profile *profile = tracer->profile;
     const struct thread *thread = track->thread;
-    const char *title = profile_string(profile, thread->name ?: thread->process_name);
-    title = *title ? title : "thread";
-    AUTO_FREE char *name = track->lock == LOCK_NONE
-                               ? must_strdup(title)
-                               : must_format("%s holding %s", title, lock_name(profile, track->lock));
-    send_track(tracer, thread->pid, thread->tid ?: thread->pid, name, false);
+    send_stack_track(tracer, track);
 
     uint32_t index = (uint32_t)(thread - profile->threads.items);
     size_t first_wake = map_get(&tracer->unsent_wakes, index);
@@ -185,7 +175,8 @@ static void send_thread(struct tracer *tracer, const struct track *track)
         tracer->wakes_end++;
     map_remove(&tracer->unsent_wakes, index);
 
-    timeline_walk(&tracer->timeline, track, send_frame, tracer);
+    timeline_walk_samples(&tracer->timeline, track, send_frame, profile->mode == CLOCK_MODE_MEMORY ? send_growth : NULL,
+                          tracer);
     send_wakes_until(tracer, UINT64_MAX);
 }
 
@@ -196,7 +187,7 @@ static char *stack_text(const struct tracer *tracer, uint32_t stack)
     ARRAY(char) text = {0};
     for (; stack != STACK_EMPTY; stack = profile->stacks.items[stack].caller) {
         const struct frame *frame = profile_frame(profile, profile->stacks.items[stack].frame);
-        AUTO_FREE char *name = view_frame_text(profile, frame, tracer->options);
+        AUTO_FREE char *name = view_frame_text(profile, frame, &tracer->options->view);
         ARRAY_RESERVE(&text, text.count + strlen(name) + sizeof " <- ");
         char *end = stpcpy(stpcpy(text.items + text.count, text.count ? " <- " : ""), name);
         text.count = (size_t)(end - text.items);
@@ -212,21 +203,22 @@ static void send_hold(struct tracer *tracer, const struct placed_hold *placed)
     AUTO_FREE char *thread = text_printable(profile_string(profile, holder->name));
     AUTO_FREE char *stack = stack_text(tracer, hold->stack);
     const struct trace_argument arguments[] = {
-        {"thread", .text = thread},
-        {"tid", .number = (uint32_t)holder->tid},
-        {"stack", .text = stack},
-        {"duration_ns", .number = hold->duration_ns},
-        {"error_ns", .number = hold->error_ns},
-        {"waiters", .number = hold->waiter_count},
-        {"seen", .text = hold->began_earlier || hold->is_open ? "in part" : "whole"},
+        {"thread", TRACE_TEXT, .text = thread},
+        {"tid", TRACE_UNSIGNED, .number = (uint32_t)holder->tid},
+        {"stack", TRACE_TEXT, .text = stack},
+        {"duration_ns", TRACE_UNSIGNED, .number = hold->duration_ns},
+        {"error_ns", TRACE_UNSIGNED, .number = hold->error_ns},
+        {"waiters", TRACE_UNSIGNED, .number = hold->waiter_count},
+        {"seen", TRACE_TEXT, .text = hold->began_earlier || hold->is_open ? "in part" : "whole"},
     };
-    send_event(tracer, (struct trace_event){.kind = TRACE_HOLD,
-                                            .name_id = intern_name(tracer, lock_name(profile, hold->lock)),
-                                            .at_ns = placed->start_ns,
-                                            .duration_ns = placed->end_ns - placed->start_ns,
-                                            .flow_id = placed->flow_id,
-                                            .arguments = arguments,
-                                            .argument_count = COUNT_OF(arguments)});
+    sender_send_event(&tracer->sender,
+                      (struct trace_event){.kind = TRACE_HOLD,
+                                           .name_id = sender_name(&tracer->sender, lock_name(profile, hold->lock)),
+                                           .at_ns = placed->start_ns,
+                                           .duration_ns = placed->end_ns - placed->start_ns,
+                                           .flow_id = placed->flow_id,
+                                           .arguments = arguments,
+                                           .argument_count = COUNT_OF(arguments)});
 }
 
 static void send_locks(struct tracer *tracer)
@@ -236,22 +228,39 @@ static void send_locks(struct tracer *tracer)
         uint32_t lock = placed->hold->lock;
         if (!previous || previous->hold->lock != lock || previous->lane != placed->lane) {
             AUTO_FREE char *name = must_format("[lock %s]", lock_name(tracer->profile, lock));
-            send_track(tracer, tracer->profile->locks.items[lock].pid, 0, name, true);
+            sender_send_track(&tracer->sender, (struct trace_track){.kind = TRACK_PROCESS,
+                                                                    .pid = tracer->profile->locks.items[lock].pid,
+                                                                    .name = name,
+                                                                    .lane = placed->lane});
         }
         send_hold(tracer, placed);
         previous = placed;
     }
 }
 
-void trace_stream(const struct profile *profile, const struct view_options *options, const struct trace_sink *sink)
+/* Stacks that an import made from its spans would only show those twice. */
+static bool are_stacks_made_of_spans(const struct profile *profile)
 {
-    struct tracer tracer = {.profile = profile, .options = options, .sink = sink, .last_made_up_id = FIRST_MADE_UP_ID};
-    timeline_init(&tracer.timeline, profile, options);
+    for (uint32_t i = 0; i < interner_count(&profile->frames); i++) {
+        if (strcmp(profile_string(profile, profile_frame(profile, i)->module), MODULE_OF_SPANS) != 0)
+            return false;
+    }
+    return profile->spans.count && interner_count(&profile->frames);
+}
+
+void trace_stream(const struct profile *profile, const struct render_options *options, const struct trace_sink *sink)
+{
+    struct tracer tracer = {.profile = profile, .options = options};
+    sender_init(&tracer.sender, profile, sink);
+    timeline_init(&tracer.timeline, profile, &options->view);
+    if (are_stacks_made_of_spans(profile))
+        tracer.timeline.tracks.count = 0;
     tracer.name_of_label = must_zalloc((tracer.timeline.view.labels.count + 1) * sizeof *tracer.name_of_label);
     place_holds(&tracer);
     find_wakes(&tracer);
 
-    /* Locks come first, so that a flow starts before it ends in the file as well as in time. */
+    sender_send_spans(&tracer.sender);
+    /* Locks come before stacks, so that a flow starts before it ends in the file as well as in time. */
     send_locks(&tracer);
     ARRAY_EACH(track, &tracer.timeline.tracks) {
         send_thread(&tracer, track);
@@ -261,12 +270,11 @@ void trace_stream(const struct profile *profile, const struct view_options *opti
         if (map_get(&tracer.unsent_wakes, wake->hold->successor - 1))
             send_thread(&tracer, &(struct track){.thread = &profile->threads.items[wake->hold->successor - 1]});
     }
+    sender_send_counters(&tracer.sender);
 
     timeline_deinit(&tracer.timeline);
-    interner_deinit(&tracer.names);
+    sender_deinit(&tracer.sender);
     map_deinit(&tracer.unsent_wakes);
-    map_deinit(&tracer.used_tids);
-    map_deinit(&tracer.named_pids);
     free(tracer.holds.items);
     free(tracer.wakes.items);
     free(tracer.name_of_label);

@@ -87,7 +87,8 @@ static struct error *read_outside_format(struct input *input, struct profile *pr
     if (snapshot_recognises(input->unread, input->line_end))
         return snapshot_read_as_profile(input, profile);
     if (is_json(input->unread))
-        return speedscope_read(input, profile);
+        return chrome_recognises(input->unread, input->is_at_end) ? chrome_read(input, profile)
+                                                                  : speedscope_read(input, profile);
     if (is_perf_script(input->unread, input->line_end))
         return perf_script_read(input, profile);
     TRY(refuse_json_after_title(input->unread, input->line_end));

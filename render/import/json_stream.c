@@ -1,5 +1,7 @@
 #include "render/import/json_stream.h"
 
+#include <errno.h>
+
 /* No token but a string is this long, so one that ends further than this from the end of the window is whole. */
 enum {
     TOKEN_MARGIN = 64
@@ -26,7 +28,9 @@ static struct error *peek(struct input *input, int *byte)
 
 static struct error *cut_short(void)
 {
-    return error_hint(error_new("its JSON is cut short"), "Copy or make the file again.");
+    struct error *error = error_new("its JSON is cut short");
+    error->code = ENODATA;
+    return error_hint(error, "Copy or make the file again.");
 }
 
 static struct error *accept(struct input *input, char wanted, bool *is_there)
@@ -45,19 +49,31 @@ static struct error *expect(struct input *input, char wanted)
     return is_there ? NULL : error_new("line %zu: expected '%c' in its JSON", input->line_number + 1, wanted);
 }
 
-struct error *json_read_value(struct input *input, json_t **value)
+/* jansson calls half a number, word, escape or character invalid. */
+static bool is_cut(const struct input *input, const json_error_t *fault)
+{
+    struct span rest = {input->unread.start + fault->position, input->unread.end};
+    if (json_error_code(fault) == json_error_premature_end_of_input)
+        return true;
+    if (json_error_code(fault) == json_error_invalid_utf8)
+        return span_size(rest) < 4 && !span_has(rest, '"');
+    return !span_size(rest) && fault->position && !span_has(span_of("]}"), rest.start[-1]);
+}
+
+static struct error *read_value(struct input *input, size_t flags, json_t **value)
 {
     for (;;) {
         json_error_t fault;
         size_t size = span_size(input->unread);
-        *value = json_loadb(input->unread.start, size,
-                            JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK | JSON_DECODE_INT_AS_REAL, &fault);
+        *value = json_loadb(input->unread.start, size, JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK | flags, &fault);
+        if (!*value && json_error_code(&fault) == json_error_numeric_overflow && !(flags & JSON_DECODE_INT_AS_REAL))
+            return read_value(input, flags | JSON_DECODE_INT_AS_REAL, value);
         bool is_settled = input->is_at_end || (size_t)fault.position + TOKEN_MARGIN < size;
         if (is_settled && *value) {
             consume(input, (size_t)fault.position);
             return NULL;
         }
-        if (is_settled && json_error_code(&fault) == json_error_premature_end_of_input)
+        if (is_settled && is_cut(input, &fault))
             return cut_short();
         if (is_settled)
             return error_new("line %zu: invalid JSON: %s", input->line_number + (size_t)fault.line, fault.text);
@@ -70,6 +86,16 @@ struct error *json_read_value(struct input *input, json_t **value)
         while (!input->is_at_end && span_size(input->unread) <= 2 * size)
             TRY(input_read_more(input));
     }
+}
+
+struct error *json_read_value(struct input *input, json_t **value)
+{
+    return read_value(input, JSON_DECODE_INT_AS_REAL, value);
+}
+
+struct error *json_read_exact_value(struct input *input, json_t **value)
+{
+    return read_value(input, JSON_ALLOW_NUL, value);
 }
 
 struct error *json_skip_value(struct input *input)
@@ -96,7 +122,7 @@ struct error *json_read_object(struct input *input, json_member_reader *read_mem
     }
 }
 
-struct error *json_read_array(struct input *input, json_item_reader *read_item, void *context)
+static struct error *read_array(struct input *input, bool is_loose, json_item_reader *read_item, void *context)
 {
     TRY(expect(input, '['));
     for (bool is_first = true, is_over = false;; is_first = false) {
@@ -105,8 +131,22 @@ struct error *json_read_array(struct input *input, json_item_reader *read_item, 
             return NULL;
         if (!is_first)
             TRY(expect(input, ','));
+        if (is_loose)
+            TRY(accept(input, ']', &is_over));
+        if (is_over)
+            return NULL;
         TRY(read_item(input, context));
     }
+}
+
+struct error *json_read_array(struct input *input, json_item_reader *read_item, void *context)
+{
+    return read_array(input, false, read_item, context);
+}
+
+struct error *json_read_loose_array(struct input *input, json_item_reader *read_item, void *context)
+{
+    return read_array(input, true, read_item, context);
 }
 
 struct error *json_read_end(struct input *input)

@@ -13,10 +13,12 @@
 MUST_CHECK struct error *folded_read(struct input *input, struct profile *profile);
 MUST_CHECK struct error *perf_script_read(struct input *input, struct profile *profile);
 MUST_CHECK struct error *speedscope_read(struct input *input, struct profile *profile);
+MUST_CHECK struct error *chrome_read(struct input *input, struct profile *profile);
 MUST_CHECK struct error *pprof_read(struct input *input, struct profile *profile);
 MUST_CHECK struct error *snapshot_read_as_profile(struct input *input, struct profile *profile);
 
 bool folded_recognises_line(struct span line);
+bool chrome_recognises(struct span head, bool is_whole); /* Among JSON. */
 bool pprof_recognises(struct span head, bool is_whole);
 bool snapshot_recognises(struct span head, char line_end);
 
@@ -51,7 +53,8 @@ void bad_lines_add(struct bad_lines *bad, struct profile *profile, size_t number
 MUST_CHECK struct error *bad_lines_finish(const struct bad_lines *bad, struct profile *profile, bool has_good_line);
 
 #define IMPORT_FORMATS_HINT \
-    "perfspy reads .perfspy files, snapshots, folded stacks, the text of `perf script`, Speedscope JSON and pprof."
+    "perfspy reads .perfspy files, snapshots, folded stacks, the text of `perf script`, Speedscope JSON, " \
+    "Chrome traces and pprof."
 
 /* What a checkout has in place of a file that Git LFS has not fetched. */
 #define IMPORT_LFS_MAGIC "version https://git-lfs."

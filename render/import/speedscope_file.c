@@ -11,7 +11,9 @@ static struct error *invalid(const struct input *input, const char *what)
 
 static struct error *not_speedscope(void)
 {
-    return error_hint(error_new("it is JSON, but not Speedscope's: it has no \"profiles\""), IMPORT_FORMATS_HINT);
+    return error_hint(
+        error_new("it is JSON, but not Speedscope's or a Chrome trace: it has no \"profiles\" or \"traceEvents\""),
+        IMPORT_FORMATS_HINT);
 }
 
 static bool get_index(const json_t *value, uint32_t *index)
@@ -131,8 +133,6 @@ static struct error *read_file_member(struct input *input, const char *key, void
         return read_string(input, file->profile, &file->profile->command);
     if (strcmp(key, "shared") == 0)
         return json_read_object(input, read_shared_member, file);
-    if (strcmp(key, "traceEvents") == 0)
-        return error_hint(error_new("it is a Chrome trace, which perfspy only writes"), IMPORT_FORMATS_HINT);
     if (strcmp(key, "profiles") != 0)
         return json_skip_value(input);
     file->has_profiles = true;
@@ -141,8 +141,6 @@ static struct error *read_file_member(struct input *input, const char *key, void
 
 struct error *speedscope_file_parse(struct speedscope_file *file, struct input *input)
 {
-    if (span_starts_with(span_trim_start(input->unread), "["))
-        return not_speedscope();
     TRY(json_read_object(input, read_file_member, file));
     return file->has_profiles ? json_read_end(input) : not_speedscope();
 }

@@ -40,6 +40,8 @@ await runChecks({
     async "Chrome traces have the same totals, and balance"(page) {
         await load(page, "shop.trace.json", "main (tid 7)");
         await assertTotals(page, ["1.00s 1.00s draw", "2.00s 2.00s parse", "3.00s 0.00ns main"]);
+        await load(page, "spans.trace.json", "main (tid 7)");
+        await assertTotals(page, ["16.00ms 12.00ms shop --serve", "4.00ms 4.00ms samples"]);
         await load(page, "moved.trace.json", "main (tid 7)");
         await assertTotals(page, ["2.00s 0.00ns load", "5.00s 1.00ns main", "5.00s 5.00s parse"]);
         await load(page, "hostile.trace.json", "alert(1)");

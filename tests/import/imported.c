@@ -1,5 +1,7 @@
 #include "imported.h"
 
+#include <inttypes.h>
+
 #include "base/memory.h"
 #include "render/import/import.h"
 #include "render/render.h"
@@ -44,6 +46,67 @@ struct imported try_file(const char *path)
         imported.first_ns = profile.samples.items[0].ts_ns;
     }
     return imported;
+}
+
+static const char *with_label(const struct profile *profile, const char *text, const struct event_label *label)
+{
+    text = scratch_format("%s %s/%s", text, profile_string(profile, label->name),
+                          profile_string(profile, label->category));
+    for (uint32_t i = 0; i < label->argument_count; i++) {
+        const struct argument *argument = &profile->arguments.items[label->first_argument + i];
+        const char *key = profile_string(profile, argument->key);
+        if (argument->kind == ARGUMENT_TEXT)
+            text = scratch_format("%s %s='%s'", text, key, profile_string(profile, argument->text));
+        else if (argument->kind == ARGUMENT_INTEGER)
+            text = scratch_format("%s %s=%" PRId64, text, key, argument->integer);
+        else
+            text = scratch_format("%s %s~%.17g", text, key, argument->real);
+    }
+    return text;
+}
+
+static const char *place_text(const struct profile *profile, const char *kind, uint32_t index, uint64_t ts_ns)
+{
+    const struct thread *thread = &profile->threads.items[index];
+    return scratch_format("%s %d/%d%s%s %" PRIu64, kind, thread->pid, thread->tid, thread->name ? ":" : "",
+                          profile_string(profile, thread->name), ts_ns);
+}
+
+static int compare_texts(const void *first, const void *second)
+{
+    return strcmp(*(const char *const *)first, *(const char *const *)second);
+}
+
+const char *events_text(const struct profile *profile)
+{
+    ARRAY(const char *) lines = {0};
+    ARRAY_EACH(span, &profile->spans) {
+        const char *text = scratch_format(
+            "%s+%" PRIu64 "%s%s%s",
+            place_text(profile, span->is_instant ? "instant" : "span", span->thread, span->ts_ns), span->duration_ns,
+            span->is_open ? " open" : "", span->task ? scratch_format(" task %u", (unsigned)span->task) : "",
+            span->has_memory ? scratch_format(" grew %" PRId64, span->memory_bytes) : "");
+        ARRAY_PUSH(&lines, with_label(profile, text, &span->label));
+    }
+    ARRAY_EACH(point, &profile->flows) {
+        const char *text = scratch_format("%s %c %" PRIu64, place_text(profile, "flow", point->thread, point->ts_ns),
+                                          "stf"[point->phase], point -> id);
+        ARRAY_PUSH(&lines, with_label(profile, text, &point->label));
+    }
+    ARRAY_EACH(value, &profile->counters) {
+        const char *text = scratch_format("counter %d %" PRIu64 " %.17g", value->pid, value->ts_ns, value->value);
+        ARRAY_PUSH(&lines, with_label(profile, text, &value->label));
+    }
+    ARRAY_SORT(&lines, compare_texts);
+    char *text;
+    size_t size;
+    FILE *stream = open_memstream(&text, &size);
+    ARRAY_EACH(line, &lines) {
+        fprintf(stream, "%s\n", *line);
+    }
+    fclose(stream);
+    free(lines.items);
+    return scratch_own(text);
 }
 
 const char *write_bytes(const void *bytes, size_t size)

@@ -33,4 +33,7 @@ void assert_has(const char *text, const char *part);
 /* The profile in that format. */
 const char *render_bytes(const struct profile *profile, const char *format_name, size_t *size);
 
+/* A sorted line for each span, flow point and counter value, with all that it holds. */
+const char *events_text(const struct profile *profile);
+
 const char *write_bytes(const void *bytes, size_t size);

@@ -97,6 +97,9 @@ Test(garbage, is_read_or_refused_and_never_crashes)
         gzclose(file);
         assert_damage_is_survived(plain, size, &seed);
     }
+    size_t trace_size;
+    const char *trace = render_bytes(&profile, "chrometrace", &trace_size);
+    assert_damage_is_survived(trace, trace_size, &seed);
     const char *perf =
         "java 1/2 [3] 4.5: 6 cycles:u:\n\t1f La/B;::c->La/D;::e+0x1 (/tmp/perf-1.map)\n\t2 [unknown] (x)\n\n"
         "  dd 7 8.9: 1 cycles: ff f(int) (/bin/dd)\n";

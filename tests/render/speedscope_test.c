@@ -83,6 +83,13 @@ Test(speedscope, itself_loads_its_own_files_and_chrome_traces_and_shows_the_righ
     sketch_hold(&profile, 3750, 250, "main|draw", hold);
     render_file(&profile, "shop.trace.json", (struct render_options){0});
 
+    ARRAY_PUSH(&profile.spans, (struct program_span){SKETCH_START_NS, 16000000, .label.name = profile.command});
+    ARRAY_PUSH(&profile.spans, (struct program_span){SKETCH_START_NS, 4000000, .label.name = profile.unit});
+    ARRAY_PUSH(&profile.spans, (struct program_span){SKETCH_START_NS, 9000000, .label.name = profile.unit, .task = 1});
+    ARRAY_PUSH(&profile.flows, (struct flow_point){SKETCH_START_NS, .label.name = profile.unit});
+    ARRAY_PUSH(&profile.counters, (struct counter_value){SKETCH_START_NS, .label.name = profile.unit, .pid = 7});
+    render_file(&profile, "spans.trace.json", (struct render_options){0});
+
     /* A function ends at the instant at which it begins again, under another caller. */
     CLEANUP(profile_deinit) struct profile moved;
     sketch_init(&moved);
