@@ -30,6 +30,9 @@ char *chrome_text_of(const json_t *value)
 {
     if (!value || json_is_string(value))
         return must_strdup(json_string_value(value) ?: "");
+    /* As an id, 1.0 is 1. */
+    if (json_is_real(value) && json_real_value(value) == floor(json_real_value(value)))
+        return must_format("%.0f", json_real_value(value));
     return json_dumps(value, JSON_COMPACT | JSON_ENCODE_ANY) ?: must_strdup("");
 }
 

@@ -101,7 +101,7 @@ Test(chrome, a_trace_that_is_cut_anywhere_keeps_its_whole_events)
 
 Test(chrome, samples_come_from_stack_frames_and_from_v8)
 {
-    const char *frames = "'stackFrames':{'2':{'name':'leaf','parent':1},'1':{'name':'main'}}";
+    const char *frames = "'stackFrames':{'2':{'name':'leaf','parent':1.0},'1':{'name':'main'}}";
     struct imported imported = read_text(json(scratch_format(
         "{'samples':[{'tid':8,'ts':5,'sf':1,'weight':3}],'traceEvents':[{'ph':'P','pid':7,'tid':8,'ts':1,'sf':'2'},"
         "{'ph':'X','name':'span','pid':7,'tid':8,'ts':0,'dur':9}],%s}",
