@@ -1,1 +1,2 @@
-perfspy_layer(sampler perfspy_sdk perfspy_symbolize perfspy_bpf Threads::Threads)
+find_package(zydis 4 CONFIG REQUIRED)
+perfspy_layer(sampler perfspy_sdk perfspy_symbolize perfspy_bpf Threads::Threads Zydis::Zydis)

@@ -26,7 +26,7 @@ foreach(name busy_epoll chain churn competing deadlock deep dlopen_loop eintr ex
         stall_meter thread_states vdso)
     perfspy_workload(${name} EXECUTABLE ${name}.c)
 endforeach()
-foreach(name lock_convoy lock_kinds regression shapes)
+foreach(name lock_convoy lock_kinds regression shapes traced)
     perfspy_workload(${name} EXECUTABLE ${name}.cpp)
 endforeach()
 target_compile_options(workload_sleepers PRIVATE -fno-omit-frame-pointer)

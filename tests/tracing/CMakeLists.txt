@@ -1,0 +1,2 @@
+perfspy_test(tracing perfspy_sampler)
+add_dependencies(test_tracing perfspy workload_traced)
