@@ -19,7 +19,7 @@ import time
 from collections import defaultdict
 from contextlib import nullcontext
 from functools import partial
-from typing import Any, Callable
+from typing import Any, Callable, ContextManager
 
 from py_workload import finish, prepare, say, start_thread
 
@@ -90,7 +90,7 @@ def crunch() -> None:
         hashlib.sha256(BLOCK).digest()
 
 
-def animate(seconds: float, frame: Any) -> int:
+def animate(seconds: float, frame: ContextManager[None]) -> int:
     """Returns how many frames were late."""
     due_s, late_frames = time.monotonic(), 0
     end_s = due_s + seconds
@@ -105,7 +105,7 @@ def animate(seconds: float, frame: Any) -> int:
     return late_frames
 
 
-def frame_context() -> Any:
+def frame_context() -> ContextManager[None]:
     if "--spans" not in sys.argv:
         return nullcontext()
     sys.argv.remove("--spans")

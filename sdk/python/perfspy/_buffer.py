@@ -1,12 +1,12 @@
 """The shared memory that the process's events go through. Nothing here waits, or lets go of the GIL to write.
 
-All threads append to one chunk, through the position of one mmap. A small record takes no lock:
+All threads share one chunk, which is cut into slots. A writer takes the offsets of its slots from an iterator, and must
+fill them before anything else runs: the recorder stops at an empty slot, and may free the chunk. There are three ways.
 
-    if buffer.memory.tell() < buffer.limit:
-        buffer.memory.write(record)
-
-The write is one step under the GIL. Another thread or a signal handler may come between it and the test, so a chunk
-ends in a margin for writes that were overtaken. Everything else goes through put().
+- A plain span takes its slots in a `for`, and calls pack_into(). From 3.10 on, CPython changes threads and runs signal
+  handlers only after a call or a backward jump, so nothing comes between the two.
+- write() does both inside one map(), which is one step for any CPython with a GIL.
+- put() lets in one writer at a time. It takes new chunks, and does all the writing if there is no GIL.
 """
 
 from __future__ import annotations
@@ -15,25 +15,40 @@ import fcntl
 import mmap
 import os
 import sys
-from _operator import indexOf
+from _operator import indexOf, sub
 from _thread import get_ident, get_native_id
 from collections import deque
-from struct import pack
+from functools import lru_cache
+from itertools import islice
+from struct import Struct, pack
 from time import monotonic_ns
 
 from . import _wire
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Iterator
     from threading import local
 else:
     from _thread import _local as local
 
-SMALL_RECORD_SIZE = 128
-_MARGIN = 32 * SMALL_RECORD_SIZE
 _MAX_WAITING = 65536
 HAS_GIL = "t" not in getattr(sys, "abiflags", "")
+_HAS_ATOMIC_STEPS = HAS_GIL and sys.hexversion >= 0x030A0000
+_NO_SLOTS: Iterator[int] = iter(())
+
+
+def _create_memfd() -> int:
+    flags = 3  # MFD_CLOEXEC and MFD_ALLOW_SEALING.
+    if hasattr(os, "memfd_create"):
+        return os.memfd_create(_wire.NAME, flags)
+    # A Python that was built for old systems, as conda's are, lacks it.
+    import ctypes
+
+    fd: int = ctypes.CDLL(None, use_errno=True).memfd_create(_wire.NAME.encode(), flags)
+    if fd < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    return fd
 
 
 def _announce(fd: int, address: bytes) -> None:
@@ -48,13 +63,16 @@ def _announce(fd: int, address: bytes) -> None:
         sender.close()
 
 
+@lru_cache(maxsize=None)
+def _packer(size: int) -> Callable[..., None]:
+    return Struct(f"{size}sQ").pack_into
+
+
 class ThreadState(local):
     """Each thread sees its own, which is made when it first looks."""
 
     def __init__(self) -> None:
         self.tid = get_native_id()
-        self.end = _wire.untimed_record(_wire.END, self.tid, b"")
-        self.begins: dict[object, bytes] = {}  # Untimed records, by span.
         self.named_in = 0  # The last session that was told its name.
         self.has_begun_memory = False
 
@@ -66,21 +84,25 @@ class Buffer:
         self._open(os.getenvb(_wire.ADDRESS_VARIABLE, b""), os.getenvb(_wire.REQUEST_VARIABLE, b""))
 
     def _open(self, address: bytes, request: bytes, wake_signal: int = 0) -> None:
-        self.limit = 0
+        self.is_open = False  # Whether a plain span may take from `slots`.
+        self.only_end = 0  # The head of an END record, while there is but one thread and no task.
+        self.slots = _NO_SLOTS  # It is empty while put() has work.
+        self._chunk_slots = _NO_SLOTS
         self.thread = ThreadState()
+        self._pid, self._forks = os.getpid(), 0
         self.problem: str | None = None
-        self._waiting: deque[bytes] = deque()
+        self._waiting: deque[tuple[bytes, int]] = deque()
         self._writer: dict[None, object] = {}
-        self._chunk = self._chunk_end = self._serial = self._session = 0
+        self._chunk = self._serial = self._session = 0
         self._freed_when_full: int | None = None
         self._has_gap = False
         fd = -1
         try:
-            fd = os.memfd_create(_wire.NAME, os.MFD_CLOEXEC | os.MFD_ALLOW_SEALING)
+            fd = _create_memfd()
             os.ftruncate(fd, _wire.BUFFER_SIZE)
             fcntl.fcntl(fd, 1033, 2)  # F_ADD_SEALS and F_SEAL_SHRINK, which not every build of Python names.
             self.memory = mmap.mmap(fd, _wire.BUFFER_SIZE)  # It keeps a descriptor of its own.
-        except (OSError, AttributeError) as error:
+        except (AttributeError, ImportError, OSError) as error:
             self.problem = f"cannot make the memory that is shared with perfspy: {error}"
             self.memory = mmap.mmap(-1, _wire.HEADER_SIZE)
         self.words = memoryview(self.memory)[: _wire.ADDRESS.start].cast("Q")
@@ -111,6 +133,14 @@ class Buffer:
         lines = self.read_text(_wire.REQUEST).decode(errors="replace").splitlines() if self.words[_wire.SESSION] else []
         return [line for line in lines if "." in line or line == _wire.QT_REQUEST]
 
+    def before_fork(self) -> None:
+        """Others' fork handlers may run in the child before ours, and their spans must not reach the parent's slots."""
+        self._forks += 1
+        self.slots = _NO_SLOTS
+
+    def after_fork(self) -> None:
+        self._forks -= 1
+
     def reopen_in_child(self) -> None:
         address = self.read_text(_wire.ADDRESS) if self.is_recording() else b""
         try:
@@ -126,11 +156,18 @@ class Buffer:
         return bool(self.words[_wire.SESSION]) and monotonic_ns() <= self.words[_wire.LEASE_END_NS]
 
     def emit(self, kind: int, fields: bytes, time_ns: int = 0) -> None:
-        record = _wire.untimed_record(kind, self.thread.tid, fields) + _wire.pack_time(time_ns or monotonic_ns())
-        if len(record) <= SMALL_RECORD_SIZE and self.memory.tell() < self.limit:
-            self.memory.write(record)
-        else:
-            self.put(record)
+        self.write(_wire.untimed_record(kind, self.thread.tid, fields), time_ns or monotonic_ns())
+
+    def write(self, record: bytes, time_ns: int) -> None:
+        if not self._fill(self.slots, record, time_ns):
+            self.put(record, time_ns)
+
+    def _fill(self, slots: Iterator[int], record: bytes, time_ns: int) -> bool:
+        if more := len(record) // _wire.SLOT_SIZE:
+            slots = map(sub, islice(slots, more, None), (more * _wire.SLOT_SIZE,))
+        for _ in map(_packer(len(record)), (self.memory,), slots, (record,), (time_ns,)):
+            return True
+        return False
 
     def tell_recorder(self, kind: int, text: str) -> None:
         if self.words[_wire.SESSION]:
@@ -143,24 +180,26 @@ class Buffer:
         if thread and thread.name:
             self.tell_recorder(_wire.THREAD_NAME, thread.name)
 
-    def put(self, record: bytes) -> None:
+    def put(self, record: bytes, time_ns: int) -> None:
         """Whoever finds another at work here, in another thread or further up its own stack, leaves it the record."""
+        if self._forks and os.getpid() != self._pid:
+            return
         waiting, writer, token = self._waiting, self._writer, object()
         if len(waiting) >= _MAX_WAITING:
             self._drop()
             return
-        waiting.append(record)
-        self.limit = 0
+        waiting.append((record, time_ns))
+        self.slots = _NO_SLOTS
         while waiting:
             try:
                 if writer.setdefault(None, token) is not token:
                     return
                 while waiting:
-                    self._write(waiting.popleft())
+                    self._write_alone(*waiting.popleft())
                 if HAS_GIL and not self._has_gap:
-                    self.limit = self._chunk_end
-                    if waiting:
-                        self.limit = 0
+                    self.slots, self.is_open = self._chunk_slots, _HAS_ATOMIC_STEPS
+                    if waiting or self._forks:
+                        self.slots = _NO_SLOTS
             finally:
                 if writer.get(None) is token:
                     del writer[None]
@@ -169,15 +208,14 @@ class Buffer:
             if self.on_request:
                 self.on_request()
 
-    def _write(self, record: bytes) -> None:
-        if self._has_gap or self.memory.tell() + len(record) > self._chunk_end:
+    def _write_alone(self, record: bytes, time_ns: int) -> None:
+        while self._has_gap or not self._fill(self._chunk_slots, record, time_ns):
             if not self._take_chunk():
                 self._drop()
                 return
             if self._has_gap:
                 self._has_gap = False
-                self.memory.write(_wire.untimed_record(_wire.GAP, 0, b"") + record[-8:])
-        self.memory.write(record)
+                self._fill(self._chunk_slots, _wire.untimed_record(_wire.GAP, 0, b""), time_ns)
 
     def _drop(self) -> None:
         self._has_gap = True
@@ -199,8 +237,9 @@ class Buffer:
         self._serial += 1
         self._states[chunk] = self._serial << 1
         start = _wire.HEADER_SIZE + chunk * _wire.CHUNK_SIZE
-        self.memory.seek(start)
-        last, self._chunk, self._chunk_end = self._chunk, chunk, start + _wire.CHUNK_SIZE - _MARGIN
+        deque(self._chunk_slots, maxlen=0)  # A writer that was interrupted may still have it.
+        last, self._chunk = self._chunk, chunk
+        self._chunk_slots = iter(range(start, start + _wire.CHUNK_SIZE, _wire.SLOT_SIZE))
         if self._serial > 1:
             self._states[last] |= _wire.CLOSED
         return True

@@ -23,6 +23,7 @@ class Tasks:
     def __init__(self) -> None:
         # Gives None if there is surely no task. It is a C function, as each span calls it.
         self.probe: Callable[[], object] = partial(sys.modules.get, "asyncio")
+        self.has_asyncio = False  # As far as current() has seen.
         self._current_task: Callable[[object], object] | None = None
 
     def current(self) -> int:
@@ -34,6 +35,7 @@ class Tasks:
             if not hasattr(asyncio, "current_task"):  # It is still being imported.
                 return 0
             self.probe, self._current_task = asyncio._get_running_loop, asyncio.current_task
+            self.has_asyncio = True
         loop = self.probe()
         task = None if loop is None else self._current_task(loop)
         return 0 if task is None else id(task)

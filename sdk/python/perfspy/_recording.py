@@ -129,7 +129,6 @@ class Recorder:
             self.discard()
             raise
         count_spans(True)
-        buffer.limit = 0
         if buffer.on_request:
             buffer.on_request()
 

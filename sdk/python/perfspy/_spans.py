@@ -4,23 +4,40 @@ from __future__ import annotations
 
 import mmap
 import os
+from struct import Struct
+from sys import _current_frames, byteorder, modules
 from time import monotonic_ns
 
 from . import _wire
-from ._buffer import SMALL_RECORD_SIZE, buffer
+from ._buffer import buffer
 from ._events import task_field, tasks
 from ._totals import totals
-from ._wire import pack_time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+    from threading import local
     from typing import Any, TypeVar, overload
 
     Function = TypeVar("Function", bound=Callable[..., Any])
+else:
+    from _thread import _local as local
 
 _MAX_CACHED = 4096  # A program may make up a name for each request.
 _cached: dict[object, Span] = {}
+_remembered: list[Span] = []
+_SHORT_FIELDS_SIZE, _LONG_FIELDS_SIZE = _wire.SLOT_SIZE - 16, 2 * _wire.SLOT_SIZE - 16
+_pack_short = Struct(f"{8 + _SHORT_FIELDS_SIZE}sQ").pack_into
+_pack_long = Struct(f"{8 + _LONG_FIELDS_SIZE}sQ").pack_into
+_pack_end = Struct(f"Q{_SHORT_FIELDS_SIZE}xQ").pack_into
+
+
+def _forget() -> None:
+    while _remembered:
+        _remembered.pop()._by_thread = None
+
+
+os.register_at_fork(after_in_child=_forget)  # The records have a thread's id in them.
 
 
 def _resident_field() -> bytes:
@@ -37,7 +54,7 @@ def _resident_field() -> bytes:
 class Span:
     """What span() returns: a context manager and a decorator, for any number of threads and tasks at once."""
 
-    __slots__ = ("_arguments", "_category", "_label", "_memory", "name")
+    __slots__ = ("_arguments", "_by_thread", "_category", "_is_short", "_memory", "name")
 
     def __init__(
         self, name: str, category: str = "", memory: bool = False, arguments: dict[str, object] | None = None
@@ -47,29 +64,41 @@ class Span:
         self._category = category
         self._memory = memory
         self._arguments = arguments
-        self._label = b""
+        self._by_thread: Any = None  # Its records but for their times, once it has been recorded.
 
-    # These two are the whole cost of a span, so they call no Python function, and spell _wire.SESSION as 1.
+    # These two are the whole cost of a span, and each step in them shows in it. See _buffer for why they are safe.
     def __enter__(self) -> None:
-        if buffer.words[1]:
-            memory = buffer.memory
+        if buffer.is_open and ("asyncio" not in modules or (tasks.has_asyncio and tasks.probe() is None)):
             try:
-                record = buffer.thread.begins[self]
-            except KeyError:
-                self._remember()
+                record = self._by_thread.record
+            except AttributeError:
+                pass
             else:
-                if tasks.probe() is None and memory.tell() < buffer.limit:
-                    memory.write(record + pack_time(monotonic_ns()))
-                    return
-            self._write_begin(tasks.current())
+                time_ns = monotonic_ns()
+                for offset in buffer.slots:
+                    if self._is_short:
+                        return _pack_short(buffer.memory, offset, record, time_ns)
+                    for _ in buffer.slots:
+                        return _pack_long(buffer.memory, offset, record, time_ns)
+        if buffer.words[_wire.SESSION]:
+            return self._enter_slowly()
+        buffer.is_open, buffer.only_end = False, 0
+        return None
 
     def __exit__(self, kind: object, error: object, traceback: object) -> None:
-        if buffer.words[1]:
-            memory = buffer.memory
-            if tasks.probe() is None and memory.tell() < buffer.limit:
-                memory.write(buffer.thread.end + pack_time(monotonic_ns()))
-            else:
-                buffer.emit(_wire.END, task_field(tasks.current()))
+        head = buffer.only_end
+        if not head and buffer.is_open and not (tasks.has_asyncio and tasks.probe()):
+            try:
+                head = self._by_thread.end
+            except AttributeError:
+                pass
+        if head:
+            time_ns = monotonic_ns()
+            for offset in buffer.slots:
+                return _pack_end(buffer.memory, offset, head, time_ns)
+        if buffer.words[_wire.SESSION]:
+            buffer.emit(_wire.END, task_field(tasks.current()))
+        return None
 
     def __call__(self, function: Function) -> Function:
         from ._wrappers import decorate
@@ -77,19 +106,32 @@ class Span:
         return decorate(function, self)  # type: ignore[no-any-return]
 
     def _fields(self) -> bytes:
-        if not self._label:
-            self._label = _wire.label(self.name, self._category)
-        return _wire.with_arguments(self._label, self._arguments) if self._arguments else self._label
+        label = _wire.label(self.name, self._category)
+        return _wire.with_arguments(label, self._arguments) if self._arguments else label
+
+    def _enter_slowly(self) -> None:
+        task = tasks.current()
+        if not task and not hasattr(self._by_thread, "record") and len(self._fields()) <= _LONG_FIELDS_SIZE:
+            self._remember()
+        self._write_begin(task)
+        # Another thread, or a task, can only begin its first span by way of here.
+        if buffer.is_open and "asyncio" not in modules and len(_current_frames()) == 1:
+            buffer.only_end = getattr(self._by_thread, "end", 0)
 
     def _remember(self) -> None:
-        thread = buffer.thread
-        record = _wire.untimed_record(_wire.BEGIN, thread.tid, self._fields())
-        if len(record) < SMALL_RECORD_SIZE:
-            if len(thread.begins) >= _MAX_CACHED:
-                thread.begins.clear()
-            thread.begins[self] = record
+        if self._by_thread is None:
+            if len(_remembered) >= _MAX_CACHED:
+                _forget()
+            self._is_short = len(self._fields()) <= _SHORT_FIELDS_SIZE
+            self._by_thread = local()
+            _remembered.append(self)
+        by_thread, tid = self._by_thread, buffer.thread.tid
+        if by_thread is not None:
+            by_thread.end = int.from_bytes(_wire.untimed_record(_wire.END, tid, b"")[:8], byteorder)
+            by_thread.record = _wire.untimed_record(_wire.BEGIN, tid, self._fields())
 
     def _write_begin(self, task: int) -> None:
+        buffer.only_end = 0
         if buffer.thread.named_in != buffer.words[_wire.SESSION]:
             buffer.name_thread()
         more = _resident_field() if self._memory else b""
@@ -143,12 +185,12 @@ _plain_enter, _plain_exit = Span.__enter__, Span.__exit__
 
 def _counted_enter(self: Span) -> None:
     _plain_enter(self)
-    totals.begin(self.name, 0 if tasks.probe() is None else tasks.current())
+    totals.begin(self.name, tasks.current() if "asyncio" in modules else 0)
 
 
 def _counted_exit(self: Span, kind: object, error: object, traceback: object) -> None:
     _plain_exit(self, kind, error, traceback)
-    totals.end(0 if tasks.probe() is None else tasks.current())
+    totals.end(tasks.current() if "asyncio" in modules else 0)
 
 
 def count_spans(is_on: bool) -> None:
@@ -179,13 +221,13 @@ if TYPE_CHECKING:
     def span(name: Function, /) -> Function: ...
 
 
-def span(name: Any, /, category: str = "", *, memory: bool = False, **arguments: object) -> Any:
+def span(name: Any, /, category: str = "", **arguments: object) -> Any:
     """Times a `with` block, or each call of the function that it decorates. A bare @span uses the function's name.
 
-    `memory` also records by how much the process's resident memory grew meanwhile.
+    `memory=True` also records by how much the process's resident memory grew meanwhile.
     """
-    if arguments or memory:
-        return DetailedSpan(name, category, memory, arguments)
+    if arguments:
+        return DetailedSpan(name, category, bool(arguments.pop("memory", False)), arguments)
     try:
         return _cached[name, category] if category else _cached[name]
     except KeyError:
@@ -202,7 +244,7 @@ def begin(name: str, /, category: str = "", *, memory: bool = False, **arguments
     if buffer.words[_wire.SESSION] or totals.is_on:
         if memory:
             buffer.thread.has_begun_memory = True
-        span(name, category, memory=memory, **arguments).__enter__()
+        Span(name, category, memory, arguments)._begin(tasks.current())
 
 
 def end(**arguments: object) -> None:

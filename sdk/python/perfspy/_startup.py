@@ -81,7 +81,11 @@ def _record_until_exit(setting: str) -> None:
 
 
 def run() -> None:
-    os.register_at_fork(after_in_child=buffer.reopen_in_child)
+    os.register_at_fork(
+        before=buffer.before_fork, after_in_parent=buffer.after_fork, after_in_child=buffer.reopen_in_child
+    )
+    if buffer.problem and os.getenvb(_wire.ADDRESS_VARIABLE):
+        write_stderr(f"perfspy: this program's spans are not recorded: {buffer.problem}\n")
     _listen_for_requests()
     if threshold := os.getenv("PERFSPY_THRESHOLD_MS"):
         _log_slow_spans(threshold)

@@ -142,7 +142,7 @@ class Tracing:
         if functions or id(value) in self._timed:
             return None
         if not callable(getattr(value, "__func__", value)):
-            return f"it is a {type(value).__name__}, which cannot be called"
+            return f"it is of type {type(value).__name__}, and cannot be called"
         return self._stand_in(owner, attribute, value, span)
 
     def _stand_in(self, owner: Any, attribute: str, value: Any, span: Span) -> str | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from struct import Struct
 
 NAME = "perfspy-events"
@@ -17,6 +18,7 @@ HEADER_SIZE = 65536
 MAX_RECORD_SIZE = 4096
 BUFFER_SIZE = HEADER_SIZE + CHUNK_COUNT * CHUNK_SIZE
 CLOSED = 1
+SLOT_SIZE = 32  # This writer's own choice: its records are multiples of it.
 
 # The header's first words, and then the bytes of its other members.
 SESSION, LEASE_END_NS, DROPPED, FREED_CHUNKS, WAKE_SIGNAL, REQUEST_SERIAL = range(1, 7)
@@ -38,7 +40,6 @@ _pack_field = Struct("=BBH").pack
 _pack_unsigned_field = Struct("=BBHQ").pack
 _pack_integer = Struct("=q").pack
 pack_real = Struct("=d").pack
-pack_time = Struct("Q").pack
 
 
 def check_name(name: object) -> None:
@@ -67,29 +68,35 @@ def unsigned_field(tag: int, value: int) -> bytes:
 
 def _argument(key: bytes, value: object, room: int) -> bytes:
     if isinstance(value, int) and not isinstance(value, bool) and -(2**63) <= value < 2**63:
-        return field(INTEGER, _pack_integer(value), key)
+        return _pack_field(INTEGER, len(key), 8) + key + _pack_integer(value)
     if isinstance(value, float) and abs(value) < _INFINITY:
         return field(REAL, pack_real(value), key)
     return field(TEXT, _text(value, room), key)
 
 
+@lru_cache(maxsize=1024)
 def label(name: str, category: str = "") -> bytes:
     fields = field(FIELD_NAME, _text(name, _MAX_NAME_SIZE))
     return fields + field(CATEGORY, _text(category, _MAX_KEY_SIZE)) if category else fields
 
 
+@lru_cache(maxsize=1024)
+def _key(name: str) -> bytes:
+    return _text(name, _MAX_KEY_SIZE)
+
+
 def with_arguments(fields: bytes, arguments: dict[str, object]) -> bytes:
     """A text that is too long is cut. Arguments that do not fit at all are counted in one more."""
     for index, (name, value) in enumerate(arguments.items()):
-        key = _text(name, _MAX_KEY_SIZE)
+        key = _key(name)
         room = _ARGUMENTS_END - len(fields) - len(key)
         if room < 16:
             return fields + _argument(b"arguments left out", len(arguments) - index, 0)
-        fields += _argument(key, value, min(room, _MAX_NAME_SIZE))
+        fields += _argument(key, value, room if room < _MAX_NAME_SIZE else _MAX_NAME_SIZE)
     return fields
 
 
 def untimed_record(kind: int, tid: int, fields: bytes) -> bytes:
     """All of a record but its last 8 bytes."""
-    size = (len(fields) + 7) & ~7
-    return _pack_head(kind, size + 16, tid) + fields.ljust(size, b"\0")
+    size = (len(fields) + 16 + SLOT_SIZE - 1) & -SLOT_SIZE
+    return _pack_head(kind, size, tid) + fields.ljust(size - 16, b"\0")

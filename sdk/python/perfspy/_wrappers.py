@@ -126,9 +126,9 @@ def time_in_place(function: FunctionType, context: Callable[[], Any]) -> Callabl
     code, original = function.__code__, copy_function(function)
     # The new code must have as many free variables, and runs with the function's globals. So ours are constants.
     free = ", ".join(code.co_freevars)
-    prelude = f"_call_ = 'call'; _context_ = 'context'\n        if 0: [{free}]"
+    prelude = f"_call_ = '<call>'; _context_ = '<context>'\n        if 0: [{free}]"
     wrapper = _like(_maker(code, free, prelude, "_context_()")(*code.co_freevars).__code__, code)
-    constants = {"call": original, "context": context}
+    constants = {"<call>": original, "<context>": context}
     function.__code__ = wrapper.replace(co_consts=tuple(constants.get(value, value) for value in wrapper.co_consts))
     vars(function).setdefault("__wrapped__", original)  # By which `inspect` finds the source.
 
