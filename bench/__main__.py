@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from bench import gate, locks, native, python, python_spans, render
+from bench import gate, locks, native, python, python_spans, render, spans
 from bench.harness import BenchmarkError, Settings
 
 
@@ -28,6 +28,7 @@ BENCHMARKS = {
     "lock-shares": Benchmark(locks.run_shares, 100),
     "lock-holds": Benchmark(locks.run_holds, 1000),
     "wall": Benchmark(locks.run_wall, 100),
+    "spans": Benchmark(spans.run, 100),
     "render": Benchmark(render.run, 100),
     "render-hour": Benchmark(render.run_hour, 100),
     **{

@@ -172,6 +172,14 @@ static void pass_on(const struct recording *recording, const struct signal_event
         kill(recording->launch.pid, event->number);
 }
 
+/* A program can make events faster than they are saved. Each save would then take longer than the last, and we would
+ * miss signals and the program's end. */
+static void ration(size_t *count, size_t *saved_count)
+{
+    const size_t max_per_save = 250000;
+    *count = *saved_count = MIN(*count, *saved_count + max_per_save);
+}
+
 /* Returns whether all is well. */
 static bool save_if_due(struct recording *recording)
 {
@@ -182,6 +190,9 @@ static bool save_if_due(struct recording *recording)
     /* The recorder sets the duration only when it stops. */
     struct profile so_far = *recording->profile;
     so_far.duration_ns = now_ns - so_far.start_ns;
+    ration(&so_far.spans.count, &recording->saved_spans);
+    ration(&so_far.flows.count, &recording->saved_flows);
+    ration(&so_far.counters.count, &recording->saved_counters);
     if (!outputs_save(recording->plan.outputs, &so_far))
         return false;
     /* Older files go once this one is under way. In a launched command, a lock's name can prove wrong at the end. */

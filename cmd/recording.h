@@ -39,6 +39,7 @@ struct recording {
     char address[64]; /* For the SDK. */
     struct progress progress;
     uint64_t saved_ns;
+    size_t saved_spans, saved_flows, saved_counters;
     struct signal_event stop_signal; /* Its number is 0 unless a signal ended the recording. */
 };
 

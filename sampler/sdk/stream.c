@@ -47,7 +47,7 @@ static bool find_thread(struct stream *stream, struct process_image *image, uint
 static void name_thread(struct stream *stream, struct process_image *image, const struct wire_record *record)
 {
     pid_t tid = find_tid(stream, image, record->tid, record->ts_ns);
-    if (!tid)
+    if (!tid || !record->name.size)
         return;
     struct known_thread *thread = process_image_thread(image, tid);
     bool is_kernels = is_text(record->category, PERFSPY_WIRE_KERNEL_NAME);
@@ -56,6 +56,15 @@ static void name_thread(struct stream *stream, struct process_image *image, cons
     thread->has_python_name = !is_kernels;
     thread->kernel_name[0] = '\0';
     pipeline_rename_thread(stream->pipeline, image, tid, intake_name(stream->intake, record->name));
+}
+
+static bool has_name(const struct stream *stream, const struct event_label *label)
+{
+    if (label->name != STRING_EMPTY)
+        return true;
+    stream->pipeline->profile->lost_events++;
+    profile_add_note(stream->pipeline->profile, "Events with an empty name are left out, and counted as lost.");
+    return false;
 }
 
 /* `end` is NULL for a span that was not seen to end. */
@@ -75,7 +84,7 @@ static void end_span(struct stream *stream, struct process_image *image, struct 
         intake_read_arguments(stream->intake, end, &stack->arguments);
     size_t count = stack->arguments.count - open->label.first_argument;
     const struct argument *arguments = count ? &stack->arguments.items[open->label.first_argument] : NULL;
-    if (find_thread(stream, image, open->tid, open->ts_ns, &span.thread) &&
+    if (has_name(stream, &span.label) && find_thread(stream, image, open->tid, open->ts_ns, &span.thread) &&
         intake_admit(stream->intake, sizeof span, arguments, count, &span.label))
         ARRAY_PUSH(&stream->pipeline->profile->spans, span);
     open_spans_pop(&stream->open, stack);
@@ -86,7 +95,8 @@ static bool admit(struct stream *stream, const struct wire_record *record, size_
     *label = intake_label(stream->intake, record);
     stream->arguments.count = 0;
     intake_read_arguments(stream->intake, record, &stream->arguments);
-    return intake_admit(stream->intake, size, stream->arguments.items, stream->arguments.count, label);
+    return has_name(stream, label) &&
+           intake_admit(stream->intake, size, stream->arguments.items, stream->arguments.count, label);
 }
 
 static void add_to_stack(struct stream *stream, struct process_image *image, const struct wire_record *record)
@@ -127,6 +137,13 @@ static void add_counter_value(struct stream *stream, const struct wire_record *r
         ARRAY_PUSH(&stream->pipeline->profile->counters, value);
 }
 
+static void end_thread(struct stream *stream, struct process_image *image, const struct wire_record *record)
+{
+    struct span_stack *stack = map_get_pointer(&stream->open.threads, record->tid);
+    while (stack && stack->spans.count)
+        end_span(stream, image, stack, NULL, record->ts_ns);
+}
+
 static void mark_traced(struct pipeline *pipeline, struct wire_view pattern)
 {
     const struct trace_options *trace = &pipeline->options->trace;
@@ -153,6 +170,9 @@ static void add_record(struct stream *stream, struct process_image *image, const
     case PERFSPY_WIRE_THREAD_NAME:
         name_thread(stream, image, record);
         break;
+    case PERFSPY_WIRE_THREAD_EXIT:
+        end_thread(stream, image, record);
+        break;
     case PERFSPY_WIRE_NOTE:
         intake_add_note(stream->intake, record->name);
         break;
@@ -166,11 +186,8 @@ static bool is_sound(const struct wire_record *record, const struct haul *haul)
 {
     if (record->is_damaged || !record->type || record->ts_ns > haul->to_ns)
         return false;
-    if (record->type > PERFSPY_WIRE_TRACED)
-        return true;
     bool needs_thread = record->type < PERFSPY_WIRE_NOTE && record->type != PERFSPY_WIRE_COUNTER;
-    return (!needs_thread || (record->tid && record->tid <= MAX_TID)) &&
-           (record->name.size || record->type == PERFSPY_WIRE_END || record->type >= PERFSPY_WIRE_THREAD_NAME);
+    return !needs_thread || (record->tid && record->tid <= MAX_TID);
 }
 
 void stream_read(struct stream *stream, struct process_image *image, const struct haul *haul, uint64_t end_ns)

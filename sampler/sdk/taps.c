@@ -69,6 +69,10 @@ static void send_request(const struct taps *taps, struct tap *tap, bool begins_s
 {
     int wake_signal = wire_buffer_set_request(tap->buffer, taps->request);
     if (begins_session) {
+        /* A recorder that died may have left the buffer full. */
+        wire_bytes stale = {0};
+        wire_buffer_drain(tap->buffer, true, &stale);
+        free(stale.items);
         tap->session_ns = clock_now_ns();
         wire_buffer_switch_on(tap->buffer, taps->address, program_now_ns(tap));
     }

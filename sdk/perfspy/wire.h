@@ -68,17 +68,19 @@ struct perfspy_wire_record {
 };
 
 enum perfspy_wire_type {
-    PERFSPY_WIRE_BEGIN = 1,  /* NAME. Spans nest within their TASK, or without one within their thread. */
-    PERFSPY_WIRE_END,        /* Of the innermost. One with no beginning is ignored. Its arguments join the span's. */
-    PERFSPY_WIRE_INSTANT,    /* NAME */
-    PERFSPY_WIRE_COUNTER,    /* NAME, VALUE */
+    PERFSPY_WIRE_BEGIN =
+        1,                /* NAME, or it only pairs with its END. Spans nest within their TASK, or else their thread. */
+    PERFSPY_WIRE_END,     /* Of the innermost. One with no beginning is ignored. Its arguments join the span's. */
+    PERFSPY_WIRE_INSTANT, /* NAME */
+    PERFSPY_WIRE_COUNTER, /* NAME, VALUE */
     PERFSPY_WIRE_FLOW_START, /* NAME, FLOW; and so have the next two. */
     PERFSPY_WIRE_FLOW_STEP,
     PERFSPY_WIRE_FLOW_END,
     PERFSPY_WIRE_GAP, /* Records of this thread, or of any if `tid` is 0, were dropped: its open spans are void. */
     PERFSPY_WIRE_THREAD_NAME, /* NAME */
     PERFSPY_WIRE_NOTE,        /* NAME is a sentence for the user. */
-    PERFSPY_WIRE_TRACED       /* NAME is a line of the request that has matched something. */
+    PERFSPY_WIRE_TRACED,      /* NAME is a line of the request that has matched something. */
+    PERFSPY_WIRE_THREAD_EXIT  /* Its open spans last until now. */
 };
 
 /* Followed by its key and its value, with no NULs and no padding. Numbers are 8 bytes, in the machine's order. */
