@@ -151,17 +151,22 @@ bool probed_process_place(struct probed_process *process)
 static void explain_drop(const struct probed_process *process, const struct hit *request)
 {
     const struct budget_detail *spent = &request->budget;
-    const double seconds = (double)MAX(spent->elapsed_ns, 1) / (double)NS_PER_S;
+    const char *name = request->function->name;
     /* The probes on a switch's jump can fire many times in each call. */
     bool is_by_calls = spent->entry_count * 4 >= spent->hit_count;
-    AUTO_FREE char *limit =
-        spent->is_shared
-            ? must_format("All traced functions together may have about %d calls a second.", PROCESS_HITS_PER_S / 2)
-            : must_format("The limit is about %d calls a second, after a burst of %d.", GROUP_HITS_PER_S / 2,
-                          BURST_S * GROUP_HITS_PER_S / 2);
-    inbox_add_note(process->inbox, "Stopped tracing %s in process %d: %s too often, %.0f times a second. %s",
-                   request->function->name, process->pid, is_by_calls ? "it was called" : "its probes fired",
-                   (double)(is_by_calls ? spent->entry_count : spent->hit_count) / seconds, limit);
+    double rate = (double)(is_by_calls ? spent->entry_count : spent->hit_count) * (double)NS_PER_S /
+                  (double)MAX(spent->elapsed_ns, 1);
+    const char *activity = is_by_calls ? "it was called" : "its probes fired";
+    if (!spent->is_shared)
+        inbox_add_note(process->inbox,
+                       "Stopped tracing %s in process %d: %s too often, %.0f times a second. The limit is about %d "
+                       "calls a second, after a burst of %d.",
+                       name, process->pid, activity, rate, GROUP_HITS_PER_S / 2, BURST_S * GROUP_HITS_PER_S / 2);
+    else
+        inbox_add_note(process->inbox,
+                       "Stopped tracing %s in process %d: %s %.0f times a second, and all traced functions together "
+                       "may have only about %d calls a second. Trace fewer.",
+                       name, process->pid, activity, rate, PROCESS_HITS_PER_S / 2);
 }
 
 /* The return address comes from the target's stack, so it is checked against the code. */
