@@ -12,7 +12,7 @@ enum {
 };
 
 struct group {
-    fd_list fds;
+    link_list links;
     bool is_placed, is_dropped;
 };
 
@@ -66,7 +66,7 @@ static void drop_group(struct probed_process *process, uint32_t id)
 {
     struct group *group = find_group(process, id);
     group->is_dropped = true;
-    uprobes_detach(process->uprobes, &group->fds);
+    links_close(&process->uprobes->links, &group->links);
 }
 
 static void drop_function(struct probed_process *process, const struct traced_function *function)
@@ -88,7 +88,7 @@ static struct error *attach(struct probed_process *process, const struct probed_
     }
     AUTO_FREE struct site *items = with_roles.items;
     return uprobes_attach(process->uprobes, process->pid, file->module->file, &with_roles, group_of(function, kind),
-                          &group->fds);
+                          &group->links);
 }
 
 /* Says whether it is the first that we hear of it. */
@@ -174,7 +174,7 @@ static void probe_return_site(struct probed_process *process, const struct hit *
 {
     const struct traced_function *function = entry->function;
     if ((!function->exits.is_blind && !find_group(process, group_of(function, GROUP_CALLEES))->is_dropped) ||
-        find_group(process, group_of(function, GROUP_RETURN_SITES))->fds.count >= MAX_GROUP_LINKS)
+        find_group(process, group_of(function, GROUP_RETURN_SITES))->links.count >= MAX_GROUP_LINKS)
         return;
     uint64_t runtime_address = entry->probe.return_address;
     for (size_t i = process->ranges.count; i-- > 0;) {
@@ -213,10 +213,10 @@ void probed_process_clear_children(struct probed_process *process)
             if (probe->file == file && !find_group(process, probe->group)->is_dropped)
                 ARRAY_PUSH(&sites, (struct site){probe->elf_address, ROLE_IGNORED});
         }
-        fd_list fds = {0};
+        link_list links = {0};
         if (sites.count)
-            error_free(uprobes_attach(process->uprobes, process->pid, file->module->file, &sites, 0, &fds));
-        uprobes_detach(process->uprobes, &fds);
+            error_free(uprobes_attach(process->uprobes, process->pid, file->module->file, &sites, 0, &links));
+        links_close(&process->uprobes->links, &links);
         free(sites.items);
     }
 }
@@ -225,7 +225,7 @@ void probed_process_free(struct probed_process *process)
 {
     MAP_EACH(entry, &process->groups) {
         struct group *group = entry->pointer;
-        uprobes_detach(process->uprobes, &group->fds);
+        links_close(&process->uprobes->links, &group->links);
         free(group);
     }
     map_deinit(&process->groups);

@@ -8,13 +8,13 @@
 #include "base/files.h"
 #include "base/memory.h"
 #include "sampler/diagnose.h"
+#include "sampler/perf_events.h"
 
 extern const char probes_bpf_object[], probes_bpf_object_end[];
 
 enum {
     RING_SIZE = 4 << 20,
     ATTACH_UPROBE_MULTI = 48,
-    CLOSER_STACK_SIZE = 64 << 10,
 };
 
 /* The attributes of BPF_LINK_CREATE for it, which came with Linux 6.6 and so are not in every system's headers. */
@@ -80,8 +80,7 @@ struct error *uprobes_open(struct uprobes *uprobes)
 
 void uprobes_close(struct uprobes *uprobes)
 {
-    uprobes_await_detached(uprobes);
-    free(uprobes->closers.items);
+    links_await_closed(&uprobes->links);
     bpf_link__destroy(uprobes->exit_link);
     bpf_object__close(uprobes->object);
     *uprobes = (struct uprobes){0};
@@ -104,8 +103,8 @@ static int link_one(int program_fd, pid_t pid, const char *path, uint64_t file_o
     return event_fd < 0 ? -1 : bpf_link_create(program_fd, event_fd, BPF_PERF_EVENT, &options);
 }
 
-struct error *uprobes_attach(const struct uprobes *uprobes, pid_t pid, const struct elf_file *file,
-                             const site_list *sites, uint32_t group, fd_list *fds)
+struct error *uprobes_attach(struct uprobes *uprobes, pid_t pid, const struct elf_file *file, const site_list *sites,
+                             uint32_t group, link_list *links)
 {
     AUTO_FREE char *path = must_format("/proc/self/fd/%d", file->fd);
     AUTO_FREE uint64_t *file_offsets = must_realloc(NULL, sites->count, sizeof *file_offsets);
@@ -122,45 +121,9 @@ struct error *uprobes_attach(const struct uprobes *uprobes, pid_t pid, const str
                                     : link_one(uprobes->program_fd, pid, path, file_offsets[i], cookies[i]);
         if (fd < 0)
             return error_from_errno(errno, "the kernel refused a probe");
-        ARRAY_PUSH(fds, fd);
+        ARRAY_PUSH(links, links_add(&uprobes->links, fd));
     }
     return NULL;
-}
-
-static void *close_descriptor(void *fd)
-{
-    close((int)(intptr_t)fd);
-    return NULL;
-}
-
-/* Each close waits some tens of milliseconds for the kernel's readers, and threads can all wait at once. */
-void uprobes_detach(struct uprobes *uprobes, fd_list *fds)
-{
-    size_t kept = 0;
-    ARRAY_EACH(closer, &uprobes->closers) {
-        if (pthread_tryjoin_np(*closer, NULL) != 0)
-            uprobes->closers.items[kept++] = *closer;
-    }
-    uprobes->closers.count = kept;
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, CLOSER_STACK_SIZE);
-    ARRAY_EACH(fd, fds) {
-        pthread_t closer;
-        if (pthread_create(&closer, &attributes, close_descriptor, (void *)(intptr_t)*fd) == 0)
-            ARRAY_PUSH(&uprobes->closers, closer);
-        else
-            close(*fd);
-    }
-    pthread_attr_destroy(&attributes);
-    free(fds->items);
-    *fds = (fd_list){0};
-}
-
-void uprobes_await_detached(struct uprobes *uprobes)
-{
-    while (uprobes->closers.count)
-        pthread_join(uprobes->closers.items[--uprobes->closers.count], NULL);
 }
 
 uint64_t uprobes_count_lost(const struct uprobes *uprobes)

@@ -240,6 +240,7 @@ static void *watch(void *argument)
         follow_changes(watcher);
         follow_requests(watcher);
         tidy_if_due(watcher);
+        links_settle(&watcher->uprobes.links);
     }
     return NULL;
 }
@@ -261,7 +262,7 @@ void watcher_detach(struct watcher *watcher)
         probed_process_free(entry->pointer);
     }
     map_deinit(&watcher->processes);
-    uprobes_await_detached(&watcher->uprobes);
+    links_await_closed(&watcher->uprobes.links);
     if (TAKE_VALUE(watcher->is_attached, false))
         sideband_close(&watcher->sideband);
 }
