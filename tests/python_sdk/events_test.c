@@ -1,4 +1,5 @@
 #include <signal.h>
+#include <stdlib.h>
 
 #include "sdk.h"
 
@@ -50,6 +51,8 @@ Test(events, agree_with_the_programs_own_clock_across_tasks_threads_a_fork_and_a
 /* Each writes in a way of its own. */
 Test(events, are_recorded_by_the_oldest_the_newest_and_a_free_threaded_python)
 {
+    /* A version manager's shims are slow to ask. */
+    setenv("PATH", "/usr/local/bin:/usr/bin", true);
     struct criterion_test_params all = python_parameters();
     const struct python *pythons = all.params, *oldest = pythons, *newest = pythons, *free_threaded = NULL;
     for (const struct python *python = pythons; python < pythons + all.length; python++) {

@@ -34,7 +34,7 @@ else:
 
 _MAX_WAITING = 65536
 HAS_GIL = "t" not in getattr(sys, "abiflags", "")
-_HAS_ATOMIC_STEPS = HAS_GIL and sys.hexversion >= 0x030A0000
+_HAS_ATOMIC_STEPS = HAS_GIL and sys.hexversion >= 0x030A0000 and sys.maxsize > 2**32
 _NO_SLOTS: Iterator[int] = iter(())
 
 
@@ -85,9 +85,12 @@ class Buffer:
 
     def _open(self, address: bytes, request: bytes, wake_signal: int = 0) -> None:
         self.is_open = False  # Whether a plain span may take from `slots`.
-        self.only_end = 0  # The head of an END record, while there is but one thread and no task.
+        self.only_end: bytes | None = (
+            None  # The END record but for its time, while there is but one thread and no task.
+        )
         self.slots = _NO_SLOTS  # It is empty while put() has work.
         self._chunk_slots = _NO_SLOTS
+        self.has_one_thread = False
         self.thread = ThreadState()
         self._pid, self._forks = os.getpid(), 0
         self.problem: str | None = None
@@ -173,7 +176,13 @@ class Buffer:
         if self.words[_wire.SESSION]:
             self.emit(kind, _wire.label(text))
 
-    def name_thread(self) -> None:
+    def meet_thread(self) -> None:
+        """For a thread's first span in a session."""
+        self.has_one_thread, self.only_end = False, None
+        try:
+            self.has_one_thread = os.stat("/proc/self/task").st_nlink == 3  # Native threads count too.
+        except OSError:
+            pass
         self.thread.named_in = self.words[_wire.SESSION]
         # current_thread() would register a foreign thread for good, and enumerate() takes a lock that we may be inside.
         thread = getattr(sys.modules.get("threading"), "_active", {}).get(get_ident())

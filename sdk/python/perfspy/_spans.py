@@ -5,7 +5,7 @@ from __future__ import annotations
 import mmap
 import os
 from struct import Struct
-from sys import _current_frames, byteorder, modules
+from sys import modules
 from time import monotonic_ns
 
 from . import _wire
@@ -27,9 +27,9 @@ _MAX_CACHED = 4096  # A program may make up a name for each request.
 _cached: dict[object, Span] = {}
 _remembered: list[Span] = []
 _SHORT_FIELDS_SIZE, _LONG_FIELDS_SIZE = _wire.SLOT_SIZE - 16, 2 * _wire.SLOT_SIZE - 16
-_pack_short = Struct(f"{8 + _SHORT_FIELDS_SIZE}sQ").pack_into
-_pack_long = Struct(f"{8 + _LONG_FIELDS_SIZE}sQ").pack_into
-_pack_end = Struct(f"Q{_SHORT_FIELDS_SIZE}xQ").pack_into
+# CPython packs an L faster than a Q.
+_pack_short = Struct(f"{8 + _SHORT_FIELDS_SIZE}sL").pack_into
+_pack_long = Struct(f"{8 + _LONG_FIELDS_SIZE}sL").pack_into
 
 
 def _forget() -> None:
@@ -82,20 +82,21 @@ class Span:
                         return _pack_long(buffer.memory, offset, record, time_ns)
         if buffer.words[_wire.SESSION]:
             return self._enter_slowly()
-        buffer.is_open, buffer.only_end = False, 0
+        if buffer.is_open:
+            buffer.is_open, buffer.only_end = False, None
         return None
 
     def __exit__(self, kind: object, error: object, traceback: object) -> None:
-        head = buffer.only_end
-        if not head and buffer.is_open and not (tasks.has_asyncio and tasks.probe()):
+        record = buffer.only_end
+        if not record and buffer.is_open and not (tasks.has_asyncio and tasks.probe()):
             try:
-                head = self._by_thread.end
+                record = self._by_thread.end
             except AttributeError:
                 pass
-        if head:
+        if record:
             time_ns = monotonic_ns()
             for offset in buffer.slots:
-                return _pack_end(buffer.memory, offset, head, time_ns)
+                return _pack_short(buffer.memory, offset, record, time_ns)
         if buffer.words[_wire.SESSION]:
             buffer.emit(_wire.END, task_field(tasks.current()))
         return None
@@ -115,8 +116,8 @@ class Span:
             self._remember()
         self._write_begin(task)
         # Another thread, or a task, can only begin its first span by way of here.
-        if buffer.is_open and "asyncio" not in modules and len(_current_frames()) == 1:
-            buffer.only_end = getattr(self._by_thread, "end", 0)
+        is_simple = buffer.is_open and buffer.has_one_thread and "asyncio" not in modules
+        buffer.only_end = getattr(self._by_thread, "end", None) if is_simple else None
 
     def _remember(self) -> None:
         if self._by_thread is None:
@@ -127,13 +128,12 @@ class Span:
             _remembered.append(self)
         by_thread, tid = self._by_thread, buffer.thread.tid
         if by_thread is not None:
-            by_thread.end = int.from_bytes(_wire.untimed_record(_wire.END, tid, b"")[:8], byteorder)
+            by_thread.end = _wire.untimed_record(_wire.END, tid, b"")
             by_thread.record = _wire.untimed_record(_wire.BEGIN, tid, self._fields())
 
     def _write_begin(self, task: int) -> None:
-        buffer.only_end = 0
         if buffer.thread.named_in != buffer.words[_wire.SESSION]:
-            buffer.name_thread()
+            buffer.meet_thread()
         more = _resident_field() if self._memory else b""
         buffer.emit(_wire.BEGIN, self._fields() + task_field(task) + more)
 
