@@ -2,6 +2,7 @@
 /* The programs that capture a running thread, and those that follow forks and execs. */
 #include "growth.h"
 #include "locks.h"
+#include "probes_pc.h"
 #include "python.h"
 #include "stack.h"
 #include "sweep.h"
@@ -94,6 +95,7 @@ static __always_inline void capture_current(void *context, const struct process_
     sample->python = python;
     sample->stack_top = stack_top;
     bpf_probe_read_kernel(sample->registers, sizeof sample->registers, registers);
+    undo_uprobe(task, sample->registers, true);
     record_submit_last(sample);
 }
 

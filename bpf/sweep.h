@@ -2,6 +2,7 @@
 /* Lists a process's threads with their saved registers, so that user space can copy those that are not running. */
 #pragma once
 
+#include "probes_pc.h"
 #include "threads.h"
 
 enum {
@@ -64,6 +65,7 @@ static __always_inline long list_in_full(struct seq_file *output, struct task_st
     listing->stack_start = task->mm->start_stack;
     identify_thread(task, &listing->thread);
     bpf_probe_read_kernel(listing->registers, sizeof listing->registers, (const void *)bpf_task_pt_regs(task));
+    undo_uprobe(task, listing->registers, false);
     if (!settings.wants_kernel_frames)
         return bpf_seq_write(output, listing, __builtin_offsetof(struct thread_listing, kernel_frames));
     long size = bpf_get_task_stack(task, listing->kernel_frames, sizeof listing->kernel_frames, 0);

@@ -172,6 +172,14 @@ Test(probes, only_the_target_has_breakpoints_and_none_outlives_a_killed_perfspy)
     workload_finish(&target);
 }
 
+Test(probes, stacks_stay_whole_when_samples_land_on_probes)
+{
+    struct workload workload = workload_start("traced", "empty");
+    struct folded profile = record(&workload, "--trace", "traced::*", "--rate", "10000", "--duration", "300ms");
+    assert_some(&profile, "main;call_empty_functions;traced::*;$");
+    assert_nearly_all(&profile, "^;_start;...;main");
+}
+
 Test(probes, a_pattern_that_cannot_be_traced_is_refused_with_the_reason)
 {
     struct workload workload = workload_start("traced", "empty");
