@@ -152,7 +152,7 @@ static struct error *read_input(const struct settings *settings, size_t index, b
     if (error)
         return error_context(error, "%s", name);
     if (profile->tallies[TALLY_LOST])
-        message_print("%s: %" PRIu64 " samples were lost", name, profile->tallies[TALLY_LOST]);
+        message_print("%s: %" PRIu64 " %s were lost", name, profile->tallies[TALLY_LOST], profile_tally_unit(profile));
     if (profile->lost_events)
         message_print("%s: %" PRIu64 " events were lost", name, profile->lost_events);
     print_notes(profile, 0, count_inputs(settings) > 1 ? name : NULL);

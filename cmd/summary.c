@@ -8,6 +8,7 @@
 #include "cmd/locks_json.h"
 #include "cmd/locks_text.h"
 #include "cmd/messages.h"
+#include "cmd/report_events.h"
 #include "cmd/summary_memory.h"
 #include "profile/holds.h"
 #include "render/number.h"
@@ -181,12 +182,14 @@ void summary_print(const struct profile *profile, const struct outputs *outputs,
 {
     if (is_quiet) {
         summary_print_warnings(profile);
+        report_events_print_summary(profile, true);
         return;
     }
     if (profile->mode == CLOCK_MODE_MEMORY)
         summary_memory_print(profile);
     else
         print_figures(profile);
+    report_events_print_summary(profile, false);
     print_notes(profile);
     ARRAY_EACH(output, &outputs->list) {
         if (output->is_written && !output_file_is_stdout(output->file))
@@ -247,5 +250,6 @@ void summary_print_json(const struct profile *profile, const struct outputs *out
             json_array_append_new(paths, message_json_text(output_file_path(output->file)));
     }
     json_object_set_new(result, "outputs", paths);
+    report_events_add_json(profile, SIZE_MAX, result);
     message_json(result);
 }

@@ -98,9 +98,8 @@ static void add_notes(struct diff *diff, const struct profile *const *sources)
         if (diff->totals[side] == 0)
             profile_add_note(&diff->sums[SIDE_NEW], "The %s profile has no samples.", side_names[side]);
         if (sources[side]->tallies[TALLY_LOST])
-            profile_add_note(&diff->sums[SIDE_NEW],
-                             "The %s profile lost %" PRIu64 " samples, so its amounts are too low.", side_names[side],
-                             sources[side]->tallies[TALLY_LOST]);
+            profile_add_note(&diff->sums[SIDE_NEW], "The %s profile lost %" PRIu64 " %s, so its amounts are too low.",
+                             side_names[side], sources[side]->tallies[TALLY_LOST], profile_tally_unit(sources[side]));
     }
     if (!diff->is_normalized && diff->totals[SIDE_OLD] > 0 && diff->totals[SIDE_NEW] > 0)
         note_lengths(diff, sources);

@@ -207,6 +207,12 @@ bool profile_has_events(const struct profile *profile);
 
 double profile_total_weight(const struct profile *profile);
 
+/* What its tallies count. */
+static inline const char *profile_tally_unit(const struct profile *profile)
+{
+    return profile->mode == CLOCK_MODE_MEMORY ? "bytes" : "samples";
+}
+
 static inline const char *profile_string(const struct profile *profile, uint32_t id)
 {
     return interner_get(&profile->strings, id);

@@ -112,7 +112,7 @@ struct error *import_profile(const char *path, bool wants_timeline, struct profi
     if (is_database)
         return profile_file_read_bytes(input.unread.start, span_size(input.unread), name, profile);
     import_sort_samples(profile);
-    if (!profile->samples.count)
+    if (!profile->samples.count && !profile_has_events(profile))
         profile_add_note(profile, "There are no samples in %s.", name);
     return NULL;
 }
