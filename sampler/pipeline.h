@@ -11,6 +11,7 @@
 
 struct recorder_cache {
     struct module_set modules;
+    struct program *program; /* Loaded for CPU time, and not in use; or NULL. */
 };
 
 struct pipeline {

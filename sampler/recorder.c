@@ -9,6 +9,7 @@
 #include "base/memory.h"
 #include "sampler/backend.h"
 #include "sampler/diagnose.h"
+#include "sampler/ebpf/program.h"
 #include "sampler/pipeline.h"
 
 struct recorder {
@@ -31,6 +32,9 @@ struct recorder_cache *recorder_cache_new(void)
 void recorder_cache_free(struct recorder_cache *cache)
 {
     module_set_deinit(&cache->modules);
+    if (cache->program)
+        program_unload(cache->program);
+    free(cache->program);
     free(cache);
 }
 

@@ -16,7 +16,8 @@ enum backend_choice {
 
 struct event;
 
-/* Keeps what was read of binaries from one recording to the next. All that use it must search for debug files alike. */
+/* Keeps what was read of binaries, and the loaded BPF programs, from one recording to the next. All that use it must
+ * sample alike, and search for debug files alike. */
 struct recorder_cache;
 struct recorder_cache *recorder_cache_new(void);
 void recorder_cache_free(struct recorder_cache *cache);

@@ -9,6 +9,7 @@
 #include "sampler/diagnose.h"
 #include "sampler/ebpf/collector.h"
 #include "sampler/ebpf/timers.h"
+#include "sampler/pipeline.h"
 #include "sampler/promptness.h"
 
 struct ebpf {
@@ -59,6 +60,12 @@ static void on_locks_changed(void *argument, struct followed_process *process)
         sweeper_forget_captures(process->backend_data);
 }
 
+/* Loading takes a tenth of a second, which counts where a short command is run many times. */
+static bool can_share_program(const struct recorder_options *options)
+{
+    return options->cache && options->mode == CLOCK_MODE_CPU && options->is_launched;
+}
+
 static struct error *set_up(struct ebpf *self)
 {
     const struct recorder_options *options = self->context->options;
@@ -70,7 +77,11 @@ static struct error *set_up(struct ebpf *self)
         .wants_native_frames = options->native,
         .period_ns = (uint32_t)(NS_PER_S / options->rate_hz),
     };
-    TRY(program_load(&self->program, &settings, ring_size, options->mode));
+    AUTO_FREE struct program *loaded = can_share_program(options) ? TAKE_POINTER(options->cache->program) : NULL;
+    if (loaded)
+        self->program = *loaded;
+    else
+        TRY(program_load(&self->program, &settings, ring_size, options->mode));
     for (size_t i = 0; i < options->pid_count; i++)
         TRY(diagnose_reading(options->pids[i]));
     if (self->is_sweeping)
@@ -188,6 +199,11 @@ static void ebpf_close(void *argument)
         event_queue_push(&self->context->queue,
                          event_new_note("%llu child processes were not sampled, because too many ran at once.",
                                         state.unfollowed_children));
+    if (can_share_program(self->context->options)) {
+        program_reset(&self->program);
+        struct program *kept = self->context->options->cache->program = must_alloc(sizeof *kept);
+        *kept = TAKE_VALUE(self->program, (struct program){0});
+    }
     release(self);
 }
 

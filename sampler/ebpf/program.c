@@ -109,6 +109,19 @@ struct state program_read_state(const struct program *program)
     return state;
 }
 
+void program_reset(struct program *program)
+{
+    static const char *const maps[] = {"followed", "sent_code", "thread_states"};
+    for (size_t i = 0; i < COUNT_OF(maps); i++) {
+        int fd = bpf_map__fd(find_map(program, maps[i]));
+        for (uint64_t key; bpf_map_get_next_key(fd, NULL, &key) == 0 && bpf_map_delete_elem(fd, &key) == 0;)
+            continue;
+    }
+    struct state state = program_read_state(program);
+    state = (struct state){.pid_namespace = state.pid_namespace, .pid_level = state.pid_level};
+    bpf_map_update_elem(bpf_map__fd(find_map(program, ".bss")), &(uint32_t){0}, &state, BPF_ANY);
+}
+
 struct error *program_watch_growth(struct program *program)
 {
     /* Counters that were last read before a pause would give all of its growth to the next fault. */

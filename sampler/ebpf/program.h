@@ -18,6 +18,9 @@ MUST_CHECK struct error *program_load(struct program *program, const struct sett
                                       enum clock_mode mode);
 void program_unload(struct program *program);
 
+/* Makes it forget the recording that is over, so that it can serve another on the CPU clock. */
+void program_reset(struct program *program);
+
 /* Also tells the programs what has changed about a process. */
 MUST_CHECK struct error *program_follow(struct program *program, const struct followed_process *process);
 void program_unfollow(struct program *program, pid_t pid);
