@@ -116,10 +116,10 @@ static struct error *read_baseline(struct check *check)
     return snapshot_output_open(settings->gate.baseline_path, &check->update);
 }
 
-static void compare(struct check *check)
+static void compare(struct check *check, size_t looks)
 {
     comparison_deinit(&check->comparison);
-    struct gate_options options = {check->settings->gate.tolerance_pct, check->against.words != NULL};
+    struct gate_options options = {check->settings->gate.tolerance_pct, looks, check->against.words != NULL};
     gate_compare(&check->before, &check->after, &options, &check->comparison);
 }
 
@@ -132,7 +132,7 @@ static struct error *compare_files(struct check *check)
     TRY(read_snapshot(paths->items[paths->count - 1], &check->after));
     if (check->has_before) {
         TRY(gate_check_comparable(&check->before, &check->after));
-        compare(check);
+        compare(check, 1);
     }
     return NULL;
 }
@@ -167,6 +167,7 @@ static struct error *measure(struct check *check, struct runner *runner)
         TRY(runner_warm_up(runner, check->against.words));
     TRY(runner_warm_up(runner, command));
     size_t runs = gate->runs ?: DEFAULT_RUNS, max_runs = gate->max_runs ?: gate->runs ?: DEFAULT_MAX_RUNS;
+    size_t looks = 1 + (max_runs - runs + MORE_RUNS - 1) / MORE_RUNS;
     for (;; runs = MIN(runs + MORE_RUNS, max_runs)) {
         while (after.run_count < runs && !runner->is_interrupted) {
             runner_show_progress(runner, after.run_count, runs);
@@ -177,7 +178,7 @@ static struct error *measure(struct check *check, struct runner *runner)
         if (check->against.words)
             take_snapshot(runner, &before, check->against.words, &check->before);
         if (check->has_before)
-            compare(check);
+            compare(check, looks);
         if (runs == max_runs || runner->is_interrupted || !check->comparison.wants_more_runs)
             return NULL;
     }

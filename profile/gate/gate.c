@@ -9,7 +9,7 @@
 
 /* These chances are shared among all the functions that are judged. */
 #define ALARM_CHANCE 0.01
-#define SUSPICION_CHANCE 0.05
+#define SUSPICION_CHANCE 0.02
 #define CURIOSITY_CHANCE 0.5
 
 #define HINT_CHANCE 0.05 /* For one function. */
@@ -29,6 +29,7 @@ struct judge {
     double tolerance; /* As a difference of logarithms. */
     double whole_ms;  /* Of an old run. */
     double judged_count;
+    double alarm_chance; /* In this look. */
     struct comparison *comparison;
 };
 
@@ -91,7 +92,7 @@ static struct judgement judge_difference(const struct judge *judge, const struct
     double chance = difference_p_value(difference), shared_chance = chance * judge->judged_count;
     if (difference.mean < 0) {
         if (difference.mean <= -judge->tolerance && -gained_ms >= least_ms &&
-            (1 - chance) * judge->judged_count < ALARM_CHANCE)
+            (1 - chance) * judge->judged_count < judge->alarm_chance)
             judgement.finding = FINDING_FASTER;
         return judgement;
     }
@@ -102,7 +103,7 @@ static struct judgement judge_difference(const struct judge *judge, const struct
     if (difference.mean < judge->tolerance || !is_borne_out(judge, unit))
         return judgement;
     bool slows_the_whole = gained_ms >= judge->whole_ms * expm1(judge->tolerance);
-    if (shared_chance < ALARM_CHANCE)
+    if (shared_chance < judge->alarm_chance)
         judgement.finding = FINDING_SLOWER;
     else if (shared_chance < SUSPICION_CHANCE || (slows_the_whole && chance < HINT_CHANCE / 2))
         judgement.finding = FINDING_SUSPECT;
@@ -125,7 +126,7 @@ static const struct unit *find_giver(const struct judge *judge, const struct uni
     double call_gain_ms = call->ms[SIDE_NEW] / (1 + judge->comparison->machine_pct / 100) - call->ms[SIDE_OLD];
     double lost_ms = -gain_ms(judge, other), moved_ms = fmin(lost_ms, caller == unit ? -call_gain_ms : call_gain_ms);
     bool has_moved = moved_ms > 0 && moved_ms >= lost_ms / 2 && moved_ms >= gain_ms(judge, unit) / 10 &&
-                     1 - difference_p_value(pace_own_change(&judge->pace, other).difference) < SUSPICION_CHANCE;
+                     1 - difference_p_value(pace_own_change(&judge->pace, other).difference) < HINT_CHANCE;
     return has_moved ? other : NULL;
 }
 
@@ -153,7 +154,8 @@ static struct estimate estimate_of(const struct judge *judge, const struct unit 
 {
     double margin = student_critical(INTERVAL_TAIL, difference.degrees) * difference.error;
     double least = fmax(judge->tolerance, log1p(LEAST_GROWTH_SHARE * judge->whole_ms / unit->mean_ms[SIDE_OLD]));
-    double alarming = student_critical(ALARM_CHANCE / judge->judged_count, difference.degrees) * difference.error;
+    double alarming =
+        student_critical(judge->alarm_chance / judge->judged_count, difference.degrees) * difference.error;
     double detectable = fmax(least, alarming) + student_critical(MISS_CHANCE, difference.degrees) * difference.error;
     return (struct estimate){percent_of(difference.mean), percent_of(difference.mean - margin),
                              percent_of(difference.mean + margin),
@@ -205,6 +207,20 @@ static bool has_finding(const struct comparison *comparison, enum finding findin
     return false;
 }
 
+/* Once the whole is known to be slower, it takes less to blame the function that makes most of the difference. */
+static bool blame_chief_cause(struct comparison *comparison)
+{
+    ARRAY_EACH(change, &comparison->changes) {
+        if (change->finding != FINDING_MOVED && change->estimate.low_pct > 0 &&
+            change->estimate.pct >= comparison->tolerance_pct &&
+            change->new_ms - change->old_ms > (comparison->new_ms - comparison->old_ms) / 2) {
+            change->finding = FINDING_SLOWER;
+            return true;
+        }
+    }
+    return false;
+}
+
 /* A little more time in each of many functions shows only in their sum. */
 static void judge_whole(struct judge *judge)
 {
@@ -219,7 +235,8 @@ static void judge_whole(struct judge *judge)
     if (!judge->pace.is_interleaved || has_finding(judge->comparison, FINDING_SLOWER))
         return;
     judge->comparison->wants_more_runs |= judgement.wants_more_runs;
-    if (judgement.finding <= FINDING_SUSPECT)
+    if (judgement.finding == FINDING_SUSPECT ||
+        (judgement.finding == FINDING_SLOWER && !blame_chief_cause(judge->comparison)))
         add_change(judge, &whole, judgement);
 }
 
@@ -281,8 +298,10 @@ void gate_compare(const struct snapshot *before, const struct snapshot *after, c
     };
     if (!gate_notes_check_evidence(comparison))
         return;
-    struct judge judge = {
-        .tolerance = log1p(options->tolerance_pct / 100), .whole_ms = comparison->old_ms, .comparison = comparison};
+    struct judge judge = {.tolerance = log1p(options->tolerance_pct / 100),
+                          .whole_ms = comparison->old_ms,
+                          .alarm_chance = ALARM_CHANCE / (double)(options->looks ?: 1),
+                          .comparison = comparison};
     matching_init(&judge.matching, before, after);
     pace_init(&judge.pace, &judge.matching, comparison->is_interleaved);
     if (!comparison->is_interleaved)

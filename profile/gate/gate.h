@@ -63,6 +63,7 @@ struct comparison {
 
 struct gate_options {
     double tolerance_pct;
+    size_t looks; /* How often the runs may be judged as they come, each of which is a chance of a false alarm; or 0. */
     bool is_interleaved; /* The runs with the same number were made one after the other, on one machine. */
 };
 

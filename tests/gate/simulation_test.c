@@ -76,7 +76,8 @@ static enum verdict judge(struct world *world, const struct part *before, const 
     world_deinit(world);
     simulate(world, before, 1, "one", &world->before);
     simulate(world, after, world->new_pace ?: 1, world->new_cpu ?: "one", &world->after);
-    gate_compare(&world->before, &world->after, &(struct gate_options){5, world->is_interleaved}, &world->comparison);
+    gate_compare(&world->before, &world->after, &(struct gate_options){5, 1, world->is_interleaved},
+                 &world->comparison);
     return world->comparison.verdict;
 }
 
