@@ -1,5 +1,7 @@
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
-perfspy_layer(cmd perfspy_sampler perfspy_render PkgConfig::JANSSON)
+pkg_check_modules(NCURSES REQUIRED IMPORTED_TARGET ncursesw)
+find_library(CIVETWEB civetweb REQUIRED)
+perfspy_layer(cmd perfspy_sampler perfspy_render PkgConfig::JANSSON PkgConfig::NCURSES ${CIVETWEB})
 
 # The Python SDK is built in, for --trace to lend to a launched Python. python_files.inc lists its files.
 set(python_sdk "${PROJECT_SOURCE_DIR}/sdk/python")

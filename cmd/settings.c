@@ -267,6 +267,9 @@ void settings_deinit(struct settings *settings)
     free(settings->filter.focus.items);
     free(settings->filter.ignore.items);
     free(settings->gate.budgets.items);
+    free(settings->watch.on_spans.items);
+    free(settings->watch.formats.items);
+    free(settings->watch.hosts.items);
     free(settings->symbols.debug_dirs.items);
     free(settings->output.paths.items);
     free(settings->operands.items);

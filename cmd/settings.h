@@ -67,6 +67,20 @@ struct gate_settings {
     bool update;
 };
 
+/* For watch and top. Times are 0, and texts NULL, where they were not given. */
+struct watch_settings {
+    uint64_t window_ns;
+    uint64_t on_hold_ns;
+    text_list on_spans; /* "NAME:TIME" */
+    uint64_t every_ns, after_ns, pause_ns;
+    const char *dir;
+    text_list formats;
+    size_t keep;
+    const char *listen, *token_path;
+    text_list hosts;
+    uint64_t interval_ns;
+};
+
 struct symbol_settings {
     text_list debug_dirs;
     bool use_debuginfod;
@@ -86,6 +100,7 @@ struct settings {
     struct filter_settings filter;
     struct report_settings report;
     struct gate_settings gate;
+    struct watch_settings watch;
     struct symbol_settings symbols;
     struct render_options render;
     struct output_settings output;

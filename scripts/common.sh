@@ -11,7 +11,7 @@ build_dir=${PERFSPY_BUILD_DIR:-build}
 # An entry is PACKAGE, or PACKAGE:PROGRAM where having that program from anywhere will do.
 build_packages=(
     cmake:cmake gcc:gcc make:make pkg-config:pkg-config clang:clang protobuf-c-compiler:protoc-c libc6-dev
-    libbpf-dev libdw-dev libelf-dev libiberty-dev libjansson-dev libprotobuf-c-dev libsqlite3-dev libunwind-dev
+    libbpf-dev libcivetweb-dev libdw-dev libelf-dev libiberty-dev libjansson-dev libncurses-dev libprotobuf-c-dev libsqlite3-dev libunwind-dev
     libzydis-dev zlib1g-dev
 )
 test_build_packages=("${build_packages[@]}" g++:g++ libcriterion-dev)
@@ -21,7 +21,7 @@ test_packages=(
     libpython3-dev python3 python3-pyqt5 python3-venv
     chromium:chromium nodejs:node npm:npm libxml2-utils:xmllint
     golang-go:go linux-perf:perf protobuf-compiler:protoc sqlite3:sqlite3
-    perl-base:perl procps:pgrep redis-server:redis-server redis-tools:redis-benchmark strace:strace util-linux:setpriv
+    perl-base:perl curl:curl tmux:tmux procps:pgrep redis-server:redis-server redis-tools:redis-benchmark strace:strace util-linux:setpriv
 )
 lint_packages=(
     "${test_build_packages[@]}"

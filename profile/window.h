@@ -1,0 +1,58 @@
+/* The recent past of a recording that never ends, in bounded memory. Any thread may call any of these. */
+#pragma once
+
+#include "profile/profile.h"
+
+/* A stretch of a recording, with a timeline. It is whole in itself, has only the names and stacks that it uses, and
+ * never changes. Its tallies and its locks' totals are for that stretch alone. Segments follow each other with no gap
+ * or overlap, except while nothing is sampled. A hold or a span is in the segment in which it was seen to end. */
+struct segment {
+    uint64_t serial; /* They count from 1. */
+    struct profile profile;
+};
+
+/* Accepts NULL. */
+void segment_release(const struct segment *segment);
+void segment_release_pointee(const struct segment **segment);
+
+/* Adds it to `sum`, which has just been initialised or is a sum of earlier segments, and extends the sum's time.
+ * Without a timeline, the sum keeps no spans, flows or counters, and its memory does not grow with its length. */
+void segment_add_to(const struct segment *segment, struct profile *sum);
+
+struct window;
+
+/* It keeps at least `length_ns`, unless that would take more than `max_bytes`. */
+struct window *window_new(uint64_t length_ns, size_t max_bytes);
+
+/* No thread may be in a call. Segments that are still held stay good. */
+void window_free(struct window *window);
+
+/* Takes over what `profile` has, and leaves it released. */
+void window_add(struct window *window, struct profile *profile);
+
+/* Wakes whoever waits: no more will come. */
+void window_close(struct window *window);
+
+/* The oldest one that is kept with a serial above `serial`, to be released; or NULL if none comes within the timeout. A
+ * gap in the serials is what the caller was too slow for. */
+const struct segment *window_next(struct window *window, uint64_t serial, uint64_t timeout_ns);
+
+/* Initialises `profile` with what is kept of the time from `from_ns` to `to_ns` on CLOCK_MONOTONIC. A note says if some
+ * of that was dropped for lack of memory. */
+void window_extract(struct window *window, uint64_t from_ns, uint64_t to_ns, bool wants_timeline,
+                    struct profile *profile);
+
+struct window_facts {
+    uint64_t length_ns;
+    uint64_t newest_serial;    /* 0 before the first. */
+    uint64_t start_ns, end_ns; /* Of what is kept. */
+    size_t bytes;
+    double weight; /* Of the samples that are kept. */
+
+    /* Since the window was made. */
+    double all_weight;
+    uint64_t lost, lost_events;
+    bool is_closed;
+};
+
+struct window_facts window_facts(struct window *window);
