@@ -1,28 +1,13 @@
 /* A check's result for a job summary or a comment on a pull request. */
-#include <string.h>
-
 #include "base/memory.h"
-#include "base/text.h"
 #include "cmd/check_wording.h"
 #include "cmd/check_writers.h"
+#include "render/markdown.h"
 
-/* Dialects differ on a backslash before an angle bracket, and before a pipe in a table. Entities work in all. */
-static void write_escaped(FILE *stream, const char *bytes)
-{
-    AUTO_FREE char *text = text_printable(bytes);
-    for (const char *next = text; *next; next++) {
-        if (strchr("<>&|~$", *next))
-            fprintf(stream, "&#%d;", *next);
-        else
-            fprintf(stream, "%s%c", strchr("\\`*_[]#", *next) ? "\\" : "", *next);
-    }
-}
-
-/* Frees the text. */
 static void write_between(FILE *stream, const char *before, char *text, const char *after)
 {
     fputs(before, stream);
-    write_escaped(stream, text);
+    markdown_write_text(stream, text);
     fputs(after, stream);
     free(text);
 }
@@ -55,9 +40,9 @@ static void write_budgets(const budget_list *budgets, FILE *stream)
     ARRAY_EACH(budget, budgets) {
         const char *bold = budget->verdict == VERDICT_PASS ? "" : "**";
         fputs("| ", stream);
-        write_escaped(stream, budget->text);
+        markdown_write_text(stream, budget->text);
         fprintf(stream, " | %s%s%s | ", bold, verdict_name(budget->verdict), bold);
-        write_escaped(stream, budget->finding);
+        markdown_write_text(stream, budget->finding);
         fputs(" |\n", stream);
     }
 }
@@ -75,7 +60,7 @@ void check_write_markdown(const struct check_result *result, FILE *stream)
     write_budgets(result->budgets, stream);
     for (size_t i = 0; comparison && i < comparison->notes.count; i++) {
         fputs(i ? "- " : "\n- ", stream);
-        write_escaped(stream, comparison->notes.items[i]);
+        markdown_write_text(stream, comparison->notes.items[i]);
         fputc('\n', stream);
     }
     if (result->updated_path)

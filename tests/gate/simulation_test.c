@@ -29,9 +29,10 @@ struct part {
 struct world {
     uint64_t random;
     bool is_interleaved;
-    size_t runs;      /* 10 if it is 0. */
-    double new_pace;  /* How many times longer everything takes in the new runs; 1 if it is 0. */
-    double run_noise; /* Of the machine's pace, from run to run. */
+    size_t runs;              /* 10 if it is 0. */
+    double new_pace;          /* How many times longer everything takes in the new runs; 1 if it is 0. */
+    double run_noise;         /* Of the machine's pace, from run to run. */
+    double crowded_shares[2]; /* Of the old runs and the new: in these, each function is slower by its own factor. */
     const char *new_cpu;
     struct snapshot before, after;
     struct comparison comparison;
@@ -60,8 +61,11 @@ static void simulate(struct world *world, const struct part *program, double pac
         run.rate_hz = RATE_HZ;
         run.ns_per_weight = 1e9 / RATE_HZ;
         double run_pace = pace * exp(world->run_noise * normal(world));
+        double crowded_share = world->crowded_shares[snapshot == &world->after];
+        bool is_crowded = crowded_share > 0 && random_between(&world->random, 0, 1) < crowded_share;
         for (const struct part *part = program; part->frames; part++) {
-            double samples = part->ms * run_pace * RATE_HZ / 1000;
+            double crowding = is_crowded ? 1.1 + 0.1 * (double)(part - program) : 1;
+            double samples = part->ms * run_pace * crowding * RATE_HZ / 1000;
             sketch_sample(&run, part->frames, fmax(0, round(samples + sqrt(samples) * normal(world))));
         }
         snapshot_builder_add_run(&builder, &run);
@@ -173,6 +177,16 @@ Test(simulation, the_largest_function_is_not_taken_for_the_machine)
         judge(&world, PROGRAM({"main|encode", 400}), PROGRAM({"main|encode", 520}));
         cr_assert(blames_only(&world, "encode"));
     }
+}
+
+Test(simulation, a_neighbour_that_comes_and_goes_and_hits_functions_unequally_raises_no_alarm)
+{
+    WORLD(world, .crowded_shares = {0.2, 0.8});
+    world.run_noise = 0.01;
+    int alarms = 0;
+    for (int trial = 0; trial < TRIALS; trial++)
+        alarms += judge(&world, USUAL, USUAL) == VERDICT_FAIL;
+    cr_assert_leq(alarms, 3);
 }
 
 Test(simulation, one_function_on_another_cpu_is_inconclusive)
