@@ -1,4 +1,6 @@
 /* perfspy dump: prints every thread's stack now. */
+#include "cmd/dump.h"
+
 #include "base/memory.h"
 #include "cmd/command.h"
 #include "cmd/dump_output.h"
@@ -26,19 +28,13 @@ static struct error *inspect_without_pause(const struct recorder_options *option
     return error;
 }
 
-static struct error *run_dump(const struct settings *settings, struct signals *signals, int *status)
+struct error *dump_processes(const struct settings *settings, const pid_list *pids, const char *program)
 {
-    (void)signals;
-    *status = STATUS_OK;
-    CLEANUP(target_deinit) struct target target = {0};
-    TRY(check_usage(settings));
-    TRY(target_resolve(&settings->target, &target));
-
-    struct recorder_options options = settings_for_recorder(settings, target.pids.items, target.pids.count);
+    struct recorder_options options = settings_for_recorder(settings, pids->items, pids->count);
     CLEANUP(inspection_deinit) struct inspection inspection = {0};
     TRY(inspect_without_pause(&options, &inspection));
     if (!inspection.threads.count && options.thread_glob_count)
-        return error_hint(error_new("no thread of %s matches --thread", target.program),
+        return error_hint(error_new("no thread of %s matches --thread", program),
                           "Leave out --thread to see their names and ids.");
 
     if (settings->json)
@@ -50,6 +46,16 @@ static struct error *run_dump(const struct settings *settings, struct signals *s
         message_print("%s", profile_string(&inspection.profile, *note));
     }
     return NULL;
+}
+
+static struct error *run_dump(const struct settings *settings, struct signals *signals, int *status)
+{
+    (void)signals;
+    *status = STATUS_OK;
+    CLEANUP(target_deinit) struct target target = {0};
+    TRY(check_usage(settings));
+    TRY(target_resolve(&settings->target, &target));
+    return dump_processes(settings, &target.pids, target.program);
 }
 
 const struct command dump_command = {

@@ -33,6 +33,7 @@ static struct error *prepare_command(struct recording *recording)
         .signal_mask = plan->signals->inherited_mask,
         .ignores_sigchld = plan->signals->inherited_ignoring_sigchld,
         .stdout_to_stderr = plan->owns_stdout,
+        .shuns_terminal = plan->owns_terminal,
     };
     return launch_prepare(&options, &recording->launch);
 }
@@ -53,6 +54,7 @@ static void choose_options(struct recording *recording)
         recording->options.trace.address = recording->address;
     }
     recording->options.keep_threads_apart = recording->plan.keep_threads_apart;
+    recording->options.is_endless = recording->plan.is_endless;
     recording->options.cache = recording->plan.cache;
     struct lock_options *locks = &recording->options.locks;
     if (recording->plan.on_hold) {
@@ -160,7 +162,7 @@ static bool handle_signals(struct recording *recording)
 }
 
 /* A daemon that a launched command leaves behind must not keep us waiting. */
-static bool has_target_ended(const struct recording *recording)
+bool recording_has_target_ended(const struct recording *recording)
 {
     return recorder_is_finished(recording->recorder) ||
            (is_launched(recording) && launch_has_exited(&recording->launch));
@@ -207,7 +209,7 @@ struct error *recording_run(struct recording *recording)
     const struct recording_plan *plan = &recording->plan;
     uint64_t duration_ns = plan->settings->sampling.duration_ns;
     uint64_t deadline_ns = duration_ns ? recording->profile->start_ns + duration_ns : UINT64_MAX;
-    for (uint64_t now_ns; (now_ns = clock_now_ns()) < deadline_ns && !has_target_ended(recording);) {
+    for (uint64_t now_ns; (now_ns = clock_now_ns()) < deadline_ns && !recording_has_target_ended(recording);) {
         await_event(recording, MIN(deadline_ns - now_ns, LONGEST_TURN_NS));
         if (handle_signals(recording))
             break;
@@ -225,13 +227,21 @@ struct error *recording_run(struct recording *recording)
     return error;
 }
 
+struct error *recording_stop_and_cut(struct recording *recording, struct profile *segment, bool *has_segment)
+{
+    struct error *error = recorder_check_locks(recording->recorder);
+    *has_segment = recorder_stop_and_cut(TAKE_POINTER(recording->recorder), segment);
+    pass_on(recording, &recording->stop_signal);
+    return error;
+}
+
 static void await_command_briefly(struct recording *recording)
 {
     await_event(recording, LONGEST_TURN_NS);
     for (struct signal_event event; signals_next(recording->plan.signals, &event);) {
         if (event.number == SIGTSTP) {
             signals_stop_self();
-        } else {
+        } else if (!signals_is_request(event.number)) {
             recording->stop_signal = event;
             pass_on(recording, &event);
         }

@@ -17,8 +17,10 @@ struct recording_plan {
     struct outputs *outputs;      /* Its .perfspy files are saved as the recording goes. */
     struct recorder_cache *cache; /* Or NULL. */
     bool keep_threads_apart;
-    bool owns_stdout; /* A launched command's stdout goes to stderr. */
+    bool owns_stdout;   /* A launched command's stdout goes to stderr. */
+    bool owns_terminal; /* A launched command gets /dev/null for each stream that is a terminal. */
     bool shows_progress;
+    bool is_endless; /* The caller takes the place of recording_run(), and cuts segments: see recorder_cut(). */
 
     /* If set, called whenever the profile may have grown, and several times a second. Returns whether to go on. */
     bool (*on_turn)(struct profile *profile, void *context);
@@ -50,6 +52,11 @@ MUST_CHECK struct error *recording_start(struct recording *recording, const stru
 /* Samples until the duration is over, the target exits, a signal comes, saving fails or on_turn says no. Completes the
  * profile. Fails if a lock's name turned out to stand for none; recording_finish() must be called all the same. */
 MUST_CHECK struct error *recording_run(struct recording *recording);
+
+/* For an endless recording. The second ends it as recording_run() does, and gives its last segment if there is one. */
+bool recording_has_target_ended(const struct recording *recording);
+MUST_CHECK struct error *recording_stop_and_cut(struct recording *recording, struct profile *segment,
+                                                bool *has_segment);
 
 /* Waits for a launched command and sets `status` to its exit status; otherwise does nothing. We stand in for the
  * command: a signal that was sent to us alone is passed on, and its exit is ours. */

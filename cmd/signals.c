@@ -31,6 +31,11 @@ void signals_deinit(struct signals *signals)
     close_pointee(&signals->fd);
 }
 
+bool signals_is_request(int number)
+{
+    return number == SIGUSR1 || number == SIGUSR2 || number == SIGWINCH;
+}
+
 struct error *signals_catch(struct signals *signals)
 {
     sigset_t set;
@@ -41,6 +46,9 @@ struct error *signals_catch(struct signals *signals)
     sigaddset(&set, SIGTSTP);
     if (!is_ignored(SIGHUP))
         sigaddset(&set, SIGHUP);
+    for (int number = 1; number < SIGRTMIN; number++)
+        if (signals->catches_requests && signals_is_request(number))
+            sigaddset(&set, number);
     signals->fd = signalfd(signals->fd, &set, SFD_NONBLOCK | SFD_CLOEXEC);
     if (signals->fd < 0)
         return error_from_errno(errno, "cannot catch signals");

@@ -8,7 +8,8 @@
 struct signals {
     sigset_t inherited_mask;
     bool inherited_ignoring_sigchld;
-    int fd; /* After signals_catch(), readable while one is pending. */
+    bool catches_requests; /* Set before signals_catch(): see signals_is_request(). */
+    int fd;                /* After signals_catch(), readable while one is pending. */
 };
 
 struct signal_event {
@@ -25,6 +26,9 @@ void signals_deinit(struct signals *signals);
 
 /* From now on SIGINT, SIGTERM, SIGTSTP and (except under nohup) SIGHUP are events. Call it before starting threads. */
 MUST_CHECK struct error *signals_catch(struct signals *signals);
+
+/* SIGUSR1, SIGUSR2 and SIGWINCH, which ask something of us, and are never passed on. */
+bool signals_is_request(int number);
 
 /* Does not wait. */
 bool signals_next(const struct signals *signals, struct signal_event *event);

@@ -45,17 +45,24 @@ static struct error *refuse_matches(const char *pattern, const pid_list *matches
     return error;
 }
 
+struct error *target_choose_match(const struct target_settings *settings, bool prefers_newest, pid_list *matches)
+{
+    if (matches->count <= 1 || settings->all)
+        return NULL;
+    if (!settings->newest && !prefers_newest)
+        return refuse_matches(settings->pattern, matches);
+    matches->items[0] = matches->items[matches->count - 1];
+    matches->count = 1;
+    return NULL;
+}
+
 static struct error *find_by_pattern(const struct target_settings *settings, pid_list *pids)
 {
     TRY(pgrep_find(settings->pattern, pids));
     if (!pids->count)
         return error_hint(error_new("no process matches '%s'", settings->pattern),
                           "The pattern is an extended regular expression, sought in whole command lines.");
-    if (settings->newest) {
-        pids->items[0] = pids->items[pids->count - 1];
-        pids->count = 1;
-    }
-    return pids->count > 1 && !settings->all ? refuse_matches(settings->pattern, pids) : NULL;
+    return target_choose_match(settings, false, pids);
 }
 
 static char *join_words(char *const *words)
@@ -83,6 +90,11 @@ struct error *target_resolve(const struct target_settings *settings, struct targ
     ARRAY_EACH(pid, &settings->pids) {
         ARRAY_PUSH(&target->pids, *pid);
     }
+    return target_describe(target);
+}
+
+struct error *target_describe(struct target *target)
+{
     ARRAY_EACH(pid, &target->pids) {
         TRY(diagnose_target(*pid));
         if (target->program)

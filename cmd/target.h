@@ -16,3 +16,9 @@ MUST_CHECK struct error *target_check_usage(const struct target_settings *settin
 /* Call target_deinit() even if this fails. */
 MUST_CHECK struct error *target_resolve(const struct target_settings *settings, struct target *target);
 void target_deinit(struct target *target);
+
+/* Two steps of target_resolve(). The first narrows --pgrep's matches, oldest first, to those that are meant, and fails
+ * if that is not clear. The second checks the pids, and names the target. */
+MUST_CHECK struct error *target_choose_match(const struct target_settings *settings, bool prefers_newest,
+                                             pid_list *matches);
+MUST_CHECK struct error *target_describe(struct target *target);

@@ -31,6 +31,8 @@ void profile_deinit(struct profile *profile)
     free(profile->counters.items);
     free(profile->arguments.items);
     free(profile->notes.items);
+    map_deinit(&profile->passing_notes);
+    map_deinit(&profile->thread_marks);
 }
 
 uint32_t profile_add_string(struct profile *profile, const char *text)
@@ -99,19 +101,55 @@ uint32_t profile_add_sample(struct profile *profile, const struct sample *sample
     return index;
 }
 
+__attribute__((format(printf, 2, 0))) static uint32_t add_note(struct profile *profile, const char *format,
+                                                               va_list arguments)
+{
+    AUTO_FREE char *text = must_vformat(format, arguments);
+    uint32_t id = profile_add_string(profile, text);
+    ARRAY_EACH(note, &profile->notes) {
+        if (*note == id)
+            return id;
+    }
+    ARRAY_PUSH(&profile->notes, id);
+    return id;
+}
+
 void profile_add_note(struct profile *profile, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    AUTO_FREE char *text = must_vformat(format, arguments);
+    add_note(profile, format, arguments);
     va_end(arguments);
+}
 
-    uint32_t id = profile_add_string(profile, text);
-    ARRAY_EACH(note, &profile->notes) {
-        if (*note == id)
-            return;
+void profile_add_passing_note(struct profile *profile, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    map_put(&profile->passing_notes, add_note(profile, format, arguments), true);
+    va_end(arguments);
+}
+
+#define BYTES_OF(array) ((array).capacity * sizeof *(array).items)
+
+static size_t interner_size(const struct interner *interner)
+{
+    size_t size = BYTES_OF(interner->entries) + interner->slot_count * sizeof(uint64_t) + interner->free_size;
+    ARRAY_EACH(entry, &interner->entries) {
+        size += entry->size + sizeof(uint64_t);
     }
-    ARRAY_PUSH(&profile->notes, id);
+    return size;
+}
+
+size_t profile_size(const struct profile *profile)
+{
+    size_t map_capacity = profile->stack_ids.capacity + profile->lock_set_ids.capacity + profile->thread_marks.capacity;
+    return interner_size(&profile->strings) + interner_size(&profile->frames) +
+           interner_size(&profile->merged_samples) + map_capacity * sizeof(struct map_entry) +
+           BYTES_OF(profile->stacks) + BYTES_OF(profile->threads) + BYTES_OF(profile->samples) +
+           BYTES_OF(profile->locks) + BYTES_OF(profile->lock_sets) + BYTES_OF(profile->holds) +
+           BYTES_OF(profile->waiters) + BYTES_OF(profile->spans) + BYTES_OF(profile->flows) +
+           BYTES_OF(profile->counters) + BYTES_OF(profile->arguments);
 }
 
 double profile_total_weight(const struct profile *profile)

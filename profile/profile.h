@@ -170,6 +170,10 @@ struct profile {
     uint64_t lost_events;          /* Spans and the like that were dropped. */
     ARRAY(uint32_t) notes;         /* Things that the user should be told, each a sentence or two. */
 
+    /* For cutting a recording into segments. Files keep neither. */
+    struct map passing_notes; /* Those that will not apply to the next segment. */
+    struct map thread_marks;  /* By entry: a number that tells it from other threads that have had its tid. */
+
     struct map stack_ids, lock_set_ids;
     struct interner merged_samples;
 };
@@ -195,6 +199,12 @@ uint32_t profile_add_sample(struct profile *profile, const struct sample *sample
 
 /* A note that is there already is not added again. */
 void profile_add_note(struct profile *profile, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* The same for a note about something that has happened, as opposed to something that stays so. */
+void profile_add_passing_note(struct profile *profile, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* The memory that it takes, in bytes, roughly. */
+size_t profile_size(const struct profile *profile);
 
 /* "running", "runnable", "sleeping", "disk" or "stopped" */
 const char *thread_state_name(enum thread_state state);

@@ -16,7 +16,8 @@ void segment_release(const struct segment *segment);
 void segment_release_pointee(const struct segment **segment);
 
 /* Adds it to `sum`, which has just been initialised or is a sum of earlier segments, and extends the sum's time.
- * Without a timeline, the sum keeps no spans, flows or counters, and its memory does not grow with its length. */
+ * Without a timeline, the sum keeps no spans, flows or counters, and grows only by holds and by what is new to it.
+ * Its time takes in any gaps, and a note then says so. Its command and the like are those of the last segment. */
 void segment_add_to(const struct segment *segment, struct profile *sum);
 
 struct window;
@@ -38,7 +39,8 @@ void window_close(struct window *window);
 const struct segment *window_next(struct window *window, uint64_t serial, uint64_t timeout_ns);
 
 /* Initialises `profile` with what is kept of the time from `from_ns` to `to_ns` on CLOCK_MONOTONIC. A note says if some
- * of that was dropped for lack of memory. */
+ * of that was dropped for lack of memory. `to_ns` is left out, and a hold or a span goes by its end, so stretches that
+ * follow each other share nothing. If nothing is kept, its start and duration are 0. */
 void window_extract(struct window *window, uint64_t from_ns, uint64_t to_ns, bool wants_timeline,
                     struct profile *profile);
 

@@ -1,18 +1,45 @@
 #include "sampler/backend.h"
 
 #include <fcntl.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "sampler/mapped_file.h"
 
-static bool recognise_python(struct backend_context *context, struct mapped_code *code, struct python_target *python)
+static enum python_support look_for_python(const struct mapped_code *code, struct python_target *python,
+                                           uint64_t *load_bias)
 {
     struct elf_file *file = code->fd < 0 ? NULL : elf_file_open(fcntl(code->fd, F_DUPFD_CLOEXEC, 0), -1, code->path);
-    uint64_t load_bias = 0;
     enum python_support support = PYTHON_ABSENT;
-    if (file && elf_file_load_bias(file, code->start, code->end, code->file_offset, &load_bias))
+    if (file && elf_file_load_bias(file, code->start, code->end, code->file_offset, load_bias))
         support = python_recognise(file, &python->interpreter);
     elf_file_close(file);
+    return support;
+}
+
+bool recorder_finds_gil(pid_t pid)
+{
+    struct maps maps;
+    if (!maps_read(proc_live_thread(pid), &maps))
+        return false;
+    struct python_target python = {0};
+    enum python_support support = PYTHON_ABSENT;
+    ARRAY_EACH(entry, &maps.entries) {
+        if (!entry->is_executable || support == PYTHON_SUPPORTED)
+            continue;
+        struct event *event = mapped_file_event(0, pid, pid, entry);
+        mapped_file_open(event);
+        support = look_for_python(&event->mapping, &python, &(uint64_t){0});
+        event_free(event);
+    }
+    maps_deinit(&maps);
+    return support == PYTHON_SUPPORTED && !python.interpreter.layout.is_free_threaded;
+}
+
+static bool recognise_python(struct backend_context *context, struct mapped_code *code, struct python_target *python)
+{
+    uint64_t load_bias = 0;
+    enum python_support support = look_for_python(code, python, &load_bias);
     if (support == PYTHON_UNSUPPORTED)
         event_queue_push(&context->queue,
                          event_new_note("%s is Python %s, but perfspy can read only %s, so its stacks are native ones.",
@@ -71,7 +98,17 @@ void backend_finish(struct backend_context *context)
     event_queue_wake(&context->queue);
 }
 
-void backend_publish(struct backend_context *context)
+void backend_report_progress(struct backend_context *context, uint64_t settled_ns)
+{
+    struct backend_progress *progress = &context->queue.unpublished_progress;
+    progress->settled_ns = settled_ns;
+    memcpy(progress->tallies, context->tallies, sizeof progress->tallies);
+    progress->tallies[TALLY_LOST] += context->queue.dropped_weight;
+    progress->used_cpu_ns = context->followed.used_cpu_ns;
+    event_queue_publish(&context->queue);
+}
+
+void backend_publish(struct backend_context *context, uint64_t settled_ns)
 {
     followed_count_cpu(&context->followed);
     uint64_t now_ns = clock_now_ns();
@@ -79,7 +116,7 @@ void backend_publish(struct backend_context *context)
         if (now_ns >= (*process)->reported_ns + BACKEND_BATCH_NS)
             report_resident(context, *process, now_ns);
     }
-    event_queue_publish(&context->queue);
+    backend_report_progress(context, settled_ns);
     if (!context->followed.processes.count)
         backend_finish(context);
 }

@@ -55,5 +55,8 @@ void backend_measure_resident(struct backend_context *context);
 /* Tells the pipeline that nothing more will come. */
 void backend_finish(struct backend_context *context);
 
-/* Ends a batch: counts CPU time and memory, wakes the pipeline, and tells it when nothing is left to follow. */
-void backend_publish(struct backend_context *context);
+/* Hands over the events so far, which are all there are from before `settled_ns`, and what has been counted. */
+void backend_report_progress(struct backend_context *context, uint64_t settled_ns);
+
+/* Ends a batch: counts CPU time and memory, reports progress, and tells the pipeline when nothing is left to follow. */
+void backend_publish(struct backend_context *context, uint64_t settled_ns);

@@ -121,6 +121,7 @@ struct event {
     enum event_type type;
     pid_t pid, tid;
     char name[PROC_NAME_SIZE]; /* The thread's. */
+    bool is_passing;           /* Of a note: see profile_add_passing_note(). */
     union {
         struct capture capture;
         ARRAY(struct repeat) repeats;
@@ -139,6 +140,12 @@ typedef ARRAY(struct event *) event_list;
 
 struct event *event_new(enum event_type type, uint64_t ts_ns, pid_t pid, pid_t tid);
 struct event *event_new_note(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+static inline struct event *event_make_passing(struct event *note)
+{
+    note->is_passing = true;
+    return note;
+}
 
 /* `name` need not end in a NUL if it is PROC_NAME_SIZE long. */
 void event_set_name(struct event *event, const char *name);

@@ -4,6 +4,8 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "base/memory.h"
+
 enum {
     MAX_BACKLOG_SIZE = 256 << 20
 };
@@ -43,17 +45,16 @@ void event_queue_wake(struct event_queue *queue)
 
 void event_queue_publish(struct event_queue *queue)
 {
-    if (!queue->unpublished.count)
-        return;
     pthread_mutex_lock(&queue->lock);
+    queue->published_progress = queue->unpublished_progress;
     ARRAY_EACH(event, &queue->unpublished) {
         ARRAY_PUSH(&queue->published, *event);
     }
     queue->published_size += queue->unpublished_size;
     pthread_mutex_unlock(&queue->lock);
-    queue->unpublished.count = 0;
     queue->unpublished_size = 0;
-    event_queue_wake(queue);
+    if (TAKE_VALUE(queue->unpublished.count, 0))
+        event_queue_wake(queue);
 }
 
 event_list event_queue_take(struct event_queue *queue)
@@ -64,6 +65,7 @@ event_list event_queue_take(struct event_queue *queue)
     event_list events = queue->published;
     queue->published = (event_list){0};
     queue->published_size = 0;
+    queue->progress = queue->published_progress;
     pthread_mutex_unlock(&queue->lock);
     return events;
 }

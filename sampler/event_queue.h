@@ -7,11 +7,21 @@
 #include "base/error.h"
 #include "sampler/event.h"
 
+/* How far a backend has got, and what it has counted since it was opened. */
+struct backend_progress {
+    uint64_t settled_ns; /* It has published all that happened before this. */
+    uint64_t tallies[TALLY_COUNT];
+    uint64_t used_cpu_ns;
+};
+
 struct event_queue {
     event_list unpublished; /* The backend's alone. */
     size_t unpublished_size;
-    uint64_t dropped_weight; /* Likewise. */
+    uint64_t dropped_weight;                      /* Likewise. */
+    struct backend_progress unpublished_progress; /* Likewise. */
     pthread_mutex_t lock;
+    struct backend_progress published_progress;
+    struct backend_progress progress; /* As of the events that were last taken. The pipeline's alone. */
     event_list published;
     atomic_size_t published_size;
     int ready_fd; /* Readable when there is news. */

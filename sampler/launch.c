@@ -1,6 +1,7 @@
 #include "sampler/launch.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -48,10 +49,22 @@ static void restore_signals(const struct launch_options *options)
     sigprocmask(SIG_SETMASK, &options->signal_mask, NULL);
 }
 
+static bool redirect(const struct launch_options *options)
+{
+    if (options->stdout_to_stderr && dup2(STDERR_FILENO, STDOUT_FILENO) < 0)
+        return false;
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO && options->shuns_terminal; fd++) {
+        AUTO_CLOSE int null_fd = open("/dev/null", O_RDWR | O_CLOEXEC);
+        if (isatty(fd) && (null_fd < 0 || dup2(null_fd, fd) < 0))
+            return false;
+    }
+    return true;
+}
+
 /* Returns only if the command did not run. */
 static void run_child(const struct launch_options *options, int control_fd)
 {
-    bool is_ready = take_final_identity() && (!options->stdout_to_stderr || dup2(STDERR_FILENO, STDOUT_FILENO) >= 0);
+    bool is_ready = take_final_identity() && redirect(options);
     int go_on;
     if (!send_code(control_fd, is_ready ? 0 : errno) || !is_ready || !receive_code(control_fd, &go_on))
         return;

@@ -13,6 +13,7 @@ struct launch_options {
     sigset_t signal_mask;   /* As we inherited it. */
     bool ignores_sigchld;   /* Likewise. */
     bool stdout_to_stderr;
+    bool shuns_terminal; /* It gets /dev/null for each standard stream that is a terminal. */
 };
 
 struct launch {

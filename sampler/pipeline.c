@@ -318,7 +318,7 @@ void pipeline_handle(struct pipeline *pipeline, struct event *event)
             lock_ledger_handle(&pipeline->ledger, image, event);
         break;
     case EVENT_NOTE:
-        profile_add_note(pipeline->profile, "%s", event->note);
+        (event->is_passing ? profile_add_passing_note : profile_add_note)(pipeline->profile, "%s", event->note);
         break;
     }
     observe(pipeline, event, NULL);
@@ -340,6 +340,8 @@ void pipeline_finish(struct pipeline *pipeline, uint64_t end_ns)
         if (!pipeline->is_traced[i])
             profile_add_note(pipeline->profile, "No function or callable matched %s, so it was not traced.",
                              trace->patterns[i]);
+    if (pipeline->options->is_endless)
+        return;
     if (pipeline->options->mode == CLOCK_MODE_MEMORY)
         growth_stack_add_advice(pipeline->profile);
     lock_ledger_finish(&pipeline->ledger);

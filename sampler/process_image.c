@@ -107,9 +107,12 @@ struct known_thread *process_image_meet_thread(struct process_image *image, pid_
 uint32_t process_image_thread_entry(struct process_image *image, struct profile *profile, pid_t tid)
 {
     struct known_thread *thread = process_image_thread(image, tid);
-    if (!thread->entry)
+    if (!thread->entry) {
         thread->entry = 1 + profile_add_thread(
                                 profile, &(struct thread){.pid = image->pid, .tid = tid, .process_name = image->name});
+        if (profile->has_timeline)
+            map_put(&profile->thread_marks, thread->entry - 1, clock_now_ns());
+    }
     profile->threads.items[thread->entry - 1].name = thread->name;
     return thread->entry - 1;
 }

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <malloc.h>
+#include <poll.h>
 #include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/timerfd.h>
@@ -11,6 +12,7 @@
 #include "sampler/diagnose.h"
 #include "sampler/ebpf/program.h"
 #include "sampler/pipeline.h"
+#include "sampler/segmenter.h"
 
 struct recorder {
     struct profile *profile;
@@ -21,6 +23,8 @@ struct recorder {
     pthread_t thread;
     bool is_running;
     uint64_t resumed_ns, stop_ns;
+    struct backend_progress counted; /* What the profile has got of the backend's counts. */
+    struct segmenter segmenter;
     struct rlimit file_limit; /* As it was, for the next command that we launch to inherit; or zeros. */
 };
 
@@ -103,6 +107,7 @@ static int start_sampling(struct recorder *recorder)
     recorder->resumed_ns = clock_now_ns();
     if (!recorder->profile->start_ns)
         recorder->profile->start_ns = recorder->resumed_ns;
+    recorder->segmenter.start_ns = recorder->resumed_ns;
     uint64_t duration_ns = recorder->context.options->duration_ns;
     set_stop_time(recorder, duration_ns ? recorder->profile->start_ns + duration_ns : 0);
     int code = pthread_create(&recorder->thread, NULL, run_backend, recorder);
@@ -135,7 +140,11 @@ static struct error *prime_pipeline(struct recorder *recorder)
     if ((pipeline->options->locks.is_wanted || pipeline->sources.count) && !pipeline->options->is_launched) {
         event_queue_publish(&recorder->context.queue);
         recorder_work(recorder);
-        TRY(lock_selection_check(&pipeline->selection, false));
+        struct error *error = lock_selection_check(&pipeline->selection, false);
+        if (error) {
+            error->code = ENOLCK;
+            return error;
+        }
     }
     return event_sources_prepare(&pipeline->sources);
 }
@@ -214,7 +223,13 @@ struct error *recorder_check_locks(struct recorder *recorder)
 
 bool recorder_is_finished(const struct recorder *recorder)
 {
-    return recorder->context.is_finished;
+    if (recorder->is_running || recorder->context.is_finished)
+        return recorder->context.is_finished;
+    ARRAY_EACH(process, &recorder->context.followed.processes) {
+        if (followed_check(*process, clock_now_ns()))
+            return false;
+    }
+    return true;
 }
 
 /* When the backend's thread ends, the kernel lets go of anything that it was tracing. */
@@ -232,26 +247,63 @@ void recorder_resume(struct recorder *recorder)
 {
     recorder_work(recorder);
     recorder->pipeline.ledger.suspended_ns += clock_now_ns() - recorder->stop_ns;
-    profile_add_note(recorder->profile, "Nothing was sampled while perfspy was suspended.");
+    if (!recorder->context.options->is_endless)
+        profile_add_note(recorder->profile, "Nothing was sampled while perfspy was suspended.");
     if (start_sampling(recorder) != 0)
         recorder->context.is_finished = true;
 }
 
-void recorder_stop(struct recorder *recorder)
+static void count_progress(struct recorder *recorder)
 {
-    struct backend_context *context = &recorder->context;
-    struct profile *profile = recorder->profile;
+    const struct backend_progress *progress = &recorder->context.queue.progress;
+    for (int i = 0; i < TALLY_COUNT; i++)
+        recorder->profile->tallies[i] += progress->tallies[i] - recorder->counted.tallies[i];
+    recorder->profile->target_cpu_ns += progress->used_cpu_ns - recorder->counted.used_cpu_ns;
+    recorder->counted = *progress;
+}
+
+static void complete_profile(struct recorder *recorder)
+{
     recorder_suspend(recorder);
     TAKE_POINTER(recorder->backend)->close(recorder->backend_state);
-    event_queue_publish(&context->queue);
+    backend_report_progress(&recorder->context, recorder->stop_ns);
     recorder_work(recorder);
-
     pipeline_finish(&recorder->pipeline, recorder->stop_ns);
-    for (int i = 0; i < TALLY_COUNT; i++)
-        profile->tallies[i] += context->tallies[i];
-    profile->tallies[TALLY_LOST] += context->queue.dropped_weight;
-    profile->target_cpu_ns = context->followed.used_cpu_ns;
+    count_progress(recorder);
+}
+
+void recorder_stop(struct recorder *recorder)
+{
+    complete_profile(recorder);
     release(recorder);
+}
+
+bool recorder_cut(struct recorder *recorder, struct profile *segment)
+{
+    recorder_work(recorder);
+    count_progress(recorder);
+    uint64_t end_ns = recorder->is_running ? recorder->counted.settled_ns : recorder->stop_ns;
+    return segmenter_cut(&recorder->segmenter, &recorder->pipeline, end_ns, !recorder->is_running, segment);
+}
+
+void recorder_catch_up(struct recorder *recorder)
+{
+    const uint64_t now_ns = clock_now_ns(), deadline_ns = now_ns + NS_PER_S / 2;
+    /* A batch with no events does not wake us. */
+    const int rest_ms = 10;
+    while (recorder->is_running && recorder->context.queue.progress.settled_ns < now_ns &&
+           clock_now_ns() < deadline_ns) {
+        poll(&(struct pollfd){.fd = recorder_fd(recorder), .events = POLLIN}, 1, rest_ms);
+        recorder_work(recorder);
+    }
+}
+
+bool recorder_stop_and_cut(struct recorder *recorder, struct profile *segment)
+{
+    complete_profile(recorder);
+    bool has_segment = segmenter_cut(&recorder->segmenter, &recorder->pipeline, recorder->stop_ns, true, segment);
+    release(recorder);
+    return has_segment;
 }
 
 struct error *recorder_probe_ebpf(void)

@@ -62,10 +62,11 @@ struct recorder_options {
     uint64_t duration_ns; /* 0 for no limit. */
     bool subprocesses;
     bool kernel;
-    bool native;                     /* Python stacks have their native frames too. */
-    bool reads_locals;               /* Of Python frames. It takes ptrace, as the thread must stand still meanwhile. */
-    bool is_single_sweep;            /* Captures each thread once, running or not, and is then finished. */
-    bool keep_threads_apart;         /* Otherwise each process's threads are merged, which bounds memory. */
+    bool native;             /* Python stacks have their native frames too. */
+    bool reads_locals;       /* Of Python frames. It takes ptrace, as the thread must stand still meanwhile. */
+    bool is_single_sweep;    /* Captures each thread once, running or not, and is then finished. */
+    bool is_endless;         /* It is cut into segments, and forgets what it no longer needs. It takes a timeline. */
+    bool keep_threads_apart; /* Otherwise each process's threads are merged, which bounds memory. */
     const char *const *thread_globs; /* If there are any, only threads whose name or tid matches one. */
     size_t thread_glob_count;
     struct debug_search debug_search;
@@ -94,8 +95,9 @@ void recorder_work(struct recorder *recorder);
 /* Whether every process that we follow has exited. */
 bool recorder_is_finished(const struct recorder *recorder);
 
-/* In a running process, a wrong lock name fails recorder_start(). In a launched one the lock may be yet to be loaded,
- * so this gives the error if a name has stood for no lock so far. To be called just before recorder_stop(). */
+/* In a running process, a wrong lock name fails recorder_start(), with the code ENOLCK. In a launched one the lock may
+ * be yet to be loaded, so this gives the error if a name has stood for no lock so far. To be called just before
+ * recorder_stop(). */
 MUST_CHECK struct error *recorder_check_locks(struct recorder *recorder);
 
 /* No thread of the target is stopped between these two calls, so perfspy itself may be. */
@@ -104,6 +106,20 @@ void recorder_resume(struct recorder *recorder);
 
 /* Lets go of the target, completes the profile (duration, tallies, notes) and frees the recorder. */
 void recorder_stop(struct recorder *recorder);
+
+/* For an endless recording. Moves what has been recorded since the last cut into `segment`, which it initialises, up to
+ * the last instant of which the backend has told all. False if no time has passed. A suspended recording must be cut
+ * before it resumes. The ids in the recorder's own profile may change. */
+bool recorder_cut(struct recorder *recorder, struct profile *segment);
+
+/* Waits, for a fraction of a second, until a cut would reach the present. */
+void recorder_catch_up(struct recorder *recorder);
+
+/* recorder_stop(), with a last cut. */
+bool recorder_stop_and_cut(struct recorder *recorder, struct profile *segment);
+
+/* Whether the process runs a Python that we can read, and that has a GIL. */
+bool recorder_finds_gil(pid_t pid);
 
 /* Tries the backend on this machine without a target, for `perfspy doctor`. */
 MUST_CHECK struct error *recorder_probe_ebpf(void);

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "base/files.h"
@@ -14,6 +15,7 @@ struct named_module {
     struct map sites; /* An ELF address to a packed `union site`. */
     double unnamed_weight;
     uint64_t last_unnamed_serial;
+    char *advice; /* Or NULL, until it is needed. */
 };
 
 /* The frames of one address, as a run of `site_frames`. */
@@ -35,6 +37,7 @@ void namer_deinit(struct namer *namer)
 {
     ARRAY_EACH(named, &namer->modules) {
         map_deinit(&named->sites);
+        free(named->advice);
     }
     free(namer->modules.items);
     free(namer->site_frames.items);
@@ -155,19 +158,37 @@ void namer_push_native(struct namer *namer, const struct native_frame *frame, st
     }
 }
 
-void namer_add_advice(struct namer *namer)
+static void add_advice(struct namer *namer, bool has_figures)
 {
     double total = profile_total_weight(namer->profile);
+    char share[8] = "Some";
     ARRAY_EACH(named, &namer->modules) {
-        if (total == 0 || named->unnamed_weight <= total * ADVICE_SHARE)
+        double weight = TAKE_VALUE(named->unnamed_weight, 0);
+        if (total == 0 || weight <= total * ADVICE_SHARE)
             continue;
-        AUTO_FREE char *advice = names_advice(named->module->names);
-        profile_add_note(namer->profile, "%.0f%% of samples have unnamed frames in %s. %s",
-                         fmin(100, 100 * named->unnamed_weight / total), named->module->file->path, advice);
+        if (has_figures)
+            snprintf(share, sizeof share, "%.0f%% of", fmin(100, 100 * weight / total));
+        named->advice = named->advice ?: names_advice(named->module->names);
+        profile_add_passing_note(namer->profile, "%s samples have unnamed frames in %s. %s", share,
+                                 named->module->file->path, named->advice);
     }
-    if (total > 0 && namer->unnamed_generated_weight > total * ADVICE_SHARE)
-        profile_add_note(namer->profile,
-                         "%.0f%% of samples have unnamed frames in generated code. Have the runtime write "
-                         "/tmp/perf-PID.map, as node --perf-basic-prof does.",
-                         fmin(100, 100 * namer->unnamed_generated_weight / total));
+    double weight = TAKE_VALUE(namer->unnamed_generated_weight, 0);
+    if (total == 0 || weight <= total * ADVICE_SHARE)
+        return;
+    if (has_figures)
+        snprintf(share, sizeof share, "%.0f%% of", fmin(100, 100 * weight / total));
+    profile_add_passing_note(namer->profile,
+                             "%s samples have unnamed frames in generated code. Have the runtime write "
+                             "/tmp/perf-PID.map, as node --perf-basic-prof does.",
+                             share);
+}
+
+void namer_add_advice(struct namer *namer)
+{
+    add_advice(namer, true);
+}
+
+void namer_add_passing_advice(struct namer *namer)
+{
+    add_advice(namer, false);
 }

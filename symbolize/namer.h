@@ -43,3 +43,6 @@ struct site_frames namer_frames_at(struct namer *namer, const struct native_fram
 
 /* Adds a note for each module that left a good share of the samples with unnamed frames. */
 void namer_add_advice(struct namer *namer);
+
+/* The same for the samples since the last call, which are those of the profile, in passing notes without figures. */
+void namer_add_passing_advice(struct namer *namer);

@@ -165,14 +165,29 @@ static void recover_lost_records(struct collector *collector)
 {
     struct backend_context *context = collector->context;
     collector->sideband.has_lost_records = false;
-    event_queue_push(&context->queue, event_new_note("The kernel dropped some of its records of mappings and forks, so "
-                                                     "a few samples may be lost or have wrong names."));
+    event_queue_push(&context->queue, event_make_passing(event_new_note(
+                                          "The kernel dropped some of its records of mappings and forks, so "
+                                          "a few samples may be lost or have wrong names.")));
     size_t known = context->followed.processes.count;
     for (size_t i = 0; i < known; i++)
         report_mappings(collector, context->followed.processes.items[i]);
     if (context->followed.includes_children)
         followed_add_descendants(&context->followed);
     error_free(attach_from(collector, known));
+}
+
+void collector_count_lost(struct collector *collector)
+{
+    struct backend_context *context = collector->context;
+    struct state state = program_read_state(collector->program), before = TAKE_VALUE(collector->counted, state);
+    context->tallies[TALLY_LOST] += state.lost_weight - before.lost_weight;
+    if (state.unfollowed_children == before.unfollowed_children)
+        return;
+    struct event *event = context->options->is_endless
+                              ? event_new_note("Some child processes were not sampled, because too many ran at once.")
+                              : event_new_note("%llu child processes were not sampled, because too many ran at once.",
+                                               state.unfollowed_children);
+    event_queue_push(&context->queue, event_make_passing(event));
 }
 
 /* Returns false if there is more to read at once. */
@@ -190,7 +205,9 @@ static bool collect(struct collector *collector, uint64_t settling_ns)
     if (collector->sideband.has_lost_records)
         recover_lost_records(collector);
     forget_the_dead(collector, settled_ns);
-    backend_publish(collector->context);
+    if (collector->context->options->is_endless)
+        collector_count_lost(collector);
+    backend_publish(collector->context, settled_ns);
     return is_drained;
 }
 

@@ -14,6 +14,7 @@ struct collector {
     struct ring_reader ring;
     event_list unsettled; /* Others may add to it. */
     uint64_t hurry_until_ns;
+    struct state counted;        /* The programs' counts, as far as they are in the tallies. */
     struct sweep_driver *driver; /* NULL unless the mode sweeps. */
 };
 
@@ -27,3 +28,6 @@ uint64_t collector_collect(struct collector *collector);
 
 /* Passes on everything, once sampling has stopped. */
 void collector_drain(struct collector *collector);
+
+/* Adds to the tallies what the programs have lost since the last call. */
+void collector_count_lost(struct collector *collector);

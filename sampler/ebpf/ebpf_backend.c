@@ -193,12 +193,7 @@ static void ebpf_run(void *argument)
 static void ebpf_close(void *argument)
 {
     struct ebpf *self = argument;
-    struct state state = program_read_state(&self->program);
-    self->context->tallies[TALLY_LOST] += state.lost_weight;
-    if (state.unfollowed_children)
-        event_queue_push(&self->context->queue,
-                         event_new_note("%llu child processes were not sampled, because too many ran at once.",
-                                        state.unfollowed_children));
+    collector_count_lost(&self->collector);
     if (can_share_program(self->context->options)) {
         program_reset(&self->program);
         struct program *kept = self->context->options->cache->program = must_alloc(sizeof *kept);

@@ -223,7 +223,7 @@ static void end_unknown_hold(struct lock_ledger *ledger, struct known_lock *lock
     uint64_t since_ns = TAKE_VALUE(lock->held_unknown_ns, 0),
              held_ns = since_ns && ts_ns > since_ns ? ts_ns - since_ns : 0;
     entry_of(ledger, lock)->held_ns += held_ns;
-    if (held_ns >= notable_ns)
+    if (held_ns >= notable_ns && !ledger->options->is_endless)
         profile_add_note(
             ledger->profile,
             "%s was held already when we began, and for %.2f s more. It records no owner, so that holder is not known.",
@@ -272,20 +272,46 @@ void lock_ledger_handle(struct lock_ledger *ledger, struct process_image *image,
     }
 }
 
-void lock_ledger_close_image(struct lock_ledger *ledger, struct process_image *image, uint64_t ts_ns)
+static void note_unknown_holder(struct lock_ledger *ledger, const struct image_locks *locks,
+                                const struct known_lock *lock, uint64_t ts_ns)
 {
     const double notable_share = 0.01;
+    const struct profile_lock *totals = entry_of(ledger, lock);
+    if (locks->wants_contended && !totals->is_watched && ledger->options->locks.role != LOCK_ROLE_WAITER &&
+        !ledger->options->is_single_sweep &&
+        (double)totals->waited_ns > notable_share * (double)(ts_ns - MAX(ledger->profile->start_ns, ledger->cut_ns)))
+        profile_add_passing_note(ledger->profile,
+                                 "Threads waited for %s, which records no owner, so its holder is not shown.",
+                                 profile_string(ledger->profile, totals->name));
+}
+
+void lock_ledger_settle(struct lock_ledger *ledger, struct process_image *image, uint64_t ts_ns)
+{
+    MAP_EACH(entry, &image->locks.by_address) {
+        struct known_lock *lock = entry->pointer;
+        if (lock->is_selected) {
+            uint64_t since_ns = lock->watched_since_ns;
+            set_selected(ledger, lock, false, ts_ns);
+            set_selected(ledger, lock, true, ts_ns);
+            lock->watched_since_ns = MAX(lock->watched_since_ns, since_ns);
+        }
+        if (lock->held_unknown_ns && lock->held_unknown_ns < ts_ns) {
+            entry_of(ledger, lock)->held_ns += ts_ns - TAKE_VALUE(lock->held_unknown_ns, ts_ns);
+            profile_add_passing_note(
+                ledger->profile, "%s was held already when we began. It records no owner, so that holder is not known.",
+                profile_string(ledger->profile, entry_of(ledger, lock)->name));
+        }
+        note_unknown_holder(ledger, &image->locks, lock, ts_ns);
+    }
+}
+
+void lock_ledger_close_image(struct lock_ledger *ledger, struct process_image *image, uint64_t ts_ns)
+{
     struct image_locks *locks = &image->locks;
     MAP_EACH(entry, &locks->by_address) {
         struct known_lock *lock = entry->pointer;
         set_selected(ledger, lock, false, ts_ns);
-        const struct profile_lock *totals = entry_of(ledger, lock);
-        if (locks->wants_contended && !totals->is_watched && ledger->options->locks.role != LOCK_ROLE_WAITER &&
-            !ledger->options->is_single_sweep &&
-            (double)totals->waited_ns > notable_share * (double)(ts_ns - ledger->profile->start_ns))
-            profile_add_note(ledger->profile,
-                             "Threads waited for %s, which records no owner, so its holder is not shown.",
-                             profile_string(ledger->profile, totals->name));
+        note_unknown_holder(ledger, locks, lock, ts_ns);
         free(lock->sightings.items);
         free(lock);
     }
@@ -302,10 +328,14 @@ void lock_ledger_note_readers(struct lock_ledger *ledger)
 
 void lock_ledger_finish(struct lock_ledger *ledger)
 {
-    if (ledger->doubtful_count)
-        profile_add_note(
-            ledger->profile,
-            "%ju times, one thread seemed to keep a lock for long, but that could not be told from many short "
-            "holds in a row, so it is not listed. The eBPF backend can tell, where there are hardware watchpoints.",
-            (uintmax_t)ledger->doubtful_count);
+    uint64_t count = TAKE_VALUE(ledger->doubtful_count, 0);
+    if (!count)
+        return;
+    /* A figure for each segment would make as many notes. */
+    AUTO_FREE char *times = ledger->options->is_endless ? must_strdup("At") : must_format("%ju", (uintmax_t)count);
+    profile_add_passing_note(
+        ledger->profile,
+        "%s times, one thread seemed to keep a lock for long, but that could not be told from many short "
+        "holds in a row, so it is not listed. The eBPF backend can tell, where there are hardware watchpoints.",
+        times);
 }

@@ -14,6 +14,7 @@ struct lock_ledger {
     struct lock_finder *finder;
     uint64_t doubtful_count;
     uint64_t suspended_ns; /* How long perfspy has been, in all. */
+    uint64_t cut_ns;       /* Since when the totals count, in an endless recording. */
 };
 
 void lock_ledger_init(struct lock_ledger *ledger, const struct recorder_options *options, struct profile *profile);
@@ -36,10 +37,13 @@ void lock_ledger_add_sighting(struct known_lock *lock, struct sighting sighting)
 /* For EVENT_LOCK_CHANGE, EVENT_HELD_TIME and EVENT_HOLD. */
 void lock_ledger_handle(struct lock_ledger *ledger, struct process_image *image, const struct event *event);
 
+/* Brings the totals of a process's locks up to that instant, for a cut. */
+void lock_ledger_settle(struct lock_ledger *ledger, struct process_image *image, uint64_t ts_ns);
+
 /* Completes the entries of a process's locks, and frees what the image has of them. */
 void lock_ledger_close_image(struct lock_ledger *ledger, struct process_image *image, uint64_t ts_ns);
 
 void lock_ledger_note_readers(struct lock_ledger *ledger);
 
-/* Adds the closing notes. */
+/* Adds the closing notes of a recording or a segment. */
 void lock_ledger_finish(struct lock_ledger *ledger);

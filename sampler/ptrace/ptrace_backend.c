@@ -11,12 +11,14 @@
 
 #define SLOW_STOP_POLL_NS NS_PER_MS
 #define FINAL_PATIENCE_NS (200 * NS_PER_MS)
+#define JUDGING_INTERVAL_NS (2 * NS_PER_S)
 
 struct ptrace {
     struct backend_context *context;
     uint64_t period_ns;
     uint64_t random;
-    uint64_t sampled_weight; /* Of the processes that have gone. */
+    uint64_t sampled_weight;                          /* Of the processes that have gone. */
+    uint64_t judged_ns, judged_cpu_ns, judged_weight; /* As of the last count of what was missed. */
     struct pacer children_pacer;
     bool is_sweeping;
     struct sweep_driver driver;
@@ -150,6 +152,47 @@ static bool sleep_until(const struct ptrace *self, uint64_t wake_ns)
     return ppoll(&(struct pollfd){.fd = self->context->stop_fd, .events = POLLIN}, 1, &timeout, NULL) <= 0;
 }
 
+/* Small shortfalls are only what each thread had used since its last sample. */
+static void count_missed_time(struct ptrace *self)
+{
+    const double min_share = 0.05, min_count = 10;
+    struct backend_context *context = self->context;
+    if (context->options->mode != CLOCK_MODE_CPU)
+        return;
+    uint64_t sampled_weight = self->sampled_weight;
+    ARRAY_EACH(process, &context->followed.processes) {
+        const struct traced_process *traced = (*process)->backend_data;
+        sampled_weight += traced ? traced->sampled_weight : 0;
+    }
+    double due = (double)(context->followed.used_cpu_ns - self->judged_cpu_ns) / (double)self->period_ns;
+    double missed = due - (double)(sampled_weight - self->judged_weight);
+    if (missed < min_count && due < min_count / min_share)
+        return;
+    self->judged_cpu_ns = context->followed.used_cpu_ns;
+    self->judged_weight = sampled_weight;
+    if (missed < min_count || missed < due * min_share)
+        return;
+    context->tallies[TALLY_LOST] += (uint64_t)missed;
+    /* A figure for each segment would make as many notes. */
+    AUTO_FREE char *share =
+        context->options->is_endless ? must_strdup("Some") : must_format("%.0f%%", 100 * missed / due);
+    event_queue_push(&context->queue, event_make_passing(event_new_note(
+                                          "%s of the CPU time is in no sample, and is counted as lost: ptrace misses "
+                                          "threads and processes that run only briefly. The eBPF backend sees them.",
+                                          share)));
+}
+
+static void publish(struct ptrace *self)
+{
+    uint64_t now_ns = clock_now_ns();
+    if (self->context->options->is_endless && now_ns >= self->judged_ns + JUDGING_INTERVAL_NS) {
+        self->judged_ns = now_ns;
+        followed_count_cpu(&self->context->followed);
+        count_missed_time(self);
+    }
+    backend_publish(self->context, now_ns);
+}
+
 static void ptrace_run(void *argument)
 {
     struct ptrace *self = argument;
@@ -160,7 +203,7 @@ static void ptrace_run(void *argument)
         if (clock_now_ns() >= tick_ns)
             tick_ns = tick(self, tick_ns);
         if (clock_now_ns() >= publish_ns) {
-            backend_publish(self->context);
+            publish(self);
             publish_ns = clock_now_ns() + BACKEND_BATCH_NS;
         }
         wake_ns = MIN(tick_ns, publish_ns + BACKEND_BATCH_NS);
@@ -175,22 +218,7 @@ static void ptrace_run(void *argument)
     }
     backend_measure_resident(self->context);
     forget_the_dead(self);
-    backend_publish(self->context);
-}
-
-/* Small shortfalls are only what each thread had used since its last sample. */
-static void count_missed_time(struct ptrace *self)
-{
-    const double min_share = 0.05, min_count = 10;
-    double due = (double)self->context->followed.used_cpu_ns / (double)self->period_ns;
-    double missed = due - (double)self->sampled_weight;
-    if (missed < min_count || missed < due * min_share)
-        return;
-    self->context->tallies[TALLY_LOST] += (uint64_t)missed;
-    event_queue_push(&self->context->queue,
-                     event_new_note("%.0f%% of the CPU time is in no sample, and is counted as lost: ptrace misses "
-                                    "threads and processes that run only briefly. The eBPF backend sees them.",
-                                    100 * missed / due));
+    publish(self);
 }
 
 static void ptrace_close(void *argument)
@@ -199,8 +227,7 @@ static void ptrace_close(void *argument)
     ARRAY_EACH(process, &self->context->followed.processes) {
         let_go(self, *process);
     }
-    if (self->context->options->mode == CLOCK_MODE_CPU)
-        count_missed_time(self);
+    count_missed_time(self);
     free(self);
 }
 

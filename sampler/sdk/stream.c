@@ -63,7 +63,7 @@ static bool has_name(const struct stream *stream, const struct event_label *labe
     if (label->name != STRING_EMPTY)
         return true;
     stream->pipeline->profile->lost_events++;
-    profile_add_note(stream->pipeline->profile, "Events with an empty name are left out, and counted as lost.");
+    profile_add_passing_note(stream->pipeline->profile, "Events with an empty name are left out, and counted as lost.");
     return false;
 }
 
@@ -214,7 +214,7 @@ void stream_read(struct stream *stream, struct process_image *image, const struc
         }
     }
     if (has_damage)
-        profile_add_note(profile, "A program's buffer had damaged events, which are counted as lost.");
+        profile_add_passing_note(profile, "A program's buffer had damaged events, which are counted as lost.");
 }
 
 static void interrupt_stacks(struct stream *stream, struct process_image *image, const struct map *stacks,

@@ -1,0 +1,396 @@
+#include "cmd/live.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <pthread.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <sys/param.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "cmd/dump.h"
+#include "cmd/live_target.h"
+#include "cmd/messages.h"
+#include "cmd/recording.h"
+
+#define LONGEST_TURN_NS (250 * NS_PER_MS)
+#define SWITCH_PATIENCE_NS (2 * NS_PER_S)
+
+struct live {
+    struct live_plan plan;
+    struct live_search search;
+    uint64_t deadline_ns;
+    bool is_ending;
+
+    /* Of the latest target. We are attached while the recording has a recorder. */
+    struct settings settings;
+    struct target target;
+    struct outputs no_outputs;
+    struct profile profile;
+    struct recording recording;
+    bool is_suspended;
+    uint64_t cut_due_ns;
+
+    int switch_fd;
+    pthread_mutex_t lock; /* For the rest. */
+    pthread_cond_t has_changed;
+    pthread_t thread;
+    struct live_status status;
+    bool is_wanted;
+};
+
+const char *live_state_name(enum live_state state)
+{
+    static const char *const names[] = {
+        [LIVE_WAITING] = "waiting", [LIVE_SAMPLING] = "sampling", [LIVE_STOPPED] = "stopped", [LIVE_ENDED] = "ended"};
+    return names[state];
+}
+
+struct error *live_new(const struct live_plan *plan, struct live **live)
+{
+    TRY(target_check_usage(&plan->settings->target));
+    TRY(settings_check_backend(plan->settings));
+    TRY(settings_check_locks(plan->settings));
+    plan->signals->catches_requests = true;
+    TRY(signals_catch(plan->signals));
+    int switch_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (switch_fd < 0)
+        return error_from_errno(errno, "cannot make an eventfd");
+    *live = must_alloc(sizeof **live);
+    **live = (struct live){.plan = *plan,
+                           .recording.launch.exit_fd = -1,
+                           .switch_fd = switch_fd,
+                           .lock = PTHREAD_MUTEX_INITIALIZER,
+                           .has_changed = PTHREAD_COND_INITIALIZER,
+                           .thread = pthread_self(),
+                           .is_wanted = true};
+    (*live)->plan.waits &= plan->settings->target.pattern != NULL;
+    return NULL;
+}
+
+void live_free(struct live *live)
+{
+    if (!live)
+        return;
+    live_search_deinit(&live->search);
+    target_deinit(&live->target);
+    profile_deinit(&live->profile);
+    close_pointee(&live->switch_fd);
+    free(live);
+}
+
+struct live_status live_status(struct live *live)
+{
+    pthread_mutex_lock(&live->lock);
+    struct live_status status = live->status;
+    pthread_mutex_unlock(&live->lock);
+    return status;
+}
+
+static void set_status(struct live *live, const struct live_status *status)
+{
+    pthread_mutex_lock(&live->lock);
+    live->status = *status;
+    pthread_cond_broadcast(&live->has_changed);
+    pthread_mutex_unlock(&live->lock);
+}
+
+static void set_state(struct live *live, enum live_state state)
+{
+    struct live_status status = live_status(live);
+    status.state = state;
+    if (!live->recording.recorder)
+        status.pid = 0;
+    set_status(live, &status);
+}
+
+void live_switch(struct live *live, bool samples)
+{
+    struct timespec deadline = timespec_from_ns(clock_now_ns() + SWITCH_PATIENCE_NS);
+    pthread_mutex_lock(&live->lock);
+    live->is_wanted = samples;
+    eventfd_write(live->switch_fd, 1);
+    while (!pthread_equal(live->thread, pthread_self()) && live->is_wanted == samples &&
+           live->status.state != LIVE_ENDED && (live->status.state == LIVE_STOPPED) == samples &&
+           pthread_cond_clockwait(&live->has_changed, &live->lock, CLOCK_MONOTONIC, &deadline) == 0)
+        continue;
+    pthread_mutex_unlock(&live->lock);
+}
+
+static bool is_wanted(struct live *live)
+{
+    pthread_mutex_lock(&live->lock);
+    bool samples = live->is_wanted;
+    pthread_mutex_unlock(&live->lock);
+    return samples;
+}
+
+static void tell(const struct live *live, enum live_news news)
+{
+    if (live->plan.on_news)
+        live->plan.on_news(live->plan.context, news);
+}
+
+static void deliver(struct live *live, struct profile *profile)
+{
+    window_add(live->plan.window, profile);
+    if (!live->plan.on_segment)
+        return;
+    CLEANUP(segment_release_pointee)
+    const struct segment *segment =
+        window_next(live->plan.window, window_facts(live->plan.window).newest_serial - 1, 0);
+    live->plan.on_segment(live->plan.context, segment);
+}
+
+static void cut(struct live *live)
+{
+    /* Due a little early, as a turn mostly comes when the backend has news, and seldom on time. */
+    live->cut_due_ns = clock_now_ns() + live->plan.segment_ns - live->plan.segment_ns / 8;
+    struct profile segment;
+    if (recorder_cut(live->recording.recorder, &segment))
+        deliver(live, &segment);
+}
+
+void live_cut(struct live *live)
+{
+    if (!live->recording.recorder || live->is_suspended)
+        return;
+    recorder_catch_up(live->recording.recorder);
+    cut(live);
+}
+
+/* Returns whether it was sampling. */
+static bool suspend(struct live *live)
+{
+    if (!live->recording.recorder || TAKE_VALUE(live->is_suspended, true))
+        return false;
+    recorder_suspend(live->recording.recorder);
+    cut(live);
+    return true;
+}
+
+static void resume(struct live *live)
+{
+    if (!live->recording.recorder || !TAKE_VALUE(live->is_suspended, false))
+        return;
+    recorder_resume(live->recording.recorder);
+    live->cut_due_ns = clock_now_ns() + live->plan.segment_ns;
+}
+
+struct error *live_dump(struct live *live)
+{
+    if (!live->recording.recorder)
+        return error_new("cannot dump: no process is being watched just now");
+    pid_list living = {0};
+    const struct recorder_options *options = &live->recording.options;
+    for (size_t i = 0; i < options->pid_count; i++) {
+        struct proc_stat stat;
+        if (proc_read_stat(options->pids[i], &stat) && (stat.state != 'Z' || stat.thread_count > 1))
+            ARRAY_PUSH(&living, options->pids[i]);
+    }
+    AUTO_FREE pid_t *pids = living.items;
+    if (!living.count)
+        return error_new("cannot dump: %s has exited", live->target.program);
+    /* A thread can have only one tracer. */
+    bool has_paused = strcmp(live_status(live).backend, "ptrace") == 0 && suspend(live);
+    struct error *error = dump_processes(live->plan.settings, &living, live->target.program);
+    if (has_paused)
+        resume(live);
+    return error;
+}
+
+static void copy_printable(char *buffer, size_t size, const char *bytes)
+{
+    AUTO_FREE char *text = text_printable(bytes);
+    size_t length = strnlen(text, size - 1);
+    while (length && (text[length] & 0xc0) == 0x80)
+        length--;
+    *(char *)mempcpy(buffer, text, length) = '\0';
+}
+
+static struct error *attach(struct live *live)
+{
+    live->settings = *live->plan.settings;
+    live->settings.sampling.duration_ns = 0;
+    live->settings.quiet |= live->plan.owns_terminal;
+    if (live->plan.tracks_gil)
+        live_target_track_gil(&live->target, &live->settings);
+    profile_deinit(&live->profile);
+    profile_init(&live->profile, true);
+    struct recording_plan plan = {.settings = &live->settings,
+                                  .target = &live->target,
+                                  .signals = live->plan.signals,
+                                  .outputs = &live->no_outputs,
+                                  .keep_threads_apart = true,
+                                  .is_endless = true,
+                                  .owns_stdout = live->plan.owns_stdout,
+                                  .owns_terminal = live->plan.owns_terminal};
+    TRY(recording_start(&live->recording, &plan, &live->profile));
+    live->is_suspended = false;
+    live->cut_due_ns = clock_now_ns() + live->plan.segment_ns;
+
+    struct live_status status = {.state = LIVE_SAMPLING,
+                                 .pid = live->recording.options.pids[0],
+                                 .rate_hz = live->profile.rate_hz,
+                                 .attach_count = live_status(live).attach_count + 1};
+    copy_printable(status.program, sizeof status.program, live->target.program);
+    copy_printable(status.command, sizeof status.command, live->target.command_line);
+    copy_printable(status.backend, sizeof status.backend, profile_string(&live->profile, live->profile.backend));
+    set_status(live, &status);
+    tell(live, LIVE_ATTACHED);
+    return NULL;
+}
+
+static void complain(const struct live *live, struct error *error, bool is_news)
+{
+    if (error && is_news && !live->plan.owns_terminal)
+        message_error(error);
+    else
+        error_free(error);
+}
+
+static struct error *look_for_target(struct live *live)
+{
+    bool is_first = !live->search.has_looked;
+    target_deinit(&live->target);
+    TRY(live_search_look(&live->search, &live->plan.settings->target, &live->target));
+    if (!live->target.pids.count) {
+        if (is_first && !live->plan.settings->quiet && !live->plan.owns_terminal)
+            message_print("waiting for a process that matches '%s'", live->plan.settings->target.pattern);
+        return NULL;
+    }
+    pid_t pid = live->target.pids.items[0];
+    struct error *error = target_describe(&live->target) ?: attach(live);
+    /* A program that has just begun may yet load the lock, and the next one to start may have it. */
+    if (!error || error->is_usage || (error->code == ENOLCK && is_first && live_target_has_settled(pid)))
+        return error;
+    complain(live, error, live_search_fail(&live->search, pid, error));
+    return NULL;
+}
+
+/* Fails if a lock's name has stood for none. */
+static struct error *detach(struct live *live)
+{
+    struct profile segment;
+    bool has_segment;
+    struct error *error = recording_stop_and_cut(&live->recording, &segment, &has_segment);
+    if (has_segment)
+        deliver(live, &segment);
+    set_state(live, live->is_ending ? LIVE_ENDED : is_wanted(live) ? LIVE_WAITING : LIVE_STOPPED);
+    return error;
+}
+
+static void handle_signals(struct live *live)
+{
+    for (struct signal_event event; !live->is_ending && signals_next(live->plan.signals, &event);) {
+        if (signals_is_request(event.number)) {
+            if (live->plan.on_signal)
+                live->plan.on_signal(live->plan.context, event.number);
+        } else if (event.number == SIGTSTP) {
+            bool has_paused = suspend(live);
+            tell(live, LIVE_SUSPENDING);
+            signals_stop_self();
+            if (has_paused)
+                resume(live);
+            tell(live, LIVE_CONTINUED);
+        } else {
+            live->recording.stop_signal = event;
+            live->is_ending = true;
+        }
+    }
+}
+
+static void obey_switch(struct live *live)
+{
+    bool samples = is_wanted(live);
+    if (samples == (live_status(live).state != LIVE_STOPPED))
+        return;
+    if (samples)
+        resume(live);
+    else
+        suspend(live);
+    set_state(live, !samples ? LIVE_STOPPED : live->recording.recorder ? LIVE_SAMPLING : LIVE_WAITING);
+}
+
+static void await_turn(const struct live *live, enum live_state state)
+{
+    const struct recorder *recorder = live->recording.recorder;
+    struct pollfd sources[] = {
+        {.fd = live->switch_fd, .events = POLLIN},
+        {.fd = live->plan.signals->fd, .events = POLLIN},
+        {.fd = live->plan.wake_fd, .events = POLLIN},
+        {.fd = live->recording.launch.exit_fd, .events = POLLIN},
+        {.fd = recorder ? recorder_fd(recorder) : -1, .events = POLLIN},
+    };
+    uint64_t now_ns = clock_now_ns(), wake_ns = MIN(now_ns + LONGEST_TURN_NS, live->deadline_ns);
+    if (state != LIVE_STOPPED)
+        wake_ns = MIN(wake_ns, recorder ? live->cut_due_ns + live->plan.segment_ns / 4 : live->search.due_ns);
+    struct timespec timeout = timespec_from_ns(wake_ns - MIN(wake_ns, now_ns));
+    eventfd_t count;
+    if (ppoll(sources, COUNT_OF(sources), &timeout, NULL) > 0 && sources[0].revents)
+        eventfd_read(live->switch_fd, &count);
+}
+
+static struct error *follow_target(struct live *live)
+{
+    if (!recording_has_target_ended(&live->recording)) {
+        recorder_work(live->recording.recorder);
+        if (!live->is_suspended && clock_now_ns() >= live->cut_due_ns)
+            cut(live);
+        return NULL;
+    }
+    live->is_ending = !live->plan.waits;
+    struct error *error = detach(live);
+    if (live->plan.waits)
+        complain(live, TAKE_POINTER(error), true);
+    if (!error)
+        tell(live, LIVE_TARGET_GONE);
+    return error;
+}
+
+static struct error *take_turns(struct live *live)
+{
+    const struct live_plan *plan = &live->plan;
+    if (plan->waits) {
+        TRY(look_for_target(live));
+    } else {
+        TRY(target_resolve(&plan->settings->target, &live->target));
+        TRY(attach(live));
+    }
+    uint64_t duration_ns = plan->settings->sampling.duration_ns;
+    live->deadline_ns = duration_ns ? clock_now_ns() + duration_ns : UINT64_MAX;
+    while (!live->is_ending) {
+        await_turn(live, live_status(live).state);
+        handle_signals(live);
+        if (live->is_ending || clock_now_ns() >= live->deadline_ns)
+            break;
+        obey_switch(live);
+        if (live->recording.recorder)
+            TRY(follow_target(live));
+        else if (live_status(live).state == LIVE_WAITING && clock_now_ns() >= live->search.due_ns)
+            TRY(look_for_target(live));
+        live->is_ending |= !live->is_ending && plan->on_turn && !plan->on_turn(plan->context);
+    }
+    return NULL;
+}
+
+struct error *live_run(struct live *live)
+{
+    pthread_mutex_lock(&live->lock);
+    live->thread = pthread_self();
+    pthread_mutex_unlock(&live->lock);
+    struct error *error = take_turns(live);
+    live->is_ending = true;
+    if (live->recording.recorder)
+        error = detach(live);
+    set_state(live, LIVE_ENDED);
+    window_close(live->plan.window);
+    return error;
+}
+
+struct error *live_finish(struct live *live, int *status)
+{
+    return recording_finish(&live->recording, status);
+}

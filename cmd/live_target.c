@@ -1,0 +1,65 @@
+#include "cmd/live_target.h"
+
+#include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "sampler/pgrep.h"
+
+/* A look reads two files of every process on the machine, so where those are many it comes more seldom. */
+#define REST_PER_LOOK 300
+#define MIN_REST_NS (200 * NS_PER_MS)
+#define MAX_REST_NS (3 * NS_PER_S)
+
+#define MAX_PATIENCE_NS (30 * NS_PER_S)
+#define SETTLING_NS (5 * NS_PER_S)
+
+void live_search_deinit(struct live_search *search)
+{
+    free(search->complaint);
+}
+
+struct error *live_search_look(struct live_search *search, const struct target_settings *settings,
+                               struct target *target)
+{
+    *target = (struct target){0};
+    uint64_t cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    TRY(pgrep_find(settings->pattern, &target->pids));
+    cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
+    search->due_ns = clock_now_ns() + MAX(MIN_REST_NS, MIN(cpu_ns * REST_PER_LOOK, MAX_REST_NS));
+    /* At first, several matches mean that the pattern is too wide. Later, the old one may be on its way out. */
+    TRY(target_choose_match(settings, TAKE_VALUE(search->has_looked, true), &target->pids));
+    if (target->pids.count && target->pids.items[0] == search->failed_pid && clock_now_ns() < search->retry_ns)
+        target->pids.count = 0;
+    return NULL;
+}
+
+bool live_search_fail(struct live_search *search, pid_t pid, const struct error *error)
+{
+    bool is_same_process = TAKE_VALUE(search->failed_pid, pid) == pid;
+    search->patience_ns = is_same_process ? MIN(2 * search->patience_ns, MAX_PATIENCE_NS) : MIN_REST_NS;
+    search->retry_ns = clock_now_ns() + search->patience_ns;
+    AUTO_FREE char *earlier = TAKE_VALUE(search->complaint, must_strdup(error->message));
+    return !is_same_process || strcmp(earlier, error->message) != 0;
+}
+
+bool live_target_has_settled(pid_t pid)
+{
+    struct proc_stat stat;
+    uint64_t tick_ns = NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK);
+    return proc_read_stat(pid, &stat) && stat.start_ticks * tick_ns + SETTLING_NS < clock_read_ns(CLOCK_BOOTTIME);
+}
+
+void live_target_track_gil(const struct target *target, struct settings *settings)
+{
+    /* With no name, a launched command that proves to have no GIL is no error. */
+    static const char *const named[] = {"gil"}, *const unnamed[] = {""};
+    struct lock_settings *locks = &settings->locks;
+    if (locks->held.count || locks->waiting.count || locks->tracked.count || settings->sampling.mode != MODE_NOT_GIVEN)
+        return;
+    if (target->command ? strncmp(target->program, "python", strlen("python")) == 0
+                        : recorder_finds_gil(target->pids.items[0]))
+        locks->tracked = (text_list){(const char **)(target->command ? unnamed : named), 1, 1};
+}

@@ -1,0 +1,52 @@
+/* Copies parts of one profile into another, each with the strings, frames, stacks, threads and locks that it uses. */
+#pragma once
+
+#include "profile/profile.h"
+
+struct copier {
+    const struct profile *from; /* It must get no new ids meanwhile. */
+    struct profile *to;
+    uint64_t shift_ns; /* Added to times, modulo 2^64. */
+
+    /* For each id of `from`, the one in `to` plus one, or 0. The caller may set those of threads and locks. */
+    uint32_t *strings, *frames, *stacks, *threads, *locks, *lock_sets;
+    ARRAY(uint32_t) path;
+};
+
+void copier_init(struct copier *copier, const struct profile *from, struct profile *to);
+void copier_deinit(struct copier *copier);
+
+/* These take an id of `from`, and give that of its copy, which is made the first time. A lock has no totals yet. */
+uint32_t copier_string(struct copier *copier, uint32_t id);
+uint32_t copier_frame(struct copier *copier, uint32_t id);
+uint32_t copier_stack(struct copier *copier, uint32_t id);
+uint32_t copier_thread(struct copier *copier, uint32_t id);
+uint32_t copier_lock(struct copier *copier, uint32_t id);
+uint32_t copier_lock_set(struct copier *copier, uint32_t id);
+
+/* These change the strings in place. A label's run of arguments is left alone. */
+void copier_rename_label(struct copier *copier, struct event_label *label);
+void copier_rename_argument(struct copier *copier, struct argument *argument);
+
+/* These add to `to`. */
+void copier_add_sample(struct copier *copier, struct sample sample);
+void copier_add_hold(struct copier *copier, struct hold hold);
+void copier_add_span(struct copier *copier, struct program_span span);
+void copier_add_flow(struct copier *copier, struct flow_point point);
+void copier_add_counter(struct copier *copier, struct counter_value value);
+void copier_add_notes(struct copier *copier);
+
+/* Adds that share of the lock's totals to those of its copy. */
+void copier_add_lock_totals(struct copier *copier, uint32_t id, double share);
+
+/* Adds all the samples, holds and events. */
+void copier_add_contents(struct copier *copier);
+
+/* Has a lock of `from` continue the one of its name and process that `to` has already. */
+void copier_continue_locks(struct copier *copier);
+
+/* Sets what was recorded, where and how, but not when. */
+void copier_set_facts(struct copier *copier);
+
+/* For maps in which an entry is to be continued at most once: gives the value, or 0, and removes it. */
+uint32_t copier_take_entry(struct map *entries, uint64_t key);

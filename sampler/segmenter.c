@@ -1,0 +1,46 @@
+#include "sampler/segmenter.h"
+
+#include "base/memory.h"
+#include "profile/cut.h"
+
+/* A launched command has had the time to load its libraries. */
+#define LOCK_PATIENCE_NS NS_PER_S
+
+static void add_notes(struct pipeline *pipeline, uint64_t end_ns)
+{
+    struct profile *profile = pipeline->profile;
+    lock_ledger_finish(&pipeline->ledger);
+    namer_add_passing_advice(&pipeline->stacks.namer);
+    ARRAY_EACH(failure, &pipeline->selection.failures) {
+        if (*failure && end_ns > profile->start_ns + LOCK_PATIENCE_NS)
+            profile_add_passing_note(profile, "A lock is not being watched: %s.", (*failure)->message);
+    }
+}
+
+static void drop_counters_of_the_dead(struct pipeline *pipeline, uint64_t end_ns)
+{
+    struct profile *profile = pipeline->profile;
+    size_t kept = 0;
+    ARRAY_EACH(value, &profile->counters) {
+        if (value->ts_ns > end_ns || pipeline_image(pipeline, value->pid))
+            profile->counters.items[kept++] = *value;
+    }
+    profile->counters.count = kept;
+}
+
+bool segmenter_cut(struct segmenter *segmenter, struct pipeline *pipeline, uint64_t end_ns, bool has_stopped,
+                   struct profile *segment)
+{
+    if (end_ns <= segmenter->start_ns)
+        return false;
+    MAP_EACH(entry, &pipeline->processes) {
+        lock_ledger_settle(&pipeline->ledger, entry->pointer, end_ns);
+    }
+    pipeline->ledger.cut_ns = end_ns;
+    add_notes(pipeline, end_ns);
+    struct cut cut = {segmenter->start_ns, end_ns, segmenter->previous_end_ns, .is_last = has_stopped};
+    profile_cut(pipeline->profile, &cut, segment);
+    segmenter->start_ns = segmenter->previous_end_ns = end_ns;
+    drop_counters_of_the_dead(pipeline, end_ns);
+    return true;
+}
