@@ -1,0 +1,150 @@
+#include "cmd/top/incidents.h"
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "profile/spans.h"
+
+/* How many have been taken, by the highest bit of their duration. */
+struct quota {
+    unsigned counts[64];
+};
+
+struct intake {
+    struct incident_log *log;
+    const struct profile *profile;
+    const struct view_options *view;
+    uint64_t serial, wall_offset_ns;
+};
+
+static bool quota_take(struct quota *quota, uint64_t duration_ns)
+{
+    return quota->counts[__builtin_clzll(duration_ns | 1)]++ < INCIDENTS_KEPT;
+}
+
+static const char *keep(struct incident_log *log, const char *text)
+{
+    return text ? interner_get(&log->texts, interner_add_text(&log->texts, text)) : NULL;
+}
+
+static void add(const struct intake *intake, struct incident incident, uint32_t name, uint32_t thread, uint32_t stack)
+{
+    const struct profile *profile = intake->profile;
+    incident.serial = intake->serial;
+    incident.wall_end_ns = incident.ts_ns + incident.duration_ns + intake->wall_offset_ns;
+    incident.name = keep(intake->log, profile_string(profile, name));
+    incident.thread = keep(intake->log, profile_string(profile, profile->threads.items[thread].name));
+    incident.tid = profile->threads.items[thread].tid;
+    for (size_t i = 0; i < INCIDENT_FRAMES && stack != STACK_EMPTY; i++) {
+        const struct stack_node *node = &profile->stacks.items[stack];
+        AUTO_FREE char *text = view_frame_text(profile, profile_frame(profile, node->frame), intake->view);
+        incident.frames[i] = keep(intake->log, text);
+        stack = node->caller;
+    }
+    ARRAY_PUSH(&intake->log->list, incident);
+}
+
+static void add_holds(const struct intake *intake, uint64_t shortest_ns)
+{
+    const struct profile *profile = intake->profile;
+    struct quota quota = {0};
+    for (size_t i = profile->holds.count; i--;) {
+        const struct hold *hold = &profile->holds.items[i];
+        if (hold->duration_ns < shortest_ns || !quota_take(&quota, hold->duration_ns))
+            continue;
+        struct incident incident = {.ts_ns = hold->ts_ns,
+                                    .duration_ns = hold->duration_ns,
+                                    .error_ns = hold->error_ns,
+                                    .is_hold = true,
+                                    .is_partial = hold->began_earlier || hold->is_open};
+        add(intake, incident, profile->locks.items[hold->lock].name, hold->thread, hold->stack);
+    }
+}
+
+static uint32_t commonest_stack(const struct profile *profile, const struct thread_samples *groups,
+                                const struct program_span *span)
+{
+    CLEANUP(map_deinit) struct map weights = {0};
+    uint32_t commonest = STACK_EMPTY;
+    for (uint32_t i = groups->starts[span->thread]; i < groups->starts[span->thread + 1]; i++) {
+        const struct sample *sample = &profile->samples.items[groups->indices[i]];
+        if (sample->ts_ns < span->ts_ns || sample->ts_ns > span_end_ns(span) || sample->weight < 1)
+            continue;
+        uint64_t weight = map_get(&weights, sample->stack) + (uint64_t)sample->weight;
+        if (weight > map_get(&weights, commonest))
+            commonest = sample->stack;
+        map_put(&weights, sample->stack, weight);
+    }
+    return commonest;
+}
+
+static void add_spans(const struct intake *intake, uint64_t shortest_ns)
+{
+    const struct profile *profile = intake->profile;
+    CLEANUP(thread_samples_deinit) struct thread_samples groups;
+    thread_samples_init(&groups, profile);
+    struct quota quota = {0};
+    for (size_t i = profile->spans.count; i--;) {
+        const struct program_span *span = &profile->spans.items[i];
+        if (span->duration_ns < shortest_ns || !quota_take(&quota, span->duration_ns))
+            continue;
+        struct incident incident = {.ts_ns = span->ts_ns, .duration_ns = span->duration_ns, .is_partial = span->is_open};
+        add(intake, incident, span->label.name, span->thread, commonest_stack(profile, &groups, span));
+    }
+}
+
+static int compare_latest_first(const void *first, const void *second)
+{
+    const struct incident *a = first, *b = second;
+    return COMPARE(b->ts_ns + b->duration_ns, a->ts_ns + a->duration_ns) ?: COMPARE(a->ts_ns, b->ts_ns);
+}
+
+struct incident_log incident_log_copy(const struct incident_log *log)
+{
+    struct incident_log copy = {0};
+    struct quota quota = {0};
+    ARRAY_EACH(original, &log->list) {
+        if (!quota_take(&quota, original->duration_ns))
+            continue;
+        struct incident incident = *original;
+        incident.name = keep(&copy, incident.name);
+        incident.thread = keep(&copy, incident.thread);
+        for (size_t i = 0; i < INCIDENT_FRAMES; i++)
+            incident.frames[i] = keep(&copy, incident.frames[i]);
+        ARRAY_PUSH(&copy.list, incident);
+    }
+    return copy;
+}
+
+void incident_log_add(struct incident_log *log, const struct profile *profile, uint64_t serial, uint64_t shortest_ns,
+                      const struct view_options *view)
+{
+    if (!incidents_count(profile, shortest_ns))
+        return;
+    struct intake intake = {log, profile, view, serial, clock_read_ns(CLOCK_REALTIME) - clock_now_ns()};
+    add_holds(&intake, shortest_ns);
+    add_spans(&intake, shortest_ns);
+    ARRAY_SORT(&log->list, compare_latest_first);
+    /* A copy has only the latest, and only their texts. */
+    struct incident_log latest = incident_log_copy(log);
+    incident_log_deinit(log);
+    *log = latest;
+}
+
+void incident_log_deinit(struct incident_log *log)
+{
+    free(log->list.items);
+    interner_deinit(&log->texts);
+    *log = (struct incident_log){0};
+}
+
+uint64_t incidents_count(const struct profile *profile, uint64_t shortest_ns)
+{
+    uint64_t count = 0;
+    ARRAY_EACH(hold, &profile->holds) {
+        count += hold->duration_ns >= shortest_ns;
+    }
+    ARRAY_EACH(span, &profile->spans) {
+        count += span->duration_ns >= shortest_ns;
+    }
+    return count;
+}

@@ -1,0 +1,36 @@
+/* The latest long holds and spans. Those of each length are kept apart, so that many short ones cannot push out the
+ * long ones that a higher threshold would show. */
+#pragma once
+
+#include "profile/view.h"
+
+enum {
+    INCIDENT_FRAMES = 5,
+    INCIDENTS_KEPT = 100 /* Of each length, to a factor of two. */
+};
+
+struct incident {
+    uint64_t ts_ns, duration_ns, error_ns;
+    uint64_t wall_end_ns;
+    uint64_t serial; /* Of the segment that it came in. */
+    const char *name, *thread;
+    const char *frames[INCIDENT_FRAMES]; /* Of the stack most often seen in it, leaf first; NULL past the root. */
+    int32_t tid;
+    bool is_hold;
+    bool is_partial; /* We missed its start or its end. */
+};
+
+/* All zeros is an empty one. */
+struct incident_log {
+    ARRAY(struct incident) list; /* The last to end is first. */
+    struct interner texts;
+};
+
+/* Adds those of the segment's profile that took at least `shortest_ns`. */
+void incident_log_add(struct incident_log *log, const struct profile *profile, uint64_t serial, uint64_t shortest_ns,
+                      const struct view_options *view);
+struct incident_log incident_log_copy(const struct incident_log *log);
+void incident_log_deinit(struct incident_log *log);
+
+/* How many of the profile's holds and spans took at least that long. */
+uint64_t incidents_count(const struct profile *profile, uint64_t shortest_ns);

@@ -1,0 +1,186 @@
+#include "cmd/top/threads.h"
+
+#include <fnmatch.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "sampler/proc.h"
+
+/* The kernel charges CPU time in ticks of 10 ms, which are too coarse for less. */
+#define SHORTEST_CHARGE_NS (400 * NS_PER_MS)
+#define STATE_UNKNOWN "unknown"
+#define STATE_EXITED "exited"
+
+enum {
+    MAX_BUSY_READS = 200,
+    MAX_OTHER_READS = 200
+};
+
+static void set_name(struct thread_table *table, struct thread_row *row, const char *name)
+{
+    row->name = interner_get(&table->names, interner_add_text(&table->names, name));
+}
+
+static struct thread_row *find(const struct thread_table *table, pid_t tid)
+{
+    uint64_t entry = map_get(&table->by_tid, (uint64_t)tid);
+    return entry ? &table->rows.items[entry - 1] : NULL;
+}
+
+static struct thread_row *add(struct thread_table *table, struct thread_row row)
+{
+    set_name(table, &row, row.name);
+    ARRAY_PUSH(&table->rows, row);
+    map_put(&table->by_tid, (uint64_t)row.tid, table->rows.count);
+    return &table->rows.items[table->rows.count - 1];
+}
+
+static void list_process(struct thread_table *table, const struct thread_table *earlier, struct map *listed, pid_t pid)
+{
+    if (!pid || map_get(listed, (uint64_t)pid))
+        return;
+    map_put(listed, (uint64_t)pid, 1);
+    pid_list tids = {0};
+    proc_list_threads(pid, &tids);
+    ARRAY_EACH(tid, &tids) {
+        const struct thread_row *known = find(earlier, *tid);
+        struct thread_row row = known ? *known : (struct thread_row){.tid = *tid, .name = "", .state = STATE_UNKNOWN};
+        row.pid = pid;
+        row.cpu = row.holding = row.waiting = row.weight = 0;
+        add(table, row);
+    }
+    free(tids.items);
+}
+
+/* Otherwise a thread can run and leave no sample. */
+static bool samples_tell_cpu(const struct profile *profile)
+{
+    return profile->lock_role == LOCK_ROLE_ANY && (profile->mode == CLOCK_MODE_CPU || profile->mode == CLOCK_MODE_WALL);
+}
+
+static void add_samples(struct thread_table *table, const struct profile *recent)
+{
+    double share_per_weight = recent->duration_ns ? recent->ns_per_weight / (double)recent->duration_ns : 0;
+    ARRAY_EACH(sample, &recent->samples) {
+        const struct thread *thread = &recent->threads.items[sample->thread];
+        struct thread_row *row = find(table, thread->tid);
+        if (!row)
+            row = add(table,
+                      (struct thread_row){.pid = thread->pid, .tid = thread->tid, .name = "", .state = STATE_EXITED});
+        if (thread->name != STRING_EMPTY) {
+            set_name(table, row, profile_string(recent, thread->name));
+            row->has_sampled_name = true;
+        }
+        double share = sample->weight * share_per_weight;
+        row->weight += sample->weight;
+        row->cpu += sample->state == THREAD_RUNNING ? share : 0;
+        row->holding += sample->held != LOCK_SET_EMPTY || recent->lock_role == LOCK_ROLE_HOLDER ? share : 0;
+        row->waiting += sample->waits_for != LOCK_NONE ? share : 0;
+    }
+}
+
+static const char *state_of_letter(char letter)
+{
+    if (letter == 'Z' || letter == 'X')
+        return STATE_EXITED;
+    return thread_state_name(letter == 'R'                    ? THREAD_RUNNING
+                             : letter == 'D'                  ? THREAD_DISK
+                             : letter == 'T' || letter == 't' ? THREAD_STOPPED
+                                                              : THREAD_SLEEPING);
+}
+
+static void read_row(struct thread_table *table, struct thread_row *row, bool uses_ptrace)
+{
+    struct proc_stat stat;
+    row->read_ns = clock_now_ns();
+    if (!proc_read_stat(row->tid, &stat)) {
+        row->state = STATE_EXITED;
+        return;
+    }
+    /* That stop is ours, for a sample of a thread that was running. */
+    row->state = state_of_letter(uses_ptrace && stat.state == 't' ? 'R' : stat.state);
+    if (!row->has_sampled_name)
+        set_name(table, row, stat.name);
+    if (row->mark_ns && row->read_ns - row->mark_ns < SHORTEST_CHARGE_NS)
+        return;
+    if (row->mark_ns && stat.cpu_ns >= row->cpu_ns)
+        row->charged_cpu = (double)(stat.cpu_ns - row->cpu_ns) / (double)(row->read_ns - row->mark_ns);
+    row->mark_ns = row->read_ns;
+    row->cpu_ns = stat.cpu_ns;
+}
+
+static int compare_stalest_first(const void *first, const void *second)
+{
+    const struct thread_row *a = *(struct thread_row *const *)first, *b = *(struct thread_row *const *)second;
+    return COMPARE(a->read_ns, b->read_ns) ?: COMPARE(a->tid, b->tid);
+}
+
+static void read_some(struct thread_table *table, bool uses_ptrace)
+{
+    ARRAY(struct thread_row *) queue = {0};
+    ARRAY_EACH(row, &table->rows) {
+        if (strcmp(row->state, STATE_EXITED) != 0)
+            ARRAY_PUSH(&queue, row);
+    }
+    ARRAY_SORT(&queue, compare_stalest_first);
+    size_t busy_reads = 0, other_reads = 0;
+    ARRAY_EACH(row, &queue) {
+        bool is_busy = (*row)->cpu > 0 || (*row)->charged_cpu > 0;
+        if (is_busy ? busy_reads++ < MAX_BUSY_READS : other_reads++ < MAX_OTHER_READS)
+            read_row(table, *row, uses_ptrace);
+    }
+    free(queue.items);
+}
+
+static bool is_chosen(const struct thread_row *row, const text_list *globs)
+{
+    char tid[16];
+    snprintf(tid, sizeof tid, "%d", row->tid);
+    ARRAY_EACH(glob, globs) {
+        if (fnmatch(*glob, row->name, 0) == 0 || fnmatch(*glob, tid, 0) == 0)
+            return true;
+    }
+    return !globs->count || row->weight > 0;
+}
+
+void thread_table_init(struct thread_table *table, const struct thread_table *earlier, const struct profile *recent,
+                       pid_t pid)
+{
+    *table = (struct thread_table){0};
+    CLEANUP(map_deinit) struct map listed = {0};
+    list_process(table, earlier, &listed, pid);
+    ARRAY_EACH(row, &earlier->rows) {
+        list_process(table, earlier, &listed, row->pid);
+    }
+    ARRAY_EACH(thread, &recent->threads) {
+        list_process(table, earlier, &listed, thread->pid);
+    }
+    add_samples(table, recent);
+    read_some(table, strcmp(profile_string(recent, recent->backend), "ptrace") == 0);
+    ARRAY_EACH(row, &table->rows) {
+        /* Samples come in whole periods, so they can overshoot. */
+        row->cpu = MIN(samples_tell_cpu(recent) ? row->cpu : row->charged_cpu, 1);
+        row->holding = MIN(row->holding, 1);
+        row->waiting = MIN(row->waiting, 1);
+    }
+}
+
+struct thread_table thread_table_choose(const struct thread_table *table, const text_list *globs)
+{
+    struct thread_table copy = {0};
+    ARRAY_EACH(row, &table->rows) {
+        if (is_chosen(row, globs))
+            add(&copy, *row);
+    }
+    return copy;
+}
+
+void thread_table_deinit(struct thread_table *table)
+{
+    free(table->rows.items);
+    interner_deinit(&table->names);
+    map_deinit(&table->by_tid);
+}

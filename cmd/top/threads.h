@@ -1,0 +1,38 @@
+/* The target's threads. Samples tell what they did; /proc tells their state, and lists those that have no samples. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "cmd/options.h"
+#include "profile/profile.h"
+
+struct thread_row {
+    pid_t pid, tid;
+    const char *name;
+    const char *state; /* "running", "sleeping", "disk", "stopped", "exited", or "unknown" until it has been read. */
+
+    /* Fractions of the recent time: on a CPU, holding a watched lock, and waiting for a lock. */
+    double cpu, holding, waiting;
+    double weight; /* Of its recent samples. */
+
+    bool has_sampled_name;    /* That may be Python's, which is better than the kernel's. */
+    uint64_t read_ns;         /* When /proc was last read for it, or 0. */
+    uint64_t mark_ns, cpu_ns; /* Its CPU time at some earlier moment, or 0 and 0. */
+    double charged_cpu;       /* The fraction that the kernel charged it up to then. */
+};
+
+/* All zeros is an empty one. */
+struct thread_table {
+    ARRAY(struct thread_row) rows;
+    struct interner names;
+    struct map by_tid; /* The index of each row, plus one. */
+};
+
+/* Initialises `table` with the threads of the process `pid`, and of those in `earlier` and `recent`. Only so many are
+ * read from /proc in one call: the busy ones, and then those that have waited longest. */
+void thread_table_init(struct thread_table *table, const struct thread_table *earlier, const struct profile *recent,
+                       pid_t pid);
+
+/* A copy with the threads that --thread allows. */
+struct thread_table thread_table_choose(const struct thread_table *table, const text_list *globs);
+void thread_table_deinit(struct thread_table *table);
