@@ -21,7 +21,7 @@ struct board {
     struct counts counts;
     struct profile recent; /* The last moments, which shares are of. It has all the notes so far. */
     struct function_table functions;
-    struct thread_table threads;
+    struct roster threads;
     struct incident_log incidents;
 };
 

@@ -87,7 +87,8 @@ static void add_spans(const struct intake *intake, uint64_t shortest_ns)
         const struct program_span *span = &profile->spans.items[i];
         if (span->duration_ns < shortest_ns || !quota_take(&quota, span->duration_ns))
             continue;
-        struct incident incident = {.ts_ns = span->ts_ns, .duration_ns = span->duration_ns, .is_partial = span->is_open};
+        struct incident incident = {
+            .ts_ns = span->ts_ns, .duration_ns = span->duration_ns, .is_partial = span->is_open};
         add(intake, incident, span->label.name, span->thread, commonest_stack(profile, &groups, span));
     }
 }

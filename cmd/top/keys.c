@@ -15,26 +15,25 @@ enum {
     PAST_THE_END = 1 << 30
 };
 
-const char *const display_help[] = {
-    "Keys",
-    "  1 2 3 4, o    sort functions by %SELF, %TOTAL, SELF or TOTAL; by the next",
-    "  /             filter by name: Enter keeps the filter, Esc clears it",
-    "  i             count idle threads too, or only running ones",
-    "  + -           raise or lower the threshold for holds and spans",
-    "  p, Space      pause the display; sampling goes on",
-    "  r             reset the times and counts",
-    "  s             save a flamegraph of all since the reset, as a new file",
-    "  Tab, z        go to the next pane; give it the whole screen",
-    "  Up Down j k   scroll it; also PgUp, PgDn, Home and End",
-    "  ? h           this help",
-    "  q             quit",
-    "",
-    "Columns",
-    "  %SELF %TOTAL  share of the last moments' samples: in it, and with its callees",
-    "  SELF TOTAL    the same as time or bytes, since the start or the reset",
-    "  %HOLD %WAIT   how much of the time a thread held a lock, or waited for one",
-    "  MS            how long a hold or span took; > if we missed its start or end",
-    NULL};
+const char *const display_help[] = {"Keys",
+                                    "  1 2 3 4, o    sort functions by %SELF, %TOTAL, SELF or TOTAL; by the next",
+                                    "  /             filter by name: Enter keeps the filter, Esc clears it",
+                                    "  i             count idle threads too, or only running ones",
+                                    "  + -           raise or lower the threshold for holds and spans",
+                                    "  p, Space      pause the display; sampling goes on",
+                                    "  r             reset the times and counts",
+                                    "  s             save a flamegraph of all since the reset, as a new file",
+                                    "  Tab, z        go to the next pane; give it the whole screen",
+                                    "  Up Down j k   scroll it; also PgUp, PgDn, Home and End",
+                                    "  ? h           this help",
+                                    "  q             quit",
+                                    "",
+                                    "Columns",
+                                    "  %SELF %TOTAL  share of the last moments' samples: in it, and with its callees",
+                                    "  SELF TOTAL    the same as time or bytes, since the start or the reset",
+                                    "  %HOLD %WAIT   how much of the time a thread held a lock, or waited for one",
+                                    "  MS            how long a hold or span took; > if we missed its start or end",
+                                    NULL};
 
 void display_say(struct display *display, const char *format, ...)
 {

@@ -48,7 +48,7 @@ void ledger_init(struct ledger *ledger, const struct settings *settings, uint64_
 void ledger_deinit(struct ledger *ledger)
 {
     release_sums(ledger);
-    thread_table_deinit(&ledger->threads);
+    roster_deinit(&ledger->threads);
     interner_deinit(&ledger->notes);
     window_free(ledger->window);
 }
@@ -135,17 +135,17 @@ void ledger_fill_board(struct ledger *ledger, const struct live_status *status, 
     function_table_init_with_shares(&board->functions, &ledger->functions, &board->recent,
                                     settings->render.view.has_full_paths);
     board->incidents = incident_log_copy(&ledger->incidents);
-    struct thread_table earlier = ledger->threads;
-    thread_table_init(&ledger->threads, &earlier, &board->recent, status->pid);
-    thread_table_deinit(&earlier);
-    board->threads = thread_table_choose(&ledger->threads, &settings->sampling.thread_globs);
+    struct roster earlier = ledger->threads;
+    roster_init(&ledger->threads, &earlier, &board->recent, status->pid);
+    roster_deinit(&earlier);
+    board->threads = roster_choose(&ledger->threads, &settings->sampling.thread_globs);
 }
 
 void board_deinit(struct board *board)
 {
     profile_deinit(&board->recent);
     function_table_deinit(&board->functions);
-    thread_table_deinit(&board->threads);
+    roster_deinit(&board->threads);
     incident_log_deinit(&board->incidents);
 }
 

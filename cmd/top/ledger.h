@@ -12,7 +12,7 @@ struct ledger {
     uint64_t serial, reset_serial, end_ns;
     struct counts counts;
     struct function_table functions;
-    struct thread_table threads;
+    struct roster threads;
     struct incident_log incidents;
     struct interner notes;
 

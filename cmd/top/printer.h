@@ -1,4 +1,5 @@
-/* Prints boards on stdout as plain tables or lines of JSON. A slow reader misses boards, and never holds up sampling. */
+/* Prints boards on stdout as plain tables or lines of JSON. A slow reader misses boards, and never holds up sampling.
+ */
 #pragma once
 
 #include "cmd/top/selection.h"

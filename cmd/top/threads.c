@@ -19,18 +19,18 @@ enum {
     MAX_OTHER_READS = 200
 };
 
-static void set_name(struct thread_table *table, struct thread_row *row, const char *name)
+static void set_name(struct roster *table, struct thread_row *row, const char *name)
 {
     row->name = interner_get(&table->names, interner_add_text(&table->names, name));
 }
 
-static struct thread_row *find(const struct thread_table *table, pid_t tid)
+static struct thread_row *find(const struct roster *table, pid_t tid)
 {
     uint64_t entry = map_get(&table->by_tid, (uint64_t)tid);
     return entry ? &table->rows.items[entry - 1] : NULL;
 }
 
-static struct thread_row *add(struct thread_table *table, struct thread_row row)
+static struct thread_row *add(struct roster *table, struct thread_row row)
 {
     set_name(table, &row, row.name);
     ARRAY_PUSH(&table->rows, row);
@@ -38,7 +38,7 @@ static struct thread_row *add(struct thread_table *table, struct thread_row row)
     return &table->rows.items[table->rows.count - 1];
 }
 
-static void list_process(struct thread_table *table, const struct thread_table *earlier, struct map *listed, pid_t pid)
+static void list_process(struct roster *table, const struct roster *earlier, struct map *listed, pid_t pid)
 {
     if (!pid || map_get(listed, (uint64_t)pid))
         return;
@@ -61,7 +61,7 @@ static bool samples_tell_cpu(const struct profile *profile)
     return profile->lock_role == LOCK_ROLE_ANY && (profile->mode == CLOCK_MODE_CPU || profile->mode == CLOCK_MODE_WALL);
 }
 
-static void add_samples(struct thread_table *table, const struct profile *recent)
+static void add_samples(struct roster *table, const struct profile *recent)
 {
     double share_per_weight = recent->duration_ns ? recent->ns_per_weight / (double)recent->duration_ns : 0;
     ARRAY_EACH(sample, &recent->samples) {
@@ -92,7 +92,7 @@ static const char *state_of_letter(char letter)
                                                               : THREAD_SLEEPING);
 }
 
-static void read_row(struct thread_table *table, struct thread_row *row, bool uses_ptrace)
+static void read_row(struct roster *table, struct thread_row *row, bool uses_ptrace)
 {
     struct proc_stat stat;
     row->read_ns = clock_now_ns();
@@ -118,7 +118,7 @@ static int compare_stalest_first(const void *first, const void *second)
     return COMPARE(a->read_ns, b->read_ns) ?: COMPARE(a->tid, b->tid);
 }
 
-static void read_some(struct thread_table *table, bool uses_ptrace)
+static void read_some(struct roster *table, bool uses_ptrace)
 {
     ARRAY(struct thread_row *) queue = {0};
     ARRAY_EACH(row, &table->rows) {
@@ -146,10 +146,9 @@ static bool is_chosen(const struct thread_row *row, const text_list *globs)
     return !globs->count || row->weight > 0;
 }
 
-void thread_table_init(struct thread_table *table, const struct thread_table *earlier, const struct profile *recent,
-                       pid_t pid)
+void roster_init(struct roster *table, const struct roster *earlier, const struct profile *recent, pid_t pid)
 {
-    *table = (struct thread_table){0};
+    *table = (struct roster){0};
     CLEANUP(map_deinit) struct map listed = {0};
     list_process(table, earlier, &listed, pid);
     ARRAY_EACH(row, &earlier->rows) {
@@ -168,9 +167,9 @@ void thread_table_init(struct thread_table *table, const struct thread_table *ea
     }
 }
 
-struct thread_table thread_table_choose(const struct thread_table *table, const text_list *globs)
+struct roster roster_choose(const struct roster *table, const text_list *globs)
 {
-    struct thread_table copy = {0};
+    struct roster copy = {0};
     ARRAY_EACH(row, &table->rows) {
         if (is_chosen(row, globs))
             add(&copy, *row);
@@ -178,7 +177,7 @@ struct thread_table thread_table_choose(const struct thread_table *table, const 
     return copy;
 }
 
-void thread_table_deinit(struct thread_table *table)
+void roster_deinit(struct roster *table)
 {
     free(table->rows.items);
     interner_deinit(&table->names);

@@ -22,7 +22,7 @@ struct thread_row {
 };
 
 /* All zeros is an empty one. */
-struct thread_table {
+struct roster {
     ARRAY(struct thread_row) rows;
     struct interner names;
     struct map by_tid; /* The index of each row, plus one. */
@@ -30,9 +30,8 @@ struct thread_table {
 
 /* Initialises `table` with the threads of the process `pid`, and of those in `earlier` and `recent`. Only so many are
  * read from /proc in one call: the busy ones, and then those that have waited longest. */
-void thread_table_init(struct thread_table *table, const struct thread_table *earlier, const struct profile *recent,
-                       pid_t pid);
+void roster_init(struct roster *table, const struct roster *earlier, const struct profile *recent, pid_t pid);
 
 /* A copy with the threads that --thread allows. */
-struct thread_table thread_table_choose(const struct thread_table *table, const text_list *globs);
-void thread_table_deinit(struct thread_table *table);
+struct roster roster_choose(const struct roster *table, const text_list *globs);
+void roster_deinit(struct roster *table);
