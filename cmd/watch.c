@@ -1,4 +1,5 @@
 /* perfspy watch: a flight recorder, which keeps the recent past and saves it when something happens. */
+#include <errno.h>
 #include <sys/param.h>
 
 #include "base/clock.h"
@@ -150,6 +151,7 @@ static void see_segment(void *context, const struct segment *segment)
     uint64_t end_ns = profile->start_ns + profile->duration_ns;
     if (!TAKE_VALUE(watch->is_life_unsaved, true))
         watch->life_start_ns = profile->start_ns;
+    saver_tell_notes(&watch->saver, profile);
     if (settings->every_ns)
         add_to_period(watch, segment);
     if (triggers_see(&watch->triggers, profile))
@@ -177,11 +179,28 @@ static bool take_turn(void *context)
     return true;
 }
 
+/* Whoever reads --json goes by lines, and a dump is laid out over many. */
+static struct error *dump_on_one_line(struct live *live)
+{
+    AUTO_FREE char *text = NULL;
+    size_t size;
+    FILE *memory = open_memstream(&text, &size);
+    if (!memory)
+        return error_from_errno(errno, "cannot dump");
+    FILE *real_stdout = TAKE_VALUE(stdout, memory);
+    struct error *error = live_dump(live);
+    fclose(TAKE_VALUE(stdout, real_stdout));
+    json_t *dump = json_loads(text, 0, NULL);
+    if (dump)
+        saver_print_json(dump);
+    return error;
+}
+
 static void see_signal(void *context, int number)
 {
     struct watch *watch = context;
     if (number == SIGUSR1) {
-        struct error *error = live_dump(watch->live);
+        struct error *error = watch->options->settings.json ? dump_on_one_line(watch->live) : live_dump(watch->live);
         if (error)
             message_error(error);
     } else if (number == SIGUSR2) {
@@ -214,6 +233,7 @@ static void watch_deinit(struct watch *watch)
     window_close(watch->window);
     live_free(watch->live);
     window_free(watch->window);
+    saver_deinit(&watch->saver);
     triggers_deinit(&watch->triggers);
     reel_drop(&watch->worst);
     reel_drop(&watch->period);

@@ -3,13 +3,18 @@
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
-#include <sys/param.h>
 
 #include "base/clock.h"
+#include "base/hash.h"
 #include "base/memory.h"
 #include "cmd/messages.h"
 #include "cmd/summary.h"
 #include "cmd/watch_culprits.h"
+
+enum {
+    MAX_TOLD_NOTES = 1024,
+    LONGEST_TIE_MS = 1000 /* Beyond that, the clock was set back. */
+};
 
 struct writing {
     const struct save *save;
@@ -25,6 +30,24 @@ struct error *saver_prepare(const struct saver *saver)
     CLEANUP(save_folder_close) struct save_folder folder;
     TRY(save_folder_open(&folder, saver->options->settings.watch.dir));
     return save_folder_check(&folder);
+}
+
+void saver_deinit(struct saver *saver)
+{
+    map_deinit(&saver->told_notes);
+}
+
+void saver_tell_notes(struct saver *saver, const struct profile *profile)
+{
+    if (saver->told_notes.count > MAX_TOLD_NOTES)
+        map_deinit(&saver->told_notes);
+    ARRAY_EACH(note, &profile->notes) {
+        const char *text = profile_string(profile, *note);
+        uint64_t key = hash_bytes(text, strlen(text));
+        if (!map_get(&saver->told_notes, key))
+            message_print("%s", text);
+        map_put(&saver->told_notes, key, 1);
+    }
 }
 
 static json_t *trigger_json(const struct triggers *triggers)
@@ -150,15 +173,25 @@ static void print_saved(const json_t *paths, const char *cause, const char *cont
     message_print("%s: saved %s:%s", cause, contents, list);
 }
 
+void saver_print_json(json_t *value)
+{
+    json_dumpf(value, stdout, JSON_REAL_PRECISION(12));
+    putchar('\n');
+    fflush(stdout);
+    json_decref(value);
+}
+
 bool saver_save(struct saver *saver, const struct save *save)
 {
     const struct settings *settings = &saver->options->settings;
     summary_explain_if_empty(save->profile, &settings->sampling);
+    saver_tell_notes(saver, save->profile);
     AUTO_FREE char *cause = describe_cause(save);
     AUTO_FREE char *contents = describe_contents(save->profile);
     /* Two saves in one millisecond must sort in their order too. */
     uint64_t wall_ms = clock_read_ns(CLOCK_REALTIME) / NS_PER_MS;
-    saver->last_wall_ms = saver->last_wall_ms - wall_ms < CAUSE_COUNT ? saver->last_wall_ms + 1 : wall_ms;
+    bool is_tied = wall_ms <= saver->last_wall_ms && saver->last_wall_ms - wall_ms < LONGEST_TIE_MS;
+    saver->last_wall_ms = is_tied ? saver->last_wall_ms + 1 : wall_ms;
     AUTO_FREE char *stem = save_stem(saver->last_wall_ms, save->program, save->cause);
     struct writing writing = {.save = save, .stem = stem, .options = settings->render, .report = begin_report(save)};
     writing.options.view.by_process = save->profile->has_process_roots;
@@ -172,11 +205,8 @@ bool saver_save(struct saver *saver, const struct save *save)
         message_print("%s: nothing could be saved", cause);
     else if (!settings->quiet)
         print_saved(paths, cause, contents);
-    if (settings->json) {
-        json_dumpf(writing.report, stdout, JSON_REAL_PRECISION(12));
-        putchar('\n');
-        fflush(stdout);
-    }
+    if (settings->json)
+        saver_print_json(json_incref(writing.report));
     json_decref(writing.report);
     return is_written;
 }

@@ -1,6 +1,8 @@
 /* Writes the files of one save of `perfspy watch`, and says so. */
 #pragma once
 
+#include <jansson.h>
+
 #include "cmd/watch_triggers.h"
 
 /* Starts as all zeros but for `options`. */
@@ -8,6 +10,7 @@ struct saver {
     const struct watch_options *options;
     uint64_t last_wall_ms;
     size_t failure_count;
+    struct map told_notes; /* By hash. */
 };
 
 struct save {
@@ -20,5 +23,13 @@ struct save {
 /* Makes the folder, and tries writing to it. */
 MUST_CHECK struct error *saver_prepare(const struct saver *saver);
 
+/* Prints the profile's notes that have not been printed yet. */
+void saver_tell_notes(struct saver *saver, const struct profile *profile);
+
 /* Prints what fails. Returns whether any file was written. */
 bool saver_save(struct saver *saver, const struct save *save);
+
+/* Prints the value on one line of stdout, and frees it. */
+void saver_print_json(json_t *value);
+
+void saver_deinit(struct saver *saver);
