@@ -1,0 +1,2 @@
+perfspy_test(watch)
+add_dependencies(test_watch perfspy workload_chain)
