@@ -1,6 +1,7 @@
 /* perfspy watch: a flight recorder, which keeps the recent past and saves it when something happens. */
 #include <errno.h>
 #include <sys/param.h>
+#include <sys/timerfd.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
@@ -38,8 +39,9 @@ struct watch {
     bool is_life_unsaved;   /* It has been sampled, and its end is yet to be saved. */
     struct reel worst;      /* The window around the worst trigger, if a pause would outlast it. */
     struct reel period;     /* All since the last save for --every. */
-    uint64_t period_end_ns;
+    uint64_t period_end_ns; /* Or UINT64_MAX. */
     bool has_checked_triggers;
+    int alarm_fd; /* For the next save that is due, as turns come only now and then. */
 };
 
 static void reel_drop(struct reel *reel)
@@ -163,6 +165,13 @@ static void see_segment(void *context, const struct segment *segment)
         check_triggers_once(watch);
 }
 
+static void set_alarm(const struct watch *watch)
+{
+    uint64_t due_ns = MIN(triggers_due_ns(&watch->triggers), watch->period_end_ns);
+    struct itimerspec alarm = {.it_value = timespec_from_ns(due_ns == UINT64_MAX ? 0 : due_ns)};
+    timerfd_settime(watch->alarm_fd, TFD_TIMER_ABSTIME, &alarm, NULL);
+}
+
 static bool take_turn(void *context)
 {
     struct watch *watch = context;
@@ -171,11 +180,12 @@ static bool take_turn(void *context)
         live_cut(watch->live);
         save_triggers(watch);
     }
-    if (every_ns && now_ns >= watch->period_end_ns) {
+    if (now_ns >= watch->period_end_ns) {
         watch->period_end_ns = now_ns + every_ns - (now_ns - watch->period_end_ns) % every_ns;
         live_cut(watch->live);
         save_period(watch, false);
     }
+    set_alarm(watch);
     return true;
 }
 
@@ -215,10 +225,12 @@ static void see_signal(void *context, int number)
 static void see_news(void *context, enum live_news news)
 {
     struct watch *watch = context;
-    if (news == LIVE_ATTACHED && !watch->is_life_unsaved)
-        watch->period_end_ns = clock_now_ns() + watch->options->settings.watch.every_ns;
+    uint64_t every_ns = watch->options->settings.watch.every_ns;
+    if (news == LIVE_ATTACHED && every_ns)
+        watch->period_end_ns = clock_now_ns() + every_ns;
     else if (news == LIVE_TARGET_GONE)
         end_life(watch, CAUSE_EXIT);
+    set_alarm(watch);
 }
 
 /* Each has its own copy of the names, so they are short only where someone waits for them. */
@@ -233,6 +245,7 @@ static void watch_deinit(struct watch *watch)
     window_close(watch->window);
     live_free(watch->live);
     window_free(watch->window);
+    close_pointee(&watch->alarm_fd);
     saver_deinit(&watch->saver);
     triggers_deinit(&watch->triggers);
     reel_drop(&watch->worst);
@@ -274,6 +287,8 @@ static struct error *run_watch(const struct settings *typed, struct signals *sig
         .window = window_new(settings->watch.window_ns, MAX_WINDOW_BYTES),
         .saver.options = &options,
         .triggers.options = &options,
+        .period_end_ns = UINT64_MAX,
+        .alarm_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC), /* Without it, a save is only a little late. */
     };
     struct live_plan plan = {
         .settings = settings,
@@ -282,7 +297,7 @@ static struct error *run_watch(const struct settings *typed, struct signals *sig
         .segment_ns = choose_segment_ns(&settings->watch),
         .waits = true,
         .owns_stdout = settings->json,
-        .wake_fd = -1,
+        .wake_fd = watch.alarm_fd,
         .on_turn = take_turn,
         .on_segment = see_segment,
         .on_signal = see_signal,

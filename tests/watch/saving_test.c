@@ -28,7 +28,7 @@ Test(saving, signals_save_and_dump_and_a_failed_save_does_not_end_the_watch)
 {
     require_root("attaching, and giving files away");
     struct process watch =
-        start_sampling(ARGV(UNDER_SUDO, WATCH, "-p", start_busy(), "-r", "1000", "--dir", "new/saves"));
+        start_sampling(ARGV(UNDER_SUDO, WATCH, "-p", start_busy(), "--backend", "ptrace", "--dir", "new/saves"));
     struct stat folder;
     cr_assert_eq(stat("new/saves", &folder), 0);
     cr_assert(folder.st_uid == STRANGER_ID && (folder.st_mode & ACCESSPERMS) == S_IRWXU);
@@ -46,9 +46,9 @@ Test(saving, signals_save_and_dump_and_a_failed_save_does_not_end_the_watch)
 
     json_t *saves = saves_parse(outcome.out, "signal");
     const json_t *save = json_array_get(saves, 1);
-    cr_assert_geq(save_number(save, "ts_ns") + 1e9 * save_number(save, "duration_s"), asked_ns - 50e6);
+    cr_assert_geq(save_number(save, "ts_ns") + 1e9 * save_number(save, "duration_s"), asked_ns - 1e6);
     assert_contains(save_path(save, ".svg"), "Z-chain-signal.svg");
-    assert_contains(scratch_read(save_path(save, ".svg")), "main");
+    cr_assert_eq(access(save_path(save, ".perfspy"), F_OK), 0);
     json_decref(saves);
 }
 
@@ -81,12 +81,15 @@ Test(saving, pgrep_waits_for_the_program_and_saves_each_of_its_lives)
 {
     require_root("attaching");
     const char *word = scratch_format("watched-%d-%llu", getpid(), (unsigned long long)clock_now_ns());
-    struct process watch = process_start(ARGV(WATCH, "--pgrep", scratch_format("^sh .* %s ", word), "--idle"));
-    process_await_output(&watch, "waiting");
+    const char *pattern = scratch_format("^sh .* %s ", word);
+    assert_outcome(run(WATCH, "--pgrep", pattern, "-d", "1ms"), 0, "waiting for a process that matches");
+    struct process watch = {0};
     double started_ns[2];
     for (size_t life = 0; life < COUNT_OF(started_ns); life++) {
         started_ns[life] = (double)clock_now_ns();
         const char *pid = start_sleeper(scratch_format("%s life-%zu", word, life));
+        if (!life)
+            watch = process_start(ARGV(WATCH, "--pgrep", pattern, "--idle", "--backend", "ptrace"));
         process_await_output(&watch, scratch_format("(pid %s) at", pid));
         kill((pid_t)strtol(pid, NULL, 10), SIGKILL);
         process_await_output(&watch, scratch_format("life-%zu", life));
