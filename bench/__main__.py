@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from bench import gate, locks, native, python, python_spans, render, spans
+from bench import gate, locks, native, python, python_spans, render, spans, watch
 from bench.harness import BenchmarkError, Settings
 
 
@@ -31,6 +31,8 @@ BENCHMARKS = {
     "spans": Benchmark(spans.run, 100),
     "render": Benchmark(render.run, 100),
     "render-hour": Benchmark(render.run_hour, 100),
+    "watch-cost": Benchmark(watch.run_cost, 100),
+    "watch-soak": Benchmark(watch.run_soak, 100),
     **{
         f"gate-{language}-{case}": Benchmark(partial(gate.run, case, language == "python"), 0)
         for language in ("native", "python")

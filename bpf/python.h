@@ -23,12 +23,12 @@ struct {
     __type(value, struct python_walker);
 } python_walkers SEC(".maps");
 
-/* The fingerprints whose code has been sent. */
+/* The fingerprints whose code has been sent, and when. */
 struct {
     __uint(type, BPF_MAP_TYPE_LRU_HASH);
     __uint(max_entries, 16384);
     __type(key, __u64);
-    __type(value, __u32);
+    __type(value, __u64);
 } sent_code SEC(".maps");
 
 /* By tid. */
@@ -92,7 +92,8 @@ static long send_code_piece(__u32 index, struct python_walker **context)
 
 CHECKED_ONCE int send_code(struct python_walker *walker)
 {
-    const __u32 max_pieces = 128, present = 1;
+    const __u32 max_pieces = 128;
+    const __u64 now_ns = bpf_ktime_get_ns();
     struct writer *writer = own_writer();
     if (!walker || !writer)
         return 0;
@@ -109,14 +110,16 @@ CHECKED_ONCE int send_code(struct python_walker *walker)
             return 0;
     }
     __u64 fingerprint = walker->walk.code.fingerprint;
-    bpf_map_update_elem(&sent_code, &fingerprint, &present, BPF_ANY);
+    bpf_map_update_elem(&sent_code, &fingerprint, &now_ns, BPF_ANY);
     return 1;
 }
 
 WALKER_FUNCTION bool walker_keep_code(struct python_walker *walker)
 {
     __u64 fingerprint = walker->walk.code.fingerprint;
-    return bpf_map_lookup_elem(&sent_code, &fingerprint) || send_code(walker);
+    const __u64 *sent_ns = bpf_map_lookup_elem(&sent_code, &fingerprint);
+    return (sent_ns && (!settings.recall_ns || bpf_ktime_get_ns() < *sent_ns + settings.recall_ns)) ||
+           send_code(walker);
 }
 
 #include "python_walk.h"

@@ -18,6 +18,7 @@ enum {
 
 /* Fixed before the programs load. */
 struct settings {
+    __u64 recall_ns;   /* Python code is sent again after so long, as it may have been forgotten; or 0. */
     __u64 wakeup_size; /* The reader is woken only when this much waits in the ring. Otherwise it comes by itself. */
     __u32 follows_children;
     __u32 wants_kernel_frames;

@@ -16,6 +16,7 @@
 #define LONGEST_TURN_NS (250 * NS_PER_MS)
 #define SAVE_INTERVAL_NS (200 * NS_PER_MS) /* With the longest turn, it makes less than half a second. */
 #define PROBATION_NS NS_PER_S
+#define RECALL_NS (5 * NS_PER_S)
 
 static bool is_launched(const struct recording *recording)
 {
@@ -55,6 +56,7 @@ static void choose_options(struct recording *recording)
     }
     recording->options.keep_threads_apart = recording->plan.keep_threads_apart;
     recording->options.is_endless = recording->plan.is_endless;
+    recording->options.recall_ns = recording->plan.is_endless ? RECALL_NS : 0;
     recording->options.cache = recording->plan.cache;
     struct lock_options *locks = &recording->options.locks;
     if (recording->plan.on_hold) {

@@ -81,6 +81,8 @@ void event_free(struct event *event)
         free(event->mapping.python);
         close_pointee(&event->mapping.fd);
         close_pointee(&event->mapping.root_fd);
+    } else if (event->type == EVENT_CODE_LISTING) {
+        free(event->listing.ranges.items);
     } else if (event->type == EVENT_HOLD) {
         free(event->hold.waiters.items);
     } else if (event->type == EVENT_NOTE) {

@@ -106,6 +106,7 @@ enum event_type {
     EVENT_REPEATS,
     EVENT_PYTHON_CODE, /* It comes before any capture that has its fingerprint. */
     EVENT_MAPPING,
+    EVENT_CODE_LISTING, /* What is not in it has been unmapped. */
     EVENT_PROGRAM, /* The process runs the program `name`, and nothing is mapped yet: an exec, or our first sight. */
     EVENT_FORK,    /* `tid` is a new thread of `pid`; if they are equal, a new process and a copy of `parent`. */
     EVENT_EXIT,    /* The whole process has gone. */
@@ -127,6 +128,7 @@ struct event {
         ARRAY(struct repeat) repeats;
         struct copied_code code;
         struct mapped_code mapping;
+        struct code_listing listing;
         struct lock_change change;
         struct hold_report hold;
         struct held_time held_time;

@@ -27,6 +27,12 @@ struct event_source {
     /* The process has exited or run another program, or the recording is over. `image` is about to be freed. */
     void (*close_image)(void *self, struct process_image *image, uint64_t ts_ns);
 
+    /* For an endless recording: a segment that ends at that time is about to be cut. */
+    void (*cut)(void *self, uint64_t end_ns);
+
+    /* The profile's ids change: it must put each one that it holds through the copier. */
+    void (*renumber)(void *self, struct copier *copier);
+
     /* Completes its part of the profile, and lets go of the target. Every image has been closed. */
     void (*close)(void *self, uint64_t end_ns);
 };

@@ -55,6 +55,16 @@ void event_sources_close_image(const event_sources *sources, struct process_imag
     CALL_EACH(sources, close_image, image, ts_ns)
 }
 
+void event_sources_cut(const event_sources *sources, uint64_t end_ns)
+{
+    CALL_EACH(sources, cut, end_ns)
+}
+
+void event_sources_renumber(const event_sources *sources, struct copier *copier)
+{
+    CALL_EACH(sources, renumber, copier)
+}
+
 void event_sources_close(event_sources *sources, uint64_t end_ns)
 {
     CALL_EACH(sources, close, end_ns)

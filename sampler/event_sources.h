@@ -22,6 +22,8 @@ void event_sources_suspend(const event_sources *sources);
 void event_sources_add_code(const event_sources *sources, struct process_image *image, const struct mapping *mapping);
 void event_sources_work(const event_sources *sources);
 void event_sources_close_image(const event_sources *sources, struct process_image *image, uint64_t ts_ns);
+void event_sources_cut(const event_sources *sources, uint64_t end_ns);
+void event_sources_renumber(const event_sources *sources, struct copier *copier);
 
 /* Leaves none. */
 void event_sources_close(event_sources *sources, uint64_t end_ns);

@@ -14,6 +14,7 @@ struct followed_process {
     uint64_t died_ns;                     /* When we saw that it had gone, or 0. */
     struct python_target python; /* Its runtime address is 0 unless the process runs a Python that we can read. */
     uint64_t program_ns;         /* Of the event that began the program that it runs. */
+    bool has_new_code;           /* Since its code was last listed. */
     pid_t reader_tid;            /* A live thread, to read its memory through. */
     struct lock_table locks;
     void *backend_data;

@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/files.h"
 #include "base/memory.h"
 #include "symbolize/remote_memory.h"
@@ -32,6 +33,17 @@ struct event *mapped_file_event(uint64_t ts_ns, pid_t pid, pid_t tid, const stru
         if (length > suffix_length && strcmp(entry->path + length - suffix_length, DELETED_SUFFIX) == 0)
             length -= suffix_length;
         code->path = must_strndup(entry->path, length);
+    }
+    return event;
+}
+
+struct event *mapped_file_listing(uint64_t read_ns, pid_t pid, const struct maps *maps)
+{
+    struct event *event = event_new(EVENT_CODE_LISTING, clock_now_ns(), pid, pid);
+    event->listing.read_ns = read_ns;
+    ARRAY_EACH(entry, &maps->entries) {
+        if (entry->is_executable)
+            ARRAY_PUSH(&event->listing.ranges, (struct listed_code){entry->start, entry->end});
     }
     return event;
 }

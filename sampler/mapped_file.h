@@ -9,3 +9,6 @@ struct event *mapped_file_event(uint64_t ts_ns, pid_t pid, pid_t tid, const stru
 
 /* Opens the event's file and root directory, if there is any way to. The sooner, the more ways there are. */
 void mapped_file_open(struct event *event);
+
+/* An EVENT_CODE_LISTING of mappings that have just been read, beginning at `read_ns`. */
+struct event *mapped_file_listing(uint64_t read_ns, pid_t pid, const struct maps *maps);

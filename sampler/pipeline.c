@@ -274,7 +274,7 @@ static void handle_fork(struct pipeline *pipeline, struct process_image *image, 
 
 static void handle_mapping(struct pipeline *pipeline, struct process_image *image, struct event *event)
 {
-    struct mapping mapping = process_image_map(image, pipeline->modules, &event->mapping);
+    struct mapping mapping = process_image_map(image, pipeline->modules, &event->mapping, event->ts_ns);
     if (mapping.module)
         event_sources_add_code(&pipeline->sources, image, &mapping);
 }
@@ -295,6 +295,10 @@ void pipeline_handle(struct pipeline *pipeline, struct event *event)
     case EVENT_MAPPING:
         if (image)
             handle_mapping(pipeline, image, event);
+        break;
+    case EVENT_CODE_LISTING:
+        if (image)
+            address_space_prune(&image->space, &event->listing);
         break;
     case EVENT_PROGRAM:
         pipeline->has_seen_program = true;

@@ -48,9 +48,10 @@ void process_image_free(struct process_image *image)
     free(image);
 }
 
-struct mapping process_image_map(struct process_image *image, struct module_set *modules, struct mapped_code *code)
+struct mapping process_image_map(struct process_image *image, struct module_set *modules, struct mapped_code *code,
+                                 uint64_t ts_ns)
 {
-    struct mapping mapping = {.start = code->start, .end = code->end};
+    struct mapping mapping = {.start = code->start, .end = code->end, .mapped_ns = ts_ns};
     struct module *module = code->fd < 0 ? NULL : module_set_add(modules, TAKE_FD(code->fd), code->root_fd, code->path);
     if (module && elf_file_load_bias(module->file, code->start, code->end, code->file_offset, &mapping.load_bias))
         mapping.module = module;
@@ -124,6 +125,40 @@ void process_image_forget_thread(struct process_image *image, pid_t tid)
         return;
     free_thread(thread);
     map_remove(&image->threads, (uint64_t)tid);
+}
+
+void process_image_forget_dead_threads(struct process_image *image)
+{
+    pid_list list = {0};
+    CLEANUP(map_deinit) struct map living = {0};
+    proc_list_threads(image->pid, &list);
+    ARRAY_EACH(tid, &list) {
+        map_put(&living, (uint64_t)*tid, true);
+    }
+    struct map kept = {0};
+    MAP_EACH(entry, &image->threads) {
+        struct known_thread *thread = entry->pointer;
+        bool has_gone = list.count && entry->key && !map_get(&living, entry->key);
+        if (TAKE_VALUE(thread->has_gone, has_gone) && has_gone)
+            free_thread(thread);
+        else
+            map_put_pointer(&kept, entry->key, thread);
+    }
+    map_deinit(&image->threads);
+    image->threads = kept;
+    free(list.items);
+}
+
+void process_image_renumber(struct process_image *image, struct copier *copier)
+{
+    image->name = copier_string(copier, image->name);
+    MAP_EACH(entry, &image->threads) {
+        struct known_thread *thread = entry->pointer;
+        if (thread->entry)
+            thread->entry = copier_thread(copier, thread->entry - 1) + 1;
+        thread->name = copier_string(copier, thread->name);
+        thread->last.stack = copier_stack(copier, thread->last.stack);
+    }
 }
 
 /* The names are read after the capture, when the thread may have gone and another have its pthread id. */

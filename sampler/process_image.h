@@ -24,6 +24,7 @@ struct known_thread {
     uint64_t first_seen_ns, naming_due_ns;
     bool has_python_name;
     bool awaits_fork;       /* An event source met it first, so the backend may yet report it as new. */
+    bool has_gone;          /* When the dead were last looked for. */
     bool is_wanted;         /* By --thread. */
     struct made_stack last; /* Of its last capture, for repeats; and so are the next two. */
     ARRAY(struct known_lock *) holds;
@@ -54,7 +55,8 @@ struct process_image *process_image_fork(const struct process_image *parent, pid
 void process_image_free(struct process_image *image);
 
 /* Takes the file's descriptor out of `code`. */
-struct mapping process_image_map(struct process_image *image, struct module_set *modules, struct mapped_code *code);
+struct mapping process_image_map(struct process_image *image, struct module_set *modules, struct mapped_code *code,
+                                 uint64_t ts_ns);
 
 /* Its perf map, read at least up to `ts_ns`; or NULL. */
 struct perf_map *process_image_perf_map(struct process_image *image, uint64_t ts_ns);
@@ -68,6 +70,10 @@ struct known_thread *process_image_meet_thread(struct process_image *image, pid_
 uint32_t process_image_thread_entry(struct process_image *image, struct profile *profile, pid_t tid);
 
 void process_image_forget_thread(struct process_image *image, pid_t tid);
+
+/* See forget.h. */
+void process_image_forget_dead_threads(struct process_image *image);
+void process_image_renumber(struct process_image *image, struct copier *copier);
 
 /* Updates the thread's name: Python's if it has one, or else the kernel's. Says whether that changed. Without a capture
  * to give `kernel_name`, it is read anew now and then, as a thread is often named after it has gone to sleep. */

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "symbolize/python/code.h"
 #include "symbolize/python/native_names.h"
@@ -11,18 +12,23 @@
 struct named_code {
     struct frame frame; /* Without a line. */
     uint32_t minor;
+    uint64_t added_ns; /* When it last came, which is no sooner than it was sent. */
     uint8_t *bytes;
     size_t table_offset, table_size;
     struct map frames; /* A bytecode offset to the frame's id plus one. */
 };
 
+static void free_code(struct named_code *code)
+{
+    map_deinit(&code->frames);
+    free(code->bytes);
+    free(code);
+}
+
 void python_namer_deinit(struct python_namer *python)
 {
     MAP_EACH(entry, &python->codes) {
-        struct named_code *code = entry->pointer;
-        map_deinit(&code->frames);
-        free(code->bytes);
-        free(code);
+        free_code(entry->pointer);
     }
     MAP_EACH(entry, &python->builtins) {
         python_builtins_deinit(entry->pointer);
@@ -35,8 +41,11 @@ void python_namer_deinit(struct python_namer *python)
 
 void python_namer_add_code(struct python_namer *python, struct copied_code *copy)
 {
-    if (map_get(&python->codes, copy->header.fingerprint))
+    struct named_code *known = map_get_pointer(&python->codes, copy->header.fingerprint);
+    if (known) {
+        known->added_ns = clock_now_ns();
         return;
+    }
     const struct python_part *name = &copy->header.parts[PYTHON_NAME], *file = &copy->header.parts[PYTHON_FILE];
     AUTO_FREE char *name_text = python_text_to_utf8(copy->bytes.items, name->size, name->width);
     AUTO_FREE char *file_text = python_text_to_utf8(copy->bytes.items + name->size, file->size, file->width);
@@ -46,12 +55,46 @@ void python_namer_add_code(struct python_namer *python, struct copied_code *copy
                   .file = profile_add_string(python->namer->profile, file_text),
                   .function_line = copy->header.first_line,
                   .kind = FRAME_PYTHON},
+        .added_ns = clock_now_ns(),
         .minor = copy->header.minor,
         .bytes = TAKE_POINTER(copy->bytes.items),
         .table_offset = (size_t)name->size + file->size,
         .table_size = copy->header.parts[PYTHON_LINE_TABLE].size,
     };
     map_put_pointer(&python->codes, copy->header.fingerprint, code);
+}
+
+void python_namer_forget_code(struct python_namer *python, uint64_t before_ns)
+{
+    struct map kept = {0};
+    MAP_EACH(entry, &python->codes) {
+        struct named_code *code = entry->pointer;
+        if (code->added_ns < before_ns)
+            free_code(code);
+        else
+            map_put_pointer(&kept, entry->key, code);
+    }
+    map_deinit(&python->codes);
+    python->codes = kept;
+}
+
+void python_namer_forget_module(struct python_namer *python, const struct module *module)
+{
+    AUTO_FREE struct python_builtins *builtins = map_get_pointer(&python->builtins, module->id);
+    if (builtins)
+        python_builtins_deinit(builtins);
+    map_remove(&python->builtins, module->id);
+}
+
+void python_namer_renumber(struct python_namer *python, struct copier *copier)
+{
+    MAP_EACH(entry, &python->codes) {
+        struct named_code *code = entry->pointer;
+        code->frame.name = copier_string(copier, code->frame.name);
+        code->frame.file = copier_string(copier, code->frame.file);
+        map_deinit(&code->frames);
+    }
+    map_deinit(&python->plumbing);
 }
 
 static void push_frame(struct python_namer *python, const struct python_item *item, struct stack_builder *builder)

@@ -60,13 +60,14 @@ struct recorder_options {
     enum clock_mode mode;
     uint32_t rate_hz;
     uint64_t duration_ns; /* 0 for no limit. */
+    bool is_endless;      /* It is cut into segments. That takes a timeline. */
+    uint64_t recall_ns;   /* If it is: what has been out of use for a few times this long is forgotten. */
     bool subprocesses;
     bool kernel;
-    bool native;             /* Python stacks have their native frames too. */
-    bool reads_locals;       /* Of Python frames. It takes ptrace, as the thread must stand still meanwhile. */
-    bool is_single_sweep;    /* Captures each thread once, running or not, and is then finished. */
-    bool is_endless;         /* It is cut into segments, and forgets what it no longer needs. It takes a timeline. */
-    bool keep_threads_apart; /* Otherwise each process's threads are merged, which bounds memory. */
+    bool native;                     /* Python stacks have their native frames too. */
+    bool reads_locals;               /* Of Python frames. It takes ptrace, as the thread must stand still meanwhile. */
+    bool is_single_sweep;            /* Captures each thread once, running or not, and is then finished. */
+    bool keep_threads_apart;         /* Otherwise each process's threads are merged, which bounds memory. */
     const char *const *thread_globs; /* If there are any, only threads whose name or tid matches one. */
     size_t thread_glob_count;
     struct debug_search debug_search;

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "profile/cut.h"
+#include "sampler/forget.h"
 
 /* A launched command has had the time to load its libraries. */
 #define LOCK_PATIENCE_NS NS_PER_S
@@ -28,6 +29,29 @@ static void drop_counters_of_the_dead(struct pipeline *pipeline, uint64_t end_ns
     profile->counters.count = kept;
 }
 
+static size_t count_ids(const struct profile *profile)
+{
+    return interner_count(&profile->strings) + interner_count(&profile->frames) + profile->stacks.count +
+           profile->threads.count + profile->locks.count + profile->lock_sets.count;
+}
+
+/* After renumbering, each address must be looked up again. So it waits until there is enough to gain, but not so long
+ * that a flood of new names makes each cut slow. */
+static void shrink(struct segmenter *segmenter, struct pipeline *pipeline, uint64_t end_ns)
+{
+    const size_t worthwhile_count = 4096, urgent_count = 1 << 18;
+    bool is_due = end_ns >= segmenter->forgot_ns + pipeline->options->recall_ns, has_lost_modules = false;
+    if (is_due) {
+        has_lost_modules = pipeline_forget_unused(pipeline, end_ns);
+        segmenter->forgot_ns = clock_now_ns();
+    }
+    size_t limit = 2 * segmenter->kept_count + (is_due ? worthwhile_count : urgent_count);
+    if (!has_lost_modules && count_ids(pipeline->profile) < limit)
+        return;
+    pipeline_renumber(pipeline);
+    segmenter->kept_count = count_ids(pipeline->profile);
+}
+
 bool segmenter_cut(struct segmenter *segmenter, struct pipeline *pipeline, uint64_t end_ns, bool has_stopped,
                    struct profile *segment)
 {
@@ -36,11 +60,13 @@ bool segmenter_cut(struct segmenter *segmenter, struct pipeline *pipeline, uint6
     MAP_EACH(entry, &pipeline->processes) {
         lock_ledger_settle(&pipeline->ledger, entry->pointer, end_ns);
     }
+    event_sources_cut(&pipeline->sources, end_ns);
     pipeline->ledger.cut_ns = end_ns;
     add_notes(pipeline, end_ns);
     struct cut cut = {segmenter->start_ns, end_ns, segmenter->previous_end_ns, .is_last = has_stopped};
     profile_cut(pipeline->profile, &cut, segment);
     segmenter->start_ns = segmenter->previous_end_ns = end_ns;
     drop_counters_of_the_dead(pipeline, end_ns);
+    shrink(segmenter, pipeline, end_ns);
     return true;
 }

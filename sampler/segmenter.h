@@ -6,6 +6,8 @@
 struct segmenter {
     uint64_t start_ns; /* Of the next segment. Set it whenever sampling begins. */
     uint64_t previous_end_ns;
+    uint64_t forgot_ns;
+    size_t kept_count; /* How many ids the profile had when it was last renumbered. */
 };
 
 /* Initialises `segment`, unless no time has passed. The pipeline has had every event from before `end_ns`; if

@@ -60,6 +60,12 @@ static bool walker_keep_code(struct python_walker *walker)
 static void read_python_frames(struct python_walker *walker, uint64_t *python_thread)
 {
     struct capture *capture = &walker->event->capture;
+    /* The pipeline forgets code that has not been sent for long. */
+    uint64_t recall_ns = walker->context->options->recall_ns;
+    if (recall_ns && clock_now_ns() > walker->reader->cleared_ns + recall_ns) {
+        walker->reader->cleared_ns = clock_now_ns();
+        map_deinit(&walker->reader->sent_code);
+    }
     walker->walk = (struct python_walk){
         .layout = walker->python->interpreter.layout,
         .runtime = walker->python->runtime_address,

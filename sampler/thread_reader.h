@@ -9,6 +9,7 @@
 struct thread_reader {
     struct remote_cache cache;
     struct map sent_code; /* Fingerprints. */
+    uint64_t cleared_ns;  /* All of those were sent after this. */
 };
 
 /* Completes a capture that has its ids, registers and thread pointer. `python_thread` is for this to keep between the

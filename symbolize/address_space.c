@@ -32,6 +32,17 @@ void address_space_map(struct address_space *space, const struct mapping *mappin
     space->mappings.count = first + count + following;
 }
 
+void address_space_prune(struct address_space *space, const struct code_listing *listing)
+{
+    size_t kept = 0;
+    ARRAY_EACH(mapping, &space->mappings) {
+        const struct listed_code *range = ARRAY_FLOOR(&listing->ranges, mapping->end - 1);
+        if (mapping->mapped_ns >= listing->read_ns || (range && range->end > mapping->start))
+            space->mappings.items[kept++] = *mapping;
+    }
+    space->mappings.count = kept;
+}
+
 const struct mapping *address_space_find(const struct address_space *space, uint64_t runtime_address)
 {
     const struct mapping *mapping = ARRAY_FLOOR(&space->mappings, runtime_address);

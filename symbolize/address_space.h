@@ -8,6 +8,17 @@ struct mapping {
     uint64_t start, end;
     struct module *module; /* NULL for generated code, and for a file that we could not read. */
     uint64_t load_bias;
+    uint64_t mapped_ns;
+};
+
+struct listed_code {
+    uint64_t start, end;
+};
+
+/* Where a process has code, as far as a reading of its mappings tells. */
+struct code_listing {
+    uint64_t read_ns;                 /* When the reading began. */
+    ARRAY(struct listed_code) ranges; /* Sorted. */
 };
 
 struct address_space {
@@ -16,6 +27,9 @@ struct address_space {
 
 /* Replaces whatever was mapped in that range. */
 void address_space_map(struct address_space *space, const struct mapping *mapping);
+
+/* Takes out what was mapped before the listing was read, and is not in it. */
+void address_space_prune(struct address_space *space, const struct code_listing *listing);
 
 /* NULL if no code is mapped there. */
 const struct mapping *address_space_find(const struct address_space *space, uint64_t runtime_address);

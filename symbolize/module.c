@@ -29,7 +29,8 @@ static struct module *add_new(struct module_set *set, struct elf_file *file, con
 {
     struct module *module = must_alloc(sizeof *module);
     *module = (struct module){
-        .id = (uint32_t)set->modules.count,
+        .id = set->free_ids.count ? set->free_ids.items[--set->free_ids.count] : (uint32_t)set->modules.count,
+        .is_in_use = true,
         .file = file,
         .modified = status->st_mtim,
         .is_program = is_program(file),
@@ -69,12 +70,13 @@ struct module *module_set_add(struct module_set *set, int fd, int root_fd, const
     AUTO_FREE char *identity = identify(file, &status);
     uint32_t id = interner_add_text(&set->identities, identity);
     while (id < set->modules.count && was_overwritten(set->modules.items[id])) {
-        AUTO_FREE char *successor = must_format("after %u", id);
+        AUTO_FREE char *successor = must_format("%s/", (const char *)interner_get(&set->identities, id));
         id = interner_add_text(&set->identities, successor);
     }
     if (id == set->modules.count)
         return add_new(set, file, &status);
     elf_file_close(file);
+    set->modules.items[id]->is_in_use = true;
     return set->modules.items[id];
 }
 
@@ -83,18 +85,42 @@ void module_set_init(struct module_set *set, const struct debug_search *debug_se
     *set = (struct module_set){.debug_search = *debug_search};
 }
 
+static void close_module(struct module *module)
+{
+    fde_index_deinit(&module->fde_index);
+    rule_cache_deinit(&module->rules);
+    names_close(module->names);
+    elf_file_close(module->file);
+    free(module);
+}
+
 void module_set_deinit(struct module_set *set)
 {
     ARRAY_EACH(entry, &set->modules) {
-        struct module *module = *entry;
-        fde_index_deinit(&module->fde_index);
-        rule_cache_deinit(&module->rules);
-        names_close(module->names);
-        elf_file_close(module->file);
-        free(module);
+        close_module(*entry);
     }
     free(set->modules.items);
+    free(set->free_ids.items);
     interner_deinit(&set->identities);
+}
+
+size_t module_set_drop_unused(struct module_set *set, void (*on_drop)(void *context, const struct module *module),
+                              void *context)
+{
+    CLEANUP(interner_deinit) struct interner identities = TAKE_VALUE(set->identities, (struct interner){0});
+    size_t count = TAKE_VALUE(set->modules.count, 0);
+    for (uint32_t i = 0; i < count; i++) {
+        struct module *module = set->modules.items[i];
+        if (TAKE_VALUE(module->is_in_use, false)) {
+            interner_add_text(&set->identities, interner_get(&identities, i));
+            set->modules.items[set->modules.count++] = module;
+            continue;
+        }
+        on_drop(context, module);
+        ARRAY_PUSH(&set->free_ids, module->id);
+        close_module(module);
+    }
+    return count - set->modules.count;
 }
 
 const struct fde_index *module_fde_index(struct module *module)

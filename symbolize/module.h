@@ -9,7 +9,8 @@
 #include "symbolize/unwind/rule.h"
 
 struct module {
-    uint32_t id; /* Its index in the set. */
+    uint32_t id;    /* A small number that no other in the set has. */
+    bool is_in_use; /* See module_set_drop_unused(). */
     struct elf_file *file;
     struct timespec modified; /* When the file was, as we opened it. */
     bool is_program;          /* As opposed to a library. */
@@ -24,6 +25,7 @@ struct module_set {
     struct debug_search debug_search;
     ARRAY(struct module *) modules;
     struct interner identities; /* In the order of `modules`. */
+    ARRAY(uint32_t) free_ids;
 };
 
 void module_set_init(struct module_set *set, const struct debug_search *debug_search);
@@ -31,6 +33,11 @@ void module_set_deinit(struct module_set *set);
 
 /* The module for the file `fd`, which it takes over; NULL if that is not a 64-bit ELF file. */
 struct module *module_set_add(struct module_set *set, int fd, int root_fd, const char *path);
+
+/* Closes each module that has been neither added nor marked as in use since the last call, after telling `on_drop`.
+ * Returns how many. */
+size_t module_set_drop_unused(struct module_set *set, void (*on_drop)(void *context, const struct module *module),
+                              void *context);
 
 /* Built on first use. */
 const struct fde_index *module_fde_index(struct module *module);

@@ -43,6 +43,24 @@ void namer_deinit(struct namer *namer)
     free(namer->site_frames.items);
 }
 
+void namer_forget_module(struct namer *namer, const struct module *module)
+{
+    if (module->id >= namer->modules.count)
+        return;
+    struct named_module *named = &namer->modules.items[module->id];
+    map_deinit(&named->sites);
+    free(named->advice);
+    *named = (struct named_module){0};
+}
+
+void namer_forget_frames(struct namer *namer)
+{
+    ARRAY_EACH(named, &namer->modules) {
+        map_deinit(&named->sites);
+    }
+    namer->site_frames.count = 0;
+}
+
 static bool is_vdso(const struct module *module)
 {
     return strcmp(module->file->path, VDSO_NAME) == 0;

@@ -24,6 +24,12 @@ struct stack_builder {
 void namer_init(struct namer *namer, struct profile *profile);
 void namer_deinit(struct namer *namer);
 
+/* For a module that is about to be closed. */
+void namer_forget_module(struct namer *namer, const struct module *module);
+
+/* For a profile whose ids have changed. */
+void namer_forget_frames(struct namer *namer);
+
 /* Each of these adds callees to the stack. */
 void namer_push_marker(struct namer *namer, const char *name, struct stack_builder *builder);
 void namer_push_kernel(struct namer *namer, const char *name_or_null, struct stack_builder *builder);

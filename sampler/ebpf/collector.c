@@ -9,8 +9,16 @@
 /* Long enough for the dynamic linker to map libpython. */
 #define HURRY_AFTER_EXEC_NS (20 * NS_PER_MS)
 
-static void report_code(struct collector *collector, const struct followed_process *process, struct event *event)
+/* An endless recording wakes less often while its target starts nothing and loads nothing, as no file is then waiting
+ * to be opened. An exec wakes it at once, and so does a ring that is filling up. */
+#define QUIET_AFTER_NS NS_PER_S
+#define QUIET_BATCH_NS (125 * NS_PER_MS)
+
+static void report_code(struct collector *collector, struct followed_process *process, struct event *event)
 {
+    process->has_new_code = true;
+    if (event->type == EVENT_PROGRAM || event->mapping.path)
+        collector->busy_ns = clock_now_ns();
     if (!backend_report_code(collector->context, event))
         return;
     if (!process->died_ns)
@@ -19,7 +27,7 @@ static void report_code(struct collector *collector, const struct followed_proce
         sweeper_forget_captures(process->backend_data);
 }
 
-static void report_mappings(struct collector *collector, const struct followed_process *process)
+static void report_mappings(struct collector *collector, struct followed_process *process)
 {
     pid_t pid = process->pid;
     struct maps maps;
@@ -37,7 +45,7 @@ static struct error *attach_from(struct collector *collector, size_t first)
 {
     struct backend_context *context = collector->context;
     for (size_t i = first; i < context->followed.processes.count; i++) {
-        const struct followed_process *process = context->followed.processes.items[i];
+        struct followed_process *process = context->followed.processes.items[i];
         TRY(program_follow(collector->program, process));
         if (context->options->is_launched)
             continue;
@@ -86,6 +94,7 @@ static void handle_fork(struct collector *collector, struct event *event)
         event_free(event);
         return;
     }
+    collector->busy_ns = clock_now_ns();
     if (!known || known->died_ns) {
         struct followed_process *child = followed_add(followed, event->pid, false);
         child->python = parent->python;
@@ -176,6 +185,22 @@ static void recover_lost_records(struct collector *collector)
     error_free(attach_from(collector, known));
 }
 
+/* The kernel has no record of unmapping. Only where code keeps coming can what has gone pile up. */
+static void list_code(struct collector *collector)
+{
+    ARRAY_EACH(entry, &collector->context->followed.processes) {
+        struct followed_process *process = *entry;
+        uint64_t read_ns = clock_now_ns();
+        struct maps maps;
+        if (!TAKE_VALUE(process->has_new_code, false) || !maps_read(process->reader_tid, &maps))
+            continue;
+        if (maps.entries.count)
+            ARRAY_PUSH(&collector->unsettled, mapped_file_listing(read_ns, process->pid, &maps));
+        maps_deinit(&maps);
+    }
+    collector->listed_ns = clock_now_ns();
+}
+
 void collector_count_lost(struct collector *collector)
 {
     struct backend_context *context = collector->context;
@@ -213,13 +238,20 @@ static bool collect(struct collector *collector, uint64_t settling_ns)
 
 uint64_t collector_collect(struct collector *collector)
 {
+    const struct recorder_options *options = collector->context->options;
+    if (options->is_endless && clock_now_ns() >= collector->listed_ns + options->recall_ns)
+        list_code(collector);
     bool is_drained = collect(collector, SETTLING_NS);
     uint64_t now_ns = clock_now_ns();
     if (TAKE_VALUE(collector->ring.has_seen_exec, false))
         collector->hurry_until_ns = now_ns + HURRY_AFTER_EXEC_NS;
     if (!is_drained)
         return now_ns;
-    return now_ns + (now_ns < collector->hurry_until_ns ? 2 * SETTLING_NS : BACKEND_BATCH_NS);
+    if (now_ns < collector->hurry_until_ns)
+        return now_ns + 2 * SETTLING_NS;
+    /* A sweep's own events tell which locks there are. */
+    bool is_quiet = options->is_endless && !collector->driver && now_ns > collector->busy_ns + QUIET_AFTER_NS;
+    return now_ns + (is_quiet ? QUIET_BATCH_NS : BACKEND_BATCH_NS);
 }
 
 void collector_drain(struct collector *collector)

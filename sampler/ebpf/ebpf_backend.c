@@ -71,6 +71,7 @@ static struct error *set_up(struct ebpf *self)
     const struct recorder_options *options = self->context->options;
     size_t ring_size = choose_ring_size(options);
     struct settings settings = {
+        .recall_ns = options->recall_ns,
         .wakeup_size = ring_size / 4,
         .follows_children = options->subprocesses,
         .wants_kernel_frames = options->kernel,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/map.h"
+#include "profile/copier.h"
 #include "symbolize/locks/lock_finder.h"
 
 /* A capture of a lock's holder. */
@@ -15,6 +16,7 @@ struct known_lock {
     uint32_t id; /* In the profile. A lock that is reached through a pointer keeps it when it moves. */
     enum lock_kind kind;
     bool is_selected, was_ordered;
+    bool is_in_use; /* It has been met since the unused ones were last forgotten. */
     uint64_t watched_since_ns;
     uint64_t held_unknown_ns; /* Since when it has been held by an unknown thread, or 0. */
     pid_t owner;              /* Of an ownerless one. */
@@ -29,3 +31,9 @@ struct image_locks {
     bool has_new_code, may_move;
     uint64_t selected_ns;
 };
+
+struct process_image;
+
+/* See forget.h. */
+void image_locks_forget_unused(struct process_image *image);
+void image_locks_renumber(struct process_image *image, struct copier *copier);

@@ -41,6 +41,7 @@ static struct known_lock *add_lock(struct lock_ledger *ledger, struct process_im
     }
     lock->id = (uint32_t)map_get(&image->locks.ids_by_name, name);
     lock->kind = found->kind;
+    lock->is_in_use = true;
     return lock;
 }
 
@@ -69,8 +70,10 @@ static struct known_lock *meet_lock(struct lock_ledger *ledger, struct process_i
                                     enum lock_kind kind, uint64_t ts_ns)
 {
     struct known_lock *lock = map_get_pointer(&image->locks.by_address, address);
-    if (lock)
+    if (lock) {
+        lock->is_in_use = true;
         return lock;
+    }
     AUTO_FREE char *name =
         kind == LOCK_GIL ? must_strdup(GIL_NAME) : lock_name_at(ledger->finder, &image->space, address);
     lock = add_lock(ledger, image, &(struct lock){.runtime_address = address, .kind = kind, .name = name});

@@ -179,6 +179,18 @@ void calls_add_hit(struct calls *calls, const struct hit *hit)
     }
 }
 
+void calls_renumber(struct calls *calls, struct copier *copier)
+{
+    MAP_EACH(entry, &calls->stacks) {
+        ARRAY_EACH(call, (call_stack *)entry->pointer) {
+            if (call->span.label.name == STRING_EMPTY)
+                continue;
+            copier_rename_label(copier, &call->span.label);
+            call->span.thread = copier_thread(copier, call->span.thread);
+        }
+    }
+}
+
 void calls_end_all(struct calls *calls, uint64_t ts_ns)
 {
     end_function(calls, NULL, ts_ns);

@@ -14,5 +14,8 @@ struct calls {
 
 void calls_add_hit(struct calls *calls, const struct hit *hit);
 
+/* For a profile whose ids change. */
+void calls_renumber(struct calls *calls, struct copier *copier);
+
 /* Ends those that are open, and leaves nothing to release. */
 void calls_end_all(struct calls *calls, uint64_t ts_ns);

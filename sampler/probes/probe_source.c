@@ -27,6 +27,7 @@ struct probes {
     struct map seen_modules;
     const char *blocked_pattern; /* The first typed one that only the obstacle keeps from being traced. */
     uint64_t suspended_ns;       /* When the probes began to go; 0 while they are in place. */
+    uint64_t counted_lost;       /* The hits that the kernel lost, as far as the profile has had them. */
     bool has_qt, has_python;
 };
 
@@ -232,6 +233,39 @@ static void close_image(void *argument, struct process_image *image, uint64_t ts
     map_remove(&self->processes, (uint64_t)image->pid);
 }
 
+/* It gives up on the hits that have been waiting since `until_ns`. */
+static void count_lost(struct probes *self, uint64_t until_ns)
+{
+    struct profile *profile = self->pipeline->profile;
+    uint64_t lost = uprobes_count_lost(&self->watcher.uprobes);
+    profile->lost_events += lost - TAKE_VALUE(self->counted_lost, lost);
+    size_t kept = 0;
+    ARRAY_EACH(hit, &self->waiting) {
+        if (hit->probe.ts_ns > until_ns)
+            self->waiting.items[kept++] = *hit;
+        else
+            profile->lost_events += (hit->probe.roles & ROLE_ENTRY) != 0;
+    }
+    self->waiting.count = kept;
+}
+
+static void cut(void *argument, uint64_t end_ns)
+{
+    struct probes *self = argument;
+    if (!self->obstacle)
+        count_lost(self, end_ns - MIN(end_ns, NS_PER_S));
+}
+
+static void renumber(void *argument, struct copier *copier)
+{
+    struct probes *self = argument;
+    MAP_EACH(entry, &self->processes) {
+        calls_renumber(entry->pointer, copier);
+    }
+    /* The ids of modules that have gone are given out again. */
+    map_deinit(&self->seen_modules);
+}
+
 static void explain_mismatches(const struct probes *self)
 {
     for (size_t i = 0, count = 0; i < self->trace->pattern_count && count < MAX_EXPLAINED_PATTERNS; i++) {
@@ -257,10 +291,7 @@ static void complete_profile(struct probes *self, uint64_t end_ns)
     if (self->obstacle)
         return;
     add_notes(self);
-    profile->lost_events += uprobes_count_lost(&self->watcher.uprobes);
-    ARRAY_EACH(hit, &self->waiting) {
-        profile->lost_events += (hit->probe.roles & ROLE_ENTRY) && hit->probe.ts_ns <= end_ns;
-    }
+    count_lost(self, end_ns);
     if (self->watcher.longest_delay_ns)
         profile_add_note(profile,
                          "Code that was loaded or forked during the recording had its probes within %.0f ms. Calls "
@@ -292,5 +323,7 @@ const struct event_source probe_source = {
     .add_code = add_code,
     .work = work,
     .close_image = close_image,
+    .cut = cut,
+    .renumber = renumber,
     .close = close_source,
 };

@@ -73,6 +73,8 @@ static bool report_changes(struct maps_watch *watch, pid_t tid, struct maps *map
         watch->unstable_until_ns = clock_now_ns() + UNSTABLE_AFTER_UNLOAD_NS;
     if (was_unloaded || !watch->known.text)
         report_any_exec(watch, tid);
+    if (was_unloaded && watch->context->options->is_endless && maps->entries.count)
+        event_queue_push(&watch->context->queue, mapped_file_listing(clock_now_ns(), watch->pid, maps));
     ARRAY_EACH(entry, &maps->entries) {
         if (!entry->is_executable || has_same(&watch->known, entry))
             continue;

@@ -16,11 +16,21 @@ enum {
 void intake_init(struct intake *intake, struct profile *profile)
 {
     size_t memory_size = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
-    *intake = (struct intake){.profile = profile,
-                              .name_room = 64 << 20,
-                              .text_room = 256 << 20,
-                              .event_room = MIN(memory_size / 4, (size_t)16 << 30),
-                              .note_room = 50};
+    *intake =
+        (struct intake){.profile = profile, .full_event_room = MIN(memory_size / 4, (size_t)16 << 30), .note_room = 50};
+    intake_renew_events(intake);
+    intake_renew_strings(intake);
+}
+
+void intake_renew_events(struct intake *intake)
+{
+    intake->event_room = intake->full_event_room;
+}
+
+void intake_renew_strings(struct intake *intake)
+{
+    intake->name_room = 64 << 20;
+    intake->text_room = 256 << 20;
 }
 
 static uint32_t add_string(struct intake *intake, struct wire_view text, size_t *room)
@@ -34,8 +44,9 @@ static uint32_t add_string(struct intake *intake, struct wire_view text, size_t 
         return interner_add(&intake->profile->strings, text.start, length);
     }
     if (TAKE_VALUE(*room, 0))
-        profile_add_note(intake->profile, "Spans had too many different names or texts, so later ones are called "
-                                          "[too many]. Put what varies in an argument that is a number.");
+        profile_add_passing_note(intake->profile,
+                                 "Spans had too many different names or texts, so later ones are called "
+                                 "[too many]. Put what varies in an argument that is a number.");
     return profile_add_string(intake->profile, "[too many]");
 }
 
@@ -88,8 +99,9 @@ bool intake_admit(struct intake *intake, size_t size, const struct argument *arg
     size += argument_count * sizeof *arguments;
     if (size >= intake->event_room) {
         if (TAKE_VALUE(intake->event_room, 0))
-            profile_add_note(profile, "Spans took as much of this machine's memory as they may, so later ones are "
-                                      "counted as lost. Record for less time.");
+            profile_add_passing_note(profile,
+                                     "Spans took as much of this machine's memory as they may, so later ones are "
+                                     "counted as lost. Record for less time.");
         profile->lost_events++;
         return false;
     }

@@ -9,11 +9,16 @@ typedef ARRAY(struct argument) argument_list;
 struct intake {
     struct profile *profile;
     size_t name_room, text_room, event_room; /* In bytes. */
+    size_t full_event_room;
     unsigned note_room;
     uint32_t last_task;
 };
 
 void intake_init(struct intake *intake, struct profile *profile);
+
+/* For when the events have been taken out of the profile, and for when the strings have. */
+void intake_renew_events(struct intake *intake);
+void intake_renew_strings(struct intake *intake);
 
 /* Its name and category. */
 struct event_label intake_label(struct intake *intake, const struct wire_record *record);

@@ -112,3 +112,23 @@ size_t open_spans_void(struct open_spans *open, uint32_t tid)
     open_spans_deinit(open);
     return count;
 }
+
+static void renumber_stacks(struct map *stacks, struct copier *copier)
+{
+    sweep(stacks, true);
+    MAP_EACH(entry, stacks) {
+        struct span_stack *stack = entry->pointer;
+        ARRAY_EACH(span, &stack->spans) {
+            copier_rename_label(copier, &span->label);
+        }
+        ARRAY_EACH(argument, &stack->arguments) {
+            copier_rename_argument(copier, argument);
+        }
+    }
+}
+
+void open_spans_renumber(struct open_spans *open, struct copier *copier)
+{
+    renumber_stacks(&open->threads, copier);
+    renumber_stacks(&open->tasks, copier);
+}

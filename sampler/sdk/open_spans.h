@@ -1,6 +1,7 @@
 /* The spans of one buffer that have begun and not yet ended. */
 #pragma once
 
+#include "profile/copier.h"
 #include "sampler/sdk/intake.h"
 
 struct open_span {
@@ -37,3 +38,6 @@ void open_spans_pop(struct open_spans *open, struct span_stack *stack);
 
 /* Forgets those of that thread, or with 0 of all. Returns how many. */
 size_t open_spans_void(struct open_spans *open, uint32_t tid);
+
+/* For a profile whose ids change. It also forgets the threads and tasks that have nothing open. */
+void open_spans_renumber(struct open_spans *open, struct copier *copier);

@@ -207,6 +207,30 @@ static void close_image(void *self, struct process_image *image, uint64_t ts_ns)
     forget_finished(sdk);
 }
 
+static void cut(void *self, uint64_t end_ns)
+{
+    (void)end_ns;
+    struct sdk *sdk = self;
+    intake_renew_events(&sdk->intake);
+}
+
+static void renumber(void *self, struct copier *copier)
+{
+    struct sdk *sdk = self;
+    intake_renew_strings(&sdk->intake);
+    MAP_EACH(entry, &sdk->feeds) {
+        struct feed *feed = entry->pointer;
+        open_spans_renumber(&feed->stream.open, copier);
+        /* Those that are still wanted are found again. */
+        inner_tids_deinit(&feed->stream.tids);
+        feed->stream.tids.read_ns = 0;
+        if (feed->own_image) {
+            process_image_forget_dead_threads(feed->own_image);
+            process_image_renumber(feed->own_image, copier);
+        }
+    }
+}
+
 static void close_source(void *self, uint64_t end_ns)
 {
     (void)end_ns;
@@ -227,4 +251,6 @@ const struct event_source sdk_source = {.open = open_source,
                                         .suspend = suspend,
                                         .work = work,
                                         .close_image = close_image,
+                                        .cut = cut,
+                                        .renumber = renumber,
                                         .close = close_source};

@@ -23,6 +23,14 @@ void lock_finder_free(struct lock_finder *finder)
     free(finder);
 }
 
+void lock_finder_forget_module(struct lock_finder *finder, const struct module *module)
+{
+    AUTO_FREE struct variable_index *index = map_get_pointer(&finder->indexes, (uintptr_t)module);
+    if (index)
+        variable_index_deinit(index);
+    map_remove(&finder->indexes, (uintptr_t)module);
+}
+
 static struct variable_index *index_of(struct lock_finder *finder, struct module *module)
 {
     struct variable_index *index = map_get_pointer(&finder->indexes, (uintptr_t)module);

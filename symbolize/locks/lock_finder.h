@@ -33,6 +33,9 @@ struct lock_finder;
 struct lock_finder *lock_finder_new(void);
 void lock_finder_free(struct lock_finder *finder);
 
+/* For a module that is about to be closed. */
+void lock_finder_forget_module(struct lock_finder *finder, const struct module *module);
+
 /* Appends the locks that `name` stands for: "db_mutex", "app::Cache::lock", "server.cache->lock", "shards[3].mu",
  * "shards[*].mu", a glob such as "g_*", or an address. Members need DWARF. `may_move` is set if the way there led
  * through a pointer, whether or not it got to the end. The error's code says what was wrong:

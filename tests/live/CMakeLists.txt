@@ -1,0 +1,2 @@
+perfspy_test(live perfspy_sampler perfspy_render perfspy_sketch)
+add_dependencies(test_live workload_plugin_a workload_lock_convoy)
