@@ -24,7 +24,8 @@
 
 enum {
     DEFAULT_ROWS = 20,
-    LAST_SCREEN_ROWS = 10,
+    LAST_SCREEN_FUNCTIONS = 8,
+    LAST_SCREEN_ROWS = 4,
     MAX_KEYS_IN_A_TURN = 256
 };
 
@@ -153,6 +154,9 @@ static struct error *print_last_tables(struct top *top, const struct signals *si
     update_board(top);
     if (top->has_quit)
         return NULL;
+    if (top->terminal.width && !top->settings->report.limit)
+        top->printer = (struct printer){.limits = {LAST_SCREEN_FUNCTIONS, LAST_SCREEN_ROWS, LAST_SCREEN_ROWS},
+                                        .max_width = top->terminal.width};
     TRY(printer_drain(&top->printer, signals->fd));
     struct choices choices = top->display.choices;
     /* The ledger counts those over --threshold, whatever the keys chose. */
@@ -235,8 +239,8 @@ static void top_init(struct top *top, const struct settings *settings)
     setlocale(LC_CTYPE, isatty(STDOUT_FILENO) ? "" : "C.UTF-8");
     top->has_screen = !settings->json && terminal_init(&top->terminal);
     ledger_init(&top->ledger, settings, interval_ns);
-    size_t usual_rows = settings->json ? SIZE_MAX : top->has_screen ? LAST_SCREEN_ROWS : DEFAULT_ROWS;
-    top->printer = (struct printer){.is_json = settings->json, .limit = settings->report.limit ?: usual_rows};
+    size_t limit = settings->report.limit ?: settings->json ? SIZE_MAX : DEFAULT_ROWS;
+    top->printer = (struct printer){.is_json = settings->json, .limits = {limit, limit, limit}, .max_width = SIZE_MAX};
     top->display = (struct display){
         .choices = {.scope = first_scope(settings), .threshold_ns = settings->locks.threshold_ns},
         .lowest_threshold_ns = top->ledger.shortest_ns,

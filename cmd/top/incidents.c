@@ -1,8 +1,9 @@
 #include "cmd/top/incidents.h"
 
+#include <sys/param.h>
+
 #include "base/clock.h"
 #include "base/memory.h"
-#include "profile/spans.h"
 
 /* How many have been taken, by the highest bit of their duration. */
 struct quota {
@@ -26,7 +27,7 @@ static const char *keep(struct incident_log *log, const char *text)
     return text ? interner_get(&log->texts, interner_add_text(&log->texts, text)) : NULL;
 }
 
-static void add(const struct intake *intake, struct incident incident, uint32_t name, uint32_t thread, uint32_t stack)
+static void add(const struct intake *intake, struct incident incident, uint32_t name, uint32_t thread)
 {
     const struct profile *profile = intake->profile;
     incident.serial = intake->serial;
@@ -34,13 +35,18 @@ static void add(const struct intake *intake, struct incident incident, uint32_t 
     incident.name = keep(intake->log, profile_string(profile, name));
     incident.thread = keep(intake->log, profile_string(profile, profile->threads.items[thread].name));
     incident.tid = profile->threads.items[thread].tid;
+    ARRAY_PUSH(&intake->log->list, incident);
+}
+
+static void set_frames(const struct intake *intake, struct incident *incident, const struct profile *profile,
+                       uint32_t stack)
+{
     for (size_t i = 0; i < INCIDENT_FRAMES && stack != STACK_EMPTY; i++) {
         const struct stack_node *node = &profile->stacks.items[stack];
         AUTO_FREE char *text = view_frame_text(profile, profile_frame(profile, node->frame), intake->view);
-        incident.frames[i] = keep(intake->log, text);
+        incident->frames[i] = keep(intake->log, text);
         stack = node->caller;
     }
-    ARRAY_PUSH(&intake->log->list, incident);
 }
 
 static void add_holds(const struct intake *intake, uint64_t shortest_ns)
@@ -56,32 +62,38 @@ static void add_holds(const struct intake *intake, uint64_t shortest_ns)
                                     .error_ns = hold->error_ns,
                                     .is_hold = true,
                                     .is_partial = hold->began_earlier || hold->is_open};
-        add(intake, incident, profile->locks.items[hold->lock].name, hold->thread, hold->stack);
+        set_frames(intake, &incident, profile, hold->stack);
+        add(intake, incident, profile->locks.items[hold->lock].name, hold->thread);
     }
 }
 
-static uint32_t commonest_stack(const struct profile *profile, const struct thread_samples *groups,
-                                const struct program_span *span)
+static uint32_t commonest_stack(const struct profile *past, const struct thread_samples *groups,
+                                const struct incident *span)
 {
     CLEANUP(map_deinit) struct map weights = {0};
     uint32_t commonest = STACK_EMPTY;
-    for (uint32_t i = groups->starts[span->thread]; i < groups->starts[span->thread + 1]; i++) {
-        const struct sample *sample = &profile->samples.items[groups->indices[i]];
-        if (sample->ts_ns < span->ts_ns || sample->ts_ns > span_end_ns(span) || sample->weight < 1)
+    for (size_t thread = 0; thread < past->threads.count; thread++) {
+        if (past->threads.items[thread].tid != span->tid)
             continue;
-        uint64_t weight = map_get(&weights, sample->stack) + (uint64_t)sample->weight;
-        if (weight > map_get(&weights, commonest))
-            commonest = sample->stack;
-        map_put(&weights, sample->stack, weight);
+        for (uint32_t i = groups->starts[thread]; i < groups->starts[thread + 1]; i++) {
+            const struct sample *sample = &past->samples.items[groups->indices[i]];
+            if (sample->ts_ns < span->ts_ns || sample->ts_ns > span->ts_ns + span->duration_ns || sample->weight < 1)
+                continue;
+            uint64_t weight = map_get(&weights, sample->stack) + (uint64_t)sample->weight;
+            if (weight > map_get(&weights, commonest))
+                commonest = sample->stack;
+            map_put(&weights, sample->stack, weight);
+        }
     }
     return commonest;
 }
 
-static void add_spans(const struct intake *intake, uint64_t shortest_ns)
+static void add_spans(const struct intake *intake, struct window *window, uint64_t shortest_ns)
 {
     const struct profile *profile = intake->profile;
-    CLEANUP(thread_samples_deinit) struct thread_samples groups;
-    thread_samples_init(&groups, profile);
+    __auto_type list = &intake->log->list;
+    size_t first = list->count;
+    uint64_t from_ns = UINT64_MAX;
     struct quota quota = {0};
     for (size_t i = profile->spans.count; i--;) {
         const struct program_span *span = &profile->spans.items[i];
@@ -89,8 +101,18 @@ static void add_spans(const struct intake *intake, uint64_t shortest_ns)
             continue;
         struct incident incident = {
             .ts_ns = span->ts_ns, .duration_ns = span->duration_ns, .is_partial = span->is_open};
-        add(intake, incident, span->label.name, span->thread, commonest_stack(profile, &groups, span));
+        add(intake, incident, span->label.name, span->thread);
+        from_ns = MIN(from_ns, span->ts_ns);
     }
+    if (first == list->count)
+        return;
+    /* Most of a span's samples may be in earlier segments. */
+    CLEANUP(profile_deinit) struct profile past;
+    window_extract(window, from_ns, profile->start_ns + profile->duration_ns, true, &past);
+    CLEANUP(thread_samples_deinit) struct thread_samples groups;
+    thread_samples_init(&groups, &past);
+    for (size_t i = first; i < list->count; i++)
+        set_frames(intake, &list->items[i], &past, commonest_stack(&past, &groups, &list->items[i]));
 }
 
 static int compare_latest_first(const void *first, const void *second)
@@ -116,14 +138,15 @@ struct incident_log incident_log_copy(const struct incident_log *log)
     return copy;
 }
 
-void incident_log_add(struct incident_log *log, const struct profile *profile, uint64_t serial, uint64_t shortest_ns,
-                      const struct view_options *view)
+void incident_log_add(struct incident_log *log, const struct segment *segment, struct window *window,
+                      uint64_t shortest_ns, const struct view_options *view)
 {
+    const struct profile *profile = &segment->profile;
     if (!incidents_count(profile, shortest_ns))
         return;
-    struct intake intake = {log, profile, view, serial, clock_read_ns(CLOCK_REALTIME) - clock_now_ns()};
+    struct intake intake = {log, profile, view, segment->serial, clock_read_ns(CLOCK_REALTIME) - clock_now_ns()};
     add_holds(&intake, shortest_ns);
-    add_spans(&intake, shortest_ns);
+    add_spans(&intake, window, shortest_ns);
     ARRAY_SORT(&log->list, compare_latest_first);
     /* A copy has only the latest, and only their texts. */
     struct incident_log latest = incident_log_copy(log);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "profile/view.h"
+#include "profile/window.h"
 
 enum {
     INCIDENT_FRAMES = 5,
@@ -26,9 +27,9 @@ struct incident_log {
     struct interner texts;
 };
 
-/* Adds those of the segment's profile that took at least `shortest_ns`. */
-void incident_log_add(struct incident_log *log, const struct profile *profile, uint64_t serial, uint64_t shortest_ns,
-                      const struct view_options *view);
+/* Adds those that took at least `shortest_ns`, from a segment that is in the window. */
+void incident_log_add(struct incident_log *log, const struct segment *segment, struct window *window,
+                      uint64_t shortest_ns, const struct view_options *view);
 struct incident_log incident_log_copy(const struct incident_log *log);
 void incident_log_deinit(struct incident_log *log);
 

@@ -7,7 +7,7 @@
 #include "cmd/outputs.h"
 
 #define SHORTEST_RECENT_NS (3 * NS_PER_S)
-#define SHORTEST_INCIDENT_NS NS_PER_MS
+#define SHORTEST_INCIDENT_NS (3 * NS_PER_MS) /* Locks are looked at each millisecond, which proves no shorter hold. */
 
 enum {
     MAX_WINDOW_BYTES = 64 << 20,
@@ -100,7 +100,7 @@ void ledger_add(struct ledger *ledger, const struct segment *segment)
             interner_add_text(&ledger->notes, profile_string(profile, *note));
     }
     function_table_add_weights(&ledger->functions, profile, view->has_full_paths);
-    incident_log_add(&ledger->incidents, profile, segment->serial, ledger->shortest_ns, view);
+    incident_log_add(&ledger->incidents, segment, ledger->window, ledger->shortest_ns, view);
     add_to_flamegraph(ledger, segment);
 }
 

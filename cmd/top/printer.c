@@ -12,24 +12,25 @@
 #include "cmd/top/tables.h"
 #include "cmd/top/text.h"
 
-static void print_lines(FILE *stream, line_list list)
+static void print_lines(FILE *stream, line_list list, size_t max_width)
 {
     ARRAY_EACH(line, &list) {
-        AUTO_FREE char *text = shown_text(*line, SIZE_MAX);
+        AUTO_FREE char *text = shown_text(*line, max_width);
         fprintf(stream, "%s\n", text);
     }
     line_list_deinit(&list);
 }
 
-static void print_tables(FILE *stream, const struct selection *selection, size_t limit, uint64_t omitted)
+static void print_tables(const struct printer *printer, FILE *stream, const struct selection *selection,
+                         uint64_t omitted)
 {
-    print_lines(stream, tables_header(selection->board, limit));
+    print_lines(stream, tables_header(selection->board, printer->limits[PANE_THREADS]), printer->max_width);
     for (enum pane pane = 0; pane < PANE_COUNT; pane++) {
-        size_t count = selection->rows[pane].count;
+        size_t count = selection->rows[pane].count, limit = printer->limits[pane];
         if (!count && pane == PANE_INCIDENTS)
             continue;
         fputc('\n', stream);
-        print_lines(stream, tables_pane(selection, pane, 0, limit, false));
+        print_lines(stream, tables_pane(selection, pane, 0, limit, false), printer->max_width);
         uint64_t rest = count - MIN(count, limit) + (pane == PANE_INCIDENTS ? omitted : 0);
         if (rest)
             fprintf(stream, "... %" PRIu64 " more\n", rest);
@@ -54,11 +55,11 @@ void printer_print(struct printer *printer, const struct board *board, struct ch
         return;
     }
     if (printer->is_json) {
-        json_t *object = selection_json(&selection, printer->limit, omitted);
+        json_t *object = selection_json(&selection, printer->limits[PANE_FUNCTIONS], omitted);
         json_dumpf(object, stream, JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(9));
         json_decref(object);
     } else {
-        print_tables(stream, &selection, printer->limit, omitted);
+        print_tables(printer, stream, &selection, omitted);
     }
     fputc('\n', stream);
     fclose(stream);

@@ -4,10 +4,11 @@
 
 #include "cmd/top/selection.h"
 
-/* Set the first two members and leave the rest zero. */
+/* Set the first three members and leave the rest zero. */
 struct printer {
     bool is_json;
-    size_t limit; /* Of the rows in a table. */
+    size_t limits[PANE_COUNT]; /* Of the rows in each table. */
+    size_t max_width;
 
     char *pending;
     size_t size, written;

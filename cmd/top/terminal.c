@@ -105,6 +105,7 @@ bool terminal_take(struct terminal *terminal)
         resize_term(size.ws_row, size.ws_col);
         clearok(curscr, true);
     }
+    terminal->width = (size_t)getmaxx(stdscr);
     return true;
 }
 

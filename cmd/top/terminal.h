@@ -8,6 +8,7 @@ struct terminal {
     FILE *input;
     int wake_fd;           /* Readable when a key waits, while the terminal is ours. */
     struct screen *curses; /* ncurses' SCREEN, once it has been taken. */
+    size_t width;          /* When it was last ours, or 0. */
     bool is_ours;
     bool has_colours;
 };
