@@ -1,0 +1,2 @@
+perfspy_test(top)
+add_dependencies(test_top perfspy workloads)
