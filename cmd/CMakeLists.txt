@@ -1,7 +1,12 @@
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 pkg_check_modules(NCURSES REQUIRED IMPORTED_TARGET ncursesw)
-find_library(CIVETWEB civetweb REQUIRED)
-perfspy_layer(cmd perfspy_sampler perfspy_render PkgConfig::JANSSON PkgConfig::NCURSES ${CIVETWEB})
+# Debian's civetweb is built without IPv6 and Unix sockets.
+pkg_check_modules(WEBSOCKETS REQUIRED IMPORTED_TARGET libwebsockets)
+perfspy_layer(cmd perfspy_sampler perfspy_render PkgConfig::JANSSON PkgConfig::NCURSES PkgConfig::WEBSOCKETS)
+
+perfspy_embed(perfspy_cmd page_markup server/page.html)
+perfspy_embed(perfspy_cmd page_style server/page.css)
+perfspy_embed(perfspy_cmd page_script server/page.js)
 
 # The Python SDK is built in, for --trace to lend to a launched Python. python_files.inc lists its files.
 set(python_sdk "${PROJECT_SOURCE_DIR}/sdk/python")

@@ -243,6 +243,7 @@ static uint64_t choose_segment_ns(const struct watch_settings *settings)
 static void watch_deinit(struct watch *watch)
 {
     window_close(watch->window);
+    server_stop(watch->server);
     live_free(watch->live);
     window_free(watch->window);
     close_pointee(&watch->alarm_fd);
@@ -256,6 +257,7 @@ static struct error *run_to_the_end(struct watch *watch, int *status)
 {
     struct error *error = live_run(watch->live);
     end_life(watch, CAUSE_END);
+    server_stop(TAKE_POINTER(watch->server));
     size_t failure_count = watch->saver.failure_count;
     bool has_failed = error || failure_count;
     /* Reported now, as a launched command may run for long yet. */
@@ -307,7 +309,7 @@ static struct error *run_watch(const struct settings *typed, struct signals *sig
     TRY(live_new(&plan, &watch.live));
     TRY(saver_prepare(&watch.saver));
     if (settings->watch.listen)
-        return error_new("--listen: this build has no server");
+        TRY(server_start(settings, watch.live, watch.window, &watch.server));
     return run_to_the_end(&watch, status);
 }
 

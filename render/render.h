@@ -12,6 +12,8 @@ struct format;
 struct trace_part {
     bool is_part;          /* Every thread's own track is kept for spans, which another part may have. */
     uint64_t flow_id_base; /* Arrows from holds take the ids after it, at most one for each hold. */
+    uint64_t lost_parts;   /* Those just before this one that are missing, */
+    uint64_t lost_since_ns; /* and when the last one that is there ended. */
 };
 
 struct render_options {

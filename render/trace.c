@@ -113,10 +113,18 @@ static void send_wakes_until(struct tracer *tracer, uint64_t until_ns)
     }
 }
 
+/* Samples that are laid end to end can overrun a part, and the next part's frames would then open inside these. */
+static uint64_t true_time_ns(const struct tracer *tracer, uint64_t at_ns)
+{
+    uint64_t end_ns = tracer->profile->start_ns + tracer->profile->duration_ns;
+    at_ns += tracer->timeline.origin_ns;
+    return tracer->options->trace.is_part && at_ns > end_ns ? end_ns : at_ns;
+}
+
 static void send_frame(void *context, bool opens, uint32_t node, uint64_t at_ns)
 {
     struct tracer *tracer = context;
-    at_ns += tracer->timeline.origin_ns;
+    at_ns = true_time_ns(tracer, at_ns);
     send_wakes_until(tracer, at_ns);
     const struct view_label *label = view_node_label(&tracer->timeline.view, node);
     uint32_t *name = &tracer->name_of_label[label->first];
@@ -131,7 +139,7 @@ static void send_frame(void *context, bool opens, uint32_t node, uint64_t at_ns)
 static void send_growth(void *context, const struct sample *sample, uint64_t at_ns)
 {
     struct tracer *tracer = context;
-    at_ns += tracer->timeline.origin_ns;
+    at_ns = true_time_ns(tracer, at_ns);
     send_wakes_until(tracer, at_ns);
     const struct trace_argument bytes = {TRACE_KEY_GROWTH, TRACE_REAL, .real = sample->weight};
     sender_send_event(&tracer->sender, (struct trace_event){.kind = TRACE_INSTANT,
@@ -271,6 +279,8 @@ void trace_stream(const struct profile *profile, const struct render_options *op
             send_thread(&tracer, &(struct track){.thread = &profile->threads.items[wake->hold->successor - 1]});
     }
     sender_send_counters(&tracer.sender);
+    if (options->trace.lost_parts)
+        sender_send_gap(&tracer.sender, &options->trace);
 
     timeline_deinit(&tracer.timeline);
     sender_deinit(&tracer.sender);

@@ -15,12 +15,30 @@ static int compare_values(const void *first, const void *second, void *profile)
     return order ?: COMPARE(a->ts_ns, b->ts_ns) ?: COMPARE(a, b);
 }
 
+static void send_track_of_losses(struct trace_sender *sender, const char *name)
+{
+    const struct profile *profile = sender->profile;
+    int32_t pid = profile->threads.count ? profile->threads.items[0].pid : 0;
+    sender_send_track(sender, (struct trace_track){.kind = TRACK_PROCESS, .pid = pid, .name = name});
+}
+
+void sender_send_gap(struct trace_sender *sender, const struct trace_part *part)
+{
+    uint64_t end_ns = sender->profile->start_ns, start_ns = part->lost_since_ns < end_ns ? part->lost_since_ns : end_ns;
+    send_track_of_losses(sender, "[lost segments]");
+    AUTO_FREE char *name = must_format("[%" PRIu64 " segments lost]", part->lost_parts);
+    ARRAY_PUSH(&sender->arguments, (struct trace_argument){"lost_segments", TRACE_UNSIGNED, .number = part->lost_parts});
+    sender_send_event(sender, (struct trace_event){.kind = TRACE_SPAN,
+                                                   .name_id = sender_name(sender, name),
+                                                   .category = TRACE_OWN_CATEGORY,
+                                                   .at_ns = start_ns,
+                                                   .duration_ns = end_ns - start_ns});
+}
+
 static void send_lost_events(struct trace_sender *sender)
 {
     const struct profile *profile = sender->profile;
-    sender_send_track(sender, (struct trace_track){.kind = TRACK_PROCESS,
-                                                   .pid = profile->threads.count ? profile->threads.items[0].pid : 0,
-                                                   .name = "[lost events]"});
+    send_track_of_losses(sender, "[lost events]");
     AUTO_FREE char *name = must_format("[%" PRIu64 " events lost]", profile->lost_events);
     ARRAY_PUSH(&sender->arguments,
                (struct trace_argument){TRACE_KEY_LOST, TRACE_UNSIGNED, .number = profile->lost_events});

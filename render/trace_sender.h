@@ -41,3 +41,6 @@ void sender_send_spans(struct trace_sender *sender);
 
 /* In trace_counters.c: the counters, and how many events were lost. */
 void sender_send_counters(struct trace_sender *sender);
+
+/* A slice over the time of the parts that are missing before this one. */
+void sender_send_gap(struct trace_sender *sender, const struct trace_part *part);

@@ -55,7 +55,7 @@ target_link_libraries(workload_plt_loop PRIVATE workload_plt_callee)
 perfspy_workload(lock_library SHARED lock_library.c)
 target_link_libraries(workload_lock_kinds PRIVATE workload_lock_library)
 
-foreach(name span_cost span_scribbler span_self span_server span_story)
+foreach(name marked_up span_cost span_scribbler span_self span_server span_story)
     perfspy_workload(${name} EXECUTABLE ${name}.c)
     target_link_libraries(workload_${name} PRIVATE perfspy::sdk)
 endforeach()
