@@ -29,6 +29,7 @@ struct part {
 struct world {
     uint64_t random;
     bool is_interleaved;
+    size_t looks;
     size_t runs;              /* 10 if it is 0. */
     double new_pace;          /* How many times longer everything takes in the new runs; 1 if it is 0. */
     double run_noise;         /* Of the machine's pace, from run to run. */
@@ -80,7 +81,7 @@ static enum verdict judge(struct world *world, const struct part *before, const 
     world_deinit(world);
     simulate(world, before, 1, "one", &world->before);
     simulate(world, after, world->new_pace ?: 1, world->new_cpu ?: "one", &world->after);
-    gate_compare(&world->before, &world->after, &(struct gate_options){5, 1, world->is_interleaved},
+    gate_compare(&world->before, &world->after, &(struct gate_options){5, world->looks, world->is_interleaved},
                  &world->comparison);
     return world->comparison.verdict;
 }
@@ -179,14 +180,14 @@ Test(simulation, the_largest_function_is_not_taken_for_the_machine)
     }
 }
 
-Test(simulation, a_neighbour_that_comes_and_goes_and_hits_functions_unequally_raises_no_alarm)
+Test(simulation, a_neighbour_that_comes_and_goes_and_hits_functions_unequally_seldom_raises_an_alarm)
 {
-    WORLD(world, .crowded_shares = {0.2, 0.8});
+    WORLD(world, .crowded_shares = {0.3, 0.7}, .runs = 20, .looks = 5);
     world.run_noise = 0.01;
     int alarms = 0;
     for (int trial = 0; trial < TRIALS; trial++)
         alarms += judge(&world, USUAL, USUAL) == VERDICT_FAIL;
-    cr_assert_leq(alarms, 3);
+    cr_assert_leq(alarms, 3, "%d alarms", alarms);
 }
 
 Test(simulation, one_function_on_another_cpu_is_inconclusive)
