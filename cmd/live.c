@@ -2,24 +2,23 @@
 
 #include <errno.h>
 #include <poll.h>
-#include <pthread.h>
 #include <string.h>
 #include <sys/eventfd.h>
 #include <sys/param.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "base/text.h"
 #include "cmd/dump.h"
+#include "cmd/live_board.h"
 #include "cmd/live_target.h"
 #include "cmd/messages.h"
 #include "cmd/recording.h"
 
 #define LONGEST_TURN_NS (250 * NS_PER_MS)
-#define SWITCH_PATIENCE_NS (2 * NS_PER_S)
 
 struct live {
     struct live_plan plan;
+    struct live_board board;
     struct live_search search;
     uint64_t deadline_ns;
     bool is_ending;
@@ -32,13 +31,6 @@ struct live {
     struct recording recording;
     bool is_suspended;
     uint64_t cut_due_ns;
-
-    int switch_fd;
-    pthread_mutex_t lock; /* For the rest. */
-    pthread_cond_t has_changed;
-    pthread_t thread;
-    struct live_status status;
-    bool is_wanted;
 };
 
 const char *live_state_name(enum live_state state)
@@ -55,19 +47,13 @@ struct error *live_new(const struct live_plan *plan, struct live **live)
     TRY(settings_check_locks(plan->settings));
     plan->signals->catches_requests = true;
     TRY(signals_catch(plan->signals));
-    int switch_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    if (switch_fd < 0)
-        return error_from_errno(errno, "cannot make an eventfd");
     *live = must_alloc(sizeof **live);
-    **live = (struct live){.plan = *plan,
-                           .recording.launch.exit_fd = -1,
-                           .switch_fd = switch_fd,
-                           .lock = PTHREAD_MUTEX_INITIALIZER,
-                           .has_changed = PTHREAD_COND_INITIALIZER,
-                           .thread = pthread_self(),
-                           .is_wanted = true};
+    **live = (struct live){.plan = *plan, .recording.launch.exit_fd = -1};
     (*live)->plan.waits &= plan->settings->target.pattern != NULL;
-    return NULL;
+    struct error *error = live_board_init(&(*live)->board);
+    if (error)
+        live_free(TAKE_POINTER(*live));
+    return error;
 }
 
 void live_free(struct live *live)
@@ -77,54 +63,18 @@ void live_free(struct live *live)
     live_search_deinit(&live->search);
     target_deinit(&live->target);
     profile_deinit(&live->profile);
-    close_pointee(&live->switch_fd);
+    live_board_deinit(&live->board);
     free(live);
 }
 
 struct live_status live_status(struct live *live)
 {
-    pthread_mutex_lock(&live->lock);
-    struct live_status status = live->status;
-    pthread_mutex_unlock(&live->lock);
-    return status;
-}
-
-static void set_status(struct live *live, const struct live_status *status)
-{
-    pthread_mutex_lock(&live->lock);
-    live->status = *status;
-    pthread_cond_broadcast(&live->has_changed);
-    pthread_mutex_unlock(&live->lock);
-}
-
-static void set_state(struct live *live, enum live_state state)
-{
-    struct live_status status = live_status(live);
-    status.state = state;
-    if (!live->recording.recorder)
-        status.pid = 0;
-    set_status(live, &status);
+    return live_board_read(&live->board);
 }
 
 void live_switch(struct live *live, bool samples)
 {
-    struct timespec deadline = timespec_from_ns(clock_now_ns() + SWITCH_PATIENCE_NS);
-    pthread_mutex_lock(&live->lock);
-    live->is_wanted = samples;
-    eventfd_write(live->switch_fd, 1);
-    while (!pthread_equal(live->thread, pthread_self()) && live->is_wanted == samples &&
-           live->status.state != LIVE_ENDED && (live->status.state == LIVE_STOPPED) == samples &&
-           pthread_cond_clockwait(&live->has_changed, &live->lock, CLOCK_MONOTONIC, &deadline) == 0)
-        continue;
-    pthread_mutex_unlock(&live->lock);
-}
-
-static bool is_wanted(struct live *live)
-{
-    pthread_mutex_lock(&live->lock);
-    bool samples = live->is_wanted;
-    pthread_mutex_unlock(&live->lock);
-    return samples;
+    live_board_ask(&live->board, samples);
 }
 
 static void tell(const struct live *live, enum live_news news)
@@ -201,15 +151,6 @@ struct error *live_dump(struct live *live)
     return error;
 }
 
-static void copy_printable(char *buffer, size_t size, const char *bytes)
-{
-    AUTO_FREE char *text = text_printable(bytes);
-    size_t length = strnlen(text, size - 1);
-    while (length && (text[length] & 0xc0) == 0x80)
-        length--;
-    *(char *)mempcpy(buffer, text, length) = '\0';
-}
-
 static struct error *attach(struct live *live)
 {
     live->settings = *live->plan.settings;
@@ -230,15 +171,7 @@ static struct error *attach(struct live *live)
     TRY(recording_start(&live->recording, &plan, &live->profile));
     live->is_suspended = false;
     live->cut_due_ns = clock_now_ns() + live->plan.segment_ns;
-
-    struct live_status status = {.state = LIVE_SAMPLING,
-                                 .pid = live->recording.options.pids[0],
-                                 .rate_hz = live->profile.rate_hz,
-                                 .attach_count = live_status(live).attach_count + 1};
-    copy_printable(status.program, sizeof status.program, live->target.program);
-    copy_printable(status.command, sizeof status.command, live->target.command_line);
-    copy_printable(status.backend, sizeof status.backend, profile_string(&live->profile, live->profile.backend));
-    set_status(live, &status);
+    live_board_post_target(&live->board, &live->target, live->recording.options.pids[0], &live->profile);
     tell(live, LIVE_ATTACHED);
     return NULL;
 }
@@ -278,7 +211,8 @@ static struct error *detach(struct live *live)
     struct error *error = recording_stop_and_cut(&live->recording, &segment, &has_segment);
     if (has_segment)
         deliver(live, &segment);
-    set_state(live, live->is_ending ? LIVE_ENDED : is_wanted(live) ? LIVE_WAITING : LIVE_STOPPED);
+    enum live_state idle = live_board_is_wanted(&live->board) ? LIVE_WAITING : LIVE_STOPPED;
+    live_board_post_state(&live->board, live->is_ending ? LIVE_ENDED : idle, false);
     return error;
 }
 
@@ -304,21 +238,22 @@ static void handle_signals(struct live *live)
 
 static void obey_switch(struct live *live)
 {
-    bool samples = is_wanted(live);
+    bool samples = live_board_is_wanted(&live->board), is_attached = live->recording.recorder != NULL;
     if (samples == (live_status(live).state != LIVE_STOPPED))
         return;
     if (samples)
         resume(live);
     else
         suspend(live);
-    set_state(live, !samples ? LIVE_STOPPED : live->recording.recorder ? LIVE_SAMPLING : LIVE_WAITING);
+    enum live_state active = is_attached ? LIVE_SAMPLING : LIVE_WAITING;
+    live_board_post_state(&live->board, samples ? active : LIVE_STOPPED, is_attached);
 }
 
 static void await_turn(const struct live *live, enum live_state state)
 {
     const struct recorder *recorder = live->recording.recorder;
     struct pollfd sources[] = {
-        {.fd = live->switch_fd, .events = POLLIN},
+        {.fd = live->board.switch_fd, .events = POLLIN},
         {.fd = live->plan.signals->fd, .events = POLLIN},
         {.fd = live->plan.wake_fd, .events = POLLIN},
         {.fd = live->recording.launch.exit_fd, .events = POLLIN},
@@ -330,7 +265,7 @@ static void await_turn(const struct live *live, enum live_state state)
     struct timespec timeout = timespec_from_ns(wake_ns - MIN(wake_ns, now_ns));
     eventfd_t count;
     if (ppoll(sources, COUNT_OF(sources), &timeout, NULL) > 0 && sources[0].revents)
-        eventfd_read(live->switch_fd, &count);
+        eventfd_read(live->board.switch_fd, &count);
 }
 
 static struct error *follow_target(struct live *live)
@@ -345,8 +280,7 @@ static struct error *follow_target(struct live *live)
     struct error *error = detach(live);
     if (live->plan.waits)
         complain(live, TAKE_POINTER(error), true);
-    if (!error)
-        tell(live, LIVE_TARGET_GONE);
+    tell(live, LIVE_TARGET_GONE);
     return error;
 }
 
@@ -378,14 +312,12 @@ static struct error *take_turns(struct live *live)
 
 struct error *live_run(struct live *live)
 {
-    pthread_mutex_lock(&live->lock);
-    live->thread = pthread_self();
-    pthread_mutex_unlock(&live->lock);
+    live_board_claim(&live->board);
     struct error *error = take_turns(live);
     live->is_ending = true;
     if (live->recording.recorder)
         error = detach(live);
-    set_state(live, LIVE_ENDED);
+    live_board_post_state(&live->board, LIVE_ENDED, false);
     window_close(live->plan.window);
     return error;
 }

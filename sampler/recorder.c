@@ -246,11 +246,12 @@ void recorder_suspend(struct recorder *recorder)
 void recorder_resume(struct recorder *recorder)
 {
     recorder_work(recorder);
-    recorder->pipeline.ledger.suspended_ns += clock_now_ns() - recorder->stop_ns;
+    uint64_t stopped_ns = recorder->stop_ns;
     if (!recorder->context.options->is_endless)
         profile_add_note(recorder->profile, "Nothing was sampled while perfspy was suspended.");
     if (start_sampling(recorder) != 0)
         recorder->context.is_finished = true;
+    recorder->pipeline.ledger.suspended_ns += recorder->resumed_ns - stopped_ns;
 }
 
 static void count_progress(struct recorder *recorder)

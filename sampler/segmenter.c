@@ -65,6 +65,8 @@ bool segmenter_cut(struct segmenter *segmenter, struct pipeline *pipeline, uint6
     add_notes(pipeline, end_ns);
     struct cut cut = {segmenter->start_ns, end_ns, segmenter->previous_end_ns, .is_last = has_stopped};
     profile_cut(pipeline->profile, &cut, segment);
+    /* Over weeks, the wall clock may be set, or the machine sleep. */
+    segment->wall_start_ns = clock_read_ns(CLOCK_REALTIME) - (clock_now_ns() - segment->start_ns);
     segmenter->start_ns = segmenter->previous_end_ns = end_ns;
     drop_counters_of_the_dead(pipeline, end_ns);
     shrink(segmenter, pipeline, end_ns);

@@ -174,6 +174,14 @@ TestEachBackend(endless, names_stay_right_while_old_ones_are_forgotten)
     cr_assert_not(has_string(&profile, profile_string(&sum, sum.spans.items[0].label.name)));
 }
 
+static void cut_until_weight(struct recorder *recorder, struct window *window, double weight)
+{
+    for (uint64_t deadline_ns = clock_now_ns() + 60 * NS_PER_S; window_facts(window).weight < weight;) {
+        cr_assert_lt(clock_now_ns(), deadline_ns);
+        cut_soon(recorder, window);
+    }
+}
+
 TestEachBackend(endless, a_lock_is_watched_for_as_long_as_it_is_sampled)
 {
     struct workload workload = workload_start("lock_convoy");
@@ -185,16 +193,28 @@ TestEachBackend(endless, a_lock_is_watched_for_as_long_as_it_is_sampled)
     CLEANUP(profile_deinit) struct profile profile, sum;
     struct recorder *recorder = start(&options, &profile);
     struct window *window = window_new(UINT64_MAX, SIZE_MAX);
-    uint64_t deadline_ns = clock_now_ns() + 60 * NS_PER_S;
-    while (window_facts(window).newest_serial < 5 || window_facts(window).weight < 20) {
-        cr_assert_lt(clock_now_ns(), deadline_ns);
-        cut_soon(recorder, window);
-    }
-    finish(recorder, window, &sum);
+    cut_until_weight(recorder, window, 20);
+    recorder_suspend(recorder);
+    cut_soon(recorder, window);
+    struct window_facts before = window_facts(window);
+    recorder_resume(recorder);
+    recorder_catch_up(recorder);
+    struct profile segment;
+    cr_assert(recorder_cut(recorder, &segment));
+    uint64_t gap_ns = segment.start_ns - before.end_ns;
+    window_add(window, &segment);
+    cut_until_weight(recorder, window, before.weight + 20);
+
+    recorder_suspend(recorder);
+    cut_soon(recorder, window);
+    cr_assert_not(recorder_is_finished(recorder));
     workload_finish(&workload);
+    cr_assert(recorder_is_finished(recorder), "an exit must be seen while sampling is stopped");
+    finish(recorder, window, &sum);
 
     const struct profile_lock *lock = &sum.locks.items[sum.samples.items[0].lock];
     cr_assert_str_eq(profile_string(&sum, lock->name), "g_cache");
-    cr_assert_eq(lock->watched_ns, sum.duration_ns);
+    cr_assert_eq(lock->watched_ns, sum.duration_ns - gap_ns);
     cr_assert_eq(lock->held_ns, (uint64_t)(profile_total_weight(&sum) * sum.ns_per_weight));
+    cr_assert(has_string(&sum, "Nothing was sampled for a part of this time."));
 }

@@ -1,7 +1,7 @@
 """Does one small job after another, and uses nothing twice. Arguments: SECONDS PLUGIN REST_S.
 
 Truth: job N runs on a new thread `job-N`, inside the span `job N`, in a new function `work_N` of the file `<job N>`. It
-burns 3 ms there and 3 ms in `plugin_N.so`, a copy of PLUGIN that is loaded at a new address. Any two numbers that differ
+burns 3 ms there and 3 ms in `plugin_N.so`, a copy of PLUGIN that is loaded at a new address. Two numbers that differ
 are a wrong name. Each ten jobs are inside a span `batch N` of the main thread with the argument `first=job N`, and end
 with a child process. It rests for REST_S after each job.
 """
