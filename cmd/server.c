@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
@@ -13,9 +14,10 @@
 #include "cmd/server/guard.h"
 
 #define TICK_US 100000
-#define FAREWELL_NS (300 * NS_PER_MS)   /* For the last replies and segments, at the end. */
-#define GIVES_WAY_NS (3 * NS_PER_S)     /* After this much silence, a trace client loses its place to a new one. */
-#define GIVEN_UP_NS (300 * NS_PER_S)    /* And after this much, in any case. */
+#define REST_US 5000
+#define FAREWELL_NS (300 * NS_PER_MS) /* For the last replies and segments, at the end. */
+#define GIVES_WAY_NS (3 * NS_PER_S)   /* After this much silence, a trace client loses its place to a new one. */
+#define GIVEN_UP_NS (300 * NS_PER_S)  /* And after this much, in any case. */
 
 enum {
     MAX_CONNECTIONS = 64,
@@ -34,6 +36,7 @@ struct server {
     struct lws *accepting;
     bool is_out_of_descriptors;
     lws_sorted_usec_list_t tick;
+    bool had_event;
     ARRAY(struct connection *) connections; /* Oldest first. */
 
     pthread_t thread;
@@ -180,6 +183,7 @@ static int on_event(struct lws *wsi, enum lws_callback_reasons reason, void *use
     struct server *server = wsi ? lws_context_user(lws_get_context(wsi)) : NULL;
     if (!server)
         return 0;
+    server->had_event = true;
     if (reason == LWS_CALLBACK_RAW_RX_FILE)
         accept_client(server);
     struct connection *connection = find_connection(server, wsi);
@@ -230,6 +234,9 @@ static void *run(void *context)
             lws_sul_schedule(server->context, 0, &server->tick, on_tick, TICK_US);
         if (lws_service(server->context, 0) < 0)
             return NULL;
+        /* After a request the library polls for input but reads none, so a hang-up or a stray byte would spin it. */
+        if (!TAKE_VALUE(server->had_event, false))
+            usleep(REST_US);
     }
 }
 

@@ -10,9 +10,9 @@ struct format;
 
 /* For a Perfetto stream that is one of several in a file, each with the next stretch of one recording. */
 struct trace_part {
-    bool is_part;          /* Every thread's own track is kept for spans, which another part may have. */
-    uint64_t flow_id_base; /* Arrows from holds take the ids after it, at most one for each hold. */
-    uint64_t lost_parts;   /* Those just before this one that are missing, */
+    bool is_part;           /* Every thread's own track is kept for spans, which another part may have. */
+    uint64_t flow_id_base;  /* Arrows from holds take the ids after it, at most one for each hold. */
+    uint64_t lost_parts;    /* Those just before this one that are missing, */
     uint64_t lost_since_ns; /* and when the last one that is there ended. */
 };
 

@@ -27,7 +27,8 @@ void sender_send_gap(struct trace_sender *sender, const struct trace_part *part)
     uint64_t end_ns = sender->profile->start_ns, start_ns = part->lost_since_ns < end_ns ? part->lost_since_ns : end_ns;
     send_track_of_losses(sender, "[lost segments]");
     AUTO_FREE char *name = must_format("[%" PRIu64 " segments lost]", part->lost_parts);
-    ARRAY_PUSH(&sender->arguments, (struct trace_argument){"lost_segments", TRACE_UNSIGNED, .number = part->lost_parts});
+    ARRAY_PUSH(&sender->arguments,
+               (struct trace_argument){"lost_segments", TRACE_UNSIGNED, .number = part->lost_parts});
     sender_send_event(sender, (struct trace_event){.kind = TRACE_SPAN,
                                                    .name_id = sender_name(sender, name),
                                                    .category = TRACE_OWN_CATEGORY,

@@ -10,15 +10,6 @@
 #define PATIENCE_NS (10 * NS_PER_S) /* For a whole request, and for room for each piece of the reply. */
 #define MAX_WRITING_NS (120 * NS_PER_S)
 
-/* Once it has a request the library reads no more, yet goes on polling, and would spin on a hang-up or on stray bytes.
- * It does not write while it is deaf. */
-static void set_deaf(struct connection *connection, bool is_deaf)
-{
-    lws_rx_flow_control(connection->wsi, LWS_RXFLOW_REASON_APPLIES | LWS_RXFLOW_REASON_USER_BOOL |
-                                             LWS_RXFLOW_REASON_FLAG_PROCESS_NOW |
-                                             (is_deaf ? 0 : LWS_RXFLOW_REASON_APPLIES_ENABLE_BIT));
-}
-
 struct connection *connection_new(struct lws *wsi, const struct service *service)
 {
     struct connection *connection = must_zalloc(sizeof *connection);
@@ -44,7 +35,6 @@ void connection_reply(struct connection *connection)
     go_profile_mark_refusal(&connection->exchange);
     connection->phase = CONNECTION_WRITING;
     connection->deadline_ns = clock_now_ns() + PATIENCE_NS;
-    set_deaf(connection, false);
     lws_callback_on_writable(connection->wsi);
 }
 
@@ -69,7 +59,6 @@ void connection_answer(struct connection *connection)
         connection->has_thread = true;
         connection->phase = CONNECTION_WORKING;
         connection->deadline_ns = UINT64_MAX;
-        set_deaf(connection, true);
         return;
     }
     connection_reply(connection);
@@ -82,7 +71,6 @@ static void await_hang_up(struct connection *connection)
     connection->work = WORK_NONE;
     connection->phase = CONNECTION_CLOSING;
     shutdown(lws_get_socket_fd(connection->wsi), SHUT_WR);
-    set_deaf(connection, true);
 }
 
 bool connection_write(struct connection *connection)
@@ -112,15 +100,11 @@ bool connection_write(struct connection *connection)
     return true;
 }
 
-/* A client that has only closed its sending half still gets its reply, unless we would have to wait for it. */
+/* The library does not notice. A client that has only closed its sending half still gets any reply that is quick. */
 static bool has_given_up(const struct connection *connection)
 {
-    struct pollfd socket = {.fd = lws_get_socket_fd(connection->wsi), .events = POLLIN | POLLRDHUP | POLLOUT};
-    if (connection->phase == CONNECTION_WORKING)
-        return connection->work == WORK_COLLECT && poll(&socket, 1, 0) > 0 && socket.revents & POLLRDHUP;
-    if (connection->phase != CONNECTION_WRITING || poll(&socket, 1, 0) <= 0)
-        return false;
-    return socket.revents & POLLIN && !(socket.revents & POLLOUT);
+    struct pollfd socket = {.fd = lws_get_socket_fd(connection->wsi), .events = POLLRDHUP};
+    return connection->phase == CONNECTION_WORKING && connection->work == WORK_COLLECT && poll(&socket, 1, 0) > 0;
 }
 
 void connection_drop(struct connection *connection)

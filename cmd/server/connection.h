@@ -1,4 +1,5 @@
-/* One client, from its arrival to the end of its one reply. Slow work gets a thread, and all else is on the server's. */
+/* One client, from its arrival to the end of its one reply. Slow work gets a thread, and all else is on the server's.
+ */
 #pragma once
 
 #include <pthread.h>

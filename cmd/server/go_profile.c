@@ -38,8 +38,8 @@ static void collect(struct collection *collection, const struct exchange *exchan
         /* These are read first, so that a segment which comes just before the end is not missed. */
         uint64_t now_ns = clock_now_ns();
         bool is_sampling = live_status(exchange->service->live).state == LIVE_SAMPLING;
-        bool is_over =
-            window_facts(collection->window).is_closed || now_ns > collection->to_ns + (is_sampling ? MAX_LATENESS_NS : 0);
+        bool is_over = window_facts(collection->window).is_closed ||
+                       now_ns > collection->to_ns + (is_sampling ? MAX_LATENESS_NS : 0);
         CLEANUP(segment_release_pointee)
         const struct segment *segment = window_next(collection->window, collection->serial, TURN_NS);
         if (segment)

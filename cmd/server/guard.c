@@ -105,7 +105,8 @@ static bool is_our_host(const struct guard *guard, const struct request *request
     char machine[HOST_NAME_MAX + 1] = "";
     if (!guard->listener->is_local)
         gethostname(machine, HOST_NAME_MAX);
-    const char *ours[] = {"localhost", "127.0.0.1", "::1", request->local_address, guard->listener->host ?: "", machine};
+    const char *ours[] = {"localhost", "127.0.0.1", "::1", request->local_address, guard->listener->host ?: "",
+                          machine};
     for (size_t i = 0; i < COUNT_OF(ours); i++) {
         if (strcasecmp(ours[i], name) == 0)
             return true;
@@ -143,7 +144,8 @@ static bool has_token(const struct guard *guard, const struct request *request)
 {
     const char *basic = after(request->authorization, "Basic ");
     char decoded[REQUEST_MAX_HEAD_BYTES] = "";
-    const char *colon = basic && lws_b64_decode_string(basic, decoded, sizeof decoded - 1) > 0 ? strchr(decoded, ':') : NULL;
+    const char *colon =
+        basic && lws_b64_decode_string(basic, decoded, sizeof decoded - 1) > 0 ? strchr(decoded, ':') : NULL;
     return (colon && is_token(guard, colon + 1)) || is_token(guard, after(request->authorization, "Bearer ")) ||
            is_token(guard, request_parameter(request, "token"));
 }
@@ -160,6 +162,7 @@ bool guard_admits(const struct guard *guard, const struct request *request, stru
     if (!*guard->token || has_token(guard, request))
         return true;
     reply_add_header(reply, "WWW-Authenticate", "Basic realm=\"perfspy\"");
-    return reply_refuse(reply, REPLY_UNAUTHORIZED,
-                        "the token is missing or wrong: send 'Authorization: Bearer TOKEN', or give it as the password");
+    return reply_refuse(
+        reply, REPLY_UNAUTHORIZED,
+        "the token is missing or wrong: send 'Authorization: Bearer TOKEN', or give it as the password");
 }

@@ -48,9 +48,8 @@ static struct error *resolve(struct listener *listener, const char *port)
         return error_usage("--listen: cannot find the address of '%s': %s", listener->host, gai_strerror(code));
     /* Of a name's addresses, every client tries the IPv4 one. */
     const struct addrinfo *chosen = found;
-    while (chosen && chosen->ai_family != AF_INET)
+    while (chosen->ai_family != AF_INET && chosen->ai_next)
         chosen = chosen->ai_next;
-    chosen = chosen ?: found;
     memcpy(&listener->address, chosen->ai_addr, chosen->ai_addrlen);
     listener->address_size = chosen->ai_addrlen;
     listener->is_local = is_loopback(&listener->address);

@@ -31,14 +31,13 @@ static void answer_status(struct exchange *exchange)
                                (json_int_t)facts.bytes);
     json_t *trace = json_pack("{sb sI}", "connected", (int)service->feed->is_connected, "lost_segments",
                               (json_int_t)trace_feed_losses(service->feed));
-    json_t *all = json_pack("{ss sb so so so so si sI sI sI sI so so}", "state", live_state_name(status.state),
-                            "sampling", status.state == LIVE_SAMPLING, "pid",
-                            status.pid ? json_integer(status.pid) : json_null(), "program",
-                            message_json_text(status.program), "command", message_json_text(status.command), "backend",
-                            message_json_text(status.backend), "rate_hz", (int)status.rate_hz, "attaches",
-                            (json_int_t)status.attach_count, "samples", (json_int_t)facts.all_weight, "lost",
-                            (json_int_t)facts.lost, "lost_events", (json_int_t)facts.lost_events, "window", window,
-                            "trace", trace);
+    json_t *all = json_pack(
+        "{ss sb so so so so si sI sI sI sI so so}", "state", live_state_name(status.state), "sampling",
+        status.state == LIVE_SAMPLING, "pid", status.pid ? json_integer(status.pid) : json_null(), "program",
+        message_json_text(status.program), "command", message_json_text(status.command), "backend",
+        message_json_text(status.backend), "rate_hz", (int)status.rate_hz, "attaches", (json_int_t)status.attach_count,
+        "samples", (json_int_t)facts.all_weight, "lost", (json_int_t)facts.lost, "lost_events",
+        (json_int_t)facts.lost_events, "window", window, "trace", trace);
     AUTO_FREE char *text = json_dumps(all, JSON_INDENT(2) | JSON_REAL_PRECISION(9));
     json_decref(all);
     reply_with_text(&exchange->reply, "application/json", must_format("%s\n", text ?: "null"));
@@ -105,8 +104,8 @@ static bool check_parameter_names(struct exchange *exchange)
         size_t length = strcspn(*parameter, "=");
         AUTO_FREE char *name = must_strndup(*parameter, length);
         if (!takes(route, name))
-            return reply_refuse(&exchange->reply, REPLY_BAD_REQUEST, "unknown parameter '%.100s': %s takes %s%s%s", name,
-                                route->path, route->parameters[0] ?: "none", route->parameters[1] ? " and " : "",
+            return reply_refuse(&exchange->reply, REPLY_BAD_REQUEST, "unknown parameter '%.100s': %s takes %s%s%s",
+                                name, route->path, route->parameters[0] ?: "none", route->parameters[1] ? " and " : "",
                                 route->parameters[1] ?: "");
         const char *value = *parameter + length + ((*parameter)[length] == '=');
         if (request_parameter(&exchange->request, name) != value)

@@ -16,9 +16,8 @@ enum {
     SEND_BUFFER_BYTES = 128 * 1024 /* Left alone, the kernel would queue megabytes for a client that does not read. */
 };
 
-static void move_to(struct trace_feed *feed, struct feed_position position)
+static void show(struct trace_feed *feed, struct feed_position position)
 {
-    feed->sent = position;
     feed->shown_serial = position.serial;
     feed->shown_losses = position.lost_segments;
 }
@@ -38,7 +37,8 @@ void trace_feed_detach(struct trace_feed *feed)
 void trace_feed_attach(struct trace_feed *feed, struct lws *client)
 {
     trace_feed_detach(feed);
-    move_to(feed, feed->acknowledged);
+    feed->sent = feed->acknowledged;
+    show(feed, feed->sent);
     feed->client = client;
     feed->is_connected = true;
     feed->heard_ns = feed->pinged_ns = clock_now_ns();
@@ -68,6 +68,7 @@ static bool make_message(struct trace_feed *feed, const struct segment *segment)
     feed->after_message = (struct feed_position){.serial = segment->serial,
                                                  .end_ns = profile->start_ns + profile->duration_ns,
                                                  .lost_segments = feed->sent.lost_segments + options.trace.lost_parts};
+    show(feed, feed->after_message);
     feed->offset = 0;
     FILE *stream = open_memstream(&feed->message, &feed->size);
     if (!stream)
@@ -91,7 +92,7 @@ static bool ping(struct trace_feed *feed)
 static bool end_message(struct trace_feed *feed)
 {
     free(TAKE_POINTER(feed->message));
-    move_to(feed, feed->after_message);
+    feed->sent = feed->after_message;
     int fd = lws_get_socket_fd(feed->client);
     setsockopt(fd, IPPROTO_TCP, TCP_CORK, &(int){1}, sizeof(int));
     bool is_sent = ping(feed) && frame_send(feed->client, "", 0, LWS_WRITE_CONTINUATION);
@@ -102,7 +103,8 @@ static bool end_message(struct trace_feed *feed)
 bool trace_feed_write(struct trace_feed *feed)
 {
     if (!feed->message) {
-        CLEANUP(segment_release_pointee) const struct segment *segment = window_next(feed->window, feed->sent.serial, 0);
+        CLEANUP(segment_release_pointee)
+        const struct segment *segment = window_next(feed->window, feed->sent.serial, 0);
         if (!segment)
             return clock_now_ns() - feed->pinged_ns < PING_INTERVAL_NS || ping(feed);
         if (!make_message(feed, segment))

@@ -115,7 +115,8 @@ static void await_status(const struct served *served, const char *path, int stat
 
 static void check_crowding(struct served *served)
 {
-    const char *slow = "GET " NEXT "?seconds=600 HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer " TOKEN "\r\n\r\n";
+    const char *slow =
+        "GET " NEXT "?seconds=600 HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer " TOKEN "\r\n\r\n";
     int waiting[8];
     for (size_t i = 0; i < COUNT_OF(waiting); i++)
         waiting[i] = connect_to(served, slow);
@@ -152,7 +153,8 @@ Test(http, demands_the_token_feeds_go_and_outlasts_a_crowd)
 
     /* It is longer than the window, and on the wall clock one thread's samples add up to it. */
     const char *url = scratch_format("http://:s3cret+of%%2Fthe=test@%s" NEXT, served.url + strlen("http://"));
-    const char *top = command_run(ARGV("env", "PPROF_TMPDIR=.", "go", "tool", "pprof", "-top", "-unit=ms", "-seconds=1", url));
+    const char *top =
+        command_run(ARGV("env", "PPROF_TMPDIR=.", "go", "tool", "pprof", "-top", "-unit=ms", "-seconds=1", url));
     assert_contains(top, " flush\n");
     assert_contains(top, "Duration: 1s, Total samples = ");
     cr_assert_float_eq(strtod(strstr(top, "samples = ") + strlen("samples = "), NULL), 1000, 250, "%s", top);
