@@ -28,8 +28,8 @@ async function check(page) {
     await page.click("#stop");
     await page.waitForSelector("#state:text-is('stopped')");
     await page.waitForLoadState();
-    await page.click("#start");
-    await page.waitForSelector("#state:text-is('sampling')");
+    const [response] = await Promise.all([page.waitForResponse(`${url}/start`), page.click("#start")]);
+    assert.ok(response.ok());
     assert.deepEqual(requests.filter((request) => !request.startsWith(url)), []);
 }
 
