@@ -145,7 +145,7 @@ Test(usage, the_man_page_has_exactly_the_commands_and_options_of_the_tables)
     const char *names = "\"$0\" --help | sed -n '/^Commands:/,/^$/s/^  \\([a-z]*\\) .*/\\1/p'";
     const char *options =
         scratch_format("for name in $(%s); do \"$0\" help $name; done | "
-                       "sed -En 's/^ +((-[a-zA-Z], )?--[a-z-]+( \\[?[A-Z]+\\]?)?)( .*|$)/\\1/p' | sort -u",
+                       "sed -En 's/^ +((-[a-zA-Z], )?--[a-z-]+( \\[?[A-Z:]+\\]?)?)( .*|$)/\\1/p' | sort -u",
                        names);
     const char *man_commands = "sed -n '/^.SH COMMANDS/,/^.SH OPTIONS/s/^.SS //p' \"$0\"";
     const char *man_options = "sed -n '/^.SH OPTIONS/,/^.SH /{/^.TP/{n;p}}' \"$0\" | tr -d '\\\\\"' | tr -s ' ' | "
