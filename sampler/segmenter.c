@@ -1,5 +1,7 @@
 #include "sampler/segmenter.h"
 
+#include <malloc.h>
+
 #include "base/memory.h"
 #include "profile/cut.h"
 #include "sampler/forget.h"
@@ -50,6 +52,8 @@ static void shrink(struct segmenter *segmenter, struct pipeline *pipeline, uint6
         return;
     pipeline_renumber(pipeline);
     segmenter->kept_count = count_ids(pipeline->profile);
+    /* Otherwise the holes that churn leaves in the heap stay resident, and ever more of them are touched. */
+    malloc_trim(0);
 }
 
 bool segmenter_cut(struct segmenter *segmenter, struct pipeline *pipeline, uint64_t end_ns, bool has_stopped,
