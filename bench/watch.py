@@ -1,10 +1,12 @@
 """What `perfspy watch` costs once it has started, and whether it grows on a target that churns."""
 
 import json
+import re
 import signal
 import subprocess
 import sys
 import time
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -78,7 +80,16 @@ def describe_save(settings: Settings) -> str:
     if not report["samples"]:
         raise BenchmarkError("the last save has no samples")
     share = 100 * report["unnamed"] / report["samples"]
-    return f"The last save has {report['samples']:.0f} samples: {share:.1f}% unnamed, and {report['lost']} lost."
+    summary = f"The last save has {report['samples']:.0f} samples: {share:.1f}% unnamed, and {report['lost']} lost."
+    folded = settings.scratch_dir / "last.folded"
+    measure(settings.build_dir / "perfspy", "render", saved, "-o", folded, stdout=out)
+    # A stripped library is unnamed in any recording. What perfspy had wrongly forgotten would be [unknown].
+    counts = Counter({"[unknown]": 0})
+    for line in folded.read_text().splitlines():
+        stack, _, count = line.rpartition(" ")
+        counts.update(dict.fromkeys(re.findall(r"\[unknown]|[^;]+(?=\+0x)", stack), int(count)))
+    causes = ", ".join(f"{name} {100 * count / report['samples']:.1f}%" for name, count in counts.most_common())
+    return f"{summary} Samples with an unnamed frame in: {causes}."
 
 
 def run_soak(settings: Settings) -> str:
