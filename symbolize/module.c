@@ -34,8 +34,9 @@ static struct module *add_new(struct module_set *set, struct elf_file *file, con
         .file = file,
         .modified = status->st_mtim,
         .is_program = is_program(file),
-        .names = names_open(file, &set->debug_search),
+        .debug_search = set->debug_search,
     };
+    module->names = names_open(file, &module->debug_search);
     rule_cache_init(&module->rules, file, module->names);
     ARRAY_PUSH(&set->modules, module);
     return module;

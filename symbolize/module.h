@@ -14,13 +14,14 @@ struct module {
     struct elf_file *file;
     struct timespec modified; /* When the file was, as we opened it. */
     bool is_program;          /* As opposed to a library. */
+    struct debug_search debug_search;
     struct names *names;
     struct rule_cache rules;
     bool has_fde_index;
     struct fde_index fde_index;
 };
 
-/* Each distinct binary once, however many processes map it. It must not move once it has one. */
+/* Each distinct binary once, however many processes map it. */
 struct module_set {
     struct debug_search debug_search;
     ARRAY(struct module *) modules;
