@@ -138,6 +138,9 @@ void lock_ledger_read_wait(struct lock_ledger *ledger, struct process_image *ima
 {
     const struct lock_wait *wait = &event->capture.wait;
     thread->waits_for = NULL;
+    /* A thread that has just got the GIL may still sleep on one of the mutexes inside it. */
+    if (wait->is_lock && wait->kind == LOCK_GIL && event->capture.python.holds_gil)
+        return;
     if (!wait->address || event->capture.state == THREAD_RUNNING ||
         (!wait->is_lock && !waits_in_lock_function(ledger->profile, thread->last.stack)))
         return;
