@@ -48,6 +48,8 @@ static void move_samples(struct copier *copier, struct profile *profile, const s
     ARRAY_EACH(sample, &profile->samples) {
         /* One may be late, as when ptrace had to wait for the thread to stop. */
         sample->ts_ns = MAX(sample->ts_ns, cut->start_ns);
+        if (cut->is_last)
+            sample->ts_ns = MIN(sample->ts_ns, cut->end_ns - 1);
         if (sample->ts_ns < limit_ns)
             copier_add_sample(copier, *sample);
         else
