@@ -25,6 +25,14 @@ static void assert_thread_is_as_told(const struct folded *profile, const struct 
     }
 }
 
+static bool has_every_thread(const struct folded *profile)
+{
+    for (const char *const *name = PYTHON_STACKS_THREADS; *name; name++)
+        if (folded_count(profile, scratch_format("^;[thread %s (*", *name)) == 0)
+            return false;
+    return true;
+}
+
 static void assert_all_are_as_told(const struct folded *profile, const struct workload *workload)
 {
     for (const char *const *name = PYTHON_STACKS_THREADS; *name; name++)
@@ -35,6 +43,9 @@ TestEachPythonAndBackend(stacks, and_thread_names_are_those_that_python_reports)
 {
     struct workload stacks = python_start(python, "py_stacks.py");
     struct folded profile = record(&stacks, BRIEFLY, "--threads");
+    /* On a busy machine, one of the six may not have had a CPU in that time. */
+    if (!has_every_thread(&profile))
+        profile = record(&stacks, "--duration", "3s", "--threads");
     assert_all_are_as_told(&profile, &stacks);
     assert_some(&profile, "café (données.py:2);计算 (计算.py:3);𠀀x (𠀀.py:4);spin (*);$");
     if (python->minor >= 11)

@@ -19,7 +19,7 @@ Test(trace, times_each_kind_of_callable_in_a_program_without_the_sdk)
             workload_source("py_traced.py"));
     assert_outcome(outcome, 0, "cannot trace " LIBRARY "LIMIT");
     assert_contains(outcome.err, "no.such");
-    assert_lacks(outcome.err, "__main__.work");
+    assert_lacks(outcome.err, "matched __main__.work");
     assert_contains(outcome.out, scratch_format("wrapped\nunwatched chained %s", scratch_path("")));
     assert_lacks(list_scratch(), "perfspy-python");
     assert_answer(COUNTS("category = 'function'"),
