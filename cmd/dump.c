@@ -28,7 +28,8 @@ static struct error *inspect_without_pause(const struct recorder_options *option
     return error;
 }
 
-struct error *dump_processes(const struct settings *settings, const pid_list *pids, const char *program)
+struct error *dump_processes(const struct settings *settings, const pid_list *pids, const char *program,
+                             void (*print_json)(json_t *))
 {
     struct recorder_options options = settings_for_recorder(settings, pids->items, pids->count);
     CLEANUP(inspection_deinit) struct inspection inspection = {0};
@@ -38,7 +39,7 @@ struct error *dump_processes(const struct settings *settings, const pid_list *pi
                           "Leave out --thread to see their names and ids.");
 
     if (settings->json)
-        dump_print_json(&inspection, &settings->render.view);
+        print_json(dump_json(&inspection, &settings->render.view));
     else
         dump_print_text(&inspection, &settings->render.view);
     fflush(stdout);
@@ -55,7 +56,7 @@ static struct error *run_dump(const struct settings *settings, struct signals *s
     CLEANUP(target_deinit) struct target target = {0};
     TRY(check_usage(settings));
     TRY(target_resolve(&settings->target, &target));
-    return dump_processes(settings, &target.pids, target.program);
+    return dump_processes(settings, &target.pids, target.program, message_json);
 }
 
 const struct command dump_command = {

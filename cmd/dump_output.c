@@ -170,7 +170,7 @@ static json_t *thread_json(const struct profile *profile, const struct inspected
     return result;
 }
 
-void dump_print_json(const struct inspection *inspection, const struct view_options *options)
+json_t *dump_json(const struct inspection *inspection, const struct view_options *options)
 {
     const struct profile *profile = &inspection->profile;
     json_t *result = json_object(), *processes = json_array(), *threads = json_array(), *notes = json_array();
@@ -189,5 +189,5 @@ void dump_print_json(const struct inspection *inspection, const struct view_opti
     json_object_set_new(result, "threads", threads);
     json_object_set_new(result, "deadlocks", deadlocks_json(inspection));
     json_object_set_new(result, "notes", notes);
-    message_json(result);
+    return result;
 }

@@ -145,7 +145,7 @@ struct error *live_dump(struct live *live)
         return error_new("cannot dump: %s has exited", live->target.program);
     /* A thread can have only one tracer. */
     bool has_paused = strcmp(live_status(live).backend, "ptrace") == 0 && suspend(live);
-    struct error *error = dump_processes(live->plan.settings, &living, live->target.program);
+    struct error *error = dump_processes(live->plan.settings, &living, live->target.program, message_json_line);
     if (has_paused)
         resume(live);
     return error;

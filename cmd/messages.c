@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/hash.h"
 #include "base/memory.h"
 #include "base/text.h"
 
@@ -54,10 +55,42 @@ json_t *message_json_text(const char *bytes)
     return json_string(printable);
 }
 
-void message_json(json_t *value)
+static void print_json(json_t *value, size_t layout)
 {
-    json_dumpf(value, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(12));
+    json_dumpf(value, stdout, layout | JSON_REAL_PRECISION(12));
     putchar('\n');
     fflush(stdout);
     json_decref(value);
+}
+
+void message_json(json_t *value)
+{
+    print_json(value, JSON_INDENT(2));
+}
+
+void message_json_line(json_t *value)
+{
+    print_json(value, 0);
+}
+
+void message_new_notes(struct map *told, const struct profile *profile)
+{
+    const size_t most_told = 1000;
+    if (told->count > most_told)
+        map_deinit(told);
+    ARRAY_EACH(note, &profile->notes) {
+        const char *text = profile_string(profile, *note);
+        uint64_t key = 0;
+        for (const char *next = text; *next; next++) {
+            /* Only a number that starts a word is a figure: "plugin2" is a name. */
+            if (next == text || next[-1] == ' ')
+                next += strspn(next, "0123456789.");
+            if (!*next)
+                break;
+            key = hash_u64(key ^ (unsigned char)*next);
+        }
+        if (!map_get(told, key))
+            message_print("%s", text);
+        map_put(told, key, true);
+    }
 }

@@ -4,6 +4,7 @@
 #include <jansson.h>
 
 #include "base/error.h"
+#include "profile/profile.h"
 
 /* A line on stderr, after "perfspy: ". */
 void message_print(const char *format, ...) PRINTF_LIKE(1);
@@ -22,3 +23,9 @@ json_t *message_json_text(const char *bytes);
 
 /* Prints the value on stdout, and frees it. */
 void message_json(json_t *value);
+
+/* The same on one line. */
+void message_json_line(json_t *value);
+
+/* Prints the profile's notes, but for those that differ only in their figures from one that is in `told`. */
+void message_new_notes(struct map *told, const struct profile *profile);

@@ -64,7 +64,6 @@ void runner_init(struct runner *runner, const struct settings *settings, struct 
         .signals = signals,
         .cache = recorder_cache_new(),
         .input_offset = prepare_input(),
-        .is_quiet = settings->quiet,
         .shows_progress = !settings->quiet && isatty(STDERR_FILENO),
     };
     if (settings->render.view.by_line || settings->render.view.by_thread)
@@ -78,7 +77,7 @@ void runner_init(struct runner *runner, const struct settings *settings, struct 
 void runner_deinit(struct runner *runner)
 {
     recorder_cache_free(runner->cache);
-    interner_deinit(&runner->said);
+    map_deinit(&runner->told_notes);
 }
 
 static struct error *explain_failure(const struct target *target, int status)
@@ -133,22 +132,6 @@ struct error *runner_warm_up(struct runner *runner, char *const *command)
     return NULL;
 }
 
-/* Notes have figures that differ from run to run, which do not make them news. */
-static void print_new_notes(struct runner *runner, const struct profile *profile)
-{
-    ARRAY_EACH(note, &profile->notes) {
-        const char *text = profile_string(profile, *note);
-        AUTO_FREE char *words = must_strdup(text);
-        size_t length = 0;
-        for (const char *next = text; *next; next++)
-            if (*next < '0' || *next > '9')
-                words[length++] = *next;
-        uint32_t said_count = interner_count(&runner->said);
-        if (interner_add(&runner->said, words, length) == said_count)
-            message_print("%s", text);
-    }
-}
-
 struct error *runner_add_run(struct runner *runner, char *const *command, struct snapshot_builder *builder)
 {
     if (runner->is_interrupted)
@@ -162,7 +145,7 @@ struct error *runner_add_run(struct runner *runner, char *const *command, struct
     runner->settings.sampling.backend =
         strcmp(profile_string(&profile, profile.backend), "ptrace") == 0 ? BACKEND_PTRACE : BACKEND_EBPF;
     summary_explain_if_empty(&profile, &runner->settings.sampling);
-    print_new_notes(runner, &profile);
+    message_new_notes(&runner->told_notes, &profile);
     snapshot_builder_add_run(builder, &profile);
     return NULL;
 }
@@ -182,7 +165,7 @@ struct error *runner_record_holds(struct runner *runner, char *const *command, c
     };
     struct recording_plan plan = {.settings = &settings, .keep_threads_apart = true, .on_hold = ignore_hold};
     TRY(record(runner, plan, command, profile));
-    print_new_notes(runner, profile);
+    message_new_notes(&runner->told_notes, profile);
     return NULL;
 }
 

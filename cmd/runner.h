@@ -13,9 +13,9 @@ struct runner {
     struct signals *signals;
     struct recorder_cache *cache;
     off_t input_offset; /* Where each run starts to read stdin, or -1. */
-    bool is_quiet, shows_progress;
-    bool is_interrupted;  /* A signal asked us to end. The run that it cut short does not count. */
-    struct interner said; /* The notes that have been printed. */
+    bool shows_progress;
+    bool is_interrupted; /* A signal asked us to end. The run that it cut short does not count. */
+    struct map told_notes;
 };
 
 /* Fails unless the settings have a command that can be measured. */

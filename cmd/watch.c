@@ -153,7 +153,7 @@ static void see_segment(void *context, const struct segment *segment)
     uint64_t end_ns = profile->start_ns + profile->duration_ns;
     if (!TAKE_VALUE(watch->is_life_unsaved, true))
         watch->life_start_ns = profile->start_ns;
-    saver_tell_notes(&watch->saver, profile);
+    message_new_notes(&watch->saver.told_notes, profile);
     if (settings->every_ns)
         add_to_period(watch, segment);
     if (triggers_see(&watch->triggers, profile))
@@ -189,28 +189,11 @@ static bool take_turn(void *context)
     return true;
 }
 
-/* Whoever reads --json goes by lines, and a dump is laid out over many. */
-static struct error *dump_on_one_line(struct live *live)
-{
-    AUTO_FREE char *text = NULL;
-    size_t size;
-    FILE *memory = open_memstream(&text, &size);
-    if (!memory)
-        return error_from_errno(errno, "cannot dump");
-    FILE *real_stdout = TAKE_VALUE(stdout, memory);
-    struct error *error = live_dump(live);
-    fclose(TAKE_VALUE(stdout, real_stdout));
-    json_t *dump = json_loads(text, 0, NULL);
-    if (dump)
-        saver_print_json(dump);
-    return error;
-}
-
 static void see_signal(void *context, int number)
 {
     struct watch *watch = context;
     if (number == SIGUSR1) {
-        struct error *error = watch->options->settings.json ? dump_on_one_line(watch->live) : live_dump(watch->live);
+        struct error *error = live_dump(watch->live);
         if (error)
             message_error(error);
     } else if (number == SIGUSR2) {

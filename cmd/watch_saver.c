@@ -5,14 +5,12 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "base/hash.h"
 #include "base/memory.h"
 #include "cmd/messages.h"
 #include "cmd/summary.h"
 #include "cmd/watch_culprits.h"
 
 enum {
-    MAX_TOLD_NOTES = 1024,
     LONGEST_TIE_MS = 1000 /* Beyond that, the clock was set back. */
 };
 
@@ -35,19 +33,6 @@ struct error *saver_prepare(const struct saver *saver)
 void saver_deinit(struct saver *saver)
 {
     map_deinit(&saver->told_notes);
-}
-
-void saver_tell_notes(struct saver *saver, const struct profile *profile)
-{
-    if (saver->told_notes.count > MAX_TOLD_NOTES)
-        map_deinit(&saver->told_notes);
-    ARRAY_EACH(note, &profile->notes) {
-        const char *text = profile_string(profile, *note);
-        uint64_t key = hash_bytes(text, strlen(text));
-        if (!map_get(&saver->told_notes, key))
-            message_print("%s", text);
-        map_put(&saver->told_notes, key, 1);
-    }
 }
 
 static json_t *trigger_json(const struct triggers *triggers)
@@ -173,19 +158,11 @@ static void print_saved(const json_t *paths, const char *cause, const char *cont
     message_print("%s: saved %s:%s", cause, contents, list);
 }
 
-void saver_print_json(json_t *value)
-{
-    json_dumpf(value, stdout, JSON_REAL_PRECISION(12));
-    putchar('\n');
-    fflush(stdout);
-    json_decref(value);
-}
-
 bool saver_save(struct saver *saver, const struct save *save)
 {
     const struct settings *settings = &saver->options->settings;
     summary_explain_if_empty(save->profile, &settings->sampling);
-    saver_tell_notes(saver, save->profile);
+    message_new_notes(&saver->told_notes, save->profile);
     AUTO_FREE char *cause = describe_cause(save);
     AUTO_FREE char *contents = describe_contents(save->profile);
     /* Two saves in one millisecond must sort in their order too. */
@@ -206,7 +183,7 @@ bool saver_save(struct saver *saver, const struct save *save)
     else if (!settings->quiet)
         print_saved(paths, cause, contents);
     if (settings->json)
-        saver_print_json(json_incref(writing.report));
+        message_json_line(json_incref(writing.report));
     json_decref(writing.report);
     return is_written;
 }

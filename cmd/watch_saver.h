@@ -23,13 +23,7 @@ struct save {
 /* Makes the folder, and tries writing to it. */
 MUST_CHECK struct error *saver_prepare(const struct saver *saver);
 
-/* Prints the profile's notes that have not been printed yet. */
-void saver_tell_notes(struct saver *saver, const struct profile *profile);
-
 /* Prints what fails. Returns whether any file was written. */
 bool saver_save(struct saver *saver, const struct save *save);
-
-/* Prints the value on one line of stdout, and frees it. */
-void saver_print_json(json_t *value);
 
 void saver_deinit(struct saver *saver);
