@@ -11,6 +11,14 @@ function(perfspy_test name)
     if(name MATCHES "^(locks|record|wall)$")
         set_tests_properties(${name} PROPERTIES RUN_SERIAL ON)
     endif()
+    # Chromium starts several times slower beside Pythons that spin on every CPU.
+    if(name MATCHES "^(python|render|server)$")
+        set_tests_properties(${name} PROPERTIES RESOURCE_LOCK every_cpu)
+    endif()
+    # The longest go first, so that the two lanes end together.
+    if(name MATCHES "^(python|dump)$")
+        set_tests_properties(${name} PROPERTIES COST 100)
+    endif()
 endfunction()
 
 file(GLOB folders CONFIGURE_DEPENDS */CMakeLists.txt)
