@@ -7,8 +7,8 @@
  * lines, folders, addresses and ids. It is printable and never empty. The caller frees it. */
 char *identity_of_frame(const struct profile *profile, const struct frame *frame);
 
-/* Whether it is the kernel's, perfspy's own, or part of the runtime of C, C++, Rust or Python: code that a project calls, but that
- * changes with the machine and the compiler rather than with the project. */
+/* Whether it is the kernel's, perfspy's own, or part of the runtime of C, C++, Rust or Python: code that a project
+ * calls, but that changes with the machine and the compiler rather than with the project. */
 bool identity_is_runtime(const struct profile *profile, const struct frame *frame);
 
 /* Adds the samples of `source` to `sum`, which has no timeline, with their weights times `scale`. There each frame has

@@ -3,8 +3,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "support/cli.h"
 #include "sampler/proc.h"
+#include "support/cli.h"
 #include "support/workload.h"
 
 TestSuite(attach, .init = enter_scratch);

@@ -3,10 +3,10 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "support/cli.h"
 #include "cmd/locks_json.h"
 #include "cmd/locks_text.h"
 #include "sketch/sketch.h"
+#include "support/cli.h"
 
 TestSuite(locks, .init = enter_scratch);
 

@@ -1,7 +1,7 @@
 #include "base/memory.h"
-#include "support/cli.h"
 #include "cmd/summary.h"
 #include "sketch/sketch.h"
+#include "support/cli.h"
 #include "support/workload.h"
 
 TestSuite(summary, .init = enter_scratch);

@@ -11,7 +11,7 @@ MB = 1_000_000
 
 
 def grow_large() -> list[bytes]:
-    return [b"x" * (100 * MB)] + [b"y" * (200 * MB)]
+    return [b"x" * (100 * MB), b"y" * (200 * MB)]
 
 
 def grow_small() -> list[bytes]:
