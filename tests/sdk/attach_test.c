@@ -44,6 +44,8 @@ Test(attach, needs_no_root_and_finds_a_plugin_that_is_loaded_later)
     order(&host, SIGUSR1, "unloaded");
     cr_assert_eq(interrupt(&recorder).status, 0);
     assert_answer("SELECT DISTINCT name, is_open FROM slice", "in plugin,0");
+    /* Changing its user has cancelled the signal that would end it with the test. */
+    kill(host.pid, SIGKILL);
 }
 
 Test(attach, gives_threads_in_a_pid_namespace_our_ids)
