@@ -308,7 +308,8 @@ void gate_compare(const struct snapshot *before, const struct snapshot *after, c
         comparison->machine_pct = percent_of(judge.pace.shift);
     judge_functions(&judge);
 
-    bool is_blind = usual_detectable_pct(&judge, false) > gate_needed_detectable_pct(comparison);
+    double needed_pct = gate_needed_detectable_pct(comparison);
+    bool is_blind = usual_detectable_pct(&judge, false) > needed_pct || comparison->detectable_pct > 2 * needed_pct;
     bool has_suspect = has_finding(comparison, FINDING_SUSPECT);
     if (has_finding(comparison, FINDING_SLOWER))
         comparison->verdict = VERDICT_FAIL;
