@@ -38,8 +38,9 @@ struct live_plan {
     struct window *window;
     uint64_t segment_ns; /* About how long each is to be. */
     bool waits;          /* With --pgrep, waits for the program to start, and attaches again after each restart. */
-    bool tracks_gil;     /* With no lock option and no --mode, a running Python's GIL is tracked as by --track-lock. */
-    bool owns_stdout;    /* A launched command's stdout goes to stderr. */
+    bool tracks_gil;  /* With no lock option and no mode but wall, a running Python's GIL is tracked as by --track-lock.
+                       */
+    bool owns_stdout; /* A launched command's stdout goes to stderr. */
     bool owns_terminal; /* Nothing is printed, and a launched command gets /dev/null for each stream that is a terminal.
                          */
     int wake_fd;        /* on_turn() is called as soon as this is readable; or -1. */

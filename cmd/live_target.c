@@ -57,7 +57,8 @@ void live_target_track_gil(const struct target *target, struct settings *setting
     /* With no name, a launched command that proves to have no GIL is no error. */
     static const char *const named[] = {"gil"}, *const unnamed[] = {""};
     struct lock_settings *locks = &settings->locks;
-    if (locks->held.count || locks->waiting.count || locks->tracked.count || settings->sampling.mode != MODE_NOT_GIVEN)
+    bool allows_wall_clock = settings->sampling.mode == MODE_NOT_GIVEN || settings->sampling.mode == CLOCK_MODE_WALL;
+    if (locks->held.count || locks->waiting.count || locks->tracked.count || !allows_wall_clock)
         return;
     if (target->command ? strncmp(target->program, "python", strlen("python")) == 0
                         : recorder_finds_gil(target->pids.items[0]))
