@@ -1,6 +1,14 @@
-/* Makes untrusted bytes safe to show. */
+/* Looks into text, and makes untrusted bytes safe to show. */
 #pragma once
+
+#include <stdbool.h>
+#include <string.h>
 
 /* A copy of `bytes` that is valid UTF-8, legal in XML and inert on a terminal. Each byte of an invalid sequence or a
  * control character is spelled \xNN, so different names stay different. The caller frees it. */
 char *text_printable(const char *bytes);
+
+static inline bool text_starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}

@@ -14,8 +14,7 @@
 enum {
     TIMER_RATE_HZ = 10000,
     SWEEP_RATE_HZ = 4000, /* A sample by ptrace, or of the wall clock, costs several times as much. */
-    HOLD_RATE_HZ = 1000,
-    STATUS_SIGNAL_BASE = 128
+    HOLD_RATE_HZ = 1000
 };
 
 struct error *runner_check_usage(const struct settings *settings)

@@ -2,15 +2,10 @@
 #pragma once
 
 #include "profile/profile.h"
+#include "profile/side.h"
 
 /* The caller of the outermost frames. Its total is the whole profile's. */
 #define CALL_GRAPH_ROOT 0U
-
-enum side {
-    SIDE_OLD,
-    SIDE_NEW,
-    SIDE_COUNT
-};
 
 enum direction {
     TO_CALLERS,

@@ -14,15 +14,10 @@ enum {
     RUST_HASH_DIGITS = 16
 };
 
-static bool starts_with(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
 static bool starts_with_any(const char *text, const char *const *prefixes)
 {
     for (; *prefixes; prefixes++)
-        if (starts_with(text, *prefixes))
+        if (text_starts_with(text, *prefixes))
             return true;
     return false;
 }
@@ -33,11 +28,11 @@ static size_t clone_suffix_length(const char *at)
 {
     static const char *const suffixes[] = {".constprop", ".isra",   ".part",       ".cold",       ".lto_priv",
                                            ".llvm",      ".__uniq", ".localalias", ".specialized"};
-    if (starts_with(at, " [clone ") && strchr(at, ']'))
+    if (text_starts_with(at, " [clone ") && strchr(at, ']'))
         return (size_t)(strchr(at, ']') + 1 - at);
     for (size_t i = 0; i < COUNT_OF(suffixes) && *at == '.'; i++) {
         size_t length = strlen(suffixes[i]);
-        if (!starts_with(at, suffixes[i]))
+        if (!text_starts_with(at, suffixes[i]))
             continue;
         if (at[length] == '.' && isdigit((unsigned char)at[length + 1]))
             return length + 1 + strspn(at + length + 1, DIGITS);
@@ -54,25 +49,27 @@ static size_t ordinal_length(const char *name, const char *at)
     size_t digits = strspn(at + (*at == '#'), DIGITS), before = (size_t)(at - name);
     if (*at == '#')
         return digits && at[digits + 1] == '}' ? digits + 1 : 0;
-    bool follows_mark = (before >= 2 && starts_with(at - 2, "$_")) || (before >= 7 && starts_with(at - 7, "'lambda"));
+    bool follows_mark =
+        (before >= 2 && text_starts_with(at - 2, "$_")) || (before >= 7 && text_starts_with(at - 7, "'lambda"));
     return follows_mark ? digits : 0;
 }
 
 /* "::h0123456789abcdef" at the end, and the "[0123456789abcdef]" after a crate. */
 static size_t rust_hash_length(const char *at)
 {
-    if (starts_with(at, "::h") && strspn(at + 3, HEX_DIGITS) == RUST_HASH_DIGITS && !isalnum((unsigned char)at[19]))
+    if (text_starts_with(at, "::h") && strspn(at + 3, HEX_DIGITS) == RUST_HASH_DIGITS &&
+        !isalnum((unsigned char)at[19]))
         return 3 + RUST_HASH_DIGITS;
     size_t digits = *at == '[' ? strspn(at + 1, HEX_DIGITS) : 0;
-    return digits >= RUST_HASH_DIGITS / 2 && starts_with(at + 1 + digits, "]::") ? digits + 2 : 0;
+    return digits >= RUST_HASH_DIGITS / 2 && text_starts_with(at + 1 + digits, "]::") ? digits + 2 : 0;
 }
 
 /* The digits of "mutex at 0x7f3a", and the " (1234)" of a thread or a process. */
 static size_t marker_number_length(const char *name, const char *at)
 {
-    if (at - name >= 2 && starts_with(at - 2, "0x"))
+    if (at - name >= 2 && text_starts_with(at - 2, "0x"))
         return strspn(at, HEX_DIGITS);
-    size_t digits = starts_with(at, " (") ? strspn(at + 2, DIGITS) : 0;
+    size_t digits = text_starts_with(at, " (") ? strspn(at + 2, DIGITS) : 0;
     return digits && strcmp(at + 2 + digits, ")]") == 0 ? digits + 3 : 0;
 }
 
@@ -97,7 +94,7 @@ static char *without_changeable_parts(const char *name, bool may_be_clone)
 static char *name_of_unnamed(const char *name, enum frame_kind kind)
 {
     const char *plus = strrchr(name, '+');
-    if (!plus || plus == name || !starts_with(plus, "+0x") || plus[3 + strspn(plus + 3, HEX_DIGITS)])
+    if (!plus || plus == name || !text_starts_with(plus, "+0x") || plus[3 + strspn(plus + 3, HEX_DIGITS)])
         return NULL;
     AUTO_FREE char *module = must_strndup(name, (size_t)(plus - name));
     if (*module == '[')
@@ -166,7 +163,7 @@ static bool is_in_runtime_namespace(const char *name)
         "num::",         "ops::",     "option::", "ptr::",  "raw_vec::",    "rc::",    "result::",
         "slice::",       "str::",     "string::", "sync::", "unicode::",    "vec::",   NULL};
     name += *name == '<';
-    if (starts_with(name, "core::") || starts_with(name, "alloc::"))
+    if (text_starts_with(name, "core::") || text_starts_with(name, "alloc::"))
         return starts_with_any(strstr(name, "::") + 2, rust_modules);
     return starts_with_any(name, namespaces);
 }
@@ -180,13 +177,13 @@ bool identity_is_runtime(const struct profile *profile, const struct frame *fram
         return true;
     const char *name = profile_string(profile, frame->name), *file = profile_string(profile, frame->file);
     if (frame->kind == FRAME_PYTHON)
-        return starts_with(file, "<frozen ") || (strstr(file, "/lib/python3.") && !strstr(file, "-packages/"));
+        return text_starts_with(file, "<frozen ") || (strstr(file, "/lib/python3.") && !strstr(file, "-packages/"));
     if (frame->kind != FRAME_PROGRAM && frame->kind != FRAME_LIBRARY)
         return false;
     /* An inlined function may have only its bare name, but its file tells. */
     return starts_with_any(path_basename(profile_string(profile, frame->module)), libraries) ||
            is_in_runtime_namespace(name) || strstr(name, "@plt") || strstr(file, "/include/c++/") ||
-           starts_with(file, "/rustc/");
+           text_starts_with(file, "/rustc/");
 }
 
 struct copier {

@@ -14,8 +14,7 @@
 #include "sampler/privileges.h"
 
 enum {
-    STATUS_NEVER_RAN = 127,
-    STATUS_SIGNAL_BASE = 128
+    STATUS_NEVER_RAN = 127
 };
 
 /* Both ways, a message is an errno, or 0 for "go on". */

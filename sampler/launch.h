@@ -7,6 +7,10 @@
 
 #include "base/error.h"
 
+enum {
+    STATUS_SIGNAL_BASE = 128
+};
+
 struct launch_options {
     char *const *argv;
     char *const *variables; /* "NAME=VALUE" to add to its environment, and then NULL; or NULL. */
@@ -33,7 +37,7 @@ MUST_CHECK struct error *launch_release(struct launch *launch);
 /* Does not wait, and takes no event from a thread that is tracing the child. */
 bool launch_has_exited(const struct launch *launch);
 
-/* Waits for its exit. The status is as a shell gives it: 128 plus the signal, if one killed it. */
+/* Waits for its exit. The status is as a shell gives it: STATUS_SIGNAL_BASE plus the signal, if one killed it. */
 MUST_CHECK struct error *launch_reap(struct launch *launch, int *status);
 
 /* Ends a child that has not become the command. */

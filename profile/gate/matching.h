@@ -5,12 +5,7 @@
 #pragma once
 
 #include "profile/gate/snapshot.h"
-
-enum side {
-    SIDE_OLD,
-    SIDE_NEW,
-    SIDE_COUNT
-};
+#include "profile/side.h"
 
 /* A function that only one side has, and the mean time that it adds to a unit. */
 struct guest {

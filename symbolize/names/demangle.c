@@ -9,6 +9,7 @@
 #include <libiberty/demangle.h>
 
 #include "base/memory.h"
+#include "base/text.h"
 
 /* Mangled names refer back to their own parts, so a short one can stand for terabytes of text. */
 enum {
@@ -25,11 +26,6 @@ struct output {
     jmp_buf when_full;
 };
 
-static bool starts_with(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
 static bool ends_with(const char *text, size_t length, const char *suffix)
 {
     size_t suffix_length = strlen(suffix);
@@ -38,7 +34,7 @@ static bool ends_with(const char *text, size_t length, const char *suffix)
 
 bool symbol_is_mangled(const char *symbol)
 {
-    return starts_with(symbol, "_Z") || starts_with(symbol, "_R");
+    return text_starts_with(symbol, "_Z") || text_starts_with(symbol, "_R");
 }
 
 static size_t without_last_suffix(const char *symbol, size_t length)
@@ -103,7 +99,7 @@ static bool has_huge_binder(const char *symbol)
 
 static bool print_rust(const char *symbol, struct output *output)
 {
-    if (starts_with(symbol, "_R") && has_huge_binder(symbol))
+    if (text_starts_with(symbol, "_R") && has_huge_binder(symbol))
         return false;
     if (setjmp(output->when_full))
         return true;
@@ -170,7 +166,7 @@ static bool print_tree(struct demangle_component *root, struct output *output)
 
 static bool print_cxx(const char *symbol, struct output *output)
 {
-    if (!starts_with(symbol, "_Z") || !fits_stack(symbol))
+    if (!text_starts_with(symbol, "_Z") || !fits_stack(symbol))
         return false;
     void *pool = NULL;
     struct demangle_component *root = cplus_demangle_v3_components(symbol, DMGL_ANSI, &pool);
@@ -193,8 +189,8 @@ static const char *skip_parameters(const char *open)
         depth += (size_t)((*end == '(') - (*end == ')'));
     }
     for (size_t i = 0; i < COUNT_OF(qualifiers); i++)
-        end += starts_with(end, qualifiers[i]) ? strlen(qualifiers[i]) : 0;
-    return !*end || starts_with(end, "::") ? end : NULL;
+        end += text_starts_with(end, qualifiers[i]) ? strlen(qualifiers[i]) : 0;
+    return !*end || text_starts_with(end, "::") ? end : NULL;
 }
 
 /* libiberty leaves out only the outermost parameters, as in "run(int)::Local::step". ABI tags go too. */
@@ -203,9 +199,9 @@ static void drop_inner_parameters(char *name)
     size_t kept = 0;
     for (const char *next = name; *next;) {
         const char *after = NULL;
-        if (starts_with(next, "[abi:") && strchr(next, ']'))
+        if (text_starts_with(next, "[abi:") && strchr(next, ']'))
             after = strchr(next, ']') + 1;
-        else if (*next == '(' && kept && name[kept - 1] != ' ' && !starts_with(next, "(anonymous namespace)") &&
+        else if (*next == '(' && kept && name[kept - 1] != ' ' && !text_starts_with(next, "(anonymous namespace)") &&
                  !ends_with(name, kept, "operator"))
             after = skip_parameters(next);
         if (after)
@@ -219,7 +215,7 @@ static void drop_inner_parameters(char *name)
 char *symbol_demangle(const char *symbol)
 {
     /* glibc calls its own functions through aliases with this prefix. */
-    if (starts_with(symbol, "__GI_") && symbol[strlen("__GI_")])
+    if (text_starts_with(symbol, "__GI_") && symbol[strlen("__GI_")])
         symbol += strlen("__GI_");
     AUTO_FREE char *stem = must_strndup(symbol, symbol_stem_length(symbol));
     if (!symbol_is_mangled(stem) || strlen(stem) > MAX_MANGLED_LENGTH)
