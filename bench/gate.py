@@ -30,11 +30,12 @@ class Case:
     is_interleaved: bool
     backend: str
     has_neighbour: bool
+    length: int = 1  # Of a run, in multiples of the rounds above.
 
 
 CASES = {
     "against": Case(True, "ebpf", False),
-    "baseline": Case(False, "ebpf", False),
+    "baseline": Case(False, "ebpf", False, length=2),
     "ptrace": Case(True, "ptrace", False),
     "busy": Case(True, "ebpf", True),
 }
@@ -48,10 +49,10 @@ class Outcome:
     encode_pct: float | None
 
 
-def command_of(settings: Settings, is_python: bool, encode_pct: int) -> list[str]:
+def command_of(settings: Settings, case: Case, is_python: bool, encode_pct: int) -> list[str]:
     if is_python:
-        return [sys.executable, "-I", "-S", str(PYTHON_WORKLOAD), str(PYTHON_ROUNDS), str(encode_pct)]
-    return [str(settings.build_dir / "workloads" / "regression"), str(NATIVE_ROUNDS), str(encode_pct)]
+        return [sys.executable, "-I", "-S", str(PYTHON_WORKLOAD), str(PYTHON_ROUNDS * case.length), str(encode_pct)]
+    return [str(settings.build_dir / "workloads" / "regression"), str(NATIVE_ROUNDS * case.length), str(encode_pct)]
 
 
 def call_perfspy(settings: Settings, case: Case, verb: str, *words: str) -> str:
@@ -96,7 +97,7 @@ def summarise(title: str, unchanged: list[Outcome], slowed: list[Outcome]) -> st
 
 def run(case_name: str, is_python: bool, settings: Settings) -> str:
     case = CASES[case_name]
-    usual, slow = (command_of(settings, is_python, percent) for percent in (100, 110))
+    usual, slow = (command_of(settings, case, is_python, percent) for percent in (100, 110))
     baseline = str(settings.scratch_dir / "perf.snap")
     reference = ["--against", shlex.join(usual)] if case.is_interleaved else ["--baseline", baseline]
     unchanged: list[Outcome] = []
