@@ -21,6 +21,7 @@
 #define LEAST_GROWTH_SHARE 0.0025
 
 #define DISTURBED_PCT 6
+#define LEAST_RUNS_AGAINST_A_BASELINE 15
 #define WHOLE_RUN "[whole run]"
 
 struct judge {
@@ -317,7 +318,8 @@ void gate_compare(const struct snapshot *before, const struct snapshot *after, c
         comparison->verdict = VERDICT_PASS;
     /* A disturbance that has lasted all the runs so far may yet pass. */
     bool is_disturbed = comparison->machine_pct > DISTURBED_PCT;
-    comparison->wants_more_runs = comparison->verdict == VERDICT_FAIL ? is_disturbed
+    bool is_hasty = !comparison->is_interleaved && after->run_count < LEAST_RUNS_AGAINST_A_BASELINE;
+    comparison->wants_more_runs = comparison->verdict == VERDICT_FAIL ? is_disturbed || is_hasty
                                                                       : comparison->wants_more_runs || is_disturbed ||
                                                                             comparison->verdict != VERDICT_PASS;
     gate_notes_add(comparison, &judge.pace);

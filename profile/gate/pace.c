@@ -24,12 +24,18 @@
  * machine, through the caches say, and they may stay for all the runs of one side. */
 #define RESTLESS_FACTOR 2
 
+/* Functions drift between days as they vary between runs, and the others show how much of that there has been. These
+ * are ratios of the two variances, fitted to long series of runs on a shared virtual machine. */
+#define LEAST_UNREST 0.03
+#define UNREST_MARGIN 2
+#define MOST_UNREST_SHOWN 2 /* By one function, which may really have changed. */
+
 /* A slope is how much more than the pace a function changes. A neighbour on the same core has been seen to slow
  * snprintf() by half, and a chain of multiplications by a tenth. These bound the variance of slopes. */
 #define LEAST_SLOPE_VARIANCE 0.0025
 #define MOST_SLOPE_VARIANCE 1
 #define MOST_RAISE 0.03 /* A slope may explain a growth away, but must not make one up. */
-#define CALM_SHIFT 0.05 /* Beyond this the new runs were disturbed, perhaps in a way that no run's slope shows. */
+#define CALM_SHIFT 0.1  /* Beyond this the new runs were disturbed, perhaps in a way that no run's slope shows. */
 
 enum {
     WEIGHING_ROUNDS = 3
@@ -161,6 +167,28 @@ static double likely_slope_variance(const struct pace *pace, const struct unit *
                       : LEAST_SLOPE_VARIANCE;
 }
 
+/* How far the other functions have drifted from the pace, in units of their own variance from run to run. */
+static double unrest_without(const struct pace *pace, const struct unit *unit, double shift)
+{
+    double sum = 0, count = 0;
+    ARRAY_EACH(witness, &pace->witnesses) {
+        if (witness->unit == unit)
+            continue;
+        double unexplained = pow(witness->change - shift, 2) - pow(error_of(witness, witness->variance), 2);
+        sum += fmin(MOST_UNREST_SHOWN, unexplained / witness->variance);
+        count++;
+    }
+    return LEAST_UNREST + (sum > 0 ? UNREST_MARGIN * sum / count : 0);
+}
+
+/* A neighbour that stays for one whole side makes that side steady, so the other one tells. */
+static double restless_variance(const struct series *departures, double explained)
+{
+    double variance = fmax(variance_of(departures->values[SIDE_OLD], departures->counts[SIDE_OLD]),
+                           variance_of(departures->values[SIDE_NEW], departures->counts[SIDE_NEW]));
+    return UNREST_MARGIN * fmax(0, variance - UNREST_MARGIN * RESTLESS_FACTOR * explained);
+}
+
 /* `departures` are the unit's from `paces`. The slope is fitted within each side, and drawn towards 0. */
 static struct own_change change_across_days(const struct pace *pace, const struct unit *unit, struct series *departures,
                                             const struct series *paces, double pace_weight)
@@ -179,7 +207,8 @@ static struct own_change change_across_days(const struct pace *pace, const struc
     if (unit->names[SIDE_NEW] && strcmp(unit->names[SIDE_NEW], SNAPSHOT_OTHER) == 0)
         drift = OTHER_TIME_DRIFT;
     double explained = series_counting_variance(pace->matching, unit) + 1 / pace_weight;
-    double allowance = drift * drift + fmax(0, series_variance(departures) - RESTLESS_FACTOR * explained) +
+    double allowance = drift * drift + restless_variance(departures, explained) +
+                       unrest_without(pace, unit, shift) * series_variance(departures) +
                        shift * shift * slope_variance + pow(fmax(0, shift - CALM_SHIFT), 2) * likely_variance;
     double noise = difference.error;
     difference.error = sqrt(noise * noise + allowance);

@@ -190,6 +190,31 @@ Test(simulation, a_neighbour_that_comes_and_goes_and_hits_functions_unequally_se
     cr_assert_leq(alarms, 3, "%d alarms", alarms);
 }
 
+Test(simulation, a_growth_is_doubted_when_all_the_other_functions_have_drifted_too)
+{
+    WORLD(world, .runs = 15, .looks = 5);
+    const struct part *drifted = PROGRAM({"main|encode", 88}, {"main|parse", 100}, {"main|lookup", 150},
+                                         {"main|order", 72}, {"main|format", 52});
+    int alone = 0, in_company = 0;
+    for (int trial = 0; trial < TRIALS; trial++) {
+        judge(&world, USUAL, PROGRAM({"main|encode", 88}, OTHERS));
+        alone += change_of(&world, "encode")->finding == FINDING_SLOWER;
+        judge(&world, USUAL, drifted);
+        in_company += change_of(&world, "encode")->finding == FINDING_SLOWER;
+    }
+    cr_assert(alone >= 70 && in_company <= 10, "blamed %d times alone, and %d in company", alone, in_company);
+}
+
+Test(simulation, a_failure_against_a_baseline_asks_to_be_confirmed)
+{
+    WORLD(world);
+    world.run_noise = 0;
+    const struct part *slowed = PROGRAM({"main|encode", 120}, OTHERS);
+    cr_assert(judge(&world, USUAL, slowed) == VERDICT_FAIL && world.comparison.wants_more_runs);
+    world.runs = 15;
+    cr_assert(judge(&world, USUAL, slowed) == VERDICT_FAIL && !world.comparison.wants_more_runs);
+}
+
 Test(simulation, one_function_on_another_cpu_is_inconclusive)
 {
     WORLD(world, .new_cpu = "another", .new_pace = 1.3);
