@@ -31,11 +31,13 @@ class Case:
     backend: str
     has_neighbour: bool
     length: int = 1  # Of a run, in multiples of the rounds above.
+    snapshot_options: tuple[str, ...] = ()
 
 
 CASES = {
     "against": Case(True, "ebpf", False),
     "baseline": Case(False, "ebpf", False, length=2),
+    "long-baseline": Case(False, "ebpf", False, length=2, snapshot_options=("--runs", "20")),
     "ptrace": Case(True, "ptrace", False),
     "busy": Case(True, "ebpf", True),
 }
@@ -106,7 +108,7 @@ def run(case_name: str, is_python: bool, settings: Settings) -> str:
     with neighbour() if case.has_neighbour else nullcontext():
         for number in range(settings.rounds):
             if not case.is_interleaved and number % ROUNDS_OF_A_BASELINE == 0:
-                call_perfspy(settings, case, "snapshot", "-o", baseline, "--", *usual)
+                call_perfspy(settings, case, "snapshot", *case.snapshot_options, "-o", baseline, "--", *usual)
             unchanged.append(check(settings, case, reference, usual))
             slowed.append(check(settings, case, reference, slow))
             loads.append(os.getloadavg()[0])
