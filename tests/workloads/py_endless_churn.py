@@ -25,6 +25,7 @@ from typing import Any
 import perfspy
 
 BATCH_SIZE = 10
+FILLER_COUNT = 1000
 SOURCE = """
 def work_{0}(burn):
     with perfspy.span("job {0}"):
@@ -50,8 +51,9 @@ def main() -> None:
     end_s, original, rest_s = time.monotonic() + float(sys.argv[1]), sys.argv[2], float(sys.argv[3])
     terminated = threading.Event()
     signal.signal(signal.SIGTERM, lambda *_: terminated.set())
-    # These take the place of each plugin, so that no later mapping tells that it has gone.
-    fillers: collections.deque[mmap.mmap] = collections.deque(maxlen=4000)
+    # These take the place of each plugin, so that no later mapping tells that it has gone. There are as many from the
+    # start as there will ever be, so that the process itself does not grow.
+    fillers = collections.deque((mmap.mmap(-1, 5 * mmap.PAGESIZE) for _ in range(FILLER_COUNT)), FILLER_COUNT)
     print("ready", flush=True)
     count = 0
     while not terminated.is_set() and time.monotonic() < end_s:
