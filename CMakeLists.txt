@@ -3,6 +3,7 @@ project(perfspy VERSION 0.1.0 LANGUAGES C ASM)
 
 option(PERFSPY_TESTS "Build the tests and their workloads" OFF)
 option(PERFSPY_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(PERFSPY_FUZZ "The same, and for libFuzzer, which takes Clang" OFF)
 option(PERFSPY_WERROR "Treat compiler warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)

@@ -8,7 +8,10 @@ target_compile_options(perfspy_settings INTERFACE
 if(PERFSPY_WERROR)
     target_compile_options(perfspy_settings INTERFACE -Werror)
 endif()
-if(PERFSPY_SANITIZE)
+if(PERFSPY_FUZZ)
+    target_compile_options(perfspy_settings INTERFACE $<$<COMPILE_LANGUAGE:C>:-fsanitize=fuzzer-no-link>)
+endif()
+if(PERFSPY_SANITIZE OR PERFSPY_FUZZ)
     target_compile_options(perfspy_settings INTERFACE
         -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
     target_link_options(perfspy_settings INTERFACE -fsanitize=address,undefined)

@@ -27,6 +27,7 @@ lint_packages=(
     "${test_build_packages[@]}"
     clang-format:clang-format clang-tidy:clang-tidy git:git mypy:mypy shellcheck:shellcheck
 )
+fuzz_packages=("${test_build_packages[@]}" libclang-rt-dev python3)
 bench_packages=("${test_build_packages[@]}" libdevel-nytprof-perl linux-perf:perf python3:python3 time)
 
 has_program() {

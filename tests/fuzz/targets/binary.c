@@ -1,0 +1,102 @@
+/* What tells us about a target's code: a binary, with its unwind rules, symbols and DWARF, or else a perf map. */
+#include <fcntl.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/memory.h"
+#include "fuzz/targets/target.h"
+#include "sampler/stack_maker.h"
+
+enum {
+    CODE_ADDRESS = 0x400000,
+    STACK_ADDRESS = 0x7000000,
+    STACK_WORDS = 48,
+    PLACE_COUNT = 40,
+};
+
+/* Its words are by turns addresses in the code and further up the stack, so that any rule finds something to follow. */
+static void fill_capture(struct capture *capture, uint64_t code_start, uint64_t code_size, uint64_t place)
+{
+    uint64_t *words = stack_copy_reserve(&capture->stack, STACK_WORDS * sizeof *words);
+    for (uint64_t i = 0; i < STACK_WORDS; i++)
+        words[i] = i % 2 ? code_start + (place + i * 13) % code_size : STACK_ADDRESS + (i + 2) * sizeof *words;
+    stack_copy_commit(&capture->stack, STACK_ADDRESS, STACK_WORDS * sizeof *words);
+    for (int i = 0; i < REGISTER_COUNT; i++)
+        capture->registers.values[i] = STACK_ADDRESS + (i == REGISTER_SP ? 0 : 4 * sizeof *words);
+    capture->registers.values[REGISTER_PC] = code_start + place;
+    capture->registers.known = place % 3 ? ALL_REGISTERS : REGISTER_BIT(REGISTER_SP) | REGISTER_BIT(REGISTER_PC);
+    capture->weight = 1;
+}
+
+static bool has_named_frame(const struct profile *profile)
+{
+    for (uint32_t id = 0; id < interner_count(&profile->frames); id++)
+        if (profile_frame(profile, id)->line)
+            return true;
+    return false;
+}
+
+static bool walk_binary(struct module *module)
+{
+    GElf_Shdr text;
+    const GElf_Phdr *segment = elf_file_segment(module->file, PT_LOAD);
+    if (!segment || !elf_file_section(module->file, ".text", &text) || !text.sh_size)
+        return false;
+    CLEANUP(profile_deinit) struct profile profile;
+    profile_init(&profile, false);
+    CLEANUP(stack_maker_deinit) struct stack_maker maker;
+    FUZZ_REQUIRE(fuzz_succeeded(stack_maker_init(&maker, &profile, false)));
+    struct process_image *image = process_image_new(0, STRING_EMPTY);
+    image->perf_map_read_ns = UINT64_MAX;
+    address_space_map(&image->space, &(struct mapping){CODE_ADDRESS, 2 * CODE_ADDRESS, module, CODE_ADDRESS, 0});
+    const uint64_t plt_size = 32, size = MIN(text.sh_size, CODE_ADDRESS) + plt_size;
+    for (uint64_t i = 0; i < PLACE_COUNT; i++) {
+        struct event *event = event_new(EVENT_CAPTURE, 0, 0, 0);
+        fill_capture(&event->capture, CODE_ADDRESS + text.sh_addr - plt_size, size, size * i / PLACE_COUNT);
+        FUZZ_REQUIRE(stack_maker_make(&maker, image, event).stack != STACK_EMPTY);
+        event_free(event);
+    }
+    python_recognise(module->file, &(struct python_interpreter){0});
+    process_image_free(image);
+    return has_named_frame(&profile);
+}
+
+/* The file is read in two parts, as one that is still being written. */
+static bool read_perf_map(const uint8_t *data, size_t size)
+{
+    char root[] = "/dev/shm/perfspy-fuzz-XXXXXX";
+    AUTO_CLOSE int root_fd = mkdtemp(root) ? file_open(O_PATH, "%s", root) : -1;
+    FUZZ_REQUIRE(mkdirat(root_fd, "tmp", 0700) == 0);
+    AUTO_CLOSE int fd = openat(root_fd, "tmp/perf-1.map", O_CREAT | O_WRONLY | O_CLOEXEC, 0600);
+    struct perf_map *map = perf_map_open(root_fd, 1, geteuid());
+    FUZZ_REQUIRE(write(fd, data, size / 2) >= 0);
+    perf_map_refresh(map);
+    FUZZ_REQUIRE(write(fd, data + size / 2, size - size / 2) >= 0);
+    perf_map_refresh(map);
+    size_t name_bytes = 0;
+    for (int bit = 0; bit < 64; bit++)
+        name_bytes += strlen(perf_map_lookup(map, UINT64_C(1) << bit) ?: "");
+    perf_map_close(map);
+    unlinkat(root_fd, "tmp/perf-1.map", 0);
+    unlinkat(root_fd, "tmp", AT_REMOVEDIR);
+    rmdir(root);
+    return name_bytes > 0;
+}
+
+static bool run(const uint8_t *data, size_t size)
+{
+    CLEANUP(module_set_deinit) struct module_set modules = {0};
+    struct module *module = module_set_add(&modules, fuzz_file_new(data, size).fd, -1, "/input");
+    return module ? walk_binary(module) : size && read_perf_map(data, size);
+}
+
+static void make_seeds(fuzz_seeds *seeds)
+{
+    fuzz_add_file(seeds, FIXTURE_DIR "/frames.so");
+    fuzz_add_text(seeds, "1000 20 JS:*parse app.js:3\n0xff00 0x10000 stub\n");
+}
+
+const struct fuzz_target binary_target = {"binary", run, make_seeds};

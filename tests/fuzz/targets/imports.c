@@ -1,0 +1,70 @@
+/* Any file that `render` is given. */
+#include "base/memory.h"
+#include "fuzz/targets/target.h"
+#include "render/import/import.h"
+#include "render/import/source.h"
+#include "render/render.h"
+
+#define SAVED_PROFILE TESTS_DIR "/profile_file/version-2.perfspy"
+
+static bool run(const uint8_t *data, size_t size)
+{
+    CLEANUP(fuzz_file_close) struct fuzz_file file = fuzz_file_new(data, size);
+    CLEANUP(profile_deinit) struct profile profile;
+    if (!fuzz_succeeded(import_profile(file.path, size % 7 != 0, &profile)))
+        return false;
+    fuzz_use_profile(&profile, size);
+    return profile.samples.count || profile_has_events(&profile);
+}
+
+/* A mutation of gzipped bytes would only ever fail their checksum. */
+static void add_unzipped(fuzz_seeds *seeds, const char *path)
+{
+    enum {
+        MAX_SIZE = 1 << 20
+    };
+    AUTO_FREE char *data = must_alloc(MAX_SIZE);
+    struct source *source;
+    size_t size = 0;
+    FUZZ_REQUIRE(fuzz_succeeded(source_open(path, &source) ?: source_read(source, data, MAX_SIZE, &size)));
+    source_close(source);
+    fuzz_add_seed(seeds, data, size);
+}
+
+static void add_rendering(fuzz_seeds *seeds, const struct profile *profile, const char *format_name)
+{
+    const struct format *format;
+    CLEANUP(fuzz_file_close) struct fuzz_file file = fuzz_file_new("", 0);
+    FILE *stream = fopen(file.path, "we");
+    FUZZ_REQUIRE(fuzz_succeeded(format_from_name(format_name, &format)
+                                    ?: render_profile(profile, format, &(struct render_options){0}, stream)));
+    fclose(stream);
+    fuzz_add_file(seeds, file.path);
+    add_unzipped(seeds, file.path);
+}
+
+static void make_seeds(fuzz_seeds *seeds)
+{
+    static const char *const formats[] = {"folded", "speedscope", "chrometrace", "pprof"};
+    CLEANUP(profile_deinit) struct profile profile;
+    FUZZ_REQUIRE(fuzz_succeeded(import_profile(SAVED_PROFILE, true, &profile)));
+    for (size_t i = 0; i < COUNT_OF(formats); i++)
+        add_rendering(seeds, &profile, formats[i]);
+    fuzz_add_file(seeds, SAVED_PROFILE);
+    fuzz_add_file(seeds, TESTS_DIR "/profile_file/version-1.perfspy");
+    fuzz_add_text(seeds, "main;run (app.py:3);read_[k] 2.5\n");
+    fuzz_add_text(seeds, "app 41/42 [001] 10.500000: 250000 cpu-clock:pppH:\n"
+                         "\tffffffff81000010 do_read+0x10 ([kernel.kallsyms])\n"
+                         "\t1130 _ZN3app4leafEv+0x4 (inlined)\n\t1200 [unknown] (/bin/app)\n\n");
+    fuzz_add_text(seeds, "{\"$schema\":\"https://www.speedscope.app/file-format-schema.json\","
+                         "\"shared\":{\"frames\":[{\"name\":\"a\",\"file\":\"a.c\",\"line\":1}]},"
+                         "\"profiles\":[{\"type\":\"evented\",\"name\":\"t\",\"unit\":\"milliseconds\","
+                         "\"startValue\":0,\"endValue\":2,\"events\":[{\"type\":\"O\",\"frame\":0,\"at\":0},"
+                         "{\"type\":\"C\",\"frame\":0,\"at\":2}]}]}");
+    fuzz_add_text(seeds, "{\"traceEvents\":[{\"ph\":\"B\",\"name\":\"a\",\"pid\":1,\"tid\":2,\"ts\":1},"
+                         "{\"ph\":\"b\",\"name\":\"b\",\"cat\":\"c\",\"id\":\"0x1\",\"pid\":1,\"tid\":2,\"ts\":2},"
+                         "{\"ph\":\"e\",\"name\":\"b\",\"cat\":\"c\",\"id\":\"0x1\",\"pid\":1,\"tid\":2,\"ts\":3},"
+                         "{\"ph\":\"E\",\"pid\":1,\"tid\":2,\"ts\":4,\"args\":{\"n\":[1,{\"m\":null}]}}]}");
+}
+
+const struct fuzz_target imports_target = {"imports", run, make_seeds};

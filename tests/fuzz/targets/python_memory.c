@@ -1,0 +1,133 @@
+/* The memory of a Python process: its frames, code, variables and thread names. The walk is the one that BPF runs. */
+#include <fcntl.h>
+#include <glob.h>
+#include <inttypes.h>
+#include <spawn.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "fuzz/targets/fake_memory.h"
+#include "sampler/stack_maker.h"
+#include "sampler/thread_reader.h"
+#include "symbolize/python/builds.h"
+
+/* The lines of memory follow. */
+struct start {
+    uint32_t build, wants_names;
+    uint64_t runtime_address, thread_pointer, any_register;
+};
+
+static bool read_names(const struct python_target *python)
+{
+    CLEANUP(python_thread_name_list_deinit) python_thread_name_list names = {0};
+    python_read_thread_names(&python->interpreter, FAKE_PID, python->runtime_address, &names);
+    return names.count > 0;
+}
+
+static void name_frames(const event_list *codes, const struct event *capture)
+{
+    CLEANUP(profile_deinit) struct profile profile;
+    profile_init(&profile, false);
+    CLEANUP(stack_maker_deinit) struct stack_maker maker;
+    FUZZ_REQUIRE(fuzz_succeeded(stack_maker_init(&maker, &profile, false)));
+    ARRAY_EACH(event, codes) {
+        python_namer_add_code(&maker.python, &(*event)->code);
+    }
+    struct process_image image = {.perf_map_read_ns = UINT64_MAX};
+    FUZZ_REQUIRE(stack_maker_make(&maker, &image, capture).stack != STACK_EMPTY);
+}
+
+static bool read_frames(const struct python_target *python, const struct start *start)
+{
+    struct backend_context context = {.options = &(struct recorder_options){.reads_locals = true}};
+    followed_add(&context.followed, FAKE_PID, true)->python = *python;
+    struct event *event = event_new(EVENT_CAPTURE, 0, FAKE_PID, FAKE_PID);
+    event->capture.thread_pointer = start->thread_pointer;
+    event->capture.registers.values[0] = start->any_register;
+    CLEANUP(thread_reader_deinit) struct thread_reader reader = {0};
+    thread_reader_read(&reader, &context, event, 0, &(uint64_t){0});
+    name_frames(&context.queue.unpublished, event);
+    const struct capture *capture = &event->capture;
+    bool is_whole = capture->python.is_complete && capture->python_locals.count && capture->python_locals.items->count;
+    event_free(event);
+    event_list_deinit(&context.queue.unpublished);
+    followed_deinit(&context.followed);
+    return is_whole;
+}
+
+static bool read_process(const struct start *start)
+{
+    const struct python_build *build = &python_builds[start->build % python_build_count];
+    struct python_target python = {
+        {.layout = build->layout, .objects = &build->objects, .interpreter_modules = build->objects.interpreter_modules},
+        start->runtime_address};
+    return start->wants_names ? read_names(&python) : read_frames(&python, start);
+}
+
+static bool run(const uint8_t *data, size_t size)
+{
+    struct start start;
+    if (size < sizeof start)
+        return false;
+    memcpy(&start, data, sizeof start);
+    fake_memory_set(data + sizeof start, size - sizeof start);
+    bool was_understood = read_process(&start);
+    fake_memory_set(NULL, 0);
+    return was_understood;
+}
+
+static struct start read_start(FILE *output)
+{
+    struct start start = {0};
+    uint32_t minor, is_free_threaded;
+    FUZZ_REQUIRE(fscanf(output, "%u %u %" SCNu64 " %" SCNu64, &minor, &is_free_threaded, &start.runtime_address,
+                        &start.thread_pointer) == 4);
+    for (uint32_t i = 0; i < python_build_count; i++)
+        if (python_builds[i].layout.minor == minor && python_builds[i].layout.is_free_threaded == is_free_threaded)
+            start.build = i;
+    return start;
+}
+
+/* A seed is what we read of a real process. */
+static void add_seeds_from(fuzz_seeds *seeds, char *program)
+{
+    int input[2], output[2];
+    FUZZ_REQUIRE(pipe2(input, O_CLOEXEC) == 0 && pipe2(output, O_CLOEXEC) == 0);
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, input[0], STDIN_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, output[1], STDOUT_FILENO);
+    char *argv[] = {program, "-I", "-S", TESTS_DIR "/fuzz/fixtures/heap.py", NULL};
+    pid_t pid;
+    FUZZ_REQUIRE(posix_spawn(&pid, program, &actions, NULL, argv, environ) == 0);
+    posix_spawn_file_actions_destroy(&actions);
+    close(output[1]);
+    FILE *stream = fdopen(output[0], "r");
+    for (struct start start = read_start(stream); start.wants_names <= 1; start.wants_names++) {
+        fuzz_bytes seed = {0};
+        fuzz_append(&seed, &start, sizeof start);
+        fake_memory_record(pid, &seed);
+        read_process(&start);
+        fake_memory_record(0, NULL);
+        ARRAY_PUSH(seeds, seed);
+    }
+    close(input[0]);
+    close(input[1]);
+    waitpid(pid, NULL, 0);
+    fclose(stream);
+}
+
+static void make_seeds(fuzz_seeds *seeds)
+{
+    AUTO_FREE char *others = must_format("%s/*/bin/python3", getenv("PERFSPY_PYTHONS") ?: "/nonexistent");
+    glob_t found;
+    glob("/usr/bin/python3", 0, NULL, &found);
+    glob(others, GLOB_APPEND, NULL, &found);
+    for (size_t i = 0; i < found.gl_pathc; i++)
+        add_seeds_from(seeds, found.gl_pathv[i]);
+    globfree(&found);
+}
+
+const struct fuzz_target python_memory_target = {"python_memory", run, make_seeds};
