@@ -1,7 +1,8 @@
 # The compiler settings of all our own C code, and the function that makes a folder a library.
 
 add_library(perfspy_settings INTERFACE)
-target_compile_definitions(perfspy_settings INTERFACE _GNU_SOURCE PERFSPY_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(perfspy_settings INTERFACE
+    _GNU_SOURCE PERFSPY_VERSION="${PROJECT_VERSION}" IS_STATIC_BUILD=$<BOOL:${PERFSPY_STATIC}>)
 target_compile_options(perfspy_settings INTERFACE
     $<$<COMPILE_LANGUAGE:C>:-Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes
     -fstack-protector-strong>)

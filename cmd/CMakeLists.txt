@@ -24,7 +24,3 @@ target_include_directories(perfspy_cmd PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/gene
 add_executable(perfspy main.c)
 target_link_libraries(perfspy PRIVATE perfspy_cmd)
 set_target_properties(perfspy PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
-
-include(GNUInstallDirs)
-install(TARGETS perfspy)
-install(FILES "${PROJECT_SOURCE_DIR}/man/perfspy.1" DESTINATION "${CMAKE_INSTALL_MANDIR}/man1")

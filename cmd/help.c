@@ -38,7 +38,7 @@ static void print_overview(void)
 {
     puts("Usage: perfspy COMMAND [OPTIONS]\nA sampling profiler for Linux processes.\n\nCommands:");
     for (const struct command *const *command = commands; *command; command++)
-        printf("  %-9s%s\n", (*command)->name, (*command)->summary);
+        printf("  %-13s%s\n", (*command)->name, (*command)->summary);
     printf("\nExamples:\n%s%s%s\n", record_command.examples, dump_command.examples, locks_command.examples);
     puts("`perfspy help COMMAND` lists a command's options, and `perfspy --version` prints the version.");
 }

@@ -1,5 +1,6 @@
 #include <errno.h>
 #include <fcntl.h>
+#include <nss.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -16,6 +17,15 @@ static void reserve_standard_descriptors(void)
         fd = open("/dev/null", O_RDONLY | O_CLOEXEC);
     while (fd >= 0 && fd <= STDERR_FILENO);
     close_pointee(&fd);
+}
+
+/* A static program would crash in the name services of another machine's C library. These are built in. */
+static void shun_name_service_plugins(void)
+{
+    __nss_configure_lookup("passwd", "files");
+    __nss_configure_lookup("group", "files");
+    __nss_configure_lookup("initgroups", "files");
+    __nss_configure_lookup("hosts", "files dns");
 }
 
 static struct error *run_command(const struct command *command, char *const *words, int *status)
@@ -52,6 +62,8 @@ static struct error *dispatch(char *const *words, int *status)
 int main(int argc, char **argv)
 {
     reserve_standard_descriptors();
+    if (IS_STATIC_BUILD)
+        shun_name_service_plugins();
     int status = STATUS_OK;
     struct error *error = dispatch(argv + (argc > 0), &status);
     if (!error && (fflush(stdout) != 0 || ferror(stdout)))

@@ -103,6 +103,11 @@ struct error *format_from_path(const char *path, const struct format **format)
                       "Use one of %s, or choose with --format.", known);
 }
 
+const struct format *format_at(size_t index)
+{
+    return index < COUNT_OF(formats) ? &formats[index] : NULL;
+}
+
 const char *format_name(const struct format *format)
 {
     return format->names[0];

@@ -31,6 +31,9 @@ struct render_options {
 MUST_CHECK struct error *format_from_name(const char *name, const struct format **format);
 MUST_CHECK struct error *format_from_path(const char *path, const struct format **format);
 
+/* NULL past the last. */
+const struct format *format_at(size_t index);
+
 const char *format_name(const struct format *format);
 
 /* The usual ending of its files, with the dot. */

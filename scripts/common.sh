@@ -18,7 +18,8 @@ test_build_packages=("${build_packages[@]}" g++:g++ libcriterion-dev)
 test_packages=(
     "${test_build_packages[@]}"
     binutils:ld.gold dwz:dwz musl-tools:musl-gcc libdebuginfod1 lld:ld.lld mold:ld.mold rustc:rustc
-    libpython3-dev python3 python3-pyqt5 python3-venv
+    libpython3-dev python3 python3-pip python3-pyqt5 python3-setuptools python3-venv python3-wheel
+    dpkg-dev:dpkg-shlibdeps file:file fish:fish git:git zsh:zsh
     chromium:chromium nodejs:node npm:npm libxml2-utils:xmllint
     golang-go:go linux-perf:perf protobuf-compiler:protoc sqlite3:sqlite3
     perl-base:perl curl:curl tmux:tmux procps:pgrep redis-server:redis-server redis-tools:redis-benchmark strace:strace util-linux:setpriv
@@ -26,6 +27,9 @@ test_packages=(
 lint_packages=(
     "${test_build_packages[@]}"
     clang-format:clang-format clang-tidy:clang-tidy git:git mypy:mypy shellcheck:shellcheck
+)
+package_packages=(
+    "${build_packages[@]}" dpkg-dev:dpkg-shlibdeps file:file libbz2-dev libcap-dev liblzma-dev libssl-dev libzycore-dev
 )
 fuzz_packages=("${test_build_packages[@]}" libclang-rt-dev python3)
 bench_packages=("${test_build_packages[@]}" libdevel-nytprof-perl linux-perf:perf python3:python3 time)

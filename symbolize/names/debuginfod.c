@@ -13,7 +13,7 @@ static bool has_servers(void)
 /* It stays loaded, because the TLS libraries under it do not survive being unloaded. */
 static void *open_library(void)
 {
-    return dlopen("libdebuginfod.so.1", RTLD_NOW | RTLD_NODELETE);
+    return IS_STATIC_BUILD ? NULL : dlopen("libdebuginfod.so.1", RTLD_NOW | RTLD_NODELETE);
 }
 
 int debuginfod_fetch(const char *build_id)
@@ -39,7 +39,7 @@ const char *debuginfod_missing_step(void)
 {
     void *library = open_library();
     if (!library)
-        return "install libdebuginfod1";
+        return IS_STATIC_BUILD ? "use a perfspy that is not linked statically" : "install libdebuginfod1";
     dlclose(library);
     return has_servers() ? NULL : "set DEBUGINFOD_URLS to the address of a server";
 }
