@@ -10,19 +10,20 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from bench import gate, locks, native, python, python_spans, render, spans, watch
+from bench import cost, gate, locks, python_spans, render, spans, watch
+from bench.cost import overhead
 from bench.harness import BenchmarkError, Settings
 
 
 class Benchmark(NamedTuple):
     run: Callable[[Settings], str]
-    default_rate_hz: int  # 0 where perfspy chooses.
+    default_rate_hz: int  # 0 where it or perfspy chooses.
 
 
 BENCHMARKS = {
-    "native": Benchmark(native.run, 5000),
-    "python": Benchmark(python.run, 1000),
-    "python-parked": Benchmark(python.run_parked, 100),
+    "cost": Benchmark(partial(cost.run, list(cost.PARTS)), 0),
+    **{name: Benchmark(partial(cost.run, [name]), 0) for name in cost.PARTS},
+    "python-parked": Benchmark(overhead.run_parked, 100),
     "python-spans": Benchmark(python_spans.run, 100),
     "lock-throughput": Benchmark(locks.run_throughput, 100),
     "lock-shares": Benchmark(locks.run_shares, 100),
@@ -43,7 +44,7 @@ BENCHMARKS = {
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="scripts/bench", description="Measures what profiling costs.")
-    parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of: {', '.join(BENCHMARKS)} (default: all)")
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of: {', '.join(BENCHMARKS)} (default: cost)")
     parser.add_argument("--rounds", type=int, default=5, help="runs of each profiler (default: %(default)s)")
     parser.add_argument("--seconds", type=float, default=10, help="length of each run (default: %(default)s)")
     rates = ", ".join(
@@ -68,7 +69,7 @@ def describe_machine() -> str:
 def main() -> None:
     arguments = parse_arguments()
     print(describe_machine(), flush=True)
-    for name in arguments.names or BENCHMARKS:
+    for name in arguments.names or ["cost"]:
         benchmark = BENCHMARKS[name]
         rate_hz = arguments.rate or benchmark.default_rate_hz
         with tempfile.TemporaryDirectory(prefix="perfspy-bench-") as scratch:

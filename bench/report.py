@@ -1,7 +1,25 @@
 """Formats repeated measurements as Markdown tables."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from math import inf
 from statistics import median
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A figure from each round, whose median should not exceed the goal."""
+
+    measure: str
+    values: Sequence[float]
+    goal: float
+    decimals: int
+
+
+@dataclass(frozen=True)
+class Section:
+    findings: Sequence[Finding]
+    details: str
 
 
 def spread(values: Sequence[float], decimals: int = 1) -> str:
@@ -14,6 +32,11 @@ def ratio(ours: Sequence[float], theirs: Sequence[float]) -> str:
     if median(ours) < 0 or median(theirs) <= 0:
         return "n/a"
     return f"{median(ours) / median(theirs):.3f}"
+
+
+def ratios(ours: Sequence[float], theirs: Sequence[float]) -> list[float]:
+    """Round by round. One whose divisor has sunk into the noise counts as the worst."""
+    return [our / their if our >= 0 and their > 0 else inf for our, their in zip(ours, theirs, strict=True)]
 
 
 def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:

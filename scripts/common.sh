@@ -32,7 +32,7 @@ package_packages=(
     "${build_packages[@]}" dpkg-dev:dpkg-shlibdeps file:file libbz2-dev libcap-dev liblzma-dev libssl-dev libzycore-dev
 )
 fuzz_packages=("${test_build_packages[@]}" libclang-rt-dev python3)
-bench_packages=("${test_build_packages[@]}" libdevel-nytprof-perl linux-perf:perf python3:python3 time)
+bench_packages=("${test_build_packages[@]}" libdevel-nytprof-perl librados2-dbg linux-perf:perf python3:python3 time)
 
 has_program() {
     command -v "$1" >/dev/null

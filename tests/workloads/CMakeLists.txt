@@ -26,6 +26,9 @@ foreach(name busy_epoll chain churn competing deadlock deep dlopen_loop eintr ex
         stall_meter thread_states vdso)
     perfspy_workload(${name} EXECUTABLE ${name}.c)
 endforeach()
+# Only the benchmarks run these.
+perfspy_workload(empty_timer EXECUTABLE empty_timer.c)
+perfspy_workload(rados_loop EXECUTABLE rados_loop.c)
 foreach(name lock_convoy lock_kinds regression shapes traced)
     perfspy_workload(${name} EXECUTABLE ${name}.cpp)
 endforeach()
