@@ -31,7 +31,7 @@ struct percpu_counter {
 };
 
 struct mm_struct {
-    unsigned long start_stack;
+    unsigned long start_stack, exec_vm;
     struct percpu_counter rss_stat[4];
     mm_context_t context;
 };

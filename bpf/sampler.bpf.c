@@ -99,18 +99,35 @@ static __always_inline void capture_current(void *context, const struct process_
     record_submit_last(sample);
 }
 
-static __always_inline const struct process_settings *current_process(void)
+static __always_inline struct process_settings *current_process(void)
 {
     __u32 pid = visible_id(bpf_get_current_task_btf()->group_leader);
     return bpf_map_lookup_elem(&followed, &pid);
 }
 
+/* The reader must open a file before it is deleted. Once woken, it comes by itself for a second. */
+static __always_inline void report_code_change(struct process_settings *process)
+{
+    const __u64 min_interval_ns = 500000000;
+    __u64 pages = bpf_get_current_task_btf()->mm->exec_vm, earlier_pages = process->code_pages;
+    if (pages == earlier_pages)
+        return;
+    process->code_pages = pages;
+    if (!earlier_pages || bpf_ktime_get_ns() < process->code_change_ns + min_interval_ns)
+        return;
+    process->code_change_ns = bpf_ktime_get_ns();
+    struct record_header header = {.type = RECORD_CODE_CHANGE};
+    bpf_ringbuf_output(&ring, &header, sizeof header, BPF_RB_FORCE_WAKEUP);
+}
+
 SEC("perf_event")
 int on_tick(void *context)
 {
-    const struct process_settings *process = current_process();
-    if (process)
-        capture_current(context, process, 1, false);
+    struct process_settings *process = current_process();
+    if (!process)
+        return 0;
+    capture_current(context, process, 1, false);
+    report_code_change(process);
     return 0;
 }
 

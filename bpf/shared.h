@@ -27,6 +27,7 @@ struct settings {
 };
 
 struct process_settings {
+    __u64 code_pages, code_change_ns; /* The programs' own: as of the last RECORD_CODE_CHANGE, or 0. */
     struct python_process python;
 };
 
@@ -89,7 +90,9 @@ enum record_type {
     RECORD_PYTHON_CODE,       /* It holds even if the sample is lost. */
     RECORD_PYTHON_CODE_BYTES, /* The parts of that code, one after the other. */
     RECORD_SAMPLE,
-    RECORD_EXEC, /* Part of no sample: it only wakes the reader. */
+    /* These are part of no sample, and only wake the reader. */
+    RECORD_EXEC,
+    RECORD_CODE_CHANGE,
 };
 
 struct record_header {

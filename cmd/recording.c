@@ -46,7 +46,8 @@ static void choose_options(struct recording *recording)
                              ? settings_for_recorder(recording->plan.settings, &recording->launch.pid, 1)
                              : settings_for_recorder(recording->plan.settings, target->pids.items, target->pids.count);
     recording->options.is_launched = target->command != NULL;
-    if (recording->profile->has_timeline) {
+    recording->options.has_timeline = recording->profile->has_timeline;
+    if (recording->options.has_timeline) {
         /* Nobody can take a name first that they cannot guess. */
         uint64_t secret;
         if (getrandom(&secret, sizeof secret, GRND_NONBLOCK) != sizeof secret)

@@ -5,13 +5,13 @@
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/caller.h"
 #include "base/memory.h"
 #include "sampler/privileges.h"
+#include "sampler/proc.h"
 
 enum {
     STATUS_NEVER_RAN = 127
@@ -93,7 +93,7 @@ struct error *launch_prepare(const struct launch_options *options, struct launch
         return error_from_errno(code, "cannot fork to run %s", program);
     }
     *launch = (struct launch){
-        .program = program, .pid = pid, .exit_fd = (int)syscall(SYS_pidfd_open, pid, 0), .control_fd = ends[0]};
+        .program = program, .pid = pid, .exit_fd = proc_open_exit(pid), .control_fd = ends[0]};
     if (!receive_code(launch->control_fd, &code))
         code = ESRCH;
     if (!code)

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -66,6 +67,11 @@ bool proc_parse_stat(const char *text, struct proc_stat *stat)
 int proc_open_stat(pid_t id)
 {
     return file_open(O_RDONLY, "/proc/%d/task/%d/stat", id, id);
+}
+
+int proc_open_exit(pid_t pid)
+{
+    return (int)syscall(SYS_pidfd_open, pid, 0);
 }
 
 bool proc_reread_stat(int stat_fd, struct proc_stat *stat)

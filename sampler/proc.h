@@ -53,6 +53,9 @@ char *proc_read_command(pid_t pid);
  */
 pid_t proc_live_thread(pid_t pid);
 
+/* Readable once the process has exited; -1 before Linux 5.3. */
+int proc_open_exit(pid_t pid);
+
 /* These append to `list`. */
 void proc_list_processes(pid_list *list);
 void proc_list_threads(pid_t pid, pid_list *list);

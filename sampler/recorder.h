@@ -60,6 +60,7 @@ struct recorder_options {
     enum clock_mode mode;
     uint32_t rate_hz;
     uint64_t duration_ns; /* 0 for no limit. */
+    bool has_timeline;    /* As the profile has. */
     bool is_endless;      /* It is cut into segments. That takes a timeline. */
     uint64_t recall_ns;   /* If it is: what has been out of use for a few times this long is forgotten. */
     bool subprocesses;

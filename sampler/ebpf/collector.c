@@ -1,5 +1,7 @@
 #include "sampler/ebpf/collector.h"
 
+#include <sys/param.h>
+
 #include "base/memory.h"
 #include "sampler/mapped_file.h"
 
@@ -9,10 +11,11 @@
 /* Long enough for the dynamic linker to map libpython. */
 #define HURRY_AFTER_EXEC_NS (20 * NS_PER_MS)
 
-/* An endless recording wakes less often while its target starts nothing and loads nothing, as no file is then waiting
- * to be opened. An exec wakes it at once, and so does a ring that is filling up. */
+/* Waking up costs as much as dozens of samples do. So we wake less often while the target starts nothing and loads
+ * nothing, as no file is then waiting to be opened. The programs wake us for new code, and for a ring that fills up. */
 #define QUIET_AFTER_NS NS_PER_S
 #define QUIET_BATCH_NS (125 * NS_PER_MS)
+#define QUIET_BATCH_PERIODS 125
 
 static void report_code(struct collector *collector, struct followed_process *process, struct event *event)
 {
@@ -75,7 +78,9 @@ struct error *collector_open(struct collector *collector, struct backend_context
     *collector = (struct collector){.context = context, .program = program};
     TRY(ring_reader_open(&collector->ring, program->ring_fd));
     TRY(sideband_open(&collector->sideband));
-    return attach(collector);
+    TRY(attach(collector));
+    collector->busy_ns = 0;
+    return NULL;
 }
 
 void collector_close(struct collector *collector)
@@ -236,6 +241,17 @@ static bool collect(struct collector *collector, uint64_t settling_ns)
     return is_drained;
 }
 
+static uint64_t batch_ns(const struct collector *collector, uint64_t now_ns)
+{
+    const struct recorder_options *options = collector->context->options;
+    /* A sweep's own events tell which locks there are, and each batch adds a point to the track of resident memory. */
+    bool can_rest = !collector->driver &&
+                    (options->is_endless || (options->mode == CLOCK_MODE_CPU && !options->has_timeline));
+    if (!can_rest || now_ns < collector->busy_ns + QUIET_AFTER_NS)
+        return BACKEND_BATCH_NS;
+    return MAX(BACKEND_BATCH_NS, MIN(QUIET_BATCH_NS, QUIET_BATCH_PERIODS * NS_PER_S / options->rate_hz));
+}
+
 uint64_t collector_collect(struct collector *collector)
 {
     const struct recorder_options *options = collector->context->options;
@@ -243,15 +259,13 @@ uint64_t collector_collect(struct collector *collector)
         list_code(collector);
     bool is_drained = collect(collector, SETTLING_NS);
     uint64_t now_ns = clock_now_ns();
+    if (TAKE_VALUE(collector->ring.has_seen_code, false))
+        collector->busy_ns = now_ns;
     if (TAKE_VALUE(collector->ring.has_seen_exec, false))
         collector->hurry_until_ns = now_ns + HURRY_AFTER_EXEC_NS;
     if (!is_drained)
         return now_ns;
-    if (now_ns < collector->hurry_until_ns)
-        return now_ns + 2 * SETTLING_NS;
-    /* A sweep's own events tell which locks there are. */
-    bool is_quiet = options->is_endless && !collector->driver && now_ns > collector->busy_ns + QUIET_AFTER_NS;
-    return now_ns + (is_quiet ? QUIET_BATCH_NS : BACKEND_BATCH_NS);
+    return now_ns + (now_ns < collector->hurry_until_ns ? 2 * SETTLING_NS : batch_ns(collector, now_ns));
 }
 
 void collector_drain(struct collector *collector)

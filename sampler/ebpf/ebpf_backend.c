@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <sys/param.h>
 #include <sys/sysinfo.h>
+#include <unistd.h>
 
 #include "base/memory.h"
 #include "sampler/diagnose.h"
@@ -11,6 +12,8 @@
 #include "sampler/ebpf/timers.h"
 #include "sampler/pipeline.h"
 #include "sampler/promptness.h"
+
+typedef ARRAY(struct pollfd) pollfd_list;
 
 struct ebpf {
     struct backend_context *context;
@@ -161,27 +164,42 @@ static uint64_t keep_time(struct ebpf *self)
     return self->timers.retune_ns;
 }
 
+/* The first is the signal to stop. The second is ours to close, and tells of the first process's exit. */
+static pollfd_list list_wakers(const struct ebpf *self)
+{
+    const struct recorder_options *options = self->context->options;
+    pollfd_list fds = {0};
+    ARRAY_PUSH(&fds, (struct pollfd){.fd = self->context->stop_fd, .events = POLLIN});
+    ARRAY_PUSH(&fds, (struct pollfd){.fd = proc_open_exit(options->pids[0]), .events = POLLIN});
+    ARRAY_PUSH(&fds, (struct pollfd){.fd = self->collector.ring.wakeup_fd, .events = POLLIN});
+    ARRAY_EACH(fd, &self->collector.sideband.fds) {
+        ARRAY_PUSH(&fds, (struct pollfd){.fd = *fd, .events = POLLIN});
+    }
+    return fds;
+}
+
 static void ebpf_run(void *argument)
 {
     struct ebpf *self = argument;
     if (self->is_sweeping)
         request_prompt_wakeups();
-    ARRAY(struct pollfd) fds = {0};
-    ARRAY_PUSH(&fds, (struct pollfd){.fd = self->context->stop_fd, .events = POLLIN});
-    ARRAY_PUSH(&fds, (struct pollfd){.fd = self->collector.ring.wakeup_fd, .events = POLLIN});
-    ARRAY_EACH(fd, &self->collector.sideband.fds) {
-        ARRAY_PUSH(&fds, (struct pollfd){.fd = *fd, .events = POLLIN});
-    }
-
-    for (uint64_t collect_ns = 0; !fds.items[0].revents;) {
+    pollfd_list fds = list_wakers(self);
+    struct pollfd *stop = &fds.items[0], *death = &fds.items[1];
+    for (uint64_t collect_ns = 0, slack_ns = 0; !stop->revents;) {
         uint64_t due_ns = keep_time(self);
-        if (clock_now_ns() >= collect_ns)
+        /* A batch that is nearly due is taken while we are awake anyway. */
+        if (clock_now_ns() + slack_ns >= collect_ns) {
             collect_ns = collector_collect(&self->collector);
+            slack_ns = self->is_sweeping ? 0 : (collect_ns - MIN(collect_ns, clock_now_ns())) / 4;
+        }
         uint64_t now_ns = clock_now_ns(), wake_ns = MIN(due_ns, collect_ns);
         struct timespec timeout = timespec_from_ns(wake_ns > now_ns ? wake_ns - now_ns : 0);
         if (ppoll(fds.items, fds.count, &timeout, NULL) > 0)
             collect_ns = 0;
+        if (death->revents)
+            close(TAKE_FD(death->fd));
     }
+    close_pointee(&death->fd);
     timers_disable(&self->timers);
     program_ignore_growth(&self->program);
     if (self->is_sweeping)

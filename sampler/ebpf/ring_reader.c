@@ -75,8 +75,8 @@ static int on_record(void *argument, void *record, size_t size)
 {
     struct ring_reader *reader = argument;
     const struct record_header *header = record;
-    if (header->type == RECORD_EXEC) {
-        reader->has_seen_exec = true;
+    if (header->type == RECORD_EXEC || header->type == RECORD_CODE_CHANGE) {
+        *(header->type == RECORD_EXEC ? &reader->has_seen_exec : &reader->has_seen_code) = true;
         return 0;
     }
     while (reader->assemblies.count <= header->writer)
