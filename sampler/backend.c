@@ -1,6 +1,7 @@
 #include "sampler/backend.h"
 
 #include <fcntl.h>
+#include <inttypes.h>
 #include <string.h>
 
 #include "base/memory.h"
@@ -108,8 +109,23 @@ void backend_report_progress(struct backend_context *context, uint64_t settled_n
     event_queue_publish(&context->queue);
 }
 
+/* A file that cannot be opened looks to most of our code like one that has gone, so the cause is told here. What failed
+ * may have given back a few descriptors since. */
+static void watch_file_limit(struct backend_context *context)
+{
+    const int margin = 8;
+    AUTO_CLOSE int lowest_free = fcntl(context->stop_fd, F_DUPFD_CLOEXEC, 0);
+    if (lowest_free < 0 || (uint64_t)lowest_free + margin >= context->file_limit)
+        event_queue_push(&context->queue,
+                         event_make_passing(event_new_note(
+                             "perfspy ran out of file descriptors, so processes, threads or names may be missing. "
+                             "Raise the limit on open files (ulimit -n), which is %" PRIu64 ".",
+                             context->file_limit)));
+}
+
 void backend_publish(struct backend_context *context, uint64_t settled_ns)
 {
+    watch_file_limit(context);
     followed_count_cpu(&context->followed);
     uint64_t now_ns = clock_now_ns();
     ARRAY_EACH(process, &context->followed.processes) {

@@ -17,6 +17,7 @@ struct backend_context {
     struct event_queue queue;
     struct followed followed;
     int stop_fd; /* Readable when run() should return. */
+    uint64_t file_limit;
     atomic_bool is_finished;
     uint64_t tallies[TALLY_COUNT];
     struct register_wishes register_wishes;

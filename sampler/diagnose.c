@@ -78,6 +78,9 @@ static struct error *explain_absence(pid_t pid)
     if (access("/proc/self/stat", R_OK) != 0)
         return error_hint(error_new("cannot attach to %d: /proc is missing, or is another PID namespace's", pid),
                           "Mount it: mount -t proc proc /proc");
+    AUTO_CLOSE int fd = file_open(O_RDONLY, "/proc/self/stat");
+    if (fd < 0)
+        return error_from_errno(errno, "cannot attach to %d", pid);
     if (kill(pid, 0) != 0 && errno == EPERM)
         return error_hint(error_new("cannot attach to %d: it belongs to another user, and /proc hides it", pid), "%s.",
                           how_to_get_ptrace_capability());
@@ -251,8 +254,9 @@ static struct error *explain_ebpf(int code)
     };
     bool is_refused = code == EPERM || code == EACCES;
     const char *missing = missing_ebpf_capabilities();
-    if (is_kernel_older_than(5, 8))
-        return error_hint(error_new("the kernel is older than 5.8"), "Use --backend ptrace, or a newer kernel.");
+    /* A distribution may have brought what we need to an older one. */
+    if (is_kernel_older_than(5, missing ? 8 : 17))
+        return error_hint(error_new("the kernel is older than 5.17"), "Use --backend ptrace, or a newer kernel.");
     if (missing)
         return error_hint(error_new("perfspy lacks %s", missing), "%s, or use --backend ptrace.",
                           geteuid() == 0 ? "Grant what is missing (in Docker, --cap-add BPF --cap-add PERFMON)"

@@ -8,6 +8,7 @@
 #include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/syscall.h>
+#include <sys/sysinfo.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -60,6 +61,22 @@ void perf_events_close(fd_list *fds)
     }
     free(fds->items);
     *fds = (fd_list){0};
+}
+
+static uint64_t time_enabled_ns(int fd)
+{
+    uint64_t values[2];
+    return read(fd, values, sizeof values) == sizeof values ? values[1] : 0;
+}
+
+bool perf_events_cover_all_cpus(const fd_list *fds)
+{
+    int count = 0;
+    ARRAY_EACH(fd, fds) {
+        uint64_t earlier_ns = time_enabled_ns(*fd);
+        count += time_enabled_ns(*fd) != earlier_ns;
+    }
+    return count >= get_nprocs();
 }
 
 struct error *perf_buffer_map(int fd, size_t data_size, struct perf_event_mmap_page **buffer)

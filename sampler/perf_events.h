@@ -20,6 +20,10 @@ int perf_event_open_on_thread(struct perf_event_attr *attributes, pid_t tid);
 MUST_CHECK struct error *perf_events_open(struct perf_event_attr *attributes, fd_list *fds);
 void perf_events_close(fd_list *fds);
 
+/* Whether each online CPU has one of these enabled events. When a CPU goes offline, the kernel ends its events for
+ * good. They must have been opened with PERF_FORMAT_TOTAL_TIME_ENABLED. */
+bool perf_events_cover_all_cpus(const fd_list *fds);
+
 /* `data_size` is a power of two, and at least a page. */
 MUST_CHECK struct error *perf_buffer_map(int fd, size_t data_size, struct perf_event_mmap_page **buffer);
 void perf_buffer_unmap(struct perf_event_mmap_page *buffer);

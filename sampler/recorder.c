@@ -48,6 +48,7 @@ static void prepare_own_process(struct recorder *recorder)
     struct rlimit *limit = &recorder->file_limit;
     if (getrlimit(RLIMIT_NOFILE, limit) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit->rlim_max, limit->rlim_max});
+    recorder->context.file_limit = limit->rlim_max ?: UINT64_MAX;
     /* Otherwise each batch of stack copies is given back to the kernel, and faulted in again for the next. */
     mallopt(M_MMAP_THRESHOLD, 2 * STACK_MAX_SIZE);
     mallopt(M_TRIM_THRESHOLD, 16 * STACK_MAX_SIZE);

@@ -90,6 +90,19 @@ void collector_close(struct collector *collector)
     ring_reader_close(&collector->ring);
 }
 
+struct error *collector_renew_sideband(struct collector *collector)
+{
+    struct sideband other;
+    struct error *error = sideband_open(&other);
+    if (!error) {
+        sideband_read(&collector->sideband, &collector->unsettled);
+        other = TAKE_VALUE(collector->sideband, other);
+        collector->sideband.has_lost_records = true;
+    }
+    sideband_close(&other);
+    return error;
+}
+
 static void handle_fork(struct collector *collector, struct event *event)
 {
     struct followed *followed = &collector->context->followed;

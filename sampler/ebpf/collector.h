@@ -25,6 +25,9 @@ MUST_CHECK struct error *collector_open(struct collector *collector, struct back
                                         struct program *program);
 void collector_close(struct collector *collector);
 
+/* Opens the kernel's records anew, on the CPUs that there are now. On failure it keeps the old ones. */
+MUST_CHECK struct error *collector_renew_sideband(struct collector *collector);
+
 /* Passes on what has settled, and returns when it should next be called. */
 uint64_t collector_collect(struct collector *collector);
 

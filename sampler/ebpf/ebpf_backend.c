@@ -13,6 +13,8 @@
 #include "sampler/pipeline.h"
 #include "sampler/promptness.h"
 
+#define CPU_CHECK_INTERVAL_NS NS_PER_S
+
 typedef ARRAY(struct pollfd) pollfd_list;
 
 struct ebpf {
@@ -22,6 +24,7 @@ struct ebpf {
     bool is_sweeping;
     struct timers timers;
     struct sweep_driver driver;
+    uint64_t cpu_check_ns;
 };
 
 /* Room for a fifth of a second of ordinary stacks from every CPU, or for a few of the deepest. */
@@ -164,18 +167,41 @@ static uint64_t keep_time(struct ebpf *self)
     return self->timers.retune_ns;
 }
 
-/* The first is the signal to stop. The second is ours to close, and tells of the first process's exit. */
-static pollfd_list list_wakers(const struct ebpf *self)
+static struct error *renew_events(struct ebpf *self)
 {
-    const struct recorder_options *options = self->context->options;
-    pollfd_list fds = {0};
-    ARRAY_PUSH(&fds, (struct pollfd){.fd = self->context->stop_fd, .events = POLLIN});
-    ARRAY_PUSH(&fds, (struct pollfd){.fd = proc_open_exit(options->pids[0]), .events = POLLIN});
-    ARRAY_PUSH(&fds, (struct pollfd){.fd = self->collector.ring.wakeup_fd, .events = POLLIN});
+    TRY(collector_renew_sideband(&self->collector));
+    if (self->context->options->mode != CLOCK_MODE_CPU)
+        return NULL;
+    timers_close(&self->timers);
+    struct error *error = timers_open(&self->timers, self->program.tick_fd, self->context->options->rate_hz);
+    timers_enable(&self->timers);
+    return error;
+}
+
+static void follow_cpus(struct ebpf *self)
+{
+    if (clock_now_ns() < self->cpu_check_ns)
+        return;
+    self->cpu_check_ns = clock_now_ns() + CPU_CHECK_INTERVAL_NS;
+    if (perf_events_cover_all_cpus(&self->collector.sideband.fds))
+        return;
+    struct error *error = renew_events(self);
+    struct event *note = error ? event_new_note("A CPU came online, and what runs on it is missed: %s.", error->message)
+                               : event_new_note("A CPU came online. What ran on it was missed for up to a second.");
+    event_queue_push(&self->context->queue, event_make_passing(note));
+    error_free(error);
+}
+
+/* The first is the signal to stop, and the second tells of the target's exit. */
+static void list_wakers(const struct ebpf *self, int exit_fd, pollfd_list *fds)
+{
+    fds->count = 0;
+    ARRAY_PUSH(fds, (struct pollfd){.fd = self->context->stop_fd, .events = POLLIN});
+    ARRAY_PUSH(fds, (struct pollfd){.fd = exit_fd, .events = POLLIN});
+    ARRAY_PUSH(fds, (struct pollfd){.fd = self->collector.ring.wakeup_fd, .events = POLLIN});
     ARRAY_EACH(fd, &self->collector.sideband.fds) {
-        ARRAY_PUSH(&fds, (struct pollfd){.fd = *fd, .events = POLLIN});
+        ARRAY_PUSH(fds, (struct pollfd){.fd = *fd, .events = POLLIN});
     }
-    return fds;
 }
 
 static void ebpf_run(void *argument)
@@ -183,23 +209,25 @@ static void ebpf_run(void *argument)
     struct ebpf *self = argument;
     if (self->is_sweeping)
         request_prompt_wakeups();
-    pollfd_list fds = list_wakers(self);
-    struct pollfd *stop = &fds.items[0], *death = &fds.items[1];
-    for (uint64_t collect_ns = 0, slack_ns = 0; !stop->revents;) {
+    AUTO_CLOSE int exit_fd = proc_open_exit(self->context->options->pids[0]);
+    pollfd_list fds = {0};
+    uint64_t collect_ns = 0, slack_ns = 0;
+    do {
         uint64_t due_ns = keep_time(self);
         /* A batch that is nearly due is taken while we are awake anyway. */
         if (clock_now_ns() + slack_ns >= collect_ns) {
+            follow_cpus(self);
             collect_ns = collector_collect(&self->collector);
             slack_ns = self->is_sweeping ? 0 : (collect_ns - MIN(collect_ns, clock_now_ns())) / 4;
         }
+        list_wakers(self, exit_fd, &fds);
         uint64_t now_ns = clock_now_ns(), wake_ns = MIN(due_ns, collect_ns);
         struct timespec timeout = timespec_from_ns(wake_ns > now_ns ? wake_ns - now_ns : 0);
         if (ppoll(fds.items, fds.count, &timeout, NULL) > 0)
             collect_ns = 0;
-        if (death->revents)
-            close(TAKE_FD(death->fd));
-    }
-    close_pointee(&death->fd);
+        if (fds.items[1].revents)
+            close(TAKE_FD(exit_fd));
+    } while (!fds.items[0].revents);
     timers_disable(&self->timers);
     program_ignore_growth(&self->program);
     if (self->is_sweeping)

@@ -41,6 +41,7 @@ struct error *sideband_open(struct sideband *sideband)
         .type = PERF_TYPE_SOFTWARE,
         .config = PERF_COUNT_SW_DUMMY,
         .sample_type = PERF_SAMPLE_TIME,
+        .read_format = PERF_FORMAT_TOTAL_TIME_ENABLED,
         .sample_id_all = true,
         .mmap = true,
         .mmap2 = true,

@@ -21,8 +21,8 @@ function(perfspy_workload name kind source)
     add_dependencies(workloads ${target})
 endfunction()
 
-foreach(name busy_epoll chain churn competing deadlock deep dlopen_loop eintr exec_chain family growth headless
-        in_signal_handler lock_holds lock_loop lockstep many_threads plt_loop py_embedded signals sleepers spin_lock
+foreach(name busy_epoll chain churn competing deadlock deep dlopen_loop eintr exec_chain exec_loop family growth
+        headless in_signal_handler lock_holds lock_loop lockstep many_threads plt_loop py_embedded signals sleepers spin_lock
         stall_meter thread_states vdso)
     perfspy_workload(${name} EXECUTABLE ${name}.c)
 endforeach()

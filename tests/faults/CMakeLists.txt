@@ -1,0 +1,2 @@
+perfspy_test(faults PkgConfig::LIBBPF)
+add_dependencies(test_faults perfspy workloads)
