@@ -3,6 +3,7 @@
 #include <glob.h>
 #include <inttypes.h>
 #include <spawn.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
