@@ -171,7 +171,6 @@ static void sift(const struct sieve *sieve, struct profile *profile)
     /* Adding them afresh renews the index of merged samples. None is overwritten before it has been read. */
     size_t count = TAKE_VALUE(profile->samples.count, 0);
     interner_deinit(&profile->merged_samples);
-    profile->merged_samples = (struct interner){0};
     for (size_t i = 0; i < count; i++) {
         struct sample sample = profile->samples.items[i];
         if (keeps_sample(sieve, &sample))

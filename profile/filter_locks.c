@@ -97,12 +97,11 @@ static void add_sample_of(struct profile *profile, struct sample sample, uint32_
 /* A thread that holds two locks gives a sample of each, so this cannot be done in place. */
 static void keep_samples(struct profile *profile, enum lock_role role, const bool *is_selected)
 {
-    __auto_type all = profile->samples;
-    memset(&profile->samples, 0, sizeof profile->samples);
-    interner_deinit(&profile->merged_samples);
-    profile->merged_samples = (struct interner){0};
+    size_t count;
+    AUTO_FREE struct sample *samples = profile_take_samples(profile, &count);
     const struct lock_set_node *sets = profile->lock_sets.items;
-    ARRAY_EACH(sample, &all) {
+    for (size_t i = 0; i < count; i++) {
+        const struct sample *sample = &samples[i];
         if (profile->lock_role == role)
             add_sample_of(profile, *sample, sample->lock, is_selected);
         else if (role == LOCK_ROLE_WAITER)
@@ -111,7 +110,6 @@ static void keep_samples(struct profile *profile, enum lock_role role, const boo
             for (uint32_t set = sample->held; set != LOCK_SET_EMPTY; set = sets[set].rest)
                 add_sample_of(profile, *sample, sets[set].lock, is_selected);
     }
-    free(all.items);
 }
 
 struct error *filter_apply_locks(const struct filter *filter, struct profile *profile)

@@ -112,15 +112,11 @@ static void agree_on_unit(struct merger *merger, struct profile *next)
 
 static void drop_timeline(struct profile *profile)
 {
-    __auto_type samples = profile->samples;
-    memset(&profile->samples, 0, sizeof profile->samples);
-    interner_deinit(&profile->merged_samples);
-    profile->merged_samples = (struct interner){0};
+    size_t count;
+    AUTO_FREE struct sample *samples = profile_take_samples(profile, &count);
     profile->has_timeline = false;
-    ARRAY_EACH(sample, &samples) {
-        profile_add_sample(profile, sample);
-    }
-    free(samples.items);
+    for (size_t i = 0; i < count; i++)
+        profile_add_sample(profile, &samples[i]);
 }
 
 static void cover(struct profile *profile, uint64_t ts_ns, uint64_t duration_ns)

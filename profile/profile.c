@@ -101,6 +101,14 @@ uint32_t profile_add_sample(struct profile *profile, const struct sample *sample
     return index;
 }
 
+struct sample *profile_take_samples(struct profile *profile, size_t *count)
+{
+    interner_deinit(&profile->merged_samples);
+    *count = TAKE_VALUE(profile->samples.count, 0);
+    profile->samples.capacity = 0;
+    return TAKE_POINTER(profile->samples.items);
+}
+
 __attribute__((format(printf, 2, 0))) static uint32_t add_note(struct profile *profile, const char *format,
                                                                va_list arguments)
 {

@@ -197,6 +197,9 @@ uint32_t profile_add_thread(struct profile *profile, const struct thread *thread
 /* Returns its index, which without a timeline is that of all samples like it. */
 uint32_t profile_add_sample(struct profile *profile, const struct sample *sample);
 
+/* Leaves it with no samples, so that they can be added afresh. The caller frees those that it had. */
+struct sample *profile_take_samples(struct profile *profile, size_t *count);
+
 /* A note that is there already is not added again. */
 void profile_add_note(struct profile *profile, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
