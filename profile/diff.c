@@ -17,32 +17,21 @@
 
 static const char *const side_names[SIDE_COUNT] = {"old", "new"};
 
-static bool is_time(const struct profile *profile)
-{
-    return profile->ns_per_weight > 0;
-}
-
-static const char *unit_of(const struct profile *profile)
-{
-    return profile_string(profile, profile->unit);
-}
-
 static const char *quantity_of(const struct profile *profile)
 {
-    return is_time(profile) ? "time" : unit_of(profile);
+    return profile_counts_time(profile) ? "time" : profile_unit(profile);
 }
 
 static struct error *check_alike(const struct profile *before, const struct profile *after)
 {
-    static const char *const threads[] = {"all threads", "only lock holders", "only lock waiters"};
-    if (!(is_time(before) && is_time(after)) && strcmp(unit_of(before), unit_of(after)) != 0)
+    if (!profile_units_agree(before, after))
         return error_hint(
             error_new("the old one counts %s, and the new one %s", quantity_of(before), quantity_of(after)),
             "Profiles compare if they count the same thing, or if each tells how much time it counts.");
     if (before->lock_role != after->lock_role)
-        return error_hint(
-            error_new("the old one has %s, and the new one %s", threads[before->lock_role], threads[after->lock_role]),
-            "Record both with the same lock options, or give --lock-held or --lock-waiting here.");
+        return error_hint(error_new("the old one has %s, and the new one %s", lock_role_threads(before->lock_role),
+                                    lock_role_threads(after->lock_role)),
+                          "Record both with the same lock options, or give --lock-held or --lock-waiting here.");
     if (before->mode != after->mode)
         return error_hint(
             error_new("the old one counts %s, and the new one %s", clock_mode_quantity(before->mode),
@@ -56,19 +45,19 @@ static void add_sums(struct diff *diff, const struct profile *const *sources)
     /* A profile without samples has no say in the unit. */
     const struct profile *first = sources[sources[SIDE_OLD]->samples.count ? SIDE_OLD : SIDE_NEW];
     const struct profile *second = sources[SIDE_NEW]->samples.count ? sources[SIDE_NEW] : first;
-    bool is_in_ms = is_time(first) && is_time(second);
+    bool is_in_ms = profile_counts_time(first) && profile_counts_time(second);
     for (enum side side = 0; side < SIDE_COUNT; side++) {
         struct profile *sum = &diff->sums[side];
-        sum->unit = profile_add_string(sum, is_in_ms ? "ms" : unit_of(first));
+        sum->unit = profile_add_string(sum, is_in_ms ? "ms" : profile_unit(first));
         sum->ns_per_weight = is_in_ms ? NS_PER_MS : 0;
         sum->rate_hz = sources[side]->rate_hz;
         identity_add_stacks(sum, sources[side], is_in_ms ? sources[side]->ns_per_weight / NS_PER_MS : 1);
         diff->totals[side] = profile_total_weight(sum);
     }
-    if (is_time(first) != is_time(second))
+    if (profile_counts_time(first) != profile_counts_time(second))
         profile_add_note(&diff->sums[SIDE_NEW],
                          "The %s profile does not tell its rate, so samples are compared one for one, and not as time.",
-                         side_names[is_time(first) ? SIDE_NEW : SIDE_OLD]);
+                         side_names[profile_counts_time(first) ? SIDE_NEW : SIDE_OLD]);
 }
 
 static void note_lengths(struct diff *diff, const struct profile *const *sources)

@@ -20,16 +20,6 @@ static bool is_blank(const struct profile *profile)
     return counts_nothing(profile) && !profile_has_events(profile);
 }
 
-static bool is_time(const struct profile *profile)
-{
-    return profile->ns_per_weight > 0;
-}
-
-static const char *unit_of(const struct profile *profile)
-{
-    return profile_string(profile, profile->unit);
-}
-
 static bool is_same_text(const struct profile *a, uint32_t in_a, const struct profile *b, uint32_t in_b)
 {
     return strcmp(profile_string(a, in_a), profile_string(b, in_b)) == 0;
@@ -37,28 +27,26 @@ static bool is_same_text(const struct profile *a, uint32_t in_a, const struct pr
 
 static bool rates_differ(const struct profile *a, const struct profile *b)
 {
-    return is_time(a) && is_time(b) && a->ns_per_weight != b->ns_per_weight;
+    return profile_counts_time(a) && profile_counts_time(b) && a->ns_per_weight != b->ns_per_weight;
 }
 
 static struct error *check_meaning(const struct merger *merger, const struct profile *next)
 {
-    static const char *const roles[] = {[LOCK_ROLE_ANY] = "all threads",
-                                        [LOCK_ROLE_HOLDER] = "only lock holders",
-                                        [LOCK_ROLE_WAITER] = "only lock waiters"};
     const struct profile *sum = merger->sum;
-    if (!(is_time(sum) && is_time(next)) && !is_same_text(sum, sum->unit, next, next->unit))
-        return error_hint(error_new("it counts %s, and what came before it counts %s", unit_of(next), unit_of(sum)),
-                          "Profiles add up if they count the same thing, or if each tells how much time it counts.");
-    if (sum->lock_role != next->lock_role)
+    if (!profile_units_agree(sum, next))
         return error_hint(
-            error_new("it has %s, and what came before it has %s", roles[next->lock_role], roles[sum->lock_role]),
-            "If one was recorded with --track-lock, --lock-held or --lock-waiting makes them alike.");
+            error_new("it counts %s, and what came before it counts %s", profile_unit(next), profile_unit(sum)),
+            "Profiles add up if they count the same thing, or if each tells how much time it counts.");
+    if (sum->lock_role != next->lock_role)
+        return error_hint(error_new("it has %s, and what came before it has %s", lock_role_threads(next->lock_role),
+                                    lock_role_threads(sum->lock_role)),
+                          "If one was recorded with --track-lock, --lock-held or --lock-waiting makes them alike.");
     if (sum->mode != next->mode)
         return error_hint(
             error_new("it counts %s, and what came before it counts %s", clock_mode_quantity(next->mode),
                       clock_mode_quantity(sum->mode)),
             "Record them with the same --mode. A format that does not tell its mode is taken to count CPU time.");
-    if ((merger->has_unknown_rate || is_time(sum) != is_time(next)) &&
+    if ((merger->has_unknown_rate || profile_counts_time(sum) != profile_counts_time(next)) &&
         (merger->has_several_rates || rates_differ(sum, next)))
         return error_hint(error_new("the inputs have different rates, and one does not tell its rate"),
                           "Leave that one out, or merge only profiles of one rate.");
@@ -68,7 +56,7 @@ static struct error *check_meaning(const struct merger *merger, const struct pro
 /* One that has only events goes with any other. */
 static void adopt_meaning(struct profile *profile, const struct profile *other)
 {
-    profile->unit = profile_add_string(profile, unit_of(other));
+    profile->unit = profile_add_string(profile, profile_unit(other));
     profile->ns_per_weight = other->ns_per_weight;
     profile->rate_hz = other->rate_hz;
     profile->mode = other->mode;
@@ -90,23 +78,24 @@ static void scale_weights(struct profile *profile, double factor)
 static void agree_on_unit(struct merger *merger, struct profile *next)
 {
     struct profile *sum = merger->sum;
-    merger->has_unknown_rate |= is_time(sum) != is_time(next);
-    bool takes_next = is_time(next) && (!is_time(sum) || next->ns_per_weight < sum->ns_per_weight);
+    merger->has_unknown_rate |= profile_counts_time(sum) != profile_counts_time(next);
+    bool takes_next =
+        profile_counts_time(next) && (!profile_counts_time(sum) || next->ns_per_weight < sum->ns_per_weight);
     if (rates_differ(sum, next)) {
         merger->has_several_rates = true;
         struct profile *coarse = takes_next ? sum : next, *fine = takes_next ? next : sum;
         /* Periods are rounded, so 900 Hz would not be exactly three times 300. */
-        bool are_samples = strcmp(unit_of(coarse), "samples") == 0 && strcmp(unit_of(fine), "samples") == 0;
+        bool are_samples = strcmp(profile_unit(coarse), "samples") == 0 && strcmp(profile_unit(fine), "samples") == 0;
         scale_weights(coarse, are_samples && coarse->rate_hz && fine->rate_hz
                                   ? (double)fine->rate_hz / coarse->rate_hz
                                   : coarse->ns_per_weight / fine->ns_per_weight);
-    } else if (is_time(sum) && is_time(next) && sum->rate_hz != next->rate_hz) {
+    } else if (profile_counts_time(sum) && profile_counts_time(next) && sum->rate_hz != next->rate_hz) {
         sum->rate_hz = 0;
     }
     if (takes_next) {
         sum->ns_per_weight = next->ns_per_weight;
         sum->rate_hz = next->rate_hz;
-        sum->unit = profile_add_string(sum, unit_of(next));
+        sum->unit = profile_add_string(sum, profile_unit(next));
     }
 }
 
@@ -244,11 +233,12 @@ void merger_finish(struct merger *merger)
         sum->ns_per_weight = sum->rate_hz = 0;
         profile_add_note(sum, "An input does not tell its rate, so samples were added one for one, and not as time.");
     }
-    if (merger->has_several_rates && strcmp(unit_of(sum), "samples") == 0)
+    if (merger->has_several_rates && strcmp(profile_unit(sum), "samples") == 0)
         profile_add_note(sum, "The inputs have different rates, so each was weighed by time, as samples at %.6g Hz.",
                          NS_PER_S / sum->ns_per_weight);
     else if (merger->has_several_rates)
-        profile_add_note(sum, "The inputs have different units, so each was weighed by time, in %s.", unit_of(sum));
+        profile_add_note(sum, "The inputs have different units, so each was weighed by time, in %s.",
+                         profile_unit(sum));
     if (merger->has_lost_timeline)
         profile_add_note(sum, "An input has no times, so the merged profile has no timeline.");
 }

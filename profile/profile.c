@@ -1,5 +1,7 @@
 #include "profile/profile.h"
 
+#include <string.h>
+
 #include "base/memory.h"
 
 void profile_init(struct profile *profile, bool has_timeline)
@@ -184,7 +186,20 @@ const char *clock_mode_quantity(enum clock_mode mode)
     return quantities[mode];
 }
 
+const char *lock_role_threads(enum lock_role role)
+{
+    static const char *const threads[] = {[LOCK_ROLE_ANY] = "all threads",
+                                          [LOCK_ROLE_HOLDER] = "only lock holders",
+                                          [LOCK_ROLE_WAITER] = "only lock waiters"};
+    return threads[role];
+}
+
 bool profile_has_events(const struct profile *profile)
 {
     return profile->spans.count || profile->flows.count || profile->counters.count;
+}
+
+bool profile_units_agree(const struct profile *a, const struct profile *b)
+{
+    return (profile_counts_time(a) && profile_counts_time(b)) || strcmp(profile_unit(a), profile_unit(b)) == 0;
 }

@@ -215,6 +215,9 @@ const char *thread_state_name(enum thread_state state);
 /* What a profile of that mode counts, such as "CPU time". */
 const char *clock_mode_quantity(enum clock_mode mode);
 
+/* Which threads a profile of that role has, such as "only lock holders". */
+const char *lock_role_threads(enum lock_role role);
+
 /* Whether it has spans, flows or counters. */
 bool profile_has_events(const struct profile *profile);
 
@@ -235,3 +238,16 @@ static inline const struct frame *profile_frame(const struct profile *profile, u
 {
     return interner_get(&profile->frames, id);
 }
+
+static inline const char *profile_unit(const struct profile *profile)
+{
+    return profile_string(profile, profile->unit);
+}
+
+static inline bool profile_counts_time(const struct profile *profile)
+{
+    return profile->ns_per_weight > 0;
+}
+
+/* Whether their weights can be brought to one unit. */
+bool profile_units_agree(const struct profile *a, const struct profile *b);

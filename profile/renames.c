@@ -48,7 +48,7 @@ struct matcher {
 
 static double sample_weight(const struct profile *profile)
 {
-    const char *unit = profile_string(profile, profile->unit);
+    const char *unit = profile_unit(profile);
     if (strcmp(unit, "samples") == 0)
         return 1;
     if (strcmp(unit, "ms") == 0 && profile->rate_hz)

@@ -251,7 +251,7 @@ static void write_other_data(const struct profile *profile, const struct render_
         {"exporter", TRACE_TEXT, .text = TRACE_EXPORTER PERFSPY_VERSION},
         {"title", TRACE_TEXT, .text = options->title ?: profile_string(profile, profile->title ?: profile->command)},
         {"mode", TRACE_TEXT, .text = trace_mode_name(profile->mode)},
-        {"unit", TRACE_TEXT, .text = profile_string(profile, profile->unit)},
+        {"unit", TRACE_TEXT, .text = profile_unit(profile)},
         {"ns_per_weight", TRACE_REAL, .real = profile->ns_per_weight},
         {"rate_hz", TRACE_UNSIGNED, .number = profile->rate_hz},
         {"start_ns", TRACE_UNSIGNED, .number = profile->start_ns},

@@ -62,7 +62,7 @@ static void add_renames(struct overlay *overlay, const struct profile *before, c
 
 static void add_captions(struct profile *both, const struct profile *after)
 {
-    const char *unit = profile_string(after, after->unit);
+    const char *unit = profile_unit(after);
     both->unit = profile_add_string(both, unit);
     both->ns_per_weight = strcmp(unit, "ms") == 0 ? NS_PER_MS : after->ns_per_weight;
     both->command = profile_add_string(both, profile_string(after, after->command));

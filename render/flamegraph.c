@@ -142,7 +142,7 @@ static void write_boxes(const struct flamegraph *graph)
     fprintf(stream, "<g id=\"frames\" data-ns-per-weight=\"%s\" data-margin=\"%d\" data-root=\"%s\"",
             number_of_weight(is_chart ? 1 : profile->ns_per_weight).text, FLAMEGRAPH_MARGIN_PERCENT,
             graph->options->icicle ? "top" : "bottom");
-    xml_write_attribute(stream, "data-unit", is_chart ? "ns" : profile_string(profile, profile->unit));
+    xml_write_attribute(stream, "data-unit", is_chart ? "ns" : profile_unit(profile));
     fputs(">\n", stream);
 
     /* Only the first frame that has a label spells it out. The others refer to it by number. */

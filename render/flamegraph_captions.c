@@ -50,7 +50,7 @@ char *flamegraph_title(const struct flamegraph *graph)
 
 static bool is_in_bytes(const struct flamegraph *graph)
 {
-    return strcmp(profile_string(graph->profile, graph->profile->unit), "bytes") == 0;
+    return strcmp(profile_unit(graph->profile), "bytes") == 0;
 }
 
 static void write_weight(const struct flamegraph *graph, double weight)
@@ -59,7 +59,7 @@ static void write_weight(const struct flamegraph *graph, double weight)
         fputs(number_of_bytes(weight).text, graph->stream);
         return;
     }
-    const char *unit = profile_string(graph->profile, graph->profile->unit);
+    const char *unit = profile_unit(graph->profile);
     fprintf(graph->stream, "%s ", number_of_weight(weight).text);
     xml_write_text(graph->stream, weight == 1 && strcmp(unit, "samples") == 0 ? "sample" : unit);
 }

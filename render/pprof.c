@@ -84,7 +84,7 @@ static void choose_columns(struct pprof *pprof)
                                          [CLOCK_MODE_OFF_CPU] = "off_cpu",
                                          [CLOCK_MODE_MEMORY] = "time"};
     const struct profile *profile = pprof->profile;
-    const char *unit = profile_string(profile, profile->unit);
+    const char *unit = profile_unit(profile);
     bool is_time = profile->ns_per_weight > 0, is_bytes = strcmp(unit, "bytes") == 0;
     if (!is_time || (strcmp(unit, "samples") == 0 && has_whole_weights(profile)))
         pprof->columns[pprof->column_count++] =

@@ -118,7 +118,7 @@ static void write_sampled(const struct exporter *exporter, const struct track *t
     if (!profile->has_timeline && track->count)
         qsort_r(track->samples, track->count, sizeof *track->samples, compare_by_node, timeline->view.sample_nodes);
 
-    bool is_time = timeline->ns_per_weight > 0, is_bytes = strcmp(profile_string(profile, profile->unit), "bytes") == 0;
+    bool is_time = timeline->ns_per_weight > 0, is_bytes = strcmp(profile_unit(profile), "bytes") == 0;
     const char *other_unit = is_bytes ? "bytes" : "none";
     double scale = is_time ? timeline->ns_per_weight : 1;
     fprintf(stream, ",\"unit\":\"%s\",\"startValue\":0,\"endValue\":%s,\"samples\":[",
