@@ -109,8 +109,7 @@ static void match_state_leaves(struct sieve *sieve)
     const struct profile *profile = sieve->profile;
     sieve->wait_matches = must_zalloc(profile->locks.count);
     for (size_t lock = LOCK_NONE + 1; lock < profile->locks.count; lock++) {
-        AUTO_FREE char *text =
-            must_format("[waiting for %s]", profile_string(profile, profile->locks.items[lock].name));
+        AUTO_FREE char *text = must_format("[waiting for %s]", profile_lock_name(profile, lock));
         sieve->wait_matches[lock] = match_text(sieve, text);
     }
     for (enum thread_state state = 0; state < THREAD_STATE_COUNT; state++) {

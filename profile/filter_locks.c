@@ -8,11 +8,6 @@ enum {
     MAX_LISTED_LOCKS = 20
 };
 
-static const char *name_of(const struct profile *profile, size_t lock)
-{
-    return profile_string(profile, profile->locks.items[lock].name);
-}
-
 /* By lock, for the caller to free. Waits are noted for any lock, and holders only for those that were watched. An
  * import may tell no more of a lock than that it has samples. */
 static bool *find_tracked(const struct profile *profile, enum lock_role role)
@@ -37,7 +32,7 @@ static char *list_tracked(const struct profile *profile, const bool *is_tracked)
             continue;
         map_put(&listed, name, 1);
         AUTO_FREE char *earlier = list;
-        const char *word = listed.count > MAX_LISTED_LOCKS ? "..." : name_of(profile, lock);
+        const char *word = listed.count > MAX_LISTED_LOCKS ? "..." : profile_lock_name(profile, lock);
         list = earlier ? must_format("%s, %s", earlier, word) : must_strdup(word);
     }
     return list;
@@ -58,12 +53,12 @@ static bool select_unnamed(const struct profile *profile, const bool *is_tracked
 {
     CLEANUP(map_deinit) struct map has_gil = {0}; /* By pid. */
     for (size_t lock = LOCK_NONE + 1; lock < profile->locks.count; lock++)
-        if (profile->locks.items[lock].is_watched && strcmp(name_of(profile, lock), "gil") == 0)
+        if (profile->locks.items[lock].is_watched && strcmp(profile_lock_name(profile, lock), "gil") == 0)
             map_put(&has_gil, (uint32_t)profile->locks.items[lock].pid, 1);
     bool has_any = false;
     for (size_t lock = LOCK_NONE + 1; lock < profile->locks.count; lock++) {
-        bool is_beside_gil =
-            map_get(&has_gil, (uint32_t)profile->locks.items[lock].pid) && strcmp(name_of(profile, lock), "gil") != 0;
+        bool is_beside_gil = map_get(&has_gil, (uint32_t)profile->locks.items[lock].pid) &&
+                             strcmp(profile_lock_name(profile, lock), "gil") != 0;
         has_any |= is_selected[lock] = is_tracked[lock] && !is_beside_gil;
     }
     return has_any;
@@ -77,7 +72,7 @@ static struct error *select_locks(const struct filter *filter, const struct prof
     ARRAY_EACH(pattern, &filter->locks) {
         bool is_found = false;
         for (size_t lock = LOCK_NONE + 1; lock < profile->locks.count; lock++)
-            if (is_tracked[lock] && filter->lock_matches(*pattern, name_of(profile, lock)))
+            if (is_tracked[lock] && filter->lock_matches(*pattern, profile_lock_name(profile, lock)))
                 is_found = is_selected[lock] = true;
         if (!is_found)
             return not_tracked(profile, is_tracked, *pattern);

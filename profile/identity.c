@@ -242,7 +242,7 @@ static uint32_t copy_stack(struct copier *copier, uint32_t root, uint32_t stack)
 
 static uint32_t add_lock_root(struct profile *sum, const struct profile *source, uint32_t lock)
 {
-    AUTO_FREE char *text = must_format("[lock %s]", profile_string(source, source->locks.items[lock].name));
+    AUTO_FREE char *text = must_format("[lock %s]", profile_lock_name(source, lock));
     AUTO_FREE char *stable = without_changeable_parts(text, false);
     AUTO_FREE char *printable = text_printable(stable);
     return profile_add_stack(sum, STACK_EMPTY, profile_add_marker(sum, printable));

@@ -239,6 +239,11 @@ static inline const struct frame *profile_frame(const struct profile *profile, u
     return interner_get(&profile->frames, id);
 }
 
+static inline const char *profile_lock_name(const struct profile *profile, size_t lock)
+{
+    return profile_string(profile, profile->locks.items[lock].name);
+}
+
 static inline const char *profile_unit(const struct profile *profile)
 {
     return profile_string(profile, profile->unit);

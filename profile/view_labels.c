@@ -141,7 +141,7 @@ static void request_used_labels(struct labeller *labeller, struct labelling *lab
 
 static void request_lock_marker(struct labeller *labeller, enum marker marker, size_t lock, uint32_t *index)
 {
-    const char *name = profile_string(labeller->profile, labeller->profile->locks.items[lock].name);
+    const char *name = profile_lock_name(labeller->profile, lock);
     AUTO_FREE char *text = must_format("[%s %s]", marker == MARKER_LOCK ? "lock" : "waiting for", name);
     request_marker(labeller, marker, text, index);
 }

@@ -194,7 +194,7 @@ static void add_label(struct pprof *pprof, const char *key, const char *text, in
 
 static void add_lock_label(struct pprof *pprof, const char *key, uint32_t lock)
 {
-    add_label(pprof, key, profile_string(pprof->profile, pprof->profile->locks.items[lock].name), 0);
+    add_label(pprof, key, profile_lock_name(pprof->profile, lock), 0);
 }
 
 static void gather_labels(struct pprof *pprof, const struct sample *sample)

@@ -240,5 +240,5 @@ char *timeline_track_name(const struct timeline *timeline, const struct track *t
     AUTO_FREE char *title = thread_title(timeline, track->thread);
     if (track->lock == LOCK_NONE)
         return TAKE_POINTER(title);
-    return must_format("%s holding %s", title, profile_string(profile, profile->locks.items[track->lock].name));
+    return must_format("%s holding %s", title, profile_lock_name(profile, track->lock));
 }

@@ -35,11 +35,6 @@ uint64_t trace_resolution_ns(const struct profile *profile)
     return ((profile->start_ns + profile->duration_ns) >> 50) + 1;
 }
 
-static const char *lock_name(const struct profile *profile, uint32_t lock)
-{
-    return profile_string(profile, profile->locks.items[lock].name);
-}
-
 static int compare_holds(const void *first, const void *second)
 {
     const struct placed_hold *a = first, *b = second;
@@ -105,7 +100,7 @@ static void send_wakes_until(struct tracer *tracer, uint64_t until_ns)
         const struct placed_hold *placed = &tracer->wakes.items[tracer->next_wake];
         if (placed->end_ns > until_ns)
             return;
-        AUTO_FREE char *name = must_format("[woken by %s]", lock_name(tracer->profile, placed->hold->lock));
+        AUTO_FREE char *name = must_format("[woken by %s]", profile_lock_name(tracer->profile, placed->hold->lock));
         sender_send_event(&tracer->sender, (struct trace_event){.kind = TRACE_WAKE,
                                                                 .name_id = sender_name(&tracer->sender, name),
                                                                 .at_ns = placed->end_ns,
@@ -161,7 +156,7 @@ static void send_stack_track(struct tracer *tracer, const struct track *track)
         real_tid = tid;
     AUTO_FREE char *name = track->lock == LOCK_NONE
                                ? must_format("%s%s", title, real_tid ? " [stacks]" : "")
-                               : must_format("%s holding %s", title, lock_name(tracer->profile, track->lock));
+                               : must_format("%s holding %s", title, profile_lock_name(tracer->profile, track->lock));
     struct trace_track sent = {.kind = TRACK_STACKS, .pid = thread->pid, .tid = tid, .name = name};
     if (real_tid)
         sent = (struct trace_track){
@@ -219,14 +214,15 @@ static void send_hold(struct tracer *tracer, const struct placed_hold *placed)
         {"waiters", TRACE_UNSIGNED, .number = hold->waiter_count},
         {"seen", TRACE_TEXT, .text = hold->began_earlier || hold->is_open ? "in part" : "whole"},
     };
-    sender_send_event(&tracer->sender,
-                      (struct trace_event){.kind = TRACE_HOLD,
-                                           .name_id = sender_name(&tracer->sender, lock_name(profile, hold->lock)),
-                                           .at_ns = placed->start_ns,
-                                           .duration_ns = placed->end_ns - placed->start_ns,
-                                           .flow_id = placed->flow_id,
-                                           .arguments = arguments,
-                                           .argument_count = COUNT_OF(arguments)});
+    sender_send_event(
+        &tracer->sender,
+        (struct trace_event){.kind = TRACE_HOLD,
+                             .name_id = sender_name(&tracer->sender, profile_lock_name(profile, hold->lock)),
+                             .at_ns = placed->start_ns,
+                             .duration_ns = placed->end_ns - placed->start_ns,
+                             .flow_id = placed->flow_id,
+                             .arguments = arguments,
+                             .argument_count = COUNT_OF(arguments)});
 }
 
 static void send_locks(struct tracer *tracer)
@@ -235,7 +231,7 @@ static void send_locks(struct tracer *tracer)
     ARRAY_EACH(placed, &tracer->holds) {
         uint32_t lock = placed->hold->lock;
         if (!previous || previous->hold->lock != lock || previous->lane != placed->lane) {
-            AUTO_FREE char *name = must_format("[lock %s]", lock_name(tracer->profile, lock));
+            AUTO_FREE char *name = must_format("[lock %s]", profile_lock_name(tracer->profile, lock));
             sender_send_track(&tracer->sender, (struct trace_track){.kind = TRACK_PROCESS,
                                                                     .pid = tracer->profile->locks.items[lock].pid,
                                                                     .name = name,
