@@ -15,7 +15,7 @@ enum {
 };
 
 /* Up to and not including `end_ns`. */
-struct window {
+struct interval {
     uint64_t owner, start_ns, end_ns;
 };
 
@@ -32,46 +32,46 @@ static uint64_t owner_of(const struct thread *thread)
     return map_key_of_pair((uint32_t)thread->pid, (uint32_t)thread->tid);
 }
 
-static int compare_windows(const void *left, const void *right)
+static int compare_intervals(const void *left, const void *right)
 {
-    const struct window *a = left, *b = right;
+    const struct interval *a = left, *b = right;
     return COMPARE(a->owner, b->owner) ?: COMPARE(a->start_ns, b->start_ns);
 }
 
-static void join_windows(window_list *windows)
+static void join_intervals(interval_list *intervals)
 {
-    ARRAY_SORT(windows, compare_windows);
+    ARRAY_SORT(intervals, compare_intervals);
     size_t kept = 0;
-    ARRAY_EACH(window, windows) {
-        struct window *last = kept ? &windows->items[kept - 1] : NULL;
-        if (last && last->owner == window->owner && window->start_ns < last->end_ns)
-            last->end_ns = MAX(last->end_ns, window->end_ns);
+    ARRAY_EACH(interval, intervals) {
+        struct interval *last = kept ? &intervals->items[kept - 1] : NULL;
+        if (last && last->owner == interval->owner && interval->start_ns < last->end_ns)
+            last->end_ns = MAX(last->end_ns, interval->end_ns);
         else
-            windows->items[kept++] = *window;
+            intervals->items[kept++] = *interval;
     }
-    windows->count = kept;
+    intervals->count = kept;
 }
 
 /* The first that overlaps the time, or NULL. */
-static const struct window *find_window(const window_list *windows, uint64_t owner, uint64_t ts_ns,
-                                        uint64_t duration_ns)
+static const struct interval *find_interval(const interval_list *intervals, uint64_t owner, uint64_t ts_ns,
+                                            uint64_t duration_ns)
 {
     size_t low = 0;
-    for (size_t high = windows->count; low < high;) {
+    for (size_t high = intervals->count; low < high;) {
         size_t middle = low + (high - low) / 2;
-        const struct window *window = &windows->items[middle];
-        if (window->owner < owner || (window->owner == owner && window->end_ns <= ts_ns))
+        const struct interval *interval = &intervals->items[middle];
+        if (interval->owner < owner || (interval->owner == owner && interval->end_ns <= ts_ns))
             low = middle + 1;
         else
             high = middle;
     }
-    const struct window *found = low < windows->count ? &windows->items[low] : NULL;
+    const struct interval *found = low < intervals->count ? &intervals->items[low] : NULL;
     return found && found->owner == owner && found->start_ns < ts_ns + MAX(duration_ns, 1) ? found : NULL;
 }
 
 bool span_choice_has_process(const struct span_choice *choice, int32_t pid, uint64_t ts_ns, uint64_t duration_ns)
 {
-    return !choice->is_made || find_window(&choice->of_processes, (uint32_t)pid, ts_ns, duration_ns);
+    return !choice->is_made || find_interval(&choice->of_processes, (uint32_t)pid, ts_ns, duration_ns);
 }
 
 bool span_choice_has_thread(const struct span_choice *choice, const struct thread *thread, uint64_t ts_ns,
@@ -79,15 +79,16 @@ bool span_choice_has_thread(const struct span_choice *choice, const struct threa
 {
     if (choice->keeps_other_threads)
         return span_choice_has_process(choice, thread->pid, ts_ns, duration_ns);
-    return !choice->is_made || find_window(&choice->of_threads, owner_of(thread), ts_ns, duration_ns);
+    return !choice->is_made || find_interval(&choice->of_threads, owner_of(thread), ts_ns, duration_ns);
 }
 
 bool span_choice_is_within(const struct span_choice *choice, const struct thread *thread,
                            const struct program_span *span)
 {
-    const struct window *window = find_window(&choice->of_threads, owner_of(thread), span->ts_ns, span->duration_ns);
-    return window && span->ts_ns <= window->start_ns && window->end_ns <= span_end_ns(span) &&
-           span->duration_ns > window->end_ns - window->start_ns;
+    const struct interval *interval =
+        find_interval(&choice->of_threads, owner_of(thread), span->ts_ns, span->duration_ns);
+    return interval && span->ts_ns <= interval->start_ns && interval->end_ns <= span_end_ns(span) &&
+           span->duration_ns > interval->end_ns - interval->start_ns;
 }
 
 static bool is_near(const char *typed, const char *name)
@@ -153,8 +154,8 @@ static struct error *match_names(const struct filter *filter, const struct profi
 static void choose(struct span_choice *choice, const struct thread *thread, const struct program_span *span)
 {
     uint64_t end_ns = span->ts_ns + MAX(span->duration_ns, 1);
-    ARRAY_PUSH(&choice->of_threads, (struct window){owner_of(thread), span->ts_ns, end_ns});
-    ARRAY_PUSH(&choice->of_processes, (struct window){(uint32_t)thread->pid, span->ts_ns, end_ns});
+    ARRAY_PUSH(&choice->of_threads, (struct interval){owner_of(thread), span->ts_ns, end_ns});
+    ARRAY_PUSH(&choice->of_processes, (struct interval){(uint32_t)thread->pid, span->ts_ns, end_ns});
     choice->count++;
 }
 
@@ -207,8 +208,8 @@ struct error *span_choice_make(struct span_choice *choice, const struct filter *
         if (!filter->slower_than_ns || span->duration_ns > filter->slower_than_ns)
             choose(choice, &profile->threads.items[span->thread], span);
     }
-    join_windows(&choice->of_threads);
-    join_windows(&choice->of_processes);
+    join_intervals(&choice->of_threads);
+    join_intervals(&choice->of_processes);
     explain(choice, filter, profile, candidates, longest);
     return NULL;
 }

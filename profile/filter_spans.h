@@ -4,14 +4,14 @@
 #include "profile/filter.h"
 
 /* Stretches of time, each of one thread or process. They are sorted, and those of one owner do not overlap. */
-typedef ARRAY(struct window) window_list;
+typedef ARRAY(struct interval) interval_list;
 
 /* All zeros has every time of every thread. */
 struct span_choice {
     bool is_made;
     bool keeps_other_threads; /* Those of the span's process. */
     size_t count;
-    window_list of_threads, of_processes;
+    interval_list of_threads, of_processes;
 };
 
 /* Adds a note on what it chose. Fails if no span has a name that was asked for. */

@@ -186,7 +186,7 @@ bool identity_is_runtime(const struct profile *profile, const struct frame *fram
            text_starts_with(file, "/rustc/");
 }
 
-struct copier {
+struct summing {
     struct profile *sum;
     const struct profile *source;
     uint32_t *frames;  /* By the source's frame: the sum's plus one, or 0. */
@@ -200,12 +200,12 @@ static uint32_t add_identity(struct profile *sum, const struct profile *source, 
     return profile_add_frame(sum, &(struct frame){.name = profile_add_string(sum, identity), .kind = frame->kind});
 }
 
-static uint32_t copy_call(struct copier *copier, uint32_t caller, uint32_t frame)
+static uint32_t copy_call(struct summing *summing, uint32_t caller, uint32_t frame)
 {
-    struct profile *sum = copier->sum;
-    if (!copier->frames[frame])
-        copier->frames[frame] = add_identity(sum, copier->source, profile_frame(copier->source, frame)) + 1;
-    frame = copier->frames[frame] - 1;
+    struct profile *sum = summing->sum;
+    if (!summing->frames[frame])
+        summing->frames[frame] = add_identity(sum, summing->source, profile_frame(summing->source, frame)) + 1;
+    frame = summing->frames[frame] - 1;
     /* Unnamed functions of one binary cannot be told apart, so a run of them is one frame. */
     bool is_repeat = caller != STACK_EMPTY && sum->stacks.items[caller].frame == frame &&
                      *profile_string(sum, profile_frame(sum, frame)->name) == '[';
@@ -223,19 +223,19 @@ static uint32_t without_state(const struct profile *source, uint32_t stack)
                                                                                                      : stack;
 }
 
-static uint32_t copy_stack(struct copier *copier, uint32_t root, uint32_t stack)
+static uint32_t copy_stack(struct summing *summing, uint32_t root, uint32_t stack)
 {
-    const struct stack_node *nodes = copier->source->stacks.items;
+    const struct stack_node *nodes = summing->source->stacks.items;
     if (stack == STACK_EMPTY)
-        return profile_add_stack(copier->sum, root, profile_add_marker(copier->sum, FRAME_NAME_UNKNOWN));
+        return profile_add_stack(summing->sum, root, profile_add_marker(summing->sum, FRAME_NAME_UNKNOWN));
     uint32_t copy = STACK_EMPTY;
-    for (; stack != STACK_EMPTY && !(copy = (uint32_t)map_get(&copier->stacks, map_key_of_pair(root, stack)));
+    for (; stack != STACK_EMPTY && !(copy = (uint32_t)map_get(&summing->stacks, map_key_of_pair(root, stack)));
          stack = nodes[stack].caller)
-        ARRAY_PUSH(&copier->pending, stack);
-    for (copy = copy ?: root; copier->pending.count;) {
-        stack = copier->pending.items[--copier->pending.count];
-        copy = copy_call(copier, copy, nodes[stack].frame);
-        map_put(&copier->stacks, map_key_of_pair(root, stack), copy);
+        ARRAY_PUSH(&summing->pending, stack);
+    for (copy = copy ?: root; summing->pending.count;) {
+        stack = summing->pending.items[--summing->pending.count];
+        copy = copy_call(summing, copy, nodes[stack].frame);
+        map_put(&summing->stacks, map_key_of_pair(root, stack), copy);
     }
     return copy;
 }
@@ -252,15 +252,15 @@ void identity_add_stacks(struct profile *sum, const struct profile *source, doub
 {
     AUTO_FREE uint32_t *frames = must_zalloc(interner_count(&source->frames) * sizeof *frames);
     AUTO_FREE uint32_t *roots = must_zalloc(source->locks.count * sizeof *roots);
-    struct copier copier = {.sum = sum, .source = source, .frames = frames};
+    struct summing summing = {.sum = sum, .source = source, .frames = frames};
     if (!sum->threads.count)
         profile_add_thread(sum, &(struct thread){0});
     ARRAY_EACH(sample, &source->samples) {
         if (source->lock_role != LOCK_ROLE_ANY && !roots[sample->lock])
             roots[sample->lock] = add_lock_root(sum, source, sample->lock);
-        uint32_t stack = copy_stack(&copier, roots[sample->lock], without_state(source, sample->stack));
+        uint32_t stack = copy_stack(&summing, roots[sample->lock], without_state(source, sample->stack));
         profile_add_sample(sum, &(struct sample){.weight = sample->weight * scale, .stack = stack});
     }
-    map_deinit(&copier.stacks);
-    free(copier.pending.items);
+    map_deinit(&summing.stacks);
+    free(summing.pending.items);
 }
