@@ -42,7 +42,7 @@ uint32_t copier_string(struct copier *copier, uint32_t id)
     return copier->strings[id] - 1;
 }
 
-uint32_t copier_frame(struct copier *copier, uint32_t id)
+static uint32_t copier_frame(struct copier *copier, uint32_t id)
 {
     if (!copier->frames[id]) {
         struct frame frame = *profile_frame(copier->from, id);
@@ -96,7 +96,7 @@ uint32_t copier_lock(struct copier *copier, uint32_t id)
     return copier->locks[id] - 1;
 }
 
-uint32_t copier_lock_set(struct copier *copier, uint32_t id)
+static uint32_t copier_lock_set(struct copier *copier, uint32_t id)
 {
     const struct lock_set_node *nodes = copier->from->lock_sets.items;
     for (uint32_t node = id; !copier->lock_sets[node]; node = nodes[node].rest)

@@ -18,11 +18,9 @@ void copier_deinit(struct copier *copier);
 
 /* These take an id of `from`, and give that of its copy, which is made the first time. A lock has no totals yet. */
 uint32_t copier_string(struct copier *copier, uint32_t id);
-uint32_t copier_frame(struct copier *copier, uint32_t id);
 uint32_t copier_stack(struct copier *copier, uint32_t id);
 uint32_t copier_thread(struct copier *copier, uint32_t id);
 uint32_t copier_lock(struct copier *copier, uint32_t id);
-uint32_t copier_lock_set(struct copier *copier, uint32_t id);
 
 /* These change the strings in place. A label's run of arguments is left alone. */
 void copier_rename_label(struct copier *copier, struct event_label *label);
