@@ -33,6 +33,16 @@ static int compare_with_function(const void *name, const void *function)
     return strcmp(name, ((const struct snapshot_function *)function)->name);
 }
 
+static int compare_functions(const void *a, const void *b)
+{
+    return compare_with_function(((const struct snapshot_function *)a)->name, b);
+}
+
+void snapshot_sort_functions(struct snapshot *snapshot)
+{
+    ARRAY_SORT(&snapshot->functions, compare_functions);
+}
+
 const struct snapshot_function *snapshot_find(const struct snapshot *snapshot, const char *name)
 {
     if (!snapshot->functions.count)

@@ -40,6 +40,9 @@ struct snapshot {
 void snapshot_init(struct snapshot *snapshot);
 void snapshot_deinit(struct snapshot *snapshot);
 
+/* Call it once all functions have been added. */
+void snapshot_sort_functions(struct snapshot *snapshot);
+
 /* Or NULL. */
 const struct snapshot_function *snapshot_find(const struct snapshot *snapshot, const char *name);
 

@@ -70,11 +70,6 @@ static uint32_t add_function(struct snapshot *snapshot, const char *name)
     return (uint32_t)snapshot->functions.count;
 }
 
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(((const struct snapshot_function *)a)->name, ((const struct snapshot_function *)b)->name);
-}
-
 static void add_functions(struct snapshot *snapshot, const struct profile *own)
 {
     CLEANUP(stats_deinit) struct stats stats;
@@ -96,7 +91,7 @@ static void add_functions(struct snapshot *snapshot, const struct profile *own)
             other = add_function(snapshot, SNAPSHOT_OTHER);
         snapshot->functions.items[(of_stack[sample->stack] ?: other) - 1].own_ms[sample->thread] += sample->weight;
     }
-    ARRAY_SORT(&snapshot->functions, compare_names);
+    snapshot_sort_functions(snapshot);
 }
 
 void snapshot_builder_finish(const struct snapshot_builder *builder, struct snapshot *snapshot)

@@ -155,17 +155,12 @@ static struct error *read_section(struct reader *reader, const char *key,
     return NULL;
 }
 
-static int compare_functions(const void *a, const void *b)
-{
-    return strcmp(((const struct snapshot_function *)a)->name, ((const struct snapshot_function *)b)->name);
-}
-
 static struct error *read_lines(struct reader *reader)
 {
     TRY(read_version(reader->input));
     TRY(read_facts(reader->input, reader->snapshot));
     TRY(read_section(reader, "functions", add_function));
-    ARRAY_SORT(&reader->snapshot->functions, compare_functions);
+    snapshot_sort_functions(reader->snapshot);
     TRY(read_section(reader, "calls", add_call));
     struct span line;
     TRY(snapshot_line_require(reader->input, &line));
