@@ -62,9 +62,7 @@ static bool is_perf_script(struct span head, char line_end)
 {
     size_t perf_lines = 0, folded_lines = 0;
     while (head.start < head.end && perf_lines + folded_lines < LINES_TO_JUDGE_BY) {
-        const char *end = memchr(head.start, line_end, span_size(head));
-        struct span line = span_trim_end((struct span){head.start, end ?: head.end});
-        head.start = end ? end + 1 : head.end;
+        struct span line = span_take_line(&head, line_end);
         if (line_is_empty(line))
             continue;
         struct perf_header header;

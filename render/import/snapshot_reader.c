@@ -38,12 +38,10 @@ static struct span version_in(struct span line)
 bool snapshot_recognises(struct span head, char line_end)
 {
     for (size_t count = 0; count <= MAX_TITLE_LINES && span_size(head);) {
-        const char *end = memchr(head.start, line_end, span_size(head));
-        struct span line = span_trim_end((struct span){head.start, end ?: head.end});
+        struct span line = span_take_line(&head, line_end);
         if (span_size(version_in(line)))
             return true;
         count += !line_is_empty(line);
-        head.start = end ? end + 1 : head.end;
     }
     return false;
 }

@@ -97,3 +97,12 @@ static inline struct span span_take_last_word(struct span *rest)
         rest->end--;
     return (struct span){rest->end, end};
 }
+
+/* Removes a line from `rest`, which is not empty, and returns it without the white space at its end. */
+static inline struct span span_take_line(struct span *rest, char line_end)
+{
+    const char *end = memchr(rest->start, line_end, span_size(*rest));
+    struct span line = {rest->start, end ?: rest->end};
+    rest->start = end ? end + 1 : rest->end;
+    return span_trim_end(line);
+}
