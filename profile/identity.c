@@ -46,12 +46,14 @@ static size_t clone_suffix_length(const char *at)
 /* "{lambda(int)#2}" and "{closure#0}"; Clang's "$_3" and "'lambda2'"; and "{unnamed type#1}". */
 static size_t ordinal_length(const char *name, const char *at)
 {
-    size_t digits = strspn(at + (*at == '#'), DIGITS), before = (size_t)(at - name);
-    if (*at == '#')
+    if (*at == '#') {
+        size_t digits = strspn(at + 1, DIGITS);
         return digits && at[digits + 1] == '}' ? digits + 1 : 0;
+    }
+    size_t before = (size_t)(at - name);
     bool follows_mark =
         (before >= 2 && text_starts_with(at - 2, "$_")) || (before >= 7 && text_starts_with(at - 7, "'lambda"));
-    return follows_mark ? digits : 0;
+    return follows_mark ? strspn(at, DIGITS) : 0;
 }
 
 /* "::h0123456789abcdef" at the end, and the "[0123456789abcdef]" after a crate. */

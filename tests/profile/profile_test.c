@@ -1,6 +1,8 @@
 #include <criterion/criterion.h>
+#include <string.h>
 
 #include "base/memory.h"
+#include "profile/identity.h"
 #include "sketch/sketch.h"
 
 Test(profile, equal_stacks_have_one_id_and_share_their_callers)
@@ -32,4 +34,14 @@ Test(profile, keeps_a_repeated_note_once)
     profile_add_note(&profile, "install libc6-dbg");
     cr_assert_eq(profile.notes.count, 1);
     cr_assert_str_eq(profile_string(&profile, profile.notes.items[0]), "install libc6-dbg");
+}
+
+Test(profile, a_name_of_millions_of_digits_is_identified_promptly, .timeout = 20)
+{
+    CLEANUP(profile_deinit) struct profile profile;
+    sketch_init(&profile);
+    AUTO_FREE char *name = must_format("%0*d", 2000000, 0);
+    struct frame frame = {.name = profile_add_string(&profile, name), .kind = FRAME_IMPORTED};
+    AUTO_FREE char *identity = identity_of_frame(&profile, &frame);
+    cr_assert(strcmp(identity, name) == 0);
 }
