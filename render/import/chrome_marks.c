@@ -30,15 +30,6 @@ static int compare_marks(const void *first, const void *second)
     return COMPARE(a->group, b->group) ?: COMPARE(a->span.ts_ns, b->span.ts_ns) ?: COMPARE(a->sequence, b->sequence);
 }
 
-static bool has_key(const struct profile *profile, const struct event_label *label, uint32_t key)
-{
-    for (uint32_t i = 0; i < label->argument_count; i++) {
-        if (profile->arguments.items[label->first_argument + i].key == key)
-            return true;
-    }
-    return false;
-}
-
 /* The end's arguments are added to the beginning's, and replace those with the same key. */
 static void join_arguments(struct profile *profile, struct event_label *label, const struct event_label *end)
 {
@@ -47,8 +38,11 @@ static void join_arguments(struct profile *profile, struct event_label *label, c
     size_t first = profile->arguments.count;
     ARRAY_RESERVE(&profile->arguments, first + label->argument_count + end->argument_count);
     const struct argument *arguments = profile->arguments.items;
+    CLEANUP(map_deinit) struct map end_keys = {0};
+    for (uint32_t i = 0; i < end->argument_count; i++)
+        map_put(&end_keys, arguments[end->first_argument + i].key, 1);
     for (uint32_t i = 0; i < label->argument_count; i++) {
-        if (!has_key(profile, end, arguments[label->first_argument + i].key))
+        if (!map_get(&end_keys, arguments[label->first_argument + i].key))
             ARRAY_PUSH(&profile->arguments, arguments[label->first_argument + i]);
     }
     for (uint32_t i = 0; i < end->argument_count; i++)

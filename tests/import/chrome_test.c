@@ -154,3 +154,25 @@ Test(real_tools, node_trace_events_are_read_with_every_call)
     cr_assert_eq(calls, 5);
     assert_has(read_file(path).folded, "[async];time::t ");
 }
+
+Test(chrome, a_beginning_and_an_end_with_very_many_arguments_are_joined_promptly, .timeout = 30)
+{
+    enum {
+        COUNT = 300000
+    };
+    AUTO_FREE char *text = NULL;
+    size_t size;
+    FILE *stream = open_memstream(&text, &size);
+    for (const char *phase = "BE"; *phase; phase++) {
+        fprintf(stream, "%c{'ph':'%c','name':'a','ts':1,'args':{'both':0", *phase == 'B' ? '[' : ',', *phase);
+        for (int i = 0; i < COUNT; i++)
+            fprintf(stream, ",'%c%d':0", *phase, i);
+        fputs("}}", stream);
+    }
+    fputc(']', stream);
+    fclose(stream);
+
+    CLEANUP(profile_deinit) struct profile profile;
+    cr_assert_null(import_profile(write_bytes(json(text), size), false, &profile));
+    cr_assert_eq(profile.spans.items[0].label.argument_count, 2 * COUNT + 1);
+}
