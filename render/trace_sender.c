@@ -12,6 +12,11 @@ void sender_init(struct trace_sender *sender, const struct profile *profile, con
                                     .name_of_string = must_zalloc(size),
                                     .text_of_string = must_zalloc(size),
                                     .last_made_up_id = TRACE_FIRST_MADE_UP_ID};
+    /* A process that execs is best known by its last name. */
+    ARRAY_EACH(thread, &profile->threads) {
+        if (thread->process_name != STRING_EMPTY)
+            map_put(&sender->process_names, (uint32_t)thread->pid, thread->process_name);
+    }
 }
 
 void sender_deinit(struct trace_sender *sender)
@@ -20,6 +25,7 @@ void sender_deinit(struct trace_sender *sender)
     interner_deinit(&sender->texts);
     map_deinit(&sender->used_tids);
     map_deinit(&sender->named_pids);
+    map_deinit(&sender->process_names);
     map_deinit(&sender->span_tids);
     free(sender->name_of_string);
     free(sender->text_of_string);
@@ -80,14 +86,10 @@ void sender_add_arguments(struct trace_sender *sender, const struct event_label 
     }
 }
 
-static const char *process_name(const struct profile *profile, int32_t pid)
+static const char *process_name(const struct trace_sender *sender, int32_t pid)
 {
-    /* A process that execs is best known by its last name. */
-    for (size_t i = profile->threads.count; i--;) {
-        if (profile->threads.items[i].pid == pid && profile->threads.items[i].process_name != STRING_EMPTY)
-            return profile_string(profile, profile->threads.items[i].process_name);
-    }
-    return "process";
+    uint32_t name = (uint32_t)map_get(&sender->process_names, (uint32_t)pid);
+    return name == STRING_EMPTY ? "process" : profile_string(sender->profile, name);
 }
 
 /* Viewers take id 0 for the kernel's idle task, and draw all tracks with one tid as one. */
@@ -114,7 +116,7 @@ int32_t sender_send_track(struct trace_sender *sender, struct trace_track track)
 
     AUTO_FREE char *name = text_printable(track.name);
     AUTO_FREE char *thread = track.thread_name ? text_printable(track.thread_name) : NULL;
-    AUTO_FREE char *process = is_named ? NULL : text_printable(process_name(sender->profile, real_pid));
+    AUTO_FREE char *process = is_named ? NULL : text_printable(process_name(sender, real_pid));
     track.name = name;
     track.thread_name = thread;
     track.process_name = process;

@@ -10,7 +10,8 @@ struct trace_sender {
     struct interner names, texts;
     uint32_t *name_of_string, *text_of_string; /* An id plus one, or 0. */
     struct map used_tids, named_pids;
-    struct map span_tids; /* By lanes_owner(): the tid of the thread's track of spans. */
+    struct map process_names; /* By pid: a string. */
+    struct map span_tids;     /* By lanes_owner(): the tid of the thread's track of spans. */
     int32_t last_made_up_id;
     ARRAY(struct trace_argument) arguments; /* For the next event. */
 };
