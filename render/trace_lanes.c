@@ -79,7 +79,8 @@ static void place_owner(struct placer *placer, struct placed_span *spans, size_t
     uint32_t lane_count = 0;
     const struct bound *end = placer->ends.items;
     ARRAY_EACH(start, &placer->starts) {
-        for (; end->at_ns <= start->at_ns; end++)
+        /* Made-up times can wrap around, and then every tree may seem to have ended. */
+        for (; end < placer->ends.items + placer->ends.count && end->at_ns <= start->at_ns; end++)
             ARRAY_PUSH(&placer->free_lanes, lane_of_tree[end->tree]);
         lane_of_tree[start->tree] =
             placer->free_lanes.count ? placer->free_lanes.items[--placer->free_lanes.count] : ++lane_count;

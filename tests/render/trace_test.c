@@ -2,6 +2,7 @@
 #include <criterion/criterion.h>
 
 #include "base/clock.h"
+#include "render/trace_lanes.h"
 #include "trace_notation.h"
 
 Test(traces, show_stacks_and_holds_at_their_times_with_a_flow_to_each_woken_thread)
@@ -75,4 +76,14 @@ Test(traces, and_flamecharts_refuse_a_profile_without_a_timeline)
     for (size_t i = 0; i < COUNT_OF(formats); i++)
         assert_contains(render_refusal(&profile, formats[i], (struct render_options){.flamechart = true}),
                         "no timeline");
+}
+
+Test(traces, place_a_span_whose_end_wraps_around)
+{
+    CLEANUP(profile_deinit) struct profile profile;
+    sketch_init(&profile);
+    ARRAY_PUSH(&profile.spans, (struct program_span){.ts_ns = UINT64_MAX - 1, .duration_ns = 100, .task = 1});
+    placed_span_list placed = lanes_place(&profile);
+    cr_assert_eq(placed.count, 1);
+    free(placed.items);
 }
