@@ -18,8 +18,6 @@
 #include "sampler/privileges.h"
 #include "sampler/proc.h"
 
-#define PF_KTHREAD 0x00200000U
-
 static char *printable_name(pid_t pid)
 {
     struct proc_stat stat;

@@ -7,8 +7,6 @@
 #include "base/map.h"
 #include "base/memory.h"
 
-#define PF_KTHREAD 0x00200000U
-
 struct match {
     uint64_t start_ticks;
     pid_t pid;

@@ -6,7 +6,11 @@
 
 #include "base/array.h"
 
+/* The kernel's flags of a task. */
+#define PF_EXITING 0x4
+#define PF_IO_WORKER 0x10
 #define PF_FORKNOEXEC 0x40
+#define PF_KTHREAD 0x200000
 
 enum {
     PROC_NAME_SIZE = 16
@@ -16,7 +20,7 @@ struct proc_stat {
     char name[PROC_NAME_SIZE];
     char state; /* R, S, D, T, t, Z and so on */
     pid_t parent;
-    unsigned flags; /* The kernel's PF_ bits. */
+    unsigned flags; /* PF_ bits. */
     uint64_t fault_count;
     uint64_t resident_bytes; /* Of the process; 0 once the thread has begun to exit. */
     unsigned thread_count;

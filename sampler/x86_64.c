@@ -11,7 +11,6 @@
 #include "symbolize/remote_memory.h"
 
 enum {
-    USER_CODE_SELECTOR = 0x33,
     FIRST_ARGUMENT = 5,
     SECOND_ARGUMENT = 4,
     THIRD_ARGUMENT = 1,

@@ -144,7 +144,6 @@ uint64_t x86_64_allocated_size(const struct elf_file *file, uint64_t function_ad
 bool x86_64_find_interrupted_stack(const struct stack_copy *stack, uint64_t *stack_pointer)
 {
     enum {
-        USER_CODE_SELECTOR = 0x33,
         CONTEXT_ALIGNMENT = 16
     };
     if (!stack->segments.count)

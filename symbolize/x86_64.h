@@ -13,6 +13,8 @@ enum {
     CALLEE_SAVED_COUNT = 6,
 };
 
+#define USER_CODE_SELECTOR 0x33 /* What CS holds while 64-bit user code runs. */
+
 #define REGISTER_BIT(number) (1U << (number))
 #define ALL_REGISTERS (REGISTER_BIT(REGISTER_COUNT) - 1)
 

@@ -10,9 +10,6 @@
 #include "sampler/ptrace/cpu_ticks.h"
 #include "sampler/x86_64.h"
 
-#define PF_EXITING 0x4
-#define PF_IO_WORKER 0x10
-
 #define SPIN_NS (60 * NS_PER_US)
 #define STOP_PATIENCE_NS (20 * NS_PER_MS)
 

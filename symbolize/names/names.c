@@ -134,7 +134,7 @@ static char *debuginfod_advice(const struct names *names)
 
 char *names_advice(struct names *names)
 {
-    if (strcmp(names->file->path, "[vdso]") == 0)
+    if (strcmp(names->file->path, VDSO_NAME) == 0)
         return must_strdup("The kernel names only the vDSO's entry points; its debug package has the rest.");
 
     AUTO_FREE char *ending = debuginfod_advice(names);
