@@ -35,7 +35,7 @@ void followed_add_descendants(struct followed *followed)
             /* perfspy is among them when it profiles the shell that started it. */
             struct proc_stat stat;
             if (!followed_find(followed, *child) && *child != getpid() && proc_read_stat(*child, &stat) &&
-                (stat.state != 'Z' || stat.thread_count > 1))
+                !proc_has_exited(&stat))
                 followed_add(followed, *child, false);
         }
     }
@@ -49,9 +49,7 @@ struct followed_process *followed_find(const struct followed *followed, pid_t pi
 
 bool followed_check(struct followed_process *process, uint64_t now_ns)
 {
-    /* The main thread is a zombie from its own exit on, but the process lives while it has other threads. */
-    if (!process->died_ns && (!proc_reread_stat(process->stat_fd, &process->stat) ||
-                              (process->stat.state == 'Z' && process->stat.thread_count <= 1)))
+    if (!process->died_ns && (!proc_reread_stat(process->stat_fd, &process->stat) || proc_has_exited(&process->stat)))
         process->died_ns = now_ns;
     process->reader_tid = process->stat.state == 'Z' ? proc_live_thread(process->pid) : process->pid;
     return !process->died_ns;

@@ -32,8 +32,7 @@ static struct map find_our_lineage(void)
 
 static bool is_candidate(const struct proc_stat *stat)
 {
-    bool has_exited = stat->state == 'Z' && stat->thread_count <= 1;
-    return !has_exited && !(stat->flags & PF_KTHREAD) && strcmp(stat->name, "perfspy") != 0;
+    return !proc_has_exited(stat) && !(stat->flags & PF_KTHREAD) && strcmp(stat->name, "perfspy") != 0;
 }
 
 static bool command_matches(pid_t pid, const regex_t *regex)

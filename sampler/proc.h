@@ -42,6 +42,12 @@ typedef ARRAY(pid_t) pid_list;
 
 bool proc_parse_stat(const char *text, struct proc_stat *stat);
 
+/* `stat` is the main thread's. That is a zombie from its own exit on, but the process lives while it has others. */
+static inline bool proc_has_exited(const struct proc_stat *stat)
+{
+    return stat->state == 'Z' && stat->thread_count <= 1;
+}
+
 /* These take the id of a process or of any thread. */
 bool proc_read_stat(pid_t id, struct proc_stat *stat);
 bool proc_read_status(pid_t id, struct proc_status *status);

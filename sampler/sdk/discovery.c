@@ -123,7 +123,7 @@ bool liveness_check(struct liveness *liveness)
     if (liveness->pagemap_fd >= 0)
         liveness->has_ended |= pread(liveness->pagemap_fd, &page, sizeof page, 0) == 0;
     else
-        liveness->has_ended |= !proc_read_stat(liveness->pid, &stat) || (stat.state == 'Z' && stat.thread_count <= 1);
+        liveness->has_ended |= !proc_read_stat(liveness->pid, &stat) || proc_has_exited(&stat);
     return !liveness->has_ended;
 }
 
