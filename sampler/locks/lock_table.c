@@ -143,13 +143,15 @@ struct lock_reading lock_table_read(struct lock_table *table, const struct pytho
                                     const struct lock *lock)
 {
     uint64_t address = lock->runtime_address;
-    if (lock->kind != LOCK_GIL)
+    if (lock->kind != LOCK_GIL) {
+        pid_t inner_owner = read_owner(table, lock);
         return (struct lock_reading){
-            .is_held = read_owner(table, lock) != 0,
-            .owner = (pid_t)map_get(&table->tids_by_inner_tid, (uint64_t)read_owner(table, lock)),
+            .is_held = inner_owner != 0,
+            .owner = (pid_t)map_get(&table->tids_by_inner_tid, (uint64_t)inner_owner),
             .wakes_on_release = lock->kind == LOCK_RWLOCK || read_number(table, address, sizeof(uint32_t)) > 1,
             .release_address = address + lock_owner_offset(lock->kind == LOCK_RWLOCK),
         };
+    }
     struct lock_reading reading = {.release_address = address + python->gil_locked};
     if (read_number(table, reading.release_address, sizeof(int)) != 1)
         return reading;
