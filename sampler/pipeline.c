@@ -1,10 +1,8 @@
 #include "sampler/pipeline.h"
 
-#include <fnmatch.h>
-#include <stdio.h>
-
 #include "base/memory.h"
 #include "sampler/growth_stack.h"
+#include "sampler/thread_naming.h"
 
 struct error *pipeline_init(struct pipeline *pipeline, const struct recorder_options *options, struct profile *profile)
 {
@@ -61,52 +59,6 @@ static void replace_image(struct pipeline *pipeline, const struct event *event, 
     }
     image->program_ns = event->ts_ns;
     map_put_pointer(&pipeline->processes, (uint64_t)event->pid, image);
-}
-
-static bool is_thread_wanted(const struct recorder_options *options, pid_t tid, const char *name)
-{
-    for (size_t i = 0; i < options->thread_glob_count; i++) {
-        char number[16];
-        snprintf(number, sizeof number, "%d", tid);
-        if (fnmatch(options->thread_globs[i], name, 0) == 0 || fnmatch(options->thread_globs[i], number, 0) == 0)
-            return true;
-    }
-    return options->thread_glob_count == 0;
-}
-
-static void name_thread(struct pipeline *pipeline, struct process_image *image, pid_t tid, const char *kernel_name,
-                        uint64_t ts_ns)
-{
-    const struct recorder_options *options = pipeline->options;
-    struct known_thread *thread = process_image_thread(image, tid);
-    if (!options->keep_threads_apart && !options->thread_glob_count) {
-        thread->naming_due_ns = UINT64_MAX;
-        thread->is_wanted = true;
-    } else if (process_image_name_thread(image, pipeline->profile, tid, kernel_name, ts_ns) ||
-               thread->name == STRING_EMPTY) {
-        thread->is_wanted = is_thread_wanted(options, tid, profile_string(pipeline->profile, thread->name));
-        thread->merged_sample = 0;
-    }
-}
-
-bool pipeline_find_thread(struct pipeline *pipeline, struct process_image *image, pid_t tid, uint64_t ts_ns,
-                          uint32_t *entry)
-{
-    const struct known_thread *thread = process_image_meet_thread(image, tid);
-    if (ts_ns >= thread->naming_due_ns)
-        name_thread(pipeline, image, tid, NULL, ts_ns);
-    if (thread->is_wanted)
-        *entry = process_image_thread_entry(image, pipeline->profile, tid);
-    return thread->is_wanted;
-}
-
-void pipeline_rename_thread(struct pipeline *pipeline, struct process_image *image, pid_t tid, uint32_t name)
-{
-    struct known_thread *thread = process_image_meet_thread(image, tid);
-    thread->name = name;
-    thread->is_wanted = is_thread_wanted(pipeline->options, tid, profile_string(pipeline->profile, name));
-    if (thread->entry)
-        process_image_thread_entry(image, pipeline->profile, tid);
 }
 
 static void observe(const struct pipeline *pipeline, struct event *event, const struct sample *sample)
@@ -224,7 +176,7 @@ static void handle_capture(struct pipeline *pipeline, struct process_image *imag
     struct known_thread *thread = process_image_thread(image, event->tid);
     thread->inner_tid = event->capture.inner_tid;
     thread->thread_pointer = event->capture.thread_pointer;
-    name_thread(pipeline, image, event->tid, event->name, event->ts_ns);
+    pipeline_name_thread(pipeline, image, event->tid, event->name, event->ts_ns);
     struct moment moment = {
         image,
         event->tid,
@@ -247,7 +199,7 @@ static void handle_repeats(struct pipeline *pipeline, struct process_image *imag
         struct known_thread *thread = image ? map_get_pointer(&image->threads, (uint64_t)repeat->tid) : NULL;
         struct sample sample = {.ts_ns = event->ts_ns, .weight = (double)repeat->weight, .state = repeat->state};
         if (thread && event->ts_ns >= thread->naming_due_ns)
-            name_thread(pipeline, image, repeat->tid, NULL, event->ts_ns);
+            pipeline_name_thread(pipeline, image, repeat->tid, NULL, event->ts_ns);
         struct sample *merged =
             thread && thread->merged_sample ? &pipeline->profile->samples.items[thread->merged_sample - 1] : NULL;
         if (merged && merged->state == sample.state)

@@ -50,12 +50,5 @@ void pipeline_finish(struct pipeline *pipeline, uint64_t end_ns);
 /* The process as of the last event, or NULL. */
 struct process_image *pipeline_image(const struct pipeline *pipeline, pid_t pid);
 
-/* For an event source: the entry that the thread's samples have too, with its name. False if --thread leaves it out. */
-bool pipeline_find_thread(struct pipeline *pipeline, struct process_image *image, pid_t tid, uint64_t ts_ns,
-                          uint32_t *entry);
-
-/* `name` is a string of the profile. */
-void pipeline_rename_thread(struct pipeline *pipeline, struct process_image *image, pid_t tid, uint32_t name);
-
 /* What the process has mapped as of the last event, or NULL. */
 const struct address_space *pipeline_address_space(const struct pipeline *pipeline, pid_t pid);

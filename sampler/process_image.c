@@ -1,9 +1,6 @@
 #include "sampler/process_image.h"
 
 #include <fcntl.h>
-#include <stdio.h>
-#include <string.h>
-#include <sys/param.h>
 
 #include "base/clock.h"
 #include "base/files.h"
@@ -159,50 +156,4 @@ void process_image_renumber(struct process_image *image, struct copier *copier)
         thread->name = copier_string(copier, thread->name);
         thread->last.stack = copier_stack(copier, thread->last.stack);
     }
-}
-
-/* The names are read after the capture, when the thread may have gone and another have its pthread id. */
-static const char *find_python_name(struct process_image *image, pid_t tid, const struct known_thread *thread,
-                                    uint64_t ts_ns)
-{
-    if (image->python_names_read_ns < ts_ns && pacer_is_due(&image->python_names_pacer)) {
-        pacer_begin(&image->python_names_pacer);
-        image->python_names_read_ns = clock_now_ns();
-        python_thread_name_list_deinit(&image->python_names);
-        image->python_names = (python_thread_name_list){0};
-        python_read_thread_names(&image->python.interpreter, proc_live_thread(image->pid),
-                                 image->python.runtime_address, &image->python_names);
-        pacer_end(&image->python_names_pacer);
-    }
-    ARRAY_EACH(known, &image->python_names) {
-        if (tid == image->pid ? known->thread_id == thread->thread_pointer : known->inner_tid == thread->inner_tid)
-            return known->name;
-    }
-    return NULL;
-}
-
-bool process_image_name_thread(struct process_image *image, struct profile *profile, pid_t tid, const char *kernel_name,
-                               uint64_t ts_ns)
-{
-    const uint64_t min_interval_ns = 20 * NS_PER_MS, max_capture_interval_ns = 250 * NS_PER_MS;
-    struct known_thread *thread = process_image_thread(image, tid);
-    uint32_t earlier = thread->name;
-    struct proc_stat stat;
-    if (ts_ns >= thread->naming_due_ns) {
-        thread->first_seen_ns = thread->first_seen_ns ?: ts_ns;
-        uint64_t age_ns = ts_ns - MIN(thread->first_seen_ns, ts_ns);
-        thread->naming_due_ns =
-            ts_ns + MAX(min_interval_ns, kernel_name ? MIN(age_ns, max_capture_interval_ns) : age_ns);
-        const char *name = image->python_module ? find_python_name(image, tid, thread, ts_ns) : NULL;
-        thread->has_python_name |= name != NULL;
-        if (name)
-            thread->name = profile_add_string(profile, name);
-        else if (!kernel_name && proc_read_stat(tid, &stat))
-            kernel_name = stat.name;
-    }
-    if (kernel_name && !thread->has_python_name && strcmp(thread->kernel_name, kernel_name) != 0) {
-        snprintf(thread->kernel_name, sizeof thread->kernel_name, "%s", kernel_name);
-        thread->name = profile_add_string(profile, kernel_name);
-    }
-    return thread->name != earlier;
 }

@@ -22,7 +22,7 @@ struct known_thread {
     char kernel_name[PROC_NAME_SIZE];
     uint32_t name; /* A string of the profile. */
     uint64_t first_seen_ns, naming_due_ns;
-    bool has_python_name;
+    bool has_own_name;      /* From Python or the SDK, so the kernel's is not used. */
     bool awaits_fork;       /* An event source met it first, so the backend may yet report it as new. */
     bool has_gone;          /* When the dead were last looked for. */
     bool is_wanted;         /* By --thread. */
@@ -74,8 +74,3 @@ void process_image_forget_thread(struct process_image *image, pid_t tid);
 /* See forget.h. */
 void process_image_forget_dead_threads(struct process_image *image);
 void process_image_renumber(struct process_image *image, struct copier *copier);
-
-/* Updates the thread's name: Python's if it has one, or else the kernel's. Says whether that changed. Without a capture
- * to give `kernel_name`, it is read anew now and then, as a thread is often named after it has gone to sleep. */
-bool process_image_name_thread(struct process_image *image, struct profile *profile, pid_t tid, const char *kernel_name,
-                               uint64_t ts_ns);

@@ -6,6 +6,7 @@
 #include "base/hash.h"
 #include "base/memory.h"
 #include "sampler/probes/qt.h"
+#include "sampler/thread_naming.h"
 
 enum {
     MAX_DEPTH = 1 << 16,

@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "base/memory.h"
+#include "sampler/thread_naming.h"
 
 enum {
     MAX_TID = 1 << 22,
@@ -51,9 +52,9 @@ static void name_thread(struct stream *stream, struct process_image *image, cons
         return;
     struct known_thread *thread = process_image_thread(image, tid);
     bool is_kernels = is_text(record->category, PERFSPY_WIRE_KERNEL_NAME);
-    if (is_kernels && thread->has_python_name)
+    if (is_kernels && thread->has_own_name)
         return;
-    thread->has_python_name = !is_kernels;
+    thread->has_own_name = !is_kernels;
     thread->kernel_name[0] = '\0';
     pipeline_rename_thread(stream->pipeline, image, tid, intake_name(stream->intake, record->name));
 }
