@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "sampler/growth_stack.h"
+#include "sampler/locks/long_holds.h"
 #include "sampler/thread_naming.h"
 
 /* One thread at one instant, as its last capture has it. */
@@ -46,8 +47,7 @@ static void count_holder(struct pipeline *pipeline, struct moment *moment, struc
 {
     const struct lock_options *options = &pipeline->options->locks;
     if (options->lists_holds || options->times_holds)
-        lock_ledger_add_sighting(lock,
-                                 (struct sighting){moment->sample.ts_ns, moment->tid, moment->thread->last.stack});
+        long_holds_add_sighting(lock, (struct sighting){moment->sample.ts_ns, moment->tid, moment->thread->last.stack});
     if (options->lists_holds)
         return;
     pipeline->profile->locks.items[lock->id].held_ns += length_ns(pipeline, moment);

@@ -4,10 +4,7 @@
 #include <sys/param.h>
 
 #include "base/memory.h"
-
-enum {
-    MAX_SIGHTINGS = 64
-};
+#include "sampler/locks/long_holds.h"
 
 void lock_ledger_init(struct lock_ledger *ledger, const struct recorder_options *options, struct profile *profile)
 {
@@ -156,73 +153,6 @@ void lock_ledger_read_wait(struct lock_ledger *ledger, struct process_image *ima
     thread->waits_for = lock;
 }
 
-void lock_ledger_add_sighting(struct known_lock *lock, struct sighting sighting)
-{
-    /* Every other one goes, so that those of a long hold still span it. */
-    if (lock->sightings.count == MAX_SIGHTINGS) {
-        for (size_t i = 0; i < MAX_SIGHTINGS / 2; i++)
-            lock->sightings.items[i] = lock->sightings.items[2 * i + 1];
-        lock->sightings.count /= 2;
-    }
-    ARRAY_PUSH(&lock->sightings, sighting);
-}
-
-static uint32_t commonest_stack(const struct known_lock *lock, pid_t tid, uint64_t from_ns, uint64_t until_ns)
-{
-    struct map counts = {0};
-    uint32_t commonest = STACK_EMPTY;
-    ARRAY_EACH(sighting, &lock->sightings) {
-        if (sighting->tid != tid || sighting->ts_ns < from_ns || sighting->ts_ns > until_ns)
-            continue;
-        map_put(&counts, sighting->stack, map_get(&counts, sighting->stack) + 1);
-        if (map_get(&counts, sighting->stack) > map_get(&counts, commonest))
-            commonest = sighting->stack;
-    }
-    map_deinit(&counts);
-    return commonest;
-}
-
-static int compare_waits(const void *a, const void *b)
-{
-    return COMPARE(((const struct waiter *)b)->waited_ns, ((const struct waiter *)a)->waited_ns);
-}
-
-static void add_hold(struct lock_ledger *ledger, struct process_image *image, struct known_lock *lock,
-                     const struct event *event)
-{
-    struct profile *profile = ledger->profile;
-    const struct lock_options *options = &ledger->options->locks;
-    const struct hold_report *report = &event->hold;
-    if (!process_image_thread(image, event->tid)->is_wanted && ledger->options->thread_glob_count)
-        return;
-    struct hold hold = {
-        .ts_ns = report->start_ns,
-        .duration_ns = report->duration_ns,
-        .error_ns = report->error_ns,
-        .lock = lock->id,
-        .thread = process_image_thread_entry(image, profile, event->tid),
-        .stack = commonest_stack(lock, event->tid, report->start_ns, report->start_ns + report->duration_ns),
-        .first_waiter = (uint32_t)profile->waiters.count,
-        .waiter_count = (uint32_t)report->waiters.count,
-        .successor = report->successor ? process_image_thread_entry(image, profile, report->successor) + 1 : 0,
-        .began_earlier = report->began_earlier,
-        .is_open = report->is_open,
-    };
-    ARRAY_RESERVE(&profile->waiters, profile->waiters.count + 1);
-    ARRAY_EACH(waiter, &report->waiters) {
-        ARRAY_PUSH(&profile->waiters,
-                   (struct waiter){process_image_thread_entry(image, profile, waiter->tid), waiter->waited_ns});
-    }
-    struct waiter *waiters = profile->waiters.items + hold.first_waiter;
-    array_sort(waiters, hold.waiter_count, sizeof *waiters, compare_waits);
-    if (report->is_final)
-        ARRAY_PUSH(&profile->holds, hold);
-    if (options->on_hold)
-        options->on_hold(options->context, profile, &hold, waiters);
-    if (!report->is_final)
-        profile->waiters.count = hold.first_waiter;
-}
-
 static void end_unknown_hold(struct lock_ledger *ledger, struct known_lock *lock, uint64_t ts_ns)
 {
     const uint64_t notable_ns = 100 * NS_PER_MS;
@@ -274,7 +204,7 @@ void lock_ledger_handle(struct lock_ledger *ledger, struct process_image *image,
     } else if (event->hold.is_doubtful) {
         ledger->doubtful_count++;
     } else {
-        add_hold(ledger, image, lock, event);
+        long_holds_add(ledger->profile, ledger->options, image, lock, event);
     }
 }
 

@@ -1,5 +1,4 @@
-/* Enters what the backends find out about locks in the profile: their names, the time held and waited, and long holds.
- */
+/* Enters what the backends find out about locks in the profile: their names, and the time held and waited. */
 #pragma once
 
 #include "sampler/locks/mailbox.h"
@@ -30,9 +29,6 @@ void lock_ledger_read_holds(struct lock_ledger *ledger, struct process_image *im
 /* Sets which lock the thread waits for. Its last stack is the capture's. */
 void lock_ledger_read_wait(struct lock_ledger *ledger, struct process_image *image, const struct event *event,
                            struct known_thread *thread);
-
-/* Remembers the thread's last stack for the hold that it is in. */
-void lock_ledger_add_sighting(struct known_lock *lock, struct sighting sighting);
 
 /* For EVENT_LOCK_CHANGE, EVENT_HELD_TIME and EVENT_HOLD. */
 void lock_ledger_handle(struct lock_ledger *ledger, struct process_image *image, const struct event *event);
