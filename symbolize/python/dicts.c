@@ -42,7 +42,7 @@ static bool find_entries(struct python_reader *reader, uint64_t keys, struct ent
 
 /* Instances of a class share their keys, and each has its own `values`. That is 0 if the entries have the values. */
 static bool read_items(struct python_reader *reader, uint64_t keys, uint64_t values, size_t max_entries,
-                       python_item_list *items)
+                       python_dict_item_list *items)
 {
     const struct python_object_layout *objects = reader->objects;
     struct entries entries;
@@ -61,14 +61,14 @@ static bool read_items(struct python_reader *reader, uint64_t keys, uint64_t val
         return false;
     for (size_t i = 0; i < count; i++) {
         const uint64_t *pair = words + (i + 1) * entries.words_each - 2;
-        struct python_item item = {pair[0], values ? own_values[i] : pair[1]};
+        struct python_dict_item item = {pair[0], values ? own_values[i] : pair[1]};
         if (item.key && item.value)
             ARRAY_PUSH(items, item);
     }
     return true;
 }
 
-bool python_read_dict(struct python_reader *reader, uint64_t dict, size_t max_entries, python_item_list *items)
+bool python_read_dict(struct python_reader *reader, uint64_t dict, size_t max_entries, python_dict_item_list *items)
 {
     const struct python_object_layout *objects = reader->objects;
     uint64_t type = python_read_word(reader, dict + reader->layout->object_type);
@@ -95,7 +95,8 @@ static uint64_t find_bare_values(struct python_reader *reader, uint64_t object, 
     return (uint8_t)python_read_u32(reader, values + objects->values_valid) ? values : 0;
 }
 
-bool python_read_attributes(struct python_reader *reader, uint64_t object, size_t max_entries, python_item_list *items)
+bool python_read_attributes(struct python_reader *reader, uint64_t object, size_t max_entries,
+                            python_dict_item_list *items)
 {
     const struct python_object_layout *objects = reader->objects;
     uint64_t type = python_read_word(reader, object + reader->layout->object_type);

@@ -73,7 +73,7 @@ static bool read_list(struct python_reader *reader, uint64_t object, struct cont
 
 static bool read_dict(struct python_reader *reader, uint64_t object, struct contents *contents)
 {
-    python_item_list items = {0};
+    python_dict_item_list items = {0};
     bool is_read = python_read_dict(reader, object, MAX_SLOTS, &items);
     ARRAY_EACH(item, &items) {
         ARRAY_PUSH(&contents->objects, item->key);

@@ -16,7 +16,7 @@ enum {
 struct search {
     struct python_reader reader;
     struct map key_names; /* A key's address to its text. All threads share their keys, so each is read once. */
-    python_item_list items;
+    python_dict_item_list items;
 };
 
 static const char *key_name(struct search *search, uint64_t key)
@@ -60,7 +60,7 @@ static uint64_t find_main_interpreter(struct python_reader *reader, uint64_t run
 }
 
 /* `entry` is one of threading._active: a thread's id and its Thread. */
-static void add_thread(struct search *search, const struct python_item *entry, python_thread_name_list *names)
+static void add_thread(struct search *search, const struct python_dict_item *entry, python_thread_name_list *names)
 {
     struct python_reader *reader = &search->reader;
     uint64_t thread_id, inner_tid;
@@ -88,7 +88,7 @@ void python_read_thread_names(const struct python_interpreter *interpreter, pid_
     python_read_dict(reader, modules, MAX_MODULES, &search.items);
     uint64_t active = attribute_of(&search, value_of(&search, "threading"), "_active");
 
-    python_item_list threads = {0};
+    python_dict_item_list threads = {0};
     python_read_dict(reader, active, MAX_THREADS, &threads);
     ARRAY_EACH(entry, &threads)
         add_thread(&search, entry, names);
