@@ -18,6 +18,12 @@ enum {
     ERESTARTNOHAND = 514,
 };
 
+static long system_call_of(const struct user_regs_struct *stopped)
+{
+    long number = (long)stopped->orig_rax;
+    return stopped->cs == USER_CODE_SELECTOR && number >= 0 ? number : NOT_IN_SYSTEM_CALL;
+}
+
 long x86_64_import_registers(const void *saved, struct registers *registers)
 {
     struct user_regs_struct r = {0};
@@ -27,7 +33,7 @@ long x86_64_import_registers(const void *saved, struct registers *registers)
                    r.r14, r.r15, r.rip},
         .known = ALL_REGISTERS,
     };
-    return x86_64_system_call(&r);
+    return system_call_of(&r);
 }
 
 /* NUMBER, six arguments unless that is -1, then the stack pointer and the program counter. */
@@ -67,12 +73,6 @@ uint64_t x86_64_find_thread_pointer(pid_t tid)
 uint64_t x86_64_thread_pointer(const struct user_regs_struct *stopped)
 {
     return stopped->fs_base;
-}
-
-long x86_64_system_call(const struct user_regs_struct *stopped)
-{
-    long number = (long)stopped->orig_rax;
-    return stopped->cs == USER_CODE_SELECTOR && number >= 0 ? number : NOT_IN_SYSTEM_CALL;
 }
 
 /* These give EINTR after a mere stop, and have had no effect when they do. close(), for one, has. */
@@ -150,6 +150,6 @@ bool x86_64_futex_wait(long system_call, const struct registers *registers, stru
 
 bool x86_64_restart_call(pid_t tid, const struct user_regs_struct *stopped)
 {
-    return (long)stopped->rax == -EINTR && fails_when_stopped(x86_64_system_call(stopped)) &&
+    return (long)stopped->rax == -EINTR && fails_when_stopped(system_call_of(stopped)) &&
            ptrace(PTRACE_POKEUSER, tid, offsetof(struct user_regs_struct, rax), -(long)ERESTARTNOHAND) == 0;
 }

@@ -8,7 +8,8 @@
 
 #define NOT_IN_SYSTEM_CALL (-1)
 
-/* `saved` is SAVED_REGISTER_COUNT words, such as a user_regs_struct. Returns the system call, as below. */
+/* `saved` is SAVED_REGISTER_COUNT words, such as a user_regs_struct. Returns the system call that the thread
+ * was stopped on its way out of, or NOT_IN_SYSTEM_CALL. */
 long x86_64_import_registers(const void *saved, struct registers *registers);
 
 /* The same from the line in /proc/PID/task/TID/syscall, which has few registers. False if the thread is running. */
@@ -18,9 +19,6 @@ bool x86_64_parse_sleeper(const char *line, struct registers *registers, long *s
 uint64_t x86_64_find_thread_pointer(pid_t tid);
 
 uint64_t x86_64_thread_pointer(const struct user_regs_struct *stopped);
-
-/* The call that the thread was stopped on its way out of, or NOT_IN_SYSTEM_CALL. */
-long x86_64_system_call(const struct user_regs_struct *stopped);
 
 /* Whether that call is one that threads wait in. */
 bool x86_64_call_blocks(long number);

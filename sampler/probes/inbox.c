@@ -69,10 +69,7 @@ void inbox_add_note(struct inbox *inbox, const char *format, ...)
 void inbox_set_program_time(struct inbox *inbox, pid_t pid, uint64_t ts_ns)
 {
     HOLD_LOCK(inbox);
-    if (ts_ns)
-        map_put(&inbox->program_times, (uint64_t)pid, ts_ns);
-    else
-        map_remove(&inbox->program_times, (uint64_t)pid);
+    map_put(&inbox->program_times, (uint64_t)pid, ts_ns);
 }
 
 uint64_t inbox_program_time(struct inbox *inbox, pid_t pid)

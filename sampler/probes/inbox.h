@@ -39,7 +39,6 @@ void inbox_add_function(struct inbox *inbox, struct traced_function *function);
 
 void inbox_add_note(struct inbox *inbox, const char *format, ...) PRINTF_LIKE(2);
 
-/* 0 forgets the process. */
 void inbox_set_program_time(struct inbox *inbox, pid_t pid, uint64_t ts_ns);
 uint64_t inbox_program_time(struct inbox *inbox, pid_t pid);
 

@@ -32,7 +32,8 @@ const char *variable_index_keep_name(struct variable_index *index, const char *n
     return interner_get(&index->strings, interner_add_text(&index->strings, printable));
 }
 
-struct variable *variable_list_at(const variable_list *list, uint64_t elf_address)
+/* The first variable at that address in a sorted list, or NULL. Its aliases follow it. */
+static struct variable *variable_list_at(const variable_list *list, uint64_t elf_address)
 {
     if (!list->count)
         return NULL;

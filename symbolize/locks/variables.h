@@ -35,8 +35,5 @@ void variable_index_deinit(struct variable_index *index);
 /* Keeps a copy of the name, in the form that a user would type. */
 const char *variable_index_keep_name(struct variable_index *index, const char *name);
 
-/* The first variable at that address in a sorted list, or NULL. Its aliases follow it. */
-struct variable *variable_list_at(const variable_list *list, uint64_t elf_address);
-
 /* The loaded segment that includes the address, even in its zero-filled end; or NULL. */
 const GElf_Phdr *module_data_segment(const struct module *module, uint64_t elf_address);

@@ -10,7 +10,8 @@
 
 #define WORD_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 
-bool function_name_matches(const char *glob, const char *name)
+/* Whether the name is `glob` itself, as "operator[]" may be, or matches it. */
+static bool function_name_matches(const char *glob, const char *name)
 {
     return strcmp(glob, name) == 0 || fnmatch(glob, name, 0) == 0;
 }

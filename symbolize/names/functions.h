@@ -12,9 +12,6 @@ struct found_function {
 
 typedef ARRAY(struct found_function) found_function_list;
 
-/* Whether the name is `glob` itself, as "operator[]" may be, or matches it. */
-bool function_name_matches(const char *glob, const char *name);
-
 /* Each function and clone once, whatever aliases it has, in address order. Cold parts are not functions. */
 found_function_list functions_find(struct module *module, const char *glob);
 void found_function_list_deinit(found_function_list *list);
