@@ -115,7 +115,8 @@ static int open_file(pid_t tid, const struct mapped_code *code)
         fd = keep_if_inode(file_open_in_root(code->root_fd, code->path), code->inode);
     if (fd < 0)
         fd = keep_if_inode(file_reopen_regular(file_open(O_PATH, "/proc/%d/exe", tid)), code->inode);
-    /* The paths of a process under chroot() are given from our root. */
+    /* A process that has gone has no root, and /proc gives the paths of one under chroot() from ours. Only the inode
+     * vouches for what is found there. */
     if (fd < 0)
         fd = keep_if_inode(file_reopen_regular(file_open(O_PATH, "%s", code->path)), code->inode);
     return fd >= 0 ? fd : rebuild_from_memory(tid, code->inode);
