@@ -82,21 +82,14 @@ TestEachBackend(targets, may_be_in_other_mount_and_pid_namespaces)
     workload_finish(&chain);
 }
 
-static const char *const *unprivileged(const char *const *argv)
-{
-    if (geteuid() != 0)
-        return argv;
-    require_program("setpriv");
-    return command_join(ARGV("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups", "--pdeathsig=keep"), argv);
-}
-
 Test(targets, of_ones_own_need_no_privilege_by_ptrace)
 {
     /* The build folder may be closed to other users. */
     const char *program = PERFSPY_PROGRAM;
     command_run(ARGV("cp", program, workload_path("chain"), scratch_path("")));
-    struct workload chain = workload_start_command(unprivileged(ARGV(scratch_path("chain"), WORKLOAD_UNTIL_FINISHED)));
-    struct folded profile = folded_parse(command_run(unprivileged(
+    struct workload chain =
+        workload_start_command(command_unprivileged(ARGV(scratch_path("chain"), WORKLOAD_UNTIL_FINISHED)));
+    struct folded profile = folded_parse(command_run(command_unprivileged(
         ARGV(scratch_path("perfspy"), "record", "--backend", "ptrace", "--pid", scratch_format("%d", chain.pid),
              "--rate", "2000", "--duration", "500ms", "--format", "folded", "-o", "-"))));
     assert_nearly_all(&profile, CHAIN_STACK);
