@@ -8,11 +8,10 @@
 #include "cmd/diff_writers.h"
 #include "cmd/inputs.h"
 #include "cmd/messages.h"
-#include "cmd/option_values.h"
+#include "cmd/option_fields.h"
 #include "render/diff_flamegraph.h"
 
 #define FORMATS_HINT "A diff is written as text (.txt), json (.json), markdown (.md) or flamegraph (.svg)."
-#define RENDER_FIELD(member) .offset = offsetof(struct settings, render.member)
 
 struct diff_format {
     const char *name, *ending;
@@ -163,11 +162,11 @@ static struct error *run_diff(const struct settings *settings, struct signals *s
 
 /* Lines, folders and threads are no part of a function's identity, so the other view options do not apply. */
 static const struct option_spec picture_table[] = {
-    {"reverse", 0, "merge stacks from the leaf", RENDER_FIELD(view.reverse), .store = store_true},
-    {"icicle", 0, "draw the root at the top", RENDER_FIELD(icicle), .store = store_true},
-    {"title", 0, "its heading", "TEXT", RENDER_FIELD(title), .store = store_text},
-    {"min-width", 0, "leave out narrower frames (default: 0.01)", "PERCENT", RENDER_FIELD(min_width_percent),
-     .store = store_percent},
+    {"reverse", 0, "merge stacks from the leaf", FLAG(render.view.reverse)},
+    {"icicle", 0, "draw the root at the top", FLAG(render.icicle)},
+    {"title", 0, "its heading", VALUE("TEXT", store_text, render.title)},
+    {"min-width", 0, "leave out narrower frames (default: 0.01)",
+     VALUE("PERCENT", store_percent, render.min_width_percent)},
     {0},
 };
 

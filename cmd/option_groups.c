@@ -1,11 +1,6 @@
 /* The groups of options that settings.h declares. */
-#include "cmd/option_values.h"
-#include "cmd/settings.h"
+#include "cmd/option_fields.h"
 
-#define FIELD(member) .offset = offsetof(struct settings, member)
-#define FLAG(member) FIELD(member), .store = store_true
-#define VALUE(name, function, member) .value_name = (name), .store = (function), FIELD(member)
-#define CHOICE(names, member) .choices = (names), FIELD(member)
 #define FULL_FILENAMES "full-filenames", 0, "show source files with their folders", FLAG(render.view.has_full_paths)
 #define DURATION \
     "duration", 'd', "30, 1.5s, 500ms, 2m (default: until Ctrl-C or exit)", \

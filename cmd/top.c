@@ -9,7 +9,7 @@
 #include "base/memory.h"
 #include "cmd/command.h"
 #include "cmd/messages.h"
-#include "cmd/option_values.h"
+#include "cmd/option_fields.h"
 #include "cmd/summary.h"
 #include "cmd/top/display.h"
 #include "cmd/top/ledger.h"
@@ -279,13 +279,11 @@ static struct error *store_interval(const char *value, void *field)
     return NULL;
 }
 
-#define INTERVAL .value_name = "TIME", .store = store_interval, .offset = offsetof(struct settings, watch.interval_ns)
-
 static const struct option_spec display_table[] = {
-    {"interval", 0, "between updates (default: 1s)", INTERVAL},
-    {"delay", 0, "the same, as py-spy spells it", INTERVAL},
-    {"limit", 0, "rows in a printed table, or all (default: 20, and all in JSON)", .value_name = "N",
-     .store = store_limit, .offset = offsetof(struct settings, report.limit)},
+    {"interval", 0, "between updates (default: 1s)", VALUE("TIME", store_interval, watch.interval_ns)},
+    {"delay", 0, "the same, as py-spy spells it", VALUE("TIME", store_interval, watch.interval_ns)},
+    {"limit", 0, "rows in a printed table, or all (default: 20, and all in JSON)",
+     VALUE("N", store_limit, report.limit)},
     {0},
 };
 

@@ -5,10 +5,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "cmd/option_values.h"
-
-#define VALUE(name, function, member) \
-    .value_name = (name), .store = (function), .offset = offsetof(struct settings, watch.member)
+#include "cmd/option_fields.h"
 
 #define DEFAULT_WINDOW_NS (30 * NS_PER_S)
 #define DEFAULT_AFTER_NS NS_PER_S
@@ -48,27 +45,28 @@ static struct error *store_hold(const char *value, void *field)
 }
 
 static const struct option_spec saving_table[] = {
-    {"window", 0, "how much of the past to keep (default: 30s)", VALUE("TIME", store_stretch, window_ns)},
-    {"dir", 0, "save here; it is created (default: the current folder)", VALUE("DIR", store_one_path, dir)},
-    {"format", 'f', "repeatable (default: perfspy and flamegraph)", VALUE("NAME", store_in_set, formats)},
-    {"keep", 0, "how many saves stay in the folder, or all (default: 100)", VALUE("N", store_limit, keep)},
+    {"window", 0, "how much of the past to keep (default: 30s)", VALUE("TIME", store_stretch, watch.window_ns)},
+    {"dir", 0, "save here; it is created (default: the current folder)", VALUE("DIR", store_one_path, watch.dir)},
+    {"format", 'f', "repeatable (default: perfspy and flamegraph)", VALUE("NAME", store_in_set, watch.formats)},
+    {"keep", 0, "how many saves stay in the folder, or all (default: 100)", VALUE("N", store_limit, watch.keep)},
     {0},
 };
 
 static const struct option_spec trigger_table[] = {
-    {"on-hold", 0, "save when a lock or the GIL is held this long", VALUE("TIME", store_hold, on_hold_ns)},
-    {"on-span", 0, "save when such a span takes this long; repeatable", VALUE("NAME:TIME", store_in_set, on_spans)},
-    {"after", 0, "how much to wait for after either (default: 1s)", VALUE("TIME", store_delay, after_ns)},
-    {"pause", 0, "the least time between such saves (default: 10s)", VALUE("TIME", store_delay, pause_ns)},
-    {"every", 0, "save everything, in files of this length", VALUE("TIME", store_stretch, every_ns)},
+    {"on-hold", 0, "save when a lock or the GIL is held this long", VALUE("TIME", store_hold, watch.on_hold_ns)},
+    {"on-span", 0, "save when such a span takes this long; repeatable",
+     VALUE("NAME:TIME", store_in_set, watch.on_spans)},
+    {"after", 0, "how much to wait for after either (default: 1s)", VALUE("TIME", store_delay, watch.after_ns)},
+    {"pause", 0, "the least time between such saves (default: 10s)", VALUE("TIME", store_delay, watch.pause_ns)},
+    {"every", 0, "save everything, in files of this length", VALUE("TIME", store_stretch, watch.every_ns)},
     {0},
 };
 
 static const struct option_spec remote_table[] = {
     {"listen", 0, "serve HTTP on HOST:PORT or a Unix socket (default: 127.0.0.1:7379)",
-     VALUE("ADDRESS", store_text, listen), .implied = "127.0.0.1:7379"},
-    {"token-file", 0, "requests must have the token in this file", VALUE("FILE", store_one_path, token_path)},
-    {"allow-host", 0, "also answer to this host name; repeatable", VALUE("NAME", store_in_set, hosts)},
+     VALUE("ADDRESS", store_text, watch.listen), .implied = "127.0.0.1:7379"},
+    {"token-file", 0, "requests must have the token in this file", VALUE("FILE", store_one_path, watch.token_path)},
+    {"allow-host", 0, "also answer to this host name; repeatable", VALUE("NAME", store_in_set, watch.hosts)},
     {0},
 };
 
