@@ -6,16 +6,11 @@
 
 #include "base/memory.h"
 #include "cmd/messages.h"
+#include "cmd/render_job.h"
 #include "profile/file/database.h"
 
 enum {
     MAX_PROGRAM_LENGTH = 64
-};
-
-struct render_job {
-    const struct profile *profile;
-    const struct format *format;
-    const struct render_options *options;
 };
 
 static bool is_profile_file(const struct output *output)
@@ -170,16 +165,10 @@ static struct error *complete(struct output *output, const struct profile *profi
     return error;
 }
 
-static struct error *render_to(FILE *stream, void *context)
-{
-    const struct render_job *job = context;
-    return render_profile(job->profile, job->format, job->options, stream);
-}
-
 static struct error *write_output(struct output *output, struct render_job job)
 {
     job.format = output->format;
-    TRY(output->writer ? complete(output, job.profile) : output_file_write(output->file, render_to, &job));
+    TRY(output->writer ? complete(output, job.profile) : output_file_write(output->file, render_job_write, &job));
     output->is_written = true;
     return NULL;
 }

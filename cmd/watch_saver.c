@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "cmd/messages.h"
+#include "cmd/render_job.h"
 #include "cmd/summary.h"
 #include "cmd/watch_culprits.h"
 
@@ -18,7 +19,6 @@ struct writing {
     const struct save *save;
     struct save_folder folder;
     char *stem;
-    const struct format *format;
     struct render_options options;
     json_t *report; /* What --json prints. */
 };
@@ -89,18 +89,12 @@ static void note_failure(struct writing *writing, struct error *error)
     message_error(error);
 }
 
-static struct error *render_to(FILE *stream, void *context)
-{
-    const struct writing *writing = context;
-    return render_profile(writing->save->profile, writing->format, &writing->options, stream);
-}
-
 static void write_file(struct writing *writing, const struct format *format)
 {
-    writing->format = format;
+    struct render_job job = {writing->save->profile, format, &writing->options};
     AUTO_FREE char *path = NULL;
     struct error *error =
-        save_folder_write(&writing->folder, writing->stem, format_ending(format), render_to, writing, &path);
+        save_folder_write(&writing->folder, writing->stem, format_ending(format), render_job_write, &job, &path);
     if (error)
         note_failure(writing, error);
     else

@@ -5,14 +5,9 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "cmd/render_job.h"
 
 #define PLAIN_TEXT "text/plain; charset=utf-8"
-
-struct rendering {
-    const struct profile *profile;
-    const struct format *format;
-    const struct render_options *options;
-};
 
 void reply_deinit(struct reply *reply)
 {
@@ -77,16 +72,10 @@ static const char *type_of(const struct format *format)
     return strcmp(ending, ".folded") == 0 ? PLAIN_TEXT : "application/octet-stream";
 }
 
-static struct error *render_to(FILE *stream, void *context)
-{
-    const struct rendering *rendering = context;
-    return render_profile(rendering->profile, rendering->format, rendering->options, stream);
-}
-
 void reply_with_profile(struct reply *reply, const struct profile *profile, const struct format *format,
                         const struct render_options *options)
 {
-    reply_with_stream(reply, type_of(format), render_to, &(struct rendering){profile, format, options});
+    reply_with_stream(reply, type_of(format), render_job_write, &(struct render_job){profile, format, options});
     /* A flamegraph carries its own script and style. */
     reply->allowances = "script-src 'unsafe-inline'; style-src 'unsafe-inline'; ";
 }

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "cmd/outputs.h"
+#include "cmd/render_job.h"
 
 #define SHORTEST_RECENT_NS (3 * NS_PER_S)
 #define SHORTEST_INCIDENT_NS (3 * NS_PER_MS) /* Locks are looked at each millisecond, which proves no shorter hold. */
@@ -14,12 +15,6 @@ enum {
     MAX_SUM_ENTRIES = 300000,
     MAX_SUM_THREADS = 20000, /* Adding a segment takes time for each. */
     MAX_NOTES = 20
-};
-
-struct drawing {
-    const struct profile *profile;
-    const struct format *format;
-    const struct render_options *options;
 };
 
 static void start_sums(struct ledger *ledger)
@@ -149,12 +144,6 @@ void board_deinit(struct board *board)
     incident_log_deinit(&board->incidents);
 }
 
-static struct error *draw(FILE *stream, void *context)
-{
-    const struct drawing *drawing = context;
-    return render_profile(drawing->profile, drawing->format, drawing->options, stream);
-}
-
 struct error *ledger_save(const struct ledger *ledger, enum scope scope, const char *program, char **report)
 {
     CLEANUP(profile_deinit) struct profile sum;
@@ -172,8 +161,8 @@ struct error *ledger_save(const struct ledger *ledger, enum scope scope, const c
     CLEANUP(outputs_deinit) struct outputs outputs = {0};
     TRY(outputs_add_default(&outputs, program, NULL));
     const struct output *output = &outputs.list.items[0];
-    struct drawing drawing = {&shown, output->format, &ledger->settings->render};
-    TRY(output_file_write(output->file, draw, &drawing));
+    struct render_job job = {&shown, output->format, &ledger->settings->render};
+    TRY(output_file_write(output->file, render_job_write, &job));
     const char *path = output_file_path(output->file);
     *report = ledger->has_forgotten
                   ? must_format("saved %s, with only the last %.0f s", path, (double)sum.duration_ns / NS_PER_S)
