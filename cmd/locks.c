@@ -120,10 +120,8 @@ static bool deliver(struct listing *listing, const struct target *target, struct
     explain_if_no_holds(profile, &settings->locks);
     bool is_complete = outputs_write(&listing->outputs, profile, &options, target->program);
     conclude(listing, profile);
-    ARRAY_EACH(output, &listing->outputs.list) {
-        if (output->is_written && !settings->quiet)
-            message_print("wrote %s", output_file_path(output->file));
-    }
+    if (!settings->quiet)
+        outputs_print_written(&listing->outputs);
     return is_complete;
 }
 
@@ -180,10 +178,10 @@ static struct error *open_outputs(struct outputs *outputs, const struct settings
     if (outputs_use_stdout(outputs))
         return error_hint(error_usage("the list of holds and -o - both need stdout"), "Write the profile to a file.");
     ARRAY_EACH(output, &outputs->list) {
-        const char *name = format_name(output->format);
-        if (strcmp(name, "perfspy") != 0 && strcmp(name, "perfetto") != 0 && strcmp(name, "chrometrace") != 0)
-            return error_hint(error_usage("the %s format shows samples, and locks takes none", name),
-                              "Write .perfspy, .pftrace or .trace.json, or use `perfspy record --lock-held`.");
+        if (!output_shows_events(output))
+            return error_hint(
+                error_usage("the %s format shows samples, and locks takes none", format_name(output->format)),
+                "Write .perfspy, .pftrace or .trace.json, or use `perfspy record --lock-held`.");
     }
     return NULL;
 }

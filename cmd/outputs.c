@@ -18,6 +18,12 @@ static bool is_profile_file(const struct output *output)
     return strcmp(format_name(output->format), "perfspy") == 0;
 }
 
+bool output_shows_events(const struct output *output)
+{
+    const char *name = format_name(output->format);
+    return is_profile_file(output) || strcmp(name, "perfetto") == 0 || strcmp(name, "chrometrace") == 0;
+}
+
 static struct error *choose_format(struct output *output)
 {
     struct error *error = format_from_path(output_file_path(output->file), &output->format);
@@ -209,6 +215,14 @@ bool outputs_write(struct outputs *outputs, const struct profile *profile, const
     if (error)
         message_error(error_context(error, "the profile is lost"));
     return failures == 0;
+}
+
+void outputs_print_written(const struct outputs *outputs)
+{
+    ARRAY_EACH(output, &outputs->list) {
+        if (output->is_written && !output_file_is_stdout(output->file))
+            message_print("wrote %s", output_file_path(output->file));
+    }
 }
 
 void outputs_deinit(struct outputs *outputs)

@@ -15,6 +15,9 @@ struct output {
     struct error *error; /* Why that stopped. */
 };
 
+/* Whether its format has holds and spans, and not samples alone. */
+bool output_shows_events(const struct output *output);
+
 struct outputs {
     ARRAY(struct output) list;
 };
@@ -49,5 +52,8 @@ size_t outputs_write_each(struct outputs *outputs, const struct profile *profile
  * profile goes to the temporary folder, as one more output. */
 bool outputs_write(struct outputs *outputs, const struct profile *profile, const struct render_options *options,
                    const char *program);
+
+/* On stderr, a line for each file that was written. */
+void outputs_print_written(const struct outputs *outputs);
 
 void outputs_deinit(struct outputs *outputs);

@@ -1,6 +1,4 @@
 /* perfspy record: samples the target, and writes each output. */
-#include <string.h>
-
 #include "base/memory.h"
 #include "cmd/command.h"
 #include "cmd/messages.h"
@@ -50,11 +48,9 @@ static struct error *add_default_output(struct outputs *outputs, const struct se
 
 static void warn_if_spans_are_unseen(const struct outputs *outputs, const struct settings *settings)
 {
-    static const char *const formats_with_spans[] = {"chrometrace", "perfetto", "perfspy"};
     ARRAY_EACH(output, &outputs->list) {
-        for (size_t i = 0; i < COUNT_OF(formats_with_spans); i++)
-            if (strcmp(format_name(output->format), formats_with_spans[i]) == 0)
-                return;
+        if (output_shows_events(output))
+            return;
     }
     if (!is_tracing(settings))
         return;

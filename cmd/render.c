@@ -40,10 +40,8 @@ static struct error *run_render(const struct settings *settings, struct signals 
     /* Unlike a recording, what could not be written needs no rescue: the inputs remain. */
     if (outputs_write_each(&outputs, &profile, &options))
         *status = STATUS_FAILED;
-    ARRAY_EACH(output, &outputs.list) {
-        if (output->is_written && !settings->quiet && !output_file_is_stdout(output->file))
-            message_print("wrote %s", output_file_path(output->file));
-    }
+    if (!settings->quiet)
+        outputs_print_written(&outputs);
     return NULL;
 }
 

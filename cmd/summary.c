@@ -191,10 +191,7 @@ void summary_print(const struct profile *profile, const struct outputs *outputs,
         print_figures(profile);
     report_events_print_summary(profile, false);
     print_notes(profile);
-    ARRAY_EACH(output, &outputs->list) {
-        if (output->is_written && !output_file_is_stdout(output->file))
-            message_print("wrote %s", output_file_path(output->file));
-    }
+    outputs_print_written(outputs);
 }
 
 static json_t *json_thousandths(double number)
