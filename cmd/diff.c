@@ -117,9 +117,8 @@ static bool write_outputs(output_list *outputs, const struct diff_result *result
             message_print("wrote %s", output_file_path(output->file));
         }
     }
-    const struct profile *noted = &result->diff->sums[SIDE_NEW];
-    for (size_t i = 0; i < noted->notes.count && !has_shown_notes; i++)
-        message_print("%s", profile_string(noted, noted->notes.items[i]));
+    if (!has_shown_notes)
+        message_notes(&result->diff->sums[SIDE_NEW]);
     return is_complete;
 }
 

@@ -28,19 +28,16 @@ static json_t *row_json(const struct diff_row *row)
 void diff_write_json(const struct diff_result *result, FILE *stream)
 {
     const struct diff *diff = result->diff;
-    json_t *object = json_object(), *functions = json_array(), *notes = json_array();
+    json_t *object = json_object(), *functions = json_array();
     for (size_t i = 0; i < diff->rows.count && i < (result->settings->report.limit ?: SIZE_MAX); i++)
         json_array_append_new(functions, row_json(&diff->rows.items[i]));
-    ARRAY_EACH(note, &diff->sums[SIDE_NEW].notes) {
-        json_array_append_new(notes, message_json_text(profile_string(&diff->sums[SIDE_NEW], *note)));
-    }
     json_object_set_new(object, "old", message_json_text(result->names[SIDE_OLD]));
     json_object_set_new(object, "new", message_json_text(result->names[SIDE_NEW]));
     json_object_set_new(object, "unit", message_json_text(diff_total_unit(diff)));
     json_object_set_new(object, "total", amounts_json(diff->totals));
     json_object_set_new(object, "normalized", json_boolean(diff->is_normalized));
     json_object_set_new(object, "functions", functions);
-    json_object_set_new(object, "notes", notes);
+    json_object_set_new(object, "notes", message_json_notes(&diff->sums[SIDE_NEW]));
     json_dumpf(object, stream, JSON_INDENT(2) | JSON_REAL_PRECISION(12));
     fputc('\n', stream);
     json_decref(object);

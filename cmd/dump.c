@@ -43,9 +43,7 @@ struct error *dump_processes(const struct settings *settings, const pid_list *pi
     else
         dump_print_text(&inspection, &settings->render.view);
     fflush(stdout);
-    ARRAY_EACH(note, &inspection.profile.notes) {
-        message_print("%s", profile_string(&inspection.profile, *note));
-    }
+    message_notes(&inspection.profile);
     return NULL;
 }
 

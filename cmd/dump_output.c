@@ -173,7 +173,7 @@ static json_t *thread_json(const struct profile *profile, const struct inspected
 json_t *dump_json(const struct inspection *inspection, const struct view_options *options)
 {
     const struct profile *profile = &inspection->profile;
-    json_t *result = json_object(), *processes = json_array(), *threads = json_array(), *notes = json_array();
+    json_t *result = json_object(), *processes = json_array(), *threads = json_array();
     ARRAY_EACH(process, &inspection->processes) {
         json_array_append_new(processes, json_pack("{si so so}", "pid", process->pid, "command",
                                                    message_json_text(process->command), "python_version",
@@ -182,12 +182,9 @@ json_t *dump_json(const struct inspection *inspection, const struct view_options
     ARRAY_EACH(thread, &inspection->threads) {
         json_array_append_new(threads, thread_json(profile, thread, options));
     }
-    ARRAY_EACH(note, &profile->notes) {
-        json_array_append_new(notes, string_json(profile, *note));
-    }
     json_object_set_new(result, "processes", processes);
     json_object_set_new(result, "threads", threads);
     json_object_set_new(result, "deadlocks", deadlocks_json(inspection));
-    json_object_set_new(result, "notes", notes);
+    json_object_set_new(result, "notes", message_json_notes(profile));
     return result;
 }

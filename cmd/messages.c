@@ -55,6 +55,15 @@ json_t *message_json_text(const char *bytes)
     return json_string(printable);
 }
 
+json_t *message_json_notes(const struct profile *profile)
+{
+    json_t *notes = json_array();
+    ARRAY_EACH(note, &profile->notes) {
+        json_array_append_new(notes, message_json_text(profile_string(profile, *note)));
+    }
+    return notes;
+}
+
 static void print_json(json_t *value, size_t layout)
 {
     json_dumpf(value, stdout, layout | JSON_REAL_PRECISION(12));
@@ -71,6 +80,13 @@ void message_json(json_t *value)
 void message_json_line(json_t *value)
 {
     print_json(value, 0);
+}
+
+void message_notes(const struct profile *profile)
+{
+    ARRAY_EACH(note, &profile->notes) {
+        message_print("%s", profile_string(profile, *note));
+    }
 }
 
 void message_new_notes(struct map *told, const struct profile *profile)

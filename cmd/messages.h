@@ -21,11 +21,17 @@ void message_error(struct error *error);
 /* A JSON string for any bytes; null for NULL. */
 json_t *message_json_text(const char *bytes);
 
+/* A new array of the profile's notes. */
+json_t *message_json_notes(const struct profile *profile);
+
 /* Prints the value on stdout, and frees it. */
 void message_json(json_t *value);
 
 /* The same on one line. */
 void message_json_line(json_t *value);
 
-/* Prints the profile's notes, but for those that differ only in their figures from one that is in `told`. */
+/* Prints the profile's notes on stderr. */
+void message_notes(const struct profile *profile);
+
+/* The same, but for those that differ only in their figures from one that is in `told`. */
 void message_new_notes(struct map *told, const struct profile *profile);

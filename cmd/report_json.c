@@ -79,7 +79,7 @@ void report_print_json(const struct report *report)
 {
     const struct profile *profile = report->profile;
     bool counts_samples = strcmp(profile_string(profile, profile->unit), "samples") == 0;
-    json_t *result = json_object(), *notes = json_array();
+    json_t *result = json_object();
     json_object_set_new(result, "command", text_json(profile, profile->command));
     json_object_set_new(result, "title",
                         profile->title == STRING_EMPTY ? json_null() : text_json(profile, profile->title));
@@ -98,9 +98,6 @@ void report_print_json(const struct report *report)
     json_object_set_new(result, "threads", threads_json(report));
     json_object_set_new(result, "locks", locks_json(profile));
     json_object_set_new(result, "culprits", locks_culprits_json(profile, &report->view));
-    ARRAY_EACH(note, &profile->notes) {
-        json_array_append_new(notes, text_json(profile, *note));
-    }
-    json_object_set_new(result, "notes", notes);
+    json_object_set_new(result, "notes", message_json_notes(profile));
     message_json(result);
 }

@@ -162,20 +162,13 @@ static void print_figures(const struct profile *profile)
     print_locks(profile);
 }
 
-static void print_notes(const struct profile *profile)
-{
-    ARRAY_EACH(note, &profile->notes) {
-        message_print("%s", profile_string(profile, *note));
-    }
-}
-
 void summary_print_warnings(const struct profile *profile)
 {
     if (profile->tallies[TALLY_LOST] && profile->mode == CLOCK_MODE_MEMORY)
         message_print("%s of growth were lost", number_of_bytes((double)profile->tallies[TALLY_LOST]).text);
     else if (profile->tallies[TALLY_LOST])
         message_print("%" PRIu64 " samples were lost", profile->tallies[TALLY_LOST]);
-    print_notes(profile);
+    message_notes(profile);
 }
 
 void summary_print(const struct profile *profile, const struct outputs *outputs, bool is_quiet)
@@ -190,7 +183,7 @@ void summary_print(const struct profile *profile, const struct outputs *outputs,
     else
         print_figures(profile);
     report_events_print_summary(profile, false);
-    print_notes(profile);
+    message_notes(profile);
     outputs_print_written(outputs);
 }
 
@@ -210,7 +203,7 @@ json_t *summary_json(const struct profile *profile)
         [TALLY_GUESSED] = "guessed",
     };
     struct figures figures = measure(profile);
-    json_t *result = json_object(), *notes = json_array();
+    json_t *result = json_object();
     json_object_set_new(result, "command", message_json_text(profile_string(profile, profile->command)));
     json_object_set_new(result, "backend", message_json_text(profile_string(profile, profile->backend)));
     json_object_set_new(result, "rate_hz", json_integer(profile->rate_hz));
@@ -220,10 +213,7 @@ json_t *summary_json(const struct profile *profile)
     json_object_set_new(result, "target_cpu_ms", json_thousandths(figures.target_cpu_ms));
     json_object_set_new(result, "own_cpu_ms", json_thousandths(figures.own_cpu_ms));
     json_object_set_new(result, "locks", locks_json(profile));
-    ARRAY_EACH(note, &profile->notes) {
-        json_array_append_new(notes, message_json_text(profile_string(profile, *note)));
-    }
-    json_object_set_new(result, "notes", notes);
+    json_object_set_new(result, "notes", message_json_notes(profile));
     return result;
 }
 
