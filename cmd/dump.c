@@ -13,7 +13,7 @@ static struct error *check_usage(const struct settings *settings)
     if (has_pids == has_pattern)
         return error_hint(error_usage(has_pids ? "more than one kind of target given" : "no target given"),
                           "Give --pid PID or --pgrep PATTERN.");
-    return settings_check_backend(settings);
+    return settings_check_conflicts(settings);
 }
 
 /* Ctrl-Z must wait, or a thread that we have stopped would stay stopped with us. */

@@ -35,7 +35,7 @@ static const char *input_name(const char *path)
 static struct error *no_input(const struct settings *settings)
 {
     struct error *error = error_usage("no profile given");
-    const text_list *locks = settings->locks.waiting.count ? &settings->locks.waiting : &settings->locks.held;
+    const text_list *locks = settings_lock_names(&settings->locks);
     ARRAY_EACH(name, locks) {
         if (access(*name, F_OK) == 0)
             return error_hint(error, "%s was taken for the name of a lock. Put it before the options.", *name);
@@ -119,7 +119,7 @@ struct filter inputs_filter(const struct settings *settings)
         .spans = patterns_of(&settings->filter.spans),
         .slower_than_ns = settings->filter.slower_than_ns,
         .lock_role = settings_lock_role(&settings->locks),
-        .locks = patterns_of(settings->locks.waiting.count ? &settings->locks.waiting : &settings->locks.held),
+        .locks = patterns_of(settings_lock_names(&settings->locks)),
         .lock_matches = lock_matches,
     };
     if (filter.locks.count && !*filter.locks.items[0])

@@ -43,8 +43,7 @@ const char *live_state_name(enum live_state state)
 struct error *live_new(const struct live_plan *plan, struct live **live)
 {
     TRY(target_check_usage(&plan->settings->target));
-    TRY(settings_check_backend(plan->settings));
-    TRY(settings_check_locks(plan->settings));
+    TRY(settings_check_conflicts(plan->settings));
     plan->signals->catches_requests = true;
     TRY(signals_catch(plan->signals));
     *live = must_alloc(sizeof **live);

@@ -58,7 +58,7 @@ void live_target_track_gil(const struct target *target, struct settings *setting
     static const char *const named[] = {"gil"}, *const unnamed[] = {""};
     struct lock_settings *locks = &settings->locks;
     bool allows_wall_clock = settings->sampling.mode == MODE_NOT_GIVEN || settings->sampling.mode == CLOCK_MODE_WALL;
-    if (locks->held.count || locks->waiting.count || locks->tracked.count || !allows_wall_clock)
+    if (settings_lock_names(locks)->count || !allows_wall_clock)
         return;
     if (target->command ? strncmp(target->program, "python", strlen("python")) == 0
                         : recorder_finds_gil(target->pids.items[0]))

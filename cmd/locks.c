@@ -199,8 +199,7 @@ static struct error *run_locks(const struct settings *settings, struct signals *
     CLEANUP(target_deinit) struct target target = {0};
     CLEANUP(listing_deinit) struct listing listing = {.settings = settings};
     TRY(is_saved ? locks_check_saved_usage(settings) : target_check_usage(&settings->target));
-    TRY(settings_check_backend(settings));
-    TRY(settings_check_locks(settings));
+    TRY(settings_check_conflicts(settings));
     if (log_path && settings->json && strcmp(log_path, "-") == 0)
         return error_hint(error_usage("--json and --log - both need stdout"), "Write the log to a file.");
     TRY(open_outputs(&listing.outputs, settings));

@@ -66,8 +66,7 @@ static struct error *run_record(const struct settings *typed, struct signals *si
     CLEANUP(outputs_deinit) struct outputs outputs = {0};
     CLEANUP(target_deinit) struct target target = {0};
     TRY(target_check_usage(&settings->target));
-    TRY(settings_check_backend(settings));
-    TRY(settings_check_locks(settings));
+    TRY(settings_check_conflicts(settings));
     TRY(open_outputs(&outputs, &config));
     TRY(target_resolve(&settings->target, &target));
     if (!outputs.list.count)

@@ -24,8 +24,7 @@ struct error *runner_check_usage(const struct settings *settings)
     if (settings->sampling.mode == CLOCK_MODE_MEMORY)
         return error_hint(error_usage("snapshot and check measure time, so they cannot take --mode memory"),
                           "Record each version with `perfspy record --mode memory`, and compare with `perfspy diff`.");
-    TRY(settings_check_backend(settings));
-    return settings_check_locks(settings);
+    return settings_check_conflicts(settings);
 }
 
 static off_t prepare_input(void)

@@ -42,7 +42,7 @@ void settings_deinit(struct settings *settings)
     free(settings->operands.items);
 }
 
-struct error *settings_check_backend(const struct settings *settings)
+static struct error *check_backend(const struct settings *settings)
 {
     const struct sampling_settings *sampling = &settings->sampling;
     if (sampling->kernel && sampling->backend == BACKEND_PTRACE)
@@ -54,7 +54,7 @@ struct error *settings_check_backend(const struct settings *settings)
     return NULL;
 }
 
-static const text_list *lock_names(const struct lock_settings *locks)
+const text_list *settings_lock_names(const struct lock_settings *locks)
 {
     if (locks->tracked.count)
         return &locks->tracked;
@@ -64,7 +64,7 @@ static const text_list *lock_names(const struct lock_settings *locks)
 struct error *settings_check_locks(const struct settings *settings)
 {
     const struct lock_settings *locks = &settings->locks;
-    const text_list *names = lock_names(locks);
+    const text_list *names = settings_lock_names(locks);
     if (locks->held.count && locks->waiting.count)
         return error_hint(error_usage("--lock-waiting cannot be combined with --lock-held or --gil"),
                           "A profile shows the holders or the waiters. For the GIL's waiters, use --lock-waiting gil.");
@@ -86,6 +86,12 @@ struct error *settings_check_locks(const struct settings *settings)
     return NULL;
 }
 
+struct error *settings_check_conflicts(const struct settings *settings)
+{
+    TRY(check_backend(settings));
+    return settings_check_locks(settings);
+}
+
 enum lock_role settings_lock_role(const struct lock_settings *locks)
 {
     if (locks->waiting.count)
@@ -95,7 +101,7 @@ enum lock_role settings_lock_role(const struct lock_settings *locks)
 
 static struct lock_options locks_for_recorder(const struct lock_settings *locks)
 {
-    const text_list *names = lock_names(locks);
+    const text_list *names = settings_lock_names(locks);
     struct lock_options options = {.threshold_ns = locks->threshold_ns, .lists_uncontended = locks->uncontended};
     if (names->count) {
         options.is_wanted = true;

@@ -120,11 +120,14 @@ extern const char *const clock_mode_names[];
 void settings_init(struct settings *settings);
 void settings_deinit(struct settings *settings);
 
-/* Fails if the chosen backend cannot capture what the other options ask for. */
-MUST_CHECK struct error *settings_check_backend(const struct settings *settings);
-
 /* Fails if the lock options contradict each other or --mode. */
 MUST_CHECK struct error *settings_check_locks(const struct settings *settings);
+
+/* The same, or if the chosen backend cannot capture what the other options ask for. */
+MUST_CHECK struct error *settings_check_conflicts(const struct settings *settings);
+
+/* Those of whichever lock option was given. */
+const text_list *settings_lock_names(const struct lock_settings *locks);
 
 /* Whose samples the lock options keep. */
 enum lock_role settings_lock_role(const struct lock_settings *locks);

@@ -133,9 +133,7 @@ static void prepare_for_holds(struct watch_options *options)
 {
     static const char *const unnamed[] = {""};
     struct lock_settings *locks = &options->settings.locks;
-    const text_list *names = locks->held.count      ? &locks->held
-                             : locks->waiting.count ? &locks->waiting
-                                                    : &locks->tracked;
+    const text_list *names = settings_lock_names(locks);
     options->has_named_locks = names->count && *names->items[0];
     if (!names->count)
         locks->tracked = (text_list){(const char **)unnamed, 1, 1};
