@@ -7,6 +7,7 @@
 
 #include "base/files.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "cmd/messages.h"
 #include "profile/merge.h"
 #include "render/import/import.h"
@@ -89,7 +90,7 @@ static void cut_ending(char *name, const char *ending)
 char *inputs_stem(const struct settings *settings)
 {
     const char *path = input_path(settings, 0);
-    bool is_stream = is_dash(path) || strncmp(path, "/dev/fd/", strlen("/dev/fd/")) == 0;
+    bool is_stream = is_dash(path) || text_starts_with(path, "/dev/fd/");
     char *stem = must_strdup(is_stream ? "profile" : path_basename(path));
     cut_ending(stem, ".gz");
     cut_ending(stem, NULL);

@@ -11,6 +11,7 @@
 #include "base/caller.h"
 #include "base/files.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "cmd/messages.h"
 #include "perfspy/wire.h"
 
@@ -91,7 +92,7 @@ static struct error *lend_python_sdk(struct launch_environment *environment)
 /* The letter of an option with which Python skips our sitecustomize, or 0. */
 static char find_isolating_option(char *const *words)
 {
-    while (*words && strncmp(path_basename(*words), "python", strlen("python")) != 0)
+    while (*words && !text_starts_with(path_basename(*words), "python"))
         words++;
     for (words += *words != NULL; *words && **words == '-'; words++) {
         const char *letter = strpbrk(*words, "IESWXcm");

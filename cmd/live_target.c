@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "sampler/pgrep.h"
 
 /* A look reads two files of every process on the machine, so where those are many it comes more seldom. */
@@ -60,7 +61,6 @@ void live_target_track_gil(const struct target *target, struct settings *setting
     bool allows_wall_clock = settings->sampling.mode == MODE_NOT_GIVEN || settings->sampling.mode == CLOCK_MODE_WALL;
     if (settings_lock_names(locks)->count || !allows_wall_clock)
         return;
-    if (target->command ? strncmp(target->program, "python", strlen("python")) == 0
-                        : recorder_finds_gil(target->pids.items[0]))
+    if (target->command ? text_starts_with(target->program, "python") : recorder_finds_gil(target->pids.items[0]))
         locks->tracked = (text_list){(const char **)(target->command ? unnamed : named), 1, 1};
 }

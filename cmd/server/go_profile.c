@@ -1,10 +1,10 @@
 #include "cmd/server/go_profile.h"
 
-#include <string.h>
 #include <sys/param.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "profile/cut.h"
 
 #define DEFAULT_LENGTH_NS (30 * NS_PER_S)
@@ -85,7 +85,6 @@ void go_profile_answer(struct exchange *exchange)
 
 void go_profile_mark_refusal(struct exchange *exchange)
 {
-    const char prefix[] = "/debug/pprof/";
-    if (exchange->reply.status != REPLY_OK && strncmp(exchange->request.path, prefix, strlen(prefix)) == 0)
+    if (exchange->reply.status != REPLY_OK && text_starts_with(exchange->request.path, "/debug/pprof/"))
         reply_add_header(&exchange->reply, "X-Go-Pprof", "1");
 }

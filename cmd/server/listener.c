@@ -12,6 +12,7 @@
 
 #include "base/caller.h"
 #include "base/memory.h"
+#include "base/text.h"
 
 #define UNIX_PREFIX "unix:"
 
@@ -65,7 +66,7 @@ static bool is_port(const char *text)
 struct error *listener_init(struct listener *listener, const char *text)
 {
     *listener = (struct listener){.fd = -1, .file_fd = -1};
-    if (strncmp(text, UNIX_PREFIX, strlen(UNIX_PREFIX)) == 0)
+    if (text_starts_with(text, UNIX_PREFIX))
         return parse_path(listener, text + strlen(UNIX_PREFIX));
     if (strchr(text, '/') && !strstr(text, "://"))
         return parse_path(listener, text);

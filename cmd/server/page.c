@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "render/xml.h"
 
 enum {
@@ -172,7 +173,7 @@ static struct error *write_page(FILE *stream, void *context)
     for (const char *mark; (mark = strstr(rest, "{{"));) {
         fwrite(rest, 1, (size_t)(mark - rest), stream);
         size_t i = 0;
-        while (i < COUNT_OF(slots) && strncmp(mark, slots[i].mark, strlen(slots[i].mark)) != 0)
+        while (i < COUNT_OF(slots) && !text_starts_with(mark, slots[i].mark))
             i++;
         if (i == COUNT_OF(slots))
             return error_new("the page has an unknown slot: %.20s", mark);
