@@ -11,7 +11,7 @@ struct check_result {
     const struct snapshot *after;        /* It has no runs if there are only budgets for holds. */
     const struct comparison *comparison; /* NULL where `before` is. */
     const budget_list *budgets;
-    const char *updated_path; /* The baseline, if --update has replaced it; then the exit status is 0. Or NULL. */
+    const char *updated_path; /* The baseline, if --update has replaced it; or NULL. */
 };
 
 struct check_output {

@@ -14,13 +14,8 @@ typedef void diff_writer(const struct diff_result *result, FILE *stream);
 
 diff_writer diff_write_text, diff_write_markdown, diff_write_json;
 
-/* What the sums count, and what the rows do. */
+/* What the sums count. */
 static inline const char *diff_total_unit(const struct diff *diff)
 {
     return profile_string(&diff->sums[SIDE_NEW], diff->sums[SIDE_NEW].unit);
-}
-
-static inline const char *diff_row_unit(const struct diff *diff)
-{
-    return diff->is_normalized ? "%" : diff_total_unit(diff);
 }

@@ -15,5 +15,6 @@ void report_events_print_summary(const struct profile *profile, bool is_quiet);
 /* Sets the keys spans, instants, counters and lost_events. */
 void report_events_add_json(const struct profile *profile, size_t limit, json_t *object);
 
-/* With a unit of powers of 1000, such as "41.9 MB". The caller frees it. */
+/* With a unit of powers of 1000, such as "41.9 MB": always one decimal above bytes, where number_of_bytes() has three
+ * digits. The caller frees it. */
 char *report_spell_bytes(double bytes);

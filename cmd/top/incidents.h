@@ -30,6 +30,7 @@ struct incident_log {
 /* Adds those that took at least `shortest_ns`, from a segment that is in the window. */
 void incident_log_add(struct incident_log *log, const struct segment *segment, struct window *window,
                       uint64_t shortest_ns, const struct view_options *view);
+/* With only the first INCIDENTS_KEPT of each length. */
 struct incident_log incident_log_copy(const struct incident_log *log);
 void incident_log_deinit(struct incident_log *log);
 
