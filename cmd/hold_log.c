@@ -2,20 +2,50 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
+#include <linux/magic.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "base/caller.h"
+#include "base/files.h"
 #include "base/memory.h"
 
 #define APPEND_FLAGS (O_WRONLY | O_APPEND | O_NOCTTY | O_CLOEXEC)
 
-/* Someone else's link could aim our privileges at a file of their choice. Root's own include /dev/stderr. */
-static bool may_follow_link(const char *path)
+enum {
+    MAX_LINKS = 40
+};
+
+/* Someone else's link could aim our privileges at a file of their choice. Each link is read through the descriptor that
+ * was checked, so that it cannot be swapped in between. */
+static int open_through_roots_links(int base_fd, const char *path, int links_left)
 {
+    const char *name = path_basename(path);
+    AUTO_FREE char *folder = must_format("%.*s.", (int)(name - path), path);
+    AUTO_CLOSE int folder_fd = openat(base_fd, folder, O_PATH | O_CLOEXEC);
+    if (folder_fd < 0)
+        return -1;
+    int fd = openat(folder_fd, *name ? name : ".", APPEND_FLAGS | O_NOFOLLOW);
+    if (fd >= 0 || errno != ELOOP)
+        return fd;
+
+    AUTO_CLOSE int link_fd = openat(folder_fd, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
     struct stat link;
-    return geteuid() != 0 || (lstat(path, &link) == 0 && S_ISLNK(link.st_mode) && link.st_uid == 0);
+    if (!links_left || fstat(link_fd, &link) != 0 || link.st_uid != 0) {
+        errno = ELOOP;
+        return -1;
+    }
+    /* /dev/stderr ends at a link in /proc, which only the kernel can follow. */
+    struct statfs filesystem;
+    if (fstatfs(folder_fd, &filesystem) == 0 && filesystem.f_type == PROC_SUPER_MAGIC)
+        return openat(folder_fd, name, APPEND_FLAGS);
+    char target[PATH_MAX] = {0};
+    if (readlinkat(link_fd, "", target, sizeof target - 1) < 0)
+        return -1;
+    return open_through_roots_links(folder_fd, target, links_left - 1);
 }
 
 static int open_for_appending(struct hold_log *log)
@@ -25,7 +55,8 @@ static int open_for_appending(struct hold_log *log)
     int fd = open(log->path, APPEND_FLAGS | O_CREAT | O_EXCL, DEFFILEMODE);
     log->is_new = fd >= 0;
     if (fd < 0 && errno == EEXIST)
-        return open(log->path, APPEND_FLAGS | (may_follow_link(log->path) ? 0 : O_NOFOLLOW));
+        return geteuid() == 0 ? open_through_roots_links(AT_FDCWD, log->path, MAX_LINKS)
+                              : open(log->path, APPEND_FLAGS);
     struct caller caller;
     if (log->is_new && caller_find(&caller))
         (void)!fchown(fd, caller.uid, caller.gid); /* Some filesystems have no owners. */
