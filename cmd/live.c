@@ -136,7 +136,7 @@ struct error *live_dump(struct live *live)
     const struct recorder_options *options = &live->recording.options;
     for (size_t i = 0; i < options->pid_count; i++) {
         struct proc_stat stat;
-        if (proc_read_stat(options->pids[i], &stat) && (stat.state != 'Z' || stat.thread_count > 1))
+        if (proc_read_stat(options->pids[i], &stat) && !proc_has_exited(&stat))
             ARRAY_PUSH(&living, options->pids[i]);
     }
     AUTO_FREE pid_t *pids = living.items;
