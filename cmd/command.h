@@ -27,7 +27,8 @@ struct command {
 };
 
 extern const struct command record_command, dump_command, locks_command, top_command, watch_command, render_command,
-    report_command, query_command, diff_command, snapshot_command, check_command, doctor_command, completions_command, help_command;
+    report_command, query_command, diff_command, snapshot_command, check_command, doctor_command, completions_command,
+    help_command;
 
 /* Ends with NULL. */
 extern const struct command *const commands[];

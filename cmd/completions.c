@@ -82,7 +82,8 @@ static void print_bash_cases(const struct command *command)
             printf(") %s ;;\n", actions[offer_for(option)]);
         }
     }
-    printf("    '%s '*)\n        %s\n        words='", command->name, takes_files(command) ? "compopt -o default" : ":");
+    printf("    '%s '*)\n        %s\n        words='", command->name,
+           takes_files(command) ? "compopt -o default" : ":");
     print_operands(command);
     printf("'\n        [[ $word != -*%s ]] || words='", command->max_operands ? "" : " && $word");
     OPTION_EACH(option, command) {
@@ -97,7 +98,8 @@ static void print_bash(void)
          "    local word=${COMP_WORDS[COMP_CWORD]} previous=${COMP_WORDS[COMP_CWORD - 1]} words='' i\n"
          "    for ((i = 2; i < COMP_CWORD; i++)); do\n"
          "        [[ ${COMP_WORDS[i]} == -- ]] || continue\n"
-         "        if declare -F _command_offset >/dev/null; then _command_offset $((i + 1)); else compopt -o default; fi\n"
+         "        if declare -F _command_offset >/dev/null; then _command_offset $((i + 1)); else compopt -o default; "
+         "fi\n"
          "        return\n"
          "    done\n"
          "    [[ $word != = ]] || word=''\n"

@@ -92,8 +92,7 @@ struct error *launch_prepare(const struct launch_options *options, struct launch
         close(ends[0]);
         return error_from_errno(code, "cannot fork to run %s", program);
     }
-    *launch = (struct launch){
-        .program = program, .pid = pid, .exit_fd = proc_open_exit(pid), .control_fd = ends[0]};
+    *launch = (struct launch){.program = program, .pid = pid, .exit_fd = proc_open_exit(pid), .control_fd = ends[0]};
     if (!receive_code(launch->control_fd, &code))
         code = ESRCH;
     if (!code)

@@ -20,7 +20,9 @@ PARTS: dict[str, Callable[[Settings], Section]] = {
 
 
 def run(names: Sequence[str], settings: Settings) -> str:
-    title = f"Medians of {settings.rounds} rounds of {settings.seconds:g} s, with their range. {describe_rivals(settings)}."
+    title = (
+        f"Medians of {settings.rounds} rounds of {settings.seconds:g} s, with their range. {describe_rivals(settings)}."
+    )
     sections = [PARTS[name](settings) for name in names]
     rows = [
         [

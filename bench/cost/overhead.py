@@ -80,7 +80,15 @@ def compare(settings: Settings, command: Sequence[object], *names: str) -> dict[
 
 
 def describe(title: str, settings: Settings, costs: Mapping[str, Costs]) -> str:
-    header = [f"{title} at {settings.rate_hz} Hz", "Samples", "Lost", "Stall, %", "In brief gaps", "CPU, ms", "Peak, MB"]
+    header = [
+        f"{title} at {settings.rate_hz} Hz",
+        "Samples",
+        "Lost",
+        "Stall, %",
+        "In brief gaps",
+        "CPU, ms",
+        "Peak, MB",
+    ]
     rows = [
         [
             name,

@@ -80,7 +80,9 @@ def run_debug_data(settings: Settings) -> Section:
     ours, theirs = interleave(contenders, settings.rounds).values()
     ours_s, theirs_s = ([wait.seconds for wait in waits] for waits in (ours, theirs))
     findings = [
-        Finding("Much debug data: from the end to the SVG, against `perf script --inline`", ratios(ours_s, theirs_s), 0.1, 3),
+        Finding(
+            "Much debug data: from the end to the SVG, against `perf script --inline`", ratios(ours_s, theirs_s), 0.1, 3
+        ),
         Finding("Much debug data: samples lost", [wait.lost for wait in ours], 0, 0),
     ]
     details = f"With {DEBUG_PACKAGE}, perfspy took {spread(ours_s, 2)} s after the end, and perf {spread(theirs_s)} s."

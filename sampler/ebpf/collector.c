@@ -258,8 +258,8 @@ static uint64_t batch_ns(const struct collector *collector, uint64_t now_ns)
 {
     const struct recorder_options *options = collector->context->options;
     /* A sweep's own events tell which locks there are, and each batch adds a point to the track of resident memory. */
-    bool can_rest = !collector->driver &&
-                    (options->is_endless || (options->mode == CLOCK_MODE_CPU && !options->has_timeline));
+    bool can_rest =
+        !collector->driver && (options->is_endless || (options->mode == CLOCK_MODE_CPU && !options->has_timeline));
     if (!can_rest || now_ns < collector->busy_ns + QUIET_AFTER_NS)
         return BACKEND_BATCH_NS;
     return MAX(BACKEND_BATCH_NS, MIN(QUIET_BATCH_NS, QUIET_BATCH_PERIODS * NS_PER_S / options->rate_hz));

@@ -148,8 +148,8 @@ Test(manners, a_signal_for_us_alone_is_passed_to_the_command_during_and_after_th
 TestEachBackend(manners, ctrl_z_stops_us_but_not_the_target)
 {
     struct workload chain = workload_start("chain");
-    const char *const *argv =
-        ARGV(RECORD, "--backend", backend_selected(), "-r", "5000", "-o", "a.svg", "-p", scratch_format("%d", chain.pid));
+    const char *const *argv = ARGV(RECORD, "--backend", backend_selected(), "-r", "5000", "-o", "a.svg", "-p",
+                                   scratch_format("%d", chain.pid));
     struct process perfspy = {.out_fd = open("log", O_RDWR | O_CREAT | O_APPEND, 0600)};
     perfspy.err_fd = dup(perfspy.out_fd);
     perfspy.pid = fork();

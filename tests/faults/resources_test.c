@@ -1,4 +1,5 @@
-/* Something of ours runs out, or is wanted twice. A full disk is in cmd/outputs_test.c, and Ctrl-Z in manners_test.c. */
+/* Something of ours runs out, or is wanted twice. A full disk is in cmd/outputs_test.c, and Ctrl-Z in manners_test.c.
+ */
 #include <bpf/bpf.h>
 #include <signal.h>
 #include <unistd.h>

@@ -55,9 +55,9 @@ TestEachBackend(target, is_not_confused_with_the_next_owner_of_its_pid)
                          "echo $((first - 1)) > /proc/sys/kernel/ns_last_pid; \"$3\" 60 > said & second=$!;"
                          "read line < said; sleep 0.2; kill -CONT $perfspy; wait $perfspy && [ $first = $second ] &&"
                          "kill $second && cat out";
-    struct folded profile =
-        folded_parse(command_run(ARGV("unshare", "--pid", "--fork", "--kill-child", "--mount-proc", "sh", "-c", script,
-                                      perfspy_path(), backend_selected(), workload_path("chain"), workload_path("deep"))));
+    struct folded profile = folded_parse(
+        command_run(ARGV("unshare", "--pid", "--fork", "--kill-child", "--mount-proc", "sh", "-c", script,
+                         perfspy_path(), backend_selected(), workload_path("chain"), workload_path("deep"))));
     assert_some(&profile, "main;outer");
     assert_none(&profile, "deep_leaf");
     assert_none(&profile, "[unknown]");

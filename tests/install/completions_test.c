@@ -4,8 +4,9 @@
 TestSuite(completions, .init = enter_scratch);
 
 /* Each prints the offers for the line $1, with white space before each. */
-static const char bash_script[] = "source \"$0\"; read -ra COMP_WORDS <<<\"$1.\"; COMP_CWORD=$((${#COMP_WORDS[@]} - 1));"
-                                  "COMP_WORDS[-1]=${COMP_WORDS[-1]%.}; _perfspy 2>/dev/null; echo '' ${COMPREPLY[@]}";
+static const char bash_script[] =
+    "source \"$0\"; read -ra COMP_WORDS <<<\"$1.\"; COMP_CWORD=$((${#COMP_WORDS[@]} - 1));"
+    "COMP_WORDS[-1]=${COMP_WORDS[-1]%.}; _perfspy 2>/dev/null; echo '' ${COMPREPLY[@]}";
 static const char fish_script[] = "source $argv[1]; echo '' (complete -C $argv[2] | cut -f 1)";
 static const char zsh_script[] =
     "cp $0 _perfspy; zmodload zsh/zpty; zpty shell zsh -fi;"

@@ -14,9 +14,9 @@ static void assert_works(const char *prefix)
     struct folded profile = folded_parse(stacks);
     assert_some(&profile, "main;outer;middle;leaf");
     const char *files = command_run(ARGV("find", prefix, "-type", "f", "-size", "+0"));
-    static const char *const wanted[] = {"/man/man1/perfspy.1",  "/completions/perfspy\n", "/_perfspy\n",
-                                         "/perfspy.fish\n",      "/include/perfspy.h\n",   "/perfspy.pc\n",
-                                         "/docs/recording.md\n", "/copyright\n"};
+    static const char *const wanted[] = {
+        "/man/man1/perfspy.1",  "/completions/perfspy\n", "/_perfspy\n",          "/perfspy.fish\n",
+        "/include/perfspy.h\n", "/perfspy.pc\n",          "/docs/recording.md\n", "/copyright\n"};
     for (size_t i = 0; i < sizeof wanted / sizeof *wanted; i++)
         assert_contains(files, wanted[i]);
     const char *path = scratch_format("PYTHONPATH=%s/lib/python3/dist-packages", prefix);
@@ -49,5 +49,6 @@ Test(install, pip_takes_the_python_package_from_a_git_url)
         "/usr/bin/python3 -m pip install -q --no-index --no-build-isolation --target ../site "
         "\"git+file://$PWD#subdirectory=sdk/python\"";
     command_run(ARGV("sh", "-c", script, SOURCE_DIR));
-    assert_contains(command_run(ARGV("env", "PYTHONPATH=site", "/usr/bin/python3", "-c", SPAN_PROGRAM)), "site/perfspy");
+    assert_contains(command_run(ARGV("env", "PYTHONPATH=site", "/usr/bin/python3", "-c", SPAN_PROGRAM)),
+                    "site/perfspy");
 }

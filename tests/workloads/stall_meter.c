@@ -1,6 +1,6 @@
 /* Measures the time that a profiler takes from its target: spins on the clock 30 calls deep, and adds up every gap of
- * over 1 us. The machine stalls too, so subtract an unprofiled run and take medians. Gaps of under 200 us are also added
- * up apart: an interrupt makes those, and a turn of another thread or virtual machine the longer ones. */
+ * over 1 us. The machine stalls too, so subtract an unprofiled run and take medians. Gaps of under 200 us are also
+ * added up apart: an interrupt makes those, and a turn of another thread or virtual machine the longer ones. */
 #include "workload.h"
 
 enum {

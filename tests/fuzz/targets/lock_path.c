@@ -41,7 +41,7 @@ static bool run(const uint8_t *data, size_t size)
 
 static void make_seeds(fuzz_seeds *seeds)
 {
-    static const char *const names[] = {"db_mutex",     "server.cache->mu",         "shards[3].mu", "shards[*].mu",
+    static const char *const names[] = {"db_mutex",     "server.cache->mu",           "shards[3].mu", "shards[*].mu",
                                         "server.table", "server.self->grid[1][*].mu", "d?_*"};
     for (size_t i = 0; i < COUNT_OF(names); i++)
         fuzz_add_text(seeds, names[i]);

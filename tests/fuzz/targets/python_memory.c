@@ -61,9 +61,10 @@ static bool read_frames(const struct python_target *python, const struct start *
 static bool read_process(const struct start *start)
 {
     const struct python_build *build = &python_builds[start->build % python_build_count];
-    struct python_target python = {
-        {.layout = build->layout, .objects = &build->objects, .interpreter_modules = build->objects.interpreter_modules},
-        start->runtime_address};
+    struct python_target python = {{.layout = build->layout,
+                                    .objects = &build->objects,
+                                    .interpreter_modules = build->objects.interpreter_modules},
+                                   start->runtime_address};
     return start->wants_names ? read_names(&python) : read_frames(&python, start);
 }
 

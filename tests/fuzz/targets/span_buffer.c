@@ -82,7 +82,8 @@ static bool run(const uint8_t *data, size_t size)
 
 static void add_field(fuzz_bytes *bytes, uint8_t tag, const char *key, const void *value, uint16_t size)
 {
-    fuzz_append(bytes, &(struct perfspy_wire_field){tag, (uint8_t)strlen(key), size}, sizeof(struct perfspy_wire_field));
+    fuzz_append(bytes, &(struct perfspy_wire_field){tag, (uint8_t)strlen(key), size},
+                sizeof(struct perfspy_wire_field));
     fuzz_append(bytes, key, strlen(key));
     fuzz_append(bytes, value, size);
 }
