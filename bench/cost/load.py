@@ -1,4 +1,4 @@
-"""perfspy alone, as the job grows: on every core at once, and with ten times the duration, threads, depth or processes."""
+"""perfspy alone: on every core at once, and with ten times the duration, threads, depth or processes."""
 
 import os
 import shlex
