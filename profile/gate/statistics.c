@@ -72,8 +72,7 @@ double mean_of(const double *values, size_t count)
     return count ? sum / (double)count : 0;
 }
 
-/* Of a sample of two or more. */
-static double variance_of(const double *values, size_t count)
+double variance_of(const double *values, size_t count)
 {
     double mean = mean_of(values, count), sum = 0;
     for (size_t i = 0; i < count; i++)

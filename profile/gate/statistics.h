@@ -11,6 +11,9 @@ double student_critical(double tail, double degrees);
 
 double mean_of(const double *values, size_t count);
 
+/* Of a sample of two or more. */
+double variance_of(const double *values, size_t count);
+
 /* By how much the mean of the second sample exceeds that of the first. */
 struct difference {
     double mean;
@@ -27,6 +30,7 @@ struct difference difference_of_samples(const double *first, size_t first_count,
 /* The one-sided p-value: how often a mean as great would come about if the true one were 0. */
 double difference_p_value(struct difference difference);
 
+/* Starts with its value, so that the items can be sorted by it. */
 struct weighted {
     double value, weight;
 };
