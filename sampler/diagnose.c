@@ -248,6 +248,7 @@ static bool is_kernel_older_than(long major, long minor)
 static struct error *explain_ebpf(int code)
 {
     enum {
+        FEW_FILES = 64,
         PARANOID_ADMIN_ONLY = 3 /* Debian's and Ubuntu's addition. */
     };
     bool is_refused = code == EPERM || code == EACCES;
@@ -277,7 +278,8 @@ static struct error *explain_ebpf(int code)
     if (access("/sys/kernel/btf/vmlinux", R_OK) != 0)
         return error_hint(error_new("the kernel's BTF is missing (/sys/kernel/btf/vmlinux)"),
                           "Mount /sys, use a kernel built with CONFIG_DEBUG_INFO_BTF, or use --backend ptrace.");
-    if (code == EMFILE)
+    /* libbpf takes a lack of descriptors for a lack of features. */
+    if (code == EMFILE || sysconf(_SC_OPEN_MAX) < FEW_FILES)
         return error_hint(error_new("%s", strerror(code)), "Raise the limit on open files (ulimit -n).");
     return error_hint(error_new("%s", strerror(code)), "Use --backend ptrace, which does not need eBPF.");
 }

@@ -8,7 +8,7 @@
 
 #include "base/memory.h"
 #include "support/cli.h"
-#include "support/recording.h"
+#include "support/workload.h"
 
 TestSuite(manners, .init = enter_scratch);
 
@@ -145,11 +145,11 @@ Test(manners, a_signal_for_us_alone_is_passed_to_the_command_during_and_after_th
     assert_outcome(process_finish(&after), 128 + SIGTERM, "wrote a.svg");
 }
 
-TestEachBackend(manners, ctrl_z_stops_us_but_not_the_target)
+static void assert_suspends(const char *backend)
 {
     struct workload chain = workload_start("chain");
-    const char *const *argv = ARGV(RECORD, "--backend", backend_selected(), "-r", "5000", "-o", "a.svg", "-p",
-                                   scratch_format("%d", chain.pid));
+    const char *const *argv =
+        ARGV(RECORD, "--backend", backend, "-r", "5000", "-o", "a.svg", "-p", scratch_format("%d", chain.pid));
     struct process perfspy = {.out_fd = open("log", O_RDWR | O_CREAT | O_APPEND, 0600)};
     perfspy.err_fd = dup(perfspy.out_fd);
     perfspy.pid = fork();
@@ -172,4 +172,15 @@ TestEachBackend(manners, ctrl_z_stops_us_but_not_the_target)
     }
     kill(perfspy.pid, SIGTERM);
     assert_outcome(process_finish(&perfspy), 0, "wrote a.svg");
+}
+
+Test(manners, ctrl_z_stops_us_but_not_the_target_by_ptrace)
+{
+    assert_suspends("ptrace");
+}
+
+Test(manners, ctrl_z_stops_us_but_not_the_target_by_ebpf)
+{
+    require_root("eBPF");
+    assert_suspends("ebpf");
 }

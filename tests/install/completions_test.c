@@ -10,9 +10,10 @@ static const char bash_script[] =
 static const char fish_script[] = "source $argv[1]; echo '' (complete -C $argv[2] | cut -f 1)";
 static const char zsh_script[] =
     "cp $0 _perfspy; zmodload zsh/zpty; zpty shell zsh -fi;"
-    "zpty -w shell 'fpath=($PWD $fpath); autoload compinit; compinit -Du; LISTMAX=0; bindkey ^I list-choices;"
-    "bindkey -s ^T \"^Uecho do\\'\\'ne^M\"; bindkey ^U kill-whole-line';"
-    "zpty -wn shell \"$1\"$'\\t\\x14'; zpty -r shell text '*done*'; zpty -d; print -r -- ${${text#*$1}//[^-a-z]/ }";
+    "zpty -w shell 'fpath=($PWD $fpath); autoload compinit; compinit -Du; LISTMAX=0; bindkey -e;"
+    "bindkey \"^I\" list-choices; echo ${:-rea}dy'; zpty -r shell text '*ready*';"
+    "zpty -wn shell \"$1\"$'\\t\\x15echo ${:-fini}shed\\r'; zpty -r shell text '*finished*'; zpty -d;"
+    "print -r -- ${text//[^-a-z]/ }";
 
 static void assert_completes(const char *shell, const char *script)
 {
