@@ -10,10 +10,10 @@ static const char bash_script[] =
 static const char fish_script[] = "source $argv[1]; echo '' (complete -C $argv[2] | cut -f 1)";
 static const char zsh_script[] =
     "cp $0 _perfspy; zmodload zsh/zpty; zpty shell zsh -fi;"
-    "zpty -w shell 'fpath=($PWD $fpath); autoload compinit; compinit -Du; LISTMAX=0; bindkey -e;"
-    "bindkey \"^I\" list-choices; echo ${:-rea}dy'; zpty -r shell text '*ready*';"
-    "zpty -wn shell \"$1\"$'\\t\\x15echo ${:-fini}shed\\r'; zpty -r shell text '*finished*'; zpty -d;"
-    "print -r -- ${text//[^-a-z]/ }";
+    "zpty -w shell 'fpath=($PWD $fpath); autoload compinit;"
+    "compinit -D -u; LISTMAX=0; show() { zle list-choices; zle -R; echo ${:-fini}shed }; zle -N show;"
+    "bindkey \"^I\" show; PS1=${:-rea}dy'; zpty -r shell text '*ready*';"
+    "zpty -wn shell \"$1\"$'\\t'; zpty -r shell text '*finished*'; zpty -d; print -r -- ${text//[^-a-z]/ }";
 
 static void assert_completes(const char *shell, const char *script)
 {
