@@ -90,7 +90,7 @@ static struct feed *feed_of(struct sdk *sdk, const struct haul *haul)
     struct feed *feed = map_get_pointer(&sdk->feeds, haul->origin.id);
     if (!feed) {
         feed = must_alloc(sizeof *feed);
-        *feed = (struct feed){.stream = {sdk->pipeline, &sdk->intake, haul->origin}, .born_ns = haul->to_ns};
+        *feed = (struct feed){.stream = {sdk->pipeline, &sdk->intake, .origin = haul->origin}, .born_ns = haul->to_ns};
         map_put_pointer(&sdk->feeds, haul->origin.id, feed);
     }
     struct wire_record first;

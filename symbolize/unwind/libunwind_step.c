@@ -12,10 +12,14 @@ extern int search_unwind_table(unw_addr_space_t space, unw_word_t ip, unw_dyn_in
 /* We know the entry already, so libunwind searches a table of that one entry, at an address that nothing else has. */
 #define TABLE_ADDRESS 8
 
+/* An expression can loop, and only a failed read ends it. libunwind reads unwind rules a byte at a time. */
+#define MAX_READS 100000
+
 struct session {
     const struct libunwind_step *step;
     const struct fde_range *entry;
     bool is_parsing_entry;
+    unsigned read_count;
 };
 
 static int find_proc_info(unw_addr_space_t space, unw_word_t ip, unw_proc_info_t *info, int need_unwind_info,
@@ -57,8 +61,8 @@ static bool read_eh_frame(const struct libunwind_step *step, uint64_t runtime_ad
 static int access_mem(unw_addr_space_t space, unw_word_t address, unw_word_t *word, int is_write, void *argument)
 {
     (void)space;
-    const struct session *session = argument;
-    if (is_write)
+    struct session *session = argument;
+    if (is_write || ++session->read_count > MAX_READS)
         return -UNW_EINVAL;
     if (session->is_parsing_entry && address == TABLE_ADDRESS) {
         *word = (session->entry->fde_address - session->entry->start) << 32;
@@ -116,7 +120,7 @@ void libunwind_close(struct unw_addr_space *libunwind)
 
 enum step_result libunwind_step(struct unw_addr_space *libunwind, const struct libunwind_step *step)
 {
-    struct session session = {step, fde_index_find(step->entries, step->runtime_address - step->load_bias), false};
+    struct session session = {step, .entry = fde_index_find(step->entries, step->runtime_address - step->load_bias)};
     unw_cursor_t cursor;
     if (!session.entry || !session.entry->fde_address || unw_init_remote(&cursor, libunwind, &session) != 0)
         return STEP_FAILED;

@@ -1,6 +1,7 @@
 #include "symbolize/unwind/rule.h"
 
 #include <dwarf.h>
+#include <sys/stat.h>
 
 #include "base/memory.h"
 
@@ -75,10 +76,27 @@ static enum rule_kind translate(Dwarf_Frame *frame, struct rule *rule)
     return RULE_SIMPLE;
 }
 
+/* Without the section, libdw reads the whole file into memory. libelf would then never free what it has read before,
+ * so that takes a handle of its own. */
+static Dwarf_CFI *open_eh_frame(struct rule_cache *cache)
+{
+    const off_t max_size = 1 << 30;
+    GElf_Shdr header;
+    Elf_Scn *section = elf_file_section(cache->file, ".eh_frame", &header);
+    if (section && elf_rawdata(section, NULL))
+        return dwarf_getcfi_elf(cache->file->elf);
+    struct stat status;
+    if (!elf_file_segment(cache->file, PT_GNU_EH_FRAME) || fstat(cache->file->fd, &status) != 0 ||
+        status.st_size > max_size)
+        return NULL;
+    cache->whole_file = elf_begin(cache->file->fd, ELF_C_READ, NULL);
+    return elf_rawfile(cache->whole_file, NULL) ? dwarf_getcfi_elf(cache->whole_file) : NULL;
+}
+
 static Dwarf_Frame *find_frame(struct rule_cache *cache, uint64_t elf_address)
 {
     if (!cache->rules.count)
-        cache->eh_frame = dwarf_getcfi_elf(cache->file->elf);
+        cache->eh_frame = open_eh_frame(cache);
     Dwarf_Frame *frame;
     if (cache->eh_frame && dwarf_cfi_addrframe(cache->eh_frame, elf_address, &frame) == 0)
         return frame;
@@ -94,6 +112,7 @@ void rule_cache_init(struct rule_cache *cache, const struct elf_file *file, stru
 void rule_cache_deinit(struct rule_cache *cache)
 {
     dwarf_cfi_end(cache->eh_frame);
+    elf_end(cache->whole_file);
     map_deinit(&cache->indexes);
     free(cache->rules.items);
 }

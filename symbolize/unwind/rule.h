@@ -30,6 +30,7 @@ struct rule_cache {
     const struct elf_file *file;
     struct names *names; /* For .debug_frame, which may be in a separate file. */
     Dwarf_CFI *eh_frame;
+    Elf *whole_file;    /* Or NULL. */
     struct map indexes; /* An ELF address to its rule's index plus one. */
     ARRAY(struct rule) rules;
 };

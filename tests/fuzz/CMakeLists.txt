@@ -1,7 +1,7 @@
 # What the fuzzers read and run against, as small as it can be made.
 foreach(name frames globals)
     add_library(fuzz_${name} MODULE fixtures/${name}.c)
-    target_compile_options(fuzz_${name} PRIVATE -O2 -g)
+    target_compile_options(fuzz_${name} PRIVATE -O2 -g -fdebug-prefix-map=${PROJECT_SOURCE_DIR}=.)
     target_link_options(fuzz_${name} PRIVATE -nostdlib -Wl,-z,noseparate-code,-z,norelro)
     set_target_properties(fuzz_${name} PROPERTIES PREFIX "" OUTPUT_NAME ${name})
 endforeach()
