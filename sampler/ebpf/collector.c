@@ -233,6 +233,22 @@ void collector_count_lost(struct collector *collector)
     event_queue_push(&context->queue, event_make_passing(event));
 }
 
+/* An exec maps the new program before it tells the BPF programs, which then forget that the process is Python. If it
+ * was slow in between, what they forget is what we have just told them of the new one. */
+static void remind_of_python(struct collector *collector, uint64_t settled_ns)
+{
+    const uint64_t slowest_exec_ns = 5 * NS_PER_S;
+    if (!collector->exec_ns)
+        return;
+    if (settled_ns >= collector->exec_ns)
+        collector->exec_ns = 0;
+    ARRAY_EACH(entry, &collector->context->followed.processes) {
+        const struct followed_process *process = *entry;
+        if (process->python.runtime_address && !process->died_ns && settled_ns < process->program_ns + slowest_exec_ns)
+            error_free(program_follow(collector->program, process));
+    }
+}
+
 /* Returns false if there is more to read at once. */
 static bool collect(struct collector *collector, uint64_t settling_ns)
 {
@@ -245,6 +261,7 @@ static bool collect(struct collector *collector, uint64_t settling_ns)
         settled_ns = collector->unsettled.items[collector->unsettled.count - 1]->ts_ns - settling_ns;
     sideband_read(&collector->sideband, &collector->unsettled);
     pass_on_settled(collector, settled_ns);
+    remind_of_python(collector, settled_ns);
     if (collector->sideband.has_lost_records)
         recover_lost_records(collector);
     forget_the_dead(collector, settled_ns);
@@ -274,8 +291,10 @@ uint64_t collector_collect(struct collector *collector)
     uint64_t now_ns = clock_now_ns();
     if (TAKE_VALUE(collector->ring.has_seen_code, false))
         collector->busy_ns = now_ns;
-    if (TAKE_VALUE(collector->ring.has_seen_exec, false))
+    if (TAKE_VALUE(collector->ring.has_seen_exec, false)) {
         collector->hurry_until_ns = now_ns + HURRY_AFTER_EXEC_NS;
+        collector->exec_ns = now_ns;
+    }
     if (!is_drained)
         return now_ns;
     return now_ns + (now_ns < collector->hurry_until_ns ? 2 * SETTLING_NS : batch_ns(collector, now_ns));
