@@ -12,8 +12,7 @@ enum {
     RELATIVE_MASK = 0x70
 };
 
-/* Only the formats of fixed size, which are all that compilers use for addresses. */
-static size_t encoded_size(uint8_t encoding)
+size_t cfi_encoded_size(uint8_t encoding)
 {
     switch (encoding & FORMAT_MASK) {
     case DW_EH_PE_udata4:
@@ -31,13 +30,13 @@ static size_t encoded_size(uint8_t encoding)
 static uint64_t decode(uint8_t encoding, const uint8_t *bytes, uint64_t own_address)
 {
     uint64_t value = 0;
-    memcpy(&value, bytes, encoded_size(encoding));
+    memcpy(&value, bytes, cfi_encoded_size(encoding));
     if ((encoding & FORMAT_MASK) == DW_EH_PE_sdata4)
         value = (uint64_t)(int64_t)(int32_t)value;
     return (encoding & RELATIVE_MASK) == DW_EH_PE_pcrel ? own_address + value : value;
 }
 
-static uint8_t address_encoding(const Dwarf_CIE *cie)
+uint8_t cie_address_encoding(const Dwarf_CIE *cie)
 {
     if (cie->augmentation[0] != 'z')
         return DW_EH_PE_absptr;
@@ -46,7 +45,7 @@ static uint8_t address_encoding(const Dwarf_CIE *cie)
         if (*letter == 'R')
             return cie->augmentation_data[offset];
         if (*letter == 'P')
-            offset += 1 + encoded_size(cie->augmentation_data[offset]);
+            offset += 1 + cfi_encoded_size(cie->augmentation_data[offset]);
         else if (*letter == 'L')
             offset++;
     }
@@ -62,11 +61,11 @@ static void add_entries(struct fde_index *index, const struct elf_file *file, El
     for (Dwarf_Off offset = 0, next; dwarf_next_cfi(ident, data, is_eh_frame, offset, &next, &entry) == 0;
          offset = next) {
         if (dwarf_cfi_cie_p(&entry)) {
-            map_put(&encodings, offset, address_encoding(&entry.cie) + 1U);
+            map_put(&encodings, offset, cie_address_encoding(&entry.cie) + 1U);
             continue;
         }
         uint8_t encoding = (uint8_t)(map_get(&encodings, entry.fde.CIE_pointer) - 1);
-        size_t size = encoded_size(encoding);
+        size_t size = cfi_encoded_size(encoding);
         if (!size || entry.fde.end - entry.fde.start < (ptrdiff_t)(2 * size))
             continue;
         uint64_t own_address = data_address + (uint64_t)(entry.fde.start - (const uint8_t *)data->d_buf);

@@ -2,6 +2,8 @@
  * the entry in a binary that has no .eh_frame_hdr. */
 #pragma once
 
+#include <elfutils/libdw.h>
+
 #include "symbolize/elf_file.h"
 
 struct fde_range {
@@ -20,3 +22,9 @@ void fde_index_deinit(struct fde_index *index);
 
 /* NULL if no entry covers the address. */
 const struct fde_range *fde_index_find(const struct fde_index *index, uint64_t elf_address);
+
+/* How the entries that belong to this CIE write their addresses. */
+uint8_t cie_address_encoding(const Dwarf_CIE *cie);
+
+/* 0 for a format of varying size, which no compiler uses for an address. */
+size_t cfi_encoded_size(uint8_t encoding);

@@ -1,9 +1,11 @@
 #include "symbolize/unwind/rule.h"
 
 #include <dwarf.h>
+#include <string.h>
 #include <sys/stat.h>
 
 #include "base/memory.h"
+#include "symbolize/unwind/cfi_check.h"
 
 struct location {
     enum {
@@ -78,19 +80,39 @@ static enum rule_kind translate(Dwarf_Frame *frame, struct rule *rule)
 
 /* Without the section, libdw reads the whole file into memory. libelf would then never free what it has read before,
  * so that takes a handle of its own. */
-static Dwarf_CFI *open_eh_frame(struct rule_cache *cache)
+static Dwarf_CFI *open_eh_frame_by_segment(struct rule_cache *cache)
 {
     const off_t max_size = 1 << 30;
-    GElf_Shdr header;
-    Elf_Scn *section = elf_file_section(cache->file, ".eh_frame", &header);
-    if (section && elf_rawdata(section, NULL))
-        return dwarf_getcfi_elf(cache->file->elf);
+    const GElf_Phdr *segment = elf_file_segment(cache->file, PT_GNU_EH_FRAME);
     struct stat status;
-    if (!elf_file_segment(cache->file, PT_GNU_EH_FRAME) || fstat(cache->file->fd, &status) != 0 ||
-        status.st_size > max_size)
+    if (!segment || fstat(cache->file->fd, &status) != 0 || status.st_size > max_size)
         return NULL;
     cache->whole_file = elf_begin(cache->file->fd, ELF_C_READ, NULL);
-    return elf_rawfile(cache->whole_file, NULL) ? dwarf_getcfi_elf(cache->whole_file) : NULL;
+    size_t size;
+    char *bytes = elf_rawfile(cache->whole_file, &size);
+    int32_t distance; /* From this field, the header's second word, to the frames. */
+    if (!bytes || segment->p_offset > size || segment->p_filesz > size - segment->p_offset ||
+        segment->p_filesz < 2 * sizeof distance || bytes[segment->p_offset + 1] != (DW_EH_PE_pcrel | DW_EH_PE_sdata4))
+        return NULL;
+    memcpy(&distance, bytes + segment->p_offset + sizeof distance, sizeof distance);
+    uint64_t start = segment->p_offset + sizeof distance + (uint64_t)distance;
+    if (start >= size)
+        return NULL;
+    Elf_Data header = {.d_buf = bytes + segment->p_offset, .d_size = segment->p_filesz};
+    Elf_Data frames = {.d_buf = bytes + start, .d_size = size - start};
+    bool is_sound = cfi_check_eh_frame(cache->whole_file, &frames, &header, segment->p_offset - start);
+    return is_sound ? dwarf_getcfi_elf(cache->whole_file) : NULL;
+}
+
+static Dwarf_CFI *open_eh_frame(struct rule_cache *cache)
+{
+    GElf_Shdr frames, header = {0};
+    Elf_Data *data = elf_rawdata(elf_file_section(cache->file, ".eh_frame", &frames), NULL);
+    if (!data)
+        return open_eh_frame_by_segment(cache);
+    const Elf_Data *table = elf_rawdata(elf_file_section(cache->file, ".eh_frame_hdr", &header), NULL);
+    bool is_sound = cfi_check_eh_frame(cache->file->elf, data, table, header.sh_addr - frames.sh_addr);
+    return is_sound ? dwarf_getcfi_elf(cache->file->elf) : NULL;
 }
 
 static Dwarf_Frame *find_frame(struct rule_cache *cache, uint64_t elf_address)
@@ -100,8 +122,9 @@ static Dwarf_Frame *find_frame(struct rule_cache *cache, uint64_t elf_address)
     Dwarf_Frame *frame;
     if (cache->eh_frame && dwarf_cfi_addrframe(cache->eh_frame, elf_address, &frame) == 0)
         return frame;
-    Dwarf_CFI *debug_frame = dwarf_getcfi(names_dwarf(cache->names));
-    return debug_frame && dwarf_cfi_addrframe(debug_frame, elf_address, &frame) == 0 ? frame : NULL;
+    if (!TAKE_VALUE(cache->has_sought_debug_frame, true) && cfi_check_debug_frame(names_dwarf(cache->names)))
+        cache->debug_frame = dwarf_getcfi(names_dwarf(cache->names));
+    return cache->debug_frame && dwarf_cfi_addrframe(cache->debug_frame, elf_address, &frame) == 0 ? frame : NULL;
 }
 
 void rule_cache_init(struct rule_cache *cache, const struct elf_file *file, struct names *names)

@@ -29,7 +29,8 @@ struct rule {
 struct rule_cache {
     const struct elf_file *file;
     struct names *names; /* For .debug_frame, which may be in a separate file. */
-    Dwarf_CFI *eh_frame;
+    Dwarf_CFI *eh_frame, *debug_frame;
+    bool has_sought_debug_frame;
     Elf *whole_file;    /* Or NULL. */
     struct map indexes; /* An ELF address to its rule's index plus one. */
     ARRAY(struct rule) rules;

@@ -1,0 +1,164 @@
+#include "symbolize/unwind/cfi_check.h"
+
+#include <dwarf.h>
+#include <gelf.h>
+#include <string.h>
+
+#include "base/map.h"
+#include "base/memory.h"
+#include "symbolize/unwind/fde_index.h"
+
+enum {
+    MAX_REGISTER = 255,
+    IS_FDE = 1,
+    IS_CIE = 0x100, /* Added to a CIE's encoding of addresses. */
+    HAS_SIZED_DATA = 0x200,
+};
+
+/* A letter for each operand: a register, another number, a block, an address, or so many bytes. */
+static const char *const operands_of[64] = {
+    [DW_CFA_nop] = "",
+    [DW_CFA_set_loc] = "a",
+    [DW_CFA_advance_loc1] = "1",
+    [DW_CFA_advance_loc2] = "2",
+    [DW_CFA_advance_loc4] = "4",
+    [DW_CFA_offset_extended] = "rn",
+    [DW_CFA_restore_extended] = "r",
+    [DW_CFA_undefined] = "r",
+    [DW_CFA_same_value] = "r",
+    [DW_CFA_register] = "rn",
+    [DW_CFA_remember_state] = "",
+    [DW_CFA_restore_state] = "",
+    [DW_CFA_def_cfa] = "nn",
+    [DW_CFA_def_cfa_register] = "n",
+    [DW_CFA_def_cfa_offset] = "n",
+    [DW_CFA_def_cfa_expression] = "b",
+    [DW_CFA_expression] = "rb",
+    [DW_CFA_offset_extended_sf] = "rn",
+    [DW_CFA_def_cfa_sf] = "nn",
+    [DW_CFA_def_cfa_offset_sf] = "n",
+    [DW_CFA_val_offset] = "rn",
+    [DW_CFA_val_offset_sf] = "rn",
+    [DW_CFA_val_expression] = "rb",
+    [DW_CFA_MIPS_advance_loc8] = "8",
+    [DW_CFA_GNU_window_save] = "",
+    [DW_CFA_GNU_args_size] = "n",
+    [DW_CFA_GNU_negative_offset_extended] = "rn",
+};
+
+struct cursor {
+    const uint8_t *next, *end;
+};
+
+static void skip(struct cursor *cursor, uint64_t size)
+{
+    cursor->next = size < (uint64_t)(cursor->end - cursor->next) ? cursor->next + size : cursor->end;
+}
+
+/* libdw reads at most ten bytes of one. */
+static uint64_t take_number(struct cursor *cursor)
+{
+    uint64_t value = 0;
+    for (unsigned shift = 0; shift < 64 && cursor->next < cursor->end; shift += 7) {
+        value |= (uint64_t)(*cursor->next & 0x7f) << shift;
+        if (*cursor->next++ < 0x80)
+            return value;
+    }
+    return UINT64_MAX;
+}
+
+static bool check_instructions(struct cursor cursor, size_t address_size)
+{
+    while (cursor.next < cursor.end) {
+        uint8_t opcode = *cursor.next++, kind = opcode & 0xc0;
+        const char *operand = kind == DW_CFA_offset ? "n" : kind ? "" : operands_of[opcode];
+        if (!operand)
+            return true; /* libdw stops here too. */
+        for (; *operand; operand++) {
+            uint64_t number = *operand > 'a' ? take_number(&cursor) : 0;
+            if (*operand == 'r' && number > MAX_REGISTER)
+                return false;
+            if (*operand != 'r' && *operand != 'n')
+                skip(&cursor, *operand == 'b' ? number : *operand == 'a' ? address_size : (uint64_t)(*operand - '0'));
+        }
+    }
+    return true;
+}
+
+static bool check_entry(const Dwarf_CFI_Entry *entry, Dwarf_Off offset, struct map *seen)
+{
+    if (dwarf_cfi_cie_p(entry)) {
+        const Dwarf_CIE *cie = &entry->cie;
+        uint8_t encoding = cie_address_encoding(cie);
+        map_put(seen, offset, IS_CIE | encoding | (cie->augmentation[0] == 'z' ? HAS_SIZED_DATA : 0));
+        struct cursor cursor = {cie->initial_instructions, cie->initial_instructions_end};
+        return (cie->augmentation[0] == 'z' || !cie->fde_augmentation_data_size) &&
+               check_instructions(cursor, cfi_encoded_size(encoding));
+    }
+    uint64_t cie = map_get(seen, entry->fde.CIE_pointer);
+    size_t address_size = cfi_encoded_size((uint8_t)cie);
+    struct cursor cursor = {entry->fde.start, entry->fde.end};
+    skip(&cursor, 2 * address_size);
+    if (cie & HAS_SIZED_DATA)
+        skip(&cursor, take_number(&cursor));
+    map_put(seen, offset, IS_FDE);
+    return cie & IS_CIE && address_size && check_instructions(cursor, address_size);
+}
+
+static bool check_entries(Elf *elf, Elf_Data *frames, bool is_eh_frame, struct map *seen)
+{
+    const unsigned char *ident = (const unsigned char *)elf_getident(elf, NULL);
+    for (Dwarf_Off offset = 0, next = 0; frames && frames->d_buf; offset = next) {
+        Dwarf_CFI_Entry entry;
+        int result = dwarf_next_cfi(ident, frames, is_eh_frame, offset, &next, &entry);
+        if (result > 0 || next <= offset)
+            break;
+        if (result == 0 && !check_entry(&entry, offset, seen))
+            return false;
+    }
+    return true;
+}
+
+/* Its table must be in the form that all linkers write, or absent, and lead only to entries that were checked. */
+static bool check_header(const Elf_Data *header, uint64_t header_offset, const struct map *seen)
+{
+    const uint8_t *bytes = header->d_buf;
+    const size_t table_start = 12, row_size = 8;
+    if (header->d_size < table_start || bytes[2] == DW_EH_PE_omit || bytes[3] == DW_EH_PE_omit)
+        return true;
+    if (cfi_encoded_size(bytes[1]) != 4 || bytes[2] != DW_EH_PE_udata4 ||
+        bytes[3] != (DW_EH_PE_datarel | DW_EH_PE_sdata4))
+        return false;
+    uint32_t count;
+    memcpy(&count, bytes + table_start - sizeof count, sizeof count);
+    for (size_t at = table_start; count-- && at + row_size <= header->d_size; at += row_size) {
+        int32_t entry_offset;
+        memcpy(&entry_offset, bytes + at + row_size - sizeof entry_offset, sizeof entry_offset);
+        if (!map_get(seen, header_offset + (uint64_t)entry_offset))
+            return false;
+    }
+    return true;
+}
+
+bool cfi_check_eh_frame(Elf *elf, Elf_Data *frames, const Elf_Data *header, uint64_t header_offset)
+{
+    CLEANUP(map_deinit) struct map seen = {0};
+    return check_entries(elf, frames, true, &seen) &&
+           (!header || !header->d_buf || check_header(header, header_offset, &seen));
+}
+
+bool cfi_check_debug_frame(Dwarf *dwarf)
+{
+    Elf *elf = dwarf_getelf(dwarf);
+    size_t names_index;
+    if (!elf || elf_getshdrstrndx(elf, &names_index) != 0)
+        return false;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        GElf_Shdr header;
+        const char *name = gelf_getshdr(section, &header) ? elf_strptr(elf, names_index, header.sh_name) : NULL;
+        CLEANUP(map_deinit) struct map seen = {0};
+        if (name && strstr(name, "debug_frame") && !check_entries(elf, elf_getdata(section, NULL), false, &seen))
+            return false;
+    }
+    return true;
+}
