@@ -90,7 +90,7 @@ def find_rival(settings: Settings, name: str) -> Path:
 
 
 def describe_rivals(settings: Settings) -> str:
-    programs = [find_rival(settings, "py-spy"), find_rival(settings, "austin"), "perf", sys.executable]
+    programs = [*(str(find_rival(settings, name)) for name in ("py-spy", "austin")), "perf", sys.executable]
     return ", ".join(subprocess.check_output([program, "--version"], text=True).strip() for program in programs)
 
 

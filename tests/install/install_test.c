@@ -33,8 +33,9 @@ Test(install, a_deb_has_them_too_and_names_its_libraries)
 {
     require_program("dpkg-shlibdeps");
     /* Told of make, cpack would first build everything, under the feet of the other tests. */
-    command_run(ARGV(CPACK_PROGRAM, "--config", BUILD_DIR "/CPackConfig.cmake", "-B", scratch_path("made"), "-D",
-                     "CPACK_DEBIAN_FILE_NAME=ours.deb", "-D", "CPACK_CMAKE_GENERATOR=Ninja"));
+    command_run(ARGV(CPACK_PROGRAM, "--config", scratch_format("%s/CPackConfig.cmake", BUILD_DIR), "-B",
+                     scratch_path("made"), "-D", "CPACK_DEBIAN_FILE_NAME=ours.deb", "-D",
+                     "CPACK_CMAKE_GENERATOR=Ninja"));
     assert_contains(command_run(ARGV("dpkg-deb", "--field", "made/ours.deb", "Depends")), "libbpf1");
     command_run(ARGV("dpkg-deb", "--extract", "made/ours.deb", "root"));
     assert_works(scratch_path("root/usr"));

@@ -101,7 +101,7 @@ static void add_seeds_from(fuzz_seeds *seeds, char *program)
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, input[0], STDIN_FILENO);
     posix_spawn_file_actions_adddup2(&actions, output[1], STDOUT_FILENO);
-    char *argv[] = {program, "-I", "-S", TESTS_DIR "/fuzz/fixtures/heap.py", NULL};
+    char script[] = TESTS_DIR "/fuzz/fixtures/heap.py", *argv[] = {program, "-I", "-S", script, NULL};
     pid_t pid;
     FUZZ_REQUIRE(posix_spawn(&pid, program, &actions, NULL, argv, environ) == 0);
     posix_spawn_file_actions_destroy(&actions);

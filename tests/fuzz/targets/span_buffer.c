@@ -94,7 +94,7 @@ static void add_record(fuzz_bytes *bytes, uint16_t type)
     size_t start = bytes->count;
     fuzz_append(bytes, &(struct perfspy_wire_record){type, 0, 1}, sizeof(struct perfspy_wire_record));
     add_field(bytes, PERFSPY_WIRE_FIELD_NAME, "", "draw", 4);
-    for (uint8_t tag = PERFSPY_WIRE_FIELD_CATEGORY; tag <= PERFSPY_WIRE_FIELD_REAL; tag++)
+    for (int tag = PERFSPY_WIRE_FIELD_CATEGORY; tag <= PERFSPY_WIRE_FIELD_REAL; tag++)
         if (type <= PERFSPY_WIRE_END || tag == PERFSPY_WIRE_FIELD_FLOW || tag == PERFSPY_WIRE_FIELD_VALUE)
             add_field(bytes, tag, tag >= PERFSPY_WIRE_FIELD_TEXT ? "key" : "", &number, sizeof number);
     fuzz_append(bytes, &(uint64_t){0}, -bytes->count % 8);
@@ -106,7 +106,7 @@ static void make_seeds(fuzz_seeds *seeds)
 {
     fuzz_bytes seed = {0};
     fuzz_append(&seed, &(struct change){.state = PERFSPY_WIRE_OPEN(1) + PERFSPY_WIRE_CLOSED}, sizeof(struct change));
-    for (uint16_t type = PERFSPY_WIRE_BEGIN; type <= PERFSPY_WIRE_THREAD_EXIT; type++)
+    for (int type = PERFSPY_WIRE_BEGIN; type <= PERFSPY_WIRE_THREAD_EXIT; type++)
         add_record(&seed, type);
     ((struct change *)seed.items)->size = (uint16_t)(seed.count - sizeof(struct change));
     ARRAY_PUSH(seeds, seed);

@@ -37,6 +37,7 @@ bool fuzz_succeeded(struct error *error)
 void fuzz_append(fuzz_bytes *bytes, const void *more, size_t size)
 {
     ARRAY_RESERVE(bytes, bytes->count + size + 1);
+    FUZZ_REQUIRE(bytes->items);
     memcpy(bytes->items + bytes->count, more, size);
     bytes->count += size;
 }
