@@ -19,6 +19,7 @@ struct elf_file {
     char *path;                               /* As that process names it; or VDSO_NAME. */
     char build_id[2 * BUILD_ID_MAX_SIZE + 1]; /* In hex; empty if it has none. */
     ARRAY(GElf_Phdr) segments;
+    ARRAY(void *) inflated; /* Sections that libelf points to, and does not free. */
 };
 
 /* Takes over `fd` and duplicates `root_fd`. NULL if it is not a 64-bit ELF file.
