@@ -50,7 +50,7 @@ static struct error *attach_from(struct collector *collector, size_t first)
     for (size_t i = first; i < context->followed.processes.count; i++) {
         struct followed_process *process = context->followed.processes.items[i];
         TRY(program_follow(collector->program, process));
-        if (context->options->is_launched)
+        if (context->options->is_launched && process->is_root)
             continue;
         struct event *event = event_new(EVENT_PROGRAM, 0, process->pid, process->pid);
         event_set_name(event, process->stat.name);

@@ -167,13 +167,13 @@ static uint64_t keep_time(struct ebpf *self)
     return self->timers.retune_ns;
 }
 
-static struct error *renew_events(struct ebpf *self)
+static struct error *renew_timers(struct ebpf *self)
 {
-    TRY(collector_renew_sideband(&self->collector));
-    if (self->context->options->mode != CLOCK_MODE_CPU)
-        return NULL;
-    timers_close(&self->timers);
-    struct error *error = timers_open(&self->timers, self->program.tick_fd, self->context->options->rate_hz);
+    struct timers other;
+    struct error *error = timers_open(&other, self->program.tick_fd, self->context->options->rate_hz);
+    if (!error)
+        other = TAKE_VALUE(self->timers, other);
+    timers_close(&other);
     timers_enable(&self->timers);
     return error;
 }
@@ -185,7 +185,8 @@ static void follow_cpus(struct ebpf *self)
     self->cpu_check_ns = clock_now_ns() + CPU_CHECK_INTERVAL_NS;
     if (perf_events_cover_all_cpus(&self->collector.sideband.fds))
         return;
-    struct error *error = renew_events(self);
+    struct error *error = self->context->options->mode == CLOCK_MODE_CPU ? renew_timers(self) : NULL;
+    error = error ?: collector_renew_sideband(&self->collector);
     struct event *note = error ? event_new_note("A CPU came online, and what runs on it is missed: %s.", error->message)
                                : event_new_note("A CPU came online. What ran on it was missed for up to a second.");
     event_queue_push(&self->context->queue, event_make_passing(note));

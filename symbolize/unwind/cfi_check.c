@@ -85,42 +85,73 @@ static bool check_instructions(struct cursor cursor, size_t address_size)
     return true;
 }
 
-static bool check_entry(const Dwarf_CFI_Entry *entry, Dwarf_Off offset, struct map *seen)
+struct check {
+    const unsigned char *ident;
+    Elf_Data *frames;
+    bool is_eh_frame;
+    struct map seen; /* By offset: each entry that has passed. */
+};
+
+static void check_deinit(struct check *check)
 {
-    if (dwarf_cfi_cie_p(entry)) {
-        const Dwarf_CIE *cie = &entry->cie;
-        uint8_t encoding = cie_address_encoding(cie);
-        map_put(seen, offset, IS_CIE | encoding | (cie->augmentation[0] == 'z' ? HAS_SIZED_DATA : 0));
-        struct cursor cursor = {cie->initial_instructions, cie->initial_instructions_end};
-        return (cie->augmentation[0] == 'z' || !cie->fde_augmentation_data_size) &&
-               check_instructions(cursor, cfi_encoded_size(encoding));
-    }
-    uint64_t cie = map_get(seen, entry->fde.CIE_pointer);
+    map_deinit(&check->seen);
+}
+
+static int read_entry(const struct check *check, Dwarf_Off offset, Dwarf_Off *next, Dwarf_CFI_Entry *entry)
+{
+    if (!check->frames || !check->frames->d_buf || offset >= check->frames->d_size)
+        return 1;
+    return dwarf_next_cfi(check->ident, check->frames, check->is_eh_frame, offset, next, entry);
+}
+
+static bool check_cie(struct check *check, Dwarf_Off offset)
+{
+    if (map_get(&check->seen, offset) & IS_CIE)
+        return true;
+    Dwarf_CFI_Entry entry;
+    if (read_entry(check, offset, &(Dwarf_Off){0}, &entry) != 0 || !dwarf_cfi_cie_p(&entry))
+        return false;
+    const Dwarf_CIE *cie = &entry.cie;
+    uint8_t encoding = cie_address_encoding(cie);
+    map_put(&check->seen, offset, IS_CIE | encoding | (cie->augmentation[0] == 'z' ? HAS_SIZED_DATA : 0));
+    struct cursor cursor = {cie->initial_instructions, cie->initial_instructions_end};
+    return (cie->augmentation[0] == 'z' || !cie->fde_augmentation_data_size) &&
+           check_instructions(cursor, cfi_encoded_size(encoding));
+}
+
+/* libdw runs a CIE only for an FDE of it, and passes over what it cannot read. */
+static bool check_entry(struct check *check, Dwarf_Off offset, Dwarf_Off *next)
+{
+    Dwarf_CFI_Entry entry;
+    int result = read_entry(check, offset, next, &entry);
+    if (result > 0)
+        *next = offset;
+    if (result != 0 || dwarf_cfi_cie_p(&entry))
+        return true;
+    if (!check_cie(check, entry.fde.CIE_pointer))
+        return false;
+    uint64_t cie = map_get(&check->seen, entry.fde.CIE_pointer);
     size_t address_size = cfi_encoded_size((uint8_t)cie);
-    struct cursor cursor = {entry->fde.start, entry->fde.end};
+    struct cursor cursor = {entry.fde.start, entry.fde.end};
     skip(&cursor, 2 * address_size);
     if (cie & HAS_SIZED_DATA)
         skip(&cursor, take_number(&cursor));
-    map_put(seen, offset, IS_FDE);
-    return cie & IS_CIE && address_size && check_instructions(cursor, address_size);
+    map_put(&check->seen, offset, IS_FDE);
+    return address_size && check_instructions(cursor, address_size);
 }
 
-static bool check_entries(Elf *elf, Elf_Data *frames, bool is_eh_frame, struct map *seen)
+static bool check_in_order(struct check *check)
 {
-    const unsigned char *ident = (const unsigned char *)elf_getident(elf, NULL);
-    for (Dwarf_Off offset = 0, next = 0; frames && frames->d_buf; offset = next) {
-        Dwarf_CFI_Entry entry;
-        int result = dwarf_next_cfi(ident, frames, is_eh_frame, offset, &next, &entry);
-        if (result > 0 || next <= offset)
-            break;
-        if (result == 0 && !check_entry(&entry, offset, seen))
+    for (Dwarf_Off offset = 0, next = 0;; offset = next) {
+        if (!check_entry(check, offset, &next))
             return false;
+        if (next <= offset)
+            return true;
     }
-    return true;
 }
 
-/* Its table must be in the form that all linkers write, or absent, and lead only to entries that were checked. */
-static bool check_header(const Elf_Data *header, uint64_t header_offset, const struct map *seen)
+/* Its table, which must be absent or in the form that all linkers write, can lead to any offset. */
+static bool check_header(struct check *check, const Elf_Data *header, uint64_t header_offset)
 {
     const uint8_t *bytes = header->d_buf;
     const size_t table_start = 12, row_size = 8;
@@ -132,9 +163,10 @@ static bool check_header(const Elf_Data *header, uint64_t header_offset, const s
     uint32_t count;
     memcpy(&count, bytes + table_start - sizeof count, sizeof count);
     for (size_t at = table_start; count-- && at + row_size <= header->d_size; at += row_size) {
-        int32_t entry_offset;
-        memcpy(&entry_offset, bytes + at + row_size - sizeof entry_offset, sizeof entry_offset);
-        if (!map_get(seen, header_offset + (uint64_t)entry_offset))
+        int32_t distance;
+        memcpy(&distance, bytes + at + row_size - sizeof distance, sizeof distance);
+        Dwarf_Off offset = header_offset + (uint64_t)distance;
+        if (!map_get(&check->seen, offset) && !check_entry(check, offset, &(Dwarf_Off){0}))
             return false;
     }
     return true;
@@ -142,9 +174,8 @@ static bool check_header(const Elf_Data *header, uint64_t header_offset, const s
 
 bool cfi_check_eh_frame(Elf *elf, Elf_Data *frames, const Elf_Data *header, uint64_t header_offset)
 {
-    CLEANUP(map_deinit) struct map seen = {0};
-    return check_entries(elf, frames, true, &seen) &&
-           (!header || !header->d_buf || check_header(header, header_offset, &seen));
+    CLEANUP(check_deinit) struct check check = {(unsigned char *)elf_getident(elf, NULL), frames, .is_eh_frame = true};
+    return check_in_order(&check) && (!header || !header->d_buf || check_header(&check, header, header_offset));
 }
 
 bool cfi_check_debug_frame(Dwarf *dwarf)
@@ -156,8 +187,11 @@ bool cfi_check_debug_frame(Dwarf *dwarf)
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
         GElf_Shdr header;
         const char *name = gelf_getshdr(section, &header) ? elf_strptr(elf, names_index, header.sh_name) : NULL;
-        CLEANUP(map_deinit) struct map seen = {0};
-        if (name && strstr(name, "debug_frame") && !check_entries(elf, elf_getdata(section, NULL), false, &seen))
+        if (!name || !strstr(name, "debug_frame") || strncmp(name, ".rel", strlen(".rel")) == 0)
+            continue;
+        CLEANUP(check_deinit)
+        struct check check = {(unsigned char *)elf_getident(elf, NULL), .frames = elf_getdata(section, NULL)};
+        if (!check_in_order(&check))
             return false;
     }
     return true;

@@ -13,7 +13,7 @@ TestEachBackend(resources, too_few_descriptors_give_a_true_profile_or_say_so)
 {
     struct workload chain = workload_start("chain");
     int outcomes[3] = {0};
-    for (int limit = 6; !outcomes[0] && limit < 4096; limit += 1 + limit / 6) {
+    for (int limit = 6; !outcomes[0] && limit < 4096; limit += limit < 16 ? 2 : 4) {
         struct outcome outcome =
             run("prlimit", scratch_format("--nofile=%d", limit), RECORD, "--backend", backend_selected(), "-r", "2000",
                 "-d", "100ms", "-f", "folded", "-o", "-", "--pid", scratch_format("%d", chain.pid));
@@ -32,6 +32,8 @@ TestEachBackend(resources, too_few_descriptors_give_a_true_profile_or_say_so)
 /* Each user may lock a little for perf's buffers whatever the limit, so it takes a few of us to use that up. */
 Test(resources, without_locked_memory_ebpf_names_the_limit_and_auto_takes_ptrace)
 {
+    if (scratch_read("/proc/sys/kernel/perf_event_paranoid")[0] == '-')
+        cr_skip_test("with kernel.perf_event_paranoid at -1, there is no such limit");
     const char *const *limited =
         ARGV("prlimit", "--memlock=0", AS_STRANGER, "--inh-caps=+bpf,+perfmon,+sys_ptrace,+dac_read_search",
              "--ambient-caps=+bpf,+perfmon,+sys_ptrace,+dac_read_search", perfspy_for_stranger(), "record", "-f",

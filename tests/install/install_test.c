@@ -25,7 +25,9 @@ static void assert_works(const char *prefix)
 
 Test(install, by_cmake_gives_all_the_parts)
 {
-    command_run(ARGV(CMAKE_PROGRAM, "--install", BUILD_DIR, "--prefix", scratch_path("prefix")));
+    /* With a component, the manifest of a real installation is left alone. */
+    command_run(
+        ARGV(CMAKE_PROGRAM, "--install", BUILD_DIR, "--component", "Unspecified", "--prefix", scratch_path("prefix")));
     assert_works(scratch_path("prefix"));
 }
 
