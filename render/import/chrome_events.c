@@ -206,8 +206,22 @@ static uint32_t series_name(struct chrome_file *file, const struct event *event,
     return profile_add_string(file->profile, text);
 }
 
+/* Each series gets a copy of the name, so a small file could fill any memory. */
+static bool is_too_long_to_copy(const struct event *event)
+{
+    const size_t max_size = 1024, few_series = 100;
+    if (json_object_size(event->arguments) <= few_series)
+        return false;
+    AUTO_FREE char *id = chrome_text_of(id_of(event));
+    return strlen(event->name) + strlen(id) > max_size;
+}
+
 static void add_counter(struct chrome_file *file, const struct event *event)
 {
+    if (is_too_long_to_copy(event)) {
+        file->faults[CHROME_LONG_NAME]++;
+        return;
+    }
     json_t *series = event->arguments;
     struct program_span span = {0};
     chrome_read_label(file, event->json, json_object_get(event->json, TRACE_KEY_COUNTER_ARGUMENTS), true, &span);

@@ -35,7 +35,7 @@ struct chrome_mark {
 /* A node of "stackFrames", or of one of V8's profiles. */
 struct chrome_frame {
     uint32_t frame, parent; /* The parent is a key's number plus one, or 0. */
-    uint32_t stack;         /* Once it is resolved. */
+    uint32_t stack, depth;  /* Once it is resolved. */
     bool is_defined, is_resolved, is_hidden;
 };
 
@@ -58,6 +58,7 @@ enum chrome_fault {
     CHROME_NOT_AN_EVENT,
     CHROME_BAD_TIME,
     CHROME_NO_VALUE,
+    CHROME_LONG_NAME,
     CHROME_NO_ID,
     CHROME_NO_BEGINNING,
     CHROME_NO_STACK,

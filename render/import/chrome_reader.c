@@ -164,6 +164,7 @@ static void note_what_is_left_out(const struct chrome_file *file)
         [CHROME_NOT_AN_EVENT] = "entries that have no phase in \"ph\"",
         [CHROME_BAD_TIME] = "events whose time or duration is missing, negative or out of range",
         [CHROME_NO_VALUE] = "counters and samples whose value is not a usable number",
+        [CHROME_LONG_NAME] = "counters that have over 100 series and a name of over 1 KB",
         [CHROME_NO_ID] = "flow and async events that have no id",
         [CHROME_NO_BEGINNING] = "ends that have no beginning",
         [CHROME_NO_STACK] = "samples that name no stack frame",

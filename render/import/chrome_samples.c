@@ -125,14 +125,15 @@ static struct error *resolve(struct chrome_file *file, uint32_t key)
     AUTO_FREE uint32_t *keys = path.items;
     if (path.count > file->frames.count)
         return error_new("invalid Chrome trace: one of its stack frames is its own ancestor");
-    uint32_t stack = next ? frames[next - 1].stack : STACK_EMPTY;
+    uint32_t stack = next ? frames[next - 1].stack : STACK_EMPTY, depth = next ? frames[next - 1].depth : 0;
     for (size_t i = path.count; i--;) {
         struct chrome_frame *frame = &frames[keys[i]];
         uint32_t id = frame->is_defined ? frame->frame : profile_add_marker(file->profile, FRAME_NAME_UNKNOWN);
         frame->stack = stack = frame->is_hidden ? stack : profile_add_stack(file->profile, stack, id);
+        frame->depth = ++depth;
         frame->is_resolved = true;
     }
-    return import_check_limits(file->profile, path.count);
+    return import_check_limits(file->profile, depth);
 }
 
 struct error *chrome_finish_samples(struct chrome_file *file)

@@ -1,5 +1,6 @@
 /* pprof's protobuf. It has no times, and several values for each sample, of which we take one. */
 #include <inttypes.h>
+#include <limits.h>
 
 #include "base/files.h"
 #include "base/memory.h"
@@ -8,7 +9,8 @@
 
 enum {
     MAX_SIZE_MB = 256,
-    MAX_UNPACKED_MB = 2048, /* Two bytes can unpack to a hundred. */
+    MAX_UNPACKED_MB = 2048,     /* Two bytes can unpack to a hundred. */
+    MAX_FRAMES_MILLIONS = 1000, /* Of all samples. One byte can stand for a location with any number of them. */
     ALLOCATION_OVERHEAD = 16,
     LAST_FIELD = 15,
     WIRE_VARINT = 0,
@@ -19,7 +21,9 @@ struct reader {
     struct profile *profile;
     const Pprof__Profile *message;
     bool has_bad_string;
+    struct map strings;             /* By index: its id in the profile, plus one. */
     struct map functions, mappings; /* By id. */
+    struct map names;               /* By a string's index: the first frame of that name, plus one. */
     struct map locations;           /* By id: where its frames start in `frames`, plus one, and how many they are. */
     ARRAY(uint32_t) frames;         /* Each location's are outermost first. */
     struct interner threads;        /* Their ids here are those in the profile. */
@@ -66,9 +70,29 @@ static struct span string_at(struct reader *reader, int64_t index)
     return (struct span){(const char *)string->data, (const char *)string->data + string->len};
 }
 
+/* Here and in add_frame(), a long string is read once, however often it is used. */
 static uint32_t add_string(struct reader *reader, int64_t index)
 {
-    return import_string(reader->profile, string_at(reader, index));
+    uint64_t known = map_get(&reader->strings, (uint64_t)index);
+    if (known)
+        return (uint32_t)known - 1;
+    uint32_t id = import_string(reader->profile, string_at(reader, index));
+    map_put(&reader->strings, (uint64_t)index, (uint64_t)id + 1);
+    return id;
+}
+
+static uint32_t add_frame(struct reader *reader, int64_t name_index, struct frame frame)
+{
+    uint64_t known = map_get(&reader->names, (uint64_t)name_index);
+    if (known) {
+        const struct frame *namesake = profile_frame(reader->profile, (uint32_t)known - 1);
+        frame.name = namesake->name;
+        frame.kind = namesake->kind;
+        return profile_add_frame(reader->profile, &frame);
+    }
+    uint32_t id = import_frame(reader->profile, string_at(reader, name_index), frame);
+    map_put(&reader->names, (uint64_t)name_index, (uint64_t)id + 1);
+    return id;
 }
 
 /* 0 if it is not a unit of time. */
@@ -154,10 +178,11 @@ static struct error *add_location(struct reader *reader, const Pprof__Location *
         frame.file = add_string(reader, function->filename);
         frame.line = line_of(location->line[i]->line);
         frame.function_line = line_of(function->start_line);
-        struct span name = string_at(reader, function->name ?: function->system_name);
-        ARRAY_PUSH(&reader->frames, import_frame(profile, name, frame));
+        ARRAY_PUSH(&reader->frames, add_frame(reader, function->name ?: function->system_name, frame));
     }
     if (!location->n_line) {
+        if (mapping && span_size(string_at(reader, mapping->filename)) > PATH_MAX)
+            return error_new("mapping %" PRIu64 " has a name that is longer than any path", mapping->id);
         AUTO_FREE char *name = frame.module == STRING_EMPTY
                                    ? must_format("0x%" PRIx64, location->address)
                                    : must_format("%s+0x%" PRIx64, path_basename(profile_string(profile, frame.module)),
@@ -210,6 +235,19 @@ static struct error *add_sample(struct reader *reader, const Pprof__Sample *from
     return NULL;
 }
 
+static struct error *check_frame_count(const struct reader *reader)
+{
+    uint64_t count = 0;
+    for (size_t i = 0; i < reader->message->n_sample; i++) {
+        const Pprof__Sample *sample = reader->message->sample[i];
+        for (size_t j = 0; j < sample->n_location_id; j++)
+            count += (uint32_t)map_get(&reader->locations, sample->location_id[j]);
+    }
+    if (count > MAX_FRAMES_MILLIONS * 1000000ULL)
+        return error_new("its samples have over %d million frames, which is the limit", MAX_FRAMES_MILLIONS);
+    return NULL;
+}
+
 static struct error *add_message(struct reader *reader)
 {
     const Pprof__Profile *message = reader->message;
@@ -226,6 +264,7 @@ static struct error *add_message(struct reader *reader)
         map_put_pointer(&reader->mappings, message->mapping[i]->id, message->mapping[i]);
     for (size_t i = 0; i < message->n_location; i++)
         TRY(add_location(reader, message->location[i]));
+    TRY(check_frame_count(reader));
     for (size_t i = 0; i < message->n_sample; i++)
         TRY(add_sample(reader, message->sample[i]));
     reader->profile->wall_start_ns = message->time_nanos > 0 ? (uint64_t)message->time_nanos : 0;
@@ -261,6 +300,8 @@ struct error *pprof_read(struct input *input, struct profile *profile)
 
     struct reader reader = {.profile = profile, .message = message};
     struct error *error = add_message(&reader);
+    map_deinit(&reader.strings);
+    map_deinit(&reader.names);
     map_deinit(&reader.functions);
     map_deinit(&reader.mappings);
     map_deinit(&reader.locations);
