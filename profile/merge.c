@@ -9,6 +9,7 @@
 
 /* Two recordings that agree this well on when the machine started share a clock. */
 #define MAX_BOOT_SKEW_NS NS_PER_S
+#define MAX_END_NS 0x1p63 /* Files hold times as signed numbers. */
 
 static bool counts_nothing(const struct profile *profile)
 {
@@ -210,6 +211,10 @@ struct error *merger_add(struct merger *merger, struct profile *next)
     if (!merger->has_begun)
         cover_contents(sum);
     cover_contents(next);
+    if (merger->wants_timeline &&
+        (double)sum->start_ns + (double)sum->duration_ns + (double)next->duration_ns >= MAX_END_NS)
+        return error_hint(error_new("with what came before it, its times span centuries"),
+                          "Its times may be in the wrong unit. Leave it out, or read it alone.");
     merger->has_lost_timeline |= merger->wants_timeline && sum->has_timeline != next->has_timeline;
     bool keeps_timeline = merger->wants_timeline && sum->has_timeline && next->has_timeline;
     if (!keeps_timeline && (sum->has_timeline || !merger->has_begun))

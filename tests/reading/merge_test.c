@@ -58,6 +58,17 @@ Test(merge, different_things_are_not_added)
     assert_folded(&sum, "a 1\n");
 }
 
+Test(merge, times_do_not_wrap)
+{
+    PROFILE sum;
+    PROFILE next;
+    init_at_rate(&sum, 100, "a", 1);
+    init_at_rate(&next, 100, "b", 1);
+    sum.duration_ns = next.duration_ns = 1ULL << 62;
+    assert_refused(merger_add(&(struct merger){.sum = &sum, .wants_timeline = true}, &next), "span centuries");
+    assert_folded(&sum, "a 1\n");
+}
+
 Test(merge, an_empty_profile_has_no_say_in_the_unit)
 {
     PROFILE sum;
