@@ -78,6 +78,13 @@ uint64_t inbox_program_time(struct inbox *inbox, pid_t pid)
     return map_get(&inbox->program_times, (uint64_t)pid);
 }
 
+void inbox_forget_program_time(struct inbox *inbox, pid_t pid, uint64_t ended_ns)
+{
+    HOLD_LOCK(inbox);
+    if (map_get(&inbox->program_times, (uint64_t)pid) <= ended_ns)
+        map_remove(&inbox->program_times, (uint64_t)pid);
+}
+
 hit_list inbox_take_hits(struct inbox *inbox)
 {
     HOLD_LOCK(inbox);

@@ -42,6 +42,9 @@ void inbox_add_note(struct inbox *inbox, const char *format, ...) PRINTF_LIKE(2)
 void inbox_set_program_time(struct inbox *inbox, pid_t pid, uint64_t ts_ns);
 uint64_t inbox_program_time(struct inbox *inbox, pid_t pid);
 
+/* Unless it is later than `ended_ns`, as when the pid is in use again. */
+void inbox_forget_program_time(struct inbox *inbox, pid_t pid, uint64_t ended_ns);
+
 /* The caller frees what these give. Each thread's hits are in order. */
 hit_list inbox_take_hits(struct inbox *inbox);
 hit_list inbox_take_requests(struct inbox *inbox);

@@ -231,6 +231,7 @@ static void close_image(void *argument, struct process_image *image, uint64_t ts
         calls_end_all(calls, MIN(ts_ns, deadline_ns(self)));
     free(calls);
     map_remove(&self->processes, (uint64_t)image->pid);
+    inbox_forget_program_time(&self->watcher.inbox, image->pid, ts_ns);
 }
 
 /* It gives up on the hits that have been waiting since `until_ns`. */
