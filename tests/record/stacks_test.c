@@ -83,6 +83,11 @@ TestEachBackend(stacks, lead_out_of_plt_stubs)
     struct workload loop = workload_start("plt_loop");
     struct folded profile = record(&loop, "--rate", "5000");
     assert_nearly_all(&profile, "main;call_library");
-    assert_some(&profile, "main;call_library;library_step@plt;$");
     assert_none(&profile, "library_step@plt;library_step");
+    workload_finish(&loop);
+
+    struct workload stub = workload_start("plt_loop", "stub");
+    profile = record(&stub, "--rate", "5000");
+    assert_nearly_all(&profile, "main;call_library;library_step@plt;$");
+    workload_finish(&stub);
 }
