@@ -113,7 +113,7 @@ static void read_own_facts(struct chrome_file *file)
         profile->ns_per_weight = profile->mode == CLOCK_MODE_MEMORY ? 0 : ns_per_weight;
         profile->rate_hz = own_count(file, "rate_hz") <= NS_PER_S ? (uint32_t)own_count(file, "rate_hz") : 0;
     } else if (*own_text(file, "unit") && file->marks.count) {
-        profile_add_note(profile, "A trace does not keep the %s of its samples, so they are weighed by time.",
+        profile_add_note(profile, "A trace does not keep weights in %s, so its samples are weighed by time.",
                          own_text(file, "unit"));
     }
     profile->start_ns = own_count(file, "start_ns");
