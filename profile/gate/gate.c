@@ -37,7 +37,7 @@ struct judge {
 struct judgement {
     enum finding finding;
     struct difference difference;
-    bool wants_more_runs;
+    bool wants_more_runs, has_wild_run;
 };
 
 const char *verdict_name(enum verdict verdict)
@@ -113,7 +113,10 @@ static struct judgement judge_difference(const struct judge *judge, const struct
 
 static struct judgement judge_unit(const struct judge *judge, const struct unit *unit)
 {
-    return judge_difference(judge, unit, pace_own_change(&judge->pace, unit).difference);
+    struct own_change own = pace_own_change(&judge->pace, unit);
+    struct judgement judgement = judge_difference(judge, unit, own.difference);
+    judgement.has_wild_run = own.has_wild_run;
+    return judgement;
 }
 
 /* The other end of the call, if it lost time and the call shows that time going to `unit`; or NULL. */
@@ -185,6 +188,7 @@ static void add_change(struct judge *judge, const struct unit *unit, struct judg
 {
     struct comparison *comparison = judge->comparison;
     struct change change = {.finding = judgement.finding,
+                            .has_wild_run = judgement.has_wild_run,
                             .old_ms = unit->mean_ms[SIDE_OLD],
                             .new_ms = unit->mean_ms[SIDE_NEW],
                             .estimate = estimate_of(judge, unit, judgement.difference)};

@@ -32,6 +32,7 @@ struct change {
     const char *old_name;   /* If it was renamed; otherwise NULL. */
     const char *moved_from; /* For FINDING_MOVED, the neighbour that lost most; otherwise NULL. */
     bool is_new, is_gone;   /* Only one snapshot has it. The figures are then of it and its caller together. */
+    bool has_wild_run;      /* One that took far longer than the rest. The estimate counts it as the slowest of them. */
     enum finding finding;
     double old_ms, new_ms; /* Mean own time, as it was measured. */
     struct estimate estimate;

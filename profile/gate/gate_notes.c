@@ -44,13 +44,28 @@ static void explain_pace(struct comparison *comparison, const struct pace *pace)
     else
         ADD_NOTE(comparison,
                  "Against the baseline, most functions' times changed by %+.1f%%. That is put down to the machine's "
-                 "speed, and taken "
-                 "out of each change. It hides a change that slows most functions alike, which --against would see.",
+                 "speed, and taken out of each change. It hides a change that slows most functions alike, which "
+                 "--against would see.",
                  round(10 * comparison->machine_pct) / 10 + 0.0);
     if (!pace->is_same_cpu)
         ADD_NOTE(comparison,
                  "The baseline is from another CPU (%s), which favours other functions, so the margins are wider.",
                  pace->matching->snapshots[SIDE_OLD]->facts.cpu);
+}
+
+static void report_wild_runs(struct comparison *comparison)
+{
+    const char *first = NULL;
+    size_t count = 0;
+    ARRAY_EACH(change, &comparison->changes) {
+        if (change->has_wild_run && !count++)
+            first = change->function;
+    }
+    if (first)
+        ADD_NOTE(comparison,
+                 "In a few runs, %s%s took far longer than in the rest. Such a run counts as the slowest of the rest, "
+                 "which hides a slowdown that strikes one run in ten or fewer.",
+                 first, count > 1 ? " and others" : "");
 }
 
 static void report_faults(struct comparison *comparison, const struct snapshot *snapshot, const char *side)
@@ -69,6 +84,7 @@ void gate_notes_add(struct comparison *comparison, const struct pace *pace)
         explain_doubt(comparison, pace);
     if (!comparison->is_interleaved)
         explain_pace(comparison, pace);
+    report_wild_runs(comparison);
     if (strcmp(before->facts.options, after->facts.options) != 0)
         ADD_NOTE(comparison, "The options differ: the baseline has '%s', and the new runs '%s'.", before->facts.options,
                  after->facts.options);

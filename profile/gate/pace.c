@@ -193,6 +193,9 @@ static double restless_variance(const struct series *departures, double explaine
 static struct own_change change_across_days(const struct pace *pace, const struct unit *unit, struct series *departures,
                                             const struct series *paces, double pace_weight)
 {
+    double explained = series_counting_variance(pace->matching, unit) + 1 / pace_weight;
+    /* One such run in a baseline would widen the margin of every later check, until it saw nothing. */
+    bool has_wild_run = series_lower_wild_values(departures, explained);
     double shift = series_difference(paces, false).mean, unfitted = series_difference(departures, false).mean;
     double pace_variance = series_variance(paces), covariance = series_covariance(departures, paces);
     double fitted_variance = pace_variance > 0 ? covariance * covariance / pace_variance : 0;
@@ -206,13 +209,12 @@ static struct own_change change_across_days(const struct pace *pace, const struc
     double drift = pace->is_same_cpu ? SAME_CPU_DRIFT : OTHER_CPU_DRIFT;
     if (unit->names[SIDE_NEW] && strcmp(unit->names[SIDE_NEW], SNAPSHOT_OTHER) == 0)
         drift = OTHER_TIME_DRIFT;
-    double explained = series_counting_variance(pace->matching, unit) + 1 / pace_weight;
     double allowance = drift * drift + restless_variance(departures, explained) +
                        unrest_without(pace, unit, shift) * series_variance(departures) +
                        shift * shift * slope_variance + pow(fmax(0, shift - CALM_SHIFT), 2) * likely_variance;
     double noise = difference.error;
     difference.error = sqrt(noise * noise + allowance);
-    return (struct own_change){difference, noise};
+    return (struct own_change){difference, noise, has_wild_run};
 }
 
 struct own_change pace_own_change(const struct pace *pace, const struct unit *unit)
@@ -230,5 +232,5 @@ struct own_change pace_own_change(const struct pace *pace, const struct unit *un
     } else {
         best.error = hypot(best.error, pace->is_same_cpu ? SAME_CPU_PACE_DRIFT : OTHER_CPU_PACE_DRIFT);
     }
-    return (struct own_change){best, best.error};
+    return (struct own_change){best, best.error, false};
 }

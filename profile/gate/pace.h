@@ -25,6 +25,7 @@ struct pace {
 struct own_change {
     struct difference difference; /* Its error allows for what these runs cannot say of other days. */
     double noise;                 /* The error without that allowance, which more runs would shrink. */
+    bool has_wild_run;            /* One that took far longer than the rest, and counts as the slowest of them. */
 };
 
 void pace_init(struct pace *pace, const struct matching *matching, bool is_interleaved);

@@ -1,8 +1,12 @@
 #include "profile/gate/series.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/memory.h"
+
+#define WILD_DEVIATIONS 3
+#define LEAST_RUNS_WITH_A_WILD_ONE 8
 
 static double period_ms(const struct matching *matching, enum side side)
 {
@@ -41,6 +45,36 @@ void series_add(struct series *sum, const struct series *part, double factor)
     for (enum side side = 0; side < SIDE_COUNT; side++)
         for (size_t run = 0; run < sum->counts[side]; run++)
             sum->values[side][run] += factor * part->values[side][run];
+}
+
+static int compare_values(const void *first, const void *second)
+{
+    return COMPARE(*(const double *)first, *(const double *)second);
+}
+
+static double greatest_tame_value(const double *values, size_t count, double least_variance)
+{
+    AUTO_FREE double *sorted = memcpy(must_alloc(count * sizeof *sorted), values, count * sizeof *sorted);
+    qsort(sorted, count, sizeof *sorted, compare_values);
+    size_t tame = count < LEAST_RUNS_WITH_A_WILD_ONE ? count : count - (count + 5) / 10;
+    while (tame < count && sorted[tame] - mean_of(sorted, tame) <=
+                               WILD_DEVIATIONS * sqrt(fmax(least_variance, variance_of(sorted, tame))))
+        tame++;
+    return sorted[tame - 1];
+}
+
+bool series_lower_wild_values(struct series *series, double least_variance)
+{
+    bool has_any = false;
+    for (enum side side = 0; side < SIDE_COUNT; side++) {
+        double *values = series->values[side];
+        double limit = greatest_tame_value(values, series->counts[side], least_variance);
+        for (size_t run = 0; run < series->counts[side]; run++) {
+            has_any |= values[run] > limit;
+            values[run] = fmin(values[run], limit);
+        }
+    }
+    return has_any;
 }
 
 struct difference series_difference(const struct series *series, bool is_paired)

@@ -16,6 +16,10 @@ void series_deinit(struct series *series);
 
 void series_add(struct series *sum, const struct series *part, double factor);
 
+/* On each side, about one value in ten may be wild: far above all the rest, whose variance is taken to be at least
+ * `least_variance`. Those are lowered to the greatest of the rest. Tells whether there were any. */
+bool series_lower_wild_values(struct series *series, double least_variance);
+
 struct difference series_difference(const struct series *series, bool is_paired);
 
 /* These go by the runs' departures from the mean of their own side. */

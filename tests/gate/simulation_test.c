@@ -34,6 +34,8 @@ struct world {
     double new_pace;          /* How many times longer everything takes in the new runs; 1 if it is 0. */
     double run_noise;         /* Of the machine's pace, from run to run. */
     double crowded_shares[2]; /* Of the old runs and the new: in these, each function is slower by its own factor. */
+    size_t
+        wild_runs[2]; /* Of the old runs and the new: in the first so many, the first function takes twice as long. */
     const char *new_cpu;
     struct snapshot before, after;
     struct comparison comparison;
@@ -66,6 +68,8 @@ static void simulate(struct world *world, const struct part *program, double pac
         bool is_crowded = crowded_share > 0 && random_between(&world->random, 0, 1) < crowded_share;
         for (const struct part *part = program; part->frames; part++) {
             double crowding = is_crowded ? 1.1 + 0.1 * (double)(part - program) : 1;
+            if (part == program && builder.run_count < world->wild_runs[snapshot == &world->after])
+                crowding *= 2;
             double samples = part->ms * run_pace * crowding * RATE_HZ / 1000;
             sketch_sample(&run, part->frames, fmax(0, round(samples + sqrt(samples) * normal(world))));
         }
@@ -203,6 +207,24 @@ Test(simulation, a_growth_is_doubted_when_all_the_other_functions_have_drifted_t
         in_company += change_of(&world, "encode")->finding == FINDING_SLOWER;
     }
     cr_assert(alone >= 70 && in_company <= 10, "blamed %d times alone, and %d in company", alone, in_company);
+}
+
+Test(simulation, one_wild_run_on_either_side_does_not_blind_a_baseline)
+{
+    for (int side = 0; side < 2; side++) {
+        WORLD(world);
+        world.wild_runs[side] = 1;
+        assert_rates(&world, 70);
+        cr_assert(has_note(&world, "In a few runs, encode"));
+    }
+}
+
+Test(simulation, slow_runs_that_are_common_count_in_full)
+{
+    WORLD(world, .wild_runs = {0, 4});
+    judge(&world, USUAL, USUAL);
+    const struct change *encode = change_of(&world, "encode");
+    cr_assert(!encode->has_wild_run && encode->estimate.pct > 25, "%.1f%%", encode->estimate.pct);
 }
 
 Test(simulation, a_failure_against_a_baseline_asks_to_be_confirmed)
