@@ -75,8 +75,7 @@ uint64_t x86_64_thread_pointer(const struct user_regs_struct *stopped)
     return stopped->fs_base;
 }
 
-/* These give EINTR after a mere stop, and have had no effect when they do. close(), for one, has. */
-static bool fails_when_stopped(long number)
+static bool is_wait_that_fails_when_stopped(long number)
 {
     switch (number) {
     case SYS_epoll_wait:
@@ -86,6 +85,16 @@ static bool fails_when_stopped(long number)
     case SYS_semop:
     case SYS_semtimedop:
     case SYS_io_getevents:
+        return true;
+    default:
+        return false;
+    }
+}
+
+/* These give EINTR after a mere stop, and have had no effect when they do. close(), for one, has. */
+static bool fails_when_stopped(long number)
+{
+    switch (number) {
     case SYS_io_uring_enter:
     /* The rest, on a socket with a timeout. */
     case SYS_read:
@@ -107,7 +116,7 @@ static bool fails_when_stopped(long number)
     case SYS_splice:
         return true;
     default:
-        return false;
+        return is_wait_that_fails_when_stopped(number);
     }
 }
 
@@ -135,6 +144,11 @@ bool x86_64_call_restarts_exactly(long number)
 bool x86_64_call_blocks(long number)
 {
     return x86_64_call_restarts_exactly(number) || fails_when_stopped(number);
+}
+
+bool x86_64_call_only_waits(long number)
+{
+    return x86_64_call_restarts_exactly(number) || is_wait_that_fails_when_stopped(number);
 }
 
 bool x86_64_futex_wait(long system_call, const struct registers *registers, struct futex_wait *wait)

@@ -23,6 +23,9 @@ uint64_t x86_64_thread_pointer(const struct user_regs_struct *stopped);
 /* Whether that call is one that threads wait in. */
 bool x86_64_call_blocks(long number);
 
+/* Whether it does nothing else, unlike read(), which also fills a buffer. */
+bool x86_64_call_only_waits(long number);
+
 /* Whether a thread that sleeps in that call can be stopped without a trace. */
 bool x86_64_call_restarts_exactly(long number);
 

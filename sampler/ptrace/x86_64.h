@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <sys/user.h>
 
+#include "sampler/x86_64.h"
+
 /* The CPU sets the resume flag where it will run an instruction again: after a fault, or part of a string operation. */
 static inline bool x86_64_stopped_in_fault(const struct user_regs_struct *registers)
 {
@@ -13,10 +15,10 @@ static inline bool x86_64_stopped_in_fault(const struct user_regs_struct *regist
 }
 
 /* Whether the stop cut short a system call that would have slept: it ends in EINTR, or one of the kernel's own codes
- * for a restart. */
+ * for a restart. A stop that comes late can also find a wait that has just ended by itself. */
 static inline bool x86_64_stopped_in_wait(const struct user_regs_struct *registers)
 {
     const long first_restart_code = 512, last_restart_code = 516, code = -(long)registers->rax;
-    return (long)registers->orig_rax >= 0 &&
-           (code == EINTR || (code >= first_restart_code && code <= last_restart_code));
+    bool was_cut_short = code == EINTR || (code >= first_restart_code && code <= last_restart_code);
+    return (long)registers->orig_rax >= 0 && (was_cut_short || x86_64_call_only_waits((long)registers->orig_rax));
 }

@@ -1,0 +1,25 @@
+/* What the registers of a stopped thread say about where it was. */
+#include <criterion/criterion.h>
+#include <sys/syscall.h>
+
+#include "sampler/ptrace/x86_64.h"
+
+static bool is_in_wait(long call, long result)
+{
+    struct user_regs_struct registers = {.orig_rax = (unsigned long long)call, .rax = (unsigned long long)result};
+    return x86_64_stopped_in_wait(&registers);
+}
+
+Test(stop, is_in_a_wait_whether_it_was_cut_short_or_had_just_ended)
+{
+    cr_assert(is_in_wait(SYS_read, -EINTR));
+    cr_assert(is_in_wait(SYS_clock_nanosleep, 0));
+    cr_assert(is_in_wait(SYS_epoll_wait, 1));
+}
+
+Test(stop, is_not_in_a_wait_after_work_that_can_fault)
+{
+    cr_assert_not(is_in_wait(SYS_read, 4096));
+    cr_assert_not(is_in_wait(SYS_mmap, 0x10000));
+    cr_assert_not(is_in_wait(-1, -EINTR));
+}
