@@ -21,16 +21,12 @@ function(perfspy_workload name kind source)
     add_dependencies(workloads ${target})
 endfunction()
 
-foreach(name busy_epoll chain churn competing deadlock deep dlopen_loop eintr exec_chain exec_loop family growth
-        headless in_signal_handler lock_holds lock_loop lockstep many_threads plt_loop py_embedded signals sleepers spin_lock
-        stall_meter thread_states vdso)
-    perfspy_workload(${name} EXECUTABLE ${name}.c)
-endforeach()
-# Only the benchmarks run these.
-perfspy_workload(empty_timer EXECUTABLE empty_timer.c)
-perfspy_workload(rados_loop EXECUTABLE rados_loop.c)
-foreach(name lock_convoy lock_kinds regression shapes traced)
-    perfspy_workload(${name} EXECUTABLE ${name}.cpp)
+# Each source is a program of its own name, except for those that are built in a special way below.
+file(GLOB programs CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" *.c *.cpp)
+list(FILTER programs EXCLUDE REGEX "^(lock_library|plt_callee|plugin|rebuilt|span_plugin|sqlite_threads)\\.")
+foreach(source IN LISTS programs)
+    get_filename_component(name ${source} NAME_WE)
+    perfspy_workload(${name} EXECUTABLE ${source})
 endforeach()
 target_compile_options(workload_sleepers PRIVATE -fno-omit-frame-pointer)
 
@@ -59,12 +55,10 @@ perfspy_workload(lock_library SHARED lock_library.c)
 target_link_libraries(workload_lock_kinds PRIVATE workload_lock_library)
 
 foreach(name marked_up span_cost span_scribbler span_self span_server span_story)
-    perfspy_workload(${name} EXECUTABLE ${name}.c)
     target_link_libraries(workload_${name} PRIVATE perfspy::sdk)
 endforeach()
 perfspy_workload(span_plugin MODULE span_plugin.c)
 target_link_libraries(workload_span_plugin PRIVATE perfspy::sdk)
-perfspy_workload(span_host EXECUTABLE span_host.c)
 
 pkg_check_modules(SQLITE IMPORTED_TARGET sqlite3)
 if(SQLITE_FOUND)
