@@ -40,6 +40,13 @@ struct error *error_from_errno(int code, const char *format, ...)
     return error;
 }
 
+struct error *error_of_errno(int code)
+{
+    struct error *error = error_with_message(must_strdup(strerror(code)));
+    error->code = code;
+    return error;
+}
+
 struct error *error_context(struct error *error, const char *format, ...)
 {
     AUTO_FREE char *context = FORMAT_ARGUMENTS(format);

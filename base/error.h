@@ -29,6 +29,9 @@ RETURNS_ERROR struct error *error_usage(const char *format, ...) PRINTF_LIKE(1);
 /* The message is followed by ": " and the description of `code`. */
 RETURNS_ERROR struct error *error_from_errno(int code, const char *format, ...) PRINTF_LIKE(2);
 
+/* With no more than the description of `code`, for error_context() to add to. */
+RETURNS_ERROR struct error *error_of_errno(int code);
+
 /* Puts the text and ": " before the message. Returns `error`. */
 RETURNS_ERROR struct error *error_context(struct error *error, const char *format, ...) PRINTF_LIKE(2);
 

@@ -19,9 +19,10 @@ enum {
 static int create_successor(const struct output_file *file, const char *name)
 {
     struct stat older;
-    bool has_older =
-        !file->stem && fstatat(file->folder_fd, file->name, &older, AT_SYMLINK_NOFOLLOW) == 0 && S_ISREG(older.st_mode);
-    int fd = output_create_in_folder(file, name, has_older ? S_IRUSR | S_IWUSR : DEFFILEMODE);
+    bool has_older = !file->stem &&
+                     fstatat(file->place.folder_fd, file->place.name, &older, AT_SYMLINK_NOFOLLOW) == 0 &&
+                     S_ISREG(older.st_mode) && !place_is_planted(&file->place, &older);
+    int fd = output_create_in_folder(file, name, has_older || file->is_private ? S_IRUSR | S_IWUSR : DEFFILEMODE);
     if (fd < 0)
         return -1;
     struct caller caller;
@@ -29,7 +30,7 @@ static int create_successor(const struct output_file *file, const char *name)
         (void)!fchown(fd, caller.uid, caller.gid);
     else if (has_older)
         (void)!fchown(fd, geteuid() == 0 ? older.st_uid : geteuid(), older.st_gid);
-    if (has_older)
+    if (has_older && !file->is_private)
         fchmod(fd, older.st_mode & ACCESSPERMS);
     return fd;
 }
@@ -41,16 +42,16 @@ static struct error *fill(int fd, bool is_durable, output_writer *writer, void *
     if (!stream) {
         int code = errno;
         close(fd);
-        return output_error_of(code);
+        return error_of_errno(code);
     }
     errno = 0;
     struct error *error = writer(stream, context);
     if (!error && (fflush(stream) != 0 || ferror(stream)))
-        error = output_error_of(errno ? errno : EIO);
+        error = error_of_errno(errno ? errno : EIO);
     if (!error && is_durable && fsync(fd) != 0 && errno != EINVAL)
-        error = output_error_of(errno);
+        error = error_of_errno(errno);
     if (fclose(stream) != 0 && !error)
-        error = output_error_of(errno);
+        error = error_of_errno(errno);
     return error;
 }
 
@@ -65,12 +66,16 @@ static bool rename_if_free(int folder_fd, const char *from, const char *to)
 static struct error *put_in_place(struct output_file *file, const char *temporary)
 {
     if (!file->stem)
-        return renameat(file->folder_fd, temporary, file->folder_fd, file->name) == 0 ? NULL : output_error_of(errno);
-    for (int number = 2; !rename_if_free(file->folder_fd, temporary, path_basename(file->path)); number++) {
+        return renameat(file->place.folder_fd, temporary, file->place.folder_fd, file->place.name) == 0
+                   ? NULL
+                   : error_of_errno(errno);
+    for (int number = 2; !rename_if_free(file->place.folder_fd, temporary, file->place.name); number++) {
         if (errno != EEXIST || number > MAX_NUMBER)
-            return output_error_of(errno);
+            return error_of_errno(errno);
         free(file->path);
         file->path = must_format("%s-%d%s", file->stem, number, file->ending);
+        free(file->place.name);
+        file->place.name = must_strdup(path_basename(file->path));
     }
     return NULL;
 }
@@ -80,12 +85,12 @@ static struct error *replace(struct output_file *file, output_writer *writer, vo
     AUTO_FREE char *temporary = output_temporary_name();
     int fd = create_successor(file, temporary);
     if (fd < 0)
-        return output_error_of(errno);
+        return error_of_errno(errno);
     struct error *error = fill(fd, true, writer, context);
     if (!error)
         error = put_in_place(file, temporary);
     if (error)
-        unlinkat(file->folder_fd, temporary, 0);
+        unlinkat(file->place.folder_fd, temporary, 0);
     return error;
 }
 
@@ -98,18 +103,18 @@ struct error *output_file_write(struct output_file *file, output_writer *writer,
 
 static struct error *swap_in(struct output_file *file, const char *temporary)
 {
-    AUTO_FREE char *link = must_format("/proc/self/fd/%d", file->folder_fd);
+    AUTO_FREE char *link = must_format("/proc/self/fd/%d", file->place.folder_fd);
     AUTO_FREE char *folder = realpath(link, NULL);
     if (!folder)
-        return output_error_of(errno);
+        return error_of_errno(errno);
     AUTO_FREE char *older_name = must_format("%s.older", temporary);
-    if (!file->stem && renameat(file->folder_fd, file->name, file->folder_fd, older_name) == 0)
+    if (!file->stem && renameat(file->place.folder_fd, file->place.name, file->place.folder_fd, older_name) == 0)
         file->older_name = TAKE_POINTER(older_name);
     else if (!file->stem && errno != ENOENT)
-        return output_error_of(errno);
+        return error_of_errno(errno);
     TRY(put_in_place(file, temporary));
     file->is_tentative = true;
-    file->real_path = must_format("%s/%s", folder, file->stem ? path_basename(file->path) : file->name);
+    file->real_path = must_format("%s/%s", folder, file->place.name);
     return NULL;
 }
 
@@ -117,11 +122,11 @@ struct error *output_file_begin(struct output_file *file, const char **real_path
 {
     AUTO_FREE char *temporary = output_temporary_name();
     file->growing_fd = create_successor(file, temporary);
-    struct error *error = file->growing_fd < 0 ? output_error_of(errno) : swap_in(file, temporary);
+    struct error *error = file->growing_fd < 0 ? error_of_errno(errno) : swap_in(file, temporary);
     *real_path = file->real_path;
     if (!error)
         return NULL;
-    unlinkat(file->folder_fd, temporary, 0);
+    unlinkat(file->place.folder_fd, temporary, 0);
     output_file_abandon(file);
     return output_file_explain(error, file);
 }
@@ -130,7 +135,7 @@ void output_file_commit(struct output_file *file)
 {
     AUTO_FREE char *older_name = TAKE_POINTER(file->older_name);
     if (older_name)
-        unlinkat(file->folder_fd, older_name, 0);
+        unlinkat(file->place.folder_fd, older_name, 0);
     file->is_tentative = false;
 }
 
@@ -138,7 +143,7 @@ struct error *output_file_end(struct output_file *file)
 {
     struct stat status;
     if ((fsync(file->growing_fd) != 0 && errno != EINVAL) || fstat(file->growing_fd, &status) != 0)
-        return output_file_explain(output_error_of(errno), file);
+        return output_file_explain(error_of_errno(errno), file);
     if (!status.st_nlink) {
         file->is_tentative = false; /* What is at the path now is not ours to remove. */
         return output_file_explain(error_new("it was removed or replaced while it was written"), file);
@@ -151,8 +156,8 @@ void output_file_abandon(struct output_file *file)
 {
     AUTO_FREE char *older_name = TAKE_POINTER(file->older_name);
     if (older_name)
-        renameat(file->folder_fd, older_name, file->folder_fd, file->name);
+        renameat(file->place.folder_fd, older_name, file->place.folder_fd, file->place.name);
     else if (file->is_tentative)
-        unlinkat(file->folder_fd, path_basename(file->real_path), 0);
+        unlinkat(file->place.folder_fd, file->place.name, 0);
     file->is_tentative = false;
 }

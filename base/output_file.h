@@ -17,12 +17,21 @@ MUST_CHECK struct error *output_file_open(const char *path, struct output_file *
 /* The same for STEM + ENDING, which never replaces anything: if that name is taken, it gets a number. */
 MUST_CHECK struct error *output_file_open_new(const char *stem, const char *ending, struct output_file **file);
 
+/* Before it is written: only its owner will be able to read it. */
+void output_file_make_private(struct output_file *file);
+
 /* Call once. A failure leaves any older file as it was, and nothing else behind. */
 MUST_CHECK struct error *output_file_write(struct output_file *file, output_writer *writer, void *context);
 
 /* In place of output_file_write(), for a file that is not direct and must be there while it grows. Puts an empty file
  * at the path, and keeps any older one aside. `real_path` is absolute, has no links, and lasts as long as `file`. */
 MUST_CHECK struct error *output_file_begin(struct output_file *file, const char **real_path);
+
+/* Of the file that was begun, for reading and writing. It stays the output's. */
+int output_file_fd(const struct output_file *file);
+
+/* The folder that was checked, as an O_PATH descriptor, and the file's present name in it. Not for a direct file. */
+int output_file_folder(const struct output_file *file, const char **name);
 
 /* Removes the older file. From then on, the new one stays whatever happens. */
 void output_file_commit(struct output_file *file);

@@ -2,88 +2,71 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
-#include <linux/magic.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
-#include "base/caller.h"
 #include "base/files.h"
 #include "base/memory.h"
 
 #define APPEND_FLAGS (O_WRONLY | O_APPEND | O_NOCTTY | O_CLOEXEC)
 
-enum {
-    MAX_LINKS = 40
-};
-
-/* Someone else's link could aim our privileges at a file of their choice. Each link is read through the descriptor that
- * was checked, so that it cannot be swapped in between. */
-static int open_through_roots_links(int base_fd, const char *path, int links_left)
+static struct error *explain(const struct hold_log *log, struct error *error)
 {
-    const char *name = path_basename(path);
-    AUTO_FREE char *folder = must_format("%.*s.", (int)(name - path), path);
-    AUTO_CLOSE int folder_fd = openat(base_fd, folder, O_PATH | O_CLOEXEC);
-    if (folder_fd < 0)
-        return -1;
-    int fd = openat(folder_fd, *name ? name : ".", APPEND_FLAGS | O_NOFOLLOW);
-    if (fd >= 0 || errno != ELOOP)
-        return fd;
+    if (!error->hint)
+        error = error_hint(error, "%s another path with --log.",
+                           error->code == ENOENT ? "Create its folder first, or choose" : "Choose");
+    return error_context(error, "cannot write %s", log->path);
+}
 
-    AUTO_CLOSE int link_fd = openat(folder_fd, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
-    struct stat link;
-    if (!links_left || fstat(link_fd, &link) != 0 || link.st_uid != 0) {
-        errno = ELOOP;
-        return -1;
+/* Unlike an output, a log is written in place, so it matters whose file it is. */
+static struct error *check_older(const struct place *place, int fd)
+{
+    struct stat file, folder;
+    if (fstat(fd, &file) != 0 || fstat(place->folder_fd, &folder) != 0)
+        return error_of_errno(errno);
+    if (S_ISBLK(file.st_mode))
+        return error_hint(error_new("it is a block device"), "Give --log the name of a file.");
+    if (place_is_planted(place, &file))
+        return error_new("it belongs to another user");
+    bool can_others_link = (folder.st_mode & S_IWOTH) || folder.st_uid != file.st_uid;
+    if (geteuid() == 0 && !place->is_proc_link && S_ISREG(file.st_mode) && file.st_nlink > 1 && can_others_link)
+        return error_new("it is a hard link, which another user may have made");
+    return NULL;
+}
+
+static struct error *open_for_appending(struct hold_log *log, int *fd)
+{
+    struct place *place = &log->place;
+    TRY(path_walk(log->path, 0, place));
+    *fd = openat(place->folder_fd, place->name, APPEND_FLAGS | O_CREAT | O_EXCL, DEFFILEMODE);
+    log->is_new = *fd >= 0;
+    if (log->is_new) {
+        place_give_to_caller(*fd);
+        return NULL;
     }
-    /* /dev/stderr ends at a link in /proc, which only the kernel can follow. */
-    struct statfs filesystem;
-    if (fstatfs(folder_fd, &filesystem) == 0 && filesystem.f_type == PROC_SUPER_MAGIC)
-        return openat(folder_fd, name, APPEND_FLAGS);
-    char target[PATH_MAX] = {0};
-    if (readlinkat(link_fd, "", target, sizeof target - 1) < 0)
-        return -1;
-    return open_through_roots_links(folder_fd, target, links_left - 1);
-}
-
-static int open_for_appending(struct hold_log *log)
-{
-    if (strcmp(log->path, "-") == 0)
-        return fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
-    int fd = open(log->path, APPEND_FLAGS | O_CREAT | O_EXCL, DEFFILEMODE);
-    log->is_new = fd >= 0;
-    if (fd < 0 && errno == EEXIST)
-        return geteuid() == 0 ? open_through_roots_links(AT_FDCWD, log->path, MAX_LINKS)
-                              : open(log->path, APPEND_FLAGS);
-    struct caller caller;
-    if (log->is_new && caller_find(&caller))
-        (void)!fchown(fd, caller.uid, caller.gid); /* Some filesystems have no owners. */
-    return fd;
-}
-
-static struct error *cannot_write(const struct hold_log *log, int code)
-{
-    if (code == ELOOP)
-        return error_hint(error_new("cannot write %s: it is a symbolic link that another user made", log->path),
-                          "Give the path that it points to, if that is what you mean.");
-    return error_hint(error_from_errno(code, "cannot write %s", log->path), "%s another path with --log.",
-                      code == ENOENT ? "Create its folder first, or choose" : "Choose");
+    if (errno != EEXIST)
+        return error_of_errno(errno);
+    /* It is checked before it is opened, as opening a FIFO waits for a reader. */
+    AUTO_CLOSE int older_fd =
+        openat(place->folder_fd, place->name, O_PATH | O_CLOEXEC | (place->is_proc_link ? 0 : O_NOFOLLOW));
+    TRY(older_fd < 0 ? error_of_errno(errno) : check_older(place, older_fd));
+    *fd = file_open(APPEND_FLAGS, "/proc/self/fd/%d", older_fd);
+    return NULL;
 }
 
 struct error *hold_log_open(struct hold_log *log, const char *path)
 {
-    *log = (struct hold_log){.path = path};
-    AUTO_CLOSE int fd = open_for_appending(log);
-    struct stat status;
-    if (fd < 0 || fstat(fd, &status) != 0)
-        return cannot_write(log, errno);
-    if (S_ISBLK(status.st_mode))
-        return error_hint(error_new("cannot write %s: it is a block device", path), "Give --log the name of a file.");
-    log->stream = fdopen(fd, "a");
-    if (!log->stream)
-        return cannot_write(log, errno);
+    *log = (struct hold_log){.path = path, .place.folder_fd = -1};
+    AUTO_CLOSE int fd = -1;
+    struct error *error = NULL;
+    if (strcmp(path, "-") == 0)
+        fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+    else
+        error = open_for_appending(log, &fd);
+    if (!error && (fd < 0 || !(log->stream = fdopen(fd, "a"))))
+        error = error_of_errno(errno);
+    if (error)
+        return explain(log, error);
     (void)TAKE_FD(fd);
     return NULL;
 }
@@ -91,18 +74,20 @@ struct error *hold_log_open(struct hold_log *log, const char *path)
 struct error *hold_log_flush(struct hold_log *log)
 {
     errno = 0;
-    return fflush(log->stream) != 0 || ferror(log->stream) ? cannot_write(log, errno ? errno : EIO) : NULL;
+    return fflush(log->stream) != 0 || ferror(log->stream) ? explain(log, error_of_errno(errno ? errno : EIO)) : NULL;
 }
 
 void hold_log_abandon(const struct hold_log *log)
 {
     struct stat status;
     if (log->is_new && fstat(fileno(log->stream), &status) == 0 && status.st_size == 0)
-        unlink(log->path);
+        unlinkat(log->place.folder_fd, log->place.name, 0);
 }
 
 void hold_log_deinit(struct hold_log *log)
 {
     if (log->stream)
         fclose(log->stream);
+    if (log->path)
+        place_deinit(&log->place);
 }

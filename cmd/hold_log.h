@@ -3,10 +3,11 @@
 
 #include <stdio.h>
 
-#include "base/error.h"
+#include "base/path_walk.h"
 
 struct hold_log {
     const char *path;
+    struct place place;
     FILE *stream;
     bool is_new; /* We made the file. */
 };

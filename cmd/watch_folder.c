@@ -4,7 +4,6 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <regex.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -12,9 +11,9 @@
 #include <unistd.h>
 
 #include "base/array.h"
-#include "base/caller.h"
 #include "base/files.h"
 #include "base/memory.h"
+#include "base/path_walk.h"
 #include "render/render.h"
 
 /* The stem, its cause, the number that a taken name gets, and the ending. */
@@ -28,7 +27,6 @@ enum {
 };
 
 enum {
-    MAX_LINKS = 40,
     MS_PER_S = 1000
 };
 
@@ -60,75 +58,28 @@ char *save_stem(uint64_t wall_ms, const char *program, enum save_cause cause)
     return must_format("%s.%03dZ-%s-%s", stamp, (int)(wall_ms % MS_PER_S), name, save_cause_name(cause));
 }
 
-static struct error *explain(int code, const char *action, const char *path)
+/* An output's own error has the path through /proc, and advice about -o. Accepts NULL. */
+static struct error *reword(struct error *error, const char *action, const char *path)
 {
-    struct error *error = error_from_errno(code, "cannot %s %s", action, path);
+    if (!error)
+        return NULL;
+    int code = error->code;
+    if (!code)
+        return error_context(error, "cannot %s %s", action, path);
+    error_free(error);
+    error = error_from_errno(code, "cannot %s %s", action, path);
     if (code == ENOSPC || code == EDQUOT)
         return error_hint(error, "Free some space, lower --keep, or choose another disk with --dir.");
     return error_hint(error, code == EFBIG ? "Raise the limit on file sizes (ulimit -f)."
                                            : "Give --dir a folder that perfspy may write to.");
 }
 
-static int open_or_make(struct save_folder *folder, const char *name)
-{
-    int fd = openat(folder->fd, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
-    if (fd >= 0 || errno != ENOENT)
-        return fd;
-    bool is_made = mkdirat(folder->fd, name, S_IRWXU) == 0;
-    if (!is_made && errno != EEXIST)
-        return -1;
-    fd = openat(folder->fd, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    struct caller caller;
-    if (fd >= 0 && is_made && caller_find(&caller))
-        (void)!fchownat(fd, "", caller.uid, caller.gid, AT_EMPTY_PATH); /* Some filesystems have no owners. */
-    folder->is_new |= is_made;
-    return fd;
-}
-
-/* Someone else's link could aim our writing and deleting at a folder of their choice. */
-static struct error *read_link(const struct save_folder *folder, int fd, uid_t owner, char target[PATH_MAX])
-{
-    struct caller caller;
-    if (owner != 0 && owner != geteuid() && !(caller_find(&caller) && owner == caller.uid))
-        return error_hint(
-            error_new("cannot save in %s: it goes through a symbolic link that another user (uid %u) made",
-                      folder->path, owner),
-            "Give the path that it points to, if that is what you mean.");
-    return readlinkat(fd, "", target, PATH_MAX - 1) < 0 ? explain(errno, "save in", folder->path) : NULL;
-}
-
-/* Takes the first name off `rest`, and enters it, or puts what it links to in its place. */
-static struct error *step(struct save_folder *folder, char **rest, int *links)
-{
-    AUTO_FREE char *path = *rest;
-    size_t length = *path == '/' ? 1 : strcspn(path, "/");
-    AUTO_FREE char *name = must_strndup(path, length);
-    *rest = must_strdup(path + length + strspn(path + length, "/"));
-    AUTO_CLOSE int fd = open_or_make(folder, name);
-    struct stat status;
-    if (fd < 0 || fstat(fd, &status) != 0)
-        return explain(errno, "save in", folder->path);
-    if (S_ISDIR(status.st_mode)) {
-        close_pointee(&folder->fd);
-        folder->fd = TAKE_FD(fd);
-        return NULL;
-    }
-    if (!S_ISLNK(status.st_mode) || ++*links > MAX_LINKS)
-        return explain(S_ISLNK(status.st_mode) ? ELOOP : ENOTDIR, "save in", folder->path);
-    char target[PATH_MAX] = {0};
-    TRY(read_link(folder, fd, status.st_uid, target));
-    AUTO_FREE char *after = *rest;
-    *rest = must_format("%s/%s", target, after);
-    return NULL;
-}
-
 struct error *save_folder_open(struct save_folder *folder, const char *path)
 {
-    *folder = (struct save_folder){.path = path, .fd = AT_FDCWD};
-    AUTO_FREE char *rest = must_strdup(path);
-    for (int links = 0; *rest;)
-        TRY(step(folder, &rest, &links));
-    return NULL;
+    CLEANUP(place_deinit) struct place place;
+    struct error *error = path_walk(path, WALK_MAKES_FOLDER | WALK_TRUSTS_NO_STRANGER, &place);
+    *folder = (struct save_folder){.path = path, .fd = TAKE_FD(place.folder_fd), .is_new = place.is_new};
+    return reword(error, "save in", path);
 }
 
 void save_folder_close(struct save_folder *folder)
@@ -141,16 +92,6 @@ static struct error *open_file(const struct save_folder *folder, const char *ste
 {
     AUTO_FREE char *path = must_format("/proc/self/fd/%d/%s", folder->fd, stem);
     return output_file_open_new(path, ending, file);
-}
-
-/* An output's own error has the path through /proc, and advice about -o. */
-static struct error *reword(struct error *error, const char *action, const char *path)
-{
-    if (!error || !error->code)
-        return error;
-    int code = error->code;
-    error_free(error);
-    return explain(code, action, path);
 }
 
 struct error *save_folder_check(const struct save_folder *folder)
@@ -175,7 +116,7 @@ struct error *save_folder_write(const struct save_folder *folder, const char *st
     struct error *error = open_file(folder, stem, ending, &file) ?: output_file_write(file, writer, context);
     *path = error ? path_in(folder, stem, ending) : path_in(folder, path_basename(output_file_path(file)), "");
     output_file_close(file);
-    return reword(error, "write", *path);
+    return error && error->code ? reword(error, "write", *path) : error;
 }
 
 /* NULL unless a save could have written a file of that name. */

@@ -65,7 +65,7 @@ static bool is_port(const char *text)
 
 struct error *listener_init(struct listener *listener, const char *text)
 {
-    *listener = (struct listener){.fd = -1, .file_fd = -1};
+    *listener = (struct listener){.fd = -1, .file_fd = -1, .place.folder_fd = -1};
     if (text_starts_with(text, UNIX_PREFIX))
         return parse_path(listener, text + strlen(UNIX_PREFIX));
     if (strchr(text, '/') && !strstr(text, "://"))
@@ -94,10 +94,25 @@ static struct error *failure(const struct listener *listener, int code)
                       listener->path ? "path" : "port: 0 takes a free one");
 }
 
+/* bind() and connect() take only a path, so they get one through the folder that was checked. */
+static struct error *find_place(struct listener *listener)
+{
+    struct error *error = path_walk(listener->path, WALK_KEEPS_NAME, &listener->place);
+    if (error)
+        return error_context(error, "cannot listen on " UNIX_PREFIX "%s", listener->path);
+    struct sockaddr_un *address = (struct sockaddr_un *)&listener->address;
+    AUTO_FREE char *path = place_path(&listener->place);
+    if (strlen(path) >= sizeof address->sun_path)
+        return error_hint(failure(listener, ENAMETOOLONG), "Give the socket a name of at most 80 bytes.");
+    memcpy(address->sun_path, path, strlen(path) + 1);
+    return NULL;
+}
+
 static struct error *remove_stale_socket(const struct listener *listener)
 {
+    const struct place *place = &listener->place;
     struct stat status;
-    if (lstat(listener->path, &status) != 0)
+    if (fstatat(place->folder_fd, place->name, &status, AT_SYMLINK_NOFOLLOW) != 0)
         return NULL;
     if (!S_ISSOCK(status.st_mode))
         return error_hint(error_new("cannot listen on %s: it exists, and is not a socket", listener->path),
@@ -106,13 +121,13 @@ static struct error *remove_stale_socket(const struct listener *listener)
     if (connect(probe, (const struct sockaddr *)&listener->address, listener->address_size) == 0 ||
         errno != ECONNREFUSED)
         return failure(listener, errno == EACCES ? EACCES : EADDRINUSE);
-    return unlink(listener->path) == 0 ? NULL : failure(listener, errno);
+    return unlinkat(place->folder_fd, place->name, 0) == 0 ? NULL : failure(listener, errno);
 }
 
 /* The folder may be the caller's, who could by now have put a link to one of root's files in the socket's place. */
 static struct error *hand_over_socket(struct listener *listener)
 {
-    AUTO_CLOSE int fd = open(listener->path, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+    AUTO_CLOSE int fd = openat(listener->place.folder_fd, listener->place.name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
     struct stat status;
     if (fd < 0 || fstat(fd, &status) != 0)
         return failure(listener, errno);
@@ -128,7 +143,7 @@ static struct error *hand_over_socket(struct listener *listener)
 struct error *listener_open(struct listener *listener)
 {
     if (listener->path)
-        TRY(remove_stale_socket(listener));
+        TRY(find_place(listener) ?: remove_stale_socket(listener));
     struct sockaddr *address = (struct sockaddr *)&listener->address;
     int fd = listener->fd = socket(address->sa_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     if (fd < 0)
@@ -157,10 +172,13 @@ char *listener_describe(const struct listener *listener)
 
 void listener_deinit(struct listener *listener)
 {
+    struct place *place = &listener->place;
     struct stat ours, present;
-    if (listener->file_fd >= 0 && fstat(listener->file_fd, &ours) == 0 && lstat(listener->path, &present) == 0 &&
-        ours.st_dev == present.st_dev && ours.st_ino == present.st_ino)
-        unlink(listener->path);
+    if (listener->file_fd >= 0 && fstat(listener->file_fd, &ours) == 0 &&
+        fstatat(place->folder_fd, place->name, &present, AT_SYMLINK_NOFOLLOW) == 0 && ours.st_dev == present.st_dev &&
+        ours.st_ino == present.st_ino)
+        unlinkat(place->folder_fd, place->name, 0);
+    place_deinit(place);
     close_pointee(&listener->file_fd);
     close_pointee(&listener->fd);
     free(listener->host);
