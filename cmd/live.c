@@ -194,7 +194,7 @@ static struct error *look_for_target(struct live *live)
         return NULL;
     }
     pid_t pid = live->target.pids.items[0];
-    struct error *error = target_describe(&live->target) ?: attach(live);
+    struct error *error = target_describe(&live->plan.settings->target, &live->target) ?: attach(live);
     /* A program that has just begun may yet load the lock, and the next one to start may have it. */
     if (!error || error->is_usage || (error->code == ENOLCK && is_first && live_target_has_settled(pid)))
         return error;

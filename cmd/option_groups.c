@@ -86,6 +86,7 @@ static const struct option_spec capture_table[] = {
     {"subprocesses", 's', "follow children, with a root frame for each process", FLAG(sampling.subprocesses)},
     {"native", 'n', "in Python, interleave native frames", FLAG(sampling.native)},
     {"kernel", 0, "add kernel frames (eBPF only)", FLAG(sampling.kernel)},
+    {"command-line", 0, "keep the target's arguments in outputs, passwords and all", FLAG(target.keeps_command_line)},
     {0},
 };
 

@@ -13,7 +13,8 @@ struct target_settings {
     pid_list pids;
     const char *pattern;
     bool newest, all;
-    char *const *command; /* What followed "--", or NULL. */
+    char *const *command;    /* What followed "--", or NULL. */
+    bool keeps_command_line; /* Outputs have all of it, and not only the program and its script. */
 };
 
 struct sampling_settings {

@@ -1,12 +1,16 @@
 #include "cmd/target.h"
 
+#include <argz.h>
 #include <string.h>
+#include <unistd.h>
 
+#include "base/command_line.h"
 #include "base/files.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "sampler/diagnose.h"
 #include "sampler/pgrep.h"
+#include "sampler/process_command.h"
 
 enum {
     MAX_LISTED_MATCHES = 20,
@@ -30,12 +34,14 @@ struct error *target_check_usage(const struct target_settings *settings)
     return NULL;
 }
 
-static struct error *refuse_matches(const char *pattern, const pid_list *matches)
+static struct error *refuse_matches(const struct target_settings *settings, const pid_list *matches)
 {
-    struct error *error = error_hint(error_new("%zu processes match '%s'", matches->count, pattern),
+    /* Whoever must choose needs the arguments, but a log must not get them. */
+    bool is_whole = settings->keeps_command_line || isatty(STDERR_FILENO);
+    struct error *error = error_hint(error_new("%zu processes match '%s'", matches->count, settings->pattern),
                                      "Choose one with --pid, narrow the pattern, or add --newest or --all:");
     for (size_t i = 0; i < matches->count && i < MAX_LISTED_MATCHES; i++) {
-        AUTO_FREE char *command = proc_read_command(matches->items[i]);
+        AUTO_FREE char *command = process_command(matches->items[i], is_whole);
         AUTO_FREE char *start = must_strndup(command ? command : "(gone)", MAX_LISTED_LENGTH);
         AUTO_FREE char *printable = text_printable(start);
         error = error_hint(error, "%s\n%7d  %s", error->hint, matches->items[i], printable);
@@ -50,7 +56,7 @@ struct error *target_choose_match(const struct target_settings *settings, bool p
     if (matches->count <= 1 || settings->all)
         return NULL;
     if (!settings->newest && !prefers_newest)
-        return refuse_matches(settings->pattern, matches);
+        return refuse_matches(settings, matches);
     matches->items[0] = matches->items[matches->count - 1];
     matches->count = 1;
     return NULL;
@@ -65,24 +71,13 @@ static struct error *find_by_pattern(const struct target_settings *settings, pid
     return target_choose_match(settings, false, pids);
 }
 
-static char *join_words(char *const *words)
-{
-    size_t size = 1;
-    for (char *const *word = words; *word; word++)
-        size += strlen(*word) + 1;
-    char *line = must_zalloc(size), *end = line;
-    for (char *const *word = words; *word; word++)
-        end = stpcpy(stpcpy(end, word == words ? "" : " "), *word);
-    return line;
-}
-
 struct error *target_resolve(const struct target_settings *settings, struct target *target)
 {
     *target = (struct target){.command = settings->command};
     TRY(target_check_usage(settings));
     if (settings->command) {
         target->program = must_strdup(path_basename(settings->command[0]));
-        target->command_line = join_words(settings->command);
+        target->command_line = command_line_text(settings->command, settings->keeps_command_line);
         return NULL;
     }
     if (settings->pattern)
@@ -90,19 +85,21 @@ struct error *target_resolve(const struct target_settings *settings, struct targ
     ARRAY_EACH(pid, &settings->pids) {
         ARRAY_PUSH(&target->pids, *pid);
     }
-    return target_describe(target);
+    return target_describe(settings, target);
 }
 
-struct error *target_describe(struct target *target)
+struct error *target_describe(const struct target_settings *settings, struct target *target)
 {
     ARRAY_EACH(pid, &target->pids) {
         TRY(diagnose_target(*pid));
         if (target->program)
             continue;
         struct proc_stat stat;
-        target->command_line = proc_read_command(*pid);
+        target->command_line = process_command(*pid, settings->keeps_command_line);
         if (!target->command_line || !proc_read_stat(*pid, &stat))
             return error_new("cannot attach to %d: it has just exited", *pid);
+        if (!settings->keeps_command_line)
+            process_command_trim_name(*pid, stat.name);
         target->program = must_strdup(stat.name);
     }
     return NULL;
@@ -113,4 +110,42 @@ void target_deinit(struct target *target)
     free(target->pids.items);
     free(target->program);
     free(target->command_line);
+}
+
+/* The value of one of these is a command line, or part of one. */
+static bool quotes_a_command(const char *option, size_t length)
+{
+    static const char *const names[] = {"--pgrep", "--against"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (length == strlen(names[i]) && text_starts_with(option, names[i]))
+            return true;
+    return false;
+}
+
+static char *shorten_own_word(const char *previous, const char *word)
+{
+    size_t length = strcspn(word, "=");
+    bool is_joined = word[length] && quotes_a_command(word, length);
+    if (!is_joined && !quotes_a_command(previous, strlen(previous)))
+        return must_strdup(word);
+    size_t start = is_joined ? length + 1 : 0;
+    AUTO_FREE char *value = command_line_of_title(word + start);
+    return must_format("%.*s%s", (int)start, word, value);
+}
+
+char *target_describe_own_command(const struct target_settings *settings)
+{
+    if (settings->keeps_command_line)
+        return proc_read_command(getpid()) ?: must_strdup("");
+    size_t size = 0;
+    AUTO_FREE char *words = file_read(&size, "/proc/self/cmdline");
+    AUTO_FREE char *text = must_strdup("");
+    const char *previous = "";
+    for (const char *word = NULL; (word = argz_next(words, size, word)) && strcmp(word, "--") != 0; previous = word) {
+        AUTO_FREE char *start = text;
+        AUTO_FREE char *kept = shorten_own_word(previous, word);
+        text = must_format("%s%s%s", start, *start ? " " : "", kept);
+    }
+    AUTO_FREE char *command = settings->command ? command_line_text(settings->command, false) : NULL;
+    return command ? must_format("%s -- %s", text, command) : TAKE_POINTER(text);
 }

@@ -7,7 +7,7 @@ struct target {
     pid_list pids;        /* Empty for a command that is still to be launched. */
     char *const *command; /* That command, or NULL. */
     char *program;        /* The short name of the first process. Untrusted, like the next. */
-    char *command_line;
+    char *command_line;   /* As much of it as outputs may have. */
 };
 
 /* Fails unless exactly one kind of target was given. Looks at no process. */
@@ -21,4 +21,7 @@ void target_deinit(struct target *target);
  * if that is not clear. The second checks the pids, and names the target. */
 MUST_CHECK struct error *target_choose_match(const struct target_settings *settings, bool prefers_newest,
                                              pid_list *matches);
-MUST_CHECK struct error *target_describe(struct target *target);
+MUST_CHECK struct error *target_describe(const struct target_settings *settings, struct target *target);
+
+/* How perfspy was run, with no more of the target's command line than outputs may have. The caller frees it. */
+char *target_describe_own_command(const struct target_settings *settings);
