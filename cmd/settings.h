@@ -27,6 +27,7 @@ struct sampling_settings {
     bool native;
     bool kernel;
     bool locals;
+    size_t max_memory_bytes; /* 0 if it was not given. */
 };
 
 struct lock_settings {
