@@ -68,7 +68,7 @@ void hold_measure(const struct hold_state *hold, uint64_t ended_by_ns, uint64_t 
                                                       : MIN(waiter->waited.until_ns, likely.until_ns)};
         if (!length_of(waited))
             continue;
-        ARRAY_PUSH(&report->waiters, (struct reported_waiter){waiter->tid, length_of(waited)});
+        ARRAY_PUSH(&report->waiters, (struct reported_waiter){.tid = waiter->tid, .waited_ns = length_of(waited)});
         uint64_t in_line_ns = waiter->tid == hold->last_seen_owner ? 0 : waiter->waited.from_ns;
         if (ended_by_ns && waited_to_the_end && in_line_ns < first_in_line_ns) {
             first_in_line_ns = in_line_ns;

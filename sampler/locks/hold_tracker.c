@@ -128,7 +128,8 @@ static void report_held_time(const struct hold_tracking *tracking)
         if (!lock->unreported_held_ns || !tracking->options->locks.lists_holds)
             continue;
         struct event *event = event_new(EVENT_HELD_TIME, clock_now_ns(), tracking->process->pid, 0);
-        event->held_time = (struct held_time){lock->lock.runtime_address, TAKE_VALUE(lock->unreported_held_ns, 0)};
+        event->held_time = (struct held_time){.address = lock->lock.runtime_address,
+                                              .held_ns = TAKE_VALUE(lock->unreported_held_ns, 0)};
         ARRAY_PUSH(tracking->events, event);
     }
     tracking->process->locks.reported_ns = clock_now_ns();

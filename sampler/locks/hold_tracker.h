@@ -16,6 +16,7 @@ struct hold_tracking {
     const struct recorder_options *options;
     struct release_watches *watches; /* Or NULL. */
     event_list *events;
+    const struct followed *followed; /* Threads of other processes can wait for a shared lock. */
 };
 
 static inline bool holds_are_timed(const struct recorder_options *options)

@@ -153,6 +153,24 @@ void lock_ledger_read_wait(struct lock_ledger *ledger, struct process_image *ima
     thread->waits_for = lock;
 }
 
+bool lock_ledger_needs_wait_stack(const struct lock_ledger *ledger, const struct process_image *image,
+                                  const struct capture *capture)
+{
+    (void)ledger;
+    return capture->wait.address && !capture->wait.is_lock && image->locks.wants_contended;
+}
+
+bool lock_ledger_count_wait(struct lock_ledger *ledger, struct process_image *image, pid_t tid,
+                            const struct known_thread *thread, struct sample *sample)
+{
+    (void)tid;
+    const struct known_lock *awaited = thread->waits_for;
+    sample->waits_for = awaited->id & 0xffffff;
+    entry_of(ledger, awaited)->waited_ns += (uint64_t)sample->weight * NS_PER_S / ledger->options->rate_hz;
+    return ledger->options->locks.role == LOCK_ROLE_WAITER &&
+           (awaited->is_selected || (image->locks.wants_contended && awaited->kind != LOCK_GIL));
+}
+
 static void end_unknown_hold(struct lock_ledger *ledger, struct known_lock *lock, uint64_t ts_ns)
 {
     const uint64_t notable_ns = 100 * NS_PER_MS;

@@ -11,6 +11,7 @@ struct lock_ledger {
     const struct recorder_options *options;
     struct profile *profile;
     struct lock_finder *finder;
+    const struct map *processes; /* The pipeline's images, by pid. */
     uint64_t doubtful_count;
     uint64_t suspended_ns; /* How long perfspy has been, in all. */
     uint64_t cut_ns;       /* Since when the totals count, in an endless recording. */
@@ -29,6 +30,14 @@ void lock_ledger_read_holds(struct lock_ledger *ledger, struct process_image *im
 /* Sets which lock the thread waits for. Its last stack is the capture's. */
 void lock_ledger_read_wait(struct lock_ledger *ledger, struct process_image *image, const struct event *event,
                            struct known_thread *thread);
+
+/* Whether the capture's stack is needed to tell what the thread waits for, or to show that. */
+bool lock_ledger_needs_wait_stack(const struct lock_ledger *ledger, const struct process_image *image,
+                                  const struct capture *capture);
+
+/* Counts a sample of a thread that waits, and sets its `waits_for`. Returns whether it is a waiter that is wanted. */
+bool lock_ledger_count_wait(struct lock_ledger *ledger, struct process_image *image, pid_t tid,
+                            const struct known_thread *thread, struct sample *sample);
 
 /* For EVENT_LOCK_CHANGE, EVENT_HELD_TIME and EVENT_HOLD. */
 void lock_ledger_handle(struct lock_ledger *ledger, struct process_image *image, const struct event *event);

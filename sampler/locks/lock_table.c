@@ -204,7 +204,10 @@ static void read_wait(struct lock_table *table, const struct python_layout *pyth
     }
     if (!is_lock && !recognise_lock(table, &futex, &found))
         return;
-    capture->wait = (struct lock_wait){found.runtime_address, true, found.kind, read_owner(table, &found)};
+    capture->wait = (struct lock_wait){.address = found.runtime_address,
+                                       .is_lock = true,
+                                       .kind = found.kind,
+                                       .inner_owner = read_owner(table, &found)};
     if (table->wants_contended && found.kind != LOCK_GIL)
         discover(table, found.runtime_address, found.kind);
 }

@@ -1,0 +1,61 @@
+/* What a backend reports about locks: the parts of `struct event` that have to do with them. */
+#pragma once
+
+#include "base/array.h"
+#include "symbolize/locks/lock_finder.h"
+
+struct held_lock {
+    uint64_t address;
+    uint32_t id; /* In the profile, once the pipeline has seen it. */
+};
+
+struct lock_wait {
+    /* Of the lock, or else of the futex; 0 if the thread waits on none. What lives in the kernel, such as a file lock,
+     * has a made-up address that no process can have. */
+    uint64_t address;
+    bool is_lock;
+    bool may_be_mutex; /* It waits as glibc does for a mutex, but none had an owner there when we looked. */
+    enum lock_kind kind;
+    pid_t inner_owner;   /* 0 if that is not known. */
+    uint64_t shared_key; /* The same in every process that has the lock; 0 if only one can. */
+    char *name;          /* Of what lives in the kernel; otherwise NULL. */
+};
+
+struct reported_waiter {
+    pid_t pid, tid;
+    uint64_t waited_ns;
+};
+
+struct hold_report {
+    uint64_t address;
+    uint64_t start_ns, duration_ns, error_ns;
+    uint64_t proved_ns; /* It was unbroken for at least so long. */
+    ARRAY(struct reported_waiter) waiters;
+    pid_t successor; /* The waiter that got the lock next if we saw that, or else the first in line; or 0. */
+    bool began_earlier, is_open;
+    bool is_final;    /* It will not be reported again. */
+    bool is_doubtful; /* It may have been many short holds. */
+};
+
+struct held_time {
+    uint64_t address, held_ns;
+    pid_t outsider; /* The holder, in its own PID namespace, if it is no thread that we follow; or 0. */
+};
+
+enum watch_failure {
+    WATCH_WORKS,
+    WATCH_BEGAN_LATE, /* The lock was held already. */
+    WATCH_UNAVAILABLE,
+    WATCH_OVER_BUDGET
+};
+
+struct lock_change {
+    uint64_t address;
+    enum watch_failure failure; /* After one, the holder is not known. */
+};
+
+/* A lock that is watched in this process lies in memory that others can have too. */
+struct lock_sharing {
+    uint64_t address, shared_key;
+    enum lock_kind kind;
+};
