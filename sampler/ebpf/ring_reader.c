@@ -6,6 +6,7 @@
 #include <sys/epoll.h>
 
 #include "base/memory.h"
+#include "sampler/kernel_clock.h"
 
 enum {
     /* With deep stacks the ring may never run dry, and the other work must get its turn. */
@@ -43,7 +44,7 @@ static void add_piece(struct capture *capture, const struct piece_record *piece)
 
 static void complete(struct event *event, const struct sample_record *sample)
 {
-    event->ts_ns = sample->ts_ns;
+    event->ts_ns = kernel_clock_to_ours(sample->ts_ns);
     event_set_thread(event, &sample->thread, sample->registers);
     event->capture.weight = sample->weight;
     event->capture.python = sample->python;

@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "base/memory.h"
+#include "sampler/kernel_clock.h"
 #include "sampler/mapped_file.h"
 
 enum {
@@ -75,6 +76,7 @@ static struct event *translate(const union record *record)
 {
     uint64_t ts_ns;
     memcpy(&ts_ns, record->bytes + record->header.size - sizeof ts_ns, sizeof ts_ns);
+    ts_ns = kernel_clock_to_ours(ts_ns);
     if (record->header.type == PERF_RECORD_MMAP2) {
         struct maps_entry entry = {
             .start = record->mapping.start,
