@@ -15,9 +15,12 @@ static bool parse_line(char *line, struct maps_entry *entry)
     if (strnlen(line, 6) < 6)
         return false;
     entry->is_executable = line[3] == 'x';
+    entry->is_shared = line[4] == 's';
     entry->file_offset = strtoull(line + 6, &line, 16);
-    if (!*line || !(line = strchr(line + 1, ' ')))
+    uint64_t major = strtoull(line, &line, 16);
+    if (*line != ':')
         return false;
+    entry->device = major << 32 | strtoull(line + 1, &line, 16);
     entry->inode = strtoull(line, &line, 10);
     entry->path = line + strspn(line, " ");
     return true;

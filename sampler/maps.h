@@ -8,9 +8,9 @@
 
 struct maps_entry {
     uint64_t start, end, file_offset;
-    uint64_t inode;
+    uint64_t device, inode;
     const char *path; /* A file, a name such as "[vdso]", or "". */
-    bool is_executable;
+    bool is_executable, is_shared;
 };
 
 struct maps {
