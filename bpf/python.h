@@ -138,6 +138,8 @@ static __always_inline void send_python_frames(const struct python_process *pyth
     walk->thread_pointer = thread->thread_pointer;
     walk->inner_tid = thread->inner_tid;
     bpf_probe_read_kernel(walk->registers, sizeof walk->registers, registers);
+    walk->stack_start = bpf_get_current_task_btf()->mm->start_stack;
+    bpf_probe_read_kernel(&walk->stack_pointer, sizeof walk->stack_pointer, &registers[SAVED_STACK_POINTER]);
     walk->thread = hint;
     walker->piece.size = 0;
 

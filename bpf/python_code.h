@@ -8,9 +8,12 @@
 #include "shared.h"
 
 enum {
+    PYTHON_MIN_ADDRESS = 1 << 16,
     PYTHON_MAX_TEXT_SIZE = 4096,
     PYTHON_MAX_LINE_TABLE_SIZE = 256 << 10,
 };
+
+#define PYTHON_ADDRESS_MASK 0x0000fffffffffffeULL
 
 /* These two give 0 for what cannot be read. */
 WALKER_FUNCTION __u64 read_word(struct python_walker *walker, __u64 address)
@@ -23,6 +26,23 @@ WALKER_FUNCTION __s32 read_int(struct python_walker *walker, __u64 address)
 {
     __s32 number;
     return walker_read(walker, address, &number, sizeof number) ? number : 0;
+}
+
+/* BPF cannot fault a page in. User space can, so that the next sample finds it there. */
+WALKER_FUNCTION void note_missing(struct python_walker *walker, __u64 address)
+{
+    if (address >= PYTHON_MIN_ADDRESS)
+        walker->walk.result.missing_address = address;
+}
+
+/* For a word that the thread itself may not have touched for long. */
+WALKER_FUNCTION __u64 read_needed_word(struct python_walker *walker, __u64 address)
+{
+    __u64 word;
+    if (walker_read(walker, address, &word, sizeof word))
+        return word;
+    note_missing(walker, address);
+    return 0;
 }
 
 WALKER_FUNCTION int read_into_buffer(struct python_walker *walker, __u64 address, __u64 size)
@@ -70,16 +90,23 @@ WALKER_LARGE_FUNCTION __u64 hash_text(struct python_walker *walker, __u64 text, 
     return hash_part(walker, part);
 }
 
-/* Checks that it is a code object, by its type's name: the type's address depends on how Python was linked. */
+/* By the sizes of its instances. The type's address depends on how Python was linked, and its name is in read-only
+ * data, which a forked child has not paged in. */
+WALKER_FUNCTION int is_code_type(struct python_walker *walker, __u64 type)
+{
+    const struct python_layout *layout = &walker->walk.layout;
+    return read_needed_word(walker, type + layout->type_basic_size) == layout->code_basic_size &&
+           read_word(walker, type + layout->type_item_size) == layout->code_item_size;
+}
+
+/* False if that is no code object. */
 WALKER_LARGE_FUNCTION int look_at_code(struct python_walker *walker, __u64 code)
 {
     if (!walker)
         return 0;
     struct python_walk *walk = &walker->walk;
-    const __u64 name_mask = 0xffffffffffULL, name_of_code = 'c' | 'o' << 8 | 'd' << 16 | 'e' << 24;
-    __u64 type = read_word(walker, code + walk->layout.object_type);
-    if (!type || (type != walk->code_type &&
-                  (read_word(walker, read_word(walker, type + walk->layout.type_name)) & name_mask) != name_of_code))
+    __u64 type = read_needed_word(walker, code + walk->layout.object_type);
+    if (!type || (type != walk->code_type && !is_code_type(walker, type)))
         return 0;
     walk->code_type = type;
     walk->code_address = code;
@@ -111,6 +138,17 @@ WALKER_FUNCTION __u64 compute_fingerprint(struct python_walker *walker)
     if (!name_hash || !walk->file_hash || !table_hash)
         return 0;
     return mix(mix(mix(mix(code->minor, name_hash), walk->file_hash), table_hash), code->first_line) | 1;
+}
+
+/* What stands for the code object last looked at if its names could not be read: its address, with some bits that tell
+ * it from a later one at that address. Unlike a fingerprint, it is even. */
+WALKER_FUNCTION __u64 unread_code(struct python_walker *walker)
+{
+    const struct python_walk *walk = &walker->walk;
+    __u64 check = mix(mix(read_word(walker, walk->code_address + walk->layout.code_name),
+                          read_word(walker, walk->code_address + walk->layout.code_line_table)),
+                      (__u32)read_int(walker, walk->code_address + walk->layout.code_first_line));
+    return (check & ~PYTHON_ADDRESS_MASK) | (walk->code_address & PYTHON_ADDRESS_MASK);
 }
 
 /* Of the code object last looked at; 0 if its names could not be copied. */

@@ -10,12 +10,9 @@
  *   WALKER_REPEAT(count, step, walker)                calls step(index, &walker) until that returns non-zero */
 #pragma once
 
-#include "python_code.h"
+#include "python_thread.h"
 
 enum {
-    PYTHON_MAX_THREADS = 16384,
-    PYTHON_MAX_ITEMS = 8192,
-    PYTHON_THREAD_STATE_SIZE = 512, /* At most. The root _PyCFrame, which runs nothing, is in it. */
     PYTHON_REFERENCE_TAG_MASK = 3,
 };
 
@@ -27,99 +24,30 @@ enum {
         *(const type *)((const char *)(walk)->buffer + (masked_offset & (PYTHON_BUFFER_SIZE - sizeof(type)))); \
     })
 
-WALKER_FUNCTION int is_shim_owner(const struct python_layout *layout, __u32 owner)
-{
-    return layout->owner_first_shim && owner >= layout->owner_first_shim;
-}
-
-WALKER_FUNCTION int has_cframes(const struct python_layout *layout)
-{
-    return layout->minor == 11 || layout->minor == 12;
-}
-
-/* Whether that thread state is the thread's, and is running Python code. If so, the walk is set to start there. */
-WALKER_LARGE_FUNCTION int try_thread_state(struct python_walker *walker, __u64 thread)
+WALKER_LARGE_FUNCTION int look_at_gil(struct python_walker *walker)
 {
     if (!walker)
         return 0;
     struct python_walk *walk = &walker->walk;
     const struct python_layout *layout = &walk->layout;
-    if (read_word(walker, thread + layout->thread_id) != walk->thread_pointer)
-        return 0;
-    __u64 frame = read_word(walker, thread + layout->thread_frame);
-    walk->cframe = has_cframes(layout) ? frame : 0;
-    if (walk->cframe) {
-        if (walk->cframe - thread < PYTHON_THREAD_STATE_SIZE)
-            return 0;
-        frame = read_word(walker, walk->cframe + layout->cframe_frame);
-    } else if (!frame || (layout->owner_first_shim && !read_word(walker, frame + layout->frame_previous))) {
-        return 0;
-    }
-    walk->thread = thread;
-    walk->frame = frame;
-    return 1;
-}
-
-/* A thread state that has been freed may still have the thread's id in it. */
-WALKER_FUNCTION int is_still_listed(struct python_walker *walker, __u64 thread)
-{
-    const struct python_layout *layout = &walker->walk.layout;
-    __u64 previous = read_word(walker, thread + layout->thread_previous);
-    if (previous)
-        return read_word(walker, previous + layout->thread_next) == thread;
-    __u64 interpreter = read_word(walker, thread + layout->thread_interpreter);
-    return read_word(walker, interpreter + layout->interpreter_threads) == thread;
-}
-
-static long search_step(__u32 index, struct python_walker **context)
-{
-    (void)index;
-    struct python_walker *walker = *context;
-    struct python_walk *walk = &walker->walk;
-    if (walk->next_thread) {
-        if (try_thread_state(walker, walk->next_thread))
-            return 1;
-        walk->next_thread = read_word(walker, walk->next_thread + walk->layout.thread_next);
-        return 0;
-    }
-    if (!walk->next_interpreter)
-        return 1;
-    walk->interpreter = walk->next_interpreter;
-    walk->next_thread = read_word(walker, walk->interpreter + walk->layout.interpreter_threads);
-    walk->next_interpreter = read_word(walker, walk->interpreter + walk->layout.interpreter_next);
-    return 0;
-}
-
-/* Going by the interpreters' lists needs nothing from the C library's or the linker's thread-local storage. */
-WALKER_FUNCTION void find_thread_state(struct python_walker *walker)
-{
-    struct python_walk *walk = &walker->walk;
-    __u64 hint = walk->thread;
-    if (hint && is_still_listed(walker, hint) && try_thread_state(walker, hint)) {
-        walk->interpreter = read_word(walker, hint + walk->layout.thread_interpreter);
-        return;
-    }
-    walk->thread = walk->next_thread = walk->interpreter = 0;
-    walk->next_interpreter = read_word(walker, walk->runtime + walk->layout.runtime_interpreters);
-    WALKER_REPEAT(PYTHON_MAX_THREADS, search_step, walker);
-}
-
-WALKER_FUNCTION void look_at_gil(struct python_walker *walker)
-{
-    struct python_walk *walk = &walker->walk;
-    const struct python_layout *layout = &walk->layout;
     __u64 gil = layout->runtime_gil ? walk->runtime + layout->runtime_gil
-                                    : read_word(walker, walk->interpreter + layout->interpreter_gil);
+                                    : read_needed_word(walker, walk->interpreter + layout->interpreter_gil);
+    if (layout->is_free_threaded && !read_int(walker, gil + layout->gil_enabled))
+        return 0;
     walk->result.gil = gil;
+    if (walk->has_subinterpreters && !layout->runtime_gil &&
+        gil != read_word(walker, walk->search.interpreter + layout->interpreter_gil))
+        walk->result.gil_interpreter = (__u32)read_int(walker, walk->interpreter + layout->interpreter_id);
     if (!walk->interpreter || read_int(walker, gil + layout->gil_locked) != 1)
-        return;
+        return 0;
     /* A thread that takes the GIL sets `locked` before `last_holder`, both under the GIL's own mutex. */
     __u64 holder = read_word(walker, gil + layout->gil_holder);
-    if (read_word(walker, holder + layout->thread_id) != walk->thread_pointer)
-        return;
+    if (!is_own_state(walker, holder))
+        return 0;
     __u32 changer = (__u32)read_int(walker, gil + layout->gil_mutex + lock_owner_offset(0));
     walk->result.holds_gil =
         (!changer || changer == walk->inner_tid) && read_word(walker, gil + layout->gil_holder) == holder;
+    return 0;
 }
 
 /* The offset in bytes of the frame's instruction. */
@@ -148,7 +76,7 @@ WALKER_FUNCTION int emit_code_frame(struct python_walker *walker, __u32 owner)
     /* A traceback leaves out a frame that has yet to start, and so do we. */
     if (layout->minor >= 11 && owner != layout->owner_generator && offset < walk->first_traceable_offset)
         return 1;
-    walker_emit(walker, PYTHON_FRAME, fingerprint_code(walker), (__s32)offset);
+    walker_emit(walker, PYTHON_FRAME, fingerprint_code(walker) ?: unread_code(walker), (__s32)offset);
     walk->frame_count++;
     return 1;
 }
@@ -157,8 +85,8 @@ WALKER_FUNCTION int emit_code_frame(struct python_walker *walker, __u32 owner)
 WALKER_FUNCTION int is_outermost_cframe(struct python_walker *walker, __u64 cframe)
 {
     const struct python_walk *walk = &walker->walk;
-    return cframe - walk->thread < PYTHON_THREAD_STATE_SIZE ||
-           read_word(walker, cframe + walk->layout.cframe_previous) - walk->thread < PYTHON_THREAD_STATE_SIZE;
+    return cframe - walk->thread_in_walk < PYTHON_THREAD_STATE_SIZE ||
+           read_word(walker, cframe + walk->layout.cframe_previous) - walk->thread_in_walk < PYTHON_THREAD_STATE_SIZE;
 }
 
 /* A call into the eval loop publishes its _PyCFrame a few instructions before it fills that in. A walk that started
@@ -225,8 +153,10 @@ static long frame_step(__u32 index, struct python_walker **context)
     struct python_walk *walk = &walker->walk;
     const struct python_layout *layout = &walk->layout;
     __u32 size = layout->frame_owner ? layout->frame_owner + 1 : layout->frame_instruction + sizeof(__u64);
-    if (!read_into_buffer(walker, walk->frame, size))
+    if (!read_into_buffer(walker, walk->frame, size)) {
+        note_missing(walker, walk->frame + (read_word(walker, walk->frame) ? size - 1 : 0));
         return recover(walker);
+    }
     __u64 previous = FRAME_MEMBER(walk, __u64, frame_previous);
     __u32 owner = FRAME_MEMBER(walk, __u8, frame_owner);
     if (is_shim_owner(layout, owner))
@@ -243,20 +173,41 @@ static long frame_step(__u32 index, struct python_walker **context)
     return 0;
 }
 
-/* `walk` has its layout, runtime, thread_pointer, inner_tid and registers set, and in `thread` what the last walk of
- * this thread left there, or 0. Says whether the thread has Python frames; if not, what was emitted means nothing. */
+/* Walks the frames of one interpreter, and says whether it got to their root. Only the innermost can be caught as it
+ * enters the eval loop. */
+WALKER_LARGE_FUNCTION int walk_state(struct python_walker *walker, __u32 index)
+{
+    if (!walker)
+        return 0;
+    struct python_walk *walk = &walker->walk;
+    walk->result.is_complete = 0;
+    walk->is_past_first_entry = index > 0;
+    __asm__ volatile("" : "+r"(index));
+    if (index >= PYTHON_MAX_NESTING)
+        return 0;
+    walk->thread_in_walk = walk->states[index].address;
+    if (start_at(walker, walk->thread_in_walk))
+        WALKER_REPEAT(PYTHON_MAX_ITEMS, frame_step, walker);
+    return walk->result.is_complete;
+}
+
+/* `walk` has the members set that come before `result`. Says whether the thread has Python frames; if not, what was
+ * emitted means nothing. */
 WALKER_LARGE_FUNCTION int python_walk_thread(struct python_walker *walker)
 {
     if (!walker)
         return 0;
     struct python_walk *walk = &walker->walk;
     walk->result = (struct python_result){0};
-    walk->frame_count = walk->is_past_first_entry = 0;
+    walk->frame_count = 0;
     walk->code_address = walk->code_type = walk->file_address = 0;
-    find_thread_state(walker);
+    walk->stack_top = stack_top_of(walk->stack_pointer, 0, walk->thread_pointer, 0)
+                          ?: stack_top_of(walk->stack_pointer, walk->stack_start, 0, 1);
+    find_thread_states(walker);
     look_at_gil(walker);
-    if (walk->thread)
-        WALKER_REPEAT(PYTHON_MAX_ITEMS, frame_step, walker);
+    for (__u32 i = 0; i <= PYTHON_MAX_NESTING && i < walk->state_count; i++)
+        if (!walk_state(walker, i))
+            break;
     walk->result.has_frames = walk->thread && (walk->frame_count || !walk->result.is_complete);
     if (walk->result.has_frames && !walk->frame_count)
         walker_emit(walker, PYTHON_FRAME, 0, 0);

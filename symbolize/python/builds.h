@@ -10,7 +10,7 @@
 struct python_object_layout {
     uint32_t interpreter_modules; /* Read it from struct python_interpreter, which allows for patch releases. */
 
-    uint32_t type_flags, type_dict_offset, type_basic_size, type_shared_keys;
+    uint32_t type_flags, type_dict_offset, type_shared_keys;
     uint32_t flag_managed_dict, flag_inline_values; /* Masks for type_flags. */
     uint32_t managed_dict_before;                   /* How far before an instance the pointer to its dict is. */
 

@@ -91,7 +91,7 @@ static uint64_t find_bare_values(struct python_reader *reader, uint64_t object, 
     }
     if (!(flags & objects->flag_inline_values))
         return 0;
-    uint64_t values = object + python_read_word(reader, type + objects->type_basic_size);
+    uint64_t values = object + python_read_word(reader, type + reader->layout->type_basic_size);
     return (uint8_t)python_read_u32(reader, values + objects->values_valid) ? values : 0;
 }
 
