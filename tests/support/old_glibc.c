@@ -1,0 +1,25 @@
+#include "support/old_glibc.h"
+
+#include <criterion/criterion.h>
+#include <unistd.h>
+
+#include "support/command.h"
+#include "support/process.h"
+#include "support/scratch.h"
+
+#define LOADER "lib64/ld-2.17.so"
+
+const char *old_glibc_root(void)
+{
+    const char *root = getenv("PERFSPY_OLD_GLIBC");
+    if (!root || access(scratch_format("%s/" LOADER, root), X_OK) != 0)
+        cr_skip_test("$PERFSPY_OLD_GLIBC does not name the root of a glibc 2.17");
+    return root;
+}
+
+const char *const *old_glibc_command(const char *const *argv)
+{
+    const char *root = old_glibc_root();
+    return command_join(ARGV(scratch_format("%s/" LOADER, root), "--library-path", scratch_format("%s/lib64", root)),
+                        argv);
+}
