@@ -117,9 +117,10 @@ struct hold {
     uint32_t lock, thread;
     uint32_t stack;                      /* The one most often seen during the hold, or STACK_EMPTY. */
     uint32_t first_waiter, waiter_count; /* A run of the profile's waiters, longest wait first. */
-    uint32_t successor; /* The thread, plus one, of the waiter that is taken to have been woken by its end; or 0. */
-    bool began_earlier; /* It was held when we first looked, so it was longer than this. */
-    bool is_open;       /* It had not ended when we last looked. */
+    uint32_t successor;  /* The thread, plus one, of the waiter that is taken to have been woken by its end; or 0. */
+    bool began_earlier;  /* It was held when we first looked, so it was longer than this. */
+    bool is_open;        /* It had not ended when we last looked. */
+    bool is_provisional; /* In a sum of segments: one of the last segment's `open_holds`, which the next replaces. */
 };
 
 /* What went less than perfectly. */
@@ -170,9 +171,10 @@ struct profile {
     uint64_t lost_events;          /* Spans and the like that were dropped. */
     ARRAY(uint32_t) notes;         /* Things that the user should be told, each a sentence or two. */
 
-    /* For cutting a recording into segments. Files keep neither. */
-    struct map passing_notes; /* Those that will not apply to the next segment. */
-    struct map thread_marks;  /* By entry: a number that tells it from other threads that have had its tid. */
+    /* For cutting a recording into segments. Files keep none of them. */
+    ARRAY(struct hold) open_holds; /* The long holds that go on at the end of the segment. */
+    struct map passing_notes;      /* Those that will not apply to the next segment. */
+    struct map thread_marks;       /* By entry: a number that tells it from other threads that have had its tid. */
 
     struct map stack_ids, lock_set_ids;
     struct interner merged_samples;

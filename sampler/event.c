@@ -69,6 +69,7 @@ void event_free(struct event *event)
         stack_copy_deinit(&event->capture.stack);
         free(event->capture.kernel_frames.items);
         free(event->capture.held.items);
+        free(event->capture.wait.name);
         clear_python_stack(&event->capture);
         free(event->capture.python_items.items);
         free(event->capture.python_locals.items);

@@ -3,22 +3,10 @@
 
 #include "bpf/shared.h"
 #include "profile/profile.h"
+#include "sampler/locks/lock_events.h"
 #include "sampler/proc.h"
-#include "symbolize/locks/lock_finder.h"
 #include "symbolize/python/locals.h"
 #include "symbolize/x86_64.h"
-
-struct held_lock {
-    uint64_t address;
-    uint32_t id; /* In the profile, once the pipeline has seen it. */
-};
-
-struct lock_wait {
-    uint64_t address; /* Of the lock, or else of the futex; 0 if the thread waits on none. */
-    bool is_lock;
-    enum lock_kind kind;
-    pid_t inner_owner; /* 0 if that is not known. */
-};
 
 /* One thread at one instant, with all that could have changed by the time that we look at it. */
 struct capture {
@@ -45,38 +33,6 @@ struct repeat {
     pid_t tid;
     uint64_t weight;
     enum thread_state state;
-};
-
-struct reported_waiter {
-    pid_t tid;
-    uint64_t waited_ns;
-};
-
-struct hold_report {
-    uint64_t address;
-    uint64_t start_ns, duration_ns, error_ns;
-    uint64_t proved_ns; /* It was unbroken for at least so long. */
-    ARRAY(struct reported_waiter) waiters;
-    pid_t successor; /* The waiter that got the lock next if we saw that, or else the first in line; or 0. */
-    bool began_earlier, is_open;
-    bool is_final;    /* It will not be reported again. */
-    bool is_doubtful; /* It may have been many short holds. */
-};
-
-struct held_time {
-    uint64_t address, held_ns;
-};
-
-enum watch_failure {
-    WATCH_WORKS,
-    WATCH_BEGAN_LATE, /* The lock was held already. */
-    WATCH_UNAVAILABLE,
-    WATCH_OVER_BUDGET
-};
-
-struct lock_change {
-    uint64_t address;
-    enum watch_failure failure; /* After one, the holder is not known. */
 };
 
 /* A CPython in a process. */
@@ -111,9 +67,10 @@ enum event_type {
     EVENT_FORK,    /* `tid` is a new thread of `pid`; if they are equal, a new process and a copy of `parent`. */
     EVENT_EXIT,    /* The whole process has gone. */
     EVENT_LOCK_CHANGE, /* `tid` now holds a lock that records no owner; if that is 0, nobody does. */
-    EVENT_HOLD,        /* By `tid`. */
-    EVENT_HELD_TIME,   /* Since the last such event. */
-    EVENT_RESIDENT,    /* The size of the process, at first and when it has changed. */
+    EVENT_LOCK_SHARING,
+    EVENT_HOLD,      /* By `tid`. */
+    EVENT_HELD_TIME, /* Since the last such event. */
+    EVENT_RESIDENT,  /* The size of the process, at first and when it has changed. */
     EVENT_NOTE,
 };
 
@@ -130,6 +87,7 @@ struct event {
         struct mapped_code mapping;
         struct code_listing listing;
         struct lock_change change;
+        struct lock_sharing sharing;
         struct hold_report hold;
         struct held_time held_time;
         uint64_t resident_bytes;

@@ -12,6 +12,7 @@ struct error *pipeline_init(struct pipeline *pipeline, const struct recorder_opt
     pipeline->is_traced = must_zalloc(options->trace.pattern_count);
     pipeline->resident = (struct resident_ledger){.options = options, .profile = profile};
     lock_ledger_init(&pipeline->ledger, options, profile);
+    pipeline->ledger.processes = &pipeline->processes;
     lock_selection_init(&pipeline->selection, &pipeline->ledger);
     return stack_maker_init(&pipeline->stacks, profile, options->kernel);
 }
@@ -131,6 +132,7 @@ void pipeline_handle(struct pipeline *pipeline, struct event *event)
         resident_ledger_add(&pipeline->resident, event);
         break;
     case EVENT_LOCK_CHANGE:
+    case EVENT_LOCK_SHARING:
     case EVENT_HOLD:
     case EVENT_HELD_TIME:
         if (image)

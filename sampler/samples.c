@@ -62,13 +62,9 @@ static bool count_moment(struct pipeline *pipeline, struct moment *moment)
 {
     const struct lock_options *options = &pipeline->options->locks;
     const struct known_lock *awaited = moment->thread->waits_for;
-    if (awaited) {
-        moment->sample.waits_for = awaited->id & 0xffffff;
-        pipeline->profile->locks.items[awaited->id].waited_ns += length_ns(pipeline, moment);
-        if (options->role == LOCK_ROLE_WAITER &&
-            (awaited->is_selected || (moment->image->locks.wants_contended && awaited->kind != LOCK_GIL)))
-            add_sample(pipeline, moment, awaited->id);
-    }
+    if (awaited &&
+        lock_ledger_count_wait(&pipeline->ledger, moment->image, moment->tid, moment->thread, &moment->sample))
+        add_sample(pipeline, moment, awaited->id);
     ARRAY_EACH(lock, &moment->thread->holds) {
         count_holder(pipeline, moment, *lock);
     }
@@ -90,7 +86,7 @@ static bool needs_stack(const struct pipeline *pipeline, const struct moment *mo
         return capture->wait.address != 0 || (options->times_holds && moment->thread->holds.count);
     return (options->role == LOCK_ROLE_ANY && !options->lists_holds) || moment->thread->holds.count ||
            moment->image->locks.ownerless.count ||
-           (capture->wait.address && !capture->wait.is_lock && moment->image->locks.wants_contended);
+           lock_ledger_needs_wait_stack(&pipeline->ledger, moment->image, capture);
 }
 
 static struct made_stack make_stack(struct pipeline *pipeline, struct process_image *image, struct event *event)

@@ -5,6 +5,7 @@
 #include "base/hash.h"
 #include "base/memory.h"
 #include "sampler/locks/hold_tracker.h"
+#include "sampler/locks/shared_locks.h"
 #include "sampler/locks/write_watch.h"
 
 /* Where holds are listed, regular sweeps only find new locks and add up the waiting. */
@@ -28,7 +29,8 @@ void sweep_driver_start(struct sweep_driver *driver)
 
 static struct hold_tracking tracking_of(const struct sweep_driver *driver, struct followed_process *process)
 {
-    return (struct hold_tracking){process, driver->context->options, driver->release_watches, driver->events};
+    return (struct hold_tracking){process, driver->context->options, driver->release_watches, driver->events,
+                                  &driver->context->followed};
 }
 
 static void take_orders(struct sweep_driver *driver)
@@ -112,6 +114,7 @@ static void poll_all(struct sweep_driver *driver)
 uint64_t sweep_driver_turn(struct sweep_driver *driver)
 {
     take_orders(driver);
+    shared_locks_review(&driver->context->followed, driver->events);
     ARRAY_EACH(process, &driver->context->followed.processes) {
         follow_writes(driver, *process);
     }
