@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "sampler/kernel_clock.h"
 #include "sampler/locks/budget.h"
 #include "sampler/perf_events.h"
 
@@ -76,6 +77,6 @@ uint64_t release_watch_take_hit(struct release_watch *watch)
     } record;
     while (perf_buffer_read(watch->buffer, &record, sizeof record))
         if (record.header.type == PERF_RECORD_SAMPLE)
-            return record.ts_ns;
+            return kernel_clock_to_ours(record.ts_ns);
     return 0;
 }

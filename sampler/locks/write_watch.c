@@ -3,6 +3,7 @@
 #include <sys/ioctl.h>
 
 #include "base/memory.h"
+#include "sampler/kernel_clock.h"
 #include "sampler/locks/budget.h"
 #include "sampler/locks/x86_64.h"
 #include "sampler/perf_events.h"
@@ -113,7 +114,7 @@ static bool read_writes(struct write_watch *watch, const struct lock *lock, pid_
             is_within_budget &= record.header.type == PERF_RECORD_SAMPLE;
             count++;
             if (is_within_budget && record.pid == pid)
-                ARRAY_PUSH(&watch->writes, (struct write){record.ts_ns, record.tid,
+                ARRAY_PUSH(&watch->writes, (struct write){kernel_clock_to_ours(record.ts_ns), record.tid,
                                                           x86_64_write_effect(record.tid, record.registers, lock)});
         }
         is_within_budget =
