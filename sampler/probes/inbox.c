@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "base/memory.h"
+#include "sampler/kernel_clock.h"
 
 /* Holds the lock until the end of the scope. */
 #define HOLD_LOCK(inbox) CLEANUP(unlock) pthread_mutex_t *held = (pthread_mutex_lock(&(inbox)->lock), &(inbox)->lock)
@@ -20,6 +21,7 @@ static int on_record(void *context, void *record, size_t size)
     struct hit hit = {0};
     memcpy(&hit.probe, record, sizeof hit.probe);
     memcpy(&hit.qt, (const char *)record + sizeof hit.probe, MIN(size - sizeof hit.probe, sizeof hit.qt));
+    hit.probe.ts_ns = kernel_clock_to_ours(hit.probe.ts_ns);
     uint32_t roles = hit.probe.roles;
     if (!(roles & ROLE_THREAD_EXIT))
         hit.function = inbox->functions.items[hit.probe.group / GROUP_KIND_COUNT];

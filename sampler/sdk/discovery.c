@@ -86,21 +86,6 @@ int discovery_open(pid_t tid, const struct maps_entry *entry)
     return found;
 }
 
-static int64_t namespace_offset_ns(pid_t pid)
-{
-    AUTO_FREE char *text = file_read(NULL, "/proc/%d/timens_offsets", pid);
-    int64_t seconds, ns;
-    if (!text || sscanf(text, "monotonic %" SCNd64 " %" SCNd64, &seconds, &ns) != 2)
-        return INT64_MIN;
-    return seconds * (int64_t)NS_PER_S + ns;
-}
-
-int64_t discovery_clock_offset_ns(pid_t pid)
-{
-    int64_t theirs = namespace_offset_ns(pid), ours = namespace_offset_ns(getpid());
-    return theirs == INT64_MIN || ours == INT64_MIN ? 0 : theirs - ours;
-}
-
 void liveness_init(struct liveness *liveness, pid_t pid, uint64_t inode)
 {
     pid_t tid = proc_live_thread(pid);

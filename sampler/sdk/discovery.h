@@ -19,9 +19,6 @@ bool discovery_is_buffer(const struct maps_entry *entry);
 /* An O_PATH descriptor of what is mapped there, or -1. Without root, this goes through the process's descriptors. */
 int discovery_open(pid_t tid, const struct maps_entry *entry);
 
-/* What is ahead of our CLOCK_MONOTONIC in the process's, if it has a time namespace. */
-int64_t discovery_clock_offset_ns(pid_t pid);
-
 /* Tells whether a process still runs the program that has a buffer mapped. */
 struct liveness {
     pid_t pid;

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "sampler/kernel_clock.h"
 
 enum {
     /* Ten seconds of a million spans each. Beyond it we leave the buffers to fill, and the programs count the loss. */
@@ -88,7 +89,7 @@ void taps_add(struct taps *taps, struct wire_buffer *buffer, struct origin origi
     memcpy(origin.name, stat.name, sizeof origin.name);
     origin.id = ++taps->last_id;
     origin.has_own_pids = proc_read_status(origin.pid, &status) && status.inner_id != origin.pid;
-    origin.clock_offset_ns = discovery_clock_offset_ns(origin.pid);
+    origin.clock_offset_ns = kernel_clock_offset_of(origin.pid);
     struct tap tap = {.origin = origin, .buffer = buffer, .session_ns = earliest_ns, .is_new = true};
     liveness_init(&tap.liveness, origin.pid, buffer->inode);
     ARRAY_PUSH(&taps->open, tap);
