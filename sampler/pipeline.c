@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "sampler/growth_stack.h"
 #include "sampler/samples.h"
+#include "sampler/thread_naming.h"
 
 struct error *pipeline_init(struct pipeline *pipeline, const struct recorder_options *options, struct profile *profile)
 {
@@ -119,7 +120,7 @@ void pipeline_handle(struct pipeline *pipeline, struct event *event)
     case EVENT_PROGRAM:
         pipeline->has_seen_program = true;
         replace_image(pipeline, event,
-                      process_image_new(event->pid, profile_add_string(pipeline->profile, event->name)));
+                      process_image_new(event->pid, pipeline_add_name(pipeline, event->pid, event->name)));
         break;
     case EVENT_FORK:
         handle_fork(pipeline, image, event);

@@ -67,6 +67,7 @@ struct recorder_options {
     bool kernel;
     bool native;                     /* Python stacks have their native frames too. */
     bool reads_locals;               /* Of Python frames. It takes ptrace, as the thread must stand still meanwhile. */
+    bool keeps_command_line;         /* Otherwise the target's arguments are left out, also from its names. */
     bool is_single_sweep;            /* Captures each thread once, running or not, and is then finished. */
     bool keep_threads_apart;         /* Otherwise each process's threads are merged, which bounds memory. */
     const char *const *thread_globs; /* If there are any, only threads whose name or tid matches one. */

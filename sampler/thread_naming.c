@@ -6,6 +6,7 @@
 #include <sys/param.h>
 
 #include "base/clock.h"
+#include "sampler/process_command.h"
 
 /* The names are read after the capture, when the thread may have gone and another have its pthread id. */
 static const char *find_python_name(struct process_image *image, pid_t tid, const struct known_thread *thread,
@@ -26,11 +27,21 @@ static const char *find_python_name(struct process_image *image, pid_t tid, cons
     return NULL;
 }
 
+uint32_t pipeline_add_name(struct pipeline *pipeline, pid_t pid, const char *kernel_name)
+{
+    char name[PROC_NAME_SIZE];
+    snprintf(name, sizeof name, "%s", kernel_name);
+    if (!pipeline->options->keeps_command_line)
+        process_command_trim_name(pid, name);
+    return profile_add_string(pipeline->profile, name);
+}
+
 /* Says whether the name changed. Without a capture to give `kernel_name`, it is read anew now and then, as a thread is
  * often named after it has gone to sleep. */
-static bool update_name(struct process_image *image, struct profile *profile, pid_t tid, const char *kernel_name,
+static bool update_name(struct pipeline *pipeline, struct process_image *image, pid_t tid, const char *kernel_name,
                         uint64_t ts_ns)
 {
+    struct profile *profile = pipeline->profile;
     const uint64_t min_interval_ns = 20 * NS_PER_MS, max_capture_interval_ns = 250 * NS_PER_MS;
     struct known_thread *thread = process_image_thread(image, tid);
     uint32_t earlier = thread->name;
@@ -49,7 +60,7 @@ static bool update_name(struct process_image *image, struct profile *profile, pi
     }
     if (kernel_name && !thread->has_own_name && strcmp(thread->kernel_name, kernel_name) != 0) {
         snprintf(thread->kernel_name, sizeof thread->kernel_name, "%s", kernel_name);
-        thread->name = profile_add_string(profile, kernel_name);
+        thread->name = pipeline_add_name(pipeline, image->pid, kernel_name);
     }
     return thread->name != earlier;
 }
@@ -73,7 +84,7 @@ void pipeline_name_thread(struct pipeline *pipeline, struct process_image *image
     if (!options->keep_threads_apart && !options->thread_glob_count) {
         thread->naming_due_ns = UINT64_MAX;
         thread->is_wanted = true;
-    } else if (update_name(image, pipeline->profile, tid, kernel_name, ts_ns) || thread->name == STRING_EMPTY) {
+    } else if (update_name(pipeline, image, tid, kernel_name, ts_ns) || thread->name == STRING_EMPTY) {
         thread->is_wanted = is_thread_wanted(options, tid, profile_string(pipeline->profile, thread->name));
         thread->merged_sample = 0;
     }

@@ -13,3 +13,6 @@ bool pipeline_find_thread(struct pipeline *pipeline, struct process_image *image
 
 /* `name` is a string of the profile. */
 void pipeline_rename_thread(struct pipeline *pipeline, struct process_image *image, pid_t tid, uint32_t name);
+
+/* The string for the kernel's name of a process or thread, less any arguments that a title put in it. */
+uint32_t pipeline_add_name(struct pipeline *pipeline, pid_t pid, const char *kernel_name);
