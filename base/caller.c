@@ -25,6 +25,12 @@ bool caller_find(struct caller *caller)
     return geteuid() == 0 && read_id("SUDO_UID", &caller->uid) && read_id("SUDO_GID", &caller->gid) && caller->uid != 0;
 }
 
+bool caller_is(uid_t uid)
+{
+    unsigned sudo_uid;
+    return uid == getuid() || (read_id("SUDO_UID", &sudo_uid) && uid == sudo_uid);
+}
+
 bool caller_become(const struct caller *caller)
 {
     const struct passwd *account = getpwuid(caller->uid);

@@ -29,6 +29,7 @@ struct server {
     struct listener listener;
     struct guard guard;
     struct trace_feed feed;
+    struct go_labels labels;
     struct service service;
 
     struct lws_protocols protocols[2];
@@ -273,6 +274,7 @@ static struct error *start(struct server *server, const struct watch_settings *s
     TRY(listener_init(&server->listener, settings->listen));
     TRY(guard_init(&server->guard, settings, &server->listener));
     TRY(listener_open(&server->listener));
+    TRY(guard_check_listener(&server->guard));
     TRY(start_library(server));
     int code = pthread_create(&server->thread, NULL, run, server);
     if (code)
@@ -289,7 +291,9 @@ struct error *server_start(const struct settings *settings, struct live *live, s
     struct server *made = must_zalloc(sizeof *made);
     made->feed.window = window;
     made->feed.options = &settings->render;
-    made->service = (struct service){.settings = settings, .live = live, .window = window, .feed = &made->feed};
+    made->labels.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    made->service = (struct service){
+        .settings = settings, .live = live, .window = window, .feed = &made->feed, .labels = &made->labels};
     struct error *error = start(made, &settings->watch);
     if (error)
         server_stop(TAKE_POINTER(made));
@@ -314,6 +318,7 @@ void server_stop(struct server *server)
         lws_sul_cancel(&server->tick);
         lws_context_destroy(server->context);
     }
+    go_labels_deinit(&server->labels);
     listener_deinit(&server->listener);
     free(server->connections.items);
     free(server);

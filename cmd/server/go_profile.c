@@ -57,9 +57,45 @@ static bool check_sampling(struct exchange *exchange)
     return state == LIVE_SAMPLING || reply_refuse(&exchange->reply, REPLY_UNAVAILABLE, "the target is not running");
 }
 
+/* The option that keeps CPU time out of the samples, or NULL. A thread that holds two locks has a sample for each. */
+static const char *find_obstacle(const struct settings *settings)
+{
+    const text_list *held = &settings->locks.held;
+    if (settings->sampling.mode == CLOCK_MODE_MEMORY)
+        return "--mode memory";
+    if (settings->sampling.mode == CLOCK_MODE_OFF_CPU)
+        return "--mode off-cpu";
+    if (settings->locks.waiting.count)
+        return "--lock-waiting";
+    return held->count > 1 || (held->count && !*held->items[0]) ? "--lock-held for more than one lock" : NULL;
+}
+
+static bool check_clock(struct exchange *exchange)
+{
+    const char *obstacle = find_obstacle(exchange->service->settings);
+    return !obstacle ||
+           reply_refuse(&exchange->reply, REPLY_CONFLICT,
+                        "this is a CPU profile, which %s cannot give: get /profile?format=pprof", obstacle);
+}
+
+/* Clients file the answer under CPU time, whatever it says of itself. On the wall clock, that is the running samples.
+ */
+static void keep_cpu_time(struct profile *profile)
+{
+    size_t kept = 0;
+    ARRAY_EACH(sample, &profile->samples) {
+        if (profile->mode == CLOCK_MODE_CPU || sample->state == THREAD_RUNNING)
+            profile->samples.items[kept++] = *sample;
+    }
+    profile->samples.count = kept;
+    profile->mode = CLOCK_MODE_CPU;
+    if (profile->lock_role == LOCK_ROLE_HOLDER)
+        profile_add_note(profile, "This is only the CPU time that was spent holding the lock.");
+}
+
 void go_profile_answer(struct exchange *exchange)
 {
-    if (!check_sampling(exchange))
+    if (!check_clock(exchange) || !check_sampling(exchange))
         return;
     const struct service *service = exchange->service;
     uint64_t length_ns = exchange->length_ns ?: DEFAULT_LENGTH_NS;
@@ -78,6 +114,8 @@ void go_profile_answer(struct exchange *exchange)
     if (collection.sampled_ns < length_ns)
         profile_add_note(&sum, "Only %.3f s of the %.3f s that were asked for were sampled.",
                          (double)collection.sampled_ns / NS_PER_S, (double)length_ns / NS_PER_S);
+    keep_cpu_time(&sum);
+    go_labels_bound(service->labels, &sum);
     reply_with_profile(&exchange->reply, &sum, exchange->format, &service->settings->render);
     if (exchange->reply.status == REPLY_OK)
         reply_add_header(&exchange->reply, "Content-Disposition", "attachment; filename=\"profile\"");

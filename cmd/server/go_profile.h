@@ -1,4 +1,4 @@
-/* The profile of the next so many seconds, by the convention of Go's net/http/pprof. */
+/* The CPU profile of the next so many seconds, by the convention of Go's net/http/pprof. */
 #pragma once
 
 #include "cmd/server/routes.h"

@@ -7,8 +7,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/caller.h"
 #include "base/memory.h"
 #include "cmd/messages.h"
+#include "cmd/server/peer.h"
 
 #define HOW_TO_MAKE_A_TOKEN "Make one with: (umask 077; head -c 24 /dev/urandom | basenc --base16 > FILE)"
 
@@ -86,6 +88,14 @@ struct error *guard_init(struct guard *guard, const struct watch_settings *setti
                       "Add --token-file FILE, or listen on 127.0.0.1 or a Unix socket.\n" HOW_TO_MAKE_A_TOKEN);
 }
 
+struct error *guard_check_listener(const struct guard *guard)
+{
+    struct error *error = *guard->token || guard->listener->path ? NULL : peer_check_support(guard->listener->fd);
+    return error ? error_hint(error_context(error, "--listen cannot keep other users out"),
+                              "Add --token-file FILE, or listen on a Unix socket.\n" HOW_TO_MAKE_A_TOKEN)
+                 : NULL;
+}
+
 static bool was_allowed(const struct guard *guard, const char *name)
 {
     ARRAY_EACH(host, guard->hosts) {
@@ -150,6 +160,13 @@ static bool has_token(const struct guard *guard, const struct request *request)
            is_token(guard, request_parameter(request, "token"));
 }
 
+static bool check_user(uid_t user, struct reply *reply)
+{
+    return user == 0 || caller_is(user) ||
+           reply_refuse(reply, REPLY_FORBIDDEN,
+                        "only root and the user who started perfspy may ask: for others, start it with --token-file");
+}
+
 bool guard_admits(const struct guard *guard, const struct request *request, struct reply *reply)
 {
     if (!request->host)
@@ -159,7 +176,9 @@ bool guard_admits(const struct guard *guard, const struct request *request, stru
     if (request->origin && !is_our_origin(guard, request))
         return reply_refuse(reply, REPLY_FORBIDDEN, "foreign Origin '%.100s': --allow-host adds a name",
                             request->origin);
-    if (!*guard->token || has_token(guard, request))
+    if (!*guard->token)
+        return check_user(request->user, reply);
+    if (has_token(guard, request))
         return true;
     reply_add_header(reply, "WWW-Authenticate", "Basic realm=\"perfspy\"");
     return reply_refuse(

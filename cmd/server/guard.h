@@ -1,4 +1,4 @@
-/* Decides who may ask anything at all: by Host, by Origin and by token. */
+/* Decides who may ask anything at all: by Host, by Origin, and by token or else by user. */
 #pragma once
 
 #include "cmd/server/listener.h"
@@ -17,6 +17,9 @@ struct guard {
 /* Reads the token. Fails if the address needs one and there is none. The arguments must outlive it. */
 MUST_CHECK struct error *guard_init(struct guard *guard, const struct watch_settings *settings,
                                     const struct listener *listener);
+
+/* Once the listener is open: fails if there is no token, and no way to tell its users apart. */
+MUST_CHECK struct error *guard_check_listener(const struct guard *guard);
 
 /* If not, `reply` says why. */
 bool guard_admits(const struct guard *guard, const struct request *request, struct reply *reply);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "cmd/server/peer.h"
 
 static const struct {
     enum lws_token_indexes token;
@@ -59,6 +60,7 @@ void request_init(struct request *request, struct lws *wsi)
     if (lws_hdr_total_length(wsi, WSI_TOKEN_HTTP_TRANSFER_ENCODING))
         request->body_size = UINT64_MAX;
     find_local_address(request, lws_get_socket_fd(wsi));
+    request->user = peer_find_user(lws_get_socket_fd(wsi));
 }
 
 void request_deinit(struct request *request)

@@ -3,6 +3,7 @@
 
 #include <netinet/in.h>
 #include <stdbool.h>
+#include <sys/types.h>
 
 #include "base/array.h"
 
@@ -18,6 +19,7 @@ struct request {
     char *host, *origin, *authorization, *upgrade; /* Headers, or NULL. */
     uint64_t body_size;                            /* UINT64_MAX if the client does not say. */
     char local_address[INET6_ADDRSTRLEN];          /* The one that it connected to; empty on a Unix socket. */
+    uid_t user;                                    /* Who connected, or PEER_UNKNOWN. */
 };
 
 void request_init(struct request *request, struct lws *wsi);

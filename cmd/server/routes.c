@@ -84,7 +84,7 @@ static const struct route routes[] = {
     {"POST", "/start", {NULL}, WORK_SWITCH, answer_start},
     {"POST", "/stop", {NULL}, WORK_SWITCH, answer_stop},
     {"GET", "/profile", {"seconds", "format"}, WORK_RENDER, answer_profile},
-    {"GET", GO_PROFILE_PATH, {"seconds"}, WORK_COLLECT, go_profile_answer},
+    {"GET", GO_PROFILE_PATH, {"seconds", "debug"}, WORK_COLLECT, go_profile_answer},
     {"GET", "/trace", {NULL}, WORK_NONE, NULL},
 };
 
@@ -122,7 +122,8 @@ static bool read_parameters(struct exchange *exchange)
     struct error *error = format_from_name(format ?: collects ? "pprof" : "flamegraph", &exchange->format);
     if (error)
         return reply_with_error(&exchange->reply, REPLY_BAD_REQUEST, error);
-    if (!seconds)
+    /* To Go, 0 seconds are the default, and `debug` means nothing for a CPU profile. */
+    if (!seconds || (collects && !seconds[strspn(seconds, "0")]))
         return true;
 
     uint64_t window_ns = window_facts(exchange->service->window).length_ns;

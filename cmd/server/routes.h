@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cmd/live.h"
+#include "cmd/server/go_labels.h"
 #include "cmd/server/reply.h"
 #include "cmd/server/request.h"
 #include "cmd/server/trace_feed.h"
@@ -12,6 +13,7 @@ struct service {
     struct live *live;
     struct window *window;
     struct trace_feed *feed;
+    struct go_labels *labels;
 };
 
 /* Each kind of work has its own limit, so that none can crowd out another. */
