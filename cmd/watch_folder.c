@@ -1,40 +1,19 @@
 #include "cmd/watch_folder.h"
 
 #include <ctype.h>
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <regex.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
-#include "base/array.h"
 #include "base/files.h"
 #include "base/memory.h"
 #include "base/path_walk.h"
-#include "render/render.h"
-
-/* The stem, its cause, the number that a taken name gets, and the ending. */
-#define SAVE_PATTERN "^([0-9]{8}T[0-9]{6}\\.[0-9]{3}Z-[A-Za-z0-9._+-]+-([a-z]+))(-[0-9]+)?(\\.[a-z.]+)$"
-
-enum {
-    GROUP_STEM = 1,
-    GROUP_CAUSE = 2,
-    GROUP_ENDING = 4,
-    GROUP_COUNT
-};
 
 enum {
     MS_PER_S = 1000
 };
-
-struct saved_file {
-    char *stem, *name;
-};
-
-typedef ARRAY(struct saved_file) saved_file_list;
 
 const char *save_cause_name(enum save_cause cause)
 {
@@ -119,76 +98,50 @@ struct error *save_folder_write(const struct save_folder *folder, const char *st
     return error && error->code ? reword(error, "write", *path) : error;
 }
 
-/* NULL unless a save could have written a file of that name. */
-static char *stem_of(const regex_t *pattern, const char *name)
+void save_history_add(struct save_history *history, enum save_cause cause, const char *stem, const char *path)
 {
-    regmatch_t groups[GROUP_COUNT];
-    if (regexec(pattern, name, GROUP_COUNT, groups, 0) != 0)
-        return NULL;
-    const struct format *format;
-    error_free(format_from_path(name, &format));
-    if (!format || strcmp(name + groups[GROUP_ENDING].rm_so, format_ending(format)) != 0)
-        return NULL;
-    AUTO_FREE char *stem = must_strndup(name, (size_t)groups[GROUP_STEM].rm_eo);
-    for (enum save_cause cause = 0; cause < CAUSE_COUNT; cause++)
-        if (strcmp(stem + groups[GROUP_CAUSE].rm_so, save_cause_name(cause)) == 0)
-            return TAKE_POINTER(stem);
-    return NULL;
+    ARRAY_PUSH(&history->files[cause], (struct saved_file){must_strdup(stem), must_strdup(path_basename(path))});
 }
 
-static struct error *list_saved_files(const struct save_folder *folder, saved_file_list *files)
+static void saved_file_deinit(struct saved_file *file)
 {
-    AUTO_CLOSE int fd = openat(folder->fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    DIR *listing = fd < 0 ? NULL : fdopendir(fd);
-    if (!listing)
-        return error_from_errno(errno, "--keep: cannot list %s", folder->path);
-    (void)TAKE_FD(fd);
-    regex_t pattern;
-    if (regcomp(&pattern, SAVE_PATTERN, REG_EXTENDED) != 0) {
-        closedir(listing);
-        return error_from_errno(ENOMEM, "--keep: cannot list %s", folder->path);
+    free(file->stem);
+    free(file->name);
+}
+
+void save_history_deinit(struct save_history *history)
+{
+    for (enum save_cause cause = 0; cause < CAUSE_COUNT; cause++) {
+        ARRAY_EACH(file, &history->files[cause]) {
+            saved_file_deinit(file);
+        }
+        free(history->files[cause].items);
     }
-    for (const struct dirent *entry; (entry = readdir(listing));) {
-        AUTO_FREE char *stem = stem_of(&pattern, entry->d_name);
-        struct stat status;
-        if (stem && fstatat(folder->fd, entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0 && S_ISREG(status.st_mode))
-            ARRAY_PUSH(files, (struct saved_file){TAKE_POINTER(stem), must_strdup(entry->d_name)});
-    }
-    regfree(&pattern);
-    closedir(listing);
-    return NULL;
 }
 
-static void saved_file_list_deinit(saved_file_list *files)
+/* How many files are from before the newest `keep` saves. */
+static size_t count_surplus(const saved_file_list *files, size_t keep)
 {
-    ARRAY_EACH(file, files) {
-        free(file->stem);
-        free(file->name);
-    }
-    free(files->items);
+    size_t count = files->count;
+    for (size_t saves = 0; count && saves < keep; count--)
+        saves += count == 1 || strcmp(files->items[count - 1].stem, files->items[count - 2].stem) != 0;
+    return count;
 }
 
-static int compare_newest_first(const void *a, const void *b)
+struct error *save_folder_prune(const struct save_folder *folder, struct save_history *history, enum save_cause cause,
+                                size_t keep)
 {
-    return strcmp(((const struct saved_file *)b)->stem, ((const struct saved_file *)a)->stem);
-}
-
-struct error *save_folder_prune(const struct save_folder *folder, size_t keep, const char *latest_stem)
-{
-    if (keep == SIZE_MAX)
-        return NULL;
-    CLEANUP(saved_file_list_deinit) saved_file_list files = {0};
-    TRY(list_saved_files(folder, &files));
-    ARRAY_SORT(&files, compare_newest_first);
+    saved_file_list *files = &history->files[cause];
+    size_t surplus = count_surplus(files, keep);
     struct error *error = NULL;
-    size_t rank = 1;
-    ARRAY_EACH(file, &files) {
-        /* After the clock was set back, it does not sort first. */
-        if (strcmp(file->stem, latest_stem) == 0)
-            continue;
-        rank += file == files.items || strcmp(file->stem, file[-1].stem) != 0;
-        if (rank > keep && unlinkat(folder->fd, file->name, 0) != 0 && errno != ENOENT && !error)
+    for (size_t i = 0; i < surplus; i++) {
+        struct saved_file *file = &files->items[i];
+        if (unlinkat(folder->fd, file->name, 0) != 0 && errno != ENOENT && !error)
             error = error_from_errno(errno, "--keep: cannot remove %s from %s", file->name, folder->path);
+        saved_file_deinit(file);
     }
+    files->count -= surplus;
+    if (surplus)
+        memmove(files->items, files->items + surplus, files->count * sizeof *files->items);
     return error;
 }

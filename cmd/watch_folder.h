@@ -3,6 +3,7 @@
 
 #include <stdint.h>
 
+#include "base/array.h"
 #include "base/output_file.h"
 
 enum save_cause {
@@ -40,6 +41,21 @@ MUST_CHECK struct error *save_folder_check(const struct save_folder *folder);
 MUST_CHECK struct error *save_folder_write(const struct save_folder *folder, const char *stem, const char *ending,
                                            output_writer *writer, void *context, char **path);
 
-/* Leaves the save called `latest_stem` and the newest others, `keep` in all. Touches only regular files that are named
- * as a save's would be. */
-MUST_CHECK struct error *save_folder_prune(const struct save_folder *folder, size_t keep, const char *latest_stem);
+struct saved_file {
+    char *stem, *name;
+};
+
+typedef ARRAY(struct saved_file) saved_file_list;
+
+/* The files that this run has written and may remove, oldest first. No name could prove that: another `watch` may
+ * share the folder. All zeros is none. */
+struct save_history {
+    saved_file_list files[CAUSE_COUNT];
+};
+
+void save_history_add(struct save_history *history, enum save_cause cause, const char *stem, const char *path);
+void save_history_deinit(struct save_history *history);
+
+/* Removes all but the newest `keep` saves of one cause, so that a frequent cause cannot push out a rare one. */
+MUST_CHECK struct error *save_folder_prune(const struct save_folder *folder, struct save_history *history,
+                                           enum save_cause cause, size_t keep);

@@ -48,7 +48,7 @@ static const struct option_spec saving_table[] = {
     {"window", 0, "how much of the past to keep (default: 30s)", VALUE("TIME", store_stretch, watch.window_ns)},
     {"dir", 0, "save here; it is created (default: the current folder)", VALUE("DIR", store_one_path, watch.dir)},
     {"format", 'f', "repeatable (default: perfspy and flamegraph)", VALUE("NAME", store_in_set, watch.formats)},
-    {"keep", 0, "how many saves stay in the folder, or all (default: 100)", VALUE("N", store_limit, watch.keep)},
+    {"keep", 0, "saves of each cause that this run keeps, or all (default: 100)", VALUE("N", store_limit, watch.keep)},
     {0},
 };
 

@@ -33,6 +33,7 @@ struct error *saver_prepare(const struct saver *saver)
 void saver_deinit(struct saver *saver)
 {
     map_deinit(&saver->told_notes);
+    save_history_deinit(&saver->history);
 }
 
 static json_t *trigger_json(const struct triggers *triggers)
@@ -124,10 +125,22 @@ static void write_files(struct writing *writing, const struct watch_options *opt
         write_culprits(writing, options, of_culprits);
 }
 
-/* The path is followed anew each time, as a cleaner may have taken the folder away. */
-static void write_save(struct writing *writing, const struct watch_options *options)
+static struct error *apply_keep(struct saver *saver, const struct writing *writing)
 {
-    const struct watch_settings *settings = &options->settings.watch;
+    size_t keep = saver->options->settings.watch.keep;
+    if (keep == SIZE_MAX)
+        return NULL;
+    const json_t *paths = json_object_get(writing->report, "outputs");
+    for (size_t i = 0; i < json_array_size(paths); i++)
+        save_history_add(&saver->history, writing->save->cause, writing->stem,
+                         json_string_value(json_array_get(paths, i)));
+    return save_folder_prune(&writing->folder, &saver->history, writing->save->cause, keep);
+}
+
+/* The path is followed anew each time, as a cleaner may have taken the folder away. */
+static void write_save(struct saver *saver, struct writing *writing)
+{
+    const struct watch_settings *settings = &saver->options->settings.watch;
     struct error *error = save_folder_open(&writing->folder, settings->dir);
     if (error) {
         note_failure(writing, error);
@@ -135,9 +148,8 @@ static void write_save(struct writing *writing, const struct watch_options *opti
     }
     if (writing->folder.is_new)
         message_print("%s had been removed, and was made again", settings->dir);
-    write_files(writing, options);
-    if (json_array_size(json_object_get(writing->report, "outputs")))
-        error = save_folder_prune(&writing->folder, settings->keep, writing->stem);
+    write_files(writing, saver->options);
+    error = apply_keep(saver, writing);
     if (error)
         message_error(error);
 }
@@ -166,7 +178,7 @@ bool saver_save(struct saver *saver, const struct save *save)
     AUTO_FREE char *stem = save_stem(saver->last_wall_ms, save->program, save->cause);
     struct writing writing = {.save = save, .stem = stem, .options = settings->render, .report = begin_report(save)};
     writing.options.view.by_process = save->profile->has_process_roots;
-    write_save(&writing, saver->options);
+    write_save(saver, &writing);
     save_folder_close(&writing.folder);
 
     const json_t *paths = json_object_get(writing.report, "outputs");

@@ -10,6 +10,7 @@ struct saver {
     const struct watch_options *options;
     uint64_t last_wall_ms;
     size_t failure_count;
+    struct save_history history;
     struct map told_notes; /* By hash. */
 };
 
