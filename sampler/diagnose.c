@@ -268,8 +268,9 @@ static struct error *explain_ebpf(int code)
                           "Use --backend ptrace, or boot with lockdown=integrity.");
     long paranoid = privileges_kernel_setting("perf_event_paranoid", 0);
     if (code == EACCES && paranoid >= PARANOID_ADMIN_ONLY && !privileges_have(CAP_SYS_ADMIN))
-        return error_hint(error_new("kernel.perf_event_paranoid is %ld", paranoid),
-                          "Run perfspy with sudo, or run `sudo sysctl kernel.perf_event_paranoid=2`.");
+        return error_hint(
+            error_new("kernel.perf_event_paranoid is %ld", paranoid),
+            "Run perfspy with sudo, give it CAP_SYS_ADMIN, or run `sudo sysctl kernel.perf_event_paranoid=2`.");
     if ((code == EPERM || code == ENOSYS) && privileges_under_seccomp())
         return error_hint(error_new("a sandbox (seccomp) blocks it"),
                           "Run perfspy outside the sandbox, allow bpf and perf_event_open, or use --backend ptrace.");
