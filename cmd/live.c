@@ -8,11 +8,13 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "cmd/command_output.h"
 #include "cmd/dump.h"
 #include "cmd/live_board.h"
 #include "cmd/live_target.h"
 #include "cmd/messages.h"
 #include "cmd/recording.h"
+#include "sampler/process_command.h"
 
 #define LONGEST_TURN_NS (250 * NS_PER_MS)
 
@@ -20,6 +22,7 @@ struct live {
     struct live_plan plan;
     struct live_board board;
     struct live_search search;
+    struct command_output output;
     uint64_t deadline_ns;
     bool is_ending;
 
@@ -47,9 +50,11 @@ struct error *live_new(const struct live_plan *plan, struct live **live)
     plan->signals->catches_requests = true;
     TRY(signals_catch(plan->signals));
     *live = must_alloc(sizeof **live);
-    **live = (struct live){.plan = *plan, .recording.launch.exit_fd = -1};
+    **live = (struct live){.plan = *plan, .output = {-1, -1}, .recording.launch.exit_fd = -1};
     (*live)->plan.waits &= plan->settings->target.pattern != NULL;
     struct error *error = live_board_init(&(*live)->board);
+    if (!error && plan->owns_terminal && plan->settings->target.command)
+        error = command_output_start(&(*live)->output);
     if (error)
         live_free(TAKE_POINTER(*live));
     return error;
@@ -60,6 +65,7 @@ void live_free(struct live *live)
     if (!live)
         return;
     live_search_deinit(&live->search);
+    command_output_deinit(&live->output);
     target_deinit(&live->target);
     profile_deinit(&live->profile);
     live_board_deinit(&live->board);
@@ -97,6 +103,8 @@ static void cut(struct live *live)
 {
     /* Due a little early, as a turn mostly comes when the backend has news, and seldom on time. */
     live->cut_due_ns = clock_now_ns() + live->plan.segment_ns - live->plan.segment_ns / 8;
+    if (live->plan.waits)
+        live_search_remember(&live->search, live->plan.settings->target.pattern, &live->target);
     struct profile segment;
     if (recorder_cut(live->recording.recorder, &segment))
         deliver(live, &segment);
@@ -183,18 +191,30 @@ static void complain(const struct live *live, struct error *error, bool is_news)
         error_free(error);
 }
 
+static void say_why_waiting(const struct live *live, bool is_first)
+{
+    if (is_first)
+        message_print("waiting for a process that matches '%s'", live->plan.settings->target.pattern);
+    pid_t pid = live->search.newly_passed_over;
+    AUTO_FREE char *command = pid ? process_command(pid, false) : NULL;
+    if (command)
+        message_print("passing over %s (pid %d): it matches, but is another program", command, pid);
+}
+
 static struct error *look_for_target(struct live *live)
 {
     bool is_first = !live->search.has_looked;
     target_deinit(&live->target);
     TRY(live_search_look(&live->search, &live->plan.settings->target, &live->target));
     if (!live->target.pids.count) {
-        if (is_first && !live->plan.settings->quiet && !live->plan.owns_terminal)
-            message_print("waiting for a process that matches '%s'", live->plan.settings->target.pattern);
+        if (!live->plan.settings->quiet && !live->plan.owns_terminal)
+            say_why_waiting(live, is_first);
         return NULL;
     }
     pid_t pid = live->target.pids.items[0];
     struct error *error = target_describe(&live->plan.settings->target, &live->target) ?: attach(live);
+    if (!error)
+        live_search_remember(&live->search, live->plan.settings->target.pattern, &live->target);
     /* A program that has just begun may yet load the lock, and the next one to start may have it. */
     if (!error || error->is_usage || (error->code == ENOLCK && is_first && live_target_has_settled(pid)))
         return error;
@@ -321,7 +341,14 @@ struct error *live_run(struct live *live)
     return error;
 }
 
+void live_print_output(struct live *live)
+{
+    command_output_release(&live->output);
+}
+
 struct error *live_finish(struct live *live, int *status)
 {
-    return recording_finish(&live->recording, status);
+    struct error *error = recording_finish(&live->recording, status);
+    command_output_release(&live->output);
+    return error;
 }

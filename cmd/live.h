@@ -41,7 +41,7 @@ struct live_plan {
     bool tracks_gil;  /* With no lock option and no mode but wall, a running Python's GIL is tracked as by --track-lock.
                        */
     bool owns_stdout; /* A launched command's stdout goes to stderr. */
-    bool owns_terminal; /* Nothing is printed, and a launched command gets /dev/null for each stream that is a terminal.
+    bool owns_terminal; /* Nothing is printed. What a launched command would print there waits for live_print_output().
                          */
     int wake_fd;        /* on_turn() is called as soon as this is readable; or -1. */
 
@@ -69,6 +69,9 @@ void live_free(struct live *live);
 /* Returns when the target has gone for good, the duration is over, a signal asks for it or on_turn() says so. By then
  * the last segment has been delivered, the target has been let go, and the window is closed. */
 MUST_CHECK struct error *live_run(struct live *live);
+
+/* Once the terminal has been given back: prints what a launched command has written, and lets the rest through. */
+void live_print_output(struct live *live);
 
 /* After live_run(), whether or not that failed: as recording_finish(). */
 MUST_CHECK struct error *live_finish(struct live *live, int *status);

@@ -20,6 +20,61 @@
 void live_search_deinit(struct live_search *search)
 {
     free(search->complaint);
+    free(search->programs.items);
+    free(search->passed_over.items);
+}
+
+static bool is_known(const struct live_search *search, const struct program_name *name)
+{
+    ARRAY_EACH(known, &search->programs) {
+        if (program_name_is_same(known, name))
+            return true;
+    }
+    return false;
+}
+
+void live_search_remember(struct live_search *search, const char *pattern, const struct target *target)
+{
+    ARRAY_EACH(pid, &target->pids) {
+        struct program_name name;
+        if (!program_name_read(*pid, &name) || program_name_is_shell_line(&name) || is_known(search, &name))
+            continue;
+        ARRAY_PUSH(&search->programs, name);
+        search->is_program_sure |= pgrep_matches_program(pattern, *pid);
+    }
+}
+
+static bool is_wanted(const struct live_search *search, const char *pattern, pid_t pid, const struct program_name *name)
+{
+    if (pgrep_matches_program(pattern, pid))
+        return !search->is_program_sure || is_known(search, name);
+    return !program_name_is_bystander(name) && (!search->programs.count || is_known(search, name));
+}
+
+/* `tail -f app.py.log` matches "app.py" too, and while the program is down it is the only match. */
+static void pass_over_others(struct live_search *search, const char *pattern, pid_list *matches)
+{
+    pid_list earlier = TAKE_VALUE(search->passed_over, (pid_list){0});
+    size_t kept = 0;
+    search->newly_passed_over = 0;
+    ARRAY_EACH(pid, matches) {
+        struct program_name name;
+        if (!program_name_read(*pid, &name))
+            continue;
+        if (is_wanted(search, pattern, *pid, &name)) {
+            matches->items[kept++] = *pid;
+            continue;
+        }
+        ARRAY_PUSH(&search->passed_over, *pid);
+        bool is_new = true;
+        ARRAY_EACH(known, &earlier) {
+            is_new &= *known != *pid;
+        }
+        if (is_new)
+            search->newly_passed_over = *pid;
+    }
+    matches->count = kept;
+    free(earlier.items);
 }
 
 struct error *live_search_look(struct live_search *search, const struct target_settings *settings,
@@ -28,6 +83,7 @@ struct error *live_search_look(struct live_search *search, const struct target_s
     *target = (struct target){0};
     uint64_t cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
     TRY(pgrep_find(settings->pattern, &target->pids));
+    pass_over_others(search, settings->pattern, &target->pids);
     cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
     search->due_ns = clock_now_ns() + MAX(MIN_REST_NS, MIN(cpu_ns * REST_PER_LOOK, MAX_REST_NS));
     /* At first, several matches mean that the pattern is too wide. Later, the old one may be on its way out. */

@@ -2,14 +2,19 @@
 #pragma once
 
 #include "cmd/target.h"
+#include "sampler/program_name.h"
 
 /* All zeros has not looked yet. */
 struct live_search {
     uint64_t due_ns;
     bool has_looked;
     pid_t failed_pid;
-    uint64_t retry_ns, patience_ns; /* For that one. */
-    char *complaint;                /* Why it failed. */
+    uint64_t retry_ns, patience_ns;      /* For that one. */
+    char *complaint;                     /* Why it failed. */
+    ARRAY(struct program_name) programs; /* What the targets so far ran. */
+    bool is_program_sure;                /* The pattern named one of those, so no other can be its restart. */
+    pid_list passed_over;                /* The matches of the last look that were some other program, */
+    pid_t newly_passed_over;             /* and one of them that the look before did not have; or 0. */
 };
 
 void live_search_deinit(struct live_search *search);
@@ -18,6 +23,9 @@ void live_search_deinit(struct live_search *search);
  * Call target_deinit() in any case. */
 MUST_CHECK struct error *live_search_look(struct live_search *search, const struct target_settings *settings,
                                           struct target *target);
+
+/* Notes what the target runs. Call it now and then, as a start script may yet exec the real program. */
+void live_search_remember(struct live_search *search, const char *pattern, const struct target *target);
 
 /* Puts off the next try at that process. Returns whether the user has yet to hear of this. */
 bool live_search_fail(struct live_search *search, pid_t pid, const struct error *error);

@@ -204,6 +204,7 @@ static struct error *watch_target(struct top *top, struct signals *signals, int 
     struct error *error = live_run(top->live);
     top->has_quit |= top->has_screen && terminal_is_closed(&top->terminal);
     terminal_give_back(&top->terminal);
+    live_print_output(top->live);
     if (!error && top->attached_ns)
         error = print_last_tables(top, signals);
     /* Reported now, as a launched command may run for long yet. */

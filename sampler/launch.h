@@ -17,7 +17,8 @@ struct launch_options {
     sigset_t signal_mask;   /* As we inherited it. */
     bool ignores_sigchld;   /* Likewise. */
     bool stdout_to_stderr;
-    bool shuns_terminal; /* It gets /dev/null for each standard stream that is a terminal. */
+    bool shuns_terminal; /* Where a standard stream is a terminal, it reads /dev/null, */
+    int output_fd;       /* and writes to this. */
 };
 
 struct launch {

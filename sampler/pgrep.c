@@ -4,8 +4,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/files.h"
 #include "base/map.h"
 #include "base/memory.h"
+#include "sampler/process_command.h"
 
 struct match {
     uint64_t start_ticks;
@@ -70,4 +72,19 @@ struct error *pgrep_find(const char *pattern, pid_list *matches)
     map_deinit(&lineage);
     regfree(&regex);
     return NULL;
+}
+
+bool pgrep_matches_program(const char *pattern, pid_t pid)
+{
+    AUTO_FREE char *program = file_read(NULL, "/proc/%d/cmdline", pid);
+    AUTO_FREE char *command = proc_read_command(pid);
+    AUTO_FREE char *script = process_command(pid, false);
+    regex_t regex;
+    if (!program || !command || !script || regcomp(&regex, pattern, REG_EXTENDED) != 0)
+        return false;
+    regmatch_t match;
+    bool is_in_program = regexec(&regex, script, 0, NULL, 0) == 0 ||
+                         (regexec(&regex, command, 1, &match, 0) == 0 && (size_t)match.rm_so < strlen(program));
+    regfree(&regex);
+    return is_in_program;
 }

@@ -24,23 +24,41 @@ static bool is_program(pid_t pid, const char *word)
     return fd >= 0;
 }
 
-char *process_command(pid_t pid, bool is_whole)
+static char **title_words(const char *title)
 {
-    if (is_whole)
-        return proc_read_command(pid);
+    AUTO_FREE char *line = command_line_of_title(title);
+    char *rest = line;
+    char *words[4] = {0};
+    for (size_t i = 0; i + 1 < COUNT_OF(words); i++)
+        words[i] = strsep(&rest, " ");
+    return command_line_words(words, true);
+}
+
+char **process_command_words(pid_t pid)
+{
     size_t size = 0;
     AUTO_FREE char *text = file_read(&size, "/proc/%d/cmdline", pid);
-    struct proc_stat stat;
     if (!size || !*text)
-        return proc_read_stat(pid, &stat) ? command_line_of_title(stat.name) : NULL;
+        return NULL;
     if (strpbrk(text, TITLE_MARKS) && !is_program(pid, text))
-        return command_line_of_title(text);
+        return title_words(text);
     /* A title may be padded with NULs, or lack the last. */
     while (!text[size - 1])
         size--;
     AUTO_FREE char **words = must_realloc(NULL, argz_count(text, size + 1) + 1, sizeof *words);
     argz_extract(text, size + 1, words);
-    return command_line_text(words, false);
+    return command_line_words(words, false);
+}
+
+char *process_command(pid_t pid, bool is_whole)
+{
+    if (is_whole)
+        return proc_read_command(pid);
+    AUTO_FREE char **words = process_command_words(pid);
+    if (words)
+        return command_line_text(words, true);
+    struct proc_stat stat;
+    return proc_read_stat(pid, &stat) ? command_line_of_title(stat.name) : NULL;
 }
 
 void process_command_trim_name(pid_t pid, char *name)
