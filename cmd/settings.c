@@ -134,6 +134,7 @@ struct recorder_options settings_for_recorder(const struct settings *settings, c
         .kernel = sampling->kernel,
         .native = sampling->native,
         .reads_locals = sampling->locals,
+        .keeps_command_line = settings->target.keeps_command_line,
         .thread_globs = sampling->thread_globs.items,
         .thread_glob_count = sampling->thread_globs.count,
         .debug_search = {.dirs = settings->symbols.debug_dirs.items,
