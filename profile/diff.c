@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "profile/identity.h"
+#include "profile/identity_names.h"
 #include "profile/renames.h"
 
 #define ROUNDING_ERROR 1e-9
@@ -58,6 +59,18 @@ static void add_sums(struct diff *diff, const struct profile *const *sources)
         profile_add_note(&diff->sums[SIDE_NEW],
                          "The %s profile does not tell its rate, so samples are compared one for one, and not as time.",
                          side_names[profile_counts_time(first) ? SIDE_NEW : SIDE_OLD]);
+}
+
+static void label_sums(struct diff *diff)
+{
+    struct identity_names sets[SIDE_COUNT] = {0};
+    for (enum side side = 0; side < SIDE_COUNT; side++)
+        identity_names_add_sum(&sets[side], &diff->sums[side]);
+    identity_names_match(sets);
+    for (enum side side = 0; side < SIDE_COUNT; side++) {
+        identity_names_apply(&sets[side], &diff->sums[side]);
+        identity_names_deinit(&sets[side]);
+    }
 }
 
 static void note_lengths(struct diff *diff, const struct profile *const *sources)
@@ -155,6 +168,7 @@ struct error *diff_init(struct diff *diff, const struct profile *before, const s
     if (before->samples.count && after->samples.count)
         TRY(check_alike(before, after));
     add_sums(diff, sources);
+    label_sums(diff);
     add_notes(diff, sources);
     add_rows(diff);
     return NULL;

@@ -1,15 +1,21 @@
 #include "profile/filter.h"
 
+#include <ctype.h>
 #include <fnmatch.h>
 #include <regex.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "profile/checkout.h"
 #include "profile/filter_locks.h"
 #include "profile/filter_spans.h"
+#include "profile/frame_names.h"
 #include "profile/view_labels.h"
+
+#define EXTENSION_ENDS "abcdefghijklmnopqrstuvwxyzS$"
 
 /* Which of the filter's lists of regular expressions something matches. */
 enum {
@@ -20,6 +26,7 @@ enum {
 struct expression {
     regex_t *regex;
     uint8_t match;
+    bool names_a_path;
 };
 
 /* The filter's verdict on each thing that samples share, so that a sample costs a few look-ups. */
@@ -62,6 +69,13 @@ static void sieve_deinit(struct sieve *sieve)
     free(sieve->wait_matches);
 }
 
+/* As "users/" and "parser.c" do. A plain word must not match every frame of a checkout that has it in its path. */
+static bool names_a_path(const char *pattern)
+{
+    const char *dot = strrchr(pattern, '.');
+    return strchr(pattern, '/') || (dot && isalpha((unsigned char)dot[1]) && !dot[1 + strspn(dot + 1, EXTENSION_ENDS)]);
+}
+
 static struct error *compile(struct sieve *sieve, const struct pattern_list *patterns, uint8_t match)
 {
     ARRAY_EACH(pattern, patterns) {
@@ -70,31 +84,73 @@ static struct error *compile(struct sieve *sieve, const struct pattern_list *pat
             free(regex);
             return error_usage("'%s' is not a regular expression", *pattern);
         }
-        ARRAY_PUSH(&sieve->expressions, (struct expression){regex, match});
+        ARRAY_PUSH(&sieve->expressions, (struct expression){regex, match, names_a_path(*pattern)});
     }
     return NULL;
 }
 
-static uint8_t match_text(const struct sieve *sieve, const char *text)
+static uint8_t match_expressions(const struct sieve *sieve, const char *text, bool is_path)
 {
     uint8_t matches = 0;
     ARRAY_EACH(expression, &sieve->expressions) {
-        if (regexec(expression->regex, text, 0, NULL, 0) == 0)
+        if ((!is_path || (*text && expression->names_a_path)) && regexec(expression->regex, text, 0, NULL, 0) == 0)
             matches |= expression->match;
     }
     return matches;
+}
+
+static uint8_t match_text(const struct sieve *sieve, const char *text)
+{
+    return match_expressions(sieve, text, false);
+}
+
+static uint8_t match_frame(const struct sieve *sieve, const struct frame_names *names, uint32_t id)
+{
+    const struct profile *profile = sieve->profile;
+    const struct frame *frame = profile_frame(profile, id);
+    struct view_options with_folders = sieve->filter->view;
+    with_folders.has_full_paths = true;
+    AUTO_FREE char *text = frame_names_text(names, id, &sieve->filter->view);
+    AUTO_FREE char *full_text = frame_names_text(names, id, &with_folders);
+    /* What matches the frame's text must go on doing so when a namesake turns up. */
+    AUTO_FREE char *plain = frame_names_text(&(struct frame_names){.profile = profile}, id, &sieve->filter->view);
+    return match_text(sieve, text) | match_text(sieve, plain) |
+           match_text(sieve, profile_string(profile, frame->name)) | match_expressions(sieve, full_text, true) |
+           match_expressions(sieve, profile_string(profile, frame->file), true) |
+           match_expressions(sieve, profile_string(profile, frame->module), true);
+}
+
+/* Any expression sees a Python file's packages, but not the folders that the whole project is in. */
+static void match_packages(const struct sieve *sieve, uint8_t *frame_matches)
+{
+    const struct profile *profile = sieve->profile;
+    CLEANUP(checkout_roots_deinit) struct checkout_roots roots = {0};
+    for (int has_roots = 0; has_roots <= 1; has_roots++) {
+        for (uint32_t id = 0; id < interner_count(&profile->frames); id++) {
+            const struct frame *frame = profile_frame(profile, id);
+            if (frame->kind != FRAME_PYTHON)
+                continue;
+            AUTO_FREE char *path = checkout_stable_path(profile_string(profile, frame->file));
+            if (has_roots)
+                frame_matches[id] |= match_text(sieve, checkout_roots_strip(&roots, path));
+            else
+                checkout_roots_add(&roots, path);
+        }
+    }
 }
 
 static void match_stacks(struct sieve *sieve)
 {
     const struct profile *profile = sieve->profile;
     sieve->stack_matches = must_zalloc(profile->stacks.count);
+    if (!sieve->expressions.count)
+        return;
+    CLEANUP(frame_names_deinit) struct frame_names names;
+    frame_names_init(&names, profile);
     AUTO_FREE uint8_t *frame_matches = must_zalloc(interner_count(&profile->frames) + 1);
-    for (uint32_t id = 0; sieve->expressions.count && id < interner_count(&profile->frames); id++) {
-        const struct frame *frame = profile_frame(profile, id);
-        AUTO_FREE char *text = view_frame_text(profile, frame, &sieve->filter->view);
-        frame_matches[id] = match_text(sieve, text) | match_text(sieve, profile_string(profile, frame->name));
-    }
+    for (uint32_t id = 0; id < interner_count(&profile->frames); id++)
+        frame_matches[id] = match_frame(sieve, &names, id);
+    match_packages(sieve, frame_matches);
     for (size_t stack = STACK_EMPTY + 1; stack < profile->stacks.count; stack++) {
         const struct stack_node *node = &profile->stacks.items[stack];
         sieve->stack_matches[stack] = sieve->stack_matches[node->caller] | frame_matches[node->frame];

@@ -6,12 +6,17 @@
 #include "base/files.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "profile/checkout.h"
+#include "profile/frame_names.h"
+#include "profile/identity_parts.h"
+#include "profile/place.h"
 
 #define DIGITS "0123456789"
 #define HEX_DIGITS "0123456789abcdef"
 
 enum {
-    RUST_HASH_DIGITS = 16
+    RUST_HASH_DIGITS = 16,
+    MIN_HASH_DIGITS = 8
 };
 
 static bool starts_with_any(const char *text, const char *const *prefixes)
@@ -63,7 +68,7 @@ static size_t rust_hash_length(const char *at)
         !isalnum((unsigned char)at[19]))
         return 3 + RUST_HASH_DIGITS;
     size_t digits = *at == '[' ? strspn(at + 1, HEX_DIGITS) : 0;
-    return digits >= RUST_HASH_DIGITS / 2 && text_starts_with(at + 1 + digits, "]::") ? digits + 2 : 0;
+    return digits >= MIN_HASH_DIGITS && text_starts_with(at + 1 + digits, "]::") ? digits + 2 : 0;
 }
 
 /* The digits of "mutex at 0x7f3a", and the " (1234)" of a thread or a process. */
@@ -101,57 +106,69 @@ static char *name_of_unnamed(const char *name, enum frame_kind kind)
     AUTO_FREE char *module = must_strndup(name, (size_t)(plus - name));
     if (*module == '[')
         return TAKE_POINTER(module);
-    char *ending = strstr(module, ".so");
-    while (ending && ending[strlen(".so")] && ending[strlen(".so")] != '.')
-        ending = strstr(ending + 1, ".so");
+    const char *ending = place_library_extension(module);
     if (kind == FRAME_PROGRAM || (kind == FRAME_IMPORTED && !ending))
         return must_strdup("[program]");
     if (ending)
-        ending[strlen(".so")] = '\0';
+        module[(size_t)(ending - module) + strlen(".so")] = '\0';
     return must_format("[%s]", path_basename(module));
 }
 
-/* Not by its folders: a C file may be under "~/.pyenv". */
-static bool is_python_file(const char *path)
+/* "/usr/lib/libz.so.1.2" is "libz.so". So is "libz-1a2b3c4d.so", and "_json.cpython-311-x86_64.so" is "_json.so". */
+static char *stable_module(const char *module)
 {
-    return strstr(path_basename(path), ".py") || *path == '<';
+    AUTO_FREE char *path = checkout_stable_path(place_of_library(module));
+    const char *name = path_basename(path);
+    size_t length = strcspn(name, ".");
+    for (size_t i = 1; i < length; i++)
+        if (name[i] == '-' &&
+            (isdigit((unsigned char)name[i + 1]) || strspn(name + i + 1, HEX_DIGITS) >= MIN_HASH_DIGITS))
+            length = i;
+    return *path ? must_format("%.*s.so", (int)((size_t)(name - path) + length), path) : must_strdup("");
 }
 
-/* Text formats have the place in the name, as in "work (/srv/app.py:12)". Native functions need none. */
-static char *without_place(const char *name)
+static char *identify(const char *text, const char *file, const char *module, enum frame_kind kind)
 {
-    size_t length = strlen(name);
-    const char *open = strrchr(name, '(');
-    if (!open || open == name || open[-1] != ' ' || name[length - 1] != ')')
-        return must_strdup(name);
-    AUTO_FREE char *file = must_strndup(open + 1, (size_t)(name + length - open - 2));
-    char *colon = strrchr(file, ':');
-    bool has_line = colon && colon[1] && !colon[1 + strspn(colon + 1, DIGITS)];
-    if (has_line)
-        *colon = '\0';
-    if (is_python_file(file))
-        return must_format("%.*s(%s)", (int)(open - name), name, path_basename(file));
-    return must_strndup(name, has_line ? (size_t)(open - 1 - name) : length);
-}
-
-static char *identify(const char *name, const char *file, enum frame_kind kind)
-{
-    bool is_imported_python = kind == FRAME_IMPORTED && is_python_file(file);
-    if ((kind == FRAME_PYTHON && *file) || (is_imported_python && !strstr(name, " (")))
-        return must_format("%s (%s)", name, path_basename(file));
-    char *unnamed = name_of_unnamed(name, kind);
+    char *unnamed = kind == FRAME_PYTHON ? NULL : name_of_unnamed(text, kind);
     if (unnamed)
         return unnamed;
-    AUTO_FREE char *bare = kind == FRAME_IMPORTED || kind == FRAME_JIT ? without_place(name) : must_strdup(name);
-    AUTO_FREE char *stable = without_changeable_parts(bare, kind != FRAME_PYTHON);
-    return must_format("%s%s", *stable ? stable : name, kind == FRAME_KERNEL ? "_[k]" : "");
+    /* Text formats have the place in the name, as in "work (/srv/app.py:12)", and so has a sum. */
+    CLEANUP(identity_parts_deinit) struct identity_parts parts = identity_parts_read(text);
+    AUTO_FREE char *stable_file = checkout_stable_path(*file ? file : parts.file);
+    AUTO_FREE char *library = stable_module(*module ? module : parts.module);
+    bool is_python = kind == FRAME_PYTHON || strstr(path_basename(stable_file), ".py");
+    AUTO_FREE char *stable = without_changeable_parts(parts.name, !is_python);
+    const char *name = *stable ? stable : parts.name;
+    if (kind == FRAME_KERNEL || strstr(name, "_[k]"))
+        return must_format("%s%s", name, strstr(name, "_[k]") ? "" : "_[k]");
+    return *name == '[' || strstr(name, "@plt") ? must_strdup(name) : identity_parts_write(name, stable_file, library);
 }
 
 char *identity_of_frame(const struct profile *profile, const struct frame *frame)
 {
     const char *name = frame->name == STRING_EMPTY ? FRAME_NAME_UNKNOWN : profile_string(profile, frame->name);
-    AUTO_FREE char *identity = identify(name, profile_string(profile, frame->file), frame->kind);
+    const char *file = frame_file_is_unsure(frame) ? "" : profile_string(profile, frame->file);
+    const char *module = frame_is_in_library(profile, frame) ? profile_string(profile, frame->module) : "";
+    AUTO_FREE char *identity = identify(name, file, module, frame->kind);
     return text_printable(identity);
+}
+
+char *identity_short_name(const char *identity)
+{
+    CLEANUP(identity_parts_deinit) struct identity_parts parts = identity_parts_read(identity);
+    return identity_parts_write(parts.name, identity_file_is_script(parts.file) ? path_basename(parts.file) : "", "");
+}
+
+struct frame identity_to_frame(struct profile *profile, const char *identity)
+{
+    CLEANUP(identity_parts_deinit) struct identity_parts parts = identity_parts_read(identity);
+    bool is_script = identity_file_is_script(parts.file);
+    /* Without a module, the program's function would be taken for its namesake in a library. */
+    const char *module = *parts.module || is_script ? parts.module : "[program]";
+    return (struct frame){.name = profile_add_string(profile, parts.name),
+                          .file = profile_add_string(profile, parts.file),
+                          .module = profile_add_string(profile, module),
+                          .kind = is_script ? FRAME_PYTHON : FRAME_IMPORTED};
 }
 
 /* A Rust name may be "<alloc::vec::Vec<T> as Drop>::drop". Many C++ projects have a namespace "core" of their own, so

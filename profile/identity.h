@@ -1,11 +1,20 @@
-/* Names for functions that stay the same from one build, checkout and machine to the next. */
+/* Identities: names for functions that stay the same from one build to the next. One is a name and a place, as in
+ * "index (/srv/users/views.py)", "init (/src/a.c, liba.so)", "memcpy (libc.so)" or "main". It depends on its frame
+ * alone, never on what else was sampled. Folders differ between checkouts, and a place may be known only in part, so
+ * two profiles' identities are compared through profile/identity_names.h. */
 #pragma once
 
 #include "profile/profile.h"
 
-/* The frame's name without what a rebuild changes: clone suffixes, the numbers of lambdas and closures, Rust hashes,
- * lines, folders, addresses and ids. It is printable and never empty. The caller frees it. */
+/* The frame's name and place without what a rebuild changes: clone suffixes, the numbers of lambdas and closures, Rust
+ * hashes, lines, versions, addresses and ids. It is printable and never empty. The caller frees it. */
 char *identity_of_frame(const struct profile *profile, const struct frame *frame);
+
+/* What it is called if it has no namesake: "index (views.py)" or "init". The caller frees it. */
+char *identity_short_name(const char *identity);
+
+/* A frame of `profile` with the identity's name, file and module, for views to label like any other. */
+struct frame identity_to_frame(struct profile *profile, const char *identity);
 
 /* Whether it is the kernel's, perfspy's own, or part of the runtime of C, C++, Rust or Python: code that a project
  * calls, but that changes with the machine and the compiler rather than with the project. */

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "profile/view.h"
+#include "profile/frame_names.h"
 
 #define NO_FUNCTION UINT32_MAX
 
@@ -32,10 +32,12 @@ static void name_functions(struct stats *stats, bool has_full_paths)
 {
     const struct profile *profile = stats->profile;
     struct view_options options = {.hides_lines = true, .has_full_paths = has_full_paths};
+    CLEANUP(frame_names_deinit) struct frame_names names;
+    frame_names_init(&names, profile);
     stats->function_of_frame = must_zalloc((interner_count(&profile->frames) + 1) * sizeof(uint32_t));
     for (uint32_t id = 0; id < interner_count(&profile->frames); id++) {
         const struct frame *frame = profile_frame(profile, id);
-        AUTO_FREE char *name = view_frame_text(profile, frame, &options);
+        AUTO_FREE char *name = frame_names_text(&names, id, &options);
         if (frame->kind != FRAME_PYTHON)
             cut_python_line(name);
         stats->function_of_frame[id] = interner_add_text(&stats->names, name);

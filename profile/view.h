@@ -37,7 +37,8 @@ enum marker {
 /* What a frame is called and where its code is. The strings are printable (see base/text.h) and never NULL. */
 struct view_label {
     const char *text;     /* Never empty. */
-    const char *function; /* The text without a file and a line. */
+    const char *function; /* The name, with only as much of its place as tells it from its namesakes. */
+    const char *name;
     const char *module, *file;
     uint32_t function_line;
     uint32_t line;  /* The running line where frames are split by line, else the function's first; or 0. */
@@ -69,7 +70,7 @@ struct view {
 void view_init(struct view *view, const struct profile *profile, const struct view_options *options);
 void view_deinit(struct view *view);
 
-/* The text that a view with these options gives the frame, for the caller to free. */
+/* The text of a frame that has no namesake, for the caller to free. See profile/frame_names.h. */
 char *view_frame_text(const struct profile *profile, const struct frame *frame, const struct view_options *options);
 
 static inline const struct view_label *view_node_label(const struct view *view, uint32_t node)

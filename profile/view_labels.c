@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-#include "base/files.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "profile/frame_names.h"
 
 /* A label that has no index yet, and where to store the one that sorting gives it. */
 struct request {
@@ -16,78 +16,59 @@ struct labeller {
     const struct profile *profile;
     const struct view_options *options;
     struct view *view;
+    struct frame_names names;
     ARRAY(struct request) requests;
     const char **printable_strings; /* By the profile's string id; NULL until needed. */
 };
 
-static const char *keep_printable(struct labeller *labeller, const char *bytes)
+/* Frees `text`. */
+static const char *keep(struct labeller *labeller, char *text)
 {
-    AUTO_FREE char *text = text_printable(bytes);
-    return interner_get(&labeller->view->strings, interner_add_text(&labeller->view->strings, text));
+    const char *kept = interner_get(&labeller->view->strings, interner_add_text(&labeller->view->strings, text));
+    free(text);
+    return kept;
 }
 
 static const char *printable_string(struct labeller *labeller, uint32_t id)
 {
     if (!labeller->printable_strings[id])
-        labeller->printable_strings[id] = keep_printable(labeller, profile_string(labeller->profile, id));
+        labeller->printable_strings[id] = keep(labeller, text_printable(profile_string(labeller->profile, id)));
     return labeller->printable_strings[id];
-}
-
-static bool is_split_by_line(const struct frame *frame, const struct view_options *options)
-{
-    if (frame->file == STRING_EMPTY || !frame->line)
-        return false;
-    return frame->kind == FRAME_PYTHON ? !options->by_function && !options->hides_lines : options->by_line;
-}
-
-/* The name with what the options add to it, for the caller to free; or NULL if they add nothing. */
-static char *decorate(const char *name, const char *path, const struct frame *frame, const struct view_options *options)
-{
-    const char *file = options->has_full_paths ? path : path_basename(path);
-    if (frame->kind == FRAME_KERNEL)
-        return must_format("%s_[k]", name);
-    if (is_split_by_line(frame, options))
-        return must_format("%s (%s:%u)", name, file, frame->line);
-    if (frame->kind != FRAME_PYTHON || !*path)
-        return NULL;
-    if (options->by_function && !options->hides_lines && frame->function_line)
-        return must_format("%s (%s:%u)", name, file, frame->function_line);
-    return must_format("%s (%s)", name, file);
 }
 
 char *view_frame_text(const struct profile *profile, const struct frame *frame, const struct view_options *options)
 {
-    const char *name = frame->name == STRING_EMPTY ? FRAME_NAME_UNKNOWN : profile_string(profile, frame->name);
-    AUTO_FREE char *decorated = decorate(name, profile_string(profile, frame->file), frame, options);
-    return text_printable(decorated ? decorated : name);
+    uint32_t id = 0;
+    interner_find(&profile->frames, frame, sizeof *frame, &id);
+    return frame_names_text(&(struct frame_names){.profile = profile}, id, options);
 }
 
-static struct view_label frame_label(struct labeller *labeller, const struct frame *frame)
+static struct view_label frame_label(struct labeller *labeller, uint32_t id)
 {
-    struct view_label label = {
-        .text = frame->name == STRING_EMPTY ? FRAME_NAME_UNKNOWN : printable_string(labeller, frame->name),
+    const struct frame *frame = profile_frame(labeller->profile, id);
+    const char *text = keep(labeller, frame_names_text(&labeller->names, id, labeller->options));
+    bool is_bare = frame->file == STRING_EMPTY && frame->module == STRING_EMPTY;
+    return (struct view_label){
+        .text = text,
+        .function = is_bare ? text : keep(labeller, frame_names_function(&labeller->names, id)),
+        .name = is_bare ? text : printable_string(labeller, frame->name),
         .module = printable_string(labeller, frame->module),
         .file = printable_string(labeller, frame->file),
-        .line = is_split_by_line(frame, labeller->options) ? frame->line : frame->function_line,
+        .line = frame_shown_line(frame, labeller->options) ?: frame->function_line,
         .function_line = frame->function_line,
         .kind = frame->kind,
         .is_inlined = frame->is_inlined,
     };
-    AUTO_FREE char *decorated = decorate(label.text, label.file, frame, labeller->options);
-    label.function = label.text;
-    if (decorated)
-        label.text = keep_printable(labeller, decorated);
-    if (frame->kind == FRAME_KERNEL)
-        label.function = label.text;
-    return label;
 }
 
 static void request_marker(struct labeller *labeller, enum marker marker, const char *text, uint32_t *index)
 {
-    struct request request = {
-        .label = {
-            .text = keep_printable(labeller, text), .module = "", .file = "", .kind = FRAME_MARKER, .marker = marker}};
-    request.label.function = request.label.text;
+    struct request request = {.label = {.text = keep(labeller, text_printable(text)),
+                                        .module = "",
+                                        .file = "",
+                                        .kind = FRAME_MARKER,
+                                        .marker = marker}};
+    request.label.function = request.label.name = request.label.text;
     request.index = index;
     ARRAY_PUSH(&labeller->requests, request);
 }
@@ -130,7 +111,7 @@ static void request_used_labels(struct labeller *labeller, struct labelling *lab
     for (uint32_t frame = 0; frame < interner_count(&profile->frames); frame++) {
         if (!frame_is_used[frame])
             continue;
-        struct view_label label = frame_label(labeller, profile_frame(profile, frame));
+        struct view_label label = frame_label(labeller, frame);
         ARRAY_PUSH(&labeller->requests, (struct request){label, &labelling->of_frame[frame]});
     }
     for (size_t i = 0; i < profile->threads.count; i++) {
@@ -232,7 +213,9 @@ void labelling_init(struct labelling *labelling, struct view *view, const struct
         .view = view,
         .printable_strings = must_zalloc(interner_count(&profile->strings) * sizeof(const char *)),
     };
+    frame_names_init(&labeller.names, profile);
     request_used_labels(&labeller, labelling);
+    frame_names_deinit(&labeller.names);
     request_locks_and_states(&labeller, labelling);
     number_labels(&labeller);
     view->added_roots = labelling->thread_roots + (labelling->of_lock != NULL);

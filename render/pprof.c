@@ -140,11 +140,14 @@ static uint64_t add_mapping(struct pprof *pprof, const char *module)
     return mapping.id;
 }
 
-/* It has no system name, which keeps pprof from tidying the name as if it were C++. */
+/* pprof adds up functions by name, so namesakes have their places in it. Only they have a system name: one that equals
+ * the name would have pprof tidy it as if it were C++. */
 static uint64_t add_function(struct pprof *pprof, const struct view_label *label)
 {
     Pprof__Function function = PPROF__FUNCTION__INIT, *entry = &function;
     function.name = add_string(pprof, label->function);
+    if (*label->name && strcmp(label->name, label->function) != 0 && label->kind != FRAME_KERNEL)
+        function.system_name = add_string(pprof, label->name);
     function.filename = add_string(pprof, label->file);
     function.start_line = label->function_line;
     const int64_t key[] = {function.name, function.filename, function.start_line};

@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "profile/frame_names.h"
 #include "render/timeline.h"
 #include "render/trace_lanes.h"
 #include "render/trace_sender.h"
@@ -21,6 +22,7 @@ struct tracer {
     const struct render_options *options;
     struct trace_sender sender;
     struct timeline timeline;
+    struct frame_names names;
 
     ARRAY(struct placed_hold) holds; /* By lock, lane and time. */
     ARRAY(struct placed_hold) wakes; /* Those with a successor, by that and by their end. */
@@ -189,8 +191,8 @@ static char *stack_text(const struct tracer *tracer, uint32_t stack)
     const struct profile *profile = tracer->profile;
     ARRAY(char) text = {0};
     for (; stack != STACK_EMPTY; stack = profile->stacks.items[stack].caller) {
-        const struct frame *frame = profile_frame(profile, profile->stacks.items[stack].frame);
-        AUTO_FREE char *name = view_frame_text(profile, frame, &tracer->options->view);
+        AUTO_FREE char *name =
+            frame_names_text(&tracer->names, profile->stacks.items[stack].frame, &tracer->options->view);
         ARRAY_RESERVE(&text, text.count + strlen(name) + sizeof " <- ");
         char *end = stpcpy(stpcpy(text.items + text.count, text.count ? " <- " : ""), name);
         text.count = (size_t)(end - text.items);
@@ -257,6 +259,7 @@ void trace_stream(const struct profile *profile, const struct render_options *op
     struct tracer tracer = {.profile = profile, .options = options};
     sender_init(&tracer.sender, profile, sink);
     timeline_init(&tracer.timeline, profile, &options->view);
+    frame_names_init(&tracer.names, profile);
     if (are_stacks_made_of_spans(profile))
         tracer.timeline.tracks.count = 0;
     tracer.name_of_label = must_zalloc((tracer.timeline.view.labels.count + 1) * sizeof *tracer.name_of_label);
@@ -279,6 +282,7 @@ void trace_stream(const struct profile *profile, const struct render_options *op
         sender_send_gap(&tracer.sender, &options->trace);
 
     timeline_deinit(&tracer.timeline);
+    frame_names_deinit(&tracer.names);
     sender_deinit(&tracer.sender);
     map_deinit(&tracer.unsent_wakes);
     free(tracer.holds.items);

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "profile/frame_names.h"
 
 /* How many have been taken, by the highest bit of their duration. */
 struct quota {
@@ -38,12 +39,12 @@ static void add(const struct intake *intake, struct incident incident, uint32_t 
     ARRAY_PUSH(&intake->log->list, incident);
 }
 
-static void set_frames(const struct intake *intake, struct incident *incident, const struct profile *profile,
+static void set_frames(const struct intake *intake, struct incident *incident, const struct frame_names *names,
                        uint32_t stack)
 {
     for (size_t i = 0; i < INCIDENT_FRAMES && stack != STACK_EMPTY; i++) {
-        const struct stack_node *node = &profile->stacks.items[stack];
-        AUTO_FREE char *text = view_frame_text(profile, profile_frame(profile, node->frame), intake->view);
+        const struct stack_node *node = &names->profile->stacks.items[stack];
+        AUTO_FREE char *text = frame_names_text(names, node->frame, intake->view);
         incident->frames[i] = keep(intake->log, text);
         stack = node->caller;
     }
@@ -52,6 +53,8 @@ static void set_frames(const struct intake *intake, struct incident *incident, c
 static void add_holds(const struct intake *intake, uint64_t shortest_ns)
 {
     const struct profile *profile = intake->profile;
+    CLEANUP(frame_names_deinit) struct frame_names names;
+    frame_names_init(&names, profile);
     struct quota quota = {0};
     for (size_t i = profile->holds.count; i--;) {
         const struct hold *hold = &profile->holds.items[i];
@@ -62,7 +65,7 @@ static void add_holds(const struct intake *intake, uint64_t shortest_ns)
                                     .error_ns = hold->error_ns,
                                     .is_hold = true,
                                     .is_partial = hold->began_earlier || hold->is_open};
-        set_frames(intake, &incident, profile, hold->stack);
+        set_frames(intake, &incident, &names, hold->stack);
         add(intake, incident, profile->locks.items[hold->lock].name, hold->thread);
     }
 }
@@ -111,8 +114,10 @@ static void add_spans(const struct intake *intake, struct window *window, uint64
     window_extract(window, from_ns, profile->start_ns + profile->duration_ns, true, &past);
     CLEANUP(thread_samples_deinit) struct thread_samples groups;
     thread_samples_init(&groups, &past);
+    CLEANUP(frame_names_deinit) struct frame_names names;
+    frame_names_init(&names, &past);
     for (size_t i = first; i < list->count; i++)
-        set_frames(intake, &list->items[i], &past, commonest_stack(&past, &groups, &list->items[i]));
+        set_frames(intake, &list->items[i], &names, commonest_stack(&past, &groups, &list->items[i]));
 }
 
 static int compare_latest_first(const void *first, const void *second)

@@ -35,7 +35,7 @@ static void assert_identities(const struct example *examples, size_t count)
 Test(identity, drops_what_compilers_add_and_number)
 {
     static const struct example examples[] = {
-        {FRAME_PROGRAM, "encode.constprop.0.isra.12", "/src/a.c", "encode"},
+        {FRAME_PROGRAM, "encode.constprop.0.isra.12", "/src/a.c", "encode (/src/a.c)"},
         {FRAME_PROGRAM, "encode.part.3.cold", "", "encode"},
         {FRAME_PROGRAM, "encode.llvm.8123456789", "", "encode"},
         {FRAME_PROGRAM, "ns::encode [clone .isra.0] [clone .cold]", "", "ns::encode"},
@@ -50,15 +50,19 @@ Test(identity, drops_what_compilers_add_and_number)
     assert_identities(examples, COUNT_OF(examples));
 }
 
-Test(identity, drops_lines_folders_binaries_and_ids)
+Test(identity, keeps_the_file_and_drops_lines_versions_and_ids)
 {
     static const struct example examples[] = {
-        {FRAME_PYTHON, "Cart.total", "/home/ann/shop/cart.py", "Cart.total (cart.py)"},
-        {FRAME_IMPORTED, "Cart.total", "/ci/cart.py", "Cart.total (cart.py)"},
-        {FRAME_IMPORTED, "Cart.total (/ci/cart.py:40)", "", "Cart.total (cart.py)"},
+        {FRAME_PYTHON, "Cart.total", "/home/ann/shop/./lib/../cart.py", "Cart.total (/home/ann/shop/cart.py)"},
+        {FRAME_IMPORTED, "Cart.total", "/ci/cart.py", "Cart.total (/ci/cart.py)"},
+        {FRAME_IMPORTED, "Cart.total (/ci/a (copy)/cart.py:40)", "", "Cart.total (/ci/a (copy)/cart.py)"},
+        {FRAME_PYTHON, "smile", "/ci/:)/((a.py", "smile (/ci/:]/[[a.py)"},
+        {FRAME_PYTHON, "get", "/ci/.venv/lib/python3.12/site-packages/flask/app.py",
+         "get (site-packages/flask/app.py)"},
+        {FRAME_PYTHON, "loads", "/usr/lib/python3.11/json/__init__.py", "loads (python3/json/__init__.py)"},
         {FRAME_IMPORTED, "_load (<frozen importlib._bootstrap>:9)", "", "_load (<frozen importlib._bootstrap>)"},
-        {FRAME_IMPORTED, "encode (src/a.c:40)", "", "encode"},
-        {FRAME_IMPORTED, "list_sort", "/home/ann/.pyenv/listobject.c", "list_sort"},
+        {FRAME_IMPORTED, "encode (src/a.c:40)", "", "encode (src/a.c)"},
+        {FRAME_IMPORTED, "inflate (inflate.c:40, /usr/lib/libz-a1b2c3d4.so.1)", "", "inflate (inflate.c, libz.so)"},
         {FRAME_PROGRAM, "shop-1.2+0x51c0", "", "[program]"},
         {FRAME_IMPORTED, "shop.socket+0x40", "", "[program]"},
         {FRAME_LIBRARY, "libz.so.1.2.13+0x51c0", "", "[libz.so]"},

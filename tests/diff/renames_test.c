@@ -2,32 +2,31 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "profile/identity.h"
+#include "profile/diff.h"
 #include "profile/renames.h"
 #include "sketch/sketch.h"
 #include "support/scratch.h"
 
 /* From stacks such as "main|parse=30,main|encode=70". */
-static void sum_init(struct profile *sum, const char *stacks)
+static void source_init(struct profile *source, const char *stacks)
 {
-    CLEANUP(profile_deinit) struct profile source;
-    sketch_init(&source);
+    sketch_init(source);
     AUTO_FREE char *copy = must_strdup(stacks);
     for (char *rest = copy; rest && *rest;) {
         const char *frames = strsep(&rest, "=");
-        sketch_sample(&source, frames, strtod(strsep(&rest, ","), NULL));
+        sketch_sample(source, frames, strtod(strsep(&rest, ","), NULL));
     }
-    profile_init(sum, false);
-    identity_add_stacks(sum, &source, 1);
 }
 
 static const char *renames_of(const char *old_stacks, const char *new_stacks)
 {
     CLEANUP(profile_deinit) struct profile before;
     CLEANUP(profile_deinit) struct profile after;
-    sum_init(&before, old_stacks);
-    sum_init(&after, new_stacks);
-    CLEANUP(rename_list_deinit) rename_list renames = renames_find(&before, &after);
+    source_init(&before, old_stacks);
+    source_init(&after, new_stacks);
+    CLEANUP(diff_deinit) struct diff diff;
+    cr_assert_null(diff_init(&diff, &before, &after, false));
+    CLEANUP(rename_list_deinit) rename_list renames = renames_find(&diff.sums[SIDE_OLD], &diff.sums[SIDE_NEW]);
     const char *text = "";
     ARRAY_EACH(rename, &renames) {
         text = scratch_format("%s%s%s>%s", text, *text ? "," : "", rename->old_name, rename->new_name);
@@ -56,8 +55,8 @@ Test(renames, follows_a_renamed_caller_down_to_its_renamed_callees)
 
 Test(renames, goes_by_the_rest_of_the_name_when_a_file_or_a_namespace_changes)
 {
-    cr_assert_str_eq(renames_of("run (a.py)|get (a.py)=100,run (a.py)|put (a.py)=120",
-                                "run (b.py)|get (b.py)=120,run (b.py)|put (b.py)=100"),
+    cr_assert_str_eq(renames_of("jit:run (a.py)|jit:get (a.py)=100,jit:run (a.py)|jit:put (a.py)=120",
+                                "jit:run (b.py)|jit:get (b.py)=120,jit:run (b.py)|jit:put (b.py)=100"),
                      "get (a.py)>get (b.py),put (a.py)>put (b.py),run (a.py)>run (b.py)");
 
     CLEANUP(profile_deinit) struct profile before;

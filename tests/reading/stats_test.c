@@ -1,3 +1,4 @@
+#include "profile/frame_names.h"
 #include "profile/stats.h"
 #include "shown.h"
 #include "support/scratch.h"
@@ -46,12 +47,14 @@ Test(stats, the_lines_of_a_python_function_are_one_row_whether_recorded_or_impor
 
 static double weight_with(const struct profile *profile, const char *name)
 {
+    CLEANUP(frame_names_deinit) struct frame_names names;
+    frame_names_init(&names, profile);
     double weight = 0;
     ARRAY_EACH(sample, &profile->samples) {
         bool has_it = sample->stack == STACK_EMPTY && strcmp(name, FRAME_NAME_UNKNOWN) == 0;
         for (uint32_t stack = sample->stack; stack != STACK_EMPTY; stack = profile->stacks.items[stack].caller) {
-            const struct frame *frame = profile_frame(profile, profile->stacks.items[stack].frame);
-            AUTO_FREE char *text = view_frame_text(profile, frame, &(struct view_options){0});
+            AUTO_FREE char *text =
+                frame_names_text(&names, profile->stacks.items[stack].frame, &(struct view_options){0});
             has_it |= strcmp(text, name) == 0;
         }
         weight += has_it * sample->weight;

@@ -49,7 +49,8 @@ void hostile_init(struct profile *profile)
     profile_add_note(profile, "%s", HOSTILE_NAME);
     uint32_t frame = profile_add_frame(profile, &(struct frame){.name = name, .module = name, .file = name});
     profile_add_sample(profile, &(struct sample){.weight = 1, .stack = profile_add_stack(profile, STACK_EMPTY, frame)});
-    sketch_hold(profile, 0, 5, HOSTILE_NAME, (struct hold){.lock = sketch_lock(profile, HOSTILE_NAME), .successor = 1});
+    sketch_hold(profile, 0, 5, "", (struct hold){.lock = sketch_lock(profile, HOSTILE_NAME), .successor = 1});
+    profile->holds.items[0].stack = profile->samples.items[0].stack;
 }
 
 void require_browser(void)

@@ -1,0 +1,19 @@
+/* Reads the place at the end of a label or an identity: "NAME (FILE:LINE, MODULE)", where any of the three may lack. */
+#pragma once
+
+#include <stdbool.h>
+
+/* The strings share one allocation, and are empty for a part that lacks. */
+struct identity_parts {
+    char *name;
+    const char *file, *module;
+};
+
+struct identity_parts identity_parts_read(const char *text);
+void identity_parts_deinit(struct identity_parts *parts);
+
+/* The identity with these parts, for the caller to free. */
+char *identity_parts_write(const char *name, const char *file, const char *module);
+
+/* Whether a function of this file shows it even if it has no namesake, as Python's do. */
+bool identity_file_is_script(const char *file);

@@ -1,0 +1,10 @@
+/* Finds the folders that have moved between two profiles, as a checkout does, from the paths that each has. */
+#pragma once
+
+#include "base/interner.h"
+#include "profile/side.h"
+
+/* Paths are normalized. Returns, for each old one, where it is or would be on the new side, or NULL if that is the
+ * same. */
+char **moves_find(const struct interner paths[SIDE_COUNT]);
+void moves_free(char **moved, size_t count);
