@@ -1,6 +1,7 @@
 #include "support/old_glibc.h"
 
 #include <criterion/criterion.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "support/command.h"
@@ -19,7 +20,12 @@ const char *old_glibc_root(void)
 
 const char *const *old_glibc_command(const char *const *argv)
 {
-    const char *root = old_glibc_root();
-    return command_join(ARGV(scratch_format("%s/" LOADER, root), "--library-path", scratch_format("%s/lib64", root)),
-                        argv);
+    const char *root = old_glibc_root(), *copy = scratch_path(basename(argv[0]));
+    require_program("patchelf");
+    /* That loader, if run as a command, gets a position-independent program's copy relocations wrong. */
+    command_run(ARGV("install", argv[0], copy));
+    command_run(ARGV("patchelf", "--set-interpreter", scratch_format("%s/" LOADER, root), "--force-rpath",
+                     "--set-rpath",
+                     scratch_format("%s/lib64:%.*s../lib", root, (int)(basename(argv[0]) - argv[0]), argv[0]), copy));
+    return command_join(ARGV(copy), argv + 1);
 }
