@@ -173,6 +173,16 @@ struct error *path_walk(const char *path, enum walk_flags flags, struct place *p
     return NULL;
 }
 
+struct error *path_check_links(const char *path)
+{
+    CLEANUP(place_deinit) struct place place;
+    struct error *error = path_walk(path, 0, &place);
+    if (error && !error->code)
+        return error_context(error, "cannot write to %s", path);
+    error_free(error);
+    return NULL;
+}
+
 void place_deinit(struct place *place)
 {
     close_pointee(&place->folder_fd);

@@ -28,6 +28,9 @@ enum walk_flags {
 MUST_CHECK struct error *path_walk(const char *path, enum walk_flags flags, struct place *place);
 void place_deinit(struct place *place);
 
+/* For a path that a library or another program will write: fails only if another user's link is in it now. */
+MUST_CHECK struct error *path_check_links(const char *path);
+
 /* Whether someone else may have left that file, in a folder such as /tmp, to get at what we write. */
 bool place_is_planted(const struct place *place, const struct stat *file);
 

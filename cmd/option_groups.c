@@ -98,7 +98,8 @@ static const struct option_spec dump_table[] = {
 
 static const struct option_spec symbol_table[] = {
     {"debug-dir", 0, "also look here for debug files; repeatable", VALUE("DIR", store_folder, symbols.debug_dirs)},
-    {"debuginfod", 0, "fetch debug files from $DEBUGINFOD_URLS", FLAG(symbols.use_debuginfod)},
+    {"debuginfod", 0, "fetch debug files from $DEBUGINFOD_URLS", FIELD(symbols.use_debuginfod),
+     .store = store_debuginfod},
     {0},
 };
 

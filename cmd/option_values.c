@@ -9,6 +9,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/path_walk.h"
 #include "cmd/options.h"
 #include "profile/gate/snapshot.h"
 #include "render/render.h"
@@ -204,4 +205,22 @@ struct error *store_tolerance(const char *value, void *field)
     if (!rest || (*rest && strcmp(rest, "%") != 0) || !isfinite(*(double *)field))
         return error_usage("expected a percentage such as 5 or 2.5%%, not '%s'", value);
     return NULL;
+}
+
+static struct error *check_cache(const char *variable, const char *rest)
+{
+    const char *start = getenv(variable);
+    AUTO_FREE char *path = start ? must_format("%s%s", start, rest) : NULL;
+    return path ? path_check_links(path) : NULL;
+}
+
+struct error *store_debuginfod(const char *value, void *field)
+{
+    /* The places are those of debuginfod-client-config(7). */
+    if (getenv("DEBUGINFOD_CACHE_PATH"))
+        return check_cache("DEBUGINFOD_CACHE_PATH", "") ?: store_true(value, field);
+    TRY(check_cache("HOME", "/.debuginfod_client_cache"));
+    TRY(getenv("XDG_CACHE_HOME") ? check_cache("XDG_CACHE_HOME", "/debuginfod_client")
+                                 : check_cache("HOME", "/.cache/debuginfod_client"));
+    return store_true(value, field);
 }

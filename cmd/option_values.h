@@ -22,3 +22,6 @@ MUST_CHECK struct error *store_format(const char *value, void *field);       /* 
 MUST_CHECK struct error *store_runs(const char *value, void *field);         /* size_t; never 0 */
 MUST_CHECK struct error *store_runs_or_none(const char *value, void *field); /* size_t */
 MUST_CHECK struct error *store_tolerance(const char *value, void *field);    /* double, in percent; it may pass 100 */
+
+/* As store_true(), unless the cache that libdebuginfod would write is behind another user's link. */
+MUST_CHECK struct error *store_debuginfod(const char *value, void *field);
