@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/memory.h"
 #include "symbolize/remote_memory.h"
 
 struct python_walker {
@@ -27,7 +28,7 @@ static void walker_emit(struct python_walker *walker, enum python_item_kind kind
 {
     struct capture *capture = &walker->event->capture;
     capture_add_python_item(capture, &(struct python_item){value, offset, kind});
-    if (kind == PYTHON_FRAME && value && walker->context->options->reads_locals) {
+    if (kind == PYTHON_FRAME && value & 1 && walker->context->options->reads_locals) {
         python_local_list locals = {0};
         python_read_locals(&walker->python->interpreter, walker->event->tid, walker->walk.frame, &locals);
         ARRAY_PUSH(&capture->python_locals, locals);
@@ -57,27 +58,61 @@ static bool walker_keep_code(struct python_walker *walker)
 
 #include "bpf/python_walk.h"
 
-static void read_python_frames(struct python_walker *walker, uint64_t *python_thread)
+static void begin_walk(struct python_walker *walker)
 {
-    struct capture *capture = &walker->event->capture;
     /* The pipeline forgets code that has not been sent for long. */
     uint64_t recall_ns = walker->context->options->recall_ns;
     if (recall_ns && clock_now_ns() > walker->reader->cleared_ns + recall_ns) {
         walker->reader->cleared_ns = clock_now_ns();
         map_deinit(&walker->reader->sent_code);
     }
+    walker->walk.layout = walker->python->interpreter.layout;
+}
+
+static void read_python_frames(struct python_walker *walker, uint64_t stack_start, uint64_t *python_thread)
+{
+    struct capture *capture = &walker->event->capture;
     walker->walk = (struct python_walk){
-        .layout = walker->python->interpreter.layout,
         .runtime = walker->python->runtime_address,
         .thread_pointer = capture->thread_pointer,
+        .stack_pointer = capture->registers.values[REGISTER_SP],
+        .stack_start = stack_start,
         .inner_tid = (__u32)capture->inner_tid,
         .thread = *python_thread,
     };
     memcpy(walker->walk.registers, capture->registers.values, sizeof walker->walk.registers);
+    begin_walk(walker);
     remote_cache_begin(&walker->reader->cache, walker->event->tid);
     python_walk_thread(walker);
     capture->python = walker->walk.result;
     *python_thread = walker->walk.thread;
+}
+
+/* Code whose names are paged out is old, so it is all but sure to be there still. */
+static void name_unread_code(struct python_walker *walker, pid_t reader_tid, struct python_item *item)
+{
+    if (!walker->walk.layout.minor) {
+        begin_walk(walker);
+        remote_cache_begin(&walker->reader->cache, reader_tid);
+    }
+    if (look_at_code(walker, item->value & PYTHON_ADDRESS_MASK) && unread_code(walker) == item->value)
+        item->value = fingerprint_code(walker);
+}
+
+void thread_reader_fill_gaps(struct backend_context *context, const struct followed_process *process,
+                             struct event *event)
+{
+    struct capture *capture = &event->capture;
+    if (!process->python.runtime_address)
+        return;
+    if (capture->python.missing_address)
+        remote_read(process->reader_tid, capture->python.missing_address, &(uint64_t){0}, sizeof(uint64_t));
+    CLEANUP(thread_reader_deinit) struct thread_reader reader = {0};
+    struct python_walker walker = {.reader = &reader, .context = context, .python = &process->python, .event = event};
+    ARRAY_EACH(item, &capture->python_items) {
+        if (item->kind == PYTHON_FRAME && item->value && !(item->value & 1))
+            name_unread_code(&walker, process->reader_tid, item);
+    }
 }
 
 static size_t read_range(pid_t tid, uint64_t start, uint64_t end, struct stack_copy *copy)
@@ -108,7 +143,7 @@ void thread_reader_read(struct thread_reader *reader, struct backend_context *co
     if (python->runtime_address && capture->thread_pointer)
         read_python_frames(
             &(struct python_walker){.reader = reader, .context = context, .python = python, .event = event},
-            python_thread);
+            stack_start, python_thread);
     if (context->options->mode != CLOCK_MODE_CPU) {
         lock_table_meet_gil(&process->locks, capture->python.gil);
         lock_table_read_thread(&process->locks, python, event);

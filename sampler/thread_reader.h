@@ -17,4 +17,9 @@ struct thread_reader {
 void thread_reader_read(struct thread_reader *reader, struct backend_context *context, struct event *event,
                         uint64_t stack_start, uint64_t *python_thread);
 
+/* For a capture by BPF, which cannot fault a page in: names the Python frames that it could not, and pages in what else
+ * it missed for the sake of the next capture. Call it before the capture goes into the queue. */
+void thread_reader_fill_gaps(struct backend_context *context, const struct followed_process *process,
+                             struct event *event);
+
 void thread_reader_deinit(struct thread_reader *reader);

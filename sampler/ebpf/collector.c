@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "sampler/mapped_file.h"
+#include "sampler/thread_reader.h"
 
 /* A record gets its time a moment before we can read it, so the newest ones wait for the next round. */
 #define SETTLING_NS NS_PER_MS
@@ -136,8 +137,10 @@ static void pass_on(struct collector *collector, struct event *event)
 {
     struct backend_context *context = collector->context;
     struct followed_process *process = followed_find(&context->followed, event->pid);
-    if (process && event->type == EVENT_CAPTURE)
+    if (process && event->type == EVENT_CAPTURE) {
+        thread_reader_fill_gaps(context, process, event);
         lock_table_meet_gil(&process->locks, event->capture.python.gil);
+    }
     if (process && event->type == EVENT_PROGRAM)
         let_go(collector, process);
     bool is_sideband = event->type == EVENT_FORK || event->type == EVENT_MAPPING || event->type == EVENT_PROGRAM;
