@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "sampler/proc.h"
+#include "sampler/process_command.h"
 
 /* The kernel charges CPU time in ticks of 10 ms, which are too coarse for less. */
 #define SHORTEST_CHARGE_NS (400 * NS_PER_MS)
@@ -102,8 +103,10 @@ static void read_row(struct roster *table, struct thread_row *row, bool uses_ptr
     }
     /* That stop is ours, for a sample of a thread that was running. */
     row->state = state_of_letter(uses_ptrace && stat.state == 't' ? 'R' : stat.state);
-    if (!row->has_sampled_name)
+    if (!row->has_sampled_name) {
+        process_command_trim_name(row->tid, stat.name);
         set_name(table, row, stat.name);
+    }
     if (row->mark_ns && row->read_ns - row->mark_ns < SHORTEST_CHARGE_NS)
         return;
     if (row->mark_ns && stat.cpu_ns >= row->cpu_ns)
