@@ -36,18 +36,28 @@ bool signals_is_request(int number)
     return number == SIGUSR1 || number == SIGUSR2 || number == SIGWINCH;
 }
 
+/* Whether its default action ends the process, and it does not report a fault in our own code. */
+static bool is_fatal(int number)
+{
+    static const int numbers[] = {SIGHUP,  SIGUSR1,   SIGUSR2, SIGALRM, SIGSTKFLT,
+                                  SIGXCPU, SIGVTALRM, SIGPROF, SIGIO,   SIGPWR};
+    for (size_t i = 0; i < COUNT_OF(numbers); i++)
+        if (number == numbers[i])
+            return true;
+    return number >= SIGRTMIN;
+}
+
 struct error *signals_catch(struct signals *signals)
 {
     sigset_t set;
     sigemptyset(&set);
-    /* Even if it is ignored: a script's `perfspy record &` inherits that, and still expects `kill -INT` to work. */
+    /* Even if they are ignored: a script's `perfspy record &` inherits that, and still expects `kill -INT` to work. */
     sigaddset(&set, SIGINT);
+    sigaddset(&set, SIGQUIT);
     sigaddset(&set, SIGTERM);
     sigaddset(&set, SIGTSTP);
-    if (!is_ignored(SIGHUP))
-        sigaddset(&set, SIGHUP);
-    for (int number = 1; number < SIGRTMIN; number++)
-        if (signals->catches_requests && signals_is_request(number))
+    for (int number = 1; number <= SIGRTMAX; number++)
+        if ((is_fatal(number) && !is_ignored(number)) || (signals->catches_requests && signals_is_request(number)))
             sigaddset(&set, number);
     signals->fd = signalfd(signals->fd, &set, SFD_NONBLOCK | SFD_CLOEXEC);
     if (signals->fd < 0)

@@ -24,10 +24,12 @@ void signals_init(struct signals *signals);
 /* Leaves them blocked, so that a late one cannot change our exit status. */
 void signals_deinit(struct signals *signals);
 
-/* From now on SIGINT, SIGTERM, SIGTSTP and (except under nohup) SIGHUP are events. Call it before starting threads. */
+/* From now on SIGTSTP is an event, and so is each signal that would kill us, but for those of a crash. One that we
+ * inherited as ignored, like SIGHUP under nohup, stays so, unless it is SIGINT, SIGQUIT or SIGTERM. Call it before
+ * starting threads. */
 MUST_CHECK struct error *signals_catch(struct signals *signals);
 
-/* SIGUSR1, SIGUSR2 and SIGWINCH, which ask something of us, and are never passed on. */
+/* SIGUSR1, SIGUSR2 and SIGWINCH, which ask something of a command that catches requests, and are then not passed on. */
 bool signals_is_request(int number);
 
 /* Does not wait. */

@@ -104,14 +104,28 @@ Test(manners, a_targets_name_cannot_drive_the_terminal)
 Test(manners, each_ending_signal_writes_the_outputs)
 {
     const char *pid = start_sleeper("asleep");
-    const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
+    const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU, SIGPWR, SIGRTMAX};
     for (size_t i = 0; i < COUNT_OF(numbers); i++) {
         struct process perfspy = start_sampling(
-            ARGV("env", "--default-signal=HUP", "--ignore-signal=INT", RECORD, "-o", "a.svg", "-p", pid));
+            ARGV("env", "--default-signal", "--ignore-signal=INT,QUIT", RECORD, "-o", "a.svg", "-p", pid));
         kill(perfspy.pid, numbers[i]);
         assert_outcome(process_finish(&perfspy), 0, "wrote a.svg");
         cr_assert_eq(unlink("a.svg"), 0);
     }
+}
+
+Test(manners, sigquit_makes_watch_save_its_window)
+{
+    struct process perfspy = start_sampling(
+        ARGV("env", "--default-signal", perfspy_path(), "watch", "--dir", scratch_path(""), "-p", start_busy()));
+    /* An empty window is not saved. */
+    while (!strstr(list_scratch(), "signal")) {
+        kill(perfspy.pid, SIGUSR2);
+        usleep(200000);
+    }
+    kill(perfspy.pid, SIGQUIT);
+    cr_assert_eq(process_finish(&perfspy).status, 0);
+    assert_contains(list_scratch(), "-end");
 }
 
 Test(manners, the_targets_exit_writes_the_outputs)
@@ -141,8 +155,8 @@ Test(manners, a_signal_for_us_alone_is_passed_to_the_command_during_and_after_th
 
     struct process after = process_start(ARGV(RECORD, "-d", "10ms", "-o", "a.svg", "--", "sleep", "100"));
     process_await_output(&after, "waiting for sleep");
-    kill(after.pid, SIGTERM);
-    assert_outcome(process_finish(&after), 128 + SIGTERM, "wrote a.svg");
+    kill(after.pid, SIGUSR1);
+    assert_outcome(process_finish(&after), 128 + SIGUSR1, "wrote a.svg");
 }
 
 static void assert_suspends(const char *backend)
