@@ -38,7 +38,8 @@ static struct error *add_output(struct outputs *outputs, const char *path, const
 {
     struct output_file *file;
     TRY(output_file_open(path, &file));
-    ARRAY_PUSH(&outputs->list, (struct output){.file = file, .format = format});
+    ARRAY_PUSH(&outputs->list,
+               (struct output){.file = file, .format = format, .is_direct = output_file_is_direct(file)});
     struct output *added = &outputs->list.items[outputs->list.count - 1];
     for (const struct output *earlier = outputs->list.items; earlier < added; earlier++)
         if (output_file_collides(earlier->file, file))
@@ -120,7 +121,9 @@ struct error *outputs_begin(struct outputs *outputs, const struct profile *profi
             continue;
         const char *path;
         TRY(output_file_begin(output->file, &path));
-        struct error *error = profile_writer_open(path, &output->writer);
+        struct error *error = sidecars_begin(&output->sidecars, output->file);
+        if (!error)
+            error = profile_writer_open(output_file_fd(output->file), output->sidecars.journal_fd, &output->writer);
         if (!error)
             error = profile_writer_save(output->writer, profile, false);
         if (error)
@@ -144,6 +147,7 @@ void outputs_commit(struct outputs *outputs)
 {
     ARRAY_EACH(output, &outputs->list) {
         output_file_commit(output->file);
+        sidecars_commit(&output->sidecars);
     }
 }
 
@@ -152,6 +156,7 @@ static void abandon(struct output *output)
     profile_writer_close(TAKE_POINTER(output->writer));
     error_free(TAKE_POINTER(output->error));
     output_file_abandon(output->file);
+    sidecars_end(&output->sidecars);
 }
 
 void outputs_abandon(struct outputs *outputs)
@@ -166,29 +171,26 @@ static struct error *complete(struct output *output, const struct profile *profi
     struct error *error = TAKE_POINTER(output->error) ?: profile_writer_save(output->writer, profile, true);
     profile_writer_close(TAKE_POINTER(output->writer));
     error = error ? output_file_explain(error, output->file) : output_file_end(output->file);
-    if (error)
+    if (error) {
         abandon(output);
-    return error;
+        return error;
+    }
+    sidecars_commit(&output->sidecars);
+    sidecars_end(&output->sidecars);
+    return NULL;
 }
 
 static struct error *write_output(struct output *output, struct render_job job)
 {
     job.format = output->format;
-    TRY(output->writer ? complete(output, job.profile) : output_file_write(output->file, render_job_write, &job));
+    if (output->writer) {
+        TRY(complete(output, job.profile));
+    } else {
+        TRY(output_file_write(output->file, render_job_write, &job));
+        if (is_profile_file(output) && !output->is_direct)
+            sidecars_remove_older(output->file);
+    }
     output->is_written = true;
-    return NULL;
-}
-
-/* What was recorded may never happen again. */
-static struct error *rescue(struct outputs *outputs, struct render_job job, const char *program)
-{
-    const char *folder = secure_getenv("TMPDIR");
-    AUTO_FREE char *name = default_stem(program);
-    AUTO_FREE char *stem = must_format("%s/perfspy-%s", folder && *folder ? folder : P_tmpdir, name);
-    TRY(outputs_add_new(outputs, stem, outputs->list.items[0].format));
-    struct output *output = &outputs->list.items[outputs->list.count - 1];
-    TRY(write_output(output, job));
-    message_print("saved the profile as %s instead", output_file_path(output->file));
     return NULL;
 }
 
@@ -196,24 +198,59 @@ size_t outputs_write_each(struct outputs *outputs, const struct profile *profile
 {
     struct render_job job = {.profile = profile, .options = options};
     size_t failures = 0;
-    ARRAY_EACH(output, &outputs->list) {
-        struct error *error = write_output(output, job);
-        if (error) {
-            message_error(error);
-            failures++;
+    /* Should memory run out in the writer of a timeline, the other outputs have been written by then. */
+    for (int turn = 0; turn < 2; turn++) {
+        ARRAY_EACH(output, &outputs->list) {
+            bool is_late = format_needs_timeline(output->format) && !is_profile_file(output);
+            struct error *error = is_late == turn ? write_output(output, job) : NULL;
+            failures += error != NULL;
+            if (error)
+                message_error(error);
         }
     }
     return failures;
+}
+
+/* What was recorded may never happen again. */
+static struct error *rescue(struct outputs *outputs, const struct format *format, struct render_job job,
+                            const char *program)
+{
+    const char *folder = secure_getenv("TMPDIR");
+    AUTO_FREE char *name = default_stem(program);
+    AUTO_FREE char *stem = must_format("%s/perfspy-%s", folder && *folder ? folder : P_tmpdir, name);
+    TRY(outputs_add_new(outputs, stem, format));
+    struct output *output = &outputs->list.items[outputs->list.count - 1];
+    output_file_make_private(output->file);
+    TRY(write_output(output, job));
+    message_print("saved the profile as %s instead", output_file_path(output->file));
+    return NULL;
+}
+
+/* In that format, or for NULL in any. */
+static bool has_written(const struct outputs *outputs, const struct format *format)
+{
+    ARRAY_EACH(output, &outputs->list) {
+        if (output->is_written && (!format || output->format == format))
+            return true;
+    }
+    return false;
 }
 
 bool outputs_write(struct outputs *outputs, const struct profile *profile, const struct render_options *options,
                    const char *program)
 {
     struct render_job job = {.profile = profile, .options = options};
-    size_t failures = outputs_write_each(outputs, profile, options);
-    struct error *error = failures && failures == outputs->list.count ? rescue(outputs, job, program) : NULL;
-    if (error)
-        message_error(error_context(error, "the profile is lost"));
+    size_t count = outputs->list.count, failures = outputs_write_each(outputs, profile, options);
+    for (size_t i = 0; i < count; i++) {
+        const struct output *output = &outputs->list.items[i];
+        /* A reader that closed its pipe may have had all that it wanted. */
+        if (has_written(outputs, output->format) || (output->is_direct && failures < count))
+            continue;
+        struct error *error = rescue(outputs, output->format, job, program);
+        bool is_lost = i + 1 == count && !has_written(outputs, NULL);
+        if (error)
+            message_error(error_context(error, is_lost ? "the profile is lost" : "cannot save it elsewhere either"));
+    }
     return failures == 0;
 }
 

@@ -3,15 +3,18 @@
 
 #include "base/output_file.h"
 #include "cmd/settings.h"
+#include "profile/file/sidecars.h"
 #include "profile/file/writer.h"
 
 struct output {
     struct output_file *file;
     const struct format *format;
+    bool is_direct; /* As its file was before it was written. */
     bool is_written;
 
     /* A .perfspy file that is saved as a recording goes. */
     struct profile_writer *writer;
+    struct sidecars sidecars;
     struct error *error; /* Why that stopped. */
 };
 
@@ -48,8 +51,8 @@ void outputs_abandon(struct outputs *outputs);
 /* Writes all that it can, prints each failure, and returns how many there were. */
 size_t outputs_write_each(struct outputs *outputs, const struct profile *profile, const struct render_options *options);
 
-/* The same for a recording, and returns whether there was no failure. If nothing could be written, the
- * profile goes to the temporary folder, as one more output. */
+/* The same for a recording, and returns whether there was no failure. What could not be written goes to the temporary
+ * folder, as further outputs that only their owner can read. */
 bool outputs_write(struct outputs *outputs, const struct profile *profile, const struct render_options *options,
                    const char *program);
 

@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/files.h"
 #include "base/memory.h"
@@ -16,15 +17,6 @@
 #include "profile/file/writer.h"
 
 #define SQLITE_MARK "SQLite format 3"
-
-/* Of a database's header. */
-enum {
-    PAGE_SIZE_OFFSET = 16,
-    PAGE_COUNT_OFFSET = 28,
-    VERSION_OFFSET = 60,
-    APPLICATION_ID_OFFSET = 68,
-    HEADER_SIZE = 100
-};
 
 /* In the answers of PRAGMA table_list and table_xinfo. */
 enum {
@@ -44,6 +36,8 @@ bool profile_file_is_database(const void *bytes, size_t size)
 
 struct error *profile_database_damaged(const struct profile_database *database, const char *format, ...)
 {
+    if (database->db && sqlite3_errcode(database->db) == SQLITE_NOMEM)
+        return error_from_errno(ENOMEM, "cannot read %s", database->name);
     va_list arguments;
     va_start(arguments, format);
     AUTO_FREE char *cause = must_vformat(format, arguments);
@@ -118,6 +112,21 @@ static void distrust(sqlite3 *db)
     sqlite3_drop_modules(db, (const char *[]){"json_each", "json_tree", NULL});
 }
 
+static bool is_in_wal_mode(const unsigned char *bytes, size_t size)
+{
+    return size >= HEADER_SIZE && bytes[JOURNAL_MODE_OFFSET + 1] == 2;
+}
+
+/* SQLite cannot open an image in WAL mode, whose pages are the same as in any other. */
+static const void *leave_wal_mode(struct profile_database *database, const void *bytes, size_t size)
+{
+    unsigned char *image = database->mapping;
+    if (image != bytes)
+        image = database->copy = memcpy(must_alloc(size), bytes, size);
+    memset(image + JOURNAL_MODE_OFFSET, 1, 2);
+    return image;
+}
+
 struct error *profile_database_open_bytes(struct profile_database *database, const void *bytes, size_t size,
                                           const char *name)
 {
@@ -127,6 +136,8 @@ struct error *profile_database_open_bytes(struct profile_database *database, con
     database->version = read_big_endian((const unsigned char *)bytes + VERSION_OFFSET);
     if (database->version == 0)
         return profile_database_damaged(database, "it has no format version");
+    if (is_in_wal_mode(bytes, size))
+        bytes = leave_wal_mode(database, bytes, size);
     if (sqlite3_open_v2(":memory:", &database->db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK)
         return error_new("cannot read %s: %s", name, sqlite3_errmsg(database->db));
     distrust(database->db);
@@ -167,12 +178,23 @@ struct error *profile_database_open(struct profile_database *database, const cha
     size_t size = (size_t)status.st_size;
     if (!size)
         return check_header(NULL, 0, path);
-    void *mapping = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, fd, 0);
-    if (mapping == MAP_FAILED)
+    AUTO_CLOSE int journal_fd = journal_open(path, "-journal");
+    AUTO_CLOSE int wal_fd = journal_open(path, "-wal");
+    /* The log may have pages that lie past the file's end. */
+    struct image image = {.size = size, .capacity = size + (size_t)MAX(lseek(wal_fd, 0, SEEK_END), 0)};
+    const int access = PROT_READ | PROT_WRITE, flags = MAP_PRIVATE | MAP_NORESERVE;
+    image.bytes = mmap(NULL, image.capacity, access, flags | MAP_ANONYMOUS, -1, 0);
+    if (image.bytes == MAP_FAILED)
         return error_from_errno(errno, "cannot read %s", path);
-    database->mapping = mapping;
-    database->mapping_size = size;
-    return profile_database_open_bytes(database, mapping, journal_undo(path, mapping, size), path);
+    database->mapping = image.bytes;
+    database->mapping_size = image.capacity;
+    if (mmap(image.bytes, size, access, flags | MAP_FIXED, fd, 0) == MAP_FAILED)
+        return error_from_errno(errno, "cannot read %s", path);
+    if (is_in_wal_mode(image.bytes, size))
+        journal_redo(wal_fd, &image);
+    else
+        journal_undo(journal_fd, &image);
+    return profile_database_open_bytes(database, image.bytes, image.size, path);
 }
 
 struct error *profile_database_open_profile(struct profile_database *database, const struct profile *profile,
@@ -210,6 +232,7 @@ void profile_database_close(struct profile_database *database)
 {
     sqlite3_close(database->db);
     sqlite3_free(database->serialized);
+    free(database->copy);
     if (database->mapping)
         munmap(database->mapping, database->mapping_size);
 }

@@ -17,7 +17,7 @@ struct profile_database {
     const char *name; /* For messages. It must outlive the database. */
     size_t size;
     uint32_t version;
-    void *mapping, *serialized;
+    void *mapping, *serialized, *copy;
     size_t mapping_size;
 };
 

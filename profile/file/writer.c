@@ -1,9 +1,10 @@
 #include "profile/file/writer.h"
 
-#include <errno.h>
+#include <fcntl.h>
 #include <string.h>
 
 #include "base/memory.h"
+#include "profile/file/descriptor_vfs.h"
 #include "profile/file/profile_file.h"
 #include "profile/file/tables.h"
 
@@ -19,18 +20,16 @@ struct saved_table {
 
 struct profile_writer {
     sqlite3 *db;
+    struct descriptor_vfs vfs; /* All zeros for a file in memory. */
     struct saved_table tables[TABLE_COUNT];
     size_t slice_count;
 };
 
-/* errno is the better witness: SQLite does not keep it for every failed write. */
 static struct error *check(const struct profile_writer *writer, int result)
 {
     if (result == SQLITE_OK || result == SQLITE_DONE)
         return NULL;
-    int code = result == SQLITE_FULL ? ENOSPC : 0;
-    if (result == SQLITE_IOERR || result == SQLITE_CANTOPEN)
-        code = errno == EFBIG || errno == EDQUOT ? errno : sqlite3_system_errno(writer->db);
+    int code = writer->vfs.failure;
     struct error *error = error_new("%s", code ? strerror(code) : sqlite3_errmsg(writer->db));
     error->code = code;
     return error;
@@ -38,7 +37,6 @@ static struct error *check(const struct profile_writer *writer, int result)
 
 static struct error *execute(const struct profile_writer *writer, const char *sql)
 {
-    errno = 0;
     return check(writer, sqlite3_exec(writer->db, sql, NULL, NULL, NULL));
 }
 
@@ -62,19 +60,42 @@ static struct error *prepare_insert(struct profile_writer *writer, const struct 
     return check(writer, result);
 }
 
-static struct error *create(struct profile_writer *writer, const char *path)
+static bool is_on_disk(const struct profile_writer *writer)
 {
-    int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_NOFOLLOW;
-    TRY(check(writer, sqlite3_open_v2(path ? path : ":memory:", &writer->db, flags, NULL)));
-    /* The lock tells readers that we live. Waiting for the disk would hold up sampling, and the kernel keeps what we
-     * wrote even if we are killed. journal.c relies on these settings. */
+    return writer->vfs.base.zName;
+}
+
+/* The lock tells readers that we live, SQLite's own among them. A filesystem that has none is still worth writing to.
+ */
+static void set_lock(const struct profile_writer *writer, short type)
+{
+    fcntl(writer->vfs.database_fd, F_OFD_SETLK, &(struct flock){.l_type = type, .l_whence = SEEK_SET});
+}
+
+/* A reader tells by this that a journal is of this file. */
+static struct error *draw_schema_cookie(const struct profile_writer *writer)
+{
+    uint32_t random;
+    sqlite3_randomness(sizeof random, &random);
+    AUTO_FREE char *sql = must_format("PRAGMA schema_version = %u", 1U << 30 | random >> 3);
+    return execute(writer, sql);
+}
+
+static struct error *create(struct profile_writer *writer)
+{
+    TRY(check(writer, sqlite3_open_v2(is_on_disk(writer) ? "profile" : ":memory:", &writer->db,
+                                      SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, writer->vfs.base.zName)));
+    /* Waiting for the disk would hold up sampling, and the kernel keeps what we wrote even if we are killed. journal.c
+     * relies on these settings. */
     AUTO_FREE char *header = must_format("PRAGMA locking_mode = EXCLUSIVE; PRAGMA synchronous = OFF;"
-                                         "PRAGMA journal_mode = TRUNCATE; BEGIN EXCLUSIVE;"
+                                         "PRAGMA temp_store = MEMORY; PRAGMA journal_mode = TRUNCATE; BEGIN EXCLUSIVE;"
                                          "PRAGMA application_id = %d; PRAGMA user_version = %d",
                                          FILE_APPLICATION_ID, FILE_VERSION);
     TRY(execute(writer, header));
     TRY(execute(writer, profile_tables_sql));
     TRY(execute(writer, profile_views_sql));
+    if (is_on_disk(writer))
+        TRY(draw_schema_cookie(writer));
     for (enum table_index table = 0; table < TABLE_COUNT; table++) {
         writer->tables[table].end_id = profile_tables[table].first_id;
         TRY(prepare_insert(writer, &profile_tables[table], 1, &writer->tables[table].insert_one));
@@ -82,10 +103,14 @@ static struct error *create(struct profile_writer *writer, const char *path)
     return NULL;
 }
 
-struct error *profile_writer_open(const char *path, struct profile_writer **writer)
+struct error *profile_writer_open(int fd, int journal_fd, struct profile_writer **writer)
 {
     *writer = must_zalloc(sizeof **writer);
-    struct error *error = create(*writer, path);
+    if (fd >= 0) {
+        descriptor_vfs_init(&(*writer)->vfs, fd, journal_fd);
+        set_lock(*writer, F_WRLCK);
+    }
+    struct error *error = create(*writer);
     if (error)
         profile_writer_close(TAKE_POINTER(*writer));
     return error;
@@ -139,9 +164,11 @@ static struct error *append_new(struct profile_writer *writer, enum table_index 
 
 struct error *profile_writer_save(struct profile_writer *writer, const struct profile *profile, bool is_complete)
 {
-    /* The first save is in the transaction that made the tables. */
+    /* The first save is in the transaction that made the tables. Each later one starts by putting page 1, with its
+     * cookie, in the journal. */
+    AUTO_FREE char *begin = must_format("BEGIN; PRAGMA user_version = %d", FILE_VERSION);
     if (sqlite3_get_autocommit(writer->db))
-        TRY(execute(writer, "BEGIN"));
+        TRY(execute(writer, begin));
     CLEANUP(row_deinit)
     struct row row = {.profile = profile,
                       .is_complete = is_complete,
@@ -166,19 +193,18 @@ void profile_writer_close(struct profile_writer *writer)
         sqlite3_finalize(writer->tables[table].insert_batch);
         free(writer->tables[table].items.items);
     }
-    /* This removes the journal. */
-    if (writer->db && sqlite3_get_autocommit(writer->db))
-        sqlite3_exec(writer->db, "PRAGMA journal_mode = DELETE", NULL, NULL, NULL);
-    else if (writer->db)
-        sqlite3_exec(writer->db, "ROLLBACK; PRAGMA journal_mode = DELETE", NULL, NULL, NULL);
+    /* This undoes a save that failed. */
     sqlite3_close(writer->db);
+    if (is_on_disk(writer))
+        set_lock(writer, F_UNLCK);
+    descriptor_vfs_deinit(&writer->vfs);
     free(writer);
 }
 
 struct error *profile_writer_serialize(const struct profile *profile, void **bytes, size_t *size)
 {
     struct profile_writer *writer;
-    TRY(profile_writer_open(NULL, &writer));
+    TRY(profile_writer_open(-1, -1, &writer));
     struct error *error = profile_writer_save(writer, profile, true);
     sqlite3_int64 length = 0;
     *bytes = error ? NULL : sqlite3_serialize(writer->db, "main", &length, 0);

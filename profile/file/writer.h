@@ -6,10 +6,10 @@
 
 struct profile_writer;
 
-/* `path` is an empty file, with no symbolic link on the way to it; or NULL for memory. Until the writer is closed, the
- * file is locked and has a journal beside it. Closing any other descriptor of it would drop that lock. Errors give the
- * cause alone. */
-MUST_CHECK struct error *profile_writer_open(const char *path, struct profile_writer **writer);
+/* The descriptors are of two empty files, open for reading and writing, and must outlive the writer; or -1 for memory.
+ * The file is locked until the writer is closed, and the journal is empty between saves. Errors give the cause alone.
+ */
+MUST_CHECK struct error *profile_writer_open(int fd, int journal_fd, struct profile_writer **writer);
 
 /* Adds what is new since the last save. Only threads, locks and the profile's own fields may have changed; all else may
  * only have grown. After a failure the file is as the last save left it, and the writer is good only for closing. */

@@ -1,4 +1,8 @@
+#include <fcntl.h>
+#include <signal.h>
 #include <sqlite3.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -41,20 +45,102 @@ Test(file, any_profile_comes_back_as_it_was)
     }
 }
 
-Test(file, saving_in_steps_keeps_every_change_and_leaves_one_file)
+static struct profile_writer *open_writer(const char *path)
+{
+    struct profile_writer *writer;
+    cr_assert_null(profile_writer_open(open(path, O_RDWR | O_CREAT, 0600),
+                                       open(scratch_format("%s-journal", path), O_RDWR | O_CREAT, 0600), &writer));
+    return writer;
+}
+
+Test(file, saving_in_steps_keeps_every_change)
 {
     CLEANUP(profile_deinit) struct profile profile;
     shop_init(&profile);
-    const char *path = scratch_own(realpath(scratch_write("live.perfspy", ""), NULL));
-    struct profile_writer *writer;
-    cr_assert_null(profile_writer_open(path, &writer));
+    const char *path = "live.perfspy";
+    struct profile_writer *writer = open_writer(path);
     for (uint64_t turn = 0, seed = 1; turn <= 30; turn++) {
         grow_at_random(&profile, &seed);
         cr_assert_null(profile_writer_save(writer, &profile, turn == 30));
     }
     profile_writer_close(writer);
     assert_file_has(path, &profile);
-    cr_assert_str_eq(list_scratch(), "live.perfspy\n");
+    cr_assert_str_empty(scratch_read("live.perfspy-journal"));
+}
+
+/* A limit on the size of files kills the writer as it adds pages, when it has changed the older ones. */
+static void die_in_a_save(const char *path, struct profile *profile)
+{
+    pid_t child = fork();
+    if (child == 0) {
+        struct profile_writer *writer = open_writer(path);
+        struct stat status;
+        if (profile_writer_save(writer, profile, true) || stat(path, &status) != 0)
+            _exit(1);
+        for (uint64_t turn = 0, seed = 1; turn < 1000; turn++)
+            grow_at_random(profile, &seed);
+        signal(SIGXFSZ, SIG_DFL);
+        setrlimit(RLIMIT_CORE, &(struct rlimit){0});
+        setrlimit(RLIMIT_FSIZE, &(struct rlimit){status.st_size + 8192, status.st_size + 8192});
+        _exit(profile_writer_save(writer, profile, true) != NULL);
+    }
+    int status;
+    cr_assert(waitpid(child, &status, 0) == child && WIFSIGNALED(status) && WTERMSIG(status) == SIGXFSZ);
+}
+
+Test(file, a_journal_applies_to_its_own_file_alone)
+{
+    CLEANUP(profile_deinit) struct profile small;
+    CLEANUP(profile_deinit) struct profile large;
+    shop_init(&small);
+    busy_shop_init(&large);
+    for (uint64_t turn = 0, seed = 2; turn < 100; turn++)
+        grow_at_random(&large, &seed);
+    die_in_a_save("j.perfspy", &small);
+    assert_file_has("j.perfspy", &small);
+
+    /* A run that fails puts back both. */
+    cr_assert_eq(run(RECORD, "--backend", "ptrace", "-o", "j.perfspy", "--", "./missing").status, 1);
+    assert_file_has("j.perfspy", &small);
+    cr_assert_str_eq(list_scratch(), "j.perfspy\nj.perfspy-journal\n");
+
+    command_run(ARGV("cp", save(&large, "large.perfspy"), "j.perfspy"));
+    assert_file_has("j.perfspy", &large);
+}
+
+/* SQLite itself applies any that it finds. */
+Test(file, what_lay_beside_an_older_file_goes_with_it)
+{
+    const char *const *commands[] = {ARGV(perfspy_path(), "render", save_shop("in.perfspy"), "-o", "j.perfspy"),
+                                     ARGV(RECORD, "--backend", "ptrace", "-o", "j.perfspy", "--", "true")};
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        for (const char *const *name = ARGV("j.perfspy-journal", "j.perfspy-wal", "j.perfspy-shm"); *name; name++)
+            scratch_write(*name, "older");
+        command_run(commands[i]);
+        cr_assert_str_eq(list_scratch(), "in.perfspy\nj.perfspy\n");
+    }
+}
+
+Test(file, in_wal_mode_it_opens_with_what_has_been_committed)
+{
+    CLEANUP(profile_deinit) struct profile profile;
+    shop_init(&profile);
+    const char *path = save(&profile, "wal.perfspy");
+    alter(path, "PRAGMA journal_mode = WAL");
+    assert_file_has(path, &profile);
+    assert_outcome(run("sh", "-c", "cat wal.perfspy | \"$0\" report -", perfspy_path()), 0, "");
+
+    sqlite3 *db;
+    sqlite3_open(path, &db);
+    cr_assert_eq(sqlite3_exec(db,
+                              "CREATE TABLE mine AS SELECT zeroblob(50000) AS x; UPDATE sample SET weight = 7;"
+                              "BEGIN; UPDATE sample SET weight = 9",
+                              NULL, NULL, NULL),
+                 SQLITE_OK);
+    cr_assert_eq(sqlite3_db_cacheflush(db), SQLITE_OK);
+    cr_assert_str_eq(query_csv(path, "SELECT max(weight) AS w, (SELECT length(x) FROM mine) AS n FROM sample"),
+                     "w,n\n7,50000\n");
+    sqlite3_close(db);
 }
 
 Test(file, a_save_that_was_killed_halfway_is_undone)

@@ -91,6 +91,27 @@ Test(live, a_file_that_cannot_grow_ends_the_recording_with_an_error, .timeout = 
     assert_lacks(list_scratch(), "journal");
 }
 
+Test(live, each_output_that_lost_its_folder_is_rescued_for_its_owner_alone)
+{
+    cr_assert_eq(mkdir("gone", 0700), 0);
+    assert_outcome(
+        run(RECORD, "-o", "gone/a.svg", "-o", "gone/a.perfspy", "-o", "kept.folded", "--", "rm", "-r", "gone"), 1,
+        "saved the profile as");
+    cr_assert_str_eq(command_run(ARGV("sh", "-c", "stat -c %a perfspy-rm-*.svg perfspy-rm-*.perfspy")), "600\n600\n");
+    cr_assert_str_eq(command_run(ARGV("sh", "-c", "\"$0\" render perfspy-rm-*.perfspy -o -", perfspy_path())),
+                     scratch_read("kept.folded"));
+}
+
+Test(live, the_file_and_its_journal_stay_in_the_folder_that_was_checked)
+{
+    cr_assert(mkdir("ours", 0700) == 0 && mkdir("other", 0700) == 0);
+    scratch_write("other/x.perfspy-journal", "not ours");
+    command_run(ARGV(RECORD, "-o", "ours/x.perfspy", "--", "sh", "-c", "mv ours moved && ln -s other ours"));
+    cr_assert_str_eq(command_run(ARGV("ls", "-A", "moved")), "x.perfspy\n");
+    cr_assert_str_eq(scratch_read("other/x.perfspy-journal"), "not ours");
+    cr_assert_str_eq(query_csv("moved/x.perfspy", "SELECT is_complete FROM profile"), "is_complete\n1\n");
+}
+
 Test(live, under_sudo_the_file_belongs_to_the_caller)
 {
     require_root("giving a file away");
