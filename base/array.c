@@ -2,10 +2,14 @@
 
 #include "base/memory.h"
 
+/* An array of this size is moved by remapping its pages, so small steps are cheap, and they waste less of a limit. */
+#define LARGE_ARRAY_BYTES ((size_t)8 << 20)
+
 void *array_grow(void *items, size_t *capacity, size_t total, size_t item_size)
 {
-    size_t doubled = *capacity ? *capacity * 2 : 8;
-    *capacity = total > doubled ? total : doubled;
+    size_t step = *capacity * item_size >= LARGE_ARRAY_BYTES ? *capacity / 4 : *capacity;
+    size_t grown = *capacity ? *capacity + step : 8;
+    *capacity = total > grown ? total : grown;
     return must_realloc(items, *capacity, item_size);
 }
 

@@ -48,6 +48,7 @@ static const char *store(struct interner *interner, const void *bytes, size_t si
     if (padded_size > interner->free_size) {
         interner->free_size = padded_size > BLOCK_SIZE ? padded_size : BLOCK_SIZE;
         interner->free_space = must_alloc(interner->free_size);
+        interner->blocks_size += interner->free_size;
         ARRAY_PUSH(&interner->blocks, interner->free_space);
     }
     char *copy = memcpy(interner->free_space, bytes, size);
@@ -87,6 +88,12 @@ bool interner_find(const struct interner *interner, const void *bytes, size_t si
     uint32_t slot = interner->slots ? probe(interner, bytes, size, (uint32_t)hash_bytes(bytes, size))->number : 0;
     *id = slot - 1;
     return slot != 0;
+}
+
+size_t interner_size(const struct interner *interner)
+{
+    return interner->blocks_size + interner->entries.capacity * sizeof *interner->entries.items +
+           interner->slot_count * sizeof *interner->slots;
 }
 
 void interner_deinit(struct interner *interner)

@@ -18,6 +18,7 @@ struct interner {
     ARRAY(char *) blocks;
     char *free_space;
     size_t free_size;
+    size_t blocks_size; /* Of them all. */
 };
 
 uint32_t interner_add(struct interner *interner, const void *bytes, size_t size);
@@ -28,6 +29,9 @@ void interner_prefetch(const struct interner *interner, const void *bytes, size_
 
 bool interner_find(const struct interner *interner, const void *bytes, size_t size, uint32_t *id);
 void interner_deinit(struct interner *interner);
+
+/* The memory that it takes, in bytes. */
+size_t interner_size(const struct interner *interner);
 
 static inline const void *interner_get(const struct interner *interner, uint32_t id)
 {

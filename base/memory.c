@@ -9,37 +9,63 @@
 
 #define HUGE_PAGE_SIZE ((size_t)2 << 20)
 
-static void *or_abort(void *memory)
+static memory_exhaustion_handler *exhaustion_handler;
+
+void memory_set_exhaustion_handler(memory_exhaustion_handler *handler)
 {
-    if (!memory)
-        abort();
-    return memory;
+    exhaustion_handler = handler;
 }
+
+static void report_exhaustion(bool is_final)
+{
+    if (exhaustion_handler)
+        exhaustion_handler(is_final);
+    if (is_final)
+        abort();
+}
+
+/* Evaluates `allocation` again if it gives NULL. */
+#define INSIST(allocation) \
+    ({ \
+        void *allocated; \
+        for (bool is_final = false; !(allocated = (allocation)); is_final = true) \
+            report_exhaustion(is_final); \
+        allocated; \
+    })
 
 void *must_alloc(size_t size)
 {
-    return or_abort(malloc(size ? size : 1));
+    return INSIST(malloc(size ? size : 1));
 }
 
 void *must_zalloc(size_t size)
 {
-    return or_abort(calloc(1, size ? size : 1));
+    return INSIST(calloc(1, size ? size : 1));
 }
 
 char *must_strdup(const char *text)
 {
-    return or_abort(strdup(text));
+    return INSIST(strdup(text));
 }
 
 char *must_strndup(const char *text, size_t max_length)
 {
-    return or_abort(strndup(text, max_length));
+    return INSIST(strndup(text, max_length));
+}
+
+__attribute__((format(printf, 1, 0))) static char *try_vformat(const char *format, va_list arguments)
+{
+    va_list copy;
+    va_copy(copy, arguments);
+    char *text;
+    int length = vasprintf(&text, format, copy);
+    va_end(copy);
+    return length < 0 ? NULL : text;
 }
 
 char *must_vformat(const char *format, va_list arguments)
 {
-    char *text;
-    return or_abort(vasprintf(&text, format, arguments) < 0 ? NULL : text);
+    return INSIST(try_vformat(format, arguments));
 }
 
 char *must_format(const char *format, ...)
@@ -53,7 +79,7 @@ char *must_format(const char *format, ...)
 
 void *must_realloc(void *memory, size_t count, size_t item_size)
 {
-    return or_abort(reallocarray(memory, count ? count : 1, item_size));
+    return INSIST(reallocarray(memory, count ? count : 1, item_size));
 }
 
 void memory_prefer_huge_pages(void *memory, size_t size)

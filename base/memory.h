@@ -1,8 +1,9 @@
 /* Allocation that cannot fail, and release at the end of a scope.
- * These abort when memory runs out, so a size that comes from untrusted input must be bounded first. */
+ * These end the program when memory runs out, so a size that comes from untrusted input must be bounded first. */
 #pragma once
 
 #include <stdarg.h>
+#include <stdbool.h>
 #include <stdlib.h>
 
 #define ALLOCATES __attribute__((malloc, returns_nonnull))
@@ -14,6 +15,11 @@ ALLOCATES char *must_strndup(const char *text, size_t max_length);
 ALLOCATES char *must_format(const char *format, ...) __attribute__((format(printf, 1, 2)));
 ALLOCATES char *must_vformat(const char *format, va_list arguments) __attribute__((format(printf, 1, 0)));
 __attribute__((returns_nonnull)) void *must_realloc(void *memory, size_t count, size_t item_size);
+
+/* Called on the thread whose allocation failed, which then tries once more. If that fails too, it is called with
+ * `is_final`, and must not return. Set it before any thread starts; without one, the program aborts. */
+typedef void memory_exhaustion_handler(bool is_final);
+void memory_set_exhaustion_handler(memory_exhaustion_handler *handler);
 
 /* For memory that is about to be used all over, where with small pages each access would miss the TLB. */
 void memory_prefer_huge_pages(void *memory, size_t size);

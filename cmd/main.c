@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "cmd/command.h"
 #include "cmd/help.h"
+#include "cmd/memory_guard.h"
 #include "cmd/messages.h"
 
 /* A closed stdout or stderr would be reused by the next file that we open, and printing would write to that. */
@@ -62,6 +63,7 @@ static struct error *dispatch(char *const *words, int *status)
 int main(int argc, char **argv)
 {
     reserve_standard_descriptors();
+    memory_guard_install();
     if (IS_STATIC_BUILD)
         shun_name_service_plugins();
     int status = STATUS_OK;

@@ -1,6 +1,7 @@
 /* perfspy record: samples the target, and writes each output. */
 #include "base/memory.h"
 #include "cmd/command.h"
+#include "cmd/memory_guard.h"
 #include "cmd/messages.h"
 #include "cmd/outputs.h"
 #include "cmd/recording.h"
@@ -109,8 +110,8 @@ const struct command record_command = {
                 "  perfspy record --pid 1234 --trace 'Renderer::*' -o out.trace.json\n"
                 "  perfspy record --subprocesses -- make -j4\n",
     .groups = (const struct option_group *const[]){&target_options, &sampling_options, &lock_options, &tracing_options,
-                                                   &capture_options, &output_options, &view_options, &symbol_options,
-                                                   &message_options, NULL},
+                                                   &capture_options, &memory_options, &output_options, &view_options,
+                                                   &symbol_options, &message_options, NULL},
     .can_launch = true,
     .run = run_record,
 };

@@ -10,6 +10,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "cmd/memory_guard.h"
 #include "cmd/messages.h"
 #include "sampler/diagnose.h"
 
@@ -35,6 +36,7 @@ static struct error *prepare_command(struct recording *recording)
         .ignores_sigchld = plan->signals->inherited_ignoring_sigchld,
         .stdout_to_stderr = plan->owns_stdout,
         .shuns_terminal = plan->owns_terminal,
+        .output_fd = plan->output_fd,
     };
     return launch_prepare(&options, &recording->launch);
 }
@@ -103,7 +105,7 @@ static void describe(struct profile *profile, const struct recording_plan *plan)
     uname(&system);
     AUTO_FREE char *host =
         must_format("%s (%s %s %s)", system.nodename, system.sysname, system.release, system.machine);
-    AUTO_FREE char *options = proc_read_command(getpid());
+    AUTO_FREE char *options = target_describe_own_command(&plan->settings->target);
     profile->command = profile_add_string(profile, plan->target->command_line);
     profile->title = profile_add_string(profile, plan->settings->render.title);
     profile->host = profile_add_string(profile, host);
@@ -207,21 +209,37 @@ static bool save_if_due(struct recording *recording)
     return true;
 }
 
+static bool has_memory_left(struct recording *recording, struct memory_guard *guard)
+{
+    struct error *error = memory_guard_check(guard, recording->profile);
+    if (!error)
+        return true;
+    profile_add_note(recording->profile, "The recording was ended early, for lack of memory. It is whole up to then.");
+    recording->early_end = error_context(error, "the recording was ended early");
+    return false;
+}
+
 struct error *recording_run(struct recording *recording)
 {
     const struct recording_plan *plan = &recording->plan;
     uint64_t duration_ns = plan->settings->sampling.duration_ns;
     uint64_t deadline_ns = duration_ns ? recording->profile->start_ns + duration_ns : UINT64_MAX;
+    struct memory_guard guard;
+    memory_guard_init(&guard, plan->settings->sampling.max_memory_bytes);
     for (uint64_t now_ns; (now_ns = clock_now_ns()) < deadline_ns && !recording_has_target_ended(recording);) {
         await_event(recording, MIN(deadline_ns - now_ns, LONGEST_TURN_NS));
         if (handle_signals(recording))
             break;
         recorder_work(recording->recorder);
         progress_update(&recording->progress, recording->profile, duration_ns);
-        if (!save_if_due(recording) || (plan->on_turn && !plan->on_turn(recording->profile, plan->context)))
+        if (!has_memory_left(recording, &guard) || !save_if_due(recording) ||
+            (plan->on_turn && !plan->on_turn(recording->profile, plan->context)))
             break;
     }
+    memory_guard_deinit(&guard);
     progress_erase(&recording->progress);
+    if (plan->on_exit && is_launched(recording) && recording_has_target_ended(recording))
+        plan->on_exit(recording->launch.pid, plan->context);
     struct error *error = recorder_check_locks(recording->recorder);
     recorder_stop(TAKE_POINTER(recording->recorder));
     if (error)
@@ -244,17 +262,15 @@ static void await_command_briefly(struct recording *recording)
     for (struct signal_event event; signals_next(recording->plan.signals, &event);) {
         if (event.number == SIGTSTP) {
             signals_stop_self();
-        } else if (!signals_is_request(event.number)) {
+        } else if (!recording->plan.signals->catches_requests || !signals_is_request(event.number)) {
             recording->stop_signal = event;
             pass_on(recording, &event);
         }
     }
 }
 
-struct error *recording_finish(struct recording *recording, int *status)
+static struct error *await_command(struct recording *recording, int *status)
 {
-    if (!is_launched(recording))
-        return NULL;
     for (int turn = 0; !launch_has_exited(&recording->launch); turn++) {
         /* The first turn gives a command that is on its way out the time to go. */
         if (turn == 1 && !recording->plan.settings->quiet)
@@ -263,4 +279,12 @@ struct error *recording_finish(struct recording *recording, int *status)
     }
     launch_environment_deinit(&recording->environment);
     return launch_reap(&recording->launch, status);
+}
+
+struct error *recording_finish(struct recording *recording, int *status)
+{
+    struct error *error = is_launched(recording) ? await_command(recording, status) : NULL;
+    if (error)
+        error_free(TAKE_POINTER(recording->early_end));
+    return error ?: TAKE_POINTER(recording->early_end);
 }

@@ -18,12 +18,16 @@ struct recording_plan {
     struct recorder_cache *cache; /* Or NULL. */
     bool keep_threads_apart;
     bool owns_stdout;   /* A launched command's stdout goes to stderr. */
-    bool owns_terminal; /* A launched command gets /dev/null for each stream that is a terminal. */
+    bool owns_terminal; /* Where a launched command's stream is a terminal, it reads /dev/null, */
+    int output_fd;      /* and writes to this. */
     bool shows_progress;
     bool is_endless; /* The caller takes the place of recording_run(), and cuts segments: see recorder_cut(). */
 
     /* If set, called whenever the profile may have grown, and several times a second. Returns whether to go on. */
     bool (*on_turn)(struct profile *profile, void *context);
+
+    /* If set, called once when a launched command has ended, before sampling stops and before `pid` is reaped. */
+    void (*on_exit)(pid_t pid, void *context);
 
     /* If set, long holds are listed in place of samples, and this is told of each. See struct lock_options. */
     void (*on_hold)(void *context, const struct profile *profile, const struct hold *hold,
@@ -43,14 +47,16 @@ struct recording {
     uint64_t saved_ns;
     size_t saved_spans, saved_flows, saved_counters;
     struct signal_event stop_signal; /* Its number is 0 unless a signal ended the recording. */
+    struct error *early_end;         /* Why memory ended it, or NULL. */
 };
 
 /* Sampling has begun when this succeeds, and `recording` must not move. After a failure, no command has run. */
 MUST_CHECK struct error *recording_start(struct recording *recording, const struct recording_plan *plan,
                                          struct profile *profile);
 
-/* Samples until the duration is over, the target exits, a signal comes, saving fails or on_turn says no. Completes the
- * profile. Fails if a lock's name turned out to stand for none; recording_finish() must be called all the same. */
+/* Samples until the duration is over, the target exits, a signal comes, saving fails, memory runs short or on_turn says
+ * no. Completes the profile. Fails if a lock's name turned out to stand for none; recording_finish() must be called all
+ * the same. */
 MUST_CHECK struct error *recording_run(struct recording *recording);
 
 /* For an endless recording. The second ends it as recording_run() does, and gives its last segment if there is one. */
@@ -59,5 +65,6 @@ MUST_CHECK struct error *recording_stop_and_cut(struct recording *recording, str
                                                 bool *has_segment);
 
 /* Waits for a launched command and sets `status` to its exit status; otherwise does nothing. We stand in for the
- * command: a signal that was sent to us alone is passed on, and its exit is ours. */
+ * command: a signal that was sent to us alone is passed on, and its exit is ours. Fails if memory ended the recording
+ * early. */
 MUST_CHECK struct error *recording_finish(struct recording *recording, int *status);

@@ -27,6 +27,7 @@ void profile_deinit(struct profile *profile)
     free(profile->lock_sets.items);
     free(profile->locks.items);
     free(profile->holds.items);
+    free(profile->open_holds.items);
     free(profile->waiters.items);
     free(profile->spans.items);
     free(profile->flows.items);
@@ -141,15 +142,6 @@ void profile_add_passing_note(struct profile *profile, const char *format, ...)
 }
 
 #define BYTES_OF(array) ((array).capacity * sizeof *(array).items)
-
-static size_t interner_size(const struct interner *interner)
-{
-    size_t size = BYTES_OF(interner->entries) + interner->slot_count * sizeof(uint64_t) + interner->free_size;
-    ARRAY_EACH(entry, &interner->entries) {
-        size += entry->size + sizeof(uint64_t);
-    }
-    return size;
-}
 
 size_t profile_size(const struct profile *profile)
 {
