@@ -11,6 +11,7 @@
 #include "base/caller.h"
 #include "base/files.h"
 #include "base/memory.h"
+#include "base/path_walk.h"
 #include "base/text.h"
 #include "cmd/messages.h"
 #include "perfspy/wire.h"
@@ -77,6 +78,7 @@ static struct error *lend_python_sdk(struct launch_environment *environment)
     const char *parent = secure_getenv("TMPDIR");
     if (!parent || *parent != '/' || strchr(parent, ':') || caller_find(&caller))
         parent = "/tmp";
+    TRY(path_check_links(parent));
     AUTO_FREE char *folder = must_format("%s/perfspy-python-XXXXXX", parent);
     if (mkdtemp(folder))
         environment->python_folder = TAKE_POINTER(folder);

@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "sampler/event.h"
 #include "sampler/locks/deadlocks.h"
+#include "sampler/process_command.h"
 
 #define PATIENCE_NS (2 * NS_PER_S)
 
@@ -20,7 +21,8 @@ static struct inspected_process *find_process(struct inspection *inspection, pid
             return process;
     }
     ARRAY_PUSH(&inspection->processes,
-               (struct inspected_process){.pid = pid, .command = proc_read_command(pid) ?: must_strdup("")});
+               (struct inspected_process){
+                   .pid = pid, .command = process_command(pid, inspection->keeps_command_line) ?: must_strdup("")});
     return &inspection->processes.items[inspection->processes.count - 1];
 }
 
@@ -65,7 +67,7 @@ static int compare_threads(const void *a, const void *b, void *context)
 
 static struct error *inspect_once(const struct recorder_options *wanted, struct inspection *inspection)
 {
-    *inspection = (struct inspection){0};
+    *inspection = (struct inspection){.keeps_command_line = wanted->keeps_command_line};
     profile_init(&inspection->profile, true);
     struct recorder_options options = *wanted;
     options.mode = CLOCK_MODE_WALL;

@@ -27,6 +27,7 @@ struct inspection {
     ARRAY(struct inspected_process) processes; /* Parents first. */
     ARRAY(struct inspected_thread) threads;    /* In the order of their processes; the main thread, then by tid. */
     ARRAY(pid_list) deadlocks; /* Each thread waits for the next, and the last for the first. Seen twice in a row. */
+    bool keeps_command_line;   /* As in the options. */
 };
 
 /* Of the options, it takes the pids, backend, subprocesses, kernel, native, reads_locals, thread globs and debug
