@@ -41,6 +41,7 @@ static void observe(void *context, struct event *event, const struct sample *sam
         struct capture *capture = &event->capture;
         struct inspected_thread thread = {
             .sample = *sample, .inner_tid = capture->inner_tid, .inner_blocker = capture->wait.inner_owner};
+        thread.awaits_shared_lock = capture->wait.shared_key != 0;
         ARRAY_EACH(held, &capture->held) {
             ARRAY_PUSH(&thread.holds, held->id);
         }
