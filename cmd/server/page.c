@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "profile/frame_names.h"
 #include "render/xml.h"
 
 enum {
@@ -22,6 +23,7 @@ struct page {
     const struct settings *settings;
     struct live_status status;
     struct profile profile;
+    struct frame_names names;
     uint64_t now_ns;
 };
 
@@ -58,8 +60,8 @@ static void write_stack(const struct page *page, FILE *stream, uint32_t leaf)
     }
     fputs("<details><summary>", stream);
     for (uint32_t stack = leaf; stack != STACK_EMPTY; stack = profile->stacks.items[stack].caller) {
-        const struct frame *frame = profile_frame(profile, profile->stacks.items[stack].frame);
-        AUTO_FREE char *text = view_frame_text(profile, frame, &page->settings->render.view);
+        AUTO_FREE char *text =
+            frame_names_text(&page->names, profile->stacks.items[stack].frame, &page->settings->render.view);
         xml_write_shortened(stream, text, MAX_NAME_CHARACTERS);
         fputs(stack == leaf ? "</summary>" : "<br>", stream);
     }
@@ -189,10 +191,12 @@ void page_answer(struct exchange *exchange)
     const struct service *service = exchange->service;
     struct page page = {.exchange = exchange, .settings = service->settings, .status = live_status(service->live)};
     routes_extract(exchange, true, &page.profile);
+    frame_names_init(&page.names, &page.profile);
     page.now_ns = clock_now_ns();
     reply_with_stream(&exchange->reply, "text/html; charset=utf-8", write_page, &page);
     exchange->reply.allowances =
         "script-src 'self'; style-src 'self'; connect-src 'self'; frame-src 'self'; img-src data:; ";
+    frame_names_deinit(&page.names);
     profile_deinit(&page.profile);
 }
 
