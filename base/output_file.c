@@ -103,10 +103,6 @@ struct error *output_file_write(struct output_file *file, output_writer *writer,
 
 static struct error *swap_in(struct output_file *file, const char *temporary)
 {
-    AUTO_FREE char *link = must_format("/proc/self/fd/%d", file->place.folder_fd);
-    AUTO_FREE char *folder = realpath(link, NULL);
-    if (!folder)
-        return error_of_errno(errno);
     AUTO_FREE char *older_name = must_format("%s.older", temporary);
     if (!file->stem && renameat(file->place.folder_fd, file->place.name, file->place.folder_fd, older_name) == 0)
         file->older_name = TAKE_POINTER(older_name);
@@ -114,16 +110,20 @@ static struct error *swap_in(struct output_file *file, const char *temporary)
         return error_of_errno(errno);
     TRY(put_in_place(file, temporary));
     file->is_tentative = true;
-    file->real_path = must_format("%s/%s", folder, file->place.name);
     return NULL;
 }
 
 struct error *output_file_begin(struct output_file *file, const char **real_path)
 {
+    *real_path = file->path;
+    return output_file_start(file);
+}
+
+struct error *output_file_start(struct output_file *file)
+{
     AUTO_FREE char *temporary = output_temporary_name();
     file->growing_fd = create_successor(file, temporary);
     struct error *error = file->growing_fd < 0 ? error_of_errno(errno) : swap_in(file, temporary);
-    *real_path = file->real_path;
     if (!error)
         return NULL;
     unlinkat(file->place.folder_fd, temporary, 0);

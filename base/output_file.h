@@ -24,10 +24,11 @@ void output_file_make_private(struct output_file *file);
 MUST_CHECK struct error *output_file_write(struct output_file *file, output_writer *writer, void *context);
 
 /* In place of output_file_write(), for a file that is not direct and must be there while it grows. Puts an empty file
- * at the path, and keeps any older one aside. `real_path` is absolute, has no links, and lasts as long as `file`. */
+ * at the path, and keeps any older one aside. */
+MUST_CHECK struct error *output_file_start(struct output_file *file);
 MUST_CHECK struct error *output_file_begin(struct output_file *file, const char **real_path);
 
-/* Of the file that was begun, for reading and writing. It stays the output's. */
+/* Of the file that was started, for reading and writing. It stays the output's. */
 int output_file_fd(const struct output_file *file);
 
 /* The folder that was checked, as an O_PATH descriptor, and the file's present name in it. Not for a direct file. */
@@ -39,7 +40,7 @@ void output_file_commit(struct output_file *file);
 /* Waits for the disk, and commits. */
 MUST_CHECK struct error *output_file_end(struct output_file *file);
 
-/* Unless it was committed, removes a file that was begun and puts the older one back. */
+/* Unless it was committed, removes a file that was started and puts the older one back. */
 void output_file_abandon(struct output_file *file);
 
 /* Adds the file's name and a hint to an error in writing it. */

@@ -192,7 +192,6 @@ void output_file_close(struct output_file *file)
     place_deinit(&file->place);
     close_pointee(&file->direct_fd);
     close_pointee(&file->growing_fd);
-    free(file->real_path);
     free(file->older_name);
     free(file->path);
     free(file->stem);

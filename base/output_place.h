@@ -16,7 +16,6 @@ struct output_file {
 
     /* For a file that is written in place. */
     int growing_fd; /* Or -1. */
-    char *real_path;
     char *older_name; /* Under which the older file is kept aside, or NULL. */
     bool is_tentative;
 };
