@@ -174,7 +174,8 @@ static struct error *attach(struct live *live)
                                   .keep_threads_apart = true,
                                   .is_endless = true,
                                   .owns_stdout = live->plan.owns_stdout,
-                                  .owns_terminal = live->plan.owns_terminal};
+                                  .owns_terminal = live->plan.owns_terminal,
+                                  .output_fd = live->output.fd};
     TRY(recording_start(&live->recording, &plan, &live->profile));
     live->is_suspended = false;
     live->cut_due_ns = clock_now_ns() + live->plan.segment_ns;

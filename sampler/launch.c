@@ -54,7 +54,7 @@ static bool redirect(const struct launch_options *options)
         return false;
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO && options->shuns_terminal; fd++) {
         AUTO_CLOSE int null_fd = open("/dev/null", O_RDWR | O_CLOEXEC);
-        if (isatty(fd) && dup2(fd == STDIN_FILENO || !options->output_fd ? null_fd : options->output_fd, fd) < 0)
+        if (isatty(fd) && dup2(fd == STDIN_FILENO ? null_fd : options->output_fd, fd) < 0)
             return false;
     }
     return true;
