@@ -13,7 +13,7 @@ enum {
     PYTHON_MAX_LINE_TABLE_SIZE = 256 << 10,
 };
 
-#define PYTHON_ADDRESS_MASK 0x0000fffffffffffeULL
+#define PYTHON_ADDRESS_MASK 0x0000ffffffffffffULL
 
 /* These two give 0 for what cannot be read. */
 WALKER_FUNCTION __u64 read_word(struct python_walker *walker, __u64 address)
@@ -148,7 +148,7 @@ WALKER_FUNCTION __u64 unread_code(struct python_walker *walker)
     __u64 check = mix(mix(read_word(walker, walk->code_address + walk->layout.code_name),
                           read_word(walker, walk->code_address + walk->layout.code_line_table)),
                       (__u32)read_int(walker, walk->code_address + walk->layout.code_first_line));
-    return (check & ~PYTHON_ADDRESS_MASK) | (walk->code_address & PYTHON_ADDRESS_MASK);
+    return (check & ~PYTHON_ADDRESS_MASK) | (walk->code_address & PYTHON_ADDRESS_MASK & ~1ULL);
 }
 
 /* Of the code object last looked at; 0 if its names could not be copied. */
