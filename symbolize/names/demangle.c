@@ -9,6 +9,7 @@
 #include <libiberty/demangle.h>
 
 #include "base/memory.h"
+#include "base/rust_name.h"
 #include "base/text.h"
 
 /* Mangled names refer back to their own parts, so a short one can stand for terabytes of text. */
@@ -84,26 +85,64 @@ static void output_append(const char *text, size_t length, void *context)
     }
 }
 
-/* libiberty counts through the lifetimes of a Rust `for<...>` even where it prints nothing. */
-static bool has_huge_binder(const char *symbol)
+/* libiberty counts through the lifetimes of a Rust `for<...>` even where it prints nothing. Overwrites the letter that
+ * starts whatever looks like a huge one, and returns whether there was any. */
+static bool mask_huge_binders(char *symbol, char mask)
 {
-    for (const char *binder = strchr(symbol + 1, 'G'); binder; binder = strchr(binder + 1, 'G')) {
+    bool has_any = false;
+    for (char *binder = strchr(symbol + 1, 'G'); binder; binder = strchr(binder + 1, 'G')) {
         size_t digits = 0;
         while (isalnum((unsigned char)binder[1 + digits]))
             digits++;
-        if (strchr("FD", binder[-1]) && digits > MAX_BINDER_DIGITS && binder[1 + digits] == '_')
-            return true;
+        if (strchr("FD", binder[-1]) && digits > MAX_BINDER_DIGITS && binder[1 + digits] == '_') {
+            *binder = mask;
+            has_any = true;
+        }
     }
-    return false;
+    return has_any;
 }
 
 static bool print_rust(const char *symbol, struct output *output)
 {
-    if (text_starts_with(symbol, "_R") && has_huge_binder(symbol))
-        return false;
     if (setjmp(output->when_full))
         return true;
-    return rust_demangle_callback(symbol, DMGL_NO_OPTS, output_append, output);
+    return rust_demangle_callback(symbol, DMGL_NO_OPTS, output_append, output) && output->length;
+}
+
+/* The masks mean nothing in the grammar, so a real binder fails to parse. What only looks like one, as in "CFGuard", is
+ * printed as it is, and shows as a difference between the results with the two masks. */
+static char *demangle_rust_v0(const char *symbol)
+{
+    AUTO_FREE char *masked = must_strdup(symbol), *masked_again = must_strdup(symbol);
+    struct output output = {0}, again = {0};
+    bool is_masked = mask_huge_binders(masked, 'H') && mask_huge_binders(masked_again, 'J');
+    if (!print_rust(masked, &output) || (is_masked && !print_rust(masked_again, &again)))
+        return NULL;
+    for (size_t i = 0; is_masked && i < output.length; i++) {
+        if (output.text[i] == again.text[i])
+            continue;
+        if (output.text[i] != 'H')
+            return NULL;
+        output.text[i] = 'G';
+    }
+    return must_strdup(output.text);
+}
+
+/* "_ZN", the parts of the path with their lengths, and "E". libiberty gives up on a part at its first escape that is
+ * not of an ASCII character. */
+static char *demangle_rust_legacy(const char *symbol)
+{
+    char path[2 * MAX_MANGLED_LENGTH], *end = path;
+    const char *next = symbol + strlen("_ZN");
+    while (isdigit((unsigned char)*next)) {
+        char *part;
+        size_t length = strtoul(next, &part, 10);
+        if (!length || length > strlen(part))
+            return NULL;
+        end = mempcpy(stpcpy(end, end == path ? "" : "::"), part, length);
+        next = part + length;
+    }
+    return *next == 'E' && (!next[1] || next[1] == '.') ? rust_name_unescape(path, (size_t)(end - path)) : NULL;
 }
 
 struct cxx_tree {
@@ -222,10 +261,12 @@ char *symbol_demangle(const char *symbol)
         return TAKE_POINTER(stem);
 
     /* Rust goes first, because its legacy names are valid C++ ones too. */
+    char *rust = text_starts_with(stem, "_R")    ? demangle_rust_v0(stem)
+                 : text_starts_with(stem, "_ZN") ? demangle_rust_legacy(stem)
+                                                 : NULL;
+    if (rust)
+        return rust;
     struct output output = {0};
-    if (print_rust(stem, &output) && output.length)
-        return must_strdup(output.text);
-    output.length = 0;
     if (!print_cxx(stem, &output))
         return TAKE_POINTER(stem);
     drop_inner_parameters(output.text);

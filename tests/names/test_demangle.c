@@ -28,6 +28,13 @@ Test(demangle, leaves_only_the_name)
         {"_ZThn8_N4Cart3runEi", "non-virtual thunk to Cart::run"},
         {"_ZN4core3fmt5write17h0123456789abcdefE.llvm.42", "core::fmt::write"},
         {"_RNvNtCs1234_4shop4till4ring", "shop::till::ring"},
+        {"_ZN4shop14$u8ba1$$u7b97$17h0123456789abcdefE", "shop::计算"},
+        {"_ZN44_$LT$Gr$uf6$$udf$e$u20$as$u20$shop..Till$GT$9z$ue4$hle17h0000000000000001E.7",
+         "<Größe as shop::Till>::zähle"},
+        {"_ZN4shop28run$LT$fn$LP$$RP$.$GT$u8$GT$28_$u7b$$u7b$closure$u7d$$u7d$17h0123456789abcdefE",
+         "shop::run<fn()->u8>::{{closure}}"},
+        {"_ZN4shop13$u0$$u110000$17h0123456789abcdefE", "shop::$u0$$u110000$"},
+        {"_RNvNtCs4r2DG4qigq0_4shop7CFGuard9ring_HJ_G", "shop::CFGuard::ring_HJ_G"},
         {"_Znonsense!", "_Znonsense!"},
         {"_Reset", "_Reset"},
     };
