@@ -12,13 +12,23 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/memory.h"
+#include "sampler/moved_text.h"
 #include "symbolize/remote_memory.h"
 
 #define DELETED_SUFFIX " (deleted)"
 
 enum {
-    MAX_IMAGE_SIZE = 512 << 20
+    MAX_IMAGE_SIZE = 512 << 20,
+    HUGE_PAGE_SIZE = 2 << 20,
 };
+
+static char *path_of(const struct maps_entry *entry)
+{
+    size_t length = strlen(entry->path), suffix_length = strlen(DELETED_SUFFIX);
+    if (length > suffix_length && strcmp(entry->path + length - suffix_length, DELETED_SUFFIX) == 0)
+        length -= suffix_length;
+    return must_strndup(entry->path, length);
+}
 
 struct event *mapped_file_event(uint64_t ts_ns, pid_t pid, pid_t tid, const struct maps_entry *entry)
 {
@@ -28,12 +38,10 @@ struct event *mapped_file_event(uint64_t ts_ns, pid_t pid, pid_t tid, const stru
     code->end = entry->end;
     code->inode = entry->inode;
     code->file_offset = entry->inode ? entry->file_offset : 0;
-    if (entry->inode || strcmp(entry->path, VDSO_NAME) == 0) {
-        size_t length = strlen(entry->path), suffix_length = strlen(DELETED_SUFFIX);
-        if (length > suffix_length && strcmp(entry->path + length - suffix_length, DELETED_SUFFIX) == 0)
-            length -= suffix_length;
-        code->path = must_strndup(entry->path, length);
-    }
+    if (entry->inode || strcmp(entry->path, VDSO_NAME) == 0)
+        code->path = path_of(entry);
+    /* A mapping that the kernel reports as it is made comes without its neighbours. */
+    code->may_be_moved_text = entry->orphaned_data || (entry->start | entry->end) % HUGE_PAGE_SIZE == 0;
     return event;
 }
 
@@ -122,16 +130,45 @@ static int open_file(pid_t tid, const struct mapped_code *code)
     return fd >= 0 ? fd : rebuild_from_memory(tid, code->inode);
 }
 
+/* If the code is a copy of a binary's, makes it a mapping of that binary. */
+static bool open_moved_text(pid_t tid, struct mapped_code *code)
+{
+    CLEANUP(maps_deinit) struct maps maps;
+    const struct maps_entry *entry = maps_read(tid, &maps) ? ARRAY_FLOOR(&maps.entries, code->start) : NULL;
+    const struct maps_entry *data = entry ? entry->orphaned_data : NULL;
+    if (!data)
+        return false;
+    AUTO_FREE char *path = path_of(data);
+    struct mapped_code binary = {
+        .start = data->start, .end = data->end, .inode = data->inode, .path = path, .root_fd = code->root_fd};
+    AUTO_CLOSE int fd = open_file(tid, &binary);
+    if (fd < 0 || !moved_text_locate(tid, fd, data, code))
+        return false;
+    free(code->path);
+    code->path = TAKE_POINTER(path);
+    code->inode = data->inode;
+    code->fd = TAKE_FD(fd);
+    return true;
+}
+
 void mapped_file_open(struct event *event)
 {
     struct mapped_code *code = &event->mapping;
-    if (!code->path)
-        return;
-    if (!code->inode) {
+    if (code->path && !code->inode) {
         code->fd = open_vdso();
         return;
     }
+    if (code->start > INT64_MAX) /* The kernel's [vsyscall]. */
+        return;
     pid_t tid = proc_live_thread(event->pid);
     code->root_fd = file_open(O_PATH | O_DIRECTORY, "/proc/%d/root", tid);
-    code->fd = open_file(tid, code);
+    if (code->may_be_moved_text && open_moved_text(tid, code))
+        return;
+    struct proc_status status;
+    if (code->path) {
+        code->fd = open_file(tid, code);
+    } else if (code->root_fd >= 0 && proc_read_status(event->pid, &status)) {
+        code->inner_pid = status.inner_id;
+        code->owner = status.effective_uid;
+    }
 }

@@ -26,14 +26,27 @@ static bool parse_line(char *line, struct maps_entry *entry)
     return true;
 }
 
+static void find_orphaned_data(struct maps *maps)
+{
+    const struct maps_entry *next_file = NULL;
+    for (size_t i = maps->entries.count; i-- > 0;) {
+        struct maps_entry *entry = &maps->entries.items[i];
+        if (entry->is_executable && next_file && next_file->file_offset && next_file->inode != entry->inode)
+            entry->orphaned_data = next_file;
+        else if (entry->inode)
+            next_file = entry;
+    }
+}
+
 bool maps_read(pid_t tid, struct maps *maps)
 {
     *maps = (struct maps){.text = file_read(NULL, "/proc/%d/maps", tid)};
     for (char *rest = maps->text, *line; (line = strsep(&rest, "\n"));) {
-        struct maps_entry entry;
+        struct maps_entry entry = {0};
         if (parse_line(line, &entry))
             ARRAY_PUSH(&maps->entries, entry);
     }
+    find_orphaned_data(maps);
     if (!maps->entries.count)
         maps_deinit(maps);
     return maps->entries.count > 0;

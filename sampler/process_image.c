@@ -18,6 +18,7 @@ struct process_image *process_image_fork(const struct process_image *parent, pid
     struct process_image *image = process_image_new(pid, parent->name);
     address_space_copy(&parent->space, &image->space);
     image->locks.has_new_code = true;
+    image->jit = parent->jit;
     image->python = parent->python;
     image->python_module = parent->python_module;
     return image;
@@ -45,6 +46,13 @@ void process_image_free(struct process_image *image)
     free(image);
 }
 
+/* A program's own code is never unloaded, so what is mapped over it is a copy of it, as on huge pages. */
+static const struct mapping *program_code_under(const struct process_image *image, const struct mapped_code *code)
+{
+    const struct mapping *old = address_space_find(&image->space, code->start);
+    return old && old->module && old->module->is_program && code->end <= old->end ? old : NULL;
+}
+
 struct mapping process_image_map(struct process_image *image, struct module_set *modules, struct mapped_code *code,
                                  uint64_t ts_ns)
 {
@@ -52,7 +60,14 @@ struct mapping process_image_map(struct process_image *image, struct module_set 
     struct module *module = code->fd < 0 ? NULL : module_set_add(modules, TAKE_FD(code->fd), code->root_fd, code->path);
     if (module && elf_file_load_bias(module->file, code->start, code->end, code->file_offset, &mapping.load_bias))
         mapping.module = module;
+    if (!module && program_code_under(image, code))
+        return mapping;
     address_space_map(&image->space, &mapping);
+    if (module && module->jit != JIT_UNKNOWN)
+        image->jit = module->jit;
+    /* The process may have gone by the time that a sample needs its perf map. */
+    if (code->inner_pid && !image->perf_map)
+        image->perf_map = perf_map_open(code->root_fd, code->inner_pid, code->owner);
     image->locks.has_new_code |= mapping.module != NULL;
     if (code->python) {
         image->python = *code->python;
@@ -74,8 +89,11 @@ struct perf_map *process_image_perf_map(struct process_image *image, uint64_t ts
 {
     if (image->perf_map_read_ns < ts_ns) {
         image->perf_map_read_ns = clock_now_ns();
-        if (!image->perf_map)
-            image->perf_map = open_perf_map(image->pid);
+        /* Until the file is found: the process may have changed its user or its root. */
+        struct perf_map *current =
+            image->perf_map && perf_map_exists(image->perf_map) ? NULL : open_perf_map(image->pid);
+        if (current)
+            perf_map_close(TAKE_VALUE(image->perf_map, current));
         if (image->perf_map)
             perf_map_refresh(image->perf_map);
     }

@@ -11,6 +11,7 @@
 
 struct made_stack {
     uint32_t stack;
+    uint32_t flaws; /* For advisor_count(). */
     bool is_truncated, has_unnamed, is_guessed;
     bool lacks_registers; /* With all of them, it might have been whole and sure. */
 };
@@ -44,6 +45,7 @@ struct process_image {
     python_thread_name_list python_names;
     uint64_t python_names_read_ns;
     struct pacer python_names_pacer;
+    enum jit jit;
     struct perf_map *perf_map;
     uint64_t perf_map_read_ns;
 };

@@ -10,7 +10,6 @@ struct stack_maker {
     struct namer namer;
     struct python_namer python;
     struct kernel_symbols *kernel_symbols;
-    uint64_t serial;
 };
 
 /* Whether or not this fails, stack_maker_deinit() releases what there is. The maker must not move. */

@@ -18,6 +18,9 @@ static void read_headers(struct elf_file *file)
     for (int i = 0; i < MAX_SEGMENTS && gelf_getphdr(file->elf, i, &segment); i++)
         ARRAY_PUSH(&file->segments, segment);
 
+    GElf_Shdr header;
+    file->is_go = elf_file_section(file, ".go.buildinfo", &header) != NULL;
+
     const void *id;
     ssize_t size = dwelf_elf_gnu_build_id(file->elf, &id);
     for (ssize_t i = 0; size <= BUILD_ID_MAX_SIZE && i < size; i++)

@@ -18,6 +18,7 @@ struct elf_file {
     int root_fd;                              /* The root directory of the process that mapped it, or -1. */
     char *path;                               /* As that process names it; or VDSO_NAME. */
     char build_id[2 * BUILD_ID_MAX_SIZE + 1]; /* In hex; empty if it has none. */
+    bool is_go;                               /* It has the runtime of Go. */
     ARRAY(GElf_Phdr) segments;
     ARRAY(void *) inflated; /* Sections that libelf points to, and does not free. */
 };

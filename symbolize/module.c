@@ -34,6 +34,7 @@ static struct module *add_new(struct module_set *set, struct elf_file *file, con
         .file = file,
         .modified = status->st_mtim,
         .is_program = is_program(file),
+        .jit = jit_recognise(file),
         .debug_search = set->debug_search,
     };
     module->names = names_open(file, &module->debug_search);
@@ -89,6 +90,7 @@ void module_set_init(struct module_set *set, const struct debug_search *debug_se
 static void close_module(struct module *module)
 {
     fde_index_deinit(&module->fde_index);
+    step_plan_cache_deinit(&module->plans);
     rule_cache_deinit(&module->rules);
     names_close(module->names);
     elf_file_close(module->file);

@@ -4,9 +4,10 @@
 #include <time.h>
 
 #include "base/interner.h"
+#include "symbolize/jit.h"
 #include "symbolize/names/names.h"
 #include "symbolize/unwind/fde_index.h"
-#include "symbolize/unwind/rule.h"
+#include "symbolize/unwind/step_plan.h"
 
 struct module {
     uint32_t id;    /* A small number that no other in the set has. */
@@ -14,9 +15,11 @@ struct module {
     struct elf_file *file;
     struct timespec modified; /* When the file was, as we opened it. */
     bool is_program;          /* As opposed to a library. */
+    enum jit jit;             /* The compiler of generated code that it holds. */
     struct debug_search debug_search;
     struct names *names;
     struct rule_cache rules;
+    struct step_plan_cache plans;
     bool has_fde_index;
     struct fde_index fde_index;
 };

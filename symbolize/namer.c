@@ -1,21 +1,15 @@
 #include "symbolize/namer.h"
 
 #include <inttypes.h>
-#include <math.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "base/files.h"
 #include "base/memory.h"
 
-#define ADVICE_SHARE 0.05
+#define FRAME_NAME_MISSING_CALLER "[caller may be missing]"
 
 struct named_module {
-    struct module *module;
     struct map sites; /* An ELF address to a packed `union site`. */
-    double unnamed_weight;
-    uint64_t last_unnamed_serial;
-    char *advice; /* Or NULL, until it is needed. */
 };
 
 /* The frames of one address, as a run of `site_frames`. */
@@ -37,20 +31,17 @@ void namer_deinit(struct namer *namer)
 {
     ARRAY_EACH(named, &namer->modules) {
         map_deinit(&named->sites);
-        free(named->advice);
     }
     free(namer->modules.items);
     free(namer->site_frames.items);
+    advisor_deinit(&namer->advisor);
 }
 
 void namer_forget_module(struct namer *namer, const struct module *module)
 {
-    if (module->id >= namer->modules.count)
-        return;
-    struct named_module *named = &namer->modules.items[module->id];
-    map_deinit(&named->sites);
-    free(named->advice);
-    *named = (struct named_module){0};
+    advisor_forget_module(&namer->advisor, module);
+    if (module->id < namer->modules.count)
+        map_deinit(&namer->modules.items[module->id].sites);
 }
 
 void namer_forget_frames(struct namer *namer)
@@ -107,7 +98,6 @@ static union site find_site(struct namer *namer, const struct native_frame *fram
     uint64_t elf_address = frame->runtime_address - frame->mapping->load_bias;
     union site site = {.packed = map_get(&named->sites, elf_address)};
     if (!site.packed) {
-        named->module = module;
         site = describe_site(namer, module, elf_address);
         map_put(&named->sites, elf_address, site.packed);
     }
@@ -145,10 +135,9 @@ static void push_generated(struct namer *namer, const struct native_frame *frame
         push_named(namer, name, FRAME_JIT, builder);
         return;
     }
-    if (frame->mapping && !builder->has_unnamed_generated) {
-        namer->unnamed_generated_weight += builder->weight;
-        builder->has_unnamed_generated = true;
-    }
+    if (frame->mapping)
+        advisor_note(&namer->advisor, perf_map && perf_map_exists(perf_map) ? FLAW_NOT_IN_PERF_MAP : FLAW_UNNAMED,
+                     NULL);
     builder->has_unnamed = true;
     namer_push_marker(namer, FRAME_NAME_UNKNOWN, builder);
 }
@@ -156,6 +145,8 @@ static void push_generated(struct namer *namer, const struct native_frame *frame
 void namer_push_native(struct namer *namer, const struct native_frame *frame, struct perf_map *perf_map,
                        struct stack_builder *builder)
 {
+    if (frame->may_lack_caller)
+        namer_push_marker(namer, FRAME_NAME_MISSING_CALLER, builder);
     if (frame->is_signal_return) {
         namer_push_marker(namer, "[signal]", builder);
         return;
@@ -167,46 +158,19 @@ void namer_push_native(struct namer *namer, const struct native_frame *frame, st
     union site site = find_site(namer, frame);
     for (size_t i = 0; i < site.count; i++)
         builder->stack = profile_add_stack(namer->profile, builder->stack, namer->site_frames.items[site.first + i]);
-
-    struct named_module *named = &namer->modules.items[frame->mapping->module->id];
-    if (site.is_unnamed && named->last_unnamed_serial != builder->serial) {
-        named->last_unnamed_serial = builder->serial;
-        named->unnamed_weight += builder->weight;
-        builder->has_unnamed = true;
-    }
-}
-
-static void add_advice(struct namer *namer, bool has_figures)
-{
-    double total = profile_total_weight(namer->profile);
-    char share[8] = "Some";
-    ARRAY_EACH(named, &namer->modules) {
-        double weight = TAKE_VALUE(named->unnamed_weight, 0);
-        if (total == 0 || weight <= total * ADVICE_SHARE)
-            continue;
-        if (has_figures)
-            snprintf(share, sizeof share, "%.0f%% of", fmin(100, 100 * weight / total));
-        named->advice = named->advice ?: names_advice(named->module->names);
-        profile_add_passing_note(namer->profile, "%s samples have unnamed frames in %s. %s", share,
-                                 named->module->file->path, named->advice);
-    }
-    double weight = TAKE_VALUE(namer->unnamed_generated_weight, 0);
-    if (total == 0 || weight <= total * ADVICE_SHARE)
-        return;
-    if (has_figures)
-        snprintf(share, sizeof share, "%.0f%% of", fmin(100, 100 * weight / total));
-    profile_add_passing_note(namer->profile,
-                             "%s samples have unnamed frames in generated code. Have the runtime write "
-                             "/tmp/perf-PID.map, as node --perf-basic-prof does.",
-                             share);
+    builder->has_unnamed |= site.is_unnamed;
+    if (site.is_unnamed)
+        advisor_note(&namer->advisor, FLAW_UNNAMED, frame->mapping->module);
+    else if (names_has_packed_section(frame->mapping->module->names))
+        advisor_note(&namer->advisor, FLAW_PACKED_SECTION, frame->mapping->module);
 }
 
 void namer_add_advice(struct namer *namer)
 {
-    add_advice(namer, true);
+    advisor_add_notes(&namer->advisor, namer->profile, true);
 }
 
 void namer_add_passing_advice(struct namer *namer)
 {
-    add_advice(namer, false);
+    advisor_add_notes(&namer->advisor, namer->profile, false);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "profile/profile.h"
+#include "symbolize/advice.h"
 #include "symbolize/names/perf_map.h"
 #include "symbolize/unwind/unwinder.h"
 
@@ -9,16 +10,13 @@ struct namer {
     struct profile *profile;
     ARRAY(struct named_module) modules; /* By module id. */
     ARRAY(uint32_t) site_frames;
-    double unnamed_generated_weight;
+    struct advisor advisor;
 };
 
 /* A stack that grows from its root. */
 struct stack_builder {
     uint32_t stack;
-    double weight;   /* Of the sample, for weighing what lacks names. */
-    uint64_t serial; /* Differs from one sample to the next, and is not 0. */
     bool has_unnamed;
-    bool has_unnamed_generated;
 };
 
 void namer_init(struct namer *namer, struct profile *profile);
@@ -47,7 +45,7 @@ struct site_frames {
 /* For a frame that is in a module. */
 struct site_frames namer_frames_at(struct namer *namer, const struct native_frame *frame);
 
-/* Adds a note for each module that left a good share of the samples with unnamed frames. */
+/* Adds a note for each cause of unnamed frames or truncation in a good share of the samples. */
 void namer_add_advice(struct namer *namer);
 
 /* The same for the samples since the last call, which are those of the profile, in passing notes without figures. */

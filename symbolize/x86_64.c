@@ -56,11 +56,6 @@ static int words_pushed(const struct elf_file *file, uint64_t elf_address)
     if (is_in_section(file, ".plt.sec", elf_address, &offset) ||
         is_in_section(file, ".plt.got", elf_address, &offset) || is_in_section(file, ".iplt", elf_address, &offset))
         return 0;
-    if (CODE_IS(file, elf_address, "\xf3\x0f\x1e\xfa") /* endbr64 */ ||
-        CODE_IS(file, elf_address, "\x55") /* push %rbp */ || CODE_IS(file, elf_address, "\xc3") /* ret */)
-        return 0;
-    if (CODE_IS(file, elf_address - 1, "\x55\x48\x89\xe5")) /* between push %rbp and mov %rsp,%rbp */
-        return 1;
     return is_clone_return(file, elf_address) ? 0 : -1;
 }
 
@@ -75,14 +70,16 @@ bool x86_64_step_frameless(const struct elf_file *file, uint64_t elf_address, co
     return true;
 }
 
-bool x86_64_step_signal_return(const struct elf_file *file, uint64_t elf_address, const struct stack_copy *stack,
-                               struct registers *registers)
+bool x86_64_is_signal_return(const struct elf_file *file, uint64_t elf_address)
+{
+    return CODE_IS(file, elf_address, "\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05"); /* rt_sigreturn() */
+}
+
+bool x86_64_step_signal_return(const struct stack_copy *stack, struct registers *registers)
 {
     static const uint8_t context_index[REGISTER_COUNT] = {REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI,
                                                           REG_RBP, REG_RSP, REG_R8,  REG_R9,  REG_R10, REG_R11,
                                                           REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP};
-    if (!CODE_IS(file, elf_address, "\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05")) /* rt_sigreturn() */
-        return false;
     uint64_t saved = registers->values[REGISTER_SP] + CONTEXT_OFFSET(uc_mcontext.gregs);
     struct registers interrupted = {.known = ALL_REGISTERS};
     for (size_t i = 0; i < COUNT_OF(context_index); i++)

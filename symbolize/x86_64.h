@@ -28,15 +28,17 @@ extern const uint8_t callee_saved_registers[CALLEE_SAVED_COUNT];
 /* Each of these steps to the caller, or returns false and changes nothing. `elf_address` is the PC, in `file`. */
 
 /* From an instruction that is known to run with the return address at or just under the top of the stack: a PLT stub,
- * the first and last instructions of a function, or a system call that its unwind entry stops short of. */
+ * or a system call that its unwind entry stops short of. */
 bool x86_64_step_frameless(const struct elf_file *file, uint64_t elf_address, const struct stack_copy *stack,
                            struct registers *registers);
 
 /* From the code that a signal handler returns to, into the code that the signal interrupted. */
-bool x86_64_step_signal_return(const struct elf_file *file, uint64_t elf_address, const struct stack_copy *stack,
-                               struct registers *registers);
+bool x86_64_step_signal_return(const struct stack_copy *stack, struct registers *registers);
 
 bool x86_64_step_frame_pointer(const struct stack_copy *stack, struct registers *registers);
+
+/* Whether a signal handler would return to that address. */
+bool x86_64_is_signal_return(const struct elf_file *file, uint64_t elf_address);
 
 /* Whether a thread with no unwind data at its PC has only just been returned to by clone(), and so has no caller. */
 bool x86_64_is_new_thread(const struct elf_file *file, uint64_t elf_address, const struct registers *registers);

@@ -16,9 +16,6 @@
 
 #define SYSTEM_DEBUG_DIR "/usr/lib/debug"
 
-/* Sparse files and compressed sections can claim any size at no cost to their author. */
-#define MAX_DEBUG_BYTES (UINT64_C(8) << 30)
-
 /* A search for one file. Once it has a file with DWARF, further tries do nothing. */
 struct hunt {
     const struct debug_search *search;
@@ -175,8 +172,7 @@ static void terminate_strings(const struct elf_file *file)
     }
 }
 
-/* `own` is the same file if we opened it for its DWARF alone, or else NULL. */
-static Dwarf *open_dwarf(const struct elf_file *file, struct elf_file *own)
+static Dwarf *open_dwarf(struct debug_info *info, struct elf_file *file)
 {
     uint64_t room = MAX_DEBUG_BYTES;
     for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
@@ -191,8 +187,8 @@ static Dwarf *open_dwarf(const struct elf_file *file, struct elf_file *own)
             return NULL;
         room -= size;
     }
-    if (own)
-        inflate_debug_sections(own);
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
+        info->has_packed_section |= !inflate_section(file, section);
     Dwarf *dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
     if (dwarf)
         terminate_strings(file);
@@ -213,19 +209,19 @@ static bool attach_shared(struct debug_info *info, const struct elf_file *file, 
         snprintf(build_id + 2 * i, 3, "%02x", ((const unsigned char *)id)[i]);
 
     info->shared = find_shared(file, info->separate ? info->separate : file, search, link, build_id);
-    info->shared_dwarf = info->shared ? open_dwarf(info->shared, info->shared) : NULL;
+    info->shared_dwarf = info->shared ? open_dwarf(info, info->shared) : NULL;
     if (!info->shared_dwarf || dwelf_dwarf_gnu_debugaltlink(info->shared_dwarf, &link, &id) != 0)
         return false;
     dwarf_setalt(info->dwarf, info->shared_dwarf);
     return true;
 }
 
-struct debug_info debug_info_find(const struct elf_file *file, const struct debug_search *search)
+struct debug_info debug_info_find(struct elf_file *file, const struct debug_search *search)
 {
     struct debug_info info = {.separate = has_dwarf(file) ? NULL : find_separate(file, search)};
-    info.dwarf = info.separate ? open_dwarf(info.separate, info.separate) : NULL;
+    info.dwarf = info.separate ? open_dwarf(&info, info.separate) : NULL;
     if (!info.dwarf)
-        info.dwarf = open_dwarf(file, NULL); /* Even without .debug_info, it may have a .debug_frame. */
+        info.dwarf = open_dwarf(&info, file); /* Even without .debug_info, it may have a .debug_frame. */
     if (info.dwarf && !attach_shared(&info, file, search)) {
         dwarf_end(TAKE_POINTER(info.dwarf));
         info.lacks_shared_file = true;

@@ -7,9 +7,10 @@ struct debug_info {
     struct elf_file *separate; /* NULL if the binary has its own DWARF, or nothing was found. */
     struct elf_file *shared;   /* What dwz moved out of several debug files into one; or NULL. */
     Dwarf *dwarf, *shared_dwarf;
-    bool lacks_shared_file; /* Then `dwarf` is NULL. */
+    bool lacks_shared_file;  /* Then `dwarf` is NULL. */
+    bool has_packed_section; /* One could not be decompressed. */
 };
 
 /* What is not found is left NULL. `file` must outlive the result. */
-struct debug_info debug_info_find(const struct elf_file *file, const struct debug_search *search);
+struct debug_info debug_info_find(struct elf_file *file, const struct debug_search *search);
 void debug_info_deinit(struct debug_info *info);

@@ -1,8 +1,34 @@
 #include "symbolize/names/debuginfod.h"
 
 #include <dlfcn.h>
-#include <stdbool.h>
+#include <signal.h>
+#include <stdatomic.h>
 #include <stdlib.h>
+
+/* Like the signals that set it, it belongs to the whole process. */
+static atomic_bool is_cancelled;
+
+void debuginfod_cancel(void)
+{
+    is_cancelled = true;
+}
+
+bool debuginfod_was_cancelled(void)
+{
+    return is_cancelled;
+}
+
+/* The library calls this at least once a second. The thread that would read a signal may be the one that waits. */
+static int should_stop(void *client, long done, long total)
+{
+    (void)client, (void)done, (void)total;
+    sigset_t pending;
+    sigpending(&pending);
+    if (sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM) || sigismember(&pending, SIGHUP) ||
+        sigismember(&pending, SIGQUIT))
+        debuginfod_cancel();
+    return is_cancelled;
+}
 
 static bool has_servers(void)
 {
@@ -18,16 +44,18 @@ static void *open_library(void)
 
 int debuginfod_fetch(const char *build_id)
 {
-    void *library = has_servers() ? open_library() : NULL;
+    void *library = has_servers() && !should_stop(NULL, 0, 0) ? open_library() : NULL;
     if (!library)
         return -1;
     void *(*begin)(void) = dlsym(library, "debuginfod_begin");
     int (*find)(void *, const char *, int, char **) = dlsym(library, "debuginfod_find_debuginfo");
     void (*end)(void *) = dlsym(library, "debuginfod_end");
+    void (*set_progress)(void *, int (*)(void *, long, long)) = dlsym(library, "debuginfod_set_progressfn");
 
     int fd = -1;
-    void *client = begin && find && end ? begin() : NULL;
+    void *client = begin && find && end && set_progress ? begin() : NULL;
     if (client) {
+        set_progress(client, should_stop);
         fd = find(client, build_id, 0, NULL); /* A length of 0 means that the id is in hex. */
         end(client);
     }

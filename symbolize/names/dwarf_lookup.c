@@ -183,6 +183,14 @@ static void locate_instruction(struct dwarf_lookup *lookup, Dwarf_Die *unit, uin
     frame->line = (uint32_t)line;
 }
 
+/* Code may come from another file than its function's, as by an #include or a #line in the body. */
+static void check_function_line(struct dwarf_lookup *lookup, Dwarf_Die *function, struct source_frame *frame)
+{
+    const char *declared_in = file_attribute(lookup, function, DW_AT_decl_file);
+    if (frame->file && declared_in && strcmp(frame->file, declared_in) != 0)
+        frame->function_line = 0;
+}
+
 size_t dwarf_lookup_describe(struct dwarf_lookup *lookup, uint64_t elf_address, const char *function,
                              struct source_frame frames[NAMES_MAX_INLINE_DEPTH])
 {
@@ -200,7 +208,7 @@ size_t dwarf_lookup_describe(struct dwarf_lookup *lookup, uint64_t elf_address, 
                 continue;
             frame->file = file_attribute(lookup, entry, DW_AT_call_file);
             frame->line = number_attribute(entry, DW_AT_call_line);
-            frame++;
+            check_function_line(lookup, &entries[i - 1], frame++);
         }
         *frame = (struct source_frame){
             .function = i == 0 && function ? function : function_name(lookup, entry),
@@ -211,5 +219,7 @@ size_t dwarf_lookup_describe(struct dwarf_lookup *lookup, uint64_t elf_address, 
         locate_instruction(lookup, &place.unit, elf_address, frame);
     if (!frame->file && place.function_count)
         frame->file = file_attribute(lookup, &entries[place.function_count - 1], DW_AT_decl_file);
+    if (place.function_count)
+        check_function_line(lookup, &entries[place.function_count - 1], frame);
     return (size_t)(frame - frames) + 1;
 }

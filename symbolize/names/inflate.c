@@ -1,40 +1,61 @@
 #include "symbolize/names/inflate.h"
 
 #include <libdeflate.h>
+#include <zstd.h>
 
 #include "base/memory.h"
 
-static void inflate_section(struct elf_file *file, Elf_Scn *section, struct libdeflate_decompressor *decompressor)
+#ifndef ELFCOMPRESS_ZSTD
+#define ELFCOMPRESS_ZSTD 2
+#endif
+
+static bool unpack_zlib(const char *packed, size_t packed_size, char *bytes, size_t size)
 {
-    const size_t max_ratio = 1032; /* Of the format. */
+    struct libdeflate_decompressor *decompressor = libdeflate_alloc_decompressor();
+    bool is_done =
+        decompressor && libdeflate_zlib_decompress(decompressor, packed, packed_size, bytes, size, NULL) == 0;
+    libdeflate_free_decompressor(decompressor);
+    return is_done;
+}
+
+/* NULL unless the bytes unpack to just the size that their header claims. */
+static char *unpack(const GElf_Chdr *compression, const char *packed, size_t packed_size)
+{
+    bool is_zstd = compression->ch_type == ELFCOMPRESS_ZSTD;
+    size_t size = compression->ch_size, max_ratio = is_zstd ? 32768 : 1032; /* Of the formats. */
+    if ((!is_zstd && compression->ch_type != ELFCOMPRESS_ZLIB) || size > MAX_DEBUG_BYTES ||
+        size / max_ratio > packed_size)
+        return NULL;
+    AUTO_FREE char *bytes = malloc(size);
+    if (!bytes)
+        return NULL;
+    memory_prefer_huge_pages(bytes, size);
+    bool is_done = is_zstd ? ZSTD_decompress(bytes, size, packed, packed_size) == size
+                           : unpack_zlib(packed, packed_size, bytes, size);
+    return is_done ? TAKE_POINTER(bytes) : NULL;
+}
+
+bool inflate_section(struct elf_file *file, Elf_Scn *section)
+{
     GElf_Shdr header;
     GElf_Chdr compression;
-    if (!gelf_getshdr(section, &header) || header.sh_type != SHT_PROGBITS || !(header.sh_flags & SHF_COMPRESSED) ||
-        !gelf_getchdr(section, &compression) || compression.ch_type != ELFCOMPRESS_ZLIB)
-        return;
+    if (!gelf_getshdr(section, &header) || !(header.sh_flags & SHF_COMPRESSED))
+        return true;
+    if (header.sh_type != SHT_PROGBITS || !gelf_getchdr(section, &compression))
+        return false;
     /* Which of the two libdw asks for depends on its version. */
     Elf_Data *raw = elf_rawdata(section, NULL), *data = elf_getdata(section, NULL);
-    if (!raw || !data || raw->d_size < sizeof compression || compression.ch_size / max_ratio > raw->d_size)
-        return;
-    AUTO_FREE char *bytes = must_alloc(compression.ch_size);
-    memory_prefer_huge_pages(bytes, compression.ch_size);
-    if (libdeflate_zlib_decompress(decompressor, (char *)raw->d_buf + sizeof compression,
-                                   raw->d_size - sizeof compression, bytes, compression.ch_size, NULL) != 0)
-        return;
+    if (!raw || !data || raw->d_size < sizeof compression)
+        return false;
+    AUTO_FREE char *bytes =
+        unpack(&compression, (char *)raw->d_buf + sizeof compression, raw->d_size - sizeof compression);
     header.sh_flags &= ~(uint64_t)SHF_COMPRESSED;
     header.sh_size = compression.ch_size;
-    if (!gelf_update_shdr(section, &header))
-        return;
+    if (!bytes || !gelf_update_shdr(section, &header))
+        return false;
     raw->d_buf = data->d_buf = bytes;
     raw->d_size = data->d_size = compression.ch_size;
     raw->d_type = data->d_type = ELF_T_BYTE;
     ARRAY_PUSH(&file->inflated, TAKE_POINTER(bytes));
-}
-
-void inflate_debug_sections(struct elf_file *file)
-{
-    struct libdeflate_decompressor *decompressor = libdeflate_alloc_decompressor();
-    for (Elf_Scn *section = NULL; decompressor && (section = elf_nextscn(file->elf, section));)
-        inflate_section(file, section, decompressor);
-    libdeflate_free_decompressor(decompressor);
+    return true;
 }

@@ -12,10 +12,9 @@
 #include "symbolize/names/dwarf_lookup.h"
 #include "symbolize/names/plt.h"
 #include "symbolize/names/symbol_reader.h"
-#include "symbolize/names/symbol_table.h"
 
 struct names {
-    const struct elf_file *file;
+    struct elf_file *file;
     const struct debug_search *search;
     struct interner strings;
     struct map demangled; /* By the pointer to a symbol's name. */
@@ -31,7 +30,7 @@ struct names {
     struct dwarf_lookup *lookup; /* NULL without DWARF. */
 };
 
-struct names *names_open(const struct elf_file *file, const struct debug_search *search)
+struct names *names_open(struct elf_file *file, const struct debug_search *search)
 {
     struct names *names = must_alloc(sizeof *names);
     *names = (struct names){.file = file, .search = search};
@@ -101,12 +100,24 @@ size_t names_describe(struct names *names, uint64_t elf_address, struct source_f
         return 1;
     }
 
-    const char *symbol = symbol_table_lookup(names->symbols, elf_address);
-    const char *function = symbol ? readable_name(names, symbol) : NULL;
-    if (names->lookup)
-        return dwarf_lookup_describe(names->lookup, elf_address, function, frames);
-    frames[0] = (struct source_frame){.function = function};
-    return 1;
+    const struct code_symbol *symbol = symbol_table_find(names->symbols, elf_address);
+    frames[0] = (struct source_frame){.function = symbol ? readable_name(names, symbol->name) : NULL};
+    size_t count = names->lookup ? dwarf_lookup_describe(names->lookup, elf_address, frames[0].function, frames) : 1;
+    if (symbol && !frames[0].file)
+        frames[0] = (struct source_frame){.function = frames[0].function, .file = symbol->file};
+    return count;
+}
+
+const struct code_symbol *names_symbol_at(struct names *names, uint64_t elf_address)
+{
+    if (!names->symbols)
+        build_indexes(names);
+    return symbol_table_find(names->symbols, elf_address);
+}
+
+bool names_has_packed_section(const struct names *names)
+{
+    return names->debug.has_packed_section;
 }
 
 bool names_find_symbol(struct names *names, const char *name, uint64_t *elf_address, uint64_t *size)
@@ -128,14 +139,19 @@ static char *debuginfod_advice(const struct names *names)
     if (!names->search->use_debuginfod)
         return must_strdup(", or use --debuginfod");
     const char *step = debuginfod_missing_step();
-    return step ? must_format("; for --debuginfod to work, %s", step)
-                : must_strdup("; no debuginfod server supplied it");
+    if (step)
+        return must_format("; for --debuginfod to work, %s", step);
+    return must_strdup(debuginfod_was_cancelled() ? "; downloads from debuginfod were interrupted"
+                                                  : "; no debuginfod server supplied it");
 }
 
 char *names_advice(struct names *names)
 {
     if (strcmp(names->file->path, VDSO_NAME) == 0)
         return must_strdup("The kernel names only the vDSO's entry points; its debug package has the rest.");
+
+    if (names->file->is_go)
+        return must_strdup("Build it without -ldflags=-s, and do not strip it.");
 
     AUTO_FREE char *ending = debuginfod_advice(names);
     if (!names_dwarf(names) && names->debug.lacks_shared_file)
@@ -148,7 +164,10 @@ char *names_advice(struct names *names)
     if (package)
         return must_format("Install %s%s%s.", package,
                            strstr(package, "-dbgsym") ? " from your distribution's debug archive" : "", ending);
-    return must_format("Build it with -g and do not strip it, or give the folder of its debug file with "
-                       "--debug-dir DIR%s.",
-                       ending);
+    GElf_Shdr header;
+    const Elf_Data *makers = elf_rawdata(elf_file_section(names->file, ".comment", &header), NULL);
+    bool is_rust = makers && makers->d_buf && memmem(makers->d_buf, makers->d_size, "rustc", strlen("rustc"));
+    return must_format(
+        "%s, or give the folder of its debug file with --debug-dir DIR%s.",
+        is_rust ? "Build it with strip = false in its Cargo profile" : "Build it with -g and do not strip it", ending);
 }

@@ -3,7 +3,7 @@
 
 #include <elfutils/libdw.h>
 
-#include "symbolize/elf_file.h"
+#include "symbolize/names/symbol_table.h"
 
 /* Where to look for separate debug files, besides the usual places in the target's root and in ours. */
 struct debug_search {
@@ -15,7 +15,8 @@ struct debug_search {
 struct source_frame {
     const char *function; /* Demangled, without parameters or clone suffix. NULL if nothing names it. */
     const char *file;     /* NULL if unknown. */
-    uint32_t line, function_line;
+    uint32_t line;
+    uint32_t function_line; /* 0 if unknown, or if the function is declared in another file than `file`. */
 };
 
 enum {
@@ -25,12 +26,15 @@ enum {
 struct names;
 
 /* Reads nothing until it is asked. `file` and `search` must outlive the result. */
-struct names *names_open(const struct elf_file *file, const struct debug_search *search);
+struct names *names_open(struct elf_file *file, const struct debug_search *search);
 void names_close(struct names *names);
 
 /* Describes the instruction at `elf_address`: first the function that contains it, then each function that is inlined
  * there, outermost first. Returns how many, at least 1. The strings live as long as `names`. */
 size_t names_describe(struct names *names, uint64_t elf_address, struct source_frame frames[NAMES_MAX_INLINE_DEPTH]);
+
+/* The symbol that covers the address, or NULL. */
+const struct code_symbol *names_symbol_at(struct names *names, uint64_t elf_address);
 
 /* The DWARF of the binary or of its debug file, or NULL. Its addresses are the binary's ELF addresses. */
 Dwarf *names_dwarf(struct names *names);
@@ -41,6 +45,9 @@ const struct elf_file *names_debug_file(struct names *names);
 /* Finds a function or variable that the binary itself defines, by its name in the binary's own symbol tables.
  * Cheap: it looks for no debug file and sorts nothing. */
 bool names_find_symbol(struct names *names, const char *name, uint64_t *elf_address, uint64_t *size);
+
+/* Whether its debug information is there, and damaged or compressed in a way that we cannot read. */
+bool names_has_packed_section(const struct names *names);
 
 /* One sentence on how to get the names that this binary lacks, such as the package to install. The caller frees it. */
 char *names_advice(struct names *names);

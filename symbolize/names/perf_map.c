@@ -212,6 +212,11 @@ void perf_map_refresh(struct perf_map *map)
     map->seen = status;
 }
 
+bool perf_map_exists(const struct perf_map *map)
+{
+    return map->fd >= 0;
+}
+
 const char *perf_map_lookup(struct perf_map *map, uint64_t runtime_address)
 {
     uint64_t newest = 0;

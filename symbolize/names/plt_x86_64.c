@@ -48,7 +48,7 @@ static const char *relocation_name(const struct plt *plt, const struct symbol_re
     case R_X86_64_GLOB_DAT:
         return index < imports->count ? symbol_reader_name(imports, index) : NULL;
     case R_X86_64_IRELATIVE:
-        return symbol_table_lookup(plt->symbols, (uint64_t)entry->r_addend);
+        return symbol_table_name_at(plt->symbols, (uint64_t)entry->r_addend);
     default:
         return NULL;
     }

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/map.h"
+#include "symbolize/names/inflate.h"
 
 enum {
     FORMAT_MASK = 0x0f,
@@ -94,7 +95,7 @@ static Elf_Data *eh_frame_from_segments(const struct elf_file *file, uint64_t *e
                                 ELF_T_BYTE);
 }
 
-void fde_index_init(struct fde_index *index, const struct elf_file *file)
+void fde_index_init(struct fde_index *index, struct elf_file *file)
 {
     *index = (struct fde_index){0};
     GElf_Shdr header;
@@ -107,8 +108,7 @@ void fde_index_init(struct fde_index *index, const struct elf_file *file)
     }
 
     section = elf_file_section(file, ".debug_frame", &header);
-    if (section && (!(header.sh_flags & SHF_COMPRESSED) || elf_compress(section, 0, 0) > 0) &&
-        (data = elf_getdata(section, NULL)) && data->d_buf)
+    if (section && inflate_section(file, section) && (data = elf_getdata(section, NULL)) && data->d_buf)
         add_entries(index, file, data, 0);
     ARRAY_SORT(&index->ranges, array_compare_keys);
 }

@@ -17,7 +17,7 @@ struct fde_index {
     uint64_t eh_frame_address;
 };
 
-void fde_index_init(struct fde_index *index, const struct elf_file *file);
+void fde_index_init(struct fde_index *index, struct elf_file *file);
 void fde_index_deinit(struct fde_index *index);
 
 /* NULL if no entry covers the address. */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "symbolize/address_space.h"
+#include "symbolize/jit.h"
 #include "symbolize/x86_64.h"
 
 enum {
@@ -13,17 +14,22 @@ struct native_frame {
     uint64_t stack_pointer;        /* The frame's data lies from here up to its caller's stack pointer. */
     const struct mapping *mapping; /* NULL only for a leaf that is in no known code. */
     bool is_signal_return;
+    bool lacks_rule;      /* Its caller had to be found by the frame pointer or a search, if at all. */
+    bool may_lack_caller; /* The next frame may be its caller's caller, or one further off. */
+    bool switches_stacks; /* Its callers are on a stack that was not copied. */
 };
 
 struct native_stack {
     ARRAY(struct native_frame) frames; /* Leaf first. */
     bool is_complete;                  /* The last frame has no caller. */
-    bool is_guessed;                   /* A frame pointer that was not among the registers had to be searched for. */
+    bool is_guessed;                   /* A caller was found by searching the stack, or may be missing. */
 };
 
 struct unwinder {
     struct unw_addr_space *libunwind;
     bool uses_libunwind_only; /* Skips the rule cache, so that the two can be compared. */
+    enum jit jit;             /* Of the process whose stack comes next, like `python`. */
+    struct module *python;    /* Its interpreter, or NULL. */
     struct native_stack result;
 };
 

@@ -1,0 +1,227 @@
+#include "symbolize/unwind/walk.h"
+
+#include "base/text.h"
+
+enum {
+    WORD_SIZE = 8,
+    ENTRY_POINT_FRAME_SIZE = 64,
+    MAX_FIRST_FRAME_SIZE = 128,   /* Of the function that an entry point calls. */
+    MAX_JIT_FRAME_SIZE = 4 << 10, /* In CPython. */
+};
+
+static bool is_generated(const struct mapping *mapping)
+{
+    return mapping && !mapping->module;
+}
+
+/* CALL_NONE also if the word is not an address in a binary. */
+static enum call_kind call_before(const struct mapping *mapping, uint64_t word)
+{
+    return mapping && mapping->module ? step_plan_call_before(mapping->module, word - mapping->load_bias) : CALL_NONE;
+}
+
+static enum step_method method_at(const struct mapping *mapping, uint64_t return_address)
+{
+    return step_plan_find(mapping->module, (struct code_position){return_address - mapping->load_bias, false}).method;
+}
+
+bool walk_is_return_address(const struct walk *walk, uint64_t runtime_address)
+{
+    const struct mapping *mapping = address_space_find(walk->space, runtime_address);
+    if (!mapping || !mapping->module || mapping->module->file->is_go || call_before(mapping, runtime_address))
+        return mapping != NULL;
+    enum step_method method = method_at(mapping, runtime_address);
+    return method == AT_PLANTED_ROOT || method == BY_SIGNAL_CONTEXT ||
+           rule_cache_find(&mapping->module->rules, runtime_address - mapping->load_bias - 1)->kind == RULE_SIGNAL;
+}
+
+/* In a function that keeps a frame pointer, it points just under the return
+ * address, which is looked for from where the prologue would put it. Only alloca() moves it further, past old ones. */
+void walk_search_for_frame_pointer(struct walk *walk, const struct native_frame *frame, const struct rule *rule)
+{
+    enum {
+        MAX_SEARCH_SIZE = 64 << 10
+    };
+    const struct mapping *own = frame->mapping;
+    const struct fde_range *function =
+        fde_index_find(module_fde_index(own->module), frame->runtime_address - own->load_bias);
+    if (!function || rule->cfa_is_indirect)
+        return;
+    uint64_t expected = frame->stack_pointer + x86_64_allocated_size(own->module->file, function->start) +
+                        (uint64_t)__builtin_popcount(rule->saved) * sizeof expected;
+    for (uint64_t slot = expected, word; slot - expected < MAX_SEARCH_SIZE; slot += sizeof slot) {
+        if (!stack_copy_read(walk->stack, slot, &word))
+            return;
+        const struct mapping *caller = address_space_find(walk->space, word);
+        uint64_t callee;
+        if (!caller || !caller->module || !x86_64_follows_call(caller->module->file, word - caller->load_bias, &callee))
+            continue;
+        if (slot != expected && callee && caller->module == own->module && callee != function->start)
+            continue;
+        walk->registers.values[REGISTER_FP] = slot - sizeof slot;
+        walk->registers.known |= REGISTER_BIT(REGISTER_FP);
+        walk->unwinder->result.is_guessed = true;
+        return;
+    }
+}
+
+/* A word on the stack that follows a call in a binary. It may be left over from a call that has returned. */
+struct candidate {
+    uint64_t slot, word;
+    const struct mapping *mapping;
+    bool is_first; /* There is none nearer to the stack pointer. */
+};
+
+/* Finds the first that `is_wanted`, within `size` bytes of the stack pointer. */
+static bool find_candidate(const struct walk *walk, uint64_t size,
+                           bool (*is_wanted)(const struct walk *, const struct candidate *), struct candidate *found)
+{
+    uint64_t start = walk->registers.values[REGISTER_SP];
+    found->is_first = true;
+    for (found->slot = start; found->slot - start < size; found->slot += WORD_SIZE) {
+        if (!stack_copy_read(walk->stack, found->slot, &found->word))
+            return false;
+        found->mapping = address_space_find(walk->space, found->word);
+        if (!call_before(found->mapping, found->word))
+            continue;
+        if (is_wanted(walk, found))
+            return true;
+        found->is_first = false;
+    }
+    return false;
+}
+
+static enum step_result step_to(struct walk *walk, const struct candidate *candidate)
+{
+    walk->registers.values[REGISTER_PC] = candidate->word;
+    walk->registers.values[REGISTER_SP] = candidate->slot + WORD_SIZE;
+    return STEP_DONE;
+}
+
+static bool is_in_root(const struct walk *walk, const struct candidate *candidate)
+{
+    (void)walk;
+    return method_at(candidate->mapping, candidate->word) == AT_ROOT;
+}
+
+/* Whether the address is in the interpreter's loop, or in the code by which that enters what its JIT has compiled. */
+static bool is_python_evaluator(const struct walk *walk, const struct mapping *mapping, uint64_t runtime_address)
+{
+    struct module *python = walk->unwinder->python;
+    const struct code_symbol *function = mapping && mapping->module == python
+                                             ? names_symbol_at(python->names, runtime_address - mapping->load_bias)
+                                             : NULL;
+    return function && (text_starts_with(function->name, "_PyEval_EvalFrameDefault") ||
+                        text_starts_with(function->name, "_TAIL_CALL_") || text_starts_with(function->name, "_PyJIT"));
+}
+
+/* A trampoline of -X perf calls the interpreter's loop, with one word on top of its own return address. From 3.13, that
+ * is a frame record. */
+static bool step_out_of_python_trampoline(struct walk *walk)
+{
+    const struct native_stack *callees = &walk->unwinder->result;
+    const struct native_frame *callee =
+        walk->was_interrupted ? NULL : &callees->frames.items[callees->frames.count - 1];
+    struct registers *registers = &walk->registers;
+    struct candidate caller = {.slot = registers->values[REGISTER_SP] + WORD_SIZE};
+    if (!callee || !is_python_evaluator(walk, callee->mapping, callee->runtime_address) ||
+        !stack_copy_read(walk->stack, caller.slot, &caller.word) ||
+        !call_before(address_space_find(walk->space, caller.word), caller.word))
+        return false;
+    if (registers->values[REGISTER_FP] != registers->values[REGISTER_SP] ||
+        !x86_64_step_frame_pointer(walk->stack, registers))
+        step_to(walk, &caller);
+    return true;
+}
+
+/* CPython's JIT code need not keep a frame pointer, but only the interpreter's loop calls it. */
+static bool is_python_entering_jit(const struct walk *walk, const struct candidate *candidate)
+{
+    return call_before(candidate->mapping, candidate->word) == CALL_INDIRECT &&
+           is_python_evaluator(walk, candidate->mapping, candidate->word - 1);
+}
+
+static bool is_frame_record(const struct walk *walk, uint64_t address)
+{
+    uint64_t word;
+    return address >= walk->registers.values[REGISTER_SP] && stack_copy_read(walk->stack, address + WORD_SIZE, &word) &&
+           call_before(address_space_find(walk->space, word), word);
+}
+
+static bool step_out_of_python_jit(struct walk *walk)
+{
+    struct candidate caller;
+    if (!find_candidate(walk, MAX_JIT_FRAME_SIZE, is_python_entering_jit, &caller))
+        return false;
+    struct registers *registers = &walk->registers;
+    uint64_t slot = registers->values[REGISTER_SP], *frame_pointer = &registers->values[REGISTER_FP];
+    walk->unwinder->result.is_guessed |= !caller.is_first && *frame_pointer != caller.slot - WORD_SIZE;
+    step_to(walk, &caller);
+    /* The caller's frame pointer, if it has one, is still in the register, or else was saved by the JIT code. */
+    for (; !is_frame_record(walk, *frame_pointer) && slot < caller.slot; slot += WORD_SIZE)
+        stack_copy_read(walk->stack, slot, frame_pointer);
+    registers->known = REGISTER_BIT(REGISTER_SP) | REGISTER_BIT(REGISTER_PC) |
+                       (is_frame_record(walk, *frame_pointer) ? REGISTER_BIT(REGISTER_FP) : 0);
+    return true;
+}
+
+/* A runtime that we know saves the frame pointer in each frame that makes a call, even if it does not set it. */
+static bool always_saves_frame_pointer(const struct walk *walk, const struct native_frame *frame)
+{
+    const struct module *module = frame->mapping ? frame->mapping->module : NULL;
+    return module ? module->file->is_go || module->jit != JIT_UNKNOWN : walk->unwinder->jit != JIT_UNKNOWN;
+}
+
+/* Code that sets no frame pointer leaves its caller's in the register, and a step by that would pass over the caller.
+ * If so, the return address into that caller lies between the stack pointer and the frame record. */
+static bool may_pass_over_caller(const struct walk *walk, const struct native_frame *frame)
+{
+    uint64_t frame_record = walk->registers.values[REGISTER_FP];
+    bool is_any_slot_suspect = !always_saves_frame_pointer(walk, frame), is_suspect = walk->was_interrupted;
+    for (uint64_t slot = frame->stack_pointer, word; slot < frame_record; slot += WORD_SIZE) {
+        if (!stack_copy_read(walk->stack, slot, &word))
+            return true;
+        const struct mapping *mapping =
+            is_any_slot_suspect || is_suspect ? address_space_find(walk->space, word) : NULL;
+        if (is_generated(mapping) || call_before(mapping, word))
+            return true;
+        is_suspect = word == frame_record;
+    }
+    return false;
+}
+
+/* Entry points clear the frame pointer, but optimised code may hold a zero there too, so more evidence is needed. */
+static bool is_end_of_frame_chain(const struct walk *walk)
+{
+    const struct registers *registers = &walk->registers;
+    return (registers->known & REGISTER_BIT(REGISTER_FP)) && registers->values[REGISTER_FP] == 0 &&
+           (walk->used_frame_pointer || walk->stack->top - registers->values[REGISTER_SP] <= ENTRY_POINT_FRAME_SIZE);
+}
+
+enum step_result walk_step_without_rule(struct walk *walk, struct native_frame *frame)
+{
+    bool is_in_python_jit = walk->unwinder->python && is_generated(frame->mapping);
+    if (is_in_python_jit && step_out_of_python_trampoline(walk))
+        return STEP_DONE;
+
+    /* What an entry point calls never returns, so without a symbol nothing can be deduced of it. */
+    struct candidate root;
+    if (!is_generated(frame->mapping) && find_candidate(walk, MAX_FIRST_FRAME_SIZE, is_in_root, &root)) {
+        frame->may_lack_caller = !root.is_first;
+        return step_to(walk, &root);
+    }
+    if (is_end_of_frame_chain(walk))
+        return STEP_OUTERMOST;
+
+    struct registers caller = walk->registers;
+    bool has_caller =
+        x86_64_step_frame_pointer(walk->stack, &caller) && walk_is_return_address(walk, caller.values[REGISTER_PC]);
+    bool is_sure = has_caller && !may_pass_over_caller(walk, frame);
+    if (!is_sure && is_in_python_jit && step_out_of_python_jit(walk))
+        return STEP_DONE;
+    if (!has_caller)
+        return STEP_FAILED;
+    frame->may_lack_caller = !is_sure;
+    walk->registers = caller;
+    return STEP_DONE;
+}

@@ -1,0 +1,23 @@
+/* The state of one unwinding, and the steps that search the stack where no rule leads to the caller. */
+#pragma once
+
+#include "symbolize/unwind/libunwind_step.h"
+#include "symbolize/unwind/unwinder.h"
+
+struct walk {
+    struct unwinder *unwinder;
+    const struct address_space *space;
+    const struct stack_copy *stack;
+    struct registers registers;
+    bool was_interrupted;    /* The PC is the next instruction to run, not a return address. */
+    bool used_frame_pointer; /* In the step before this one. */
+};
+
+/* Whether a function could return there: it follows a call, or is a root, a signal's return or generated code. */
+bool walk_is_return_address(const struct walk *walk, uint64_t runtime_address);
+
+/* /proc has no frame pointer for a sleeping thread. Makes it known if a search of the stack finds it. */
+void walk_search_for_frame_pointer(struct walk *walk, const struct native_frame *frame, const struct rule *rule);
+
+/* For generated code, and for code of which nothing could be deduced. */
+enum step_result walk_step_without_rule(struct walk *walk, struct native_frame *frame);
