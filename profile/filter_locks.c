@@ -1,8 +1,7 @@
 #include "profile/filter_locks.h"
 
-#include <string.h>
-
 #include "base/memory.h"
+#include "profile/holds.h"
 
 enum {
     MAX_LISTED_LOCKS = 20
@@ -53,15 +52,20 @@ static bool select_unnamed(const struct profile *profile, const bool *is_tracked
 {
     CLEANUP(map_deinit) struct map has_gil = {0}; /* By pid. */
     for (size_t lock = LOCK_NONE + 1; lock < profile->locks.count; lock++)
-        if (profile->locks.items[lock].is_watched && strcmp(profile_lock_name(profile, lock), "gil") == 0)
+        if (profile->locks.items[lock].is_watched && lock_name_is_gil(profile_lock_name(profile, lock)))
             map_put(&has_gil, (uint32_t)profile->locks.items[lock].pid, 1);
     bool has_any = false;
     for (size_t lock = LOCK_NONE + 1; lock < profile->locks.count; lock++) {
         bool is_beside_gil = map_get(&has_gil, (uint32_t)profile->locks.items[lock].pid) &&
-                             strcmp(profile_lock_name(profile, lock), "gil") != 0;
+                             !lock_name_is_gil(profile_lock_name(profile, lock));
         has_any |= is_selected[lock] = is_tracked[lock] && !is_beside_gil;
     }
     return has_any;
+}
+
+static bool matches(const struct filter *filter, const char *pattern, const char *name)
+{
+    return filter->lock_matches(pattern, name) || (lock_name_is_gil(name) && filter->lock_matches(pattern, GIL_NAME));
 }
 
 static struct error *select_locks(const struct filter *filter, const struct profile *profile, bool *is_selected)
@@ -72,7 +76,7 @@ static struct error *select_locks(const struct filter *filter, const struct prof
     ARRAY_EACH(pattern, &filter->locks) {
         bool is_found = false;
         for (size_t lock = LOCK_NONE + 1; lock < profile->locks.count; lock++)
-            if (is_tracked[lock] && filter->lock_matches(*pattern, profile_lock_name(profile, lock)))
+            if (is_tracked[lock] && matches(filter, *pattern, profile_lock_name(profile, lock)))
                 is_found = is_selected[lock] = true;
         if (!is_found)
             return not_tracked(profile, is_tracked, *pattern);
@@ -110,7 +114,11 @@ static void keep_samples(struct profile *profile, enum lock_role role, const boo
 struct error *filter_apply_locks(const struct filter *filter, struct profile *profile)
 {
     enum lock_role role = filter->lock_role;
-    if (profile->lock_role != LOCK_ROLE_ANY && profile->lock_role != role)
+    /* Beside its waiters, what `perfspy locks` saves has the holds, which can be chosen among. */
+    bool has_only_holds = profile->lock_role == LOCK_ROLE_WAITER && role == LOCK_ROLE_HOLDER && profile->holds.count;
+    if (has_only_holds && profile->samples.count)
+        profile_add_note(profile, "No samples: the profile has only those of waiters. Its long holds are kept.");
+    if (profile->lock_role != LOCK_ROLE_ANY && profile->lock_role != role && !has_only_holds)
         return error_hint(error_new("the profile has only the threads that %s a lock",
                                     role == LOCK_ROLE_HOLDER ? "waited for" : "held"),
                           "Record with --track-lock NAME, which keeps both holders and waiters.");

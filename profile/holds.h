@@ -3,6 +3,13 @@
 
 #include "profile/profile.h"
 
+#define GIL_NAME "gil"
+#define SUBINTERPRETER_GIL_PREFIX GIL_NAME " of interpreter "
+#define LOCK_FUTEX_PREFIX "futex " /* Before the address of one that is no lock that we know. */
+
+/* Whether it is the name of the main GIL or of a sub-interpreter's. */
+bool lock_name_is_gil(const char *name);
+
 struct lock_total {
     uint32_t lock;
     const struct profile_lock *facts; /* Stale once the profile gains a lock. */
@@ -13,16 +20,19 @@ struct lock_total {
 
 typedef ARRAY(struct lock_total) lock_total_list;
 
-/* The most waited for first, then the most held. Leaves out what may not be a lock, unless it was used as one. */
+/* Those that were watched and used first; then the most waited for, and then the most held. Leaves out what may not be
+ * a lock, unless it was used as one. */
 lock_total_list holds_by_lock(const struct profile *profile);
 void lock_total_list_deinit(lock_total_list *totals);
 
 /* Whether it was seen to be held or waited for. */
 bool lock_total_is_used(const struct lock_total *total);
 
-/* The holds of locks with one name whose stacks have the same functions, on whatever lines and in whatever threads. */
+/* The holds of locks with one name by the same code, on whatever lines and in whatever threads. What that code was
+ * calling does not part them, if it is the runtime's, or if one hold has been seen to span several such calls. */
 struct culprit {
-    uint32_t lock, stack; /* Those of its longest hold. */
+    uint32_t lock;  /* That of its longest hold. */
+    uint32_t stack; /* The calls that all its holds share. */
     size_t count;
     uint64_t waited_ns; /* By all the waiters of all these holds. */
     uint64_t total_ns, median_ns, longest_ns;
