@@ -4,13 +4,14 @@
 
 #include "base/memory.h"
 #include "cmd/messages.h"
+#include "profile/holds.h"
 
 static const char *lock_phrase(const struct profile *profile, uint32_t lock)
 {
     if (lock == LOCK_NONE)
         return "a lock";
     const char *name = profile_string(profile, profile->locks.items[lock].name);
-    return strcmp(name, "gil") == 0 ? "the GIL" : name;
+    return strcmp(name, GIL_NAME) == 0 ? "the GIL" : name;
 }
 
 /* NULL if --thread left it out, or it has exited. */
@@ -44,8 +45,13 @@ char *dump_describe_locks(const struct inspection *inspection, const struct insp
     if (thread->sample.waits_for == LOCK_NONE)
         return TAKE_POINTER(holds);
     const char *wanted = lock_phrase(profile, thread->sample.waits_for);
-    if (!thread->blocker)
-        return must_format("%s, waits for %s", holds, wanted);
+    if (!thread->blocker && thread->inner_blocker)
+        return must_format("%s, waits for %s (held by %d, which is not in this dump)", holds, wanted,
+                           thread->inner_blocker);
+    if (!thread->blocker) {
+        bool is_gil = lock_name_is_gil(profile_lock_name(profile, thread->sample.waits_for));
+        return must_format("%s, waits for %s%s", holds, wanted, is_gil ? "" : " (holder not known)");
+    }
     AUTO_FREE char *blocker = thread_phrase(inspection, thread->blocker);
     return must_format("%s, waits for %s (held by %s)", holds, wanted, blocker);
 }

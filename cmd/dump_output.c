@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "cmd/dump_locks.h"
 #include "cmd/messages.h"
+#include "profile/frame_names.h"
 
 /* Goes through a thread's frames from the leaf. */
 struct frame_cursor {
@@ -15,6 +16,7 @@ struct frame_cursor {
     uint32_t rest;
     size_t python_frames;
 
+    uint32_t frame_id;
     const struct frame *frame;
     const python_local_list *locals; /* NULL unless they were read. */
 };
@@ -30,6 +32,7 @@ static bool cursor_next(struct frame_cursor *cursor)
         return false;
     const struct stack_node *node = &cursor->profile->stacks.items[cursor->rest];
     cursor->rest = node->caller;
+    cursor->frame_id = node->frame;
     cursor->frame = profile_frame(cursor->profile, node->frame);
     bool has_locals = cursor->frame->kind == FRAME_PYTHON && cursor->python_frames < cursor->thread->locals.count;
     cursor->locals = has_locals ? &cursor->thread->locals.items[cursor->python_frames++] : NULL;
@@ -41,16 +44,17 @@ static const struct thread *identity_of(const struct profile *profile, const str
     return &profile->threads.items[thread->sample.thread];
 }
 
-static void print_frame(const struct frame_cursor *cursor, struct view_options options)
+static void print_frame(const struct frame_cursor *cursor, const struct frame_names *names, struct view_options options)
 {
     const struct frame *frame = cursor->frame;
     options.by_line = true;
-    AUTO_FREE char *text = view_frame_text(cursor->profile, frame, &options);
+    AUTO_FREE char *text = frame_names_text(names, cursor->frame_id, &options);
     const char *path = profile_string(cursor->profile, frame->module), *module = path_basename(path);
     bool is_native = frame->kind == FRAME_PROGRAM || frame->kind == FRAME_LIBRARY;
     bool has_line = frame->file != STRING_EMPTY && frame->line;
     bool is_named_after_module = strncmp(text, module, strlen(module)) == 0 && text[strlen(module)] == '+';
-    if (is_native && *module && !has_line && !is_named_after_module)
+    if (is_native && *module && !has_line && !is_named_after_module &&
+        !frame_names_shows_module(names, cursor->frame_id))
         message_line(stdout, "    %s (%s)", text, options.has_full_paths ? path : module);
     else
         message_line(stdout, "    %s", text);
@@ -62,7 +66,7 @@ static void print_frame(const struct frame_cursor *cursor, struct view_options o
 }
 
 static void print_thread(const struct inspection *inspection, const struct inspected_thread *thread,
-                         const struct view_options *options)
+                         const struct frame_names *names, const struct view_options *options)
 {
     const struct profile *profile = &inspection->profile;
     const struct thread *identity = identity_of(profile, thread);
@@ -73,11 +77,13 @@ static void print_thread(const struct inspection *inspection, const struct inspe
     if (thread->sample.stack == STACK_EMPTY)
         puts("    " FRAME_NAME_UNKNOWN);
     for (struct frame_cursor cursor = cursor_start(profile, thread); cursor_next(&cursor);)
-        print_frame(&cursor, *options);
+        print_frame(&cursor, names, *options);
 }
 
 void dump_print_text(const struct inspection *inspection, const struct view_options *options)
 {
+    CLEANUP(frame_names_deinit) struct frame_names names;
+    frame_names_init(&names, &inspection->profile);
     ARRAY_EACH(process, &inspection->processes) {
         if (process != inspection->processes.items)
             putchar('\n');
@@ -86,7 +92,7 @@ void dump_print_text(const struct inspection *inspection, const struct view_opti
             message_line(stdout, "Python %s%s", process->python_version, process->has_gil ? "" : ", without a GIL");
         ARRAY_EACH(thread, &inspection->threads) {
             if (identity_of(&inspection->profile, thread)->pid == process->pid)
-                print_thread(inspection, thread, options);
+                print_thread(inspection, thread, &names, options);
         }
     }
     /* Last, where a long dump leaves it on the screen. */
@@ -148,12 +154,13 @@ static json_t *holds_json(const struct profile *profile, const struct inspected_
     return holds;
 }
 
-static json_t *thread_json(const struct profile *profile, const struct inspected_thread *thread,
+static json_t *thread_json(const struct frame_names *names, const struct inspected_thread *thread,
                            const struct view_options *options)
 {
+    const struct profile *profile = names->profile;
     json_t *result = json_object(), *stack = json_array(), *frames = json_array();
     for (struct frame_cursor cursor = cursor_start(profile, thread); cursor_next(&cursor);) {
-        AUTO_FREE char *text = view_frame_text(profile, cursor.frame, options);
+        AUTO_FREE char *text = frame_names_text(names, cursor.frame_id, options);
         json_array_insert_new(stack, 0, json_string(text));
         json_array_insert_new(frames, 0, frame_json(&cursor));
     }
@@ -173,6 +180,8 @@ static json_t *thread_json(const struct profile *profile, const struct inspected
 json_t *dump_json(const struct inspection *inspection, const struct view_options *options)
 {
     const struct profile *profile = &inspection->profile;
+    CLEANUP(frame_names_deinit) struct frame_names names;
+    frame_names_init(&names, profile);
     json_t *result = json_object(), *processes = json_array(), *threads = json_array();
     ARRAY_EACH(process, &inspection->processes) {
         json_array_append_new(processes, json_pack("{si so so}", "pid", process->pid, "command",
@@ -180,7 +189,7 @@ json_t *dump_json(const struct inspection *inspection, const struct view_options
                                                    message_json_text(process->python_version)));
     }
     ARRAY_EACH(thread, &inspection->threads) {
-        json_array_append_new(threads, thread_json(profile, thread, options));
+        json_array_append_new(threads, thread_json(&names, thread, options));
     }
     json_object_set_new(result, "processes", processes);
     json_object_set_new(result, "threads", threads);

@@ -24,6 +24,8 @@ struct listing {
     struct hold_log log;
     struct error *log_error;
     bool has_printed;
+    struct frame_names names;
+    size_t named_stack_count; /* What the profile had when `names` was made, or 0. */
 };
 
 /* A log is read beside other logs, so it needs the time of day. */
@@ -37,6 +39,15 @@ static void print_time_of_day(FILE *stream, uint64_t wall_ns)
     fprintf(stream, "# %s.%03d\n", stamp, (int)((uint64_t)time.tv_nsec / NS_PER_MS));
 }
 
+static const struct frame_names *names_of(struct listing *listing, const struct profile *profile)
+{
+    if (TAKE_VALUE(listing->named_stack_count, profile->stacks.count) != profile->stacks.count) {
+        frame_names_deinit(&listing->names);
+        frame_names_init(&listing->names, profile);
+    }
+    return &listing->names;
+}
+
 static void list_hold(void *context, const struct profile *profile, const struct hold *hold,
                       const struct waiter *waiters)
 {
@@ -46,10 +57,10 @@ static void list_hold(void *context, const struct profile *profile, const struct
         uint64_t wall_offset_ns = listing->settings->operands.count ? profile->wall_start_ns - profile->start_ns
                                                                     : clock_read_ns(CLOCK_REALTIME) - clock_now_ns();
         print_time_of_day(listing->log.stream, wall_offset_ns + hold->ts_ns);
-        locks_print_hold(listing->log.stream, profile, hold, waiters, view, SIZE_MAX);
+        locks_print_hold(listing->log.stream, names_of(listing, profile), hold, waiters, view, SIZE_MAX);
         listing->log_error = hold_log_flush(&listing->log);
     } else if (!listing->log.stream && !listing->settings->json) {
-        locks_print_hold(stdout, profile, hold, waiters, view, MAX_LIVE_FRAMES);
+        locks_print_hold(stdout, names_of(listing, profile), hold, waiters, view, MAX_LIVE_FRAMES);
         fflush(stdout);
         listing->has_printed = true;
     }
@@ -69,7 +80,17 @@ static void explain_if_no_holds(struct profile *profile, const struct lock_setti
         return;
     CLEANUP(lock_total_list_deinit) lock_total_list totals = holds_by_lock(profile);
     double threshold_ms = (double)settings->threshold_ns / NS_PER_MS;
-    if (!totals.count)
+    bool was_awaited = false;
+    ARRAY_EACH(total, &totals) {
+        was_awaited |= total->facts->waited_ns > 0;
+    }
+    if (was_awaited)
+        profile_add_note(
+            profile,
+            "No long holds: threads waited, but for holders that cannot be read, or in holds of under %g ms. "
+            "For those, try a lower --threshold, or `perfspy record --lock-held`.",
+            threshold_ms);
+    else if (!totals.count)
         profile_add_note(profile, "No long holds: no lock was found, and no thread was seen waiting for one. "
                                   "Name one with --lock NAME.");
     else if (!lock_total_is_used(&totals.items[0]))
@@ -89,6 +110,7 @@ static void print_json(const struct profile *profile, const struct settings *set
     json_object_set_new(result, "threshold_ms", json_real((double)settings->locks.threshold_ns / NS_PER_MS));
     json_object_set_new(result, "holds", locks_holds_json(profile, &settings->render.view));
     json_object_set_new(result, "culprits", locks_culprits_json(profile, &settings->render.view));
+    json_object_set_new(result, "waits", locks_waits_json(profile, &settings->render.view));
     message_json(result);
 }
 
@@ -189,6 +211,7 @@ static struct error *open_outputs(struct outputs *outputs, const struct settings
 static void listing_deinit(struct listing *listing)
 {
     outputs_deinit(&listing->outputs);
+    frame_names_deinit(&listing->names);
     hold_log_deinit(&listing->log);
 }
 

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "profile/holds.h"
 #include "render/import/import.h"
 
 #define HOW_TO_RECORD "Record with `perfspy locks -o FILE.perfspy` or `perfspy record --track-lock NAME`."
@@ -29,10 +30,15 @@ struct error *locks_check_saved_usage(const struct settings *settings)
     return NULL;
 }
 
+static bool is_called(const char *name, const char *wanted)
+{
+    return strcmp(name, wanted) == 0 || (lock_name_is_gil(name) && strcmp(wanted, GIL_NAME) == 0);
+}
+
 static bool has_lock(const struct profile *profile, const char *name)
 {
     for (size_t lock = LOCK_NONE + 1; lock < profile->locks.count; lock++)
-        if (strcmp(profile_string(profile, profile->locks.items[lock].name), name) == 0)
+        if (is_called(profile_lock_name(profile, lock), name))
             return true;
     return false;
 }
@@ -55,7 +61,7 @@ static struct error *check_names(const struct profile *profile, const text_list 
 static bool is_wanted(const struct profile *profile, const struct profile_lock *lock, const text_list *names)
 {
     ARRAY_EACH(name, names) {
-        if (!**name || strcmp(*name, profile_string(profile, lock->name)) == 0)
+        if (!**name || is_called(profile_string(profile, lock->name), *name))
             return true;
     }
     return !names->count;

@@ -8,12 +8,15 @@
 #include "base/memory.h"
 #include "cmd/messages.h"
 #include "profile/holds.h"
+#include "profile/waits.h"
 
 enum {
     MAX_NAMED_WAITERS = 3,
     MAX_LOCK_ROWS = 20,
     MAX_CULPRITS = 10,
-    MAX_CULPRIT_FRAMES = 8
+    MAX_CULPRIT_FRAMES = 8,
+    MAX_WAIT_SITES = 10,
+    MAX_WAIT_FRAMES = 12, /* Half of them may be the C library's. */
 };
 
 static double to_ms(uint64_t ns)
@@ -24,13 +27,13 @@ static double to_ms(uint64_t ns)
 const char *locks_name(const struct profile *profile, uint32_t lock)
 {
     const char *name = profile_string(profile, profile->locks.items[lock].name);
-    return strcmp(name, "gil") == 0 ? "GIL" : name;
+    return strcmp(name, GIL_NAME) == 0 ? "GIL" : name;
 }
 
-static void print_stack(FILE *stream, const struct profile *profile, uint32_t stack, const struct view_options *options,
-                        size_t max_frames, int indent)
+static void print_stack(FILE *stream, const struct frame_names *names, uint32_t stack,
+                        const struct view_options *options, size_t max_frames, int indent)
 {
-    const struct stack_node *nodes = profile->stacks.items;
+    const struct stack_node *nodes = names->profile->stacks.items;
     size_t depth = 0;
     for (uint32_t rest = stack; rest != STACK_EMPTY; rest = nodes[rest].caller)
         depth++;
@@ -38,7 +41,7 @@ static void print_stack(FILE *stream, const struct profile *profile, uint32_t st
         message_line(stream, "%*s" FRAME_NAME_UNKNOWN, indent, "");
     size_t shown = depth > max_frames ? max_frames - 1 : depth;
     for (size_t i = 0; i < shown; i++, stack = nodes[stack].caller) {
-        AUTO_FREE char *text = view_frame_text(profile, profile_frame(profile, nodes[stack].frame), options);
+        AUTO_FREE char *text = frame_names_text(names, nodes[stack].frame, options);
         message_line(stream, "%*s%s", indent, "", text);
     }
     if (shown < depth)
@@ -61,9 +64,10 @@ static char *describe_waiters(const struct profile *profile, const struct waiter
     return text;
 }
 
-void locks_print_hold(FILE *stream, const struct profile *profile, const struct hold *hold,
+void locks_print_hold(FILE *stream, const struct frame_names *names, const struct hold *hold,
                       const struct waiter *waiters, const struct view_options *options, size_t max_frames)
 {
+    const struct profile *profile = names->profile;
     const struct thread *holder = &profile->threads.items[hold->thread];
     AUTO_FREE char *victims = describe_waiters(profile, waiters, hold->waiter_count);
     /* Rounding a bound down would promise too much. */
@@ -73,7 +77,7 @@ void locks_print_hold(FILE *stream, const struct profile *profile, const struct 
                  hold->is_open ? " so far" : "", profile_string(profile, holder->name), holder->tid, victims);
     struct view_options with_lines = *options;
     with_lines.by_line = true;
-    print_stack(stream, profile, hold->stack, &with_lines, max_frames, 2);
+    print_stack(stream, names, hold->stack, &with_lines, max_frames, 2);
 }
 
 static void print_lock_row(const struct profile *profile, const struct lock_total *total, bool shows_pid)
@@ -106,8 +110,9 @@ static void print_locks(const struct profile *profile, bool shows_pids)
                unused == 1 ? " was" : "s were");
 }
 
-static void print_culprits(const struct profile *profile, struct view_options options)
+static void print_culprits(const struct frame_names *names, struct view_options options)
 {
+    const struct profile *profile = names->profile;
     CLEANUP(culprit_list_deinit) culprit_list culprits = holds_by_culprit(profile);
     if (!culprits.count)
         return;
@@ -120,14 +125,40 @@ static void print_culprits(const struct profile *profile, struct view_options op
                      i + 1, to_ms(culprit->waited_ns), locks_name(profile, culprit->lock), culprit->count,
                      culprit->count == 1 ? "" : "s", to_ms(culprit->total_ns), to_ms(culprit->median_ns),
                      to_ms(culprit->p99_ns), to_ms(culprit->longest_ns));
-        print_stack(stdout, profile, culprit->stack, &options, MAX_CULPRIT_FRAMES, 6);
+        print_stack(stdout, names, culprit->stack, &options, MAX_CULPRIT_FRAMES, 6);
     }
     if (culprits.count > MAX_CULPRITS)
         printf("... %zu more; --json lists them all\n", culprits.count - MAX_CULPRITS);
 }
 
+static void print_waits(const struct frame_names *names, struct view_options options)
+{
+    const struct profile *profile = names->profile;
+    CLEANUP(wait_site_list_deinit) wait_site_list sites = waits_by_site(profile);
+    options.by_line = true;
+    size_t count = 0;
+    ARRAY_EACH(site, &sites) {
+        if (!site->is_unexplained || ++count > MAX_WAIT_SITES)
+            continue;
+        if (count == 1)
+            puts("\nWaiting that no listed hold explains, by where threads were blocked (idle ones too):");
+        AUTO_FREE char *others = site->lock_count > 1 ? must_format(" and %zu more", site->lock_count - 1) : NULL;
+        message_line(stdout, "%2zu. %.1f ms of waiting for %s%s, in %zu thread%s; %s", count, to_ms(site->waited_ns),
+                     locks_name(profile, site->lock), others ? others : "", site->thread_count,
+                     site->thread_count == 1 ? "" : "s",
+                     profile->locks.items[site->lock].is_watched ? "its holds were short, or their holder is not known"
+                                                                 : "its holder is not known");
+        print_stack(stdout, names, site->stack, &options, MAX_WAIT_FRAMES, 6);
+    }
+    if (count > MAX_WAIT_SITES)
+        printf("... %zu more; --json lists them all\n", count - MAX_WAIT_SITES);
+}
+
 void locks_print_totals(const struct profile *profile, const struct view_options *options)
 {
     print_locks(profile, options->by_process);
-    print_culprits(profile, *options);
+    CLEANUP(frame_names_deinit) struct frame_names names;
+    frame_names_init(&names, profile);
+    print_culprits(&names, *options);
+    print_waits(&names, *options);
 }

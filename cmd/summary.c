@@ -40,19 +40,25 @@ static struct figures measure(const struct profile *profile)
 static void explain_no_lock_samples(struct profile *profile, const struct sampling_settings *sampling)
 {
     CLEANUP(lock_total_list_deinit) lock_total_list totals = holds_by_lock(profile);
-    bool wants_holders = profile->lock_role == LOCK_ROLE_HOLDER, was_seen = false;
+    bool wants_holders = profile->lock_role == LOCK_ROLE_HOLDER, was_seen = false, was_awaited = false;
     size_t watched_count = 0;
     ARRAY_EACH(total, &totals) {
         if (!total->facts->is_watched)
             continue;
         was_seen |= (wants_holders ? total->facts->held_ns : total->facts->waited_ns) > 0;
+        was_awaited |= total->facts->waited_ns > 0;
         totals.items[watched_count++] = *total;
     }
     totals.count = watched_count;
     const char *verb = wants_holders ? "held" : "waited for";
     const char *advice = "Try a longer run or a higher --rate, in case that is rare and brief.";
     if (!totals.count)
-        profile_add_note(profile, "No samples: no lock was found, and no thread was seen waiting for one.");
+        profile_add_note(profile, "No samples: no lock was found whose holder can be read.");
+    else if (!was_seen && was_awaited)
+        profile_add_note(profile,
+                         "No samples: threads waited for %s, but its holds were too brief for a sample to catch. Try a "
+                         "longer run or a higher --rate.",
+                         locks_name(profile, totals.items[0].lock));
     else if (!was_seen && totals.count == 1)
         profile_add_note(profile, "No samples: %s was never %s when we looked. %s",
                          locks_name(profile, totals.items[0].lock), verb, advice);

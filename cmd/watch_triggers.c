@@ -5,8 +5,10 @@
 #include <sys/param.h>
 
 #include "base/clock.h"
+#include "base/hash.h"
 #include "base/memory.h"
 #include "cmd/messages.h"
+#include "profile/holds.h"
 
 /* A hold that keeps nobody waiting is no stutter: a Python with one thread never drops the GIL, and some programs hold
  * a mutex for life. But whoever names a lock wants to know. */
@@ -15,7 +17,7 @@ bool trigger_is_hold(const struct watch_options *options, const struct profile *
     uint64_t limit_ns = options->settings.watch.on_hold_ns;
     if (!limit_ns || hold->duration_ns < limit_ns)
         return false;
-    bool is_gil = strcmp(profile_string(profile, profile->locks.items[hold->lock].name), "gil") == 0;
+    bool is_gil = lock_name_is_gil(profile_lock_name(profile, hold->lock));
     return hold->waiter_count || (options->has_named_locks && !is_gil);
 }
 
@@ -49,7 +51,7 @@ char *trigger_describe(const struct trigger *trigger)
     const char *bound = trigger->is_open ? "at least " : "";
     if (trigger->cause == CAUSE_HOLD)
         return must_format("%s held %s for %s%.1f ms", trigger->thread,
-                           strcmp(trigger->name, "gil") == 0 ? "the GIL" : trigger->name, bound, duration_ms);
+                           strcmp(trigger->name, GIL_NAME) == 0 ? "the GIL" : trigger->name, bound, duration_ms);
     return must_format("%s took %s%.1f ms in %s", trigger->name, bound, duration_ms, trigger->thread);
 }
 
@@ -64,13 +66,15 @@ static void forget_worst(struct triggers *triggers)
     free(TAKE_POINTER(triggers->worst.thread));
 }
 
-/* Returns whether it is the worst so far. */
+/* `is_counted` if it has been added before, as a hold that had not ended. Returns whether it is the worst so far. */
 static bool add(struct triggers *triggers, const struct profile *segment, struct trigger trigger, const char *name,
-                uint32_t thread_index)
+                uint32_t thread_index, bool is_counted)
 {
     uint64_t end_ns = trigger.ts_ns + trigger.duration_ns;
-    triggers->paused_count += end_ns < triggers->pause_end_ns;
-    if (!triggers->count++)
+    triggers->paused_count += !is_counted && end_ns < triggers->pause_end_ns;
+    bool is_first = !triggers->count;
+    triggers->count += !is_counted;
+    if (is_first)
         triggers->first_end_ns = end_ns;
     else if (excess_of(&trigger) <= excess_of(&triggers->worst))
         return false;
@@ -98,21 +102,53 @@ static void note_what_is_there(struct triggers *triggers, const struct profile *
     }
 }
 
+static uint64_t key_of(const struct profile *segment, const struct hold *hold)
+{
+    const char *name = profile_lock_name(segment, hold->lock);
+    return hash_bytes(name, strlen(name)) ^ hash_u64((uint64_t)segment->threads.items[hold->thread].tid);
+}
+
+static bool add_hold(struct triggers *triggers, const struct profile *segment, const struct hold *hold, bool is_counted)
+{
+    struct trigger trigger = {.cause = CAUSE_HOLD,
+                              .ts_ns = hold->ts_ns,
+                              .duration_ns = hold->duration_ns,
+                              .limit_ns = triggers->options->settings.watch.on_hold_ns,
+                              .is_open = hold->is_open || hold->began_earlier};
+    return add(triggers, segment, trigger, profile_lock_name(segment, hold->lock), hold->thread, is_counted);
+}
+
+/* A hold triggers once it has reached the limit, as it may never end. If it does end after that save, it triggers
+ * again, for a save that has all of it. */
+static bool see_holds(struct triggers *triggers, const struct profile *segment)
+{
+    bool has_new_worst = false;
+    ARRAY_EACH(hold, &segment->holds) {
+        uint64_t fired = map_get(&triggers->open_holds, key_of(segment, hold));
+        map_remove(&triggers->open_holds, key_of(segment, hold));
+        bool is_pending = fired == triggers->save_count + 1;
+        if (trigger_is_hold(triggers->options, segment, hold) && (!fired || is_pending || !hold->is_open))
+            has_new_worst |= add_hold(triggers, segment, hold, is_pending);
+    }
+    struct map still_open = {0};
+    ARRAY_EACH(hold, &segment->open_holds) {
+        if (!trigger_is_hold(triggers->options, segment, hold))
+            continue;
+        uint64_t fired = map_get(&triggers->open_holds, key_of(segment, hold));
+        if (!fired)
+            has_new_worst |= add_hold(triggers, segment, hold, false);
+        map_put(&still_open, key_of(segment, hold), fired ?: triggers->save_count + 1);
+    }
+    map_deinit(&triggers->open_holds);
+    triggers->open_holds = still_open;
+    return has_new_worst;
+}
+
 bool triggers_see(struct triggers *triggers, const struct profile *segment)
 {
     const struct watch_options *options = triggers->options;
-    bool has_new_worst = false;
     note_what_is_there(triggers, segment);
-    ARRAY_EACH(hold, &segment->holds) {
-        struct trigger trigger = {.cause = CAUSE_HOLD,
-                                  .ts_ns = hold->ts_ns,
-                                  .duration_ns = hold->duration_ns,
-                                  .limit_ns = options->settings.watch.on_hold_ns,
-                                  .is_open = hold->is_open || hold->began_earlier};
-        const char *name = profile_string(segment, segment->locks.items[hold->lock].name);
-        if (trigger_is_hold(options, segment, hold))
-            has_new_worst |= add(triggers, segment, trigger, name, hold->thread);
-    }
+    bool has_new_worst = see_holds(triggers, segment);
     ARRAY_EACH(span, &segment->spans) {
         struct trigger trigger = {.cause = CAUSE_SPAN,
                                   .ts_ns = span->ts_ns,
@@ -120,7 +156,8 @@ bool triggers_see(struct triggers *triggers, const struct profile *segment)
                                   .limit_ns = limit_reached_by(options, segment, span),
                                   .is_open = span->is_open};
         if (trigger.limit_ns)
-            has_new_worst |= add(triggers, segment, trigger, profile_string(segment, span->label.name), span->thread);
+            has_new_worst |=
+                add(triggers, segment, trigger, profile_string(segment, span->label.name), span->thread, false);
     }
     return has_new_worst;
 }
@@ -144,6 +181,7 @@ void triggers_clear(struct triggers *triggers, uint64_t now_ns)
 {
     forget_worst(triggers);
     triggers->count = triggers->paused_count = 0;
+    triggers->save_count++;
     triggers->pause_end_ns = now_ns + triggers->options->settings.watch.pause_ns;
 }
 
@@ -166,4 +204,5 @@ void triggers_deinit(struct triggers *triggers)
 {
     forget_worst(triggers);
     map_deinit(&triggers->matched_rules);
+    map_deinit(&triggers->open_holds);
 }

@@ -21,6 +21,9 @@ struct triggers {
     struct trigger worst; /* The furthest over its limit, by ratio. */
     uint64_t first_end_ns;
 
+    uint64_t save_count;
+    struct map open_holds; /* Those that have triggered and not ended, by lock and holder: for which save, from 1. */
+
     uint64_t pause_end_ns;
     struct map matched_rules; /* By index: a span has had that name. */
     bool has_watched_a_lock;

@@ -59,7 +59,12 @@ static void move_samples(struct copier *copier, struct profile *profile, const s
     ARRAY_EACH(hold, &profile->holds) {
         copier_add_hold(copier, *hold);
     }
-    profile->holds.count = profile->waiters.count = 0;
+    struct profile *segment = copier->to;
+    ARRAY_EACH(hold, &profile->open_holds) {
+        copier_add_hold(copier, *hold);
+        ARRAY_PUSH(&segment->open_holds, segment->holds.items[--segment->holds.count]);
+    }
+    profile->holds.count = profile->open_holds.count = profile->waiters.count = 0;
 }
 
 typedef ARRAY(struct argument) kept_arguments;
@@ -284,11 +289,52 @@ static struct portion add_samples(struct stretch *stretch)
             before += sample->weight;
         }
     }
+    return total > 0 ? (struct portion){before / total, (before + within) / total} : (struct portion){0, -1};
+}
+
+/* A hold that goes on is in each segment, a little longer, so the sum keeps only the latest word of it. */
+static void add_holds(struct stretch *stretch)
+{
+    const struct profile *segment = stretch->copier.from;
+    struct profile *sum = stretch->copier.to;
+    while (sum->holds.count && sum->holds.items[sum->holds.count - 1].is_provisional)
+        sum->waiters.count = sum->holds.items[--sum->holds.count].first_waiter;
     ARRAY_EACH(hold, &segment->holds) {
         if (has(stretch, hold->ts_ns + hold->duration_ns))
             copier_add_hold(&stretch->copier, *hold);
     }
-    return total > 0 ? (struct portion){before / total, (before + within) / total} : (struct portion){0, -1};
+    ARRAY_EACH(hold, &segment->open_holds) {
+        if (hold->ts_ns >= stretch->to_ns)
+            continue;
+        copier_add_hold(&stretch->copier, *hold);
+        sum->holds.items[sum->holds.count - 1].is_provisional = true;
+    }
+}
+
+/* A lock that is found by its use was looked for in the earlier segments too, and its shares must be of all that time.
+ * That is as long as another lock of its process has been watched or, with none, as long as the sum. */
+static void backdate_new_locks(const struct stretch *stretch, size_t first_new, const struct map *earlier_ns_by_pid)
+{
+    struct profile *sum = stretch->copier.to;
+    for (size_t id = first_new; id < sum->locks.count; id++) {
+        struct profile_lock *lock = &sum->locks.items[id];
+        /* One that was watched only from the middle of the segment was named, and came into being then. */
+        if (lock->watched_ns + 1 >= stretch->to_ns - stretch->from_ns)
+            lock->watched_ns += map_get(earlier_ns_by_pid, (uint32_t)lock->pid);
+    }
+}
+
+static struct map watched_time_by_pid(const struct profile *sum)
+{
+    struct map by_pid = {0};
+    ARRAY_EACH(lock, &sum->locks) {
+        if (lock->watched_ns > map_get(&by_pid, (uint32_t)lock->pid))
+            map_put(&by_pid, (uint32_t)lock->pid, lock->watched_ns);
+    }
+    for (size_t id = 0; sum->duration_ns && id < sum->threads.count; id++)
+        if (!map_get(&by_pid, (uint32_t)sum->threads.items[id].pid))
+            map_put(&by_pid, (uint32_t)sum->threads.items[id].pid, sum->duration_ns);
+    return by_pid;
 }
 
 static void extend_time(struct stretch *stretch)
@@ -318,10 +364,15 @@ void profile_add_stretch(struct profile *sum, const struct profile *segment, uin
         return;
     copier_init(&stretch.copier, segment, sum);
     copier_set_facts(&stretch.copier);
+    size_t first_new_lock = sum->locks.count;
+    CLEANUP(map_deinit)
+    struct map earlier_ns_by_pid = segment->locks.count > 1 ? watched_time_by_pid(sum) : (struct map){0};
     extend_time(&stretch);
     continue_threads(&stretch.copier);
     copier_continue_locks(&stretch.copier);
     add_totals(&stretch, add_samples(&stretch));
+    backdate_new_locks(&stretch, first_new_lock, &earlier_ns_by_pid);
+    add_holds(&stretch);
     if (sum->has_timeline)
         add_events(&stretch);
     copier_add_notes(&stretch.copier);

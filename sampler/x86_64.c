@@ -1,6 +1,7 @@
 #include "sampler/x86_64.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/futex.h>
 #include <stdlib.h>
 #include <string.h>
@@ -151,15 +152,32 @@ bool x86_64_call_only_waits(long number)
     return x86_64_call_restarts_exactly(number) || is_wait_that_fails_when_stopped(number);
 }
 
-bool x86_64_futex_wait(long system_call, const struct registers *registers, struct futex_wait *wait)
+static bool is_futex_wait(int operation)
 {
-    /* A timed wait that has been stopped goes on under another number, with the same arguments. */
-    if (system_call != SYS_futex && system_call != SYS_restart_syscall)
-        return false;
-    *wait = (struct futex_wait){registers->values[FIRST_ARGUMENT], (uint32_t)registers->values[THIRD_ARGUMENT]};
-    int command = (int)registers->values[SECOND_ARGUMENT] & FUTEX_CMD_MASK;
+    int command = operation & FUTEX_CMD_MASK;
     return command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET || command == FUTEX_LOCK_PI ||
-           command == FUTEX_LOCK_PI2;
+           command == FUTEX_LOCK_PI2 || command == FUTEX_WAIT_REQUEUE_PI;
+}
+
+struct blocking_call x86_64_blocking_call(long system_call, const struct registers *registers)
+{
+    uint64_t first = registers->values[FIRST_ARGUMENT];
+    int second = (int)registers->values[SECOND_ARGUMENT];
+    struct blocking_call call = {
+        .futex = {first, (uint32_t)registers->values[THIRD_ARGUMENT], second & FUTEX_PRIVATE_FLAG, second != 0},
+        .id = (int)first,
+    };
+    if ((system_call == SYS_futex || system_call == SYS_restart_syscall) && is_futex_wait(second))
+        call.type = system_call == SYS_futex ? CALL_FUTEX : CALL_RESTARTED;
+    else if (system_call == SYS_futex_waitv)
+        call.type = CALL_FUTEX_VECTOR;
+    else if (system_call == SYS_flock && (second == LOCK_SH || second == LOCK_EX))
+        call.type = CALL_FLOCK;
+    else if (system_call == SYS_fcntl && (second == F_SETLKW || second == F_OFD_SETLKW))
+        call.type = CALL_FCNTL_LOCK;
+    else if (system_call == SYS_semop || system_call == SYS_semtimedop)
+        call.type = CALL_SEMOP;
+    return call;
 }
 
 bool x86_64_restart_call(pid_t tid, const struct user_regs_struct *stopped)

@@ -32,10 +32,26 @@ bool x86_64_call_restarts_exactly(long number);
 struct futex_wait {
     uint64_t address;
     uint32_t expected; /* The value that made the thread wait. */
+    bool is_private;   /* To the process. */
+    bool has_flags;    /* Its operation is not 0, as the second argument of many a call is. */
 };
 
-/* Whether the thread is in a system call that waits on a futex. */
-bool x86_64_futex_wait(long system_call, const struct registers *registers, struct futex_wait *wait);
+/* A system call in which a thread waits for another to let go of something. */
+struct blocking_call {
+    enum {
+        CALL_OTHER,
+        CALL_FUTEX,
+        CALL_RESTARTED,    /* After a stop. Its arguments would suit a futex, but it may be a sleep or a poll. */
+        CALL_FUTEX_VECTOR, /* The address is that of an array of `struct futex_waitv`. */
+        CALL_FLOCK,
+        CALL_FCNTL_LOCK,
+        CALL_SEMOP,
+    } type;
+    struct futex_wait futex;
+    int id; /* A descriptor, or a System V semaphore set. */
+};
+
+struct blocking_call x86_64_blocking_call(long system_call, const struct registers *registers);
 
 /* If the stop made that call fail with EINTR, arranges for it to start again, and returns true. */
 bool x86_64_restart_call(pid_t tid, const struct user_regs_struct *stopped);

@@ -21,13 +21,18 @@ static bool holds(const struct inspected_thread *thread, uint32_t lock)
 static struct inspected_thread *find_blocker(struct inspection *inspection, const struct inspected_thread *waiter)
 {
     uint32_t lock = waiter->sample.waits_for;
+    if (!waiter->inner_blocker && !inspection->profile.locks.items[lock].is_watched)
+        return NULL;
+    struct inspected_thread *abroad = NULL;
     ARRAY_EACH(thread, &inspection->threads) {
-        if (identity_of(inspection, thread)->pid == identity_of(inspection, waiter)->pid &&
-            (waiter->inner_blocker ? thread->inner_tid == waiter->inner_blocker
-                                   : thread != waiter && holds(thread, lock)))
+        if (waiter->inner_blocker ? thread->inner_tid != waiter->inner_blocker
+                                  : thread == waiter || !holds(thread, lock))
+            continue;
+        if (identity_of(inspection, thread)->pid == identity_of(inspection, waiter)->pid)
             return thread;
+        abroad = thread;
     }
-    return NULL;
+    return waiter->awaits_shared_lock ? abroad : NULL;
 }
 
 void inspection_find_deadlocks(struct inspection *inspection)

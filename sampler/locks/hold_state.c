@@ -10,6 +10,7 @@ static uint64_t length_of(struct time_range range)
 void hold_begin(struct hold_state *hold, pid_t owner, uint64_t generation, uint64_t earliest_ns, uint64_t seen_ns)
 {
     struct time_range instant = {seen_ns, seen_ns};
+    map_deinit(&hold->waiter_places);
     *hold = (struct hold_state){
         .owner = owner,
         .generation = generation,
@@ -32,16 +33,16 @@ void hold_prove(struct hold_state *hold, uint64_t from_ns, uint64_t until_ns)
         hold->longest_proof = hold->proof;
 }
 
-void hold_add_waiter(struct hold_state *hold, pid_t tid, uint64_t since_ns, uint64_t now_ns)
+void hold_add_waiter(struct hold_state *hold, pid_t pid, pid_t tid, uint64_t since_ns, uint64_t now_ns)
 {
-    ARRAY_EACH(waiter, &hold->waiters) {
-        if (waiter->tid == tid) {
-            waiter->waited.until_ns = now_ns;
-            return;
-        }
+    uint64_t place = map_get(&hold->waiter_places, (uint64_t)tid);
+    if (place) {
+        hold->waiters.items[place - 1].waited.until_ns = now_ns;
+        return;
     }
     hold->contended_ns = hold->contended_ns ?: now_ns;
-    ARRAY_PUSH(&hold->waiters, (struct hold_waiter){tid, {since_ns, now_ns}});
+    ARRAY_PUSH(&hold->waiters, (struct hold_waiter){pid, tid, {since_ns, now_ns}});
+    map_put(&hold->waiter_places, (uint64_t)tid, hold->waiters.count);
 }
 
 void hold_measure(const struct hold_state *hold, uint64_t ended_by_ns, uint64_t benefit_ns, struct hold_report *report)
@@ -68,7 +69,7 @@ void hold_measure(const struct hold_state *hold, uint64_t ended_by_ns, uint64_t 
                                                       : MIN(waiter->waited.until_ns, likely.until_ns)};
         if (!length_of(waited))
             continue;
-        ARRAY_PUSH(&report->waiters, (struct reported_waiter){.tid = waiter->tid, .waited_ns = length_of(waited)});
+        ARRAY_PUSH(&report->waiters, (struct reported_waiter){waiter->pid, waiter->tid, length_of(waited)});
         uint64_t in_line_ns = waiter->tid == hold->last_seen_owner ? 0 : waiter->waited.from_ns;
         if (ended_by_ns && waited_to_the_end && in_line_ns < first_in_line_ns) {
             first_in_line_ns = in_line_ns;

@@ -8,7 +8,7 @@ struct time_range {
 };
 
 struct hold_waiter {
-    pid_t tid;
+    pid_t pid, tid;
     struct time_range waited;
 };
 
@@ -22,11 +22,13 @@ struct hold_state {
     struct time_range seen;
     struct time_range proof, longest_proof;
     ARRAY(struct hold_waiter) waiters;
-    uint64_t contended_ns; /* When a waiter was first seen, or 0. */
+    struct map waiter_places; /* By tid: the index plus one. */
+    uint64_t contended_ns;    /* When a waiter was first seen, or 0. */
 
     struct release_watch *watch;
     uint64_t watched_ns;
     uint64_t swept_ns, sweep_ended_ns; /* Of the last sweep. */
+    uint64_t waiters_swept_ns;         /* Earlier than that, if some are in other processes. */
     uint64_t sweep_due_ns, capture_due_ns, report_due_ns;
     size_t sleeping_waiter_count; /* At the last sweep; 0 if any waiter had been woken. */
 };
@@ -37,7 +39,7 @@ void hold_begin(struct hold_state *hold, pid_t owner, uint64_t generation, uint6
 /* It was not let go in that time. */
 void hold_prove(struct hold_state *hold, uint64_t from_ns, uint64_t until_ns);
 
-void hold_add_waiter(struct hold_state *hold, pid_t tid, uint64_t since_ns, uint64_t now_ns);
+void hold_add_waiter(struct hold_state *hold, pid_t pid, pid_t tid, uint64_t since_ns, uint64_t now_ns);
 
 /* Fills in the times and the waiters. `ended_by_ns` is when it was known to be over, or 0 if it is not. Time that is
  * seen but not proved goes into the duration only up to `benefit_ns` at each end, and always into the error. */

@@ -6,11 +6,13 @@
 #include "base/memory.h"
 
 #define FIRST_OPEN_REPORT_NS NS_PER_S
+#define SEGMENT_OPEN_REPORT_NS (100 * NS_PER_MS)
 #define HELD_TIME_REPORT_NS (100 * NS_PER_MS)
 
 /* A thread as its last capture had it. */
 struct last_wait {
     uint64_t address; /* Of the lock that it waits for, or 0. */
+    uint64_t shared_key;
     uint64_t waiting_since_ns, captured_ns, swept_ns;
     enum thread_state state;
 };
@@ -53,6 +55,17 @@ static void end_hold(const struct hold_tracking *tracking, struct watched_lock *
     lock->hold.owner = 0;
 }
 
+/* A listing tells of an open hold ever more seldom. A segment must have it as it is, or a deadlock would be in none. */
+static uint64_t open_report_interval_ns(const struct recorder_options *options, uint64_t age_ns)
+{
+    return options->is_endless ? SEGMENT_OPEN_REPORT_NS : age_ns ?: MAX(FIRST_OPEN_REPORT_NS, options->locks.threshold_ns);
+}
+
+static uint64_t sweep_interval_ns(const struct recorder_options *options, uint64_t age_ns)
+{
+    return MAX(options->locks.threshold_ns / 7, age_ns / 16);
+}
+
 static void begin_hold(const struct hold_tracking *tracking, struct watched_lock *lock, struct lock_reading reading,
                        uint64_t earliest_ns, uint64_t seen_ns)
 {
@@ -60,7 +73,7 @@ static void begin_hold(const struct hold_tracking *tracking, struct watched_lock
     hold_begin(&lock->hold, reading.owner, reading.generation, earliest_ns, seen_ns);
     lock->hold.sweep_due_ns = seen_ns + 1;
     lock->hold.capture_due_ns = seen_ns + threshold_ns / 4;
-    lock->hold.report_due_ns = seen_ns + MAX(FIRST_OPEN_REPORT_NS, threshold_ns);
+    lock->hold.report_due_ns = seen_ns + open_report_interval_ns(tracking->options, 0);
 }
 
 void holds_see_change(const struct hold_tracking *tracking, struct watched_lock *lock, const struct event *change)
@@ -87,6 +100,28 @@ static void watch_for_release(const struct hold_tracking *tracking, struct watch
         end_hold(tracking, lock, clock_now_ns());
 }
 
+/* The holder's process times the hold, but needs our sweeps to know who waits here. */
+static void follow_foreign_hold(struct lock_table *table, struct watched_lock *lock, struct lock_reading reading,
+                                uint64_t read_ns)
+{
+    pid_t inner_owner = reading.owner ? 0 : reading.inner_owner;
+    if (inner_owner && !lock->shared_key)
+        table->may_have_outsider = lock->may_have_outsider = true;
+    if (inner_owner != TAKE_VALUE(lock->foreign_hold.inner_owner, inner_owner)) {
+        lock->foreign_hold.seen_ns = read_ns;
+        lock->foreign_hold.sweep_due_ns = read_ns + 1;
+    }
+}
+
+static bool take_foreign_sweep(const struct hold_tracking *tracking, struct watched_lock *lock, uint64_t read_ns)
+{
+    if (!lock->shared_key || !lock->foreign_hold.inner_owner || read_ns < lock->foreign_hold.sweep_due_ns)
+        return false;
+    lock->foreign_hold.sweep_due_ns =
+        read_ns + sweep_interval_ns(tracking->options, read_ns - lock->foreign_hold.seen_ns);
+    return true;
+}
+
 static void poll_lock(const struct hold_tracking *tracking, struct watched_lock *lock, uint64_t read_ns)
 {
     struct followed_process *process = tracking->process;
@@ -94,7 +129,8 @@ static void poll_lock(const struct hold_tracking *tracking, struct watched_lock 
     struct lock_reading reading = lock_table_read(&process->locks, &process->python.interpreter.layout, &lock->lock);
     hold->last_seen_owner = reading.owner;
     uint64_t earliest_ns = lock->earliest_ns, now_ns = clock_now_ns();
-    if (reading.owner || !reading.is_held)
+    follow_foreign_hold(&process->locks, lock, reading, read_ns);
+    if (reading.owner || !reading.is_held || (lock->shared_key && process->locks.last_waits.count))
         lock->earliest_ns = read_ns;
     uint64_t released_ns = hold->watch ? release_watch_take_hit(hold->watch) : 0;
     if (released_ns) {
@@ -146,13 +182,14 @@ bool holds_poll(const struct hold_tracking *tracking, uint64_t read_ns)
             hold_prove(hold, 0, read_ns);
         uint64_t polled_ns = lock->polled_ns;
         lock->polled_ns = read_ns;
+        wants_sweep |= take_foreign_sweep(tracking, lock, read_ns);
         if (!hold->owner)
             continue;
         lock->unreported_held_ns += polled_ns ? read_ns - polled_ns : 0;
         wants_sweep |= read_ns >= hold->sweep_due_ns;
         if (read_ns >= hold->report_due_ns) {
             report(tracking, lock, 0, false);
-            hold->report_due_ns = read_ns + (read_ns - hold->seen.from_ns);
+            hold->report_due_ns = read_ns + open_report_interval_ns(tracking->options, read_ns - hold->seen.from_ns);
         }
     }
     if (read_ns > tracking->process->locks.reported_ns + HELD_TIME_REPORT_NS)
@@ -175,8 +212,12 @@ static void note_threads(struct lock_table *table, const struct event *event, ui
     if (event->type == EVENT_CAPTURE) {
         struct last_wait *last = last_wait_of(table, event->tid);
         uint64_t address = event->capture.wait.is_lock ? event->capture.wait.address : 0;
-        *last = (struct last_wait){address, address == last->address ? last->waiting_since_ns : started_ns,
-                                   event->ts_ns, started_ns, event->capture.state};
+        *last = (struct last_wait){address,
+                                   address ? event->capture.wait.shared_key : 0,
+                                   address == last->address ? last->waiting_since_ns : started_ns,
+                                   event->ts_ns,
+                                   started_ns,
+                                   event->capture.state};
     } else if (event->type == EVENT_REPEATS) {
         ARRAY_EACH(repeat, &event->repeats) {
             struct last_wait *last = last_wait_of(table, repeat->tid);
@@ -200,40 +241,61 @@ static void forget_unswept_threads(struct lock_table *table, uint64_t started_ns
     free(unswept.items);
 }
 
-/* Returns how many of the last sweep's waiters have slept since. */
-static size_t note_waiters(const struct lock_table *table, struct watched_lock *lock, uint64_t started_ns)
+struct waiter_census {
+    size_t count;
+    size_t undisturbed_count; /* They have slept since the last sweep. */
+    bool has_woken_one;
+    uint64_t swept_ns; /* The oldest sweep that one was seen in. */
+};
+
+static void note_waiters_of(const struct followed_process *process, bool is_own, struct watched_lock *lock,
+                            uint64_t started_ns, struct waiter_census *census)
 {
     struct hold_state *hold = &lock->hold;
-    size_t undisturbed_count = 0, count = 0;
-    bool are_all_asleep = true;
-    MAP_EACH(entry, &table->last_waits) {
+    MAP_EACH(entry, &process->locks.last_waits) {
         const struct last_wait *last = entry->pointer;
-        if (last->address != lock->lock.runtime_address || (pid_t)entry->key == hold->owner)
+        if ((is_own ? last->address != lock->lock.runtime_address : last->shared_key != lock->shared_key) ||
+            (pid_t)entry->key == hold->owner)
             continue;
-        uint64_t before_ns = hold->swept_ns ?: hold->earliest_ns;
-        uint64_t since_ns = last->waiting_since_ns == started_ns && before_ns ? before_ns + (started_ns - before_ns) / 2
-                                                                              : last->waiting_since_ns;
-        hold_add_waiter(hold, (pid_t)entry->key, since_ns, started_ns);
-        count++;
-        are_all_asleep &= last->state == THREAD_SLEEPING;
-        undisturbed_count += last->state == THREAD_SLEEPING && last->captured_ns <= hold->sweep_ended_ns;
+        uint64_t before_ns = hold->swept_ns ?: hold->earliest_ns, since_ns = last->waiting_since_ns;
+        if (since_ns == last->swept_ns && before_ns && before_ns < since_ns)
+            since_ns = before_ns + (since_ns - before_ns) / 2;
+        hold_add_waiter(hold, process->pid, (pid_t)entry->key, since_ns, started_ns);
+        census->count++;
+        census->has_woken_one |= last->state != THREAD_SLEEPING;
+        census->undisturbed_count += last->state == THREAD_SLEEPING && last->captured_ns <= hold->sweep_ended_ns;
+        census->swept_ns = MIN(census->swept_ns, last->swept_ns);
     }
-    hold->sleeping_waiter_count = are_all_asleep ? count : 0;
-    return undisturbed_count;
+}
+
+static struct waiter_census note_waiters(const struct hold_tracking *tracking, struct watched_lock *lock,
+                                         uint64_t started_ns)
+{
+    struct waiter_census census = {.swept_ns = started_ns};
+    note_waiters_of(tracking->process, true, lock, started_ns, &census);
+    for (size_t i = 0; lock->shared_key && i < tracking->followed->processes.count; i++) {
+        const struct followed_process *other = tracking->followed->processes.items[i];
+        if (other != tracking->process && !other->died_ns)
+            note_waiters_of(other, false, lock, started_ns, &census);
+    }
+    lock->hold.sleeping_waiter_count = census.has_woken_one ? 0 : census.count;
+    return census;
 }
 
 static void weigh_evidence(const struct hold_tracking *tracking, struct watched_lock *lock, uint64_t started_ns)
 {
     const struct lock_table *table = &tracking->process->locks;
     struct hold_state *hold = &lock->hold;
-    size_t earlier_count = hold->sleeping_waiter_count, undisturbed_count = note_waiters(table, lock, started_ns);
+    size_t earlier_count = hold->sleeping_waiter_count;
+    struct waiter_census census = note_waiters(tracking, lock, started_ns);
+    uint64_t earlier_swept_ns = TAKE_VALUE(hold->waiters_swept_ns, census.swept_ns);
     if (hold->watch || lock->lock.kind == LOCK_OWNERLESS)
         return;
     const struct last_wait *owner = map_get_pointer(&table->last_waits, (uint64_t)hold->owner);
     if (owner && owner->captured_ns <= hold->seen.until_ns) {
         hold_prove(hold, owner->captured_ns, started_ns);
-    } else if (earlier_count && lock->lock.kind != LOCK_GIL && undisturbed_count == earlier_count) {
-        hold_prove(hold, hold->swept_ns, started_ns);
+    } else if (earlier_count && lock->lock.kind != LOCK_GIL && census.undisturbed_count == earlier_count) {
+        hold_prove(hold, earlier_swept_ns, census.swept_ns);
     } else if (earlier_count && lock->lock.kind != LOCK_GIL) {
         /* A waiter was woken, so the lock was let go, though the same thread may have taken it again. */
         hold->seen.until_ns = MAX(hold->proof.until_ns, hold->swept_ns);
@@ -258,7 +320,7 @@ void holds_see_sweep(const struct hold_tracking *tracking, size_t first_event, u
         uint64_t age_ns = now_ns - hold->seen.from_ns;
         hold->swept_ns = started_ns;
         hold->sweep_ended_ns = now_ns;
-        hold->sweep_due_ns = started_ns + MAX(threshold_ns / 7, age_ns / 16);
+        hold->sweep_due_ns = started_ns + sweep_interval_ns(tracking->options, age_ns);
         if (started_ns >= hold->capture_due_ns)
             hold->capture_due_ns = now_ns + MAX(threshold_ns / 4, age_ns / 4);
     }

@@ -3,6 +3,17 @@
 #include "base/memory.h"
 #include "sampler/process_image.h"
 
+void known_lock_free(struct known_lock *lock)
+{
+    if (lock->shared) {
+        lock->shared->user_count--;
+        lock->shared->watched.watcher_count -= lock->is_selected;
+    }
+    free(lock->sightings.items);
+    free(lock->open_hold.waiters.items);
+    free(lock);
+}
+
 static void mark_those_of_threads(const struct process_image *image)
 {
     MAP_EACH(entry, &image->threads) {
@@ -27,12 +38,10 @@ void image_locks_forget_unused(struct process_image *image)
     struct map kept = {0};
     MAP_EACH(entry, &image->locks.by_address) {
         struct known_lock *lock = entry->pointer;
-        if (TAKE_VALUE(lock->is_in_use, false) || lock->was_ordered || lock->kind == LOCK_GIL) {
+        if (TAKE_VALUE(lock->is_in_use, false) || lock->was_ordered || lock->was_adopted || lock->kind == LOCK_GIL)
             map_put_pointer(&kept, entry->key, lock);
-        } else {
-            free(lock->sightings.items);
-            free(lock);
-        }
+        else
+            known_lock_free(lock);
     }
     map_deinit(&image->locks.by_address);
     image->locks.by_address = kept;
@@ -44,7 +53,10 @@ void image_locks_renumber(struct process_image *image, struct copier *copier)
     MAP_EACH(entry, &image->locks.by_address) {
         struct known_lock *lock = entry->pointer;
         lock->id = copier_lock(copier, lock->id);
-        map_put(&image->locks.ids_by_name, copier->to->locks.items[lock->id].name, lock->id);
+        if (lock->shared)
+            lock->shared->id = lock->id;
+        else
+            map_put(&image->locks.ids_by_name, copier->to->locks.items[lock->id].name, lock->id);
         ARRAY_EACH(sighting, &lock->sightings) {
             sighting->stack = copier_stack(copier, sighting->stack);
         }

@@ -1,9 +1,9 @@
 #include "sampler/locks/ledger.h"
 
-#include <string.h>
 #include <sys/param.h>
 
 #include "base/memory.h"
+#include "sampler/locks/known_locks.h"
 #include "sampler/locks/long_holds.h"
 
 void lock_ledger_init(struct lock_ledger *ledger, const struct recorder_options *options, struct profile *profile)
@@ -14,68 +14,11 @@ void lock_ledger_init(struct lock_ledger *ledger, const struct recorder_options 
 
 void lock_ledger_deinit(struct lock_ledger *ledger)
 {
+    MAP_EACH(entry, &ledger->shared_locks) {
+        free(entry->pointer);
+    }
+    map_deinit(&ledger->shared_locks);
     lock_finder_free(ledger->finder);
-}
-
-static struct profile_lock *entry_of(const struct lock_ledger *ledger, const struct known_lock *lock)
-{
-    return &ledger->profile->locks.items[lock->id];
-}
-
-static struct known_lock *add_lock(struct lock_ledger *ledger, struct process_image *image, const struct lock *found)
-{
-    struct profile *profile = ledger->profile;
-    uint32_t name = profile_add_string(profile, found->name);
-    if (!map_get(&image->locks.ids_by_name, name)) {
-        map_put(&image->locks.ids_by_name, name, profile->locks.count);
-        ARRAY_PUSH(&profile->locks,
-                   (struct profile_lock){.name = name, .pid = image->pid, .is_unsure = found->is_unsure});
-    }
-    struct known_lock *lock = map_get_pointer(&image->locks.by_address, found->runtime_address);
-    if (!lock) {
-        lock = must_zalloc(sizeof *lock);
-        map_put_pointer(&image->locks.by_address, found->runtime_address, lock);
-    }
-    lock->id = (uint32_t)map_get(&image->locks.ids_by_name, name);
-    lock->kind = found->kind;
-    lock->is_in_use = true;
-    return lock;
-}
-
-static void set_selected(struct lock_ledger *ledger, struct known_lock *lock, bool is_selected, uint64_t ts_ns)
-{
-    const struct profile *profile = ledger->profile;
-    ts_ns -= MIN(ts_ns, ledger->suspended_ns);
-    if (is_selected && !lock->is_selected)
-        lock->watched_since_ns = ts_ns;
-    uint64_t since_ns = MAX(lock->watched_since_ns, profile->start_ns);
-    if (!is_selected && lock->is_selected && ts_ns > since_ns)
-        entry_of(ledger, lock)->watched_ns += ts_ns - since_ns;
-    lock->is_selected = is_selected;
-    entry_of(ledger, lock)->is_watched |= is_selected;
-}
-
-static bool is_wanted(const struct image_locks *locks, const struct known_lock *lock)
-{
-    if (lock->kind == LOCK_GIL)
-        return locks->wants_gil;
-    return lock->was_ordered || (locks->wants_contended && lock->kind != LOCK_OWNERLESS);
-}
-
-/* Names a lock that has been found by its address, if it is new. */
-static struct known_lock *meet_lock(struct lock_ledger *ledger, struct process_image *image, uint64_t address,
-                                    enum lock_kind kind, uint64_t ts_ns)
-{
-    struct known_lock *lock = map_get_pointer(&image->locks.by_address, address);
-    if (lock) {
-        lock->is_in_use = true;
-        return lock;
-    }
-    AUTO_FREE char *name =
-        kind == LOCK_GIL ? must_strdup(GIL_NAME) : lock_name_at(ledger->finder, &image->space, address);
-    lock = add_lock(ledger, image, &(struct lock){.runtime_address = address, .kind = kind, .name = name});
-    set_selected(ledger, lock, is_wanted(&image->locks, lock), kind == LOCK_GIL ? image->program_ns : ts_ns);
-    return lock;
 }
 
 void lock_ledger_select(struct lock_ledger *ledger, struct process_image *image, const struct lock_order *order)
@@ -88,13 +31,15 @@ void lock_ledger_select(struct lock_ledger *ledger, struct process_image *image,
         ((struct known_lock *)entry->pointer)->was_ordered = false;
     }
     ARRAY_EACH(found, &order->locks) {
-        struct known_lock *lock = add_lock(ledger, image, found);
+        struct known_lock *lock = known_lock_add(ledger, image, found);
         if (lock->kind == LOCK_OWNERLESS && !lock->was_ordered)
             ARRAY_PUSH(&locks->ownerless, lock);
         lock->was_ordered = true;
     }
+    uint64_t now_ns = clock_now_ns();
+    locks->first_order_ns = locks->first_order_ns ?: lock_ledger_clock(ledger, now_ns);
     MAP_EACH(entry, &locks->by_address) {
-        set_selected(ledger, entry->pointer, is_wanted(locks, entry->pointer), clock_now_ns());
+        known_lock_reconsider(ledger, image, entry->pointer, now_ns);
     }
 }
 
@@ -103,72 +48,17 @@ void lock_ledger_read_holds(struct lock_ledger *ledger, struct process_image *im
 {
     struct capture *capture = &event->capture;
     if (capture->python.gil && image->locks.wants_gil) {
-        meet_lock(ledger, image, capture->python.gil, LOCK_GIL, event->ts_ns);
+        known_lock_meet_gil(ledger, image, &capture->python);
         if (capture->python.holds_gil)
             ARRAY_PUSH(&capture->held, (struct held_lock){.address = capture->python.gil});
     }
     thread->holds.count = 0;
     ARRAY_EACH(held, &capture->held) {
-        struct known_lock *lock = meet_lock(ledger, image, held->address, LOCK_MUTEX, event->ts_ns);
+        struct known_lock *lock = known_lock_meet(ledger, image, held->address, LOCK_MUTEX, NULL);
         held->id = lock->id;
         if (lock->is_selected)
             ARRAY_PUSH(&thread->holds, lock);
     }
-}
-
-/* A lock with no owner word looks like any other futex. Only the function that waits tells what it is. */
-static bool waits_in_lock_function(const struct profile *profile, uint32_t stack)
-{
-    const int max_depth = 6;
-    for (int depth = 0; depth < max_depth && stack != STACK_EMPTY; stack = profile->stacks.items[stack].caller) {
-        const struct frame *frame = profile_frame(profile, profile->stacks.items[stack].frame);
-        const char *name = profile_string(profile, frame->name);
-        if (strstr(name, "lll_lock_wait") || (strstr(name, "Mutex") && strstr(name, "lock_contended")))
-            return true;
-        depth += frame->kind != FRAME_KERNEL;
-    }
-    return false;
-}
-
-void lock_ledger_read_wait(struct lock_ledger *ledger, struct process_image *image, const struct event *event,
-                           struct known_thread *thread)
-{
-    const struct lock_wait *wait = &event->capture.wait;
-    thread->waits_for = NULL;
-    /* A thread that has just got the GIL may still sleep on one of the mutexes inside it. */
-    if (wait->is_lock && wait->kind == LOCK_GIL && event->capture.python.holds_gil)
-        return;
-    if (!wait->address || event->capture.state == THREAD_RUNNING ||
-        (!wait->is_lock && !waits_in_lock_function(ledger->profile, thread->last.stack)))
-        return;
-    struct known_lock *lock =
-        meet_lock(ledger, image, wait->address, wait->is_lock ? wait->kind : LOCK_OWNERLESS, event->ts_ns);
-    /* A mutex that is just changing hands has no owner either. */
-    if (wait->is_lock && lock->kind != wait->kind) {
-        lock->kind = wait->kind;
-        set_selected(ledger, lock, is_wanted(&image->locks, lock), event->ts_ns);
-    }
-    if (lock->kind == LOCK_RWLOCK && lock->is_selected && !wait->inner_owner && event->capture.state == THREAD_SLEEPING)
-        lock_ledger_note_readers(ledger);
-    thread->waits_for = lock;
-}
-
-bool lock_ledger_needs_wait_stack(const struct lock_ledger *ledger, const struct process_image *image,
-                                  const struct capture *capture)
-{
-    (void)ledger;
-    return capture->wait.address && !capture->wait.is_lock && image->locks.wants_contended;
-}
-
-bool lock_ledger_count_wait(struct lock_ledger *ledger, struct process_image *image, pid_t tid,
-                            const struct known_thread *thread, struct sample *sample)
-{
-    (void)tid;
-    const struct known_lock *awaited = thread->waits_for;
-    sample->waits_for = awaited->id & 0xffffff;
-    entry_of(ledger, awaited)->waited_ns += (uint64_t)sample->weight * NS_PER_S / ledger->options->rate_hz;
-    return ledger->options->locks.role == LOCK_ROLE_WAITER &&
-           (awaited->is_selected || (image->locks.wants_contended && awaited->kind != LOCK_GIL));
 }
 
 static void end_unknown_hold(struct lock_ledger *ledger, struct known_lock *lock, uint64_t ts_ns)
@@ -176,18 +66,18 @@ static void end_unknown_hold(struct lock_ledger *ledger, struct known_lock *lock
     const uint64_t notable_ns = 100 * NS_PER_MS;
     uint64_t since_ns = TAKE_VALUE(lock->held_unknown_ns, 0),
              held_ns = since_ns && ts_ns > since_ns ? ts_ns - since_ns : 0;
-    entry_of(ledger, lock)->held_ns += held_ns;
+    known_lock_entry(ledger, lock)->held_ns += held_ns;
     if (held_ns >= notable_ns && !ledger->options->is_endless)
         profile_add_note(
             ledger->profile,
             "%s was held already when we began, and for %.2f s more. It records no owner, so that holder is not known.",
-            profile_string(ledger->profile, entry_of(ledger, lock)->name), (double)held_ns / (double)NS_PER_S);
+            profile_string(ledger->profile, known_lock_entry(ledger, lock)->name), (double)held_ns / (double)NS_PER_S);
 }
 
 static void note_failure(struct lock_ledger *ledger, struct known_lock *lock, const struct event *event)
 {
     struct profile *profile = ledger->profile;
-    const char *name = profile_string(profile, entry_of(ledger, lock)->name);
+    const char *name = profile_string(profile, known_lock_entry(ledger, lock)->name);
     if (event->change.failure == WATCH_OVER_BUDGET)
         profile_add_note(profile,
                          "%s records no owner, and it (or its copy in a forked process) changes hands too often to be "
@@ -199,11 +89,41 @@ static void note_failure(struct lock_ledger *ledger, struct known_lock *lock, co
             profile,
             "%s records no owner, and there is no hardware watchpoint left for it, so its holder is not known.", name);
     lock->was_ordered = false;
-    set_selected(ledger, lock, false, event->ts_ns);
+    known_lock_deselect(ledger, lock, event->ts_ns);
+}
+
+static void see_sharing(struct lock_ledger *ledger, struct process_image *image, const struct event *event)
+{
+    const struct lock_sharing *sharing = &event->sharing;
+    struct known_lock *lock = known_lock_meet(ledger, image, sharing->address, sharing->kind, NULL);
+    known_lock_share(ledger, image, lock, sharing->shared_key);
+    lock->was_adopted = true;
+    known_lock_reconsider(ledger, image, lock, event->ts_ns);
+}
+
+static void add_held_time(struct lock_ledger *ledger, struct known_lock *lock, const struct held_time *time)
+{
+    /* A new thread is an outsider too, until a sweep has met it. */
+    const uint64_t notable_ns = 100 * NS_PER_MS;
+    struct profile_lock *entry = known_lock_entry(ledger, lock);
+    entry->held_ns += time->held_ns;
+    lock->outsider_ns += time->outsider ? time->held_ns : 0;
+    if (!time->outsider || lock->outsider_ns < notable_ns || ledger->options->locks.role == LOCK_ROLE_WAITER)
+        return;
+    lock->outsider_ns = 0;
+    profile_add_passing_note(
+        ledger->profile, "%s was held by a thread that %s", profile_string(ledger->profile, entry->name),
+        lock->shared
+            ? "is not in the target, so those holds are not shown. Add its process with --pid or --subprocesses."
+            : "the process does not have: it has exited, or was left behind by a fork.");
 }
 
 void lock_ledger_handle(struct lock_ledger *ledger, struct process_image *image, const struct event *event)
 {
+    if (event->type == EVENT_LOCK_SHARING) {
+        see_sharing(ledger, image, event);
+        return;
+    }
     uint64_t address = event->type == EVENT_HOLD        ? event->hold.address
                        : event->type == EVENT_HELD_TIME ? event->held_time.address
                                                         : event->change.address;
@@ -211,7 +131,7 @@ void lock_ledger_handle(struct lock_ledger *ledger, struct process_image *image,
     if (!lock)
         return;
     if (event->type == EVENT_HELD_TIME) {
-        entry_of(ledger, lock)->held_ns += event->held_time.held_ns;
+        add_held_time(ledger, lock, &event->held_time);
     } else if (event->type == EVENT_LOCK_CHANGE) {
         lock->owner = event->tid;
         end_unknown_hold(ledger, lock, event->ts_ns);
@@ -219,10 +139,9 @@ void lock_ledger_handle(struct lock_ledger *ledger, struct process_image *image,
             lock->held_unknown_ns = event->ts_ns;
         else if (event->change.failure)
             note_failure(ledger, lock, event);
-    } else if (event->hold.is_doubtful) {
-        ledger->doubtful_count++;
     } else {
-        long_holds_add(ledger->profile, ledger->options, image, lock, event);
+        ledger->doubtful_count += event->hold.is_doubtful;
+        long_holds_add(ledger, image, lock, event);
     }
 }
 
@@ -230,30 +149,38 @@ static void note_unknown_holder(struct lock_ledger *ledger, const struct image_l
                                 const struct known_lock *lock, uint64_t ts_ns)
 {
     const double notable_share = 0.01;
-    const struct profile_lock *totals = entry_of(ledger, lock);
-    if (locks->wants_contended && !totals->is_watched && ledger->options->locks.role != LOCK_ROLE_WAITER &&
-        !ledger->options->is_single_sweep &&
+    const struct profile_lock *totals = known_lock_entry(ledger, lock);
+    bool is_lock = lock->kind == LOCK_OWNERLESS || lock->kind == LOCK_FILE;
+    /* A listing and a dump show such waiting in full. */
+    if (is_lock && locks->wants_contended && !totals->is_watched && ledger->options->locks.role != LOCK_ROLE_WAITER &&
+        !ledger->options->locks.lists_holds && !ledger->options->is_single_sweep &&
         (double)totals->waited_ns > notable_share * (double)(ts_ns - MAX(ledger->profile->start_ns, ledger->cut_ns)))
+        profile_add_passing_note(ledger->profile, "Threads waited for %s, %s, so its holder is not shown.",
+                                 profile_string(ledger->profile, totals->name),
+                                 lock->kind == LOCK_FILE ? "a file lock" : "which records no owner");
+}
+
+static void note_lack_of_gil(struct lock_ledger *ledger, const struct process_image *image)
+{
+    if (image->locks.awaits_gil && image->locks.wants_contended && !ledger->options->is_single_sweep)
         profile_add_passing_note(ledger->profile,
-                                 "Threads waited for %s, which records no owner, so its holder is not shown.",
-                                 profile_string(ledger->profile, totals->name));
+                                 "Python %s runs free-threaded, so it has no GIL. Its native locks are shown instead.",
+                                 image->python.interpreter.version);
 }
 
 void lock_ledger_settle(struct lock_ledger *ledger, struct process_image *image, uint64_t ts_ns)
 {
+    note_lack_of_gil(ledger, image);
+    image->locks.settled_ns = lock_ledger_clock(ledger, ts_ns);
     MAP_EACH(entry, &image->locks.by_address) {
         struct known_lock *lock = entry->pointer;
-        if (lock->is_selected) {
-            uint64_t since_ns = lock->watched_since_ns;
-            set_selected(ledger, lock, false, ts_ns);
-            set_selected(ledger, lock, true, ts_ns);
-            lock->watched_since_ns = MAX(lock->watched_since_ns, since_ns);
-        }
+        known_lock_settle(ledger, lock, ts_ns);
+        long_holds_add_open(ledger, image, lock);
         if (lock->held_unknown_ns && lock->held_unknown_ns < ts_ns) {
-            entry_of(ledger, lock)->held_ns += ts_ns - TAKE_VALUE(lock->held_unknown_ns, ts_ns);
+            known_lock_entry(ledger, lock)->held_ns += ts_ns - TAKE_VALUE(lock->held_unknown_ns, ts_ns);
             profile_add_passing_note(
                 ledger->profile, "%s was held already when we began. It records no owner, so that holder is not known.",
-                profile_string(ledger->profile, entry_of(ledger, lock)->name));
+                profile_string(ledger->profile, known_lock_entry(ledger, lock)->name));
         }
         note_unknown_holder(ledger, &image->locks, lock, ts_ns);
     }
@@ -264,11 +191,13 @@ void lock_ledger_close_image(struct lock_ledger *ledger, struct process_image *i
     struct image_locks *locks = &image->locks;
     MAP_EACH(entry, &locks->by_address) {
         struct known_lock *lock = entry->pointer;
-        set_selected(ledger, lock, false, ts_ns);
+        known_lock_deselect(ledger, lock, ts_ns);
         note_unknown_holder(ledger, locks, lock, ts_ns);
-        free(lock->sightings.items);
-        free(lock);
+        known_lock_free(lock);
     }
+    note_lack_of_gil(ledger, image);
+    lock_ledger_end_waits(ledger, image);
+    free(locks->recognised.items);
     map_deinit(&locks->by_address);
     map_deinit(&locks->ids_by_name);
     free(locks->ownerless.items);
@@ -280,8 +209,28 @@ void lock_ledger_note_readers(struct lock_ledger *ledger)
         profile_add_note(ledger->profile, "A read-write lock records only its writer, so its readers are not shown.");
 }
 
+/* Their ids would not survive a renumbering. */
+static void forget_unused_shared_locks(struct lock_ledger *ledger)
+{
+    struct map kept = {0};
+    MAP_EACH(entry, &ledger->shared_locks) {
+        if (((const struct shared_lock *)entry->pointer)->user_count)
+            map_put_pointer(&kept, entry->key, entry->pointer);
+        else
+            free(entry->pointer);
+    }
+    map_deinit(&ledger->shared_locks);
+    ledger->shared_locks = kept;
+}
+
 void lock_ledger_finish(struct lock_ledger *ledger)
 {
+    const struct lock_options *options = &ledger->options->locks;
+    forget_unused_shared_locks(ledger);
+    if (TAKE_VALUE(ledger->has_seen_other_wait, false) && options->role != LOCK_ROLE_ANY && !options->name_count &&
+        !options->lists_holds && !ledger->options->is_endless && !ledger->profile->samples.count)
+        profile_add_note(ledger->profile, "Threads were blocked on a semaphore, a condition variable or another futex, "
+                                          "whose holder cannot be read. `perfspy locks` shows where.");
     uint64_t count = TAKE_VALUE(ledger->doubtful_count, 0);
     if (!count)
         return;

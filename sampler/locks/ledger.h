@@ -1,17 +1,18 @@
 /* Enters what the backends find out about locks in the profile: their names, and the time held and waited. */
 #pragma once
 
+#include "profile/holds.h"
 #include "sampler/locks/mailbox.h"
 #include "sampler/process_image.h"
 #include "sampler/recorder.h"
-
-#define GIL_NAME "gil"
 
 struct lock_ledger {
     const struct recorder_options *options;
     struct profile *profile;
     struct lock_finder *finder;
     const struct map *processes; /* The pipeline's images, by pid. */
+    struct map shared_locks;     /* By key. */
+    bool has_seen_other_wait;    /* For something of the kind LOCK_OTHER. */
     uint64_t doubtful_count;
     uint64_t suspended_ns; /* How long perfspy has been, in all. */
     uint64_t cut_ns;       /* Since when the totals count, in an endless recording. */
@@ -39,7 +40,10 @@ bool lock_ledger_needs_wait_stack(const struct lock_ledger *ledger, const struct
 bool lock_ledger_count_wait(struct lock_ledger *ledger, struct process_image *image, pid_t tid,
                             const struct known_thread *thread, struct sample *sample);
 
-/* For EVENT_LOCK_CHANGE, EVENT_HELD_TIME and EVENT_HOLD. */
+/* Adds the waits of a process that have been held back, because they might have gone on. */
+void lock_ledger_end_waits(struct lock_ledger *ledger, struct process_image *image);
+
+/* For EVENT_LOCK_SHARING, EVENT_LOCK_CHANGE, EVENT_HELD_TIME and EVENT_HOLD. */
 void lock_ledger_handle(struct lock_ledger *ledger, struct process_image *image, const struct event *event);
 
 /* Brings the totals of a process's locks up to that instant, for a cut. */

@@ -5,16 +5,12 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "sampler/locks/release_watch.h"
+#include "sampler/locks/waits.h"
 #include "sampler/locks/write_watch.h"
-#include "sampler/x86_64.h"
+#include "symbolize/python/gil.h"
 
 enum {
     MAX_REMEMBERED_THREADS = 1 << 16,
-    MAX_TID = 1 << 22,
-    MUTEX_CONTENDED = 2,
-    RWLOCK_FUTEX_IN_USE = 3,
-    /* In a pthread_cond_t, a count that moves when a signal finds a new group of waiters. */
-    CONDITION_GROUP_OFFSET = 8,
 };
 
 static void release_lock(struct watched_lock *lock)
@@ -22,6 +18,7 @@ static void release_lock(struct watched_lock *lock)
     write_watch_close(lock->writes);
     release_watch_close(lock->hold.watch);
     free(lock->hold.waiters.items);
+    map_deinit(&lock->hold.waiter_places);
 }
 
 void lock_table_deinit(struct lock_table *table)
@@ -34,19 +31,12 @@ void lock_table_deinit(struct lock_table *table)
     }
     free(table->locks.items);
     remote_cache_deinit(&table->cache);
+    remote_cache_deinit(&table->outsider_cache);
+    shared_memory_deinit(&table->shared_memory);
     map_deinit(&table->tids_by_inner_tid);
     map_deinit(&table->tids_by_thread_pointer);
     map_deinit(&table->last_waits);
     *table = (struct lock_table){.has_changed = table->locks.count > 0};
-}
-
-static uint64_t size_of(const struct lock *lock, const struct python_layout *python)
-{
-    const uint64_t sizes[] = {[LOCK_MUTEX] = sizeof(uint32_t),
-                              [LOCK_RWLOCK] = sizeof(union lock_words),
-                              [LOCK_OWNERLESS] = lock->word_size,
-                              [LOCK_GIL] = python->gil_size};
-    return sizes[lock->kind];
 }
 
 static struct watched_lock *find_lock(const struct lock_table *table, uint64_t runtime_address)
@@ -60,6 +50,12 @@ static struct watched_lock *find_lock(const struct lock_table *table, uint64_t r
 
 void lock_table_obey(struct lock_table *table, const struct lock_order *order)
 {
+    if (order->is_addition) {
+        ARRAY_EACH(lock, &order->locks) {
+            lock_table_discover(table, lock->runtime_address, lock->kind);
+        }
+        return;
+    }
     struct map ordered = {0};
     ARRAY_EACH(lock, &order->locks) {
         map_put_pointer(&ordered, lock->runtime_address, lock);
@@ -68,7 +64,7 @@ void lock_table_obey(struct lock_table *table, const struct lock_order *order)
     ARRAY_EACH(lock, &table->locks) {
         bool is_ordered = map_get(&ordered, lock->lock.runtime_address) != 0;
         map_remove(&ordered, lock->lock.runtime_address);
-        if (is_ordered ||
+        if (is_ordered || lock->was_adopted ||
             (lock->lock.kind == LOCK_GIL ? order->wants_gil : lock->was_discovered && order->wants_contended))
             table->locks.items[kept++] = *lock;
         else
@@ -80,31 +76,39 @@ void lock_table_obey(struct lock_table *table, const struct lock_order *order)
     MAP_EACH(entry, &ordered) {
         ARRAY_PUSH(&table->locks, (struct watched_lock){.lock = *(const struct lock *)entry->pointer});
     }
+    if (ordered.count)
+        table->added_ns = clock_now_ns();
     map_deinit(&ordered);
     table->wants_gil = order->wants_gil;
     table->wants_contended = order->wants_contended;
 }
 
-static void discover(struct lock_table *table, uint64_t runtime_address, enum lock_kind kind)
+struct watched_lock *lock_table_discover(struct lock_table *table, uint64_t runtime_address, enum lock_kind kind)
 {
-    if (find_lock(table, runtime_address))
-        return;
-    struct watched_lock found = {.lock = {.runtime_address = runtime_address, .kind = kind}, .was_discovered = true};
+    struct watched_lock *lock = find_lock(table, runtime_address);
+    if (lock)
+        return lock;
     if (table->locks.count < LOCKS_MAX_COUNT) {
-        ARRAY_PUSH(&table->locks, found);
+        ARRAY_PUSH(&table->locks, (struct watched_lock){0});
+        lock = &table->locks.items[table->locks.count - 1];
     } else {
-        struct watched_lock *old = &table->locks.items[table->next_to_evict++ % table->locks.count];
-        if (!old->was_discovered || old->hold.owner)
-            return;
-        release_lock(old);
-        *old = found;
+        lock = &table->locks.items[table->next_to_evict++ % table->locks.count];
+        if (!lock->was_discovered || lock->hold.owner)
+            return NULL;
+        release_lock(lock);
     }
+    *lock = (struct watched_lock){.lock = {.runtime_address = runtime_address, .kind = kind},
+                                  .was_discovered = true,
+                                  .is_placed = kind == LOCK_GIL};
     table->has_changed = true;
+    if (!lock->is_placed)
+        table->added_ns = clock_now_ns();
+    return lock;
 }
 
 void lock_table_meet_thread(struct lock_table *table, pid_t tid, pid_t inner_tid, uint64_t thread_pointer)
 {
-    if (!table->locks.count && !table->wants_gil && !table->wants_contended)
+    if (!lock_table_is_in_use(table))
         return;
     if (table->tids_by_inner_tid.count > MAX_REMEMBERED_THREADS) {
         map_deinit(&table->tids_by_inner_tid);
@@ -128,15 +132,14 @@ static uint64_t read_number(struct lock_table *table, uint64_t runtime_address, 
     return remote_cache_read(&table->cache, runtime_address, &number, size) ? number : 0;
 }
 
-/* In the process's own PID namespace. */
-static pid_t read_owner(struct lock_table *table, const struct lock *lock)
+pid_t lock_read_owner(struct remote_cache *cache, const struct lock *lock)
 {
     union lock_words words;
     if ((lock->kind != LOCK_MUTEX && lock->kind != LOCK_RWLOCK) ||
-        !remote_cache_read(&table->cache, lock->runtime_address, &words, sizeof words))
+        !remote_cache_read(cache, lock->runtime_address, &words, sizeof words))
         return 0;
     uint32_t owner = lock_words_owner(&words, lock->kind == LOCK_RWLOCK);
-    return owner <= MAX_TID ? (pid_t)owner : 0;
+    return owner <= LOCK_MAX_TID ? (pid_t)owner : 0;
 }
 
 struct lock_reading lock_table_read(struct lock_table *table, const struct python_layout *python,
@@ -144,10 +147,11 @@ struct lock_reading lock_table_read(struct lock_table *table, const struct pytho
 {
     uint64_t address = lock->runtime_address;
     if (lock->kind != LOCK_GIL) {
-        pid_t inner_owner = read_owner(table, lock);
+        pid_t inner_owner = lock_read_owner(&table->cache, lock);
         return (struct lock_reading){
             .is_held = inner_owner != 0,
             .owner = (pid_t)map_get(&table->tids_by_inner_tid, (uint64_t)inner_owner),
+            .inner_owner = inner_owner,
             .wakes_on_release = lock->kind == LOCK_RWLOCK || read_number(table, address, sizeof(uint32_t)) > 1,
             .release_address = address + lock_owner_offset(lock->kind == LOCK_RWLOCK),
         };
@@ -158,9 +162,9 @@ struct lock_reading lock_table_read(struct lock_table *table, const struct pytho
     reading.is_held = true;
     uint64_t holder = read_number(table, address + python->gil_holder, sizeof holder);
     uint64_t thread_pointer = read_number(table, holder + python->thread_id, sizeof thread_pointer);
-    reading.owner = (pid_t)map_get(&table->tids_by_thread_pointer, thread_pointer);
-    reading.generation = read_number(table, address + python->gil_switch_count, sizeof(uint32_t)) << 32 |
-                         read_number(table, address + python->gil_condition + CONDITION_GROUP_OFFSET, sizeof(uint32_t));
+    reading.owner = (pid_t)(map_get(&table->tids_by_thread_pointer, holder)
+                                ?: map_get(&table->tids_by_thread_pointer, thread_pointer));
+    reading.generation = python_gil_generation(&table->cache, python, address);
     return reading;
 }
 
@@ -173,61 +177,34 @@ bool lock_table_is_owner(struct lock_table *table, const struct python_layout *p
     return false;
 }
 
-/* What is around the futex tells a held mutex or rwlock from a condition variable, a semaphore and the rest. */
-static bool recognise_lock(struct lock_table *table, const struct futex_wait *futex, struct lock *lock)
-{
-    *lock = (struct lock){.runtime_address = futex->address, .kind = LOCK_MUTEX};
-    if ((futex->expected == MUTEX_CONTENDED || read_number(table, futex->address, sizeof(uint32_t)) > MAX_TID) &&
-        read_owner(table, lock))
-        return true;
-    const size_t offsets[] = {offsetof(union lock_words, rwlock.phase_futex),
-                              offsetof(union lock_words, rwlock.writers_futex)};
-    for (size_t i = 0; i < COUNT_OF(offsets) && futex->expected == RWLOCK_FUTEX_IN_USE; i++) {
-        *lock = (struct lock){.runtime_address = futex->address - offsets[i], .kind = LOCK_RWLOCK};
-        if (read_owner(table, lock))
-            return true;
-    }
-    return false;
-}
-
-static void read_wait(struct lock_table *table, const struct python_layout *python, struct capture *capture)
-{
-    struct futex_wait futex;
-    if (!x86_64_futex_wait(capture->system_call, &capture->registers, &futex))
-        return;
-    capture->wait = (struct lock_wait){.address = futex.address};
-    struct lock found = {.runtime_address = capture->python.gil, .kind = LOCK_GIL};
-    bool is_lock = found.runtime_address && futex.address - found.runtime_address < python->gil_size;
-    for (size_t i = 0; i < table->locks.count && !is_lock; i++) {
-        found = table->locks.items[i].lock;
-        is_lock = futex.address - found.runtime_address < size_of(&found, python);
-    }
-    if (!is_lock && !recognise_lock(table, &futex, &found))
-        return;
-    capture->wait = (struct lock_wait){.address = found.runtime_address,
-                                       .is_lock = true,
-                                       .kind = found.kind,
-                                       .inner_owner = read_owner(table, &found)};
-    if (table->wants_contended && found.kind != LOCK_GIL)
-        discover(table, found.runtime_address, found.kind);
-}
-
 void lock_table_read_thread(struct lock_table *table, const struct python_target *python, struct event *event)
 {
     struct capture *capture = &event->capture;
     lock_table_meet_thread(table, event->tid, capture->inner_tid, capture->thread_pointer);
+    lock_table_meet_python(table, event);
     lock_table_begin_reading(table, event->tid);
-    read_wait(table, &python->interpreter.layout, capture);
+    waits_read(table, &python->interpreter.layout, event);
     ARRAY_EACH(lock, &table->locks) {
-        if (capture->inner_tid && read_owner(table, &lock->lock) == capture->inner_tid)
+        if (capture->inner_tid && lock_read_owner(&table->cache, &lock->lock) == capture->inner_tid)
             ARRAY_PUSH(&capture->held, (struct held_lock){.address = lock->lock.runtime_address});
     }
+}
+
+void lock_table_meet_python(struct lock_table *table, const struct event *event)
+{
+    const struct python_result *python = &event->capture.python;
+    if (!table->wants_gil || !python->gil)
+        return;
+    lock_table_discover(table, python->gil, LOCK_GIL);
+    /* Such a thread state has another thread's id in it, so it is known by its own address. */
+    if (python->borrowed_state)
+        map_put(&table->tids_by_thread_pointer, python->borrowed_state, (uint64_t)event->tid);
 }
 
 void lock_table_meet_gil(struct lock_table *table, uint64_t runtime_address)
 {
     if (table->wants_gil && runtime_address)
-        discover(table, runtime_address, LOCK_GIL);
+        lock_table_discover(table, runtime_address, LOCK_GIL);
 }
 
 bool lock_table_wants_capture(const struct lock_table *table, pid_t tid)

@@ -3,7 +3,10 @@
 
 #include "sampler/locks/hold_state.h"
 #include "sampler/locks/mailbox.h"
+#include "sampler/locks/shared_memory.h"
 #include "symbolize/remote_cache.h"
+
+#define LOCK_MAX_TID (1 << 22)
 
 struct watched_lock {
     struct lock lock;
@@ -13,6 +16,16 @@ struct watched_lock {
     uint64_t polled_ns;
     uint64_t earliest_ns; /* The next hold to be seen had not begun by then; or 0. */
     uint64_t unreported_held_ns;
+
+    bool is_placed; /* The next two are known. */
+    struct shared_place place;
+    uint64_t shared_key;
+    bool was_adopted;       /* It is watched because another process watches it. */
+    bool may_have_outsider; /* Its owner was last seen to be no thread that we know. */
+    struct {
+        pid_t inner_owner;
+        uint64_t seen_ns, sweep_due_ns;
+    } foreign_hold; /* By a thread of another process. */
 };
 
 struct lock_table {
@@ -24,6 +37,13 @@ struct lock_table {
     struct map tids_by_inner_tid, tids_by_thread_pointer;
     struct map last_waits; /* By tid, for the hold tracker. */
     uint64_t reported_ns;
+
+    /* For shared_locks.h. */
+    struct shared_memory shared_memory;
+    uint64_t added_ns; /* When a lock was last added, or 0 if all have been placed. */
+    bool has_shared, may_have_outsider;
+    uint64_t search_due_ns, search_interval_ns, outsiders_checked_ns;
+    struct remote_cache outsider_cache;
 };
 
 /* Leaves an empty table. */
@@ -31,8 +51,27 @@ void lock_table_deinit(struct lock_table *table);
 
 void lock_table_obey(struct lock_table *table, const struct lock_order *order);
 
+static inline bool lock_table_is_in_use(const struct lock_table *table)
+{
+    return table->locks.count || table->wants_gil || table->wants_contended;
+}
+
+/* Watches a lock that no order names. NULL if there is no room for it. */
+struct watched_lock *lock_table_discover(struct lock_table *table, uint64_t runtime_address, enum lock_kind kind);
+
 /* Locks name their owners by these ids. */
 void lock_table_meet_thread(struct lock_table *table, pid_t tid, pid_t inner_tid, uint64_t thread_pointer);
+
+static inline bool lock_table_knows_thread(const struct lock_table *table, pid_t inner_tid)
+{
+    return map_get(&table->tids_by_inner_tid, (uint64_t)inner_tid) != 0;
+}
+
+/* The owner of a mutex or the writer of a rwlock, in its own PID namespace; otherwise 0. */
+pid_t lock_read_owner(struct remote_cache *cache, const struct lock *lock);
+
+/* Takes in the GIL that a capture has found, if any. Each interpreter can have its own. */
+void lock_table_meet_python(struct lock_table *table, const struct event *event);
 
 /* A capture has found a GIL there. Each interpreter can have its own. */
 void lock_table_meet_gil(struct lock_table *table, uint64_t runtime_address);
@@ -43,6 +82,7 @@ void lock_table_read_thread(struct lock_table *table, const struct python_target
 struct lock_reading {
     bool is_held;
     pid_t owner;         /* In our PID namespace. 0 if the lock is free, or its owner is not known. */
+    pid_t inner_owner;   /* Of a mutex or rwlock, in its own PID namespace. */
     uint64_t generation; /* Where this differs, the lock has been let go. */
     bool wakes_on_release;
     uint64_t release_address; /* Of the int that its owner writes only to let go. */

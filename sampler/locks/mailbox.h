@@ -5,11 +5,12 @@
 
 #include "symbolize/locks/lock_finder.h"
 
-/* Replaces the earlier orders for the process. */
+/* Replaces the earlier orders for the process, unless it is an addition. */
 struct lock_order {
     pid_t pid;
     uint64_t program_ns; /* Of the event that began the program that it is for. */
     lock_list locks;     /* Without their names. */
+    bool is_addition;    /* Of contended locks that the backend did not recognise. */
     bool wants_gil;
     bool wants_contended; /* Any lock that a thread is seen waiting for. */
 };

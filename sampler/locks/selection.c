@@ -4,8 +4,9 @@
 #include <strings.h>
 
 #include "base/memory.h"
+#include "symbolize/python/gil.h"
 
-#define POINTER_RECHECK_NS (100 * NS_PER_MS)
+#define RECHECK_NS (100 * NS_PER_MS)
 
 void lock_selection_init(struct lock_selection *selection, struct lock_ledger *ledger)
 {
@@ -25,15 +26,22 @@ void lock_selection_deinit(struct lock_selection *selection)
     free(selection->failures.items);
 }
 
-static struct error *check_gil(const struct process_image *image, const struct profile *profile)
+static bool has_gil(const struct process_image *image)
+{
+    return python_has_gil(&image->python.interpreter.layout, proc_live_thread(image->pid),
+                          image->python.runtime_address);
+}
+
+static struct error *check_gil(struct process_image *image, const struct profile *profile)
 {
     const struct python_interpreter *interpreter = &image->python.interpreter;
     if (!image->python_module)
         return error_hint(
             error_new("%s has no GIL: it is not a Python that perfspy can read", profile_string(profile, image->name)),
             "Name one of its locks, or give no name for all that can be found.");
-    if (interpreter->layout.is_free_threaded)
-        return error_hint(error_new("Python %s is free-threaded, so it has no GIL", interpreter->version),
+    image->locks.awaits_gil = !has_gil(image);
+    if (image->locks.awaits_gil)
+        return error_hint(error_new("Python %s runs free-threaded, so it has no GIL", interpreter->version),
                           "Use --idle to see what its threads wait for.");
     return NULL;
 }
@@ -76,8 +84,6 @@ static void add_default(struct lock_selection *selection, struct process_image *
     struct lock_ledger *ledger = selection->ledger;
     bool wants_all = ledger->options->is_single_sweep;
     struct error *no_gil = check_gil(image, ledger->profile);
-    if (no_gil && image->python_module && !wants_all)
-        profile_add_note(ledger->profile, "%s. Its native locks are shown instead.", no_gil->message);
     order->wants_gil = !no_gil;
     order->wants_contended = no_gil || wants_all;
     error_free(no_gil);
@@ -89,10 +95,20 @@ void lock_selection_update(struct lock_selection *selection, struct process_imag
 {
     const struct lock_options *options = &selection->ledger->options->locks;
     struct image_locks *locks = &image->locks;
-    bool is_due = locks->has_new_code || (locks->may_move && clock_now_ns() > locks->selected_ns + POINTER_RECHECK_NS);
+    if (locks->recognised.count)
+        lock_mailbox_post(selection->mailbox,
+                          &(struct lock_order){.pid = image->pid,
+                                               .program_ns = image->program_ns,
+                                               .locks = TAKE_VALUE(locks->recognised, (lock_list){0}),
+                                               .is_addition = true});
+    bool is_due = locks->has_new_code;
+    if (!is_due && (locks->may_move || locks->awaits_gil) && clock_now_ns() > locks->selected_ns + RECHECK_NS) {
+        is_due = locks->may_move || has_gil(image);
+        locks->selected_ns = clock_now_ns();
+    }
     if (!options->is_wanted || !is_due)
         return;
-    locks->has_new_code = locks->may_move = false;
+    locks->has_new_code = locks->may_move = locks->awaits_gil = false;
 
     struct lock_order order = {.pid = image->pid, .program_ns = image->program_ns};
     if (!options->name_count)

@@ -146,6 +146,16 @@ static bool could_be_rwlock(const struct __pthread_rwlock_arch_t *rwlock)
            (unsigned)rwlock->__shared <= 1 && rwlock->__flags <= PTHREAD_RWLOCK_PREFER_WRITER_NONRECURSIVE_NP;
 }
 
+/* Before glibc 2.25, it began with a lock of its own and a count of readers, and had counts for futexes. */
+static bool could_be_old_rwlock(const struct __pthread_rwlock_arch_t *rwlock)
+{
+    const unsigned contended = 2, shared = 128;
+    return rwlock->__readers <= contended && rwlock->__writers <= MAX_TID && rwlock->__pad3 <= MAX_TID &&
+           rwlock->__pad4 <= MAX_TID && (unsigned)rwlock->__cur_writer <= MAX_TID &&
+           !(rwlock->__writers && rwlock->__cur_writer) && !((unsigned)rwlock->__shared & ~shared) &&
+           !rwlock->__rwelision && !rwlock->__pad2 && rwlock->__flags <= 1;
+}
+
 bool lock_from_contents(pid_t tid, uint64_t runtime_address, uint64_t size, struct lock *lock)
 {
     if ((size != MUTEX_SIZE && size != RWLOCK_SIZE) || runtime_address % sizeof(uint32_t))
@@ -160,7 +170,9 @@ bool lock_from_contents(pid_t tid, uint64_t runtime_address, uint64_t size, stru
         } contents;
         if (!remote_read(tid, runtime_address, &contents, size))
             return false;
-        if (size == MUTEX_SIZE ? could_be_mutex(&contents.mutex.__data) : could_be_rwlock(&contents.rwlock.__data))
+        if (size == MUTEX_SIZE
+                ? could_be_mutex(&contents.mutex.__data)
+                : could_be_rwlock(&contents.rwlock.__data) || could_be_old_rwlock(&contents.rwlock.__data))
             return true;
     }
     return false;

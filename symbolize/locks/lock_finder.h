@@ -12,6 +12,9 @@ enum lock_kind {
     LOCK_RWLOCK,    /* glibc's pthread_rwlock_t, and std::shared_mutex. Only a writer records itself. */
     LOCK_OWNERLESS, /* One word that says free or taken: Rust's Mutex, a spinlock. */
     LOCK_GIL,
+    /* These are only ever seen being waited for. */
+    LOCK_FILE,  /* Taken with flock() or fcntl(). */
+    LOCK_OTHER, /* A semaphore, a condition variable or any other futex. */
 };
 
 struct lock {

@@ -29,7 +29,9 @@ static const char *text_of(const struct profile *profile, const struct hold *hol
     char *text = NULL;
     size_t size;
     FILE *stream = open_memstream(&text, &size);
-    locks_print_hold(stream, profile, hold, profile->waiters.items, &(struct view_options){0}, max_frames);
+    CLEANUP(frame_names_deinit) struct frame_names names;
+    frame_names_init(&names, profile);
+    locks_print_hold(stream, &names, hold, profile->waiters.items, &(struct view_options){0}, max_frames);
     fclose(stream);
     return scratch_own(text);
 }

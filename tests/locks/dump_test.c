@@ -45,7 +45,8 @@ TestEachBackend(dump, says_what_each_thread_holds_and_waits_for)
     assert_thread(result, "w_inherit", "", "g_inherit");
     assert_thread(result, "w_written", "", "g_written");
     assert_thread(result, "w_heap", "", heap);
-    assert_thread(result, "w_semaphore", "", NULL);
+    assert_thread(result, "w_read", "", "g_read");
+    assert_contains(string_at(entry_named(result, "threads", "w_semaphore"), "waits_for"), "futex 0x");
     cr_assert_eq(json_array_size(array_at(result, "deadlocks")), 0);
 }
 
