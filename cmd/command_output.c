@@ -4,6 +4,8 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <pty.h>
+#include <signal.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -52,14 +54,29 @@ static bool pass_chunk(struct relay *relay)
     return true;
 }
 
+/* Ctrl-C reaches the relay too, where it stays pending. */
+static bool take_interrupt(void)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, SIGINT);
+    return sigtimedwait(&set, NULL, &(struct timespec){0}) == SIGINT;
+}
+
 static void print_spool(struct relay *relay)
 {
     AUTO_CLOSE int fd = TAKE_FD(relay->spool_fd);
+    if (fd < 0)
+        return;
+    /* The one that ended `top` does not count. */
+    take_interrupt();
     char chunk[CHUNK_BYTES];
-    off_t offset = 0;
-    for (ssize_t size; (size = pread(fd, chunk, sizeof chunk, offset)) > 0; offset += size)
+    off_t offset = 0, end = lseek(fd, 0, SEEK_END);
+    for (ssize_t size; !take_interrupt() && (size = pread(fd, chunk, sizeof chunk, offset)) > 0; offset += size)
         write_all(STDOUT_FILENO, chunk, (size_t)size);
-    if (fd >= 0 && relay->lost_bytes)
+    if (offset < end)
+        message_print("skipped %jd bytes of the command's output", (intmax_t)(end - offset));
+    if (relay->lost_bytes)
         message_print("%zu bytes of the command's output could not be kept in " P_tmpdir ": %s", relay->lost_bytes,
                       strerror(relay->loss_code));
 }
