@@ -41,6 +41,14 @@ Test(install, a_deb_has_them_too_and_names_its_libraries)
     assert_contains(command_run(ARGV("dpkg-deb", "--field", "made/ours.deb", "Depends")), "libbpf1");
     command_run(ARGV("dpkg-deb", "--extract", "made/ours.deb", "root"));
     assert_works(scratch_path("root/usr"));
+
+    /* systemd looks for a bare name in the usual folders. Debian's perf_event_paranoid asks for CAP_SYS_ADMIN. */
+    const char *unit = command_run(ARGV("sh", "-c", "cat root/usr/share/doc/*/examples/perfspy-watch.service"));
+    const char *start = strstr(unit, "\nExecStart=") + strlen("\nExecStart=");
+    command_run(ARGV("test", "-x",
+                     scratch_format("root/%s%.*s", *start == '/' ? "" : "usr/bin/", (int)strcspn(start, " "), start)));
+    assert_contains(unit, "\nAmbientCapabilities=CAP_BPF CAP_PERFMON CAP_SYS_ADMIN ");
+    assert_contains(unit, "\nCapabilityBoundingSet=CAP_BPF CAP_PERFMON CAP_SYS_ADMIN ");
 }
 
 Test(install, pip_takes_the_python_package_from_a_git_url)

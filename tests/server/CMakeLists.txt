@@ -1,2 +1,2 @@
-perfspy_test(server)
-add_dependencies(test_server perfspy workload_marked_up)
+perfspy_test(server perfspy_cmd)
+add_dependencies(test_server perfspy workload_marked_up workload_sleepers)

@@ -151,13 +151,13 @@ Test(http, demands_the_token_feeds_go_and_outlasts_a_crowd)
     assert_answer(ask(&stranger, "/trace?token=", AS_WEBSOCKET), 401, "token");
     assert_answer(ask(&stranger, "/status?token=" TOKEN), 200, "\"sampling\": true");
 
-    /* It is longer than the window, and on the wall clock one thread's samples add up to it. */
+    /* It is longer than the window. */
     const char *url = scratch_format("http://:s3cret+of%%2Fthe=test@%s" NEXT, served.url + strlen("http://"));
     const char *top =
         command_run(ARGV("env", "PPROF_TMPDIR=.", "go", "tool", "pprof", "-top", "-unit=ms", "-seconds=1", url));
     assert_contains(top, " flush\n");
+    assert_contains(top, "Type: cpu\n");
     assert_contains(top, "Duration: 1s, Total samples = ");
-    cr_assert_float_eq(strtod(strstr(top, "samples = ") + strlen("samples = "), NULL), 1000, 250, "%s", top);
     check_crowding(&served);
 }
 

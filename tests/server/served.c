@@ -8,8 +8,13 @@
 
 struct served serve(const char *address, bool has_token, const char *const *options)
 {
+    return serve_target(workload_start("marked_up"), address, has_token, options);
+}
+
+struct served serve_target(struct workload target, const char *address, bool has_token, const char *const *options)
+{
     require_program("curl");
-    struct served served = {.target = workload_start("marked_up")};
+    struct served served = {.target = target};
     const char *const *argv = ARGV(perfspy_path(), "watch", "--pid", scratch_format("%d", served.target.pid), "--dir",
                                    "saves", "--listen", address);
     if (has_token)

@@ -21,6 +21,9 @@ struct answer {
 /* Returns once it is sampling, and has samples. With `has_token`, requests carry TOKEN. */
 struct served serve(const char *address, bool has_token, const char *const *options);
 
+/* The same for another workload. */
+struct served serve_target(struct workload target, const char *address, bool has_token, const char *const *options);
+
 /* Interrupts it, and returns its stderr. It must succeed. */
 const char *served_finish(struct served *served);
 

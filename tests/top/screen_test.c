@@ -207,3 +207,38 @@ Test(screen, ends_with_its_terminal_even_if_it_ignores_the_hangup)
     tmux("kill-session");
     cr_assert_eq(poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, 30000), 1);
 }
+
+Test(screen, prints_what_a_command_wrote_once_the_screen_is_gone)
+{
+    start_terminal();
+    scratch_write("talk.py", "import os, signal\n"
+                             "signal.signal(signal.SIGINT, signal.SIG_DFL)\n"
+                             "print('x' * 200_000, '\\nfirst line')\n"
+                             "os.system('echo second line > /dev/stderr')\n"
+                             "open('has_talked', 'w').close()\n"
+                             "open('go_on').read()\n"
+                             "print('third line')\n"
+                             "signal.pause()\n");
+    command_run(ARGV("mkfifo", "go_on"));
+    start_top("", "--backend ptrace -- env -u PYTHONUNBUFFERED " SYSTEM_PYTHON " talk.py");
+    command_run(ARGV("timeout", "30", "sh", "-c", "until [ -e has_talked ]; do sleep 0.05; done"));
+    assert_lacks(await_screen(FOOTER), "first line");
+    press("q");
+    await_screen("^first line\nsecond line\n(.|\n)*waiting for env");
+    scratch_write("go_on", "");
+    await_screen("^third line$");
+    press("C-c");
+    assert_terminal_restored(128 + SIGINT);
+}
+
+Test(screen, a_command_can_still_print_after_top_is_killed)
+{
+    start_terminal();
+    command_run(ARGV("mkfifo", "go_on"));
+    start_top("", "--backend ptrace -- sh -c 'echo before; read x < go_on; echo after $((6 * 7))'");
+    await_screen(FOOTER);
+    kill(pid_of_top(), SIGKILL);
+    await_screen("before");
+    scratch_write("go_on", "\n");
+    await_screen("after 42");
+}

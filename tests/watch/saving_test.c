@@ -89,7 +89,7 @@ Test(saving, pgrep_waits_for_the_program_and_saves_each_of_its_lives)
         started_ns[life] = (double)clock_now_ns();
         const char *pid = start_sleeper(scratch_format("%s life-%zu", word, life));
         if (!life)
-            watch = process_start(ARGV(WATCH, "--pgrep", pattern, "--idle", "--backend", "ptrace"));
+            watch = process_start(ARGV(WATCH, "--pgrep", pattern, "--command-line", "--idle", "--backend", "ptrace"));
         process_await_output(&watch, scratch_format("(pid %s) at", pid));
         kill((pid_t)strtol(pid, NULL, 10), SIGKILL);
         process_await_output(&watch, scratch_format("life-%zu", life));
@@ -105,30 +105,36 @@ Test(saving, pgrep_waits_for_the_program_and_saves_each_of_its_lives)
     json_decref(saves);
 }
 
-Test(saving, keep_counts_earlier_saves_and_spares_every_other_file)
+static size_t count_files(const char *ending)
 {
-    const char *const gone[] = {OLD "-hold.svg", OLD "-hold.perfspy", OLD "-hold-2.trace.json"};
-    const char *const spared[] = {"20210101T000000.000Z-app-exit.svg",
-                                  "20210101T000000.000Z-app-exit.pb.gz",
-                                  "notes.svg",
-                                  "app-20200101-000000.svg",
-                                  OLD "-mine.svg",
-                                  OLD "-hold.svg.bak",
-                                  OLD "-hold.good.svg",
-                                  OLD "-hold.txt",
-                                  "x" OLD "-hold.svg"};
-    for (size_t i = 0; i < COUNT_OF(gone); i++)
-        scratch_write(gone[i], "");
-    for (size_t i = 0; i < COUNT_OF(spared); i++)
-        scratch_write(spared[i], "");
-    cr_assert_eq(symlink("notes.svg", OLD "-end.svg"), 0);
-    assert_outcome(run(WATCH, "--keep", "2", "--", "sh", "-c", "exit 5"), 5, "the target exited: saved");
-    for (size_t i = 0; i < COUNT_OF(gone); i++)
-        cr_assert_neq(access(gone[i], F_OK), 0, "%s is still there", gone[i]);
-    for (size_t i = 0; i < COUNT_OF(spared); i++)
-        cr_assert_eq(access(spared[i], F_OK), 0, "%s was removed", spared[i]);
-    cr_assert_eq(access(OLD "-end.svg", F_OK), 0);
-    assert_contains(list_scratch(), "Z-sh-exit.perfspy");
+    size_t count = 0;
+    for (const char *at = list_scratch(); (at = strstr(at, ending)); at++)
+        count++;
+    return count;
+}
+
+Test(saving, keep_removes_only_this_runs_saves_and_a_period_never_evicts_a_trigger)
+{
+    require_root("attaching");
+    scratch_write(OLD "-every.svg", "of an earlier run");
+    const char *pid = start_sleeper("idle");
+    struct process watch = start_sampling(ARGV(WATCH, "-p", pid, "--idle", "--every", "100ms", "--keep", "2"));
+    assert_outcome(run(WATCH, "--keep", "1", "--", "true"), 0, "the target exited: saved");
+    ask(&watch, SIGUSR2, "SIGUSR2: saved");
+    const char *out = scratch_format("/proc/%d/fd/%d", getpid(), watch.out_fd);
+    command_run(
+        ARGV("sh", "-c", "until [ $(sed -n '/\"signal\"/,$p' \"$0\" | wc -l) -gt 4 ]; do sleep 0.05; done", out));
+    struct outcome outcome = stop(&watch);
+
+    cr_assert_eq(access(OLD "-every.svg", F_OK), 0);
+    cr_assert_eq(count_files("-true-exit."), 2);
+    cr_assert_eq(count_files("-sh-signal."), 2);
+    cr_assert_eq(count_files("-sh-end."), 2);
+    cr_assert_eq(count_files("-sh-every."), 4);
+    json_t *saves = saves_parse(outcome.out, "every");
+    for (size_t age = 1; age <= 2; age++)
+        cr_assert_eq(access(save_path(json_array_get(saves, json_array_size(saves) - age), ".svg"), F_OK), 0);
+    json_decref(saves);
 }
 
 Test(saving, a_folder_behind_a_strangers_link_is_refused_before_the_command_runs)
