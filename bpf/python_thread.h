@@ -2,8 +2,9 @@
 /* The part of the Python walk that finds a thread's PyThreadStates: one for each interpreter that it has entered.
  * See python_walk.h for what the includer provides.
  *
- * CPython keeps one of them in thread-specific data, which takes a few reads however many threads there are. The
- * interpreters' lists of thread states are searched for the others, and under a C library that we do not know. */
+ * CPython keeps one of them in thread-specific data, or from 3.15 in a thread-local variable, which takes a few reads
+ * however many threads there are. The interpreters' lists of thread states are searched for the others, and where
+ * that data is not laid out as we expect. */
 #pragma once
 
 #include "python_code.h"
@@ -21,12 +22,14 @@ enum {
     GLIBC_BLOCKS = 0x510,
     GLIBC_BLOCK_COUNT = 32,
     GLIBC_BLOCK_SIZE = 512,
-    /* From musl 1.2.2. */
-    MUSL_PREVIOUS_THREAD = 16,
-    MUSL_NEXT_THREAD = 24,
-    MUSL_TID = 48,
-    MUSL_VALUES = 128,
+    MUSL_VALUES = 128, /* From 1.2.2. */
     MUSL_VALUES_SIZE = 1024,
+
+    /* Both have a pointer to the DTV, which points to each module's thread-local variables. */
+    DTV_POINTER = 8,
+    GLIBC_DTV_ENTRY_SIZE = 16,
+    MAX_DTV_ENTRIES = 64,
+    SEARCHED_VARIABLES_SIZE = 256,
 };
 
 WALKER_FUNCTION int is_shim_owner(const struct python_layout *layout, __u32 owner)
@@ -206,24 +209,53 @@ static long try_glibc_block(__u32 index, struct python_walker **context)
     return walk->specific_state != 0;
 }
 
-/* Sets `walk.specific_state` and `walk.interpreter` if there is such a state. From 3.12 it is the thread's current one,
- * and before that its first. False if the C library is not one that we know. */
+static long try_dtv_entry(__u32 index, struct python_walker **context)
+{
+    struct python_walker *walker = *context;
+    struct python_walk *walk = &walker->walk;
+    __u64 dtv = read_word(walker, walk->thread_pointer + DTV_POINTER);
+    __u64 entry_size = walk->is_glibc ? GLIBC_DTV_ENTRY_SIZE : sizeof(__u64);
+    if (index >= read_word(walker, walk->is_glibc ? dtv - entry_size : dtv))
+        return 1;
+    walk->specific_block = read_word(walker, dtv + entry_size * (index + 1));
+    if (walk->specific_block + 1 > PYTHON_MIN_ADDRESS) /* One that is not allocated yet is 0 or -1. */
+        WALKER_REPEAT(SEARCHED_VARIABLES_SIZE / sizeof(__u64), try_specific_value, walker);
+    return walk->specific_state != 0;
+}
+
+/* Sets `walk.specific_state` and `walk.interpreter`, and says whether there is such a state. From 3.12 it is the
+ * thread's current one, and before that its first. */
 WALKER_LARGE_FUNCTION int look_in_specific_data(struct python_walker *walker)
 {
     if (!walker)
         return 0;
     struct python_walk *walk = &walker->walk;
     __u64 self = walk->thread_pointer;
-    if (read_word(walker, self + GLIBC_BLOCKS) == self + GLIBC_FIRST_BLOCK) {
+    walk->is_glibc = read_word(walker, self + GLIBC_BLOCKS) == self + GLIBC_FIRST_BLOCK;
+    if (walk->layout.minor >= 15) {
+        WALKER_REPEAT(MAX_DTV_ENTRIES, try_dtv_entry, walker);
+    } else if (walk->is_glibc) {
         WALKER_REPEAT(GLIBC_BLOCK_COUNT, try_glibc_block, walker);
-        return 1;
+    } else {
+        walk->specific_block = read_word(walker, self + MUSL_VALUES);
+        WALKER_REPEAT(MUSL_VALUES_SIZE / sizeof(__u64), try_specific_value, walker);
     }
-    if ((__u32)read_int(walker, self + MUSL_TID) != walk->inner_tid ||
-        read_word(walker, read_word(walker, self + MUSL_PREVIOUS_THREAD) + MUSL_NEXT_THREAD) != self)
+    return walk->specific_state != 0;
+}
+
+/* To find nothing there means something only if the same look finds the state of a thread that has one. */
+WALKER_LARGE_FUNCTION int can_read_specific_data(struct python_walker *walker, __u64 interpreter)
+{
+    if (!walker)
         return 0;
-    walk->specific_block = read_word(walker, self + MUSL_VALUES);
-    WALKER_REPEAT(MUSL_VALUES_SIZE / sizeof(__u64), try_specific_value, walker);
-    return 1;
+    struct python_walk *walk = &walker->walk;
+    __u64 own_pointer = walk->thread_pointer,
+          newest = read_word(walker, interpreter + walk->layout.interpreter_threads);
+    walk->thread_pointer = read_word(walker, newest + walk->layout.thread_id);
+    int can_read = look_in_specific_data(walker);
+    walk->thread_pointer = own_pointer;
+    walk->state_count = walk->specific_state = walk->interpreter = walk->result.borrowed_state = 0;
+    return can_read;
 }
 
 static long search_step(__u32 index, struct python_walker **context)
@@ -262,11 +294,9 @@ WALKER_LARGE_FUNCTION int find_thread_states(struct python_walker *walker)
     int knows_outermost = walk->state_count != 0;
 
     if (!knows_outermost || walk->has_subinterpreters) {
-        int knows_library = look_in_specific_data(walker);
-        walk->search = (struct python_search){
-            .next_interpreter = newest,
-            .is_thorough = !knows_outermost && (!knows_library || walk->specific_state),
-        };
+        int has_state = look_in_specific_data(walker);
+        int is_thorough = !knows_outermost && (has_state || !can_read_specific_data(walker, newest));
+        walk->search = (struct python_search){.next_interpreter = newest, .is_thorough = is_thorough};
         if (!walk->state_count || walk->has_subinterpreters)
             WALKER_REPEAT(PYTHON_MAX_SEARCH_STEPS, search_step, walker);
     }

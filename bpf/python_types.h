@@ -81,7 +81,7 @@ struct python_walk {
 
     __u64 stack_top, interpreter;
     __u64 specific_block, specific_state;
-    __u32 has_subinterpreters;
+    __u32 is_glibc, has_subinterpreters;
     __u32 state_count;                              /* It can be more than there is room for. */
     struct python_state states[PYTHON_MAX_NESTING]; /* Innermost first. */
     struct python_search search;
