@@ -26,7 +26,8 @@ struct sdk {
     struct intake intake;
     struct map feeds;   /* By their origin's id. */
     uint64_t worked_ns; /* By the next call of work(), the pipeline has all that the backend had published by then. */
-    bool is_started;
+    pid_t python_without_sdk; /* One that ended, or was recorded to the end, with no buffer; or 0. */
+    bool is_started, has_seen_buffer;
 };
 
 static struct error *open_source(struct pipeline *pipeline, void **self)
@@ -92,6 +93,7 @@ static struct feed *feed_of(struct sdk *sdk, const struct haul *haul)
         feed = must_alloc(sizeof *feed);
         *feed = (struct feed){.stream = {sdk->pipeline, &sdk->intake, .origin = haul->origin}, .born_ns = haul->to_ns};
         map_put_pointer(&sdk->feeds, haul->origin.id, feed);
+        sdk->has_seen_buffer = true;
     }
     struct wire_record first;
     if (wire_record_next(&(struct wire_view){haul->bytes.items, haul->bytes.count}, &first))
@@ -199,6 +201,8 @@ static void close_image(void *self, struct process_image *image, uint64_t ts_ns)
     struct sdk *sdk = self;
     drainer_flush(sdk->drainer, image->pid);
     collect(sdk);
+    if (image->python_module && !sdk->has_seen_buffer)
+        sdk->python_without_sdk = image->pid;
     MAP_EACH(entry, &sdk->feeds) {
         struct feed *feed = entry->pointer;
         if (feed->stream.origin.pid == image->pid && feed->has_ended && feed->born_ns <= ts_ns)
@@ -231,6 +235,24 @@ static void renumber(void *self, struct copier *copier)
     }
 }
 
+/* Only the SDK can look for a Python function, so without it we cannot say that there is none of that name. */
+static void explain_missing_sdk(struct sdk *sdk)
+{
+    struct pipeline *pipeline = sdk->pipeline;
+    const struct trace_options *trace = &pipeline->options->trace;
+    const char *advice = pipeline->options->is_launched
+                             ? "Import perfspy in it, or run it without -I, -E and -S, and with the PYTHONPATH that it "
+                               "is given."
+                             : "Import perfspy in it, or have perfspy launch it.";
+    for (size_t i = 0; i < trace->pattern_count; i++) {
+        if (pipeline->is_traced[i] || !strchr(trace->patterns[i], '.'))
+            continue;
+        profile_add_note(pipeline->profile, "%s was not traced, as the SDK is not loaded in Python process %d. %s",
+                         trace->patterns[i], sdk->python_without_sdk, advice);
+        pipeline->is_traced[i] = true;
+    }
+}
+
 static void close_source(void *self, uint64_t end_ns)
 {
     (void)end_ns;
@@ -238,6 +260,8 @@ static void close_source(void *self, uint64_t end_ns)
     if (sdk->is_started)
         suspend(sdk);
     advance_all(sdk, UINT64_MAX);
+    if (sdk->python_without_sdk && !sdk->has_seen_buffer)
+        explain_missing_sdk(sdk);
     MAP_EACH(entry, &sdk->feeds) {
         free_feed(entry->pointer);
     }

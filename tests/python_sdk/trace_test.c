@@ -64,3 +64,29 @@ Test(trace, times_qt_events_without_ebpf)
     assert_answer(COUNTS("name = 'Timer:QTimer' AND category = 'qt_event' OR category = 'function'"),
                   "Timer:QTimer=3 __main__.work=3");
 }
+
+Test(trace, says_that_a_running_program_lacks_the_sdk)
+{
+    struct workload program = python_start(python_system(), "py_callbacks.py");
+    struct outcome outcome = run(RECORD, "-r", "1", "-d", "100ms", "-o", PROFILE, "-p",
+                                 scratch_format("%d", program.pid), "--trace", "__main__.spin");
+    assert_outcome(outcome, 0, "__main__.spin was not traced, as the SDK is not loaded");
+    assert_lacks(outcome.err, "matched");
+}
+
+Test(trace, and_spans_nest_within_their_greenlet)
+{
+    if (run(python_system()->path, "-c", "import gevent").status)
+        cr_skip_test("gevent is not installed");
+    assert_outcome(run(RECORD, "-r", "1", "-o", PROFILE, "--trace", "__main__.pause", "--", SYSTEM_PYTHON,
+                       workload_source("py_greenlets.py")),
+                   0, "wrote");
+    assert_answer(COUNTS("NOT is_open"), "__main__.pause=28 timed=28 truth=28 whole=1");
+    assert_answer("SELECT count(*) FROM span truth JOIN args USING (arg_set_id), slice timed, slice pause "
+                  "WHERE truth.name = 'truth' AND timed.name = 'timed' AND pause.name = '__main__.pause' "
+                  "AND timed.task = truth.task AND pause.task = truth.task "
+                  "AND truth.ts - value >= pause.ts AND truth.ts <= pause.ts + pause.dur "
+                  "AND pause.ts >= timed.ts AND pause.ts + pause.dur <= timed.ts + timed.dur",
+                  "28");
+    assert_answer("SELECT count(DISTINCT task) FROM slice WHERE name = 'timed'", "4");
+}

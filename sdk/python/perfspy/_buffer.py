@@ -186,7 +186,8 @@ class Buffer:
         self.thread.named_in = self.words[_wire.SESSION]
         # current_thread() would register a foreign thread for good, and enumerate() takes a lock that we may be inside.
         thread = getattr(sys.modules.get("threading"), "_active", {}).get(get_ident())
-        if thread and thread.name:
+        # Once gevent or eventlet has replaced get_ident(), that is a greenlet, whose name is not the thread's.
+        if thread and thread.name and type(get_ident) is type(len):
             self.tell_recorder(_wire.THREAD_NAME, thread.name)
 
     def put(self, record: bytes, time_ns: int) -> None:

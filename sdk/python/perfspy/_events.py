@@ -12,22 +12,39 @@ from ._buffer import buffer
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+    from typing import Any
 
 # Far from the ids that a program is likely to choose, yet exact as a number in JSON.
 _flow_ids = count(1 << 48)
 
 
 class Tasks:
-    """Finds the asyncio task that is running, without importing asyncio for a program that does not."""
+    """Finds the asyncio task or the greenlet that is running, without importing what the program does not."""
 
     def __init__(self) -> None:
         # Gives None if there is surely no task. It is a C function, as each span calls it.
         self.probe: Callable[[], object] = partial(sys.modules.get, "asyncio")
         self.has_asyncio = False  # As far as current() has seen.
         self._current_task: Callable[[object], object] | None = None
+        self._current_greenlet: Callable[[], Any] | None = None
 
     def current(self) -> int:
-        """0 outside any task."""
+        """0 outside any task. A greenlet that a task runs, as SQLAlchemy's do, is part of that task."""
+        return self.of_asyncio() or (self.greenlet() if "greenlet" in sys.modules else 0)
+
+    def greenlet(self) -> int:
+        """0 in the one that is the thread itself."""
+        if self._current_greenlet is None:
+            self._current_greenlet = getattr(sys.modules.get("greenlet"), "getcurrent", None)
+            if self._current_greenlet is None:  # It is still being imported.
+                return 0
+        try:
+            running = self._current_greenlet()
+        except RuntimeError:  # The thread or the interpreter is shutting down.
+            return 0
+        return 0 if getattr(running, "parent", None) is None else id(running)
+
+    def of_asyncio(self) -> int:
         if self.probe() is None:
             return 0
         if self._current_task is None:

@@ -68,7 +68,11 @@ class Span:
 
     # These two are the whole cost of a span, and each step in them shows in it. See _buffer for why they are safe.
     def __enter__(self) -> None:
-        if buffer.is_open and ("asyncio" not in modules or (tasks.has_asyncio and tasks.probe() is None)):
+        if (
+            buffer.is_open
+            and ("asyncio" not in modules or (tasks.has_asyncio and tasks.probe() is None))
+            and ("greenlet" not in modules or not tasks.greenlet())
+        ):
             try:
                 record = self._by_thread.record
             except AttributeError:
@@ -88,7 +92,12 @@ class Span:
 
     def __exit__(self, kind: object, error: object, traceback: object) -> None:
         record = buffer.only_end
-        if not record and buffer.is_open and not (tasks.has_asyncio and tasks.probe()):
+        if (
+            not record
+            and buffer.is_open
+            and not (tasks.has_asyncio and tasks.probe())
+            and ("greenlet" not in modules or not tasks.greenlet())
+        ):
             try:
                 record = self._by_thread.end
             except AttributeError:
@@ -116,7 +125,7 @@ class Span:
             self._remember()
         self._write_begin(task)
         # Another thread, or a task, can only begin its first span by way of here.
-        is_simple = buffer.is_open and buffer.has_one_thread and "asyncio" not in modules
+        is_simple = buffer.is_open and buffer.has_one_thread and "asyncio" not in modules and "greenlet" not in modules
         buffer.only_end = getattr(self._by_thread, "end", None) if is_simple else None
 
     def _remember(self) -> None:
@@ -185,12 +194,12 @@ _plain_enter, _plain_exit = Span.__enter__, Span.__exit__
 
 def _counted_enter(self: Span) -> None:
     _plain_enter(self)
-    totals.begin(self.name, tasks.current() if "asyncio" in modules else 0)
+    totals.begin(self.name, tasks.current() if "asyncio" in modules or "greenlet" in modules else 0)
 
 
 def _counted_exit(self: Span, kind: object, error: object, traceback: object) -> None:
     _plain_exit(self, kind, error, traceback)
-    totals.end(tasks.current() if "asyncio" in modules else 0)
+    totals.end(tasks.current() if "asyncio" in modules or "greenlet" in modules else 0)
 
 
 def count_spans(is_on: bool) -> None:

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 _QUIET = nullcontext()
-_NEEDED_BY_SPANS = {"current_task", "_get_running_loop", "get_running_loop"}
+_NEEDED_BY_SPANS = {"current_task", "_get_running_loop", "get_running_loop", "getcurrent"}
 
 
 def _is_ours(module_name: str) -> bool:
@@ -126,7 +126,7 @@ class Tracing:
 
     def _time(self, name: str, owner: Any, attribute: str, value: Any) -> str | None:
         """Returns what prevents it, if anything."""
-        if attribute in _NEEDED_BY_SPANS and name.startswith(("asyncio.", "_asyncio.")):
+        if attribute in _NEEDED_BY_SPANS and name.startswith(("asyncio.", "_asyncio.", "greenlet.", "gevent.")):
             return "each span calls it"
         if isinstance(value, type):
             return f"it is a class; name its methods, as in {name}.*"

@@ -92,7 +92,7 @@ def _like(wrapper: CodeType, code: CodeType) -> CodeType:
 def context_for(code: CodeType, span: Span) -> Any:
     """What one call enters. A coroutine outside asyncio, and any generator, may be interleaved with anything."""
     if code.co_flags & _COROUTINE:
-        return Apart(span, tasks.current())
+        return Apart(span, tasks.of_asyncio())
     return Apart(span) if code.co_flags & _KINDS else span
 
 
