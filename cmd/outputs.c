@@ -119,8 +119,7 @@ struct error *outputs_begin(struct outputs *outputs, const struct profile *profi
     ARRAY_EACH(output, &outputs->list) {
         if (!is_profile_file(output) || output_file_is_direct(output->file))
             continue;
-        const char *path;
-        TRY(output_file_begin(output->file, &path));
+        TRY(output_file_start(output->file));
         struct error *error = sidecars_begin(&output->sidecars, output->file);
         if (!error)
             error = profile_writer_open(output_file_fd(output->file), output->sidecars.journal_fd, &output->writer);

@@ -11,7 +11,7 @@ struct sidecars {
     bool is_tentative; /* The older file's are kept aside. */
 };
 
-/* Each of these follows the output_file_ function of the same name. The first makes an empty journal, which has the
+/* These follow output_file_start() and output_file_commit(). The first makes an empty journal, which has the
  * file's owner and mode. Its errors give the cause alone. */
 MUST_CHECK struct error *sidecars_begin(struct sidecars *sidecars, const struct output_file *file);
 void sidecars_commit(struct sidecars *sidecars);
