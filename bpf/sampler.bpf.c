@@ -21,6 +21,12 @@ int learn_namespace(void *context)
     return 0;
 }
 
+static __always_inline void wake_reader(enum record_type type)
+{
+    struct record_header header = {.type = type};
+    bpf_ringbuf_output(&ring, &header, sizeof header, BPF_RB_FORCE_WAKEUP);
+}
+
 SEC("tp_btf/sched_process_fork")
 int on_fork(__u64 *arguments)
 {
@@ -33,6 +39,8 @@ int on_fork(__u64 *arguments)
         bpf_map_delete_elem(&followed, &child_pid); /* In case a stranger got the pid of one that we followed. */
     else if (bpf_map_update_elem(&followed, &child_pid, inherited, BPF_ANY) != 0)
         __sync_fetch_and_add(&state.unfollowed_children, 1);
+    else if (settings.wakes_at_fork)
+        wake_reader(RECORD_FORK);
     return 0;
 }
 
@@ -45,8 +53,7 @@ int on_exec(__u64 *arguments)
     if (!process)
         return 0;
     process->python.runtime = 0;
-    struct record_header header = {.type = RECORD_EXEC};
-    bpf_ringbuf_output(&ring, &header, sizeof header, BPF_RB_FORCE_WAKEUP);
+    wake_reader(RECORD_EXEC);
     return 0;
 }
 
@@ -116,8 +123,7 @@ static __always_inline void report_code_change(struct process_settings *process)
     if (!earlier_pages || bpf_ktime_get_ns() < process->code_change_ns + min_interval_ns)
         return;
     process->code_change_ns = bpf_ktime_get_ns();
-    struct record_header header = {.type = RECORD_CODE_CHANGE};
-    bpf_ringbuf_output(&ring, &header, sizeof header, BPF_RB_FORCE_WAKEUP);
+    wake_reader(RECORD_CODE_CHANGE);
 }
 
 SEC("perf_event")

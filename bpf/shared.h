@@ -21,6 +21,8 @@ struct settings {
     __u64 recall_ns;   /* Python code is sent again after so long, as it may have been forgotten; or 0. */
     __u64 wakeup_size; /* The reader is woken only when this much waits in the ring. Otherwise it comes by itself. */
     __u32 follows_children;
+    __u32 wakes_at_fork; /* Sweeps get only the processes that the reader knows of. */
+    __u32 unused;
     __u32 wants_kernel_frames;
     __u32 wants_native_frames; /* Of threads that have Python frames. */
     __u32 period_ns;           /* The time to aim for between captures of growth. */
@@ -97,6 +99,7 @@ enum record_type {
     RECORD_SAMPLE,
     /* These are part of no sample, and only wake the reader. */
     RECORD_EXEC,
+    RECORD_FORK,
     RECORD_CODE_CHANGE,
 };
 

@@ -10,6 +10,9 @@ enum {
     TASK_INTERRUPTIBLE = 0x1,
     TASK_UNINTERRUPTIBLE = 0x2,
     TASK_STOPPED_OR_TRACED = 0xc,
+    TASK_NOLOAD = 0x400, /* With TASK_UNINTERRUPTIBLE: it is idle. */
+    TASK_RTLOCK_WAIT = 0x1000,
+    TASK_FROZEN = 0x8000,
 };
 
 struct listed_thread {
@@ -46,10 +49,12 @@ static __always_inline enum activity activity_of(struct task_struct *task)
     if (BPF_CORE_READ_BITFIELD(task, on_cpu))
         return ACTIVITY_ON_CPU;
     __u32 bits = task->__state;
-    if (bits & TASK_STOPPED_OR_TRACED)
+    if (bits & (TASK_STOPPED_OR_TRACED | TASK_FROZEN))
         return ACTIVITY_STOPPED;
-    if (bits & (TASK_INTERRUPTIBLE | TASK_UNINTERRUPTIBLE))
-        return bits & TASK_INTERRUPTIBLE ? ACTIVITY_SLEEPING : ACTIVITY_DISK;
+    if (bits & (TASK_INTERRUPTIBLE | TASK_NOLOAD))
+        return ACTIVITY_SLEEPING;
+    if (bits & (TASK_UNINTERRUPTIBLE | TASK_RTLOCK_WAIT))
+        return ACTIVITY_DISK;
     return was_displaced(task) ? ACTIVITY_DISPLACED : ACTIVITY_RUNNABLE;
 }
 

@@ -73,8 +73,7 @@ bool backend_report_code(struct backend_context *context, struct event *event)
 static void report_resident(struct backend_context *context, struct followed_process *process, uint64_t now_ns)
 {
     struct proc_stat stat = process->stat;
-    bool is_still_ours = context->options->is_launched && process->is_root && (stat.flags & PF_FORKNOEXEC);
-    if (process->died_ns || is_still_ours ||
+    if (process->died_ns || backend_awaits_exec(context, process) ||
         (process->reader_tid != process->pid && !proc_read_stat(process->reader_tid, &stat)) || !stat.resident_bytes ||
         stat.resident_bytes == process->reported_bytes)
         return;
@@ -106,6 +105,8 @@ void backend_report_progress(struct backend_context *context, uint64_t settled_n
     memcpy(progress->tallies, context->tallies, sizeof progress->tallies);
     progress->tallies[TALLY_LOST] += context->queue.dropped_weight;
     progress->used_cpu_ns = context->followed.used_cpu_ns;
+    progress->swept_weight = context->swept_weight;
+    progress->passed_over_weight = context->passed_over_weight;
     event_queue_publish(&context->queue);
 }
 

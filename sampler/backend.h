@@ -10,16 +10,22 @@
 /* How long a backend may sit on events. Fewer wake-ups cost less; a file must be opened before its process is gone. */
 #define BACKEND_BATCH_NS (25 * NS_PER_MS)
 
-/* The backend's thread owns all of this while it runs, except for the queue's far end, `is_finished` and the last two.
- */
+/* A sample that is late by less than this, a period of the default rate, may stand for the periods that it missed.
+ * Anything longer is a gap, and lost. */
+#define BACKEND_MIN_GAP_NS (10 * NS_PER_MS)
+
+/* The backend's thread owns all of this while it runs, except for the queue's far end, the atomics and the last two. */
 struct backend_context {
     const struct recorder_options *options;
     struct event_queue queue;
     struct followed followed;
-    int stop_fd; /* Readable when run() should return. */
+    int stop_fd;              /* Readable when run() should return. */
+    _Atomic uint64_t stop_ns; /* When that is, or UINT64_MAX. */
     uint64_t file_limit;
     atomic_bool is_finished;
     uint64_t tallies[TALLY_COUNT];
+    uint64_t swept_weight, passed_over_weight; /* As in a backend_progress. */
+    uint64_t stopped_ns;                       /* When run() last stopped sampling. */
     struct register_wishes register_wishes;
     struct lock_mailbox lock_mailbox;
 };
@@ -42,6 +48,12 @@ struct backend {
 static inline bool backend_sweeps(enum clock_mode mode)
 {
     return mode == CLOCK_MODE_WALL || mode == CLOCK_MODE_OFF_CPU;
+}
+
+/* Whether it is a launched command that is still running our own code. */
+static inline bool backend_awaits_exec(const struct backend_context *context, const struct followed_process *process)
+{
+    return context->options->is_launched && process->is_root && (process->stat.flags & PF_FORKNOEXEC);
 }
 
 extern const struct backend ebpf_backend, ptrace_backend;

@@ -10,9 +10,9 @@
 
 /* One thread at one instant, with all that could have changed by the time that we look at it. */
 struct capture {
-    uint64_t weight;  /* How many periods it stands for, or in memory mode how many bytes. */
-    bool is_guessed;  /* It may not be the stack that the weight belongs to. */
-    bool is_uncaught; /* Growth by this thread, for which we have no stack. */
+    uint64_t weight;         /* How many periods it stands for, or in memory mode how many bytes. */
+    uint64_t guessed_weight; /* The part of that which may belong to another stack. */
+    bool is_uncaught;        /* Growth by this thread, for which we have no stack. */
     enum thread_state state;
     enum whereabouts whereabouts;
     pid_t inner_tid;         /* In its own PID namespace. */
@@ -33,6 +33,12 @@ struct repeat {
     pid_t tid;
     uint64_t weight;
     enum thread_state state;
+};
+
+/* A time for which the backend did not run, though it should have. */
+struct gap {
+    uint64_t duration_ns;
+    uint64_t weight; /* Of the samples that were due meanwhile. */
 };
 
 /* A CPython in a process. */
@@ -74,6 +80,7 @@ enum event_type {
     EVENT_HOLD,      /* By `tid`. */
     EVENT_HELD_TIME, /* Since the last such event. */
     EVENT_RESIDENT,  /* The size of the process, at first and when it has changed. */
+    EVENT_GAP,       /* It has just ended. */
     EVENT_NOTE,
 };
 
@@ -93,6 +100,7 @@ struct event {
         struct lock_sharing sharing;
         struct hold_report hold;
         struct held_time held_time;
+        struct gap gap;
         uint64_t resident_bytes;
         pid_t parent;
         char *note;

@@ -12,6 +12,8 @@ struct backend_progress {
     uint64_t settled_ns; /* It has published all that happened before this. */
     uint64_t tallies[TALLY_COUNT];
     uint64_t used_cpu_ns;
+    uint64_t swept_weight;       /* What sweeps were due to deliver: threads, as /proc counts them, times periods. */
+    uint64_t passed_over_weight; /* The part of that which was left out on purpose, as it would be filtered out. */
 };
 
 struct event_queue {

@@ -1,8 +1,10 @@
 #include "sampler/followed.h"
 
+#include <errno.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/memory.h"
 
 void followed_deinit(struct followed *followed)
@@ -14,12 +16,28 @@ void followed_deinit(struct followed *followed)
     *followed = (struct followed){0};
 }
 
+static bool read_stat(struct followed_process *process)
+{
+    if (process->stat_fd >= 0)
+        return proc_reread_stat(process->stat_fd, &process->stat);
+    /* With no descriptor to hold on to, only its start tells it from a later process with the same pid. */
+    struct proc_stat stat;
+    errno = 0;
+    if (!proc_read_stat(process->pid, &stat))
+        return errno == EMFILE;
+    if (process->stat.state && stat.start_ticks != process->stat.start_ticks)
+        return false;
+    process->stat = stat;
+    return true;
+}
+
 struct followed_process *followed_add(struct followed *followed, pid_t pid, bool is_root)
 {
     struct followed_process *process = must_alloc(sizeof *process);
-    *process = (struct followed_process){.pid = pid, .is_root = is_root, .stat_fd = proc_open_stat(pid)};
+    *process =
+        (struct followed_process){.pid = pid, .is_root = is_root, .stat_fd = proc_keep_if_plenty(proc_open_stat(pid))};
     process->reader_tid = pid;
-    proc_reread_stat(process->stat_fd, &process->stat);
+    read_stat(process);
     ARRAY_PUSH(&followed->processes, process);
     map_put_pointer(&followed->by_pid, (uint64_t)pid, process);
     return process;
@@ -49,7 +67,7 @@ struct followed_process *followed_find(const struct followed *followed, pid_t pi
 
 bool followed_check(struct followed_process *process, uint64_t now_ns)
 {
-    if (!process->died_ns && (!proc_reread_stat(process->stat_fd, &process->stat) || proc_has_exited(&process->stat)))
+    if (!process->died_ns && (!read_stat(process) || proc_has_exited(&process->stat)))
         process->died_ns = now_ns;
     process->reader_tid = process->stat.state == 'Z' ? proc_live_thread(process->pid) : process->pid;
     return !process->died_ns;
@@ -88,11 +106,22 @@ static uint64_t total_cpu_ns(struct followed *followed)
 void followed_start_counting(struct followed *followed)
 {
     followed->baseline_cpu_ns = total_cpu_ns(followed) - followed->used_cpu_ns;
+    followed->is_counting = true;
+}
+
+void followed_stop_counting(struct followed *followed)
+{
+    uint64_t now_ns = clock_now_ns();
+    ARRAY_EACH(process, &followed->processes) {
+        followed_check(*process, now_ns);
+    }
+    followed_count_cpu(followed);
+    followed->is_counting = false;
 }
 
 void followed_count_cpu(struct followed *followed)
 {
     uint64_t total = total_cpu_ns(followed);
-    if (total > followed->baseline_cpu_ns + followed->used_cpu_ns)
+    if (followed->is_counting && total > followed->baseline_cpu_ns + followed->used_cpu_ns)
         followed->used_cpu_ns = total - followed->baseline_cpu_ns;
 }

@@ -6,10 +6,11 @@
 
 struct followed_process {
     pid_t pid;
-    bool is_root; /* The user named it, as opposed to a descendant. */
-    int stat_fd;
+    bool is_root;          /* The user named it, as opposed to a descendant. */
+    int stat_fd;           /* Or -1, if descriptors are short. */
     struct proc_stat stat; /* Its main thread's, when last looked at. */
     uint64_t cpu_ns;
+    unsigned swept_thread_count;          /* As of the last sweep. */
     uint64_t reported_bytes, reported_ns; /* Its resident memory, as the pipeline was last told. */
     uint64_t died_ns;                     /* When we saw that it had gone, or 0. */
     struct python_target python; /* Its runtime address is 0 unless the process runs a Python that we can read. */
@@ -25,6 +26,7 @@ struct followed {
     struct map by_pid;
     bool includes_children;
     bool counts_cpu; /* It takes the kernel a pass over every thread. */
+    bool is_counting;
     uint64_t departed_cpu_ns, baseline_cpu_ns, used_cpu_ns;
 };
 
@@ -45,6 +47,7 @@ bool followed_check(struct followed_process *process, uint64_t now_ns);
 /* Frees the entry at that index. Later ones move down. */
 void followed_remove(struct followed *followed, size_t index);
 
-/* `used_cpu_ns` grows only between these calls, and only up to each process's last count. */
+/* `used_cpu_ns` grows only between the first two calls, and only up to each process's last count. */
 void followed_start_counting(struct followed *followed);
+void followed_stop_counting(struct followed *followed);
 void followed_count_cpu(struct followed *followed);

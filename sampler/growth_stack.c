@@ -34,7 +34,6 @@ struct made_stack growth_stack_make(struct stack_maker *maker, struct process_im
             .stack = profile_add_stack(profile, STACK_EMPTY, profile_add_marker(profile, FRAME_NAME_UNCAUGHT))};
     drop_own_frames(maker, &event->capture);
     struct made_stack made = stack_maker_make(maker, image, event);
-    made.is_guessed |= event->capture.is_guessed;
     return made;
 }
 

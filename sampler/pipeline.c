@@ -12,6 +12,7 @@ struct error *pipeline_init(struct pipeline *pipeline, const struct recorder_opt
     pipeline->modules->debug_search = options->debug_search;
     pipeline->is_traced = must_zalloc(options->trace.pattern_count);
     pipeline->resident = (struct resident_ledger){.options = options, .profile = profile};
+    pipeline->time = (struct time_ledger){.options = options, .profile = profile};
     lock_ledger_init(&pipeline->ledger, options, profile);
     pipeline->ledger.processes = &pipeline->processes;
     lock_selection_init(&pipeline->selection, &pipeline->ledger);
@@ -99,6 +100,7 @@ static void handle_mapping(struct pipeline *pipeline, struct process_image *imag
 void pipeline_handle(struct pipeline *pipeline, struct event *event)
 {
     struct process_image *image = pipeline_image(pipeline, event->pid);
+    time_ledger_add(&pipeline->time, event);
     switch (event->type) {
     case EVENT_CAPTURE:
         handle_capture(pipeline, image, event);
@@ -138,6 +140,9 @@ void pipeline_handle(struct pipeline *pipeline, struct event *event)
     case EVENT_HELD_TIME:
         if (image)
             lock_ledger_handle(&pipeline->ledger, image, event);
+        break;
+    case EVENT_GAP:
+        pipeline->ledger.suspended_ns += event->gap.duration_ns;
         break;
     case EVENT_NOTE:
         (event->is_passing ? profile_add_passing_note : profile_add_note)(pipeline->profile, "%s", event->note);

@@ -8,6 +8,7 @@
 #include "sampler/register_wishes.h"
 #include "sampler/resident.h"
 #include "sampler/stack_maker.h"
+#include "sampler/time_ledger.h"
 
 struct recorder_cache {
     struct module_set modules;
@@ -22,6 +23,7 @@ struct pipeline {
     struct stack_maker stacks;
     struct register_wishes *register_wishes; /* Or NULL. */
     struct resident_ledger resident;
+    struct time_ledger time;
     struct lock_ledger ledger;
     struct lock_selection selection; /* Its mailbox must be set if locks are wanted. */
     struct map processes;            /* By pid. */

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -67,6 +68,14 @@ bool proc_parse_stat(const char *text, struct proc_stat *stat)
 int proc_open_stat(pid_t id)
 {
     return file_open(O_RDONLY, "/proc/%d/task/%d/stat", id, id);
+}
+
+int proc_keep_if_plenty(int fd)
+{
+    struct rlimit limit;
+    if (fd >= 0 && getrlimit(RLIMIT_NOFILE, &limit) == 0 && (rlim_t)fd >= limit.rlim_cur / 2)
+        close(TAKE_FD(fd));
+    return fd;
 }
 
 int proc_open_exit(pid_t pid)

@@ -56,6 +56,10 @@ bool proc_read_status(pid_t id, struct proc_status *status);
 int proc_open_stat(pid_t id);
 bool proc_reread_stat(int stat_fd, struct proc_stat *stat);
 
+/* For a descriptor that is only kept to save opening its file again. Returns it, unless half of those that we may have
+ * are in use: then it is closed, and the result is -1. */
+int proc_keep_if_plenty(int fd);
+
 /* The arguments joined by spaces, or the name if it has none; NULL if it has gone. The caller frees it. */
 char *proc_read_command(pid_t pid);
 

@@ -96,7 +96,7 @@ static void *run_backend(void *argument)
 /* The backend keeps the time itself, as the pipeline may be busy loading debug data when it is up. 0 is never. */
 static void set_stop_time(struct recorder *recorder, uint64_t stop_ns)
 {
-    recorder->stop_ns = recorder->pipeline.stop_ns = stop_ns ? stop_ns : UINT64_MAX;
+    recorder->context.stop_ns = recorder->stop_ns = recorder->pipeline.stop_ns = stop_ns ? stop_ns : UINT64_MAX;
     timerfd_settime(recorder->context.stop_fd, TFD_TIMER_ABSTIME,
                     &(struct itimerspec){.it_value = timespec_from_ns(stop_ns)}, NULL);
 }
@@ -136,7 +136,7 @@ static struct error *prime_pipeline(struct recorder *recorder)
     pipeline->register_wishes = &recorder->context.register_wishes;
     pipeline->selection.mailbox = &recorder->context.lock_mailbox;
     pipeline->selection.can_watch_writes = recorder->backend == &ebpf_backend;
-    pipeline->can_use_ebpf = recorder->backend == &ebpf_backend;
+    pipeline->can_use_ebpf = pipeline->time.is_ebpf = recorder->backend == &ebpf_backend;
     TRY(event_sources_open(&pipeline->sources, pipeline));
     if ((pipeline->options->locks.is_wanted || pipeline->sources.count) && !pipeline->options->is_launched) {
         event_queue_publish(&recorder->context.queue);
@@ -239,8 +239,12 @@ void recorder_suspend(struct recorder *recorder)
     if (!TAKE_VALUE(recorder->is_running, false))
         return;
     set_stop_time(recorder, MIN(clock_now_ns(), recorder->stop_ns));
-    recorder->profile->duration_ns += MAX(recorder->stop_ns, recorder->resumed_ns) - recorder->resumed_ns;
     pthread_join(recorder->thread, NULL);
+    /* If perfspy was not running when time was up, the kernel went on counting, and with eBPF sampling. */
+    const uint64_t overrun_ns = 100 * NS_PER_MS;
+    if (!backend_sweeps(recorder->profile->mode) && recorder->context.stopped_ns > recorder->stop_ns + overrun_ns)
+        set_stop_time(recorder, recorder->context.stopped_ns);
+    recorder->profile->duration_ns += MAX(recorder->stop_ns, recorder->resumed_ns) - recorder->resumed_ns;
     event_sources_suspend(&recorder->pipeline.sources);
 }
 
@@ -262,6 +266,7 @@ static void count_progress(struct recorder *recorder)
         recorder->profile->tallies[i] += progress->tallies[i] - recorder->counted.tallies[i];
     recorder->profile->target_cpu_ns += progress->used_cpu_ns - recorder->counted.used_cpu_ns;
     recorder->counted = *progress;
+    time_ledger_settle(&recorder->pipeline.time, progress, !recorder->is_running);
 }
 
 static void complete_profile(struct recorder *recorder)

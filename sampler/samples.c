@@ -11,6 +11,7 @@ struct moment {
     pid_t tid;
     struct known_thread *thread;
     struct sample sample;
+    uint64_t guessed_weight;
 };
 
 static bool add_sample(struct pipeline *pipeline, struct moment *moment, uint32_t lock)
@@ -34,7 +35,7 @@ static bool add_sample(struct pipeline *pipeline, struct moment *moment, uint32_
     uint64_t weight = (uint64_t)sample->weight;
     profile->tallies[TALLY_TRUNCATED] += thread->last.is_truncated * weight;
     profile->tallies[TALLY_UNNAMED] += thread->last.has_unnamed * weight;
-    profile->tallies[TALLY_GUESSED] += thread->last.is_guessed * weight;
+    profile->tallies[TALLY_GUESSED] += thread->last.is_guessed ? weight : moment->guessed_weight;
     return true;
 }
 
@@ -115,7 +116,8 @@ bool pipeline_add_capture(struct pipeline *pipeline, struct process_image *image
         image,
         event->tid,
         thread,
-        {.ts_ns = event->ts_ns, .weight = (double)event->capture.weight, .state = event->capture.state}};
+        {.ts_ns = event->ts_ns, .weight = (double)event->capture.weight, .state = event->capture.state},
+        event->capture.guessed_weight};
     thread->merged_sample = 0;
     lock_ledger_read_holds(&pipeline->ledger, image, event, thread);
     thread->last =
@@ -140,7 +142,7 @@ void pipeline_add_repeats(struct pipeline *pipeline, struct process_image *image
         if (merged && merged->state == sample.state)
             merged->weight += sample.weight;
         else if (thread)
-            count_moment(pipeline, &(struct moment){image, repeat->tid, thread, sample});
+            count_moment(pipeline, &(struct moment){image, repeat->tid, thread, sample, 0});
         else if (pipeline->has_seen_program)
             pipeline->profile->tallies[TALLY_LOST] += repeat->weight;
     }

@@ -15,6 +15,14 @@
 #define TIME_PER_WORK 3
 #define MAX_BURST_NS (200 * NS_PER_MS)
 
+/* This comes from /proc and not from a sweep, so that the pipeline can tell what the sweeps miss. */
+static unsigned count_threads(const struct sweep_driver *driver, struct followed_process *process)
+{
+    bool is_alive = followed_check(process, clock_now_ns()) && !backend_awaits_exec(driver->context, process);
+    process->swept_thread_count = is_alive ? process->stat.thread_count - (process->stat.state == 'Z') : 0;
+    return process->swept_thread_count;
+}
+
 void sweep_driver_start(struct sweep_driver *driver)
 {
     const struct recorder_options *options = driver->context->options;
@@ -25,6 +33,9 @@ void sweep_driver_start(struct sweep_driver *driver)
     sweep_clock_start(&driver->clock, options->rate_hz,
                       options->locks.lists_holds ? MAX(1, options->rate_hz / SWEEP_RATE_WITH_POLLS_HZ) : 1);
     driver->poll_due_ns = is_polling ? 0 : UINT64_MAX;
+    ARRAY_EACH(process, &driver->context->followed.processes) {
+        count_threads(driver, *process);
+    }
 }
 
 static struct hold_tracking tracking_of(const struct sweep_driver *driver, struct followed_process *process)
@@ -59,6 +70,39 @@ static void follow_writes(struct sweep_driver *driver, struct followed_process *
     }
 }
 
+void sweep_driver_charge(struct sweep_driver *driver, uint64_t started_ns, uint64_t work_ns)
+{
+    driver->rested_ns = MAX(driver->rested_ns, started_ns - MIN(started_ns, MAX_BURST_NS)) + work_ns * TIME_PER_WORK;
+}
+
+static uint64_t now_or_end_ns(const struct sweep_driver *driver)
+{
+    uint64_t now_ns = clock_now_ns(), stop_ns = driver->context->stop_ns;
+    return MIN(now_ns, stop_ns);
+}
+
+/* Nothing tells when in a gap threads began or ended, so those count for half of it. */
+static void notice_gap(struct sweep_driver *driver)
+{
+    struct backend_context *context = driver->context;
+    uint64_t periods = sweep_clock_skip_gap(&driver->clock, now_or_end_ns(driver)), twice_the_threads = 0;
+    if (!periods)
+        return;
+    ARRAY_EACH(process, &context->followed.processes) {
+        twice_the_threads += (*process)->swept_thread_count;
+        twice_the_threads += count_threads(driver, *process);
+        ARRAY_EACH(lock, &(*process)->locks.locks) {
+            lock->polled_ns = 0;
+        }
+    }
+    struct event *event = event_new(EVENT_GAP, clock_now_ns(), 0, 0);
+    event->gap = (struct gap){periods * driver->clock.period_ns,
+                              periods * driver->clock.samples_per_period * twice_the_threads / 2};
+    context->swept_weight += event->gap.weight;
+    context->tallies[TALLY_LATE_TICKS] += periods;
+    ARRAY_PUSH(driver->events, event);
+}
+
 static bool sweep(struct sweep_driver *driver, struct followed_process *process, bool is_extra, uint64_t due_ns)
 {
     if (TAKE_VALUE(process->locks.has_changed, false))
@@ -68,9 +112,10 @@ static bool sweep(struct sweep_driver *driver, struct followed_process *process,
     size_t first = driver->events->count;
     uint64_t started_ns = clock_now_ns();
     uint64_t started_cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    if (!is_extra)
+        driver->context->swept_weight += (uint64_t)process->swept_thread_count * sweep_weight(&driver->clock);
     bool is_complete = driver->sweep(driver->backend, process, due_ns);
-    uint64_t work_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - started_cpu_ns;
-    driver->rested_ns = MAX(driver->rested_ns, started_ns - MAX_BURST_NS) + work_ns * TIME_PER_WORK;
+    sweep_driver_charge(driver, started_ns, clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - started_cpu_ns);
     if (holds_are_timed(driver->context->options)) {
         struct hold_tracking tracking = tracking_of(driver, process);
         holds_see_sweep(&tracking, first, started_ns);
@@ -78,19 +123,30 @@ static bool sweep(struct sweep_driver *driver, struct followed_process *process,
     return is_complete;
 }
 
+static bool sweep_each(struct sweep_driver *driver)
+{
+    bool is_complete = true;
+    ARRAY_EACH(process, &driver->context->followed.processes) {
+        is_complete &= count_threads(driver, *process) ? sweep(driver, *process, false, driver->clock.due_ns)
+                                                       : (*process)->died_ns != 0;
+    }
+    return is_complete;
+}
+
 static void sweep_all(struct sweep_driver *driver)
 {
     struct backend_context *context = driver->context;
-    bool is_complete = true;
-    ARRAY_EACH(process, &context->followed.processes) {
-        is_complete &= (*process)->died_ns || sweep(driver, *process, false, driver->clock.due_ns);
-    }
-    uint64_t now_ns = clock_now_ns();
-    context->tallies[TALLY_LATE_TICKS] += sweep_clock_advance(&driver->clock, MAX(now_ns, driver->rested_ns));
+    uint64_t started_ns = clock_now_ns(), started_cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    bool is_complete = sweep_each(driver);
+    /* If it took much longer than its work, we were held up, which the next turn must see as a gap. */
+    uint64_t work_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - started_cpu_ns, now_ns = clock_now_ns();
+    uint64_t free_ns = MIN(now_ns, started_ns + work_ns + BACKEND_MIN_GAP_NS);
+    sweep_clock_advance(&driver->clock, MAX(free_ns, driver->rested_ns));
+    context->tallies[TALLY_LATE_TICKS] += driver->clock.stride - 1;
     if (driver->rested_ns > now_ns && !driver->clock.is_single && !TAKE_VALUE(driver->has_slowed_down, true))
         ARRAY_PUSH(driver->events,
                    event_new_note("Some sweeps of the threads were skipped, to keep perfspy to a third of a CPU. "
-                                  "The others weigh more, so the totals hold. A lower --rate avoids that."));
+                                  "The others stand for that time too. A lower --rate avoids that."));
     if (is_complete && context->options->is_single_sweep)
         backend_finish(context);
 }
@@ -113,6 +169,7 @@ static void poll_all(struct sweep_driver *driver)
 
 uint64_t sweep_driver_turn(struct sweep_driver *driver)
 {
+    notice_gap(driver);
     take_orders(driver);
     shared_locks_review(&driver->context->followed, driver->events);
     ARRAY_EACH(process, &driver->context->followed.processes) {
@@ -120,13 +177,14 @@ uint64_t sweep_driver_turn(struct sweep_driver *driver)
     }
     if (clock_now_ns() >= driver->poll_due_ns)
         poll_all(driver);
-    if (clock_now_ns() >= driver->clock.due_ns)
+    if (now_or_end_ns(driver) >= driver->clock.due_ns)
         sweep_all(driver);
     return MIN(driver->poll_due_ns, driver->clock.due_ns);
 }
 
 void sweep_driver_let_go(struct sweep_driver *driver, struct followed_process *process)
 {
+    notice_gap(driver);
     struct hold_tracking tracking = tracking_of(driver, process);
     holds_stop(&tracking);
     ARRAY_EACH(lock, &process->locks.locks) {
@@ -137,6 +195,14 @@ void sweep_driver_let_go(struct sweep_driver *driver, struct followed_process *p
         event->change.address = lock->lock.runtime_address;
         ARRAY_PUSH(driver->events, event);
     }
+}
+
+void sweep_driver_wind_up(struct sweep_driver *driver)
+{
+    notice_gap(driver);
+    if (!driver->clock.is_single && sweep_clock_wind_up(&driver->clock, now_or_end_ns(driver)))
+        sweep_each(driver);
+    driver->clock.due_ns = UINT64_MAX;
 }
 
 void sweep_driver_stop(struct sweep_driver *driver)

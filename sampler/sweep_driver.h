@@ -29,6 +29,12 @@ void sweep_driver_start(struct sweep_driver *driver);
 /* Does what is due, and returns when more will be. */
 uint64_t sweep_driver_turn(struct sweep_driver *driver);
 
+/* Counts CPU time that was spent on a sweep's behalf, so that later sweeps leave the target enough. */
+void sweep_driver_charge(struct sweep_driver *driver, uint64_t started_ns, uint64_t work_ns);
+
+/* Once it is time to stop: sweeps once more, if whole periods have had no sweep to stand for them. */
+void sweep_driver_wind_up(struct sweep_driver *driver);
+
 /* Reports the holds that are still open, and takes every watchpoint away. */
 void sweep_driver_stop(struct sweep_driver *driver);
 

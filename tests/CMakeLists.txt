@@ -8,7 +8,7 @@ function(perfspy_test name)
     target_link_libraries(test_${name} PRIVATE perfspy_support ${ARGN})
     add_test(NAME ${name} COMMAND test_${name} --jobs 1)
     # These compare shares of time with the truth, which is clearest with the machine to themselves.
-    if(name MATCHES "^(locks|record|wall)$")
+    if(name MATCHES "^(accounts|locks|record|wall)$")
         set_tests_properties(${name} PROPERTIES RUN_SERIAL ON)
     endif()
     # Chromium starts several times slower beside Pythons that spin on every CPU.

@@ -298,6 +298,8 @@ uint64_t collector_collect(struct collector *collector)
         collector->hurry_until_ns = now_ns + HURRY_AFTER_EXEC_NS;
         collector->exec_ns = now_ns;
     }
+    if (TAKE_VALUE(collector->ring.has_seen_fork, false))
+        collector->hurry_until_ns = MAX(collector->hurry_until_ns, now_ns + SETTLING_NS);
     if (!is_drained)
         return now_ns;
     return now_ns + (now_ns < collector->hurry_until_ns ? 2 * SETTLING_NS : batch_ns(collector, now_ns));

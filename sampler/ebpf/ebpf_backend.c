@@ -80,6 +80,7 @@ static struct error *set_up(struct ebpf *self)
         .recall_ns = options->recall_ns,
         .wakeup_size = ring_size / 4,
         .follows_children = options->subprocesses,
+        .wakes_at_fork = self->is_sweeping,
         .wants_kernel_frames = options->kernel,
         .wants_native_frames = options->native,
         .period_ns = (uint32_t)(NS_PER_S / options->rate_hz),
@@ -231,8 +232,12 @@ static void ebpf_run(void *argument)
     } while (!fds.items[0].revents);
     timers_disable(&self->timers);
     program_ignore_growth(&self->program);
-    if (self->is_sweeping)
+    self->context->stopped_ns = clock_now_ns();
+    followed_stop_counting(&self->context->followed);
+    if (self->is_sweeping) {
+        sweep_driver_wind_up(&self->driver);
         sweep_driver_stop(&self->driver);
+    }
     backend_measure_resident(self->context);
     collector_drain(&self->collector);
     free(fds.items);

@@ -1,12 +1,10 @@
 #include "sampler/ebpf/parking.h"
 
-bool parking_add(struct parking *parking, struct program *program, const struct sweep_clock *clock, pid_t tid,
-                 enum thread_state state)
+bool parking_add(struct parking *parking, struct program *program, pid_t tid, enum thread_state state)
 {
     if (!program_park(program, tid))
         return false;
     ARRAY_PUSH(&parking->threads, (struct repeat){.tid = tid, .state = state});
-    sweep_mark_done(clock, &parking->swept);
     return true;
 }
 
@@ -16,7 +14,7 @@ size_t parking_sweep(struct parking *parking, struct program *program, const str
     if (!parking->threads.count)
         return 0;
     program_collect_woken(program);
-    uint32_t weight = sweep_weight(clock, &parking->swept);
+    uint32_t weight = sweep_weight(clock);
     size_t kept = 0;
     ARRAY_EACH(thread, &parking->threads) {
         if (program->woken.count && map_get(&program->woken, (uint64_t)thread->tid)) {
@@ -29,6 +27,5 @@ size_t parking_sweep(struct parking *parking, struct program *program, const str
         parking->threads.items[kept++] = *thread;
     }
     parking->threads.count = kept;
-    sweep_mark_done(clock, &parking->swept);
     return kept ? program_count_threads(program, parking->threads.items[0].tid) : 0;
 }

@@ -7,12 +7,10 @@
 
 struct parking {
     ARRAY(struct repeat) threads;
-    struct sweep_mark swept; /* Of them all. */
 };
 
 /* For a thread that has been swept in the sweep that is under way. False if it has been woken since it was listed. */
-bool parking_add(struct parking *parking, struct program *program, const struct sweep_clock *clock, pid_t tid,
-                 enum thread_state state);
+bool parking_add(struct parking *parking, struct program *program, pid_t tid, enum thread_state state);
 
 /* Appends a repeat for each thread that is still asleep, and takes the others out into `woken`. Returns how many
  * threads the process has, or 0 if that is not known. */

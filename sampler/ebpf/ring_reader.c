@@ -76,10 +76,11 @@ static int on_record(void *argument, void *record, size_t size)
 {
     struct ring_reader *reader = argument;
     const struct record_header *header = record;
-    if (header->type == RECORD_EXEC || header->type == RECORD_CODE_CHANGE) {
-        *(header->type == RECORD_EXEC ? &reader->has_seen_exec : &reader->has_seen_code) = true;
+    reader->has_seen_exec |= header->type == RECORD_EXEC;
+    reader->has_seen_fork |= header->type == RECORD_FORK;
+    reader->has_seen_code |= header->type == RECORD_CODE_CHANGE;
+    if (header->type > RECORD_SAMPLE)
         return 0;
-    }
     while (reader->assemblies.count <= header->writer)
         ARRAY_PUSH(&reader->assemblies, (struct assembly){0});
     struct assembly *assembly = &reader->assemblies.items[header->writer];

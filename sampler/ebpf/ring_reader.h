@@ -10,7 +10,7 @@ struct ring_reader {
     ARRAY(struct assembly) assemblies; /* By writer. */
     event_list *events;
     size_t read_size;
-    bool has_seen_exec, has_seen_code; /* For the caller to clear. */
+    bool has_seen_exec, has_seen_fork, has_seen_code; /* For the caller to clear. */
 };
 
 /* The reader must not move afterwards. Whether or not this fails, ring_reader_close() releases what there is. */

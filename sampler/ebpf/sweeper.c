@@ -8,7 +8,7 @@
 #include "sampler/ebpf/parking.h"
 
 enum {
-    /* A thread that changes state under our hands is tried again. After that, its next sample makes up for it. */
+    /* A thread that changes state under our hands is tried again. After that, its sample is lost. */
     MAX_ROUNDS = 4,
     READ_SIZE = 64 << 10,
     /* Listing one thread alone costs as much as listing this many with their process. */
@@ -16,7 +16,7 @@ enum {
 };
 
 struct swept_thread {
-    struct sweep_mark swept;
+    uint64_t swept_serial;
     uint64_t listed_round;
     uint64_t python_thread;
     struct bpf_link *iterator; /* Over it alone, or NULL. */
@@ -73,11 +73,10 @@ void sweeper_close(struct sweeper *sweeper)
     free(sweeper);
 }
 
-static void unpark(struct sweeper *sweeper, struct swept_thread *thread, struct sweep_mark swept)
+static void unpark(struct sweeper *sweeper, struct swept_thread *thread)
 {
     if (!TAKE_VALUE(thread->is_parked, false))
         return;
-    thread->swept = swept;
     ARRAY_PUSH(&sweeper->unparked, (pid_t)thread->listing.header.tid);
 }
 
@@ -86,7 +85,7 @@ void sweeper_forget_captures(struct sweeper *sweeper)
     MAP_EACH(entry, &sweeper->threads) {
         struct swept_thread *thread = entry->pointer;
         thread->is_captured = false;
-        unpark(sweeper, thread, sweeper->parking.swept);
+        unpark(sweeper, thread);
     }
     sweeper->parking.threads.count = 0;
 }
@@ -159,7 +158,7 @@ static void review_unparked(struct sweeper *sweeper, const struct sweep_clock *c
         thread->is_parked = thread->listed_round == sweeper->round && thread->was_repeated && thread->is_captured &&
                             !clock->is_extra && (thread->state == THREAD_SLEEPING || thread->state == THREAD_STOPPED) &&
                             sweeper->threads.count > THREADS_PER_LISTING &&
-                            parking_add(&sweeper->parking, sweeper->program, clock, *tid, thread->state);
+                            parking_add(&sweeper->parking, sweeper->program, *tid, thread->state);
         if (thread->is_parked) {
             bpf_link__destroy(TAKE_POINTER(thread->iterator));
         } else if (thread->listed_round == sweeper->round) {
@@ -204,11 +203,11 @@ static bool capture_listed(struct sweeper *sweeper, const struct sweep_clock *cl
     ARRAY_EACH(entry, &sweeper->to_capture) {
         struct swept_thread *thread = *entry;
         const struct thread_listing *listing = &thread->listing;
-        uint32_t weight = sweep_weight(clock, &thread->swept);
+        uint32_t weight = sweep_capture_weight(clock);
         if (listing->header.activity == ACTIVITY_ON_CPU
                 ? program_capture_on(sweeper->program, listing->cpu, (pid_t)listing->header.tid, weight)
                 : copy_thread(sweeper, thread, weight, events))
-            sweep_mark_done(clock, &thread->swept);
+            thread->swept_serial = clock->serial;
         else
             is_complete = false;
     }
@@ -234,16 +233,15 @@ static bool sweep_once(struct sweeper *sweeper, const struct sweep_clock *clock,
         if (!thread || thread->is_parked)
             continue;
         thread->listed_round = sweeper->round;
-        sweep_mark_seen(clock, &thread->swept);
-        if (sweep_has_done(clock, &thread->swept) || is_of_no_interest(sweeper, clock, thread))
+        if (sweep_has_done(clock, thread->swept_serial) || is_of_no_interest(sweeper, clock, thread))
             continue;
         if (!thread->is_captured) {
             ARRAY_PUSH(&sweeper->to_capture, thread);
             continue;
         }
-        ARRAY_PUSH(&repeats->repeats, (struct repeat){tid, sweep_weight(clock, &thread->swept), thread->state});
+        ARRAY_PUSH(&repeats->repeats, (struct repeat){tid, sweep_weight(clock), thread->state});
         thread->was_repeated = true;
-        sweep_mark_done(clock, &thread->swept);
+        thread->swept_serial = clock->serial;
     }
     return capture_listed(sweeper, clock, events);
 }
@@ -254,10 +252,9 @@ bool sweeper_sweep(struct sweeper *sweeper, const struct sweep_clock *clock, eve
     ARRAY_RESERVE(&repeats->repeats, sweeper->threads.count);
     ARRAY_PUSH(events, repeats);
     pid_list woken = {0};
-    struct sweep_mark parked_swept = sweeper->parking.swept;
     size_t thread_count = parking_sweep(&sweeper->parking, sweeper->program, clock, repeats, &woken);
     ARRAY_EACH(tid, &woken) {
-        unpark(sweeper, map_get_pointer(&sweeper->threads, (uint64_t)*tid), parked_swept);
+        unpark(sweeper, map_get_pointer(&sweeper->threads, (uint64_t)*tid));
     }
     free(woken.items);
 

@@ -13,6 +13,8 @@
 #define GUESS_AFTER_NS (250 * NS_PER_MS)
 #define GIVE_UP_AFTER_NS (2 * NS_PER_S)
 
+#define MAX_PROMPT_STOP_NS NS_PER_MS
+
 /* The kernel's count of resident pages moves in batches, so less than this says nothing of the size of a fault. */
 #define MIN_TELLING_BYTES (1 << 20)
 
@@ -194,12 +196,19 @@ bool growth_is_due(const struct watched_thread *thread)
     return thread->stat.state == 'R' && growth->has_faulted && (growth->owed_bytes || growth->sequel_bytes);
 }
 
+void growth_note_request(struct watched_thread *thread, uint64_t asked_ns)
+{
+    thread->growth.faults_before_stop = thread->stat.fault_count;
+    thread->growth.is_stop_late = asked_ns > thread->growth.counted_ns + MAX_PROMPT_STOP_NS;
+}
+
 void growth_note_stop(struct watched_thread *thread, const struct user_regs_struct *registers)
 {
-    bool has_faulted_since = proc_reread_stat(thread->stat_fd, &thread->stat) &&
-                             thread->stat.fault_count != thread->growth.faults_before_stop;
-    thread->growth.is_caught =
-        x86_64_stopped_in_fault(registers) || (has_faulted_since && !x86_64_stopped_in_wait(registers));
+    struct thread_growth *growth = &thread->growth;
+    bool has_faulted_since = watched_thread_read_stat(thread) && thread->stat.fault_count != growth->faults_before_stop;
+    growth->is_caught = x86_64_stopped_in_fault(registers) || (has_faulted_since && !x86_64_stopped_in_wait(registers));
+    /* It has had the time to finish what grew, and to begin something else. */
+    growth->is_doubtful |= growth->is_caught && growth->is_stop_late;
 }
 
 void growth_pay(struct watched_thread *thread, struct capture *capture)
@@ -208,8 +217,9 @@ void growth_pay(struct watched_thread *thread, struct capture *capture)
     bool is_overdue = growth->owed_bytes && clock_now_ns() - growth->owed_since_ns > GUESS_AFTER_NS;
     if (!growth->is_caught && (!is_overdue || x86_64_call_blocks(capture->system_call)))
         return;
-    capture->is_guessed = TAKE_VALUE(growth->is_doubtful, false) || is_overdue;
+    bool is_guessed = TAKE_VALUE(growth->is_doubtful, false) || is_overdue;
     capture->weight = TAKE_VALUE(growth->owed_bytes, 0) + TAKE_VALUE(growth->sequel_bytes, 0);
+    capture->guessed_weight = is_guessed ? capture->weight : 0;
     /* What follows a guess is no surer. */
-    growth->is_caught &= !capture->is_guessed;
+    growth->is_caught &= !is_guessed;
 }

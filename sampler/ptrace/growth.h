@@ -36,6 +36,9 @@ void growth_watch_flush(struct growth_watch *watch);
 
 bool growth_is_due(const struct watched_thread *thread);
 
+/* To be called as the thread is asked to stop. */
+void growth_note_request(struct watched_thread *thread, uint64_t asked_ns);
+
 /* To be called while the thread is stopped. */
 void growth_note_stop(struct watched_thread *thread, const struct user_regs_struct *registers);
 

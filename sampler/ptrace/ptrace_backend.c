@@ -1,6 +1,10 @@
 /* The backend that needs no privilege: at random instants it stops each running thread just long enough to copy it. */
+#include <errno.h>
 #include <poll.h>
+#include <signal.h>
 #include <sys/param.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
 
 #include "base/hash.h"
 #include "base/memory.h"
@@ -9,16 +13,14 @@
 #include "sampler/ptrace/sweep.h"
 #include "sampler/sweep_driver.h"
 
-#define SLOW_STOP_POLL_NS NS_PER_MS
-#define FINAL_PATIENCE_NS (200 * NS_PER_MS)
-#define JUDGING_INTERVAL_NS (2 * NS_PER_S)
+#define FINAL_PATIENCE_NS (500 * NS_PER_MS)
 
 struct ptrace {
     struct backend_context *context;
     uint64_t period_ns;
     uint64_t random;
-    uint64_t sampled_weight;                          /* Of the processes that have gone. */
-    uint64_t judged_ns, judged_cpu_ns, judged_weight; /* As of the last count of what was missed. */
+    int child_signal_fd; /* Readable when a thread has stopped. */
+    struct exec_guard exec_guard;
     struct pacer children_pacer;
     bool is_sweeping;
     struct sweep_driver driver;
@@ -27,8 +29,8 @@ struct ptrace {
 static struct traced_process *traced_of(struct ptrace *self, struct followed_process *process)
 {
     if (!process->backend_data)
-        process->backend_data =
-            traced_process_new(self->context, process, self->is_sweeping ? &self->driver.clock : NULL);
+        process->backend_data = traced_process_new(self->context, process,
+                                                   self->is_sweeping ? &self->driver.clock : NULL, &self->exec_guard);
     return process->backend_data;
 }
 
@@ -51,8 +53,15 @@ static struct error *ptrace_open(struct backend_context *context, void **result)
                           "Use --backend ebpf, or leave out --kernel.");
     for (size_t i = 0; i < options->pid_count; i++)
         TRY(diagnose_ptrace(options->pids[i]));
+    sigset_t child_signal;
+    sigemptyset(&child_signal);
+    sigaddset(&child_signal, SIGCHLD);
+    int child_signal_fd = signalfd(-1, &child_signal, SFD_CLOEXEC | SFD_NONBLOCK);
+    if (child_signal_fd < 0)
+        return error_from_errno(errno, "cannot make a signalfd");
     struct ptrace *self = must_alloc(sizeof *self);
     *self = (struct ptrace){.context = context, .period_ns = NS_PER_S / options->rate_hz, .random = clock_now_ns()};
+    self->child_signal_fd = child_signal_fd;
     self->is_sweeping = backend_sweeps(options->mode);
     if (options->subprocesses)
         followed_add_descendants(&context->followed);
@@ -79,13 +88,10 @@ static void ptrace_start(void *argument)
         sweep_driver_start(&self->driver);
 }
 
-static void let_go(struct ptrace *self, struct followed_process *process)
+static void let_go(struct followed_process *process)
 {
-    struct traced_process *traced = TAKE_POINTER(process->backend_data);
-    if (!traced)
-        return;
-    self->sampled_weight += traced->sampled_weight;
-    traced_process_free(traced);
+    if (process->backend_data)
+        traced_process_free(TAKE_POINTER(process->backend_data));
 }
 
 static void forget_the_dead(struct ptrace *self)
@@ -101,18 +107,37 @@ static void forget_the_dead(struct ptrace *self)
             sweep_driver_let_go(&self->driver, process);
         growth_watch_flush(&traced_of(self, process)->growth);
         event_queue_push(&self->context->queue, event_new(EVENT_EXIT, now_ns, process->pid, process->pid));
-        let_go(self, process);
+        let_go(process);
         followed_remove(followed, i);
     }
 }
 
-static bool settle_all(struct ptrace *self, uint64_t deadline_ns)
+/* Samples the threads that have stopped, and says whether none is left to. */
+static bool poll_stops(struct ptrace *self)
 {
     bool are_all_settled = true;
     ARRAY_EACH(process, &self->context->followed.processes) {
-        are_all_settled &= traced_process_settle(traced_of(self, *process), deadline_ns);
+        struct traced_process *traced = (*process)->backend_data;
+        if (!traced || !traced->stops.count)
+            continue;
+        uint64_t started_cpu_ns = self->is_sweeping ? clock_read_ns(CLOCK_THREAD_CPUTIME_ID) : 0;
+        are_all_settled &= stops_poll(traced);
+        if (self->is_sweeping)
+            sweep_driver_charge(&self->driver, clock_now_ns(), clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - started_cpu_ns);
     }
     return are_all_settled;
+}
+
+static void report_any_gap(struct ptrace *self, uint64_t tick_ns)
+{
+    uint64_t now_ns = clock_now_ns(), late_ns = now_ns - MIN(now_ns, tick_ns);
+    if (late_ns < BACKEND_MIN_GAP_NS || self->context->options->mode != CLOCK_MODE_CPU)
+        return;
+    uint64_t earlier_cpu_ns = self->context->followed.used_cpu_ns;
+    followed_count_cpu(&self->context->followed);
+    struct event *event = event_new(EVENT_GAP, now_ns, 0, 0);
+    event->gap = (struct gap){late_ns, (self->context->followed.used_cpu_ns - earlier_cpu_ns) / self->period_ns};
+    event_queue_push(&self->context->queue, event);
 }
 
 /* Each interval is drawn anew, so the ticks keep step with nothing. Those that are long past are skipped and counted.
@@ -144,90 +169,72 @@ static uint64_t tick(struct ptrace *self, uint64_t tick_ns)
     return next_tick_after(self, tick_ns);
 }
 
-/* False if it is time to stop instead. */
-static bool sleep_until(const struct ptrace *self, uint64_t wake_ns)
+/* Returns sooner if a thread stops. False if `stop_fd`, which may be -1, has become readable. */
+static bool sleep_until(const struct ptrace *self, uint64_t wake_ns, int stop_fd)
 {
     uint64_t now_ns = clock_now_ns();
     struct timespec timeout = timespec_from_ns(wake_ns > now_ns ? wake_ns - now_ns : 0);
-    return ppoll(&(struct pollfd){.fd = self->context->stop_fd, .events = POLLIN}, 1, &timeout, NULL) <= 0;
+    struct pollfd fds[] = {{.fd = stop_fd, .events = POLLIN}, {.fd = self->child_signal_fd, .events = POLLIN}};
+    struct signalfd_siginfo signal;
+    if (ppoll(fds, COUNT_OF(fds), &timeout, NULL) > 0 && fds[1].revents)
+        (void)!read(self->child_signal_fd, &signal, sizeof signal);
+    return !fds[0].revents;
 }
 
-/* Small shortfalls are only what each thread had used since its last sample. */
-static void count_missed_time(struct ptrace *self)
+static void wind_up(struct ptrace *self, uint64_t tick_ns)
 {
-    const double min_share = 0.05, min_count = 10;
     struct backend_context *context = self->context;
-    if (context->options->mode != CLOCK_MODE_CPU)
-        return;
-    uint64_t sampled_weight = self->sampled_weight;
+    context->stopped_ns = clock_now_ns();
+    report_any_gap(self, tick_ns);
+    if (self->is_sweeping)
+        sweep_driver_wind_up(&self->driver);
+    /* What the target uses while we wait for the last stops is no part of the recording. */
+    followed_stop_counting(&context->followed);
+    for (uint64_t deadline_ns = clock_now_ns() + FINAL_PATIENCE_NS; !poll_stops(self) && clock_now_ns() < deadline_ns;)
+        sleep_until(self, deadline_ns, -1);
+    if (self->is_sweeping)
+        sweep_driver_stop(&self->driver);
     ARRAY_EACH(process, &context->followed.processes) {
-        const struct traced_process *traced = (*process)->backend_data;
-        sampled_weight += traced ? traced->sampled_weight : 0;
+        growth_watch_flush(&traced_of(self, *process)->growth);
     }
-    double due = (double)(context->followed.used_cpu_ns - self->judged_cpu_ns) / (double)self->period_ns;
-    double missed = due - (double)(sampled_weight - self->judged_weight);
-    if (missed < min_count && due < min_count / min_share)
-        return;
-    self->judged_cpu_ns = context->followed.used_cpu_ns;
-    self->judged_weight = sampled_weight;
-    if (missed < min_count || missed < due * min_share)
-        return;
-    context->tallies[TALLY_LOST] += (uint64_t)missed;
-    /* A figure for each segment would make as many notes. */
-    AUTO_FREE char *share =
-        context->options->is_endless ? must_strdup("Some") : must_format("%.0f%%", 100 * missed / due);
-    event_queue_push(&context->queue, event_make_passing(event_new_note(
-                                          "%s of the CPU time is in no sample, and is counted as lost: ptrace misses "
-                                          "threads and processes that run only briefly. The eBPF backend sees them.",
-                                          share)));
-}
-
-static void publish(struct ptrace *self)
-{
-    uint64_t now_ns = clock_now_ns();
-    if (self->context->options->is_endless && now_ns >= self->judged_ns + JUDGING_INTERVAL_NS) {
-        self->judged_ns = now_ns;
-        followed_count_cpu(&self->context->followed);
-        count_missed_time(self);
-    }
-    backend_publish(self->context, now_ns);
+    backend_measure_resident(context);
+    forget_the_dead(self);
+    backend_publish(context, clock_now_ns());
 }
 
 static void ptrace_run(void *argument)
 {
     struct ptrace *self = argument;
     request_prompt_wakeups();
+    exec_guard_open(&self->exec_guard);
     uint64_t publish_ns = clock_now_ns(), tick_ns = self->is_sweeping ? publish_ns : next_tick_after(self, publish_ns);
-    for (uint64_t wake_ns = publish_ns; sleep_until(self, wake_ns);) {
+    for (uint64_t wake_ns = publish_ns; sleep_until(self, wake_ns, self->context->stop_fd);) {
+        poll_stops(self);
+        if (clock_now_ns() < wake_ns)
+            continue;
+        report_any_gap(self, tick_ns);
         forget_the_dead(self);
         if (clock_now_ns() >= tick_ns)
             tick_ns = tick(self, tick_ns);
+        /* A wait within the tick may have taken the signal of another process's stop. */
+        poll_stops(self);
         if (clock_now_ns() >= publish_ns) {
-            publish(self);
+            backend_publish(self->context, clock_now_ns());
             publish_ns = clock_now_ns() + BACKEND_BATCH_NS;
         }
         wake_ns = MIN(tick_ns, publish_ns + BACKEND_BATCH_NS);
-        if (!settle_all(self, MIN(wake_ns, clock_now_ns() + SLOW_STOP_POLL_NS)))
-            wake_ns = 0;
     }
-    settle_all(self, clock_now_ns() + FINAL_PATIENCE_NS);
-    if (self->is_sweeping)
-        sweep_driver_stop(&self->driver);
-    ARRAY_EACH(process, &self->context->followed.processes) {
-        growth_watch_flush(&traced_of(self, *process)->growth);
-    }
-    backend_measure_resident(self->context);
-    forget_the_dead(self);
-    publish(self);
+    wind_up(self, tick_ns);
+    exec_guard_close(&self->exec_guard);
 }
 
 static void ptrace_close(void *argument)
 {
     struct ptrace *self = argument;
     ARRAY_EACH(process, &self->context->followed.processes) {
-        let_go(self, *process);
+        let_go(*process);
     }
-    count_missed_time(self);
+    close(self->child_signal_fd);
     free(self);
 }
 

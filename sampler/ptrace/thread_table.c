@@ -1,6 +1,7 @@
 #include "sampler/ptrace/thread_table.h"
 
 #include <fcntl.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "base/files.h"
@@ -12,16 +13,30 @@ enum {
     MIN_THREADS_TO_PARK = 32
 };
 
+static int open_file(const struct watched_thread *thread, const char *name)
+{
+    return file_open(O_RDONLY, "/proc/%d/task/%d/%s", thread->pid, thread->tid, name);
+}
+
+bool watched_thread_read_stat(struct watched_thread *thread)
+{
+    AUTO_CLOSE int borrowed_fd = thread->stat_fd < 0 ? open_file(thread, "stat") : -1;
+    thread->growth.counted_ns = clock_now_ns();
+    return proc_reread_stat(MAX(thread->stat_fd, borrowed_fd), &thread->stat);
+}
+
 static bool read_schedule(struct watched_thread *thread, struct schedule *schedule)
 {
+    AUTO_CLOSE int borrowed_fd = thread->schedule_fd < 0 ? open_file(thread, "schedstat") : -1;
+    int fd = MAX(thread->schedule_fd, borrowed_fd);
     /* A kernel without schedstat still has CPU time, in hundredths of a second. */
-    if (thread->schedule_fd < 0) {
-        bool is_alive = proc_reread_stat(thread->stat_fd, &thread->stat);
+    if (fd < 0) {
+        bool is_alive = watched_thread_read_stat(thread);
         *schedule = (struct schedule){.run_ns = thread->stat.cpu_ns, .slices = thread->schedule.slices + 1};
         return is_alive;
     }
     char text[80], *next = text;
-    ssize_t size = pread(thread->schedule_fd, text, sizeof text - 1, 0);
+    ssize_t size = pread(fd, text, sizeof text - 1, 0);
     if (size <= 0)
         return false;
     text[size] = '\0';
@@ -49,7 +64,15 @@ void watched_thread_account(struct watched_thread *thread)
 void watched_thread_refresh(struct watched_thread *thread)
 {
     watched_thread_account(thread);
-    thread->is_gone |= !proc_reread_stat(thread->stat_fd, &thread->stat);
+    thread->is_gone |= !watched_thread_read_stat(thread);
+}
+
+void watched_thread_remember_capture(struct watched_thread *thread, long system_call, bool was_stopped)
+{
+    thread->is_captured = true;
+    thread->captured_slices = thread->schedule.slices;
+    thread->captured_call = system_call;
+    thread->was_stopped = was_stopped;
 }
 
 enum thread_state watched_thread_state(const struct watched_thread *thread)
@@ -71,9 +94,10 @@ static void look_at(const struct thread_table *table, struct watched_thread *thr
 {
     uint64_t active_ns = thread->active_ns;
     watched_thread_account(thread);
-    /* A sleeper that has not been on a CPU since is where it was, and its state is dearer to read. */
-    if (thread->active_ns != active_ns || thread->stat.state != 'S' || (table->watches_wakeups && !thread->is_parked))
-        thread->is_gone |= !proc_reread_stat(thread->stat_fd, &thread->stat);
+    /* Its state is dearer to read, and without a turn on a CPU it can only have changed by a wake-up. */
+    bool may_have_woken = thread->stat.state != 'S' || (table->watches_wakeups && !thread->is_parked);
+    if (thread->active_ns != active_ns || (may_have_woken && thread->stat.state != 'R'))
+        thread->is_gone |= !watched_thread_read_stat(thread);
     thread->is_parked &= thread->active_ns == active_ns;
 }
 
@@ -84,12 +108,9 @@ static void add_new_threads(struct thread_table *table)
     ARRAY_EACH(tid, &tids) {
         if (map_get(&table->tids, (uint64_t)*tid))
             continue;
-        struct watched_thread thread = {
-            .tid = *tid,
-            .stat_fd = proc_open_stat(*tid),
-            .schedule_fd = file_open(O_RDONLY, "/proc/%d/task/%d/schedstat", table->pid, *tid),
-            .is_new = true,
-        };
+        struct watched_thread thread = {.tid = *tid, .pid = table->pid, .is_new = true};
+        thread.schedule_fd = proc_keep_if_plenty(open_file(&thread, "schedstat"));
+        thread.stat_fd = proc_keep_if_plenty(open_file(&thread, "stat"));
         look_at(table, &thread);
         ARRAY_PUSH(&table->threads, thread);
         map_put(&table->tids, (uint64_t)*tid, table->threads.count);

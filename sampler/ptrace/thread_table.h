@@ -5,7 +5,6 @@
 #include "base/map.h"
 #include "sampler/event.h"
 #include "sampler/pacer.h"
-#include "sampler/sweep_clock.h"
 
 struct schedule {
     uint64_t run_ns;  /* Up to a scheduler tick stale while the thread runs. */
@@ -14,7 +13,7 @@ struct schedule {
 };
 
 struct sleep_site {
-    uint64_t stack_pointer, pc, slices;
+    uint64_t stack_pointer, pc;
 };
 
 /* The order in which a sweep takes threads. One that waits for a CPU can take milliseconds to stop. */
@@ -31,37 +30,39 @@ struct thread_growth {
     uint64_t fault_count;     /* At the last look. */
     uint64_t unshared_faults; /* Since the process's size last changed. */
     uint64_t faults_before_stop;
+    uint64_t counted_ns;                /* When its faults were last read. */
     uint64_t owed_bytes, owed_since_ns; /* Growth that waits for a stack. */
     uint64_t sequel_bytes;              /* Growth that directly followed the last capture. */
     bool has_faulted;                   /* Between the last two looks. */
     bool is_caught;                     /* Its last stop found it in a fault, and it has kept at it. */
+    bool is_stop_late;                  /* It was asked to stop well after its faults were read. */
     bool is_doubtful;                   /* Some of what it is owed may be another thread's. */
 };
 
 struct watched_thread {
     pid_t tid;
-    int stat_fd, schedule_fd;
+    pid_t pid;
+    int stat_fd, schedule_fd; /* Or -1, if descriptors are short. */
     struct proc_stat stat;
     struct schedule schedule;
     uint64_t active_ns;   /* When we last saw that it had run. */
     uint64_t progress_ns; /* The CPU time that the last look found to be new. */
     int64_t owed_ns;      /* CPU time that no sample stands for yet. Negative if samples have run ahead. */
-    bool is_new, is_parked, is_gone;
+    bool is_new, is_parked, is_gone, is_stopping;
+    uint64_t stopped_slices;      /* At its last stop. */
     uint64_t checked_fault_count; /* When the mappings were last read for it. */
     pid_t inner_tid;              /* These three are 0 until a capture needs them. */
     uint64_t thread_pointer, python_thread;
     struct thread_growth growth;
 
     /* For sweeps. */
-    struct sweep_mark swept;
+    uint64_t swept_serial;
     enum turn turn;
-    uint32_t
-        deferred_weight; /* Of sweeps that found it running but could not stop it. Its next stop stands for them. */
-    bool is_captured;    /* Asleep in `captured_call`, and still there if it has had no slice since. */
-    bool was_stopped;    /* For that capture. */
+    bool is_captured; /* In `captured_call`, and still there if it has had no slice since. */
+    bool was_stopped; /* For that capture. */
     uint64_t captured_slices;
     long captured_call;
-    enum thread_state state_before_stop; /* THREAD_RUNNING if it is for the stop to tell. */
+    bool may_be_running; /* Though it waits for a CPU, as we may have taken that. */
     struct sleep_site stopped_sleep;
 };
 
@@ -90,8 +91,14 @@ struct watched_thread *thread_table_find(const struct thread_table *table, pid_t
 /* Reads the schedule anew, and adds the CPU time used to what is owed. */
 void watched_thread_account(struct watched_thread *thread);
 
-/* That, and its state. */
+/* Reads `stat` anew. False if it has gone. */
+bool watched_thread_read_stat(struct watched_thread *thread);
+
+/* Both of those. */
 void watched_thread_refresh(struct watched_thread *thread);
+
+/* Notes that its last capture holds until it is next put on a CPU. */
+void watched_thread_remember_capture(struct watched_thread *thread, long system_call, bool was_stopped);
 
 /* THREAD_RUNNABLE stands for running too. */
 enum thread_state watched_thread_state(const struct watched_thread *thread);

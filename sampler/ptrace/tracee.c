@@ -5,7 +5,6 @@
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
-#include "base/clock.h"
 #include "sampler/x86_64.h"
 
 int tracee_interrupt(struct tracee *tracee)
@@ -25,6 +24,21 @@ static int peek(pid_t tid, siginfo_t *info)
     return waitid(P_PID, (id_t)tid, info, WEXITED | WNOHANG | WNOWAIT | __WALL | __WNOTHREAD);
 }
 
+static void collect_exit(struct tracee *tracee)
+{
+    siginfo_t info;
+    if (!tracee->is_our_child || tracee->tid != tracee->pid)
+        waitid(P_PID, (id_t)tracee->tid, &info, WEXITED | WNOHANG | __WALL | __WNOTHREAD);
+    tracee->state = TRACEE_FREE;
+}
+
+void tracee_reap(struct tracee *tracee)
+{
+    siginfo_t info;
+    if (tracee->state != TRACEE_FREE && peek(tracee->tid, &info) == 0 && info.si_pid && info.si_code != CLD_TRAPPED)
+        collect_exit(tracee);
+}
+
 enum tracee_state tracee_poll(struct tracee *tracee)
 {
     if (tracee->state != TRACEE_STOPPING)
@@ -39,29 +53,12 @@ enum tracee_state tracee_poll(struct tracee *tracee)
     if (!info.si_pid)
         return TRACEE_STOPPING;
     if (info.si_code != CLD_TRAPPED) {
-        if (!tracee->is_our_child || tracee->tid != tracee->pid)
-            waitid(P_PID, (id_t)tracee->tid, &info, WEXITED | WNOHANG | __WALL | __WNOTHREAD);
-        return tracee->state = TRACEE_FREE;
+        collect_exit(tracee);
+        return TRACEE_FREE;
     }
     tracee->stop_status = info.si_status;
     if (ptrace(PTRACE_GETREGS, tracee->tid, NULL, &tracee->registers) == 0)
         tracee->state = TRACEE_STOPPED;
-    return tracee->state;
-}
-
-enum tracee_state tracee_wait(struct tracee *tracee, uint64_t spin_ns, uint64_t deadline_ns)
-{
-    sigset_t child_signal;
-    sigemptyset(&child_signal);
-    sigaddset(&child_signal, SIGCHLD);
-    for (uint64_t spin_end_ns = clock_now_ns() + spin_ns; tracee_poll(tracee) == TRACEE_STOPPING;) {
-        uint64_t now_ns = clock_now_ns();
-        if (now_ns >= deadline_ns)
-            break;
-        struct timespec timeout = timespec_from_ns(deadline_ns - now_ns);
-        if (now_ns >= spin_end_ns)
-            sigtimedwait(&child_signal, NULL, &timeout);
-    }
     return tracee->state;
 }
 

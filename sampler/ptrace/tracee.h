@@ -21,16 +21,14 @@ struct tracee {
     struct user_regs_struct registers; /* While it is stopped. */
 };
 
-/* Returns 0 or an errno. A process must have only one tracee at a time: attaching blocks during an exec, and an exec
- * blocks until we have reaped the tracees that it kills. */
+/* Returns 0 or an errno. If the process has other tracees, see exec_guard.h. */
 int tracee_interrupt(struct tracee *tracee);
 
 /* Updates and returns the state, without waiting. */
 enum tracee_state tracee_poll(struct tracee *tracee);
 
-/* Polls until it is no longer STOPPING, or until the deadline. It busy-waits for the first `spin_ns`, which spares a
- * thread on another CPU the time that we would take to wake. SIGCHLD must be blocked in every thread. */
-enum tracee_state tracee_wait(struct tracee *tracee, uint64_t spin_ns, uint64_t deadline_ns);
+/* Frees it if it has died. A signal handler may call this. */
+void tracee_reap(struct tracee *tracee);
 
 /* Lets a stopped thread go, and says whether a system call had to be restarted. If the thread was killed meanwhile,
  * it is STOPPING again, and must be polled until it is FREE. */

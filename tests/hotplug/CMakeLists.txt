@@ -1,4 +1,4 @@
-# It takes a CPU from the whole machine, so ctest does not know of it. scripts/old-kernel runs it in a virtual one.
-add_executable(test_hotplug hotplug_test.c)
+# These change the whole machine, so ctest does not know of them. scripts/old-kernel runs them in a virtual one.
+add_executable(test_hotplug hotplug_test.c throttle_test.c)
 target_link_libraries(test_hotplug PRIVATE perfspy_support)
 add_dependencies(test_hotplug perfspy workloads)

@@ -1,0 +1,2 @@
+perfspy_test(accounts perfspy_sampler)
+add_dependencies(test_accounts perfspy workloads)
