@@ -145,7 +145,6 @@ void thread_reader_read(struct thread_reader *reader, struct backend_context *co
             &(struct python_walker){.reader = reader, .context = context, .python = python, .event = event},
             stack_start, python_thread);
     if (context->options->mode != CLOCK_MODE_CPU) {
-        lock_table_meet_gil(&process->locks, capture->python.gil);
         lock_table_read_thread(&process->locks, python, event);
     }
     if (capture->python.has_frames && !context->options->native)
