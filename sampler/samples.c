@@ -29,12 +29,14 @@ static bool add_sample(struct pipeline *pipeline, struct moment *moment, uint32_
     sample->lock = lock;
     uint32_t index = profile_add_sample(profile, sample);
     bool is_plain = !profile->has_timeline && !pipeline->options->locks.is_wanted && !thread->waits_for &&
-                    !thread->last.is_truncated && !thread->last.has_unnamed && !thread->last.is_guessed;
+                    !thread->last.flaws && !thread->last.is_truncated && !thread->last.has_unnamed &&
+                    !thread->last.is_guessed;
     thread->merged_sample = is_plain ? index + 1 : 0;
 
     uint64_t weight = (uint64_t)sample->weight;
     profile->tallies[TALLY_TRUNCATED] += thread->last.is_truncated * weight;
     profile->tallies[TALLY_UNNAMED] += thread->last.has_unnamed * weight;
+    advisor_count(&pipeline->stacks.namer.advisor, thread->last.flaws, sample->weight);
     profile->tallies[TALLY_GUESSED] += thread->last.is_guessed ? weight : moment->guessed_weight;
     return true;
 }
