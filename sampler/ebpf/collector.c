@@ -139,7 +139,7 @@ static void pass_on(struct collector *collector, struct event *event)
     struct followed_process *process = followed_find(&context->followed, event->pid);
     if (process && event->type == EVENT_CAPTURE) {
         thread_reader_fill_gaps(context, process, event);
-        lock_table_meet_gil(&process->locks, event->capture.python.gil);
+        lock_table_meet_python(&process->locks, event);
     }
     if (process && event->type == EVENT_PROGRAM)
         let_go(collector, process);
