@@ -113,12 +113,6 @@ static struct error *swap_in(struct output_file *file, const char *temporary)
     return NULL;
 }
 
-struct error *output_file_begin(struct output_file *file, const char **real_path)
-{
-    *real_path = file->path;
-    return output_file_start(file);
-}
-
 struct error *output_file_start(struct output_file *file)
 {
     AUTO_FREE char *temporary = output_temporary_name();

@@ -26,7 +26,6 @@ MUST_CHECK struct error *output_file_write(struct output_file *file, output_writ
 /* In place of output_file_write(), for a file that is not direct and must be there while it grows. Puts an empty file
  * at the path, and keeps any older one aside. */
 MUST_CHECK struct error *output_file_start(struct output_file *file);
-MUST_CHECK struct error *output_file_begin(struct output_file *file, const char **real_path);
 
 /* Of the file that was started, for reading and writing. It stays the output's. */
 int output_file_fd(const struct output_file *file);
