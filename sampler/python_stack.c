@@ -8,6 +8,8 @@
 #include "symbolize/python/native_names.h"
 
 #define EVAL_FUNCTION "_PyEval_EvalFrameDefault"
+#define JIT_ENTRY_FUNCTION "_PyJIT_Entry"
+#define TRAMPOLINE_PREFIX "py::"
 
 struct named_code {
     struct frame frame; /* Without a line. */
@@ -184,14 +186,35 @@ static bool is_in(const struct native_frame *frame, const struct module *module)
     return frame->mapping && module && frame->mapping->module == module;
 }
 
-static bool is_eval_loop(struct python_namer *python, const struct native_frame *frame,
-                         const struct module *interpreter)
+static bool is_function(struct python_namer *python, const struct native_frame *frame, const struct module *interpreter,
+                        const char *name)
 {
     const struct profile *profile = python->namer->profile;
     if (!is_in(frame, interpreter))
         return false;
     uint32_t id = namer_frames_at(python->namer, frame).ids[0];
-    return strcmp(profile_string(profile, profile_frame(profile, id)->name), EVAL_FUNCTION) == 0;
+    return strcmp(profile_string(profile, profile_frame(profile, id)->name), name) == 0;
+}
+
+static bool is_eval_loop(struct python_namer *python, const struct native_frame *frame,
+                         const struct module *interpreter)
+{
+    return is_function(python, frame, interpreter, EVAL_FUNCTION);
+}
+
+/* Whether the frame at `index` is code that CPython generated, for which a Python frame stands already: a trampoline
+ * of -X perf, which calls the eval loop, or the JIT's code, which the eval loop calls. */
+static bool is_generated_by_python(struct python_namer *python, const struct native_stack *native, size_t index,
+                                   bool is_called_by_eval, const struct module *interpreter, struct perf_map *perf_map)
+{
+    const struct native_frame *frame = &native->frames.items[index];
+    if (frame->is_signal_return || (frame->mapping && frame->mapping->module))
+        return false;
+    const char *name = perf_map ? perf_map_lookup(perf_map, frame->runtime_address) : NULL;
+    if (name)
+        return strncmp(name, TRAMPOLINE_PREFIX, strlen(TRAMPOLINE_PREFIX)) == 0;
+    return is_called_by_eval || (index > 0 && is_eval_loop(python, frame - 1, interpreter)) ||
+           (index + 1 < native->frames.count && is_function(python, frame + 1, interpreter, JIT_ENTRY_FUNCTION));
 }
 
 /* From 3.11, each entry has an address in the C frame that made it. Returns whether one is in this frame. */
@@ -236,6 +259,7 @@ void python_push_mixed(struct python_namer *python, const struct capture *captur
     }
 
     uint64_t frame_end = 0;
+    bool is_called_by_eval = false;
     for (size_t i = native->frames.count; i-- > 0; frame_end = native->frames.items[i].stack_pointer) {
         const struct native_frame *frame = &native->frames.items[i];
         bool is_eval = is_eval_loop(python, frame, interpreter);
@@ -243,6 +267,9 @@ void python_push_mixed(struct python_namer *python, const struct capture *captur
             is_eval |= push_segments_by_address(python, &cursor, frame, frame_end, builder);
         else if (is_eval)
             push_segments_by_count(python, &cursor, --calls_left, builder);
+        if (is_generated_by_python(python, native, i, is_called_by_eval, interpreter, perf_map))
+            continue;
+        is_called_by_eval = is_eval;
         if (!is_in(frame, interpreter))
             namer_push_native(python->namer, frame, perf_map, builder);
         else if (!is_eval)

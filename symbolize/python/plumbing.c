@@ -17,7 +17,7 @@ static const char *const patterns[] = {
     /* Evaluating bytecode. */
     "PyEval_Eval*", "_PyEval_Eval*", "_PyEval_Vector", "_TAIL_CALL_*", "_PyEvalFramePushAndInit*",
     "_PyEval_MakeFrameVector", "_PyEval_FrameClearAndPop", "_PyEvalFrameClearAndPop", "_PyFrame_Push*",
-    "py_trampoline_evaluator",
+    "py_trampoline_evaluator", "_PyJIT_Entry",
 
     /* Calling an object. */
     "PyObject_Call", "PyObject_Call[FMNO]*", "_PyObject_Call", "_PyObject_Call[FMNO_]*", "PyEval_Call*",
