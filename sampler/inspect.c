@@ -7,6 +7,7 @@
 #include "sampler/event.h"
 #include "sampler/locks/deadlocks.h"
 #include "sampler/process_command.h"
+#include "symbolize/python/gil.h"
 
 #define PATIENCE_NS (2 * NS_PER_S)
 
@@ -36,7 +37,8 @@ static void observe(void *context, struct event *event, const struct sample *sam
         struct inspected_process *process = find_process(inspection, event->pid);
         free(process->python_version);
         process->python_version = must_strdup(interpreter->version);
-        process->has_gil = !interpreter->layout.is_free_threaded;
+        process->has_gil =
+            python_has_gil(&interpreter->layout, proc_live_thread(event->pid), event->mapping.python->runtime_address);
     } else if (sample) {
         struct capture *capture = &event->capture;
         struct inspected_thread thread = {
