@@ -91,7 +91,8 @@ static int make_folder(struct place *place)
 static struct error *check_link(const struct walk *walk, const struct stat *link)
 {
     bool is_wary = geteuid() == 0 || (walk->flags & WALK_TRUSTS_NO_STRANGER);
-    if (is_wary ? is_trusted(link->st_uid) : !place_is_planted(walk->place, link))
+    bool is_guarded = geteuid() == 0 && !walk->rest && (walk->flags & WALK_GUARDS_NAME) && link->st_uid != 0;
+    if (!is_guarded && (is_wary ? is_trusted(link->st_uid) : !place_is_planted(walk->place, link)))
         return NULL;
     return error_hint(
         error_new("'%s' is a symbolic link that another user (uid %u) made", walk->place->name, link->st_uid),

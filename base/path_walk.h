@@ -21,7 +21,9 @@ enum walk_flags {
     /* The whole path is a folder. What is missing of it is made for its owner alone; under sudo that is the caller. */
     WALK_MAKES_FOLDER = 2,
     /* Without this, a user other than root refuses others' links only in a shared folder, as the kernel does. */
-    WALK_TRUSTS_NO_STRANGER = 4
+    WALK_TRUSTS_NO_STRANGER = 4,
+    /* For a file that is changed in place. As root, the last name may not even be a link of the caller's. */
+    WALK_GUARDS_NAME = 8
 };
 
 /* The name need not exist. An error does not repeat the path. Call place_deinit() even if this fails. */

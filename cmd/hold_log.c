@@ -37,7 +37,7 @@ static struct error *check_older(const struct place *place, int fd)
 static struct error *open_for_appending(struct hold_log *log, int *fd)
 {
     struct place *place = &log->place;
-    TRY(path_walk(log->path, 0, place));
+    TRY(path_walk(log->path, WALK_GUARDS_NAME, place));
     *fd = openat(place->folder_fd, place->name, APPEND_FLAGS | O_CREAT | O_EXCL, DEFFILEMODE);
     log->is_new = *fd >= 0;
     if (log->is_new) {
