@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "symbolize/names/debuginfod.h"
 
 static bool is_ignored(int number)
 {
@@ -71,6 +72,9 @@ bool signals_next(const struct signals *signals, struct signal_event *event)
     struct signalfd_siginfo info;
     if (read(signals->fd, &info, sizeof info) != sizeof info)
         return false;
+    /* The outputs are wanted now, and must not wait for a server. */
+    if (info.ssi_signo != SIGTSTP && !signals_is_request((int)info.ssi_signo))
+        debuginfod_cancel();
     *event = (struct signal_event){
         .number = (int)info.ssi_signo,
         /* The kernel also sends SIGHUP, but perhaps only to the leader of the terminal's process groups. */
