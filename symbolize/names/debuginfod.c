@@ -4,6 +4,10 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/memory.h"
 
 /* Like the signals that set it, it belongs to the whole process. */
 static atomic_bool is_cancelled;
@@ -42,6 +46,23 @@ static void *open_library(void)
     return IS_STATIC_BUILD ? NULL : dlopen("libdebuginfod.so.1", RTLD_NOW | RTLD_NODELETE);
 }
 
+/* elfutils 0.188 leaves an empty file in its cache after a cancelled download, and for ten minutes takes that to mean
+ * that no server has the file. */
+static void forget_miss(const char *build_id)
+{
+    static const char *const caches[][2] = {{"DEBUGINFOD_CACHE_PATH", ""},
+                                            {"HOME", "/.debuginfod_client_cache"},
+                                            {"XDG_CACHE_HOME", "/debuginfod_client"},
+                                            {"HOME", "/.cache/debuginfod_client"}};
+    for (size_t i = 0; i < COUNT_OF(caches); i++) {
+        const char *folder = getenv(caches[i][0]);
+        AUTO_FREE char *path = folder ? must_format("%s%s/%s/debuginfo", folder, caches[i][1], build_id) : NULL;
+        struct stat status;
+        if (path && lstat(path, &status) == 0 && S_ISREG(status.st_mode) && status.st_size == 0)
+            unlink(path);
+    }
+}
+
 int debuginfod_fetch(const char *build_id)
 {
     void *library = has_servers() && !should_stop(NULL, 0, 0) ? open_library() : NULL;
@@ -58,6 +79,8 @@ int debuginfod_fetch(const char *build_id)
         set_progress(client, should_stop);
         fd = find(client, build_id, 0, NULL); /* A length of 0 means that the id is in hex. */
         end(client);
+        if (fd < 0 && is_cancelled)
+            forget_miss(build_id);
     }
     dlclose(library);
     return fd < 0 ? -1 : fd;
