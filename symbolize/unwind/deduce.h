@@ -11,7 +11,7 @@ struct code_position {
 
 enum deduction {
     DEDUCED_NOTHING,
-    DEDUCED_PERHAPS, /* The way to the return may have run past a call that never returns, into another function. */
+    DEDUCED_PERHAPS, /* What seemed to be the return may be another function's, or the jump of a switch. */
     DEDUCED_SURELY,
 };
 

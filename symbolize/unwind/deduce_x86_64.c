@@ -155,13 +155,22 @@ static enum deduction follow_from_entry(const struct elf_file *file, struct code
     return DEDUCED_NOTHING;
 }
 
-/* A jump through the global offset table is a tail call. Any other indirect one may be a switch. */
-static bool is_exit(const struct instruction *instruction)
+/* Whether the instruction leaves the function with the return address on top of the stack. */
+static enum deduction exits_at(const struct search *search, const struct path *path,
+                               const struct instruction *instruction)
 {
     const ZydisDecodedOperand *target = instruction->operands;
-    return instruction->decoded.mnemonic == ZYDIS_MNEMONIC_RET ||
-           (instruction->decoded.mnemonic == ZYDIS_MNEMONIC_JMP && target->type == ZYDIS_OPERAND_TYPE_MEMORY &&
-            target->mem.base == ZYDIS_REGISTER_RIP);
+    bool is_jump = instruction->decoded.mnemonic == ZYDIS_MNEMONIC_JMP && target->type != ZYDIS_OPERAND_TYPE_IMMEDIATE;
+    if (!is_jump && instruction->decoded.mnemonic != ZYDIS_MNEMONIC_RET)
+        return DEDUCED_NOTHING;
+    /* A jump through the global offset table is a tail call. Any other indirect one may be a switch. */
+    if (is_jump && !(target->type == ZYDIS_OPERAND_TYPE_MEMORY && target->mem.base == ZYDIS_REGISTER_RIP))
+        return DEDUCED_PERHAPS;
+    /* A function that calls has nearly always moved the stack pointer first, if only to align it. One that is run into
+     * by mistake returns with the stack pointer of the call before it. */
+    struct stack_place slot = path->effects.sp;
+    bool is_sure = is_in(search->function, path->address) || slot.base == FROM_FP || slot.offset > path->highest_call;
+    return is_sure ? DEDUCED_SURELY : DEDUCED_PERHAPS;
 }
 
 static enum deduction follow_to_return(const struct elf_file *file, struct code_position position,
@@ -175,12 +184,9 @@ static enum deduction follow_to_return(const struct elf_file *file, struct code_
     struct instruction instruction;
     for (struct path path; result != DEDUCED_SURELY && search_next(&search, &path, &instruction);) {
         struct rule found;
-        if (is_exit(&instruction) && rule_from_epilogue(&path.effects, &found)) {
-            /* A function that calls has nearly always moved the stack pointer first, if only to align it. One that is
-             * run into by mistake returns with the stack pointer of the call before it. */
-            bool is_sure = is_in(function, path.address) || path.effects.sp.base == FROM_FP ||
-                           path.effects.sp.offset > path.highest_call;
-            result = is_sure ? DEDUCED_SURELY : DEDUCED_PERHAPS;
+        enum deduction certainty = exits_at(&search, &path, &instruction);
+        if (certainty > result && rule_from_epilogue(&path.effects, &found)) {
+            result = certainty;
             *rule = found;
         }
         search_past(&search, path, &instruction);

@@ -52,19 +52,34 @@ static void assign(struct effects *effects, ZydisRegister part, struct stack_pla
 static void store(struct effects *effects, ZydisRegister name, struct stack_place place)
 {
     int index = saved_index(name);
-    if (index >= 0 && !effects->registers[index].is_changed && effects->registers[index].saved_at.base == FROM_UNKNOWN)
-        effects->registers[index].saved_at = place;
+    if (index < 0)
+        return;
+    struct register_effects *own = &effects->registers[index];
+    if (!own->is_changed && own->saved_at.base == FROM_UNKNOWN)
+        own->saved_at = place;
+    if (own->loaded_from.base != FROM_UNKNOWN && own->saved_again_at.base == FROM_UNKNOWN) {
+        own->saved_again_at = place;
+        own->first_loaded_from = own->loaded_from;
+    }
 }
 
 static void load(struct effects *effects, ZydisRegister name, struct stack_place place)
 {
     int index = saved_index(name);
-    bool is_restored = index >= 0 && stack_place_is(effects->registers[index].saved_at, place);
-    assign(effects, name, is_restored ? NO_EFFECTS.fp : unknown);
-    if (is_restored)
-        effects->registers[index] = (struct register_effects){0};
-    else if (index >= 0)
-        effects->registers[index].loaded_from = place;
+    assign(effects, name, unknown);
+    if (index < 0)
+        return;
+    struct register_effects *own = &effects->registers[index];
+    if (stack_place_is(own->saved_at, place)) {
+        *own = (struct register_effects){0};
+        if (name == ZYDIS_REGISTER_RBP)
+            effects->fp = NO_EFFECTS.fp;
+    } else if (stack_place_is(own->saved_again_at, place)) {
+        own->loaded_from = own->first_loaded_from;
+        own->saved_again_at = unknown;
+    } else {
+        own->loaded_from = place;
+    }
 }
 
 static void pop(struct effects *effects, ZydisRegister name)

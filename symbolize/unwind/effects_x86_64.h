@@ -19,6 +19,8 @@ struct register_effects {
     bool is_changed;
     struct stack_place saved_at;    /* Where its first value was put. */
     struct stack_place loaded_from; /* Where its present value came from. */
+    /* Where a loaded value was put again, as by a function that is tail-called, and where it had come from. */
+    struct stack_place saved_again_at, first_loaded_from;
 };
 
 struct effects {
