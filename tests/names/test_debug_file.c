@@ -62,6 +62,26 @@ Test(debug_file, is_found_in_each_usual_place)
     }
 }
 
+Test(debug_file, and_a_binary_may_be_compressed_with_zstd)
+{
+    split_program("gcc");
+    shell("objcopy --compress-debug-sections=zstd app.debug root/opt/app.debug");
+    cr_assert(is_named("gcc", NULL));
+    shell("rm root/opt/*; objcopy --compress-debug-sections=zstd '%s' root/opt/app", fixture("gcc"));
+    cr_assert(is_named("gcc", NULL));
+}
+
+Test(debug_file, that_cannot_be_unpacked_is_noticed)
+{
+    split_program("gcc");
+    /* This spoils the magic number of each zstd frame. */
+    shell("objcopy --compress-debug-sections=zstd app.debug; "
+          "LC_ALL=C sed 's/\\x28\\xb5\\x2f\\xfd/junk/g' app.debug > root/opt/app.debug");
+    CLEANUP(binary_close) struct binary binary = binary_open(scratch_path("root"), "/opt/app", NULL);
+    names_dwarf(binary.names);
+    cr_assert(names_has_packed_section(binary.names));
+}
+
 Test(debug_file, of_another_build_is_refused)
 {
     split_program("gcc");

@@ -105,3 +105,32 @@ Test(frames, never_come_from_a_function_that_the_linker_discarded)
         cr_assert_str_eq(binary_describe(&binary, binary_symbol(&binary, "_start")), "_start");
     }
 }
+
+static struct source_frame frame_of(const struct binary *binary, const char *symbol)
+{
+    struct source_frame frames[NAMES_MAX_INLINE_DEPTH];
+    names_describe(binary->names, binary_symbol(binary, symbol), frames);
+    return frames[0];
+}
+
+Test(frames, of_static_functions_have_their_file_without_dwarf)
+{
+    shell("echo 'static void first(void) {} void global(void) { first(); }"
+          "static void part(void) __asm__(\"global.part.0\"); static void part(void) {}' > a.c;"
+          "echo 'static void second(void) {}' > b.c; gcc -shared -fPIC a.c b.c -o both");
+    CLEANUP(binary_close) struct binary binary = binary_open("/", scratch_path("both"), NULL);
+    cr_assert_str_eq(frame_of(&binary, "first").file, "a.c");
+    cr_assert_str_eq(frame_of(&binary, "second").file, "b.c");
+    cr_assert_null(frame_of(&binary, "global").file);
+    cr_assert_null(frame_of(&binary, "global.part.0").file);
+}
+
+Test(frames, have_no_function_line_in_a_file_other_than_their_functions)
+{
+    shell(
+        "printf 'void here(void) {}\\nvoid away(void)\\n#line 7 \"rules.y\"\\n{}\\n' > a.c; gcc -g -shared a.c -o lib");
+    CLEANUP(binary_close) struct binary binary = binary_open("/", scratch_path("lib"), NULL);
+    cr_assert_eq(frame_of(&binary, "here").function_line, 1);
+    struct source_frame away = frame_of(&binary, "away");
+    cr_assert(strstr(away.file, "rules.y") && away.line == 7 && away.function_line == 0);
+}

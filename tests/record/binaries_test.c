@@ -72,6 +72,26 @@ TestEachBackend(binaries, may_have_frame_pointers_and_no_unwind_data)
     assert_nearly_all(&profile, "main;outer;leaf");
 }
 
+TestEachBackend(binaries, may_have_neither_frame_pointers_nor_unwind_data)
+{
+    struct folded profile =
+        record_program(workload_compile("gcc", "chain.c", "-O2", "-fno-asynchronous-unwind-tables"));
+    assert_nearly_all(&profile, "^;_start;...;main;outer;leaf");
+}
+
+TestEachBackend(binaries, may_move_their_code_to_huge_pages)
+{
+    const char *const kinds[] = {"anonymous", "file"};
+    for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++) {
+        struct workload moved = workload_start("huge_text", kinds[i]);
+        struct folded profile = record(&moved, "--duration", "300ms");
+        assert_nearly_all(&profile, "^;_start;...;main;outer;leaf");
+        workload_finish(&moved);
+        profile = record_command("--", workload_path("huge_text"), "0.4", kinds[i]);
+        assert_share_at_least(&profile, "^;_start;...;main;outer;leaf", 80);
+    }
+}
+
 /* The frame that a function of `chain` has once its symbol is gone. */
 static const char *unnamed_frame(const char *function)
 {

@@ -1,0 +1,80 @@
+/* A stack that reaches its root is whole, with or without unwind data, and a caller that may be missing is marked. */
+#include "support/command.h"
+#include "support/recording.h"
+#include "support/scratch.h"
+
+#define MISSING "[caller may be missing]"
+
+static struct folded record_program(const char *path, const char *argument)
+{
+    struct workload workload = workload_start_command(ARGV(path, WORKLOAD_UNTIL_FINISHED, argument));
+    struct folded profile = record(&workload, "--duration", "300ms");
+    workload_finish(&workload);
+    return profile;
+}
+
+static void assert_whole_and_sure(const struct folded *profile, const char *pattern)
+{
+    assert_nearly_all(profile, pattern);
+    cr_assert_eq(recording_figure(profile, "truncated"), 0, "%s", profile->messages);
+    cr_assert_eq(recording_figure(profile, "guessed"), 0, "%s", profile->messages);
+}
+
+TestEachBackend(roots, of_coroutines_are_whole)
+{
+    struct folded profile = record_program(workload_path("coroutine"), NULL);
+    assert_whole_and_sure(&profile, "^;*;fiber;work");
+    /* Only the C library's debug file names its root, and then it must be the right name. */
+    if (recording_figure(&profile, "unnamed") == 0 || folded_count(&profile, "__libc_start_call_main"))
+        assert_nearly_all(&profile, "^;__start_context;fiber");
+    profile = record_program(workload_path("coroutine"), "label");
+    assert_whole_and_sure(&profile, "^;switch_stack;fiber;work");
+    profile = record_program(workload_path("coroutine"), "zero");
+    assert_whole_and_sure(&profile, "^;fiber;work");
+}
+
+TestEachBackend(roots, are_reached_through_static_musl_with_no_caller_dropped)
+{
+    const char *path = workload_compile("musl-gcc", "in_libc.c", "-O2", "-static", "-fno-omit-frame-pointer");
+    struct folded profile = record_program(path, NULL);
+    assert_whole_and_sure(&profile, "^;_start;libc_start_main_stage2;main;job");
+    assert_some(&profile, "job;copy;memcpy");
+    assert_some(&profile, "job;sort;qsort*;trinkle");
+    assert_none(&profile, "job;memcpy");
+    profile = record_program(path, "signal");
+    assert_whole_and_sure(&profile, "^;_start;...;main;raise;...;[signal];handler;job");
+}
+
+TestEachBackend(roots, are_reached_through_musl_without_symbols)
+{
+    const char *path = workload_compile("musl-gcc", "in_libc.c", "-O2");
+    struct folded profile = record_program(path, NULL);
+    assert_nearly_all(&profile, "^;_start;*;main;job");
+    assert_none(&profile, MISSING);
+    profile = record_program(path, "thread");
+    assert_nearly_all(&profile, "^;*;*;in_thread;job");
+    cr_assert_lt(recording_figure(&profile, "guessed"), profile.total / 10);
+}
+
+TestEachBackend(roots, of_goroutines_are_whole)
+{
+    require_program("go");
+    const char *path = scratch_path("goroutines");
+    command_run(ARGV("env", scratch_format("GOCACHE=%s", scratch_path("cache")), "go", "build", "-o", path,
+                     workload_source("goroutines.go")));
+    struct workload workload = workload_start_command(ARGV(path, WORKLOAD_UNTIL_FINISHED));
+    struct folded profile = record(&workload, "--idle", "--rate", "500");
+    assert_some(&profile, "^;runtime.goexit*;main.worker;main.spin");
+    assert_some(&profile, "^;runtime.clone*;...;runtime.sysmon");
+    assert_some(&profile, "^;runtime.mcall*;...;runtime.schedule");
+    assert_none(&profile, "[truncated];runtime.goexit*");
+}
+
+TestEachBackend(callers, of_generated_code_are_marked_only_if_one_may_be_missing)
+{
+    struct folded profile = record_program(workload_path("generated"), NULL);
+    assert_whole_and_sure(&profile, "main;enter;[unknown];leaf");
+    profile = record_program(workload_path("generated"), "frameless");
+    assert_nearly_all(&profile, "main;" MISSING ";[unknown];leaf");
+    cr_assert_eq(recording_figure(&profile, "guessed"), folded_count(&profile, MISSING));
+}
