@@ -99,6 +99,7 @@ static void sample_stopped(struct traced_process *traced, struct stop *stop)
 {
     struct tracee *tracee = &stop->tracee;
     struct watched_thread *thread = thread_table_find(&traced->threads, tracee->tid);
+    uint64_t program_ns = traced->process->program_ns;
     bool are_maps_known = maps_watch_if_unstable(&traced->maps, tracee->tid);
     struct event *event = NULL;
     if (thread) {
@@ -112,7 +113,12 @@ static void sample_stopped(struct traced_process *traced, struct stop *stop)
     traced->context->tallies[TALLY_RESTARTED_CALLS] += tracee_resume(tracee);
     if (!event)
         return;
-    if (are_maps_known || maps_watch_check(&traced->maps, thread, event->capture.registers.values[REGISTER_PC])) {
+    are_maps_known =
+        are_maps_known || maps_watch_check(&traced->maps, thread, event->capture.registers.values[REGISTER_PC]);
+    /* What it is owed from before an exec is not the new program's. */
+    if (traced->process->program_ns != program_ns && event->capture.whereabouts != IN_EXEC)
+        cpu_tick_write_off(thread, traced->period_ns, true);
+    if (are_maps_known) {
         deliver(traced, stop, thread, event);
         return;
     }
