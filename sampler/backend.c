@@ -6,6 +6,7 @@
 
 #include "base/memory.h"
 #include "sampler/mapped_file.h"
+#include "symbolize/python/gil.h"
 
 static enum python_support look_for_python(const struct mapped_code *code, struct python_target *python,
                                            uint64_t *load_bias)
@@ -24,17 +25,19 @@ bool recorder_finds_gil(pid_t pid)
     if (!maps_read(proc_live_thread(pid), &maps))
         return false;
     struct python_target python = {0};
+    uint64_t load_bias = 0;
     enum python_support support = PYTHON_ABSENT;
     ARRAY_EACH(entry, &maps.entries) {
         if (!entry->is_executable || support == PYTHON_SUPPORTED)
             continue;
         struct event *event = mapped_file_event(0, pid, pid, entry);
         mapped_file_open(event);
-        support = look_for_python(&event->mapping, &python, &(uint64_t){0});
+        support = look_for_python(&event->mapping, &python, &load_bias);
         event_free(event);
     }
     maps_deinit(&maps);
-    return support == PYTHON_SUPPORTED && !python.interpreter.layout.is_free_threaded;
+    return support == PYTHON_SUPPORTED && python_has_gil(&python.interpreter.layout, proc_live_thread(pid),
+                                                         python.interpreter.runtime_elf_address + load_bias);
 }
 
 static bool recognise_python(struct backend_context *context, struct mapped_code *code, struct python_target *python)
