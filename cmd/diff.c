@@ -159,7 +159,7 @@ static struct error *run_diff(const struct settings *settings, struct signals *s
     return NULL;
 }
 
-/* Lines, folders and threads are no part of a function's identity, so the other view options do not apply. */
+/* Lines and threads are no part of a function's identity, so the other view options do not apply. */
 static const struct option_spec picture_table[] = {
     {"reverse", 0, "merge stacks from the leaf", FLAG(render.view.reverse)},
     {"icicle", 0, "draw the root at the top", FLAG(render.icicle)},

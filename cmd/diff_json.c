@@ -1,4 +1,5 @@
 #include <math.h>
+#include <stdlib.h>
 
 #include "cmd/diff_writers.h"
 #include "cmd/messages.h"
@@ -25,20 +26,27 @@ static json_t *row_json(const struct diff_row *row)
                      amounts_json(row->self), "total", amounts_json(row->total));
 }
 
+static void write_value(FILE *stream, const char *before, json_t *value)
+{
+    fputs(before, stream);
+    char *text = json_dumps(value, JSON_ENCODE_ANY | JSON_REAL_PRECISION(12));
+    fputs(text ?: "null", stream);
+    free(text);
+    json_decref(value);
+}
+
+/* Row by row, as a million of them would take gigabytes as one tree. */
 void diff_write_json(const struct diff_result *result, FILE *stream)
 {
     const struct diff *diff = result->diff;
-    json_t *object = json_object(), *functions = json_array();
+    write_value(stream, "{\n  \"old\": ", message_json_text(result->names[SIDE_OLD]));
+    write_value(stream, ",\n  \"new\": ", message_json_text(result->names[SIDE_NEW]));
+    write_value(stream, ",\n  \"unit\": ", message_json_text(diff_total_unit(diff)));
+    write_value(stream, ",\n  \"total\": ", amounts_json(diff->totals));
+    write_value(stream, ",\n  \"normalized\": ", json_boolean(diff->is_normalized));
+    fputs(",\n  \"functions\": [", stream);
     for (size_t i = 0; i < diff->rows.count && i < (result->settings->report.limit ?: SIZE_MAX); i++)
-        json_array_append_new(functions, row_json(&diff->rows.items[i]));
-    json_object_set_new(object, "old", message_json_text(result->names[SIDE_OLD]));
-    json_object_set_new(object, "new", message_json_text(result->names[SIDE_NEW]));
-    json_object_set_new(object, "unit", message_json_text(diff_total_unit(diff)));
-    json_object_set_new(object, "total", amounts_json(diff->totals));
-    json_object_set_new(object, "normalized", json_boolean(diff->is_normalized));
-    json_object_set_new(object, "functions", functions);
-    json_object_set_new(object, "notes", message_json_notes(&diff->sums[SIDE_NEW]));
-    json_dumpf(object, stream, JSON_INDENT(2) | JSON_REAL_PRECISION(12));
-    fputc('\n', stream);
-    json_decref(object);
+        write_value(stream, i ? ",\n    " : "\n    ", row_json(&diff->rows.items[i]));
+    write_value(stream, "\n  ],\n  \"notes\": ", message_json_notes(&diff->sums[SIDE_NEW]));
+    fputs("\n}\n", stream);
 }

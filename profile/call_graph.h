@@ -20,8 +20,8 @@ struct graph_call {
 
 /* Direct recursion is left out. Instead, a function is among its own callees with its self weight. */
 struct graph_calls {
-    ARRAY(struct graph_call) list;
-    double weight; /* Of them all. */
+    uint32_t first, count; /* A run of its side's calls. */
+    double weight;         /* Of them all. */
 };
 
 /* A function in one of the profiles. All zeros if no sample there has it. */
@@ -38,8 +38,22 @@ struct graph_function {
 struct call_graph {
     ARRAY(struct graph_function) functions; /* The root, and those that samples reach. */
     struct interner names;                  /* Numbered as the functions are. */
+    struct graph_call *calls[SIDE_COUNT];
 };
+
+typedef struct {
+    const struct graph_call *items;
+    size_t count;
+    double weight;
+} graph_call_list;
 
 /* The profiles are sums of identity_add_stacks(). */
 void call_graph_init(struct call_graph *graph, const struct profile *before, const struct profile *after);
 void call_graph_deinit(struct call_graph *graph);
+
+static inline graph_call_list call_graph_calls(const struct call_graph *graph, uint32_t function, enum side side,
+                                               enum direction direction)
+{
+    const struct graph_calls *calls = &graph->functions.items[function].sides[side].calls[direction];
+    return (graph_call_list){graph->calls[side] + calls->first, calls->count, calls->weight};
+}

@@ -41,19 +41,34 @@ static struct error *check_alike(const struct profile *before, const struct prof
     return NULL;
 }
 
-static void add_sums(struct diff *diff, const struct profile *const *sources)
+/* Leaves it with only its facts, so that a large diff never holds both inputs and both sums. */
+static void release_stacks(struct profile *profile)
+{
+    struct profile facts;
+    profile_init(&facts, false);
+    facts.mode = profile->mode;
+    facts.duration_ns = profile->duration_ns;
+    facts.ns_per_weight = profile->ns_per_weight;
+    memcpy(facts.tallies, profile->tallies, sizeof facts.tallies);
+    profile_deinit(profile);
+    *profile = facts;
+}
+
+static void add_sums(struct diff *diff, struct profile *const *sources)
 {
     /* A profile without samples has no say in the unit. */
     const struct profile *first = sources[sources[SIDE_OLD]->samples.count ? SIDE_OLD : SIDE_NEW];
     const struct profile *second = sources[SIDE_NEW]->samples.count ? sources[SIDE_NEW] : first;
     bool is_in_ms = profile_counts_time(first) && profile_counts_time(second);
+    AUTO_FREE char *unit = must_strdup(is_in_ms ? "ms" : profile_unit(first));
     for (enum side side = 0; side < SIDE_COUNT; side++) {
         struct profile *sum = &diff->sums[side];
-        sum->unit = profile_add_string(sum, is_in_ms ? "ms" : profile_unit(first));
+        sum->unit = profile_add_string(sum, unit);
         sum->ns_per_weight = is_in_ms ? NS_PER_MS : 0;
         sum->rate_hz = sources[side]->rate_hz;
         identity_add_stacks(sum, sources[side], is_in_ms ? sources[side]->ns_per_weight / NS_PER_MS : 1);
         diff->totals[side] = profile_total_weight(sum);
+        release_stacks(sources[side]);
     }
     if (profile_counts_time(first) != profile_counts_time(second))
         profile_add_note(&diff->sums[SIDE_NEW],
@@ -73,7 +88,7 @@ static void label_sums(struct diff *diff)
     }
 }
 
-static void note_lengths(struct diff *diff, const struct profile *const *sources)
+static void note_lengths(struct diff *diff, struct profile *const *sources)
 {
     double old_s = (double)sources[SIDE_OLD]->duration_ns / NS_PER_S,
            new_s = (double)sources[SIDE_NEW]->duration_ns / NS_PER_S;
@@ -94,7 +109,7 @@ static void note_lengths(struct diff *diff, const struct profile *const *sources
     }
 }
 
-static void add_notes(struct diff *diff, const struct profile *const *sources)
+static void add_notes(struct diff *diff, struct profile *const *sources)
 {
     for (enum side side = 0; side < SIDE_COUNT; side++) {
         if (diff->totals[side] == 0)
@@ -146,7 +161,8 @@ static void add_rows(struct diff *diff)
     call_graph_init(&graph, &diff->sums[SIDE_OLD], &diff->sums[SIDE_NEW]);
     const struct graph_function *functions = graph.functions.items;
     AUTO_FREE bool *is_renamed = must_zalloc(graph.functions.count);
-    CLEANUP(rename_list_deinit) rename_list renames = renames_find(&diff->sums[SIDE_OLD], &diff->sums[SIDE_NEW]);
+    CLEANUP(rename_list_deinit)
+    rename_list renames = renames_find_in(&graph, &diff->sums[SIDE_OLD], &diff->sums[SIDE_NEW]);
     ARRAY_EACH(rename, &renames) {
         uint32_t old = interner_add_text(&graph.names, rename->old_name),
                  new = interner_add_text(&graph.names, rename->new_name);
@@ -159,9 +175,9 @@ static void add_rows(struct diff *diff)
     ARRAY_SORT(&diff->rows, compare_rows);
 }
 
-struct error *diff_init(struct diff *diff, const struct profile *before, const struct profile *after, bool normalizes)
+struct error *diff_init(struct diff *diff, struct profile *before, struct profile *after, bool normalizes)
 {
-    const struct profile *sources[SIDE_COUNT] = {before, after};
+    struct profile *sources[SIDE_COUNT] = {before, after};
     *diff = (struct diff){.is_normalized = normalizes};
     profile_init(&diff->sums[SIDE_OLD], false);
     profile_init(&diff->sums[SIDE_NEW], false);

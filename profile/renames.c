@@ -7,7 +7,6 @@
 #include <sys/param.h>
 
 #include "base/memory.h"
-#include "profile/call_graph.h"
 
 /* Functions whose names end alike need less other evidence than strangers do. */
 #define MIN_NAMESAKE_SAMPLES 3
@@ -37,7 +36,7 @@ struct offer {
 };
 
 struct matcher {
-    struct call_graph graph;
+    const struct call_graph *graph;
     double sample_weights[SIDE_COUNT];
     uint32_t *partners; /* By function; CALL_GRAPH_ROOT for none. */
     double *shares;     /* By class; all zero between uses. */
@@ -58,7 +57,7 @@ static double sample_weight(const struct profile *profile)
 
 static const struct graph_node *node_of(const struct matcher *matcher, uint32_t id, enum side side)
 {
-    return &matcher->graph.functions.items[id].sides[side];
+    return &matcher->graph->functions.items[id].sides[side];
 }
 
 static bool is_unmatched(const struct matcher *matcher, uint32_t id)
@@ -72,26 +71,26 @@ static bool is_unmatched(const struct matcher *matcher, uint32_t id)
 static size_t class_of(const struct matcher *matcher, uint32_t neighbour, uint32_t id)
 {
     if (neighbour == id || is_unmatched(matcher, neighbour))
-        return matcher->graph.functions.count + (neighbour == id);
+        return matcher->graph->functions.count + (neighbour == id);
     return MAX(neighbour, matcher->partners[neighbour]);
 }
 
 /* From 0 to 1: how much of their time two functions share out in the same way. */
 static double overlap(struct matcher *matcher, const uint32_t *ids, enum direction direction)
 {
-    const struct graph_calls *old = &node_of(matcher, ids[SIDE_OLD], SIDE_OLD)->calls[direction];
-    const struct graph_calls *new = &node_of(matcher, ids[SIDE_NEW], SIDE_NEW)->calls[direction];
+    graph_call_list old = call_graph_calls(matcher->graph, ids[SIDE_OLD], SIDE_OLD, direction);
+    graph_call_list new = call_graph_calls(matcher->graph, ids[SIDE_NEW], SIDE_NEW, direction);
     double common = 0;
-    ARRAY_EACH(call, &old->list) {
-        matcher->shares[class_of(matcher, call->function, ids[SIDE_OLD])] += call->weight / old->weight;
+    ARRAY_EACH(call, &old) {
+        matcher->shares[class_of(matcher, call->function, ids[SIDE_OLD])] += call->weight / old.weight;
     }
-    ARRAY_EACH(call, &new->list) {
+    ARRAY_EACH(call, &new) {
         double *left = &matcher->shares[class_of(matcher, call->function, ids[SIDE_NEW])];
-        double taken = MIN(*left, call->weight / new->weight);
+        double taken = MIN(*left, call->weight / new.weight);
         *left -= taken;
         common += taken;
     }
-    ARRAY_EACH(call, &old->list) {
+    ARRAY_EACH(call, &old) {
         matcher->shares[class_of(matcher, call->function, ids[SIDE_OLD])] = 0;
     }
     return common;
@@ -177,8 +176,9 @@ static void accept_best_offers(struct matcher *matcher)
 static void add_candidates(const struct matcher *matcher, uint32_t caller, enum side side, double min_weight,
                            candidate_list *candidates)
 {
-    ARRAY_EACH(call, &node_of(matcher, caller, side)->calls[TO_CALLEES].list) {
-        const char *name = matcher->graph.functions.items[call->function].name;
+    graph_call_list callees = call_graph_calls(matcher->graph, caller, side, TO_CALLEES);
+    ARRAY_EACH(call, &callees) {
+        const char *name = matcher->graph->functions.items[call->function].name;
         double total = node_of(matcher, call->function, side)->total;
         /* A name in square brackets is not a function's. */
         if (!is_unmatched(matcher, call->function) || total < min_weight || *name == '[')
@@ -236,12 +236,11 @@ static int compare_renames(const void *a, const void *b)
     return strcmp(((const struct rename *)a)->old_name, ((const struct rename *)b)->old_name);
 }
 
-rename_list renames_find(const struct profile *before, const struct profile *after)
+rename_list renames_find_in(const struct call_graph *graph, const struct profile *before, const struct profile *after)
 {
-    struct matcher matcher = {.sample_weights = {sample_weight(before), sample_weight(after)}};
-    call_graph_init(&matcher.graph, before, after);
-    const struct graph_function *functions = matcher.graph.functions.items;
-    size_t count = matcher.graph.functions.count;
+    struct matcher matcher = {.graph = graph, .sample_weights = {sample_weight(before), sample_weight(after)}};
+    const struct graph_function *functions = graph->functions.items;
+    size_t count = graph->functions.count;
     AUTO_FREE uint32_t *partners = matcher.partners = must_zalloc(count * sizeof *partners);
     AUTO_FREE double *shares = matcher.shares = must_zalloc((count + 2) * sizeof *shares);
     for (uint32_t id = 0; id < count; id++)
@@ -260,8 +259,14 @@ rename_list renames_find(const struct profile *before, const struct profile *aft
     free(matcher.callers.items);
     free(matcher.offers.items);
     map_deinit(&matcher.refused);
-    call_graph_deinit(&matcher.graph);
     return renames;
+}
+
+rename_list renames_find(const struct profile *before, const struct profile *after)
+{
+    CLEANUP(call_graph_deinit) struct call_graph graph;
+    call_graph_init(&graph, before, after);
+    return renames_find_in(&graph, before, after);
 }
 
 void rename_list_deinit(rename_list *renames)

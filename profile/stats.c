@@ -69,11 +69,11 @@ static uint32_t callee_key(const struct stats *stats, uint32_t stack, uint32_t s
 
 /* For each key, the weight of the stacks that have it and are below no other that has it. The walk is a loop, because
  * the input decides how deep it goes. */
-static double *add_up_outermost(const struct stats *stats, stack_key *key_of, uint32_t subject)
+static double *add_up_outermost(const struct stats *stats, size_t key_count, stack_key *key_of, uint32_t subject)
 {
     const struct stats_node *nodes = stats->nodes;
-    double *totals = must_zalloc(interner_count(&stats->names) * sizeof *totals);
-    AUTO_FREE uint32_t *open_counts = must_zalloc(interner_count(&stats->names) * sizeof *open_counts);
+    double *totals = must_zalloc(key_count * sizeof *totals);
+    AUTO_FREE uint32_t *open_counts = must_zalloc(key_count * sizeof *open_counts);
     for (uint32_t stack = nodes[STACK_EMPTY].first_callee; stack != STACK_EMPTY;) {
         uint32_t key = key_of(stats, stack, subject), next = nodes[stack].first_callee;
         if (key != NO_FUNCTION && open_counts[key]++ == 0)
@@ -114,19 +114,12 @@ static function_list list_functions(const struct stats *stats, const double *tot
     return functions;
 }
 
-void stats_init(struct stats *stats, const struct profile *profile, bool has_full_paths)
+static struct stats_node *link_stacks(const struct profile *profile)
 {
     struct stats_node *nodes = must_zalloc(profile->stacks.count * sizeof *nodes);
-    *stats = (struct stats){.profile = profile, .total = profile_total_weight(profile), .nodes = nodes};
-    uint32_t unknown = interner_add_text(&stats->names, FRAME_NAME_UNKNOWN);
-    name_functions(stats, has_full_paths);
-
-    AUTO_FREE double *selves = must_zalloc(interner_count(&stats->names) * sizeof *selves);
     ARRAY_EACH(sample, &profile->samples) {
         nodes[sample->stack].total += sample->weight;
-        selves[sample->stack == STACK_EMPTY ? unknown : function_of(stats, sample->stack)] += sample->weight;
     }
-    double without_frames = nodes[STACK_EMPTY].total;
     for (uint32_t stack = (uint32_t)profile->stacks.count - 1; stack != STACK_EMPTY; stack--) {
         if (nodes[stack].total == 0)
             continue;
@@ -135,8 +128,28 @@ void stats_init(struct stats *stats, const struct profile *profile, bool has_ful
         nodes[stack].next_sibling = caller->first_callee;
         caller->first_callee = stack;
     }
-    AUTO_FREE double *totals = add_up_outermost(stats, leaf_key, NO_FUNCTION);
-    totals[unknown] += without_frames;
+    return nodes;
+}
+
+double *stats_totals_by(const struct profile *profile, const uint32_t *key_of_frame, size_t key_count)
+{
+    AUTO_FREE struct stats_node *nodes = link_stacks(profile);
+    struct stats stats = {.profile = profile, .function_of_frame = (uint32_t *)key_of_frame, .nodes = nodes};
+    return add_up_outermost(&stats, key_count, leaf_key, NO_FUNCTION);
+}
+
+void stats_init(struct stats *stats, const struct profile *profile, bool has_full_paths)
+{
+    *stats = (struct stats){.profile = profile, .total = profile_total_weight(profile), .nodes = link_stacks(profile)};
+    uint32_t unknown = interner_add_text(&stats->names, FRAME_NAME_UNKNOWN);
+    name_functions(stats, has_full_paths);
+
+    AUTO_FREE double *selves = must_zalloc(interner_count(&stats->names) * sizeof *selves);
+    AUTO_FREE double *totals = add_up_outermost(stats, interner_count(&stats->names), leaf_key, NO_FUNCTION);
+    ARRAY_EACH(sample, &profile->samples) {
+        selves[sample->stack == STACK_EMPTY ? unknown : function_of(stats, sample->stack)] += sample->weight;
+        totals[unknown] += sample->stack == STACK_EMPTY ? sample->weight : 0;
+    }
     stats->functions = list_functions(stats, totals, selves);
 }
 
@@ -150,13 +163,13 @@ void stats_deinit(struct stats *stats)
 
 function_list stats_callers(const struct stats *stats, uint32_t function)
 {
-    AUTO_FREE double *totals = add_up_outermost(stats, caller_key, function);
+    AUTO_FREE double *totals = add_up_outermost(stats, interner_count(&stats->names), caller_key, function);
     return list_functions(stats, totals, NULL);
 }
 
 function_list stats_callees(const struct stats *stats, uint32_t function)
 {
-    AUTO_FREE double *totals = add_up_outermost(stats, callee_key, function);
+    AUTO_FREE double *totals = add_up_outermost(stats, interner_count(&stats->names), callee_key, function);
     return list_functions(stats, totals, NULL);
 }
 
@@ -168,6 +181,17 @@ void function_list_sort_by_total(function_list *functions)
 void function_list_deinit(function_list *functions)
 {
     free(functions->items);
+}
+
+bool stats_have_unsampled_time(const struct profile *profile)
+{
+    if (profile->mode != CLOCK_MODE_CPU && profile->mode != CLOCK_MODE_OFF_CPU)
+        return false;
+    ARRAY_EACH(sample, &profile->samples) {
+        if ((sample->state == THREAD_RUNNING) != (profile->mode == CLOCK_MODE_CPU))
+            return true;
+    }
+    return false;
 }
 
 static int compare_threads(const void *first, const void *second)

@@ -27,6 +27,9 @@ struct stats {
 void stats_init(struct stats *stats, const struct profile *profile, bool has_full_paths);
 void stats_deinit(struct stats *stats);
 
+/* By key: the weight of the samples that have a frame with it on their stack. The caller frees them. */
+double *stats_totals_by(const struct profile *profile, const uint32_t *key_of_frame, size_t key_count);
+
 /* These give, as `total`, the weight of the stacks in which each calls or is called by the function with this id. They
  * are sorted by it. The caller frees the items. */
 function_list stats_callers(const struct stats *stats, uint32_t function);
@@ -35,6 +38,9 @@ function_list stats_callees(const struct stats *stats, uint32_t function);
 /* The greatest first. */
 void function_list_sort_by_total(function_list *functions);
 void function_list_deinit(function_list *functions);
+
+/* Whether a filter has added the time that spans spent outside the profile's clock. */
+bool stats_have_unsampled_time(const struct profile *profile);
 
 struct thread_total {
     const struct thread *thread;
