@@ -1,4 +1,6 @@
 /* perfspy render: reads profiles, filters and merges them, and writes each output. */
+#include <string.h>
+
 #include "base/memory.h"
 #include "cmd/command.h"
 #include "cmd/inputs.h"
@@ -10,6 +12,19 @@ static bool can_show_threads(const struct profile *profile)
 {
     CLEANUP(thread_total_list_deinit) thread_total_list threads = stats_threads(profile);
     return threads.count || !profile->samples.count;
+}
+
+static void warn_of_cut(const struct outputs *outputs, const struct profile *profile,
+                        const struct render_options *options)
+{
+    bool spells_out_stacks = options->view.reverse && !options->flamechart;
+    ARRAY_EACH(output, &outputs->list) {
+        spells_out_stacks |= strcmp(format_name(output->format), "pprof") == 0;
+    }
+    double weight = spells_out_stacks ? view_cut_weight(profile) : 0;
+    AUTO_FREE char *warning = weight > 0 ? view_describe_cut(profile, weight) : NULL;
+    if (warning)
+        message_print("%s", warning);
 }
 
 static struct error *run_render(const struct settings *settings, struct signals *signals, int *status)
@@ -37,6 +52,7 @@ static struct error *run_render(const struct settings *settings, struct signals 
         profile.title = profile_add_string(&profile, options.title);
     else if (profile.title != STRING_EMPTY)
         options.title = profile_string(&profile, profile.title);
+    warn_of_cut(&outputs, &profile, &options);
     /* Unlike a recording, what could not be written needs no rescue: the inputs remain. */
     if (outputs_write_each(&outputs, &profile, &options))
         *status = STATUS_FAILED;

@@ -6,6 +6,10 @@
 /* A large tree does not fit in the CPU's cache, so what a step will need is asked for this many steps before it. */
 #define LOOKAHEAD 16U
 
+/* Stacks are cut if, spelled out, they have more frames than this in all, and than this for each distinct call. */
+#define MAX_SPELLED_FRAMES 16000000U
+#define MAX_SPELLED_PER_CALL 512U
+
 /* A node of the tree as it grows, in order of discovery, so that a parent comes before its children. */
 struct draft {
     uint32_t parent;
@@ -78,9 +82,11 @@ static uint32_t add_stack(struct builder *builder, uint32_t root, uint32_t stack
 
 static uint32_t add_stack_reversed(struct builder *builder, uint32_t root, uint32_t stack)
 {
-    uint32_t node = root;
-    for (uint32_t rest = stack; rest != STACK_EMPTY; rest = builder->profile->stacks.items[rest].caller)
+    uint32_t node = root, rest = stack, room = builder->view->cut_weight > 0 ? VIEW_CUT_DEPTH : UINT32_MAX;
+    for (; rest != STACK_EMPTY && room; rest = builder->profile->stacks.items[rest].caller, room--)
         node = add_leaf_of(builder, node, rest);
+    if (rest != STACK_EMPTY)
+        node = add_child(builder, node, builder->view->cut_label);
     builder->visits[stack] = (struct visit){root, node};
     return node;
 }
@@ -226,10 +232,33 @@ static void weigh_nodes(struct view *view, const struct profile *profile)
     }
 }
 
+double view_cut_weight(const struct profile *profile)
+{
+    AUTO_FREE uint32_t *depths = must_zalloc(profile->stacks.count * sizeof *depths);
+    AUTO_FREE bool *is_counted = must_zalloc(profile->stacks.count);
+    for (size_t stack = STACK_EMPTY + 1; stack < profile->stacks.count; stack++)
+        depths[stack] = depths[profile->stacks.items[stack].caller] + 1;
+    uint64_t frames = 0;
+    double weight = 0;
+    ARRAY_EACH(sample, &profile->samples) {
+        frames += TAKE_VALUE(is_counted[sample->stack], true) ? 0 : depths[sample->stack];
+        weight += depths[sample->stack] > VIEW_CUT_DEPTH ? sample->weight : 0;
+    }
+    return frames > MAX_SPELLED_FRAMES && frames > MAX_SPELLED_PER_CALL * profile->stacks.count ? weight : 0;
+}
+
+char *view_describe_cut(const struct profile *profile, double cut_weight)
+{
+    return must_format("The stacks are too deep for --reverse and pprof, where %.1f%% of the profile keeps only the %u "
+                       "frames nearest its leaf, under " FRAME_NAME_TRUNCATED ". Other outputs have them whole.",
+                       100 * cut_weight / profile_total_weight(profile), VIEW_CUT_DEPTH);
+}
+
 void view_init(struct view *view, const struct profile *profile, const struct view_options *options)
 {
     *view = (struct view){.sample_nodes = must_zalloc((profile->samples.count + 1) * sizeof *view->sample_nodes)};
     struct builder builder = {.profile = profile, .view = view};
+    view->cut_weight = options->reverse || options->spells_out_stacks ? view_cut_weight(profile) : 0;
     labelling_init(&builder.labelling, view, profile, options);
     ARRAY_PUSH(&builder.drafts, (struct draft){0});
     add_samples(&builder, options->reverse);

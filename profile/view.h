@@ -13,9 +13,15 @@ struct view_options {
     bool has_full_paths; /* Source files are shown with their folders. */
     bool reverse;        /* Leaves become roots. */
 
+    /* Each stack is to be spelled out from its leaf, as `reverse` does. See view_cut_weight(). */
+    bool spells_out_stacks;
+
     /* No root frames for threads or processes, even if the profile asks for them: the output has another way. */
     bool omits_thread_roots;
 };
+
+/* What a stack keeps, from its leaf, if view_cut_weight() is not 0. */
+#define VIEW_CUT_DEPTH 256U
 
 /* The node above all stacks. It has no label. */
 #define VIEW_ROOT 0U
@@ -63,12 +69,21 @@ struct view {
     uint32_t *sample_nodes;          /* For each sample of the profile, the node at which its path ends. */
     uint32_t max_depth;
     uint32_t added_roots; /* How many frames go before each stack. They stay first when reversed. */
+    double cut_weight;    /* That of view_cut_weight(), if stacks are spelled out. */
+    uint32_t cut_label;   /* "[truncated]", if that is not 0. */
     struct interner strings;
 };
 
 /* The view keeps no pointer into the profile. */
 void view_init(struct view *view, const struct profile *profile, const struct view_options *options);
 void view_deinit(struct view *view);
+
+/* N nested calls that each have samples make N * N / 2 frames once every stack is spelled out. Past a limit on that,
+ * stacks are cut to VIEW_CUT_DEPTH frames and "[truncated]". Returns the weight of the samples that are cut, or 0. */
+double view_cut_weight(const struct profile *profile);
+
+/* A sentence that tells the user so, for the caller to free. */
+char *view_describe_cut(const struct profile *profile, double cut_weight);
 
 /* The text of a frame that has no namesake, for the caller to free. See profile/frame_names.h. */
 char *view_frame_text(const struct profile *profile, const struct frame *frame, const struct view_options *options);

@@ -217,6 +217,8 @@ void labelling_init(struct labelling *labelling, struct view *view, const struct
     request_used_labels(&labeller, labelling);
     frame_names_deinit(&labeller.names);
     request_locks_and_states(&labeller, labelling);
+    if (view->cut_weight > 0)
+        request_marker(&labeller, MARKER_OTHER, FRAME_NAME_TRUNCATED, &view->cut_label);
     number_labels(&labeller);
     view->added_roots = labelling->thread_roots + (labelling->of_lock != NULL);
     free(labeller.requests.items);

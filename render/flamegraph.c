@@ -228,6 +228,7 @@ void flamegraph_lay_out(struct flamegraph *graph, const struct view *view)
         box->row = graph->options->icicle ? box->depth : max_depth - box->depth;
     }
     graph->label_count = (uint32_t)view->labels.count + 1;
+    graph->cut_weight = view->cut_weight;
 }
 
 struct error *flamegraph_write(const struct profile *profile, const struct render_options *options, FILE *stream)

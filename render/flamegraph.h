@@ -34,6 +34,7 @@ struct flamegraph {
     const struct render_options *options;
     FILE *stream;
     ARRAY(struct box) boxes; /* Depth first, from the root; or none if there are no samples. */
+    double cut_weight;       /* See view_cut_weight(). */
     uint32_t label_count, rows;
     const struct box_change *changes; /* By node, in a differential flamegraph; or NULL. */
     double old_scale;                 /* What the old weights in those were multiplied by. */

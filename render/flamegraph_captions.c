@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "profile/stats.h"
 #include "render/flamegraph.h"
 #include "render/number.h"
 #include "render/xml.h"
@@ -44,8 +45,8 @@ char *flamegraph_title(const struct flamegraph *graph)
     /* An import does not say what its clock was. */
     if (profile->backend == STRING_EMPTY && profile->mode == CLOCK_MODE_CPU)
         return must_format("%s%s", is_chart ? "Flamechart" : "Flamegraph", order);
-    return must_format("%s %s%s%s", clocks[profile->mode], is_chart ? "flamechart" : "flamegraph",
-                       roles[profile->lock_role], order);
+    return must_format("%s %s%s%s", stats_have_unsampled_time(profile) ? "Span time" : clocks[profile->mode],
+                       is_chart ? "flamechart" : "flamegraph", roles[profile->lock_role], order);
 }
 
 static bool is_in_bytes(const struct flamegraph *graph)
@@ -121,6 +122,13 @@ static void write_warning(const struct flamegraph *graph, enum tally tally, cons
                 (is_in_bytes(graph) ? number_of_bytes : number_of_weight)((double)count).text, word);
 }
 
+static void write_cut(const struct flamegraph *graph)
+{
+    if (graph->cut_weight > 0)
+        fprintf(graph->stream, " · <tspan class=\"warning\">%.1f%% cut to %u frames</tspan>",
+                100 * graph->cut_weight / profile_total_weight(graph->profile), VIEW_CUT_DEPTH);
+}
+
 static void write_facts(const struct flamegraph *graph)
 {
     const struct profile *profile = graph->profile;
@@ -140,6 +148,7 @@ static void write_facts(const struct flamegraph *graph)
     write_warning(graph, TALLY_LOST, "lost");
     write_warning(graph, TALLY_TRUNCATED, "truncated");
     write_warning(graph, TALLY_GUESSED, "guessed");
+    write_cut(graph);
     fputs("</text>\n", stream);
 }
 
@@ -150,6 +159,7 @@ static void write_change_facts(const struct flamegraph *graph)
                             graph->rows ? graph->boxes.items[0].total : 0);
     if (graph->old_scale != 1)
         fprintf(graph->stream, " · old amounts below are multiplied by %.4g", graph->old_scale);
+    write_cut(graph);
     fputs(" · widths are the greater of old and new</text>\n", graph->stream);
 }
 

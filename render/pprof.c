@@ -121,6 +121,10 @@ static void write_header(struct pprof *pprof, const struct render_options *optio
     ARRAY_EACH(note, &profile->notes) {
         write_comment(pprof, profile_string(profile, *note));
     }
+    if (pprof->view.cut_weight > 0) {
+        AUTO_FREE char *cut = view_describe_cut(profile, pprof->view.cut_weight);
+        write_comment(pprof, cut);
+    }
     if (profile->ns_per_weight == 0 && !has_whole_weights(profile))
         write_comment(pprof, "Fractional weights were rounded, because pprof has only whole values.");
 }
@@ -231,8 +235,12 @@ static void write_sample(struct pprof *pprof, const struct pprof_sample *merged)
     }
     const struct view_node *nodes = pprof->view.nodes.items;
     pprof->locations.count = 0;
-    for (uint32_t node = merged->node; node != VIEW_ROOT; node = nodes[node].parent)
+    size_t room = pprof->view.cut_weight > 0 ? VIEW_CUT_DEPTH : SIZE_MAX;
+    uint32_t node = merged->node;
+    for (; node != VIEW_ROOT && pprof->locations.count < room; node = nodes[node].parent)
         ARRAY_PUSH(&pprof->locations, nodes[node].label + 1);
+    if (node != VIEW_ROOT)
+        ARRAY_PUSH(&pprof->locations, pprof->view.cut_label + 1);
     gather_labels(pprof, merged->like);
 
     Pprof__Sample sample = PPROF__SAMPLE__INIT, *entry = &sample;
@@ -265,7 +273,8 @@ struct error *pprof_write(const struct profile *profile, const struct render_opt
     CLEANUP(pprof_deinit) struct pprof pprof = {.profile = profile};
     TRY(gzip_writer_init(&pprof.gzip, stream));
     view_init(&pprof.view, profile,
-              &(struct view_options){.by_line = true, .has_full_paths = true, .omits_thread_roots = true});
+              &(struct view_options){
+                  .by_line = true, .has_full_paths = true, .spells_out_stacks = true, .omits_thread_roots = true});
     add_string(&pprof, "");
     choose_columns(&pprof);
     write_header(&pprof, options);

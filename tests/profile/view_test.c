@@ -191,3 +191,30 @@ Test(view, puts_the_lock_before_every_other_root_even_when_reversed)
                      "1:[lock a] 0/3, 2:[thread main (7)] 0/3, 3:put 3/3, "
                      "1:[lock b] 0/3, 2:[thread main (7)] 0/3, 3:[disk] 0/3, 4:put 3/3");
 }
+
+/* Each of `depth` nested calls has a sample. */
+static void nest_init(struct profile *profile, int depth)
+{
+    sketch_init(profile);
+    uint32_t stack = STACK_EMPTY, frame = profile_add_marker(profile, "[again]");
+    for (int i = 0; i < depth; i++) {
+        stack = profile_add_stack(profile, stack, frame);
+        profile_add_sample(profile, &(struct sample){.weight = 1, .stack = stack});
+    }
+}
+
+Test(view, reversed_cuts_and_counts_stacks_only_if_they_would_square_its_size)
+{
+    CLEANUP(profile_deinit) struct profile profile;
+    nest_init(&profile, 5000);
+    cr_assert_eq(view_cut_weight(&profile), 0);
+    profile_deinit(&profile);
+
+    nest_init(&profile, 50000);
+    CLEANUP(view_deinit) struct view view;
+    view_init(&view, &profile, &(struct view_options){.reverse = true});
+    const struct view_node *last = &view.nodes.items[view.nodes.count - 1];
+    cr_assert_str_eq(view.labels.items[last->label].text, FRAME_NAME_TRUNCATED);
+    cr_assert(last->depth == VIEW_CUT_DEPTH + 1 && last->self == 50000 - VIEW_CUT_DEPTH);
+    cr_assert(view.cut_weight == last->self && view.nodes.items[VIEW_ROOT].total == 50000);
+}

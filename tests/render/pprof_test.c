@@ -108,3 +108,26 @@ Test(pprof, refuses_weights_that_overflow_its_values)
     sketch_sample(&profile, "a", 1e18);
     assert_contains(render_refusal(&profile, "pprof", (struct render_options){0}), "64-bit");
 }
+
+Test(pprof, keeps_namesakes_apart_in_go_which_adds_up_by_name)
+{
+    CLEANUP(profile_deinit) struct profile profile;
+    sketch_init(&profile);
+    sketch_sample(&profile, "main|read", 100);
+    sketch_sample(&profile, "main|lib:read", 300);
+    const char *text = go_pprof(&profile, ARGV("-top"));
+    cr_assert(strstr(text, " 3s 75.00% read (libc.so.6)\n") && strstr(text, " 1s 25.00% read (shop.c)\n"), "%s", text);
+}
+
+Test(pprof, cuts_stacks_that_would_square_its_size_and_says_so)
+{
+    CLEANUP(profile_deinit) struct profile profile;
+    sketch_init(&profile);
+    uint32_t stack = STACK_EMPTY, frame = profile_add_marker(&profile, "again");
+    for (int i = 0; i < 6400; i++) {
+        stack = profile_add_stack(&profile, stack, frame);
+        profile_add_sample(&profile, &(struct sample){.weight = 1, .stack = stack});
+    }
+    const char *text = go_pprof(&profile, ARGV("-top"));
+    cr_assert(strstr(text, "where 96.0% of the profile keeps only") && strstr(text, " 96.00% [truncated]"), "%s", text);
+}
