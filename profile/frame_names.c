@@ -11,10 +11,23 @@ struct name_use {
     bool has_several_places;
 };
 
-bool frame_file_is_unsure(const struct frame *frame)
+/* Such a file is included in a function's body, or is what its source was generated from. */
+static bool is_fragment(const char *file)
+{
+    static const char *const endings[] = {".c.h", ".inc", ".def", ".y", ".yy", ".l", ".ll", ".rl"};
+    size_t length = strlen(file);
+    for (size_t i = 0; i < COUNT_OF(endings); i++)
+        if (length > strlen(endings[i]) && strcmp(file + length - strlen(endings[i]), endings[i]) == 0)
+            return true;
+    return false;
+}
+
+/* A stored profile may have `function_line` whichever file the line is in, so that alone does not make it sure. */
+bool frame_file_is_unsure(const struct profile *profile, const struct frame *frame)
 {
     return frame->module != STRING_EMPTY && frame->line &&
-           (!frame->function_line || frame->line < frame->function_line);
+           (!frame->function_line || frame->line < frame->function_line ||
+            is_fragment(profile_string(profile, frame->file)));
 }
 
 bool frame_is_in_library(const struct profile *profile, const struct frame *frame)
@@ -79,7 +92,7 @@ static struct namesake namesake_of(struct frame_names *names, uint32_t id)
         .line = telling_line(frame),
         .id = id,
         .is_in_library = is_in_library,
-        .is_file_unsure = frame_file_is_unsure(frame),
+        .is_file_unsure = frame_file_is_unsure(names->profile, frame),
         .is_file_bare = *file && *module && !strchr(file, '/'),
     };
 }
@@ -150,7 +163,7 @@ static char *label_of(const struct frame_names *names, uint32_t id, const struct
     struct namesake place = find_namesake(names, id);
     bool is_python = frame->kind == FRAME_PYTHON && python_shows_file;
     uint32_t line = frame_shown_line(frame, options);
-    if (line && frame_file_is_unsure(frame)) {
+    if (line && frame_file_is_unsure(names->profile, frame)) {
         const char *own = profile_string(names->profile, frame->file);
         if (strcmp(path_basename(own), path_basename(place.file)) != 0)
             place = (struct namesake){.file = own, .shown_module = place.shown_module};

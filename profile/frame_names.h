@@ -30,7 +30,7 @@ bool frame_names_shows_module(const struct frame_names *names, uint32_t frame);
 uint32_t frame_shown_line(const struct frame *frame, const struct view_options *options);
 
 /* Whether `file` is only that of the running line, which #include or #line can put outside the function's own. */
-bool frame_file_is_unsure(const struct frame *frame);
+bool frame_file_is_unsure(const struct profile *profile, const struct frame *frame);
 
 /* Whether `module` is a shared library. */
 bool frame_is_in_library(const struct profile *profile, const struct frame *frame);

@@ -147,7 +147,7 @@ static char *identify(const char *text, const char *file, const char *module, en
 char *identity_of_frame(const struct profile *profile, const struct frame *frame)
 {
     const char *name = frame->name == STRING_EMPTY ? FRAME_NAME_UNKNOWN : profile_string(profile, frame->name);
-    const char *file = frame_file_is_unsure(frame) ? "" : profile_string(profile, frame->file);
+    const char *file = frame_file_is_unsure(profile, frame) ? "" : profile_string(profile, frame->file);
     const char *module = frame_is_in_library(profile, frame) ? profile_string(profile, frame->module) : "";
     AUTO_FREE char *identity = identify(name, file, module, frame->kind);
     return text_printable(identity);

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "profile/absorb.h"
+#include "profile/align.h"
 
 /* Two recordings that agree this well on when the machine started share a clock. */
 #define MAX_BOOT_SKEW_NS NS_PER_S
@@ -13,7 +14,7 @@
 
 static bool counts_nothing(const struct profile *profile)
 {
-    return !profile->samples.count && !profile->holds.count;
+    return !profile->samples.count && !profile->holds.count && !profile->tallies[TALLY_LOST];
 }
 
 static bool is_blank(const struct profile *profile)
@@ -222,6 +223,7 @@ struct error *merger_add(struct merger *merger, struct profile *next)
     merger->has_begun = true;
 
     agree_on_unit(merger, next);
+    profile_align(next, sum);
     profile_absorb(sum, next, place_in_time(sum, next));
     add_facts(merger, next);
     return NULL;

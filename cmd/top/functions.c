@@ -1,6 +1,7 @@
 #include "cmd/top/functions.h"
 
 #include "base/memory.h"
+#include "profile/frame_names.h"
 #include "profile/stats.h"
 
 enum {
@@ -18,24 +19,47 @@ struct profile profile_in_scope(const struct profile *profile, enum scope scope)
     return part;
 }
 
-static struct function_row *row_of(struct function_table *table, const char *name)
+uint32_t function_totals_add_frame(struct function_totals *totals, const struct profile *profile, struct frame frame)
 {
-    uint32_t id = interner_add_text(&table->names, name);
-    if (id == table->rows.count)
-        ARRAY_PUSH(&table->rows, (struct function_row){.name = interner_get(&table->names, id)});
-    return &table->rows.items[id];
+    struct profile *seen = &totals->seen;
+    if (!seen->stacks.count)
+        profile_init(seen, false);
+    frame.name = profile_add_string(seen, profile_string(profile, frame.name));
+    frame.module = profile_add_string(seen, profile_string(profile, frame.module));
+    frame.file = profile_add_string(seen, profile_string(profile, frame.file));
+    uint32_t id = profile_add_frame(seen, &frame);
+    if (id == totals->rows.count) {
+        profile_add_stack(seen, STACK_EMPTY, id);
+        ARRAY_PUSH(&totals->rows, (struct function_row){0});
+    }
+    return id;
 }
 
-static void add_profile(struct function_table *table, const struct profile *profile, bool has_full_paths,
-                        bool as_shares)
+/* By function: the frame that says the most of its place, without its line. Samples with no stack have none. */
+static struct frame *choose_frames(const struct stats *stats)
+{
+    struct frame *chosen = must_zalloc(interner_count(&stats->names) * sizeof *chosen);
+    for (uint32_t id = 0; id < interner_count(&stats->profile->frames); id++) {
+        struct frame frame = *profile_frame(stats->profile, id), *best = &chosen[stats->function_of_frame[id]];
+        frame.file = frame_file_is_unsure(stats->profile, &frame) ? STRING_EMPTY : frame.file;
+        frame.line = frame.is_inlined = 0;
+        if (best->file == STRING_EMPTY)
+            *best = frame;
+    }
+    return chosen;
+}
+
+static void add_profile(struct function_totals *totals, const struct profile *profile, bool as_shares)
 {
     for (enum scope scope = 0; scope < SCOPE_COUNT; scope++) {
         struct profile part = profile_in_scope(profile, scope);
         struct stats stats;
-        stats_init(&stats, &part, has_full_paths);
+        stats_init(&stats, &part, false);
+        AUTO_FREE struct frame *frames = choose_frames(&stats);
         double whole = as_shares ? stats.total : 1;
         ARRAY_EACH(function, &stats.functions) {
-            double *figures = row_of(table, function->name)->figures[scope];
+            uint32_t row = function_totals_add_frame(totals, profile, frames[function->id]);
+            double *figures = totals->rows.items[row].figures[scope];
             figures[as_shares ? FIGURE_SELF_SHARE : FIGURE_SELF] += function->self / whole;
             figures[as_shares ? FIGURE_TOTAL_SHARE : FIGURE_TOTAL] += function->total / whole;
         }
@@ -44,45 +68,81 @@ static void add_profile(struct function_table *table, const struct profile *prof
     }
 }
 
-static struct function_table copy_first(const struct function_table *table, size_t count)
+static int compare_heaviest_first(const void *first, const void *second, void *context)
 {
-    struct function_table copy = {.dropped_count = table->dropped_count + table->rows.count - count};
-    for (size_t i = 0; i < count; i++) {
-        struct function_row *row = row_of(&copy, table->rows.items[i].name);
-        const char *name = row->name;
-        *row = table->rows.items[i];
-        row->name = name;
+    const struct function_row *rows = context, *a = &rows[*(const uint32_t *)first],
+                              *b = &rows[*(const uint32_t *)second];
+    return COMPARE(b->figures[SCOPE_ALL][FIGURE_TOTAL], a->figures[SCOPE_ALL][FIGURE_TOTAL]);
+}
+
+static struct function_totals copy_heaviest(const struct function_totals *totals, size_t count)
+{
+    AUTO_FREE uint32_t *order = must_alloc((totals->rows.count + 1) * sizeof *order);
+    for (uint32_t id = 0; id < totals->rows.count; id++)
+        order[id] = id;
+    if (count < totals->rows.count)
+        qsort_r(order, totals->rows.count, sizeof *order, compare_heaviest_first, totals->rows.items);
+    struct function_totals copy = {.dropped_count = totals->dropped_count};
+    for (size_t i = 0; i < totals->rows.count; i++) {
+        const struct function_row *row = &totals->rows.items[order[i]];
+        if (i >= count) {
+            copy.dropped_count += row->figures[SCOPE_ALL][FIGURE_TOTAL] > 0;
+            continue;
+        }
+        uint32_t id = function_totals_add_frame(&copy, &totals->seen, *profile_frame(&totals->seen, order[i]));
+        copy.rows.items[id] = *row;
     }
     return copy;
 }
 
-static int compare_heaviest_first(const void *first, const void *second)
+void function_totals_add(struct function_totals *totals, const struct profile *profile)
 {
-    const struct function_row *a = first, *b = second;
-    return COMPARE(b->figures[SCOPE_ALL][FIGURE_TOTAL], a->figures[SCOPE_ALL][FIGURE_TOTAL]);
-}
-
-void function_table_add_weights(struct function_table *table, const struct profile *profile, bool has_full_paths)
-{
-    add_profile(table, profile, has_full_paths, false);
-    if (table->rows.count <= MAX_ROWS)
+    add_profile(totals, profile, false);
+    if (totals->rows.count <= MAX_ROWS)
         return;
-    ARRAY_SORT(&table->rows, compare_heaviest_first);
-    struct function_table heaviest = copy_first(table, MAX_ROWS / 2);
-    function_table_deinit(table);
-    *table = heaviest;
+    struct function_totals heaviest = copy_heaviest(totals, MAX_ROWS / 2);
+    function_totals_deinit(totals);
+    *totals = heaviest;
 }
 
-void function_table_init_with_shares(struct function_table *table, const struct function_table *totals,
-                                     const struct profile *recent, bool has_full_paths)
+void function_totals_deinit(struct function_totals *totals)
 {
-    *table = copy_first(totals, totals->rows.count);
-    add_profile(table, recent, has_full_paths, true);
+    profile_deinit(&totals->seen);
+    free(totals->rows.items);
+    *totals = (struct function_totals){0};
+}
+
+static const char *keep(struct function_table *table, const char *text)
+{
+    return interner_get(&table->texts, interner_add_text(&table->texts, text));
+}
+
+void function_table_init(struct function_table *table, const struct function_totals *totals,
+                         const struct profile *recent, bool has_full_paths)
+{
+    *table = (struct function_table){.dropped_count = totals->dropped_count};
+    CLEANUP(function_totals_deinit) struct function_totals all = copy_heaviest(totals, totals->rows.count);
+    add_profile(&all, recent, true);
+    if (!all.rows.count)
+        return;
+    CLEANUP(stats_deinit) struct stats stats;
+    stats_init(&stats, &all.seen, has_full_paths);
+    for (uint32_t id = 0; id < interner_count(&stats.names); id++)
+        ARRAY_PUSH(&table->rows, (struct function_row){.name = keep(table, interner_get(&stats.names, id))});
+    for (uint32_t frame = 0; frame < all.rows.count; frame++) {
+        struct function_row *row = &table->rows.items[stats.function_of_frame[frame]];
+        uint32_t file = profile_frame(&all.seen, frame)->file;
+        if (file != STRING_EMPTY)
+            row->file = keep(table, profile_string(&all.seen, file));
+        for (enum scope scope = 0; scope < SCOPE_COUNT; scope++)
+            for (enum figure figure = 0; figure < FIGURE_COUNT; figure++)
+                row->figures[scope][figure] += all.rows.items[frame].figures[scope][figure];
+    }
 }
 
 void function_table_deinit(struct function_table *table)
 {
-    interner_deinit(&table->names);
+    interner_deinit(&table->texts);
     free(table->rows.items);
     *table = (struct function_table){0};
 }

@@ -20,22 +20,34 @@ enum figure {
 };
 
 struct function_row {
-    const char *name;
+    const char *name, *file; /* Only in a table. */
     double figures[SCOPE_COUNT][FIGURE_COUNT];
 };
 
-/* All zeros is an empty one. */
-struct function_table {
-    struct interner names;
-    ARRAY(struct function_row) rows; /* By the id of the name. */
+/* They go by frame and not by label, as a label changes when a namesake turns up. All zeros is an empty one. */
+struct function_totals {
+    struct profile seen;             /* Only frames, each with a stack. */
+    ARRAY(struct function_row) rows; /* By frame. */
     size_t dropped_count;            /* Of the lightest rows, when there were too many. */
 };
 
-void function_table_add_weights(struct function_table *table, const struct profile *profile, bool has_full_paths);
+/* Frames may get other ids. */
+void function_totals_add(struct function_totals *totals, const struct profile *profile);
 
-/* Initialises `table` with the weights of `totals` and the shares in `recent`. */
-void function_table_init_with_shares(struct function_table *table, const struct function_table *totals,
-                                     const struct profile *recent, bool has_full_paths);
+/* The id that a frame of `profile` has in `seen`, where it can be told from the namesakes of any earlier profile. */
+uint32_t function_totals_add_frame(struct function_totals *totals, const struct profile *profile, struct frame frame);
+void function_totals_deinit(struct function_totals *totals);
+
+/* All zeros is an empty one. */
+struct function_table {
+    struct interner texts;
+    ARRAY(struct function_row) rows;
+    size_t dropped_count;
+};
+
+/* With the weights of `totals` and the shares in `recent`. */
+void function_table_init(struct function_table *table, const struct function_totals *totals,
+                         const struct profile *recent, bool has_full_paths);
 void function_table_deinit(struct function_table *table);
 
 /* A view of the profile with only the samples in scope. Free its `samples.items`, and nothing else. */

@@ -11,11 +11,18 @@ struct quota {
     unsigned counts[64];
 };
 
+/* A frame of an incident that is yet to be named. */
+struct unnamed_frame {
+    size_t incident, depth;
+    uint32_t frame; /* Among those of the totals. */
+};
+
 struct intake {
     struct incident_log *log;
     const struct profile *profile;
-    const struct view_options *view;
+    struct function_totals *totals;
     uint64_t serial, wall_offset_ns;
+    ARRAY(struct unnamed_frame) frames;
 };
 
 static bool quota_take(struct quota *quota, uint64_t duration_ns)
@@ -39,22 +46,34 @@ static void add(const struct intake *intake, struct incident incident, uint32_t 
     ARRAY_PUSH(&intake->log->list, incident);
 }
 
-static void set_frames(const struct intake *intake, struct incident *incident, const struct frame_names *names,
-                       uint32_t stack)
+static void set_frames(struct intake *intake, size_t incident, const struct profile *profile, uint32_t stack)
 {
     for (size_t i = 0; i < INCIDENT_FRAMES && stack != STACK_EMPTY; i++) {
-        const struct stack_node *node = &names->profile->stacks.items[stack];
-        AUTO_FREE char *text = frame_names_text(names, node->frame, intake->view);
-        incident->frames[i] = keep(intake->log, text);
+        const struct stack_node *node = &profile->stacks.items[stack];
+        uint32_t frame = function_totals_add_frame(intake->totals, profile, *profile_frame(profile, node->frame));
+        ARRAY_PUSH(&intake->frames, (struct unnamed_frame){incident, i, frame});
         stack = node->caller;
     }
 }
 
-static void add_holds(const struct intake *intake, uint64_t shortest_ns)
+static void name_frames(const struct intake *intake, const struct view_options *view)
+{
+    if (!intake->frames.count)
+        return;
+    CLEANUP(frame_names_deinit) struct frame_names names;
+    frame_names_init(&names, &intake->totals->seen);
+    ARRAY_EACH(unnamed, &intake->frames) {
+        struct incident *incident = &intake->log->list.items[unnamed->incident];
+        AUTO_FREE char *text = frame_names_text(&names, unnamed->frame, view);
+        AUTO_FREE char *function = frame_names_function(&names, unnamed->frame);
+        incident->frames[unnamed->depth] = keep(intake->log, text);
+        incident->functions[unnamed->depth] = keep(intake->log, function);
+    }
+}
+
+static void add_holds(struct intake *intake, uint64_t shortest_ns)
 {
     const struct profile *profile = intake->profile;
-    CLEANUP(frame_names_deinit) struct frame_names names;
-    frame_names_init(&names, profile);
     struct quota quota = {0};
     for (size_t i = profile->holds.count; i--;) {
         const struct hold *hold = &profile->holds.items[i];
@@ -65,7 +84,7 @@ static void add_holds(const struct intake *intake, uint64_t shortest_ns)
                                     .error_ns = hold->error_ns,
                                     .is_hold = true,
                                     .is_partial = hold->began_earlier || hold->is_open};
-        set_frames(intake, &incident, &names, hold->stack);
+        set_frames(intake, intake->log->list.count, profile, hold->stack);
         add(intake, incident, profile->locks.items[hold->lock].name, hold->thread);
     }
 }
@@ -91,7 +110,7 @@ static uint32_t commonest_stack(const struct profile *past, const struct thread_
     return commonest;
 }
 
-static void add_spans(const struct intake *intake, struct window *window, uint64_t shortest_ns)
+static void add_spans(struct intake *intake, struct window *window, uint64_t shortest_ns)
 {
     const struct profile *profile = intake->profile;
     __auto_type list = &intake->log->list;
@@ -114,10 +133,8 @@ static void add_spans(const struct intake *intake, struct window *window, uint64
     window_extract(window, from_ns, profile->start_ns + profile->duration_ns, true, &past);
     CLEANUP(thread_samples_deinit) struct thread_samples groups;
     thread_samples_init(&groups, &past);
-    CLEANUP(frame_names_deinit) struct frame_names names;
-    frame_names_init(&names, &past);
     for (size_t i = first; i < list->count; i++)
-        set_frames(intake, &list->items[i], &names, commonest_stack(&past, &groups, &list->items[i]));
+        set_frames(intake, i, &past, commonest_stack(&past, &groups, &list->items[i]));
 }
 
 static int compare_latest_first(const void *first, const void *second)
@@ -136,22 +153,27 @@ struct incident_log incident_log_copy(const struct incident_log *log)
         struct incident incident = *original;
         incident.name = keep(&copy, incident.name);
         incident.thread = keep(&copy, incident.thread);
-        for (size_t i = 0; i < INCIDENT_FRAMES; i++)
+        for (size_t i = 0; i < INCIDENT_FRAMES; i++) {
             incident.frames[i] = keep(&copy, incident.frames[i]);
+            incident.functions[i] = keep(&copy, incident.functions[i]);
+        }
         ARRAY_PUSH(&copy.list, incident);
     }
     return copy;
 }
 
 void incident_log_add(struct incident_log *log, const struct segment *segment, struct window *window,
-                      uint64_t shortest_ns, const struct view_options *view)
+                      uint64_t shortest_ns, struct function_totals *totals, const struct view_options *view)
 {
     const struct profile *profile = &segment->profile;
     if (!incidents_count(profile, shortest_ns))
         return;
-    struct intake intake = {log, profile, view, segment->serial, clock_read_ns(CLOCK_REALTIME) - clock_now_ns()};
+    struct intake intake = {log, profile, totals, segment->serial,
+                            .wall_offset_ns = clock_read_ns(CLOCK_REALTIME) - clock_now_ns()};
     add_holds(&intake, shortest_ns);
     add_spans(&intake, window, shortest_ns);
+    name_frames(&intake, view);
+    free(intake.frames.items);
     ARRAY_SORT(&log->list, compare_latest_first);
     /* A copy has only the latest, and only their texts. */
     struct incident_log latest = incident_log_copy(log);

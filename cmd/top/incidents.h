@@ -2,6 +2,7 @@
  * long ones that a higher threshold would show. */
 #pragma once
 
+#include "cmd/top/functions.h"
 #include "profile/view.h"
 #include "profile/window.h"
 
@@ -15,7 +16,8 @@ struct incident {
     uint64_t wall_end_ns;
     uint64_t serial; /* Of the segment that it came in. */
     const char *name, *thread;
-    const char *frames[INCIDENT_FRAMES]; /* Of the stack most often seen in it, leaf first; NULL past the root. */
+    const char *frames[INCIDENT_FRAMES];    /* Of the stack most often seen in it, leaf first; NULL past the root. */
+    const char *functions[INCIDENT_FRAMES]; /* The same, with only as much of their places as namesakes need. */
     int32_t tid;
     bool is_hold;
     bool is_partial; /* We missed its start or its end. */
@@ -29,7 +31,7 @@ struct incident_log {
 
 /* Adds those that took at least `shortest_ns`, from a segment that is in the window. */
 void incident_log_add(struct incident_log *log, const struct segment *segment, struct window *window,
-                      uint64_t shortest_ns, const struct view_options *view);
+                      uint64_t shortest_ns, struct function_totals *totals, const struct view_options *view);
 /* With only the first INCIDENTS_KEPT of each length. */
 struct incident_log incident_log_copy(const struct incident_log *log);
 void incident_log_deinit(struct incident_log *log);

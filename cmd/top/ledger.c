@@ -25,7 +25,7 @@ static void start_sums(struct ledger *ledger)
 
 static void release_sums(struct ledger *ledger)
 {
-    function_table_deinit(&ledger->functions);
+    function_totals_deinit(&ledger->functions);
     incident_log_deinit(&ledger->incidents);
     profile_deinit(&ledger->older.profile);
     profile_deinit(&ledger->newer.profile);
@@ -94,21 +94,23 @@ void ledger_add(struct ledger *ledger, const struct segment *segment)
         if (interner_count(&ledger->notes) < MAX_NOTES)
             interner_add_text(&ledger->notes, profile_string(profile, *note));
     }
-    function_table_add_weights(&ledger->functions, profile, view->has_full_paths);
-    incident_log_add(&ledger->incidents, segment, ledger->window, ledger->shortest_ns, view);
+    function_totals_add(&ledger->functions, profile);
+    incident_log_add(&ledger->incidents, segment, ledger->window, ledger->shortest_ns, &ledger->functions, view);
     add_to_flamegraph(ledger, segment);
 }
 
 /* It takes whole segments, as a lock's totals cannot be split. */
-static void sum_recent(const struct ledger *ledger, struct profile *recent)
+static void sum_recent(const struct ledger *ledger, struct profile *recent, struct map *holding_ns)
 {
     profile_init(recent, false);
     uint64_t serial = ledger->reset_serial;
     for (const struct segment *segment; (segment = window_next(ledger->window, serial, 0)); segment_release(segment)) {
         serial = segment->serial;
         uint64_t middle_ns = segment->profile.start_ns + segment->profile.duration_ns / 2;
-        if (middle_ns + ledger->recent_ns >= ledger->end_ns || serial == ledger->serial)
-            segment_add_to(segment, recent);
+        if (middle_ns + ledger->recent_ns < ledger->end_ns && serial != ledger->serial)
+            continue;
+        segment_add_to(segment, recent);
+        roster_add_holding(holding_ns, &segment->profile);
     }
     recent->notes.count = 0;
     for (uint32_t id = 0; id < interner_count(&ledger->notes); id++)
@@ -124,14 +126,14 @@ void ledger_fill_board(struct ledger *ledger, const struct live_status *status, 
     board_deinit(board);
     *board = (struct board){.status = *status, .serial = ledger->serial, .counts = ledger->counts};
     board->status.pid = pid;
-    sum_recent(ledger, &board->recent);
+    CLEANUP(map_deinit) struct map holding_ns = {0};
+    sum_recent(ledger, &board->recent, &holding_ns);
     if (!board->recent.duration_ns)
         board->recent.mode = mode;
-    function_table_init_with_shares(&board->functions, &ledger->functions, &board->recent,
-                                    settings->render.view.has_full_paths);
+    function_table_init(&board->functions, &ledger->functions, &board->recent, settings->render.view.has_full_paths);
     board->incidents = incident_log_copy(&ledger->incidents);
     struct roster earlier = ledger->threads;
-    roster_init(&ledger->threads, &earlier, &board->recent, status->pid);
+    roster_init(&ledger->threads, &earlier, &board->recent, &holding_ns, status->pid);
     roster_deinit(&earlier);
     board->threads = roster_choose(&ledger->threads, &settings->sampling.thread_globs);
 }

@@ -11,7 +11,7 @@ struct ledger {
 
     uint64_t serial, reset_serial, end_ns;
     struct counts counts;
-    struct function_table functions;
+    struct function_totals functions;
     struct roster threads;
     struct incident_log incidents;
     struct interner notes;

@@ -35,7 +35,8 @@ static void select_functions(struct selection *selection)
     __auto_type rows = &selection->rows[PANE_FUNCTIONS];
     ARRAY_EACH(row, &selection->board->functions.rows) {
         const double *figures = row->figures[choices.scope];
-        if (figures[FIGURE_TOTAL] + figures[FIGURE_TOTAL_SHARE] > 0 && matches(&choices, row->name))
+        bool is_match = matches(&choices, row->name) || (strpbrk(choices.filter, "/.") && matches(&choices, row->file));
+        if (figures[FIGURE_TOTAL] + figures[FIGURE_TOTAL_SHARE] > 0 && is_match)
             ARRAY_PUSH(rows, row);
     }
     if (rows->count)

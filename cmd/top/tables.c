@@ -227,15 +227,13 @@ static void append_times(line_list *list, const struct incident *incident, bool 
     append(list, "%6s  ", took);
 }
 
-/* Their files would push the callers off the screen. */
+/* With every file, the callers would be pushed off the screen. */
 static void append_frames(line_list *list, const struct incident *incident)
 {
     if (!incident->frames[0])
         append(list, "-");
-    for (size_t i = 0; i < INCIDENT_FRAMES && incident->frames[i]; i++) {
-        const char *frame = incident->frames[i], *place = strstr(frame, " (");
-        append(list, "%s%.*s", i ? " < " : "", (int)(place ? (size_t)(place - frame) : strlen(frame)), frame);
-    }
+    for (size_t i = 0; i < INCIDENT_FRAMES && incident->functions[i]; i++)
+        append(list, "%s%s", i ? " < " : "", incident->functions[i]);
 }
 
 static void spell_incidents(struct table *table)

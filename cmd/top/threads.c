@@ -62,9 +62,21 @@ static bool samples_tell_cpu(const struct profile *profile)
     return profile->lock_role == LOCK_ROLE_ANY && (profile->mode == CLOCK_MODE_CPU || profile->mode == CLOCK_MODE_WALL);
 }
 
+void roster_add_holding(struct map *holding_ns, const struct profile *profile)
+{
+    /* In a profile of holders, a thread that holds two locks has two samples of one instant. */
+    AUTO_FREE uint64_t *last_ns = must_zalloc((profile->threads.count + 1) * sizeof *last_ns);
+    ARRAY_EACH(sample, &profile->samples) {
+        bool is_holder = sample->held != LOCK_SET_EMPTY || profile->lock_role == LOCK_ROLE_HOLDER;
+        uint64_t ns = (uint64_t)(sample->weight * profile->ns_per_weight);
+        uint32_t tid = (uint32_t)profile->threads.items[sample->thread].tid;
+        if (is_holder && ns && TAKE_VALUE(last_ns[sample->thread], sample->ts_ns) != sample->ts_ns)
+            map_put(holding_ns, tid, map_get(holding_ns, tid) + ns);
+    }
+}
+
 static void add_samples(struct roster *table, const struct profile *recent)
 {
-    double share_per_weight = recent->duration_ns ? recent->ns_per_weight / (double)recent->duration_ns : 0;
     ARRAY_EACH(sample, &recent->samples) {
         const struct thread *thread = &recent->threads.items[sample->thread];
         struct thread_row *row = find(table, thread->tid);
@@ -75,11 +87,38 @@ static void add_samples(struct roster *table, const struct profile *recent)
             set_name(table, row, profile_string(recent, thread->name));
             row->has_sampled_name = true;
         }
-        double share = sample->weight * share_per_weight;
+        double ns = sample->weight * recent->ns_per_weight;
         row->weight += sample->weight;
-        row->cpu += sample->state == THREAD_RUNNING ? share : 0;
-        row->holding += sample->held != LOCK_SET_EMPTY || recent->lock_role == LOCK_ROLE_HOLDER ? share : 0;
-        row->waiting += sample->waits_for != LOCK_NONE ? share : 0;
+        row->cpu += sample->state == THREAD_RUNNING ? ns : 0;
+        row->waiting += sample->waits_for != LOCK_NONE ? ns : 0;
+    }
+}
+
+/* The time that was sampled. After a loss on the wall clock, that is what a thread that was there throughout has. */
+static double sampled_ns(const struct roster *table, const struct profile *recent)
+{
+    if (!recent->tallies[TALLY_LOST] || recent->mode != CLOCK_MODE_WALL || recent->lock_role != LOCK_ROLE_ANY)
+        return (double)recent->duration_ns;
+    double weight = 0;
+    ARRAY_EACH(row, &table->rows) {
+        weight = MAX(weight, row->weight);
+    }
+    return weight * recent->ns_per_weight;
+}
+
+/* Turns the rows' times into fractions. Samples come in whole periods, so they can overshoot. */
+static void share_out(struct roster *table, const struct profile *recent, const struct map *holding_ns)
+{
+    double whole_ns = MAX(sampled_ns(table, recent), 1);
+    ARRAY_EACH(row, &table->rows) {
+        row->cpu /= whole_ns;
+        if (!samples_tell_cpu(recent))
+            row->cpu = row->charged_cpu;
+        else if (recent->tallies[TALLY_LOST] && recent->mode == CLOCK_MODE_CPU)
+            row->cpu = MAX(row->cpu, row->charged_cpu);
+        row->cpu = MIN(row->cpu, 1);
+        row->holding = MIN((double)map_get(holding_ns, (uint32_t)row->tid) / whole_ns, 1);
+        row->waiting = MIN(row->waiting / whole_ns, 1);
     }
 }
 
@@ -149,7 +188,8 @@ static bool is_chosen(const struct thread_row *row, const text_list *globs)
     return !globs->count || row->weight > 0;
 }
 
-void roster_init(struct roster *table, const struct roster *earlier, const struct profile *recent, pid_t pid)
+void roster_init(struct roster *table, const struct roster *earlier, const struct profile *recent,
+                 const struct map *holding_ns, pid_t pid)
 {
     *table = (struct roster){0};
     CLEANUP(map_deinit) struct map listed = {0};
@@ -162,12 +202,7 @@ void roster_init(struct roster *table, const struct roster *earlier, const struc
     }
     add_samples(table, recent);
     read_some(table, strcmp(profile_string(recent, recent->backend), "ptrace") == 0);
-    ARRAY_EACH(row, &table->rows) {
-        /* Samples come in whole periods, so they can overshoot. */
-        row->cpu = MIN(samples_tell_cpu(recent) ? row->cpu : row->charged_cpu, 1);
-        row->holding = MIN(row->holding, 1);
-        row->waiting = MIN(row->waiting, 1);
-    }
+    share_out(table, recent, holding_ns);
 }
 
 struct roster roster_choose(const struct roster *table, const text_list *globs)

@@ -28,9 +28,13 @@ struct roster {
     struct map by_tid; /* The index of each row, plus one. */
 };
 
+/* Adds, by tid, the time for which each thread of a profile with a timeline held any lock. */
+void roster_add_holding(struct map *holding_ns, const struct profile *profile);
+
 /* Initialises `table` with the threads of the process `pid`, and of those in `earlier` and `recent`. Only so many are
  * read from /proc in one call: the busy ones, and then those that have waited longest. */
-void roster_init(struct roster *table, const struct roster *earlier, const struct profile *recent, pid_t pid);
+void roster_init(struct roster *table, const struct roster *earlier, const struct profile *recent,
+                 const struct map *holding_ns, pid_t pid);
 
 /* A copy with the threads that --thread allows. */
 struct roster roster_choose(const struct roster *table, const text_list *globs);
