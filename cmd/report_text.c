@@ -1,3 +1,4 @@
+#include <inttypes.h>
 #include <math.h>
 #include <sys/param.h>
 
@@ -40,13 +41,42 @@ void report_print_rest(size_t count, size_t limit)
         printf("... %zu more; --limit shows them\n", count - limit);
 }
 
+static bool has_several_locks(const struct profile *profile)
+{
+    ARRAY_EACH(sample, &profile->samples) {
+        if (sample->lock != profile->samples.items[0].lock)
+            return true;
+    }
+    return false;
+}
+
 static const char *describe_quantity(const struct profile *profile)
 {
-    if (profile->lock_role != LOCK_ROLE_ANY && profile->mode != CLOCK_MODE_MEMORY)
-        return profile->lock_role == LOCK_ROLE_HOLDER ? "holding a lock" : "waiting for a lock";
+    if (profile->mode == CLOCK_MODE_MEMORY)
+        return clock_mode_quantity(profile->mode);
+    if (profile->lock_role == LOCK_ROLE_HOLDER)
+        return has_several_locks(profile) ? "holding locks, added up over the locks" : "holding a lock";
+    if (profile->lock_role == LOCK_ROLE_WAITER)
+        return "waiting for a lock";
     /* Only a recording is sure of its clock. */
-    return profile->backend == STRING_EMPTY && profile->mode != CLOCK_MODE_MEMORY ? NULL
-                                                                                  : clock_mode_quantity(profile->mode);
+    if (profile->backend == STRING_EMPTY)
+        return NULL;
+    return stats_have_unsampled_time(profile) ? "the spans' time" : clock_mode_quantity(profile->mode);
+}
+
+static void print_doubts(const struct profile *profile)
+{
+    static const char *const words[TALLY_COUNT] = {
+        [TALLY_LOST] = "lost", [TALLY_TRUNCATED] = "truncated", [TALLY_GUESSED] = "guessed"};
+    bool has_any = false;
+    for (int tally = 0; tally < TALLY_COUNT; tally++) {
+        if (!words[tally] || !profile->tallies[tally])
+            continue;
+        printf("%s%" PRIu64 " %s", has_any ? ", " : "Of the whole recording: ", profile->tallies[tally], words[tally]);
+        has_any = true;
+    }
+    if (has_any)
+        puts(profile->tallies[TALLY_LOST] ? ". Shares are of what was not lost." : ".");
 }
 
 /* What the total weight stands for, or NULL. */
@@ -73,6 +103,7 @@ static void print_overview(const struct report *report)
     AUTO_FREE char *meaning = describe_total(profile, total);
     message_line(stdout, "%s %s%s%s", number_of_weight(total).text, profile_string(profile, profile->unit),
                  duration ?: "", meaning ?: "");
+    print_doubts(profile);
 }
 
 static void print_functions(const struct report *report, const char *title, const struct function_total *functions,
@@ -155,6 +186,6 @@ void report_print_text(const struct report *report)
     report_events_print(report->profile, report->limit);
     if (report->profile->locks.count <= LOCK_NONE + 1)
         return;
-    puts(report->is_filtered ? "\nHELD and WAITING are for the whole recording, whatever the filters." : "");
+    puts(report->is_filtered ? "\nHELD and WAITING are of all threads and stacks, whatever the filters." : "");
     locks_print_totals(report->profile, &report->view);
 }

@@ -1,43 +1,22 @@
 #include "profile/filter.h"
 
-#include <ctype.h>
 #include <fnmatch.h>
-#include <regex.h>
 #include <stdio.h>
-#include <string.h>
 #include <sys/param.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "profile/checkout.h"
+#include "profile/filter_frames.h"
 #include "profile/filter_locks.h"
-#include "profile/filter_spans.h"
-#include "profile/frame_names.h"
-#include "profile/view_labels.h"
-
-#define EXTENSION_ENDS "abcdefghijklmnopqrstuvwxyzS$"
-
-/* Which of the filter's lists of regular expressions something matches. */
-enum {
-    MATCHES_FOCUS = 1,
-    MATCHES_IGNORE = 2
-};
-
-struct expression {
-    regex_t *regex;
-    uint8_t match;
-    bool names_a_path;
-};
+#include "profile/filter_times.h"
 
 /* The filter's verdict on each thing that samples share, so that a sample costs a few look-ups. */
 struct sieve {
     const struct filter *filter;
     const struct profile *profile;
-    ARRAY(struct expression) expressions;
+    struct frame_sieve frames;
     struct span_choice choice;
     bool *thread_is_kept;
-    uint8_t *stack_matches, *wait_matches;
-    uint8_t state_matches[THREAD_STATE_COUNT];
 };
 
 bool filter_has_spans(const struct filter *filter)
@@ -58,120 +37,9 @@ bool filter_keeps_all(const struct filter *filter)
 
 static void sieve_deinit(struct sieve *sieve)
 {
-    ARRAY_EACH(expression, &sieve->expressions) {
-        regfree(expression->regex);
-        free(expression->regex);
-    }
-    free(sieve->expressions.items);
+    frame_sieve_deinit(&sieve->frames);
     span_choice_deinit(&sieve->choice);
     free(sieve->thread_is_kept);
-    free(sieve->stack_matches);
-    free(sieve->wait_matches);
-}
-
-/* As "users/" and "parser.c" do. A plain word must not match every frame of a checkout that has it in its path. */
-static bool names_a_path(const char *pattern)
-{
-    const char *dot = strrchr(pattern, '.');
-    return strchr(pattern, '/') || (dot && isalpha((unsigned char)dot[1]) && !dot[1 + strspn(dot + 1, EXTENSION_ENDS)]);
-}
-
-static struct error *compile(struct sieve *sieve, const struct pattern_list *patterns, uint8_t match)
-{
-    ARRAY_EACH(pattern, patterns) {
-        regex_t *regex = must_alloc(sizeof *regex);
-        if (regcomp(regex, *pattern, REG_EXTENDED | REG_NOSUB) != 0) {
-            free(regex);
-            return error_usage("'%s' is not a regular expression", *pattern);
-        }
-        ARRAY_PUSH(&sieve->expressions, (struct expression){regex, match, names_a_path(*pattern)});
-    }
-    return NULL;
-}
-
-static uint8_t match_expressions(const struct sieve *sieve, const char *text, bool is_path)
-{
-    uint8_t matches = 0;
-    ARRAY_EACH(expression, &sieve->expressions) {
-        if ((!is_path || (*text && expression->names_a_path)) && regexec(expression->regex, text, 0, NULL, 0) == 0)
-            matches |= expression->match;
-    }
-    return matches;
-}
-
-static uint8_t match_text(const struct sieve *sieve, const char *text)
-{
-    return match_expressions(sieve, text, false);
-}
-
-static uint8_t match_frame(const struct sieve *sieve, const struct frame_names *names, uint32_t id)
-{
-    const struct profile *profile = sieve->profile;
-    const struct frame *frame = profile_frame(profile, id);
-    struct view_options with_folders = sieve->filter->view;
-    with_folders.has_full_paths = true;
-    AUTO_FREE char *text = frame_names_text(names, id, &sieve->filter->view);
-    AUTO_FREE char *full_text = frame_names_text(names, id, &with_folders);
-    /* What matches the frame's text must go on doing so when a namesake turns up. */
-    AUTO_FREE char *plain = frame_names_text(&(struct frame_names){.profile = profile}, id, &sieve->filter->view);
-    return match_text(sieve, text) | match_text(sieve, plain) |
-           match_text(sieve, profile_string(profile, frame->name)) | match_expressions(sieve, full_text, true) |
-           match_expressions(sieve, profile_string(profile, frame->file), true) |
-           match_expressions(sieve, profile_string(profile, frame->module), true);
-}
-
-/* Any expression sees a Python file's packages, but not the folders that the whole project is in. */
-static void match_packages(const struct sieve *sieve, uint8_t *frame_matches)
-{
-    const struct profile *profile = sieve->profile;
-    CLEANUP(checkout_roots_deinit) struct checkout_roots roots = {0};
-    for (int has_roots = 0; has_roots <= 1; has_roots++) {
-        for (uint32_t id = 0; id < interner_count(&profile->frames); id++) {
-            const struct frame *frame = profile_frame(profile, id);
-            if (frame->kind != FRAME_PYTHON)
-                continue;
-            AUTO_FREE char *path = checkout_stable_path(profile_string(profile, frame->file));
-            if (has_roots)
-                frame_matches[id] |= match_text(sieve, checkout_roots_strip(&roots, path));
-            else
-                checkout_roots_add(&roots, path);
-        }
-    }
-}
-
-static void match_stacks(struct sieve *sieve)
-{
-    const struct profile *profile = sieve->profile;
-    sieve->stack_matches = must_zalloc(profile->stacks.count);
-    if (!sieve->expressions.count)
-        return;
-    CLEANUP(frame_names_deinit) struct frame_names names;
-    frame_names_init(&names, profile);
-    AUTO_FREE uint8_t *frame_matches = must_zalloc(interner_count(&profile->frames) + 1);
-    for (uint32_t id = 0; id < interner_count(&profile->frames); id++)
-        frame_matches[id] = match_frame(sieve, &names, id);
-    match_packages(sieve, frame_matches);
-    for (size_t stack = STACK_EMPTY + 1; stack < profile->stacks.count; stack++) {
-        const struct stack_node *node = &profile->stacks.items[stack];
-        sieve->stack_matches[stack] = sieve->stack_matches[node->caller] | frame_matches[node->frame];
-    }
-    /* Last, because every other stack descends from it. */
-    sieve->stack_matches[STACK_EMPTY] = match_text(sieve, FRAME_NAME_UNKNOWN);
-}
-
-/* To the user, the leaf that a view adds for a state is a frame like any other. */
-static void match_state_leaves(struct sieve *sieve)
-{
-    const struct profile *profile = sieve->profile;
-    sieve->wait_matches = must_zalloc(profile->locks.count);
-    for (size_t lock = LOCK_NONE + 1; lock < profile->locks.count; lock++) {
-        AUTO_FREE char *text = must_format("[waiting for %s]", profile_lock_name(profile, lock));
-        sieve->wait_matches[lock] = match_text(sieve, text);
-    }
-    for (enum thread_state state = 0; state < THREAD_STATE_COUNT; state++) {
-        AUTO_FREE char *text = must_format("[%s]", thread_state_name(state));
-        sieve->state_matches[state] = match_text(sieve, text);
-    }
 }
 
 static bool thread_matches(const struct pattern_list *globs, const char *name, int32_t tid)
@@ -202,11 +70,6 @@ static struct error *match_threads(struct sieve *sieve)
     return NULL;
 }
 
-static bool accepts_matches(const struct sieve *sieve, uint8_t matches)
-{
-    return !(matches & MATCHES_IGNORE) && (!sieve->filter->focus.count || (matches & MATCHES_FOCUS));
-}
-
 static bool keeps_time(const struct sieve *sieve, uint32_t thread, uint64_t ts_ns, uint64_t duration_ns)
 {
     return sieve->thread_is_kept[thread] && filter_overlaps_time(sieve->filter, sieve->profile, ts_ns, duration_ns) &&
@@ -215,10 +78,7 @@ static bool keeps_time(const struct sieve *sieve, uint32_t thread, uint64_t ts_n
 
 static bool keeps_sample(const struct sieve *sieve, const struct sample *sample)
 {
-    uint8_t matches = sieve->stack_matches[sample->stack];
-    if (has_state_leaf(sieve->profile, sample))
-        matches |= sample->waits_for ? sieve->wait_matches[sample->waits_for] : sieve->state_matches[sample->state];
-    return keeps_time(sieve, sample->thread, sample->ts_ns, 0) && accepts_matches(sieve, matches);
+    return keeps_time(sieve, sample->thread, sample->ts_ns, 0) && frame_sieve_keeps_sample(&sieve->frames, sample);
 }
 
 static void sift(const struct sieve *sieve, struct profile *profile)
@@ -238,7 +98,7 @@ static void sift(const struct sieve *sieve, struct profile *profile)
         if (sieve->thread_is_kept[hold->thread] &&
             filter_overlaps_time(sieve->filter, profile, hold->ts_ns, hold->duration_ns) &&
             span_choice_has_process(&sieve->choice, pid, hold->ts_ns, hold->duration_ns) &&
-            accepts_matches(sieve, sieve->stack_matches[hold->stack]))
+            frame_sieve_keeps_stack(&sieve->frames, hold->stack))
             profile->holds.items[kept++] = *hold;
     }
     profile->holds.count = kept;
@@ -301,10 +161,7 @@ static void explain_emptiness(const struct sieve *sieve, struct profile *profile
     else if (!has_thread)
         profile_add_note(profile, "No samples: no thread matches --thread. `perfspy report` lists their names.");
     else if (sieve->choice.is_made && !filter->focus.count && !filter->ignore.count)
-        profile_add_note(profile, "No samples: none fell within those spans. Record at a higher --rate%s.",
-                         profile->mode == CLOCK_MODE_CPU && profile->lock_role == LOCK_ROLE_ANY
-                             ? ", or with --mode wall if they wait"
-                             : "");
+        profile_add_note(profile, "No samples: none fell within those spans. Record at a higher --rate.");
     else
         profile_add_note(profile, "No samples: none passed the filters.");
 }
@@ -327,12 +184,11 @@ struct error *filter_apply(const struct filter *filter, struct profile *profile)
         return error_hint(error_new("--from and --to need the times of samples, and the profile has none"),
                           "A .perfspy file has them, and so has the text of `perf script`.");
     CLEANUP(sieve_deinit) struct sieve sieve = {.filter = filter, .profile = profile};
-    TRY(compile(&sieve, &filter->focus, MATCHES_FOCUS));
-    TRY(compile(&sieve, &filter->ignore, MATCHES_IGNORE));
     TRY(match_threads(&sieve));
     TRY(span_choice_make(&sieve.choice, filter, profile));
-    match_stacks(&sieve);
-    match_state_leaves(&sieve);
+    filter_narrow_lock_totals(filter, &sieve.choice, profile);
+    filter_add_unsampled_time(filter, &sieve.choice, profile);
+    TRY(frame_sieve_init(&sieve.frames, filter, profile));
 
     /* A choice of no span has explained itself. */
     bool had_samples = profile->samples.count && (sieve.choice.count || !sieve.choice.is_made);
@@ -350,8 +206,6 @@ struct error *filter_apply(const struct filter *filter, struct profile *profile)
     if (had_samples && !profile->samples.count)
         explain_emptiness(&sieve, profile);
     narrow_time(filter, profile);
-    if (filter_needs_timeline(filter) && profile->locks.count > LOCK_NONE + 1)
-        profile_add_note(profile, "This is part of a recording, but each lock's totals are those of all of it.");
     profile->target_cpu_ns = 0;
     return NULL;
 }

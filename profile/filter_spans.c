@@ -14,11 +14,6 @@ enum {
     MAX_LISTED_NAMES = 8
 };
 
-/* Up to and not including `end_ns`. */
-struct interval {
-    uint64_t owner, start_ns, end_ns;
-};
-
 bool filter_overlaps_time(const struct filter *filter, const struct profile *profile, uint64_t ts_ns,
                           uint64_t duration_ns)
 {
@@ -80,6 +75,23 @@ bool span_choice_has_thread(const struct span_choice *choice, const struct threa
     if (choice->keeps_other_threads)
         return span_choice_has_process(choice, thread->pid, ts_ns, duration_ns);
     return !choice->is_made || find_interval(&choice->of_threads, owner_of(thread), ts_ns, duration_ns);
+}
+
+const struct interval *span_choice_find(const struct span_choice *choice, const struct thread *thread, uint64_t ts_ns)
+{
+    return find_interval(&choice->of_threads, owner_of(thread), ts_ns, 0);
+}
+
+uint64_t span_choice_process_ns(const struct span_choice *choice, int32_t pid, uint64_t start_ns, uint64_t end_ns)
+{
+    if (!choice->is_made || start_ns == end_ns)
+        return end_ns - start_ns;
+    const interval_list *all = &choice->of_processes;
+    uint64_t total_ns = 0;
+    for (const struct interval *next = find_interval(all, (uint32_t)pid, start_ns, end_ns - start_ns);
+         next && next < all->items + all->count && next->owner == (uint32_t)pid && next->start_ns < end_ns; next++)
+        total_ns += MIN(next->end_ns, end_ns) - MAX(next->start_ns, start_ns);
+    return total_ns;
 }
 
 bool span_choice_is_within(const struct span_choice *choice, const struct thread *thread,
@@ -154,8 +166,8 @@ static struct error *match_names(const struct filter *filter, const struct profi
 static void choose(struct span_choice *choice, const struct thread *thread, const struct program_span *span)
 {
     uint64_t end_ns = span->ts_ns + MAX(span->duration_ns, 1);
-    ARRAY_PUSH(&choice->of_threads, (struct interval){owner_of(thread), span->ts_ns, end_ns});
-    ARRAY_PUSH(&choice->of_processes, (struct interval){(uint32_t)thread->pid, span->ts_ns, end_ns});
+    ARRAY_PUSH(&choice->of_threads, (struct interval){owner_of(thread), span->ts_ns, end_ns, span->thread});
+    ARRAY_PUSH(&choice->of_processes, (struct interval){(uint32_t)thread->pid, span->ts_ns, end_ns, span->thread});
     choice->count++;
 }
 

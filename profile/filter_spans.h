@@ -3,6 +3,12 @@
 
 #include "profile/filter.h"
 
+/* Up to and not including `end_ns`. */
+struct interval {
+    uint64_t owner, start_ns, end_ns;
+    uint32_t thread; /* Of its first span. */
+};
+
 /* Stretches of time, each of one thread or process. They are sorted, and those of one owner do not overlap. */
 typedef ARRAY(struct interval) interval_list;
 
@@ -23,6 +29,12 @@ void span_choice_deinit(struct span_choice *choice);
 bool span_choice_has_thread(const struct span_choice *choice, const struct thread *thread, uint64_t ts_ns,
                             uint64_t duration_ns);
 bool span_choice_has_process(const struct span_choice *choice, int32_t pid, uint64_t ts_ns, uint64_t duration_ns);
+
+/* The chosen time of the thread's own that has this moment, or NULL. */
+const struct interval *span_choice_find(const struct span_choice *choice, const struct thread *thread, uint64_t ts_ns);
+
+/* How much of that time is chosen for the process. */
+uint64_t span_choice_process_ns(const struct span_choice *choice, int32_t pid, uint64_t start_ns, uint64_t end_ns);
 
 /* Whether the span goes all around a chosen time of its thread, as the main loop does around a frame. */
 bool span_choice_is_within(const struct span_choice *choice, const struct thread *thread,

@@ -16,6 +16,7 @@
     const layer = document.getElementById("frames");
     const header = document.getElementById("header");
     const axis = document.getElementById("axis"); // Only a flamechart has one.
+    const zoomed = axis ? "the chosen frame" : "this view"; // A flamechart also shows other threads beside it.
     const nsPerWeight = Number(layer.dataset.nsPerWeight); // 0 if weights are not time.
     const isBytes = layer.dataset.unit === "bytes";
     const isDiff = layer.firstElementChild.hasAttribute("data-old-total"); // Its other weights are the new ones.
@@ -199,6 +200,8 @@
 
     // A match below another is already counted. Frames that were too narrow to draw may hold further matches.
     function weighMatches(matches) {
+        for (let caller = view.zoom.parent; caller; caller = caller.parent)
+            if (matches(caller)) return { weight: view.zoom.total, oldWeight: view.zoom.old?.total, isComplete: true };
         let weight = 0;
         let oldWeight = 0;
         let isComplete = true;
@@ -216,9 +219,13 @@
     function drawMatches() {
         const { isRegex, test } = compileSearch(view.search);
         const verdicts = new Map([[root.label, false]]);
+        // A plain word must not match every frame of a checkout that has it in its path.
+        const namesAPath = /\/|\.[a-z]+\$?$/.test(view.search);
         const matches = ({ label, old }) => {
-            if (!verdicts.has(label))
-                verdicts.set(label, view.search !== "" && (test(label.name) || Boolean(old?.name && test(old.name))));
+            if (!verdicts.has(label)) {
+                const texts = [label.name, old?.name, ...(namesAPath ? [label.file, label.module] : [])];
+                verdicts.set(label, view.search !== "" && texts.some((text) => text && test(text)));
+            }
             return verdicts.get(label);
         };
         for (const frame of frames) frame.group.classList.toggle("match", matches(frame));
@@ -226,8 +233,7 @@
 
         const { weight, oldWeight, isComplete } = weighMatches(matches);
         const verb = isRegex ? "Matched" : "Invalid regex; as text, matched";
-        const whole = axis && view.zoom !== root ? "the chosen frame" : "this view";
-        const share = `${percent(weight, view.zoom.total)} of ${whole} (${amount(weight)})`;
+        const share = `${percent(weight, view.zoom.total)} of ${view.zoom === root ? "this view" : zoomed} (${amount(weight)})`;
         const found = `${isComplete ? "" : "at least "}${isDiff ? change(oldWeight, weight) : share}`;
         matchStatus.textContent = view.search === "" ? "" : `${verb} ${found}`;
         matchStatus.classList.toggle("invalid", !isRegex);
@@ -241,7 +247,7 @@
         const cells = [amount(weight), percent(weight, root.total)];
         if (isBytes || (nsPerWeight && layer.dataset.unit !== "ns")) cells.splice(1, 0, count(weight));
         if (view.zoom !== root && hovered.index >= view.zoom.index && hovered.index < view.zoom.end)
-            cells.push(`${percent(weight, view.zoom.total)} of view`);
+            cells.push(`${percent(weight, view.zoom.total)} of ${axis ? zoomed : "view"}`);
         return html("tr", {}, html("th", {}, name), ...cells.map((cell) => html("td", {}, cell)));
     }
 

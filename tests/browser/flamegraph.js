@@ -54,6 +54,12 @@ await runChecks(
             assert.equal(await page.locator(".match").count(), 4);
             await frame(page, "serve").click();
             assert.equal(await matched(page), "Matched 60.00% of this view (3.00 s)");
+            await search(page, "^main$");
+            assert.equal(await matched(page), "Matched 100.00% of this view (5.00 s)");
+            await search(page, "src/shop");
+            assert.match(await matched(page), /^Matched 100\.00%/);
+            await search(page, "src");
+            assert.match(await matched(page), /^Matched 0\.00%/);
             await search(page, "write_[");
             assert.match(await matched(page), /^Invalid regex; as text, matched 10\.00%/);
             await page.keyboard.press("Escape");

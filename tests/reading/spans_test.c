@@ -156,10 +156,10 @@ static void assert_chosen(struct filter filter, const char *folded, const char *
 Test(spans, a_slow_span_keeps_its_own_thread_unless_others_or_holders_are_asked_for)
 {
     struct filter slow = {.spans = ONE("fr*"), .slower_than_ns = 16 * NS_PER_MS};
-    assert_chosen(slow, "during 1\n", "frame@16 draw[0]@50 ", "--thread '*'");
+    assert_chosen(slow, "[waiting off CPU] 3\nduring 1\n", "frame@16 draw[0]@50 ", "--thread '*'");
     struct filter wide = slow, holders = slow;
     wide.threads = (struct pattern_list)ONE("*");
-    assert_chosen(wide, "during 1\nhog 1\n", "frame@16 job@10 draw[0]@50 ", "their own: 1 of 3");
+    assert_chosen(wide, "[waiting off CPU] 3\nduring 1\nhog 1\n", "frame@16 job@10 draw[0]@50 ", "their own: 1 of 3");
     holders.lock_role = LOCK_ROLE_HOLDER;
     assert_chosen(holders, "[lock gil];hog 1\n", "frame@16 job@10 draw[0]@50 ", "Chose 1 of 3 spans");
 
@@ -186,8 +186,9 @@ Test(spans, a_choice_that_finds_nothing_says_why)
 
 Test(spans, the_other_filters_carry_events_along)
 {
-    assert_chosen((struct filter){.slower_than_ns = 50 * NS_PER_MS}, "after 1\nbefore 1\nduring 1\n",
-                  "loop@0 frame@0 frame@16 frame@56 draw[0]@50 ", "1 of 6 spans");
+    assert_chosen((struct filter){.slower_than_ns = 50 * NS_PER_MS},
+                  "[waiting off CPU] 4\nafter 1\nbefore 1\nduring 1\n", "loop@0 frame@0 frame@16 frame@56 draw[0]@50 ",
+                  "1 of 6 spans");
     assert_chosen((struct filter){.to_ns = 16 * NS_PER_MS}, "before 1\nearly 1\n", "loop@0 frame@0 job@10 ", "2 of 3");
     PROFILE profile;
     game_init(&profile);
