@@ -2,17 +2,22 @@
 
 #include <errno.h>
 #include <sys/eventfd.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "base/memory_room.h"
 
 enum {
+    MIN_BACKLOG_SIZE = 8 << 20,
     MAX_BACKLOG_SIZE = 256 << 20
 };
 
 struct error *event_queue_init(struct event_queue *queue)
 {
     *queue = (struct event_queue){.lock = PTHREAD_MUTEX_INITIALIZER};
+    /* The pipeline may hold a backlog of its own meanwhile. */
+    queue->max_size = MAX(MIN(memory_room_find().bytes / 4, MAX_BACKLOG_SIZE), MIN_BACKLOG_SIZE);
     queue->ready_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     return queue->ready_fd < 0 ? error_from_errno(errno, "cannot make an eventfd") : NULL;
 }
@@ -27,7 +32,7 @@ void event_queue_deinit(struct event_queue *queue)
 bool event_queue_push(struct event_queue *queue, struct event *event)
 {
     if (event->type == EVENT_CAPTURE) {
-        if (queue->published_size > MAX_BACKLOG_SIZE) {
+        if (queue->published_size > queue->max_size) {
             queue->dropped_weight += event->capture.weight;
             event_free(event);
             return false;

@@ -26,7 +26,8 @@ struct event_queue {
     struct backend_progress progress; /* As of the events that were last taken. The pipeline's alone. */
     event_list published;
     atomic_size_t published_size;
-    int ready_fd; /* Readable when there is news. */
+    size_t max_size; /* Of what is published and not yet taken. */
+    int ready_fd;    /* Readable when there is news. */
 };
 
 MUST_CHECK struct error *event_queue_init(struct event_queue *queue);
