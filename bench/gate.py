@@ -1,7 +1,8 @@
-"""How often `perfspy check` raises a false alarm, and how often it catches and names a function that got 10% slower.
+"""How often `perfspy check` raises a false alarm, and how often it catches a program that got slower.
 
-Each round is two whole checks: of the unchanged program, and of the one whose `encode` has 10% more to do. With
---baseline, a new snapshot is made every ten rounds.
+Each round is three whole checks: of the unchanged program, of one whose `encode` has 10% more to do, and of one that
+does 20% more of everything. With --baseline, a new snapshot is made every ten rounds. The counts so far are printed
+after each round, so a run that is cut short has its figures too.
 """
 
 import json
@@ -44,6 +45,17 @@ CASES = {
 
 
 @dataclass(frozen=True)
+class Variant:
+    name: str
+    encode_pct: int = 100  # Of its usual work, like the next.
+    everything_pct: int = 100
+
+
+UNCHANGED = Variant("unchanged")
+VARIANTS = (UNCHANGED, Variant("encode 10% slower", encode_pct=110), Variant("20% more everywhere", everything_pct=120))
+
+
+@dataclass(frozen=True)
 class Outcome:
     verdict: str
     blamed: list[str]
@@ -51,10 +63,11 @@ class Outcome:
     encode_pct: float | None
 
 
-def command_of(settings: Settings, case: Case, is_python: bool, encode_pct: int) -> list[str]:
-    if is_python:
-        return [sys.executable, "-I", "-S", str(PYTHON_WORKLOAD), str(PYTHON_ROUNDS * case.length), str(encode_pct)]
-    return [str(settings.build_dir / "workloads" / "regression"), str(NATIVE_ROUNDS * case.length), str(encode_pct)]
+def command_of(settings: Settings, case: Case, is_python: bool, variant: Variant) -> list[str]:
+    rounds = (PYTHON_ROUNDS if is_python else NATIVE_ROUNDS) * case.length * variant.everything_pct // 100
+    native = settings.build_dir / "workloads" / "regression"
+    program = [sys.executable, "-I", "-S", str(PYTHON_WORKLOAD)] if is_python else [str(native)]
+    return [*program, str(rounds), str(variant.encode_pct)]
 
 
 def call_perfspy(settings: Settings, case: Case, verb: str, *words: str) -> str:
@@ -81,9 +94,9 @@ def neighbour() -> Iterator[None]:
             process.kill()
 
 
-def summarise(title: str, unchanged: list[Outcome], slowed: list[Outcome]) -> str:
+def summarise(title: str, results: dict[Variant, list[Outcome]]) -> str:
     rows = []
-    for name, outcomes in (("unchanged", unchanged), ("encode 10% slower", slowed)):
+    for variant, outcomes in results.items():
         verdicts = Counter(outcome.verdict for outcome in outcomes)
         changes = [outcome.encode_pct for outcome in outcomes if outcome.encode_pct is not None]
         counts = [
@@ -92,27 +105,28 @@ def summarise(title: str, unchanged: list[Outcome], slowed: list[Outcome]) -> st
             sum(bool(set(outcome.blamed) - {"encode"}) for outcome in outcomes),
         ]
         runs = mean(outcome.runs for outcome in outcomes)
-        rows.append([name, *map(str, counts), f"{runs:.1f}", f"{median(changes):+.1f}%" if changes else "n/a"])
+        rows.append([variant.name, *map(str, counts), f"{runs:.1f}", f"{median(changes):+.1f}%" if changes else "n/a"])
     header = ["", "pass", "inconclusive", "fail", "names encode", "names another", "mean runs", "encode's change"]
-    return f"{title}, {len(unchanged)} checks each way\n\n{table(header, rows)}"
+    return f"{title}, {len(results[UNCHANGED])} checks each way\n\n{table(header, rows)}"
 
 
 def run(case_name: str, is_python: bool, settings: Settings) -> str:
     case = CASES[case_name]
-    usual, slow = (command_of(settings, case, is_python, percent) for percent in (100, 110))
+    usual = command_of(settings, case, is_python, UNCHANGED)
     baseline = str(settings.scratch_dir / "perf.snap")
     reference = ["--against", shlex.join(usual)] if case.is_interleaved else ["--baseline", baseline]
-    unchanged: list[Outcome] = []
-    slowed: list[Outcome] = []
+    results: dict[Variant, list[Outcome]] = {variant: [] for variant in VARIANTS}
     loads: list[float] = []
+    title = f"The gate on {'Python' if is_python else 'native code'}: {case_name}"
+    summary = ""
     with neighbour() if case.has_neighbour else nullcontext():
         for number in range(settings.rounds):
             if not case.is_interleaved and number % ROUNDS_OF_A_BASELINE == 0:
                 call_perfspy(settings, case, "snapshot", *case.snapshot_options, "-o", baseline, "--", *usual)
-            unchanged.append(check(settings, case, reference, usual))
-            slowed.append(check(settings, case, reference, slow))
+            for variant, outcomes in results.items():
+                outcomes.append(check(settings, case, reference, command_of(settings, case, is_python, variant)))
+                print(f"round {number + 1} of {settings.rounds}, {variant.name}: {outcomes[-1]}", file=sys.stderr)
             loads.append(os.getloadavg()[0])
-            verdicts = f"{unchanged[-1]}, {slowed[-1]}"
-            print(f"round {number + 1} of {settings.rounds}: {verdicts}", file=sys.stderr, flush=True)
-    title = f"The gate on {'Python' if is_python else 'native code'}: {case_name}, at a mean load of {mean(loads):.1f}"
-    return summarise(title, unchanged, slowed)
+            summary = summarise(f"{title}, at a mean load of {mean(loads):.1f}", results)
+            print(f"\n{summary}\n", file=sys.stderr, flush=True)
+    return summary
