@@ -242,8 +242,8 @@ static struct error *conclude(struct check *check, int *status)
     }
     struct check_result result = {
         .verdict = MAX(of_the_rest, check->comparison.verdict),
-        .before = check->has_before ? &check->before : NULL,
-        .after = &check->after,
+        .before = check->has_before ? &check->comparison.sides[SIDE_OLD] : NULL,
+        .after = check->has_before ? &check->comparison.sides[SIDE_NEW] : &check->after,
         .comparison = check->has_before ? &check->comparison : NULL,
         .budgets = &check->budgets,
     };

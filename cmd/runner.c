@@ -10,6 +10,7 @@
 #include "cmd/messages.h"
 #include "cmd/recording.h"
 #include "cmd/summary.h"
+#include "sampler/proc.h"
 
 enum {
     TIMER_RATE_HZ = 10000,
@@ -97,7 +98,9 @@ static struct error *record(struct runner *runner, struct recording_plan plan, c
                             struct profile *profile)
 {
     CLEANUP(target_deinit) struct target target = {0};
-    TRY(target_resolve(&(struct target_settings){.command = command}, &target));
+    struct target_settings wanted = {.command = command,
+                                     .keeps_command_line = plan.settings->target.keeps_command_line};
+    TRY(target_resolve(&wanted, &target));
     struct outputs none = {0};
     plan.target = &target;
     plan.signals = runner->signals;
@@ -130,13 +133,32 @@ struct error *runner_warm_up(struct runner *runner, char *const *command)
     return NULL;
 }
 
+struct pace_reading {
+    const struct profile *profile;
+    struct calibration calibration;
+    bool is_taken; /* Not in a run that --duration cut short, whose length says nothing of its pace. */
+};
+
+/* The loops meet what the command met: its CPU, with that CPU's neighbours, and the interrupts of the sampling timer.
+ */
+static void read_pace(pid_t pid, void *context)
+{
+    struct pace_reading *reading = context;
+    struct proc_stat stat;
+    int cpu = proc_read_stat(pid, &stat) ? stat.cpu : CALIBRATION_ANY_CPU;
+    reading->calibration = calibration_measure(reading->profile->mode, cpu);
+    reading->is_taken = true;
+}
+
 struct error *runner_add_run(struct runner *runner, char *const *command, struct snapshot_builder *builder)
 {
     if (runner->is_interrupted)
         return NULL;
     CLEANUP(profile_deinit) struct profile profile;
     profile_init(&profile, false);
-    TRY(record(runner, (struct recording_plan){.settings = &runner->settings}, command, &profile));
+    struct pace_reading reading = {.profile = &profile};
+    struct recording_plan plan = {.settings = &runner->settings, .on_exit = read_pace, .context = &reading};
+    TRY(record(runner, plan, command, &profile));
     if (runner->is_interrupted)
         return NULL;
     /* `auto` may have had to settle for ptrace after all. Every run must be sampled alike. */
@@ -144,7 +166,7 @@ struct error *runner_add_run(struct runner *runner, char *const *command, struct
         strcmp(profile_string(&profile, profile.backend), "ptrace") == 0 ? BACKEND_PTRACE : BACKEND_EBPF;
     summary_explain_if_empty(&profile, &runner->settings.sampling);
     message_new_notes(&runner->told_notes, &profile);
-    snapshot_builder_add_run(builder, &profile);
+    snapshot_builder_add_run(builder, &profile, reading.is_taken ? &reading.calibration : NULL);
     return NULL;
 }
 

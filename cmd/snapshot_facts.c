@@ -6,6 +6,7 @@
 #include <sys/utsname.h>
 
 #include "base/clock.h"
+#include "base/command_line.h"
 #include "base/files.h"
 #include "base/memory.h"
 #include "base/text.h"
@@ -42,11 +43,12 @@ static char *without_folders(const char *word)
     return result;
 }
 
-static char *describe_command(char *const *command)
+static char *describe_command(char *const *command, bool is_whole)
 {
     char *text = must_strdup("");
-    for (; *command; command++) {
-        AUTO_FREE char *word = without_folders(*command);
+    AUTO_FREE char **words = command_line_words(command, is_whole);
+    for (char **at = words; *at; at++) {
+        AUTO_FREE char *word = without_folders(*at);
         text = with_word(text, "%s", word);
     }
     return text;
@@ -115,7 +117,7 @@ void snapshot_facts_set(struct snapshot *snapshot, const struct settings *settin
     snapshot->mode = options.mode;
     snapshot->lock_role = options.locks.role;
     snapshot->facts = (struct snapshot_facts){
-        .command = describe_command(command),
+        .command = describe_command(command, settings->target.keeps_command_line),
         .options = describe_options(&options),
         .locks = with_sorted(must_strdup(""), "", options.locks.names, options.locks.name_count),
         .backend = must_strdup(options.backend == BACKEND_PTRACE ? "ptrace" : "ebpf"),

@@ -1,9 +1,12 @@
 #include "cmd/snapshot_output.h"
 
 #include <string.h>
+#include <unistd.h>
 
 #include "base/files.h"
+#include "base/memory.h"
 #include "profile/gate/snapshot_file.h"
+#include "profile/gate/snapshot_names.h"
 #include "render/render.h"
 
 void close_output_pointee(struct output_file **file)
@@ -32,5 +35,8 @@ static struct error *write_to(FILE *stream, void *snapshot)
 
 struct error *snapshot_output_write(struct output_file *file, const struct snapshot *snapshot)
 {
-    return output_file_write(file, write_to, (void *)snapshot);
+    AUTO_FREE char *folder = getcwd(NULL, 0);
+    CLEANUP(snapshot_deinit) struct snapshot portable;
+    snapshot_make_portable(snapshot, folder ?: "", &portable);
+    return output_file_write(file, write_to, &portable);
 }

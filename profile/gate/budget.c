@@ -9,6 +9,8 @@
 #include "base/spelling.h"
 #include "base/text.h"
 #include "profile/identity.h"
+#include "profile/identity_names.h"
+#include "profile/identity_parts.h"
 
 /* Sums of the same weights in another order differ in their last bits. */
 #define ROUNDING 1e-9
@@ -23,10 +25,11 @@ enum match {
 
 struct search {
     const char *typed;
+    const struct identity_names *labels;
     enum match *matches; /* By the id of a name. */
     enum match best;
     struct spelling spelling;
-    const char *nearest; /* The whole name of the function whose spelling is nearest. */
+    const char *nearest; /* The label of the function whose spelling is nearest. */
 };
 
 void budget_list_deinit(budget_list *budgets)
@@ -63,42 +66,69 @@ static size_t bare_length(const char *name)
     return length;
 }
 
-static enum match match_spelling(struct search *search, const char *spelled, const char *name)
+static enum match closer(enum match a, enum match b)
+{
+    return a > b ? a : b;
+}
+
+static enum match match_spelling(struct search *search, const char *spelled, bool is_whole, const char *label)
 {
     size_t distance = search->spelling.nearest ? search->spelling.distance : SIZE_MAX;
     spelling_consider(&search->spelling, spelled);
-    if (search->spelling.nearest && search->spelling.distance < distance) {
-        search->nearest = name;
-        search->spelling.nearest = name; /* `spelled` does not last. */
-    }
+    if (search->spelling.nearest && search->spelling.distance < distance)
+        search->nearest = search->spelling.nearest = label; /* `spelled` does not last. */
     if (strcmp(search->typed, spelled) == 0)
-        return spelled == name ? MATCH_EXACT : MATCH_SHORT;
+        return is_whole ? MATCH_EXACT : MATCH_SHORT;
     return fnmatch(search->typed, spelled, FNM_NOESCAPE) == 0 ? MATCH_GLOB : MATCH_NONE;
 }
 
 /* Tries the name from each of its scopes on, both with and without its ending. */
-static enum match match_name(struct search *search, const char *name)
+static enum match match_name(struct search *search, const char *name, const char *label)
 {
     AUTO_FREE char *bare = must_strndup(name, bare_length(name));
     enum match best = MATCH_NONE;
     int depth = 0;
     for (size_t i = 0; bare[i]; i++) {
         if (!i || (depth <= 0 && (bare[i - 1] == '.' || (i >= 2 && bare[i - 1] == ':' && bare[i - 2] == ':')))) {
-            enum match whole = match_spelling(search, name + i, name), part = match_spelling(search, bare + i, name);
-            best = whole > best ? whole : best;
-            best = part > best ? part : best;
+            best = closer(best, match_spelling(search, name + i, !i, label));
+            best = closer(best, match_spelling(search, bare + i, false, label));
         }
         depth += (strchr("<([", bare[i]) != NULL) - (strchr(">)]", bare[i]) != NULL);
     }
     return best;
 }
 
+/* With as many of the path's last folders as the typed place has. */
+static enum match match_place(struct search *search, const char *name, const char *path, const char *label)
+{
+    const char *typed_place = search->typed + bare_length(search->typed), *start = path + strlen(path);
+    if (*typed_place != ' ' || !*path)
+        return MATCH_NONE;
+    for (const char *slash = typed_place; slash && start > path; slash = strchr(slash + 1, '/'))
+        start = memrchr(path, '/', (size_t)(start - path)) ?: path;
+    AUTO_FREE char *spelled = must_format("%s (%s)", name, start + (*start == '/'));
+    return match_name(search, spelled, label);
+}
+
+/* A function answers to its place whether or not a namesake was sampled, which is when its label shows that place. */
+static enum match match_identity(struct search *search, const char *identity)
+{
+    const char *label = identity_names_get(search->labels, identity);
+    AUTO_FREE char *short_name = identity_short_name(identity);
+    CLEANUP(identity_parts_deinit) struct identity_parts parts = identity_parts_read(identity);
+    enum match best = match_name(search, short_name, label);
+    if (strcmp(label, short_name) != 0)
+        best = closer(best, match_name(search, label, label));
+    best = closer(best, match_place(search, parts.name, parts.file, label));
+    return closer(best, match_place(search, parts.name, parts.module, label));
+}
+
 static void match_frames(struct search *search, const struct profile *stacks)
 {
     for (uint32_t id = 0; id < interner_count(&stacks->frames); id++) {
         uint32_t name = profile_frame(stacks, id)->name;
-        search->matches[name] = match_name(search, profile_string(stacks, name));
-        search->best = search->matches[name] > search->best ? search->matches[name] : search->best;
+        search->matches[name] = match_identity(search, profile_string(stacks, name));
+        search->best = closer(search->best, search->matches[name]);
     }
 }
 
@@ -120,15 +150,15 @@ static double matching_ms(const struct search *search, const struct profile *sta
 
 static char *name_matches(const struct search *search, const struct profile *stacks)
 {
-    size_t count = 0;
-    const char *name = search->typed;
+    CLEANUP(interner_deinit) struct interner labels = {0};
+    const char *first = search->typed;
     for (uint32_t id = 0; id < interner_count(&stacks->strings); id++) {
-        if (search->matches[id] == search->best) {
-            name = profile_string(stacks, id);
-            count++;
-        }
+        const char *label = identity_names_get(search->labels, profile_string(stacks, id));
+        if (search->matches[id] == search->best && interner_add_text(&labels, label) == 0)
+            first = label;
     }
-    return count == 1 ? must_strdup(name) : must_format("%s (%zu functions)", search->typed, count);
+    size_t count = interner_count(&labels);
+    return count == 1 ? must_strdup(first) : must_format("%s (%zu functions, such as %s)", search->typed, count, first);
 }
 
 /* With enough decimals that a figure over its limit does not read as equal to it. */
@@ -140,11 +170,21 @@ static int decimals_for(double measured, double limit)
     return decimals;
 }
 
+static void labels_deinit(struct identity_names (*sets)[SIDE_COUNT])
+{
+    for (enum side side = 0; side < SIDE_COUNT; side++)
+        identity_names_deinit(&(*sets)[side]);
+}
+
 void budget_judge_function(struct budget *budget, const struct snapshot *snapshot)
 {
     const struct profile *stacks = &snapshot->stacks;
     AUTO_FREE enum match *matches = must_zalloc(interner_count(&stacks->strings) * sizeof *matches);
-    struct search search = {.typed = budget->name, .matches = matches, .spelling = {.typed = budget->name}};
+    CLEANUP(labels_deinit) struct identity_names sets[SIDE_COUNT] = {0};
+    identity_names_add_sum(&sets[SIDE_NEW], stacks);
+    identity_names_match(sets);
+    struct search search = {
+        .typed = budget->name, .labels = &sets[SIDE_NEW], .matches = matches, .spelling = {.typed = budget->name}};
     match_frames(&search, stacks);
     double total_ms = profile_total_weight(stacks);
     if (search.best == MATCH_NONE || total_ms <= 0) {
@@ -170,17 +210,23 @@ uint64_t budget_hold_threshold_ns(const struct budget *budget)
     return (uint64_t)ceil(budget->limit * NS_PER_MS / 2);
 }
 
+static char *short_name_of(const struct profile *profile, const struct frame *frame)
+{
+    AUTO_FREE char *identity = identity_of_frame(profile, frame);
+    return identity_short_name(identity);
+}
+
 /* The innermost function that is the project's own: a holder is often asleep in the C library. */
 static char *holder_of(const struct profile *profile, uint32_t leaf)
 {
     for (uint32_t stack = leaf; stack != STACK_EMPTY; stack = profile->stacks.items[stack].caller) {
         const struct frame *frame = profile_frame(profile, profile->stacks.items[stack].frame);
         if (!identity_is_runtime(profile, frame))
-            return identity_of_frame(profile, frame);
+            return short_name_of(profile, frame);
     }
     if (leaf == STACK_EMPTY)
         return NULL;
-    return identity_of_frame(profile, profile_frame(profile, profile->stacks.items[leaf].frame));
+    return short_name_of(profile, profile_frame(profile, profile->stacks.items[leaf].frame));
 }
 
 struct longest_hold budget_longest_hold(const struct profile *profile)

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "profile/gate/snapshot.h"
+#include "profile/side.h"
 
 /* In order of precedence. */
 enum verdict {
@@ -26,7 +27,7 @@ struct estimate {
     double detectable_pct;    /* The smallest growth that these runs would have caught four times in five. */
 };
 
-/* The strings point into the snapshots. */
+/* The strings point into the comparison's sides. */
 struct change {
     const char *function;
     const char *old_name;   /* If it was renamed; otherwise NULL. */
@@ -40,6 +41,7 @@ struct change {
 
 struct comparison {
     enum verdict verdict;
+    struct snapshot sides[SIDE_COUNT]; /* What was compared, with labels for names. */
     bool is_interleaved;
     size_t old_runs, new_runs;
     double tolerance_pct;
@@ -71,7 +73,7 @@ struct gate_options {
 /* Fails if the two count different things. Only their facts, modes and lock roles need be set. */
 MUST_CHECK struct error *gate_check_comparable(const struct snapshot *before, const struct snapshot *after);
 
-/* They must be comparable, and outlive the comparison. With fewer than two runs of either, it has no changes. */
+/* They must be comparable. With fewer than two runs of either, it has no changes. */
 void gate_compare(const struct snapshot *before, const struct snapshot *after, const struct gate_options *options,
                   struct comparison *comparison);
 void comparison_deinit(struct comparison *comparison);

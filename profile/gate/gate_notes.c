@@ -21,32 +21,61 @@ bool gate_notes_check_evidence(struct comparison *comparison)
     return false;
 }
 
-static void explain_doubt(struct comparison *comparison, const struct pace *pace)
+static void explain_doubt(struct comparison *comparison, const struct pace *pace, enum doubt doubt)
 {
     const char *advice = comparison->is_interleaved ? "Use more --runs, a longer command or a quieter machine."
                                                     : "Use more --runs, a longer command, or --against.";
     if (!comparison->is_interleaved && !pace->is_same_cpu)
         advice = "Make the baseline on the machine that checks, or use --against.";
-    const struct change *first = comparison->changes.items;
-    if (first && first->finding == FINDING_SUSPECT)
-        ADD_NOTE(comparison, "%s looks slower, but the runs vary too much to be sure. %s", first->function, advice);
+    if (doubt == DOUBT_UNPROVEN_MACHINE && pace->general.is_split)
+        ADD_NOTE(comparison, "Most functions took longer. The machine may be the cause, but time off the CPU need not "
+                             "follow its pace. Use --against.");
+    else if (doubt == DOUBT_UNPROVEN_MACHINE)
+        ADD_NOTE(comparison,
+                 "Most functions took longer, and nothing tells whether the machine or the program is the cause. Use "
+                 "--against, or measure the %s again with this perfspy, and with no --duration that cuts a run short.",
+                 pace->matching->snapshots[SIDE_OLD]->calibrations.count ? "new build" : "old build");
+    else if (doubt == DOUBT_SUSPECT)
+        ADD_NOTE(comparison, "%s looks slower, but the runs vary too much to be sure. %s",
+                 comparison->changes.items[0].function, advice);
+    else if (doubt == DOUBT_NOISY_WHOLE)
+        ADD_NOTE(comparison, "The runs cannot rule out that every function grew by %.0f%%. %s",
+                 gate_excluded_general_pct(comparison, pace), advice);
     else
         ADD_NOTE(comparison,
                  "The runs vary too much, or have too few samples, to show that a function grew by %.0f%%. %s",
                  gate_needed_detectable_pct(comparison), advice);
 }
 
+/* Never "-0.0". */
+static double rounded_pct(double log_ratio)
+{
+    return round(1000 * expm1(log_ratio)) / 10 + 0.0;
+}
+
 static void explain_pace(struct comparison *comparison, const struct pace *pace)
 {
-    if (pace->weight == 0)
+    const struct general_change *general = &pace->general;
+    if (pace->is_calibrated)
+        ADD_NOTE(
+            comparison,
+            "By perfspy's own loops, the machine changed times by %+.1f%% against the baseline. That alone is taken "
+            "out of each change.",
+            rounded_pct(general->machine));
+    else if (general->is_split)
+        ADD_NOTE(
+            comparison,
+            "Against the baseline, most functions' times changed by %+.1f%%, which is taken out of each change. By "
+            "perfspy's own loops, the machine accounts for %+.1f%%, give or take %.1f points.",
+            rounded_pct(pace->shift), rounded_pct(general->machine), rounded_pct(2 * general->program.error));
+    else if (pace->weight > 0)
+        ADD_NOTE(comparison,
+                 "Against the baseline, most functions' times changed by %+.1f%%, which is taken out of each change. "
+                 "One side has no measure of the machine's pace, so a general slowdown can only be inconclusive.",
+                 rounded_pct(pace->shift));
+    else
         ADD_NOTE(comparison, "Too few functions changed alike to tell the machine's speed from the program's, so times "
                              "are compared as measured, with a wider margin. --against needs no such margin.");
-    else
-        ADD_NOTE(comparison,
-                 "Against the baseline, most functions' times changed by %+.1f%%. That is put down to the machine's "
-                 "speed, and taken out of each change. It hides a change that slows most functions alike, which "
-                 "--against would see.",
-                 round(10 * comparison->machine_pct) / 10 + 0.0);
     if (!pace->is_same_cpu)
         ADD_NOTE(comparison,
                  "The baseline is from another CPU (%s), which favours other functions, so the margins are wider.",
@@ -70,18 +99,18 @@ static void report_wild_runs(struct comparison *comparison)
 
 static void report_faults(struct comparison *comparison, const struct snapshot *snapshot, const char *side)
 {
-    double samples = snapshot_total_ms(snapshot) * (double)snapshot->run_count * snapshot->rate_hz / 1000;
+    double samples = snapshot_sample_count(snapshot);
     double lost = (double)snapshot->lost, truncated = (double)snapshot->truncated, guessed = (double)snapshot->guessed;
     if (lost + truncated + guessed > NOTEWORTHY_FAULT_SHARE * samples)
         ADD_NOTE(comparison, "The %s runs have %.0f samples: %.0f more were lost, %.0f truncated and %.0f guessed.",
                  side, samples, lost, truncated, guessed);
 }
 
-void gate_notes_add(struct comparison *comparison, const struct pace *pace)
+void gate_notes_add(struct comparison *comparison, const struct pace *pace, enum doubt doubt)
 {
     const struct snapshot *before = pace->matching->snapshots[SIDE_OLD], *after = pace->matching->snapshots[SIDE_NEW];
     if (comparison->verdict == VERDICT_INCONCLUSIVE)
-        explain_doubt(comparison, pace);
+        explain_doubt(comparison, pace, doubt);
     if (!comparison->is_interleaved)
         explain_pace(comparison, pace);
     report_wild_runs(comparison);
@@ -93,4 +122,14 @@ void gate_notes_add(struct comparison *comparison, const struct pace *pace)
                  after->facts.backend);
     report_faults(comparison, before, "old");
     report_faults(comparison, after, "new");
+}
+
+void gate_notes_add_merged_namesakes(struct comparison *comparison, const struct snapshot *before,
+                                     const struct snapshot *after)
+{
+    bool has_merged = comparison->sides[SIDE_OLD].functions.count < before->functions.count ||
+                      comparison->sides[SIDE_NEW].functions.count < after->functions.count;
+    if (has_merged && (before->has_short_names || after->has_short_names))
+        ADD_NOTE(comparison, "A snapshot of version 1 has no folders, so functions with one name are compared as their "
+                             "sum. Measure it again to tell them apart.");
 }

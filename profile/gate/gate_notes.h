@@ -4,14 +4,33 @@
 #include "profile/gate/gate.h"
 #include "profile/gate/pace.h"
 
+/* What stands in the way of a pass. */
+enum doubt {
+    DOUBT_NONE,
+    DOUBT_UNPROVEN_MACHINE, /* Most functions took longer, and nothing shows that the machine is the cause. */
+    DOUBT_SUSPECT,
+    DOUBT_NOISY_FUNCTIONS,
+    DOUBT_NOISY_WHOLE,
+};
+
 /* Runs whose noise would have hidden this much growth are no ground for a pass. */
 static inline double gate_needed_detectable_pct(const struct comparison *comparison)
 {
     return 2 * comparison->tolerance_pct + 20;
 }
 
+/* Nor are runs that leave room for this much growth in all the functions. The loops say less of another CPU. */
+static inline double gate_excluded_general_pct(const struct comparison *comparison, const struct pace *pace)
+{
+    return gate_needed_detectable_pct(comparison) - (pace->is_same_cpu ? 10 : 0);
+}
+
 /* Whether there is anything to compare. If not, a note says why. */
 bool gate_notes_check_evidence(struct comparison *comparison);
 
 /* For a comparison that has its verdict. */
-void gate_notes_add(struct comparison *comparison, const struct pace *pace);
+void gate_notes_add(struct comparison *comparison, const struct pace *pace, enum doubt doubt);
+
+/* `before` and `after` are the snapshots as they were given. */
+void gate_notes_add_merged_namesakes(struct comparison *comparison, const struct snapshot *before,
+                                     const struct snapshot *after);

@@ -6,6 +6,8 @@
 #include "profile/gate/statistics.h"
 #include "profile/renames.h"
 
+#define WHOLE_RUN "[whole run]"
+
 /* Here a function or a unit goes by its index plus one, and 0 is none. */
 struct matcher {
     struct matching *matching;
@@ -176,6 +178,11 @@ void matching_init(struct matching *matching, const struct snapshot *before, con
     add_one_sided_functions(&matcher, SIDE_OLD);
     add_one_sided_functions(&matcher, SIDE_NEW);
     map_deinit(&matcher.calls);
+    unit_init(&matching->whole, matching);
+    matching->whole.names[SIDE_OLD] = matching->whole.names[SIDE_NEW] = WHOLE_RUN;
+    ARRAY_EACH(unit, &matching->units) {
+        unit_add(&matching->whole, unit, matching);
+    }
 }
 
 void matching_deinit(struct matching *matching)
@@ -183,6 +190,7 @@ void matching_deinit(struct matching *matching)
     ARRAY_EACH(unit, &matching->units) {
         unit_deinit(unit);
     }
+    unit_deinit(&matching->whole);
     free(matching->units.items);
     free(matching->calls.items);
 }

@@ -30,6 +30,7 @@ struct call {
 struct matching {
     const struct snapshot *snapshots[SIDE_COUNT];
     ARRAY(struct unit) units;
+    struct unit whole; /* Their sum. */
     ARRAY(struct call) calls;
 };
 

@@ -11,6 +11,7 @@
 #define LIKENESS 0.03       /* Changes this close are alike, however exactly they were measured. */
 #define LIKENESS_ERRORS 2.5 /* And so are those within this many standard errors. */
 #define SHIFT_CHANCE 0.005
+#define GENERAL_CHANCE 0.002 /* That the loops blame an unchanged program, in one look. */
 
 /* Standard deviations between the means of two days, which no number of runs on each day averages out: of a function
  * against the others, and of the machine as a whole. SNAPSHOT_OTHER is mostly the kernel's start of a process. */
@@ -37,7 +38,13 @@
 #define MOST_RAISE 0.03 /* A slope may explain a growth away, but must not make one up. */
 #define CALM_SHIFT 0.1  /* Beyond this the new runs were disturbed, perhaps in a way that no run's slope shows. */
 
+/* Allowances grow without bound on a disturbed machine. But no disturbance has been seen to double a function's time
+ * against both the other functions and every calibration loop, so such a growth gets no more allowance than this. */
+#define GROSS_GROWTH M_LN2
+#define MOST_GROSS_DRIFT 0.1
+
 enum {
+    FEW_WITNESSES = 3,
     WEIGHING_ROUNDS = 3
 };
 
@@ -60,6 +67,11 @@ struct difference pace_plain_change(const struct pace *pace, const struct unit *
 {
     CLEANUP(series_deinit) struct series series = series_of_unit(pace->matching, unit);
     return series_difference(&series, pace->is_interleaved);
+}
+
+static bool is_other(const struct unit *unit)
+{
+    return unit->names[SIDE_NEW] && strcmp(unit->names[SIDE_NEW], SNAPSHOT_OTHER) == 0;
 }
 
 static void find_witnesses(struct pace *pace)
@@ -103,28 +115,37 @@ static double error_of(const struct witness *witness, double variance)
 }
 
 /* Well-measured functions have about one vote each, so that the largest cannot pass its change off as the machine's.
- * On one model of CPU, "no change" has a vote too, which breaks ties. */
+ * On one model of CPU, what the loops expect has a vote too, which breaks ties. SNAPSHOT_OTHER is mostly
+ * over before the functions begin, and does not meet what they meet, so it votes only where they are few. */
 static double usual_change(const struct pace *pace)
 {
     AUTO_FREE struct weighted *votes = must_zalloc((pace->witnesses.count + 1) * sizeof *votes);
     size_t count = 0;
-    double heaviest = 0, second = 0;
+    double heaviest = 0, second = 0, sum = 0;
     ARRAY_EACH(witness, &pace->witnesses) {
+        if (is_other(witness->unit) && pace->witnesses.count > FEW_WITNESSES)
+            continue;
         double weight = 1 / hypot(error_of(witness, witness->variance), LIKENESS);
         votes[count++] = (struct weighted){witness->change, weight};
         second = fmax(second, fmin(heaviest, weight));
         heaviest = fmax(heaviest, weight);
+        sum += weight;
     }
+    double tie_breaker = count > FEW_WITNESSES ? sum / (double)count : fmax(second, heaviest * 0.9);
     if (pace->is_same_cpu)
-        votes[count++] = (struct weighted){0, fmax(second, heaviest * 0.9)};
+        votes[count++] =
+            (struct weighted){pace->is_interleaved ? 0 : general_change_expected(pace->matching), tie_breaker};
     return weighted_median(votes, count);
 }
 
-void pace_init(struct pace *pace, const struct matching *matching, bool is_interleaved)
+static bool is_beyond_doubt(struct difference difference, double chance)
 {
-    const char *old_cpu = matching->snapshots[SIDE_OLD]->facts.cpu, *new_cpu = matching->snapshots[SIDE_NEW]->facts.cpu;
-    *pace = (struct pace){
-        .matching = matching, .is_interleaved = is_interleaved, .is_same_cpu = strcmp(old_cpu, new_cpu) == 0};
+    double p_value = difference_p_value(difference);
+    return fmin(p_value, 1 - p_value) < chance;
+}
+
+static void choose_witnesses(struct pace *pace)
+{
     find_witnesses(pace);
     if (pace->witnesses.count == 1)
         pace->witnesses.items[0].weight = 0;
@@ -136,11 +157,38 @@ void pace_init(struct pace *pace, const struct matching *matching, bool is_inter
         if (fabs(witness->change - usual) > fmax(LIKENESS, LIKENESS_ERRORS * error_of(witness, witness->variance)))
             witness->weight = 0;
     }
-    CLEANUP(series_deinit) struct series series = pace_without(pace, NULL, &pace->weight);
-    struct difference shift = series_difference(&series, is_interleaved);
-    double chance = difference_p_value(shift);
+}
+
+/* Where a general change shows best. The start of a process does not grow with the program's work. */
+static struct series shared_series(const struct pace *pace)
+{
+    const struct unit *other = NULL;
+    ARRAY_EACH(witness, &pace->witnesses) {
+        other = is_other(witness->unit) ? witness->unit : other;
+    }
+    double weight;
+    struct series series = pace_without(pace, other, &weight);
+    if (weight > 0 && !pace->is_interleaved)
+        return series;
+    series_deinit(&series);
+    return series_of_unit(pace->matching, &pace->matching->whole);
+}
+
+void pace_init(struct pace *pace, const struct matching *matching, bool is_interleaved)
+{
+    const char *old_cpu = matching->snapshots[SIDE_OLD]->facts.cpu, *new_cpu = matching->snapshots[SIDE_NEW]->facts.cpu;
+    *pace = (struct pace){
+        .matching = matching, .is_interleaved = is_interleaved, .is_same_cpu = strcmp(old_cpu, new_cpu) == 0};
+    choose_witnesses(pace);
+    CLEANUP(series_deinit) struct series paces = pace_without(pace, NULL, &pace->weight);
+    struct difference shift = series_difference(&paces, is_interleaved);
     pace->shift = shift.mean;
-    pace->has_shifted = fmin(chance, 1 - chance) < SHIFT_CHANCE;
+    pace->has_shifted = is_beyond_doubt(shift, SHIFT_CHANCE);
+
+    CLEANUP(series_deinit) struct series shared = shared_series(pace);
+    pace->general = general_change_find(matching, &shared, is_interleaved, pace->is_same_cpu);
+    pace->is_calibrated =
+        pace->general.is_split && (pace->weight == 0 || is_beyond_doubt(pace->general.program, GENERAL_CHANCE));
 }
 
 void pace_deinit(struct pace *pace)
@@ -189,6 +237,19 @@ static double restless_variance(const struct series *departures, double explaine
     return UNREST_MARGIN * fmax(0, variance - UNREST_MARGIN * RESTLESS_FACTOR * explained);
 }
 
+static struct difference with_allowance(struct difference difference, const struct series *series, double allowance)
+{
+    difference.error = sqrt(difference.error * difference.error + allowance);
+    difference.degrees = fmax(difference.degrees, series_least_degrees(series));
+    return difference;
+}
+
+static bool is_gross(const struct pace *pace, const struct unit *unit, double own_change)
+{
+    return own_change >= GROSS_GROWTH &&
+           pace_plain_change(pace, unit).mean - general_change_at_worst(pace->matching) >= GROSS_GROWTH;
+}
+
 /* `departures` are the unit's from `paces`. The slope is fitted within each side, and drawn towards 0. */
 static struct own_change change_across_days(const struct pace *pace, const struct unit *unit, struct series *departures,
                                             const struct series *paces, double pace_weight)
@@ -197,24 +258,21 @@ static struct own_change change_across_days(const struct pace *pace, const struc
     /* One such run in a baseline would widen the margin of every later check, until it saw nothing. */
     bool has_wild_run = series_lower_wild_values(departures, explained);
     double shift = series_difference(paces, false).mean, unfitted = series_difference(departures, false).mean;
-    double pace_variance = series_variance(paces), covariance = series_covariance(departures, paces);
-    double fitted_variance = pace_variance > 0 ? covariance * covariance / pace_variance : 0;
-    double evidence = series_degrees(paces) / fmax(series_variance(departures) - fitted_variance, 1e-9);
     double likely_variance = likely_slope_variance(pace, unit, shift);
-    double slope_variance = 1 / (1 / likely_variance + evidence * pace_variance);
-    series_add(departures, paces, -covariance * evidence * slope_variance);
+    struct slope slope = series_fit_slope(departures, paces, (struct slope){0, likely_variance});
+    series_add(departures, paces, -slope.mean);
     struct difference difference = series_difference(departures, false);
     difference.mean = fmin(difference.mean, unfitted + MOST_RAISE);
 
     double drift = pace->is_same_cpu ? SAME_CPU_DRIFT : OTHER_CPU_DRIFT;
-    if (unit->names[SIDE_NEW] && strcmp(unit->names[SIDE_NEW], SNAPSHOT_OTHER) == 0)
+    if (is_other(unit))
         drift = OTHER_TIME_DRIFT;
     double allowance = drift * drift + restless_variance(departures, explained) +
                        unrest_without(pace, unit, shift) * series_variance(departures) +
-                       shift * shift * slope_variance + pow(fmax(0, shift - CALM_SHIFT), 2) * likely_variance;
-    double noise = difference.error;
-    difference.error = sqrt(noise * noise + allowance);
-    return (struct own_change){difference, noise, has_wild_run};
+                       shift * shift * slope.variance + pow(fmax(0, shift - CALM_SHIFT), 2) * likely_variance;
+    if (is_gross(pace, unit, difference.mean))
+        allowance = fmin(allowance, pow(MOST_GROSS_DRIFT, 2));
+    return (struct own_change){with_allowance(difference, departures, allowance), difference.error, has_wild_run};
 }
 
 struct own_change pace_own_change(const struct pace *pace, const struct unit *unit)
@@ -228,9 +286,17 @@ struct own_change pace_own_change(const struct pace *pace, const struct unit *un
         struct difference paced = series_difference(&series, true);
         best = pace->has_shifted || best.error < paced.error ? best : paced;
     } else if (weight > 0) {
-        return change_across_days(pace, unit, &series, &paces, weight);
+        struct own_change own = change_across_days(pace, unit, &series, &paces, weight);
+        if (pace->is_calibrated) {
+            own.difference = difference_widened(own.difference, pow(pace->general.program.error, 2));
+            own.difference.mean += series_difference(&paces, false).mean - pace->general.machine;
+        }
+        return own;
+    } else if (pace->is_calibrated) {
+        best = difference_widened(best, pow(pace->general.program.error, 2));
+        best.mean -= pace->general.machine;
     } else {
-        best.error = hypot(best.error, pace->is_same_cpu ? SAME_CPU_PACE_DRIFT : OTHER_CPU_PACE_DRIFT);
+        best = with_allowance(best, &series, pow(pace->is_same_cpu ? SAME_CPU_PACE_DRIFT : OTHER_CPU_PACE_DRIFT, 2));
     }
     return (struct own_change){best, best.error, false};
 }

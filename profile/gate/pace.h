@@ -1,8 +1,10 @@
 /* Tells a function's own change from the machine's pace, which differs from run to run and from day to day.
- * The pace is read off the functions that changed alike. All differences are of the logarithms of times. */
+ * The pace is read off the functions that changed alike, as they meet just what the function meets. Whether its change
+ * is really the machine's is for profile/gate/general_change.h to say. All differences are of the logarithms of times.
+ */
 #pragma once
 
-#include "profile/gate/series.h"
+#include "profile/gate/general_change.h"
 
 /* A function with enough samples to show the pace. */
 struct witness {
@@ -20,6 +22,8 @@ struct pace {
     double weight;    /* Of them all. If it is 0, the pace is not known. */
     double shift;     /* The change of pace, or 0. */
     bool has_shifted; /* Beyond doubt. Between interleaved runs, that is the program's doing. */
+    struct general_change general;
+    bool is_calibrated; /* Functions are measured against the loops: the program has moved the pace, or has none. */
 };
 
 struct own_change {

@@ -1,10 +1,10 @@
 #include "profile/gate/series.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "base/memory.h"
 
+#define USUAL_DEGREES 9 /* Of ten runs. */
 #define WILD_DEVIATIONS 3
 #define LEAST_RUNS_WITH_A_WILD_ONE 8
 
@@ -47,15 +47,9 @@ void series_add(struct series *sum, const struct series *part, double factor)
             sum->values[side][run] += factor * part->values[side][run];
 }
 
-static int compare_values(const void *first, const void *second)
-{
-    return COMPARE(*(const double *)first, *(const double *)second);
-}
-
 static double greatest_tame_value(const double *values, size_t count, double least_variance)
 {
-    AUTO_FREE double *sorted = memcpy(must_alloc(count * sizeof *sorted), values, count * sizeof *sorted);
-    qsort(sorted, count, sizeof *sorted, compare_values);
+    AUTO_FREE double *sorted = sorted_copy(values, count);
     size_t tame = count < LEAST_RUNS_WITH_A_WILD_ONE ? count : count - (count + 5) / 10;
     while (tame < count && sorted[tame] - mean_of(sorted, tame) <=
                                WILD_DEVIATIONS * sqrt(fmax(least_variance, variance_of(sorted, tame))))
@@ -84,12 +78,23 @@ struct difference series_difference(const struct series *series, bool is_paired)
                      : difference_of_samples(before, series->counts[SIDE_OLD], after, series->counts[SIDE_NEW]);
 }
 
-double series_degrees(const struct series *series)
+struct difference series_difference_of_floors(const struct series *series)
+{
+    return difference_of_floors(series->values[SIDE_OLD], series->counts[SIDE_OLD], series->values[SIDE_NEW],
+                                series->counts[SIDE_NEW]);
+}
+
+static double series_degrees(const struct series *series)
 {
     return (double)(series->counts[SIDE_OLD] + series->counts[SIDE_NEW] - SIDE_COUNT);
 }
 
-double series_covariance(const struct series *a, const struct series *b)
+double series_least_degrees(const struct series *series)
+{
+    return fmin(series_degrees(series), USUAL_DEGREES);
+}
+
+static double series_covariance(const struct series *a, const struct series *b)
 {
     double sum = 0;
     for (enum side side = 0; side < SIDE_COUNT; side++) {
@@ -103,6 +108,15 @@ double series_covariance(const struct series *a, const struct series *b)
 double series_variance(const struct series *series)
 {
     return series_covariance(series, series);
+}
+
+struct slope series_fit_slope(const struct series *y, const struct series *x, struct slope likely)
+{
+    double x_variance = series_variance(x), covariance = series_covariance(y, x);
+    double fitted_variance = x_variance > 0 ? covariance * covariance / x_variance : 0;
+    double evidence = series_degrees(x) / fmax(series_variance(y) - fitted_variance, 1e-9);
+    double variance = 1 / (1 / likely.variance + evidence * x_variance);
+    return (struct slope){variance * (likely.mean / likely.variance + evidence * covariance), variance};
 }
 
 double series_counting_variance(const struct matching *matching, const struct unit *unit)

@@ -21,11 +21,22 @@ void series_add(struct series *sum, const struct series *part, double factor);
 bool series_lower_wild_values(struct series *series, double least_variance);
 
 struct difference series_difference(const struct series *series, bool is_paired);
+struct difference series_difference_of_floors(const struct series *series);
 
-/* These go by the runs' departures from the mean of their own side. */
-double series_degrees(const struct series *series);
-double series_covariance(const struct series *a, const struct series *b);
+/* This goes by the runs' departures from the mean of their own side. */
 double series_variance(const struct series *series);
+
+/* For a difference across days. Welch's test gives a short baseline as few as three degrees of freedom, which multiply
+ * the error, allowances and all, by 15 or more: enough to hide a function that takes three times as long. But the other
+ * side's runs show how the program varies too, so they count, up to what a baseline of the usual length has. */
+double series_least_degrees(const struct series *series);
+
+struct slope {
+    double mean, variance;
+};
+
+/* Of `y` against `x`, within each side. It is drawn towards `likely`, the more so the less the runs tell. */
+struct slope series_fit_slope(const struct series *y, const struct series *x, struct slope likely);
 
 /* The part of the variance of a unit's series that comes from counting samples. */
 double series_counting_variance(const struct matching *matching, const struct unit *unit);

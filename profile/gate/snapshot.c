@@ -25,7 +25,14 @@ void snapshot_deinit(struct snapshot *snapshot)
         free(function->own_ms);
     }
     free(snapshot->functions.items);
+    free(snapshot->calibrations.items);
     profile_deinit(&snapshot->stacks);
+}
+
+void snapshot_add_function(struct snapshot *snapshot, const char *name)
+{
+    ARRAY_PUSH(&snapshot->functions,
+               (struct snapshot_function){must_strdup(name), must_zalloc(snapshot->run_count * sizeof(double))});
 }
 
 static int compare_with_function(const void *name, const void *function)
@@ -59,6 +66,11 @@ double snapshot_total_ms(const struct snapshot *snapshot)
             total_ms += function->own_ms[run] / (double)snapshot->run_count;
     }
     return total_ms;
+}
+
+double snapshot_sample_count(const struct snapshot *snapshot)
+{
+    return snapshot_total_ms(snapshot) * (double)snapshot->run_count * snapshot->rate_hz / 1000;
 }
 
 char *snapshot_describe_clock(const struct snapshot *snapshot)

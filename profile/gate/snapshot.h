@@ -2,7 +2,7 @@
  * Names are identities (see profile/identity.h). */
 #pragma once
 
-#include "profile/profile.h"
+#include "profile/gate/calibration.h"
 
 #define SNAPSHOT_MAX_RUNS 1000
 
@@ -27,7 +27,10 @@ struct snapshot {
     enum lock_role lock_role;
     uint32_t rate_hz;
     size_t run_count;
+    bool has_short_names;              /* As in a file of version 1, where namesakes are one function. */
     uint64_t lost, truncated, guessed; /* Samples, over all runs. */
+
+    calibration_list calibrations; /* One for each run; or none, as in a file of version 1. */
 
     /* Sorted by strcmp(), each name once. In each run they add up to the whole. */
     ARRAY(struct snapshot_function) functions;
@@ -40,6 +43,9 @@ struct snapshot {
 void snapshot_init(struct snapshot *snapshot);
 void snapshot_deinit(struct snapshot *snapshot);
 
+/* One with no time in any run. */
+void snapshot_add_function(struct snapshot *snapshot, const char *name);
+
 /* Call it once all functions have been added. */
 void snapshot_sort_functions(struct snapshot *snapshot);
 
@@ -48,6 +54,9 @@ const struct snapshot_function *snapshot_find(const struct snapshot *snapshot, c
 
 /* The mean time of a run. */
 double snapshot_total_ms(const struct snapshot *snapshot);
+
+/* Of all the runs, without those that were lost. */
+double snapshot_sample_count(const struct snapshot *snapshot);
 
 /* Such as "CPU time" or "time holding gil", for the caller to free. Snapshots that differ in this count different
  * things. */

@@ -19,6 +19,7 @@ void snapshot_builder_init(struct snapshot_builder *builder)
 
 void snapshot_builder_deinit(struct snapshot_builder *builder)
 {
+    free(builder->calibrations.items);
     profile_deinit(&builder->stacks);
     profile_deinit(&builder->own_stacks);
 }
@@ -50,7 +51,8 @@ static void add_own_stacks(struct profile *own, const struct profile *run, doubl
     }
 }
 
-void snapshot_builder_add_run(struct snapshot_builder *builder, const struct profile *run)
+void snapshot_builder_add_run(struct snapshot_builder *builder, const struct profile *run,
+                              const struct calibration *calibration)
 {
     double ms_per_weight = run->ns_per_weight / NS_PER_MS;
     builder->run_count++;
@@ -59,14 +61,15 @@ void snapshot_builder_add_run(struct snapshot_builder *builder, const struct pro
     builder->rate_hz = run->rate_hz;
     for (int tally = 0; tally < TALLY_COUNT; tally++)
         builder->tallies[tally] += run->tallies[tally];
+    if (calibration)
+        ARRAY_PUSH(&builder->calibrations, *calibration);
     identity_add_stacks(&builder->stacks, run, ms_per_weight);
     add_own_stacks(&builder->own_stacks, run, ms_per_weight);
 }
 
 static uint32_t add_function(struct snapshot *snapshot, const char *name)
 {
-    ARRAY_PUSH(&snapshot->functions,
-               (struct snapshot_function){must_strdup(name), must_zalloc(snapshot->run_count * sizeof(double))});
+    snapshot_add_function(snapshot, name);
     return (uint32_t)snapshot->functions.count;
 }
 
@@ -106,6 +109,9 @@ void snapshot_builder_finish(const struct snapshot_builder *builder, struct snap
     snapshot->guessed = builder->tallies[TALLY_GUESSED];
     if (!builder->run_count)
         return;
+    if (builder->calibrations.count == builder->run_count)
+        for (size_t run = 0; run < builder->run_count; run++)
+            ARRAY_PUSH(&snapshot->calibrations, builder->calibrations.items[run]);
     add_functions(snapshot, &builder->own_stacks);
     identity_add_stacks(&snapshot->stacks, &builder->stacks, 1 / (double)builder->run_count);
 }

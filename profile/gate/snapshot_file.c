@@ -68,6 +68,20 @@ static void write_facts(const struct snapshot *snapshot, FILE *stream)
             snapshot->truncated, snapshot->guessed);
 }
 
+static void write_calibrations(const struct snapshot *snapshot, FILE *stream)
+{
+    int count = snapshot->calibrations.count ? CALIBRATION_LOOP_COUNT : 0;
+    fprintf(stream, "\n# The machine's pace: the time of perfspy's own fixed loops after each run, in ms.\nloops: %d\n",
+            count);
+    for (int loop = 0; loop < count; loop++) {
+        fprintf(stream, "%s:", calibration_loop_names[loop]);
+        ARRAY_EACH(calibration, &snapshot->calibrations) {
+            write_ms(stream, calibration->ms[loop]);
+        }
+        fputc('\n', stream);
+    }
+}
+
 static void write_functions(const struct snapshot *snapshot, FILE *stream)
 {
     fprintf(stream, "\n# Each function's own time in each run, in ms.\nfunctions: %zu\n", snapshot->functions.count);
@@ -133,6 +147,7 @@ void snapshot_write(const struct snapshot *snapshot, FILE *stream)
 {
     fprintf(stream, SNAPSHOT_FILE_MAGIC " %d\n", SNAPSHOT_FILE_VERSION);
     write_facts(snapshot, stream);
+    write_calibrations(snapshot, stream);
     write_functions(snapshot, stream);
     write_calls(&snapshot->stacks, stream);
     fputs("\nend\n", stream);

@@ -7,7 +7,7 @@
 #include "profile/gate/snapshot.h"
 
 #define SNAPSHOT_FILE_MAGIC "perfspy snapshot"
-#define SNAPSHOT_FILE_VERSION 1
+#define SNAPSHOT_FILE_VERSION 2
 #define SNAPSHOT_FILE_INDENT 2 /* Spaces for each level of the stacks. */
 
 /* As the file spells them, by enum clock_mode and by enum lock_role. Each ends in NULL. */

@@ -1,12 +1,15 @@
 #include "profile/gate/statistics.h"
 
 #include <math.h>
+#include <string.h>
+#include <sys/param.h>
 
 #include "base/array.h"
 #include "base/memory.h"
 
 #define PRECISION 1e-14
 #define NEAR_ZERO 1e-300
+#define MAX_DEGREES 1000 /* As good as infinite. */
 
 enum {
     MAX_TERMS = 1000,
@@ -72,6 +75,18 @@ double mean_of(const double *values, size_t count)
     return count ? sum / (double)count : 0;
 }
 
+static int compare_values(const void *a, const void *b)
+{
+    return COMPARE(*(const double *)a, *(const double *)b);
+}
+
+double *sorted_copy(const double *values, size_t count)
+{
+    double *sorted = memcpy(must_alloc(count * sizeof *sorted), values, count * sizeof *sorted);
+    qsort(sorted, count, sizeof *sorted, compare_values);
+    return sorted;
+}
+
 double variance_of(const double *values, size_t count)
 {
     double mean = mean_of(values, count), sum = 0;
@@ -89,24 +104,56 @@ struct difference difference_of_pairs(const double *first, const double *second,
                                (double)count - 1};
 }
 
+/* Of one sample. */
+struct average {
+    double value, variance, degrees;
+};
+
+static struct difference difference_of_averages(struct average a, struct average b)
+{
+    double variance = a.variance + b.variance;
+    double spread = a.variance * a.variance / a.degrees + b.variance * b.variance / b.degrees;
+    return (struct difference){b.value - a.value, sqrt(variance),
+                               spread > 0 ? variance * variance / spread : a.degrees + b.degrees};
+}
+
+static struct average average_of(const double *values, size_t count)
+{
+    return (struct average){mean_of(values, count), variance_of(values, count) / (double)count, (double)count - 1};
+}
+
 struct difference difference_of_samples(const double *first, size_t first_count, const double *second,
                                         size_t second_count)
 {
-    double a = variance_of(first, first_count) / (double)first_count;
-    double b = variance_of(second, second_count) / (double)second_count;
-    double spread = a * a / (double)(first_count - 1) + b * b / (double)(second_count - 1);
-    return (struct difference){mean_of(second, second_count) - mean_of(first, first_count), sqrt(a + b),
-                               spread > 0 ? (a + b) * (a + b) / spread : (double)(first_count + second_count - 2)};
+    return difference_of_averages(average_of(first, first_count), average_of(second, second_count));
+}
+
+static struct average floor_of(const double *values, size_t count)
+{
+    AUTO_FREE double *sorted = sorted_copy(values, count);
+    size_t kept = MAX(2, (count + 2) / 3);
+    for (size_t i = kept; i < count; i++)
+        sorted[i] = sorted[kept - 1];
+    double variance = variance_of(sorted, count) * (double)(count - 1) / (double)(kept * (kept - 1));
+    return (struct average){mean_of(sorted, kept), variance, (double)kept - 1};
+}
+
+struct difference difference_of_floors(const double *first, size_t first_count, const double *second,
+                                       size_t second_count)
+{
+    return difference_of_averages(floor_of(first, first_count), floor_of(second, second_count));
+}
+
+struct difference difference_widened(struct difference difference, double variance)
+{
+    double measured = difference.error * difference.error, total = measured + variance;
+    double degrees = measured > 0 ? difference.degrees * pow(total / measured, 2) : INFINITY;
+    return (struct difference){difference.mean, sqrt(total), fmin(degrees, MAX_DEGREES)};
 }
 
 double difference_p_value(struct difference difference)
 {
     return student_tail(difference.mean == 0 ? 0 : difference.mean / difference.error, difference.degrees);
-}
-
-static int compare_values(const void *a, const void *b)
-{
-    return COMPARE(((const struct weighted *)a)->value, ((const struct weighted *)b)->value);
 }
 
 double weighted_median(struct weighted *items, size_t count)

@@ -11,6 +11,9 @@ double student_critical(double tail, double degrees);
 
 double mean_of(const double *values, size_t count);
 
+/* The caller frees it. */
+double *sorted_copy(const double *values, size_t count);
+
 /* Of a sample of two or more. */
 double variance_of(const double *values, size_t count);
 
@@ -26,6 +29,15 @@ struct difference difference_of_pairs(const double *first, const double *second,
 /* Welch's, for samples that have nothing in common. */
 struct difference difference_of_samples(const double *first, size_t first_count, const double *second,
                                         size_t second_count);
+
+/* Of the means of the lowest third of each sample, with Yuen's error. Disturbances only add time, so the fastest runs
+ * say most about the work. Each sample has two values or more. */
+struct difference difference_of_floors(const double *first, size_t first_count, const double *second,
+                                       size_t second_count);
+
+/* With more variance, of a size that is assumed rather than read off the samples. That adds degrees of freedom, as
+ * Satterthwaite has it. */
+struct difference difference_widened(struct difference difference, double variance);
 
 /* The one-sided p-value: how often a mean as great would come about if the true one were 0. */
 double difference_p_value(struct difference difference);

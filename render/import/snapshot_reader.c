@@ -7,6 +7,8 @@
 #include "base/memory.h"
 #include "profile/file/profile_file.h"
 #include "profile/gate/snapshot_file.h"
+#include "profile/identity.h"
+#include "profile/identity_parts.h"
 #include "render/import/readers.h"
 #include "render/import/snapshot_lines.h"
 
@@ -21,6 +23,7 @@ enum {
 struct reader {
     struct input *input;
     struct snapshot *snapshot;
+    unsigned long version;
     struct interner names;   /* Of the functions so far. */
     ARRAY(uint32_t) callers; /* The stack of the last call at each depth. */
 };
@@ -46,7 +49,7 @@ bool snapshot_recognises(struct span head, char line_end)
     return false;
 }
 
-static struct error *read_version(struct input *input)
+static struct error *read_version(struct input *input, unsigned long *number)
 {
     struct span line;
     TRY(snapshot_line_read(input, &line));
@@ -63,12 +66,12 @@ static struct error *read_version(struct input *input)
             error_new("it is not a snapshot: line %zu is not \"" SNAPSHOT_FILE_MAGIC " N\"", input->line_number),
             FOREIGN_HINT);
     AUTO_FREE char *digits = must_strndup(version.start, span_size(version));
-    unsigned long number = strtoul(digits, NULL, 10);
-    if (number > SNAPSHOT_FILE_VERSION)
+    *number = strtoul(digits, NULL, 10);
+    if (*number > SNAPSHOT_FILE_VERSION)
         return error_hint(snapshot_line_error(input, "it is a snapshot of version %.20s, and this perfspy reads %d",
                                               digits, SNAPSHOT_FILE_VERSION),
                           "Use a newer perfspy, or measure again with this one's `perfspy snapshot`.");
-    return number ? NULL : snapshot_line_error(input, "there is no version 0");
+    return *number ? NULL : snapshot_line_error(input, "there is no version 0");
 }
 
 static struct error *read_facts(struct input *input, struct snapshot *snapshot)
@@ -92,6 +95,37 @@ static struct error *read_facts(struct input *input, struct snapshot *snapshot)
     TRY(snapshot_line_read_count(input, "lost", 0, INT64_MAX, &snapshot->lost));
     TRY(snapshot_line_read_count(input, "truncated", 0, INT64_MAX, &snapshot->truncated));
     return snapshot_line_read_count(input, "guessed", 0, INT64_MAX, &snapshot->guessed);
+}
+
+static struct error *read_loop(struct input *input, enum calibration_loop loop, calibration_list *calibrations)
+{
+    struct span line;
+    TRY(snapshot_line_require(input, &line));
+    const char *expected = calibration_loop_names[loop];
+    AUTO_FREE char *start = must_format("%s:", expected), *name = NULL;
+    if (!span_starts_with(span_trim_start(line), start))
+        return snapshot_line_error(input, "expected \"%s\"", start);
+    AUTO_FREE double *ms = must_zalloc(calibrations->count * sizeof *ms);
+    TRY(snapshot_line_parse_times(input, line, calibrations->count, &name, ms));
+    for (size_t run = 0; run < calibrations->count; run++) {
+        if (ms[run] == 0)
+            return snapshot_line_error(input, "the loop %s cannot have taken no time", expected);
+        calibrations->items[run].ms[loop] = ms[run];
+    }
+    return NULL;
+}
+
+static struct error *read_calibrations(struct input *input, struct snapshot *snapshot)
+{
+    uint64_t count;
+    TRY(snapshot_line_read_count(input, "loops", 0, INT64_MAX, &count));
+    if (count && count != CALIBRATION_LOOP_COUNT)
+        return snapshot_line_error(input, "loops must be %d, or 0", CALIBRATION_LOOP_COUNT);
+    for (size_t run = 0; count && run < snapshot->run_count; run++)
+        ARRAY_PUSH(&snapshot->calibrations, (struct calibration){0});
+    for (enum calibration_loop loop = 0; loop < count; loop++)
+        TRY(read_loop(input, loop, &snapshot->calibrations));
+    return NULL;
 }
 
 static struct error *add_function(struct reader *reader, struct span line)
@@ -155,8 +189,11 @@ static struct error *read_section(struct reader *reader, const char *key,
 
 static struct error *read_lines(struct reader *reader)
 {
-    TRY(read_version(reader->input));
+    TRY(read_version(reader->input, &reader->version));
     TRY(read_facts(reader->input, reader->snapshot));
+    reader->snapshot->has_short_names = reader->version == 1;
+    if (reader->version >= 2)
+        TRY(read_calibrations(reader->input, reader->snapshot));
     TRY(read_section(reader, "functions", add_function));
     snapshot_sort_functions(reader->snapshot);
     TRY(read_section(reader, "calls", add_call));
@@ -199,6 +236,15 @@ struct error *import_snapshot(const char *path, struct snapshot *snapshot)
     return error ? error_context(error, "cannot read %s", strcmp(path, "-") == 0 ? "stdin" : path) : NULL;
 }
 
+static uint32_t add_frame(struct profile *profile, const char *identity)
+{
+    CLEANUP(identity_parts_deinit) struct identity_parts parts = identity_parts_read(identity);
+    if (!*parts.file && !*parts.module)
+        return import_frame(profile, span_of(identity), (struct frame){0});
+    struct frame frame = identity_to_frame(profile, identity);
+    return profile_add_frame(profile, &frame);
+}
+
 /* Views give each sample of a holder or a waiter its "[lock NAME]" root, so that frame becomes a lock again. */
 static void copy_stacks(struct profile *profile, const struct profile *stacks)
 {
@@ -213,8 +259,7 @@ static void copy_stacks(struct profile *profile, const struct profile *stacks)
             copies[i].lock = (uint32_t)profile->locks.count;
             ARRAY_PUSH(&profile->locks, (struct profile_lock){.name = lock_name, .is_unsure = true});
         } else {
-            copies[i].stack =
-                profile_add_stack(profile, copies[i].stack, import_frame(profile, name, (struct frame){0}));
+            copies[i].stack = profile_add_stack(profile, copies[i].stack, add_frame(profile, name.start));
         }
     }
     ARRAY_EACH(sample, &stacks->samples) {

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "cmd/budget_parse.h"
+#include "render/import/snapshot_reader.h"
 #include "support/scratch.h"
 
 static struct budget parsed(const char *text)
@@ -80,7 +81,7 @@ static struct budget judged(const char *text)
                    {"main;encode;encode;memcpy", 30},
                    {"main;zip::encode", 20},
                    {"main;ns::parse<a::b>", 40},
-                   {"main;Cart.total (cart.py)", 60},
+                   {"main;Cart.total (/srv/shop/cart.py)", 60},
                    {"main;v<x::parse>::push", 15},
                    {"main;reparse;operator*", 5},
                    {"main;operator+", 20}};
@@ -111,10 +112,38 @@ Test(budget, a_name_matches_exactly_or_else_without_its_scope_or_else_as_a_glob)
     cr_assert_eq(judged("total (cart.py)<=1s").measured, 60);
     cr_assert_eq(judged("operator*<=1s").measured, 5);
     cr_assert_eq(judged("p*<=1s").measured, 55);
-    assert_has(judged("enc*<=1s").finding, "enc* (2 functions) takes 60.0 ms");
+    assert_has(judged("enc*<=1s").finding, "enc* (2 functions, such as encode) takes 60.0 ms");
     struct budget mistyped = judged("totla<=100%");
     cr_assert_eq(mistyped.verdict, VERDICT_INCONCLUSIVE);
     assert_has(mistyped.finding, "Did you mean Cart.total (cart.py)?");
+}
+
+static struct budget judged_among_namesakes(const char *text)
+{
+    CLEANUP(snapshot_deinit) struct snapshot snapshot;
+    cr_assert_null(import_snapshot(SOURCE_DIR "/tests/snapshot_file/version-2.snap", &snapshot));
+    struct budget budget = parsed(text);
+    budget_judge_function(&budget, &snapshot);
+    scratch_own(budget.finding);
+    return budget;
+}
+
+Test(budget, a_place_picks_one_of_several_namesakes)
+{
+    assert_has(judged_among_namesakes("index (users/views.py)<=1s").finding, "index (users/views.py) takes 10.0 ms");
+    cr_assert_eq(judged_among_namesakes("index (ord*/views.py)<=1s").measured, 38);
+    cr_assert_eq(judged_among_namesakes("init (tax.c)<=1s").measured, 3);
+    cr_assert_eq(judged_among_namesakes("init (src/price.c)<=1s").measured, 5);
+    cr_assert_eq(judged_among_namesakes("init (libprice.so)<=1s").measured, 8);
+    assert_has(judged_among_namesakes("index (views.py)<=1s").finding,
+               "(2 functions, such as index (orders/views.py)) takes 48.0 ms");
+    cr_assert_eq(judged_among_namesakes("index (carts/views.py)<=1s").verdict, VERDICT_INCONCLUSIVE);
+}
+
+Test(budget, a_place_matches_a_function_whose_namesake_was_not_sampled)
+{
+    cr_assert_eq(judged("total (shop/cart.py)<=1s").measured, 60);
+    cr_assert_eq(judged("total (mall/cart.py)<=1s").verdict, VERDICT_INCONCLUSIVE);
 }
 
 static struct budget judged_hold(const char *text, bool was_seen)

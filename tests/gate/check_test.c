@@ -2,6 +2,7 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "base/memory.h"
 #include "support/cli.h"
 #include "support/python.h"
 
@@ -63,7 +64,9 @@ Test(check, a_python_baseline_catches_a_regression_until_it_is_updated)
     const char *python = python_system()->path, *script = workload_source("py_regression.py");
     assert_outcome(run(SNAPSHOT, "--", python, "-S", script, "30", "100"), 0, "wrote perf.snap");
     const char *baseline = scratch_read("perf.snap");
-    assert_lacks(baseline, "/");
+    assert_lacks(baseline, " /");
+    assert_lacks(baseline, "(/");
+    assert_lacks(baseline, SOURCE_DIR);
     assert_lacks(baseline, "0x");
     assert_blames(run(CHECK, "--json", "--baseline", "perf.snap", "--", python, "-S", script, "30", "300"),
                   "encode (py_regression.py)");
@@ -75,6 +78,75 @@ Test(check, a_python_baseline_catches_a_regression_until_it_is_updated)
                   "encode (py_regression.py)");
     assert_outcome(run(CHECK, "--gil", "--baseline", "perf.snap", "--", "touch", "ran"), 1, "different clock modes");
     cr_assert_neq(access("ran", F_OK), 0);
+}
+
+Test(check, more_work_in_every_function_fails_against_a_baseline_and_never_passes_against_an_old_one)
+{
+    const char *program = workload_path("regression");
+    assert_outcome(run(SNAPSHOT, "--runs=6", "-o", "old.snap", "--", program, "40"), 0, "wrote old.snap");
+    assert_outcome(run(SNAPSHOT, "--runs=6", "-o", "new.snap", "--", program, "200"), 0, "wrote new.snap");
+    struct outcome outcome = run(perfspy_path(), "check", "--tolerance=100", "old.snap", "new.snap");
+    cr_assert_eq(outcome.status, 3, "%s%s", outcome.out, outcome.err);
+
+    command_run(ARGV("sed", "-i", "/^loops:/,/^memory:/c loops: 0", "old.snap"));
+    outcome = run(perfspy_path(), "check", "--tolerance=100", "old.snap", "new.snap");
+    cr_assert(outcome.status == 4 || outcome.status == 3, "%s%s", outcome.out, outcome.err);
+}
+
+static void write_checkout(const char *folder)
+{
+    static const char *const packages[] = {"users", "orders"};
+    for (size_t i = 0; i < COUNT_OF(packages); i++) {
+        command_run(ARGV("mkdir", "-p", scratch_format("%s/%s", folder, packages[i])));
+        scratch_write(scratch_format("%s/%s/views.py", folder, packages[i]),
+                      "def index(steps):\n    while steps:\n        steps -= 1\n");
+    }
+    scratch_write(scratch_format("%s/main.py", folder), "import sys, orders.views, users.views\n"
+                                                        "for _ in range(20):\n"
+                                                        "    users.views.index(int(sys.argv[1]))\n"
+                                                        "    orders.views.index(150000)\n");
+}
+
+Test(check, namesakes_stay_apart_between_two_checkouts)
+{
+    const char *python = python_system()->path;
+    write_checkout("old");
+    write_checkout("moved/new");
+    assert_outcome(run("env", "-C", "old", SNAPSHOT, "-o", "../perf.snap", "--", python, "-S", "main.py", "20000"), 0,
+                   "wrote");
+    assert_contains(scratch_read("perf.snap"), "\nindex (./users/views.py):");
+    assert_blames(run(CHECK, "--json", "--max-runs=15", "--baseline", "perf.snap", "--", python, "-S",
+                      "moved/new/main.py", "60000"),
+                  "index (users/views.py)");
+}
+
+Test(check, a_snapshot_keeps_the_arguments_only_if_asked)
+{
+    assert_outcome(run(SNAPSHOT, "--runs=1", "--", "true", "--password=hunter2"), 0, "wrote");
+    assert_contains(scratch_read("perf.snap"), "\ncommand: true\n");
+    struct outcome outcome =
+        run(CHECK, "-f", "flamegraph", "--max-runs=4", "--against", "true hunter2", "--", "true", "hunter2");
+    assert_contains(outcome.out, "<svg");
+    assert_lacks(outcome.out, "hunter2");
+    assert_outcome(run(SNAPSHOT, "--runs=1", "--command-line", "--", "true", "--password=hunter2"), 0, "wrote");
+    assert_contains(scratch_read("perf.snap"), "\ncommand: true --password=hunter2\n");
+}
+
+/* The step's script as the manual has it, with a stand-in for perfspy that exits with `status`. */
+static int run_github_example(int status)
+{
+    const char *start = strstr(scratch_read(SOURCE_DIR "/docs/ci-gate.md"), "- run: |\n");
+    cr_assert_not_null(start);
+    start = strchr(start, '\n');
+    const char *script =
+        scratch_format("perfspy() { return %d; }%.*s", status, (int)(strstr(start, "- uses:") - start), start);
+    return run("bash", "-e", "-c", script).status;
+}
+
+Test(check, the_examples_for_ci_let_only_a_pass_through)
+{
+    cr_assert(run_github_example(0) == 0 && run_github_example(3) != 0 && run_github_example(4) != 0);
+    assert_lacks(scratch_read(SOURCE_DIR "/docs/ci-gate.md"), "allow_failure:");
 }
 
 Test(check, budgets_need_no_baseline_and_a_wrong_name_never_passes)
@@ -117,7 +189,7 @@ Test(check, an_interrupted_snapshot_keeps_its_runs_beside_the_old_one)
     process_await_output(&process, "second run");
     kill(process.pid, SIGTERM);
     assert_outcome(process_finish(&process), 1, "perf.snap.partial");
-    assert_contains(scratch_read("perf.snap.partial"), "perfspy snapshot 1");
+    assert_contains(scratch_read("perf.snap.partial"), "perfspy snapshot 2");
     cr_assert_str_eq(scratch_read("perf.snap"), "precious");
 }
 

@@ -1,124 +1,7 @@
-/* The gate on made-up runs, whose true changes are known. */
+/* The gate's verdict on single functions, in made-up runs. */
 #include <criterion/criterion.h>
-#include <math.h>
 
-#include "base/hash.h"
-#include "base/memory.h"
-#include "profile/gate/gate.h"
-#include "profile/gate/snapshot_builder.h"
-#include "sketch/sketch.h"
-
-enum {
-    RATE_HZ = 10000,
-    TRIALS = 100
-};
-
-struct part {
-    const char *frames; /* As for sketch_stack(). NULL ends a program. */
-    double ms;
-};
-
-#define PROGRAM(...) ((const struct part[]){__VA_ARGS__, {0}})
-#define OTHERS \
-    {"main|parse", 100}, {"main|lookup", 120}, {"main|order", 80}, \
-    { \
-        "main|format", 60 \
-    }
-#define USUAL PROGRAM({"main|encode", 80}, OTHERS)
-
-struct world {
-    uint64_t random;
-    bool is_interleaved;
-    size_t looks;
-    size_t runs;              /* 10 if it is 0. */
-    double new_pace;          /* How many times longer everything takes in the new runs; 1 if it is 0. */
-    double run_noise;         /* Of the machine's pace, from run to run. */
-    double crowded_shares[2]; /* Of the old runs and the new: in these, each function is slower by its own factor. */
-    size_t
-        wild_runs[2]; /* Of the old runs and the new: in the first so many, the first function takes twice as long. */
-    const char *new_cpu;
-    struct snapshot before, after;
-    struct comparison comparison;
-};
-
-static void world_deinit(struct world *world)
-{
-    comparison_deinit(&world->comparison);
-    snapshot_deinit(&world->before);
-    snapshot_deinit(&world->after);
-}
-
-static double normal(struct world *world)
-{
-    return sqrt(-2 * log(random_between(&world->random, 1e-12, 1))) * cos(random_between(&world->random, 0, 2 * M_PI));
-}
-
-static void simulate(struct world *world, const struct part *program, double pace, const char *cpu,
-                     struct snapshot *snapshot)
-{
-    CLEANUP(snapshot_builder_deinit) struct snapshot_builder builder;
-    snapshot_builder_init(&builder);
-    while (builder.run_count < (world->runs ?: 10)) {
-        CLEANUP(profile_deinit) struct profile run;
-        sketch_init(&run);
-        run.rate_hz = RATE_HZ;
-        run.ns_per_weight = 1e9 / RATE_HZ;
-        double run_pace = pace * exp(world->run_noise * normal(world));
-        double crowded_share = world->crowded_shares[snapshot == &world->after];
-        bool is_crowded = crowded_share > 0 && random_between(&world->random, 0, 1) < crowded_share;
-        for (const struct part *part = program; part->frames; part++) {
-            double crowding = is_crowded ? 1.1 + 0.1 * (double)(part - program) : 1;
-            if (part == program && builder.run_count < world->wild_runs[snapshot == &world->after])
-                crowding *= 2;
-            double samples = part->ms * run_pace * crowding * RATE_HZ / 1000;
-            sketch_sample(&run, part->frames, fmax(0, round(samples + sqrt(samples) * normal(world))));
-        }
-        snapshot_builder_add_run(&builder, &run);
-    }
-    snapshot_builder_finish(&builder, snapshot);
-    snapshot->facts = (struct snapshot_facts){must_strdup("shop"), must_strdup(""),  must_strdup(""),
-                                              must_strdup("ebpf"), must_strdup(cpu), must_strdup("Linux")};
-}
-
-static enum verdict judge(struct world *world, const struct part *before, const struct part *after)
-{
-    world_deinit(world);
-    simulate(world, before, 1, "one", &world->before);
-    simulate(world, after, world->new_pace ?: 1, world->new_cpu ?: "one", &world->after);
-    gate_compare(&world->before, &world->after, &(struct gate_options){5, world->looks, world->is_interleaved},
-                 &world->comparison);
-    return world->comparison.verdict;
-}
-
-static const struct change *change_of(const struct world *world, const char *function)
-{
-    ARRAY_EACH(change, &world->comparison.changes) {
-        if (strcmp(change->function, function) == 0)
-            return change;
-    }
-    cr_assert_fail("no change of %s", function);
-    return NULL;
-}
-
-static bool blames_only(const struct world *world, const char *function)
-{
-    bool is_right = world->comparison.verdict == VERDICT_FAIL;
-    ARRAY_EACH(change, &world->comparison.changes) {
-        is_right &= (change->finding == FINDING_SLOWER) == (strcmp(change->function, function) == 0);
-    }
-    return is_right;
-}
-
-static bool has_note(const struct world *world, const char *part)
-{
-    ARRAY_EACH(note, &world->comparison.notes) {
-        if (strstr(*note, part))
-            return true;
-    }
-    return false;
-}
-
-#define WORLD(name, ...) CLEANUP(world_deinit) struct world name = {.random = 1, .run_noise = 0.05, __VA_ARGS__}
+#include "world.h"
 
 static void assert_rates(struct world *world, int least_caught)
 {
@@ -145,7 +28,7 @@ Test(simulation, so_does_a_baseline_from_a_machine_that_was_a_third_faster)
     WORLD(world, .new_pace = 1.33);
     assert_rates(&world, 70);
     cr_assert_float_eq(world.comparison.machine_pct, 33, 9);
-    cr_assert(has_note(&world, "It hides"));
+    cr_assert(has_note(&world, "the machine accounts for"));
 }
 
 Test(simulation, the_smallest_detectable_change_is_caught_four_times_in_five)
@@ -160,14 +43,6 @@ Test(simulation, the_smallest_detectable_change_is_caught_four_times_in_five)
     for (int trial = 0; trial < TRIALS; trial++)
         caught += judge(&world, USUAL, PROGRAM({"main|encode", 80 + 0.8 * detectable_pct}, OTHERS)) == VERDICT_FAIL;
     cr_assert(caught >= 60 && caught <= 92, "%d caught at %.1f%%", caught, detectable_pct);
-}
-
-Test(simulation, only_interleaved_runs_see_everything_slow_down)
-{
-    WORLD(world, .new_pace = 1.3);
-    cr_assert_eq(judge(&world, USUAL, USUAL), VERDICT_PASS);
-    world.is_interleaved = true;
-    cr_assert_eq(judge(&world, USUAL, USUAL), VERDICT_FAIL);
 }
 
 Test(simulation, the_largest_function_is_not_taken_for_the_machine)
@@ -188,9 +63,7 @@ Test(simulation, a_neighbour_that_comes_and_goes_and_hits_functions_unequally_se
 {
     WORLD(world, .crowded_shares = {0.3, 0.7}, .runs = 20, .looks = 5);
     world.run_noise = 0.01;
-    int alarms = 0;
-    for (int trial = 0; trial < TRIALS; trial++)
-        alarms += judge(&world, USUAL, USUAL) == VERDICT_FAIL;
+    int alarms = count_verdicts(&world, USUAL, USUAL, VERDICT_FAIL);
     cr_assert_leq(alarms, 3, "%d alarms", alarms);
 }
 
@@ -225,6 +98,13 @@ Test(simulation, slow_runs_that_are_common_count_in_full)
     judge(&world, USUAL, USUAL);
     const struct change *encode = change_of(&world, "encode");
     cr_assert(!encode->has_wild_run && encode->estimate.pct > 25, "%.1f%%", encode->estimate.pct);
+}
+
+Test(simulation, a_short_baseline_with_one_odd_run_still_catches_a_function_that_takes_three_times_as_long)
+{
+    WORLD(world, .old_runs = 4, .runs = 30, .looks = 7, .crowded_shares = {0.25, 0});
+    int caught = count_verdicts(&world, USUAL, PROGRAM({"main|encode", 240}, OTHERS), VERDICT_FAIL);
+    cr_assert_eq(caught, TRIALS, "%d caught", caught);
 }
 
 Test(simulation, a_failure_against_a_baseline_asks_to_be_confirmed)

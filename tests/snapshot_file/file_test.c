@@ -11,6 +11,7 @@
 #include "support/scratch.h"
 
 #define SAMPLE SOURCE_DIR "/tests/snapshot_file/version-1.snap"
+#define SAMPLE_2 SOURCE_DIR "/tests/snapshot_file/version-2.snap"
 
 static const char *text_of(const struct snapshot *snapshot)
 {
@@ -39,9 +40,9 @@ static const char *refusal_of(const char *path)
     return text;
 }
 
-static const char *edited_sample(const char *part, const char *replacement)
+static const char *edited(const char *path, const char *part, const char *replacement)
 {
-    const char *text = scratch_read(SAMPLE), *at = strstr(text, part);
+    const char *text = scratch_read(path), *at = strstr(text, part);
     cr_assert_not_null(at, "%s", part);
     return scratch_write("edited", scratch_format("%.*s%s%s", (int)(at - text), text, replacement, at + strlen(part)));
 }
@@ -55,7 +56,31 @@ Test(file, version_1_opens_whole)
     cr_assert(snapshot.rate_hz == 1000 && snapshot.lost == 1 && snapshot.truncated == 2 && snapshot.guessed == 3);
     cr_assert_eq(snapshot_find(&snapshot, "Cart::total")->own_ms[2], 38.75);
     cr_assert_eq(snapshot_find(&snapshot, "#price")->own_ms[1], 1.5);
-    cr_assert_str_eq(text_of(&snapshot), scratch_read(SAMPLE));
+    cr_assert(snapshot.has_short_names && !snapshot.calibrations.count);
+    const char *text = text_of(&snapshot), *sample = scratch_read(SAMPLE);
+    assert_has(text, scratch_format("%.*s", (int)(strchr(sample, '#') - strstr(sample, "command:")),
+                                    strstr(sample, "command:")));
+    assert_has(text, strchr(sample, '#'));
+}
+
+Test(file, version_2_opens_whole)
+{
+    CLEANUP(snapshot_deinit) struct snapshot snapshot;
+    must_read(SAMPLE_2, &snapshot);
+    cr_assert(!snapshot.has_short_names && snapshot.calibrations.count == 3);
+    cr_assert_eq(snapshot.calibrations.items[2].ms[CALIBRATION_PARALLEL], 5.515);
+    cr_assert_eq(snapshot_find(&snapshot, "index (./users/views.py)")->own_ms[0], 10.125);
+    cr_assert_str_eq(text_of(&snapshot), scratch_read(SAMPLE_2));
+}
+
+Test(file, other_commands_show_no_more_of_a_place_than_tells_namesakes_apart)
+{
+    cr_assert_str_eq(read_file(SAMPLE_2).folded, "<module> (shop.py) 2\n"
+                                                 "<module> (shop.py);index (orders/views.py) 29\n"
+                                                 "<module> (shop.py);index (orders/views.py);init (price.c) 5\n"
+                                                 "<module> (shop.py);index (orders/views.py);init (tax.c) 3\n"
+                                                 "<module> (shop.py);index (orders/views.py);read_[k] 1\n"
+                                                 "<module> (shop.py);index (users/views.py) 10\n");
 }
 
 Test(file, other_commands_read_it_as_its_mean_run)
@@ -81,22 +106,22 @@ Test(file, it_reads_the_same_after_git_and_editors)
     static const char *const changes[] = {
         "sed 's/$/\\r/'", "sed '1s/^/\\xef\\xbb\\xbf/'", "iconv -f UTF-8 -t UTF-16",
         "gzip",           "sed 's/$/ \\t\\n/'",          "sed 's/^/  # why: 1\\n/'",
-        "head -c -1",     "sed '18{h;d};19G'",
+        "head -c -1",     "sed '26{h;d};27G'",
     };
     const char *path = scratch_path("changed");
     for (size_t i = 0; i < COUNT_OF(changes); i++) {
-        command_run(ARGV("sh", "-c", scratch_format("%s <'%s' >'%s'", changes[i], SAMPLE, path)));
+        command_run(ARGV("sh", "-c", scratch_format("%s <'%s' >'%s'", changes[i], SAMPLE_2, path)));
         CLEANUP(snapshot_deinit) struct snapshot snapshot;
         must_read(path, &snapshot);
-        cr_assert_str_eq(text_of(&snapshot), scratch_read(SAMPLE), "%s", changes[i]);
-        cr_assert_eq(read_file(path).total, 52.5, "%s", changes[i]);
+        cr_assert_str_eq(text_of(&snapshot), scratch_read(SAMPLE_2), "%s", changes[i]);
+        cr_assert_eq(read_file(path).total, 50, "%s", changes[i]);
     }
 }
 
 Test(file, damage_is_refused_with_its_line)
 {
     static const char *const cases[][3] = {
-        {"snapshot 1", "snapshot 2", "line 1: it is a snapshot of version 2"},
+        {"snapshot 1", "snapshot 3", "line 1: it is a snapshot of version 3"},
         {"mode: wall", "mode: fast", "line 8: \"fast\" is not a known mode"},
         {"rate: 1000\n", "", "line 10: expected \"rate:\""},
         {"runs: 3", "runs: 1001", "line 11: runs must be a whole number from 1 to 1000"},
@@ -116,12 +141,25 @@ Test(file, damage_is_refused_with_its_line)
         {"\nend\n", "\nend\nperfspy snapshot 1\n", "line 33: there is more after \"end\""},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
-        assert_has(refusal_of(edited_sample(cases[i][0], cases[i][1])), cases[i][2]);
+        assert_has(refusal_of(edited(SAMPLE, cases[i][0], cases[i][1])), cases[i][2]);
+}
+
+Test(file, damage_to_the_loops_is_refused_with_its_line)
+{
+    static const char *const cases[][3] = {
+        {"loops: 5", "loops: 4", "line 17: loops must be 5, or 0"},
+        {"loops: 5", "loops: 0", "line 18: expected \"functions:\""},
+        {"branches: 4.266 4.376 4.331\n", "", "line 20: expected \"branches:\""},
+        {" 4.372", "", "line 18: chain should have 3 times"},
+        {"4.372", "0", "line 18: the loop chain cannot have taken no time"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        assert_has(refusal_of(edited(SAMPLE_2, cases[i][0], cases[i][1])), cases[i][2]);
 }
 
 Test(file, a_cut_anywhere_is_noticed)
 {
-    const char *text = scratch_read(SAMPLE);
+    const char *text = scratch_read(SAMPLE_2);
     for (size_t size = strlen("perfspy snapshot 1"); size < strlen(text) - 1; size++)
         assert_has(refusal_of(scratch_write("cut", scratch_format("%.*s", (int)size, text))), "cut short");
 }

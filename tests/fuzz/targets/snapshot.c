@@ -5,7 +5,8 @@
 #include "profile/gate/snapshot_file.h"
 #include "render/import/snapshot_reader.h"
 
-#define SAMPLE TESTS_DIR "/snapshot_file/version-1.snap"
+#define OLD_SAMPLE TESTS_DIR "/snapshot_file/version-1.snap"
+#define SAMPLE TESTS_DIR "/snapshot_file/version-2.snap"
 
 static void compare(const struct snapshot *before, const struct snapshot *after, bool is_interleaved)
 {
@@ -43,7 +44,7 @@ static bool run(const uint8_t *data, size_t size)
     if (!fuzz_succeeded(import_snapshot(file.path, &snapshot)))
         return false;
     CLEANUP(snapshot_deinit) struct snapshot sample;
-    FUZZ_REQUIRE(fuzz_succeeded(import_snapshot(SAMPLE, &sample)));
+    FUZZ_REQUIRE(fuzz_succeeded(import_snapshot(snapshot.mode == CLOCK_MODE_CPU ? SAMPLE : OLD_SAMPLE, &sample)));
     compare(&sample, &snapshot, size % 2);
     compare(&snapshot, &sample, size % 2);
     judge_budget(&snapshot, "main<=20%");
@@ -58,6 +59,7 @@ static bool run(const uint8_t *data, size_t size)
 
 static void make_seeds(fuzz_seeds *seeds)
 {
+    fuzz_add_file(seeds, OLD_SAMPLE);
     fuzz_add_file(seeds, SAMPLE);
 }
 
