@@ -10,6 +10,7 @@ struct followed_process {
     int stat_fd;           /* Or -1, if descriptors are short. */
     struct proc_stat stat; /* Its main thread's, when last looked at. */
     uint64_t cpu_ns;
+    bool has_been_swept;
     unsigned swept_thread_count;          /* As of the last sweep. */
     uint64_t reported_bytes, reported_ns; /* Its resident memory, as the pipeline was last told. */
     uint64_t died_ns;                     /* When we saw that it had gone, or 0. */

@@ -115,7 +115,9 @@ static bool sweep(struct sweep_driver *driver, struct followed_process *process,
     if (!is_extra)
         driver->context->swept_weight += (uint64_t)process->swept_thread_count * sweep_weight(&driver->clock);
     bool is_complete = driver->sweep(driver->backend, process, due_ns);
-    sweep_driver_charge(driver, started_ns, clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - started_cpu_ns);
+    /* The first sweep reads every thread, once and for all. To rest after it would leave the next holds unseen. */
+    if (TAKE_VALUE(process->has_been_swept, true) || !process->is_root)
+        sweep_driver_charge(driver, started_ns, clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - started_cpu_ns);
     if (holds_are_timed(driver->context->options)) {
         struct hold_tracking tracking = tracking_of(driver, process);
         holds_see_sweep(&tracking, first, started_ns);
