@@ -73,7 +73,7 @@ bool signals_next(const struct signals *signals, struct signal_event *event)
     if (read(signals->fd, &info, sizeof info) != sizeof info)
         return false;
     /* The outputs are wanted now, and must not wait for a server. */
-    if (info.ssi_signo != SIGTSTP && !signals_is_request((int)info.ssi_signo))
+    if (info.ssi_signo != SIGTSTP && !(signals->catches_requests && signals_is_request((int)info.ssi_signo)))
         debuginfod_cancel();
     *event = (struct signal_event){
         .number = (int)info.ssi_signo,
