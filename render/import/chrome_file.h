@@ -114,6 +114,15 @@ void chrome_add_sample(struct chrome_file *file, const json_t *event);
 void chrome_add_frame(struct chrome_file *file, const char *key, const json_t *frame);
 MUST_CHECK struct error *chrome_finish_samples(struct chrome_file *file);
 
+/* The parts of one of `v8_profiles`. A sample comes `delta_us` after the one before it, which is NAN if unknown. */
+void chrome_add_v8_node(struct chrome_file *file, uint32_t index, const json_t *node);
+uint32_t chrome_v8_key(struct chrome_file *file, uint32_t index, const json_t *id);
+void chrome_add_v8_sample(struct chrome_file *file, uint32_t index, uint32_t frame_key, double delta_us);
+
+/* chrome_reader.c: makes a profile of what `parse` puts in the file. */
+typedef struct error *chrome_parser(struct chrome_file *file, struct input *input);
+MUST_CHECK struct error *chrome_read_with(chrome_parser *parse, struct input *input, struct profile *profile);
+
 /* chrome_marks.c: makes spans of the marks, or samples where they are perfspy's frames. */
 MUST_CHECK struct error *chrome_finish_marks(struct chrome_file *file);
 

@@ -7,22 +7,13 @@
 #include "render/import/json_stream.h"
 #include "render/trace_words.h"
 
-static bool has_key(struct span head, const char *quoted)
-{
-    for (const char *found; (found = memmem(head.start, span_size(head), quoted, strlen(quoted)));) {
-        head.start = found + strlen(quoted);
-        if (span_starts_with(span_trim_start(head), ":"))
-            return true;
-    }
-    return false;
-}
-
 bool chrome_recognises(struct span head, bool is_whole)
 {
-    if (span_starts_with(span_trim_start(head), "[") || has_key(head, "\"traceEvents\""))
+    if (span_starts_with(span_trim_start(head), "[") || json_has_key(head, "\"traceEvents\""))
         return true;
     /* A long table may come before the events. */
-    return !is_whole && !has_key(head, "\"$schema\"") && !has_key(head, "\"shared\"") && !has_key(head, "\"profiles\"");
+    return !is_whole && !json_has_key(head, "\"$schema\"") && !json_has_key(head, "\"shared\"") &&
+           !json_has_key(head, "\"profiles\"");
 }
 
 static struct error *read_event(struct input *input, void *file)
@@ -69,7 +60,7 @@ static struct error *read_member(struct input *input, const char *key, void *con
     return NULL;
 }
 
-static struct error *parse(struct chrome_file *file, struct input *input)
+static struct error *parse_trace(struct chrome_file *file, struct input *input)
 {
     bool is_bare = span_starts_with(span_trim_start(input->unread), "[");
     struct error *error =
@@ -209,7 +200,7 @@ static struct error *finish(struct chrome_file *file)
     return import_stacks_from_spans(profile);
 }
 
-struct error *chrome_read(struct input *input, struct profile *profile)
+struct error *chrome_read_with(chrome_parser *parse, struct input *input, struct profile *profile)
 {
     profile->has_timeline = true;
     struct chrome_file file = {.profile = profile, .start_ns = UINT64_MAX};
@@ -227,4 +218,9 @@ struct error *chrome_read(struct input *input, struct profile *profile)
     free(file.v8_profiles.items);
     json_decref(file.other_data);
     return error;
+}
+
+struct error *chrome_read(struct input *input, struct profile *profile)
+{
+    return chrome_read_with(parse_trace, input, profile);
 }

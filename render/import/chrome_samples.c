@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "render/import/chrome_file.h"
 
 /* V8 numbers the nodes of each profile anew. */
@@ -24,22 +25,33 @@ static uint32_t key_of_value(struct chrome_file *file, uint32_t v8_profile, cons
 static void define_frame(struct chrome_file *file, uint32_t v8_profile, uint32_t key, const json_t *node,
                          uint32_t frame)
 {
-    const json_t *parent_id = json_object_get(node, "parent");
-    uint32_t parent = parent_id && !json_is_null(parent_id) ? key_of_value(file, v8_profile, parent_id) + 1 : 0;
+    const json_t *parent_id = json_object_get(node, "parent"), *children = json_object_get(node, "children");
+    uint32_t parent = file->frames.items[key].parent;
+    if (parent_id && !json_is_null(parent_id))
+        parent = key_of_value(file, v8_profile, parent_id) + 1;
     file->frames.items[key] = (struct chrome_frame){.frame = frame, .parent = parent, .is_defined = true};
+    for (size_t i = 0; i < json_array_size(children); i++) {
+        uint32_t child = key_of_value(file, v8_profile, json_array_get(children, i));
+        file->frames.items[child].parent = key + 1;
+    }
 }
 
 void chrome_add_frame(struct chrome_file *file, const char *key, const json_t *frame)
 {
     const char *name = json_string_value(json_object_get(frame, "name")) ?: FRAME_NAME_UNKNOWN;
-    define_frame(file, 0, key_of(file, 0, key), frame, import_frame(file->profile, span_of(name), (struct frame){0}));
+    uint32_t module = profile_add_string(file->profile, json_string_value(json_object_get(frame, "category")));
+    define_frame(file, 0, key_of(file, 0, key), frame,
+                 import_frame(file->profile, span_of(name), (struct frame){.module = module}));
 }
 
-static void add_v8_node(struct chrome_file *file, uint32_t v8_profile, const json_t *node)
+void chrome_add_v8_node(struct chrome_file *file, uint32_t index, const json_t *node)
 {
+    uint32_t v8_profile = index + 1;
     const json_t *call = json_object_get(node, "callFrame");
     const char *name = json_string_value(json_object_get(call, "functionName")) ?: "";
-    struct frame frame = {.file = profile_add_string(file->profile, json_string_value(json_object_get(call, "url")))};
+    const char *url = json_string_value(json_object_get(call, "url")) ?: "";
+    struct frame frame = {
+        .file = profile_add_string(file->profile, url + (text_starts_with(url, "file:///") ? strlen("file://") : 0))};
     /* Its lines count from 0, and are -1 where there is none. */
     frame.function_line = frame.file ? (uint32_t)json_integer_value(json_object_get(call, "lineNumber")) + 1 : 0;
     uint32_t key = key_of_value(file, v8_profile, json_object_get(node, "id"));
@@ -48,29 +60,40 @@ static void add_v8_node(struct chrome_file *file, uint32_t v8_profile, const jso
     file->frames.items[key].is_hidden = strcmp(name, "(root)") == 0;
 }
 
+uint32_t chrome_v8_key(struct chrome_file *file, uint32_t index, const json_t *id)
+{
+    return key_of_value(file, index + 1, id);
+}
+
+void chrome_add_v8_sample(struct chrome_file *file, uint32_t index, uint32_t frame_key, double delta_us)
+{
+    struct v8_profile *v8 = &file->v8_profiles.items[index];
+    if (!(fabs((double)v8->now_ns + delta_us * NS_PER_US) <= IMPORT_MAX_TIME_NS / 2)) {
+        file->faults[CHROME_BAD_TIME]++;
+        return;
+    }
+    v8->now_ns += llround(delta_us * NS_PER_US);
+    if (v8->now_ns <= v8->latest_ns)
+        return; /* It stands for no time. */
+    struct chrome_sample sample = {.at_ns = v8->now_ns,
+                                   .weight = (double)(v8->now_ns - v8->latest_ns),
+                                   .frame_key = frame_key,
+                                   .v8_profile = index + 1};
+    ARRAY_PUSH(&file->samples, sample);
+    v8->latest_ns = v8->now_ns;
+}
+
 static void add_v8_chunk(struct chrome_file *file, uint32_t index, const json_t *data)
 {
     const json_t *chunk = json_object_get(data, "cpuProfile"), *nodes = json_object_get(chunk, "nodes");
     const json_t *leaves = json_object_get(chunk, "samples"), *deltas = json_object_get(data, "timeDeltas");
     for (size_t i = 0; i < json_array_size(nodes); i++)
-        add_v8_node(file, index + 1, json_array_get(nodes, i));
-    struct v8_profile *v8 = &file->v8_profiles.items[index];
+        chrome_add_v8_node(file, index, json_array_get(nodes, i));
     for (size_t i = 0; i < json_array_size(leaves); i++) {
         double delta_us;
         bool is_timed = chrome_get_number(json_array_get(deltas, i), &delta_us);
-        if (!is_timed || fabs((double)v8->now_ns + delta_us * NS_PER_US) > IMPORT_MAX_TIME_NS / 2) {
-            file->faults[CHROME_BAD_TIME]++;
-            continue;
-        }
-        v8->now_ns += llround(delta_us * NS_PER_US);
-        if (v8->now_ns <= v8->latest_ns)
-            continue; /* It stands for no time. */
-        struct chrome_sample sample = {.at_ns = v8->now_ns,
-                                       .weight = (double)(v8->now_ns - v8->latest_ns),
-                                       .frame_key = key_of_value(file, index + 1, json_array_get(leaves, i)),
-                                       .v8_profile = index + 1};
-        ARRAY_PUSH(&file->samples, sample);
-        v8->latest_ns = v8->now_ns;
+        chrome_add_v8_sample(file, index, chrome_v8_key(file, index, json_array_get(leaves, i)),
+                             is_timed ? delta_us : NAN);
     }
 }
 
@@ -124,7 +147,7 @@ static struct error *resolve(struct chrome_file *file, uint32_t key)
         ARRAY_PUSH(&path, next - 1);
     AUTO_FREE uint32_t *keys = path.items;
     if (path.count > file->frames.count)
-        return error_new("invalid Chrome trace: one of its stack frames is its own ancestor");
+        return error_new("one of its stack frames is its own ancestor");
     uint32_t stack = next ? frames[next - 1].stack : STACK_EMPTY, depth = next ? frames[next - 1].depth : 0;
     for (size_t i = path.count; i--;) {
         struct chrome_frame *frame = &frames[keys[i]];

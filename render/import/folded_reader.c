@@ -170,8 +170,30 @@ static struct error *read_lines(struct reader *reader, struct input *input)
     }
 }
 
+/* difffolded.pl writes each stack once, with its counts in two profiles. A name may end in a number too, but then not
+ * in every line, or else it is the number that tells two lines apart. */
+static bool has_two_counts(struct span head, char line_end, bool is_whole)
+{
+    CLEANUP(interner_deinit) struct interner stacks = {0};
+    while (is_whole ? span_size(head) : span_has(head, line_end)) {
+        struct span line = span_take_line(&head, line_end), stack, shorter;
+        double count;
+        if (line_is_empty(line) || parse_line(line, &stack, &count))
+            continue;
+        uint32_t known = interner_count(&stacks);
+        if (parse_line(stack, &shorter, &count) || *shorter.end != *stack.end ||
+            interner_add(&stacks, shorter.start, span_size(shorter)) < known)
+            return false;
+    }
+    return interner_count(&stacks) > 0;
+}
+
 struct error *folded_read(struct input *input, struct profile *profile)
 {
+    if (has_two_counts(input->unread, input->line_end, input->is_at_end))
+        return error_hint(error_new("each line has two counts, as difffolded.pl writes for two profiles"),
+                          "Give `perfspy diff` the two files that it was made from. If the first number is part of a "
+                          "name, put a tab before the count.");
     struct reader reader = {.profile = profile};
     profile->has_timeline = false;
     profile_add_thread(profile, &(struct thread){0});

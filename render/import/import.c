@@ -2,13 +2,11 @@
 
 #include "base/memory.h"
 #include "profile/file/profile_file.h"
-#include "render/import/perf_line.h"
+#include "render/import/perf_layout.h"
 #include "render/import/readers.h"
 
 enum {
-    MAX_PIPED_DATABASE_MB = 1024,
-    MAX_TITLE_LINES = 10,
-    LINES_TO_JUDGE_BY = 200
+    MAX_PIPED_DATABASE_MB = 1024
 };
 
 /* Files that people are likely to give us by mistake. */
@@ -20,6 +18,7 @@ static struct error *refuse_lookalikes(struct span head)
         {"PERFILE2", "perf's binary data", "Turn it into text: perf script -i FILE | perfspy render - -o out.svg"},
         {"\177ELF", "a program or a core dump", IMPORT_FORMATS_HINT},
         {IMPORT_LFS_MAGIC, IMPORT_LFS_WHAT, IMPORT_LFS_HINT},
+        {"MOJ\3", "Austin's binary format", "Turn it into text with mojo2austin, from austin-python."},
         {"<?xml", "XML or SVG", IMPORT_FORMATS_HINT},
         {"\x1f\x8b", "gzipped twice", "Unzip it first."},
         {"PK\3\4", "a zip archive", "Unpack it first."},
@@ -46,7 +45,7 @@ static bool is_json(struct span head)
 /* Read as folded stacks, the numbers in JSON would pass for counts. */
 static struct error *refuse_json_after_title(struct span head, char line_end)
 {
-    for (int number = 2; number <= MAX_TITLE_LINES + 1; number++) {
+    for (int number = 2; number <= IMPORT_MAX_TITLE_LINES + 1; number++) {
         const char *end = memchr(head.start, line_end, span_size(head));
         if (!end || folded_recognises_line(span_trim_end((struct span){head.start, end})))
             break;
@@ -57,23 +56,12 @@ static struct error *refuse_json_after_title(struct span head, char line_end)
     return NULL;
 }
 
-/* The first lines vote, so that a title or a warning among them does not decide. */
-static bool is_perf_script(struct span head, char line_end)
+static struct error *read_json(struct input *input, struct profile *profile)
 {
-    size_t perf_lines = 0, folded_lines = 0;
-    while (head.start < head.end && perf_lines + folded_lines < LINES_TO_JUDGE_BY) {
-        struct span line = span_take_line(&head, line_end);
-        if (line_is_empty(line))
-            continue;
-        struct perf_header header;
-        struct perf_frame frame;
-        bool is_header = perf_parse_timed_header(line, &header);
-        if (!is_header && folded_recognises_line(line))
-            folded_lines++;
-        else if (is_header || perf_parse_frame(line, &frame))
-            perf_lines++;
-    }
-    return perf_lines && perf_lines >= folded_lines;
+    if (cpuprofile_recognises(input->unread))
+        return cpuprofile_read(input, profile);
+    return chrome_recognises(input->unread, input->is_at_end) ? chrome_read(input, profile)
+                                                              : speedscope_read(input, profile);
 }
 
 static struct error *read_outside_format(struct input *input, struct profile *profile)
@@ -85,9 +73,12 @@ static struct error *read_outside_format(struct input *input, struct profile *pr
     if (snapshot_recognises(input->unread, input->line_end))
         return snapshot_read_as_profile(input, profile);
     if (is_json(input->unread))
-        return chrome_recognises(input->unread, input->is_at_end) ? chrome_read(input, profile)
-                                                                  : speedscope_read(input, profile);
-    if (is_perf_script(input->unread, input->line_end))
+        return read_json(input, profile);
+    if (austin_recognises(input->unread, input->line_end))
+        return austin_read(input, profile);
+    if (perf_report_recognises(input->unread, input->line_end))
+        return perf_report_read(input, profile);
+    if (perf_layout_find(input->unread, input->line_end).is_perf_script)
         return perf_script_read(input, profile);
     TRY(refuse_json_after_title(input->unread, input->line_end));
     return folded_read(input, profile);

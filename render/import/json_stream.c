@@ -155,3 +155,13 @@ struct error *json_read_end(struct input *input)
     TRY(peek(input, &byte));
     return byte == EOF ? NULL : error_new("line %zu: there is more after the end of its JSON", input->line_number + 1);
 }
+
+bool json_has_key(struct span head, const char *quoted)
+{
+    for (const char *found; (found = span_find(head, quoted));) {
+        head.start = found + strlen(quoted);
+        if (span_starts_with(span_trim_start(head), ":"))
+            return true;
+    }
+    return false;
+}

@@ -26,3 +26,6 @@ MUST_CHECK struct error *json_read_exact_value(struct input *input, json_t **val
 
 /* Fails if anything but white space is left. */
 MUST_CHECK struct error *json_read_end(struct input *input);
+
+/* Whether the start of a text has that key, at any depth. */
+bool json_has_key(struct span head, const char *quoted);

@@ -165,6 +165,19 @@ static uint32_t line_of(int64_t line)
     return line > 0 && line <= UINT32_MAX ? (uint32_t)line : 0;
 }
 
+/* perfspy adds to a name what tells it from its namesakes, as in "index (users/views.py)". The file and module do that
+ * here. */
+static int64_t name_of(struct reader *reader, const Pprof__Function *function)
+{
+    const size_t max_compared = 4096; /* A function may have any number of locations. */
+    struct span name = string_at(reader, function->name), bare = string_at(reader, function->system_name);
+    size_t size = span_size(bare);
+    bool is_label = size && size < span_size(name) && size <= max_compared &&
+                    span_starts_with((struct span){name.start + size, name.end}, " (") &&
+                    memcmp(name.start, bare.start, size) == 0;
+    return is_label || !function->name ? function->system_name : function->name;
+}
+
 static struct error *add_location(struct reader *reader, const Pprof__Location *location)
 {
     struct profile *profile = reader->profile;
@@ -178,7 +191,7 @@ static struct error *add_location(struct reader *reader, const Pprof__Location *
         frame.file = add_string(reader, function->filename);
         frame.line = line_of(location->line[i]->line);
         frame.function_line = line_of(function->start_line);
-        ARRAY_PUSH(&reader->frames, add_frame(reader, function->name ?: function->system_name, frame));
+        ARRAY_PUSH(&reader->frames, add_frame(reader, name_of(reader, function), frame));
     }
     if (!location->n_line) {
         if (mapping && span_size(string_at(reader, mapping->filename)) > PATH_MAX)
@@ -209,8 +222,7 @@ static uint32_t add_thread(struct reader *reader, const Pprof__Sample *sample)
         else if (span_is(key, "process"))
             thread.process_name = add_string(reader, label->str);
     }
-    uint32_t id = interner_add(&reader->threads, &thread, sizeof thread);
-    return id < reader->profile->threads.count ? id : profile_add_thread(reader->profile, &thread);
+    return import_thread(reader->profile, &reader->threads, thread);
 }
 
 static struct error *add_sample(struct reader *reader, const Pprof__Sample *from)

@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 #include <string.h>
 
 /* A run of bytes that someone else owns. */
@@ -77,6 +78,38 @@ static inline bool span_is_made_of(struct span span, const char *bytes)
             return false;
     }
     return span.start < span.end;
+}
+
+/* Digits alone, for a number of at most `limit`. */
+static inline bool span_parse_number(struct span word, uint64_t limit, uint64_t *number)
+{
+    *number = 0;
+    for (const char *next = word.start; next < word.end; next++) {
+        if (!is_digit(*next) || *number > (limit - (uint64_t)(*next - '0')) / 10)
+            return false;
+        *number = *number * 10 + (uint64_t)(*next - '0');
+    }
+    return word.start < word.end;
+}
+
+static inline bool span_equals(struct span a, struct span b)
+{
+    return span_size(a) == span_size(b) && (!span_size(a) || memcmp(a.start, b.start, span_size(a)) == 0);
+}
+
+/* Where `text` first is, or NULL. */
+static inline const char *span_find(struct span span, const char *text)
+{
+    return span.start < span.end ? memmem(span.start, span_size(span), text, strlen(text)) : NULL;
+}
+
+/* Removes all up to the first `separator`, or else all, from `rest`, and returns what came before the separator. */
+static inline struct span span_take_until(struct span *rest, const char *separator)
+{
+    const char *end = span_find(*rest, separator);
+    struct span taken = {rest->start, end ?: rest->end};
+    rest->start = end ? end + strlen(separator) : rest->end;
+    return taken;
 }
 
 /* These remove a word from `rest` and return it. It is empty if there is none. */

@@ -56,6 +56,46 @@ Test(perf_script, frames_of_a_damaged_header_go_to_no_other_sample)
     assert_has(imported.notes, "line 7:");
 }
 
+Test(perf_script, a_sample_with_no_call_chain_keeps_its_frame)
+{
+    const char *const *lines = ARGV("              dd  4100   100.000100:      563e6cedc341 burn\n",
+                                    "              dd   100.000100:            401136 burn+0x4\n", //
+                                    "              dd                0           401136 burn\n",   //
+                                    "              dd            401136 burn (/bin/dd)               0 4K N/A\n",
+                                    "dd 4100 100.000100: 563e6cedc341 burn\n");
+    for (; *lines; lines++)
+        cr_assert_str_eq(read_text(scratch_format("%s%s", *lines, *lines)).folded, "dd;burn 2\n", "%s", *lines);
+}
+
+Test(perf_script, a_short_chain_is_not_outvoted_by_lines_that_end_in_numbers)
+{
+    cr_assert_str_eq(read_text("app  4100         40 \n\t            1190 work\n ilen: 8\n").folded, "app;work 40\n");
+}
+
+Test(perf_script, the_data_of_a_fault_or_a_tracepoint_is_not_its_frame)
+{
+    cr_assert_str_eq(
+        read_text("    tmux: server page-faults:           404040 table (/bin/t)           401136 fill (/bin/t)\n")
+            .folded,
+        "tmux: server;fill 1\n");
+    cr_assert_str_eq(
+        read_text("             app   100.000100: raw:enter: NR 1 (0, 7f)     7f9289c65f86 write\n").folded,
+        "app;write 1\n");
+    assert_refused("             app  4100 which_clock: 0x00000002     7f9289c65f86 write\n",
+                   "cannot be told from the name");
+    assert_has(read_text("             app  4100   100.000100: \n").notes, "no frames");
+}
+
+Test(perf_script, frames_keep_their_source_lines_and_inlined_ones_their_module)
+{
+    struct imported imported = read_text("app  4100  100.000100:       1000 cpu-clock: \n"
+                                         "\t            1190 step+0x10\n  lib/step.h:2 (inlined)\n"
+                                         "\t            1190 work+0x10 (/opt/app)\n  app.c:4\n"
+                                         "\t            1070 main+0x20 (/opt/app)\n  app[1070]\n\n");
+    cr_assert_str_empty(imported.notes);
+    cr_assert_str_eq(imported.places, "app  :0\nmain /opt/app :0\nwork /opt/app app.c:4\nstep /opt/app lib/step.h:2\n");
+}
+
 static const char *speedscope(const char *profiles)
 {
     char *text = (char *)scratch_format("{'profiles':[%s],'shared':{'frames':[{'name':'a'},{'name':'b'}]}}", profiles);

@@ -32,6 +32,7 @@ struct imported try_file(const char *path)
     struct imported imported = {
         .folded = render_bytes(&profile, "folded", &size),
         .notes = "",
+        .places = "",
         .unit = scratch_format("%s", profile_string(&profile, profile.unit)),
         .total = profile_total_weight(&profile),
         .ns_per_weight = profile.ns_per_weight,
@@ -40,6 +41,12 @@ struct imported try_file(const char *path)
     };
     ARRAY_EACH(note, &profile.notes) {
         imported.notes = scratch_format("%s%s\n", imported.notes, profile_string(&profile, *note));
+    }
+    for (uint32_t id = 0; id < interner_count(&profile.frames) && id < 100; id++) {
+        const struct frame *frame = profile_frame(&profile, id);
+        imported.places =
+            scratch_format("%s%.100s %.100s %.100s:%u\n", imported.places, profile_string(&profile, frame->name),
+                           profile_string(&profile, frame->module), profile_string(&profile, frame->file), frame->line);
     }
     if (profile.samples.count) {
         imported.first_thread = profile.threads.items[profile.samples.items[0].thread];

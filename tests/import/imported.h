@@ -10,6 +10,7 @@ struct imported {
     const char *error;  /* NULL if it was read. Otherwise the rest is zero. */
     const char *folded; /* What the folded writer makes of it. */
     const char *notes;  /* One on each line. */
+    const char *places; /* "NAME MODULE FILE:LINE", a line for each of the first frames. */
     const char *unit;
     double total, ns_per_weight;
     uint32_t rate_hz;

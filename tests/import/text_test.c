@@ -77,6 +77,19 @@ Test(folded_input, bad_lines_are_reported_by_number_and_then_counted)
     assert_has(imported.notes, "23 in all");
 }
 
+Test(folded_input, two_counts_are_refused_unless_the_first_must_be_part_of_a_name)
+{
+    assert_refused("main;a 10 20\nmain;b 30 5\n", "two counts");
+    cr_assert_eq(read_text("main;task 1 20\nmain;task 2 5\n").total, 25);
+    cr_assert_eq(read_text("main;a 10\t20\nmain;b 30\t5\n").total, 25);
+}
+
+Test(folded_input, counts_that_are_lined_up_are_not_taken_for_addresses)
+{
+    cr_assert_str_eq(read_text("a;b                      3\na;c                      4\n").folded, CLEAN);
+    cr_assert_str_eq(read_text("main                     3\n").folded, "main 3\n");
+}
+
 Test(any_input, what_is_no_profile_is_refused_with_the_cause)
 {
     assert_refused("\nDear reader,\n", "no line of it can be read: line 2");

@@ -65,3 +65,36 @@ Test(real_tools, py_spy_speedscope_is_read_with_every_sample)
     cr_assert(imported.ns_per_weight == 1e9 && imported.rate_hz == 20 && imported.thread_count > 1);
     assert_has(imported.folded, "_bootstrap;_bootstrap_inner;run");
 }
+
+Test(real_tools, austin_full_is_read_with_all_its_time)
+{
+    const char *austin = getenv("PERFSPY_AUSTIN"), *path = scratch_path("profile");
+    if (!austin)
+        require_program(austin = "austin");
+    command_run(ARGV(austin, "--full", "--interval", "5ms", "--timeout", "10s", "--output", path, python_system()->path,
+                     "-B", workload_source("py_burn.py"), "0.3"));
+    double total = 0;
+    for (const char *text = scratch_read(path), *end; (end = strchr(text, '\n')); text = end + 1)
+        total += *text == 'P' ? strtod(memrchr(text, ' ', (size_t)(end - text)), NULL) : 0;
+    struct imported imported = read_file(path);
+    cr_assert(total > 0 && imported.total == total && imported.ns_per_weight == 1000);
+    cr_assert_str_empty(imported.notes);
+    assert_has(imported.folded, ");burn (py_burn.py:");
+}
+
+Test(real_tools, nodes_cpuprofile_is_read_with_all_its_time)
+{
+    require_program("node");
+    command_run(ARGV("node", "--cpu-prof", "--cpu-prof-dir", scratch_path(""), "--cpu-prof-name", "profile",
+                     workload_source("jit.js"), "0.1"));
+    /* The clock may step back, and the samples last until the latest time that it showed. */
+    const char *sum = "let now = 0, latest = 0;"
+                      "for (const delta of JSON.parse(fs.readFileSync(process.argv[1])).timeDeltas)"
+                      "  latest = Math.max(latest, now += delta);"
+                      "latest";
+    double total_us = strtod(command_run(ARGV("node", "--print", sum, scratch_path("profile"))), NULL);
+    struct imported imported = read_file(scratch_path("profile"));
+    cr_assert(total_us > 0 && imported.total == total_us * 1000);
+    cr_assert_str_empty(imported.notes);
+    assert_has(imported.folded, ";runFor;fibonacci;fibonacci");
+}

@@ -56,6 +56,20 @@ static void make_seeds(fuzz_seeds *seeds)
     fuzz_add_text(seeds, "app 41/42 [001] 10.500000: 250000 cpu-clock:pppH:\n"
                          "\tffffffff81000010 do_read+0x10 ([kernel.kallsyms])\n"
                          "\t1130 _ZN3app4leafEv+0x4 (inlined)\n\t1200 [unknown] (/bin/app)\n\n");
+    fuzz_add_text(
+        seeds,
+        "             app  4100 [001] U        2000000 cycles:                0           401136 f+0x4 (/a) ABI:2\n"
+        "  a.c:3 ilen: 0\n|3        x++;\n");
+    fuzz_add_text(seeds, "app \n\t            1130 leaf\n  a.c:3 (inlined)\n\t            1130 main\n ilen: 0\n");
+    fuzz_add_text(seeds,
+                  "# Samples: 1K of event 'cpu-clock'\n# Event count (approx.): 8000\n"
+                  "# Children      Self  Command  Shared Object  Symbol\n"
+                  "   100.00%    20.00%  app      app            [.] main\n75.00% main a.c:1;0x7f0f86;g (inlined)\n"
+                  "    80.00%    80.00%  app      [vdso]         [.] 0x0f86\n75.00% main a.c:1;0x7f0f86;g (inlined)\n");
+    fuzz_add_text(seeds, "# interval: 100\nP7;T0:7;/a/m.py:<module>:5;x.cc:ns::g:9;:GC: 5000,1,-4096\n");
+    fuzz_add_text(seeds, "{\"nodes\":[{\"id\":1,\"callFrame\":{\"functionName\":\"(root)\"},\"children\":[2]},"
+                         "{\"id\":2,\"callFrame\":{\"functionName\":\"f\",\"url\":\"file:///a.js\",\"lineNumber\":1}}],"
+                         "\"startTime\":5,\"samples\":[2,1],\"timeDeltas\":[3,4]}");
     fuzz_add_text(seeds, "{\"$schema\":\"https://www.speedscope.app/file-format-schema.json\","
                          "\"shared\":{\"frames\":[{\"name\":\"a\",\"file\":\"a.c\",\"line\":1}]},"
                          "\"profiles\":[{\"type\":\"evented\",\"name\":\"t\",\"unit\":\"milliseconds\","
