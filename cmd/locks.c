@@ -8,6 +8,7 @@
 #include "cmd/locks_json.h"
 #include "cmd/locks_saved.h"
 #include "cmd/locks_text.h"
+#include "cmd/memory_guard.h"
 #include "cmd/messages.h"
 #include "cmd/recording.h"
 #include "cmd/summary.h"
@@ -79,29 +80,36 @@ static void explain_if_no_holds(struct profile *profile, const struct lock_setti
     if (profile->holds.count)
         return;
     CLEANUP(lock_total_list_deinit) lock_total_list totals = holds_by_lock(profile);
-    double threshold_ms = (double)settings->threshold_ns / NS_PER_MS;
-    bool was_awaited = false;
+    size_t watched_count = 0;
+    bool was_held = false, was_awaited = false, was_other_awaited = false;
     ARRAY_EACH(total, &totals) {
-        was_awaited |= total->facts->waited_ns > 0;
+        watched_count += total->facts->is_watched;
+        was_held |= total->facts->held_ns > 0;
+        *(total->facts->is_watched ? &was_awaited : &was_other_awaited) |= total->facts->waited_ns > 0;
     }
+    double threshold_ms = (double)settings->threshold_ns / NS_PER_MS;
     if (was_awaited)
         profile_add_note(
             profile,
-            "No long holds: threads waited, but for holders that cannot be read, or in holds of under %g ms. "
-            "For those, try a lower --threshold, or `perfspy record --lock-held`.",
+            "No long holds: threads waited, but in holds of under %g ms or for a holder that cannot be read. "
+            "Try a lower --threshold; `perfspy record --lock-held` shows where many short holds add up.",
             threshold_ms);
-    else if (!totals.count)
-        profile_add_note(profile, "No long holds: no lock was found, and no thread was seen waiting for one. "
-                                  "Name one with --lock NAME.");
-    else if (!lock_total_is_used(&totals.items[0]))
-        profile_add_note(profile, "No long holds: %s. Try a longer --duration, or another --lock.",
-                         totals.count == 1 ? "the lock was never held" : "none of the locks was ever held");
-    else
+    else if (was_held)
         profile_add_note(profile,
                          "No long holds: none of %g ms or more %s. Try a lower --threshold%s; "
                          "`perfspy record --lock-held` shows where many short holds add up.",
                          threshold_ms, settings->uncontended ? "was seen" : "kept a thread waiting",
                          settings->uncontended ? "" : " or --uncontended");
+    else if (watched_count)
+        profile_add_note(profile, "No long holds: %s. Try a longer --duration, or another --lock.",
+                         watched_count == 1 ? "the lock was never held" : "none of the locks was ever held");
+    else if (was_other_awaited)
+        profile_add_note(profile, "No long holds: no lock was found whose holder can be read.");
+    else
+        profile_add_note(profile, "No long holds: no lock was found, and no thread was seen waiting for one. "
+                                  "Name one with --lock NAME.");
+    if (was_other_awaited)
+        profile_add_note(profile, "Threads were blocked on something whose holder is not known.");
 }
 
 static void print_json(const struct profile *profile, const struct settings *settings)
@@ -245,8 +253,8 @@ const struct command locks_command = {
                 "  perfspy locks --pid 1234 --lock g_cache --threshold 2ms --log holds.log\n"
                 "  perfspy locks --gil --pid 1234 -o holds.perfspy\n"
                 "  perfspy locks holds.perfspy --threshold 50ms\n",
-    .groups = (const struct option_group *const[]){&target_options, &hold_options, &capture_options, &output_options,
-                                                   &symbol_options, &message_options, NULL},
+    .groups = (const struct option_group *const[]){&target_options, &hold_options, &capture_options, &memory_options,
+                                                   &output_options, &symbol_options, &message_options, NULL},
     .max_operands = 1,
     .can_launch = true,
     .default_rate_hz = DEFAULT_POLL_RATE_HZ,

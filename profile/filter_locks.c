@@ -114,14 +114,13 @@ static void keep_samples(struct profile *profile, enum lock_role role, const boo
 struct error *filter_apply_locks(const struct filter *filter, struct profile *profile)
 {
     enum lock_role role = filter->lock_role;
-    /* Beside its waiters, what `perfspy locks` saves has the holds, which can be chosen among. */
-    bool has_only_holds = profile->lock_role == LOCK_ROLE_WAITER && role == LOCK_ROLE_HOLDER && profile->holds.count;
-    if (has_only_holds && profile->samples.count)
-        profile_add_note(profile, "No samples: the profile has only those of waiters. Its long holds are kept.");
-    if (profile->lock_role != LOCK_ROLE_ANY && profile->lock_role != role && !has_only_holds)
+    if (profile->lock_role != LOCK_ROLE_ANY && profile->lock_role != role)
         return error_hint(error_new("the profile has only the threads that %s a lock",
                                     role == LOCK_ROLE_HOLDER ? "waited for" : "held"),
-                          "Record with --track-lock NAME, which keeps both holders and waiters.");
+                          "Record with --track-lock NAME, which keeps both holders and waiters.%s",
+                          role == LOCK_ROLE_HOLDER && profile->holds.count
+                              ? " To choose among its long holds, use --lock-waiting NAME."
+                              : "");
     /* An import that has no samples may not name its lock. */
     if (profile->lock_role == role && (!filter->locks.count || profile->locks.count == LOCK_NONE + 1))
         return NULL;

@@ -40,6 +40,7 @@ struct known_lock {
     ARRAY(struct sighting) sightings;
     pid_t open_holder; /* Of the next, which is the last report of a hold that has not ended; or 0. */
     struct hold_report open_hold;
+    uint64_t open_reported_ns;
 };
 
 struct image_locks {

@@ -175,7 +175,7 @@ void lock_ledger_settle(struct lock_ledger *ledger, struct process_image *image,
     MAP_EACH(entry, &image->locks.by_address) {
         struct known_lock *lock = entry->pointer;
         known_lock_settle(ledger, lock, ts_ns);
-        long_holds_add_open(ledger, image, lock);
+        long_holds_add_open(ledger, image, lock, ts_ns);
         if (lock->held_unknown_ns && lock->held_unknown_ns < ts_ns) {
             known_lock_entry(ledger, lock)->held_ns += ts_ns - TAKE_VALUE(lock->held_unknown_ns, ts_ns);
             profile_add_passing_note(

@@ -81,7 +81,7 @@ static void add_to_stretch(struct lock_ledger *ledger, struct process_image *ima
     }
     sample.thread = process_image_thread_entry(image, profile, tid);
     /* A sweep is at a random point of its period. */
-    if (last->thread == sample.thread && last->stack == sample.stack && last->lock == sample.lock &&
+    if (last->thread == sample.thread && last->stack == sample.stack && last->waits_for == sample.waits_for &&
         last->state == sample.state && sample.ts_ns < last->ts_ns + 2 * length_ns)
         sample.weight += last->weight;
     else if (last->weight > 0)

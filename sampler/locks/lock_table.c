@@ -100,9 +100,11 @@ struct watched_lock *lock_table_discover(struct lock_table *table, uint64_t runt
     *lock = (struct watched_lock){.lock = {.runtime_address = runtime_address, .kind = kind},
                                   .was_discovered = true,
                                   .is_placed = kind == LOCK_GIL};
-    table->has_changed = true;
-    if (!lock->is_placed)
+    /* A capture tells by itself whether it has the GIL, so no thread need be captured anew for that. */
+    if (kind != LOCK_GIL) {
+        table->has_changed = true;
         table->added_ns = clock_now_ns();
+    }
     return lock;
 }
 
@@ -199,12 +201,6 @@ void lock_table_meet_python(struct lock_table *table, const struct event *event)
     /* Such a thread state has another thread's id in it, so it is known by its own address. */
     if (python->borrowed_state)
         map_put(&table->tids_by_thread_pointer, python->borrowed_state, (uint64_t)event->tid);
-}
-
-void lock_table_meet_gil(struct lock_table *table, uint64_t runtime_address)
-{
-    if (table->wants_gil && runtime_address)
-        lock_table_discover(table, runtime_address, LOCK_GIL);
 }
 
 bool lock_table_wants_capture(const struct lock_table *table, pid_t tid)

@@ -73,9 +73,6 @@ pid_t lock_read_owner(struct remote_cache *cache, const struct lock *lock);
 /* Takes in the GIL that a capture has found, if any. Each interpreter can have its own. */
 void lock_table_meet_python(struct lock_table *table, const struct event *event);
 
-/* A capture has found a GIL there. Each interpreter can have its own. */
-void lock_table_meet_gil(struct lock_table *table, uint64_t runtime_address);
-
 /* Adds to the capture of a thread that stands still which locks it holds and which it waits for. */
 void lock_table_read_thread(struct lock_table *table, const struct python_target *python, struct event *event);
 

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "profile/hold_stacks.h"
 
@@ -80,6 +81,7 @@ static void keep_if_open(struct known_lock *lock, const struct event *event)
     const struct hold_report *report = &event->hold;
     free(lock->open_hold.waiters.items);
     lock->open_hold = *report;
+    lock->open_reported_ns = event->ts_ns;
     memset(&lock->open_hold.waiters, 0, sizeof lock->open_hold.waiters);
     /* A Python with one thread never drops the GIL. */
     lock->open_holder = report->is_final || (lock->kind == LOCK_GIL && !report->waiters.count) ? 0 : event->tid;
@@ -104,9 +106,11 @@ void long_holds_add(struct lock_ledger *ledger, struct process_image *image, str
         profile->waiters.count = hold.first_waiter;
 }
 
-void long_holds_add_open(struct lock_ledger *ledger, struct process_image *image, const struct known_lock *lock)
+void long_holds_add_open(struct lock_ledger *ledger, struct process_image *image, const struct known_lock *lock,
+                         uint64_t ts_ns)
 {
-    if (!lock->open_holder || !is_wanted(ledger, image, lock->open_holder))
+    /* It is reported several times a second, unless the backend has stopped watching the lock. */
+    if (!lock->open_holder || ts_ns > lock->open_reported_ns + NS_PER_S || !is_wanted(ledger, image, lock->open_holder))
         return;
     struct hold hold = make_hold(ledger, image, lock, lock->open_holder, &lock->open_hold);
     ARRAY_PUSH(&ledger->profile->open_holds, hold);

@@ -10,5 +10,6 @@ void long_holds_add_sighting(struct known_lock *lock, struct sighting sighting);
 void long_holds_add(struct lock_ledger *ledger, struct process_image *image, struct known_lock *lock,
                     const struct event *event);
 
-/* Adds the lock's hold that has not ended, as last reported, to the profile's `open_holds`. */
-void long_holds_add_open(struct lock_ledger *ledger, struct process_image *image, const struct known_lock *lock);
+/* Adds the lock's hold that has not ended by that instant, as last reported, to the profile's `open_holds`. */
+void long_holds_add_open(struct lock_ledger *ledger, struct process_image *image, const struct known_lock *lock,
+                         uint64_t ts_ns);

@@ -130,3 +130,18 @@ TestEachBackend(gil, culprits_are_ranked_above_the_harmless_thread)
         cr_assert(!harmless || strstr(table, *name) < harmless, "%s", table);
     }
 }
+
+TestEachBackend(gil, long_holds_are_listed_among_two_thousand_threads)
+{
+    struct workload crowd = python_start(python_system(), "gil_crowd.py", "2000");
+    struct listing listing = list_holds(&crowd, 3, "--gil");
+    int count = 0, listed = 0;
+    ARRAY_EACH(truth, &listing.truth) {
+        count += listing_covers(&listing, truth);
+        listed += listing_covers(&listing, truth) && listing_find(&listing, truth);
+    }
+    cr_assert(listed > 0 && listed >= 0.8 * count, "%d of %d in %s", listed, count, show(listing.holds));
+    const json_t *idle = json_array_get(array_at(listing.result, "waits"), 0);
+    assert_contains(joined_at(idle, "stack"), "idle (gil_crowd.py");
+    cr_assert_eq(number_at(idle, "thread_count"), 2000, "%s", show(idle));
+}

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "profile/hold_stacks.h"
 #include "profile/holds.h"
 #include "sketch/sketch.h"
 
@@ -54,6 +55,45 @@ Test(holds, culprits_merge_lines_but_not_files_callers_or_locks)
     CLEANUP(culprit_list_deinit) culprit_list culprits = holds_by_culprit(&profile);
     cr_assert_eq(culprits.count, 5);
     cr_assert_eq(culprits.items[0].count, 2);
+}
+
+static uint32_t without_its_last_line(struct profile *profile, uint32_t stack)
+{
+    struct stack_node node = profile->stacks.items[stack];
+    struct frame frame = *profile_frame(profile, node.frame);
+    frame.line = 0;
+    return profile_add_stack(profile, node.caller, profile_add_frame(profile, &frame));
+}
+
+Test(holds, a_hold_has_the_calls_that_most_sights_of_it_share)
+{
+    CLEANUP(profile_deinit) struct profile profile;
+    sketch_init(&profile);
+    uint32_t sort = sketch_stack(&profile, "main|rebuild|sort"), hash = sketch_stack(&profile, "main|rebuild|hash");
+    uint32_t rebuild = without_its_last_line(&profile, sketch_stack(&profile, "main|rebuild"));
+    uint32_t elsewhere = sketch_stack(&profile, "other");
+    cr_assert_eq(stacks_mostly_shared(&profile, (uint32_t[]){hash, sort, sort}, 3), rebuild);
+    cr_assert_eq(stacks_mostly_shared(&profile, (uint32_t[]){hash, sort, sort, sort, sort}, 5), sort);
+    cr_assert_eq(stacks_mostly_shared(&profile, (uint32_t[]){elsewhere, sort, sort}, 3), sort);
+    cr_assert_eq(stacks_mostly_shared(&profile, NULL, 0), STACK_EMPTY);
+}
+
+Test(holds, culprits_merge_the_calls_that_one_hold_has_spanned_and_those_into_the_kernel)
+{
+    CLEANUP(profile_deinit) struct profile profile;
+    sketch_init(&profile);
+    uint32_t lock = sketch_lock(&profile, "cache"), flush = sketch_stack(&profile, "main|flush");
+    uint32_t rebuild = without_its_last_line(&profile, sketch_stack(&profile, "main|rebuild"));
+    add_hold(&profile, lock, sketch_stack(&profile, "main|rebuild|sort"), 50, 1);
+    add_hold(&profile, lock, sketch_stack(&profile, "main|rebuild|hash|mix"), 50, 1);
+    add_hold(&profile, lock, rebuild, 60, 1);
+    add_hold(&profile, lock, sketch_stack(&profile, "main|flush|kernel:write"), 20, 1);
+    add_hold(&profile, lock, sketch_stack(&profile, "main|flush|kernel:fsync"), 20, 1);
+    add_hold(&profile, lock, sketch_stack(&profile, "main"), 10, 1);
+    CLEANUP(culprit_list_deinit) culprit_list culprits = holds_by_culprit(&profile);
+    cr_assert_eq(culprits.count, 3);
+    cr_assert(culprits.items[0].stack == rebuild && culprits.items[0].count == 3);
+    cr_assert(culprits.items[1].stack == flush && culprits.items[1].count == 2);
 }
 
 Test(holds, percentiles_do_not_depend_on_the_order_of_the_holds)

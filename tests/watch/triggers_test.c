@@ -1,4 +1,5 @@
 #include <signal.h>
+#include <unistd.h>
 
 #include "saves.h"
 #include "support/python.h"
@@ -65,4 +66,39 @@ Test(triggers, the_worst_span_of_a_pause_is_saved_at_the_exit_though_it_has_left
     cr_assert_str_eq(text_of(last, "cause"), "exit");
     assert_lacks(scratch_read(save_path(last, ".svg")), "slowest (");
     json_decref(saves);
+}
+
+static void assert_a_deadlock_triggers_once(const char *backend)
+{
+    struct workload workload = workload_start("lock_holds", "forever", "waiter");
+    struct process watch = start_sampling(ARGV(WATCH, "-p", scratch_format("%d", workload.pid), "--backend", backend,
+                                               "--on-hold", "100ms", "--after", "200ms", "--pause", "1ms"));
+    kill(workload.pid, SIGUSR1);
+    process_await_output(&watch, "holder held g_lock for at least ");
+    /* Long enough for several more segments to have the hold. */
+    usleep(800000);
+    kill(watch.pid, SIGTERM);
+    struct outcome outcome = process_finish(&watch);
+
+    json_t *saves = saves_parse(outcome.out, NULL);
+    cr_assert_eq(json_array_size(saves), 2, "%s", outcome.err);
+    const json_t *save = json_array_get(saves, 0), *trigger = json_object_get(save, "trigger");
+    cr_assert_str_eq(text_of(save, "cause"), "hold");
+    cr_assert_leq(save_number(save, "ts_ns"), save_number(trigger, "ts_ns") + 5e6, "the onset is missing");
+    assert_contains(scratch_read(save_path(save, ".svg")), "hold_forever");
+    for (size_t i = 0; i < json_array_size(saves); i++)
+        cr_assert_eq(save_query(json_array_get(saves, i), "count(*)", "FROM hold WHERE duration_ms >= 100"), 1);
+    json_decref(saves);
+}
+
+Test(triggers, a_hold_that_never_ends_triggers_once_by_ebpf)
+{
+    require_root("eBPF");
+    assert_a_deadlock_triggers_once("ebpf");
+}
+
+Test(triggers, a_hold_that_never_ends_triggers_once_by_ptrace)
+{
+    require_root("attaching");
+    assert_a_deadlock_triggers_once("ptrace");
 }
