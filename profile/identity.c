@@ -144,12 +144,21 @@ static char *identify(const char *text, const char *file, const char *module, en
     return *name == '[' || strstr(name, "@plt") ? must_strdup(name) : identity_parts_write(name, stable_file, library);
 }
 
+/* A build may give its files relative paths, which must not pass for those of identity_names_make_portable(). */
+static const char *file_of(const struct profile *profile, const struct frame *frame)
+{
+    const char *file = frame_file_is_unsure(profile, frame) ? "" : profile_string(profile, frame->file);
+    bool is_from_build = frame->line || frame->kind == FRAME_PROGRAM || frame->kind == FRAME_LIBRARY;
+    while (is_from_build && *file == '.' && place_is_rooted(file))
+        file += strcspn(file, "/") + strspn(strchr(file, '/'), "/");
+    return file;
+}
+
 char *identity_of_frame(const struct profile *profile, const struct frame *frame)
 {
     const char *name = frame->name == STRING_EMPTY ? FRAME_NAME_UNKNOWN : profile_string(profile, frame->name);
-    const char *file = frame_file_is_unsure(profile, frame) ? "" : profile_string(profile, frame->file);
     const char *module = frame_is_in_library(profile, frame) ? profile_string(profile, frame->module) : "";
-    AUTO_FREE char *identity = identify(name, file, module, frame->kind);
+    AUTO_FREE char *identity = identify(name, file_of(profile, frame), module, frame->kind);
     return text_printable(identity);
 }
 

@@ -25,6 +25,7 @@ struct entry {
     uint32_t name, identity;
     uint32_t paths[PART_COUNT];
     enum side side;
+    bool is_script; /* It always shows its file, and so is no namesake of a native function. */
 };
 
 struct function {
@@ -55,7 +56,7 @@ static void add_entries(struct matcher *matcher, enum side side, bool with_place
     const struct interner *identities = &matcher->sets[side].identities;
     for (uint32_t id = 0; id < interner_count(identities); id++) {
         CLEANUP(identity_parts_deinit) struct identity_parts parts = identity_parts_read(interner_get(identities, id));
-        struct entry entry = {.identity = id, .side = side};
+        struct entry entry = {.identity = id, .side = side, .is_script = identity_file_is_script(parts.file)};
         if (with_place != (*parts.file || *parts.module))
             continue;
         if (with_place)
@@ -71,7 +72,9 @@ static void add_entries(struct matcher *matcher, enum side side, bool with_place
 static const char *path_of(const struct matcher *matcher, const struct entry *entry, enum part part)
 {
     const char *moved = entry->side == SIDE_OLD ? matcher->moved[part][entry->paths[part]] : NULL;
-    return moved ?: interner_get(&matcher->paths[part][entry->side], entry->paths[part]);
+    const char *path = moved ?: interner_get(&matcher->paths[part][entry->side], entry->paths[part]);
+    /* Which folder that stands for depends on what was sampled, so the rest is only an ending. */
+    return text_starts_with(path, "../") ? path + strlen("../") : path;
 }
 
 static void add_functions(struct matcher *matcher, const struct entry *entries, size_t count, enum side side)
@@ -187,7 +190,10 @@ static void tell_leaders_apart(struct matcher *matcher)
         const struct function *leader = &functions[functions[id].leader];
         if (leader->followers == 1 && !functions[leader->follower].followers)
             leader = &functions[leader->follower];
-        ARRAY_PUSH(&matcher->places, (struct namesake){.file = leader->file, .module = leader->module, .id = id});
+        ARRAY_PUSH(&matcher->places, (struct namesake){.file = leader->file,
+                                                       .module = leader->module,
+                                                       .id = id,
+                                                       .is_in_library = *leader->module != '\0'});
     }
     namesakes_tell_apart(matcher->places.items, matcher->places.count);
     ARRAY_SORT(&matcher->places, compare_ids);
@@ -210,9 +216,10 @@ static void label_entries(struct matcher *matcher, const struct entry *entries, 
     }
 }
 
-static int compare_entries(const void *a, const void *b)
+static int compare_entries(const void *first, const void *second)
 {
-    return COMPARE(((const struct entry *)a)->name, ((const struct entry *)b)->name);
+    const struct entry *a = first, *b = second;
+    return COMPARE(a->name, b->name) ?: COMPARE(a->is_script, b->is_script);
 }
 
 void identity_names_match(struct identity_names sets[SIDE_COUNT])
@@ -226,7 +233,7 @@ void identity_names_match(struct identity_names sets[SIDE_COUNT])
     ARRAY_SORT(&matcher.entries, compare_entries);
     const struct entry *entries = matcher.entries.items;
     for (size_t start = 0, end; start < matcher.entries.count; start = end) {
-        for (end = start + 1; end < matcher.entries.count && entries[end].name == entries[start].name;)
+        for (end = start + 1; end < matcher.entries.count && compare_entries(&entries[end], &entries[start]) == 0;)
             end++;
         label_entries(&matcher, entries + start, end - start);
     }

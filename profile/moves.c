@@ -174,7 +174,8 @@ char **moves_find(const struct interner paths[SIDE_COUNT])
             move->is_taken = try_move(&mover, move, MOVE_IF_FOUND) > 0;
     }
     ARRAY_EACH(move, &mover.moves) {
-        if (move->is_taken)
+        /* A stored "../" stands for any of several folders. */
+        if (move->is_taken && !text_starts_with(move->folders[SIDE_OLD], "../"))
             try_move(&mover, move, MOVE_ALL);
     }
     free(mover.moves.items);

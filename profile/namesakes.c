@@ -8,6 +8,7 @@
 #include "base/interner.h"
 #include "base/map.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "profile/place.h"
 
 /* The files that are sure, by what a place that is known in part may say of them. */
@@ -18,6 +19,12 @@ struct file_index {
 
 #define SEVERAL UINT64_MAX
 #define ANY_MODULE "/"
+
+static void file_index_deinit(struct file_index *index)
+{
+    interner_deinit(&index->texts);
+    map_deinit(&index->files);
+}
 
 static uint64_t key_of(struct file_index *index, const char *module, const char *file)
 {
@@ -108,8 +115,13 @@ static void join_modules(struct namesake *items, size_t count)
         library = library ?: item;
     }
     const char *module = (library ?: &items[count - 1])->module;
+    bool is_only_in_libraries = true;
     for (size_t i = 0; i < count; i++)
+        is_only_in_libraries &= items[i].is_in_library || !*items[i].module;
+    for (size_t i = 0; i < count; i++) {
         items[i].module = module;
+        items[i].is_in_library = library && is_only_in_libraries;
+    }
 }
 
 /* They have one file. */
@@ -135,7 +147,7 @@ static void join_placeless(struct namesake *items, size_t count)
     if (placeless == count || !namesakes_have_one_place(&items[placeless], last))
         return;
     for (struct namesake *item = items; item < items + placeless; item++)
-        *item = (struct namesake){.file = last->file, .module = last->module, .line = last->line, .id = item->id};
+        *item = (struct namesake){last->file, last->module, last->line, item->id, .is_in_library = last->is_in_library};
 }
 
 void namesakes_join(struct namesake *items, size_t count)
@@ -145,8 +157,7 @@ void namesakes_join(struct namesake *items, size_t count)
     struct file_index index = {0};
     complete_bare_files(items, count, &index);
     complete_missing_files(items, count, &index);
-    interner_deinit(&index.texts);
-    map_deinit(&index.files);
+    file_index_deinit(&index);
 
     qsort(items, count, sizeof *items, compare_places);
     for (size_t i = 0, same; i < count; i += same) {
@@ -198,30 +209,80 @@ static void shorten(const char ***paths, size_t count)
     }
 }
 
+/* The lower, the better its claim to the bare name. */
+enum rank {
+    RANK_PROGRAM,
+    RANK_LIBRARY,
+    RANK_SYSTEM,
+    RANK_LOADER
+};
+
+static enum rank rank_of(const struct namesake *item)
+{
+    if (!item->is_in_library)
+        return RANK_PROGRAM;
+    return strchr(item->module, '/') ? RANK_LIBRARY : text_starts_with(item->module, "ld-") ? RANK_LOADER : RANK_SYSTEM;
+}
+
+/* The function that outranks all the others, or NULL. The program's "_start" is then called the same whether or not a
+ * sample happened to fall in the loader's. */
+static const struct namesake *find_principal(const struct namesake *items, size_t count)
+{
+    const struct namesake *best = items;
+    for (const struct namesake *item = items; item < items + count; item++)
+        best = rank_of(item) < rank_of(best) ? item : best;
+    for (const struct namesake *item = items; item < items + count; item++)
+        if (rank_of(item) == rank_of(best) && !namesakes_have_one_place(item, best))
+            return NULL;
+    return best;
+}
+
+/* By module: a namesake's position plus one, or SEVERAL. */
+static struct file_index index_modules(const struct namesake *items, size_t count)
+{
+    struct file_index index = {0};
+    for (size_t i = 0; i < count; i++)
+        index_file(&index, items[i].module, "", items, i);
+    return index;
+}
+
+/* They have one file. A library's name is known with or without debug information, so it is preferred. */
+static void choose_parts(struct namesake *items, size_t count, const struct namesake *principal,
+                         struct file_index *modules)
+{
+    const struct namesake *last = &items[count - 1];
+    for (struct namesake *item = items; item <= last; item++) {
+        if (principal && namesakes_have_one_place(item, principal))
+            continue;
+        bool needs_module = !*item->file || strcmp(items->module, last->module) != 0;
+        bool module_will_do = item->is_in_library && place_is_compilation_unit(item->file) &&
+                              find_file(modules, item->module, "") != SEVERAL;
+        item->shows_line = *item->file && item->line && items->line != last->line;
+        item->shown_file = *item->file && !module_will_do ? item->file : NULL;
+        item->shown_module = *item->module && (needs_module || module_will_do) ? item->module : NULL;
+    }
+}
+
 void namesakes_tell_apart(struct namesake *items, size_t count)
 {
     qsort(items, count, sizeof *items, compare_places);
     if (namesakes_have_one_place(items, &items[count - 1]))
         return;
-    bool has_several_files = count_with_file(items, count) < count;
+    const struct namesake *principal = find_principal(items, count);
+    struct file_index index = index_modules(items, count);
+    for (size_t i = 0, same; i < count; i += same) {
+        same = count_with_file(items + i, count - i);
+        choose_parts(items + i, same, principal, &index);
+    }
+    file_index_deinit(&index);
     AUTO_FREE const char ***files = (const char ***)must_alloc(count * sizeof *files);
     AUTO_FREE const char ***modules = (const char ***)must_alloc(count * sizeof *modules);
     size_t file_count = 0, module_count = 0;
-    for (size_t i = 0, same; i < count; i += same) {
-        same = count_with_file(items + i, count - i);
-        const struct namesake *first = &items[i], *last = &items[i + same - 1];
-        bool needs_module = !*first->file || strcmp(first->module, last->module) != 0;
-        for (struct namesake *item = items + i; item <= last; item++) {
-            item->shows_line = *item->file && item->line && first->line != last->line;
-            if (*item->file && (has_several_files || item->shows_line || !*item->module)) {
-                item->shown_file = item->file;
-                files[file_count++] = &item->shown_file;
-            }
-            if (needs_module && *item->module) {
-                item->shown_module = item->module;
-                modules[module_count++] = &item->shown_module;
-            }
-        }
+    for (struct namesake *item = items; item < items + count; item++) {
+        if (item->shown_file)
+            files[file_count++] = &item->shown_file;
+        if (item->shown_module)
+            modules[module_count++] = &item->shown_module;
     }
     shorten(files, file_count);
     shorten(modules, module_count);

@@ -25,8 +25,9 @@ void namesakes_join(struct namesake *items, size_t count);
 
 bool namesakes_have_one_place(const struct namesake *a, const struct namesake *b);
 
-/* Sorts them, and sets what each label needs. Those with one place get one label. No label has a folder that all the
- * rooted paths share, so it stays the same when a checkout moves. */
+/* Sorts them, and sets what each label needs. Those with one place get one label. The program's only
+ * function of a name needs nothing beside those of libraries, nor a library's beside the system's. No label has a
+ * folder that all the rooted paths share, so it stays the same when a checkout moves. */
 void namesakes_tell_apart(struct namesake *items, size_t count);
 
 /* Such as "init (a.c:12, liba.so)". A part that is NULL or 0 is left out. The caller frees it. */

@@ -63,6 +63,7 @@ Test(identity, keeps_the_file_and_drops_lines_versions_and_ids)
         {FRAME_IMPORTED, "_load (<frozen importlib._bootstrap>:9)", "", "_load (<frozen importlib._bootstrap>)"},
         {FRAME_IMPORTED, "encode (src/a.c:40)", "", "encode (src/a.c)"},
         {FRAME_IMPORTED, "inflate (inflate.c:40, /usr/lib/libz-a1b2c3d4.so.1)", "", "inflate (inflate.c, libz.so)"},
+        {FRAME_PROGRAM, "malloc", "./malloc/malloc.c", "malloc (malloc/malloc.c)"},
         {FRAME_PROGRAM, "shop-1.2+0x51c0", "", "[program]"},
         {FRAME_IMPORTED, "shop.socket+0x40", "", "[program]"},
         {FRAME_LIBRARY, "libz.so.1.2.13+0x51c0", "", "[libz.so]"},

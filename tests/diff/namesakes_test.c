@@ -75,6 +75,7 @@ Test(namesakes, are_told_apart_in_native_code_by_file_or_else_by_library)
                 "main|init (x.c)|init (y.c)");
     assert_both("f (/a/x.c, /a/out/liba.so)|f (/a/x.c, /a/out/libb.so)",
                 "f (/b/x.c, /b/debug/liba.so)|f (/b/x.c, /b/debug/libb.so)", "f (liba.so)|f (libb.so)");
+    assert_both("main|main (/a/m.py)", "main (/b/m.c)|main (/b/m.py)", "main|main (m.py)");
     assert_both("read|read (libc.so)", "read|read (libc.so)", "read|read (libc.so)");
 }
 
@@ -84,6 +85,7 @@ Test(namesakes, do_not_split_a_function_whose_place_is_known_in_part)
     assert_both("f (/a/f.h, liba.so)|f (/a/f.h)|f (libb.so)", "f (/b/f.h)|f (/b/f.h, libc.so)|f", "f|f|f");
     assert_both("f (views.py)|f (users/views.py)|f (orders/views.py)|g (views.py)", shop_in("/b/"),
                 "f (views.py)|f (users/views.py)|f (orders/views.py)|g (views.py)");
+    assert_both("f (../a.h)|g (../b.h)|h (../x.c)", "f (/usr/include/a.h)|g (/usr/include/b.h)|h (/b/x.c)", "f|g|h");
     assert_both("run (site-packages/shop/app.py)", "run (/src/shop/app.py)", "run (app.py)");
 }
 

@@ -123,8 +123,8 @@ static void assert_path_is_stack(const struct view *view, const struct profile *
     for (; stack != STACK_EMPTY; stack = profile->stacks.items[stack].caller, node = view->nodes.items[node].parent) {
         const struct frame *frame = profile_frame(profile, profile->stacks.items[stack].frame);
         const char *name = profile_string(profile, frame->name), *ending = frame->kind == FRAME_KERNEL ? "_[k]" : "";
-        if (strcmp(name, "a") == 0 && !*ending)
-            ending = frame->kind == FRAME_LIBRARY ? " (libc.so.6)" : " (shop.c)";
+        if (frame->kind == FRAME_LIBRARY)
+            ending = " (libc.so.6)";
         AUTO_FREE char *expected = must_format("%s%s", name, ending);
         cr_assert_str_eq(view_node_label(view, node)->text, expected);
     }

@@ -71,6 +71,17 @@ Test(namesakes, in_native_code_go_by_file_or_else_by_binary)
                             "tick (t.c) 7\nwork (liba.so) 3\nwork (libb.so) 4\n");
 }
 
+Test(namesakes, in_the_runtime_leave_the_program_its_bare_name)
+{
+    PROFILE profile;
+    sketch_init(&profile);
+    add_sample(&profile, (struct place){"_start", "", "/bin/shop", 0, 0}, 1);
+    add_sample(&profile, (struct place){"_start", "", "/usr/lib/ld-linux.so.2", 0, 0}, 2);
+    add_sample(&profile, (struct place){"mmap", "./misc/mmap.c", "/usr/lib/libc.so.6", 4, 3}, 3);
+    add_sample(&profile, (struct place){"mmap", "./misc/mmap.c", "/usr/lib/ld-linux.so.2", 4, 3}, 4);
+    assert_folded(&profile, "_start (ld-linux.so.2) 2\n_start 1\nmmap (ld-linux.so.2) 4\nmmap 3\n");
+}
+
 Test(namesakes, are_not_made_of_one_function)
 {
     static const struct place places[] = {

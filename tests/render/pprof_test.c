@@ -116,7 +116,7 @@ Test(pprof, keeps_namesakes_apart_in_go_which_adds_up_by_name)
     sketch_sample(&profile, "main|read", 100);
     sketch_sample(&profile, "main|lib:read", 300);
     const char *text = go_pprof(&profile, ARGV("-top"));
-    cr_assert(strstr(text, " 3s 75.00% read (libc.so.6)\n") && strstr(text, " 1s 25.00% read (shop.c)\n"), "%s", text);
+    cr_assert(strstr(text, " 3s 75.00% read (libc.so.6)\n") && strstr(text, " 1s 25.00% read\n"), "%s", text);
 }
 
 Test(pprof, cuts_stacks_that_would_square_its_size_and_says_so)
