@@ -244,10 +244,8 @@ WALKER_LARGE_FUNCTION int look_in_specific_data(struct python_walker *walker)
 }
 
 /* To find nothing there means something only if the same look finds the state of a thread that has one. */
-WALKER_LARGE_FUNCTION int can_read_specific_data(struct python_walker *walker, __u64 interpreter)
+WALKER_FUNCTION int can_read_specific_data(struct python_walker *walker, __u64 interpreter)
 {
-    if (!walker)
-        return 0;
     struct python_walk *walk = &walker->walk;
     __u64 own_pointer = walk->thread_pointer,
           newest = read_word(walker, interpreter + walk->layout.interpreter_threads);
@@ -281,10 +279,8 @@ static long search_step(__u32 index, struct python_walker **context)
 }
 
 /* Fills `walk.states`, and sets `walk.interpreter` to the one that the thread is in, or else to the main one. */
-WALKER_LARGE_FUNCTION int find_thread_states(struct python_walker *walker)
+WALKER_FUNCTION void find_thread_states(struct python_walker *walker)
 {
-    if (!walker)
-        return 0;
     struct python_walk *walk = &walker->walk;
     __u64 newest = read_needed_word(walker, walk->runtime + walk->layout.runtime_interpreters);
     walk->has_subinterpreters = read_needed_word(walker, newest + walk->layout.interpreter_next) != 0;
@@ -305,7 +301,6 @@ WALKER_LARGE_FUNCTION int find_thread_states(struct python_walker *walker)
     else if (!walk->specific_state)
         walk->interpreter = walk->search.interpreter;
     walk->thread = walk->state_count ? walk->states[(walk->state_count - 1) % PYTHON_MAX_NESTING].address : 0;
-    return 0;
 }
 
 /* After find_thread_states(). Not for a thread state that another thread has borrowed from this one. */

@@ -7,7 +7,9 @@
  *   bool walker_keep_code(walker)                     sees that `walk.code` has been copied, now or earlier
  *   WALKER_FUNCTION                                   how to declare a function
  *   WALKER_LARGE_FUNCTION                             the same for one that BPF verifies alone, so it checks pointers
- *   WALKER_REPEAT(count, step, walker)                calls step(index, &walker) until that returns non-zero */
+ *   WALKER_REPEAT(count, step, walker)                calls step(index, &walker) until that returns non-zero
+ *
+ * Linux 6.1 allows a call stack of 8 frames, and the walk uses them all. Each large function and each step is one. */
 #pragma once
 
 #include "python_thread.h"
