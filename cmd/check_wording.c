@@ -156,7 +156,7 @@ char *check_describe_method(const struct check_result *result)
     const struct comparison *comparison = result->comparison;
     AUTO_FREE char *clock = snapshot_describe_clock(result->after);
     AUTO_FREE char *machine = comparison->machine_pct != 0
-                                  ? must_format(" Each function's change is net of the machine's %s.",
+                                  ? must_format(" Each function's change is net of a general %s.",
                                                 figure_of_change(comparison->machine_pct).text)
                                   : must_strdup("");
     return must_format("Compared %s in %zu old and %zu new runs%s, with a tolerance of %g%%.%s", clock,
