@@ -8,7 +8,7 @@ static void set_limit(const char *rate_hz)
     command_run(ARGV("sh", "-c", "echo $0 > $1", rate_hz, LIMIT_PATH));
 }
 
-Test(throttle, what_the_kernel_drops_is_lost_and_explained)
+Test(throttle, what_the_kernel_drops_is_lost_and_explained_by_ebpf)
 {
     if (!getenv("PERFSPY_DISPOSABLE_MACHINE"))
         cr_skip_test("it lowers the whole machine's limit on perf samples: use scripts/old-kernel");
