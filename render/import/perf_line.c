@@ -220,8 +220,9 @@ static struct perf_frame find_frame(struct span text, size_t padding)
         struct span word = span_take_first_word(&rest);
         if (span_starts_with(word, "ABI:") || (span_size(address) && starts_trailer(word)))
             break;
-        if (is_wide_number(word, (size_t)(word.end - start), IP_WIDTH + (start == text.start ? padding : 0)) &&
-            !is_data_source(rest))
+        if (is_data_source(rest))
+            address = (struct span){text.end, text.end};
+        else if (is_wide_number(word, (size_t)(word.end - start), IP_WIDTH + (start == text.start ? padding : 0)))
             address = word;
     }
     struct perf_frame frame = frame_of(address, without_trailer((struct span){address.end, text.end}));

@@ -26,6 +26,7 @@ struct reader {
     bool has_places;          /* As with `-g address`: "main app.c:9", or "schedule +92". */
     double value_per_percent; /* Or 0 if the values are counts of samples, which percentages are not shares of. */
     double truncated;
+    uint32_t command, module; /* Of the entry that is being added. */
 };
 
 static struct error *split(struct reader *reader, struct span chain)
@@ -169,9 +170,9 @@ static uint32_t add_frame(struct reader *reader, struct span text, uint32_t own_
 static void add_sample(struct reader *reader, const struct report_entry *entry, double weight, bool is_truncated)
 {
     struct profile *profile = reader->profile;
-    uint32_t command = import_string(profile, entry->command), stack = STACK_EMPTY;
+    uint32_t command = reader->command, stack = STACK_EMPTY;
     if (command)
-        stack = profile_add_stack(profile, stack, import_frame(profile, entry->command, (struct frame){0}));
+        stack = profile_add_stack(profile, stack, profile_add_frame(profile, &(struct frame){.name = command, .kind = FRAME_IMPORTED}));
     if (is_truncated)
         stack = profile_add_stack(profile, stack, profile_add_marker(profile, FRAME_NAME_TRUNCATED));
     const char *leaf = end_frame(reader, reader->is_leaf_first).start;
@@ -179,7 +180,7 @@ static void add_sample(struct reader *reader, const struct report_entry *entry, 
         struct span text = reader->frames.items[reader->is_leaf_first ? reader->frames.count - 1 - i : i];
         bool is_own = text.start == leaf && is_frame_of(entry->symbol, text);
         stack = profile_add_stack(
-            profile, stack, add_frame(reader, text, is_own ? import_string(profile, entry->module) : STRING_EMPTY));
+            profile, stack, add_frame(reader, text, is_own ? reader->module : STRING_EMPTY));
     }
     uint32_t thread =
         import_thread(profile, &reader->threads, (struct thread){.name = command, .process_name = command});
@@ -206,6 +207,8 @@ static struct error *add_entry(struct reader *reader, const struct report_entry 
 {
     if (!span_size(entry->symbol) && entry->total_percent > entry->self_percent)
         return counted_twice();
+    reader->command = import_string(reader->profile, entry->command);
+    reader->module = import_string(reader->profile, entry->module);
     double sum = 0, rounding = ROUNDING_PERCENT;
     for (size_t i = 0; i < entry->chain_count; i++) {
         const struct report_chain *chain = &reader->file.chains.items[entry->first_chain + i];
@@ -246,6 +249,7 @@ static struct error *add_entries(struct reader *reader)
                           "Run `perf report` without --quiet, so that it names them.");
     double rest = file->least_samples - profile_total_weight(reader->profile);
     reader->frames.count = 0;
+    reader->command = STRING_EMPTY;
     if (!reader->value_per_percent && rest > 0)
         add_sample(reader, &(struct report_entry){0}, rest, true);
     if (reader->truncated > 0)

@@ -83,6 +83,7 @@ Test(perf_script, the_data_of_a_fault_or_a_tracepoint_is_not_its_frame)
         "app;write 1\n");
     assert_refused("             app  4100 which_clock: 0x00000002     7f9289c65f86 write\n",
                    "cannot be told from the name");
+    assert_refused(" ilen: 6\n ilen: 8\n", "no ip column");
     assert_has(read_text("             app  4100   100.000100: \n").notes, "no frames");
 }
 

@@ -94,6 +94,7 @@ Test(any_input, what_is_no_profile_is_refused_with_the_cause)
 {
     assert_refused("\nDear reader,\n", "no line of it can be read: line 2");
     assert_refused("```json\n{\"weights\": [\n 5\n]}", "before the JSON at line 2");
+    assert_refused("// saved\n{\"nodes\":[],\"samples\":[]}", "before the JSON at line 2");
     assert_refused("PERFILE2", "perf's binary data");
     assert_refused("{\"a\": 1}", "not Speedscope's");
     assert_has(try_file(scratch_path("absent")).error, "No such file");
