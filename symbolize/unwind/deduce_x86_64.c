@@ -9,6 +9,10 @@ enum {
     MAX_INSTRUCTIONS = 4096,
     WINDOW_SIZE = 512,
     WORD_SIZE = 8,
+    FRAME_ALIGNMENT = 16,
+    MAX_ENTRY_DISTANCE = 16 << 10,
+    MAX_ENTRY_TRIES = 12,
+    MAX_PROLOGUE_SIZE = 96,
 };
 
 struct code_reader {
@@ -194,13 +198,55 @@ static enum deduction follow_to_return(const struct elf_file *file, struct code_
     return result;
 }
 
+/* Whether the code grows the stack, and comes after padding or what can end a function. Five bytes must precede it. */
+static bool looks_like_entry(const uint8_t *code)
+{
+    const uint8_t *first = code + (memcmp(code, "\xf3\x0f\x1e\xfa", 4) == 0 ? 4 : 0); /* endbr64 */
+    bool grows_stack = (first[first[0] == 0x41] & 0xf8) == 0x50 /* push */ ||
+                       (first[0] == 0x48 && (first[1] & 0xfd) == 0x81 && first[2] == 0xec) /* sub $N,%rsp */;
+    bool follows_end = code[-1] == 0xc3 /* ret */ || (code[-5] & 0xfe) == 0xe8 /* call, jmp */ ||
+                       code[-2] == 0xeb /* short jmp */ || (code[-2] == 0xff && (code[-1] & 0xf8) == 0xe0) /* jmp *% */;
+    bool follows_padding = code[-1] == 0x90 || code[-1] == 0xcc || code[-1] == 0;
+    return grows_stack && (follows_end || follows_padding);
+}
+
+/* For a function that has no symbol and never returns, as a main() that ends in exit(). From its entry, the position is
+ * reached with the stack aligned. So it may be from the middle of its prologue, but not from a push in its body, nor by
+ * running on from the function before it. */
+static bool follow_from_likely_entry(const struct elf_file *file, struct code_position position, struct rule *rule)
+{
+    const size_t margin = 8;
+    const GElf_Phdr *segment = elf_file_segment_at(file, position.pc);
+    size_t size = segment ? MIN((uint64_t)MAX_ENTRY_DISTANCE, position.pc - segment->p_vaddr) : 0;
+    AUTO_FREE uint8_t *code = must_zalloc(size + 2 * margin);
+    if (!elf_file_read(file, position.pc - size, code + margin, size))
+        return false;
+    bool is_found = false;
+    for (size_t distance = 1, limit = size, tries = 0; distance <= limit && tries < MAX_ENTRY_TRIES; distance++) {
+        if (!looks_like_entry(code + margin + size - distance))
+            continue;
+        tries++;
+        struct code_symbol function = {.start = position.pc - distance, .end = position.pc + MAX_ENTRY_DISTANCE};
+        struct rule found;
+        if (follow_from_entry(file, position, &function, &found) && found.cfa_offset % FRAME_ALIGNMENT == 0) {
+            *rule = found;
+            is_found = true;
+            limit = MIN(size, distance + MAX_PROLOGUE_SIZE);
+        }
+    }
+    return is_found;
+}
+
 enum deduction deduce_rule(const struct elf_file *file, struct code_position position,
                            const struct code_symbol *function, struct rule *rule)
 {
     const struct code_symbol *whole = function && function->is_whole_function ? function : NULL;
     if (whole && follow_from_entry(file, position, whole, rule))
         return DEDUCED_SURELY;
-    return follow_to_return(file, position, whole, rule);
+    enum deduction result = follow_to_return(file, position, whole, rule);
+    if (result != DEDUCED_SURELY && !function && !file->is_go && follow_from_likely_entry(file, position, rule))
+        return DEDUCED_SURELY;
+    return result;
 }
 
 /* The code from the entry point up to its first call. */
@@ -231,7 +277,17 @@ static bool begins_thread(const struct elf_file *file, struct code_position posi
     return test && memmem(test, (size_t)(end - test), "\x31\xed", 2);       /* xor %ebp,%ebp */
 }
 
+/* Go's runtime.clone, whose last call is through a register, where it has no symbol. */
+static bool begins_go_thread(const struct elf_file *file, struct code_position position)
+{
+    uint8_t code[128];
+    uint64_t callee;
+    return file->is_go && !position.was_interrupted && x86_64_follows_call(file, position.pc, &callee) && !callee &&
+           elf_file_read(file, position.pc - sizeof code, code, sizeof code) &&
+           memmem(code, sizeof code, "\xb8\x38\0\0\0\x0f\x05", 7); /* mov $SYS_clone,%eax; syscall */
+}
+
 bool deduce_is_entry_point(const struct elf_file *file, struct code_position position)
 {
-    return begins_process(file, position) || begins_thread(file, position);
+    return begins_process(file, position) || begins_thread(file, position) || begins_go_thread(file, position);
 }

@@ -36,7 +36,7 @@ static bool step_by_deduced_rule(struct walk *walk, const struct step_plan *plan
 {
     struct registers caller = walk->registers;
     if (plan->method == BY_NO_RULE || !rule_apply(&plan->rule, walk->stack, &caller) ||
-        !walk_is_return_address(walk, caller.values[REGISTER_PC]))
+        !walk_is_return_address(walk, caller.values[REGISTER_PC], plan->method == BY_DEDUCED_RULE))
         return false;
     walk->unwinder->result.is_guessed |= plan->method == BY_DOUBTFUL_RULE;
     walk->registers = caller;

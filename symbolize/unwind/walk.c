@@ -25,13 +25,13 @@ static enum step_method method_at(const struct mapping *mapping, uint64_t return
     return step_plan_find(mapping->module, (struct code_position){return_address - mapping->load_bias, false}).method;
 }
 
-bool walk_is_return_address(const struct walk *walk, uint64_t runtime_address)
+bool walk_is_return_address(const struct walk *walk, uint64_t runtime_address, bool accepts_planted_root)
 {
     const struct mapping *mapping = address_space_find(walk->space, runtime_address);
     if (!mapping || !mapping->module || mapping->module->file->is_go || call_before(mapping, runtime_address))
         return mapping != NULL;
     enum step_method method = method_at(mapping, runtime_address);
-    return method == AT_PLANTED_ROOT || method == BY_SIGNAL_CONTEXT ||
+    return (method == AT_PLANTED_ROOT && accepts_planted_root) || method == BY_SIGNAL_CONTEXT ||
            rule_cache_find(&mapping->module->rules, runtime_address - mapping->load_bias - 1)->kind == RULE_SIGNAL;
 }
 
@@ -214,8 +214,8 @@ enum step_result walk_step_without_rule(struct walk *walk, struct native_frame *
         return STEP_OUTERMOST;
 
     struct registers caller = walk->registers;
-    bool has_caller =
-        x86_64_step_frame_pointer(walk->stack, &caller) && walk_is_return_address(walk, caller.values[REGISTER_PC]);
+    bool has_caller = x86_64_step_frame_pointer(walk->stack, &caller) &&
+                      walk_is_return_address(walk, caller.values[REGISTER_PC], false);
     bool is_sure = has_caller && !may_pass_over_caller(walk, frame);
     if (!is_sure && is_in_python_jit && step_out_of_python_jit(walk))
         return STEP_DONE;

@@ -13,8 +13,9 @@ struct walk {
     bool used_frame_pointer; /* In the step before this one. */
 };
 
-/* Whether a function could return there: it follows a call, or is a root, a signal's return or generated code. */
-bool walk_is_return_address(const struct walk *walk, uint64_t runtime_address);
+/* Whether a function could return there: it follows a call, or is a signal's return or generated code. Any pointer to a
+ * function looks like a planted root, so only a step that is otherwise sure may accept one. */
+bool walk_is_return_address(const struct walk *walk, uint64_t runtime_address, bool accepts_planted_root);
 
 /* /proc has no frame pointer for a sleeping thread. Makes it known if a search of the stack finds it. */
 void walk_search_for_frame_pointer(struct walk *walk, const struct native_frame *frame, const struct rule *rule);

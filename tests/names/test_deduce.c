@@ -83,6 +83,6 @@ Test(deduced_rules, agree_with_the_compiler_given_symbols)
 Test(deduced_rules, agree_with_the_compiler_without_symbols)
 {
     struct score score = compare_in_libc(false);
-    cr_assert(score.right > score.tried * 0.9 && score.wrong < score.tried * 0.01,
+    cr_assert(score.right > score.tried * 0.95 && score.wrong < score.tried * 0.01,
               "of %zu, %zu are right and %zu wrong", score.tried, score.right, score.wrong);
 }

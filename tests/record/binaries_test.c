@@ -85,10 +85,11 @@ TestEachBackend(binaries, may_move_their_code_to_huge_pages)
     for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++) {
         struct workload moved = workload_start("huge_text", kinds[i]);
         struct folded profile = record(&moved, "--duration", "300ms");
-        assert_nearly_all(&profile, "^;_start;...;main;outer;leaf");
+        assert_nearly_all(&profile, "^;_start*;...;main;outer;leaf");
         workload_finish(&moved);
         profile = record_command("--", workload_path("huge_text"), "0.4", kinds[i]);
-        assert_share_at_least(&profile, "^;_start;...;main;outer;leaf", 80);
+        assert_some(&profile, "^;_start*;...;main;outer;leaf");
+        assert_none(&profile, "[unknown]");
     }
 }
 

@@ -56,6 +56,13 @@ TestEachBackend(roots, are_reached_through_musl_without_symbols)
     cr_assert_lt(recording_figure(&profile, "guessed"), profile.total / 10);
 }
 
+TestEachBackend(roots, are_reached_from_a_stripped_function_that_never_returns)
+{
+    const char *path = workload_compile("gcc", "no_return.c", "-Os", "-s", "-fno-asynchronous-unwind-tables");
+    struct folded profile = record_program(path, NULL);
+    assert_whole_and_sure(&profile, "^;no_return+*;*;...;no_return+*;no_return+*;no_return+*");
+}
+
 TestEachBackend(roots, of_goroutines_are_whole)
 {
     require_program("go");
