@@ -11,6 +11,7 @@
 #include "base/files.h"
 #include "base/memory.h"
 #include "profile/file/journal.h"
+#include "profile/file/labels.h"
 #include "profile/file/nesting.h"
 #include "profile/file/profile_file.h"
 #include "profile/file/tables.h"
@@ -224,6 +225,7 @@ struct error *profile_database_add_views(struct profile_database *database)
     if (database->version == 1)
         TRY(add_views(database, profile_version_1_sql));
     nesting_add_function(database->db);
+    labels_add_function(database->db);
     TRY(add_views(database, profile_nested_views_sql));
     return add_views(database, profile_views_sql);
 }

@@ -1,4 +1,5 @@
--- Views that need span_nesting() of nesting.c, so only a query has them. They take the place of any in views.sql.
+-- Views that need span_nesting() of nesting.c or frame_label() of labels.c, so only a query has them. They take the
+-- place of any in views.sql.
 
 CREATE VIEW span AS
 SELECT slice.id AS slice_id, ts, slice.name, category, dur / 1e6 AS duration_ms, pid, tid, thread.name AS thread, task,
@@ -23,3 +24,6 @@ summed AS (
 )
 SELECT name, count, min(self_ms, total_ms) AS self_ms, total_ms, mean_ms, max_ms, open
 FROM summed ORDER BY total_ms DESC, name;
+
+CREATE VIEW frame_function AS
+SELECT id AS frame_id, frame_label(id, 'label') AS label, frame_label(id, 'function_key') AS function_key FROM frame;

@@ -8,17 +8,28 @@ JOIN string AS name ON name.id = name_id
 JOIN string AS module ON module.id = module_id
 JOIN string AS file ON file.id = file_id;
 
+-- A native frame with a line and no first line may be outside its function's file, and takes that of another frame.
+CREATE VIEW frame_function AS
+SELECT frame.id AS frame_id, name.text AS label, name_id || ':' || CASE
+    WHEN module_id = 0 THEN file_id || ':' || function_line
+    WHEN file_id <> 0 AND (line = 0 OR function_line > 0) THEN file_id
+    ELSE coalesce((SELECT min(file_id) FROM frame AS other WHERE other.name_id = frame.name_id
+                   AND other.module_id = frame.module_id AND other.function_line > 0), module_id)
+END AS function_key
+FROM frame JOIN string AS name ON name.id = name_id;
+
 CREATE VIEW call_path AS
-SELECT leaf.id AS stack_id, name AS leaf, (
+SELECT leaf.id AS stack_id, label AS leaf, (
     WITH RECURSIVE up (id, parent_id, path) AS (
-        SELECT leaf.id, leaf.parent_id, location.name
+        SELECT leaf.id, leaf.parent_id, frame_function.label
         UNION ALL
-        SELECT stack.id, stack.parent_id, caller.name || ';' || path
-        FROM up JOIN stack ON stack.id = up.parent_id AND stack.id < up.id JOIN location AS caller USING (frame_id)
+        SELECT stack.id, stack.parent_id, caller.label || ';' || path
+        FROM up JOIN stack ON stack.id = up.parent_id AND stack.id < up.id
+        JOIN frame_function AS caller USING (frame_id)
     )
     SELECT path FROM up WHERE parent_id IS NULL
 ) AS path
-FROM stack AS leaf JOIN location USING (frame_id);
+FROM stack AS leaf JOIN frame_function USING (frame_id);
 
 CREATE VIEW hot_function AS
 WITH RECURSIVE
@@ -29,27 +40,32 @@ WITH RECURSIVE
         SELECT leaf_id, weight, stack.id, stack.parent_id, stack.frame_id
         FROM up JOIN stack ON stack.id = up.parent_id AND stack.id < up.id
     ),
+    -- The frame that stands for a function is one with a file and a first line, if there is such a one.
+    known AS MATERIALIZED (
+        SELECT frame_id, first_value(frame_id) OVER (
+            PARTITION BY function_key ORDER BY function_line = 0, file_id = 0, is_inlined, frame_id
+        ) AS function_id
+        FROM frame_function JOIN frame ON frame.id = frame_id
+    ),
     -- A function that is on a stack twice counts once.
     once AS (
-        SELECT name_id, iif(kind = 'python', file_id, module_id) AS place_id, weight, max(up.id = leaf_id) AS is_leaf
-        FROM up JOIN frame ON frame.id = frame_id GROUP BY leaf_id, 1, 2
+        SELECT function_id, weight, max(up.id = leaf_id) AS is_leaf FROM up JOIN known USING (frame_id) GROUP BY leaf_id, 1
     ),
-    summed AS (SELECT name_id, place_id, sum(weight * is_leaf) AS self, sum(weight) AS total FROM once GROUP BY 1, 2)
-SELECT name.text AS name, self, total,
+    summed AS (SELECT function_id AS frame_id, sum(weight * is_leaf) AS self, sum(weight) AS total FROM once GROUP BY 1)
+SELECT name, self, total,
        self * nullif(ns_per_weight, 0) / 1e6 AS self_ms, total * nullif(ns_per_weight, 0) / 1e6 AS total_ms,
-       place.text AS place
-FROM summed JOIN string AS name ON name.id = name_id JOIN string AS place ON place.id = place_id JOIN profile
+       iif(kind = 'python', file, module) AS place, file, label
+FROM summed JOIN location USING (frame_id) JOIN frame_function USING (frame_id) JOIN profile
 ORDER BY self DESC, total DESC, 1;
 
 CREATE VIEW thread_sample AS
 SELECT sample.id, ts, weight, thread.pid, tid, thread.name AS thread,
        CASE state WHEN 0 THEN 'running' WHEN 1 THEN 'runnable' WHEN 2 THEN 'sleeping' WHEN 3 THEN 'disk'
                   WHEN 4 THEN 'stopped' END AS state,
-       leaf.text AS leaf, lock.name AS lock, awaited.name AS waits_for, stack_id, lock_set_id
+       (SELECT label FROM frame_function WHERE frame_id = stack.frame_id) AS leaf,
+       lock.name AS lock, awaited.name AS waits_for, stack_id, lock_set_id
 FROM sample JOIN thread USING (utid)
 LEFT JOIN stack ON stack.id = stack_id
-LEFT JOIN frame ON frame.id = frame_id
-LEFT JOIN string AS leaf ON leaf.id = name_id
 LEFT JOIN lock ON lock.id = lock_id
 LEFT JOIN lock AS awaited ON awaited.id = waits_for_id;
 

@@ -24,6 +24,28 @@ Test(query, views_answer_the_common_questions)
         cr_assert_str_eq(query_csv(path, cases[i][0]), cases[i][1]);
 }
 
+Test(query, views_keep_namesakes_apart_and_one_function_whole)
+{
+    CLEANUP(profile_deinit) struct profile profile;
+    profile_init(&profile, false);
+    profile_add_thread(&profile, &(struct thread){0});
+    static const char *const places[][2] = {{"init", "/s/a.c"}, {"init", "/s/b.c"}, {"get", "/s/x.h"}, {"get", ""}};
+    for (uint32_t i = 0; i < COUNT_OF(places); i++) {
+        struct frame frame = {.name = profile_add_string(&profile, places[i][0]),
+                              .module = profile_add_string(&profile, "/bin/shop"),
+                              .file = profile_add_string(&profile, places[i][1]),
+                              .function_line = *places[i][1] ? 3 : 0};
+        uint32_t stack = profile_add_stack(&profile, STACK_EMPTY, profile_add_frame(&profile, &frame));
+        profile_add_sample(&profile, &(struct sample){.weight = i + 1, .stack = stack});
+    }
+    FILE *stream = fopen("a.perfspy", "we");
+    cr_assert(stream && !profile_file_write(&profile, stream) && fclose(stream) == 0);
+    const char *hot = "SELECT name || ' ' || file || ' ' || self AS f FROM hot_function";
+    cr_assert_str_eq(query_csv("a.perfspy", hot), "f\nget /s/x.h 7\ninit /s/b.c 2\ninit /s/a.c 1\n");
+    cr_assert_str_eq(query_csv("a.perfspy", "SELECT DISTINCT leaf FROM thread_sample ORDER BY 1"),
+                     "leaf\nget\ninit (a.c)\ninit (b.c)\n");
+}
+
 Test(query, rows_are_a_table_json_or_csv_and_names_are_harmless_in_each)
 {
     const char *path = save_shop("shop.perfspy"), *sql = "SELECT name, -tid AS n, NULL AS n FROM thread";

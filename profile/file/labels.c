@@ -1,0 +1,93 @@
+#include "profile/file/labels.h"
+
+#include <string.h>
+
+#include "base/memory.h"
+#include "profile/file/database.h"
+#include "profile/frame_names.h"
+
+struct labelled_frames {
+    struct profile profile;   /* Only frames, each with a stack. */
+    struct map frames;        /* By the id of a row: its frame plus one. */
+    struct frame_names names; /* All zeros until it is needed. */
+};
+
+static uint32_t column_string(struct profile *profile, sqlite3_stmt *select, int column)
+{
+    return profile_add_string(profile, (const char *)sqlite3_column_text(select, column));
+}
+
+static enum frame_kind kind_of(const char *word)
+{
+    if (word && strcmp(word, "python") == 0)
+        return FRAME_PYTHON;
+    if (word && strcmp(word, "library") == 0)
+        return FRAME_LIBRARY;
+    return word && strcmp(word, "kernel") == 0 ? FRAME_KERNEL : FRAME_IMPORTED;
+}
+
+static int load(struct labelled_frames *labelled, sqlite3 *db)
+{
+    const char *sql = "SELECT frame_id, name, module, file, line, function_line, kind FROM location";
+    AUTO_FINALIZE sqlite3_stmt *select = NULL;
+    int result = sqlite3_prepare_v2(db, sql, -1, &select, NULL);
+    if (result != SQLITE_OK)
+        return result;
+    struct profile *profile = &labelled->profile;
+    while ((result = sqlite3_step(select)) == SQLITE_ROW) {
+        struct frame frame = {.name = column_string(profile, select, 1),
+                              .module = column_string(profile, select, 2),
+                              .file = column_string(profile, select, 3),
+                              .line = (uint32_t)sqlite3_column_int64(select, 4),
+                              .function_line = (uint32_t)sqlite3_column_int64(select, 5),
+                              .kind = (uint16_t)kind_of((const char *)sqlite3_column_text(select, 6))};
+        uint32_t id = profile_add_frame(profile, &frame);
+        profile_add_stack(profile, STACK_EMPTY, id);
+        map_put(&labelled->frames, (uint64_t)sqlite3_column_int64(select, 0), id + UINT64_C(1));
+    }
+    if (result != SQLITE_DONE)
+        return result;
+    frame_names_init(&labelled->names, profile);
+    return SQLITE_OK;
+}
+
+static void answer(sqlite3_context *context, int count, sqlite3_value **values)
+{
+    (void)count;
+    struct labelled_frames *labelled = sqlite3_user_data(context);
+    int result = labelled->names.profile ? SQLITE_OK : load(labelled, sqlite3_context_db_handle(context));
+    if (result != SQLITE_OK) {
+        sqlite3_result_error_code(context, result);
+        return;
+    }
+    uint64_t found = map_get(&labelled->frames, (uint64_t)sqlite3_value_int64(values[0]));
+    const char *wanted = (const char *)sqlite3_value_text(values[1]);
+    if (!found || !wanted)
+        return;
+    uint32_t id = (uint32_t)found - 1;
+    const struct frame *frame = profile_frame(&labelled->profile, id);
+    if (strcmp(wanted, "function_key") == 0)
+        sqlite3_result_text(
+            context, frame_names_text(&labelled->names, id, &(struct view_options){.hides_lines = true}), -1, free);
+    else if (map_get(&labelled->names.positions, id))
+        sqlite3_result_text(context, frame_names_function(&labelled->names, id), -1, free);
+    else
+        sqlite3_result_text(context, profile_string(&labelled->profile, frame->name), -1, SQLITE_STATIC);
+}
+
+static void release(void *context)
+{
+    struct labelled_frames *labelled = context;
+    frame_names_deinit(&labelled->names);
+    map_deinit(&labelled->frames);
+    profile_deinit(&labelled->profile);
+    free(labelled);
+}
+
+void labels_add_function(sqlite3 *db)
+{
+    struct labelled_frames *labelled = must_zalloc(sizeof *labelled);
+    profile_init(&labelled->profile, false);
+    sqlite3_create_function_v2(db, "frame_label", 2, SQLITE_UTF8 | SQLITE_DETERMINISTIC, labelled, answer, NULL, NULL,
+                               release);
+}
