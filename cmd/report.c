@@ -12,7 +12,7 @@ enum {
     MAX_SUGGESTIONS = 8
 };
 
-/* Without a Python frame's file, or a kernel frame's mark. */
+/* Without its place, or a kernel frame's mark. */
 static char *bare_name(const char *name)
 {
     const char *end = strstr(name, " (") ?: strstr(name, "_[k]");
@@ -48,7 +48,8 @@ static enum likeness liken(const char *typed, const char *name)
     struct spelling spelling = {.typed = typed};
     spelling_consider(&spelling, bare);
     spelling_consider(&spelling, without_scopes(bare));
-    return spelling.nearest || strcasestr(name, typed) ? LIKENESS_NEAR : LIKENESS_NONE;
+    AUTO_FREE char *typed_bare = bare_name(typed);
+    return spelling.nearest || strcasestr(name, typed) || strcmp(typed_bare, bare) == 0 ? LIKENESS_NEAR : LIKENESS_NONE;
 }
 
 static struct error *suggest(struct error *error, const char *heading, function_list *candidates)

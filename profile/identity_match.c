@@ -146,6 +146,15 @@ static struct function *find_vaguer(const struct matcher *matcher, const struct 
     return NULL;
 }
 
+/* One format keeps only a function's file, and a stripped library tells only its binary. */
+static void pair_lone_halves(struct matcher *matcher)
+{
+    struct function *old = matcher->functions.items, *new = old + 1;
+    if (matcher->functions.count == 2 && old->side != new->side &&
+        ((!*old->module && !*new->file) || (!*old->file && !*new->module)))
+        old->leader = new->leader = 1;
+}
+
 static void pair_functions(struct matcher *matcher)
 {
     struct function *functions = matcher->functions.items;
@@ -206,6 +215,7 @@ static void label_entries(struct matcher *matcher, const struct entry *entries, 
     add_functions(matcher, entries, count, SIDE_OLD);
     add_functions(matcher, entries, count, SIDE_NEW);
     pair_functions(matcher);
+    pair_lone_halves(matcher);
     tell_leaders_apart(matcher);
     for (size_t i = 0; i < count; i++) {
         const struct namesake *place = &matcher->places.items[matcher->function_of_entry.items[i]];

@@ -86,6 +86,7 @@ Test(namesakes, do_not_split_a_function_whose_place_is_known_in_part)
     assert_both("f (views.py)|f (users/views.py)|f (orders/views.py)|g (views.py)", shop_in("/b/"),
                 "f (views.py)|f (users/views.py)|f (orders/views.py)|g (views.py)");
     assert_both("f (../a.h)|g (../b.h)|h (../x.c)", "f (/usr/include/a.h)|g (/usr/include/b.h)|h (/b/x.c)", "f|g|h");
+    assert_both("f (x86_64/f.S)", "f (libc.so)", "f");
     assert_both("run (site-packages/shop/app.py)", "run (/src/shop/app.py)", "run (app.py)");
 }
 

@@ -100,6 +100,7 @@ Test(filter, what_a_profile_did_not_record_is_refused_with_the_cause)
     struct filter filter = {.lock_role = LOCK_ROLE_HOLDER, .locks = PATTERNS("c"), .lock_matches = is_equal};
     assert_refused(filter_apply(&filter, &profile), "It tracked a, b.");
     profile.lock_role = LOCK_ROLE_WAITER;
+    profile.holds.count = 0;
     assert_refused(filter_apply(&filter, &profile), "only the threads that waited");
 
     PROFILE plain;

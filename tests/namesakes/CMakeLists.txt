@@ -1,0 +1,2 @@
+perfspy_test(namesakes)
+add_dependencies(test_namesakes perfspy)
