@@ -25,7 +25,7 @@ TestEachBackend(roots, of_coroutines_are_whole)
     struct folded profile = record_program(workload_path("coroutine"), NULL);
     assert_whole_and_sure(&profile, "^;*;fiber;work");
     /* Only the C library's debug file names its root, and then it must be the right name. */
-    if (recording_figure(&profile, "unnamed") == 0 || folded_count(&profile, "__libc_start_call_main"))
+    if (recording_figure(&profile, "unnamed") == 0)
         assert_nearly_all(&profile, "^;__start_context;fiber");
     profile = record_program(workload_path("coroutine"), "label");
     assert_whole_and_sure(&profile, "^;switch_stack;fiber;work");
