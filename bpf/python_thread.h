@@ -71,9 +71,8 @@ WALKER_FUNCTION int is_still_listed(struct python_walker *walker, __u64 thread, 
 WALKER_FUNCTION int can_be_borrowed(struct python_walker *walker, __u64 thread, __u64 interpreter)
 {
     const struct python_walk *walk = &walker->walk;
-    return walk->has_subinterpreters && walk->layout.minor <= 12 &&
-           !read_word(walker, thread + walk->layout.thread_next) &&
-           read_word(walker, interpreter + walk->layout.interpreter_next);
+    return walk->has_subinterpreters && walk->layout.minor <= 12 && interpreter != walk->main_interpreter &&
+           !read_word(walker, thread + walk->layout.thread_next);
 }
 
 static long find_shim(__u32 index, struct python_walker **context)
@@ -166,8 +165,7 @@ WALKER_LARGE_FUNCTION __u64 consider_state(struct python_walker *walker, __u64 t
         return interpreter;
 
     /* What a scan finds can be left over from an earlier call, so it does not place the main interpreter. */
-    int is_placed = walk->has_subinterpreters &&
-                    (walk->layout.minor >= 11 || read_word(walker, interpreter + walk->layout.interpreter_next));
+    int is_placed = walk->has_subinterpreters && (walk->layout.minor >= 11 || interpreter != walk->main_interpreter);
     __u64 position = is_placed ? find_stack_position(walker, thread) : ~0ULL;
     if (is_borrowable && (position < walk->stack_pointer || position >= walk->stack_top)) {
         int has_seen_all_of_stack =
@@ -244,11 +242,11 @@ WALKER_LARGE_FUNCTION int look_in_specific_data(struct python_walker *walker)
 }
 
 /* To find nothing there means something only if the same look finds the state of a thread that has one. */
-WALKER_FUNCTION int can_read_specific_data(struct python_walker *walker, __u64 interpreter)
+WALKER_FUNCTION int can_read_specific_data(struct python_walker *walker)
 {
     struct python_walk *walk = &walker->walk;
     __u64 own_pointer = walk->thread_pointer,
-          newest = read_word(walker, interpreter + walk->layout.interpreter_threads);
+          newest = read_word(walker, walk->main_interpreter + walk->layout.interpreter_threads);
     walk->thread_pointer = read_word(walker, newest + walk->layout.thread_id);
     int can_read = look_in_specific_data(walker);
     walk->thread_pointer = own_pointer;
@@ -282,8 +280,9 @@ static long search_step(__u32 index, struct python_walker **context)
 WALKER_FUNCTION void find_thread_states(struct python_walker *walker)
 {
     struct python_walk *walk = &walker->walk;
-    __u64 newest = read_needed_word(walker, walk->runtime + walk->layout.runtime_interpreters);
-    walk->has_subinterpreters = read_needed_word(walker, newest + walk->layout.interpreter_next) != 0;
+    __u64 head = walk->runtime + walk->layout.runtime_interpreters, newest = read_needed_word(walker, head);
+    walk->main_interpreter = read_word(walker, head + walk->layout.runtime_main_after);
+    walk->has_subinterpreters = newest != walk->main_interpreter;
     walk->state_count = walk->specific_state = walk->interpreter = 0;
     if (walk->thread)
         consider_state(walker, walk->thread);
@@ -291,7 +290,7 @@ WALKER_FUNCTION void find_thread_states(struct python_walker *walker)
 
     if (!knows_outermost || walk->has_subinterpreters) {
         int has_state = look_in_specific_data(walker);
-        int is_thorough = !knows_outermost && (has_state || !can_read_specific_data(walker, newest));
+        int is_thorough = !knows_outermost && (has_state || !can_read_specific_data(walker));
         walk->search = (struct python_search){.next_interpreter = newest, .is_thorough = is_thorough};
         if (!walk->state_count || walk->has_subinterpreters)
             WALKER_REPEAT(PYTHON_MAX_SEARCH_STEPS, search_step, walker);
@@ -299,7 +298,7 @@ WALKER_FUNCTION void find_thread_states(struct python_walker *walker)
     if (walk->state_count && (walk->layout.minor <= 11 || !walk->specific_state))
         walk->interpreter = walk->states[0].interpreter;
     else if (!walk->specific_state)
-        walk->interpreter = walk->search.interpreter;
+        walk->interpreter = walk->main_interpreter;
     walk->thread = walk->state_count ? walk->states[(walk->state_count - 1) % PYTHON_MAX_NESTING].address : 0;
 }
 

@@ -59,7 +59,7 @@ struct python_state {
     __u64 stack_position; /* Lower for one that was entered from another. */
 };
 
-/* A place in the interpreters' lists of thread states. A search ends in the main interpreter. */
+/* A place in the interpreters' lists of thread states. */
 struct python_search {
     __u64 interpreter, next_interpreter, thread;
     __u32 steps_left, is_thorough;
@@ -79,7 +79,7 @@ struct python_walk {
     __u64 thread; /* Its outermost PyThreadState, or 0. A walk starts from what the thread's last walk left here. */
     struct python_result result;
 
-    __u64 stack_top, interpreter;
+    __u64 stack_top, interpreter, main_interpreter;
     __u64 specific_block, specific_state;
     __u32 is_glibc, has_subinterpreters;
     __u32 state_count;                              /* It can be more than there is room for. */

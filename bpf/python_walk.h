@@ -38,7 +38,7 @@ WALKER_LARGE_FUNCTION int look_at_gil(struct python_walker *walker)
         return 0;
     walk->result.gil = gil;
     if (walk->has_subinterpreters && !layout->runtime_gil &&
-        gil != read_word(walker, walk->search.interpreter + layout->interpreter_gil))
+        gil != read_word(walker, walk->main_interpreter + layout->interpreter_gil))
         walk->result.gil_interpreter = (__u32)read_int(walker, walk->interpreter + layout->interpreter_id);
     if (!walk->interpreter || read_int(walker, gil + layout->gil_locked) != 1)
         return 0;

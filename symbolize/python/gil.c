@@ -6,7 +6,6 @@
 #include "symbolize/remote_memory.h"
 
 enum {
-    MAX_INTERPRETERS = 1024,
     MAX_WAITERS = 1024,
 };
 
@@ -42,13 +41,10 @@ bool python_has_gil(const struct python_layout *layout, pid_t tid, uint64_t runt
 {
     if (!layout->is_free_threaded)
         return true;
-    uint64_t oldest = 0, next = read_word(tid, runtime_address + layout->runtime_interpreters);
-    for (size_t i = 0; next && i < MAX_INTERPRETERS; i++) {
-        oldest = next;
-        next = read_word(tid, oldest + layout->interpreter_next);
-    }
+    uint64_t interpreter = read_word(tid, runtime_address + layout->runtime_interpreters + layout->runtime_main_after);
     /* Lower values count the imports for whose length it is on. */
-    return (uint32_t)read_word(tid, read_word(tid, oldest + layout->interpreter_gil) + layout->gil_enabled) == INT_MAX;
+    return (uint32_t)read_word(tid, read_word(tid, interpreter + layout->interpreter_gil) + layout->gil_enabled) ==
+           INT_MAX;
 }
 
 uint64_t python_gil_generation(struct remote_cache *cache, const struct python_layout *layout, uint64_t gil)

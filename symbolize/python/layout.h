@@ -9,6 +9,7 @@ struct python_layout {
     __u32 is_free_threaded; /* 0 or 1 */
 
     __u32 runtime_interpreters; /* The newest. The main interpreter is the last. */
+    __u32 runtime_main_after;   /* How far after that the pointer to the main interpreter is. */
     __u32 runtime_gil;          /* The GIL itself, up to 3.11. */
     __u32 interpreter_next, interpreter_id;
     __u32 interpreter_threads;
@@ -36,7 +37,7 @@ struct python_layout {
     __u32 type_name, type_basic_size, type_item_size;
 
     __u32 code_basic_size, code_item_size; /* What its type gives as those. */
-    __u32 code_name; /* The qualified one, where the version has it. */
+    __u32 code_name;                       /* The qualified one, where the version has it. */
     __u32 code_file, code_line_table, code_first_line;
     __u32 code_first_traceable, code_bytecode; /* From 3.11. */
     __u32 code_bytecode_copies;                /* co_tlbc */

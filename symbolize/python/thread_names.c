@@ -7,7 +7,6 @@
 #include "symbolize/python/dicts.h"
 
 enum {
-    MAX_INTERPRETERS = 1024,
     MAX_MODULES = 1 << 15,
     MAX_THREADS = 1 << 16,
     MAX_ATTRIBUTES = 1024,
@@ -47,18 +46,6 @@ static uint64_t attribute_of(struct search *search, uint64_t object, const char 
     return value_of(search, name);
 }
 
-static uint64_t find_main_interpreter(struct python_reader *reader, uint64_t runtime_address)
-{
-    uint64_t interpreter = python_read_word(reader, runtime_address + reader->layout->runtime_interpreters);
-    for (size_t i = 0; interpreter && i < MAX_INTERPRETERS; i++) {
-        uint64_t next = python_read_word(reader, interpreter + reader->layout->interpreter_next);
-        if (!next)
-            return interpreter;
-        interpreter = next;
-    }
-    return 0;
-}
-
 /* `entry` is one of threading._active: a thread's id and its Thread. */
 static void add_thread(struct search *search, const struct python_dict_item *entry, python_thread_name_list *names)
 {
@@ -83,7 +70,8 @@ void python_read_thread_names(const struct python_interpreter *interpreter, pid_
 {
     struct search search = {.reader = python_reader_for(interpreter, tid)};
     struct python_reader *reader = &search.reader;
-    uint64_t main_interpreter = find_main_interpreter(reader, runtime_address);
+    uint64_t main_interpreter = python_read_word(reader, runtime_address + reader->layout->runtime_interpreters +
+                                                             reader->layout->runtime_main_after);
     uint64_t modules = python_read_word(reader, main_interpreter + interpreter->interpreter_modules);
     python_read_dict(reader, modules, MAX_MODULES, &search.items);
     uint64_t active = attribute_of(&search, value_of(&search, "threading"), "_active");
