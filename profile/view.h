@@ -85,9 +85,6 @@ double view_cut_weight(const struct profile *profile);
 /* A sentence that tells the user so, for the caller to free. */
 char *view_describe_cut(const struct profile *profile, double cut_weight);
 
-/* The text of a frame that has no namesake, for the caller to free. See profile/frame_names.h. */
-char *view_frame_text(const struct profile *profile, const struct frame *frame, const struct view_options *options);
-
 static inline const struct view_label *view_node_label(const struct view *view, uint32_t node)
 {
     return &view->labels.items[view->nodes.items[node].label];

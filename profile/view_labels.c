@@ -36,13 +36,6 @@ static const char *printable_string(struct labeller *labeller, uint32_t id)
     return labeller->printable_strings[id];
 }
 
-char *view_frame_text(const struct profile *profile, const struct frame *frame, const struct view_options *options)
-{
-    uint32_t id = 0;
-    interner_find(&profile->frames, frame, sizeof *frame, &id);
-    return frame_names_text(&(struct frame_names){.profile = profile}, id, options);
-}
-
 static struct view_label frame_label(struct labeller *labeller, uint32_t id)
 {
     const struct frame *frame = profile_frame(labeller->profile, id);

@@ -76,8 +76,8 @@ Test(recorded, python_namesakes_are_apart_in_every_output_and_in_a_diff_of_two_c
 
 Test(recorded, top_keeps_what_a_function_had_before_its_namesake_turned_up)
 {
-    struct outcome outcome = run(perfspy_path(), "top", "--json", "--interval", "50ms", "--mode", "cpu", "--rate", "500",
-                                 "--", python_system()->path, write_shop("shop"), "0.3", "0.9");
+    struct outcome outcome = run(perfspy_path(), "top", "--json", "--interval", "50ms", "--mode", "cpu", "--rate",
+                                 "500", "--", python_system()->path, write_shop("shop"), "0.3", "0.9");
     assert_outcome(outcome, 0, "");
     char *lines = scratch_own(strdup(outcome.out));
     *strrchr(lines, '\n') = '\0';
