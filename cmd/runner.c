@@ -139,8 +139,7 @@ struct pace_reading {
     bool is_taken; /* Not in a run that --duration cut short, whose length says nothing of its pace. */
 };
 
-/* The loops meet what the command met: its CPU, with that CPU's neighbours, and the interrupts of the sampling timer.
- */
+/* The loops meet what the command met: its CPU, that CPU's neighbours, and the interrupts of the sampling timer. */
 static void read_pace(pid_t pid, void *context)
 {
     struct pace_reading *reading = context;

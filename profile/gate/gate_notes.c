@@ -62,7 +62,7 @@ static void explain_pace(struct comparison *comparison, const struct pace *pace)
             "By perfspy's own loops, the machine changed times by %+.1f%% against the baseline. That alone is taken "
             "out of each change.",
             rounded_pct(general->machine));
-    else if (general->is_split)
+    else if (general->is_split && pace->weight > 0)
         ADD_NOTE(
             comparison,
             "Against the baseline, most functions' times changed by %+.1f%%, which is taken out of each change. By "

@@ -174,6 +174,17 @@ static struct series shared_series(const struct pace *pace)
     return series_of_unit(pace->matching, &pace->matching->whole);
 }
 
+/* Sleep, or spinning until a time has passed, does not follow the machine, and on a slower one looks like less work.
+ * Believing that would hide regressions, so the program counts as faster only if its CPU time has really dropped. */
+static bool needs_calibrating(const struct pace *pace)
+{
+    bool is_cpu_time = pace->matching->snapshots[SIDE_NEW]->mode == CLOCK_MODE_CPU;
+    if (pace->weight == 0)
+        return is_cpu_time;
+    return is_beyond_doubt(pace->general.program, GENERAL_CHANCE) &&
+           (pace->general.program.mean > 0 || (is_cpu_time && pace->has_shifted && pace->shift < 0));
+}
+
 void pace_init(struct pace *pace, const struct matching *matching, bool is_interleaved)
 {
     const char *old_cpu = matching->snapshots[SIDE_OLD]->facts.cpu, *new_cpu = matching->snapshots[SIDE_NEW]->facts.cpu;
@@ -187,8 +198,7 @@ void pace_init(struct pace *pace, const struct matching *matching, bool is_inter
 
     CLEANUP(series_deinit) struct series shared = shared_series(pace);
     pace->general = general_change_find(matching, &shared, is_interleaved, pace->is_same_cpu);
-    pace->is_calibrated =
-        pace->general.is_split && (pace->weight == 0 || is_beyond_doubt(pace->general.program, GENERAL_CHANCE));
+    pace->is_calibrated = pace->general.is_split && needs_calibrating(pace);
 }
 
 void pace_deinit(struct pace *pace)

@@ -1,7 +1,6 @@
 /* Tells a function's own change from the machine's pace, which differs from run to run and from day to day.
  * The pace is read off the functions that changed alike, as they meet just what the function meets. Whether its change
- * is really the machine's is for profile/gate/general_change.h to say. All differences are of the logarithms of times.
- */
+ * is really the machine's is for general_change.h to say. All differences are of the logarithms of times. */
 #pragma once
 
 #include "profile/gate/general_change.h"

@@ -81,6 +81,15 @@ Test(general_change, the_loops_do_not_excuse_a_longer_wall_clock_time)
     cr_assert_eq(judge(&world, USUAL, USUAL), VERDICT_FAIL);
 }
 
+Test(general_change, a_slower_machine_does_not_hide_a_regression_in_a_program_that_does_not_follow_it)
+{
+    for (enum clock_mode mode = CLOCK_MODE_CPU; mode <= CLOCK_MODE_WALL; mode++) {
+        WORLD(world, .mode = mode, .new_pace = 1.3, .new_work = 1 / 1.3);
+        judge(&world, USUAL, PROGRAM({"main|encode", 100}, OTHERS));
+        cr_assert(blames_only(&world, "encode"));
+    }
+}
+
 Test(general_change, noisy_interleaved_runs_do_not_pass_what_looks_much_slower)
 {
     WORLD(world, .is_interleaved = true, .new_work = 1.2, .runs = 30);
