@@ -89,4 +89,5 @@ Test(trace, and_spans_nest_within_their_greenlet)
                   "AND pause.ts >= timed.ts AND pause.ts + pause.dur <= timed.ts + timed.dur",
                   "28");
     assert_answer("SELECT count(DISTINCT task) FROM slice WHERE name = 'timed'", "4");
+    assert_answer("SELECT count(*) FROM thread WHERE name LIKE 'Thread-%'", "0");
 }

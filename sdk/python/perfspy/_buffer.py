@@ -187,7 +187,7 @@ class Buffer:
         # current_thread() would register a foreign thread for good, and enumerate() takes a lock that we may be inside.
         thread = getattr(sys.modules.get("threading"), "_active", {}).get(get_ident())
         # Once gevent or eventlet has replaced get_ident(), that is a greenlet, whose name is not the thread's.
-        if thread and thread.name and type(get_ident) is type(len):
+        if thread and thread.name and get_ident.__module__ == "_thread":
             self.tell_recorder(_wire.THREAD_NAME, thread.name)
 
     def put(self, record: bytes, time_ns: int) -> None:
