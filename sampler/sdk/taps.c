@@ -2,14 +2,17 @@
 
 #include <signal.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/memory_room.h"
 #include "sampler/kernel_clock.h"
 
 enum {
     /* Ten seconds of a million spans each. Beyond it we leave the buffers to fill, and the programs count the loss. */
     MAX_BACKLOG_SIZE = 512 << 20,
+    MIN_BACKLOG_SIZE = 4 << 20,
     MAX_TAP_COUNT = 8192,
     MAX_NOTE_COUNT = 8
 };
@@ -119,12 +122,22 @@ void taps_set_request(struct taps *taps, char *request)
     }
 }
 
+/* The backlog becomes spans all at once, and writing those takes a few times as much again. */
+static size_t max_backlog_size(struct taps *taps)
+{
+    if (!taps->max_backlog_size)
+        taps->max_backlog_size = MAX(MIN(memory_room_find().bytes / 16, MAX_BACKLOG_SIZE), MIN_BACKLOG_SIZE);
+    return taps->max_backlog_size;
+}
+
 static void haul_in(struct taps *taps, struct tap *tap, enum haul_ending ending)
 {
     struct haul haul = {.origin = tap->origin, .from_ns = tap->session_ns, .ending = ending};
-    if (tap->session_ns && taps->backlog_size < (size_t)MAX_BACKLOG_SIZE * (ending == HAUL_GOES_ON ? 1 : 2))
-        haul.lost_count = wire_buffer_drain(tap->buffer, ending != HAUL_GOES_ON, &haul.bytes);
-    else if (tap->session_ns && ending != HAUL_GOES_ON)
+    size_t limit = max_backlog_size(taps) * (ending == HAUL_GOES_ON ? 1 : 2);
+    size_t room = limit - MIN(taps->backlog_size, limit);
+    if (tap->session_ns && room)
+        haul.lost_count = wire_buffer_drain_some(tap->buffer, ending != HAUL_GOES_ON, room, &haul.bytes);
+    if (tap->session_ns && ending != HAUL_GOES_ON && haul.bytes.count >= room)
         taps_add_note(taps,
                       "Events came faster than perfspy could read them, so some programs' last ones are missing.");
     haul.to_ns = clock_now_ns();

@@ -49,7 +49,7 @@ struct taps {
     ARRAY(struct tap) open;
     uint64_t last_id;
     haul_list hauls;
-    size_t backlog_size;
+    size_t backlog_size, max_backlog_size; /* The second is 0 until it is needed. */
     note_list notes;
 };
 

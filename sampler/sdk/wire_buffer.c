@@ -200,6 +200,11 @@ static bool drain_chunk(struct wire_buffer *buffer, struct taken_chunk listed, b
 
 uint64_t wire_buffer_drain(struct wire_buffer *buffer, bool is_last, wire_bytes *bytes)
 {
+    return wire_buffer_drain_some(buffer, is_last, SIZE_MAX, bytes);
+}
+
+uint64_t wire_buffer_drain_some(struct wire_buffer *buffer, bool is_last, size_t enough, wire_bytes *bytes)
+{
     static const struct {
         struct perfspy_wire_record record;
         uint64_t ts_ns;
@@ -207,7 +212,7 @@ uint64_t wire_buffer_drain(struct wire_buffer *buffer, bool is_last, wire_bytes 
     struct taken_chunk chunks[PERFSPY_WIRE_CHUNK_COUNT];
     size_t count = list_chunks(buffer, chunks);
     uint64_t lost = 0;
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count && bytes->count < enough; i++) {
         if (drain_chunk(buffer, chunks[i], !is_last && i + 1 == count, bytes)) {
             append(bytes, &gap, sizeof gap);
             lost++;
