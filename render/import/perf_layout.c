@@ -33,7 +33,8 @@ static bool is_bare_columns(struct span line, bool ends_in_space)
     bool has_padded_name = span_size(line) >= COLUMN_WIDTH && *line.start == ' ' &&
                            line.start[COLUMN_WIDTH - 1] != ' ' &&
                            (span_size(line) == COLUMN_WIDTH || line.start[COLUMN_WIDTH] == ' ');
-    bool ends_in_address = last.end - span_trim_end(rest).end >= COLUMN_WIDTH && span_is_made_of(last, "0123456789abcdef");
+    bool ends_in_address =
+        last.end - span_trim_end(rest).end >= COLUMN_WIDTH && span_is_made_of(last, "0123456789abcdef");
     bool ends_as_column = ends_in_space || ends_in_address || span_find(line, " ilen: ");
     bool starts_as_column = *line.start == ' ' || *line.start == '[' || is_digit(*line.start) || span_has(line, ':');
     return !span_has(line, ';') && (has_padded_name || (starts_as_column && ends_as_column));

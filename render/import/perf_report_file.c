@@ -134,7 +134,8 @@ static struct error *parse_comment(struct parser *parser, struct span line)
         parser->file->period_sum = (double)number;
     else if (span_is(key, "Total Lost Samples") && span_parse_number(span_trim(value), UINT64_MAX, &number) && number)
         profile_add_note(parser->profile, "perf lost %" PRIu64 " samples.", number);
-    else if ((span_starts_with(line, "Overhead") || span_starts_with(line, "Children")) && span_size(line) <= MAX_TITLES_SIZE)
+    else if ((span_starts_with(line, "Overhead") || span_starts_with(line, "Children")) &&
+             span_size(line) <= MAX_TITLES_SIZE)
         parser->titles = line;
     return NULL;
 }

@@ -127,10 +127,11 @@ static void choose_unit(struct reader *reader)
 {
     const struct report_file *file = &reader->file;
     struct profile *profile = reader->profile;
-    if (file->has_percentages || !file->chains.count) {
+    bool has_shares = file->has_percentages || !file->chains.count;
+    if (has_shares && !file->period_sum) {
         profile->unit = profile_add_string(profile, "percent");
         reader->value_per_percent = 1;
-    } else if (!span_size(file->event) || has_periods(file)) {
+    } else if (has_shares || !span_size(file->event) || has_periods(file)) {
         import_count_perf_periods(profile, profile_string(profile, import_string(profile, file->event)));
         reader->value_per_percent = file->period_sum / 100;
     }
@@ -172,15 +173,15 @@ static void add_sample(struct reader *reader, const struct report_entry *entry, 
     struct profile *profile = reader->profile;
     uint32_t command = reader->command, stack = STACK_EMPTY;
     if (command)
-        stack = profile_add_stack(profile, stack, profile_add_frame(profile, &(struct frame){.name = command, .kind = FRAME_IMPORTED}));
+        stack = profile_add_stack(profile, stack,
+                                  profile_add_frame(profile, &(struct frame){.name = command, .kind = FRAME_IMPORTED}));
     if (is_truncated)
         stack = profile_add_stack(profile, stack, profile_add_marker(profile, FRAME_NAME_TRUNCATED));
     const char *leaf = end_frame(reader, reader->is_leaf_first).start;
     for (size_t i = 0; i < reader->frames.count; i++) {
         struct span text = reader->frames.items[reader->is_leaf_first ? reader->frames.count - 1 - i : i];
         bool is_own = text.start == leaf && is_frame_of(entry->symbol, text);
-        stack = profile_add_stack(
-            profile, stack, add_frame(reader, text, is_own ? reader->module : STRING_EMPTY));
+        stack = profile_add_stack(profile, stack, add_frame(reader, text, is_own ? reader->module : STRING_EMPTY));
     }
     uint32_t thread =
         import_thread(profile, &reader->threads, (struct thread){.name = command, .process_name = command});
@@ -196,6 +197,12 @@ static bool is_own_chain(const struct reader *reader, const struct report_entry 
         return true;
     return is_frame_of(entry->symbol, end_frame(reader, false)) &&
            (entry->self_percent > 0 || !is_frame_of(entry->symbol, end_frame(reader, true)));
+}
+
+/* To a whole period, unless that would lose a hundredth of a percent. */
+static double rounded(const struct reader *reader, double value)
+{
+    return reader->value_per_percent >= 100 ? round(value) : round(value * 1e4) / 1e4;
 }
 
 static struct error *counted_twice(void)
@@ -215,8 +222,9 @@ static struct error *add_entry(struct reader *reader, const struct report_entry 
         TRY(split(reader, chain->frames));
         if (!is_own_chain(reader, entry))
             continue;
-        add_sample(reader, entry, chain->value, false);
-        sum += chain->value;
+        double value = chain->value * (reader->file.has_percentages ? reader->value_per_percent : 1);
+        add_sample(reader, entry, rounded(reader, value), false);
+        sum += value;
         rounding += reader->file.has_percentages ? ROUNDING_PERCENT : 0;
     }
     double rest = entry->self_percent * reader->value_per_percent - sum;
@@ -228,8 +236,7 @@ static struct error *add_entry(struct reader *reader, const struct report_entry 
     reader->frames.count = 0;
     if (span_size(entry->symbol))
         ARRAY_PUSH(&reader->frames, entry->symbol);
-    add_sample(reader, entry, reader->value_per_percent == 1 ? round(rest * 100) / 100 : round(rest),
-               reader->file.chains.count > 0);
+    add_sample(reader, entry, rounded(reader, rest), reader->file.chains.count > 0);
     return NULL;
 }
 

@@ -96,7 +96,7 @@ Test(real_perf, each_style_of_perf_report_gives_the_stacks_of_perf_script, .time
         const char *const *options, *unit;
         double total;
     } styles[] = {
-        {ARGV("-g", "folded"), "percent", 100},
+        {ARGV("-g", "folded"), "ns", expected.total * PERIOD},
         {ARGV("-g", "folded", "--no-children", "--quiet"), "percent", 100},
         {ARGV("-g", "folded,0,caller,count", "--no-children", "-n", "--sort", "comm"), "samples", expected.total},
         {ARGV("-g", "folded,0,caller,count,address"), "samples", expected.total},

@@ -12,7 +12,7 @@ Test(perf_report, a_sample_counts_once_though_it_is_listed_under_each_caller)
                                          "50.00% main;f\n25.00% main\n25.00% main;f;f\n"
                                          "    75.00%    75.00%  my app   libf.so        [.] f\n"
                                          "50.00% main;f\n25.00% main;f;f\n");
-    cr_assert_str_eq(imported.folded, "my app;main 25\nmy app;main;f 50\nmy app;main;f;f 25\n");
+    cr_assert_str_eq(imported.folded, "my app;main 2000\nmy app;main;f 4000\nmy app;main;f;f 2000\n");
     cr_assert_str_empty(imported.notes);
     assert_has(imported.places, "f libf.so :0\n");
 }
@@ -29,7 +29,7 @@ Test(perf_report, chains_that_perf_left_out_for_being_rare_keep_their_weight)
     cr_assert_str_eq(read_text(HEADING("4K", TITLES) ENTRIES("7200")).unit, "cycles:u");
 
     struct imported two = read_text(HEADING("10", TITLES) ENTRIES("80.00%") HEADING("10", TITLES) ENTRIES("80.00%"));
-    cr_assert_eq(two.total, 100);
+    cr_assert_eq(two.total, 8000);
     assert_has(two.notes, "Only the first event type");
     assert_refused(ENTRIES("80.00%") ENTRIES("80.00%"), "more than 100%");
 }
