@@ -1,11 +1,13 @@
 #include "cmd/memory_guard.h"
 
 #include <jansson.h>
+#include <malloc.h>
 #include <stdatomic.h>
 #include <string.h>
 #include <strings.h>
 #include <sys/mman.h>
 #include <sys/param.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -78,6 +80,10 @@ void memory_guard_install(void)
     memory_set_exhaustion_handler(on_exhaustion);
     /* Otherwise jansson leaves out the value that it has no memory for. */
     json_set_alloc_funcs(must_alloc, free);
+    /* glibc would take 64 MB of address space for each thread's arena. */
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY)
+        mallopt(M_ARENA_MAX, 1);
 }
 
 void memory_guard_init(struct memory_guard *guard, size_t max_bytes)
@@ -98,12 +104,16 @@ struct error *memory_guard_check(struct memory_guard *guard, const struct profil
                           "Raise --max-memory. " HINT_SMALLER);
     uint64_t now_ns = clock_now_ns();
     bool is_due = size >= guard->checked_bytes + MB || now_ns - guard->checked_ns >= NS_PER_S;
-    if (!has_run_out && (size < SMALL_PROFILE_BYTES || !is_due))
+    if (!has_run_out && !is_due)
         return NULL;
+    /* It may grow by as much again before it stops, from events that are waiting. */
+    size_t growth = size - MIN(guard->checked_bytes, size);
     guard->checked_bytes = size;
     guard->checked_ns = now_ns;
+    if (!has_run_out && size < SMALL_PROFILE_BYTES)
+        return NULL;
     struct memory_room room = memory_room_find();
-    if (!has_run_out && room.bytes / WRITING_FACTOR >= size)
+    if (!has_run_out && room.bytes >= growth + WRITING_FACTOR * (size + growth))
         return NULL;
     return error_hint(error_new("perfspy came close to %s", room.limit), "Give it more memory. " HINT_SMALLER);
 }

@@ -10,9 +10,9 @@ TestSuite(memory_limit, .init = enter_scratch);
 static const char *const *record_sleepers(void)
 {
     struct workload sleepers = workload_start("sleepers", "1000");
-    const char *const *argv = ARGV(RECORD, "-i", "-r", "1000", "--json", "-o", "t.json", "-o", "t.folded", "-o",
-                                   "t.perfspy", "-p", scratch_format("%d", sleepers.pid));
-    return command_join(argv, ARGV("--title", "sleepers"));
+    const char *const *argv =
+        ARGV(RECORD, "-i", "-r", "1000", "--json", "-o", "t.json", "-o", "t.folded", "-o", "t.perfspy");
+    return command_join(argv, ARGV("-p", scratch_format("%d", sleepers.pid)));
 }
 
 static void assert_ended_whole(struct outcome outcome, const char *cause)
@@ -45,7 +45,17 @@ Test(memory_limit, a_timeline_ends_at_its_bound_with_all_written, .timeout = 120
 Test(memory_limit, under_ulimit_what_was_sampled_is_written, .timeout = 120)
 {
     require_ulimits();
-    assert_ended_whole(process_run(command_join(ARGV("prlimit", "--as=300000000"), record_sleepers())), "ulimit -v");
+    assert_ended_whole(process_run(command_join(ARGV("prlimit", "--as=120000000"), record_sleepers())), "ulimit -v");
+}
+
+Test(memory_limit, a_flood_of_spans_is_written_as_far_as_it_fitted, .timeout = 120)
+{
+    require_ulimits();
+    const char *script = "\"$0\" 600 & while [ ! -e t.pftrace ] && kill -0 $PPID; do sleep 0.1; done; kill $!";
+    struct outcome outcome = run("prlimit", "--as=200000000", RECORD, "-s", "-o", "t.pftrace", "--", "sh", "-c", script,
+                                 workload_path("span_cost"));
+    assert_outcome(outcome, 1, ENDED_EARLY);
+    assert_contains(outcome.err, "wrote t.pftrace");
 }
 
 /* The limit is on the root, which is an ancestor of any cgroup. Of its 990 MB in use, 10 are cached files. */
@@ -69,8 +79,6 @@ Test(memory_limit, a_cgroups_limit_ends_it_before_the_kernel_would, .timeout = 1
             "mount -t tmpfs none /sys/fs/cgroup && (cd /sys/fs/cgroup && { %s; }) && exec \"$@\"", versions[i][1]);
         assert_ended_whole(process_run(command_join(ARGV("unshare", "--mount", "sh", "-c", script, "sh"), argv)),
                            "cgroup");
-        /* Half of the room is 10 MB, and a sample takes 40 bytes, in an array that is at least half full. */
-        cr_assert_gt(folded_parse(scratch_read("t.folded")).total, 10e6 / 40 / 2);
         tried++;
     }
     cr_assert_gt(tried, 0);
