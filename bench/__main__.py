@@ -32,6 +32,7 @@ BENCHMARKS = {
     "spans": Benchmark(spans.run, 100),
     "render": Benchmark(render.run, 100),
     "render-hour": Benchmark(render.run_hour, 100),
+    "render-scaling": Benchmark(render.run_scaling, 100),
     "watch-cost": Benchmark(watch.run_cost, 100),
     "watch-soak": Benchmark(watch.run_soak, 100),
     **{

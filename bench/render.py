@@ -1,5 +1,6 @@
 """What drawing and saving large profiles costs: beside flamegraph.pl, at ten times the size, and for a long hour."""
 
+import json
 import random
 import shutil
 import sys
@@ -90,4 +91,42 @@ def run_hour(settings: Settings) -> str:
     results = interleave(contenders, settings.rounds)
     return (
         f"An hour of {THREADS} threads at {settings.rate_hz} Hz saves in {megabytes(saved)}\n\n{usage_table(results)}"
+    )
+
+
+def write_functions(settings: Settings, seed: int) -> Path:
+    rng, path = random.Random(seed), settings.scratch_dir / f"functions{seed}.folded"
+    with path.open("w") as stream:
+        stream.writelines(f"main;group_{i // 1000};function_{i} {rng.randint(1, 11)}\n" for i in range(1_000_000))
+    return path
+
+
+def write_nested_spans(settings: Settings, count: int) -> Path:
+    path = settings.scratch_dir / f"nested{count}.json"
+    spans = [{"ph": "X", "pid": 1, "tid": 1, "name": "descend", "ts": i, "dur": 2 * (count - i)} for i in range(count)]
+    path.write_text(json.dumps(spans))
+    return path
+
+
+def run_scaling(settings: Settings) -> str:
+    scratch = settings.scratch_dir
+    perfspy = partial(measure, settings.build_dir / "perfspy", stdout=scratch / "out")
+    old, new = write_functions(settings, 1), write_functions(settings, 2)
+    contenders: dict[str, Callable[[], Usage]] = {
+        "a million functions to an SVG": partial(perfspy, "render", old, "-o", scratch / "out.svg"),
+        "diff of two such files": partial(perfspy, "diff", old, new),
+    }
+    for count in (5_000, 50_000):
+        spans = partial(perfspy, "render", write_nested_spans(settings, count))
+        contenders[f"{count:,} nested spans, reversed"] = partial(spans, "--reverse", "-o", scratch / "out.svg")
+        contenders[f"{count:,} nested spans to pprof"] = partial(spans, "-o", scratch / "out.pb.gz")
+    results = interleave(contenders, settings.rounds)
+    render_mb, diff_mb, *_ = (median(usage.peak_mb for usage in runs) for runs in results.values())
+    *_, reversed_s, pprof_s, deep_reversed_s, deep_pprof_s = (
+        median(usage.cpu_s for usage in runs) for runs in results.values()
+    )
+    return (
+        f"Many functions and deep stacks\n\n{usage_table(results)}\n\n"
+        f"diff takes {diff_mb / render_mb:.1f} times the memory of render. Ten times the spans take "
+        f"{deep_reversed_s / reversed_s:.1f} times as long reversed, and {deep_pprof_s / pprof_s:.1f} times to pprof."
     )
