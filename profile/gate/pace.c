@@ -138,12 +138,6 @@ static double usual_change(const struct pace *pace)
     return weighted_median(votes, count);
 }
 
-static bool is_beyond_doubt(struct difference difference, double chance)
-{
-    double p_value = difference_p_value(difference);
-    return fmin(p_value, 1 - p_value) < chance;
-}
-
 static void choose_witnesses(struct pace *pace)
 {
     find_witnesses(pace);
@@ -174,15 +168,13 @@ static struct series shared_series(const struct pace *pace)
     return series_of_unit(pace->matching, &pace->matching->whole);
 }
 
-/* Sleep, or spinning until a time has passed, does not follow the machine, and on a slower one looks like less work.
- * Believing that would hide regressions, so the program counts as faster only if its CPU time has really dropped. */
+/* A program that seems to have got faster everywhere gets no credit for it, which could hide a regression: the baseline
+ * may have met a disturbance that missed the loops, or the program may sleep and so not follow a slower machine. */
 static bool needs_calibrating(const struct pace *pace)
 {
-    bool is_cpu_time = pace->matching->snapshots[SIDE_NEW]->mode == CLOCK_MODE_CPU;
     if (pace->weight == 0)
-        return is_cpu_time;
-    return is_beyond_doubt(pace->general.program, GENERAL_CHANCE) &&
-           (pace->general.program.mean > 0 || (is_cpu_time && pace->has_shifted && pace->shift < 0));
+        return pace->matching->snapshots[SIDE_NEW]->mode == CLOCK_MODE_CPU;
+    return difference_p_value(pace->general.program) < GENERAL_CHANCE;
 }
 
 void pace_init(struct pace *pace, const struct matching *matching, bool is_interleaved)
@@ -194,7 +186,8 @@ void pace_init(struct pace *pace, const struct matching *matching, bool is_inter
     CLEANUP(series_deinit) struct series paces = pace_without(pace, NULL, &pace->weight);
     struct difference shift = series_difference(&paces, is_interleaved);
     pace->shift = shift.mean;
-    pace->has_shifted = is_beyond_doubt(shift, SHIFT_CHANCE);
+    double chance = difference_p_value(shift);
+    pace->has_shifted = fmin(chance, 1 - chance) < SHIFT_CHANCE;
 
     CLEANUP(series_deinit) struct series shared = shared_series(pace);
     pace->general = general_change_find(matching, &shared, is_interleaved, pace->is_same_cpu);

@@ -22,7 +22,7 @@ struct pace {
     double shift;     /* The change of pace, or 0. */
     bool has_shifted; /* Beyond doubt. Between interleaved runs, that is the program's doing. */
     struct general_change general;
-    bool is_calibrated; /* Functions are measured against the loops: the program has moved the pace, or has none. */
+    bool is_calibrated; /* Functions are measured against the loops: the program has slowed the pace, or has none. */
 };
 
 struct own_change {

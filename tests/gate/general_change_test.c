@@ -53,10 +53,10 @@ Test(general_change, a_lone_function_is_measured_against_the_loops)
     assert_count(count_verdicts(&world, ALONE, ALONE, VERDICT_FAIL), 97);
 }
 
-Test(general_change, a_function_is_not_blamed_because_all_the_others_got_faster)
+Test(general_change, a_baseline_that_was_slowed_unseen_by_the_loops_does_not_hide_a_regression)
 {
-    WORLD(world, .new_work = 0.7);
-    assert_count(count_verdicts(&world, USUAL, PROGRAM({"main|encode", 80 / 0.7}, OTHERS), VERDICT_PASS), 97);
+    WORLD(world, .new_work = 0.5);
+    assert_count(count_verdicts(&world, USUAL, PROGRAM({"main|encode", 160}, OTHERS), VERDICT_FAIL), TRIALS);
 }
 
 Test(general_change, without_calibrations_a_general_slowdown_is_inconclusive_and_a_failure_still_fails)
