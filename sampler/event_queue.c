@@ -10,14 +10,18 @@
 
 enum {
     MIN_BACKLOG_SIZE = 8 << 20,
-    MAX_BACKLOG_SIZE = 256 << 20
+    MAX_BACKLOG_SIZE = 256 << 20,
+    REPEAT_COST = sizeof(struct repeat) + 3 * sizeof(struct sample), /* Until its sample has been written. */
+    MAX_REPEATS = 16 << 20
 };
 
 struct error *event_queue_init(struct event_queue *queue)
 {
     *queue = (struct event_queue){.lock = PTHREAD_MUTEX_INITIALIZER};
     /* The pipeline may hold a backlog of its own meanwhile. */
-    queue->max_size = MAX(MIN(memory_room_find().bytes / 4, MAX_BACKLOG_SIZE), MIN_BACKLOG_SIZE);
+    uint64_t share = MAX(memory_room_find().bytes / 4, MIN_BACKLOG_SIZE);
+    queue->max_size = MIN(share, MAX_BACKLOG_SIZE);
+    queue->max_repeats = MIN(share / REPEAT_COST, MAX_REPEATS);
     queue->ready_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     return queue->ready_fd < 0 ? error_from_errno(errno, "cannot make an eventfd") : NULL;
 }
@@ -38,6 +42,15 @@ bool event_queue_push(struct event_queue *queue, struct event *event)
             return false;
         }
         queue->unpublished_size += sizeof *event + event->capture.stack.bytes.capacity;
+    } else if (event->type == EVENT_REPEATS) {
+        if (queue->published_repeats > queue->max_repeats) {
+            ARRAY_EACH(repeat, &event->repeats) {
+                queue->dropped_weight += repeat->weight;
+            }
+            event_free(event);
+            return false;
+        }
+        queue->unpublished_repeats += event->repeats.count;
     }
     ARRAY_PUSH(&queue->unpublished, event);
     return true;
@@ -56,6 +69,7 @@ void event_queue_publish(struct event_queue *queue)
         ARRAY_PUSH(&queue->published, *event);
     }
     queue->published_size += queue->unpublished_size;
+    queue->published_repeats += TAKE_VALUE(queue->unpublished_repeats, 0);
     pthread_mutex_unlock(&queue->lock);
     queue->unpublished_size = 0;
     if (TAKE_VALUE(queue->unpublished.count, 0))
@@ -70,6 +84,7 @@ event_list event_queue_take(struct event_queue *queue)
     event_list events = queue->published;
     queue->published = (event_list){0};
     queue->published_size = 0;
+    queue->published_repeats = 0;
     queue->progress = queue->published_progress;
     pthread_mutex_unlock(&queue->lock);
     return events;

@@ -18,22 +18,22 @@ struct backend_progress {
 
 struct event_queue {
     event_list unpublished; /* The backend's alone. */
-    size_t unpublished_size;
+    size_t unpublished_size, unpublished_repeats;
     uint64_t dropped_weight;                      /* Likewise. */
     struct backend_progress unpublished_progress; /* Likewise. */
     pthread_mutex_t lock;
     struct backend_progress published_progress;
     struct backend_progress progress; /* As of the events that were last taken. The pipeline's alone. */
     event_list published;
-    atomic_size_t published_size;
-    size_t max_size; /* Of what is published and not yet taken. */
-    int ready_fd;    /* Readable when there is news. */
+    atomic_size_t published_size, published_repeats;
+    size_t max_size, max_repeats; /* Of what is published and not yet taken. */
+    int ready_fd;                 /* Readable when there is news. */
 };
 
 MUST_CHECK struct error *event_queue_init(struct event_queue *queue);
 void event_queue_deinit(struct event_queue *queue);
 
-/* Takes over the event. If the pipeline has fallen far behind, a capture is dropped and counted,
+/* Takes over the event. If the pipeline has fallen far behind, a capture or a list of repeats is dropped and counted,
  * and the result is false. */
 bool event_queue_push(struct event_queue *queue, struct event *event);
 
