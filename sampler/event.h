@@ -62,6 +62,7 @@ struct mapped_code {
     int root_fd;                  /* The process's root directory, or -1. */
     struct python_target *python; /* If this is the interpreter. */
     bool may_be_moved_text;       /* It may be a copy of a binary's code, put in its place, as for huge pages. */
+    bool is_moved_text;           /* It has been found to be one. */
     pid_t inner_pid;              /* For generated code: the process's id in its own namespace, or 0. */
     uid_t owner;                  /* With that, its user. They and the root directory lead to its perf map. */
 };

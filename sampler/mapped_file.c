@@ -148,6 +148,7 @@ static bool open_moved_text(pid_t tid, struct mapped_code *code)
     code->path = TAKE_POINTER(path);
     code->inode = data->inode;
     code->fd = TAKE_FD(fd);
+    code->is_moved_text = true;
     return true;
 }
 

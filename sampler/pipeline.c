@@ -4,6 +4,7 @@
 #include "sampler/growth_stack.h"
 #include "sampler/samples.h"
 #include "sampler/thread_naming.h"
+#include "symbolize/names/functions.h"
 
 struct error *pipeline_init(struct pipeline *pipeline, const struct recorder_options *options, struct profile *profile)
 {
@@ -90,11 +91,30 @@ static void handle_fork(struct pipeline *pipeline, struct process_image *image, 
         replace_image(pipeline, event, process_image_fork(parent, event->pid));
 }
 
+/* Probes are set in a binary's file, so they never fire in a copy of its code. */
+static void note_untraceable_code(struct pipeline *pipeline, struct module *module)
+{
+    const struct trace_options *trace = &pipeline->options->trace;
+    for (size_t i = 0; i < trace->pattern_count; i++) {
+        CLEANUP(found_function_list_deinit) found_function_list list = functions_find(module, trace->patterns[i]);
+        pipeline->is_traced[i] |= list.count > 0;
+        if (list.count)
+            profile_add_note(pipeline->profile,
+                             "Calls of %s are missing: %s has moved its code, as to huge pages, where probes do not "
+                             "reach. Turn that off to trace it.",
+                             trace->patterns[i], module->file->path);
+    }
+}
+
 static void handle_mapping(struct pipeline *pipeline, struct process_image *image, struct event *event)
 {
     struct mapping mapping = process_image_map(image, pipeline->modules, &event->mapping, event->ts_ns);
     if (mapping.module)
         event_sources_add_code(&pipeline->sources, image, &mapping);
+    const struct mapping *moved =
+        event->mapping.is_moved_text ? address_space_find(&image->space, event->mapping.start) : NULL;
+    if (moved && moved->module)
+        note_untraceable_code(pipeline, moved->module);
 }
 
 void pipeline_handle(struct pipeline *pipeline, struct event *event)

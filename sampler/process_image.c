@@ -60,8 +60,10 @@ struct mapping process_image_map(struct process_image *image, struct module_set 
     struct module *module = code->fd < 0 ? NULL : module_set_add(modules, TAKE_FD(code->fd), code->root_fd, code->path);
     if (module && elf_file_load_bias(module->file, code->start, code->end, code->file_offset, &mapping.load_bias))
         mapping.module = module;
-    if (!module && program_code_under(image, code))
+    if (!module && program_code_under(image, code)) {
+        code->is_moved_text = true;
         return mapping;
+    }
     address_space_map(&image->space, &mapping);
     if (module && module->jit != JIT_UNKNOWN)
         image->jit = module->jit;

@@ -139,3 +139,13 @@ TestEachBackend(binaries, may_have_been_replaced)
     struct folded profile = record(&loop);
     assert_nearly_all(&profile, LIBRARY_STACK);
 }
+
+Test(binaries, that_move_their_code_are_said_to_be_beyond_probes_by_ebpf)
+{
+    backend_select("ebpf");
+    struct workload moved = workload_start("huge_text", "anonymous");
+    struct folded profile =
+        record(&moved, "--duration", "100ms", "--trace", "leaf", "-o", scratch_path("moved.trace.json"));
+    cr_assert(strstr(profile.messages, "Calls of leaf are missing"), "%s", profile.messages);
+    workload_finish(&moved);
+}

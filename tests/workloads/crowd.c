@@ -4,6 +4,8 @@
  * thread gets next to none of the work done. The longest wait for an exec is reported. */
 #include "workload.h"
 
+#include <sys/prctl.h>
+
 enum {
     MAX_THREADS = 5000,
     STACK_BYTES = 64 << 10
@@ -51,6 +53,8 @@ static void *begin_again(void *words)
     }
     carry("EXECS", carried("EXECS") + 1);
     carry("EXEC_S", now_s());
+    /* Only the main thread was set to die with the test that started it. */
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
     MUST(execv(argv[0], argv) == 0);
     return NULL;
 }

@@ -3,6 +3,8 @@
  * Harm: an exec fails, or a stray signal kills the process. */
 #include "workload.h"
 
+#include <sys/prctl.h>
+
 FRAME static void between_execs(void)
 {
     for (double end_s = now_s() + 0.001; now_s() < end_s;)
@@ -12,6 +14,8 @@ FRAME static void between_execs(void)
 static void *begin_again(void *words)
 {
     char **argv = words;
+    /* Only the main thread was set to die with the test that started it. */
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
     MUST(execv(argv[0], argv) == 0);
     return NULL;
 }
