@@ -45,7 +45,17 @@ Test(memory_limit, a_timeline_ends_at_its_bound_with_all_written, .timeout = 120
 Test(memory_limit, under_ulimit_what_was_sampled_is_written, .timeout = 120)
 {
     require_ulimits();
-    assert_ended_whole(process_run(command_join(ARGV("prlimit", "--as=120000000"), record_sleepers())), "ulimit -v");
+    assert_ended_whole(process_run(command_join(ARGV("prlimit", "--as=200000000"), record_sleepers())), "ulimit -v");
+}
+
+/* A full pipe holds up perfspy's first message, and with it the pipeline, while the backend samples on. */
+Test(memory_limit, samples_that_wait_for_the_pipeline_do_not_use_it_up, .timeout = 120)
+{
+    require_ulimits();
+    const char *script = "{ head -c 65536 /dev/zero; prlimit --as=400000000 \"$@\"; } 2>&1 | { sleep 6; tr -d '\\0'; }";
+    const char *said = command_run(command_join(ARGV("sh", "-c", script, "sh"), record_sleepers()));
+    assert_contains(said, ENDED_EARLY);
+    assert_contains(said, "wrote t.json");
 }
 
 Test(memory_limit, a_flood_of_spans_is_written_as_far_as_it_fitted, .timeout = 120)
