@@ -49,6 +49,7 @@ uint32_t stacks_mostly_shared(struct profile *profile, const uint32_t *stacks, s
 {
     CLEANUP(interner_deinit) struct interner calls = {0};
     ARRAY(struct visited_call) visited = {0};
+    ARRAY_PUSH(&visited, (struct visited_call){STACK_EMPTY, count});
     ARRAY(uint32_t) path = {0};
     AUTO_FREE uint32_t *leaves = must_zalloc((count + 1) * sizeof *leaves);
     /* Calls are numbered from 1, callers first, so of those that are shared enough the last is the deepest. */
@@ -60,13 +61,13 @@ uint32_t stacks_mostly_shared(struct profile *profile, const uint32_t *stacks, s
             uint32_t stack = path.items[--path.count];
             struct call call = call_of(profile, stack, leaves[i]);
             leaves[i] = interner_add(&calls, &call, sizeof call) + 1;
-            if (leaves[i] > visited.count)
+            if (leaves[i] == visited.count)
                 ARRAY_PUSH(&visited, (struct visited_call){.stack = stack});
-            if (4 * ++visited.items[leaves[i] - 1].visit_count > 3 * count && leaves[i] > deepest)
+            if (4 * ++visited.items[leaves[i]].visit_count > 3 * count && leaves[i] > deepest)
                 deepest = leaves[i];
         }
     }
-    uint32_t shared = deepest ? visited.items[deepest - 1].stack : STACK_EMPTY;
+    uint32_t shared = visited.items[deepest].stack;
     free(visited.items);
     free(path.items);
     if (!deepest)
