@@ -7,6 +7,7 @@
 #include "base/hash.h"
 #include "base/memory.h"
 #include "profile/copier.h"
+#include "profile/sum_locks.h"
 
 enum {
     MAX_CARRIED_COUNTERS = 1024,
@@ -292,49 +293,14 @@ static struct portion add_samples(struct stretch *stretch)
     return total > 0 ? (struct portion){before / total, (before + within) / total} : (struct portion){0, -1};
 }
 
-/* A hold that goes on is in each segment, a little longer, so the sum keeps only the latest word of it. */
 static void add_holds(struct stretch *stretch)
 {
-    const struct profile *segment = stretch->copier.from;
-    struct profile *sum = stretch->copier.to;
-    while (sum->holds.count && sum->holds.items[sum->holds.count - 1].is_provisional)
-        sum->waiters.count = sum->holds.items[--sum->holds.count].first_waiter;
-    ARRAY_EACH(hold, &segment->holds) {
+    sum_drop_open_holds(stretch->copier.to);
+    ARRAY_EACH(hold, &stretch->copier.from->holds) {
         if (has(stretch, hold->ts_ns + hold->duration_ns))
             copier_add_hold(&stretch->copier, *hold);
     }
-    ARRAY_EACH(hold, &segment->open_holds) {
-        if (hold->ts_ns >= stretch->to_ns)
-            continue;
-        copier_add_hold(&stretch->copier, *hold);
-        sum->holds.items[sum->holds.count - 1].is_provisional = true;
-    }
-}
-
-/* A lock that is found by its use was looked for in the earlier segments too, and its shares must be of all that time.
- * That is as long as another lock of its process has been watched or, with none, as long as the sum. */
-static void backdate_new_locks(const struct stretch *stretch, size_t first_new, const struct map *earlier_ns_by_pid)
-{
-    struct profile *sum = stretch->copier.to;
-    for (size_t id = first_new; id < sum->locks.count; id++) {
-        struct profile_lock *lock = &sum->locks.items[id];
-        /* One that was watched only from the middle of the segment was named, and came into being then. */
-        if (lock->watched_ns + 1 >= stretch->to_ns - stretch->from_ns)
-            lock->watched_ns += map_get(earlier_ns_by_pid, (uint32_t)lock->pid);
-    }
-}
-
-static struct map watched_time_by_pid(const struct profile *sum)
-{
-    struct map by_pid = {0};
-    ARRAY_EACH(lock, &sum->locks) {
-        if (lock->watched_ns > map_get(&by_pid, (uint32_t)lock->pid))
-            map_put(&by_pid, (uint32_t)lock->pid, lock->watched_ns);
-    }
-    for (size_t id = 0; sum->duration_ns && id < sum->threads.count; id++)
-        if (!map_get(&by_pid, (uint32_t)sum->threads.items[id].pid))
-            map_put(&by_pid, (uint32_t)sum->threads.items[id].pid, sum->duration_ns);
-    return by_pid;
+    sum_add_open_holds(&stretch->copier, stretch->to_ns);
 }
 
 static void extend_time(struct stretch *stretch)
@@ -366,12 +332,12 @@ void profile_add_stretch(struct profile *sum, const struct profile *segment, uin
     copier_set_facts(&stretch.copier);
     size_t first_new_lock = sum->locks.count;
     CLEANUP(map_deinit)
-    struct map earlier_ns_by_pid = segment->locks.count > 1 ? watched_time_by_pid(sum) : (struct map){0};
+    struct map earlier_ns_by_pid = segment->locks.count > 1 ? sum_time_by_pid(sum) : (struct map){0};
     extend_time(&stretch);
     continue_threads(&stretch.copier);
     copier_continue_locks(&stretch.copier);
     add_totals(&stretch, add_samples(&stretch));
-    backdate_new_locks(&stretch, first_new_lock, &earlier_ns_by_pid);
+    sum_backdate_locks(sum, first_new_lock, stretch.to_ns - stretch.from_ns, &earlier_ns_by_pid);
     add_holds(&stretch);
     if (sum->has_timeline)
         add_events(&stretch);

@@ -15,7 +15,8 @@ struct sighting {
 /* For as long as any process watches a lock, the time counts once. */
 struct watched_time {
     unsigned watcher_count;
-    uint64_t since_ns; /* The profile has the time before, on lock_ledger_clock(). */
+    uint64_t counted_ns; /* The profile has the time up to here. It is on lock_ledger_clock(), like the next. */
+    uint64_t since_ns;   /* What is yet to be counted begins here. */
 };
 
 /* What the processes that have one lock keep together. The ledger owns it. */

@@ -39,14 +39,15 @@ void known_lock_settle(struct lock_ledger *ledger, struct known_lock *lock, uint
     if (!lock->is_selected || until_ns <= since_ns)
         return;
     known_lock_entry(ledger, lock)->watched_ns += until_ns - since_ns;
-    watched->since_ns = until_ns;
+    watched->since_ns = watched->counted_ns = until_ns;
 }
 
 static void select_since(struct lock_ledger *ledger, struct known_lock *lock, uint64_t since_ns)
 {
     struct watched_time *watched = watched_time_of(lock);
-    if (!TAKE_VALUE(lock->is_selected, true) && !watched->watcher_count++)
-        watched->since_ns = MAX(watched->since_ns, since_ns);
+    since_ns = MAX(since_ns, watched->counted_ns);
+    if (!TAKE_VALUE(lock->is_selected, true))
+        watched->since_ns = watched->watcher_count++ ? MIN(watched->since_ns, since_ns) : since_ns;
     known_lock_entry(ledger, lock)->is_watched = true;
 }
 
@@ -66,7 +67,9 @@ void known_lock_reconsider(struct lock_ledger *ledger, const struct process_imag
     else if (lock->was_ordered)
         select_since(ledger, lock, lock_ledger_clock(ledger, ts_ns));
     else if (has_owner && (locks->wants_contended || lock->was_adopted))
-        select_since(ledger, lock, MAX(locks->first_order_ns ?: lock_ledger_clock(ledger, ts_ns), locks->settled_ns));
+        select_since(
+            ledger, lock,
+            MAX(MIN(locks->first_order_ns ?: UINT64_MAX, lock_ledger_clock(ledger, ts_ns)), locks->settled_ns));
     else
         known_lock_deselect(ledger, lock, ts_ns);
 }

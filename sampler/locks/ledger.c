@@ -98,6 +98,8 @@ static void see_sharing(struct lock_ledger *ledger, struct process_image *image,
     struct known_lock *lock = known_lock_meet(ledger, image, sharing->address, sharing->kind, NULL);
     known_lock_share(ledger, image, lock, sharing->shared_key);
     lock->was_adopted = true;
+    /* The backend may have watched it since before this process had any order. */
+    known_lock_deselect(ledger, lock, 0);
     known_lock_reconsider(ledger, image, lock, event->ts_ns);
 }
 
