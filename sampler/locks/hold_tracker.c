@@ -9,14 +9,6 @@
 #define SEGMENT_OPEN_REPORT_NS (100 * NS_PER_MS)
 #define HELD_TIME_REPORT_NS (100 * NS_PER_MS)
 
-/* A thread as its last capture had it. */
-struct last_wait {
-    uint64_t address; /* Of the lock that it waits for, or 0. */
-    uint64_t shared_key;
-    uint64_t waiting_since_ns, captured_ns, swept_ns;
-    enum thread_state state;
-};
-
 uint64_t holds_poll_period_ns(const struct recorder_options *options)
 {
     return options->locks.lists_holds ? NS_PER_S / options->rate_hz : NS_PER_MS;
@@ -130,7 +122,7 @@ static void poll_lock(const struct hold_tracking *tracking, struct watched_lock 
     hold->last_seen_owner = reading.owner;
     uint64_t earliest_ns = lock->earliest_ns, now_ns = clock_now_ns();
     follow_foreign_hold(&process->locks, lock, reading, read_ns);
-    if (reading.owner || !reading.is_held || (lock->shared_key && process->locks.last_waits.count))
+    if (reading.owner || !reading.is_held || (lock->shared_key && process->locks.waits.swept_ns))
         lock->earliest_ns = read_ns;
     uint64_t released_ns = hold->watch ? release_watch_take_hit(hold->watch) : 0;
     if (released_ns) {
@@ -197,50 +189,6 @@ bool holds_poll(const struct hold_tracking *tracking, uint64_t read_ns)
     return wants_sweep;
 }
 
-static struct last_wait *last_wait_of(struct lock_table *table, pid_t tid)
-{
-    struct last_wait *last = map_get_pointer(&table->last_waits, (uint64_t)tid);
-    if (!last) {
-        last = must_zalloc(sizeof *last);
-        map_put_pointer(&table->last_waits, (uint64_t)tid, last);
-    }
-    return last;
-}
-
-static void note_threads(struct lock_table *table, const struct event *event, uint64_t started_ns)
-{
-    if (event->type == EVENT_CAPTURE) {
-        struct last_wait *last = last_wait_of(table, event->tid);
-        uint64_t address = event->capture.wait.is_lock ? event->capture.wait.address : 0;
-        *last = (struct last_wait){address,
-                                   address ? event->capture.wait.shared_key : 0,
-                                   address == last->address ? last->waiting_since_ns : started_ns,
-                                   event->ts_ns,
-                                   started_ns,
-                                   event->capture.state};
-    } else if (event->type == EVENT_REPEATS) {
-        ARRAY_EACH(repeat, &event->repeats) {
-            struct last_wait *last = last_wait_of(table, repeat->tid);
-            last->swept_ns = started_ns;
-            last->state = repeat->state;
-        }
-    }
-}
-
-static void forget_unswept_threads(struct lock_table *table, uint64_t started_ns)
-{
-    pid_list unswept = {0};
-    MAP_EACH(entry, &table->last_waits) {
-        if (((const struct last_wait *)entry->pointer)->swept_ns != started_ns)
-            ARRAY_PUSH(&unswept, (pid_t)entry->key);
-    }
-    ARRAY_EACH(tid, &unswept) {
-        free(map_get_pointer(&table->last_waits, (uint64_t)*tid));
-        map_remove(&table->last_waits, (uint64_t)*tid);
-    }
-    free(unswept.items);
-}
-
 struct waiter_census {
     size_t count;
     size_t undisturbed_count; /* They have slept since the last sweep. */
@@ -252,13 +200,14 @@ static void note_waiters_of(const struct followed_process *process, bool is_own,
                             uint64_t started_ns, struct waiter_census *census)
 {
     struct hold_state *hold = &lock->hold;
-    MAP_EACH(entry, &process->locks.last_waits) {
+    MAP_EACH(entry, &process->locks.waits.by_tid) {
         const struct last_wait *last = entry->pointer;
-        if ((is_own ? last->address != lock->lock.runtime_address : last->shared_key != lock->shared_key) ||
+        if (!last_wait_is_current(&process->locks.waits, last) ||
+            (is_own ? last->address != lock->lock.runtime_address : last->shared_key != lock->shared_key) ||
             (pid_t)entry->key == hold->owner)
             continue;
         uint64_t before_ns = hold->swept_ns ?: hold->earliest_ns, since_ns = last->waiting_since_ns;
-        if (since_ns == last->swept_ns && before_ns && before_ns < since_ns)
+        if (since_ns >= last->swept_ns && before_ns && before_ns < since_ns)
             since_ns = before_ns + (since_ns - before_ns) / 2;
         hold_add_waiter(hold, process->pid, (pid_t)entry->key, since_ns, started_ns);
         census->count++;
@@ -291,12 +240,17 @@ static void weigh_evidence(const struct hold_tracking *tracking, struct watched_
     uint64_t earlier_swept_ns = TAKE_VALUE(hold->waiters_swept_ns, census.swept_ns);
     if (hold->watch || lock->lock.kind == LOCK_OWNERLESS)
         return;
-    const struct last_wait *owner = map_get_pointer(&table->last_waits, (uint64_t)hold->owner);
-    if (owner && owner->captured_ns <= hold->seen.until_ns) {
-        hold_prove(hold, owner->captured_ns, started_ns);
-    } else if (earlier_count && lock->lock.kind != LOCK_GIL && census.undisturbed_count == earlier_count) {
+    const struct last_wait *owner = map_get_pointer(&table->waits.by_tid, (uint64_t)hold->owner);
+    bool had_waiters = earlier_count && lock->lock.kind != LOCK_GIL;
+    bool have_waiters_slept = had_waiters && census.undisturbed_count == earlier_count;
+    bool has_owner_stood_still =
+        last_wait_is_current(&table->waits, owner) && owner->captured_ns <= hold->seen.until_ns;
+    /* Both are taken: the owner's proof alone would break off each time that it runs. */
+    if (have_waiters_slept)
         hold_prove(hold, earlier_swept_ns, census.swept_ns);
-    } else if (earlier_count && lock->lock.kind != LOCK_GIL) {
+    if (has_owner_stood_still)
+        hold_prove(hold, owner->captured_ns, started_ns);
+    if (had_waiters && !have_waiters_slept && !has_owner_stood_still) {
         /* A waiter was woken, so the lock was let go, though the same thread may have taken it again. */
         hold->seen.until_ns = MAX(hold->proof.until_ns, hold->swept_ns);
         lock->earliest_ns = hold->swept_ns;
@@ -307,9 +261,8 @@ static void weigh_evidence(const struct hold_tracking *tracking, struct watched_
 void holds_see_sweep(const struct hold_tracking *tracking, size_t first_event, uint64_t started_ns)
 {
     struct lock_table *table = &tracking->process->locks;
-    for (size_t i = first_event; i < tracking->events->count; i++)
-        note_threads(table, tracking->events->items[i], started_ns);
-    forget_unswept_threads(table, started_ns);
+    last_waits_note_sweep(&table->waits, tracking->events->items + first_event, tracking->events->count - first_event,
+                          started_ns);
 
     uint64_t threshold_ns = tracking->options->locks.threshold_ns, now_ns = clock_now_ns();
     ARRAY_EACH(lock, &table->locks) {

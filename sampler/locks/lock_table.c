@@ -26,16 +26,13 @@ void lock_table_deinit(struct lock_table *table)
     ARRAY_EACH(lock, &table->locks) {
         release_lock(lock);
     }
-    MAP_EACH(entry, &table->last_waits) {
-        free(entry->pointer);
-    }
     free(table->locks.items);
     remote_cache_deinit(&table->cache);
     remote_cache_deinit(&table->outsider_cache);
     shared_memory_deinit(&table->shared_memory);
     map_deinit(&table->tids_by_inner_tid);
     map_deinit(&table->tids_by_thread_pointer);
-    map_deinit(&table->last_waits);
+    last_waits_deinit(&table->waits);
     *table = (struct lock_table){.has_changed = table->locks.count > 0};
 }
 
@@ -186,6 +183,7 @@ void lock_table_read_thread(struct lock_table *table, const struct python_target
     lock_table_meet_python(table, event);
     lock_table_begin_reading(table, event->tid);
     waits_read(table, &python->interpreter.layout, event);
+    last_waits_note_capture(&table->waits, event);
     ARRAY_EACH(lock, &table->locks) {
         if (capture->inner_tid && lock_read_owner(&table->cache, &lock->lock) == capture->inner_tid)
             ARRAY_PUSH(&capture->held, (struct held_lock){.address = lock->lock.runtime_address});

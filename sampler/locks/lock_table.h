@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sampler/locks/hold_state.h"
+#include "sampler/locks/last_waits.h"
 #include "sampler/locks/mailbox.h"
 #include "sampler/locks/shared_memory.h"
 #include "symbolize/remote_cache.h"
@@ -35,7 +36,7 @@ struct lock_table {
     size_t next_to_evict;
     struct remote_cache cache;
     struct map tids_by_inner_tid, tids_by_thread_pointer;
-    struct map last_waits; /* By tid, for the hold tracker. */
+    struct last_waits waits; /* For the hold tracker. */
     uint64_t reported_ns;
 
     /* For shared_locks.h. */

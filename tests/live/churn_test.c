@@ -214,7 +214,10 @@ TestEachBackend(endless, a_lock_is_watched_for_as_long_as_it_is_sampled)
 
     const struct profile_lock *lock = &sum.locks.items[sum.samples.items[0].lock];
     cr_assert_str_eq(profile_string(&sum, lock->name), "g_cache");
-    cr_assert_eq(lock->watched_ns, sum.duration_ns - gap_ns);
+    /* On a busy machine, the time in which perfspy did not get to run is left out too. */
+    uint64_t late_ns = sum.tallies[TALLY_LATE_TICKS] * (uint64_t)sum.ns_per_weight;
+    cr_assert_leq(lock->watched_ns, sum.duration_ns - gap_ns);
+    cr_assert_geq(lock->watched_ns + late_ns, sum.duration_ns - gap_ns);
     cr_assert_eq(lock->held_ns, (uint64_t)(profile_total_weight(&sum) * sum.ns_per_weight));
     cr_assert(has_string(&sum, "Nothing was sampled for a part of this time."));
 }

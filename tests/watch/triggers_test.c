@@ -88,6 +88,7 @@ static void assert_a_deadlock_triggers_once(const char *backend)
     assert_contains(scratch_read(save_path(save, ".svg")), "hold_forever");
     for (size_t i = 0; i < json_array_size(saves); i++)
         cr_assert_eq(save_query(json_array_get(saves, i), "count(*)", "FROM hold WHERE duration_ms >= 100"), 1);
+    cr_assert_gt(save_query(json_array_get(saves, 1), "max(duration_ms)", "FROM hold"), 800);
     json_decref(saves);
 }
 
