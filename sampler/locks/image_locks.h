@@ -31,13 +31,14 @@ struct known_lock {
     uint32_t id; /* In the profile. A lock that is reached through a pointer keeps it when it moves. */
     enum lock_kind kind;
     bool is_selected, was_ordered;
-    bool was_adopted;            /* The backend watches it along with another process. */
-    bool is_in_use;              /* It has been met since the unused ones were last forgotten. */
-    struct shared_lock *shared;  /* Or NULL. */
-    struct watched_time watched; /* Unless it is shared. */
-    uint64_t held_unknown_ns;    /* Since when it has been held by an unknown thread, or 0. */
-    uint64_t outsider_ns;        /* For how long threads that we do not follow have held it. */
-    pid_t owner;                 /* Of an ownerless one. */
+    bool was_adopted;             /* The backend watches it along with another process. */
+    bool is_in_use;               /* It has been met since the unused ones were last forgotten. */
+    struct shared_lock *shared;   /* Or NULL. */
+    struct watched_time watched;  /* Unless it is shared. */
+    uint64_t held_unknown_ns;     /* Since when it has been held by an unknown thread, or 0. */
+    uint64_t outsider_ns;         /* For how long threads that we do not follow have held it. */
+    pid_t owner;                  /* Of an ownerless one. */
+    uint64_t found_ns, credit_ns; /* When a waiter led to it, and the held time that was counted for that sweep. */
     ARRAY(struct sighting) sightings;
     pid_t open_holder; /* Of the next, which is the last report of a hold that has not ended; or 0. */
     struct hold_report open_hold;

@@ -43,6 +43,15 @@ void lock_ledger_select(struct lock_ledger *ledger, struct process_image *image,
     }
 }
 
+/* If the sweep that found the lock does capture its holder, that sample counts instead. */
+static void take_back_credit(struct lock_ledger *ledger, struct known_lock *lock, uint64_t ts_ns)
+{
+    const uint64_t sweeps_per_period = 10;
+    uint64_t credit_ns = TAKE_VALUE(lock->credit_ns, 0), *held_ns = &known_lock_entry(ledger, lock)->held_ns;
+    if (ts_ns < lock->found_ns + credit_ns / sweeps_per_period)
+        *held_ns -= MIN(*held_ns, credit_ns);
+}
+
 void lock_ledger_read_holds(struct lock_ledger *ledger, struct process_image *image, struct event *event,
                             struct known_thread *thread)
 {
@@ -56,6 +65,7 @@ void lock_ledger_read_holds(struct lock_ledger *ledger, struct process_image *im
     ARRAY_EACH(held, &capture->held) {
         struct known_lock *lock = known_lock_meet(ledger, image, held->address, LOCK_MUTEX, NULL);
         held->id = lock->id;
+        take_back_credit(ledger, lock, event->ts_ns);
         if (lock->is_selected)
             ARRAY_PUSH(&thread->holds, lock);
     }

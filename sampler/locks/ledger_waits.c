@@ -35,6 +35,17 @@ static enum lock_kind kind_by_stack(const struct profile *profile, uint32_t stac
     return LOCK_OTHER;
 }
 
+/* The sweep that finds a lock through a waiter has mostly passed its holder already, but it did see it held. Where
+ * polls time the holds, they begin only now, which is half a sweep late on average. */
+static void credit_first_sight(struct lock_ledger *ledger, struct known_lock *lock, const struct event *event)
+{
+    lock->found_ns = event->ts_ns;
+    lock->credit_ns = event->capture.weight * NS_PER_S / ledger->options->rate_hz;
+    if (ledger->options->locks.lists_holds)
+        known_lock_entry(ledger, lock)->held_ns += TAKE_VALUE(lock->credit_ns, 0) / 2;
+    known_lock_entry(ledger, lock)->held_ns += lock->credit_ns;
+}
+
 void lock_ledger_read_wait(struct lock_ledger *ledger, struct process_image *image, const struct event *event,
                            struct known_thread *thread)
 {
@@ -49,11 +60,14 @@ void lock_ledger_read_wait(struct lock_ledger *ledger, struct process_image *ima
     ledger->has_seen_other_wait |= kind == LOCK_OTHER;
     if ((kind == LOCK_OTHER && !shows_every_wait(ledger)) || (kind == LOCK_FILE && !ledger->options->locks.is_wanted))
         return;
+    bool is_new = !map_get(&image->locks.by_address, wait->address);
     struct known_lock *lock =
         kind == LOCK_GIL && wait->address == event->capture.python.gil
             ? known_lock_meet_gil(ledger, image, &event->capture.python)
             : known_lock_meet(ledger, image, wait->address, kind, kind == LOCK_GIL ? GIL_NAME : wait->name);
     known_lock_share(ledger, image, lock, wait->shared_key);
+    if (is_new && lock->is_selected && wait->inner_owner && (!lock->shared || lock->shared->user_count == 1))
+        credit_first_sight(ledger, lock, event);
     if (kind == LOCK_MUTEX && !wait->is_lock && lock->is_selected)
         ARRAY_PUSH(&image->locks.recognised, (struct lock){.runtime_address = wait->address, .kind = kind});
     if (lock->kind == LOCK_RWLOCK && lock->is_selected && !wait->inner_owner && event->capture.state == THREAD_SLEEPING)

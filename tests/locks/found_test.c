@@ -39,7 +39,19 @@ TestEachBackend(found, a_lock_that_is_found_late_has_its_share_of_all_the_time)
     assert_shares_are_of_all_the_time(parse(profile.summary), &workload);
 }
 
-TestEachBackend(found, so_it_has_in_a_window_of_several_segments)
+TestEachBackend(found, the_sweep_that_finds_a_lock_counts_towards_its_share)
+{
+    struct workload workload = workload_start("lock_heap", "once");
+    struct folded profile = record(&workload, "--lock-held", "--rate", "50", "--duration", "1s");
+    const json_t *locks = array_at(parse(profile.summary), "locks");
+    double total = 0;
+    for (ITEMS(lock, locks))
+        total += json_number_value(json_object_get(lock, "held_fraction"));
+    /* One or another is held nine tenths of the time. Without that sweep, each would lack two thirds of its share. */
+    cr_assert(total > 0.6 && total < 1.15, "%s", profile.summary);
+}
+
+TestEachBackend(found, its_share_is_of_all_the_time_in_a_window_too)
 {
     struct workload workload = workload_start("lock_heap", "once");
     const char *out =
