@@ -110,6 +110,7 @@ void backend_report_progress(struct backend_context *context, uint64_t settled_n
     progress->used_cpu_ns = context->followed.used_cpu_ns;
     progress->swept_weight = context->swept_weight;
     progress->passed_over_weight = context->passed_over_weight;
+    progress->pending_weight = context->pending_weight;
     event_queue_publish(&context->queue);
 }
 

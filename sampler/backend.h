@@ -24,8 +24,8 @@ struct backend_context {
     uint64_t file_limit;
     atomic_bool is_finished;
     uint64_t tallies[TALLY_COUNT];
-    uint64_t swept_weight, passed_over_weight; /* As in a backend_progress. */
-    uint64_t stopped_ns;                       /* When run() last stopped sampling. */
+    uint64_t swept_weight, passed_over_weight, pending_weight; /* As in a backend_progress. */
+    uint64_t stopped_ns;                                       /* When run() last stopped sampling. */
     struct register_wishes register_wishes;
     struct lock_mailbox lock_mailbox;
 };

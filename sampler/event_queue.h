@@ -14,6 +14,7 @@ struct backend_progress {
     uint64_t used_cpu_ns;
     uint64_t swept_weight;       /* What sweeps were due to deliver: threads, as /proc counts them, times periods. */
     uint64_t passed_over_weight; /* The part of that which was left out on purpose, as it would be filtered out. */
+    uint64_t pending_weight;     /* Of captures that have begun, and have yet to be delivered. */
 };
 
 struct event_queue {

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -31,6 +32,16 @@ static bool read_stat(struct followed_process *process)
     return true;
 }
 
+/* False if it has gone. */
+static bool update_cpu(const struct followed *followed, struct followed_process *process)
+{
+    uint64_t own_ns = proc_cpu_time_ns(process->pid);
+    uint64_t children_ns = MAX(process->stat.children_cpu_ns, process->ended_children_cpu_ns);
+    if (own_ns)
+        process->cpu_ns = own_ns + (followed->includes_children ? children_ns : 0);
+    return own_ns;
+}
+
 struct followed_process *followed_add(struct followed *followed, pid_t pid, bool is_root)
 {
     struct followed_process *process = must_alloc(sizeof *process);
@@ -38,6 +49,11 @@ struct followed_process *followed_add(struct followed *followed, pid_t pid, bool
         (struct followed_process){.pid = pid, .is_root = is_root, .stat_fd = proc_keep_if_plenty(proc_open_stat(pid))};
     process->reader_tid = pid;
     read_stat(process);
+    process->ended_children_cpu_ns = process->stat.children_cpu_ns;
+    /* It began before we were counting, as while perfspy was suspended. */
+    if (followed->counts_cpu && followed->is_counting &&
+        process->stat.start_ticks + 1 < followed->counting_since_ticks && update_cpu(followed, process))
+        followed->baseline_cpu_ns += process->cpu_ns;
     ARRAY_PUSH(&followed->processes, process);
     map_put_pointer(&followed->by_pid, (uint64_t)pid, process);
     return process;
@@ -79,42 +95,73 @@ void followed_remove(struct followed *followed, size_t index)
     memmove(slot, slot + 1, (--followed->processes.count - index) * sizeof(struct followed_process *));
     if (followed_find(followed, process->pid) == process)
         map_remove(&followed->by_pid, (uint64_t)process->pid);
-    /* A descendant's time passes to the parent that waits for it. */
-    if (process->is_root)
-        followed->departed_cpu_ns += process->cpu_ns;
     lock_table_deinit(&process->locks);
     close_pointee(&process->stat_fd);
     free(process);
 }
 
+static void pass_on_cpu(struct followed *followed, struct followed_process *process)
+{
+    struct followed_process *parent = process->is_root ? NULL : followed_find(followed, process->stat.parent);
+    *(parent && !parent->has_passed_on_cpu ? &parent->ended_children_cpu_ns : &followed->departed_cpu_ns) +=
+        process->cpu_ns;
+    process->has_passed_on_cpu = true;
+}
+
 static uint64_t total_cpu_ns(struct followed *followed)
 {
-    uint64_t total = followed->departed_cpu_ns;
-    ARRAY_EACH(entry, &followed->processes) {
-        struct followed_process *process = *entry;
-        if (!followed->counts_cpu || (process->died_ns && !process->is_root))
+    uint64_t total = 0;
+    /* Children first, so that one that has ended is in its parent's time at once. */
+    for (size_t i = followed->counts_cpu ? followed->processes.count : 0; i-- > 0;) {
+        struct followed_process *process = followed->processes.items[i];
+        if (process->has_passed_on_cpu)
             continue;
-        uint64_t cpu_ns = proc_cpu_time_ns(process->pid);
-        if (cpu_ns)
-            process->cpu_ns = cpu_ns + (followed->includes_children ? process->stat.children_cpu_ns : 0);
-        if (cpu_ns || process->is_root)
+        if (update_cpu(followed, process) && !process->died_ns)
             total += process->cpu_ns;
+        else
+            pass_on_cpu(followed, process);
     }
-    return total;
+    return total + followed->departed_cpu_ns;
 }
 
-void followed_start_counting(struct followed *followed)
+/* The time of a child that ended earlier reaches its parent only when that waits for it. */
+static void count_zombies(struct followed *followed, struct followed_process *parent)
 {
-    followed->baseline_cpu_ns = total_cpu_ns(followed) - followed->used_cpu_ns;
-    followed->is_counting = true;
+    pid_list children = {0};
+    proc_list_children(parent->pid, &children);
+    parent->ended_children_cpu_ns = parent->stat.children_cpu_ns;
+    ARRAY_EACH(child, &children) {
+        const struct followed_process *known = followed_find(followed, *child);
+        struct proc_stat stat;
+        if ((!known || known->has_passed_on_cpu) && proc_read_stat(*child, &stat) && proc_has_exited(&stat))
+            parent->ended_children_cpu_ns += proc_cpu_time_ns(*child) + stat.children_cpu_ns;
+    }
+    free(children.items);
 }
 
-void followed_stop_counting(struct followed *followed)
+static void check_all(struct followed *followed)
 {
     uint64_t now_ns = clock_now_ns();
     ARRAY_EACH(process, &followed->processes) {
         followed_check(*process, now_ns);
     }
+}
+
+void followed_start_counting(struct followed *followed)
+{
+    check_all(followed);
+    ARRAY_EACH(process, &followed->processes) {
+        if (followed->counts_cpu && followed->includes_children)
+            count_zombies(followed, *process);
+    }
+    followed->baseline_cpu_ns = total_cpu_ns(followed) - followed->used_cpu_ns;
+    followed->counting_since_ticks = clock_read_ns(CLOCK_BOOTTIME) / (NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK));
+    followed->is_counting = true;
+}
+
+void followed_stop_counting(struct followed *followed)
+{
+    check_all(followed);
     followed_count_cpu(followed);
     followed->is_counting = false;
 }

@@ -6,10 +6,12 @@
 
 struct followed_process {
     pid_t pid;
-    bool is_root;          /* The user named it, as opposed to a descendant. */
-    int stat_fd;           /* Or -1, if descriptors are short. */
-    struct proc_stat stat; /* Its main thread's, when last looked at. */
-    uint64_t cpu_ns;
+    bool is_root;                   /* The user named it, as opposed to a descendant. */
+    int stat_fd;                    /* Or -1, if descriptors are short. */
+    struct proc_stat stat;          /* Its main thread's, when last looked at. */
+    uint64_t cpu_ns;                /* With that of its children that have ended, if they count. */
+    uint64_t ended_children_cpu_ns; /* As far as we know. The kernel only adds up those that it has waited for. */
+    bool has_passed_on_cpu;         /* It has ended, and its time is in its parent's, or else in `departed_cpu_ns`. */
     bool has_been_swept;
     unsigned swept_thread_count;          /* As of the last sweep. */
     uint64_t reported_bytes, reported_ns; /* Its resident memory, as the pipeline was last told. */
@@ -28,6 +30,7 @@ struct followed {
     bool includes_children;
     bool counts_cpu; /* It takes the kernel a pass over every thread. */
     bool is_counting;
+    uint64_t counting_since_ticks; /* On the clock of a process's start. */
     uint64_t departed_cpu_ns, baseline_cpu_ns, used_cpu_ns;
 };
 
@@ -45,7 +48,7 @@ struct followed_process *followed_find(const struct followed *followed, pid_t pi
 /* Updates its `stat` and `died_ns`, and says whether it lives. */
 bool followed_check(struct followed_process *process, uint64_t now_ns);
 
-/* Frees the entry at that index. Later ones move down. */
+/* Frees the entry at that index, whose CPU time must have been counted since it died. Later ones move down. */
 void followed_remove(struct followed *followed, size_t index);
 
 /* `used_cpu_ns` grows only between the first two calls, and only up to each process's last count. */

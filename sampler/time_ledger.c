@@ -84,7 +84,8 @@ static void count_lost(struct time_ledger *ledger, double lost, double due)
     if (lost < NOTABLE_SHARE * due)
         return;
     /* A figure for each segment would make as many notes. */
-    AUTO_FREE char *share = ledger->options->is_endless ? must_strdup("Some") : must_format("%.0f%%", 100 * lost / due);
+    AUTO_FREE char *share =
+        ledger->options->is_endless ? must_strdup("Some") : must_format("%.0f%%", 100 * fmin(lost / due, 1));
     AUTO_FREE char *cause = describe_cause(ledger, lost);
     profile_add_passing_note(ledger->profile, "%s of the %s is in no sample, and is counted as lost: %s.", share,
                              is_on_cpu_clock(ledger) ? "CPU time" : "threads' time", cause);
@@ -101,6 +102,7 @@ void time_ledger_settle(struct time_ledger *ledger, const struct backend_progres
     double open_due = due - ledger->closed_due;
     double shortfall = due - ledger->written_off -
                        (double)(ledger->received + progress->tallies[TALLY_LOST] + progress->passed_over_weight);
+    shortfall -= is_last ? 0 : (double)progress->pending_weight;
     double standing = round(is_certain ? shortfall : fmin(shortfall, ledger->earlier_short));
     bool is_lost = standing > allowance(ledger, open_due);
     if (is_lost)

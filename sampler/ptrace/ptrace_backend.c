@@ -181,6 +181,15 @@ static bool sleep_until(const struct ptrace *self, uint64_t wake_ns, int stop_fd
     return !fds[0].revents;
 }
 
+static void publish(struct ptrace *self)
+{
+    self->context->pending_weight = 0;
+    ARRAY_EACH(process, &self->context->followed.processes) {
+        self->context->pending_weight += stops_pending_weight(traced_of(self, *process));
+    }
+    backend_publish(self->context, clock_now_ns());
+}
+
 static void wind_up(struct ptrace *self, uint64_t tick_ns)
 {
     struct backend_context *context = self->context;
@@ -219,7 +228,7 @@ static void ptrace_run(void *argument)
         /* A wait within the tick may have taken the signal of another process's stop. */
         poll_stops(self);
         if (clock_now_ns() >= publish_ns) {
-            backend_publish(self->context, clock_now_ns());
+            publish(self);
             publish_ns = clock_now_ns() + BACKEND_BATCH_NS;
         }
         wake_ns = MIN(tick_ns, publish_ns + BACKEND_BATCH_NS);

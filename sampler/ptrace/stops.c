@@ -126,13 +126,21 @@ static void sample_stopped(struct traced_process *traced, struct stop *stop)
     event_free(event);
 }
 
+/* The process's last reading will not do: a thread that has since completed an exec is its main thread now. */
+static bool is_dead_main_thread(const struct traced_process *traced, const struct tracee *tracee)
+{
+    struct proc_stat stat;
+    return tracee->tid == tracee->pid && traced->process->stat.state == 'Z' && proc_read_stat(tracee->pid, &stat) &&
+           stat.state == 'Z';
+}
+
 /* Says whether the stop is over. */
 static bool advance(struct traced_process *traced, struct stop *stop)
 {
     struct tracee *tracee = &stop->tracee;
     if (tracee_poll(tracee) == TRACEE_STOPPED)
         sample_stopped(traced, stop);
-    if (tracee->state == TRACEE_STOPPING && tracee->tid == tracee->pid && traced->process->stat.state == 'Z') {
+    if (tracee->state == TRACEE_STOPPING && is_dead_main_thread(traced, tracee)) {
         traced->dead_main_thread = *tracee;
         tracee->state = TRACEE_FREE;
     }
@@ -231,6 +239,17 @@ void stops_ask(struct traced_process *traced, struct watched_thread *thread, enu
         return;
     thread->is_stopping = true;
     ARRAY_PUSH(&traced->stops, stop);
+}
+
+uint64_t stops_pending_weight(const struct traced_process *traced)
+{
+    uint64_t weight = 0;
+    ARRAY_EACH(stop, &traced->stops) {
+        const struct watched_thread *thread = thread_table_find(&traced->threads, stop->tid);
+        bool is_owed = thread && traced->context->options->mode == CLOCK_MODE_CPU && thread->owed_ns > 0;
+        weight += is_owed ? (uint64_t)(thread->owed_ns / traced->period_ns) : stop->weight + stop->later_weight;
+    }
+    return weight;
 }
 
 void stops_forget(struct traced_process *traced)

@@ -40,5 +40,8 @@ static inline bool stops_poll(struct traced_process *traced)
     return stops_settle(traced, 0, 0);
 }
 
+/* What the stops that are under way will deliver, as of now. */
+uint64_t stops_pending_weight(const struct traced_process *traced);
+
 /* For when the thread that attached has ended, which has let them all go. */
 void stops_forget(struct traced_process *traced);

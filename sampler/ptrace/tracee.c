@@ -11,8 +11,11 @@ int tracee_interrupt(struct tracee *tracee)
 {
     if (ptrace(PTRACE_SEIZE, tracee->tid, NULL, NULL) != 0)
         return errno;
-    /* This can only fail if the thread has just died, and then there is its exit to collect. */
-    ptrace(PTRACE_INTERRUPT, tracee->tid, NULL, NULL);
+    /* This fails if the thread has just died, and then there is its exit to collect; or if attaching waited for its
+     * exec, in which it took over the main thread's id. */
+    if (ptrace(PTRACE_INTERRUPT, tracee->tid, NULL, NULL) != 0 &&
+        ptrace(PTRACE_INTERRUPT, tracee->pid, NULL, NULL) == 0)
+        tracee->tid = tracee->pid;
     tracee->state = TRACEE_STOPPING;
     return 0;
 }

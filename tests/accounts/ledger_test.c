@@ -72,6 +72,16 @@ Test(ledger, waits_for_samples_that_are_on_their_way)
     cr_assert_eq(pass_second(5000, 5000, true), 1000);
 }
 
+Test(ledger, waits_for_as_long_as_a_thread_is_slow_to_stop)
+{
+    begin(CLOCK_MODE_WALL, false, true);
+    for (int second = 0; second < 5; second++) {
+        progress.pending_weight += 100;
+        cr_assert_eq(pass_second(100, 0, false), 0);
+    }
+    cr_assert_eq(pass_second(0, 0, true), 500);
+}
+
 Test(ledger, sees_a_loss_after_a_day_with_a_few_samples_too_many)
 {
     begin(CLOCK_MODE_CPU, true, true);

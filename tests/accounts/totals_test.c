@@ -98,6 +98,35 @@ TestEachBackend(totals, execs_among_busy_threads_add_up_and_are_not_held_up)
     cr_assert_lt(workload_figure(&crowd, "longest_exec_s"), 1);
 }
 
+TestEachBackend(totals, an_exec_by_a_second_thread_is_followed_and_leaves_it_running)
+{
+    struct workload loop = workload_start("exec_loop");
+    struct folded profile = record(&loop, "--rate", "5000", "--duration", "1s");
+    cr_assert_gt(sampled_s(&profile, "between_execs"), lost_s(&profile) / 2, "%s", profile.summary);
+    cr_assert_gt(workload_figure(&loop, "execs"), 50);
+}
+
+static struct folded record_children(const char *kind)
+{
+    struct workload parent = workload_start("odd_children", kind);
+    struct recording recording = recording_start(&parent, "--subprocesses", "--rate", "500", "--duration", "10m");
+    kill(parent.pid, SIGUSR1);
+    return recording_finish(&recording);
+}
+
+TestEachBackend(totals, have_the_cpu_time_of_children_that_nobody_waits_for)
+{
+    struct folded profile = record_children("ignored");
+    cr_assert_float_eq(recording_figure(&profile, "target_cpu_ms"), 550, 100, "%s", profile.summary);
+}
+
+TestEachBackend(totals, lack_the_cpu_time_of_a_child_that_ended_before)
+{
+    struct folded profile = record_children("zombie");
+    cr_assert_lt(recording_figure(&profile, "target_cpu_ms"), 50, "%s", profile.summary);
+    cr_assert_eq(recording_figure(&profile, "lost"), 0);
+}
+
 TestEachBackend(totals, an_exec_adds_up_on_the_wall_clock)
 {
     struct workload loop = workload_start_command(ARGV("sh", "-c", "echo ready; sleep 0.4; exec sleep 600"));
