@@ -32,7 +32,7 @@ static const struct interpreter *const interpreters[] = {
     &python,
     &shell,
     &(struct interpreter){" node nodejs ", "ep", "rC", "", " --eval --print ", " --require --import --loader ",
-                          " --inspect --perf-basic-prof ", "", "*.*[jt]s"},
+                          " --inspect --perf-basic-prof ", "", "*.?([cm])[jt]s"},
     &(struct interpreter){" ruby ", "e", "CEIr", "FWix", "", "", " --yjit ", "", "*.rb"},
     &(struct interpreter){" perl ", "eE", "I", "CDFMdimx", "", "", "", "", "*.pl"},
     &(struct interpreter){" php ", "BERSr", "cdtz", "", " --run ", "", "", " -f ", "*.php"},
@@ -118,14 +118,24 @@ static bool keep_module(word_pack *kept, const struct interpreter *interpreter, 
     return true;
 }
 
+static bool is_named_like_script(const struct interpreter *interpreter, const char *word)
+{
+    return fnmatch(interpreter->scripts, word, FNM_EXTMATCH) == 0 && *word != '-' && !strpbrk(word, ":=@");
+}
+
 /* Returns the words from a shell's -c on, if that is where it ends; or NULL. */
 static char *const *keep_script(word_pack *kept, const struct interpreter *interpreter, char *const *words)
 {
     for (bool is_in_doubt = false; *words; words++) {
         if (**words != '-' && (**words != '+' || interpreter != &shell)) {
-            if (is_in_doubt && fnmatch(interpreter->scripts, *words, 0) != 0)
+            bool is_script = !is_in_doubt || is_named_like_script(interpreter, *words);
+            if (!is_script && words[1] && *words[1] == '-' && classify(interpreter, words[1]) != OPTION_UNKNOWN)
                 continue;
-            keep(kept, *words);
+            /* It may be the option's value, or a script with no ending. Past the next word lie its arguments. */
+            if (!is_script && words[1] && is_named_like_script(interpreter, words[1]))
+                keep(kept, words[1]);
+            else if (is_script)
+                keep(kept, *words);
             return NULL;
         }
         if (keep_module(kept, interpreter, words))

@@ -125,10 +125,20 @@ static struct error *follow(struct walk *walk, int link_fd, const struct stat *l
     return readlinkat(link_fd, "", target, sizeof target - 1) < 0 ? error_of_errno(errno) : turn_to(walk, target);
 }
 
+static bool is_at_root(const struct walk *walk)
+{
+    struct stat here, root;
+    return fstat(walk->place->folder_fd, &here) == 0 && fstat(walk->root_fd, &root) == 0 &&
+           here.st_dev == root.st_dev && here.st_ino == root.st_ino;
+}
+
 static struct error *step(struct walk *walk)
 {
     take_name(walk);
     const struct place *place = walk->place;
+    /* The kernel stops ".." only at our own root, not at another process's. */
+    if (strcmp(place->name, "..") == 0 && is_at_root(walk))
+        place->name[1] = '\0';
     if (!walk->rest && (walk->flags & WALK_KEEPS_NAME))
         return NULL;
     /* O_DIRECTORY is what mounts an automounted folder. */

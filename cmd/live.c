@@ -194,8 +194,9 @@ static void complain(const struct live *live, struct error *error, bool is_news)
 
 static void say_why_waiting(const struct live *live, bool is_first)
 {
-    if (is_first)
-        message_print("waiting for a process that matches '%s'", live->plan.settings->target.pattern);
+    AUTO_FREE char *pattern = is_first ? target_describe_pattern(&live->plan.settings->target) : NULL;
+    if (pattern)
+        message_print("waiting for a process that matches '%s'", pattern);
     pid_t pid = live->search.newly_passed_over;
     AUTO_FREE char *command = pid ? process_command(pid, false) : NULL;
     if (command)

@@ -34,14 +34,37 @@ struct error *target_check_usage(const struct target_settings *settings)
     return NULL;
 }
 
+/* A pattern can reach into the arguments without a blank, as in "app.py.*--key". */
+static char *shorten_pattern(const char *pattern)
+{
+    static const char *const joints[] = {".*", ".+", "\\s", "[", "--"};
+    char *text = command_line_of_title(pattern);
+    for (size_t i = 0; i < COUNT_OF(joints) && *text; i++) {
+        char *joint = strstr(text + 1, joints[i]);
+        if (joint)
+            *joint = '\0';
+    }
+    return text;
+}
+
+/* Whoever must mend or narrow a pattern needs the arguments, but a log must not get them. */
+static bool may_show_arguments(const struct target_settings *settings)
+{
+    return settings->keeps_command_line || isatty(STDERR_FILENO);
+}
+
+char *target_describe_pattern(const struct target_settings *settings)
+{
+    return may_show_arguments(settings) ? must_strdup(settings->pattern) : shorten_pattern(settings->pattern);
+}
+
 static struct error *refuse_matches(const struct target_settings *settings, const pid_list *matches)
 {
-    /* Whoever must choose needs the arguments, but a log must not get them. */
-    bool is_whole = settings->keeps_command_line || isatty(STDERR_FILENO);
-    struct error *error = error_hint(error_new("%zu processes match '%s'", matches->count, settings->pattern),
+    AUTO_FREE char *pattern = target_describe_pattern(settings);
+    struct error *error = error_hint(error_new("%zu processes match '%s'", matches->count, pattern),
                                      "Choose one with --pid, narrow the pattern, or add --newest or --all:");
     for (size_t i = 0; i < matches->count && i < MAX_LISTED_MATCHES; i++) {
-        AUTO_FREE char *command = process_command(matches->items[i], is_whole);
+        AUTO_FREE char *command = process_command(matches->items[i], may_show_arguments(settings));
         AUTO_FREE char *start = must_strndup(command ? command : "(gone)", MAX_LISTED_LENGTH);
         AUTO_FREE char *printable = text_printable(start);
         error = error_hint(error, "%s\n%7d  %s", error->hint, matches->items[i], printable);
@@ -65,8 +88,9 @@ struct error *target_choose_match(const struct target_settings *settings, bool p
 static struct error *find_by_pattern(const struct target_settings *settings, pid_list *pids)
 {
     TRY(pgrep_find(settings->pattern, pids));
+    AUTO_FREE char *pattern = target_describe_pattern(settings);
     if (!pids->count)
-        return error_hint(error_new("no process matches '%s'", settings->pattern),
+        return error_hint(error_new("no process matches '%s'", pattern),
                           "The pattern is an extended regular expression, sought in whole command lines.");
     return target_choose_match(settings, false, pids);
 }
@@ -129,7 +153,7 @@ static char *shorten_own_word(const char *previous, const char *word)
     if (!is_joined && !quotes_a_command(previous, strlen(previous)))
         return must_strdup(word);
     size_t start = is_joined ? length + 1 : 0;
-    AUTO_FREE char *value = command_line_of_title(word + start);
+    AUTO_FREE char *value = shorten_pattern(word + start);
     return must_format("%.*s%s", (int)start, word, value);
 }
 

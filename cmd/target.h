@@ -25,3 +25,6 @@ MUST_CHECK struct error *target_describe(const struct target_settings *settings,
 
 /* How perfspy was run, with no more of the target's command line than outputs may have. The caller frees it. */
 char *target_describe_own_command(const struct target_settings *settings);
+
+/* --pgrep's pattern as a message may have it. The caller frees it. */
+char *target_describe_pattern(const struct target_settings *settings);

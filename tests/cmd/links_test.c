@@ -54,6 +54,20 @@ Test(links, those_of_root_the_caller_and_proc_are_followed)
     cr_assert_str_eq(command_run(ARGV("ls", "-A", "real")), "a.svg\nb.svg\nc.svg\n");
 }
 
+Test(links, beyond_another_processs_root_stay_in_it)
+{
+    require_root("chroot");
+    cr_assert(mkdir("jail", 0755) == 0 && mkdir("jail/real", 0755) == 0 && mkdir("real", 0755) == 0);
+    cr_assert_eq(symlink("../real", "jail/out"), 0);
+    scratch_write("a.folded", "main 1\n");
+    struct process jailed =
+        process_start(ARGV("python3", "-uc", "import os, time; os.chroot('jail'); print('ready'); time.sleep(600)"));
+    process_await_output(&jailed, "ready");
+    const char *path = scratch_format("/proc/%d/root/out/a.svg", jailed.pid);
+    assert_outcome(run(perfspy_path(), "render", "a.folded", "-o", path), 0, "wrote");
+    cr_assert(access("jail/real/a.svg", F_OK) == 0 && access("real/a.svg", F_OK) != 0);
+}
+
 Test(links, a_folder_that_is_swapped_for_one_during_a_recording_redirects_nothing)
 {
     cr_assert(mkdir("out", 0755) == 0 && mkdir("real", 0755) == 0);

@@ -62,6 +62,17 @@ Test(secrets, so_is_a_running_process)
     check_attached(scratch_format("app.py %s$", key), pid, "python3 app.py");
 }
 
+Test(secrets, so_is_a_pattern_with_no_blank_or_with_no_match)
+{
+    const char *key = scratch_format(SECRET "-%d", getpid()), *pattern = scratch_format("python3.*%s$", key);
+    struct outcome outcome = run(RECORD, "--pgrep", pattern, "-o", "a.svg");
+    assert_outcome(outcome, 1, "no process matches 'python3'");
+    assert_lacks(outcome.err, SECRET);
+    workload_start_command(ARGV(SYSTEM_PYTHON, "-uc", "import time; print('ready'); time.sleep(600)", key));
+    assert_outcome(run(RECORD, "--pgrep", pattern, "-d", "50ms", "-o", "a.perfspy"), 0, "wrote");
+    assert_lacks(run(perfspy_path(), "query", "a.perfspy", "SELECT options FROM profile").out, SECRET);
+}
+
 Test(secrets, and_one_that_has_put_them_in_its_title)
 {
     require_root("attaching");
