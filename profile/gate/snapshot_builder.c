@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "profile/gate/line_pairs.h"
 #include "profile/identity.h"
 #include "profile/stats.h"
 
@@ -26,8 +27,10 @@ void snapshot_builder_deinit(struct snapshot_builder *builder)
 
 static uint32_t add_own_frame(struct profile *own, const struct profile *run, uint32_t frame)
 {
-    AUTO_FREE char *identity = identity_of_frame(run, profile_frame(run, frame));
-    return profile_add_frame(own, &(struct frame){.name = profile_add_string(own, identity), .kind = FRAME_IMPORTED});
+    const struct frame *source = profile_frame(run, frame);
+    AUTO_FREE char *identity = identity_of_frame(run, source);
+    AUTO_FREE char *name = line_pairs_name(identity, source->kind == FRAME_PYTHON ? source->function_line : 0);
+    return profile_add_frame(own, &(struct frame){.name = profile_add_string(own, name), .kind = FRAME_IMPORTED});
 }
 
 static void add_own_stacks(struct profile *own, const struct profile *run, double ms_per_weight)
@@ -75,19 +78,24 @@ static uint32_t add_function(struct snapshot *snapshot, const char *name)
 
 static void add_functions(struct snapshot *snapshot, const struct profile *own)
 {
-    CLEANUP(stats_deinit) struct stats stats;
-    stats_init(&stats, own, false);
+    /* Each frame is one function. */
+    uint32_t count = interner_count(&own->frames), other = 0;
+    AUTO_FREE uint32_t *keys = must_zalloc((count + 1) * sizeof *keys);
+    for (uint32_t frame = 0; frame < count; frame++)
+        keys[frame] = frame;
+    AUTO_FREE double *totals = stats_totals_by(own, keys, count);
+    double least_ms = LEAST_SHARE * profile_total_weight(own);
     /* These hold the index of a function of the snapshot plus one, or 0. */
-    AUTO_FREE uint32_t *of_id = must_zalloc(interner_count(&stats.names) * sizeof *of_id);
+    AUTO_FREE uint32_t *of_frame = must_zalloc((count + 1) * sizeof *of_frame);
     AUTO_FREE uint32_t *of_stack = must_zalloc(own->stacks.count * sizeof *of_stack);
-    uint32_t other = 0;
-    ARRAY_EACH(function, &stats.functions) {
-        if (function->total >= LEAST_SHARE * stats.total && strcmp(function->name, FRAME_NAME_UNKNOWN) != 0)
-            of_id[function->id] = add_function(snapshot, function->name);
+    for (uint32_t frame = 0; frame < count; frame++) {
+        const char *name = profile_string(own, profile_frame(own, frame)->name);
+        if (totals[frame] > 0 && totals[frame] >= least_ms && strcmp(name, FRAME_NAME_UNKNOWN) != 0)
+            of_frame[frame] = add_function(snapshot, name);
     }
     for (size_t stack = STACK_EMPTY + 1; stack < own->stacks.count; stack++) {
         const struct stack_node *node = &own->stacks.items[stack];
-        of_stack[stack] = of_id[stats.function_of_frame[node->frame]] ?: of_stack[node->caller];
+        of_stack[stack] = of_frame[node->frame] ?: of_stack[node->caller];
     }
     ARRAY_EACH(sample, &own->samples) {
         if (!of_stack[sample->stack] && !other)

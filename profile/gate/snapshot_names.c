@@ -1,6 +1,7 @@
 #include "profile/gate/snapshot_names.h"
 
 #include "base/memory.h"
+#include "profile/gate/line_pairs.h"
 #include "profile/identity.h"
 #include "profile/identity_names.h"
 
@@ -31,11 +32,12 @@ static void copy_header(const struct snapshot *snapshot, struct snapshot *copy)
     }
 }
 
-static void copy_functions(const struct snapshot *snapshot, const struct identity_names *set, struct snapshot *copy)
+static void copy_functions(const struct snapshot *snapshot, const struct identity_names *set, const uint32_t *lines,
+                           struct snapshot *copy)
 {
     CLEANUP(interner_deinit) struct interner names = {0};
     ARRAY_EACH(function, &snapshot->functions) {
-        const char *name = identity_names_get(set, function->name);
+        AUTO_FREE char *name = line_pairs_name(identity_names_get(set, function->name), *lines++);
         uint32_t index = interner_add_text(&names, name);
         if (index == copy->functions.count)
             snapshot_add_function(copy, name);
@@ -62,11 +64,12 @@ static void copy_stacks(const struct profile *stacks, const struct identity_name
     }
 }
 
-static void copy_renamed(const struct snapshot *snapshot, const struct identity_names *set, struct snapshot *copy)
+static void copy_renamed(const struct snapshot *snapshot, const struct identity_names *set, const uint32_t *lines,
+                         struct snapshot *copy)
 {
     snapshot_init(copy);
     copy_header(snapshot, copy);
-    copy_functions(snapshot, set, copy);
+    copy_functions(snapshot, set, lines, copy);
     copy_stacks(&snapshot->stacks, set, &copy->stacks);
 }
 
@@ -75,7 +78,8 @@ void snapshot_make_portable(const struct snapshot *snapshot, const char *folder,
     CLEANUP(identity_names_deinit) struct identity_names set = {0};
     add_names(&set, snapshot);
     identity_names_make_portable(&set, folder);
-    copy_renamed(snapshot, &set, copy);
+    AUTO_FREE uint32_t *lines = line_pairs_own(snapshot, &set);
+    copy_renamed(snapshot, &set, lines, copy);
 }
 
 static void shorten_names(struct identity_names *set)
@@ -99,8 +103,11 @@ void snapshot_label_pair(const struct snapshot *before, const struct snapshot *a
     }
     if (!wants_short_names)
         identity_names_match(sets);
+    uint32_t *lines[SIDE_COUNT];
+    line_pairs_find(sides, sets, lines);
     for (enum side side = 0; side < SIDE_COUNT; side++) {
-        copy_renamed(sides[side], &sets[side], &copies[side]);
+        copy_renamed(sides[side], &sets[side], lines[side], &copies[side]);
+        free(lines[side]);
         identity_names_deinit(&sets[side]);
     }
 }

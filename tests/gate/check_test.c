@@ -120,6 +120,25 @@ Test(check, namesakes_stay_apart_between_two_checkouts)
                   "index (users/views.py)");
 }
 
+static void write_lambdas(const char *path, const char *top, int small_count)
+{
+    scratch_write(path, scratch_format("%ssmall = lambda: sum(range(%d))\n"
+                                       "big = lambda: sum(range(30000))\n"
+                                       "def other(): sum(range(10000))\n"
+                                       "for _ in range(250): small(), big(), other()\n",
+                                       top, small_count));
+}
+
+Test(check, namesakes_of_one_script_stay_apart_when_lines_are_added_above)
+{
+    const char *python = python_system()->path;
+    write_lambdas("app.py", "", 10000);
+    assert_outcome(run(SNAPSHOT, "--", python, "-S", "app.py"), 0, "wrote");
+    write_lambdas("app.py", "\n\n\n", 30000);
+    assert_blames(run(CHECK, "--json", "--max-runs=15", "--baseline", "perf.snap", "--", python, "-S", "app.py"),
+                  "<lambda> (app.py:4)");
+}
+
 Test(check, a_snapshot_keeps_the_arguments_only_if_asked)
 {
     assert_outcome(run(SNAPSHOT, "--runs=1", "--", "true", "--password=hunter2"), 0, "wrote");
