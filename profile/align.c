@@ -36,7 +36,8 @@ static void align_paths(struct profile *part, const struct profile *sum, path_fi
     struct interner paths[SIDE_COUNT] = {0};
     AUTO_FREE uint32_t *ids = list_paths(part, field, &paths[SIDE_OLD]);
     free(list_paths(sum, field, &paths[SIDE_NEW]));
-    char **moved = moves_find(paths);
+    /* A wrong move would store one file's samples under another's path. */
+    char **moved = moves_find(paths, true);
     for (uint32_t id = 0, found; id < interner_count(&part->frames); id++) {
         uint32_t *string = field(&frames[id]);
         const char *path = moved[ids[*string] - 1];

@@ -239,7 +239,7 @@ void identity_names_match(struct identity_names sets[SIDE_COUNT])
         for (enum side side = 0; side < SIDE_COUNT; side++)
             add_entries(&matcher, side, with_place);
     for (enum part part = 0; part < PART_COUNT; part++)
-        matcher.moved[part] = moves_find(matcher.paths[part]);
+        matcher.moved[part] = moves_find(matcher.paths[part], false);
     ARRAY_SORT(&matcher.entries, compare_entries);
     const struct entry *entries = matcher.entries.items;
     for (size_t start = 0, end; start < matcher.entries.count; start = end) {

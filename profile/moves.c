@@ -26,6 +26,7 @@ struct move {
 
 struct mover {
     const struct interner *paths;
+    bool is_wary;
     bool *is_paired[SIDE_COUNT];
     char **moved;
     struct interner folders;
@@ -98,6 +99,15 @@ static int compare_moves(const void *first, const void *second)
     return order ?: strcmp(a->folders[SIDE_NEW], b->folders[SIDE_NEW]);
 }
 
+/* Whether the file is in the folder that the two have in common, or in one just below it. */
+static bool is_neighbour(const char *path, const char *own, const char *other)
+{
+    size_t common = 0;
+    for (size_t i = 0; own[i] && own[i] == other[i]; i++)
+        common = own[i] == '/' ? i + 1 : common;
+    return common > 1 && strncmp(path, own, common) == 0 && count_folders(path + common) <= 1;
+}
+
 /* "users/" has not become "orders/" if as many of its files are accounted for otherwise. Nor does one file alone show
  * it, within a folder that has stayed or moved as a whole. */
 static bool is_refuted(const struct mover *mover, const struct move *move, enum side side)
@@ -114,6 +124,8 @@ static bool is_refuted(const struct mover *mover, const struct move *move, enum 
             continue;
         size_t folder = (size_t)(path_basename(path) - path);
         bool is_above = folder && strncmp(path, own, folder) == 0 && strncmp(path, other, folder) == 0;
+        if (mover->is_wary && is_neighbour(path, own, other))
+            return true;
         against += text_starts_with(path, own) || (is_above && move->support == 1);
     }
     return against >= move->support;
@@ -149,12 +161,13 @@ static size_t try_move(struct mover *mover, const struct move *move, enum trial 
     return found;
 }
 
-char **moves_find(const struct interner paths[SIDE_COUNT])
+char **moves_find(const struct interner paths[SIDE_COUNT], bool is_wary)
 {
     uint32_t old_count = interner_count(&paths[SIDE_OLD]);
     AUTO_FREE bool *old_is_paired = must_zalloc(old_count + 1);
     AUTO_FREE bool *new_is_paired = must_zalloc(interner_count(&paths[SIDE_NEW]) + 1);
     struct mover mover = {.paths = paths,
+                          .is_wary = is_wary,
                           .is_paired = {old_is_paired, new_is_paired},
                           .moved = (char **)must_zalloc((old_count + 1) * sizeof(char *))};
     for (uint32_t id = 0, partner; id < old_count; id++) {

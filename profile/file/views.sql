@@ -13,10 +13,12 @@ CREATE VIEW frame_function AS
 SELECT frame.id AS frame_id, name.text AS label, name_id || ':' || CASE
     WHEN module_id = 0 THEN file_id || ':' || function_line
     WHEN file_id <> 0 AND (line = 0 OR function_line > 0) THEN file_id
-    ELSE coalesce((SELECT min(file_id) FROM frame AS other WHERE other.name_id = frame.name_id
-                   AND other.module_id = frame.module_id AND other.function_line > 0), module_id)
+    ELSE coalesce(home_id, module_id)
 END AS function_key
-FROM frame JOIN string AS name ON name.id = name_id;
+FROM frame JOIN string AS name ON name.id = name_id
+LEFT JOIN (
+    SELECT name_id, module_id, min(file_id) AS home_id FROM frame WHERE function_line > 0 GROUP BY name_id, module_id
+) USING (name_id, module_id);
 
 CREATE VIEW call_path AS
 SELECT leaf.id AS stack_id, label AS leaf, (

@@ -117,6 +117,21 @@ Test(namesakes, stay_apart_and_whole_when_two_checkouts_are_merged)
                      "index (orders/views.py)=16\nindex (users/views.py)=8\nedit (views.py)=4\nmain (main.py)=2\n");
 }
 
+Test(namesakes, stay_apart_when_recordings_of_one_checkout_with_one_each_are_merged)
+{
+    static const char *const files[] = {"/srv/users/views.py", "/srv/orders/views.py"};
+    PROFILE sum;
+    PROFILE next;
+    struct profile *profiles[] = {&sum, &next};
+    for (int i = 0; i < 2; i++) {
+        sketch_init(profiles[i]);
+        add_sample(profiles[i], (struct place){"serve", "/srv/shop/wsgi.py", NULL, 2, 1}, 1);
+        add_sample(profiles[i], (struct place){"index", files[i], NULL, 2, 1}, 4 << i);
+    }
+    cr_assert_null(merger_add(&(struct merger){.sum = &sum}, &next));
+    cr_assert_str_eq(list_functions(&sum), "index (orders/views.py)=8\nindex (users/views.py)=4\nserve (wsgi.py)=2\n");
+}
+
 static double weight_in_focus(const char *pattern)
 {
     PROFILE profile;
