@@ -114,13 +114,14 @@ static void keep_samples(struct profile *profile, enum lock_role role, const boo
 struct error *filter_apply_locks(const struct filter *filter, struct profile *profile)
 {
     enum lock_role role = filter->lock_role;
-    if (profile->lock_role != LOCK_ROLE_ANY && profile->lock_role != role)
+    bool has_other_role = profile->lock_role != LOCK_ROLE_ANY && profile->lock_role != role;
+    /* A file from `locks` has samples of waiters, but what it is about is its holds. */
+    if (has_other_role && role == LOCK_ROLE_HOLDER && profile->holds.count)
+        profile_add_note(profile, "Only the long holds are kept, as the samples are of threads that waited.");
+    else if (has_other_role)
         return error_hint(error_new("the profile has only the threads that %s a lock",
                                     role == LOCK_ROLE_HOLDER ? "waited for" : "held"),
-                          "Record with --track-lock NAME, which keeps both holders and waiters.%s",
-                          role == LOCK_ROLE_HOLDER && profile->holds.count
-                              ? " To choose among its long holds, use --lock-waiting NAME."
-                              : "");
+                          "Record with --track-lock NAME, which keeps both holders and waiters.");
     /* An import that has no samples may not name its lock. */
     if (profile->lock_role == role && (!filter->locks.count || profile->locks.count == LOCK_NONE + 1))
         return NULL;
