@@ -3,7 +3,7 @@ include(GNUInstallDirs)
 
 install(TARGETS perfspy)
 install(FILES man/perfspy.1 DESTINATION "${CMAKE_INSTALL_MANDIR}/man1")
-install(FILES README.md TYPE DOC)
+install(FILES README.md CHANGELOG.md TYPE DOC)
 install(FILES LICENSE TYPE DOC RENAME copyright)
 install(DIRECTORY docs TYPE DOC)
 install(FILES examples/perfspy-watch.service DESTINATION "${CMAKE_INSTALL_DOCDIR}/examples")
