@@ -17,6 +17,7 @@ async function assertWidth(page, name, expected) {
 }
 
 async function search(page, text) {
+    await page.locator("#search").blur();
     await page.keyboard.press("/");
     await page.keyboard.type(text);
 }

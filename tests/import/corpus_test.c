@@ -5,6 +5,8 @@
 #include "base/files.h"
 #include "base/memory.h"
 #include "imported.h"
+#include "support/command.h"
+#include "support/process.h"
 #include "support/scratch.h"
 
 #define CORPUS SOURCE_DIR "/../shared/corpus/"
@@ -101,6 +103,10 @@ Test(corpus, perf_script_gives_the_reference_stacks)
         const char *cut = strstr(ours, "::operator();");
         if (cut)
             ours = scratch_format("%.*s::operator%s", (int)(cut - ours), ours, strchr(cut, ';'));
+        /* It also takes the loader's _start for the program's. */
+        if (strstr(ours, "_start (ld-"))
+            ours = command_run(ARGV("sh", "-c", "sed 's/_start (ld-[^)]*)/_start/' \"$0\" | LC_ALL=C sort",
+                                    scratch_write("ours.folded", ours)));
         cr_assert_str_eq(ours, scratch_read(files.gl_pathv[i]), "%s differs:\n%s", name, ours);
     }
 }

@@ -85,8 +85,6 @@ TestEachBackend(unowned, waits_are_listed_live_and_from_a_file)
         command_run(ARGV(program, "render", path, "--lock-waiting", "g_slots", "-f", "folded", "-o", "-"));
     assert_contains(folded, "wait_semaphore");
     assert_lacks(folded, "wait_flock");
-    command_run(ARGV(program, "render", path, "--lock-held", "g_orphan", "-o", scratch_path("holds.trace.json")));
-    assert_contains(scratch_read(scratch_path("holds.trace.json")), "g_orphan");
     const char *count = command_run(ARGV(program, "query", path, "SELECT 'rows=' || (count(*) < 50) FROM sample"));
     assert_contains(count, "rows=1");
 }

@@ -93,6 +93,17 @@ Test(filter, without_a_name_the_gil_is_chosen_over_other_locks)
     assert_folded(&profile, "[lock gil];run;parse;read 1\n[lock gil];run;read 1\n");
 }
 
+Test(filter, the_holds_in_a_profile_of_waiters_can_be_chosen_as_holders)
+{
+    PROFILE profile;
+    convoy_init(&profile);
+    struct filter filter = {.lock_role = LOCK_ROLE_WAITER, .locks = PATTERNS("a"), .lock_matches = is_equal};
+    cr_assert_null(filter_apply(&filter, &profile));
+    filter.lock_role = LOCK_ROLE_HOLDER;
+    cr_assert_null(filter_apply(&filter, &profile));
+    cr_assert(profile.holds.count == 1 && profile.samples.count == 0);
+}
+
 Test(filter, what_a_profile_did_not_record_is_refused_with_the_cause)
 {
     PROFILE profile;
