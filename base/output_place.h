@@ -15,7 +15,7 @@ struct output_file {
     bool is_private;
 
     /* For a file that is written in place. */
-    int growing_fd; /* Or -1. */
+    int growing_fd;   /* Or -1. */
     char *older_name; /* Under which the older file is kept aside, or NULL. */
     bool is_tentative;
 };

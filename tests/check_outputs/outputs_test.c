@@ -112,7 +112,7 @@ Test(outputs, text_leads_with_the_regression_and_quiet_stops_there)
                           "  zip is over.\n";
     const char *text = printed(&example, NULL);
     cr_assert_eq(strstr(text, verdict), text, "%s", text);
-    const char *const parts[] = {"  -  suspect",     "read -> parse",   "steady_11\n",   "steady_5\n  and 5 more",
+    const char *const parts[] = {"  -  suspect",     "read -> parse", "steady_11\n",   "steady_5\n  and 5 more",
                                  "Whole run: +3.2%", "general +1.5%", "io is within.", "The <machine> was slower."};
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         assert_has(text, parts[i]);

@@ -92,6 +92,14 @@ Test(corpus, every_file_is_read_with_its_total_or_refused_with_the_cause)
         check_file(files.gl_pathv[i]);
 }
 
+/* The reference cuts one name short, keeps the underscore that Rust puts before an escape, and takes the loader's
+ * _start for the program's. */
+static const char *without_slips(const char *path)
+{
+    const char *edits = "s/::operator();/::operator;/; s/::_{{closure}}/::{{closure}}/g; s/_start (ld-[^)]*)/_start/";
+    return command_run(ARGV("sh", "-c", "sed \"$0\" \"$1\" | LC_ALL=C sort", edits, path));
+}
+
 Test(corpus, perf_script_gives_the_reference_stacks)
 {
     CLEANUP(globfree) glob_t files = find_files(CORPUS "inferno/perf-script/results/*-collapsed.txt");
@@ -99,14 +107,7 @@ Test(corpus, perf_script_gives_the_reference_stacks)
         const char *name = path_basename(files.gl_pathv[i]);
         int length = (int)(strlen(name) - strlen("-collapsed.txt"));
         const char *ours = read_file(scratch_format(CORPUS "inferno/perf-script/%.*s.txt", length, name)).folded;
-        /* The one name that the reference cuts short. */
-        const char *cut = strstr(ours, "::operator();");
-        if (cut)
-            ours = scratch_format("%.*s::operator%s", (int)(cut - ours), ours, strchr(cut, ';'));
-        /* It also takes the loader's _start for the program's. */
-        if (strstr(ours, "_start (ld-"))
-            ours = command_run(ARGV("sh", "-c", "sed 's/_start (ld-[^)]*)/_start/' \"$0\" | LC_ALL=C sort",
-                                    scratch_write("ours.folded", ours)));
-        cr_assert_str_eq(ours, scratch_read(files.gl_pathv[i]), "%s differs:\n%s", name, ours);
+        cr_assert_str_eq(without_slips(scratch_write("ours.folded", ours)), without_slips(files.gl_pathv[i]),
+                         "%s differs:\n%s", name, ours);
     }
 }

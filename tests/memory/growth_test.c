@@ -47,13 +47,16 @@ TestEachBackend(growth, gives_threads_that_grow_at_once_their_own_sizes)
     struct folded profile =
         grow_under(recording_start(&workload, MEMORY, "--threads", "-o", "out.svg", "-o", "out.perfspy"), &workload);
     assert_size(&profile, "[thread growth *;...;main;grow_large", 300 * MB, 30 * MB);
-    assert_size(&profile, "[thread helper *;...;grow_small", 100 * MB, 10 * MB);
+    /* With ptrace, what a thread grows by between the last tick and its end is lost. */
+    double lost = recording_figure(&profile, "lost");
+    cr_assert_lt(lost, 50 * MB);
+    assert_size(&profile, "[thread helper *;...;grow_small", 100 * MB - lost / 2, 10 * MB + lost / 2);
     assert_size(&profile, "spin", 0, 2 * MB);
 
     double net = workload_figure(&workload, "last_bytes") - workload_figure(&workload, "first_bytes");
     cr_assert_float_eq(recording_figure(&profile, "net_growth_bytes"), net, net / 20);
     cr_assert_eq(recording_figure(&profile, "growth_bytes"), profile.total);
-    cr_assert_float_eq(profile.total + recording_figure(&profile, "lost"), net, net / 20);
+    cr_assert_float_eq(profile.total + lost, net, net / 20);
     cr_assert_float_eq(counter_figure(&workload, "value", "DESC"), workload_figure(&workload, "last_bytes"), net / 50);
     cr_assert_leq(counter_figure(&workload, "count(*)", "ASC"), 3 + 40 * recording_figure(&profile, "duration_s"));
     assert_contains(profile.messages, " MB of growth in ");
