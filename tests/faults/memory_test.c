@@ -30,42 +30,10 @@ static void assert_ended_whole(struct outcome outcome, const char *cause)
     cr_assert_eq(folded_parse(later.out).total, samples);
 }
 
-static void require_ulimits(void)
-{
-    if (run("prlimit", "--as=400000000", perfspy_path(), "--version").status != 0)
-        cr_skip_test("a sanitizer cannot run under ulimit -v");
-}
-
 Test(memory_limit, a_timeline_ends_at_its_bound_with_all_written, .timeout = 120)
 {
     assert_ended_whole(process_run(command_join(record_sleepers(), ARGV("--max-memory", "2M"))), "reached 2 MB");
     assert_outcome(run(RECORD, "--max-memory", "500", "--", "true"), 2, "500M or 4G");
-}
-
-Test(memory_limit, under_ulimit_what_was_sampled_is_written, .timeout = 120)
-{
-    require_ulimits();
-    assert_ended_whole(process_run(command_join(ARGV("prlimit", "--as=200000000"), record_sleepers())), "ulimit -v");
-}
-
-/* A full pipe holds up perfspy's first message, and with it the pipeline, while the backend samples on. */
-Test(memory_limit, samples_that_wait_for_the_pipeline_do_not_use_it_up, .timeout = 120)
-{
-    require_ulimits();
-    const char *script = "{ head -c 65536 /dev/zero; prlimit --as=400000000 \"$@\"; } 2>&1 | { sleep 6; tr -d '\\0'; }";
-    const char *said = command_run(command_join(ARGV("sh", "-c", script, "sh"), record_sleepers()));
-    assert_contains(said, ENDED_EARLY);
-    assert_contains(said, "wrote t.json");
-}
-
-Test(memory_limit, a_flood_of_spans_is_written_as_far_as_it_fitted, .timeout = 120)
-{
-    require_ulimits();
-    const char *script = "\"$0\" 600 & while [ ! -e t.pftrace ] && kill -0 $PPID; do sleep 0.1; done; kill $!";
-    struct outcome outcome = run("prlimit", "--as=200000000", RECORD, "-s", "-o", "t.pftrace", "--", "sh", "-c", script,
-                                 workload_path("span_cost"));
-    assert_outcome(outcome, 1, ENDED_EARLY);
-    assert_contains(outcome.err, "wrote t.pftrace");
 }
 
 /* The limit is on the root, which is an ancestor of any cgroup. Of its 990 MB in use, 10 are cached files. */
@@ -94,10 +62,37 @@ Test(memory_limit, a_cgroups_limit_ends_it_before_the_kernel_would, .timeout = 1
     cr_assert_gt(tried, 0);
 }
 
+/* AddressSanitizer reserves terabytes of address space, so its programs cannot start under these limits. */
+#ifndef __SANITIZE_ADDRESS__
+
+Test(memory_limit, under_ulimit_what_was_sampled_is_written, .timeout = 120)
+{
+    assert_ended_whole(process_run(command_join(ARGV("prlimit", "--as=200000000"), record_sleepers())), "ulimit -v");
+}
+
+/* A full pipe holds up perfspy's first message, and with it the pipeline, while the backend samples on. */
+Test(memory_limit, samples_that_wait_for_the_pipeline_do_not_use_it_up, .timeout = 120)
+{
+    const char *script = "{ head -c 65536 /dev/zero; prlimit --as=400000000 \"$@\"; } 2>&1 | { sleep 6; tr -d '\\0'; }";
+    const char *said = command_run(command_join(ARGV("sh", "-c", script, "sh"), record_sleepers()));
+    assert_contains(said, ENDED_EARLY);
+    assert_contains(said, "wrote t.json");
+}
+
+Test(memory_limit, a_flood_of_spans_is_written_as_far_as_it_fitted, .timeout = 120)
+{
+    const char *script = "\"$0\" 600 & while [ ! -e t.pftrace ] && kill -0 $PPID; do sleep 0.1; done; kill $!";
+    struct outcome outcome = run("prlimit", "--as=200000000", RECORD, "-s", "-o", "t.pftrace", "--", "sh", "-c", script,
+                                 workload_path("span_cost"));
+    assert_outcome(outcome, 1, ENDED_EARLY);
+    assert_contains(outcome.err, "wrote t.pftrace");
+}
+
 Test(memory_limit, a_failed_allocation_is_an_error_with_a_message)
 {
-    require_ulimits();
     assert_outcome(
         run("sh", "-c", "seq -f 'f%.0f 1' 100000000 | prlimit --data=30000000 \"$0\" report -", perfspy_path()), 1,
         "out of memory");
 }
+
+#endif
