@@ -13,7 +13,8 @@
 #define GUESS_AFTER_NS (250 * NS_PER_MS)
 #define GIVE_UP_AFTER_NS (2 * NS_PER_S)
 
-#define MAX_PROMPT_STOP_NS NS_PER_MS
+/* A look or a stop that is later than this makes for a guess. */
+#define MAX_DELAY_NS NS_PER_MS
 
 /* The kernel's count of resident pages moves in batches, so less than this says nothing of the size of a fault. */
 #define MIN_TELLING_BYTES (1 << 20)
@@ -47,6 +48,7 @@ void growth_watch_start(struct growth_watch *watch, bool awaits_exec)
     watch->resident_bytes = awaits_exec ? 0 : stat.resident_bytes;
     watch->fault_count = stat.fault_count;
     watch->stray_faults = 0;
+    watch->looked_ns = clock_now_ns();
     ARRAY_EACH(thread, &watch->threads->threads) {
         thread->growth = (struct thread_growth){.fault_count = thread->stat.fault_count};
     }
@@ -117,7 +119,7 @@ static void share_out(struct growth_watch *watch, uint64_t bytes)
         if (!own_faults || !bytes)
             continue;
         uint64_t share = (uint64_t)((unsigned __int128)bytes * own_faults / faults);
-        credit(&thread->growth, share, is_doubtful);
+        credit(&thread->growth, share, is_doubtful || (watch->is_late && !thread->is_stopping));
         bytes -= share;
         faults -= own_faults;
     }
@@ -173,7 +175,10 @@ void growth_watch_look(struct growth_watch *watch, pid_t stopping_tid)
         report_sequel(watch, thread);
         if (now_ns - thread->growth.owed_since_ns > GIVE_UP_AFTER_NS)
             report_uncaught(watch, thread);
+        thread->growth.older_bytes = thread->growth.owed_bytes;
     }
+    uint64_t longest_interval_ns = 3 * NS_PER_S / watch->context->options->rate_hz / 2;
+    watch->is_late = now_ns - TAKE_VALUE(watch->looked_ns, now_ns) > longest_interval_ns + MAX_DELAY_NS;
     measure(watch);
     ARRAY_EACH(thread, &watch->threads->threads) {
         /* A capture holds while the thread goes on faulting or only waits for a CPU, as its next stop may be late. */
@@ -199,7 +204,7 @@ bool growth_is_due(const struct watched_thread *thread)
 void growth_note_request(struct watched_thread *thread, uint64_t asked_ns)
 {
     thread->growth.faults_before_stop = thread->stat.fault_count;
-    thread->growth.is_stop_late = asked_ns > thread->growth.counted_ns + MAX_PROMPT_STOP_NS;
+    thread->growth.is_stop_late = asked_ns > thread->growth.counted_ns + MAX_DELAY_NS;
 }
 
 void growth_note_stop(struct watched_thread *thread, const struct user_regs_struct *registers)
@@ -207,8 +212,9 @@ void growth_note_stop(struct watched_thread *thread, const struct user_regs_stru
     struct thread_growth *growth = &thread->growth;
     bool has_faulted_since = watched_thread_read_stat(thread) && thread->stat.fault_count != growth->faults_before_stop;
     growth->is_caught = x86_64_stopped_in_fault(registers) || (has_faulted_since && !x86_64_stopped_in_wait(registers));
-    /* It has had the time to finish what grew, and to begin something else. */
-    growth->is_doubtful |= growth->is_caught && growth->is_stop_late;
+    /* Either way, it may have finished what grew, and begun something else. */
+    bool is_past_fault = !x86_64_stopped_in_fault(registers) && !x86_64_stopped_in_call(registers);
+    growth->is_doubtful |= growth->is_caught && (growth->is_stop_late || is_past_fault);
 }
 
 void growth_pay(struct watched_thread *thread, struct capture *capture)
@@ -219,7 +225,8 @@ void growth_pay(struct watched_thread *thread, struct capture *capture)
         return;
     bool is_guessed = TAKE_VALUE(growth->is_doubtful, false) || is_overdue;
     capture->weight = TAKE_VALUE(growth->owed_bytes, 0) + TAKE_VALUE(growth->sequel_bytes, 0);
-    capture->guessed_weight = is_guessed ? capture->weight : 0;
+    uint64_t older_bytes = TAKE_VALUE(growth->older_bytes, 0);
+    capture->guessed_weight = is_guessed ? capture->weight : MIN(older_bytes, capture->weight);
     /* What follows a guess is no surer. */
     growth->is_caught &= !is_guessed;
 }

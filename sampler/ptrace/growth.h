@@ -18,6 +18,8 @@ struct growth_watch {
     pid_t stat_tid;
     bool has_baseline;
     uint64_t resident_bytes, fault_count;
+    uint64_t looked_ns;
+    bool is_late;         /* The last look was, so the threads may have done many things since the one before. */
     int64_t stray_faults; /* Those that no thread of ours has owned to since the size last changed. */
 };
 

@@ -32,11 +32,12 @@ struct thread_growth {
     uint64_t faults_before_stop;
     uint64_t counted_ns;                /* When its faults were last read. */
     uint64_t owed_bytes, owed_since_ns; /* Growth that waits for a stack. */
-    uint64_t sequel_bytes;              /* Growth that directly followed the last capture. */
-    bool has_faulted;                   /* Between the last two looks. */
-    bool is_caught;                     /* Its last stop found it in a fault, and it has kept at it. */
-    bool is_stop_late;                  /* It was asked to stop well after its faults were read. */
-    bool is_doubtful;                   /* Some of what it is owed may be another thread's. */
+    uint64_t older_bytes;  /* The part of that from before the last tick, which an earlier function may have caused. */
+    uint64_t sequel_bytes; /* Growth that directly followed the last capture. */
+    bool has_faulted;      /* Between the last two looks. */
+    bool is_caught;        /* Its last stop found it in a fault, and it has kept at it. */
+    bool is_stop_late;     /* It was asked to stop well after its faults were read. */
+    bool is_doubtful;      /* Some of what it is owed may be another thread's. */
 };
 
 struct watched_thread {
@@ -68,6 +69,7 @@ struct watched_thread {
 
 struct thread_table {
     pid_t pid;
+    bool watches_faults;
     bool watches_wakeups; /* Notices a thread that has been woken but has yet to run. */
     ARRAY(struct watched_thread) threads;
     struct map tids;         /* To the index plus one. */

@@ -21,6 +21,7 @@ struct traced_process *traced_process_new(struct backend_context *context, struc
     };
     thread_table_init(&traced->threads, process->pid);
     traced->threads.watches_wakeups = sweep_clock != NULL;
+    traced->threads.watches_faults = traced_process_watches_growth(traced);
     growth_watch_init(&traced->growth, context, process, &traced->threads);
     maps_watch_init(&traced->maps, context, process->pid);
     return traced;

@@ -47,16 +47,13 @@ TestEachBackend(growth, gives_threads_that_grow_at_once_their_own_sizes)
     struct folded profile =
         grow_under(recording_start(&workload, MEMORY, "--threads", "-o", "out.svg", "-o", "out.perfspy"), &workload);
     assert_size(&profile, "[thread growth *;...;main;grow_large", 300 * MB, 30 * MB);
-    /* With ptrace, what a thread grows by between the last tick and its end is lost. */
-    double lost = recording_figure(&profile, "lost");
-    cr_assert_lt(lost, 50 * MB);
-    assert_size(&profile, "[thread helper *;...;grow_small", 100 * MB - lost / 2, 10 * MB + lost / 2);
-    assert_size(&profile, "spin", 0, 2 * MB);
+    assert_size(&profile, "[thread helper *;...;grow_small", 100 * MB, 10 * MB);
+    assert_size(&profile, "spin", 0, recording_figure(&profile, "guessed") + 2 * MB);
 
     double net = workload_figure(&workload, "last_bytes") - workload_figure(&workload, "first_bytes");
     cr_assert_float_eq(recording_figure(&profile, "net_growth_bytes"), net, net / 20);
     cr_assert_eq(recording_figure(&profile, "growth_bytes"), profile.total);
-    cr_assert_float_eq(profile.total + lost, net, net / 20);
+    cr_assert_float_eq(profile.total + recording_figure(&profile, "lost"), net, net / 20);
     cr_assert_float_eq(counter_figure(&workload, "value", "DESC"), workload_figure(&workload, "last_bytes"), net / 50);
     cr_assert_leq(counter_figure(&workload, "count(*)", "ASC"), 3 + 40 * recording_figure(&profile, "duration_s"));
     assert_contains(profile.messages, " MB of growth in ");
@@ -71,7 +68,7 @@ TestEachBackend(growth, gives_python_functions_their_sizes)
     struct folded profile = grow_under(recording_start(&workload, MEMORY), &workload);
     assert_size(&profile, "main (*;grow_large (*", 300 * MB, 30 * MB);
     assert_size(&profile, "main (*;grow_small (*", 100 * MB, 10 * MB);
-    assert_size(&profile, "spin (*", 0, 2 * MB);
+    assert_size(&profile, "spin (*", 0, recording_figure(&profile, "guessed") + 2 * MB);
 }
 
 Test(growth, ebpf_sees_every_way_to_grow_in_a_launched_child)
@@ -95,7 +92,8 @@ Test(growth, ptrace_does_not_blame_the_sleep_or_the_work_that_follows)
     struct folded profile = grow_under(recording_start(&workload, MEMORY), &workload);
     assert_size(&profile, "*sleep*", 0, recording_figure(&profile, "guessed") + MB);
     assert_size(&profile, "spin", 0, recording_figure(&profile, "guessed") + 4 * MB);
-    assert_size(&profile, "by_populate", 20 * MB, 8 * MB);
+    assert_size(&profile, "by_populate", 20 * MB, recording_figure(&profile, "guessed") + 8 * MB);
+    cr_assert_lt(recording_figure(&profile, "guessed"), profile.total / 2, "%s", profile.messages);
     cr_assert_gt(folded_count(&profile, "in_bursts") + folded_count(&profile, "[not caught]"), 12 * MB);
 }
 
