@@ -48,6 +48,11 @@ void cpu_tick_pay(struct watched_thread *thread, const struct stop *stop, struct
     /* A thread that was preempted shows where it ran. One that was woken and has yet to run shows where it slept. */
     if (capture->state == THREAD_RUNNABLE && (x86_64_call_blocks(capture->system_call) || thread->owed_ns < period_ns))
         return;
+    /* Its CPU time is exact now, and may show that its samples are ahead already. After a slow stop it is not sure that
+     * it was running at the tick, so they may not get ahead at all. */
+    bool was_slow = clock_now_ns() - stop->asked_ns > MAX_SCHEDULER_TICK_NS;
+    if (thread->owed_ns < (was_slow ? period_ns : -period_ns) / 2)
+        return;
     int64_t weight = MAX(1, (thread->owed_ns - period_ns / 2) / period_ns);
     int64_t missed_periods = (stop->owed_ns - max_regular_debt_ns(period_ns)) / period_ns;
     thread->owed_ns -= weight * period_ns;

@@ -19,6 +19,7 @@ struct ptrace {
     struct backend_context *context;
     uint64_t period_ns;
     uint64_t random;
+    uint64_t woke_ns;
     int child_signal_fd; /* Readable when a thread has stopped. */
     struct exec_guard exec_guard;
     struct pacer children_pacer;
@@ -34,10 +35,18 @@ static struct traced_process *traced_of(struct ptrace *self, struct followed_pro
     return process->backend_data;
 }
 
+/* A thread that began to wait for a CPU after this was running until we took that. If we are late, that is not when the
+ * tick was due. */
+static uint64_t instant_of_tick(const struct ptrace *self, uint64_t due_ns)
+{
+    const uint64_t switch_ns = 200 * NS_PER_US;
+    return MAX(due_ns, self->woke_ns - switch_ns);
+}
+
 static bool sweep(void *self, struct followed_process *process, uint64_t due_ns)
 {
     struct traced_process *traced = traced_of(self, process);
-    return traced_process_begin_tick(traced, due_ns) && sweep_process(traced);
+    return traced_process_begin_tick(traced, instant_of_tick(self, due_ns)) && sweep_process(traced);
 }
 
 static void on_locks_changed(void *self, struct followed_process *process)
@@ -163,7 +172,7 @@ static uint64_t tick(struct ptrace *self, uint64_t tick_ns)
     if (self->is_sweeping)
         return sweep_driver_turn(&self->driver);
     ARRAY_EACH(process, &followed->processes) {
-        if (traced_process_begin_tick(traced_of(self, *process), tick_ns))
+        if (traced_process_begin_tick(traced_of(self, *process), instant_of_tick(self, tick_ns)))
             traced_process_sample_running(traced_of(self, *process));
     }
     return next_tick_after(self, tick_ns);
@@ -218,6 +227,7 @@ static void ptrace_run(void *argument)
     exec_guard_open(&self->exec_guard);
     uint64_t publish_ns = clock_now_ns(), tick_ns = self->is_sweeping ? publish_ns : next_tick_after(self, publish_ns);
     for (uint64_t wake_ns = publish_ns; sleep_until(self, wake_ns, self->context->stop_fd);) {
+        self->woke_ns = clock_now_ns();
         poll_stops(self);
         if (clock_now_ns() < wake_ns)
             continue;
