@@ -2,6 +2,7 @@
 /* The programs that capture a running thread, and those that follow forks and execs. */
 #include "growth.h"
 #include "locks.h"
+#include "pace.h"
 #include "probes_pc.h"
 #include "python.h"
 #include "stack.h"
@@ -134,6 +135,7 @@ int on_tick(void *context)
         return 0;
     capture_current(context, process, 1, false);
     report_code_change(process);
+    time_loops();
     return 0;
 }
 

@@ -21,8 +21,8 @@ struct settings {
     __u64 recall_ns;   /* Python code is sent again after so long, as it may have been forgotten; or 0. */
     __u64 wakeup_size; /* The reader is woken only when this much waits in the ring. Otherwise it comes by itself. */
     __u32 follows_children;
-    __u32 wakes_at_fork; /* Sweeps get only the processes that the reader knows of. */
-    __u32 unused;
+    __u32 wakes_at_fork;      /* Sweeps get only the processes that the reader knows of. */
+    __u32 times_loops_one_in; /* Of so many samples of CPU time, one also times the loops of pace.h; or 0. */
     __u32 wants_kernel_frames;
     __u32 wants_native_frames; /* Of threads that have Python frames. */
     __u32 period_ns;           /* The time to aim for between captures of growth. */
@@ -86,6 +86,9 @@ struct state {
     __u64 pid_level;
     __u64 lost_weight;
     __u64 unfollowed_children;
+    struct {
+        __u64 count, chain_hz_sum, mixed_hz_sum;
+    } loops;
 };
 
 /* A sample is any number of pieces and then a `sample_record`. Those of different writers interleave. */

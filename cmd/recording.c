@@ -61,6 +61,7 @@ static void choose_options(struct recording *recording)
     recording->options.is_endless = recording->plan.is_endless;
     recording->options.recall_ns = recording->plan.is_endless ? RECALL_NS : 0;
     recording->options.cache = recording->plan.cache;
+    recording->options.calibration = recording->plan.calibration;
     struct lock_options *locks = &recording->options.locks;
     if (recording->plan.on_hold) {
         recording->options.mode = CLOCK_MODE_WALL;

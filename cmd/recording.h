@@ -14,8 +14,9 @@ struct recording_plan {
     const struct settings *settings;
     const struct target *target;
     struct signals *signals;
-    struct outputs *outputs;      /* Its .perfspy files are saved as the recording goes. */
-    struct recorder_cache *cache; /* Or NULL. */
+    struct outputs *outputs;         /* Its .perfspy files are saved as the recording goes. */
+    struct recorder_cache *cache;    /* Or NULL. */
+    struct calibration *calibration; /* Or NULL. See struct recorder_options. */
     bool keep_threads_apart;
     bool owns_stdout;   /* A launched command's stdout goes to stderr. */
     bool owns_terminal; /* Where a launched command's stream is a terminal, it reads /dev/null, */

@@ -128,7 +128,10 @@ struct error *runner_warm_up(struct runner *runner, char *const *command)
     for (size_t i = 0; i < runner->settings.gate.warm_ups && !runner->is_interrupted; i++) {
         CLEANUP(profile_deinit) struct profile profile;
         profile_init(&profile, false);
-        TRY(record(runner, (struct recording_plan){.settings = &runner->settings}, command, &profile));
+        /* The runs share the BPF programs that the first one loads, so it must ask for the loops too. */
+        struct calibration unused;
+        struct recording_plan plan = {.settings = &runner->settings, .calibration = &unused};
+        TRY(record(runner, plan, command, &profile));
     }
     return NULL;
 }
@@ -145,7 +148,7 @@ static void read_pace(pid_t pid, void *context)
     struct pace_reading *reading = context;
     struct proc_stat stat;
     int cpu = proc_read_stat(pid, &stat) ? stat.cpu : CALIBRATION_ANY_CPU;
-    reading->calibration = calibration_measure(reading->profile->mode, cpu);
+    calibration_measure(reading->profile->mode, cpu, &reading->calibration);
     reading->is_taken = true;
 }
 
@@ -156,7 +159,8 @@ struct error *runner_add_run(struct runner *runner, char *const *command, struct
     CLEANUP(profile_deinit) struct profile profile;
     profile_init(&profile, false);
     struct pace_reading reading = {.profile = &profile};
-    struct recording_plan plan = {.settings = &runner->settings, .on_exit = read_pace, .context = &reading};
+    struct recording_plan plan = {
+        .settings = &runner->settings, .calibration = &reading.calibration, .on_exit = read_pace, .context = &reading};
     TRY(record(runner, plan, command, &profile));
     if (runner->is_interrupted)
         return NULL;

@@ -14,6 +14,7 @@ enum backend_choice {
     BACKEND_PTRACE
 };
 
+struct calibration;
 struct event;
 
 /* Keeps what was read of binaries, and the loaded BPF programs, from one recording to the next. All that use it must
@@ -73,7 +74,8 @@ struct recorder_options {
     const char *const *thread_globs; /* If there are any, only threads whose name or tid matches one. */
     size_t thread_glob_count;
     struct debug_search debug_search;
-    struct recorder_cache *cache; /* Or NULL. */
+    struct recorder_cache *cache;    /* Or NULL. */
+    struct calibration *calibration; /* If set, eBPF fills in the loops that it times during a run on the CPU clock. */
     struct lock_options locks;
     struct trace_options trace;
 

@@ -18,8 +18,13 @@ enum {
 };
 
 const char *const calibration_loop_names[] = {
-    [CALIBRATION_CHAIN] = "chain",   [CALIBRATION_PARALLEL] = "parallel", [CALIBRATION_BRANCHES] = "branches",
-    [CALIBRATION_FAULTS] = "faults", [CALIBRATION_MEMORY] = "memory",
+    [CALIBRATION_CHAIN] = "chain",
+    [CALIBRATION_PARALLEL] = "parallel",
+    [CALIBRATION_BRANCHES] = "branches",
+    [CALIBRATION_FAULTS] = "faults",
+    [CALIBRATION_MEMORY] = "memory",
+    [CALIBRATION_CHAIN_DURING] = "chain-during",
+    [CALIBRATION_MIXED_DURING] = "mixed-during",
 };
 
 struct stopwatch {
@@ -34,7 +39,7 @@ static double lap_ms(struct stopwatch *watch)
     return (double)(watch->last_ns - start_ns) / NS_PER_MS;
 }
 
-static struct calibration time_loops(clockid_t clock)
+static void time_loops(clockid_t clock, struct calibration *calibration)
 {
     AUTO_FREE char *block = must_alloc(MEMORY_BYTES + PAGE_BYTES);
     char *memory = block + -(uintptr_t)block % PAGE_BYTES;
@@ -42,19 +47,17 @@ static struct calibration time_loops(clockid_t clock)
     madvise(memory, MEMORY_BYTES, MADV_NOHUGEPAGE);
     madvise(memory, MEMORY_BYTES, MADV_DONTNEED);
 
-    struct calibration calibration;
     struct stopwatch watch = {clock, clock_read_ns(clock)};
     x86_64_run_parallel(PARALLEL_STEPS);
-    calibration.ms[CALIBRATION_PARALLEL] = lap_ms(&watch);
+    calibration->ms[CALIBRATION_PARALLEL] = lap_ms(&watch);
     x86_64_run_chain(CHAIN_STEPS);
-    calibration.ms[CALIBRATION_CHAIN] = lap_ms(&watch);
+    calibration->ms[CALIBRATION_CHAIN] = lap_ms(&watch);
     x86_64_run_branches(BRANCH_STEPS);
-    calibration.ms[CALIBRATION_BRANCHES] = lap_ms(&watch);
+    calibration->ms[CALIBRATION_BRANCHES] = lap_ms(&watch);
     x86_64_touch_pages(memory, MEMORY_BYTES, PAGE_BYTES);
-    calibration.ms[CALIBRATION_FAULTS] = lap_ms(&watch);
+    calibration->ms[CALIBRATION_FAULTS] = lap_ms(&watch);
     x86_64_read_at_random(memory, MEMORY_BYTES, MEMORY_STEPS);
-    calibration.ms[CALIBRATION_MEMORY] = lap_ms(&watch);
-    return calibration;
+    calibration->ms[CALIBRATION_MEMORY] = lap_ms(&watch);
 }
 
 /* Tells whether the thread has moved, and so must be given `allowed` back. */
@@ -68,12 +71,20 @@ static bool move_to(int cpu, cpu_set_t *allowed)
     return sched_setaffinity(0, sizeof only, &only) == 0;
 }
 
-struct calibration calibration_measure(enum clock_mode mode, int cpu)
+int calibration_count_loops(const calibration_list *calibrations)
+{
+    ARRAY_EACH(calibration, calibrations) {
+        if (calibration->ms[CALIBRATION_CHAIN_DURING] == 0)
+            return CALIBRATION_AFTER_COUNT;
+    }
+    return calibrations->count ? CALIBRATION_LOOP_COUNT : 0;
+}
+
+void calibration_measure(enum clock_mode mode, int cpu, struct calibration *calibration)
 {
     cpu_set_t allowed;
     bool has_moved = move_to(cpu, &allowed);
-    struct calibration calibration = time_loops(mode == CLOCK_MODE_CPU ? CLOCK_THREAD_CPUTIME_ID : CLOCK_MONOTONIC);
+    time_loops(mode == CLOCK_MODE_CPU ? CLOCK_THREAD_CPUTIME_ID : CLOCK_MONOTONIC, calibration);
     if (has_moved)
         sched_setaffinity(0, sizeof allowed, &allowed);
-    return calibration;
 }

@@ -12,11 +12,18 @@ enum calibration_loop {
     CALIBRATION_BRANCHES, /* Jumps that cannot be predicted. */
     CALIBRATION_FAULTS,   /* Page faults: the kernel. */
     CALIBRATION_MEMORY,   /* Reads that miss the core's own caches. */
-    CALIBRATION_LOOP_COUNT
+    /* The loops above run after the command. These run in eBPF's timer while it does, and so meet what it meets. */
+    CALIBRATION_CHAIN_DURING,
+    CALIBRATION_MIXED_DURING,
+    CALIBRATION_LOOP_COUNT,
+    CALIBRATION_AFTER_COUNT = CALIBRATION_CHAIN_DURING
 };
 
+/* A loop in the timer takes under a microsecond, so its figure is for this many. */
+#define CALIBRATION_TIMES_DURING 10000
+
 struct calibration {
-    double ms[CALIBRATION_LOOP_COUNT];
+    double ms[CALIBRATION_LOOP_COUNT]; /* 0 for a loop that was not timed. */
 };
 
 typedef ARRAY(struct calibration) calibration_list;
@@ -24,6 +31,9 @@ typedef ARRAY(struct calibration) calibration_list;
 /* As snapshots spell them. Stored baselines rest on the work that each does, so that must never change. */
 extern const char *const calibration_loop_names[CALIBRATION_LOOP_COUNT];
 
-/* Runs them on that CPU if it may, which takes some 20 ms. It counts CPU time in CLOCK_MODE_CPU, and otherwise elapsed
- * time. */
-struct calibration calibration_measure(enum clock_mode mode, int cpu);
+/* How many of the loops, from the first, every run has a time for. */
+int calibration_count_loops(const calibration_list *calibrations);
+
+/* Times the loops that follow a run, on that CPU if it may, which takes some 20 ms. It counts CPU time in
+ * CLOCK_MODE_CPU, and otherwise elapsed time. */
+void calibration_measure(enum clock_mode mode, int cpu, struct calibration *calibration);

@@ -9,6 +9,7 @@ struct general_change {
     double machine; /* How much more the same work is measured to take. */
     struct difference program; /* It allows for lost samples. */
     double in_slow_runs; /* The part of `machine` that the fastest runs lack, and that the loops do not vouch for. */
+    bool follows_loops;  /* The runs themselves show that the program takes longer when the loops do. */
 };
 
 /* What the loops alone say that a typical program's change would be; 0 unless both sides have calibrations. */

@@ -36,7 +36,7 @@ bool judge_is_borne_out(const struct judge *judge, const struct unit *unit)
     struct difference plain = pace_plain_change(pace, unit);
     if (pace->is_calibrated) {
         plain.mean -= pace->general.in_slow_runs;
-        if (pace->general.machine - pace->general.in_slow_runs <= -judge->tolerance)
+        if (!pace->general.follows_loops && pace->general.machine - pace->general.in_slow_runs <= -judge->tolerance)
             return plain.mean >= judge->tolerance + plain.error / 2;
     }
     bool can_be_trusted =

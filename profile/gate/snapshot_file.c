@@ -70,8 +70,9 @@ static void write_facts(const struct snapshot *snapshot, FILE *stream)
 
 static void write_calibrations(const struct snapshot *snapshot, FILE *stream)
 {
-    int count = snapshot->calibrations.count ? CALIBRATION_LOOP_COUNT : 0;
-    fprintf(stream, "\n# The machine's pace: the time of perfspy's own fixed loops after each run, in ms.\nloops: %d\n",
+    int count = calibration_count_loops(&snapshot->calibrations);
+    fprintf(stream,
+            "\n# The machine's pace: the time of perfspy's own fixed loops beside each run, in ms.\nloops: %d\n",
             count);
     for (int loop = 0; loop < count; loop++) {
         fprintf(stream, "%s:", calibration_loop_names[loop]);

@@ -119,8 +119,8 @@ static struct error *read_calibrations(struct input *input, struct snapshot *sna
 {
     uint64_t count;
     TRY(snapshot_line_read_count(input, "loops", 0, INT64_MAX, &count));
-    if (count && count != CALIBRATION_LOOP_COUNT)
-        return snapshot_line_error(input, "loops must be %d, or 0", CALIBRATION_LOOP_COUNT);
+    if (count && count != CALIBRATION_AFTER_COUNT && count != CALIBRATION_LOOP_COUNT)
+        return snapshot_line_error(input, "loops must be 0, %d or %d", CALIBRATION_AFTER_COUNT, CALIBRATION_LOOP_COUNT);
     for (size_t run = 0; count && run < snapshot->run_count; run++)
         ARRAY_PUSH(&snapshot->calibrations, (struct calibration){0});
     for (enum calibration_loop loop = 0; loop < count; loop++)

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "profile/gate/calibration.h"
 #include "sampler/diagnose.h"
 #include "sampler/ebpf/collector.h"
 #include "sampler/ebpf/timers.h"
@@ -14,6 +15,7 @@
 #include "sampler/promptness.h"
 
 #define CPU_CHECK_INTERVAL_NS NS_PER_S
+#define LOOP_TIMING_HZ 2500 /* The loops take about a microsecond, so they cost the target a quarter of a percent. */
 
 typedef ARRAY(struct pollfd) pollfd_list;
 
@@ -81,6 +83,7 @@ static struct error *set_up(struct ebpf *self)
         .wakeup_size = ring_size / 4,
         .follows_children = options->subprocesses,
         .wakes_at_fork = self->is_sweeping,
+        .times_loops_one_in = options->calibration ? MAX(1, options->rate_hz / LOOP_TIMING_HZ) : 0,
         .wants_kernel_frames = options->kernel,
         .wants_native_frames = options->native,
         .period_ns = (uint32_t)(NS_PER_S / options->rate_hz),
@@ -243,9 +246,23 @@ static void ebpf_run(void *argument)
     free(fds.items);
 }
 
+static void read_loops(const struct program *program, struct calibration *calibration)
+{
+    struct state state = program_read_state(program);
+    if (!state.loops.count)
+        return;
+    double readings = (double)state.loops.count;
+    calibration->ms[CALIBRATION_CHAIN_DURING] =
+        CALIBRATION_TIMES_DURING * 1e3 * readings / (double)state.loops.chain_hz_sum;
+    calibration->ms[CALIBRATION_MIXED_DURING] =
+        CALIBRATION_TIMES_DURING * 1e3 * readings / (double)state.loops.mixed_hz_sum;
+}
+
 static void ebpf_close(void *argument)
 {
     struct ebpf *self = argument;
+    if (self->context->options->calibration)
+        read_loops(&self->program, self->context->options->calibration);
     collector_count_lost(&self->collector);
     if (can_share_program(self->context->options)) {
         program_reset(&self->program);

@@ -85,10 +85,12 @@ Test(check, more_work_in_every_function_fails_against_a_baseline_and_never_passe
     const char *program = workload_path("regression");
     assert_outcome(run(SNAPSHOT, "--runs=6", "-o", "old.snap", "--", program, "40"), 0, "wrote old.snap");
     assert_outcome(run(SNAPSHOT, "--runs=6", "-o", "new.snap", "--", program, "200"), 0, "wrote new.snap");
+    if (geteuid() == 0)
+        assert_contains(scratch_read("old.snap"), "\nmixed-during: ");
     struct outcome outcome = run(perfspy_path(), "check", "--tolerance=100", "old.snap", "new.snap");
     cr_assert_eq(outcome.status, 3, "%s%s", outcome.out, outcome.err);
 
-    command_run(ARGV("sed", "-i", "/^loops:/,/^memory:/c loops: 0", "old.snap"));
+    command_run(ARGV("sed", "-i", "/^loops:/,/^$/c loops: 0", "old.snap"));
     outcome = run(perfspy_path(), "check", "--tolerance=100", "old.snap", "new.snap");
     cr_assert(outcome.status == 4 || outcome.status == 3, "%s%s", outcome.out, outcome.err);
 }

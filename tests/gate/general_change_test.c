@@ -24,6 +24,20 @@ Test(general_change, a_fifth_more_work_everywhere_fails_against_a_baseline_on_a_
     }
 }
 
+Test(general_change, a_sibling_thread_that_comes_and_goes_neither_hides_more_work_nor_passes_for_it)
+{
+    static const double most_sibling[][2] = {{0.45, 0.45}, {0.45, 0.25}, {0.25, 0.45}};
+    for (size_t i = 0; i < COUNT_OF(most_sibling); i++) {
+        WORLD(world, .sibling_slope = 1.7, .most_sibling = {most_sibling[i][0], most_sibling[i][1]}, .runs = 30,
+              .old_runs = 10, .looks = 5);
+        world.run_noise = 0.01;
+        assert_count(count_verdicts(&world, USUAL, USUAL, VERDICT_PASS), 90);
+        cr_assert_leq(count_verdicts(&world, USUAL, USUAL, VERDICT_FAIL), 2);
+        world.new_work = 1.2;
+        assert_count(count_verdicts(&world, USUAL, USUAL, VERDICT_FAIL), 95);
+    }
+}
+
 Test(general_change, a_faster_machine_does_not_make_more_work_pass)
 {
     WORLD(world, .new_work = 1.3, .new_pace = 1 / 1.3);

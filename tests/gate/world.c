@@ -9,6 +9,7 @@
 
 #define LOOP_MS 4
 #define LOOP_NOISE 0.02
+#define UNSEEN_NOISE 0.05 /* What a sibling thread does to the program and not to the loops. */
 
 enum {
     RATE_HZ = 10000
@@ -28,8 +29,8 @@ static double normal(struct world *world)
 
 static struct calibration simulate_loops(struct world *world, double pace, bool is_crowded)
 {
-    struct calibration calibration;
-    for (int loop = 0; loop < CALIBRATION_LOOP_COUNT; loop++)
+    struct calibration calibration = {0};
+    for (int loop = 0; loop < CALIBRATION_AFTER_COUNT; loop++)
         calibration.ms[loop] = LOOP_MS * pace * exp(LOOP_NOISE * normal(world));
     calibration.ms[CALIBRATION_PARALLEL] *= is_crowded ? 1.25 : 1;
     return calibration;
@@ -48,6 +49,9 @@ static void simulate_run(struct world *world, const struct part *program, enum s
     double work = is_new ? world->new_work ?: 1 : 1, lost_share = is_new ? world->new_lost_share : 0;
     double crowded_share = world->crowded_shares[side];
     bool is_crowded = crowded_share > 0 && random_between(&world->random, 0, 1) < crowded_share;
+    double sibling = world->sibling_slope > 0 ? random_between(&world->random, 0, world->most_sibling[side]) : 0;
+    if (world->sibling_slope > 0)
+        work *= exp(world->sibling_slope * sibling + UNSEEN_NOISE * normal(world));
     for (const struct part *part = program; part->frames; part++) {
         double crowding = is_crowded ? 1.1 + 0.1 * (double)(part - program) : 1;
         if (part == program && builder->run_count < world->wild_runs[side])
@@ -57,6 +61,10 @@ static void simulate_run(struct world *world, const struct part *program, enum s
         sketch_sample(&run, part->frames, fmax(0, round(samples + sqrt(samples) * normal(world))));
     }
     struct calibration calibration = simulate_loops(world, pace, is_crowded);
+    if (world->sibling_slope > 0) {
+        calibration.ms[CALIBRATION_CHAIN_DURING] = LOOP_MS * pace;
+        calibration.ms[CALIBRATION_MIXED_DURING] = LOOP_MS * pace * exp(sibling);
+    }
     snapshot_builder_add_run(builder, &run, !is_new && world->lacks_calibrations ? NULL : &calibration);
 }
 

@@ -35,6 +35,9 @@ struct world {
     double new_work;  /* How many times as much every function does in the new runs; 1 if it is 0. */
     double new_lost_share;   /* Of the new runs' samples. */
     bool lacks_calibrations; /* In the old runs. */
+    /* If set, loops are timed during the runs. A sibling thread, which the loops after a run miss, slows the mixed loop
+     * by a random logarithm up to that of the side, and the program by this many times as much. */
+    double sibling_slope, most_sibling[2];
     enum clock_mode mode;
     const char *new_cpu;
     struct snapshot before, after;

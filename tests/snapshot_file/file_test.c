@@ -147,8 +147,8 @@ Test(file, damage_is_refused_with_its_line)
 Test(file, damage_to_the_loops_is_refused_with_its_line)
 {
     static const char *const cases[][3] = {
-        {"loops: 5", "loops: 4", "line 17: loops must be 5, or 0"},
-        {"loops: 5", "loops: 0", "line 18: expected \"functions:\""},
+        {"loops: 7", "loops: 4", "line 17: loops must be 0, 5 or 7"},
+        {"loops: 7", "loops: 0", "line 18: expected \"functions:\""},
         {"branches: 4.266 4.376 4.331\n", "", "line 20: expected \"branches:\""},
         {" 4.372", "", "line 18: chain should have 3 times"},
         {"4.372", "0", "line 18: the loop chain cannot have taken no time"},
