@@ -16,6 +16,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
+include(cmake/architecture.cmake)
 include(cmake/layers.cmake)
 if(PERFSPY_STATIC)
     include(cmake/static.cmake)

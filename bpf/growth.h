@@ -4,7 +4,7 @@
  * The kernel's tracepoint says that a counter has changed, but not by how much, so we keep its last value. */
 #pragma once
 
-#include "ring.h"
+#include "bpf/ring.h"
 
 enum {
     /* The kernel's counters are of file pages, anonymous pages, swap entries and shared memory. */

@@ -8,7 +8,7 @@
 #include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>
 
-#include "x86_64.h"
+#include "bpf/arch/x86_64/kernel.h"
 
 #define PF_EXITING 0x4
 #define PF_IO_WORKER 0x10

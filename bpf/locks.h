@@ -2,7 +2,7 @@
 /* Finds which of the watched locks the interrupted thread holds. Read any later, a short hold would be over. */
 #pragma once
 
-#include "ring.h"
+#include "bpf/ring.h"
 
 /* By pid. */
 struct {

@@ -3,7 +3,7 @@
  * compares their times with a stored baseline's, so the work that they do must never change. */
 #pragma once
 
-#include "ring.h"
+#include "bpf/ring.h"
 
 #define TIMES_4(text) text text text text
 #define RUN_LOOP(body, words) \

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
 /* The programs that report each hit of a uprobe, while its budget lasts. */
-#include "probes_shared.h"
-#include "probes_x86_64.h"
-#include "threads.h"
+#include "bpf/arch/x86_64/probes.h"
+#include "bpf/probes_shared.h"
+#include "bpf/threads.h"
 
 char program_license[] SEC("license") = "Dual MIT/GPL";
 

@@ -2,7 +2,7 @@
 /* While the kernel handles a uprobe, the thread's saved program counter is not where its program is. */
 #pragma once
 
-#include "probes_x86_64.h"
+#include "bpf/arch/x86_64/probes.h"
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
-/* What the uprobes' BPF programs and sampler/probes agree on. */
+/* What the uprobes' BPF programs and sampler/sources/probes agree on. */
 #pragma once
 
 #include <linux/types.h>

@@ -2,8 +2,8 @@
 /* Writes the records of one sample to the ring. */
 #pragma once
 
-#include "kernel.h"
-#include "shared.h"
+#include "bpf/kernel.h"
+#include "bpf/shared.h"
 
 const volatile struct settings settings;
 struct state state;

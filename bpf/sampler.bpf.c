@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
 /* The programs that capture a running thread, and those that follow forks and execs. */
-#include "growth.h"
-#include "locks.h"
-#include "pace.h"
-#include "probes_pc.h"
-#include "python.h"
-#include "stack.h"
-#include "sweep.h"
+#include "bpf/growth.h"
+#include "bpf/locks.h"
+#include "bpf/pace.h"
+#include "bpf/probes_pc.h"
+#include "bpf/runtimes/python/frames.h"
+#include "bpf/stack.h"
+#include "bpf/sweep.h"
 
 char program_license[] SEC("license") = "Dual MIT/GPL";
 

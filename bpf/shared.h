@@ -2,7 +2,7 @@
 /* What the BPF programs and the backends agree on: settings, the records in the ring, and how much stack to copy. */
 #pragma once
 
-#include "python_types.h"
+#include "bpf/runtimes/python/types.h"
 
 enum {
     STACK_MAX_SIZE = 2 << 20,

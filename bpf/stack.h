@@ -2,7 +2,7 @@
 /* Copies the used part of a thread's user stack to the ring. */
 #pragma once
 
-#include "ring.h"
+#include "bpf/ring.h"
 
 struct stack_cursor {
     __u64 next, end;

@@ -2,8 +2,8 @@
 /* Lists a process's threads with their saved registers, so that user space can copy those that are not running. */
 #pragma once
 
-#include "probes_pc.h"
-#include "threads.h"
+#include "bpf/probes_pc.h"
+#include "bpf/threads.h"
 
 enum {
     MAX_LISTED_THREADS = 16384,

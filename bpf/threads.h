@@ -2,7 +2,7 @@
 /* Who a thread is, and whether we follow its process. */
 #pragma once
 
-#include "ring.h"
+#include "bpf/ring.h"
 
 /* By pid. */
 struct {

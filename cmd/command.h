@@ -1,8 +1,8 @@
 /* The subcommands. Each is defined in the file of its name, and listed in command.c. */
 #pragma once
 
-#include "cmd/settings.h"
-#include "cmd/signals.h"
+#include "cmd/cli/settings.h"
+#include "cmd/cli/signals.h"
 
 enum exit_status {
     STATUS_OK,

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "cmd/cli/option_values.h"
 #include "cmd/command.h"
-#include "cmd/option_values.h"
 
 #define OPTION_EACH(option, command) \
     for (const struct option_group *const *group = (command)->groups; *group; group++) \

@@ -3,13 +3,13 @@
 #include <strings.h>
 
 #include "base/memory.h"
-#include "base/output_file.h"
+#include "base/output/output_file.h"
+#include "cmd/cli/messages.h"
+#include "cmd/cli/option_fields.h"
 #include "cmd/command.h"
 #include "cmd/diff_writers.h"
-#include "cmd/inputs.h"
-#include "cmd/messages.h"
-#include "cmd/option_fields.h"
-#include "render/diff_flamegraph.h"
+#include "cmd/session/inputs.h"
+#include "render/flamegraph/diff_flamegraph.h"
 
 #define FORMATS_HINT "A diff is written as text (.txt), json (.json), markdown (.md) or flamegraph (.svg)."
 

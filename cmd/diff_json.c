@@ -1,8 +1,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "cmd/cli/messages.h"
 #include "cmd/diff_writers.h"
-#include "cmd/messages.h"
 
 static json_t *number_json(double number)
 {

@@ -4,8 +4,8 @@
 #include <sys/param.h>
 
 #include "base/memory.h"
+#include "cmd/cli/messages.h"
 #include "cmd/diff_writers.h"
-#include "cmd/messages.h"
 #include "render/markdown.h"
 
 enum {

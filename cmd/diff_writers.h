@@ -1,8 +1,8 @@
 /* The forms in which `perfspy diff` gives its result. Write errors are left in `stream`. */
 #pragma once
 
-#include "cmd/settings.h"
-#include "profile/diff.h"
+#include "cmd/cli/settings.h"
+#include "profile/analysis/diff.h"
 
 struct diff_result {
     const struct diff *diff;

@@ -6,11 +6,11 @@
 #include "base/files.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "cmd/cli/messages.h"
 #include "cmd/command.h"
-#include "cmd/messages.h"
-#include "sampler/diagnose.h"
-#include "sampler/launch.h"
-#include "sampler/privileges.h"
+#include "sampler/target/diagnose.h"
+#include "sampler/target/launch.h"
+#include "sampler/target/privileges.h"
 
 struct check {
     const char *name;

@@ -2,10 +2,10 @@
 #include "cmd/dump.h"
 
 #include "base/memory.h"
+#include "cmd/cli/messages.h"
 #include "cmd/command.h"
 #include "cmd/dump_output.h"
-#include "cmd/messages.h"
-#include "cmd/target.h"
+#include "cmd/session/target.h"
 
 static struct error *check_usage(const struct settings *settings)
 {

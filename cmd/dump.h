@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#include "cmd/settings.h"
+#include "cmd/cli/settings.h"
 
 /* Prints every thread's stack on stdout. `program` names the target in an error. */
 MUST_CHECK struct error *dump_processes(const struct settings *settings, const pid_list *pids, const char *program,

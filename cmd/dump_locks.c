@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "cmd/messages.h"
-#include "profile/holds.h"
+#include "cmd/cli/messages.h"
+#include "profile/analysis/holds.h"
 
 static const char *lock_phrase(const struct profile *profile, uint32_t lock)
 {

@@ -5,9 +5,9 @@
 
 #include "base/files.h"
 #include "base/memory.h"
+#include "cmd/cli/messages.h"
 #include "cmd/dump_locks.h"
-#include "cmd/messages.h"
-#include "profile/frame_names.h"
+#include "profile/names/frame_names.h"
 
 /* Goes through a thread's frames from the leaf. */
 struct frame_cursor {

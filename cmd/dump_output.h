@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#include "profile/view.h"
+#include "profile/analysis/view.h"
 #include "sampler/inspect.h"
 
 /* On stdout, for people: stacks start at the innermost call, and every frame says where its code is. */

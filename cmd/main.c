@@ -5,10 +5,10 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "cmd/cli/help.h"
+#include "cmd/cli/messages.h"
 #include "cmd/command.h"
-#include "cmd/help.h"
-#include "cmd/memory_guard.h"
-#include "cmd/messages.h"
+#include "cmd/session/memory_guard.h"
 
 /* A closed stdout or stderr would be reused by the next file that we open, and printing would write to that. */
 static void reserve_standard_descriptors(void)

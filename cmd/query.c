@@ -5,10 +5,10 @@
 
 #include "base/files.h"
 #include "base/memory.h"
+#include "cmd/cli/messages.h"
 #include "cmd/command.h"
-#include "cmd/messages.h"
 #include "cmd/query_output.h"
-#include "cmd/summary.h"
+#include "cmd/session/summary.h"
 #include "profile/file/profile_file.h"
 #include "profile/file/query.h"
 #include "render/import/import.h"

@@ -2,11 +2,11 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "cmd/cli/messages.h"
 #include "cmd/command.h"
-#include "cmd/inputs.h"
-#include "cmd/messages.h"
-#include "cmd/outputs.h"
-#include "profile/stats.h"
+#include "cmd/session/inputs.h"
+#include "cmd/session/outputs.h"
+#include "profile/analysis/stats.h"
 
 static bool can_show_threads(const struct profile *profile)
 {

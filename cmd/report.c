@@ -4,8 +4,8 @@
 #include "base/memory.h"
 #include "base/spelling.h"
 #include "cmd/command.h"
-#include "cmd/inputs.h"
 #include "cmd/report_data.h"
+#include "cmd/session/inputs.h"
 
 enum {
     DEFAULT_ROWS = 20,

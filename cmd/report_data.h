@@ -1,8 +1,8 @@
 /* What a report shows, and the two ways of printing it on stdout. */
 #pragma once
 
-#include "profile/stats.h"
-#include "profile/view.h"
+#include "profile/analysis/stats.h"
+#include "profile/analysis/view.h"
 
 struct report {
     const struct profile *profile;

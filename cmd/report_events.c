@@ -6,9 +6,9 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "cmd/messages.h"
+#include "cmd/cli/messages.h"
 #include "cmd/report_data.h"
-#include "profile/event_stats.h"
+#include "profile/analysis/event_stats.h"
 
 enum {
     SUMMARY_ROWS = 5

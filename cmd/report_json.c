@@ -4,11 +4,11 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "cmd/locks_json.h"
-#include "cmd/messages.h"
+#include "cmd/cli/messages.h"
+#include "cmd/cli/settings.h"
+#include "cmd/locks/locks_json.h"
 #include "cmd/report_data.h"
 #include "cmd/report_events.h"
-#include "cmd/settings.h"
 
 static json_t *weight_json(double weight)
 {
@@ -83,7 +83,7 @@ void report_print_json(const struct report *report)
     json_object_set_new(result, "command", text_json(profile, profile->command));
     json_object_set_new(result, "title",
                         profile->title == STRING_EMPTY ? json_null() : text_json(profile, profile->title));
-    json_object_set_new(result, "mode", json_string(clock_mode_names[profile->mode]));
+    json_object_set_new(result, "mode", json_string(mode_name(profile->mode)));
     json_object_set_new(result, "rate_hz", profile->rate_hz ? json_integer(profile->rate_hz) : json_null());
     json_object_set_new(result, "duration_s",
                         profile->duration_ns ? json_real((double)profile->duration_ns / NS_PER_S) : json_null());

@@ -4,8 +4,8 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "cmd/locks_text.h"
-#include "cmd/messages.h"
+#include "cmd/cli/messages.h"
+#include "cmd/locks/locks_text.h"
 #include "cmd/report_data.h"
 #include "cmd/report_events.h"
 #include "render/number.h"
@@ -52,8 +52,8 @@ static bool has_several_locks(const struct profile *profile)
 
 static const char *describe_quantity(const struct profile *profile)
 {
-    if (profile->mode == CLOCK_MODE_MEMORY)
-        return clock_mode_quantity(profile->mode);
+    if (profile->mode == MODE_MEMORY)
+        return mode_traits(profile->mode)->quantity;
     if (profile->lock_role == LOCK_ROLE_HOLDER)
         return has_several_locks(profile) ? "holding locks, added up over the locks" : "holding a lock";
     if (profile->lock_role == LOCK_ROLE_WAITER)
@@ -61,7 +61,7 @@ static const char *describe_quantity(const struct profile *profile)
     /* Only a recording is sure of its clock. */
     if (profile->backend == STRING_EMPTY)
         return NULL;
-    return stats_have_unsampled_time(profile) ? "the spans' time" : clock_mode_quantity(profile->mode);
+    return stats_have_unsampled_time(profile) ? "the spans' time" : mode_traits(profile->mode)->quantity;
 }
 
 static void print_doubts(const struct profile *profile)
@@ -82,7 +82,7 @@ static void print_doubts(const struct profile *profile)
 /* What the total weight stands for, or NULL. */
 static char *describe_total(const struct profile *profile, double total)
 {
-    AUTO_FREE char *amount = profile->mode == CLOCK_MODE_MEMORY ? report_spell_bytes(total)
+    AUTO_FREE char *amount = profile->mode == MODE_MEMORY ? report_spell_bytes(total)
                              : profile->ns_per_weight > 0
                                  ? must_format("%.1f ms", total * profile->ns_per_weight / NS_PER_MS)
                                  : NULL;
@@ -159,7 +159,7 @@ static void print_threads(const struct report *report)
     CLEANUP(thread_total_list_deinit) thread_total_list threads = stats_threads(profile);
     if (!threads.count)
         return;
-    bool shows_running = profile->mode == CLOCK_MODE_WALL;
+    bool shows_running = profile->mode == MODE_WALL;
     putchar('\n');
     message_line(stdout, "%s%s %8s  THREAD", heading_of(report, "TOTAL").text, shows_running ? "  RUNNING" : "", "TID");
     for (size_t i = 0; i < MIN(threads.count, report->limit); i++) {

@@ -169,15 +169,6 @@ const char *thread_state_name(enum thread_state state)
     return names[state];
 }
 
-const char *clock_mode_quantity(enum clock_mode mode)
-{
-    static const char *const quantities[] = {[CLOCK_MODE_CPU] = "CPU time",
-                                             [CLOCK_MODE_WALL] = "wall-clock time",
-                                             [CLOCK_MODE_OFF_CPU] = "off-CPU time",
-                                             [CLOCK_MODE_MEMORY] = "resident growth"};
-    return quantities[mode];
-}
-
 const char *lock_role_threads(enum lock_role role)
 {
     static const char *const threads[] = {[LOCK_ROLE_ANY] = "all threads",

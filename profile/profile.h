@@ -8,6 +8,7 @@
 #include "base/interner.h"
 #include "base/map.h"
 #include "profile/events.h"
+#include "profile/mode.h"
 
 #define STRING_EMPTY 0U
 #define STACK_EMPTY 0U
@@ -50,13 +51,6 @@ struct thread {
     int32_t pid, tid;      /* In perfspy's PID namespace. The tid is 0 where a process's threads were merged. */
     uint32_t name;         /* The last name that it had. */
     uint32_t process_name; /* A process that execs gets new thread entries, with its new name. */
-};
-
-enum clock_mode {
-    CLOCK_MODE_CPU,     /* Threads are sampled while they run. */
-    CLOCK_MODE_WALL,    /* All the time. */
-    CLOCK_MODE_OFF_CPU, /* While they do not run. */
-    CLOCK_MODE_MEMORY,  /* As resident memory grows. Weights are bytes. */
 };
 
 /* Which samples a profile keeps. */
@@ -153,7 +147,7 @@ struct profile {
     uint32_t command; /* The target's command line. */
     uint32_t title;   /* The one that the recording was given, or STRING_EMPTY. */
     uint32_t backend; /* "ebpf" or "ptrace" */
-    enum clock_mode mode;
+    enum mode mode;
     enum lock_role lock_role;
     uint32_t rate_hz; /* 0 in an import that does not say. */
     uint32_t
@@ -214,9 +208,6 @@ size_t profile_size(const struct profile *profile);
 /* "running", "runnable", "sleeping", "disk" or "stopped" */
 const char *thread_state_name(enum thread_state state);
 
-/* What a profile of that mode counts, such as "CPU time". */
-const char *clock_mode_quantity(enum clock_mode mode);
-
 /* Which threads a profile of that role has, such as "only lock holders". */
 const char *lock_role_threads(enum lock_role role);
 
@@ -228,7 +219,7 @@ double profile_total_weight(const struct profile *profile);
 /* What its tallies count. */
 static inline const char *profile_tally_unit(const struct profile *profile)
 {
-    return profile->mode == CLOCK_MODE_MEMORY ? "bytes" : "samples";
+    return mode_weighs_bytes(profile->mode) ? "bytes" : "samples";
 }
 
 static inline const char *profile_string(const struct profile *profile, uint32_t id)

@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "base/error.h"
-#include "profile/view.h"
+#include "profile/analysis/view.h"
 
 struct format;
 

@@ -149,7 +149,7 @@ static uint64_t find_origin_ns(const struct timeline *timeline)
 static void find_axis(struct timeline *timeline)
 {
     const struct profile *profile = timeline->profile;
-    if (profile->mode != CLOCK_MODE_MEMORY &&
+    if (!mode_weighs_bytes(profile->mode) &&
         timeline->view.nodes.items[VIEW_ROOT].total * profile->ns_per_weight < MAX_TOTAL_NS)
         timeline->ns_per_weight = profile->ns_per_weight;
     timeline->period_ns = profile->rate_hz ? NS_PER_S / profile->rate_hz : median_spacing_ns(timeline);

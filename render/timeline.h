@@ -1,7 +1,7 @@
 /* Lays a profile's samples out in time, on a track for each thread. Every format with a time axis is drawn from it. */
 #pragma once
 
-#include "profile/view.h"
+#include "profile/analysis/view.h"
 
 /* One thread's samples. */
 struct track {

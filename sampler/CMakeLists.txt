@@ -1,4 +1,18 @@
 if(NOT TARGET Zydis::Zydis)
     find_package(zydis 4 CONFIG REQUIRED)
 endif()
-perfspy_layer(sampler perfspy_sdk perfspy_symbolize perfspy_bpf Threads::Threads Zydis::Zydis)
+
+# What both threads use.
+file(GLOB shared CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" *.c *.h)
+list(FILTER shared EXCLUDE REGEX "^recorder\\.c$")
+perfspy_sublayer(sampler_shared PATHS ${shared} arch target runtimes USES perfspy_symbolize perfspy_bpf Threads::Threads Zydis::Zydis)
+
+# The backend's thread and the main thread. Neither can include the other.
+perfspy_sublayer(capture PATHS capture USES perfspy_sampler_shared)
+perfspy_sublayer(pipeline PATHS pipeline USES perfspy_sampler_shared)
+
+# What spans both.
+perfspy_sublayer(recorder PATHS recorder.c sources USES perfspy_capture perfspy_pipeline perfspy_sdk)
+
+add_library(perfspy_sampler STATIC)
+target_link_libraries(perfspy_sampler PUBLIC perfspy_sampler_shared perfspy_capture perfspy_pipeline perfspy_recorder)

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "sampler/x86_64.h"
+#include "sampler/arch/system.h"
 
 struct event *event_new(enum event_type type, uint64_t ts_ns, pid_t pid, pid_t tid)
 {
@@ -42,7 +42,7 @@ void event_set_thread(struct event *event, const struct thread_identity *thread,
     event->capture.inner_tid = (pid_t)thread->inner_tid;
     event->capture.whereabouts = thread->whereabouts;
     event->capture.thread_pointer = thread->thread_pointer;
-    event->capture.system_call = x86_64_import_registers(saved_registers, &event->capture.registers);
+    event->capture.system_call = arch_import_registers(saved_registers, &event->capture.registers);
 }
 
 static void clear_python_stack(struct capture *capture)

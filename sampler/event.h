@@ -1,12 +1,13 @@
 /* What a backend reports, in time order: captures, and the changes to a process that are needed to read them. */
 #pragma once
 
+#include "base/clock.h"
 #include "bpf/shared.h"
 #include "profile/profile.h"
-#include "sampler/locks/lock_events.h"
-#include "sampler/proc.h"
-#include "symbolize/python/locals.h"
-#include "symbolize/x86_64.h"
+#include "sampler/lock_events.h"
+#include "sampler/target/proc.h"
+#include "symbolize/arch/registers.h"
+#include "symbolize/runtimes/python/locals.h"
 
 /* One thread at one instant, with all that could have changed by the time that we look at it. */
 struct capture {
@@ -34,6 +35,10 @@ struct repeat {
     uint64_t weight;
     enum thread_state state;
 };
+
+/* A sample that is late by less than this, a period of the default rate, may stand for the periods that it missed.
+ * Anything longer is a gap, and lost. */
+#define BACKEND_MIN_GAP_NS (10 * NS_PER_MS)
 
 /* A time for which the backend did not run, though it should have. */
 struct gap {

@@ -4,10 +4,10 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "sampler/deadlocks.h"
 #include "sampler/event.h"
-#include "sampler/locks/deadlocks.h"
-#include "sampler/process_command.h"
-#include "symbolize/python/gil.h"
+#include "sampler/target/process_command.h"
+#include "symbolize/runtimes/python/gil.h"
 
 #define PATIENCE_NS (2 * NS_PER_S)
 
@@ -73,7 +73,7 @@ static struct error *inspect_once(const struct recorder_options *wanted, struct 
     *inspection = (struct inspection){.keeps_command_line = wanted->keeps_command_line};
     profile_init(&inspection->profile, true);
     struct recorder_options options = *wanted;
-    options.mode = CLOCK_MODE_WALL;
+    options.mode = MODE_WALL;
     options.is_single_sweep = options.keep_threads_apart = true;
     options.rate_hz = RETRY_RATE_HZ;
     options.duration_ns = 0;

@@ -1,9 +1,9 @@
 /* Looks at every thread of the target once, whether it runs, sleeps or is stopped. */
 #pragma once
 
-#include "sampler/proc.h"
 #include "sampler/recorder.h"
-#include "symbolize/python/locals.h"
+#include "sampler/target/proc.h"
+#include "symbolize/runtimes/python/locals.h"
 
 typedef ARRAY(python_local_list) frame_locals_list;
 

@@ -8,11 +8,11 @@
 #include <sys/timerfd.h>
 
 #include "base/memory.h"
-#include "sampler/backend.h"
-#include "sampler/diagnose.h"
-#include "sampler/ebpf/program.h"
-#include "sampler/pipeline.h"
-#include "sampler/segmenter.h"
+#include "sampler/capture/backend.h"
+#include "sampler/capture/ebpf/program.h"
+#include "sampler/pipeline/pipeline.h"
+#include "sampler/pipeline/segmenter.h"
+#include "sampler/target/diagnose.h"
 
 struct recorder {
     struct profile *profile;
@@ -60,7 +60,7 @@ static struct error *open_backend(struct recorder *recorder, const struct backen
     const struct recorder_options *options = context->options;
     followed_deinit(&context->followed);
     context->followed.includes_children = options->subprocesses;
-    context->followed.counts_cpu = options->mode == CLOCK_MODE_CPU;
+    context->followed.counts_cpu = mode_trigger(options->mode) == TRIGGER_CPU_TIMER;
     for (size_t i = 0; i < options->pid_count; i++)
         followed_add(&context->followed, options->pids[i], true);
     TRY(backend->open(context, &recorder->backend_state));
@@ -191,9 +191,9 @@ struct error *recorder_start(const struct recorder_options *options, struct prof
     }
     profile->backend = profile_add_string(profile, recorder->backend->name);
     profile->rate_hz = options->rate_hz;
-    if (options->mode == CLOCK_MODE_MEMORY)
+    if (mode_trigger(options->mode) == TRIGGER_GROWTH)
         profile->unit = profile_add_string(profile, "bytes");
-    profile->ns_per_weight = options->mode == CLOCK_MODE_MEMORY ? 0 : (double)NS_PER_S / options->rate_hz;
+    profile->ns_per_weight = mode_trigger(options->mode) == TRIGGER_GROWTH ? 0 : (double)NS_PER_S / options->rate_hz;
     profile->wall_start_ns = clock_read_ns(CLOCK_REALTIME) - (clock_now_ns() - profile->start_ns);
     *result = recorder;
     return NULL;
@@ -242,7 +242,8 @@ void recorder_suspend(struct recorder *recorder)
     pthread_join(recorder->thread, NULL);
     /* If perfspy was not running when time was up, the kernel went on counting, and with eBPF sampling. */
     const uint64_t overrun_ns = 100 * NS_PER_MS;
-    if (!backend_sweeps(recorder->profile->mode) && recorder->context.stopped_ns > recorder->stop_ns + overrun_ns)
+    if (mode_trigger(recorder->profile->mode) != TRIGGER_SWEEP &&
+        recorder->context.stopped_ns > recorder->stop_ns + overrun_ns)
         set_stop_time(recorder, recorder->context.stopped_ns);
     recorder->profile->duration_ns += MAX(recorder->stop_ns, recorder->resumed_ns) - recorder->resumed_ns;
     event_sources_suspend(&recorder->pipeline.sources);

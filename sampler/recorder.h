@@ -6,7 +6,7 @@
 
 #include "base/error.h"
 #include "profile/profile.h"
-#include "symbolize/names/names.h"
+#include "symbolize/module.h"
 
 enum backend_choice {
     BACKEND_AUTO,
@@ -19,7 +19,10 @@ struct event;
 
 /* Keeps what was read of binaries, and the loaded BPF programs, from one recording to the next. All that use it must
  * sample alike, and search for debug files alike. */
-struct recorder_cache;
+struct recorder_cache {
+    struct module_set modules;
+    struct program *program; /* Loaded for CPU time, and not in use; or NULL. */
+};
 struct recorder_cache *recorder_cache_new(void);
 void recorder_cache_free(struct recorder_cache *cache);
 
@@ -58,7 +61,7 @@ struct recorder_options {
     size_t pid_count;
     bool is_launched; /* The one pid is our child, and has yet to exec: sample it from then on. */
     enum backend_choice backend;
-    enum clock_mode mode;
+    enum mode mode;
     uint32_t rate_hz;
     uint64_t duration_ns; /* 0 for no limit. */
     bool has_timeline;    /* As the profile has. */

@@ -4,7 +4,7 @@
 #include <time.h>
 
 #include "base/interner.h"
-#include "symbolize/jit.h"
+#include "symbolize/jit/jit.h"
 #include "symbolize/names/names.h"
 #include "symbolize/unwind/fde_index.h"
 #include "symbolize/unwind/step_plan.h"

@@ -3,7 +3,7 @@
 
 #include "profile/profile.h"
 #include "symbolize/advice.h"
-#include "symbolize/names/perf_map.h"
+#include "symbolize/jit/perf_map.h"
 #include "symbolize/unwind/unwinder.h"
 
 struct namer {

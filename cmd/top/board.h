@@ -1,7 +1,7 @@
 /* All that `top` shows at one moment. It stands alone, so it can be sorted and filtered while the display is paused. */
 #pragma once
 
-#include "cmd/live.h"
+#include "cmd/live/live.h"
 #include "cmd/top/functions.h"
 #include "cmd/top/incidents.h"
 #include "cmd/top/threads.h"
@@ -27,5 +27,5 @@ struct board {
 
 static inline bool board_counts_bytes(const struct board *board)
 {
-    return board->recent.mode == CLOCK_MODE_MEMORY;
+    return board->recent.mode == MODE_MEMORY;
 }

@@ -1,8 +1,8 @@
 #include "cmd/top/functions.h"
 
 #include "base/memory.h"
-#include "profile/frame_names.h"
-#include "profile/stats.h"
+#include "profile/analysis/stats.h"
+#include "profile/names/frame_names.h"
 
 enum {
     MAX_ROWS = 20000

@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "profile/frame_names.h"
+#include "profile/names/frame_names.h"
 
 /* How many have been taken, by the highest bit of their duration. */
 struct quota {

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "cmd/top/functions.h"
-#include "profile/view.h"
-#include "profile/window.h"
+#include "profile/analysis/view.h"
+#include "profile/edit/window.h"
 
 enum {
     INCIDENT_FRAMES = 5,

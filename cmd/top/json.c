@@ -4,8 +4,8 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "cmd/messages.h"
-#include "profile/holds.h"
+#include "cmd/cli/messages.h"
+#include "profile/analysis/holds.h"
 
 static double to_ms(uint64_t ns)
 {
@@ -61,8 +61,8 @@ static json_t *header_json(const struct board *board)
     const struct counts *counts = &board->counts;
     return json_pack("{so si ss si ss sf sf sI sI sI sI sI}", "program", message_json_text(board->status.program),
                      "pid", board->status.pid, "backend", board->status.backend, "rate_hz", (int)board->status.rate_hz,
-                     "mode", clock_mode_names[board->recent.mode], "elapsed_s", to_ms(counts->elapsed_ns) / 1000,
-                     "recent_s", to_ms(board->recent.duration_ns) / 1000, "samples", (json_int_t)counts->weight, "lost",
+                     "mode", mode_name(board->recent.mode), "elapsed_s", to_ms(counts->elapsed_ns) / 1000, "recent_s",
+                     to_ms(board->recent.duration_ns) / 1000, "samples", (json_int_t)counts->weight, "lost",
                      (json_int_t)counts->tallies[TALLY_LOST], "truncated", (json_int_t)counts->tallies[TALLY_TRUNCATED],
                      "lost_events", (json_int_t)counts->lost_events, "dropped_functions",
                      (json_int_t)board->functions.dropped_count);

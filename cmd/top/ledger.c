@@ -4,8 +4,8 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "cmd/outputs.h"
-#include "cmd/render_job.h"
+#include "cmd/session/outputs.h"
+#include "cmd/session/render_job.h"
 
 #define SHORTEST_RECENT_NS (3 * NS_PER_S)
 #define SHORTEST_INCIDENT_NS (3 * NS_PER_MS) /* Locks are looked at each millisecond, which proves no shorter hold. */
@@ -121,7 +121,7 @@ void ledger_fill_board(struct ledger *ledger, const struct live_status *status, 
 {
     const struct settings *settings = ledger->settings;
     /* With no segment to go by, as after a reset, the columns stay as they were. */
-    enum clock_mode mode = settings->sampling.mode == CLOCK_MODE_MEMORY ? CLOCK_MODE_MEMORY : board->recent.mode;
+    enum mode mode = settings->sampling.mode == MODE_MEMORY ? MODE_MEMORY : board->recent.mode;
     pid_t pid = status->pid ?: board->status.pid;
     board_deinit(board);
     *board = (struct board){.status = *status, .serial = ledger->serial, .counts = ledger->counts};
@@ -157,8 +157,8 @@ struct error *ledger_save(const struct ledger *ledger, enum scope scope, const c
     AUTO_FREE struct sample *samples = shown.samples.items;
     if (!shown.samples.count)
         return error_new("nothing to save: there are no samples yet");
-    if (scope == SCOPE_RUNNING && shown.mode == CLOCK_MODE_WALL)
-        shown.mode = CLOCK_MODE_CPU;
+    if (scope == SCOPE_RUNNING && shown.mode == MODE_WALL)
+        shown.mode = MODE_CPU;
 
     CLEANUP(outputs_deinit) struct outputs outputs = {0};
     TRY(outputs_add_default(&outputs, program, NULL));

@@ -7,9 +7,9 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "cmd/locks_text.h"
+#include "cmd/locks/locks_text.h"
 #include "cmd/top/text.h"
-#include "profile/holds.h"
+#include "profile/analysis/holds.h"
 #include "render/number.h"
 
 enum {
@@ -151,13 +151,13 @@ line_list tables_header(const struct board *board, size_t max_locks)
 
 static const char *describe_scope(const struct profile *recent, enum scope scope)
 {
-    if (recent->mode == CLOCK_MODE_MEMORY)
+    if (recent->mode == MODE_MEMORY)
         return "memory growth";
     if (recent->lock_role == LOCK_ROLE_WAITER)
         return "lock waiters";
     if (recent->lock_role == LOCK_ROLE_HOLDER)
         return scope == SCOPE_ALL ? "lock holders" : "running holders";
-    if (recent->mode == CLOCK_MODE_OFF_CPU)
+    if (recent->mode == MODE_OFF_CPU)
         return "off CPU";
     return scope == SCOPE_ALL ? "running or idle" : "running";
 }

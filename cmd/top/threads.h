@@ -3,7 +3,7 @@
 
 #include <sys/types.h>
 
-#include "cmd/options.h"
+#include "cmd/cli/options.h"
 #include "profile/profile.h"
 
 struct thread_row {

@@ -4,7 +4,7 @@
 
 #include "base/memory.h"
 #include "profile/file/database.h"
-#include "profile/frame_names.h"
+#include "profile/names/frame_names.h"
 
 struct labelled_frames {
     struct profile profile;   /* Only frames, each with a stack. */

@@ -4,8 +4,8 @@
 #include <sys/param.h>
 
 #include "base/memory.h"
+#include "profile/analysis/spans.h"
 #include "profile/file/database.h"
-#include "profile/spans.h"
 
 struct nested_slices {
     ARRAY(uint64_t) ids;         /* Of the row of each span, rising. */

@@ -2,7 +2,7 @@
  * those of an older file must go when that does, or they would be applied to the new one. */
 #pragma once
 
-#include "base/output_file.h"
+#include "base/output/output_file.h"
 
 /* Those of an output that is written in place. All zeros is none. */
 struct sidecars {

@@ -8,11 +8,8 @@
 #define MAX_AWAITED_LOCKS (1U << 24)
 
 /* These spellings are part of the format. */
-static const char *const modes[] = {[CLOCK_MODE_CPU] = "cpu",
-                                    [CLOCK_MODE_WALL] = "wall",
-                                    [CLOCK_MODE_OFF_CPU] = "off-cpu",
-                                    [CLOCK_MODE_MEMORY] = "memory",
-                                    NULL};
+static const char *const modes[] = {
+    [MODE_CPU] = "cpu", [MODE_WALL] = "wall", [MODE_OFF_CPU] = "off-cpu", [MODE_MEMORY] = "memory", NULL};
 static const char *const roles[] = {
     [LOCK_ROLE_ANY] = "any", [LOCK_ROLE_HOLDER] = "holder", [LOCK_ROLE_WAITER] = "waiter", NULL};
 static const char *const kinds[FRAME_KIND_COUNT + 1] = {

@@ -8,9 +8,9 @@
 #include "base/memory.h"
 #include "base/spelling.h"
 #include "base/text.h"
-#include "profile/identity.h"
-#include "profile/identity_names.h"
-#include "profile/identity_parts.h"
+#include "profile/names/identity.h"
+#include "profile/names/identity_names.h"
+#include "profile/names/identity_parts.h"
 
 /* Sums of the same weights in another order differ in their last bits. */
 #define ROUNDING 1e-9

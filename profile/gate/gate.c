@@ -5,8 +5,8 @@
 
 #include "base/memory.h"
 #include "profile/gate/gate_notes.h"
-#include "profile/gate/snapshot_names.h"
 #include "profile/gate/whole_run.h"
+#include "profile/snapshot/snapshot_names.h"
 
 #define DISTURBED_PCT 6
 #define LEAST_RUNS_AGAINST_A_BASELINE 15

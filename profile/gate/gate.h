@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/error.h"
-#include "profile/gate/snapshot.h"
 #include "profile/side.h"
+#include "profile/snapshot/snapshot.h"
 
 /* In order of precedence. */
 enum verdict {

@@ -24,7 +24,7 @@ static double gain_ms(const struct judge *judge, const struct unit *unit)
 
 bool judge_counts_cpu_time(const struct judge *judge)
 {
-    return judge->matching.snapshots[SIDE_NEW]->mode == CLOCK_MODE_CPU;
+    return judge->matching.snapshots[SIDE_NEW]->mode == MODE_CPU;
 }
 
 /* The pace can be misread, as when the largest functions got faster, and sleep does not follow it at all. So wherever

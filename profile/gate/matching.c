@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "profile/analysis/renames.h"
 #include "profile/gate/statistics.h"
-#include "profile/renames.h"
 
 #define WHOLE_RUN "[whole run]"
 

@@ -4,8 +4,8 @@
  * is counted in its callers. */
 #pragma once
 
-#include "profile/gate/snapshot.h"
 #include "profile/side.h"
+#include "profile/snapshot/snapshot.h"
 
 /* A function that only one side has, and the mean time that it adds to a unit. */
 struct guest {

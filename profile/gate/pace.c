@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "profile/gate/snapshot_builder.h"
+#include "profile/snapshot/snapshot_builder.h"
 
 #define LEAST_WITNESS_SAMPLES 15 /* In a run. */
 #define LEAST_WITNESS_SHARE 0.005
@@ -173,7 +173,7 @@ static struct series shared_series(const struct pace *pace)
 static bool needs_calibrating(const struct pace *pace)
 {
     if (pace->weight == 0)
-        return pace->matching->snapshots[SIDE_NEW]->mode == CLOCK_MODE_CPU;
+        return pace->matching->snapshots[SIDE_NEW]->mode == MODE_CPU;
     return difference_p_value(pace->general.program) < GENERAL_CHANCE;
 }
 

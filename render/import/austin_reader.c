@@ -138,7 +138,7 @@ struct error *austin_read(struct input *input, struct profile *profile)
 {
     struct reader reader = {.profile = profile};
     profile->has_timeline = false;
-    profile->mode = CLOCK_MODE_WALL;
+    profile->mode = MODE_WALL;
     profile->unit = profile_add_string(profile, "us");
     profile->ns_per_weight = NS_PER_US;
     struct error *error = read_lines(&reader, input);

@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "profile/file/profile_file.h"
-#include "render/import/perf_layout.h"
+#include "render/import/perf/perf_layout.h"
 #include "render/import/readers.h"
 
 enum {

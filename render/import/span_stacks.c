@@ -1,8 +1,8 @@
 /* Turns spans into samples: one for each stretch of a span that none of its children covers. */
 #include "base/memory.h"
-#include "profile/spans.h"
-#include "render/import/chrome_file.h"
-#include "render/trace_lanes.h"
+#include "profile/analysis/spans.h"
+#include "render/import/chrome/chrome_file.h"
+#include "render/trace/trace_lanes.h"
 
 #define ROOT_OF_TASKS "[async]"
 

@@ -1,8 +1,8 @@
 /* One step by libunwind, over a copied stack and a binary's .eh_frame. It never touches the target. */
 #pragma once
 
+#include "symbolize/arch/registers.h"
 #include "symbolize/unwind/fde_index.h"
-#include "symbolize/x86_64.h"
 
 struct unw_addr_space;
 

@@ -4,8 +4,8 @@
 #include <elfutils/libdw.h>
 
 #include "base/map.h"
+#include "symbolize/arch/registers.h"
 #include "symbolize/names/names.h"
-#include "symbolize/x86_64.h"
 
 enum rule_kind {
     RULE_NONE,      /* There is no unwind data here. */

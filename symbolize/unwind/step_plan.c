@@ -15,7 +15,7 @@ enum call_kind step_plan_call_before(struct module *module, uint64_t elf_address
 {
     uint64_t known = map_get(&module->plans.calls, elf_address), callee;
     if (!known) {
-        bool is_call = x86_64_follows_call(module->file, elf_address, &callee);
+        bool is_call = arch_follows_call(module->file, elf_address, &callee);
         known = 1 + (!is_call ? CALL_NONE : callee ? CALL_DIRECT : CALL_INDIRECT);
         map_put(&module->plans.calls, elf_address, known);
     }
@@ -69,7 +69,7 @@ static struct step_plan make_plan(struct module *module, struct code_position po
     struct step_plan plan = {BY_UNWIND_DATA, *rule_cache_find(&module->rules, address)};
     if (plan.rule.kind == RULE_SIGNAL || (module->file->is_go && plan_go_runtime(module, position, &plan)))
         return plan;
-    if (x86_64_is_signal_return(module->file, position.pc))
+    if (arch_is_signal_return(module->file, position.pc))
         return (struct step_plan){.method = BY_SIGNAL_CONTEXT};
     if (!position.was_interrupted && is_planted(module, position.pc, &plan.rule))
         return (struct step_plan){.method = AT_PLANTED_ROOT};

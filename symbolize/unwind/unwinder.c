@@ -49,9 +49,9 @@ static enum step_result step_without_unwind_data(struct walk *walk, struct nativ
     const struct elf_file *file = frame->mapping->module->file;
     struct registers *registers = &walk->registers;
     bool is_fp_zero = (registers->known & REGISTER_BIT(REGISTER_FP)) && registers->values[REGISTER_FP] == 0;
-    if (walk->was_interrupted ? x86_64_is_new_thread(file, pc, registers) : file->is_go && is_fp_zero)
+    if (walk->was_interrupted ? arch_is_new_thread(file, pc, registers) : file->is_go && is_fp_zero)
         return STEP_OUTERMOST;
-    if ((walk->was_interrupted && x86_64_step_frameless(file, pc, walk->stack, registers)) ||
+    if ((walk->was_interrupted && arch_step_frameless(file, pc, walk->stack, registers)) ||
         step_by_deduced_rule(walk, plan))
         return STEP_DONE;
     frame->lacks_rule = true;
@@ -72,7 +72,7 @@ static enum step_result step(struct walk *walk, struct native_frame *frame)
         return step_by_unwind_data(walk, frame, &plan.rule);
     case BY_SIGNAL_CONTEXT:
         frame->is_signal_return = true;
-        return x86_64_step_signal_return(walk->stack, &walk->registers) ? STEP_DONE : STEP_FAILED;
+        return arch_step_signal_return(walk->stack, &walk->registers) ? STEP_DONE : STEP_FAILED;
     case AT_ROOT:
         return STEP_OUTERMOST;
     case AT_PLANTED_ROOT:

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "symbolize/address_space.h"
-#include "symbolize/jit.h"
-#include "symbolize/x86_64.h"
+#include "symbolize/arch/registers.h"
+#include "symbolize/jit/jit.h"
 
 enum {
     UNWIND_MAX_FRAMES = 8192

@@ -47,14 +47,14 @@ void walk_search_for_frame_pointer(struct walk *walk, const struct native_frame 
         fde_index_find(module_fde_index(own->module), frame->runtime_address - own->load_bias);
     if (!function || rule->cfa_is_indirect)
         return;
-    uint64_t expected = frame->stack_pointer + x86_64_allocated_size(own->module->file, function->start) +
+    uint64_t expected = frame->stack_pointer + arch_allocated_size(own->module->file, function->start) +
                         (uint64_t)__builtin_popcount(rule->saved) * sizeof expected;
     for (uint64_t slot = expected, word; slot - expected < MAX_SEARCH_SIZE; slot += sizeof slot) {
         if (!stack_copy_read(walk->stack, slot, &word))
             return;
         const struct mapping *caller = address_space_find(walk->space, word);
         uint64_t callee;
-        if (!caller || !caller->module || !x86_64_follows_call(caller->module->file, word - caller->load_bias, &callee))
+        if (!caller || !caller->module || !arch_follows_call(caller->module->file, word - caller->load_bias, &callee))
             continue;
         if (slot != expected && callee && caller->module == own->module && callee != function->start)
             continue;
@@ -129,7 +129,7 @@ static bool step_out_of_python_trampoline(struct walk *walk)
         !call_before(address_space_find(walk->space, caller.word), caller.word))
         return false;
     if (registers->values[REGISTER_FP] != registers->values[REGISTER_SP] ||
-        !x86_64_step_frame_pointer(walk->stack, registers))
+        !arch_step_frame_pointer(walk->stack, registers))
         step_to(walk, &caller);
     return true;
 }
@@ -214,7 +214,7 @@ enum step_result walk_step_without_rule(struct walk *walk, struct native_frame *
         return STEP_OUTERMOST;
 
     struct registers caller = walk->registers;
-    bool has_caller = x86_64_step_frame_pointer(walk->stack, &caller) &&
+    bool has_caller = arch_step_frame_pointer(walk->stack, &caller) &&
                       walk_is_return_address(walk, caller.values[REGISTER_PC], false);
     bool is_sure = has_caller && !may_pass_over_caller(walk, frame);
     if (!is_sure && is_in_python_jit && step_out_of_python_jit(walk))

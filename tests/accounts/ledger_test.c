@@ -3,14 +3,14 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "sampler/time_ledger.h"
+#include "sampler/pipeline/time_ledger.h"
 
 static struct recorder_options options;
 static struct profile profile;
 static struct time_ledger ledger;
 static struct backend_progress progress;
 
-static void begin(enum clock_mode mode, bool is_ebpf, bool is_endless)
+static void begin(enum mode mode, bool is_ebpf, bool is_endless)
 {
     options = (struct recorder_options){.mode = mode, .rate_hz = 100, .is_endless = is_endless};
     profile_init(&profile, false);
@@ -37,26 +37,26 @@ static uint64_t pass_second(uint64_t due, uint64_t delivered, bool is_last)
 
 Test(ledger, counts_what_a_timer_drops_unannounced)
 {
-    begin(CLOCK_MODE_CPU, true, false);
+    begin(MODE_CPU, true, false);
     cr_assert_eq(pass_second(1000, 600, true), 400);
     cr_assert(strstr(profile_string(&profile, profile.notes.items[0]), "40% of the CPU time"));
 }
 
 Test(ledger, does_not_take_a_timers_chance_for_loss)
 {
-    begin(CLOCK_MODE_CPU, true, false);
+    begin(MODE_CPU, true, false);
     cr_assert_eq(pass_second(1000, 960, true), 0);
 }
 
 Test(ledger, finds_one_missing_thread_among_a_thousand)
 {
-    begin(CLOCK_MODE_WALL, true, false);
+    begin(MODE_WALL, true, false);
     cr_assert_eq(pass_second(100000, 99900, true), 100);
 }
 
 Test(ledger, does_not_count_again_what_the_backend_lost_or_left_out)
 {
-    begin(CLOCK_MODE_WALL, false, false);
+    begin(MODE_WALL, false, false);
     progress.tallies[TALLY_LOST] = 30;
     progress.passed_over_weight = 50;
     cr_assert_eq(pass_second(200, 100, true), 20);
@@ -64,7 +64,7 @@ Test(ledger, does_not_count_again_what_the_backend_lost_or_left_out)
 
 Test(ledger, waits_for_samples_that_are_on_their_way)
 {
-    begin(CLOCK_MODE_WALL, false, true);
+    begin(MODE_WALL, false, true);
     cr_assert_eq(pass_second(5000, 4000, false), 0);
     cr_assert_eq(pass_second(5000, 6000, false), 0);
     cr_assert_eq(pass_second(5000, 4000, false), 0);
@@ -74,7 +74,7 @@ Test(ledger, waits_for_samples_that_are_on_their_way)
 
 Test(ledger, waits_for_as_long_as_a_thread_is_slow_to_stop)
 {
-    begin(CLOCK_MODE_WALL, false, true);
+    begin(MODE_WALL, false, true);
     for (int second = 0; second < 5; second++) {
         progress.pending_weight += 100;
         cr_assert_eq(pass_second(100, 0, false), 0);
@@ -84,7 +84,7 @@ Test(ledger, waits_for_as_long_as_a_thread_is_slow_to_stop)
 
 Test(ledger, sees_a_loss_after_a_day_with_a_few_samples_too_many)
 {
-    begin(CLOCK_MODE_CPU, true, true);
+    begin(MODE_CPU, true, true);
     for (int second = 0; second < 24 * 3600; second++)
         pass_second(100, 101, false);
     cr_assert_eq(profile.tallies[TALLY_LOST], 0);

@@ -3,8 +3,8 @@
 #include "../import/imported.h"
 #include "base/clock.h"
 #include "base/memory.h"
-#include "cmd/budget_parse.h"
-#include "render/import/snapshot_reader.h"
+#include "cmd/check/budget_parse.h"
+#include "render/snapshot/snapshot_reader.h"
 #include "support/scratch.h"
 
 static struct budget parsed(const char *text)

@@ -6,8 +6,8 @@
 
 #include "../import/imported.h"
 #include "base/memory.h"
-#include "cmd/check_outputs.h"
-#include "render/import/snapshot_reader.h"
+#include "cmd/check/check_outputs.h"
+#include "render/snapshot/snapshot_reader.h"
 #include "support/command.h"
 #include "support/process.h"
 #include "support/scratch.h"

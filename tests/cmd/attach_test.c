@@ -3,7 +3,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "sampler/proc.h"
+#include "sampler/target/proc.h"
 #include "support/cli.h"
 #include "support/workload.h"
 

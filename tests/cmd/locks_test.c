@@ -3,8 +3,8 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "cmd/locks_json.h"
-#include "cmd/locks_text.h"
+#include "cmd/locks/locks_json.h"
+#include "cmd/locks/locks_text.h"
 #include "sketch/sketch.h"
 #include "support/cli.h"
 

@@ -1,7 +1,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/output_file.h"
+#include "base/output/output_file.h"
 #include "support/cli.h"
 
 TestSuite(outputs, .init = enter_scratch);

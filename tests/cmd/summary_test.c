@@ -1,5 +1,5 @@
 #include "base/memory.h"
-#include "cmd/summary.h"
+#include "cmd/session/summary.h"
 #include "sketch/sketch.h"
 #include "support/cli.h"
 #include "support/workload.h"
@@ -19,7 +19,7 @@ Test(summary, an_empty_profile_is_explained_in_terms_of_its_clock_and_locks)
     CLEANUP(profile_deinit) struct profile profile;
     sketch_init(&profile);
     assert_contains(why_empty(&profile), "the target was asleep: try --idle");
-    profile.mode = CLOCK_MODE_OFF_CPU;
+    profile.mode = MODE_OFF_CPU;
     assert_contains(why_empty(&profile), "always running");
     profile.lock_role = LOCK_ROLE_HOLDER;
     assert_contains(why_empty(&profile), "no lock was found");

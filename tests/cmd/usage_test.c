@@ -2,9 +2,9 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "cmd/cli/option_values.h"
+#include "cmd/cli/options.h"
 #include "cmd/command.h"
-#include "cmd/option_values.h"
-#include "cmd/options.h"
 
 TestSuite(usage, .init = enter_scratch);
 
@@ -110,17 +110,17 @@ static struct recorder_options options_for(const struct command *command, const 
 
 Test(usage, lock_options_take_the_wall_clock_unless_off_cpu_is_asked_for)
 {
-    cr_assert_eq(options_for(&record_command, ARGV("-t")).mode, CLOCK_MODE_CPU);
-    cr_assert_eq(options_for(&record_command, ARGV("-i")).mode, CLOCK_MODE_WALL);
+    cr_assert_eq(options_for(&record_command, ARGV("-t")).mode, MODE_CPU);
+    cr_assert_eq(options_for(&record_command, ARGV("-i")).mode, MODE_WALL);
 
     struct recorder_options options = options_for(&record_command, ARGV("--lock-held=a", "-g", "--lock-held", "gil"));
-    cr_assert(options.mode == CLOCK_MODE_WALL && options.locks.role == LOCK_ROLE_HOLDER);
+    cr_assert(options.mode == MODE_WALL && options.locks.role == LOCK_ROLE_HOLDER);
     cr_assert_eq(options.locks.name_count, 2);
     cr_assert_str_eq(options.locks.names[1], "gil");
     cr_assert_eq(options_for(&record_command, ARGV("--gil", "--idle")).locks.name_count, 1);
 
     options = options_for(&record_command, ARGV("--lock-waiting", "--mode", "off-cpu"));
-    cr_assert(options.mode == CLOCK_MODE_OFF_CPU && options.locks.role == LOCK_ROLE_WAITER);
+    cr_assert(options.mode == MODE_OFF_CPU && options.locks.role == LOCK_ROLE_WAITER);
     cr_assert(options.locks.is_wanted && options.locks.name_count == 0);
 }
 
@@ -128,7 +128,7 @@ Test(usage, a_tracked_lock_takes_the_wall_clock_and_keeps_every_thread)
 {
     struct recorder_options options =
         options_for(&record_command, ARGV("--track-lock=a", "--track-lock", "b", "--threshold", "2ms"));
-    cr_assert(options.mode == CLOCK_MODE_WALL && options.locks.is_wanted && options.locks.role == LOCK_ROLE_ANY);
+    cr_assert(options.mode == MODE_WALL && options.locks.is_wanted && options.locks.role == LOCK_ROLE_ANY);
     cr_assert(options.locks.name_count == 2 && options.locks.threshold_ns == 2 * NS_PER_MS);
 }
 

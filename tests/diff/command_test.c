@@ -28,7 +28,7 @@ static void write_inputs(void)
 
 TestSuite(diff, .init = write_inputs);
 
-static void save_recording(const char *path, enum clock_mode mode, uint32_t rate_hz, uint64_t seconds)
+static void save_recording(const char *path, enum mode mode, uint32_t rate_hz, uint64_t seconds)
 {
     CLEANUP(profile_deinit) struct profile profile;
     sketch_init(&profile);
@@ -84,9 +84,9 @@ Test(diff, gives_every_function_in_json_and_shares_if_asked)
 
 Test(diff, brings_rates_to_time_and_points_out_unlike_lengths)
 {
-    save_recording("slow.perfspy", CLOCK_MODE_CPU, 100, 2);
-    save_recording("fast.perfspy", CLOCK_MODE_CPU, 1000, 2);
-    save_recording("long.perfspy", CLOCK_MODE_CPU, 100, 6);
+    save_recording("slow.perfspy", MODE_CPU, 100, 2);
+    save_recording("fast.perfspy", MODE_CPU, 1000, 2);
+    save_recording("long.perfspy", MODE_CPU, 100, 6);
     assert_has(DIFF("slow.perfspy", "fast.perfspy").out, "2000.0 → 2000.0 ms (0.0%)\n\nNo function changed.\n\nA diff");
     const char *table = DIFF("slow.perfspy", "long.perfspy").out;
     assert_has(table, "+200.0%   work_[k]\n");
@@ -104,8 +104,8 @@ static void assert_refused(struct outcome outcome, int status, const char *cause
 
 Test(diff, refuses_unlike_inputs_and_bad_outputs_and_destroys_nothing)
 {
-    save_recording("cpu.perfspy", CLOCK_MODE_CPU, 100, 1);
-    save_recording("wall.perfspy", CLOCK_MODE_WALL, 100, 1);
+    save_recording("cpu.perfspy", MODE_CPU, 100, 1);
+    save_recording("wall.perfspy", MODE_WALL, 100, 1);
     const char *kept = scratch_write("kept.txt", "main 1\n");
     scratch_write("bytes.json", "{\"$schema\":\"https://www.speedscope.app/file-format-schema.json\","
                                 "\"shared\":{\"frames\":[{\"name\":\"main\"}]},\"profiles\":[{\"type\":\"sampled\","

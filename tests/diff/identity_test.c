@@ -1,7 +1,7 @@
 #include <criterion/criterion.h>
 
 #include "base/memory.h"
-#include "profile/identity.h"
+#include "profile/names/identity.h"
 #include "sketch/sketch.h"
 #include "support/scratch.h"
 

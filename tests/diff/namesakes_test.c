@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "profile/identity.h"
-#include "profile/identity_names.h"
+#include "profile/names/identity.h"
+#include "profile/names/identity_names.h"
 #include "support/scratch.h"
 
 static void add_all(struct identity_names *set, const char *identities)

@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "profile/diff.h"
-#include "profile/renames.h"
+#include "profile/analysis/diff.h"
+#include "profile/analysis/renames.h"
 #include "sketch/sketch.h"
 #include "support/scratch.h"
 

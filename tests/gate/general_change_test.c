@@ -89,7 +89,7 @@ Test(general_change, without_calibrations_a_general_slowdown_is_inconclusive_and
 
 Test(general_change, the_loops_do_not_excuse_a_longer_wall_clock_time)
 {
-    WORLD(world, .mode = CLOCK_MODE_WALL, .new_pace = 1.3);
+    WORLD(world, .mode = MODE_WALL, .new_pace = 1.3);
     cr_assert_eq(judge(&world, USUAL, USUAL), VERDICT_INCONCLUSIVE);
     world.new_work = 1.5;
     cr_assert_eq(judge(&world, USUAL, USUAL), VERDICT_FAIL);
@@ -97,7 +97,7 @@ Test(general_change, the_loops_do_not_excuse_a_longer_wall_clock_time)
 
 Test(general_change, a_slower_machine_does_not_hide_a_regression_in_a_program_that_does_not_follow_it)
 {
-    for (enum clock_mode mode = CLOCK_MODE_CPU; mode <= CLOCK_MODE_WALL; mode++) {
+    for (enum mode mode = MODE_CPU; mode <= MODE_WALL; mode++) {
         WORLD(world, .mode = mode, .new_pace = 1.3, .new_work = 1 / 1.3);
         judge(&world, USUAL, PROGRAM({"main|encode", 100}, OTHERS));
         cr_assert(blames_only(&world, "encode"));

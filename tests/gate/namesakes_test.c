@@ -1,7 +1,7 @@
 /* Functions of one name in several files, in made-up runs. */
 #include <criterion/criterion.h>
 
-#include "profile/gate/snapshot_names.h"
+#include "profile/snapshot/snapshot_names.h"
 #include "world.h"
 
 /* The frames of sketch_stack() all have one file, but an imported one has its place in its name. */

@@ -4,7 +4,7 @@
 #include <math.h>
 
 #include "base/hash.h"
-#include "profile/gate/snapshot_builder.h"
+#include "profile/snapshot/snapshot_builder.h"
 #include "sketch/sketch.h"
 
 #define LOOP_MS 4

@@ -38,7 +38,7 @@ struct world {
     /* If set, loops are timed during the runs. A sibling thread, which the loops after a run miss, slows the mixed loop
      * by a random logarithm up to that of the side, and the program by this many times as much. */
     double sibling_slope, most_sibling[2];
-    enum clock_mode mode;
+    enum mode mode;
     const char *new_cpu;
     struct snapshot before, after;
     struct comparison comparison;

@@ -76,7 +76,7 @@ static void init(struct profile *profile, uint64_t start_ns, bool is_memory)
     profile->start_ns = start_ns;
     profile->duration_ns = 200 * PERIOD_NS;
     profile->rate_hz = 300;
-    profile->mode = is_memory ? CLOCK_MODE_MEMORY : CLOCK_MODE_WALL;
+    profile->mode = is_memory ? MODE_MEMORY : MODE_WALL;
     profile->ns_per_weight = is_memory ? 0 : PERIOD_NS;
     profile->unit = profile_add_string(profile, is_memory ? "bytes" : "samples");
     for (int32_t tid = 7; tid < 10; tid++)

@@ -6,7 +6,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "profile/window.h"
+#include "profile/edit/window.h"
 #include "sampler/recorder.h"
 #include "support/python.h"
 
@@ -188,7 +188,7 @@ TestEachBackend(endless, a_lock_is_watched_for_as_long_as_it_is_sampled)
     struct recorder_options options = {
         .pids = &workload.pid,
         .rate_hz = 500,
-        .mode = CLOCK_MODE_WALL,
+        .mode = MODE_WALL,
         .locks = {.is_wanted = true, .names = ARGV("g_cache"), .name_count = 1, .role = LOCK_ROLE_HOLDER}};
     CLEANUP(profile_deinit) struct profile profile, sum;
     struct recorder *recorder = start(&options, &profile);

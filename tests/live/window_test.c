@@ -5,9 +5,9 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "base/memory.h"
-#include "profile/cut.h"
+#include "profile/edit/cut.h"
+#include "profile/edit/window.h"
 #include "profile/file/profile_file.h"
-#include "profile/window.h"
 #include "render/render.h"
 #include "sketch/sketch.h"
 

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "sampler/maps.h"
+#include "sampler/target/maps.h"
 #include "support/scratch.h"
 #include "symbolize/names/names.h"
 

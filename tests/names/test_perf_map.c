@@ -9,7 +9,7 @@
 #include "binary.h"
 #include "support/process.h"
 #include "support/scratch.h"
-#include "symbolize/names/perf_map.h"
+#include "symbolize/jit/perf_map.h"
 
 #define MAP_PATH "tmp/perf-7.map"
 

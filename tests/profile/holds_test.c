@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "profile/hold_stacks.h"
-#include "profile/holds.h"
+#include "profile/analysis/hold_stacks.h"
+#include "profile/analysis/holds.h"
 #include "sketch/sketch.h"
 
 /* Each of its waiters waited throughout. */

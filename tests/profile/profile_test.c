@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "profile/identity.h"
+#include "profile/names/identity.h"
 #include "sketch/sketch.h"
 
 Test(profile, equal_stacks_have_one_id_and_share_their_callers)

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "profile/view.h"
+#include "profile/analysis/view.h"
 #include "sketch/sketch.h"
 #include "support/scratch.h"
 
@@ -166,7 +166,7 @@ Test(view, ends_a_sample_that_was_not_running_in_its_state)
         sketch_sample_like(&profile, "main|get", (struct sample){.state = THREAD_SLEEPING, .waits_for = cache});
     }
     cr_assert_str_eq(outline(&profile, (struct view_options){0}), "1:main 0/9, 2:get 9/9");
-    profile.mode = CLOCK_MODE_WALL;
+    profile.mode = MODE_WALL;
     cr_assert_str_eq(outline(&profile, (struct view_options){0}),
                      "1:main 0/9, 2:get 3/9, 3:[runnable] 3/3, 3:[waiting for cache] 3/3");
     cr_assert_str_eq(outline(&profile, (struct view_options){.reverse = true}),
@@ -178,7 +178,7 @@ Test(view, puts_the_lock_before_every_other_root_even_when_reversed)
 {
     CLEANUP(profile_deinit) struct profile profile;
     sketch_init(&profile);
-    profile.mode = CLOCK_MODE_WALL;
+    profile.mode = MODE_WALL;
     profile.lock_role = LOCK_ROLE_HOLDER;
     uint32_t a = sketch_lock(&profile, "a"), b = sketch_lock(&profile, "b");
     for (int round = 0; round < 3; round++) {

@@ -20,7 +20,7 @@ static void describe_shop(struct profile *profile)
     profile->options = profile_add_string(profile, "perfspy record --pid 7");
     profile->host = profile_add_string(profile, "example (Linux 6.1.0 x86_64)");
     profile->backend = profile_add_string(profile, "ptrace");
-    profile->mode = CLOCK_MODE_WALL;
+    profile->mode = MODE_WALL;
     profile->lock_role = LOCK_ROLE_HOLDER;
     profile->rate_hz = 100;
     profile->ns_per_weight = 1e7;

@@ -10,9 +10,9 @@
 #include "support/command.h"
 #include "support/python.h"
 #include "support/scratch.h"
-#include "symbolize/python/builds.h"
-#include "symbolize/python/gil.h"
 #include "symbolize/remote_memory.h"
+#include "symbolize/runtimes/python/builds.h"
+#include "symbolize/runtimes/python/gil.h"
 
 enum {
     /* Searching a list of 100 takes at least two reads for each. */
@@ -44,7 +44,7 @@ static bool walker_keep_code(struct python_walker *walker)
     return true;
 }
 
-#include "bpf/python_thread.h"
+#include "bpf/runtimes/python/thread.h"
 
 static uint64_t find_state_quickly(pid_t pid, struct python_walk walk)
 {

@@ -3,7 +3,7 @@
 
 #include "base/memory.h"
 #include "oracle.h"
-#include "symbolize/python/code.h"
+#include "symbolize/runtimes/python/code.h"
 
 static uint8_t *from_hex(const char *hex, size_t size)
 {

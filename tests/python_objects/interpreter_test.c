@@ -7,7 +7,7 @@
 #include "oracle.h"
 #include "support/command.h"
 #include "support/scratch.h"
-#include "symbolize/python/objects.h"
+#include "symbolize/runtimes/python/objects.h"
 
 #define COOKIE "0x7970677562656478"
 

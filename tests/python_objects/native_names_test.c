@@ -3,7 +3,7 @@
 
 #include "base/memory.h"
 #include "oracle.h"
-#include "symbolize/python/native_names.h"
+#include "symbolize/runtimes/python/native_names.h"
 
 TestEachPython(native_names, built_in_functions_get_their_own_name_or_none)
 {

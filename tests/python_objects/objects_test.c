@@ -5,9 +5,9 @@
 #include "base/memory.h"
 #include "oracle.h"
 #include "support/scratch.h"
-#include "symbolize/python/locals.h"
-#include "symbolize/python/repr.h"
-#include "symbolize/python/thread_names.h"
+#include "symbolize/runtimes/python/locals.h"
+#include "symbolize/runtimes/python/repr.h"
+#include "symbolize/runtimes/python/thread_names.h"
 
 TestEachPython(objects, values_read_as_repr_gives_them)
 {

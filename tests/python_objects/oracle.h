@@ -3,7 +3,7 @@
 
 #include "base/array.h"
 #include "support/python.h"
-#include "symbolize/python/interpreter.h"
+#include "symbolize/runtimes/python/interpreter.h"
 
 enum {
     ROW_MAX_FIELDS = 6

@@ -1,4 +1,4 @@
-#include "profile/filter.h"
+#include "profile/edit/filter.h"
 #include "shown.h"
 #include "support/process.h"
 
@@ -16,7 +16,7 @@ static bool is_equal(const char *pattern, const char *name)
 static void convoy_init(struct profile *profile)
 {
     sketch_init(profile);
-    profile->mode = CLOCK_MODE_WALL;
+    profile->mode = MODE_WALL;
     uint32_t worker = sketch_thread(profile, 7, 8, "worker");
     uint32_t a = sketch_lock(profile, "a"), b = sketch_lock(profile, "b");
     uint32_t only_a = profile_add_lock_set(profile, LOCK_SET_EMPTY, a);

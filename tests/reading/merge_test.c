@@ -1,4 +1,4 @@
-#include "profile/merge.h"
+#include "profile/edit/merge.h"
 #include "shown.h"
 
 /* A rate of 0 is an unknown one. */
@@ -49,7 +49,7 @@ Test(merge, different_things_are_not_added)
     init_at_rate(&sum, 100, "a", 1);
     init_at_rate(&next, 0, "a", 1);
     struct merger merger = {.sum = &sum};
-    next.mode = CLOCK_MODE_WALL;
+    next.mode = MODE_WALL;
     assert_refused(merger_add(&merger, &next), "counts wall-clock time, and what came before it counts CPU time");
     next.lock_role = LOCK_ROLE_HOLDER;
     assert_refused(merger_add(&merger, &next), "only lock holders");

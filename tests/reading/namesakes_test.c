@@ -1,6 +1,6 @@
-#include "profile/filter.h"
-#include "profile/merge.h"
-#include "profile/stats.h"
+#include "profile/analysis/stats.h"
+#include "profile/edit/filter.h"
+#include "profile/edit/merge.h"
 #include "shown.h"
 #include "support/scratch.h"
 

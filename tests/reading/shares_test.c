@@ -1,7 +1,7 @@
 /* Each share has the denominator that its filter or merge calls for. */
-#include "profile/filter.h"
-#include "profile/holds.h"
-#include "profile/merge.h"
+#include "profile/analysis/holds.h"
+#include "profile/edit/filter.h"
+#include "profile/edit/merge.h"
 #include "shown.h"
 
 static void add_frame_span(struct profile *profile, uint64_t from_ms, uint64_t duration_ms)
@@ -57,7 +57,7 @@ Test(shares, of_slow_spans_in_an_off_cpu_profile_include_their_running)
 {
     PROFILE profile;
     frames_init(&profile, 10);
-    profile.mode = CLOCK_MODE_OFF_CPU;
+    profile.mode = MODE_OFF_CPU;
     ARRAY_EACH(sample, &profile.samples) {
         sample->state = THREAD_SLEEPING;
     }
@@ -70,7 +70,7 @@ static void assert_lock_totals(struct filter filter, double held_fraction, uint6
 {
     PROFILE profile;
     sketch_init(&profile);
-    profile.mode = CLOCK_MODE_WALL;
+    profile.mode = MODE_WALL;
     uint32_t lock = sketch_lock(&profile, "cache"), waiter = sketch_thread(&profile, 7, 8, "waiter");
     uint32_t held = profile_add_lock_set(&profile, LOCK_SET_EMPTY, lock);
     profile.locks.items[lock].held_ns = NS_PER_S;

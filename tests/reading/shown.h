@@ -7,7 +7,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/memory.h"
-#include "profile/view.h"
+#include "profile/analysis/view.h"
 #include "sketch/sketch.h"
 
 #define PROFILE CLEANUP(profile_deinit) struct profile

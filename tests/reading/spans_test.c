@@ -1,8 +1,8 @@
 #include "base/hash.h"
-#include "profile/event_stats.h"
-#include "profile/filter.h"
-#include "profile/merge.h"
-#include "profile/spans.h"
+#include "profile/analysis/event_stats.h"
+#include "profile/analysis/spans.h"
+#include "profile/edit/filter.h"
+#include "profile/edit/merge.h"
 #include "shown.h"
 #include "support/scratch.h"
 
@@ -205,11 +205,11 @@ Test(spans, a_profile_of_only_spans_merges_with_any_other)
     add_span(&sum, 0, "boot", 0, 100);
     ARRAY_PUSH(&sum.arguments, (struct argument){.kind = ARGUMENT_INTEGER});
     game_init(&next);
-    next.mode = CLOCK_MODE_WALL;
+    next.mode = MODE_WALL;
     sum.lost_events = next.lost_events = 2;
     cr_assert_null(merger_add(&(struct merger){.sum = &sum, .wants_timeline = true}, &next));
     cr_assert_str_eq(list_spans(&sum), "boot@0 loop@100 frame@100 frame@116 frame@156 job@110 draw[0]@150 ");
-    cr_assert(sum.mode == CLOCK_MODE_WALL && sum.rate_hz == 100 && sum.lost_events == 4);
+    cr_assert(sum.mode == MODE_WALL && sum.rate_hz == 100 && sum.lost_events == 4);
     cr_assert(sum.flows.items[0].ts_ns == at(105) && sum.counters.items[0].ts_ns == at(105));
     cr_assert_eq(sum.threads.items[sum.spans.items[5].thread].tid, 8);
     const struct argument *layer = &sum.arguments.items[sum.spans.items[6].label.first_argument];
@@ -225,9 +225,9 @@ Test(spans, memory_does_not_merge_with_bytes_of_another_meaning)
     sketch_init_imported(&next, "bytes", false);
     sketch_sample(&sum, "grow", 4096);
     sketch_sample(&next, "grow", 8192);
-    next.mode = CLOCK_MODE_MEMORY;
+    next.mode = MODE_MEMORY;
     assert_refused(merger_add(&(struct merger){.sum = &sum}, &next), "it counts resident growth");
-    sum.mode = CLOCK_MODE_MEMORY;
+    sum.mode = MODE_MEMORY;
     cr_assert_null(merger_add(&(struct merger){.sum = &sum}, &next));
     assert_folded(&sum, "grow 12288\n");
 }

@@ -1,5 +1,5 @@
-#include "profile/frame_names.h"
-#include "profile/stats.h"
+#include "profile/analysis/stats.h"
+#include "profile/names/frame_names.h"
 #include "shown.h"
 #include "support/scratch.h"
 

@@ -1,7 +1,7 @@
 #include <criterion/criterion.h>
 #include <string.h>
 
-#include "render/diff_flamegraph.h"
+#include "render/flamegraph/diff_flamegraph.h"
 #include "rendering.h"
 
 static void require_xmllint(void)
@@ -196,14 +196,14 @@ Test(flamegraph, names_its_clock_and_gives_locks_and_states_their_own_colours)
 {
     CLEANUP(profile_deinit) struct profile profile;
     sketch_init(&profile);
-    profile.mode = CLOCK_MODE_OFF_CPU;
+    profile.mode = MODE_OFF_CPU;
     uint32_t cache = sketch_lock(&profile, "cache"), log = sketch_lock(&profile, "<log>");
     sketch_sample_like(&profile, "main", (struct sample){.lock = cache, .state = THREAD_SLEEPING});
     sketch_sample_like(&profile, "main", (struct sample){.lock = cache, .state = THREAD_SLEEPING, .waits_for = log});
     cr_assert_str_eq(text_of(render_file(&profile, "a.svg", (struct render_options){0}), "heading"),
                      "Off-CPU flamegraph");
 
-    profile.mode = CLOCK_MODE_WALL;
+    profile.mode = MODE_WALL;
     profile.lock_role = LOCK_ROLE_HOLDER;
     const char *path = render_file(&profile, "b.svg", (struct render_options){0});
     cr_assert_str_eq(text_of(path, "heading"), "Wall-clock flamegraph of lock holders");

@@ -50,7 +50,7 @@ Test(pprof, labels_samples_with_their_thread_state_and_locks)
 {
     CLEANUP(profile_deinit) struct profile profile;
     sketch_init(&profile);
-    profile.mode = CLOCK_MODE_WALL;
+    profile.mode = MODE_WALL;
     uint32_t cache = sketch_lock(&profile, "cache"), io = sketch_thread(&profile, 7, 8, "io");
     uint32_t held = profile_add_lock_set(&profile, LOCK_SET_EMPTY, cache);
     sketch_sample_like(&profile, "put", (struct sample){.weight = 3, .held = held});

@@ -114,7 +114,7 @@ Test(speedscope, keeps_locks_that_are_held_at_once_at_their_true_times)
 {
     CLEANUP(profile_deinit) struct profile profile;
     sketch_init(&profile);
-    profile.mode = CLOCK_MODE_WALL;
+    profile.mode = MODE_WALL;
     profile.lock_role = LOCK_ROLE_HOLDER;
     struct sample sample = {
         .ts_ns = SKETCH_START_NS + 100000000, .lock = sketch_lock(&profile, "a"), .state = THREAD_DISK};

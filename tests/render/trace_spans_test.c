@@ -133,7 +133,7 @@ Test(trace_spans, show_lost_events_and_the_bytes_of_each_growth)
 {
     CLEANUP(profile_deinit) struct profile profile;
     sketch_init(&profile);
-    profile.mode = CLOCK_MODE_MEMORY;
+    profile.mode = MODE_MEMORY;
     profile.lost_events = 12;
     sketch_sample_at(&profile, 0, 20, "grow", 1 << 30);
     assert_traces(&profile, "\nmain: +grow@10 ![grew]@10 -@20\n[lost events]: ![12 events lost]@1e+04");

@@ -2,7 +2,7 @@
 #include <criterion/criterion.h>
 
 #include "base/clock.h"
-#include "render/trace_lanes.h"
+#include "render/trace/trace_lanes.h"
 #include "trace_notation.h"
 
 Test(traces, show_stacks_and_holds_at_their_times_with_a_flow_to_each_woken_thread)

@@ -2,8 +2,8 @@
 #include <criterion/criterion.h>
 #include <stdio.h>
 
-#include "sampler/mapped_file.h"
-#include "sampler/process_image.h"
+#include "sampler/capture/mapped_file.h"
+#include "sampler/pipeline/process_image.h"
 #include "support/scratch.h"
 #include "support/workload.h"
 

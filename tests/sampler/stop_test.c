@@ -2,12 +2,12 @@
 #include <criterion/criterion.h>
 #include <sys/syscall.h>
 
-#include "sampler/ptrace/x86_64.h"
+#include "sampler/arch/x86_64/ptrace.h"
 
 static bool is_in_wait(long call, long result)
 {
     struct user_regs_struct registers = {.orig_rax = (unsigned long long)call, .rax = (unsigned long long)result};
-    return x86_64_stopped_in_wait(&registers);
+    return arch_stopped_in_wait(&registers);
 }
 
 Test(stop, is_in_a_wait_whether_it_was_cut_short_or_had_just_ended)

@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "base/hash.h"
-#include "sampler/backend.h"
-#include "sampler/pipeline.h"
+#include "sampler/capture/backend.h"
+#include "sampler/pipeline/pipeline.h"
 #include "support/recording.h"
 
 enum {

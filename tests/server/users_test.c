@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "cmd/server/peer.h"
+#include "cmd/watch/server/peer.h"
 #include "served.h"
 
 TestSuite(users, .init = enter_scratch, .timeout = 90);

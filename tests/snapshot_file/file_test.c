@@ -3,9 +3,9 @@
 
 #include "../import/imported.h"
 #include "base/memory.h"
-#include "profile/gate/snapshot_file.h"
 #include "render/import/import.h"
-#include "render/import/snapshot_reader.h"
+#include "render/snapshot/snapshot_file.h"
+#include "render/snapshot/snapshot_reader.h"
 #include "support/command.h"
 #include "support/process.h"
 #include "support/scratch.h"
@@ -52,7 +52,7 @@ Test(file, version_1_opens_whole)
     CLEANUP(snapshot_deinit) struct snapshot snapshot;
     must_read(SAMPLE, &snapshot);
     cr_assert_str_eq(snapshot.facts.options, "--lock-held g_cart --kernel");
-    cr_assert(snapshot.mode == CLOCK_MODE_WALL && snapshot.lock_role == LOCK_ROLE_HOLDER);
+    cr_assert(snapshot.mode == MODE_WALL && snapshot.lock_role == LOCK_ROLE_HOLDER);
     cr_assert(snapshot.rate_hz == 1000 && snapshot.lost == 1 && snapshot.truncated == 2 && snapshot.guessed == 3);
     cr_assert_eq(snapshot_find(&snapshot, "Cart::total")->own_ms[2], 38.75);
     cr_assert_eq(snapshot_find(&snapshot, "#price")->own_ms[1], 1.5);
@@ -95,7 +95,7 @@ Test(file, other_commands_read_it_as_its_mean_run)
     assert_has(imported.notes, "1 lost, 2 truncated, 3 guessed");
     CLEANUP(profile_deinit) struct profile profile;
     cr_assert_null(import_profile(SAMPLE, true, &profile));
-    cr_assert(profile.mode == CLOCK_MODE_WALL && profile.lock_role == LOCK_ROLE_HOLDER && !profile.has_timeline);
+    cr_assert(profile.mode == MODE_WALL && profile.lock_role == LOCK_ROLE_HOLDER && !profile.has_timeline);
     cr_assert_str_eq(profile_string(&profile, profile.command), "./shop --orders 500");
     assert_refused("Our baseline\nperfspy snapshot 1\n", "other text before");
     assert_refused("version https://git-lfs.github.com/spec/v1\nsize 12\n", "Git LFS");

@@ -6,7 +6,7 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/memory.h"
-#include "sampler/maps.h"
+#include "sampler/target/maps.h"
 #include "support/cli.h"
 #include "support/recording.h"
 

@@ -8,7 +8,7 @@
 #include "base/files.h"
 #include "base/memory.h"
 #include "fuzz/targets/target.h"
-#include "sampler/stack_maker.h"
+#include "sampler/pipeline/stack_maker.h"
 
 enum {
     CODE_ADDRESS = 0x400000,

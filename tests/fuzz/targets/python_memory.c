@@ -10,9 +10,9 @@
 
 #include "base/memory.h"
 #include "fuzz/targets/fake_memory.h"
-#include "sampler/stack_maker.h"
-#include "sampler/thread_reader.h"
-#include "symbolize/python/builds.h"
+#include "sampler/capture/thread_reader.h"
+#include "sampler/pipeline/stack_maker.h"
+#include "symbolize/runtimes/python/builds.h"
 
 /* The lines of memory follow. */
 struct start {

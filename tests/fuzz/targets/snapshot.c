@@ -1,9 +1,9 @@
 /* A baseline of the CI gate, which is then compared, judged and written back. */
 #include "base/memory.h"
-#include "cmd/budget_parse.h"
+#include "cmd/check/budget_parse.h"
 #include "fuzz/targets/target.h"
-#include "profile/gate/snapshot_file.h"
-#include "render/import/snapshot_reader.h"
+#include "render/snapshot/snapshot_file.h"
+#include "render/snapshot/snapshot_reader.h"
 
 #define OLD_SAMPLE TESTS_DIR "/snapshot_file/version-1.snap"
 #define SAMPLE TESTS_DIR "/snapshot_file/version-2.snap"
@@ -44,7 +44,7 @@ static bool run(const uint8_t *data, size_t size)
     if (!fuzz_succeeded(import_snapshot(file.path, &snapshot)))
         return false;
     CLEANUP(snapshot_deinit) struct snapshot sample;
-    FUZZ_REQUIRE(fuzz_succeeded(import_snapshot(snapshot.mode == CLOCK_MODE_CPU ? SAMPLE : OLD_SAMPLE, &sample)));
+    FUZZ_REQUIRE(fuzz_succeeded(import_snapshot(snapshot.mode == MODE_CPU ? SAMPLE : OLD_SAMPLE, &sample)));
     compare(&sample, &snapshot, size % 2);
     compare(&snapshot, &sample, size % 2);
     judge_budget(&snapshot, "main<=20%");

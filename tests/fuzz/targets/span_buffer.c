@@ -6,7 +6,7 @@
 
 #include "base/memory.h"
 #include "fuzz/targets/target.h"
-#include "sampler/sdk/stream.h"
+#include "sampler/sources/sdk/stream.h"
 
 enum {
     CHUNKS_IN_USE = 3

@@ -6,7 +6,7 @@
 
 #include "base/files.h"
 #include "base/memory.h"
-#include "profile/stats.h"
+#include "profile/analysis/stats.h"
 #include "render/render.h"
 
 const struct fuzz_target *fuzz_target_find(const char *name)

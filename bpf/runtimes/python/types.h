@@ -1,0 +1,100 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* What a walk of Python frames starts from, keeps and finds. */
+#pragma once
+
+#include "symbolize/runtimes/python/layout.h"
+
+struct python_process {
+    __u64 runtime; /* The address of _PyRuntime, or 0 in a process that is not Python. */
+    struct python_layout layout;
+};
+
+enum python_item_kind {
+    PYTHON_FRAME, /* `value` is its code's fingerprint, which is odd; or what unread_code() gives; or 0. */
+    PYTHON_ENTRY, /* The frames before it were run by one C frame, which holds the address `value` unless that is 0. */
+    PYTHON_RESTART, /* The items before it were a false start. */
+};
+
+/* A stack is a list of these, leaf first. */
+struct python_item {
+    __u64 value;
+    __s32 bytecode_offset;
+    __u32 kind;
+};
+
+struct python_result {
+    __u64 gil;             /* The address of the GIL of the thread's interpreter, or 0 if that runs without one. */
+    __u64 borrowed_state;  /* A PyThreadState that the thread runs though it has another thread's id, or 0. */
+    __u64 missing_address; /* One that the walk needed and could not read, or 0. */
+    __u32 gil_interpreter; /* The id of the sub-interpreter whose own GIL that is, or 0. */
+    __u8 has_frames, is_complete, holds_gil;
+};
+
+enum {
+    PYTHON_NAME,
+    PYTHON_FILE,
+    PYTHON_LINE_TABLE,
+    PYTHON_PART_COUNT,
+    PYTHON_BUFFER_SIZE = 128,
+    PYTHON_BUFFER_WORDS = PYTHON_BUFFER_SIZE / sizeof(__u64),
+    PYTHON_REGISTER_COUNT = 16,
+    PYTHON_MAX_NESTING = 4, /* Of interpreters in one thread. */
+};
+
+struct python_part {
+    __u64 address;
+    __u32 size;
+    __u32 width; /* Of a character. */
+};
+
+struct python_code {
+    __u64 fingerprint;
+    __u32 minor, first_line;
+    struct python_part parts[PYTHON_PART_COUNT];
+};
+
+/* A PyThreadState that is running code. */
+struct python_state {
+    __u64 address, interpreter;
+    __u64 stack_position; /* Lower for one that was entered from another. */
+};
+
+/* A place in the interpreters' lists of thread states. */
+struct python_search {
+    __u64 interpreter, next_interpreter, thread;
+    __u32 steps_left, is_thorough;
+};
+
+struct python_stack_scan {
+    __u64 thread; /* Until it is found. */
+    __u64 frame_position;
+};
+
+struct python_walk {
+    struct python_layout layout;
+    __u64 runtime, thread_pointer;
+    __u64 stack_pointer, stack_start;       /* The second is the main thread's first stack pointer. */
+    __u64 registers[PYTHON_REGISTER_COUNT]; /* The general ones, in any order. */
+    __u32 inner_tid;
+    __u64 thread; /* Its outermost PyThreadState, or 0. A walk starts from what the thread's last walk left here. */
+    struct python_result result;
+
+    __u64 stack_top, interpreter, main_interpreter;
+    __u64 specific_block, specific_state;
+    __u32 is_glibc, has_subinterpreters;
+    __u32 state_count;                              /* It can be more than there is room for. */
+    struct python_state states[PYTHON_MAX_NESTING]; /* Innermost first. */
+    struct python_search search;
+    struct python_stack_scan scan;
+
+    __u64 thread_in_walk, frame, cframe;
+    __u32 frame_count, is_past_first_entry;
+
+    /* Of the last code object, as neighbouring frames often share it or its file. */
+    __u64 code_address, code_type, file_address, file_hash;
+    __s64 first_traceable_offset;
+    __u32 has_fingerprint;
+    struct python_code code;
+
+    __u64 buffer[PYTHON_BUFFER_WORDS];
+};

@@ -1,0 +1,198 @@
+#include "cmd/check/runner.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "cmd/cli/messages.h"
+#include "cmd/session/recording.h"
+#include "cmd/session/summary.h"
+#include "sampler/target/proc.h"
+
+enum {
+    TIMER_RATE_HZ = 10000,
+    SWEEP_RATE_HZ = 4000, /* A sample by ptrace, or of the wall clock, costs several times as much. */
+    HOLD_RATE_HZ = 1000
+};
+
+struct error *runner_check_usage(const struct settings *settings)
+{
+    if (!settings->target.command || !settings->target.command[0])
+        return error_hint(error_usage("no command to measure"), "Give it after --, as in: -- ./benchmark --size 100");
+    if (settings->sampling.mode == MODE_MEMORY)
+        return error_hint(error_usage("snapshot and check measure time, so they cannot take --mode memory"),
+                          "Record each version with `perfspy record --mode memory`, and compare with `perfspy diff`.");
+    return settings_check_conflicts(settings);
+}
+
+static off_t prepare_input(void)
+{
+    struct stat status;
+    if (fstat(STDIN_FILENO, &status) == 0 && S_ISREG(status.st_mode))
+        return lseek(STDIN_FILENO, 0, SEEK_CUR);
+    int waiting = 0;
+    if (!isatty(STDIN_FILENO) && ioctl(STDIN_FILENO, FIONREAD, &waiting) == 0 && waiting > 0)
+        message_print("the command will not get what is piped in, as only one run could read it: use < FILE");
+    AUTO_CLOSE int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
+    dup2(nothing, STDIN_FILENO);
+    return -1;
+}
+
+static void choose_backend_and_rate(struct settings *settings)
+{
+    struct sampling_settings *sampling = &settings->sampling;
+    if (sampling->backend == BACKEND_AUTO && !sampling->kernel) {
+        struct error *error = recorder_probe_ebpf();
+        if (error)
+            sampling->backend = BACKEND_PTRACE;
+        error_free(error);
+    }
+    bool uses_timers = sampling->backend != BACKEND_PTRACE && settings_for_recorder(settings, NULL, 0).mode == MODE_CPU;
+    if (sampling->rate_hz == RATE_NOT_GIVEN)
+        sampling->rate_hz = uses_timers ? TIMER_RATE_HZ : SWEEP_RATE_HZ;
+}
+
+void runner_init(struct runner *runner, const struct settings *settings, struct signals *signals)
+{
+    *runner = (struct runner){
+        .settings = *settings,
+        .signals = signals,
+        .cache = recorder_cache_new(),
+        .input_offset = prepare_input(),
+        .shows_progress = !settings->quiet && isatty(STDERR_FILENO),
+    };
+    if (settings->render.view.by_line || settings->render.view.by_thread)
+        message_print("--lines and --threads do nothing here, as lines and threads do not survive a rebuild");
+    runner->settings.quiet = true;
+    /* A benchmark is often started by a script, and its children's time is part of the job. */
+    runner->settings.sampling.subprocesses = true;
+    choose_backend_and_rate(&runner->settings);
+}
+
+void runner_deinit(struct runner *runner)
+{
+    recorder_cache_free(runner->cache);
+    map_deinit(&runner->told_notes);
+}
+
+static struct error *explain_failure(const struct target *target, int status)
+{
+    const char *signal_name = status > STATUS_SIGNAL_BASE ? sigabbrev_np(status - STATUS_SIGNAL_BASE) : NULL;
+    struct error *error =
+        signal_name ? error_new("'%s' ended with status %d (SIG%s)", target->command_line, status, signal_name)
+                    : error_new("'%s' exited with status %d", target->command_line, status);
+    return error_hint(error, "A run that fails measures nothing. Make the command succeed by itself first.");
+}
+
+static void ignore_hold(void *context, const struct profile *profile, const struct hold *hold,
+                        const struct waiter *waiters)
+{
+    (void)context, (void)profile, (void)hold, (void)waiters;
+}
+
+static struct error *record(struct runner *runner, struct recording_plan plan, char *const *command,
+                            struct profile *profile)
+{
+    CLEANUP(target_deinit) struct target target = {0};
+    struct target_settings wanted = {.command = command,
+                                     .keeps_command_line = plan.settings->target.keeps_command_line};
+    TRY(target_resolve(&wanted, &target));
+    struct outputs none = {0};
+    plan.target = &target;
+    plan.signals = runner->signals;
+    plan.outputs = &none;
+    plan.cache = runner->cache;
+    plan.owns_stdout = true;
+    if (runner->input_offset >= 0)
+        lseek(STDIN_FILENO, runner->input_offset, SEEK_SET);
+    struct recording recording;
+    TRY(recording_start(&recording, &plan, profile));
+    struct error *error = recording_run(&recording);
+    int status = 0;
+    struct error *exit_error = recording_finish(&recording, &status);
+    runner->is_interrupted = recording.stop_signal.number != 0;
+    if (!exit_error && status && !runner->is_interrupted)
+        exit_error = explain_failure(&target, status);
+    /* A command that fails may not have got as far as its locks. */
+    if (exit_error || runner->is_interrupted)
+        error_free(TAKE_POINTER(error));
+    return exit_error ?: error;
+}
+
+struct error *runner_warm_up(struct runner *runner, char *const *command)
+{
+    for (size_t i = 0; i < runner->settings.gate.warm_ups && !runner->is_interrupted; i++) {
+        CLEANUP(profile_deinit) struct profile profile;
+        profile_init(&profile, false);
+        /* The runs share the BPF programs that the first one loads, so it must ask for the loops too. */
+        struct calibration unused;
+        struct recording_plan plan = {.settings = &runner->settings, .calibration = &unused};
+        TRY(record(runner, plan, command, &profile));
+    }
+    return NULL;
+}
+
+struct pace_reading {
+    const struct profile *profile;
+    struct calibration calibration;
+    bool is_taken; /* Not in a run that --duration cut short, whose length says nothing of its pace. */
+};
+
+/* The loops meet what the command met: its CPU, that CPU's neighbours, and the interrupts of the sampling timer. */
+static void read_pace(pid_t pid, void *context)
+{
+    struct pace_reading *reading = context;
+    struct proc_stat stat;
+    int cpu = proc_read_stat(pid, &stat) ? stat.cpu : CALIBRATION_ANY_CPU;
+    calibration_measure(reading->profile->mode, cpu, &reading->calibration);
+    reading->is_taken = true;
+}
+
+struct error *runner_add_run(struct runner *runner, char *const *command, struct snapshot_builder *builder)
+{
+    if (runner->is_interrupted)
+        return NULL;
+    CLEANUP(profile_deinit) struct profile profile;
+    profile_init(&profile, false);
+    struct pace_reading reading = {.profile = &profile};
+    struct recording_plan plan = {
+        .settings = &runner->settings, .calibration = &reading.calibration, .on_exit = read_pace, .context = &reading};
+    TRY(record(runner, plan, command, &profile));
+    if (runner->is_interrupted)
+        return NULL;
+    /* `auto` may have had to settle for ptrace after all. Every run must be sampled alike. */
+    runner->settings.sampling.backend =
+        strcmp(profile_string(&profile, profile.backend), "ptrace") == 0 ? BACKEND_PTRACE : BACKEND_EBPF;
+    summary_explain_if_empty(&profile, &runner->settings.sampling);
+    message_new_notes(&runner->told_notes, &profile);
+    snapshot_builder_add_run(builder, &profile, reading.is_taken ? &reading.calibration : NULL);
+    return NULL;
+}
+
+struct error *runner_record_holds(struct runner *runner, char *const *command, const struct budget *budget,
+                                  struct profile *profile)
+{
+    const char *name = budget->name;
+    struct settings settings = runner->settings;
+    settings.sampling.mode = MODE_NOT_GIVEN;
+    settings.sampling.rate_hz = HOLD_RATE_HZ;
+    settings.locks = (struct lock_settings){
+        .held = {.items = &name, .count = 1},
+        .threshold_ns = budget_hold_threshold_ns(budget),
+        /* A Python with one thread never lets go of the GIL, and keeps nobody waiting. */
+        .uncontended = strcasecmp(name, "gil") != 0,
+    };
+    struct recording_plan plan = {.settings = &settings, .keep_threads_apart = true, .on_hold = ignore_hold};
+    TRY(record(runner, plan, command, profile));
+    message_new_notes(&runner->told_notes, profile);
+    return NULL;
+}
+
+void runner_show_progress(const struct runner *runner, size_t done, size_t planned)
+{
+    if (runner->shows_progress)
+        fprintf(stderr, done < planned ? "\033[Krun %zu of %zu\r" : "\033[K", done + 1, planned);
+}

@@ -1,0 +1,39 @@
+/* Runs commands again and again under the profiler, for snapshot and check. */
+#pragma once
+
+#include "cmd/cli/settings.h"
+#include "cmd/cli/signals.h"
+#include "profile/gate/budget.h"
+#include "profile/snapshot/snapshot_builder.h"
+
+#define DEFAULT_RUNS 10
+
+struct runner {
+    struct settings settings; /* The caller's, with a backend and a rate chosen. It owns none of their memory. */
+    struct signals *signals;
+    struct recorder_cache *cache;
+    off_t input_offset; /* Where each run starts to read stdin, or -1. */
+    bool shows_progress;
+    bool is_interrupted; /* A signal asked us to end. The run that it cut short does not count. */
+    struct map told_notes;
+};
+
+/* Fails unless the settings have a command that can be measured. */
+MUST_CHECK struct error *runner_check_usage(const struct settings *settings);
+
+/* From here on, our stdin is the runs': a file is rewound for each, and anything else is replaced by /dev/null. */
+void runner_init(struct runner *runner, const struct settings *settings, struct signals *signals);
+void runner_deinit(struct runner *runner);
+
+/* Each of these fails if the command does. */
+MUST_CHECK struct error *runner_warm_up(struct runner *runner, char *const *command);
+
+/* `profile` then lists the holds of the budget's lock. */
+MUST_CHECK struct error *runner_record_holds(struct runner *runner, char *const *command, const struct budget *budget,
+                                             struct profile *profile);
+
+/* Adds one run, unless it is interrupted. */
+MUST_CHECK struct error *runner_add_run(struct runner *runner, char *const *command, struct snapshot_builder *builder);
+
+/* Redraws a line on a terminal. */
+void runner_show_progress(const struct runner *runner, size_t done, size_t planned);

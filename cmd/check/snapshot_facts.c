@@ -1,0 +1,129 @@
+#include "cmd/check/snapshot_facts.h"
+
+#include <ctype.h>
+#include <string.h>
+#include <sys/sysinfo.h>
+#include <sys/utsname.h>
+
+#include "base/clock.h"
+#include "base/command_line.h"
+#include "base/files.h"
+#include "base/memory.h"
+#include "base/text.h"
+
+#define PATH_SEPARATORS " \t\n=:,;'\"<>|&()"
+
+/* Frees `text`, and returns it with a word added. */
+static PRINTF_LIKE(2) char *with_word(char *text, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    AUTO_FREE char *word = must_vformat(format, arguments);
+    va_end(arguments);
+    AUTO_FREE char *printable = text_printable(word), *start = text;
+    return must_format("%s%s%s", start, *start ? " " : "", printable);
+}
+
+/* Of each absolute path in the word, as in "--data=/srv/a.bin" or "-I/usr/include", only the last part stays. */
+static char *without_folders(const char *word)
+{
+    char *result = must_zalloc(strlen(word) + 1), *end = result;
+    for (const char *at = word; *at;) {
+        bool follows_flag = at == word + 2 && word[0] == '-' && isalpha((unsigned char)word[1]);
+        if (*at == '/' && (at == word || follows_flag || strchr(PATH_SEPARATORS, at[-1]))) {
+            /* A word that starts as a path is most likely one, spaces and all. */
+            size_t length = at == word ? strcspn(at, "=:,;") : strcspn(at, PATH_SEPARATORS);
+            while (length > 1 && at[length - 1] == '/')
+                length--;
+            at = (const char *)memrchr(at, '/', length) + 1;
+        } else {
+            *end++ = *at++;
+        }
+    }
+    return result;
+}
+
+static char *describe_command(char *const *command, bool is_whole)
+{
+    char *text = must_strdup("");
+    AUTO_FREE char **words = command_line_words(command, is_whole);
+    for (char **at = words; *at; at++) {
+        AUTO_FREE char *word = without_folders(*at);
+        text = with_word(text, "%s", word);
+    }
+    return text;
+}
+
+static int compare_texts(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+/* Each name after `prefix`, in order. */
+static char *with_sorted(char *text, const char *prefix, const char *const *names, size_t count)
+{
+    AUTO_FREE const char **sorted = must_zalloc(count * sizeof *sorted);
+    for (size_t i = 0; i < count; i++)
+        sorted[i] = strcasecmp(names[i], "gil") == 0 ? "gil" : names[i];
+    array_sort(sorted, count, sizeof *sorted, compare_texts);
+    for (size_t i = 0; i < count; i++)
+        text = with_word(text, "%s%s", prefix, sorted[i]);
+    return text;
+}
+
+static char *describe_options(const struct recorder_options *options)
+{
+    const struct lock_options *locks = &options->locks;
+    char *text = must_strdup("");
+    if (options->mode != (locks->is_wanted ? MODE_WALL : MODE_CPU))
+        text = with_word(text, "--mode %s", mode_name(options->mode));
+    const char *lock_option = locks->role == LOCK_ROLE_HOLDER ? "--lock-held" : "--lock-waiting";
+    AUTO_FREE char *lock_prefix = must_format("%s ", lock_option);
+    if (locks->is_wanted && !locks->name_count)
+        text = with_word(text, "%s", lock_option);
+    text = with_sorted(text, lock_prefix, locks->names, locks->name_count);
+    text = with_sorted(text, "--thread ", options->thread_globs, options->thread_glob_count);
+    if (options->native)
+        text = with_word(text, "--native");
+    if (options->kernel)
+        text = with_word(text, "--kernel");
+    if (options->duration_ns)
+        text = with_word(text, "--duration %gs", (double)options->duration_ns / NS_PER_S);
+    return text;
+}
+
+static char *find_cpu_fact(const char *information, const char *key)
+{
+    const char *line = information ? strstr(information, key) : NULL;
+    const char *value = line ? strstr(line, ": ") : NULL;
+    return value ? must_strndup(value + 2, strcspn(value + 2, "\n")) : must_strdup("unknown");
+}
+
+/* Virtual machines often hide all but the brand, so the numbers count too. */
+static char *describe_cpu(void)
+{
+    AUTO_FREE char *information = file_read(NULL, "/proc/cpuinfo");
+    AUTO_FREE char *name = find_cpu_fact(information, "\nmodel name\t");
+    AUTO_FREE char *family = find_cpu_fact(information, "\ncpu family\t");
+    AUTO_FREE char *model = find_cpu_fact(information, "\nmodel\t");
+    return with_word(must_strdup(""), "%s, family %s model %s", name, family, model);
+}
+
+void snapshot_facts_set(struct snapshot *snapshot, const struct settings *settings, char *const *command)
+{
+    struct recorder_options options = settings_for_recorder(settings, NULL, 0);
+    struct utsname system = {0};
+    uname(&system);
+    snapshot->mode = options.mode;
+    snapshot->lock_role = options.locks.role;
+    snapshot->facts = (struct snapshot_facts){
+        .command = describe_command(command, settings->target.keeps_command_line),
+        .options = describe_options(&options),
+        .locks = with_sorted(must_strdup(""), "", options.locks.names, options.locks.name_count),
+        .backend = must_strdup(options.backend == BACKEND_PTRACE ? "ptrace" : "ebpf"),
+        .cpu = describe_cpu(),
+        .system = with_word(must_strdup(""), "%s %s %s, %d CPUs", system.sysname, system.release, system.machine,
+                            get_nprocs()),
+    };
+    snapshot->stacks.command = profile_add_string(&snapshot->stacks, snapshot->facts.command);
+}

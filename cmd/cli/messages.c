@@ -1,0 +1,112 @@
+#include "cmd/cli/messages.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/hash.h"
+#include "base/memory.h"
+#include "base/text.h"
+
+__attribute__((format(printf, 3, 0))) static void print_line(FILE *stream, const char *prefix, const char *format,
+                                                             va_list arguments)
+{
+    AUTO_FREE char *text = must_vformat(format, arguments);
+    AUTO_FREE char *printable = text_printable(text);
+    fprintf(stream, "%s%s\n", prefix, printable);
+}
+
+void message_print(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    print_line(stderr, "perfspy: ", format, arguments);
+    va_end(arguments);
+}
+
+void message_detail(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    print_line(stderr, "  ", format, arguments);
+    va_end(arguments);
+}
+
+void message_line(FILE *stream, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    print_line(stream, "", format, arguments);
+    va_end(arguments);
+}
+
+void message_error(struct error *error)
+{
+    message_print("%s", error->message);
+    for (char *rest = error->hint; rest;)
+        message_detail("%s", strsep(&rest, "\n"));
+    error_free(error);
+}
+
+json_t *message_json_text(const char *bytes)
+{
+    if (!bytes)
+        return json_null();
+    AUTO_FREE char *printable = text_printable(bytes);
+    return json_string(printable);
+}
+
+json_t *message_json_notes(const struct profile *profile)
+{
+    json_t *notes = json_array();
+    ARRAY_EACH(note, &profile->notes) {
+        json_array_append_new(notes, message_json_text(profile_string(profile, *note)));
+    }
+    return notes;
+}
+
+static void print_json(json_t *value, size_t layout)
+{
+    json_dumpf(value, stdout, layout | JSON_REAL_PRECISION(12));
+    putchar('\n');
+    fflush(stdout);
+    json_decref(value);
+}
+
+void message_json(json_t *value)
+{
+    print_json(value, JSON_INDENT(2));
+}
+
+void message_json_line(json_t *value)
+{
+    print_json(value, 0);
+}
+
+void message_notes(const struct profile *profile)
+{
+    ARRAY_EACH(note, &profile->notes) {
+        message_print("%s", profile_string(profile, *note));
+    }
+}
+
+void message_new_notes(struct map *told, const struct profile *profile)
+{
+    const size_t most_told = 1000;
+    if (told->count > most_told)
+        map_deinit(told);
+    ARRAY_EACH(note, &profile->notes) {
+        const char *text = profile_string(profile, *note);
+        uint64_t key = 0;
+        for (const char *next = text; *next; next++) {
+            /* Only a number that starts a word is a figure: "plugin2" is a name. */
+            if (next == text || next[-1] == ' ')
+                next += strspn(next, "0123456789.");
+            if (!*next)
+                break;
+            key = hash_u64(key ^ (unsigned char)*next);
+        }
+        if (!map_get(told, key))
+            message_print("%s", text);
+        map_put(told, key, true);
+    }
+}

@@ -1,0 +1,95 @@
+#include "cmd/cli/signals.h"
+
+#include <errno.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "symbolize/names/debuginfod.h"
+
+static bool is_ignored(int number)
+{
+    struct sigaction action;
+    return sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
+}
+
+void signals_init(struct signals *signals)
+{
+    *signals = (struct signals){.inherited_ignoring_sigchld = is_ignored(SIGCHLD), .fd = -1};
+    /* Ignoring it would throw away our children's exit statuses. */
+    signal(SIGCHLD, SIG_DFL);
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, SIGPIPE);
+    sigaddset(&set, SIGXFSZ);
+    sigaddset(&set, SIGTTOU);
+    sigaddset(&set, SIGCHLD);
+    sigprocmask(SIG_BLOCK, &set, &signals->inherited_mask);
+}
+
+void signals_deinit(struct signals *signals)
+{
+    close_pointee(&signals->fd);
+}
+
+bool signals_is_request(int number)
+{
+    return number == SIGUSR1 || number == SIGUSR2 || number == SIGWINCH;
+}
+
+/* Whether its default action ends the process, and it does not report a fault in our own code. */
+static bool is_fatal(int number)
+{
+    static const int numbers[] = {SIGHUP,  SIGUSR1,   SIGUSR2, SIGALRM, SIGSTKFLT,
+                                  SIGXCPU, SIGVTALRM, SIGPROF, SIGIO,   SIGPWR};
+    for (size_t i = 0; i < COUNT_OF(numbers); i++)
+        if (number == numbers[i])
+            return true;
+    return number >= SIGRTMIN;
+}
+
+struct error *signals_catch(struct signals *signals)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    /* Even if they are ignored: a script's `perfspy record &` inherits that, and still expects `kill -INT` to work. */
+    sigaddset(&set, SIGINT);
+    sigaddset(&set, SIGQUIT);
+    sigaddset(&set, SIGTERM);
+    sigaddset(&set, SIGTSTP);
+    for (int number = 1; number <= SIGRTMAX; number++)
+        if ((is_fatal(number) && !is_ignored(number)) || (signals->catches_requests && signals_is_request(number)))
+            sigaddset(&set, number);
+    signals->fd = signalfd(signals->fd, &set, SFD_NONBLOCK | SFD_CLOEXEC);
+    if (signals->fd < 0)
+        return error_from_errno(errno, "cannot catch signals");
+    sigprocmask(SIG_BLOCK, &set, NULL);
+    return NULL;
+}
+
+bool signals_next(const struct signals *signals, struct signal_event *event)
+{
+    struct signalfd_siginfo info;
+    if (read(signals->fd, &info, sizeof info) != sizeof info)
+        return false;
+    /* The outputs are wanted now, and must not wait for a server. */
+    if (info.ssi_signo != SIGTSTP && !(signals->catches_requests && signals_is_request((int)info.ssi_signo)))
+        debuginfod_cancel();
+    *event = (struct signal_event){
+        .number = (int)info.ssi_signo,
+        /* The kernel also sends SIGHUP, but perhaps only to the leader of the terminal's process groups. */
+        .is_from_keyboard = info.ssi_code == SI_KERNEL && info.ssi_signo != SIGHUP,
+        .sender = (pid_t)info.ssi_pid,
+    };
+    return true;
+}
+
+void signals_stop_self(void)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, SIGTSTP);
+    raise(SIGTSTP);
+    pthread_sigmask(SIG_UNBLOCK, &set, NULL);
+    pthread_sigmask(SIG_BLOCK, &set, NULL);
+}

@@ -1,0 +1,91 @@
+/* Samples a target for as long as it takes, into a window, for `top` and `watch`. */
+#pragma once
+
+#include "cmd/cli/settings.h"
+#include "cmd/cli/signals.h"
+#include "profile/edit/window.h"
+
+enum live_state {
+    LIVE_WAITING, /* For --pgrep to match. */
+    LIVE_SAMPLING,
+    LIVE_STOPPED, /* By live_switch(). It costs the target nothing. */
+    LIVE_ENDED
+};
+
+/* Its texts are printable. */
+struct live_status {
+    enum live_state state;
+    pid_t pid;         /* The first of the target's processes, or 0 while there is none. */
+    char program[64];  /* The latest target's short name, or empty before the first. */
+    char command[256]; /* The start of its command line. */
+    char backend[8];
+    uint32_t rate_hz;
+    uint64_t attach_count;
+};
+
+enum live_news {
+    LIVE_ATTACHED,
+    LIVE_TARGET_GONE, /* Its last segment has been delivered. */
+    LIVE_SUSPENDING,  /* Ctrl-Z is about to stop perfspy. */
+    LIVE_CONTINUED
+};
+
+/* Whatever this points to must outlive the run. The functions are called on the thread that runs it, and any may be
+ * NULL. While one takes its time, samples queue up and none is lost. */
+struct live_plan {
+    const struct settings *settings; /* With any --config applied. --duration ends the whole run. */
+    struct signals *signals;
+    struct window *window;
+    uint64_t segment_ns; /* About how long each is to be. */
+    bool waits;          /* With --pgrep, waits for the program to start, and attaches again after each restart. */
+    bool tracks_gil;  /* With no lock option and no mode but wall, a running Python's GIL is tracked as by --track-lock.
+                       */
+    bool owns_stdout; /* A launched command's stdout goes to stderr. */
+    bool owns_terminal; /* Nothing is printed. What a launched command would print there waits for live_print_output().
+                         */
+    int wake_fd;        /* on_turn() is called as soon as this is readable; or -1. */
+
+    /* Several times a second, whatever the state. Returns whether to go on. */
+    bool (*on_turn)(void *context);
+
+    /* Each one, just after it has gone into the window. */
+    void (*on_segment)(void *context, const struct segment *segment);
+
+    /* For SIGUSR1, SIGUSR2 and SIGWINCH. */
+    void (*on_signal)(void *context, int number);
+
+    void (*on_news)(void *context, enum live_news news);
+    void *context;
+};
+
+struct live;
+
+/* Checks the usage, and blocks the signals. Call it before starting any thread. It does not touch the target. */
+MUST_CHECK struct error *live_new(const struct live_plan *plan, struct live **live);
+
+/* Accepts NULL. */
+void live_free(struct live *live);
+
+/* Returns when the target has gone for good, the duration is over, a signal asks for it or on_turn() says so. By then
+ * the last segment has been delivered, the target has been let go, and the window is closed. */
+MUST_CHECK struct error *live_run(struct live *live);
+
+/* Once the terminal has been given back: prints what a launched command has written, and lets the rest through. */
+void live_print_output(struct live *live);
+
+/* After live_run(), whether or not that failed: as recording_finish(). */
+MUST_CHECK struct error *live_finish(struct live *live, int *status);
+
+/* From on_turn() or on_signal(): ends the current segment now, so that the window is up to date. */
+void live_cut(struct live *live);
+
+/* From on_turn() or on_signal(): prints what `perfspy dump` would, on stdout. */
+MUST_CHECK struct error *live_dump(struct live *live);
+
+/* Any thread may call these two. The first returns once the state has changed or cannot, which takes at most a second
+ * or two; on the run's own thread it only asks. */
+void live_switch(struct live *live, bool samples);
+struct live_status live_status(struct live *live);
+
+/* "waiting", "sampling", "stopped" or "ended" */
+const char *live_state_name(enum live_state state);

@@ -1,0 +1,37 @@
+/* Decides what a live run attaches to, and when: once, or again after each restart. Private to live.c. */
+#pragma once
+
+#include "cmd/session/target.h"
+#include "sampler/target/program_name.h"
+
+/* All zeros has not looked yet. */
+struct live_search {
+    uint64_t due_ns;
+    bool has_looked;
+    pid_t failed_pid;
+    uint64_t retry_ns, patience_ns;      /* For that one. */
+    char *complaint;                     /* Why it failed. */
+    ARRAY(struct program_name) programs; /* What the targets so far ran. */
+    bool is_program_sure;                /* The pattern named one of those, so no other can be its restart. */
+    pid_list passed_over;                /* The matches of the last look that were some other program, */
+    pid_t newly_passed_over;             /* and one of them that the look before did not have; or 0. */
+};
+
+void live_search_deinit(struct live_search *search);
+
+/* Leaves `target` without pids if nothing is to be attached to yet. It fails only for what waiting cannot mend.
+ * Call target_deinit() in any case. */
+MUST_CHECK struct error *live_search_look(struct live_search *search, const struct target_settings *settings,
+                                          struct target *target);
+
+/* Notes what the target runs. Call it now and then, as a start script may yet exec the real program. */
+void live_search_remember(struct live_search *search, const char *pattern, const struct target *target);
+
+/* Puts off the next try at that process. Returns whether the user has yet to hear of this. */
+bool live_search_fail(struct live_search *search, pid_t pid, const struct error *error);
+
+/* Whether the process has had the time to load its libraries. */
+bool live_target_has_settled(pid_t pid);
+
+/* Has the settings track the target's GIL, if it has one and they ask for nothing else. */
+void live_target_track_gil(const struct target *target, struct settings *settings);

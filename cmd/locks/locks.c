@@ -1,0 +1,262 @@
+/* perfspy locks: lists long holds as they happen, and then ranks the code behind them. */
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "cmd/cli/messages.h"
+#include "cmd/command.h"
+#include "cmd/locks/hold_log.h"
+#include "cmd/locks/locks_json.h"
+#include "cmd/locks/locks_saved.h"
+#include "cmd/locks/locks_text.h"
+#include "cmd/session/memory_guard.h"
+#include "cmd/session/recording.h"
+#include "cmd/session/summary.h"
+#include "profile/analysis/holds.h"
+
+enum {
+    DEFAULT_POLL_RATE_HZ = 1000,
+    MAX_LIVE_FRAMES = 6
+};
+
+struct listing {
+    const struct settings *settings;
+    struct outputs outputs;
+    struct hold_log log;
+    struct error *log_error;
+    bool has_printed;
+    struct frame_names names;
+    size_t named_stack_count; /* What the profile had when `names` was made, or 0. */
+};
+
+/* A log is read beside other logs, so it needs the time of day. */
+static void print_time_of_day(FILE *stream, uint64_t wall_ns)
+{
+    struct timespec time = timespec_from_ns(wall_ns);
+    struct tm local = {0};
+    localtime_r(&time.tv_sec, &local);
+    char stamp[32];
+    strftime(stamp, sizeof stamp, "%Y-%m-%d %H:%M:%S", &local);
+    fprintf(stream, "# %s.%03d\n", stamp, (int)((uint64_t)time.tv_nsec / NS_PER_MS));
+}
+
+static const struct frame_names *names_of(struct listing *listing, const struct profile *profile)
+{
+    if (TAKE_VALUE(listing->named_stack_count, profile->stacks.count) != profile->stacks.count) {
+        frame_names_deinit(&listing->names);
+        frame_names_init(&listing->names, profile);
+    }
+    return &listing->names;
+}
+
+static void list_hold(void *context, const struct profile *profile, const struct hold *hold,
+                      const struct waiter *waiters)
+{
+    struct listing *listing = context;
+    const struct view_options *view = &listing->settings->render.view;
+    if (listing->log.stream && !listing->log_error) {
+        uint64_t wall_offset_ns = listing->settings->operands.count ? profile->wall_start_ns - profile->start_ns
+                                                                    : clock_read_ns(CLOCK_REALTIME) - clock_now_ns();
+        print_time_of_day(listing->log.stream, wall_offset_ns + hold->ts_ns);
+        locks_print_hold(listing->log.stream, names_of(listing, profile), hold, waiters, view, SIZE_MAX);
+        listing->log_error = hold_log_flush(&listing->log);
+    } else if (!listing->log.stream && !listing->settings->json) {
+        locks_print_hold(stdout, names_of(listing, profile), hold, waiters, view, MAX_LIVE_FRAMES);
+        fflush(stdout);
+        listing->has_printed = true;
+    }
+}
+
+/* In `perfspy locks | head`, nobody would be left to read the rest. */
+static bool can_still_write(struct profile *profile, void *context)
+{
+    (void)profile;
+    const struct listing *listing = context;
+    return !listing->log_error && !ferror(stdout);
+}
+
+static void explain_if_no_holds(struct profile *profile, const struct lock_settings *settings)
+{
+    if (profile->holds.count)
+        return;
+    CLEANUP(lock_total_list_deinit) lock_total_list totals = holds_by_lock(profile);
+    size_t watched_count = 0;
+    bool was_held = false, was_awaited = false, was_other_awaited = false;
+    ARRAY_EACH(total, &totals) {
+        watched_count += total->facts->is_watched;
+        was_held |= total->facts->held_ns > 0;
+        *(total->facts->is_watched ? &was_awaited : &was_other_awaited) |= total->facts->waited_ns > 0;
+    }
+    double threshold_ms = (double)settings->threshold_ns / NS_PER_MS;
+    if (was_awaited)
+        profile_add_note(
+            profile,
+            "No long holds: threads waited, but in holds of under %g ms or for a holder that cannot be read. "
+            "Try a lower --threshold; `perfspy record --lock-held` shows where many short holds add up.",
+            threshold_ms);
+    else if (was_held)
+        profile_add_note(profile,
+                         "No long holds: none of %g ms or more %s. Try a lower --threshold%s; "
+                         "`perfspy record --lock-held` shows where many short holds add up.",
+                         threshold_ms, settings->uncontended ? "was seen" : "kept a thread waiting",
+                         settings->uncontended ? "" : " or --uncontended");
+    else if (watched_count)
+        profile_add_note(profile, "No long holds: %s. Try a longer --duration, or another --lock.",
+                         watched_count == 1 ? "the lock was never held" : "none of the locks was ever held");
+    else if (was_other_awaited)
+        profile_add_note(profile, "No long holds: no lock was found whose holder can be read.");
+    else
+        profile_add_note(profile, "No long holds: no lock was found, and no thread was seen waiting for one. "
+                                  "Name one with --lock NAME.");
+    if (was_other_awaited)
+        profile_add_note(profile, "Threads were blocked on something whose holder is not known.");
+}
+
+static void print_json(const struct profile *profile, const struct settings *settings)
+{
+    json_t *result = summary_json(profile);
+    json_object_set_new(result, "threshold_ms", json_real((double)settings->locks.threshold_ns / NS_PER_MS));
+    json_object_set_new(result, "holds", locks_holds_json(profile, &settings->render.view));
+    json_object_set_new(result, "culprits", locks_culprits_json(profile, &settings->render.view));
+    json_object_set_new(result, "waits", locks_waits_json(profile, &settings->render.view));
+    message_json(result);
+}
+
+static void conclude(const struct listing *listing, const struct profile *profile)
+{
+    const struct settings *settings = listing->settings;
+    if (settings->json) {
+        print_json(profile, settings);
+    } else {
+        struct view_options view = settings->render.view;
+        view.by_process = profile->has_process_roots;
+        if (listing->has_printed)
+            putchar('\n');
+        locks_print_totals(profile, &view);
+        fflush(stdout);
+    }
+    if (!settings->quiet)
+        message_print("%zu long hold%s in %.2f s", profile->holds.count, profile->holds.count == 1 ? "" : "s",
+                      (double)profile->duration_ns / NS_PER_S);
+    summary_print_warnings(profile);
+}
+
+/* Returns whether every output was written. */
+static bool deliver(struct listing *listing, const struct target *target, struct profile *profile)
+{
+    const struct settings *settings = listing->settings;
+    struct render_options options = settings->render;
+    options.view.by_process = profile->has_process_roots;
+    explain_if_no_holds(profile, &settings->locks);
+    bool is_complete = outputs_write(&listing->outputs, profile, &options, target->program);
+    conclude(listing, profile);
+    if (!settings->quiet)
+        outputs_print_written(&listing->outputs);
+    return is_complete;
+}
+
+static struct error *watch(struct listing *listing, const struct target *target, struct signals *signals, int *status)
+{
+    const struct settings *settings = listing->settings;
+    CLEANUP(profile_deinit) struct profile profile;
+    profile_init(&profile, outputs_need_timeline(&listing->outputs));
+    struct recording_plan plan = {
+        .settings = settings,
+        .target = target,
+        .signals = signals,
+        .outputs = &listing->outputs,
+        .keep_threads_apart = true,
+        .owns_stdout = settings->json,
+        .on_turn = can_still_write,
+        .on_hold = list_hold,
+        .context = listing,
+    };
+    struct recording recording;
+    TRY(recording_start(&recording, &plan, &profile));
+    struct error *error = recording_run(&recording);
+    bool is_complete = !error && deliver(listing, target, &profile);
+    /* Reported now, as a launched command may run for long yet. */
+    bool has_failed = !is_complete || listing->log_error;
+    if (error) {
+        message_error(error);
+        hold_log_abandon(&listing->log);
+    }
+    if (listing->log_error)
+        message_error(TAKE_POINTER(listing->log_error));
+    TRY(recording_finish(&recording, status));
+    if (has_failed)
+        *status = STATUS_FAILED;
+    return NULL;
+}
+
+static struct error *list_saved(struct listing *listing)
+{
+    CLEANUP(profile_deinit) struct profile profile;
+    TRY(locks_load_saved(listing->settings, &profile));
+    ARRAY_EACH(hold, &profile.holds) {
+        list_hold(listing, &profile, hold, hold_waiters(&profile, hold));
+    }
+    conclude(listing, &profile);
+    return TAKE_POINTER(listing->log_error);
+}
+
+static struct error *open_outputs(struct outputs *outputs, const struct settings *settings)
+{
+    if (settings->output.format && !settings->output.paths.count)
+        return error_usage("--format needs -o FILE");
+    TRY(outputs_open(outputs, settings));
+    if (outputs_use_stdout(outputs))
+        return error_hint(error_usage("the list of holds and -o - both need stdout"), "Write the profile to a file.");
+    ARRAY_EACH(output, &outputs->list) {
+        if (!output_shows_events(output))
+            return error_hint(
+                error_usage("the %s format shows samples, and locks takes none", format_name(output->format)),
+                "Write .perfspy, .pftrace or .trace.json, or use `perfspy record --lock-held`.");
+    }
+    return NULL;
+}
+
+static void listing_deinit(struct listing *listing)
+{
+    outputs_deinit(&listing->outputs);
+    frame_names_deinit(&listing->names);
+    hold_log_deinit(&listing->log);
+}
+
+static struct error *run_locks(const struct settings *settings, struct signals *signals, int *status)
+{
+    const char *log_path = settings->locks.log_path;
+    bool is_saved = settings->operands.count;
+    CLEANUP(target_deinit) struct target target = {0};
+    CLEANUP(listing_deinit) struct listing listing = {.settings = settings};
+    TRY(is_saved ? locks_check_saved_usage(settings) : target_check_usage(&settings->target));
+    TRY(settings_check_conflicts(settings));
+    if (log_path && settings->json && strcmp(log_path, "-") == 0)
+        return error_hint(error_usage("--json and --log - both need stdout"), "Write the log to a file.");
+    TRY(open_outputs(&listing.outputs, settings));
+    if (!is_saved)
+        TRY(target_resolve(&settings->target, &target));
+
+    if (log_path)
+        TRY(hold_log_open(&listing.log, log_path));
+    struct error *error = is_saved ? list_saved(&listing) : watch(&listing, &target, signals, status);
+    if (error)
+        hold_log_abandon(&listing.log);
+    return error;
+}
+
+const struct command locks_command = {
+    .name = "locks",
+    .summary = "List long holds of a lock or the GIL, and who waited",
+    .synopsis = "[OPTIONS] (--pid PID | --pgrep PATTERN | -- COMMAND... | FILE)",
+    .examples = "  perfspy locks --gil --pgrep app.py\n"
+                "  perfspy locks --pid 1234 --lock g_cache --threshold 2ms --log holds.log\n"
+                "  perfspy locks --gil --pid 1234 -o holds.perfspy\n"
+                "  perfspy locks holds.perfspy --threshold 50ms\n",
+    .groups = (const struct option_group *const[]){&target_options, &hold_options, &capture_options, &memory_options,
+                                                   &output_options, &symbol_options, &message_options, NULL},
+    .max_operands = 1,
+    .can_launch = true,
+    .default_rate_hz = DEFAULT_POLL_RATE_HZ,
+    .run = run_locks,
+};

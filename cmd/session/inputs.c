@@ -1,0 +1,178 @@
+#include "cmd/session/inputs.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "cmd/cli/messages.h"
+#include "profile/edit/merge.h"
+#include "render/import/import.h"
+#include "symbolize/locks/path.h"
+
+static size_t count_inputs(const struct settings *settings)
+{
+    return settings->operands.count ? settings->operands.count : 1;
+}
+
+static const char *input_path(const struct settings *settings, size_t index)
+{
+    return settings->operands.count ? settings->operands.items[index] : "-";
+}
+
+static bool is_dash(const char *path)
+{
+    return strcmp(path, "-") == 0;
+}
+
+static const char *input_name(const char *path)
+{
+    return is_dash(path) ? "stdin" : path;
+}
+
+static struct error *no_input(const struct settings *settings)
+{
+    struct error *error = error_usage("no profile given");
+    const text_list *locks = settings_lock_names(&settings->locks);
+    ARRAY_EACH(name, locks) {
+        if (access(*name, F_OK) == 0)
+            return error_hint(error, "%s was taken for the name of a lock. Put it before the options.", *name);
+    }
+    return error_hint(error, "Name a file, such as one from `perfspy record -o app.perfspy`, or pipe one in.");
+}
+
+struct error *inputs_check_usage(const struct settings *settings)
+{
+    struct stat status;
+    if (!settings->operands.count && (fstat(STDIN_FILENO, &status) != 0 || S_ISCHR(status.st_mode)))
+        return no_input(settings);
+    size_t dashes = 0;
+    ARRAY_EACH(path, &settings->operands) {
+        dashes += is_dash(*path);
+    }
+    if (dashes > 1)
+        return error_usage("stdin can be read only once");
+    if (settings->filter.to_ns && settings->filter.to_ns <= settings->filter.from_ns)
+        return error_hint(error_usage("--to must be later than --from"), "Both count from the start of the recording.");
+    return settings_check_locks(settings);
+}
+
+static bool find_regular_file(const char *path, int dash_fd, struct stat *status)
+{
+    return (is_dash(path) ? fstat(dash_fd, status) : stat(path, status)) == 0 && S_ISREG(status->st_mode);
+}
+
+struct error *inputs_check_output(const struct settings *settings, const char *path)
+{
+    struct stat output, input;
+    if (!find_regular_file(path, STDOUT_FILENO, &output))
+        return NULL;
+    for (size_t i = 0; i < count_inputs(settings); i++) {
+        const char *source = input_path(settings, i);
+        if (find_regular_file(source, STDIN_FILENO, &input) && input.st_dev == output.st_dev &&
+            input.st_ino == output.st_ino)
+            return error_hint(error_usage("-o %s and the input %s are the same file", path, input_name(source)),
+                              "Give the output a path of its own.");
+    }
+    return NULL;
+}
+
+static void cut_ending(char *name, const char *ending)
+{
+    char *dot = strrchr(name, '.');
+    if (dot && dot != name && (!ending || strcmp(dot, ending) == 0))
+        *dot = '\0';
+}
+
+char *inputs_stem(const struct settings *settings)
+{
+    const char *path = input_path(settings, 0);
+    bool is_stream = is_dash(path) || text_starts_with(path, "/dev/fd/");
+    char *stem = must_strdup(is_stream ? "profile" : path_basename(path));
+    cut_ending(stem, ".gz");
+    cut_ending(stem, NULL);
+    cut_ending(stem, ".speedscope");
+    return stem;
+}
+
+static struct pattern_list patterns_of(const text_list *list)
+{
+    return (struct pattern_list){list->items, list->count};
+}
+
+static bool lock_matches(const char *pattern, const char *name)
+{
+    return strcmp(pattern, name) == 0 || name_matches(pattern, name);
+}
+
+struct filter inputs_filter(const struct settings *settings)
+{
+    struct filter filter = {
+        .from_ns = settings->filter.from_ns,
+        .to_ns = settings->filter.to_ns,
+        .threads = patterns_of(&settings->sampling.thread_globs),
+        .focus = patterns_of(&settings->filter.focus),
+        .ignore = patterns_of(&settings->filter.ignore),
+        .view = settings->render.view,
+        .spans = patterns_of(&settings->filter.spans),
+        .slower_than_ns = settings->filter.slower_than_ns,
+        .lock_role = settings_lock_role(&settings->locks),
+        .locks = patterns_of(settings_lock_names(&settings->locks)),
+        .lock_matches = lock_matches,
+    };
+    if (filter.locks.count && !*filter.locks.items[0])
+        filter.locks.count = 0;
+    return filter;
+}
+
+/* `name` may be NULL. A note from a parser may have the name in it already. */
+static void print_notes(const struct profile *profile, size_t first, const char *name)
+{
+    for (size_t i = first; i < profile->notes.count; i++) {
+        const char *note = profile_string(profile, profile->notes.items[i]);
+        if (name && !strstr(note, name))
+            message_print("%s: %s", name, note);
+        else
+            message_print("%s", note);
+    }
+}
+
+static struct error *read_input(const struct settings *settings, size_t index, bool wants_timeline,
+                                struct profile *profile)
+{
+    const char *path = input_path(settings, index), *name = input_name(path);
+    struct filter filter = inputs_filter(settings);
+    TRY(import_profile(path, wants_timeline || filter_needs_timeline(&filter), profile));
+    if (settings->render.flamechart && !profile->has_timeline)
+        return error_hint(error_new("%s: --flamechart needs the times of samples, and the profile has none", name),
+                          "A .perfspy file has them, and so has the text of `perf script`.");
+    struct error *error = filter_apply(&filter, profile);
+    if (error)
+        return error_context(error, "%s", name);
+    if (profile->tallies[TALLY_LOST])
+        message_print("%s: %" PRIu64 " %s were lost", name, profile->tallies[TALLY_LOST], profile_tally_unit(profile));
+    if (profile->lost_events)
+        message_print("%s: %" PRIu64 " events were lost", name, profile->lost_events);
+    print_notes(profile, 0, count_inputs(settings) > 1 ? name : NULL);
+    return NULL;
+}
+
+struct error *inputs_read(const struct settings *settings, bool wants_timeline, struct profile *profile)
+{
+    TRY(read_input(settings, 0, wants_timeline, profile));
+    struct merger merger = {.sum = profile, .wants_timeline = wants_timeline};
+    for (size_t i = 1; i < count_inputs(settings); i++) {
+        CLEANUP(profile_deinit) struct profile next;
+        TRY(read_input(settings, i, wants_timeline, &next));
+        struct error *error = merger_add(&merger, &next);
+        if (error)
+            return error_context(error, "cannot merge %s", input_name(input_path(settings, i)));
+    }
+    size_t printed = profile->notes.count;
+    merger_finish(&merger);
+    print_notes(profile, printed, NULL);
+    return NULL;
+}

@@ -1,0 +1,271 @@
+#include "cmd/session/outputs.h"
+
+#include <ctype.h>
+#include <string.h>
+#include <time.h>
+
+#include "base/memory.h"
+#include "cmd/cli/messages.h"
+#include "cmd/session/render_job.h"
+#include "profile/file/database.h"
+
+enum {
+    MAX_PROGRAM_LENGTH = 64
+};
+
+static bool is_profile_file(const struct output *output)
+{
+    return strcmp(format_name(output->format), "perfspy") == 0;
+}
+
+bool output_shows_events(const struct output *output)
+{
+    const char *name = format_name(output->format);
+    return is_profile_file(output) || strcmp(name, "perfetto") == 0 || strcmp(name, "chrometrace") == 0;
+}
+
+static struct error *choose_format(struct output *output)
+{
+    struct error *error = format_from_path(output_file_path(output->file), &output->format);
+    if (!error || !output_file_is_direct(output->file))
+        return error;
+    /* Stdout and devices have no ending, and what reads them most likely wants lines of text. */
+    error_free(error);
+    return format_from_name("folded", &output->format);
+}
+
+static struct error *add_output(struct outputs *outputs, const char *path, const struct format *format)
+{
+    struct output_file *file;
+    TRY(output_file_open(path, &file));
+    ARRAY_PUSH(&outputs->list,
+               (struct output){.file = file, .format = format, .is_direct = output_file_is_direct(file)});
+    struct output *added = &outputs->list.items[outputs->list.count - 1];
+    for (const struct output *earlier = outputs->list.items; earlier < added; earlier++)
+        if (output_file_collides(earlier->file, file))
+            return error_hint(error_usage("-o %s and -o %s are the same file", output_file_path(earlier->file), path),
+                              "Give each output a path of its own.");
+    if (!format)
+        TRY(choose_format(added));
+    if (is_profile_file(added) && !output_file_is_direct(file) && profile_database_is_being_written(path))
+        return error_hint(error_new("cannot write %s: it is still being recorded", path),
+                          "Choose another path with -o.");
+    return NULL;
+}
+
+struct error *outputs_open(struct outputs *outputs, const struct settings *settings)
+{
+    ARRAY_EACH(path, &settings->output.paths) {
+        TRY(add_output(outputs, *path, settings->output.format));
+    }
+    if (settings->json && outputs_use_stdout(outputs))
+        return error_hint(error_usage("--json and -o - both need stdout"), "Write the profile to a file.");
+    return NULL;
+}
+
+/* The target chose its own name, so only what is harmless in a path and in a shell is kept. */
+static char *default_stem(const char *program)
+{
+    while (*program && !isalnum((unsigned char)*program))
+        program++;
+    AUTO_FREE char *name = must_strndup(*program ? program : "profile", MAX_PROGRAM_LENGTH);
+    for (char *next = name; *next; next++)
+        if (!isalnum((unsigned char)*next) && !strchr("._+-", *next))
+            *next = '_';
+    time_t now = time(NULL);
+    struct tm local = {0};
+    localtime_r(&now, &local);
+    char stamp[32];
+    strftime(stamp, sizeof stamp, "%Y%m%d-%H%M%S", &local);
+    return must_format("%s-%s", name, stamp);
+}
+
+struct error *outputs_add_new(struct outputs *outputs, const char *stem, const struct format *format)
+{
+    if (!format)
+        TRY(format_from_name("flamegraph", &format));
+    struct output_file *file;
+    TRY(output_file_open_new(stem, format_ending(format), &file));
+    ARRAY_PUSH(&outputs->list, (struct output){.file = file, .format = format});
+    return NULL;
+}
+
+struct error *outputs_add_default(struct outputs *outputs, const char *program, const struct format *format)
+{
+    AUTO_FREE char *stem = default_stem(program);
+    return outputs_add_new(outputs, stem, format);
+}
+
+bool outputs_need_timeline(const struct outputs *outputs)
+{
+    ARRAY_EACH(output, &outputs->list) {
+        if (format_needs_timeline(output->format) || is_profile_file(output))
+            return true;
+    }
+    return false;
+}
+
+bool outputs_use_stdout(const struct outputs *outputs)
+{
+    ARRAY_EACH(output, &outputs->list) {
+        if (output_file_is_stdout(output->file))
+            return true;
+    }
+    return false;
+}
+
+struct error *outputs_begin(struct outputs *outputs, const struct profile *profile)
+{
+    ARRAY_EACH(output, &outputs->list) {
+        if (!is_profile_file(output) || output_file_is_direct(output->file))
+            continue;
+        TRY(output_file_start(output->file));
+        struct error *error = sidecars_begin(&output->sidecars, output->file);
+        if (!error)
+            error = profile_writer_open(output_file_fd(output->file), output->sidecars.journal_fd, &output->writer);
+        if (!error)
+            error = profile_writer_save(output->writer, profile, false);
+        if (error)
+            return output_file_explain(error, output->file);
+    }
+    return NULL;
+}
+
+bool outputs_save(struct outputs *outputs, const struct profile *profile)
+{
+    ARRAY_EACH(output, &outputs->list) {
+        if (output->writer && !output->error)
+            output->error = profile_writer_save(output->writer, profile, false);
+        if (output->error)
+            return false;
+    }
+    return true;
+}
+
+void outputs_commit(struct outputs *outputs)
+{
+    ARRAY_EACH(output, &outputs->list) {
+        output_file_commit(output->file);
+        sidecars_commit(&output->sidecars);
+    }
+}
+
+static void abandon(struct output *output)
+{
+    profile_writer_close(TAKE_POINTER(output->writer));
+    error_free(TAKE_POINTER(output->error));
+    output_file_abandon(output->file);
+    sidecars_end(&output->sidecars);
+}
+
+void outputs_abandon(struct outputs *outputs)
+{
+    ARRAY_EACH(output, &outputs->list) {
+        abandon(output);
+    }
+}
+
+static struct error *complete(struct output *output, const struct profile *profile)
+{
+    struct error *error = TAKE_POINTER(output->error) ?: profile_writer_save(output->writer, profile, true);
+    profile_writer_close(TAKE_POINTER(output->writer));
+    error = error ? output_file_explain(error, output->file) : output_file_end(output->file);
+    if (error) {
+        abandon(output);
+        return error;
+    }
+    sidecars_commit(&output->sidecars);
+    sidecars_end(&output->sidecars);
+    return NULL;
+}
+
+static struct error *write_output(struct output *output, struct render_job job)
+{
+    job.format = output->format;
+    if (output->writer) {
+        TRY(complete(output, job.profile));
+    } else {
+        TRY(output_file_write(output->file, render_job_write, &job));
+        if (is_profile_file(output) && !output->is_direct)
+            sidecars_remove_older(output->file);
+    }
+    output->is_written = true;
+    return NULL;
+}
+
+size_t outputs_write_each(struct outputs *outputs, const struct profile *profile, const struct render_options *options)
+{
+    struct render_job job = {.profile = profile, .options = options};
+    size_t failures = 0;
+    /* Should memory run out in the writer of a timeline, the other outputs have been written by then. */
+    for (int turn = 0; turn < 2; turn++) {
+        ARRAY_EACH(output, &outputs->list) {
+            bool is_late = format_needs_timeline(output->format) && !is_profile_file(output);
+            struct error *error = is_late == turn ? write_output(output, job) : NULL;
+            failures += error != NULL;
+            if (error)
+                message_error(error);
+        }
+    }
+    return failures;
+}
+
+/* What was recorded may never happen again. */
+static struct error *rescue(struct outputs *outputs, const struct format *format, struct render_job job,
+                            const char *program)
+{
+    const char *folder = secure_getenv("TMPDIR");
+    AUTO_FREE char *name = default_stem(program);
+    AUTO_FREE char *stem = must_format("%s/perfspy-%s", folder && *folder ? folder : P_tmpdir, name);
+    TRY(outputs_add_new(outputs, stem, format));
+    struct output *output = &outputs->list.items[outputs->list.count - 1];
+    output_file_make_private(output->file);
+    TRY(write_output(output, job));
+    message_print("saved the profile as %s instead", output_file_path(output->file));
+    return NULL;
+}
+
+/* In that format, or for NULL in any. */
+static bool has_written(const struct outputs *outputs, const struct format *format)
+{
+    ARRAY_EACH(output, &outputs->list) {
+        if (output->is_written && (!format || output->format == format))
+            return true;
+    }
+    return false;
+}
+
+bool outputs_write(struct outputs *outputs, const struct profile *profile, const struct render_options *options,
+                   const char *program)
+{
+    struct render_job job = {.profile = profile, .options = options};
+    size_t count = outputs->list.count, failures = outputs_write_each(outputs, profile, options);
+    for (size_t i = 0; i < count; i++) {
+        const struct output *output = &outputs->list.items[i];
+        /* A reader that closed its pipe may have had all that it wanted. */
+        if (has_written(outputs, output->format) || (output->is_direct && failures < count))
+            continue;
+        struct error *error = rescue(outputs, output->format, job, program);
+        bool is_lost = i + 1 == count && !has_written(outputs, NULL);
+        if (error)
+            message_error(error_context(error, is_lost ? "the profile is lost" : "cannot save it elsewhere either"));
+    }
+    return failures == 0;
+}
+
+void outputs_print_written(const struct outputs *outputs)
+{
+    ARRAY_EACH(output, &outputs->list) {
+        if (output->is_written && !output_file_is_stdout(output->file))
+            message_print("wrote %s", output_file_path(output->file));
+    }
+}
+
+void outputs_deinit(struct outputs *outputs)
+{
+    outputs_abandon(outputs);
+    ARRAY_EACH(output, &outputs->list) {
+        output_file_close(output->file);
+    }
+    free(outputs->list.items);
+}

@@ -1,0 +1,62 @@
+/* The files that -o and -f ask for. All zeros is an empty set. */
+#pragma once
+
+#include "base/output/output_file.h"
+#include "cmd/cli/settings.h"
+#include "profile/file/sidecars.h"
+#include "profile/file/writer.h"
+
+struct output {
+    struct output_file *file;
+    const struct format *format;
+    bool is_direct; /* As its file was before it was written. */
+    bool is_written;
+
+    /* A .perfspy file that is saved as a recording goes. */
+    struct profile_writer *writer;
+    struct sidecars sidecars;
+    struct error *error; /* Why that stopped. */
+};
+
+/* Whether its format has holds and spans, and not samples alone. */
+bool output_shows_events(const struct output *output);
+
+struct outputs {
+    ARRAY(struct output) list;
+};
+
+/* Finds each one's format, and checks that it can be written. Call outputs_deinit() even if this fails. */
+MUST_CHECK struct error *outputs_open(struct outputs *outputs, const struct settings *settings);
+
+/* Adds a file that does not exist yet, named from `stem` and the format's ending. A NULL format is a flamegraph. */
+MUST_CHECK struct error *outputs_add_new(struct outputs *outputs, const char *stem, const struct format *format);
+
+/* The same in the current folder, named after the program and the time. */
+MUST_CHECK struct error *outputs_add_default(struct outputs *outputs, const char *program, const struct format *format);
+
+/* For a recording, which saves its times in a .perfspy file too. */
+bool outputs_need_timeline(const struct outputs *outputs);
+bool outputs_use_stdout(const struct outputs *outputs);
+
+/* For a recording: creates the .perfspy files, with older ones kept aside. Unless outputs_commit() or outputs_write()
+ * follows, outputs_abandon() and outputs_deinit() put those back. */
+MUST_CHECK struct error *outputs_begin(struct outputs *outputs, const struct profile *profile);
+
+/* Adds what is new to those files. Returns false if that failed; outputs_write() will say why. */
+bool outputs_save(struct outputs *outputs, const struct profile *profile);
+
+void outputs_commit(struct outputs *outputs);
+void outputs_abandon(struct outputs *outputs);
+
+/* Writes all that it can, prints each failure, and returns how many there were. */
+size_t outputs_write_each(struct outputs *outputs, const struct profile *profile, const struct render_options *options);
+
+/* The same for a recording, and returns whether there was no failure. What could not be written goes to the temporary
+ * folder, as further outputs that only their owner can read. */
+bool outputs_write(struct outputs *outputs, const struct profile *profile, const struct render_options *options,
+                   const char *program);
+
+/* On stderr, a line for each file that was written. */
+void outputs_print_written(const struct outputs *outputs);
+
+void outputs_deinit(struct outputs *outputs);

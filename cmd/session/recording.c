@@ -1,0 +1,291 @@
+#include "cmd/session/recording.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <sys/param.h>
+#include <sys/random.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "cmd/cli/messages.h"
+#include "cmd/session/memory_guard.h"
+#include "sampler/target/diagnose.h"
+
+#define LONGEST_TURN_NS (250 * NS_PER_MS)
+#define SAVE_INTERVAL_NS (200 * NS_PER_MS) /* With the longest turn, it makes less than half a second. */
+#define PROBATION_NS NS_PER_S
+#define RECALL_NS (5 * NS_PER_S)
+
+static bool is_launched(const struct recording *recording)
+{
+    return recording->launch.pid > 0;
+}
+
+static struct error *prepare_command(struct recording *recording)
+{
+    const struct recording_plan *plan = &recording->plan;
+    if (recording->options.trace.address)
+        TRY(launch_environment_init(&recording->environment, &recording->options.trace, plan->target->command));
+    struct launch_options options = {
+        .argv = plan->target->command,
+        .variables = recording->environment.variables.items,
+        .signal_mask = plan->signals->inherited_mask,
+        .ignores_sigchld = plan->signals->inherited_ignoring_sigchld,
+        .stdout_to_stderr = plan->owns_stdout,
+        .shuns_terminal = plan->owns_terminal,
+        .output_fd = plan->output_fd,
+    };
+    return launch_prepare(&options, &recording->launch);
+}
+
+static void choose_options(struct recording *recording)
+{
+    const struct target *target = recording->plan.target;
+    recording->options = target->command
+                             ? settings_for_recorder(recording->plan.settings, &recording->launch.pid, 1)
+                             : settings_for_recorder(recording->plan.settings, target->pids.items, target->pids.count);
+    recording->options.is_launched = target->command != NULL;
+    recording->options.has_timeline = recording->profile->has_timeline;
+    if (recording->options.has_timeline) {
+        /* Nobody can take a name first that they cannot guess. */
+        uint64_t secret;
+        if (getrandom(&secret, sizeof secret, GRND_NONBLOCK) != sizeof secret)
+            secret = clock_now_ns();
+        snprintf(recording->address, sizeof recording->address, "perfspy-%d-%016" PRIx64, getpid(), secret);
+        recording->options.trace.address = recording->address;
+    }
+    recording->options.keep_threads_apart = recording->plan.keep_threads_apart;
+    recording->options.is_endless = recording->plan.is_endless;
+    recording->options.recall_ns = recording->plan.is_endless ? RECALL_NS : 0;
+    recording->options.cache = recording->plan.cache;
+    recording->options.calibration = recording->plan.calibration;
+    struct lock_options *locks = &recording->options.locks;
+    if (recording->plan.on_hold) {
+        recording->options.mode = MODE_WALL;
+        locks->is_wanted = locks->lists_holds = true;
+        locks->role = LOCK_ROLE_HOLDER;
+        locks->on_hold = recording->plan.on_hold;
+        locks->context = recording->plan.context;
+    } else if (locks->is_wanted && recording->profile->has_timeline) {
+        /* Whoever reads the profile can leave out the uncontended holds, but could not put them back. */
+        locks->times_holds = locks->lists_uncontended = true;
+    }
+}
+
+static struct error *release_command(struct recording *recording)
+{
+    struct error *error = launch_release(&recording->launch);
+    if (error) {
+        recorder_stop(TAKE_POINTER(recording->recorder));
+        return error;
+    }
+    /* Only now can we see what it is. It is running, so it is too late to refuse. */
+    struct error *problem = diagnose_target(recording->launch.pid);
+    if (problem && problem->code == ENOEXEC)
+        profile_add_note(recording->profile, "%s is a 32-bit program. %s", recording->plan.target->program,
+                         problem->hint);
+    error_free(problem);
+    return NULL;
+}
+
+static void announce(const struct recording *recording)
+{
+    const struct recorder_options *options = &recording->options;
+    AUTO_FREE char *others = options->pid_count > 1 ? must_format(" and %zu more", options->pid_count - 1) : NULL;
+    message_print("sampling %s (pid %d)%s at %u Hz with %s", recording->plan.target->program, options->pids[0],
+                  others ? others : "", options->rate_hz,
+                  profile_string(recording->profile, recording->profile->backend));
+}
+
+static void describe(struct profile *profile, const struct recording_plan *plan)
+{
+    struct utsname system = {0};
+    uname(&system);
+    AUTO_FREE char *host =
+        must_format("%s (%s %s %s)", system.nodename, system.sysname, system.release, system.machine);
+    AUTO_FREE char *options = target_describe_own_command(&plan->settings->target);
+    profile->command = profile_add_string(profile, plan->target->command_line);
+    profile->title = profile_add_string(profile, plan->settings->render.title);
+    profile->host = profile_add_string(profile, host);
+    profile->options = profile_add_string(profile, options);
+    profile->has_process_roots = plan->settings->sampling.subprocesses || plan->target->pids.count > 1;
+}
+
+struct error *recording_start(struct recording *recording, const struct recording_plan *plan, struct profile *profile)
+{
+    *recording = (struct recording){.plan = *plan, .profile = profile, .launch.exit_fd = -1};
+    describe(profile, plan);
+    TRY(signals_catch(plan->signals));
+    TRY(outputs_begin(plan->outputs, profile));
+    choose_options(recording);
+    struct error *error = plan->target->command ? prepare_command(recording) : NULL;
+    if (!error)
+        error = recorder_start(&recording->options, profile, &recording->recorder);
+    if (!error && is_launched(recording))
+        error = release_command(recording);
+    if (error) {
+        if (is_launched(recording))
+            launch_abandon(&recording->launch);
+        launch_environment_deinit(&recording->environment);
+        return error;
+    }
+    if (!plan->settings->quiet)
+        announce(recording);
+    /* Redrawing a line would wipe out what the command prints, its prompts above all. */
+    bool command_has_terminal = is_launched(recording) && (plan->owns_stdout || isatty(STDOUT_FILENO));
+    progress_init(&recording->progress, plan->shows_progress && !plan->settings->quiet && !command_has_terminal);
+    return NULL;
+}
+
+static void await_event(const struct recording *recording, uint64_t timeout_ns)
+{
+    struct pollfd sources[] = {
+        {.fd = recording->plan.signals->fd, .events = POLLIN},
+        {.fd = recording->launch.exit_fd, .events = POLLIN},
+        {.fd = recording->recorder ? recorder_fd(recording->recorder) : -1, .events = POLLIN},
+    };
+    struct timespec timeout = timespec_from_ns(timeout_ns);
+    ppoll(sources, COUNT_OF(sources), &timeout, NULL);
+}
+
+/* Returns whether a signal asks us to end. */
+static bool handle_signals(struct recording *recording)
+{
+    for (struct signal_event event; signals_next(recording->plan.signals, &event);) {
+        if (event.number != SIGTSTP) {
+            recording->stop_signal = event;
+            return true;
+        }
+        progress_erase(&recording->progress);
+        recorder_suspend(recording->recorder);
+        signals_stop_self();
+        recorder_resume(recording->recorder);
+    }
+    return false;
+}
+
+/* A daemon that a launched command leaves behind must not keep us waiting. */
+bool recording_has_target_ended(const struct recording *recording)
+{
+    return recorder_is_finished(recording->recorder) ||
+           (is_launched(recording) && launch_has_exited(&recording->launch));
+}
+
+static void pass_on(const struct recording *recording, const struct signal_event *event)
+{
+    if (is_launched(recording) && event->number && !event->is_from_keyboard && event->sender != recording->launch.pid)
+        kill(recording->launch.pid, event->number);
+}
+
+/* A program can make events faster than they are saved. Each save would then take longer than the last, and we would
+ * miss signals and the program's end. */
+static void ration(size_t *count, size_t *saved_count)
+{
+    const size_t max_per_save = 250000;
+    *count = *saved_count = MIN(*count, *saved_count + max_per_save);
+}
+
+/* Returns whether all is well. */
+static bool save_if_due(struct recording *recording)
+{
+    uint64_t now_ns = clock_now_ns();
+    if (now_ns - recording->saved_ns < SAVE_INTERVAL_NS)
+        return true;
+    recording->saved_ns = now_ns;
+    /* The recorder sets the duration only when it stops. */
+    struct profile so_far = *recording->profile;
+    so_far.duration_ns = now_ns - so_far.start_ns;
+    ration(&so_far.spans.count, &recording->saved_spans);
+    ration(&so_far.flows.count, &recording->saved_flows);
+    ration(&so_far.counters.count, &recording->saved_counters);
+    if (!outputs_save(recording->plan.outputs, &so_far))
+        return false;
+    /* Older files go once this one is under way. In a launched command, a lock's name can prove wrong at the end. */
+    bool may_yet_fail = is_launched(recording) && recording->options.locks.name_count;
+    if (so_far.duration_ns >= PROBATION_NS && !may_yet_fail)
+        outputs_commit(recording->plan.outputs);
+    return true;
+}
+
+static bool has_memory_left(struct recording *recording, struct memory_guard *guard)
+{
+    struct error *error = memory_guard_check(guard, recording->profile);
+    if (!error)
+        return true;
+    profile_add_note(recording->profile, "The recording was ended early, for lack of memory. It is whole up to then.");
+    recording->early_end = error_context(error, "the recording was ended early");
+    return false;
+}
+
+struct error *recording_run(struct recording *recording)
+{
+    const struct recording_plan *plan = &recording->plan;
+    uint64_t duration_ns = plan->settings->sampling.duration_ns;
+    uint64_t deadline_ns = duration_ns ? recording->profile->start_ns + duration_ns : UINT64_MAX;
+    struct memory_guard guard;
+    memory_guard_init(&guard, plan->settings->sampling.max_memory_bytes);
+    for (uint64_t now_ns; (now_ns = clock_now_ns()) < deadline_ns && !recording_has_target_ended(recording);) {
+        await_event(recording, MIN(deadline_ns - now_ns, LONGEST_TURN_NS));
+        if (handle_signals(recording))
+            break;
+        recorder_work(recording->recorder);
+        progress_update(&recording->progress, recording->profile, duration_ns);
+        if (!has_memory_left(recording, &guard) || !save_if_due(recording) ||
+            (plan->on_turn && !plan->on_turn(recording->profile, plan->context)))
+            break;
+    }
+    memory_guard_deinit(&guard);
+    progress_erase(&recording->progress);
+    if (plan->on_exit && is_launched(recording) && recording_has_target_ended(recording))
+        plan->on_exit(recording->launch.pid, plan->context);
+    struct error *error = recorder_check_locks(recording->recorder);
+    recorder_stop(TAKE_POINTER(recording->recorder));
+    if (error)
+        outputs_abandon(plan->outputs);
+    pass_on(recording, &recording->stop_signal);
+    return error;
+}
+
+struct error *recording_stop_and_cut(struct recording *recording, struct profile *segment, bool *has_segment)
+{
+    struct error *error = recorder_check_locks(recording->recorder);
+    *has_segment = recorder_stop_and_cut(TAKE_POINTER(recording->recorder), segment);
+    pass_on(recording, &recording->stop_signal);
+    return error;
+}
+
+static void await_command_briefly(struct recording *recording)
+{
+    await_event(recording, LONGEST_TURN_NS);
+    for (struct signal_event event; signals_next(recording->plan.signals, &event);) {
+        if (event.number == SIGTSTP) {
+            signals_stop_self();
+        } else if (!recording->plan.signals->catches_requests || !signals_is_request(event.number)) {
+            recording->stop_signal = event;
+            pass_on(recording, &event);
+        }
+    }
+}
+
+static struct error *await_command(struct recording *recording, int *status)
+{
+    for (int turn = 0; !launch_has_exited(&recording->launch); turn++) {
+        /* The first turn gives a command that is on its way out the time to go. */
+        if (turn == 1 && !recording->plan.settings->quiet)
+            message_print("waiting for %s (pid %d) to exit", recording->plan.target->program, recording->launch.pid);
+        await_command_briefly(recording);
+    }
+    launch_environment_deinit(&recording->environment);
+    return launch_reap(&recording->launch, status);
+}
+
+struct error *recording_finish(struct recording *recording, int *status)
+{
+    struct error *error = is_launched(recording) ? await_command(recording, status) : NULL;
+    if (error)
+        error_free(TAKE_POINTER(recording->early_end));
+    return error ?: TAKE_POINTER(recording->early_end);
+}

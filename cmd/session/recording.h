@@ -1,0 +1,71 @@
+/* One recording, from launching or attaching to letting go, for every command that samples:
+ * recording_start(), recording_run(), whatever the command does with the profile, recording_finish(). */
+#pragma once
+
+#include "cmd/cli/signals.h"
+#include "cmd/session/launch_environment.h"
+#include "cmd/session/outputs.h"
+#include "cmd/session/progress.h"
+#include "cmd/session/target.h"
+#include "sampler/target/launch.h"
+
+/* Whatever this points to must outlive the recording. */
+struct recording_plan {
+    const struct settings *settings;
+    const struct target *target;
+    struct signals *signals;
+    struct outputs *outputs;         /* Its .perfspy files are saved as the recording goes. */
+    struct recorder_cache *cache;    /* Or NULL. */
+    struct calibration *calibration; /* Or NULL. See struct recorder_options. */
+    bool keep_threads_apart;
+    bool owns_stdout;   /* A launched command's stdout goes to stderr. */
+    bool owns_terminal; /* Where a launched command's stream is a terminal, it reads /dev/null, */
+    int output_fd;      /* and writes to this. */
+    bool shows_progress;
+    bool is_endless; /* The caller takes the place of recording_run(), and cuts segments: see recorder_cut(). */
+
+    /* If set, called whenever the profile may have grown, and several times a second. Returns whether to go on. */
+    bool (*on_turn)(struct profile *profile, void *context);
+
+    /* If set, called once when a launched command has ended, before sampling stops and before `pid` is reaped. */
+    void (*on_exit)(pid_t pid, void *context);
+
+    /* If set, long holds are listed in place of samples, and this is told of each. See struct lock_options. */
+    void (*on_hold)(void *context, const struct profile *profile, const struct hold *hold,
+                    const struct waiter *waiters);
+    void *context;
+};
+
+struct recording {
+    struct recording_plan plan;
+    struct profile *profile;
+    struct recorder_options options;
+    struct recorder *recorder;
+    struct launch launch; /* Its pid is 0 if we attached. */
+    struct launch_environment environment;
+    char address[64]; /* For the SDK. */
+    struct progress progress;
+    uint64_t saved_ns;
+    size_t saved_spans, saved_flows, saved_counters;
+    struct signal_event stop_signal; /* Its number is 0 unless a signal ended the recording. */
+    struct error *early_end;         /* Why memory ended it, or NULL. */
+};
+
+/* Sampling has begun when this succeeds, and `recording` must not move. After a failure, no command has run. */
+MUST_CHECK struct error *recording_start(struct recording *recording, const struct recording_plan *plan,
+                                         struct profile *profile);
+
+/* Samples until the duration is over, the target exits, a signal comes, saving fails, memory runs short or on_turn says
+ * no. Completes the profile. Fails if a lock's name turned out to stand for none; recording_finish() must be called all
+ * the same. */
+MUST_CHECK struct error *recording_run(struct recording *recording);
+
+/* For an endless recording. The second ends it as recording_run() does, and gives its last segment if there is one. */
+bool recording_has_target_ended(const struct recording *recording);
+MUST_CHECK struct error *recording_stop_and_cut(struct recording *recording, struct profile *segment,
+                                                bool *has_segment);
+
+/* Waits for a launched command and sets `status` to its exit status; otherwise does nothing. We stand in for the
+ * command: a signal that was sent to us alone is passed on, and its exit is ours. Fails if memory ended the recording
+ * early. */
+MUST_CHECK struct error *recording_finish(struct recording *recording, int *status);

@@ -1,0 +1,248 @@
+#include "cmd/session/summary.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "cmd/cli/messages.h"
+#include "cmd/locks/locks_json.h"
+#include "cmd/locks/locks_text.h"
+#include "cmd/report_events.h"
+#include "cmd/session/summary_memory.h"
+#include "profile/analysis/holds.h"
+#include "render/number.h"
+
+/* With fewer samples due than this, chance alone can give none. */
+#define FEW_SAMPLES 5.0
+
+enum {
+    MAX_LOCK_LINES = 8
+};
+
+struct figures {
+    double samples, duration_s, achieved_rate_hz, sampled_ms, target_cpu_ms, own_cpu_ms;
+};
+
+static struct figures measure(const struct profile *profile)
+{
+    double samples = profile_total_weight(profile), duration_s = (double)profile->duration_ns / NS_PER_S;
+    return (struct figures){
+        .samples = samples,
+        .duration_s = duration_s,
+        .achieved_rate_hz = duration_s > 0 ? samples / duration_s : 0,
+        .sampled_ms = samples * 1000 / profile->rate_hz,
+        .target_cpu_ms = (double)profile->target_cpu_ns / NS_PER_MS,
+        .own_cpu_ms = (double)clock_read_ns(CLOCK_PROCESS_CPUTIME_ID) / NS_PER_MS,
+    };
+}
+
+static void explain_no_lock_samples(struct profile *profile, const struct sampling_settings *sampling)
+{
+    CLEANUP(lock_total_list_deinit) lock_total_list totals = holds_by_lock(profile);
+    bool wants_holders = profile->lock_role == LOCK_ROLE_HOLDER, was_seen = false, was_awaited = false;
+    size_t watched_count = 0;
+    ARRAY_EACH(total, &totals) {
+        if (!total->facts->is_watched)
+            continue;
+        was_seen |= (wants_holders ? total->facts->held_ns : total->facts->waited_ns) > 0;
+        was_awaited |= total->facts->waited_ns > 0;
+        totals.items[watched_count++] = *total;
+    }
+    totals.count = watched_count;
+    const char *verb = wants_holders ? "held" : "waited for";
+    const char *advice = "Try a longer run or a higher --rate, in case that is rare and brief.";
+    if (!totals.count)
+        profile_add_note(profile, "No samples: no lock was found whose holder can be read.");
+    else if (!was_seen && was_awaited)
+        profile_add_note(profile,
+                         "No samples: threads waited for %s, but its holds were too brief for a sample to catch. Try a "
+                         "longer run or a higher --rate.",
+                         locks_name(profile, totals.items[0].lock));
+    else if (!was_seen && totals.count == 1)
+        profile_add_note(profile, "No samples: %s was never %s when we looked. %s",
+                         locks_name(profile, totals.items[0].lock), verb, advice);
+    else if (!was_seen)
+        profile_add_note(profile, "No samples: the %zu locks were never %s when we looked. %s", totals.count, verb,
+                         advice);
+    else if (sampling->thread_globs.count)
+        profile_add_note(
+            profile, "No samples: no thread that matches --thread %s a lock. Use --threads to see their names.", verb);
+    else if (profile->mode == MODE_OFF_CPU)
+        profile_add_note(profile, "No samples: every thread that %s a lock was running. Leave out --mode off-cpu.",
+                         verb);
+    else
+        profile_add_note(profile, "No samples: a lock was %s, but not by a thread that could be sampled.", verb);
+}
+
+static void explain_no_cpu_samples(struct profile *profile, const struct sampling_settings *sampling)
+{
+    double target_cpu_ms = measure(profile).target_cpu_ms;
+    if (target_cpu_ms / 1000 * profile->rate_hz < FEW_SAMPLES)
+        profile_add_note(profile, "No samples: the target was asleep: try --idle, which counts time off a CPU too.%s",
+                         sampling->subprocesses ? "" : " If its children do the work, add --subprocesses.");
+    else
+        profile_add_note(profile, "No samples, though the target used %.0f ms of CPU time. Try the other --backend.",
+                         target_cpu_ms);
+}
+
+void summary_explain_if_empty(struct profile *profile, const struct sampling_settings *sampling)
+{
+    struct figures figures = measure(profile);
+    if (figures.samples > 0)
+        return;
+    if (profile->mode == MODE_MEMORY) {
+        summary_memory_explain_empty(profile, sampling);
+        return;
+    }
+    if (profile->tallies[TALLY_LOST])
+        profile_add_note(profile, "No samples: all of them were lost. Try a lower --rate.");
+    else if (figures.duration_s * profile->rate_hz < FEW_SAMPLES)
+        profile_add_note(profile, "No samples: the recording lasted only %.1f ms. Try a longer run or a higher --rate.",
+                         figures.duration_s * 1000);
+    else if (profile->lock_role != LOCK_ROLE_ANY)
+        explain_no_lock_samples(profile, sampling);
+    else if (sampling->thread_globs.count)
+        profile_add_note(profile, "No samples: no thread that matches --thread %s. Use --threads to see their names.",
+                         profile->mode == MODE_CPU    ? "ran"
+                         : profile->mode == MODE_WALL ? "was found"
+                                                      : "was off a CPU");
+    else if (profile->mode == MODE_CPU)
+        explain_no_cpu_samples(profile, sampling);
+    else if (profile->mode == MODE_OFF_CPU)
+        profile_add_note(profile, "No samples: the target was always running. Try --mode cpu or --mode wall.");
+    else
+        profile_add_note(profile, "No samples: no thread of the target could be read. Try the other --backend.");
+}
+
+static char *describe_sampled_time(const struct profile *profile, double target_cpu_ms)
+{
+    bool is_off_cpu = profile->mode == MODE_OFF_CPU;
+    if (profile->lock_role == LOCK_ROLE_HOLDER)
+        return must_format("of holding a lock%s", is_off_cpu ? " while off a CPU" : "");
+    if (profile->lock_role == LOCK_ROLE_WAITER)
+        return must_strdup("of waiting for a lock, over all threads");
+    if (profile->mode != MODE_CPU)
+        return must_format("of %s time, over all threads", is_off_cpu ? "off-CPU" : "wall-clock");
+    return profile->target_cpu_ns ? must_format("of the target's %.0f ms of CPU time", target_cpu_ms)
+                                  : must_strdup("of CPU time");
+}
+
+static void print_locks(const struct profile *profile)
+{
+    CLEANUP(lock_total_list_deinit) lock_total_list totals = holds_by_lock(profile);
+    bool has_many_processes = false;
+    ARRAY_EACH(total, &totals) {
+        has_many_processes |= total->facts->pid != totals.items[0].facts->pid;
+    }
+    size_t used = 0;
+    ARRAY_EACH(total, &totals) {
+        if (!lock_total_is_used(total) || ++used > MAX_LOCK_LINES)
+            continue;
+        AUTO_FREE char *pid = has_many_processes ? must_format(" (pid %d)", total->facts->pid) : NULL;
+        AUTO_FREE char *held =
+            total->facts->is_watched ? must_format("held %.1f%% of the time, and ", 100 * total->held_fraction) : NULL;
+        message_detail("%s%s was %swaited for %.0f ms", locks_name(profile, total->lock), pid ? pid : "",
+                       held ? held : "", (double)total->facts->waited_ns / NS_PER_MS);
+    }
+    if (used > MAX_LOCK_LINES)
+        message_detail("and %zu more; --json lists them all", used - MAX_LOCK_LINES);
+}
+
+static void print_figures(const struct profile *profile)
+{
+    struct figures figures = measure(profile);
+    const uint64_t *tallies = profile->tallies;
+    AUTO_FREE char *guessed =
+        tallies[TALLY_GUESSED] ? must_format(", %" PRIu64 " guessed", tallies[TALLY_GUESSED]) : NULL;
+    message_print("%.0f samples in %.2f s (%.1f a second): %" PRIu64 " lost, %" PRIu64 " truncated, %" PRIu64
+                  " unnamed%s",
+                  figures.samples, figures.duration_s, figures.achieved_rate_hz, tallies[TALLY_LOST],
+                  tallies[TALLY_TRUNCATED], tallies[TALLY_UNNAMED], guessed ? guessed : "");
+    if (tallies[TALLY_LATE_TICKS] || tallies[TALLY_RESTARTED_CALLS])
+        message_detail("late ticks: %" PRIu64 "; restarted system calls: %" PRIu64, tallies[TALLY_LATE_TICKS],
+                       tallies[TALLY_RESTARTED_CALLS]);
+    AUTO_FREE char *time = describe_sampled_time(profile, figures.target_cpu_ms);
+    message_detail("they stand for %.0f ms %s; perfspy itself used %.0f ms", figures.sampled_ms, time,
+                   figures.own_cpu_ms);
+    print_locks(profile);
+}
+
+void summary_print_warnings(const struct profile *profile)
+{
+    if (profile->tallies[TALLY_LOST] && profile->mode == MODE_MEMORY)
+        message_print("%s of growth were lost", number_of_bytes((double)profile->tallies[TALLY_LOST]).text);
+    else if (profile->tallies[TALLY_LOST])
+        message_print("%" PRIu64 " samples were lost", profile->tallies[TALLY_LOST]);
+    message_notes(profile);
+}
+
+void summary_print(const struct profile *profile, const struct outputs *outputs, bool is_quiet)
+{
+    if (is_quiet) {
+        summary_print_warnings(profile);
+        report_events_print_summary(profile, true);
+        return;
+    }
+    if (profile->mode == MODE_MEMORY)
+        summary_memory_print(profile);
+    else
+        print_figures(profile);
+    report_events_print_summary(profile, false);
+    message_notes(profile);
+    outputs_print_written(outputs);
+}
+
+static json_t *json_thousandths(double number)
+{
+    return json_real(round(number * 1000) / 1000);
+}
+
+json_t *summary_json(const struct profile *profile)
+{
+    static const char *const tally_keys[TALLY_COUNT] = {
+        [TALLY_LOST] = "lost",
+        [TALLY_TRUNCATED] = "truncated",
+        [TALLY_UNNAMED] = "unnamed",
+        [TALLY_LATE_TICKS] = "late_ticks",
+        [TALLY_RESTARTED_CALLS] = "restarted_calls",
+        [TALLY_GUESSED] = "guessed",
+    };
+    struct figures figures = measure(profile);
+    json_t *result = json_object();
+    json_object_set_new(result, "command", message_json_text(profile_string(profile, profile->command)));
+    json_object_set_new(result, "backend", message_json_text(profile_string(profile, profile->backend)));
+    json_object_set_new(result, "rate_hz", json_integer(profile->rate_hz));
+    json_object_set_new(result, "duration_s", json_thousandths(figures.duration_s));
+    for (int tally = 0; tally < TALLY_COUNT; tally++)
+        json_object_set_new(result, tally_keys[tally], json_integer((json_int_t)profile->tallies[tally]));
+    json_object_set_new(result, "target_cpu_ms", json_thousandths(figures.target_cpu_ms));
+    json_object_set_new(result, "own_cpu_ms", json_thousandths(figures.own_cpu_ms));
+    json_object_set_new(result, "locks", locks_json(profile));
+    json_object_set_new(result, "notes", message_json_notes(profile));
+    return result;
+}
+
+void summary_print_json(const struct profile *profile, const struct outputs *outputs)
+{
+    struct figures figures = measure(profile);
+    json_t *result = summary_json(profile), *paths = json_array();
+    json_object_set_new(result, "mode", json_string(mode_name(profile->mode)));
+    json_object_set_new(result, "unit", message_json_text(profile_string(profile, profile->unit)));
+    json_object_set_new(result, "samples", json_integer(llround(figures.samples)));
+    bool is_time = profile->mode != MODE_MEMORY;
+    json_object_set_new(result, "achieved_rate_hz", is_time ? json_thousandths(figures.achieved_rate_hz) : json_null());
+    json_object_set_new(result, "sampled_ms", is_time ? json_thousandths(figures.sampled_ms) : json_null());
+    if (!is_time) {
+        json_object_set_new(result, "growth_bytes", json_integer(llround(figures.samples)));
+        json_object_set_new(result, "net_growth_bytes", json_integer(profile->net_growth_bytes));
+        json_object_set_new(result, "peak_growth_bytes", json_integer(profile->peak_growth_bytes));
+    }
+    ARRAY_EACH(output, &outputs->list) {
+        if (output->is_written)
+            json_array_append_new(paths, message_json_text(output_file_path(output->file)));
+    }
+    json_object_set_new(result, "outputs", paths);
+    report_events_add_json(profile, SIZE_MAX, result);
+    message_json(result);
+}

@@ -1,0 +1,30 @@
+/* Turns --pid, --pgrep or "-- CMD" into the processes to look at. */
+#pragma once
+
+#include "cmd/cli/settings.h"
+
+struct target {
+    pid_list pids;        /* Empty for a command that is still to be launched. */
+    char *const *command; /* That command, or NULL. */
+    char *program;        /* The short name of the first process. Untrusted, like the next. */
+    char *command_line;   /* As much of it as outputs may have. */
+};
+
+/* Fails unless exactly one kind of target was given. Looks at no process. */
+MUST_CHECK struct error *target_check_usage(const struct target_settings *settings);
+
+/* Call target_deinit() even if this fails. */
+MUST_CHECK struct error *target_resolve(const struct target_settings *settings, struct target *target);
+void target_deinit(struct target *target);
+
+/* Two steps of target_resolve(). The first narrows --pgrep's matches, oldest first, to those that are meant, and fails
+ * if that is not clear. The second checks the pids, and names the target. */
+MUST_CHECK struct error *target_choose_match(const struct target_settings *settings, bool prefers_newest,
+                                             pid_list *matches);
+MUST_CHECK struct error *target_describe(const struct target_settings *settings, struct target *target);
+
+/* How perfspy was run, with no more of the target's command line than outputs may have. The caller frees it. */
+char *target_describe_own_command(const struct target_settings *settings);
+
+/* --pgrep's pattern as a message may have it. The caller frees it. */
+char *target_describe_pattern(const struct target_settings *settings);

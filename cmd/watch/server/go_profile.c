@@ -1,0 +1,128 @@
+#include "cmd/watch/server/go_profile.h"
+
+#include <sys/param.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "profile/edit/cut.h"
+
+#define DEFAULT_LENGTH_NS (30 * NS_PER_S)
+#define TURN_NS (100 * NS_PER_MS)
+#define MAX_LATENESS_NS (30 * NS_PER_S)
+
+struct collection {
+    struct window *window;
+    uint64_t from_ns, to_ns;
+    uint64_t serial, reached_ns; /* Of the last segment that was seen. */
+    uint64_t sampled_ns;
+    struct profile *sum;
+};
+
+static void add_segment(struct collection *collection, const struct segment *segment)
+{
+    uint64_t start_ns = segment->profile.start_ns, end_ns = start_ns + segment->profile.duration_ns;
+    uint64_t from_ns = MAX(start_ns, collection->from_ns), to_ns = MIN(end_ns, collection->to_ns);
+    collection->serial = segment->serial;
+    collection->reached_ns = end_ns;
+    if (from_ns >= to_ns)
+        return;
+    profile_add_stretch(collection->sum, &segment->profile, collection->from_ns, collection->to_ns);
+    collection->sampled_ns += to_ns - from_ns;
+}
+
+/* Segments are added up as they come, so the time may be longer than the window. */
+static void collect(struct collection *collection, const struct exchange *exchange)
+{
+    while (collection->reached_ns < collection->to_ns && !exchange->is_abandoned) {
+        /* These are read first, so that a segment which comes just before the end is not missed. */
+        uint64_t now_ns = clock_now_ns();
+        bool is_sampling = live_status(exchange->service->live).state == LIVE_SAMPLING;
+        bool is_over = window_facts(collection->window).is_closed ||
+                       now_ns > collection->to_ns + (is_sampling ? MAX_LATENESS_NS : 0);
+        CLEANUP(segment_release_pointee)
+        const struct segment *segment = window_next(collection->window, collection->serial, TURN_NS);
+        if (segment)
+            add_segment(collection, segment);
+        else if (is_over)
+            return;
+    }
+}
+
+static bool check_sampling(struct exchange *exchange)
+{
+    enum live_state state = live_status(exchange->service->live).state;
+    if (state == LIVE_STOPPED)
+        return reply_refuse(&exchange->reply, REPLY_CONFLICT, "sampling is stopped: POST /start first");
+    return state == LIVE_SAMPLING || reply_refuse(&exchange->reply, REPLY_UNAVAILABLE, "the target is not running");
+}
+
+/* The option that keeps CPU time out of the samples, or NULL. A thread that holds two locks has a sample for each. */
+static const char *find_obstacle(const struct settings *settings)
+{
+    const text_list *held = &settings->locks.held;
+    if (settings->sampling.mode == MODE_MEMORY)
+        return "--mode memory";
+    if (settings->sampling.mode == MODE_OFF_CPU)
+        return "--mode off-cpu";
+    if (settings->locks.waiting.count)
+        return "--lock-waiting";
+    return held->count > 1 || (held->count && !*held->items[0]) ? "--lock-held for more than one lock" : NULL;
+}
+
+static bool check_clock(struct exchange *exchange)
+{
+    const char *obstacle = find_obstacle(exchange->service->settings);
+    return !obstacle ||
+           reply_refuse(&exchange->reply, REPLY_CONFLICT,
+                        "this is a CPU profile, which %s cannot give: get /profile?format=pprof", obstacle);
+}
+
+/* Clients file the answer under CPU time, whatever it says of itself. On the wall clock, that is the running samples.
+ */
+static void keep_cpu_time(struct profile *profile)
+{
+    size_t kept = 0;
+    ARRAY_EACH(sample, &profile->samples) {
+        if (profile->mode == MODE_CPU || sample->state == THREAD_RUNNING)
+            profile->samples.items[kept++] = *sample;
+    }
+    profile->samples.count = kept;
+    profile->mode = MODE_CPU;
+    if (profile->lock_role == LOCK_ROLE_HOLDER)
+        profile_add_note(profile, "This is only the CPU time that was spent holding the lock.");
+}
+
+void go_profile_answer(struct exchange *exchange)
+{
+    if (!check_clock(exchange) || !check_sampling(exchange))
+        return;
+    const struct service *service = exchange->service;
+    uint64_t length_ns = exchange->length_ns ?: DEFAULT_LENGTH_NS;
+    CLEANUP(profile_deinit) struct profile sum;
+    profile_init(&sum, false);
+    struct collection collection = {
+        .window = service->window, .serial = window_facts(service->window).newest_serial, .sum = &sum};
+    collection.from_ns = clock_now_ns();
+    collection.to_ns = collection.from_ns + length_ns;
+    collect(&collection, exchange);
+
+    if (!collection.sampled_ns) {
+        reply_refuse(&exchange->reply, REPLY_UNAVAILABLE, "sampling ended before the profile began");
+        return;
+    }
+    if (collection.sampled_ns < length_ns)
+        profile_add_note(&sum, "Only %.3f s of the %.3f s that were asked for were sampled.",
+                         (double)collection.sampled_ns / NS_PER_S, (double)length_ns / NS_PER_S);
+    keep_cpu_time(&sum);
+    go_labels_bound(service->labels, &sum);
+    reply_with_profile(&exchange->reply, &sum, exchange->format, &service->settings->render);
+    if (exchange->reply.status == REPLY_OK)
+        reply_add_header(&exchange->reply, "Content-Disposition", "attachment; filename=\"profile\"");
+}
+
+void go_profile_mark_refusal(struct exchange *exchange)
+{
+    if (exchange->reply.status != REPLY_OK && text_starts_with(exchange->request.path, "/debug/pprof/"))
+        reply_add_header(&exchange->reply, "X-Go-Pprof", "1");
+}

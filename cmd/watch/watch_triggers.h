@@ -1,0 +1,54 @@
+/* Which holds and spans make `perfspy watch` save, and when that save is due. Times are those of the segments. */
+#pragma once
+
+#include "cmd/watch/watch_folder.h"
+#include "cmd/watch/watch_options.h"
+
+struct trigger {
+    enum save_cause cause; /* CAUSE_HOLD or CAUSE_SPAN */
+    char *name, *thread;
+    int32_t pid, tid;
+    uint64_t ts_ns, duration_ns, limit_ns;
+    bool is_open;
+};
+
+/* Starts as all zeros but for `options`. */
+struct triggers {
+    const struct watch_options *options;
+
+    /* Those that wait for a save. */
+    size_t count, paused_count;
+    struct trigger worst; /* The furthest over its limit, by ratio. */
+    uint64_t first_end_ns;
+
+    uint64_t save_count;
+    struct map open_holds; /* Those that have triggered and not ended, by lock and holder: for which save, from 1. */
+
+    uint64_t pause_end_ns;
+    struct map matched_rules; /* By index: a span has had that name. */
+    bool has_watched_a_lock;
+};
+
+bool trigger_is_hold(const struct watch_options *options, const struct profile *profile, const struct hold *hold);
+bool trigger_is_span(const struct watch_options *options, const struct profile *profile,
+                     const struct program_span *span);
+
+/* "worker held the GIL for 31.2 ms", for the caller to free. */
+char *trigger_describe(const struct trigger *trigger);
+
+/* Returns whether there is a new worst. */
+bool triggers_see(struct triggers *triggers, const struct profile *segment);
+
+/* When --after has passed for the worst. */
+uint64_t triggers_complete_ns(const struct triggers *triggers);
+
+/* When those that wait are to be saved; UINT64_MAX if none does. */
+uint64_t triggers_due_ns(const struct triggers *triggers);
+
+/* Forgets those that wait, and begins a pause. */
+void triggers_clear(struct triggers *triggers, uint64_t now_ns);
+
+/* Prints a message for each option that has had nothing to look at. */
+void triggers_warn_of_idle(const struct triggers *triggers);
+
+void triggers_deinit(struct triggers *triggers);

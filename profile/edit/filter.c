@@ -1,0 +1,211 @@
+#include "profile/edit/filter.h"
+
+#include <fnmatch.h>
+#include <stdio.h>
+#include <sys/param.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "profile/edit/filter_frames.h"
+#include "profile/edit/filter_locks.h"
+#include "profile/edit/filter_times.h"
+
+/* The filter's verdict on each thing that samples share, so that a sample costs a few look-ups. */
+struct sieve {
+    const struct filter *filter;
+    const struct profile *profile;
+    struct frame_sieve frames;
+    struct span_choice choice;
+    bool *thread_is_kept;
+};
+
+bool filter_has_spans(const struct filter *filter)
+{
+    return filter->spans.count || filter->slower_than_ns;
+}
+
+bool filter_needs_timeline(const struct filter *filter)
+{
+    return filter->from_ns || filter->to_ns || filter_has_spans(filter);
+}
+
+bool filter_keeps_all(const struct filter *filter)
+{
+    return !filter_needs_timeline(filter) && !filter->threads.count && !filter->focus.count && !filter->ignore.count &&
+           filter->lock_role == LOCK_ROLE_ANY;
+}
+
+static void sieve_deinit(struct sieve *sieve)
+{
+    frame_sieve_deinit(&sieve->frames);
+    span_choice_deinit(&sieve->choice);
+    free(sieve->thread_is_kept);
+}
+
+static bool thread_matches(const struct pattern_list *globs, const char *name, int32_t tid)
+{
+    char number[16];
+    snprintf(number, sizeof number, "%d", tid);
+    ARRAY_EACH(glob, globs) {
+        if (fnmatch(*glob, name, 0) == 0 || fnmatch(*glob, number, 0) == 0)
+            return true;
+    }
+    return !globs->count;
+}
+
+static struct error *match_threads(struct sieve *sieve)
+{
+    const struct profile *profile = sieve->profile;
+    sieve->thread_is_kept = must_zalloc(profile->threads.count + 1);
+    bool tells_threads = false;
+    for (size_t i = 0; i < profile->threads.count; i++) {
+        const struct thread *thread = &profile->threads.items[i];
+        tells_threads |= thread->tid || thread->name != STRING_EMPTY;
+        sieve->thread_is_kept[i] =
+            thread_matches(&sieve->filter->threads, profile_string(profile, thread->name), thread->tid);
+    }
+    if (sieve->filter->threads.count && profile->samples.count && !tells_threads)
+        return error_hint(error_new("--thread needs a profile that tells its threads apart"),
+                          "If threads are root frames here, choose them with --focus.");
+    return NULL;
+}
+
+static bool keeps_time(const struct sieve *sieve, uint32_t thread, uint64_t ts_ns, uint64_t duration_ns)
+{
+    return sieve->thread_is_kept[thread] && filter_overlaps_time(sieve->filter, sieve->profile, ts_ns, duration_ns) &&
+           span_choice_has_thread(&sieve->choice, &sieve->profile->threads.items[thread], ts_ns, duration_ns);
+}
+
+static bool keeps_sample(const struct sieve *sieve, const struct sample *sample)
+{
+    return keeps_time(sieve, sample->thread, sample->ts_ns, 0) && frame_sieve_keeps_sample(&sieve->frames, sample);
+}
+
+static void sift(const struct sieve *sieve, struct profile *profile)
+{
+    /* Adding them afresh renews the index of merged samples. None is overwritten before it has been read. */
+    size_t count = TAKE_VALUE(profile->samples.count, 0);
+    interner_deinit(&profile->merged_samples);
+    for (size_t i = 0; i < count; i++) {
+        struct sample sample = profile->samples.items[i];
+        if (keeps_sample(sieve, &sample))
+            profile_add_sample(profile, &sample);
+    }
+    size_t kept = 0;
+    ARRAY_EACH(hold, &profile->holds) {
+        /* Another thread's hold is often why a span was slow. */
+        int32_t pid = profile->threads.items[hold->thread].pid;
+        if (sieve->thread_is_kept[hold->thread] &&
+            filter_overlaps_time(sieve->filter, profile, hold->ts_ns, hold->duration_ns) &&
+            span_choice_has_process(&sieve->choice, pid, hold->ts_ns, hold->duration_ns) &&
+            frame_sieve_keeps_stack(&sieve->frames, hold->stack))
+            profile->holds.items[kept++] = *hold;
+    }
+    profile->holds.count = kept;
+}
+
+static void sift_spans(const struct sieve *sieve, struct profile *profile)
+{
+    size_t kept = 0, overhanging = 0;
+    ARRAY_EACH(span, &profile->spans) {
+        if (!keeps_time(sieve, span->thread, span->ts_ns, span->duration_ns) ||
+            span_choice_is_within(&sieve->choice, &profile->threads.items[span->thread], span))
+            continue;
+        overhanging += span->duration_ns && !(keeps_time(sieve, span->thread, span->ts_ns, 0) &&
+                                              keeps_time(sieve, span->thread, span->ts_ns + span->duration_ns - 1, 0));
+        profile->spans.items[kept++] = *span;
+    }
+    profile->spans.count = kept;
+    if (overhanging)
+        profile_add_note(profile,
+                         "Spans that reach beyond the chosen times are kept whole, and out there all their time counts "
+                         "as their own: %zu of %zu.",
+                         overhanging, kept);
+}
+
+static void sift_flows(const struct sieve *sieve, struct profile *profile)
+{
+    size_t kept = 0;
+    ARRAY_EACH(point, &profile->flows) {
+        if (keeps_time(sieve, point->thread, point->ts_ns, 0))
+            profile->flows.items[kept++] = *point;
+    }
+    profile->flows.count = kept;
+}
+
+static void sift_counters(const struct sieve *sieve, struct profile *profile)
+{
+    CLEANUP(map_deinit) struct map kept_pids = {0};
+    for (size_t i = 0; i < profile->threads.count; i++)
+        if (sieve->thread_is_kept[i])
+            map_put(&kept_pids, (uint32_t)profile->threads.items[i].pid, 1);
+    size_t kept = 0;
+    ARRAY_EACH(counter, &profile->counters) {
+        if ((!sieve->filter->threads.count || map_get(&kept_pids, (uint32_t)counter->pid)) &&
+            filter_overlaps_time(sieve->filter, profile, counter->ts_ns, 0) &&
+            span_choice_has_process(&sieve->choice, counter->pid, counter->ts_ns, 0))
+            profile->counters.items[kept++] = *counter;
+    }
+    profile->counters.count = kept;
+}
+
+static void explain_emptiness(const struct sieve *sieve, struct profile *profile)
+{
+    const struct filter *filter = sieve->filter;
+    bool has_thread = false;
+    for (size_t i = 0; i < profile->threads.count; i++)
+        has_thread |= sieve->thread_is_kept[i];
+    if (filter->from_ns && filter->from_ns >= profile->duration_ns)
+        profile_add_note(profile, "No samples: --from is past the end of the recording, which lasted %.3f s.",
+                         (double)profile->duration_ns / NS_PER_S);
+    else if (!has_thread)
+        profile_add_note(profile, "No samples: no thread matches --thread. `perfspy report` lists their names.");
+    else if (sieve->choice.is_made && !filter->focus.count && !filter->ignore.count)
+        profile_add_note(profile, "No samples: none fell within those spans. Record at a higher --rate.");
+    else
+        profile_add_note(profile, "No samples: none passed the filters.");
+}
+
+static void narrow_time(const struct filter *filter, struct profile *profile)
+{
+    uint64_t end_ns = filter->to_ns ? MIN(filter->to_ns, profile->duration_ns) : profile->duration_ns;
+    uint64_t skipped_ns = MIN(filter->from_ns, end_ns);
+    profile->start_ns += skipped_ns;
+    if (profile->wall_start_ns)
+        profile->wall_start_ns += skipped_ns;
+    profile->duration_ns = end_ns - skipped_ns;
+}
+
+struct error *filter_apply(const struct filter *filter, struct profile *profile)
+{
+    if (filter_keeps_all(filter))
+        return NULL;
+    if ((filter->from_ns || filter->to_ns) && !profile->has_timeline)
+        return error_hint(error_new("--from and --to need the times of samples, and the profile has none"),
+                          "A .perfspy file has them, and so has the text of `perf script`.");
+    CLEANUP(sieve_deinit) struct sieve sieve = {.filter = filter, .profile = profile};
+    TRY(match_threads(&sieve));
+    TRY(span_choice_make(&sieve.choice, filter, profile));
+    filter_narrow_lock_totals(filter, &sieve.choice, profile);
+    filter_add_unsampled_time(filter, &sieve.choice, profile);
+    TRY(frame_sieve_init(&sieve.frames, filter, profile));
+
+    /* A choice of no span has explained itself. */
+    bool had_samples = profile->samples.count && (sieve.choice.count || !sieve.choice.is_made);
+    if (filter->lock_role != LOCK_ROLE_ANY)
+        TRY(filter_apply_locks(filter, profile));
+    if (had_samples && !profile->samples.count) {
+        profile_add_note(profile, "No samples: the lock was never %s when we looked.",
+                         filter->lock_role == LOCK_ROLE_HOLDER ? "held" : "waited for");
+        had_samples = false;
+    }
+    sift(&sieve, profile);
+    sift_spans(&sieve, profile);
+    sift_flows(&sieve, profile);
+    sift_counters(&sieve, profile);
+    if (had_samples && !profile->samples.count)
+        explain_emptiness(&sieve, profile);
+    narrow_time(filter, profile);
+    profile->target_cpu_ns = 0;
+    return NULL;
+}

@@ -1,0 +1,39 @@
+/* Cuts a profile down to the samples, holds and events that were asked for. */
+#pragma once
+
+#include "base/error.h"
+#include "profile/analysis/view.h"
+
+struct pattern_list {
+    const char *const *items;
+    size_t count;
+};
+
+/* All zeros keeps everything. A sample must pass each part, and a list is matched if any of its patterns is. */
+struct filter {
+    uint64_t from_ns, to_ns;     /* From the profile's start, up to and not including `to_ns`; 0 for no limit. */
+    struct pattern_list threads; /* Globs, for a name or a tid. */
+
+    /* Extended regular expressions, for a function's name, a frame as `view` shows it, or a Python file below the
+     * project's folder. One that has a slash or ends in an extension also sees the whole paths of files and binaries.
+     */
+    struct pattern_list focus, ignore;
+    struct view_options view;
+
+    /* Only the times of such spans: on their own threads, or with `threads` or a lock role on all of the process's. */
+    struct pattern_list spans; /* Globs. With none, any name will do for `slower_than_ns`. */
+    uint64_t slower_than_ns;
+
+    enum lock_role lock_role;
+    struct pattern_list locks; /* With none: the GIL in a process that has one, and otherwise every lock. */
+    bool (*lock_matches)(const char *pattern, const char *name);
+};
+
+bool filter_has_spans(const struct filter *filter);
+bool filter_needs_timeline(const struct filter *filter);
+bool filter_keeps_all(const struct filter *filter);
+
+/* Fails if the profile lacks what the filter goes by: times, threads, those spans or that lock. If no sample is left, a
+ * note says why. A hold or a span that overlaps the time is kept whole. Tallies stay those of the whole profile. The
+ * locks' totals follow the times, and no other part of the filter. */
+MUST_CHECK struct error *filter_apply(const struct filter *filter, struct profile *profile);

@@ -1,0 +1,179 @@
+#include "profile/edit/window.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "profile/edit/cut.h"
+
+struct shared_segment {
+    struct segment segment;
+    atomic_uint holder_count;
+    size_t bytes;
+    double weight;
+};
+
+typedef ARRAY(struct shared_segment *) segment_list;
+
+struct window {
+    size_t max_bytes;
+    pthread_mutex_t lock; /* For the rest. */
+    pthread_cond_t has_news;
+    segment_list kept; /* Oldest first. */
+    struct window_facts facts;
+    uint64_t squeezed_ns; /* The end of the last segment that went for lack of memory, or 0. */
+};
+
+void segment_release(const struct segment *segment)
+{
+    struct shared_segment *shared = (struct shared_segment *)segment;
+    if (!shared || --shared->holder_count)
+        return;
+    profile_deinit(&shared->segment.profile);
+    free(shared);
+}
+
+void segment_release_pointee(const struct segment **segment)
+{
+    segment_release(*segment);
+}
+
+void segment_add_to(const struct segment *segment, struct profile *sum)
+{
+    profile_add_stretch(sum, &segment->profile, 0, UINT64_MAX);
+}
+
+static uint64_t end_of(const struct shared_segment *shared)
+{
+    return shared->segment.profile.start_ns + shared->segment.profile.duration_ns;
+}
+
+static void release_all(segment_list *list)
+{
+    ARRAY_EACH(shared, list) {
+        segment_release(&(*shared)->segment);
+    }
+    free(list->items);
+}
+
+struct window *window_new(uint64_t length_ns, size_t max_bytes)
+{
+    struct window *window = must_alloc(sizeof *window);
+    *window = (struct window){.max_bytes = max_bytes,
+                              .lock = PTHREAD_MUTEX_INITIALIZER,
+                              .has_news = PTHREAD_COND_INITIALIZER,
+                              .facts.length_ns = length_ns};
+    return window;
+}
+
+void window_free(struct window *window)
+{
+    if (window)
+        release_all(&window->kept);
+    free(window);
+}
+
+/* The newest stays whatever its size, or those who wait for it would get nothing. */
+static void drop_oldest(struct window *window)
+{
+    struct window_facts *facts = &window->facts;
+    struct shared_segment **kept = window->kept.items;
+    size_t count = 0;
+    for (; count + 1 < window->kept.count; count++) {
+        bool is_old = facts->end_ns - MIN(facts->end_ns, end_of(kept[count])) >= facts->length_ns;
+        if (!is_old && facts->bytes <= window->max_bytes)
+            break;
+        if (!is_old)
+            window->squeezed_ns = end_of(kept[count]);
+        facts->bytes -= kept[count]->bytes;
+        facts->weight -= kept[count]->weight;
+        segment_release(&kept[count]->segment);
+    }
+    window->kept.count -= count;
+    memmove(kept, kept + count, window->kept.count * sizeof(struct shared_segment *));
+    facts->start_ns = kept[0]->segment.profile.start_ns;
+}
+
+void window_add(struct window *window, struct profile *profile)
+{
+    struct shared_segment *shared = must_zalloc(sizeof *shared);
+    shared->segment.profile = TAKE_VALUE(*profile, (struct profile){0});
+    const struct profile *own = &shared->segment.profile;
+    shared->holder_count = 1;
+    shared->bytes = sizeof *shared + profile_size(own);
+    shared->weight = profile_total_weight(own);
+
+    pthread_mutex_lock(&window->lock);
+    struct window_facts *facts = &window->facts;
+    shared->segment.serial = ++facts->newest_serial;
+    facts->end_ns = end_of(shared);
+    facts->bytes += shared->bytes;
+    facts->weight += shared->weight;
+    facts->all_weight += shared->weight;
+    facts->lost += own->tallies[TALLY_LOST];
+    facts->lost_events += own->lost_events;
+    ARRAY_PUSH(&window->kept, shared);
+    drop_oldest(window);
+    pthread_cond_broadcast(&window->has_news);
+    pthread_mutex_unlock(&window->lock);
+}
+
+void window_close(struct window *window)
+{
+    pthread_mutex_lock(&window->lock);
+    window->facts.is_closed = true;
+    pthread_cond_broadcast(&window->has_news);
+    pthread_mutex_unlock(&window->lock);
+}
+
+const struct segment *window_next(struct window *window, uint64_t serial, uint64_t timeout_ns)
+{
+    uint64_t now_ns = clock_now_ns();
+    struct timespec deadline = timespec_from_ns(now_ns + MIN(timeout_ns, UINT64_MAX - now_ns));
+    pthread_mutex_lock(&window->lock);
+    const struct window_facts *facts = &window->facts;
+    while (timeout_ns && facts->newest_serial <= serial && !facts->is_closed &&
+           pthread_cond_clockwait(&window->has_news, &window->lock, CLOCK_MONOTONIC, &deadline) == 0)
+        continue;
+    struct shared_segment *next = NULL;
+    if (facts->newest_serial > serial) {
+        next = window->kept.items[window->kept.count - MIN(window->kept.count, facts->newest_serial - serial)];
+        next->holder_count++;
+    }
+    pthread_mutex_unlock(&window->lock);
+    return next ? &next->segment : NULL;
+}
+
+void window_extract(struct window *window, uint64_t from_ns, uint64_t to_ns, bool wants_timeline,
+                    struct profile *profile)
+{
+    /* Adding up takes long, and must not keep the recorder from adding more. */
+    CLEANUP(release_all) segment_list held = {0};
+    pthread_mutex_lock(&window->lock);
+    ARRAY_EACH(shared, &window->kept) {
+        (*shared)->holder_count++;
+        ARRAY_PUSH(&held, *shared);
+    }
+    bool is_cut_short =
+        from_ns < window->squeezed_ns && window->facts.end_ns - window->squeezed_ns < window->facts.length_ns;
+    pthread_mutex_unlock(&window->lock);
+
+    profile_init(profile, wants_timeline);
+    ARRAY_EACH(shared, &held) {
+        profile_add_stretch(profile, &(*shared)->segment.profile, from_ns, to_ns);
+    }
+    if (is_cut_short)
+        profile_add_note(profile, "The start of this time is missing, as the window may take only %zu MB of memory.",
+                         window->max_bytes >> 20);
+}
+
+struct window_facts window_facts(struct window *window)
+{
+    pthread_mutex_lock(&window->lock);
+    struct window_facts facts = window->facts;
+    pthread_mutex_unlock(&window->lock);
+    return facts;
+}

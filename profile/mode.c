@@ -1,0 +1,22 @@
+#include "profile/mode.h"
+
+#include <stddef.h>
+
+extern const struct mode_traits cpu_mode, wall_mode, off_cpu_mode, memory_mode;
+
+static const struct mode_traits *const modes[MODE_COUNT] = {
+    [MODE_CPU] = &cpu_mode,
+    [MODE_WALL] = &wall_mode,
+    [MODE_OFF_CPU] = &off_cpu_mode,
+    [MODE_MEMORY] = &memory_mode,
+};
+
+const struct mode_traits *mode_traits(enum mode mode)
+{
+    return modes[mode];
+}
+
+const char *mode_name(enum mode mode)
+{
+    return mode < MODE_COUNT ? modes[mode]->name : NULL;
+}

@@ -1,0 +1,47 @@
+/* What a profile measures. Each mode is a row of traits in a file of its own, in profile/modes/. Other code asks for a
+ * trait, and names a mode only to choose it. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum mode {
+    MODE_CPU,
+    MODE_WALL,
+    MODE_OFF_CPU,
+    MODE_MEMORY,
+    MODE_COUNT
+};
+
+/* What makes a backend take a sample. */
+enum sample_trigger {
+    TRIGGER_CPU_TIMER, /* A thread has used a period of CPU time. */
+    TRIGGER_SWEEP,     /* A period has passed, and every thread is looked at. */
+    TRIGGER_GROWTH,    /* The process has gained resident pages. */
+};
+
+struct mode_traits {
+    const char *name;       /* As --mode, JSON and files spell it. */
+    const char *quantity;   /* In a sentence, such as "CPU time". */
+    const char *title;      /* Of a picture, such as "CPU". */
+    const char *pprof_type; /* Of the sample value that is a time. */
+    enum sample_trigger trigger;
+    uint32_t default_rate_hz;
+    bool weighs_bytes;             /* Otherwise a weight is a number of periods, and so a time. */
+    bool has_running, has_off_cpu; /* Whether it keeps the samples of threads that are on a CPU, and of the rest. */
+};
+
+const struct mode_traits *mode_traits(enum mode mode);
+
+/* The name of each mode, or NULL from MODE_COUNT on. */
+const char *mode_name(enum mode mode);
+
+static inline enum sample_trigger mode_trigger(enum mode mode)
+{
+    return mode_traits(mode)->trigger;
+}
+
+static inline bool mode_weighs_bytes(enum mode mode)
+{
+    return mode_traits(mode)->weighs_bytes;
+}

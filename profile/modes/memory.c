@@ -1,0 +1,14 @@
+/* Threads are sampled as they make resident memory grow. */
+#include "profile/mode.h"
+
+const struct mode_traits memory_mode = {
+    .name = "memory",
+    .quantity = "resident growth",
+    .title = "Memory growth",
+    .pprof_type = "time",
+    .trigger = TRIGGER_GROWTH,
+    .default_rate_hz = 1000, /* A hundred megabytes can come within a few ticks of 100 Hz. */
+    .weighs_bytes = true,
+    .has_running = true,
+    .has_off_cpu = true,
+};

@@ -1,0 +1,113 @@
+#include "profile/snapshot/snapshot_names.h"
+
+#include "base/memory.h"
+#include "profile/names/identity.h"
+#include "profile/names/identity_names.h"
+#include "profile/snapshot/line_pairs.h"
+
+static void add_names(struct identity_names *set, const struct snapshot *snapshot)
+{
+    ARRAY_EACH(function, &snapshot->functions) {
+        identity_names_add(set, function->name);
+    }
+    identity_names_add_sum(set, &snapshot->stacks);
+}
+
+static void copy_header(const struct snapshot *snapshot, struct snapshot *copy)
+{
+    const struct snapshot_facts *facts = &snapshot->facts;
+    copy->facts =
+        (struct snapshot_facts){must_strdup(facts->command), must_strdup(facts->options), must_strdup(facts->locks),
+                                must_strdup(facts->backend), must_strdup(facts->cpu),     must_strdup(facts->system)};
+    copy->mode = snapshot->mode;
+    copy->lock_role = snapshot->lock_role;
+    copy->rate_hz = snapshot->rate_hz;
+    copy->run_count = snapshot->run_count;
+    copy->has_short_names = snapshot->has_short_names;
+    copy->lost = snapshot->lost;
+    copy->truncated = snapshot->truncated;
+    copy->guessed = snapshot->guessed;
+    ARRAY_EACH(calibration, &snapshot->calibrations) {
+        ARRAY_PUSH(&copy->calibrations, *calibration);
+    }
+}
+
+static void copy_functions(const struct snapshot *snapshot, const struct identity_names *set, const uint32_t *lines,
+                           struct snapshot *copy)
+{
+    CLEANUP(interner_deinit) struct interner names = {0};
+    ARRAY_EACH(function, &snapshot->functions) {
+        AUTO_FREE char *name = line_pairs_name(identity_names_get(set, function->name), *lines++);
+        uint32_t index = interner_add_text(&names, name);
+        if (index == copy->functions.count)
+            snapshot_add_function(copy, name);
+        for (size_t run = 0; run < copy->run_count; run++)
+            copy->functions.items[index].own_ms[run] += function->own_ms[run];
+    }
+    snapshot_sort_functions(copy);
+}
+
+static void copy_stacks(const struct profile *stacks, const struct identity_names *set, struct profile *copy)
+{
+    copy->mode = stacks->mode;
+    copy->rate_hz = stacks->rate_hz;
+    copy->command = profile_add_string(copy, profile_string(stacks, stacks->command));
+    AUTO_FREE uint32_t *copies = must_zalloc(stacks->stacks.count * sizeof *copies);
+    for (size_t i = STACK_EMPTY + 1; i < stacks->stacks.count; i++) {
+        const struct stack_node *node = &stacks->stacks.items[i];
+        struct frame frame = *profile_frame(stacks, node->frame);
+        frame.name = profile_add_string(copy, identity_names_get(set, profile_string(stacks, frame.name)));
+        copies[i] = profile_add_stack(copy, copies[node->caller], profile_add_frame(copy, &frame));
+    }
+    ARRAY_EACH(sample, &stacks->samples) {
+        profile_add_sample(copy, &(struct sample){.weight = sample->weight, .stack = copies[sample->stack]});
+    }
+}
+
+static void copy_renamed(const struct snapshot *snapshot, const struct identity_names *set, const uint32_t *lines,
+                         struct snapshot *copy)
+{
+    snapshot_init(copy);
+    copy_header(snapshot, copy);
+    copy_functions(snapshot, set, lines, copy);
+    copy_stacks(&snapshot->stacks, set, &copy->stacks);
+}
+
+void snapshot_make_portable(const struct snapshot *snapshot, const char *folder, struct snapshot *copy)
+{
+    CLEANUP(identity_names_deinit) struct identity_names set = {0};
+    add_names(&set, snapshot);
+    identity_names_make_portable(&set, folder);
+    AUTO_FREE uint32_t *lines = line_pairs_own(snapshot, &set);
+    copy_renamed(snapshot, &set, lines, copy);
+}
+
+static void shorten_names(struct identity_names *set)
+{
+    for (uint32_t id = 0; id < interner_count(&set->identities); id++) {
+        AUTO_FREE char *name = identity_short_name(interner_get(&set->identities, id));
+        identity_names_set(set, id, name);
+    }
+}
+
+void snapshot_label_pair(const struct snapshot *before, const struct snapshot *after,
+                         struct snapshot copies[SIDE_COUNT])
+{
+    const struct snapshot *sides[SIDE_COUNT] = {before, after};
+    bool wants_short_names = before->has_short_names || after->has_short_names;
+    struct identity_names sets[SIDE_COUNT] = {0};
+    for (enum side side = 0; side < SIDE_COUNT; side++) {
+        add_names(&sets[side], sides[side]);
+        if (wants_short_names && !sides[side]->has_short_names)
+            shorten_names(&sets[side]);
+    }
+    if (!wants_short_names)
+        identity_names_match(sets);
+    uint32_t *lines[SIDE_COUNT];
+    line_pairs_find(sides, sets, lines);
+    for (enum side side = 0; side < SIDE_COUNT; side++) {
+        copy_renamed(sides[side], &sets[side], lines[side], &copies[side]);
+        free(lines[side]);
+        identity_names_deinit(&sets[side]);
+    }
+}

@@ -1,0 +1,293 @@
+/* Protobuf messages that follow one another merge, so the profile is written as many that each hold one entry. */
+#include <math.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "pprof.pb-c.h"
+#include "render/export/gzip_writer.h"
+#include "render/export/pprof_samples.h"
+#include "render/writers.h"
+
+#define MAX_COLUMNS 2
+#define MAX_TOTAL 0x1p62
+
+/* One of the values that each sample has. They are whole: rounding their running sum keeps the total right. */
+struct column {
+    const char *type, *unit;
+    double per_weight;
+    int64_t written;
+};
+
+struct pprof {
+    const struct profile *profile;
+    struct view view;
+    struct gzip_writer gzip;
+    struct column columns[MAX_COLUMNS];
+    size_t column_count;
+    double weight_so_far;
+
+    struct interner strings, functions;
+    struct map mapping_ids; /* By the string of the module. */
+
+    /* Room for the entry that is being written. */
+    ARRAY(uint8_t) packed;
+    ARRAY(uint64_t) locations;
+    ARRAY(Pprof__Label) labels;
+    ARRAY(Pprof__Label *) label_pointers;
+};
+
+static void write_part(struct pprof *pprof, const Pprof__Profile *part)
+{
+    size_t size = pprof__profile__get_packed_size(part);
+    ARRAY_RESERVE(&pprof->packed, size + 1);
+    gzip_writer_add(&pprof->gzip, pprof->packed.items, pprof__profile__pack(part, pprof->packed.items));
+}
+
+/* Appends the entry at `pointer` to one of the profile's repeated fields. */
+#define WRITE_ENTRY(pprof, field, pointer) \
+    do { \
+        Pprof__Profile part = PPROF__PROFILE__INIT; \
+        part.n_##field = 1; \
+        part.field = (pointer); \
+        write_part(pprof, &part); \
+    } while (0)
+
+static int64_t add_string(struct pprof *pprof, const char *bytes)
+{
+    AUTO_FREE char *text = text_printable(bytes);
+    return interner_add_text(&pprof->strings, text);
+}
+
+static Pprof__ValueType value_type(struct pprof *pprof, const struct column *column)
+{
+    Pprof__ValueType type = PPROF__VALUE_TYPE__INIT;
+    type.type = add_string(pprof, column->type);
+    type.unit = add_string(pprof, column->unit);
+    return type;
+}
+
+static bool has_whole_weights(const struct profile *profile)
+{
+    ARRAY_EACH(sample, &profile->samples) {
+        if (sample->weight != floor(sample->weight))
+            return false;
+    }
+    return true;
+}
+
+/* pprof shows the last column unless it is told otherwise. */
+static void choose_columns(struct pprof *pprof)
+{
+    static const char *const clocks[] = {
+        [MODE_CPU] = "cpu", [MODE_WALL] = "wall", [MODE_OFF_CPU] = "off_cpu", [MODE_MEMORY] = "time"};
+    const struct profile *profile = pprof->profile;
+    const char *unit = profile_unit(profile);
+    bool is_time = profile->ns_per_weight > 0, is_bytes = strcmp(unit, "bytes") == 0;
+    if (!is_time || (strcmp(unit, "samples") == 0 && has_whole_weights(profile)))
+        pprof->columns[pprof->column_count++] =
+            (struct column){.type = is_bytes ? "space" : unit, .unit = is_bytes ? "bytes" : "count", .per_weight = 1};
+    if (is_time)
+        pprof->columns[pprof->column_count++] =
+            (struct column){.type = clocks[profile->mode], .unit = "nanoseconds", .per_weight = profile->ns_per_weight};
+}
+
+static void write_comment(struct pprof *pprof, const char *text)
+{
+    int64_t comment = add_string(pprof, text);
+    if (*text)
+        WRITE_ENTRY(pprof, comment, &comment);
+}
+
+static void write_header(struct pprof *pprof, const struct render_options *options)
+{
+    const struct profile *profile = pprof->profile;
+    for (size_t i = 0; i < pprof->column_count; i++) {
+        Pprof__ValueType type = value_type(pprof, &pprof->columns[i]), *entry = &type;
+        WRITE_ENTRY(pprof, sample_type, &entry);
+    }
+    const struct column *shown = &pprof->columns[pprof->column_count - 1];
+    Pprof__ValueType period_type = value_type(pprof, shown);
+    Pprof__Profile header = PPROF__PROFILE__INIT;
+    header.time_nanos = (int64_t)profile->wall_start_ns;
+    header.duration_nanos = (int64_t)profile->duration_ns;
+    header.period_type = &period_type;
+    header.period = llround(shown->per_weight);
+    write_part(pprof, &header);
+
+    write_comment(pprof, options->title ?: profile_string(profile, profile->command));
+    ARRAY_EACH(note, &profile->notes) {
+        write_comment(pprof, profile_string(profile, *note));
+    }
+    if (pprof->view.cut_weight > 0) {
+        AUTO_FREE char *cut = view_describe_cut(profile, pprof->view.cut_weight);
+        write_comment(pprof, cut);
+    }
+    if (profile->ns_per_weight == 0 && !has_whole_weights(profile))
+        write_comment(pprof, "Fractional weights were rounded, because pprof has only whole values.");
+}
+
+/* Its flags tell pprof that there is nothing left to look up in the binary. */
+static uint64_t add_mapping(struct pprof *pprof, const char *module)
+{
+    Pprof__Mapping mapping = PPROF__MAPPING__INIT, *entry = &mapping;
+    mapping.filename = add_string(pprof, module);
+    mapping.id = map_get(&pprof->mapping_ids, (uint64_t)mapping.filename);
+    if (!mapping.id) {
+        mapping.id = pprof->mapping_ids.count + 1;
+        mapping.has_functions = mapping.has_filenames = mapping.has_line_numbers = mapping.has_inline_frames = true;
+        map_put(&pprof->mapping_ids, (uint64_t)mapping.filename, mapping.id);
+        WRITE_ENTRY(pprof, mapping, &entry);
+    }
+    return mapping.id;
+}
+
+/* pprof adds up functions by name, so namesakes have their places in it. Only they have a system name: one that equals
+ * the name would have pprof tidy it as if it were C++. */
+static uint64_t add_function(struct pprof *pprof, const struct view_label *label)
+{
+    Pprof__Function function = PPROF__FUNCTION__INIT, *entry = &function;
+    function.name = add_string(pprof, label->function);
+    if (*label->name && strcmp(label->name, label->function) != 0 && label->kind != FRAME_KERNEL)
+        function.system_name = add_string(pprof, label->name);
+    function.filename = add_string(pprof, label->file);
+    function.start_line = label->function_line;
+    const int64_t key[] = {function.name, function.filename, function.start_line};
+    uint32_t known_count = interner_count(&pprof->functions);
+    function.id = interner_add(&pprof->functions, key, sizeof key) + 1;
+    if (function.id > known_count)
+        WRITE_ENTRY(pprof, function, &entry);
+    return function.id;
+}
+
+/* There is one for each label. */
+static void write_locations(struct pprof *pprof)
+{
+    /* pprof takes the first mapping for the program. */
+    const char *program = "";
+    ARRAY_EACH(label, &pprof->view.labels) {
+        if (!*program && label->kind == FRAME_PROGRAM)
+            program = label->module;
+    }
+    add_mapping(pprof, program);
+
+    for (size_t i = 0; i < pprof->view.labels.count; i++) {
+        const struct view_label *label = &pprof->view.labels.items[i];
+        Pprof__Line line = PPROF__LINE__INIT, *lines = &line;
+        line.function_id = add_function(pprof, label);
+        line.line = label->line;
+        Pprof__Location location = PPROF__LOCATION__INIT, *entry = &location;
+        location.id = i + 1;
+        location.mapping_id = add_mapping(pprof, label->module);
+        location.n_line = 1;
+        location.line = &lines;
+        WRITE_ENTRY(pprof, location, &entry);
+    }
+}
+
+/* A label with neither text nor a number is left out. */
+static void add_label(struct pprof *pprof, const char *key, const char *text, int64_t number)
+{
+    if (!*text && !number)
+        return;
+    Pprof__Label label = PPROF__LABEL__INIT;
+    label.key = add_string(pprof, key);
+    label.str = add_string(pprof, text);
+    label.num = number;
+    ARRAY_PUSH(&pprof->labels, label);
+}
+
+static void add_lock_label(struct pprof *pprof, const char *key, uint32_t lock)
+{
+    add_label(pprof, key, profile_lock_name(pprof->profile, lock), 0);
+}
+
+static void gather_labels(struct pprof *pprof, const struct sample *sample)
+{
+    const struct profile *profile = pprof->profile;
+    const struct thread *thread = &profile->threads.items[sample->thread];
+    pprof->labels.count = pprof->label_pointers.count = 0;
+    add_label(pprof, "process", profile_string(profile, thread->process_name), 0);
+    add_label(pprof, "pid", "", thread->pid);
+    add_label(pprof, "thread", profile_string(profile, thread->name), 0);
+    add_label(pprof, "tid", "", thread->tid);
+    if (profile->backend != STRING_EMPTY) /* An import does not know it. */
+        add_label(pprof, "state", thread_state_name(sample->state), 0);
+    add_lock_label(pprof, "lock", sample->lock);
+    add_lock_label(pprof, "waits_for", sample->waits_for);
+    for (uint32_t set = sample->held; set != LOCK_SET_EMPTY; set = profile->lock_sets.items[set].rest)
+        add_lock_label(pprof, "holds", profile->lock_sets.items[set].lock);
+    ARRAY_EACH(label, &pprof->labels) {
+        ARRAY_PUSH(&pprof->label_pointers, label);
+    }
+}
+
+static void write_sample(struct pprof *pprof, const struct pprof_sample *merged)
+{
+    int64_t values[MAX_COLUMNS];
+    pprof->weight_so_far += merged->weight;
+    for (size_t i = 0; i < pprof->column_count; i++) {
+        struct column *column = &pprof->columns[i];
+        values[i] = llround(pprof->weight_so_far * column->per_weight) - column->written;
+        column->written += values[i];
+    }
+    const struct view_node *nodes = pprof->view.nodes.items;
+    pprof->locations.count = 0;
+    size_t room = pprof->view.cut_weight > 0 ? VIEW_CUT_DEPTH : SIZE_MAX;
+    uint32_t node = merged->node;
+    for (; node != VIEW_ROOT && pprof->locations.count < room; node = nodes[node].parent)
+        ARRAY_PUSH(&pprof->locations, nodes[node].label + 1);
+    if (node != VIEW_ROOT)
+        ARRAY_PUSH(&pprof->locations, pprof->view.cut_label + 1);
+    gather_labels(pprof, merged->like);
+
+    Pprof__Sample sample = PPROF__SAMPLE__INIT, *entry = &sample;
+    sample.n_location_id = pprof->locations.count;
+    sample.location_id = pprof->locations.items;
+    sample.n_value = pprof->column_count;
+    sample.value = values;
+    sample.n_label = pprof->label_pointers.count;
+    sample.label = pprof->label_pointers.items;
+    WRITE_ENTRY(pprof, sample, &entry);
+}
+
+static void pprof_deinit(struct pprof *pprof)
+{
+    view_deinit(&pprof->view);
+    interner_deinit(&pprof->strings);
+    interner_deinit(&pprof->functions);
+    map_deinit(&pprof->mapping_ids);
+    free(pprof->packed.items);
+    free(pprof->locations.items);
+    free(pprof->labels.items);
+    free(pprof->label_pointers.items);
+}
+
+struct error *pprof_write(const struct profile *profile, const struct render_options *options, FILE *stream)
+{
+    if (profile_total_weight(profile) * fmax(profile->ns_per_weight, 1) >= MAX_TOTAL)
+        return error_hint(error_new("cannot write pprof: the weights add up to more than its 64-bit values hold"),
+                          "Choose flamegraph, folded or speedscope.");
+    CLEANUP(pprof_deinit) struct pprof pprof = {.profile = profile};
+    TRY(gzip_writer_init(&pprof.gzip, stream));
+    view_init(&pprof.view, profile,
+              &(struct view_options){
+                  .by_line = true, .has_full_paths = true, .spells_out_stacks = true, .omits_thread_roots = true});
+    add_string(&pprof, "");
+    choose_columns(&pprof);
+    write_header(&pprof, options);
+    write_locations(&pprof);
+
+    pprof_sample_list samples = pprof_samples_merge(profile, &pprof.view);
+    ARRAY_EACH(sample, &samples) {
+        write_sample(&pprof, sample);
+    }
+    free(samples.items);
+
+    ARRAY_EACH(string, &pprof.strings.entries) {
+        ProtobufCBinaryData text = {strlen(string->bytes), (uint8_t *)string->bytes};
+        WRITE_ENTRY(&pprof, string_table, &text);
+    }
+    gzip_writer_finish(&pprof.gzip);
+    return NULL;
+}

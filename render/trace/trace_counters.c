@@ -1,0 +1,78 @@
+/* The tracks that belong to a process as a whole. */
+#include <inttypes.h>
+
+#include "base/memory.h"
+#include "render/trace/trace_sender.h"
+#include "render/trace/trace_words.h"
+
+static int compare_values(const void *first, const void *second, void *profile)
+{
+    const struct counter_value *a = *(const struct counter_value *const *)first;
+    const struct counter_value *b = *(const struct counter_value *const *)second;
+    int order = COMPARE(a->pid, b->pid);
+    if (!order && a->label.name != b->label.name)
+        order = strcmp(profile_string(profile, a->label.name), profile_string(profile, b->label.name));
+    return order ?: COMPARE(a->ts_ns, b->ts_ns) ?: COMPARE(a, b);
+}
+
+static void send_track_of_losses(struct trace_sender *sender, const char *name)
+{
+    const struct profile *profile = sender->profile;
+    int32_t pid = profile->threads.count ? profile->threads.items[0].pid : 0;
+    sender_send_track(sender, (struct trace_track){.kind = TRACK_PROCESS, .pid = pid, .name = name});
+}
+
+void sender_send_gap(struct trace_sender *sender, const struct trace_part *part)
+{
+    uint64_t end_ns = sender->profile->start_ns, start_ns = part->lost_since_ns < end_ns ? part->lost_since_ns : end_ns;
+    send_track_of_losses(sender, "[lost segments]");
+    AUTO_FREE char *name = must_format("[%" PRIu64 " segments lost]", part->lost_parts);
+    ARRAY_PUSH(&sender->arguments,
+               (struct trace_argument){"lost_segments", TRACE_UNSIGNED, .number = part->lost_parts});
+    sender_send_event(sender, (struct trace_event){.kind = TRACE_SPAN,
+                                                   .name_id = sender_name(sender, name),
+                                                   .category = TRACE_OWN_CATEGORY,
+                                                   .at_ns = start_ns,
+                                                   .duration_ns = end_ns - start_ns});
+}
+
+static void send_lost_events(struct trace_sender *sender)
+{
+    const struct profile *profile = sender->profile;
+    send_track_of_losses(sender, "[lost events]");
+    AUTO_FREE char *name = must_format("[%" PRIu64 " events lost]", profile->lost_events);
+    ARRAY_PUSH(&sender->arguments,
+               (struct trace_argument){TRACE_KEY_LOST, TRACE_UNSIGNED, .number = profile->lost_events});
+    sender_send_event(sender, (struct trace_event){.kind = TRACE_INSTANT,
+                                                   .name_id = sender_name(sender, name),
+                                                   .category = TRACE_OWN_CATEGORY,
+                                                   .at_ns = profile->start_ns + profile->duration_ns});
+}
+
+void sender_send_counters(struct trace_sender *sender)
+{
+    const struct profile *profile = sender->profile;
+    size_t count = profile->counters.count;
+    AUTO_FREE const struct counter_value **values = must_realloc(NULL, count + 1, sizeof *values);
+    for (size_t i = 0; i < count; i++)
+        values[i] = &profile->counters.items[i];
+    qsort_r(values, count, sizeof *values, compare_values, (void *)profile);
+
+    for (size_t i = 0; i < count; i++) {
+        const struct counter_value *value = values[i];
+        const char *name = profile_string(profile, value->label.name);
+        if (!i || values[i - 1]->pid != value->pid || values[i - 1]->label.name != value->label.name)
+            sender_send_track(sender, (struct trace_track){.kind = TRACK_COUNTER,
+                                                           .pid = value->pid,
+                                                           .name = name,
+                                                           .counts_bytes = strcmp(name, COUNTER_NAME_RESIDENT) == 0});
+        sender_add_arguments(sender, &value->label);
+        sender_send_event(sender, (struct trace_event){.kind = TRACE_VALUE,
+                                                       .name_id = sender_name_of(sender, value->label.name),
+                                                       .category = sender_text(sender, value->label.category),
+                                                       .at_ns = value->ts_ns,
+                                                       .value = value->value});
+    }
+    if (profile->lost_events)
+        send_lost_events(sender);
+}

@@ -1,0 +1,21 @@
+/* Tells from the instruction that hit a watchpoint whether it took the lock. The word itself cannot: a failed attempt
+ * writes to it too, and others may have by the time that we look. */
+#pragma once
+
+#include "symbolize/locks/lock_finder.h"
+
+/* perf's ax to flags, and r8 to r15. */
+#define WATCHED_REGISTER_MASK 0xff03ffULL
+
+enum {
+    WATCHED_REGISTER_COUNT = 18
+};
+
+enum write_effect {
+    WRITE_ACQUIRES,
+    WRITE_FAILS,
+    WRITE_OTHER, /* From the holder, that lets go. */
+};
+
+/* `registers` are the thread's just after the instruction. */
+enum write_effect arch_write_effect(pid_t tid, const uint64_t *registers, const struct lock *lock);

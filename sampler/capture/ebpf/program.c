@@ -1,0 +1,209 @@
+#include "sampler/capture/ebpf/program.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/memory.h"
+#include "sampler/capture/backend.h"
+#include "sampler/target/diagnose.h"
+
+extern const char sampler_bpf_object[], sampler_bpf_object_end[];
+
+static struct bpf_map *find_map(const struct program *program, const char *name)
+{
+    return bpf_object__find_map_by_name(program->object, name);
+}
+
+static struct bpf_program *find_program(const struct program *program, const char *name)
+{
+    return bpf_object__find_program_by_name(program->object, name);
+}
+
+static struct error *load_object(struct program *program, const struct settings *settings, size_t ring_size,
+                                 enum mode mode)
+{
+    bool is_sweeping = mode_trigger(mode) == TRIGGER_SWEEP;
+    /* libbpf prints by default. Its log is for whoever works on the programs; diagnose_ebpf() is for users. */
+    if (!getenv("PERFSPY_BPF_LOG"))
+        libbpf_set_print(NULL);
+    LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "perfspy");
+    program->object =
+        bpf_object__open_mem(sampler_bpf_object, (size_t)(sampler_bpf_object_end - sampler_bpf_object), &options);
+    if (!program->object || bpf_map__set_initial_value(find_map(program, ".rodata"), settings, sizeof *settings) != 0 ||
+        bpf_map__set_max_entries(find_map(program, "ring"), (uint32_t)ring_size) != 0)
+        return error_from_errno(errno, "cannot open the embedded BPF programs");
+    /* Verifying takes time, and an older kernel may have all that one mode needs but not the other. */
+    bpf_program__set_autoload(find_program(program, "on_tick"), mode_trigger(mode) == TRIGGER_CPU_TIMER);
+    bpf_program__set_autoload(find_program(program, "on_resident_change"), mode_trigger(mode) == TRIGGER_GROWTH);
+    if (mode_trigger(mode) != TRIGGER_GROWTH) {
+        bpf_map__set_max_entries(find_map(program, "page_totals"), 1);
+        bpf_map__set_max_entries(find_map(program, "page_parts"), 1);
+    }
+    static const char *const sweep_programs[] = {"on_request",    "list_thread", "has_stood_still",
+                                                 "count_threads", "park_thread", "on_wakeup"};
+    static const char *const sweep_maps[] = {"listed_threads", "parked_threads", "woken_threads"};
+    for (size_t i = 0; i < COUNT_OF(sweep_programs); i++)
+        bpf_program__set_autoload(find_program(program, sweep_programs[i]), is_sweeping);
+    for (size_t i = 0; i < COUNT_OF(sweep_maps) && !is_sweeping; i++)
+        bpf_map__set_max_entries(find_map(program, sweep_maps[i]), 1);
+    return bpf_object__load(program->object) != 0 ? diagnose_ebpf("load the BPF programs", errno) : NULL;
+}
+
+struct error *program_load(struct program *program, const struct settings *settings, size_t ring_size, enum mode mode)
+{
+    *program = (struct program){0};
+    TRY(load_object(program, settings, ring_size, mode));
+    program->tick_fd = bpf_program__fd(find_program(program, "on_tick"));
+    program->request_fd = bpf_program__fd(find_program(program, "on_request"));
+    program->stillness_fd = bpf_program__fd(find_program(program, "has_stood_still"));
+    program->count_fd = bpf_program__fd(find_program(program, "count_threads"));
+    program->park_fd = bpf_program__fd(find_program(program, "park_thread"));
+    program->woken_fd = bpf_map__fd(find_map(program, "woken_threads"));
+    program->ring_fd = bpf_map__fd(find_map(program, "ring"));
+    program->followed_fd = bpf_map__fd(find_map(program, "followed"));
+
+    LIBBPF_OPTS(bpf_test_run_opts, run);
+    if (bpf_prog_test_run_opts(bpf_program__fd(find_program(program, "learn_namespace")), &run) != 0)
+        return diagnose_ebpf("run a BPF program", errno);
+    program->fork_link = bpf_program__attach(find_program(program, "on_fork"));
+    if (program->fork_link)
+        program->exec_link = bpf_program__attach(find_program(program, "on_exec"));
+    return program->exec_link ? NULL : diagnose_ebpf("attach to the kernel's tracepoints", errno);
+}
+
+void program_unload(struct program *program)
+{
+    bpf_link__destroy(program->fork_link);
+    bpf_link__destroy(program->exec_link);
+    bpf_link__destroy(program->wakeup_link);
+    bpf_link__destroy(program->growth_link);
+    map_deinit(&program->woken);
+    bpf_object__close(program->object);
+    *program = (struct program){0};
+}
+
+struct error *program_follow(struct program *program, const struct followed_process *process)
+{
+    struct process_settings settings = {
+        .python = {process->python.runtime_address, process->python.interpreter.layout}};
+    if (bpf_map_update_elem(program->followed_fd, &process->pid, &settings, BPF_ANY) != 0)
+        return error_from_errno(errno, "cannot follow process %d", process->pid);
+    return NULL;
+}
+
+void program_unfollow(struct program *program, pid_t pid)
+{
+    bpf_map_delete_elem(program->followed_fd, &pid);
+    bpf_map_delete_elem(bpf_map__fd(find_map(program, "watched_locks")), &pid);
+}
+
+struct state program_read_state(const struct program *program)
+{
+    struct state state = {0};
+    uint32_t key = 0;
+    bpf_map_lookup_elem(bpf_map__fd(find_map(program, ".bss")), &key, &state);
+    return state;
+}
+
+void program_reset(struct program *program)
+{
+    static const char *const maps[] = {"followed", "sent_code", "thread_states"};
+    for (size_t i = 0; i < COUNT_OF(maps); i++) {
+        int fd = bpf_map__fd(find_map(program, maps[i]));
+        for (uint64_t key; bpf_map_get_next_key(fd, NULL, &key) == 0 && bpf_map_delete_elem(fd, &key) == 0;)
+            continue;
+    }
+    struct state state = program_read_state(program);
+    state = (struct state){.pid_namespace = state.pid_namespace, .pid_level = state.pid_level};
+    bpf_map_update_elem(bpf_map__fd(find_map(program, ".bss")), &(uint32_t){0}, &state, BPF_ANY);
+}
+
+struct error *program_watch_growth(struct program *program)
+{
+    /* Counters that were last read before a pause would give all of its growth to the next fault. */
+    static const char *const counts[] = {"page_totals", "page_parts"};
+    for (size_t i = 0; i < COUNT_OF(counts); i++) {
+        int fd = bpf_map__fd(find_map(program, counts[i]));
+        for (uint64_t id; bpf_map_get_next_key(fd, NULL, &id) == 0 && bpf_map_delete_elem(fd, &id) == 0;)
+            continue;
+    }
+    program->growth_link = bpf_program__attach(find_program(program, "on_resident_change"));
+    return program->growth_link ? NULL : diagnose_ebpf("attach to the kernel's rss_stat tracepoint", errno);
+}
+
+void program_ignore_growth(struct program *program)
+{
+    bpf_link__destroy(TAKE_POINTER(program->growth_link));
+}
+
+struct error *program_open_iterator(struct program *program, pid_t pid, pid_t tid, struct bpf_link **iterator)
+{
+    /* An initialiser would clear only one member of the union, and the kernel checks them all. */
+    union bpf_iter_link_info scope;
+    memset(&scope, 0, sizeof scope);
+    scope.task.pid = (uint32_t)pid;
+    scope.task.tid = (uint32_t)tid;
+    LIBBPF_OPTS(bpf_iter_attach_opts, options, .link_info = &scope, .link_info_len = sizeof scope);
+    *iterator = bpf_program__attach_iter(find_program(program, "list_thread"), &options);
+    if (!*iterator)
+        return error_hint(error_from_errno(errno, "cannot list one process's threads by eBPF, which takes Linux 6.1"),
+                          "Use --backend ptrace.");
+    return NULL;
+}
+
+void program_watch_locks(struct program *program, const struct followed_process *process)
+{
+    struct lock_addresses addresses = {0};
+    ARRAY_EACH(watched, &process->locks.locks) {
+        const struct lock *lock = &watched->lock;
+        if ((lock->kind == LOCK_MUTEX || lock->kind == LOCK_RWLOCK) && addresses.count < LOCKS_MAX_COUNT)
+            addresses.entries[addresses.count++] =
+                lock->runtime_address | (lock->kind == LOCK_RWLOCK ? LOCK_ENTRY_IS_RWLOCK : 0);
+    }
+    bpf_map_update_elem(bpf_map__fd(find_map(program, "watched_locks")), &process->pid, &addresses, BPF_ANY);
+}
+
+void program_forget_listing(struct program *program, pid_t tid)
+{
+    bpf_map_delete_elem(bpf_map__fd(find_map(program, "listed_threads")), &tid);
+}
+
+/* What the program returns, or 0. A negative `cpu` is our own. */
+static uint32_t run_program(int fd, int cpu, uint64_t first_argument, uint64_t second_argument)
+{
+    uint64_t arguments[] = {first_argument, second_argument};
+    LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = arguments, .ctx_size_in = sizeof arguments,
+                .flags = cpu < 0 ? 0 : BPF_F_TEST_RUN_ON_CPU, .cpu = (uint32_t)MAX(cpu, 0));
+    return bpf_prog_test_run_opts(fd, &run) == 0 ? run.retval : 0;
+}
+
+bool program_park(struct program *program, pid_t tid)
+{
+    if (!program->wakeup_link)
+        program->wakeup_link = bpf_program__attach(find_program(program, "on_wakeup"));
+    return program->wakeup_link && run_program(program->park_fd, -1, (uint64_t)tid, 0);
+}
+
+void program_collect_woken(struct program *program)
+{
+    for (uint32_t tid; bpf_map_lookup_and_delete_elem(program->woken_fd, NULL, &tid) == 0;)
+        map_put(&program->woken, tid, true);
+}
+
+size_t program_count_threads(const struct program *program, pid_t tid)
+{
+    return run_program(program->count_fd, -1, (uint64_t)tid, 0);
+}
+
+bool program_has_stood_still(const struct program *program, pid_t tid)
+{
+    return run_program(program->stillness_fd, -1, (uint64_t)tid, 0);
+}
+
+bool program_capture_on(const struct program *program, uint32_t cpu, pid_t tid, uint32_t weight)
+{
+    return run_program(program->request_fd, (int)cpu, (uint64_t)tid, weight);
+}

@@ -1,0 +1,134 @@
+#include "sampler/capture/ebpf/ring_reader.h"
+
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <string.h>
+#include <sys/epoll.h>
+
+#include "base/memory.h"
+#include "sampler/kernel_clock.h"
+
+enum {
+    /* With deep stacks the ring may never run dry, and the other work must get its turn. */
+    MAX_SIZE_PER_READ = 16 << 20
+};
+
+struct assembly {
+    struct event *event;
+    struct event *code;     /* Python code that still lacks some of its bytes. */
+    size_t last_stack_size; /* The best guess at the next one's. */
+};
+
+static void add_piece(struct capture *capture, const struct piece_record *piece)
+{
+    if (piece->header.type == RECORD_STACK) {
+        memcpy(stack_copy_reserve(&capture->stack, piece->size), piece + 1, piece->size);
+        stack_copy_commit(&capture->stack, piece->address, piece->size);
+        return;
+    }
+    if (piece->header.type == RECORD_HELD_LOCK) {
+        ARRAY_PUSH(&capture->held, (struct held_lock){.address = piece->address});
+        return;
+    }
+    if (piece->header.type == RECORD_PYTHON_ITEMS) {
+        const struct python_item *items = (const struct python_item *)(piece + 1);
+        ARRAY_RESERVE(&capture->python_items, capture->python_items.count + piece->size / sizeof *items);
+        for (size_t i = 0; i < piece->size / sizeof *items; i++)
+            capture_add_python_item(capture, &items[i]);
+        return;
+    }
+    const uint64_t *addresses = (const uint64_t *)(piece + 1);
+    for (size_t i = 0; i < piece->size / sizeof *addresses; i++)
+        ARRAY_PUSH(&capture->kernel_frames, addresses[i]);
+}
+
+static void complete(struct event *event, const struct sample_record *sample)
+{
+    event->ts_ns = kernel_clock_to_ours(sample->ts_ns);
+    event_set_thread(event, &sample->thread, sample->registers);
+    event->capture.weight = sample->weight;
+    event->capture.python = sample->python;
+    event->capture.stack.top = sample->stack_top;
+}
+
+static void add_to_code(struct ring_reader *reader, struct assembly *assembly, const struct record_header *header)
+{
+    if (header->type == RECORD_PYTHON_CODE) {
+        event_free(assembly->code);
+        assembly->code = event_new(EVENT_PYTHON_CODE, 0, 0, 0);
+        assembly->code->code.header = ((const struct code_record *)header)->code;
+    }
+    struct copied_code *code = &assembly->code->code;
+    size_t size = 0;
+    for (int i = 0; i < PYTHON_PART_COUNT; i++)
+        size += code->header.parts[i].size;
+    ARRAY_RESERVE(&code->bytes, size + 1);
+    if (header->type == RECORD_PYTHON_CODE_BYTES) {
+        const struct piece_record *piece = (const struct piece_record *)header;
+        memcpy(code->bytes.items + code->bytes.count, piece + 1, piece->size);
+        code->bytes.count += piece->size;
+    }
+    if (code->bytes.count == size)
+        ARRAY_PUSH(reader->events, TAKE_POINTER(assembly->code));
+}
+
+static int on_record(void *argument, void *record, size_t size)
+{
+    struct ring_reader *reader = argument;
+    const struct record_header *header = record;
+    reader->has_seen_exec |= header->type == RECORD_EXEC;
+    reader->has_seen_fork |= header->type == RECORD_FORK;
+    reader->has_seen_code |= header->type == RECORD_CODE_CHANGE;
+    if (header->type > RECORD_SAMPLE)
+        return 0;
+    while (reader->assemblies.count <= header->writer)
+        ARRAY_PUSH(&reader->assemblies, (struct assembly){0});
+    struct assembly *assembly = &reader->assemblies.items[header->writer];
+
+    /* Anything left over is the start of a sample that did not fit, which the BPF program has counted. */
+    if (header->index == 0 || !assembly->event) {
+        event_free(assembly->event);
+        assembly->event = event_new(EVENT_CAPTURE, 0, 0, 0);
+        ARRAY_RESERVE(&assembly->event->capture.stack.bytes, assembly->last_stack_size);
+    }
+    if (header->type == RECORD_SAMPLE) {
+        complete(assembly->event, record);
+        assembly->last_stack_size = assembly->event->capture.stack.bytes.count;
+        ARRAY_PUSH(reader->events, TAKE_POINTER(assembly->event));
+    } else if (header->type == RECORD_PYTHON_CODE || header->type == RECORD_PYTHON_CODE_BYTES) {
+        add_to_code(reader, assembly, header);
+    } else {
+        add_piece(&assembly->event->capture, record);
+    }
+    reader->read_size += size;
+    return reader->read_size < MAX_SIZE_PER_READ ? 0 : -EAGAIN;
+}
+
+struct error *ring_reader_open(struct ring_reader *reader, int ring_fd)
+{
+    *reader = (struct ring_reader){.ring = ring_buffer__new(ring_fd, on_record, reader, NULL)};
+    if (!reader->ring)
+        return error_from_errno(errno, "cannot map the BPF ring");
+    reader->wakeup_fd = ring_buffer__epoll_fd(reader->ring);
+    if (epoll_ctl(reader->wakeup_fd, EPOLL_CTL_MOD, ring_fd, &(struct epoll_event){.events = EPOLLIN | EPOLLET}) != 0)
+        return error_from_errno(errno, "cannot watch the BPF ring");
+    return NULL;
+}
+
+void ring_reader_close(struct ring_reader *reader)
+{
+    ring_buffer__free(reader->ring);
+    ARRAY_EACH(assembly, &reader->assemblies) {
+        event_free(assembly->event);
+        event_free(assembly->code);
+    }
+    free(reader->assemblies.items);
+}
+
+bool ring_reader_read(struct ring_reader *reader, event_list *events)
+{
+    reader->events = events;
+    reader->read_size = 0;
+    epoll_wait(reader->wakeup_fd, &(struct epoll_event){0}, 1, 0);
+    return ring_buffer__consume(reader->ring) >= 0;
+}

@@ -1,0 +1,289 @@
+#include "sampler/capture/locks/hold_tracker.h"
+
+#include <sys/param.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+
+#define FIRST_OPEN_REPORT_NS NS_PER_S
+#define SEGMENT_OPEN_REPORT_NS (100 * NS_PER_MS)
+#define HELD_TIME_REPORT_NS (100 * NS_PER_MS)
+
+uint64_t holds_poll_period_ns(const struct recorder_options *options)
+{
+    return options->locks.lists_holds ? NS_PER_S / options->rate_hz : NS_PER_MS;
+}
+
+static void report(const struct hold_tracking *tracking, const struct watched_lock *lock, uint64_t ended_by_ns,
+                   bool is_final)
+{
+    const struct lock_options *options = &tracking->options->locks;
+    const struct hold_state *hold = &lock->hold;
+    uint64_t threshold_ns = options->threshold_ns;
+    if (MAX(ended_by_ns, hold->seen.until_ns) - (hold->earliest_ns ?: hold->seen.from_ns) < threshold_ns)
+        return;
+    /* After the captures that saw it, and before an exec that may have ended it. */
+    struct event *event =
+        event_new(EVENT_HOLD, MAX(hold->seen.until_ns, hold->sweep_ended_ns), tracking->process->pid, hold->owner);
+    struct hold_report *result = &event->hold;
+    result->address = lock->lock.runtime_address;
+    result->is_final = is_final;
+    hold_measure(hold, ended_by_ns, MAX(3 * holds_poll_period_ns(tracking->options), threshold_ns * 2 / 3), result);
+    /* Most of it must be proved, or it may be several holds. */
+    bool is_long = result->duration_ns >= threshold_ns && result->proved_ns >= threshold_ns / 2;
+    result->is_doubtful = !is_long;
+    bool seemed_long = hold->seen.until_ns - hold->seen.from_ns >= threshold_ns;
+    if ((is_long || (seemed_long && is_final)) && (hold->waiters.count || options->lists_uncontended))
+        ARRAY_PUSH(tracking->events, event);
+    else
+        event_free(event);
+}
+
+static void end_hold(const struct hold_tracking *tracking, struct watched_lock *lock, uint64_t ended_by_ns)
+{
+    release_watch_close(TAKE_POINTER(lock->hold.watch));
+    if (lock->hold.owner)
+        report(tracking, lock, ended_by_ns, true);
+    lock->hold.owner = 0;
+}
+
+/* A listing tells of an open hold ever more seldom. A segment must have it as it is, or a deadlock would be in none. */
+static uint64_t open_report_interval_ns(const struct recorder_options *options, uint64_t age_ns)
+{
+    return options->is_endless ? SEGMENT_OPEN_REPORT_NS : age_ns ?: MAX(FIRST_OPEN_REPORT_NS, options->locks.threshold_ns);
+}
+
+static uint64_t sweep_interval_ns(const struct recorder_options *options, uint64_t age_ns)
+{
+    return MAX(options->locks.threshold_ns / 7, age_ns / 16);
+}
+
+static void begin_hold(const struct hold_tracking *tracking, struct watched_lock *lock, struct lock_reading reading,
+                       uint64_t earliest_ns, uint64_t seen_ns)
+{
+    uint64_t threshold_ns = tracking->options->locks.threshold_ns;
+    hold_begin(&lock->hold, reading.owner, reading.generation, earliest_ns, seen_ns);
+    lock->hold.sweep_due_ns = seen_ns + 1;
+    lock->hold.capture_due_ns = seen_ns + threshold_ns / 4;
+    lock->hold.report_due_ns = seen_ns + open_report_interval_ns(tracking->options, 0);
+}
+
+void holds_see_change(const struct hold_tracking *tracking, struct watched_lock *lock, const struct event *change)
+{
+    if (lock->hold.owner && !change->change.failure) {
+        hold_prove(&lock->hold, 0, change->ts_ns);
+        lock->hold.seen.until_ns = lock->hold.longest_proof.until_ns = change->ts_ns;
+        end_hold(tracking, lock, change->ts_ns);
+    }
+    begin_hold(tracking, lock, (struct lock_reading){.owner = change->tid}, change->ts_ns, change->ts_ns);
+}
+
+/* Only a hold that has outlasted a poll gets a watchpoint, which keeps them off hot locks for the most part. */
+static void watch_for_release(const struct hold_tracking *tracking, struct watched_lock *lock, uint64_t address)
+{
+    struct hold_state *hold = &lock->hold;
+    struct followed_process *process = tracking->process;
+    if (!tracking->watches || !(hold->watch = release_watch_arm(tracking->watches, hold->owner, address)))
+        return;
+    hold->watched_ns = clock_now_ns();
+    /* If it let go meanwhile, the next write would be the start of a hold. */
+    lock_table_begin_reading(&process->locks, process->reader_tid);
+    if (lock_table_read(&process->locks, &process->python.interpreter.layout, &lock->lock).owner != hold->owner)
+        end_hold(tracking, lock, clock_now_ns());
+}
+
+/* The holder's process times the hold, but needs our sweeps to know who waits here. */
+static void follow_foreign_hold(struct lock_table *table, struct watched_lock *lock, struct lock_reading reading,
+                                uint64_t read_ns)
+{
+    pid_t inner_owner = reading.owner ? 0 : reading.inner_owner;
+    if (inner_owner && !lock->shared_key)
+        table->may_have_outsider = lock->may_have_outsider = true;
+    if (inner_owner != TAKE_VALUE(lock->foreign_hold.inner_owner, inner_owner)) {
+        lock->foreign_hold.seen_ns = read_ns;
+        lock->foreign_hold.sweep_due_ns = read_ns + 1;
+    }
+}
+
+static bool take_foreign_sweep(const struct hold_tracking *tracking, struct watched_lock *lock, uint64_t read_ns)
+{
+    if (!lock->shared_key || !lock->foreign_hold.inner_owner || read_ns < lock->foreign_hold.sweep_due_ns)
+        return false;
+    lock->foreign_hold.sweep_due_ns =
+        read_ns + sweep_interval_ns(tracking->options, read_ns - lock->foreign_hold.seen_ns);
+    return true;
+}
+
+static void poll_lock(const struct hold_tracking *tracking, struct watched_lock *lock, uint64_t read_ns)
+{
+    struct followed_process *process = tracking->process;
+    struct hold_state *hold = &lock->hold;
+    struct lock_reading reading = lock_table_read(&process->locks, &process->python.interpreter.layout, &lock->lock);
+    hold->last_seen_owner = reading.owner;
+    uint64_t earliest_ns = lock->earliest_ns, now_ns = clock_now_ns();
+    follow_foreign_hold(&process->locks, lock, reading, read_ns);
+    if (reading.owner || !reading.is_held || (lock->shared_key && process->locks.waits.swept_ns))
+        lock->earliest_ns = read_ns;
+    uint64_t released_ns = hold->watch ? release_watch_take_hit(hold->watch) : 0;
+    if (released_ns) {
+        hold_prove(hold, hold->watched_ns, released_ns);
+        end_hold(tracking, lock, released_ns);
+        /* The reading may be from before the release. */
+        reading.owner = released_ns < read_ns ? reading.owner : 0;
+        earliest_ns = released_ns;
+    } else if (hold->owner && (reading.owner != hold->owner || reading.generation != hold->generation)) {
+        end_hold(tracking, lock, now_ns);
+    }
+    if (!hold->owner) {
+        if (reading.owner)
+            begin_hold(tracking, lock, reading, earliest_ns, now_ns);
+        return;
+    }
+    hold->seen.until_ns = MAX(hold->seen.until_ns, read_ns);
+    if (!reading.wakes_on_release)
+        hold->sleeping_waiter_count = 0;
+    if (lock->lock.kind == LOCK_GIL && hold->contended_ns)
+        hold_prove(hold, hold->contended_ns, read_ns);
+    if (hold->watch)
+        hold_prove(hold, hold->watched_ns, read_ns);
+    else
+        watch_for_release(tracking, lock, reading.release_address);
+}
+
+static void report_held_time(const struct hold_tracking *tracking)
+{
+    ARRAY_EACH(lock, &tracking->process->locks.locks) {
+        if (!lock->unreported_held_ns || !tracking->options->locks.lists_holds)
+            continue;
+        struct event *event = event_new(EVENT_HELD_TIME, clock_now_ns(), tracking->process->pid, 0);
+        event->held_time = (struct held_time){.address = lock->lock.runtime_address,
+                                              .held_ns = TAKE_VALUE(lock->unreported_held_ns, 0)};
+        ARRAY_PUSH(tracking->events, event);
+    }
+    tracking->process->locks.reported_ns = clock_now_ns();
+}
+
+bool holds_poll(const struct hold_tracking *tracking, uint64_t read_ns)
+{
+    bool wants_sweep = false;
+    ARRAY_EACH(lock, &tracking->process->locks.locks) {
+        struct hold_state *hold = &lock->hold;
+        if (lock->lock.kind != LOCK_OWNERLESS)
+            poll_lock(tracking, lock, read_ns);
+        else if (hold->owner)
+            hold_prove(hold, 0, read_ns);
+        uint64_t polled_ns = lock->polled_ns;
+        lock->polled_ns = read_ns;
+        wants_sweep |= take_foreign_sweep(tracking, lock, read_ns);
+        if (!hold->owner)
+            continue;
+        lock->unreported_held_ns += polled_ns ? read_ns - polled_ns : 0;
+        wants_sweep |= read_ns >= hold->sweep_due_ns;
+        if (read_ns >= hold->report_due_ns) {
+            report(tracking, lock, 0, false);
+            hold->report_due_ns = read_ns + open_report_interval_ns(tracking->options, read_ns - hold->seen.from_ns);
+        }
+    }
+    if (read_ns > tracking->process->locks.reported_ns + HELD_TIME_REPORT_NS)
+        report_held_time(tracking);
+    return wants_sweep;
+}
+
+struct waiter_census {
+    size_t count;
+    size_t undisturbed_count; /* They have slept since the last sweep. */
+    bool has_woken_one;
+    uint64_t swept_ns; /* The oldest sweep that one was seen in. */
+};
+
+static void note_waiters_of(const struct followed_process *process, bool is_own, struct watched_lock *lock,
+                            uint64_t started_ns, struct waiter_census *census)
+{
+    struct hold_state *hold = &lock->hold;
+    MAP_EACH(entry, &process->locks.waits.by_tid) {
+        const struct last_wait *last = entry->pointer;
+        if (!last_wait_is_current(&process->locks.waits, last) ||
+            (is_own ? last->address != lock->lock.runtime_address : last->shared_key != lock->shared_key) ||
+            (pid_t)entry->key == hold->owner)
+            continue;
+        uint64_t before_ns = hold->swept_ns ?: hold->earliest_ns, since_ns = last->waiting_since_ns;
+        if (since_ns >= last->swept_ns && before_ns && before_ns < since_ns)
+            since_ns = before_ns + (since_ns - before_ns) / 2;
+        hold_add_waiter(hold, process->pid, (pid_t)entry->key, since_ns, started_ns);
+        census->count++;
+        census->has_woken_one |= last->state != THREAD_SLEEPING;
+        census->undisturbed_count += last->state == THREAD_SLEEPING && last->captured_ns <= hold->sweep_ended_ns;
+        census->swept_ns = MIN(census->swept_ns, last->swept_ns);
+    }
+}
+
+static struct waiter_census note_waiters(const struct hold_tracking *tracking, struct watched_lock *lock,
+                                         uint64_t started_ns)
+{
+    struct waiter_census census = {.swept_ns = started_ns};
+    note_waiters_of(tracking->process, true, lock, started_ns, &census);
+    for (size_t i = 0; lock->shared_key && i < tracking->followed->processes.count; i++) {
+        const struct followed_process *other = tracking->followed->processes.items[i];
+        if (other != tracking->process && !other->died_ns)
+            note_waiters_of(other, false, lock, started_ns, &census);
+    }
+    lock->hold.sleeping_waiter_count = census.has_woken_one ? 0 : census.count;
+    return census;
+}
+
+static void weigh_evidence(const struct hold_tracking *tracking, struct watched_lock *lock, uint64_t started_ns)
+{
+    const struct lock_table *table = &tracking->process->locks;
+    struct hold_state *hold = &lock->hold;
+    size_t earlier_count = hold->sleeping_waiter_count;
+    struct waiter_census census = note_waiters(tracking, lock, started_ns);
+    uint64_t earlier_swept_ns = TAKE_VALUE(hold->waiters_swept_ns, census.swept_ns);
+    if (hold->watch || lock->lock.kind == LOCK_OWNERLESS)
+        return;
+    const struct last_wait *owner = map_get_pointer(&table->waits.by_tid, (uint64_t)hold->owner);
+    bool had_waiters = earlier_count && lock->lock.kind != LOCK_GIL;
+    bool have_waiters_slept = had_waiters && census.undisturbed_count == earlier_count;
+    bool has_owner_stood_still =
+        last_wait_is_current(&table->waits, owner) && owner->captured_ns <= hold->seen.until_ns;
+    /* Both are taken: the owner's proof alone would break off each time that it runs. */
+    if (have_waiters_slept)
+        hold_prove(hold, earlier_swept_ns, census.swept_ns);
+    if (has_owner_stood_still)
+        hold_prove(hold, owner->captured_ns, started_ns);
+    if (had_waiters && !have_waiters_slept && !has_owner_stood_still) {
+        /* A waiter was woken, so the lock was let go, though the same thread may have taken it again. */
+        hold->seen.until_ns = MAX(hold->proof.until_ns, hold->swept_ns);
+        lock->earliest_ns = hold->swept_ns;
+        end_hold(tracking, lock, clock_now_ns());
+    }
+}
+
+void holds_see_sweep(const struct hold_tracking *tracking, size_t first_event, uint64_t started_ns)
+{
+    struct lock_table *table = &tracking->process->locks;
+    last_waits_note_sweep(&table->waits, tracking->events->items + first_event, tracking->events->count - first_event,
+                          started_ns);
+
+    uint64_t threshold_ns = tracking->options->locks.threshold_ns, now_ns = clock_now_ns();
+    ARRAY_EACH(lock, &table->locks) {
+        struct hold_state *hold = &lock->hold;
+        if (!hold->owner)
+            continue;
+        weigh_evidence(tracking, lock, started_ns);
+        uint64_t age_ns = now_ns - hold->seen.from_ns;
+        hold->swept_ns = started_ns;
+        hold->sweep_ended_ns = now_ns;
+        hold->sweep_due_ns = started_ns + sweep_interval_ns(tracking->options, age_ns);
+        if (started_ns >= hold->capture_due_ns)
+            hold->capture_due_ns = now_ns + MAX(threshold_ns / 4, age_ns / 4);
+    }
+}
+
+void holds_stop(const struct hold_tracking *tracking)
+{
+    ARRAY_EACH(lock, &tracking->process->locks.locks) {
+        end_hold(tracking, lock, 0);
+        lock->polled_ns = lock->earliest_ns = 0;
+    }
+    report_held_time(tracking);
+}

@@ -1,0 +1,212 @@
+#include "sampler/capture/locks/lock_table.h"
+
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "sampler/capture/locks/release_watch.h"
+#include "sampler/capture/locks/waits.h"
+#include "sampler/capture/locks/write_watch.h"
+#include "symbolize/runtimes/python/gil.h"
+
+enum {
+    MAX_REMEMBERED_THREADS = 1 << 16,
+};
+
+static void release_lock(struct watched_lock *lock)
+{
+    write_watch_close(lock->writes);
+    release_watch_close(lock->hold.watch);
+    free(lock->hold.waiters.items);
+    map_deinit(&lock->hold.waiter_places);
+}
+
+void lock_table_deinit(struct lock_table *table)
+{
+    ARRAY_EACH(lock, &table->locks) {
+        release_lock(lock);
+    }
+    free(table->locks.items);
+    remote_cache_deinit(&table->cache);
+    remote_cache_deinit(&table->outsider_cache);
+    shared_memory_deinit(&table->shared_memory);
+    map_deinit(&table->tids_by_inner_tid);
+    map_deinit(&table->tids_by_thread_pointer);
+    last_waits_deinit(&table->waits);
+    *table = (struct lock_table){.has_changed = table->locks.count > 0};
+}
+
+static struct watched_lock *find_lock(const struct lock_table *table, uint64_t runtime_address)
+{
+    ARRAY_EACH(lock, &table->locks) {
+        if (lock->lock.runtime_address == runtime_address)
+            return lock;
+    }
+    return NULL;
+}
+
+void lock_table_obey(struct lock_table *table, const struct lock_order *order)
+{
+    if (order->is_addition) {
+        ARRAY_EACH(lock, &order->locks) {
+            lock_table_discover(table, lock->runtime_address, lock->kind);
+        }
+        return;
+    }
+    struct map ordered = {0};
+    ARRAY_EACH(lock, &order->locks) {
+        map_put_pointer(&ordered, lock->runtime_address, lock);
+    }
+    size_t kept = 0;
+    ARRAY_EACH(lock, &table->locks) {
+        bool is_ordered = map_get(&ordered, lock->lock.runtime_address) != 0;
+        map_remove(&ordered, lock->lock.runtime_address);
+        if (is_ordered || lock->was_adopted ||
+            (lock->lock.kind == LOCK_GIL ? order->wants_gil : lock->was_discovered && order->wants_contended))
+            table->locks.items[kept++] = *lock;
+        else
+            release_lock(lock);
+    }
+    table->has_changed |= kept != table->locks.count || ordered.count || order->wants_gil != table->wants_gil ||
+                          order->wants_contended != table->wants_contended;
+    table->locks.count = kept;
+    MAP_EACH(entry, &ordered) {
+        ARRAY_PUSH(&table->locks, (struct watched_lock){.lock = *(const struct lock *)entry->pointer});
+    }
+    if (ordered.count)
+        table->added_ns = clock_now_ns();
+    map_deinit(&ordered);
+    table->wants_gil = order->wants_gil;
+    table->wants_contended = order->wants_contended;
+}
+
+struct watched_lock *lock_table_discover(struct lock_table *table, uint64_t runtime_address, enum lock_kind kind)
+{
+    struct watched_lock *lock = find_lock(table, runtime_address);
+    if (lock)
+        return lock;
+    if (table->locks.count < LOCKS_MAX_COUNT) {
+        ARRAY_PUSH(&table->locks, (struct watched_lock){0});
+        lock = &table->locks.items[table->locks.count - 1];
+    } else {
+        lock = &table->locks.items[table->next_to_evict++ % table->locks.count];
+        if (!lock->was_discovered || lock->hold.owner)
+            return NULL;
+        release_lock(lock);
+    }
+    *lock = (struct watched_lock){.lock = {.runtime_address = runtime_address, .kind = kind},
+                                  .was_discovered = true,
+                                  .is_placed = kind == LOCK_GIL};
+    /* A capture tells by itself whether it has the GIL, so no thread need be captured anew for that. */
+    if (kind != LOCK_GIL) {
+        table->has_changed = true;
+        table->added_ns = clock_now_ns();
+    }
+    return lock;
+}
+
+void lock_table_meet_thread(struct lock_table *table, pid_t tid, pid_t inner_tid, uint64_t thread_pointer)
+{
+    if (!lock_table_is_in_use(table))
+        return;
+    if (table->tids_by_inner_tid.count > MAX_REMEMBERED_THREADS) {
+        map_deinit(&table->tids_by_inner_tid);
+        map_deinit(&table->tids_by_thread_pointer);
+        table->has_changed = true;
+    }
+    if (inner_tid)
+        map_put(&table->tids_by_inner_tid, (uint64_t)inner_tid, (uint64_t)tid);
+    if (thread_pointer)
+        map_put(&table->tids_by_thread_pointer, thread_pointer, (uint64_t)tid);
+}
+
+void lock_table_begin_reading(struct lock_table *table, pid_t tid)
+{
+    remote_cache_begin(&table->cache, tid);
+}
+
+static uint64_t read_number(struct lock_table *table, uint64_t runtime_address, size_t size)
+{
+    uint64_t number = 0;
+    return remote_cache_read(&table->cache, runtime_address, &number, size) ? number : 0;
+}
+
+pid_t lock_read_owner(struct remote_cache *cache, const struct lock *lock)
+{
+    union lock_words words;
+    if ((lock->kind != LOCK_MUTEX && lock->kind != LOCK_RWLOCK) ||
+        !remote_cache_read(cache, lock->runtime_address, &words, sizeof words))
+        return 0;
+    uint32_t owner = lock_words_owner(&words, lock->kind == LOCK_RWLOCK);
+    return owner <= LOCK_MAX_TID ? (pid_t)owner : 0;
+}
+
+struct lock_reading lock_table_read(struct lock_table *table, const struct python_layout *python,
+                                    const struct lock *lock)
+{
+    uint64_t address = lock->runtime_address;
+    if (lock->kind != LOCK_GIL) {
+        pid_t inner_owner = lock_read_owner(&table->cache, lock);
+        return (struct lock_reading){
+            .is_held = inner_owner != 0,
+            .owner = (pid_t)map_get(&table->tids_by_inner_tid, (uint64_t)inner_owner),
+            .inner_owner = inner_owner,
+            .wakes_on_release = lock->kind == LOCK_RWLOCK || read_number(table, address, sizeof(uint32_t)) > 1,
+            .release_address = address + lock_owner_offset(lock->kind == LOCK_RWLOCK),
+        };
+    }
+    struct lock_reading reading = {.release_address = address + python->gil_locked};
+    if (read_number(table, reading.release_address, sizeof(int)) != 1)
+        return reading;
+    reading.is_held = true;
+    uint64_t holder = read_number(table, address + python->gil_holder, sizeof holder);
+    uint64_t thread_pointer = read_number(table, holder + python->thread_id, sizeof thread_pointer);
+    reading.owner = (pid_t)(map_get(&table->tids_by_thread_pointer, holder)
+                                ?: map_get(&table->tids_by_thread_pointer, thread_pointer));
+    reading.generation = python_gil_generation(&table->cache, python, address);
+    return reading;
+}
+
+bool lock_table_is_owner(struct lock_table *table, const struct python_layout *python, pid_t tid)
+{
+    ARRAY_EACH(lock, &table->locks) {
+        if (lock_table_read(table, python, &lock->lock).owner == tid)
+            return true;
+    }
+    return false;
+}
+
+void lock_table_read_thread(struct lock_table *table, const struct python_target *python, struct event *event)
+{
+    struct capture *capture = &event->capture;
+    lock_table_meet_thread(table, event->tid, capture->inner_tid, capture->thread_pointer);
+    lock_table_meet_python(table, event);
+    lock_table_begin_reading(table, event->tid);
+    waits_read(table, &python->interpreter.layout, event);
+    last_waits_note_capture(&table->waits, event);
+    ARRAY_EACH(lock, &table->locks) {
+        if (capture->inner_tid && lock_read_owner(&table->cache, &lock->lock) == capture->inner_tid)
+            ARRAY_PUSH(&capture->held, (struct held_lock){.address = lock->lock.runtime_address});
+    }
+}
+
+void lock_table_meet_python(struct lock_table *table, const struct event *event)
+{
+    const struct python_result *python = &event->capture.python;
+    if (!table->wants_gil || !python->gil)
+        return;
+    lock_table_discover(table, python->gil, LOCK_GIL);
+    /* Such a thread state has another thread's id in it, so it is known by its own address. */
+    if (python->borrowed_state)
+        map_put(&table->tids_by_thread_pointer, python->borrowed_state, (uint64_t)event->tid);
+}
+
+bool lock_table_wants_capture(const struct lock_table *table, pid_t tid)
+{
+    uint64_t now_ns = clock_now_ns();
+    ARRAY_EACH(lock, &table->locks) {
+        if (lock->hold.owner == tid && lock->hold.capture_due_ns <= now_ns)
+            return true;
+    }
+    return false;
+}

@@ -1,0 +1,65 @@
+#include "sampler/capture/ptrace/exec_guard.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+
+/* It is ignored by default, so handling it changes nothing for whoever else sends it. */
+#define GUARD_SIGNAL SIGURG
+
+/* Longer than a scheduler tick, so that setting the timer seldom has to reprogram the hardware. */
+#define REAP_INTERVAL_NS (5 * NS_PER_MS)
+
+static void on_timer(int number, siginfo_t *info, void *unused)
+{
+    (void)number;
+    (void)unused;
+    if (info->si_code != SI_TIMER)
+        return;
+    int interrupted_errno = errno;
+    const struct exec_guard *guard = info->si_value.sival_ptr;
+    if (guard->reap)
+        guard->reap(guard->context);
+    errno = interrupted_errno;
+}
+
+void exec_guard_open(struct exec_guard *guard)
+{
+    struct sigaction action = {.sa_sigaction = on_timer, .sa_flags = SA_SIGINFO | SA_RESTART};
+    struct sigevent event = {
+        .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = GUARD_SIGNAL, .sigev_value.sival_ptr = guard};
+    event._sigev_un._tid = gettid();
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, GUARD_SIGNAL);
+    guard->is_open = sigaction(GUARD_SIGNAL, &action, NULL) == 0 && pthread_sigmask(SIG_UNBLOCK, &signals, NULL) == 0 &&
+                     timer_create(CLOCK_MONOTONIC, &event, &guard->timer) == 0;
+}
+
+void exec_guard_close(struct exec_guard *guard)
+{
+    if (TAKE_VALUE(guard->is_open, false))
+        timer_delete(guard->timer);
+}
+
+static void set_interval(struct exec_guard *guard, uint64_t interval_ns)
+{
+    struct timespec interval = timespec_from_ns(interval_ns);
+    timer_settime(guard->timer, 0, &(struct itimerspec){interval, interval}, NULL);
+}
+
+void exec_guard_begin(struct exec_guard *guard, void (*reap)(void *context), void *context)
+{
+    guard->reap = reap;
+    guard->context = context;
+    set_interval(guard, REAP_INTERVAL_NS);
+}
+
+void exec_guard_end(struct exec_guard *guard)
+{
+    set_interval(guard, 0);
+    guard->reap = NULL;
+}

@@ -1,0 +1,232 @@
+#include "sampler/capture/ptrace/growth.h"
+
+#include <fcntl.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/memory.h"
+#include "sampler/arch/system.h"
+#include "sampler/arch/x86_64/ptrace.h"
+
+/* Growth that has waited this long takes the stack of any stop just after a fault, as a guess. */
+#define GUESS_AFTER_NS (250 * NS_PER_MS)
+#define GIVE_UP_AFTER_NS (2 * NS_PER_S)
+
+/* A look or a stop that is later than this makes for a guess. */
+#define MAX_DELAY_NS NS_PER_MS
+
+/* The kernel's count of resident pages moves in batches, so less than this says nothing of the size of a fault. */
+#define MIN_TELLING_BYTES (1 << 20)
+
+void growth_watch_init(struct growth_watch *watch, struct backend_context *context,
+                       const struct followed_process *process, struct thread_table *threads)
+{
+    *watch = (struct growth_watch){.context = context, .process = process, .threads = threads, .stat_fd = -1};
+}
+
+void growth_watch_deinit(struct growth_watch *watch)
+{
+    close_pointee(&watch->stat_fd);
+}
+
+/* Unlike a thread's own file, this one has the faults of all threads, dead ones too. */
+static bool read_process(struct growth_watch *watch, struct proc_stat *stat)
+{
+    if (watch->stat_tid != watch->process->reader_tid) {
+        close_pointee(&watch->stat_fd);
+        watch->stat_tid = watch->process->reader_tid;
+        watch->stat_fd = file_open(O_RDONLY, "/proc/%d/stat", watch->stat_tid);
+    }
+    return proc_reread_stat(watch->stat_fd, stat) && stat->resident_bytes;
+}
+
+void growth_watch_start(struct growth_watch *watch, bool awaits_exec)
+{
+    struct proc_stat stat = {0};
+    watch->has_baseline = read_process(watch, &stat);
+    watch->resident_bytes = awaits_exec ? 0 : stat.resident_bytes;
+    watch->fault_count = stat.fault_count;
+    watch->stray_faults = 0;
+    watch->looked_ns = clock_now_ns();
+    ARRAY_EACH(thread, &watch->threads->threads) {
+        thread->growth = (struct thread_growth){.fault_count = thread->stat.fault_count};
+    }
+}
+
+/* What grew just after a thread was caught belongs with that capture, unless the thread is caught again at once. */
+static void report_sequel(struct growth_watch *watch, struct watched_thread *thread)
+{
+    if (!thread->growth.sequel_bytes)
+        return;
+    struct event *event = event_new(EVENT_REPEATS, clock_now_ns(), watch->process->pid, watch->process->pid);
+    ARRAY_PUSH(&event->repeats,
+               (struct repeat){thread->tid, TAKE_VALUE(thread->growth.sequel_bytes, 0), THREAD_RUNNING});
+    event_queue_push(&watch->context->queue, event);
+}
+
+static void report_uncaught(struct growth_watch *watch, struct watched_thread *thread)
+{
+    if (!thread->growth.owed_bytes)
+        return;
+    struct event *event = event_new(EVENT_CAPTURE, clock_now_ns(), watch->process->pid, thread->tid);
+    event_set_name(event, thread->stat.name);
+    event->capture.inner_tid = thread->inner_tid;
+    event->capture.thread_pointer = thread->thread_pointer;
+    event->capture.weight = TAKE_VALUE(thread->growth.owed_bytes, 0);
+    event->capture.is_uncaught = true;
+    thread->growth.is_doubtful = false;
+    event_queue_push(&watch->context->queue, event);
+}
+
+static void count_faults(struct growth_watch *watch)
+{
+    ARRAY_EACH(thread, &watch->threads->threads) {
+        struct thread_growth *growth = &thread->growth;
+        uint64_t faults = thread->stat.fault_count - MIN(growth->fault_count, thread->stat.fault_count);
+        growth->fault_count = thread->stat.fault_count;
+        growth->has_faulted = faults > 0;
+        growth->unshared_faults += faults;
+        watch->stray_faults -= (int64_t)faults;
+    }
+}
+
+static void credit(struct thread_growth *growth, uint64_t bytes, bool is_doubtful)
+{
+    growth->is_doubtful |= is_doubtful;
+    if (growth->is_caught && !is_doubtful) {
+        growth->sequel_bytes += bytes;
+        return;
+    }
+    if (!growth->owed_bytes)
+        growth->owed_since_ns = clock_now_ns();
+    growth->owed_bytes += bytes;
+}
+
+/* The share of threads that have come and gone unseen is lost. */
+static void share_out(struct growth_watch *watch, uint64_t bytes)
+{
+    uint64_t faults = (uint64_t)MAX(watch->stray_faults, 0), sharers = 0;
+    watch->stray_faults -= (int64_t)faults;
+    ARRAY_EACH(thread, &watch->threads->threads) {
+        faults += thread->growth.unshared_faults;
+        sharers += thread->growth.unshared_faults > 0;
+    }
+    /* Some faults were of huge pages or of runs of a file's pages, and nothing says whose. */
+    bool is_doubtful = sharers > 1 && bytes > MIN_TELLING_BYTES + 2 * faults * (uint64_t)getpagesize();
+    ARRAY_EACH(thread, &watch->threads->threads) {
+        uint64_t own_faults = TAKE_VALUE(thread->growth.unshared_faults, 0);
+        if (!own_faults || !bytes)
+            continue;
+        uint64_t share = (uint64_t)((unsigned __int128)bytes * own_faults / faults);
+        credit(&thread->growth, share, is_doubtful || (watch->is_late && !thread->is_stopping));
+        bytes -= share;
+        faults -= own_faults;
+    }
+    watch->context->tallies[TALLY_LOST] += bytes;
+}
+
+static bool has_unshared_faults(const struct growth_watch *watch)
+{
+    ARRAY_EACH(thread, &watch->threads->threads) {
+        if (thread->growth.unshared_faults)
+            return true;
+    }
+    return watch->stray_faults > 0;
+}
+
+static bool has_caught_thread(const struct growth_watch *watch)
+{
+    ARRAY_EACH(thread, &watch->threads->threads) {
+        if (thread->growth.is_caught)
+            return true;
+    }
+    return false;
+}
+
+static void measure(struct growth_watch *watch)
+{
+    struct proc_stat stat;
+    if (!read_process(watch, &stat))
+        return;
+    /* A new child has its parent's pages, and of its own about one for each fault. */
+    if (!TAKE_VALUE(watch->has_baseline, true))
+        watch->resident_bytes =
+            stat.resident_bytes - MIN(stat.resident_bytes, stat.fault_count * (uint64_t)getpagesize());
+    bool has_faulted = stat.fault_count != watch->fault_count;
+    watch->stray_faults += (int64_t)(stat.fault_count - TAKE_VALUE(watch->fault_count, stat.fault_count));
+    if (has_faulted || has_caught_thread(watch))
+        thread_table_update(watch->threads, stat.thread_count);
+    count_faults(watch);
+    /* A page is counted a moment before its fault is. */
+    if (stat.resident_bytes < watch->resident_bytes ||
+        (stat.resident_bytes > watch->resident_bytes && has_unshared_faults(watch))) {
+        share_out(watch, stat.resident_bytes - MIN(watch->resident_bytes, stat.resident_bytes));
+        watch->resident_bytes = stat.resident_bytes;
+    }
+}
+
+void growth_watch_look(struct growth_watch *watch, pid_t stopping_tid)
+{
+    uint64_t now_ns = clock_now_ns();
+    ARRAY_EACH(thread, &watch->threads->threads) {
+        if (thread->tid == stopping_tid)
+            continue;
+        report_sequel(watch, thread);
+        if (now_ns - thread->growth.owed_since_ns > GIVE_UP_AFTER_NS)
+            report_uncaught(watch, thread);
+        thread->growth.older_bytes = thread->growth.owed_bytes;
+    }
+    uint64_t longest_interval_ns = 3 * NS_PER_S / watch->context->options->rate_hz / 2;
+    watch->is_late = now_ns - TAKE_VALUE(watch->looked_ns, now_ns) > longest_interval_ns + MAX_DELAY_NS;
+    measure(watch);
+    ARRAY_EACH(thread, &watch->threads->threads) {
+        /* A capture holds while the thread goes on faulting or only waits for a CPU, as its next stop may be late. */
+        thread->growth.is_caught &= thread->stat.state == 'R' && (thread->growth.has_faulted || !thread->progress_ns);
+    }
+    watch->context->tallies[TALLY_LOST] += TAKE_VALUE(watch->threads->orphaned_bytes, 0);
+}
+
+void growth_watch_flush(struct growth_watch *watch)
+{
+    ARRAY_EACH(thread, &watch->threads->threads) {
+        report_sequel(watch, thread);
+        report_uncaught(watch, thread);
+    }
+}
+
+bool growth_is_due(const struct watched_thread *thread)
+{
+    const struct thread_growth *growth = &thread->growth;
+    return thread->stat.state == 'R' && growth->has_faulted && (growth->owed_bytes || growth->sequel_bytes);
+}
+
+void growth_note_request(struct watched_thread *thread, uint64_t asked_ns)
+{
+    thread->growth.faults_before_stop = thread->stat.fault_count;
+    thread->growth.is_stop_late = asked_ns > thread->growth.counted_ns + MAX_DELAY_NS;
+}
+
+void growth_note_stop(struct watched_thread *thread, const struct user_regs_struct *registers)
+{
+    struct thread_growth *growth = &thread->growth;
+    bool has_faulted_since = watched_thread_read_stat(thread) && thread->stat.fault_count != growth->faults_before_stop;
+    growth->is_caught = arch_stopped_in_fault(registers) || (has_faulted_since && !arch_stopped_in_wait(registers));
+    /* Either way, it may have finished what grew, and begun something else. */
+    bool is_past_fault = !arch_stopped_in_fault(registers) && !arch_stopped_in_call(registers);
+    growth->is_doubtful |= growth->is_caught && (growth->is_stop_late || is_past_fault);
+}
+
+void growth_pay(struct watched_thread *thread, struct capture *capture)
+{
+    struct thread_growth *growth = &thread->growth;
+    bool is_overdue = growth->owed_bytes && clock_now_ns() - growth->owed_since_ns > GUESS_AFTER_NS;
+    if (!growth->is_caught && (!is_overdue || arch_call_blocks(capture->system_call)))
+        return;
+    bool is_guessed = TAKE_VALUE(growth->is_doubtful, false) || is_overdue;
+    capture->weight = TAKE_VALUE(growth->owed_bytes, 0) + TAKE_VALUE(growth->sequel_bytes, 0);
+    uint64_t older_bytes = TAKE_VALUE(growth->older_bytes, 0);
+    capture->guessed_weight = is_guessed ? capture->weight : MIN(older_bytes, capture->weight);
+    /* What follows a guess is no surer. */
+    growth->is_caught &= !is_guessed;
+}

@@ -1,0 +1,263 @@
+#include "sampler/capture/ptrace/stops.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/param.h>
+#include <sys/syscall.h>
+
+#include "base/memory.h"
+#include "sampler/arch/system.h"
+#include "sampler/capture/ptrace/cpu_ticks.h"
+#include "sampler/capture/ptrace/traced_process.h"
+#include "sampler/target/diagnose.h"
+
+/* Busy-waiting spares a thread on another CPU the time that we would take to wake. */
+#define SPIN_NS (60 * NS_PER_US)
+
+enum {
+    /* Each is polled whenever any has stopped. */
+    MAX_STOPS = 512
+};
+
+bool stops_have_room(const struct traced_process *traced)
+{
+    /* Growth is shared out on the understanding that one thread at a time is being caught. */
+    bool takes_many = traced->exec_guard->is_open && !traced_process_watches_growth(traced);
+    return traced->stops.count < (takes_many ? MAX_STOPS : 1);
+}
+
+static struct event *capture_stopped(struct traced_process *traced, struct watched_thread *thread,
+                                     const struct user_regs_struct *registers)
+{
+    thread->thread_pointer = arch_thread_pointer(registers);
+    struct event *event = traced_process_new_capture(traced, thread);
+    struct capture *capture = &event->capture;
+    capture->system_call = arch_import_registers(registers, &capture->registers);
+    if (capture->system_call == SYS_execve || capture->system_call == SYS_execveat)
+        capture->whereabouts = IN_EXEC;
+    thread_reader_read(&traced->reader, traced->context, event, thread->stat.stack_start, &thread->python_thread);
+    return event;
+}
+
+/* The wait for a CPU that the stop ended tells whether the thread was on one at the tick. */
+static enum thread_state state_at_tick(const struct stop *stop, const struct watched_thread *thread)
+{
+    if (stop->state != THREAD_RUNNING)
+        return stop->state;
+    bool was_waiting = thread->schedule.wait_ns - stop->schedule.wait_ns > clock_now_ns() - stop->tick_ns;
+    return was_waiting ? THREAD_RUNNABLE : THREAD_RUNNING;
+}
+
+/* What kept a thread from stopping sooner: a long system call, a wait in one, or a wait for a CPU. */
+static enum thread_state state_while_stopping(const struct stop *stop, const struct watched_thread *thread)
+{
+    if (thread->schedule.run_ns - stop->schedule.run_ns > (clock_now_ns() - stop->asked_ns) / 2)
+        return THREAD_RUNNING;
+    return thread->stat.state == 'D' ? THREAD_DISK : THREAD_RUNNABLE;
+}
+
+static void deliver_in_sweep(struct traced_process *traced, const struct stop *stop, struct watched_thread *thread,
+                             struct event *event)
+{
+    struct event *later = event_new(EVENT_REPEATS, event->ts_ns, event->pid, event->pid);
+    ARRAY_PUSH(&later->repeats, (struct repeat){thread->tid, stop->later_weight, state_while_stopping(stop, thread)});
+    long system_call = event->capture.system_call;
+    event->capture.weight = stop->weight;
+    bool is_kept = traced_process_deliver(traced, thread, event);
+    if (is_kept) {
+        watched_thread_remember_capture(thread, system_call, true);
+        thread->swept_serial = traced->sweep_clock->is_single ? traced->sweep_clock->serial : thread->swept_serial;
+    }
+    if (is_kept && stop->later_weight)
+        event_queue_push(&traced->context->queue, later);
+    else
+        event_free(later);
+}
+
+static void deliver(struct traced_process *traced, const struct stop *stop, struct watched_thread *thread,
+                    struct event *event)
+{
+    struct capture *capture = &event->capture;
+    capture->state = state_at_tick(stop, thread);
+    if (traced->sweep_clock) {
+        deliver_in_sweep(traced, stop, thread, event);
+        return;
+    }
+    if (traced_process_watches_growth(traced))
+        growth_pay(thread, capture);
+    else
+        cpu_tick_pay(thread, stop, capture, traced->period_ns);
+    capture->state = THREAD_RUNNING;
+    if (capture->weight)
+        traced_process_deliver(traced, thread, event);
+    else
+        event_free(event);
+}
+
+static void sample_stopped(struct traced_process *traced, struct stop *stop)
+{
+    struct tracee *tracee = &stop->tracee;
+    struct watched_thread *thread = thread_table_find(&traced->threads, tracee->tid);
+    uint64_t program_ns = traced->process->program_ns;
+    bool are_maps_known = maps_watch_if_unstable(&traced->maps, tracee->tid);
+    struct event *event = NULL;
+    if (thread) {
+        if (traced_process_watches_growth(traced))
+            growth_note_stop(thread, &tracee->registers);
+        event = capture_stopped(traced, thread, &tracee->registers);
+        /* Read while it stands still, so that any later slice shows that it has run since. */
+        watched_thread_account(thread);
+        thread->stopped_slices = thread->schedule.slices;
+    }
+    traced->context->tallies[TALLY_RESTARTED_CALLS] += tracee_resume(tracee);
+    if (!event)
+        return;
+    are_maps_known =
+        are_maps_known || maps_watch_check(&traced->maps, thread, event->capture.registers.values[REGISTER_PC]);
+    /* What it is owed from before an exec is not the new program's. */
+    if (traced->process->program_ns != program_ns && event->capture.whereabouts != IN_EXEC)
+        cpu_tick_write_off(thread, traced->period_ns, true);
+    if (are_maps_known) {
+        deliver(traced, stop, thread, event);
+        return;
+    }
+    thread->growth.is_caught = false;
+    event_free(event);
+}
+
+/* The process's last reading will not do: a thread that has since completed an exec is its main thread now. */
+static bool is_dead_main_thread(const struct traced_process *traced, const struct tracee *tracee)
+{
+    struct proc_stat stat;
+    return tracee->tid == tracee->pid && traced->process->stat.state == 'Z' && proc_read_stat(tracee->pid, &stat) &&
+           stat.state == 'Z';
+}
+
+/* Says whether the stop is over. */
+static bool advance(struct traced_process *traced, struct stop *stop)
+{
+    struct tracee *tracee = &stop->tracee;
+    if (tracee_poll(tracee) == TRACEE_STOPPED)
+        sample_stopped(traced, stop);
+    if (tracee->state == TRACEE_STOPPING && is_dead_main_thread(traced, tracee)) {
+        traced->dead_main_thread = *tracee;
+        tracee->state = TRACEE_FREE;
+    }
+    return tracee->state == TRACEE_FREE;
+}
+
+/* Returns when the latest of the stops that are left was asked for, or 0. */
+static uint64_t advance_all(struct traced_process *traced)
+{
+    size_t kept = 0;
+    ARRAY_EACH(stop, &traced->stops) {
+        if (!advance(traced, stop)) {
+            traced->stops.items[kept++] = *stop;
+            continue;
+        }
+        struct watched_thread *thread = thread_table_find(&traced->threads, stop->tid);
+        if (thread)
+            thread->is_stopping = false;
+    }
+    traced->stops.count = kept;
+    return kept ? traced->stops.items[kept - 1].asked_ns : 0;
+}
+
+bool stops_settle(struct traced_process *traced, uint64_t asked_ns, uint64_t deadline_ns)
+{
+    sigset_t child_signal;
+    sigemptyset(&child_signal);
+    sigaddset(&child_signal, SIGCHLD);
+    for (uint64_t now_ns; advance_all(traced) > asked_ns && (now_ns = clock_now_ns()) < deadline_ns;) {
+        struct timespec timeout = timespec_from_ns(deadline_ns - now_ns);
+        sigtimedwait(&child_signal, NULL, &timeout);
+    }
+    return !traced->stops.count;
+}
+
+static void note_refusal(struct traced_process *traced, pid_t tid)
+{
+    /* A thread that is exiting refuses too. */
+    struct proc_stat stat;
+    if (traced->was_refused || !proc_read_stat(tid, &stat) || (stat.flags & PF_EXITING))
+        return;
+    struct error *error = diagnose_ptrace(traced->process->pid);
+    if (!error)
+        return;
+    traced->was_refused = true;
+    event_queue_push(&traced->context->queue, event_new_note("Some samples were missed: %s.", error->message));
+    error_free(error);
+}
+
+static void reap_the_dead(void *argument)
+{
+    struct traced_process *traced = argument;
+    ARRAY_EACH(stop, &traced->stops) {
+        tracee_reap(&stop->tracee);
+    }
+}
+
+static int interrupt(struct traced_process *traced, struct tracee *tracee)
+{
+    if (!traced->stops.count)
+        return tracee_interrupt(tracee);
+    exec_guard_begin(traced->exec_guard, reap_the_dead, traced);
+    int code = tracee_interrupt(tracee);
+    exec_guard_end(traced->exec_guard);
+    return code;
+}
+
+void stops_ask(struct traced_process *traced, struct watched_thread *thread, enum thread_state state, uint32_t weight)
+{
+    /* The kernel's own workers never stop. */
+    if (thread->stat.flags & PF_IO_WORKER)
+        return;
+    const struct followed_process *process = traced->process;
+    struct stop stop = {
+        .tracee = {.pid = process->pid,
+                   .tid = thread->tid,
+                   .is_our_child = traced->context->options->is_launched && process->is_root},
+        .tid = thread->tid,
+        .tick_ns = traced->tick_ns,
+        .schedule = thread->schedule,
+        .owed_ns = thread->owed_ns,
+        .state = state,
+        .weight = weight,
+    };
+    int code = interrupt(traced, &stop.tracee);
+    stop.asked_ns = clock_now_ns();
+    if (code == EPERM)
+        note_refusal(traced, thread->tid);
+    if (code)
+        return;
+    growth_note_request(thread, stop.asked_ns);
+    bool is_quick = state != THREAD_RUNNABLE && thread->stat.cpu != sched_getcpu();
+    while (is_quick && tracee_poll(&stop.tracee) == TRACEE_STOPPING && clock_now_ns() < stop.asked_ns + SPIN_NS)
+        continue;
+    if (advance(traced, &stop))
+        return;
+    thread->is_stopping = true;
+    ARRAY_PUSH(&traced->stops, stop);
+}
+
+uint64_t stops_pending_weight(const struct traced_process *traced)
+{
+    uint64_t weight = 0;
+    ARRAY_EACH(stop, &traced->stops) {
+        const struct watched_thread *thread = thread_table_find(&traced->threads, stop->tid);
+        bool is_owed =
+            thread && mode_trigger(traced->context->options->mode) == TRIGGER_CPU_TIMER && thread->owed_ns > 0;
+        weight += is_owed ? (uint64_t)(thread->owed_ns / traced->period_ns) : stop->weight + stop->later_weight;
+    }
+    return weight;
+}
+
+void stops_forget(struct traced_process *traced)
+{
+    traced->stops.count = 0;
+    traced->dead_main_thread.state = TRACEE_FREE;
+    ARRAY_EACH(thread, &traced->threads.threads) {
+        thread->is_stopping = false;
+    }
+}

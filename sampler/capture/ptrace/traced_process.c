@@ -1,0 +1,155 @@
+#include "sampler/capture/ptrace/traced_process.h"
+
+#include <sys/param.h>
+
+#include "base/memory.h"
+#include "sampler/capture/ptrace/cpu_ticks.h"
+
+#define GROWTH_PATIENCE_NS (20 * NS_PER_MS)
+
+struct traced_process *traced_process_new(struct backend_context *context, struct followed_process *process,
+                                          const struct sweep_clock *sweep_clock, struct exec_guard *exec_guard)
+{
+    struct traced_process *traced = must_alloc(sizeof *traced);
+    *traced = (struct traced_process){
+        .context = context,
+        .process = process,
+        .sweep_clock = sweep_clock,
+        .period_ns = (int64_t)(NS_PER_S / context->options->rate_hz),
+        .exec_guard = exec_guard,
+        .looked_ns = clock_now_ns(),
+    };
+    thread_table_init(&traced->threads, process->pid);
+    traced->threads.watches_wakeups = sweep_clock != NULL;
+    traced->threads.watches_faults = traced_process_watches_growth(traced);
+    growth_watch_init(&traced->growth, context, process, &traced->threads);
+    maps_watch_init(&traced->maps, context, process->pid);
+    return traced;
+}
+
+void traced_process_free(struct traced_process *traced)
+{
+    ARRAY_EACH(stop, &traced->stops) {
+        tracee_poll(&stop->tracee);
+    }
+    tracee_poll(&traced->dead_main_thread);
+    free(traced->stops.items);
+    thread_table_deinit(&traced->threads);
+    growth_watch_deinit(&traced->growth);
+    maps_watch_deinit(&traced->maps);
+    thread_reader_deinit(&traced->reader);
+    free(traced);
+}
+
+static bool awaits_exec(const struct traced_process *traced)
+{
+    return backend_awaits_exec(traced->context, traced->process);
+}
+
+void traced_process_start(struct traced_process *traced)
+{
+    stops_forget(traced);
+    thread_table_forgive(&traced->threads);
+    traced->looked_ns = clock_now_ns();
+    if (traced_process_watches_growth(traced))
+        growth_watch_start(&traced->growth, awaits_exec(traced));
+}
+
+void traced_process_look_at_code(struct traced_process *traced)
+{
+    if (!awaits_exec(traced))
+        maps_watch_refresh(&traced->maps, proc_live_thread(traced->process->pid));
+}
+
+struct event *traced_process_new_capture(const struct traced_process *traced, struct watched_thread *thread)
+{
+    struct proc_status status;
+    if (!thread->inner_tid && proc_read_status(thread->tid, &status))
+        thread->inner_tid = status.inner_id;
+    struct event *event = event_new(EVENT_CAPTURE, clock_now_ns(), traced->process->pid, thread->tid);
+    event_set_name(event, thread->stat.name);
+    event->capture.state = watched_thread_state(thread);
+    event->capture.inner_tid = thread->inner_tid;
+    event->capture.thread_pointer = thread->thread_pointer;
+    event->capture.whereabouts = thread->stat.flags & PF_IO_WORKER ? IN_KERNEL_WORKER : IN_PROGRAM;
+    return event;
+}
+
+bool traced_process_deliver(struct traced_process *traced, struct watched_thread *thread, struct event *event)
+{
+    struct event_queue *queue = &traced->context->queue;
+    if (TAKE_VALUE(thread->is_new, false) && event->tid != event->pid)
+        event_queue_push(queue, event_new(EVENT_FORK, event->ts_ns, event->pid, event->tid));
+    return event_queue_push(queue, event);
+}
+
+static void write_off_missed_work(struct traced_process *traced)
+{
+    uint64_t away_ns = clock_now_ns() - traced->looked_ns;
+    traced->looked_ns += away_ns;
+    bool follows_gap = away_ns > (uint64_t)traced->period_ns * 3 / 2 + BACKEND_MIN_GAP_NS;
+    ARRAY_EACH(thread, &traced->threads.threads) {
+        if (!thread->is_stopping)
+            cpu_tick_write_off(thread, traced->period_ns, follows_gap);
+    }
+}
+
+bool traced_process_begin_tick(struct traced_process *traced, uint64_t tick_ns)
+{
+    if (awaits_exec(traced))
+        return false;
+    traced->tick_ns = tick_ns;
+    /* Neither a sleeper nor growth without a stack takes a stop, so nothing else would find a new process's code. */
+    if (mode_trigger(traced->context->options->mode) != TRIGGER_CPU_TIMER && maps_watch_is_new(&traced->maps))
+        traced_process_look_at_code(traced);
+    if (traced_process_watches_growth(traced)) {
+        growth_watch_look(&traced->growth, traced->stops.count ? traced->stops.items->tid : 0);
+        return !traced->stops.count;
+    }
+    thread_table_update(&traced->threads, traced->process->stat.thread_count);
+    if (!traced->sweep_clock)
+        write_off_missed_work(traced);
+    return true;
+}
+
+/* It may have fallen asleep while we dealt with the others, and stopping a sleeper can restart its timeout. */
+static bool is_still_awake(struct watched_thread *thread)
+{
+    return watched_thread_read_stat(thread) && thread->stat.state == 'R';
+}
+
+static void sample_growth(struct traced_process *traced)
+{
+    size_t count = traced->threads.threads.count;
+    for (size_t turn = traced->first_turn; turn < traced->first_turn + count; turn++) {
+        struct watched_thread *thread = &traced->threads.threads.items[turn % count];
+        if (!growth_is_due(thread) || !is_still_awake(thread))
+            continue;
+        stops_ask(traced, thread, THREAD_RUNNING, 0);
+        /* Growth must be followed meanwhile, as one long system call can map gigabytes. */
+        if (stops_settle(traced, 0, clock_now_ns() + MIN((uint64_t)traced->period_ns / 2, GROWTH_PATIENCE_NS)))
+            continue;
+        /* One that is always slow to stop must not keep the others' growth from ever getting a stack. */
+        traced->first_turn = (turn + 1) % count;
+        return;
+    }
+}
+
+static void sample_cpu_time(struct traced_process *traced)
+{
+    bool is_first = true;
+    ARRAY_EACH(thread, &traced->threads.threads) {
+        if (thread->is_stopping || !cpu_tick_is_due(thread, traced->period_ns) || !stops_have_room(traced))
+            continue;
+        if (TAKE_VALUE(is_first, false) || is_still_awake(thread))
+            stops_ask(traced, thread, cpu_tick_may_be_running(thread) ? THREAD_RUNNING : THREAD_RUNNABLE, 0);
+    }
+}
+
+void traced_process_sample_running(struct traced_process *traced)
+{
+    if (traced_process_watches_growth(traced))
+        sample_growth(traced);
+    else
+        sample_cpu_time(traced);
+}

@@ -1,0 +1,64 @@
+#include "sampler/pipeline/locks/image_locks.h"
+
+#include "base/memory.h"
+#include "sampler/pipeline/process_image.h"
+
+void known_lock_free(struct known_lock *lock)
+{
+    if (lock->shared) {
+        lock->shared->user_count--;
+        lock->shared->watched.watcher_count -= lock->is_selected;
+    }
+    free(lock->sightings.items);
+    free(lock->open_hold.waiters.items);
+    free(lock);
+}
+
+static void mark_those_of_threads(const struct process_image *image)
+{
+    MAP_EACH(entry, &image->threads) {
+        struct known_thread *thread = entry->pointer;
+        ARRAY_EACH(lock, &thread->holds) {
+            (*lock)->is_in_use = true;
+        }
+        if (thread->waits_for)
+            thread->waits_for->is_in_use = true;
+    }
+    ARRAY_EACH(lock, &image->locks.ownerless) {
+        (*lock)->is_in_use = true;
+    }
+}
+
+void image_locks_forget_unused(struct process_image *image)
+{
+    /* So few may all be watched yet, and the time for which an idle one was counts too. */
+    if (image->locks.by_address.count <= LOCKS_MAX_COUNT)
+        return;
+    mark_those_of_threads(image);
+    struct map kept = {0};
+    MAP_EACH(entry, &image->locks.by_address) {
+        struct known_lock *lock = entry->pointer;
+        if (TAKE_VALUE(lock->is_in_use, false) || lock->was_ordered || lock->was_adopted || lock->kind == LOCK_GIL)
+            map_put_pointer(&kept, entry->key, lock);
+        else
+            known_lock_free(lock);
+    }
+    map_deinit(&image->locks.by_address);
+    image->locks.by_address = kept;
+}
+
+void image_locks_renumber(struct process_image *image, struct copier *copier)
+{
+    map_deinit(&image->locks.ids_by_name);
+    MAP_EACH(entry, &image->locks.by_address) {
+        struct known_lock *lock = entry->pointer;
+        lock->id = copier_lock(copier, lock->id);
+        if (lock->shared)
+            lock->shared->id = lock->id;
+        else
+            map_put(&image->locks.ids_by_name, copier->to->locks.items[lock->id].name, lock->id);
+        ARRAY_EACH(sighting, &lock->sightings) {
+            sighting->stack = copier_stack(copier, sighting->stack);
+        }
+    }
+}

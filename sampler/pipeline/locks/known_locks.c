@@ -1,0 +1,149 @@
+#include "sampler/pipeline/locks/known_locks.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/memory.h"
+
+struct known_lock *known_lock_add(struct lock_ledger *ledger, struct process_image *image, const struct lock *found)
+{
+    struct known_lock *lock = map_get_pointer(&image->locks.by_address, found->runtime_address);
+    if (!lock) {
+        lock = must_zalloc(sizeof *lock);
+        map_put_pointer(&image->locks.by_address, found->runtime_address, lock);
+    }
+    lock->kind = found->kind;
+    lock->is_in_use = true;
+    struct profile *profile = ledger->profile;
+    uint32_t name = profile_add_string(profile, found->name);
+    if (lock->shared)
+        return lock;
+    if (!map_get(&image->locks.ids_by_name, name)) {
+        map_put(&image->locks.ids_by_name, name, profile->locks.count);
+        ARRAY_PUSH(&profile->locks,
+                   (struct profile_lock){.name = name, .pid = image->pid, .is_unsure = found->is_unsure});
+    }
+    lock->id = (uint32_t)map_get(&image->locks.ids_by_name, name);
+    return lock;
+}
+
+static struct watched_time *watched_time_of(struct known_lock *lock)
+{
+    return lock->shared ? &lock->shared->watched : &lock->watched;
+}
+
+void known_lock_settle(struct lock_ledger *ledger, struct known_lock *lock, uint64_t ts_ns)
+{
+    struct watched_time *watched = watched_time_of(lock);
+    uint64_t since_ns = MAX(watched->since_ns, ledger->profile->start_ns), until_ns = lock_ledger_clock(ledger, ts_ns);
+    if (!lock->is_selected || until_ns <= since_ns)
+        return;
+    known_lock_entry(ledger, lock)->watched_ns += until_ns - since_ns;
+    watched->since_ns = watched->counted_ns = until_ns;
+}
+
+static void select_since(struct lock_ledger *ledger, struct known_lock *lock, uint64_t since_ns)
+{
+    struct watched_time *watched = watched_time_of(lock);
+    since_ns = MAX(since_ns, watched->counted_ns);
+    if (!TAKE_VALUE(lock->is_selected, true))
+        watched->since_ns = watched->watcher_count++ ? MIN(watched->since_ns, since_ns) : since_ns;
+    known_lock_entry(ledger, lock)->is_watched = true;
+}
+
+void known_lock_deselect(struct lock_ledger *ledger, struct known_lock *lock, uint64_t ts_ns)
+{
+    known_lock_settle(ledger, lock, ts_ns);
+    watched_time_of(lock)->watcher_count -= TAKE_VALUE(lock->is_selected, false);
+}
+
+void known_lock_reconsider(struct lock_ledger *ledger, const struct process_image *image, struct known_lock *lock,
+                           uint64_t ts_ns)
+{
+    const struct image_locks *locks = &image->locks;
+    bool has_owner = lock->kind == LOCK_MUTEX || lock->kind == LOCK_RWLOCK;
+    if (lock->kind == LOCK_GIL && locks->wants_gil)
+        select_since(ledger, lock, MAX(lock_ledger_clock(ledger, image->program_ns), locks->settled_ns));
+    else if (lock->was_ordered)
+        select_since(ledger, lock, lock_ledger_clock(ledger, ts_ns));
+    else if (has_owner && (locks->wants_contended || lock->was_adopted))
+        select_since(
+            ledger, lock,
+            MAX(MIN(locks->first_order_ns ?: UINT64_MAX, lock_ledger_clock(ledger, ts_ns)), locks->settled_ns));
+    else
+        known_lock_deselect(ledger, lock, ts_ns);
+}
+
+static char *find_name(struct lock_ledger *ledger, struct process_image *image, uint64_t address, enum lock_kind kind)
+{
+    char *name = lock_name_at(ledger->finder, &image->space, address);
+    if (kind != LOCK_OTHER || strncmp(name, "0x", 2) != 0)
+        return name;
+    /* A bare address would pass for that of a mutex, which --lock takes. */
+    AUTO_FREE char *bare = name;
+    return must_format(LOCK_FUTEX_PREFIX "%s", bare);
+}
+
+struct known_lock *known_lock_meet(struct lock_ledger *ledger, struct process_image *image, uint64_t address,
+                                   enum lock_kind kind, const char *name)
+{
+    struct known_lock *lock = map_get_pointer(&image->locks.by_address, address);
+    /* A lock that is just changing hands looks like any other futex, so a later sight may tell more. */
+    bool has_owner = kind == LOCK_MUTEX || kind == LOCK_RWLOCK;
+    bool is_news = !lock || (lock->kind == LOCK_OTHER && kind != LOCK_OTHER) ||
+                   (lock->kind == LOCK_OWNERLESS && has_owner && !lock->was_ordered);
+    if (!is_news) {
+        lock->is_in_use = true;
+        return lock;
+    }
+    AUTO_FREE char *text = name ? must_strdup(name) : find_name(ledger, image, address, kind);
+    if (lock)
+        known_lock_entry(ledger, lock)->name = profile_add_string(ledger->profile, text);
+    else
+        lock = known_lock_add(ledger, image, &(struct lock){.runtime_address = address, .kind = kind, .name = text});
+    lock->kind = kind;
+    known_lock_reconsider(ledger, image, lock, clock_now_ns());
+    return lock;
+}
+
+struct known_lock *known_lock_meet_gil(struct lock_ledger *ledger, struct process_image *image,
+                                       const struct python_result *python)
+{
+    AUTO_FREE char *name =
+        python->gil_interpreter ? must_format(SUBINTERPRETER_GIL_PREFIX "%u", python->gil_interpreter) : NULL;
+    return known_lock_meet(ledger, image, python->gil, LOCK_GIL, name ?: GIL_NAME);
+}
+
+void known_lock_share(struct lock_ledger *ledger, struct process_image *image, struct known_lock *lock, uint64_t key)
+{
+    if (!key || (lock->shared && lock->shared->key == key))
+        return;
+    bool was_selected = lock->is_selected;
+    uint64_t since_ns = watched_time_of(lock)->since_ns;
+    struct profile_lock own = *known_lock_entry(ledger, lock);
+    known_lock_deselect(ledger, lock, 0);
+    if (lock->shared) {
+        /* Other memory has been mapped at its address. The old entry stays with the old lock. */
+        lock->shared->user_count--;
+        own = (struct profile_lock){.name = own.name, .pid = image->pid};
+        lock->id = (uint32_t)ledger->profile->locks.count;
+        ARRAY_PUSH(&ledger->profile->locks, own);
+    }
+    map_remove(&image->locks.ids_by_name, own.name);
+
+    lock->shared = map_get_pointer(&ledger->shared_locks, key);
+    if (lock->shared) {
+        /* No table shows an unsure lock that nobody used. */
+        *known_lock_entry(ledger, lock) = (struct profile_lock){.name = own.name, .pid = own.pid, .is_unsure = true};
+        lock->id = lock->shared->id;
+        known_lock_entry(ledger, lock)->held_ns += own.held_ns;
+        known_lock_entry(ledger, lock)->waited_ns += own.waited_ns;
+    } else {
+        lock->shared = must_alloc(sizeof *lock->shared);
+        *lock->shared = (struct shared_lock){.key = key, .id = lock->id};
+        map_put_pointer(&ledger->shared_locks, key, lock->shared);
+    }
+    lock->shared->user_count++;
+    if (was_selected)
+        select_since(ledger, lock, since_ns);
+}

@@ -1,0 +1,256 @@
+#include "sampler/pipeline/locks/ledger.h"
+
+#include <sys/param.h>
+
+#include "base/memory.h"
+#include "sampler/pipeline/locks/known_locks.h"
+#include "sampler/pipeline/locks/long_holds.h"
+
+void lock_ledger_init(struct lock_ledger *ledger, const struct recorder_options *options, struct profile *profile)
+{
+    *ledger = (struct lock_ledger){.options = options, .profile = profile, .finder = lock_finder_new()};
+    profile->lock_role = options->locks.role;
+}
+
+void lock_ledger_deinit(struct lock_ledger *ledger)
+{
+    MAP_EACH(entry, &ledger->shared_locks) {
+        free(entry->pointer);
+    }
+    map_deinit(&ledger->shared_locks);
+    lock_finder_free(ledger->finder);
+}
+
+void lock_ledger_select(struct lock_ledger *ledger, struct process_image *image, const struct lock_order *order)
+{
+    struct image_locks *locks = &image->locks;
+    locks->wants_gil = order->wants_gil;
+    locks->wants_contended = order->wants_contended;
+    locks->ownerless.count = 0;
+    MAP_EACH(entry, &locks->by_address) {
+        ((struct known_lock *)entry->pointer)->was_ordered = false;
+    }
+    ARRAY_EACH(found, &order->locks) {
+        struct known_lock *lock = known_lock_add(ledger, image, found);
+        if (lock->kind == LOCK_OWNERLESS && !lock->was_ordered)
+            ARRAY_PUSH(&locks->ownerless, lock);
+        lock->was_ordered = true;
+    }
+    uint64_t now_ns = clock_now_ns();
+    locks->first_order_ns = locks->first_order_ns ?: lock_ledger_clock(ledger, now_ns);
+    MAP_EACH(entry, &locks->by_address) {
+        known_lock_reconsider(ledger, image, entry->pointer, now_ns);
+    }
+}
+
+/* If the sweep that found the lock does capture its holder, that sample counts instead. */
+static void take_back_credit(struct lock_ledger *ledger, struct known_lock *lock, uint64_t ts_ns)
+{
+    const uint64_t sweeps_per_period = 10;
+    uint64_t credit_ns = TAKE_VALUE(lock->credit_ns, 0), *held_ns = &known_lock_entry(ledger, lock)->held_ns;
+    if (ts_ns < lock->found_ns + credit_ns / sweeps_per_period)
+        *held_ns -= MIN(*held_ns, credit_ns);
+}
+
+void lock_ledger_read_holds(struct lock_ledger *ledger, struct process_image *image, struct event *event,
+                            struct known_thread *thread)
+{
+    struct capture *capture = &event->capture;
+    if (capture->python.gil && image->locks.wants_gil) {
+        known_lock_meet_gil(ledger, image, &capture->python);
+        if (capture->python.holds_gil)
+            ARRAY_PUSH(&capture->held, (struct held_lock){.address = capture->python.gil});
+    }
+    thread->holds.count = 0;
+    ARRAY_EACH(held, &capture->held) {
+        struct known_lock *lock = known_lock_meet(ledger, image, held->address, LOCK_MUTEX, NULL);
+        held->id = lock->id;
+        take_back_credit(ledger, lock, event->ts_ns);
+        if (lock->is_selected)
+            ARRAY_PUSH(&thread->holds, lock);
+    }
+}
+
+static void end_unknown_hold(struct lock_ledger *ledger, struct known_lock *lock, uint64_t ts_ns)
+{
+    const uint64_t notable_ns = 100 * NS_PER_MS;
+    uint64_t since_ns = TAKE_VALUE(lock->held_unknown_ns, 0),
+             held_ns = since_ns && ts_ns > since_ns ? ts_ns - since_ns : 0;
+    known_lock_entry(ledger, lock)->held_ns += held_ns;
+    if (held_ns >= notable_ns && !ledger->options->is_endless)
+        profile_add_note(
+            ledger->profile,
+            "%s was held already when we began, and for %.2f s more. It records no owner, so that holder is not known.",
+            profile_string(ledger->profile, known_lock_entry(ledger, lock)->name), (double)held_ns / (double)NS_PER_S);
+}
+
+static void note_failure(struct lock_ledger *ledger, struct known_lock *lock, const struct event *event)
+{
+    struct profile *profile = ledger->profile;
+    const char *name = profile_string(profile, known_lock_entry(ledger, lock)->name);
+    if (event->change.failure == WATCH_OVER_BUDGET)
+        profile_add_note(profile,
+                         "%s records no owner, and it (or its copy in a forked process) changes hands too often to be "
+                         "watched without slowing the target. "
+                         "Its holder is not known from %.2f s on. --lock-waiting shows who waits for it.",
+                         name, (double)(MAX(event->ts_ns, profile->start_ns) - profile->start_ns) / (double)NS_PER_S);
+    else
+        profile_add_note(
+            profile,
+            "%s records no owner, and there is no hardware watchpoint left for it, so its holder is not known.", name);
+    lock->was_ordered = false;
+    known_lock_deselect(ledger, lock, event->ts_ns);
+}
+
+static void see_sharing(struct lock_ledger *ledger, struct process_image *image, const struct event *event)
+{
+    const struct lock_sharing *sharing = &event->sharing;
+    struct known_lock *lock = known_lock_meet(ledger, image, sharing->address, sharing->kind, NULL);
+    known_lock_share(ledger, image, lock, sharing->shared_key);
+    lock->was_adopted = true;
+    /* The backend may have watched it since before this process had any order. */
+    known_lock_deselect(ledger, lock, 0);
+    known_lock_reconsider(ledger, image, lock, event->ts_ns);
+}
+
+static void add_held_time(struct lock_ledger *ledger, struct known_lock *lock, const struct held_time *time)
+{
+    /* A new thread is an outsider too, until a sweep has met it. */
+    const uint64_t notable_ns = 100 * NS_PER_MS;
+    struct profile_lock *entry = known_lock_entry(ledger, lock);
+    entry->held_ns += time->held_ns;
+    lock->outsider_ns += time->outsider ? time->held_ns : 0;
+    if (!time->outsider || lock->outsider_ns < notable_ns || ledger->options->locks.role == LOCK_ROLE_WAITER)
+        return;
+    lock->outsider_ns = 0;
+    profile_add_passing_note(
+        ledger->profile, "%s was held by a thread that %s", profile_string(ledger->profile, entry->name),
+        lock->shared
+            ? "is not in the target, so those holds are not shown. Add its process with --pid or --subprocesses."
+            : "the process does not have: it has exited, or was left behind by a fork.");
+}
+
+void lock_ledger_handle(struct lock_ledger *ledger, struct process_image *image, const struct event *event)
+{
+    if (event->type == EVENT_LOCK_SHARING) {
+        see_sharing(ledger, image, event);
+        return;
+    }
+    uint64_t address = event->type == EVENT_HOLD        ? event->hold.address
+                       : event->type == EVENT_HELD_TIME ? event->held_time.address
+                                                        : event->change.address;
+    struct known_lock *lock = map_get_pointer(&image->locks.by_address, address);
+    if (!lock)
+        return;
+    if (event->type == EVENT_HELD_TIME) {
+        add_held_time(ledger, lock, &event->held_time);
+    } else if (event->type == EVENT_LOCK_CHANGE) {
+        lock->owner = event->tid;
+        end_unknown_hold(ledger, lock, event->ts_ns);
+        if (event->change.failure == WATCH_BEGAN_LATE)
+            lock->held_unknown_ns = event->ts_ns;
+        else if (event->change.failure)
+            note_failure(ledger, lock, event);
+    } else {
+        ledger->doubtful_count += event->hold.is_doubtful;
+        long_holds_add(ledger, image, lock, event);
+    }
+}
+
+static void note_unknown_holder(struct lock_ledger *ledger, const struct image_locks *locks,
+                                const struct known_lock *lock, uint64_t ts_ns)
+{
+    const double notable_share = 0.01;
+    const struct profile_lock *totals = known_lock_entry(ledger, lock);
+    bool is_lock = lock->kind == LOCK_OWNERLESS || lock->kind == LOCK_FILE;
+    /* A listing and a dump show such waiting in full. */
+    if (is_lock && locks->wants_contended && !totals->is_watched && ledger->options->locks.role != LOCK_ROLE_WAITER &&
+        !ledger->options->locks.lists_holds && !ledger->options->is_single_sweep &&
+        (double)totals->waited_ns > notable_share * (double)(ts_ns - MAX(ledger->profile->start_ns, ledger->cut_ns)))
+        profile_add_passing_note(ledger->profile, "Threads waited for %s, %s, so its holder is not shown.",
+                                 profile_string(ledger->profile, totals->name),
+                                 lock->kind == LOCK_FILE ? "a file lock" : "which records no owner");
+}
+
+static void note_lack_of_gil(struct lock_ledger *ledger, const struct process_image *image)
+{
+    if (image->locks.awaits_gil && image->locks.wants_contended && !ledger->options->is_single_sweep)
+        profile_add_passing_note(ledger->profile,
+                                 "Python %s runs free-threaded, so it has no GIL. Its native locks are shown instead.",
+                                 image->python.interpreter.version);
+}
+
+void lock_ledger_settle(struct lock_ledger *ledger, struct process_image *image, uint64_t ts_ns)
+{
+    note_lack_of_gil(ledger, image);
+    image->locks.settled_ns = lock_ledger_clock(ledger, ts_ns);
+    MAP_EACH(entry, &image->locks.by_address) {
+        struct known_lock *lock = entry->pointer;
+        known_lock_settle(ledger, lock, ts_ns);
+        long_holds_add_open(ledger, image, lock, ts_ns);
+        if (lock->held_unknown_ns && lock->held_unknown_ns < ts_ns) {
+            known_lock_entry(ledger, lock)->held_ns += ts_ns - TAKE_VALUE(lock->held_unknown_ns, ts_ns);
+            profile_add_passing_note(
+                ledger->profile, "%s was held already when we began. It records no owner, so that holder is not known.",
+                profile_string(ledger->profile, known_lock_entry(ledger, lock)->name));
+        }
+        note_unknown_holder(ledger, &image->locks, lock, ts_ns);
+    }
+}
+
+void lock_ledger_close_image(struct lock_ledger *ledger, struct process_image *image, uint64_t ts_ns)
+{
+    struct image_locks *locks = &image->locks;
+    MAP_EACH(entry, &locks->by_address) {
+        struct known_lock *lock = entry->pointer;
+        known_lock_deselect(ledger, lock, ts_ns);
+        note_unknown_holder(ledger, locks, lock, ts_ns);
+        known_lock_free(lock);
+    }
+    note_lack_of_gil(ledger, image);
+    lock_ledger_end_waits(ledger, image);
+    free(locks->recognised.items);
+    map_deinit(&locks->by_address);
+    map_deinit(&locks->ids_by_name);
+    free(locks->ownerless.items);
+}
+
+void lock_ledger_note_readers(struct lock_ledger *ledger)
+{
+    if (ledger->options->locks.role != LOCK_ROLE_WAITER)
+        profile_add_note(ledger->profile, "A read-write lock records only its writer, so its readers are not shown.");
+}
+
+/* Their ids would not survive a renumbering. */
+static void forget_unused_shared_locks(struct lock_ledger *ledger)
+{
+    struct map kept = {0};
+    MAP_EACH(entry, &ledger->shared_locks) {
+        if (((const struct shared_lock *)entry->pointer)->user_count)
+            map_put_pointer(&kept, entry->key, entry->pointer);
+        else
+            free(entry->pointer);
+    }
+    map_deinit(&ledger->shared_locks);
+    ledger->shared_locks = kept;
+}
+
+void lock_ledger_finish(struct lock_ledger *ledger)
+{
+    const struct lock_options *options = &ledger->options->locks;
+    forget_unused_shared_locks(ledger);
+    if (TAKE_VALUE(ledger->has_seen_other_wait, false) && options->role != LOCK_ROLE_ANY && !options->name_count &&
+        !options->lists_holds && !ledger->options->is_endless && !ledger->profile->samples.count)
+        profile_add_note(ledger->profile, "Threads were blocked on a semaphore, a condition variable or another futex, "
+                                          "whose holder cannot be read. `perfspy locks` shows where.");
+    uint64_t count = TAKE_VALUE(ledger->doubtful_count, 0);
+    if (!count)
+        return;
+    /* A figure for each segment would make as many notes. */
+    AUTO_FREE char *times = ledger->options->is_endless ? must_strdup("At") : must_format("%ju", (uintmax_t)count);
+    profile_add_passing_note(
+        ledger->profile,
+        "%s times, one thread seemed to keep a lock for long, but that could not be told from many short "
+        "holds in a row, so it is not listed. The eBPF backend can tell, where there are hardware watchpoints.",
+        times);
+}

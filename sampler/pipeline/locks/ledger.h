@@ -1,0 +1,58 @@
+/* Enters what the backends find out about locks in the profile: their names, and the time held and waited. */
+#pragma once
+
+#include "profile/analysis/holds.h"
+#include "sampler/lock_mailbox.h"
+#include "sampler/pipeline/process_image.h"
+#include "sampler/recorder.h"
+
+struct lock_ledger {
+    const struct recorder_options *options;
+    struct profile *profile;
+    struct lock_finder *finder;
+    const struct map *processes; /* The pipeline's images, by pid. */
+    struct map shared_locks;     /* By key. */
+    bool has_seen_other_wait;    /* For something of the kind LOCK_OTHER. */
+    uint64_t doubtful_count;
+    uint64_t suspended_ns; /* How long perfspy has been, in all. */
+    uint64_t cut_ns;       /* Since when the totals count, in an endless recording. */
+};
+
+void lock_ledger_init(struct lock_ledger *ledger, const struct recorder_options *options, struct profile *profile);
+void lock_ledger_deinit(struct lock_ledger *ledger);
+
+/* The order's locks still have their names. */
+void lock_ledger_select(struct lock_ledger *ledger, struct process_image *image, const struct lock_order *order);
+
+/* Sets which selected locks the thread holds, and the ids in the capture's list. */
+void lock_ledger_read_holds(struct lock_ledger *ledger, struct process_image *image, struct event *event,
+                            struct known_thread *thread);
+
+/* Sets which lock the thread waits for. Its last stack is the capture's. */
+void lock_ledger_read_wait(struct lock_ledger *ledger, struct process_image *image, const struct event *event,
+                           struct known_thread *thread);
+
+/* Whether the capture's stack is needed to tell what the thread waits for, or to show that. */
+bool lock_ledger_needs_wait_stack(const struct lock_ledger *ledger, const struct process_image *image,
+                                  const struct capture *capture);
+
+/* Counts a sample of a thread that waits, and sets its `waits_for`. Returns whether it is a waiter that is wanted. */
+bool lock_ledger_count_wait(struct lock_ledger *ledger, struct process_image *image, pid_t tid,
+                            const struct known_thread *thread, struct sample *sample);
+
+/* Adds the waits of a process that have been held back, because they might have gone on. */
+void lock_ledger_end_waits(struct lock_ledger *ledger, struct process_image *image);
+
+/* For EVENT_LOCK_SHARING, EVENT_LOCK_CHANGE, EVENT_HELD_TIME and EVENT_HOLD. */
+void lock_ledger_handle(struct lock_ledger *ledger, struct process_image *image, const struct event *event);
+
+/* Brings the totals of a process's locks up to that instant, for a cut. */
+void lock_ledger_settle(struct lock_ledger *ledger, struct process_image *image, uint64_t ts_ns);
+
+/* Completes the entries of a process's locks, and frees what the image has of them. */
+void lock_ledger_close_image(struct lock_ledger *ledger, struct process_image *image, uint64_t ts_ns);
+
+void lock_ledger_note_readers(struct lock_ledger *ledger);
+
+/* Adds the closing notes of a recording or a segment. */
+void lock_ledger_finish(struct lock_ledger *ledger);

@@ -1,0 +1,117 @@
+#include "sampler/pipeline/locks/long_holds.h"
+
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "profile/analysis/hold_stacks.h"
+
+enum {
+    MAX_SIGHTINGS = 64
+};
+
+void long_holds_add_sighting(struct known_lock *lock, struct sighting sighting)
+{
+    /* Every other one goes, so that those of a long hold still span it. */
+    if (lock->sightings.count == MAX_SIGHTINGS) {
+        for (size_t i = 0; i < MAX_SIGHTINGS / 2; i++)
+            lock->sightings.items[i] = lock->sightings.items[2 * i + 1];
+        lock->sightings.count /= 2;
+    }
+    ARRAY_PUSH(&lock->sightings, sighting);
+}
+
+static uint32_t choose_stack(struct profile *profile, const struct known_lock *lock, pid_t tid,
+                             const struct hold_report *report)
+{
+    uint32_t stacks[MAX_SIGHTINGS];
+    size_t count = 0;
+    ARRAY_EACH(sighting, &lock->sightings) {
+        if (sighting->tid == tid && sighting->ts_ns - report->start_ns <= report->duration_ns &&
+            sighting->stack != STACK_EMPTY)
+            stacks[count++] = sighting->stack;
+    }
+    /* No function takes the GIL, so the caller of all that ran under it would tell nothing. */
+    return lock->kind == LOCK_GIL ? stacks_commonest(stacks, count) : stacks_mostly_shared(profile, stacks, count);
+}
+
+static int compare_waits(const void *a, const void *b)
+{
+    return COMPARE(((const struct waiter *)b)->waited_ns, ((const struct waiter *)a)->waited_ns);
+}
+
+static bool is_wanted(const struct lock_ledger *ledger, struct process_image *image, pid_t tid)
+{
+    return !ledger->options->thread_glob_count || process_image_thread(image, tid)->is_wanted;
+}
+
+/* Its waiters are added to the profile. */
+static struct hold make_hold(struct lock_ledger *ledger, struct process_image *image, const struct known_lock *lock,
+                             pid_t tid, const struct hold_report *report)
+{
+    struct profile *profile = ledger->profile;
+    struct hold hold = {
+        .ts_ns = report->start_ns,
+        .duration_ns = report->duration_ns,
+        .error_ns = report->error_ns,
+        .lock = lock->id,
+        .thread = process_image_thread_entry(image, profile, tid),
+        .stack = choose_stack(profile, lock, tid, report),
+        .first_waiter = (uint32_t)profile->waiters.count,
+        .began_earlier = report->began_earlier,
+        .is_open = report->is_open,
+    };
+    ARRAY_RESERVE(&profile->waiters, profile->waiters.count + 1);
+    ARRAY_EACH(waiter, &report->waiters) {
+        struct process_image *home = map_get_pointer(ledger->processes, (uint64_t)waiter->pid);
+        /* Of one whose process has gone meanwhile, only the ids are left. */
+        uint32_t thread = home ? process_image_thread_entry(home, profile, waiter->tid)
+                               : profile_add_thread(profile, &(struct thread){.pid = waiter->pid, .tid = waiter->tid});
+        ARRAY_PUSH(&profile->waiters, (struct waiter){thread, waiter->waited_ns});
+        hold.waiter_count++;
+        if (waiter->tid == report->successor)
+            hold.successor = thread + 1;
+    }
+    array_sort(profile->waiters.items + hold.first_waiter, hold.waiter_count, sizeof(struct waiter), compare_waits);
+    return hold;
+}
+
+static void keep_if_open(struct known_lock *lock, const struct event *event)
+{
+    const struct hold_report *report = &event->hold;
+    free(lock->open_hold.waiters.items);
+    lock->open_hold = *report;
+    lock->open_reported_ns = event->ts_ns;
+    memset(&lock->open_hold.waiters, 0, sizeof lock->open_hold.waiters);
+    /* A Python with one thread never drops the GIL. */
+    lock->open_holder = report->is_final || (lock->kind == LOCK_GIL && !report->waiters.count) ? 0 : event->tid;
+    for (size_t i = 0; lock->open_holder && i < report->waiters.count; i++)
+        ARRAY_PUSH(&lock->open_hold.waiters, report->waiters.items[i]);
+}
+
+void long_holds_add(struct lock_ledger *ledger, struct process_image *image, struct known_lock *lock,
+                    const struct event *event)
+{
+    const struct lock_options *options = &ledger->options->locks;
+    struct profile *profile = ledger->profile;
+    keep_if_open(lock, event);
+    if (event->hold.is_doubtful || !is_wanted(ledger, image, event->tid) || !(event->hold.is_final || options->on_hold))
+        return;
+    struct hold hold = make_hold(ledger, image, lock, event->tid, &event->hold);
+    if (event->hold.is_final)
+        ARRAY_PUSH(&profile->holds, hold);
+    if (options->on_hold)
+        options->on_hold(options->context, profile, &hold, profile->waiters.items + hold.first_waiter);
+    if (!event->hold.is_final)
+        profile->waiters.count = hold.first_waiter;
+}
+
+void long_holds_add_open(struct lock_ledger *ledger, struct process_image *image, const struct known_lock *lock,
+                         uint64_t ts_ns)
+{
+    /* It is reported several times a second, unless the backend has stopped watching the lock. */
+    if (!lock->open_holder || ts_ns > lock->open_reported_ns + NS_PER_S || !is_wanted(ledger, image, lock->open_holder))
+        return;
+    struct hold hold = make_hold(ledger, image, lock, lock->open_holder, &lock->open_hold);
+    ARRAY_PUSH(&ledger->profile->open_holds, hold);
+}

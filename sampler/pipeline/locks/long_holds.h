@@ -1,0 +1,15 @@
+/* Enters the long holds that a backend reports in the profile, each with the stack that its holder was mostly in. */
+#pragma once
+
+#include "sampler/pipeline/locks/ledger.h"
+
+/* Remembers a holder's stack for the hold that it is in. */
+void long_holds_add_sighting(struct known_lock *lock, struct sighting sighting);
+
+/* For an EVENT_HOLD. One that is not final is only passed to the options' `on_hold`, and kept for the next call. */
+void long_holds_add(struct lock_ledger *ledger, struct process_image *image, struct known_lock *lock,
+                    const struct event *event);
+
+/* Adds the lock's hold that has not ended by that instant, as last reported, to the profile's `open_holds`. */
+void long_holds_add_open(struct lock_ledger *ledger, struct process_image *image, const struct known_lock *lock,
+                         uint64_t ts_ns);

@@ -1,0 +1,141 @@
+#include "sampler/pipeline/locks/selection.h"
+
+#include <errno.h>
+#include <strings.h>
+
+#include "base/memory.h"
+#include "symbolize/runtimes/python/gil.h"
+
+#define RECHECK_NS (100 * NS_PER_MS)
+
+void lock_selection_init(struct lock_selection *selection, struct lock_ledger *ledger)
+{
+    *selection = (struct lock_selection){.ledger = ledger};
+    const struct lock_options *options = &ledger->options->locks;
+    for (size_t i = 0; i < options->name_count; i++)
+        ARRAY_PUSH(&selection->failures,
+                   error_hint(error_new("the target ended before %s could be looked for", options->names[i]),
+                              "Locks are found about 50 ms after a program starts."));
+}
+
+void lock_selection_deinit(struct lock_selection *selection)
+{
+    ARRAY_EACH(failure, &selection->failures) {
+        error_free(*failure);
+    }
+    free(selection->failures.items);
+}
+
+static bool has_gil(const struct process_image *image)
+{
+    return python_has_gil(&image->python.interpreter.layout, proc_live_thread(image->pid),
+                          image->python.runtime_address);
+}
+
+static struct error *check_gil(struct process_image *image, const struct profile *profile)
+{
+    const struct python_interpreter *interpreter = &image->python.interpreter;
+    if (!image->python_module)
+        return error_hint(
+            error_new("%s has no GIL: it is not a Python that perfspy can read", profile_string(profile, image->name)),
+            "Name one of its locks, or give no name for all that can be found.");
+    image->locks.awaits_gil = !has_gil(image);
+    if (image->locks.awaits_gil)
+        return error_hint(error_new("Python %s runs free-threaded, so it has no GIL", interpreter->version),
+                          "Use --idle to see what its threads wait for.");
+    return NULL;
+}
+
+static struct error *add_named(struct lock_selection *selection, struct process_image *image, const char *name,
+                               struct lock_order *order)
+{
+    struct lock_ledger *ledger = selection->ledger;
+    if (strcasecmp(name, GIL_NAME) == 0) {
+        TRY(check_gil(image, ledger->profile));
+        order->wants_gil = true;
+        return NULL;
+    }
+    size_t first = order->locks.count, kept = first;
+    bool may_move = false;
+    struct error *error =
+        lock_resolve(ledger->finder, &image->space, proc_live_thread(image->pid), name, &order->locks, &may_move);
+    image->locks.may_move |= may_move;
+    bool needs_writes = ledger->options->locks.role != LOCK_ROLE_WAITER;
+    for (size_t i = first; i < order->locks.count; i++) {
+        struct lock *lock = &order->locks.items[i];
+        if (lock->kind == LOCK_RWLOCK)
+            lock_ledger_note_readers(ledger);
+        if (lock->kind != LOCK_OWNERLESS || selection->can_watch_writes || !needs_writes) {
+            order->locks.items[kept++] = *lock;
+            continue;
+        }
+        if (!error)
+            error = error_hint(
+                error_new("%s records no owner, so its holder can only be found with a watchpoint", lock->name),
+                "That takes the eBPF backend. With ptrace, --lock-waiting shows who waits for it.");
+        free(lock->name);
+    }
+    order->locks.count = kept;
+    return error;
+}
+
+static void add_default(struct lock_selection *selection, struct process_image *image, struct lock_order *order)
+{
+    struct lock_ledger *ledger = selection->ledger;
+    bool wants_all = ledger->options->is_single_sweep;
+    struct error *no_gil = check_gil(image, ledger->profile);
+    order->wants_gil = !no_gil;
+    order->wants_contended = no_gil || wants_all;
+    error_free(no_gil);
+    if (order->wants_contended)
+        lock_list_globals(ledger->finder, &image->space, proc_live_thread(image->pid), &order->locks);
+}
+
+void lock_selection_update(struct lock_selection *selection, struct process_image *image)
+{
+    const struct lock_options *options = &selection->ledger->options->locks;
+    struct image_locks *locks = &image->locks;
+    if (locks->recognised.count)
+        lock_mailbox_post(selection->mailbox,
+                          &(struct lock_order){.pid = image->pid,
+                                               .program_ns = image->program_ns,
+                                               .locks = TAKE_VALUE(locks->recognised, (lock_list){0}),
+                                               .is_addition = true});
+    bool is_due = locks->has_new_code;
+    if (!is_due && (locks->may_move || locks->awaits_gil) && clock_now_ns() > locks->selected_ns + RECHECK_NS) {
+        is_due = locks->may_move || has_gil(image);
+        locks->selected_ns = clock_now_ns();
+    }
+    if (!options->is_wanted || !is_due)
+        return;
+    locks->has_new_code = locks->may_move = locks->awaits_gil = false;
+
+    struct lock_order order = {.pid = image->pid, .program_ns = image->program_ns};
+    if (!options->name_count)
+        add_default(selection, image, &order);
+    for (size_t i = 0; i < options->name_count; i++) {
+        struct error *error = add_named(selection, image, options->names[i], &order),
+                     **failure = &selection->failures.items[i];
+        /* Among several processes, one in which the name means something has more to say than those that lack it. */
+        bool is_news =
+            *failure && (!error || error->code != ENOENT || (*failure)->code == 0 || (*failure)->code == ENOENT);
+        error_free(is_news ? *failure : error);
+        if (is_news)
+            *failure = error;
+    }
+    lock_ledger_select(selection->ledger, image, &order);
+    ARRAY_EACH(lock, &order.locks) {
+        free(TAKE_POINTER(lock->name));
+    }
+    lock_mailbox_post(selection->mailbox, &order);
+    locks->selected_ns = clock_now_ns();
+}
+
+struct error *lock_selection_check(struct lock_selection *selection, bool is_final)
+{
+    ARRAY_EACH(failure, &selection->failures) {
+        if (*failure && (is_final || (*failure)->code != EAGAIN))
+            return TAKE_POINTER(*failure);
+    }
+    return NULL;
+}

@@ -1,0 +1,179 @@
+#include "sampler/pipeline/process_image.h"
+
+#include <fcntl.h>
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/memory.h"
+
+struct process_image *process_image_new(pid_t pid, uint32_t name)
+{
+    struct process_image *image = must_alloc(sizeof *image);
+    *image = (struct process_image){.pid = pid, .name = name};
+    return image;
+}
+
+struct process_image *process_image_fork(const struct process_image *parent, pid_t pid)
+{
+    struct process_image *image = process_image_new(pid, parent->name);
+    address_space_copy(&parent->space, &image->space);
+    image->locks.has_new_code = true;
+    image->jit = parent->jit;
+    image->python = parent->python;
+    image->python_module = parent->python_module;
+    return image;
+}
+
+static void free_thread(struct known_thread *thread)
+{
+    if (thread)
+        free(thread->holds.items);
+    free(thread);
+}
+
+void process_image_free(struct process_image *image)
+{
+    if (!image)
+        return;
+    if (image->perf_map)
+        perf_map_close(image->perf_map);
+    address_space_deinit(&image->space);
+    MAP_EACH(entry, &image->threads) {
+        free_thread(entry->pointer);
+    }
+    map_deinit(&image->threads);
+    python_thread_name_list_deinit(&image->python_names);
+    free(image);
+}
+
+/* A program's own code is never unloaded, so what is mapped over it is a copy of it, as on huge pages. */
+static const struct mapping *program_code_under(const struct process_image *image, const struct mapped_code *code)
+{
+    const struct mapping *old = address_space_find(&image->space, code->start);
+    return old && old->module && old->module->is_program && code->end <= old->end ? old : NULL;
+}
+
+struct mapping process_image_map(struct process_image *image, struct module_set *modules, struct mapped_code *code,
+                                 uint64_t ts_ns)
+{
+    struct mapping mapping = {.start = code->start, .end = code->end, .mapped_ns = ts_ns};
+    struct module *module = code->fd < 0 ? NULL : module_set_add(modules, TAKE_FD(code->fd), code->root_fd, code->path);
+    if (module && elf_file_load_bias(module->file, code->start, code->end, code->file_offset, &mapping.load_bias))
+        mapping.module = module;
+    if (!module && program_code_under(image, code)) {
+        code->is_moved_text = true;
+        return mapping;
+    }
+    address_space_map(&image->space, &mapping);
+    if (module && module->jit != JIT_UNKNOWN)
+        image->jit = module->jit;
+    /* The process may have gone by the time that a sample needs its perf map. */
+    if (code->inner_pid && !image->perf_map)
+        image->perf_map = perf_map_open(code->root_fd, code->inner_pid, code->owner);
+    image->locks.has_new_code |= mapping.module != NULL;
+    if (code->python) {
+        image->python = *code->python;
+        image->python_module = mapping.module;
+    }
+    return mapping;
+}
+
+static struct perf_map *open_perf_map(pid_t pid)
+{
+    struct proc_status status;
+    AUTO_CLOSE int root_fd = file_open(O_PATH | O_DIRECTORY, "/proc/%d/root", proc_live_thread(pid));
+    if (root_fd < 0 || !proc_read_status(pid, &status))
+        return NULL;
+    return perf_map_open(root_fd, status.inner_id, status.effective_uid);
+}
+
+struct perf_map *process_image_perf_map(struct process_image *image, uint64_t ts_ns)
+{
+    if (image->perf_map_read_ns < ts_ns) {
+        image->perf_map_read_ns = clock_now_ns();
+        /* Until the file is found: the process may have changed its user or its root. */
+        struct perf_map *current =
+            image->perf_map && perf_map_exists(image->perf_map) ? NULL : open_perf_map(image->pid);
+        if (current)
+            perf_map_close(TAKE_VALUE(image->perf_map, current));
+        if (image->perf_map)
+            perf_map_refresh(image->perf_map);
+    }
+    return image->perf_map;
+}
+
+struct known_thread *process_image_thread(struct process_image *image, pid_t tid)
+{
+    struct known_thread *thread = map_get_pointer(&image->threads, (uint64_t)tid);
+    if (!thread) {
+        thread = must_zalloc(sizeof *thread);
+        map_put_pointer(&image->threads, (uint64_t)tid, thread);
+    }
+    return thread;
+}
+
+struct known_thread *process_image_meet_thread(struct process_image *image, pid_t tid)
+{
+    struct known_thread *thread = map_get_pointer(&image->threads, (uint64_t)tid);
+    if (!thread) {
+        thread = process_image_thread(image, tid);
+        thread->awaits_fork = true;
+    }
+    return thread;
+}
+
+uint32_t process_image_thread_entry(struct process_image *image, struct profile *profile, pid_t tid)
+{
+    struct known_thread *thread = process_image_thread(image, tid);
+    if (!thread->entry) {
+        thread->entry = 1 + profile_add_thread(
+                                profile, &(struct thread){.pid = image->pid, .tid = tid, .process_name = image->name});
+        if (profile->has_timeline)
+            map_put(&profile->thread_marks, thread->entry - 1, clock_now_ns());
+    }
+    profile->threads.items[thread->entry - 1].name = thread->name;
+    return thread->entry - 1;
+}
+
+void process_image_forget_thread(struct process_image *image, pid_t tid)
+{
+    struct known_thread *thread = map_get_pointer(&image->threads, (uint64_t)tid);
+    if (thread && TAKE_VALUE(thread->awaits_fork, false))
+        return;
+    free_thread(thread);
+    map_remove(&image->threads, (uint64_t)tid);
+}
+
+void process_image_forget_dead_threads(struct process_image *image)
+{
+    pid_list list = {0};
+    CLEANUP(map_deinit) struct map living = {0};
+    proc_list_threads(image->pid, &list);
+    ARRAY_EACH(tid, &list) {
+        map_put(&living, (uint64_t)*tid, true);
+    }
+    struct map kept = {0};
+    MAP_EACH(entry, &image->threads) {
+        struct known_thread *thread = entry->pointer;
+        bool has_gone = list.count && entry->key && !map_get(&living, entry->key);
+        if (TAKE_VALUE(thread->has_gone, has_gone) && has_gone)
+            free_thread(thread);
+        else
+            map_put_pointer(&kept, entry->key, thread);
+    }
+    map_deinit(&image->threads);
+    image->threads = kept;
+    free(list.items);
+}
+
+void process_image_renumber(struct process_image *image, struct copier *copier)
+{
+    image->name = copier_string(copier, image->name);
+    MAP_EACH(entry, &image->threads) {
+        struct known_thread *thread = entry->pointer;
+        if (thread->entry)
+            thread->entry = copier_thread(copier, thread->entry - 1) + 1;
+        thread->name = copier_string(copier, thread->name);
+        thread->last.stack = copier_stack(copier, thread->last.stack);
+    }
+}

@@ -1,0 +1,78 @@
+/* What the pipeline knows of one process while it runs one program. */
+#pragma once
+
+#include "profile/profile.h"
+#include "sampler/event.h"
+#include "sampler/pacer.h"
+#include "sampler/pipeline/locks/image_locks.h"
+#include "symbolize/address_space.h"
+#include "symbolize/jit/perf_map.h"
+#include "symbolize/runtimes/python/thread_names.h"
+
+struct made_stack {
+    uint32_t stack;
+    uint32_t flaws; /* For advisor_count(). */
+    bool is_truncated, has_unnamed, is_guessed;
+    bool lacks_registers; /* With all of them, it might have been whole and sure. */
+};
+
+struct known_thread {
+    uint32_t entry; /* In the profile, plus one; 0 until it has a sample. */
+    pid_t inner_tid;
+    uint64_t thread_pointer;
+    char kernel_name[PROC_NAME_SIZE];
+    uint32_t name; /* A string of the profile. */
+    uint64_t first_seen_ns, naming_due_ns;
+    bool has_own_name;      /* From Python or the SDK, so the kernel's is not used. */
+    bool awaits_fork;       /* An event source met it first, so the backend may yet report it as new. */
+    bool has_gone;          /* When the dead were last looked for. */
+    bool is_wanted;         /* By --thread. */
+    struct made_stack last; /* Of its last capture, for repeats; and so are the next two. */
+    ARRAY(struct known_lock *) holds;
+    struct known_lock *waits_for;
+    uint32_t merged_sample; /* The index plus one of the sample that a repeat need only add its weight to, or 0. */
+};
+
+struct process_image {
+    pid_t pid;
+    uint32_t name;
+    uint64_t program_ns; /* Of the event that began it. */
+    struct image_locks locks;
+    struct address_space space;
+    struct map threads; /* By tid. 0 stands for all, where they are merged. */
+    struct python_target python;
+    struct module *python_module; /* NULL unless it is Python. */
+    python_thread_name_list python_names;
+    uint64_t python_names_read_ns;
+    struct pacer python_names_pacer;
+    enum jit jit;
+    struct perf_map *perf_map;
+    uint64_t perf_map_read_ns;
+};
+
+struct process_image *process_image_new(pid_t pid, uint32_t name);
+struct process_image *process_image_fork(const struct process_image *parent, pid_t pid);
+
+/* Accepts NULL. */
+void process_image_free(struct process_image *image);
+
+/* Takes the file's descriptor out of `code`. */
+struct mapping process_image_map(struct process_image *image, struct module_set *modules, struct mapped_code *code,
+                                 uint64_t ts_ns);
+
+/* Its perf map, read at least up to `ts_ns`; or NULL. */
+struct perf_map *process_image_perf_map(struct process_image *image, uint64_t ts_ns);
+
+struct known_thread *process_image_thread(struct process_image *image, pid_t tid);
+
+/* The same for an event source, which can be ahead of the backend. */
+struct known_thread *process_image_meet_thread(struct process_image *image, pid_t tid);
+
+/* Its entry in the profile, which this makes or renames as needed. */
+uint32_t process_image_thread_entry(struct process_image *image, struct profile *profile, pid_t tid);
+
+void process_image_forget_thread(struct process_image *image, pid_t tid);
+
+/* See forget.h. */
+void process_image_forget_dead_threads(struct process_image *image);
+void process_image_renumber(struct process_image *image, struct copier *copier);

@@ -1,0 +1,150 @@
+#include "sampler/pipeline/samples.h"
+
+#include "base/clock.h"
+#include "sampler/pipeline/growth_stack.h"
+#include "sampler/pipeline/locks/long_holds.h"
+#include "sampler/pipeline/thread_naming.h"
+
+/* One thread at one instant, as its last capture has it. */
+struct moment {
+    struct process_image *image;
+    pid_t tid;
+    struct known_thread *thread;
+    struct sample sample;
+    uint64_t guessed_weight;
+};
+
+static bool add_sample(struct pipeline *pipeline, struct moment *moment, uint32_t lock)
+{
+    struct profile *profile = pipeline->profile;
+    struct known_thread *thread = moment->thread;
+    struct sample *sample = &moment->sample;
+    pipeline->has_rejected_thread |= !thread->is_wanted;
+    if (!thread->is_wanted || sample->weight == 0 || (profile->mode == MODE_OFF_CPU && sample->state == THREAD_RUNNING))
+        return false;
+    sample->thread =
+        process_image_thread_entry(moment->image, profile, pipeline->options->keep_threads_apart ? moment->tid : 0);
+    sample->stack = thread->last.stack;
+    sample->lock = lock;
+    uint32_t index = profile_add_sample(profile, sample);
+    bool is_plain = !profile->has_timeline && !pipeline->options->locks.is_wanted && !thread->waits_for &&
+                    !thread->last.flaws && !thread->last.is_truncated && !thread->last.has_unnamed &&
+                    !thread->last.is_guessed;
+    thread->merged_sample = is_plain ? index + 1 : 0;
+
+    uint64_t weight = (uint64_t)sample->weight;
+    profile->tallies[TALLY_TRUNCATED] += thread->last.is_truncated * weight;
+    profile->tallies[TALLY_UNNAMED] += thread->last.has_unnamed * weight;
+    advisor_count(&pipeline->stacks.namer.advisor, thread->last.flaws, sample->weight);
+    profile->tallies[TALLY_GUESSED] += thread->last.is_guessed ? weight : moment->guessed_weight;
+    return true;
+}
+
+static uint64_t length_ns(const struct pipeline *pipeline, const struct moment *moment)
+{
+    return (uint64_t)moment->sample.weight * NS_PER_S / pipeline->options->rate_hz;
+}
+
+static void count_holder(struct pipeline *pipeline, struct moment *moment, struct known_lock *lock)
+{
+    const struct lock_options *options = &pipeline->options->locks;
+    if (options->lists_holds || options->times_holds)
+        long_holds_add_sighting(lock, (struct sighting){moment->sample.ts_ns, moment->tid, moment->thread->last.stack});
+    if (options->lists_holds)
+        return;
+    pipeline->profile->locks.items[lock->id].held_ns += length_ns(pipeline, moment);
+    if (options->role == LOCK_ROLE_HOLDER)
+        add_sample(pipeline, moment, lock->id);
+    else if (options->role == LOCK_ROLE_ANY)
+        moment->sample.held = profile_add_lock_set(pipeline->profile, moment->sample.held, lock->id);
+}
+
+/* Says whether the moment became a sample in its own right, rather than one of a lock. */
+static bool count_moment(struct pipeline *pipeline, struct moment *moment)
+{
+    const struct lock_options *options = &pipeline->options->locks;
+    const struct known_lock *awaited = moment->thread->waits_for;
+    if (awaited &&
+        lock_ledger_count_wait(&pipeline->ledger, moment->image, moment->tid, moment->thread, &moment->sample))
+        add_sample(pipeline, moment, awaited->id);
+    ARRAY_EACH(lock, &moment->thread->holds) {
+        count_holder(pipeline, moment, *lock);
+    }
+    ARRAY_EACH(lock, &moment->image->locks.ownerless) {
+        if ((*lock)->owner == moment->tid)
+            count_holder(pipeline, moment, *lock);
+    }
+    return options->role == LOCK_ROLE_ANY && !options->lists_holds && add_sample(pipeline, moment, LOCK_NONE);
+}
+
+/* Where only holders are wanted, most threads need not be unwound. */
+static bool needs_stack(const struct pipeline *pipeline, const struct moment *moment, const struct capture *capture)
+{
+    const struct lock_options *options = &pipeline->options->locks;
+    /* A sleeper may yet get a name that is wanted. */
+    if (!moment->thread->is_wanted && capture->state == THREAD_RUNNING)
+        return false;
+    if (options->role == LOCK_ROLE_WAITER)
+        return capture->wait.address != 0 || (options->times_holds && moment->thread->holds.count);
+    return (options->role == LOCK_ROLE_ANY && !options->lists_holds) || moment->thread->holds.count ||
+           moment->image->locks.ownerless.count ||
+           lock_ledger_needs_wait_stack(&pipeline->ledger, moment->image, capture);
+}
+
+static struct made_stack make_stack(struct pipeline *pipeline, struct process_image *image, struct event *event)
+{
+    if (mode_trigger(pipeline->options->mode) == TRIGGER_GROWTH)
+        return growth_stack_make(&pipeline->stacks, image, event);
+    return stack_maker_make(&pipeline->stacks, image, event);
+}
+
+bool pipeline_add_capture(struct pipeline *pipeline, struct process_image *image, struct event *event,
+                          struct sample *sample)
+{
+    struct profile *profile = pipeline->profile;
+    if (!image) {
+        /* Until a launched command has begun, its process is still running our own code. */
+        if (pipeline->has_seen_program)
+            profile->tallies[TALLY_LOST] += event->capture.weight;
+        return false;
+    }
+    lock_selection_update(&pipeline->selection, image);
+    struct known_thread *thread = process_image_thread(image, event->tid);
+    thread->inner_tid = event->capture.inner_tid;
+    thread->thread_pointer = event->capture.thread_pointer;
+    pipeline_name_thread(pipeline, image, event->tid, event->name, event->ts_ns);
+    struct moment moment = {
+        image,
+        event->tid,
+        thread,
+        {.ts_ns = event->ts_ns, .weight = (double)event->capture.weight, .state = event->capture.state},
+        event->capture.guessed_weight};
+    thread->merged_sample = 0;
+    lock_ledger_read_holds(&pipeline->ledger, image, event, thread);
+    thread->last =
+        needs_stack(pipeline, &moment, &event->capture) ? make_stack(pipeline, image, event) : (struct made_stack){0};
+    lock_ledger_read_wait(&pipeline->ledger, image, event, thread);
+    if (thread->last.lacks_registers && pipeline->register_wishes)
+        register_wishes_add(pipeline->register_wishes, event->tid);
+    bool is_sample = count_moment(pipeline, &moment);
+    *sample = moment.sample;
+    return is_sample;
+}
+
+void pipeline_add_repeats(struct pipeline *pipeline, struct process_image *image, const struct event *event)
+{
+    ARRAY_EACH(repeat, &event->repeats) {
+        struct known_thread *thread = image ? map_get_pointer(&image->threads, (uint64_t)repeat->tid) : NULL;
+        struct sample sample = {.ts_ns = event->ts_ns, .weight = (double)repeat->weight, .state = repeat->state};
+        if (thread && event->ts_ns >= thread->naming_due_ns)
+            pipeline_name_thread(pipeline, image, repeat->tid, NULL, event->ts_ns);
+        struct sample *merged =
+            thread && thread->merged_sample ? &pipeline->profile->samples.items[thread->merged_sample - 1] : NULL;
+        if (merged && merged->state == sample.state)
+            merged->weight += sample.weight;
+        else if (thread)
+            count_moment(pipeline, &(struct moment){image, repeat->tid, thread, sample, 0});
+        else if (pipeline->has_seen_program)
+            pipeline->profile->tallies[TALLY_LOST] += repeat->weight;
+    }
+}

@@ -1,0 +1,78 @@
+#include "sampler/pipeline/segmenter.h"
+
+#include <malloc.h>
+
+#include "base/memory.h"
+#include "profile/edit/cut.h"
+#include "sampler/pipeline/forget.h"
+
+/* A launched command has had the time to load its libraries. */
+#define LOCK_PATIENCE_NS NS_PER_S
+
+static void add_notes(struct pipeline *pipeline, uint64_t end_ns)
+{
+    struct profile *profile = pipeline->profile;
+    lock_ledger_finish(&pipeline->ledger);
+    namer_add_passing_advice(&pipeline->stacks.namer);
+    ARRAY_EACH(failure, &pipeline->selection.failures) {
+        if (*failure && end_ns > profile->start_ns + LOCK_PATIENCE_NS)
+            profile_add_passing_note(profile, "A lock is not being watched: %s.", (*failure)->message);
+    }
+}
+
+static void drop_counters_of_the_dead(struct pipeline *pipeline, uint64_t end_ns)
+{
+    struct profile *profile = pipeline->profile;
+    size_t kept = 0;
+    ARRAY_EACH(value, &profile->counters) {
+        if (value->ts_ns > end_ns || pipeline_image(pipeline, value->pid))
+            profile->counters.items[kept++] = *value;
+    }
+    profile->counters.count = kept;
+}
+
+static size_t count_ids(const struct profile *profile)
+{
+    return interner_count(&profile->strings) + interner_count(&profile->frames) + profile->stacks.count +
+           profile->threads.count + profile->locks.count + profile->lock_sets.count;
+}
+
+/* After renumbering, each address must be looked up again. So it waits until there is enough to gain, but not so long
+ * that a flood of new names makes each cut slow. */
+static void shrink(struct segmenter *segmenter, struct pipeline *pipeline, uint64_t end_ns)
+{
+    const size_t worthwhile_count = 4096, urgent_count = 1 << 18;
+    bool is_due = end_ns >= segmenter->forgot_ns + pipeline->options->recall_ns, has_lost_modules = false;
+    if (is_due) {
+        has_lost_modules = pipeline_forget_unused(pipeline, end_ns);
+        segmenter->forgot_ns = clock_now_ns();
+    }
+    size_t limit = 2 * segmenter->kept_count + (is_due ? worthwhile_count : urgent_count);
+    if (!has_lost_modules && count_ids(pipeline->profile) < limit)
+        return;
+    pipeline_renumber(pipeline);
+    segmenter->kept_count = count_ids(pipeline->profile);
+    /* Otherwise the holes that churn leaves in the heap stay resident, and ever more of them are touched. */
+    malloc_trim(0);
+}
+
+bool segmenter_cut(struct segmenter *segmenter, struct pipeline *pipeline, uint64_t end_ns, bool has_stopped,
+                   struct profile *segment)
+{
+    if (end_ns <= segmenter->start_ns)
+        return false;
+    MAP_EACH(entry, &pipeline->processes) {
+        lock_ledger_settle(&pipeline->ledger, entry->pointer, end_ns);
+    }
+    event_sources_cut(&pipeline->sources, end_ns);
+    pipeline->ledger.cut_ns = end_ns;
+    add_notes(pipeline, end_ns);
+    struct cut cut = {segmenter->start_ns, end_ns, segmenter->previous_end_ns, .is_last = has_stopped};
+    profile_cut(pipeline->profile, &cut, segment);
+    /* Over weeks, the wall clock may be set, or the machine sleep. */
+    segment->wall_start_ns = clock_read_ns(CLOCK_REALTIME) - (clock_now_ns() - segment->start_ns);
+    segmenter->start_ns = segmenter->previous_end_ns = end_ns;
+    drop_counters_of_the_dead(pipeline, end_ns);
+    shrink(segmenter, pipeline, end_ns);
+    return true;
+}

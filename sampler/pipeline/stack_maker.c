@@ -1,0 +1,105 @@
+#include "sampler/pipeline/stack_maker.h"
+
+#include <string.h>
+
+struct error *stack_maker_init(struct stack_maker *maker, struct profile *profile, bool has_kernel_frames)
+{
+    *maker = (struct stack_maker){.python.namer = &maker->namer};
+    unwinder_init(&maker->unwinder);
+    namer_init(&maker->namer, profile);
+    return has_kernel_frames ? kernel_symbols_load("/proc/kallsyms", &maker->kernel_symbols) : NULL;
+}
+
+void stack_maker_deinit(struct stack_maker *maker)
+{
+    if (maker->kernel_symbols)
+        kernel_symbols_free(maker->kernel_symbols);
+    python_namer_deinit(&maker->python);
+    namer_deinit(&maker->namer);
+    unwinder_deinit(&maker->unwinder);
+}
+
+static struct perf_map *perf_map_for(const struct native_stack *native, struct process_image *image, uint64_t ts_ns)
+{
+    ARRAY_EACH(frame, &native->frames) {
+        if (!frame->mapping || !frame->mapping->module)
+            return process_image_perf_map(image, ts_ns);
+    }
+    return NULL;
+}
+
+static void note_unwinding_flaws(struct advisor *advisor, const struct native_stack *native)
+{
+    ARRAY_EACH(frame, &native->frames) {
+        bool is_cut_here = !native->is_complete && frame == &native->frames.items[native->frames.count - 1];
+        /* A leaf may just not have set its frame pointer yet, for which there is no cure. */
+        bool lacks_caller = frame->may_lack_caller && frame != native->frames.items;
+        if (frame->switches_stacks)
+            advisor_note(advisor, FLAW_STACK_SWITCH, frame->mapping->module);
+        else if (frame->mapping && frame->lacks_rule && (is_cut_here || lacks_caller))
+            advisor_note(advisor, FLAW_NO_UNWIND_DATA, frame->mapping->module);
+    }
+}
+
+static void push_user_frames(struct stack_maker *maker, struct process_image *image, const struct event *event,
+                             struct stack_builder *builder, struct made_stack *made)
+{
+    const struct capture *capture = &event->capture;
+    const struct native_stack *native = NULL;
+    maker->unwinder.jit = image->jit;
+    maker->unwinder.python = image->python_module;
+    if (!capture->python.has_frames || capture->stack.bytes.count)
+        native = unwinder_unwind(&maker->unwinder, &image->space, &capture->registers, &capture->stack);
+    made->is_truncated =
+        (native && !native->is_complete) || (capture->python.has_frames && !capture->python.is_complete);
+    made->is_guessed = native && native->is_guessed;
+    made->lacks_registers = (made->is_guessed || made->is_truncated) && capture->registers.known != ALL_REGISTERS;
+    if (made->is_truncated)
+        namer_push_marker(&maker->namer, FRAME_NAME_TRUNCATED, builder);
+
+    if (!native) {
+        python_push_frames(&maker->python, capture, builder);
+        return;
+    }
+    note_unwinding_flaws(&maker->namer.advisor, native);
+    struct perf_map *perf_map = perf_map_for(native, image, event->ts_ns);
+    if (capture->python.has_frames) {
+        python_push_mixed(&maker->python, capture, native, image->python_module, perf_map, builder);
+        return;
+    }
+    for (size_t i = native->frames.count; i-- > 0;)
+        namer_push_native(&maker->namer, &native->frames.items[i], perf_map, builder);
+}
+
+static void push_kernel_frames(struct stack_maker *maker, const struct capture *capture, struct stack_builder *builder)
+{
+    /* A sweep captures a running thread from an interrupt of its own, which is not the target's doing. */
+    static const char our_interrupt[] = "asm_sysvec_call_function";
+    for (size_t i = capture->kernel_frames.count; i-- > 0;) {
+        uint64_t address = capture->kernel_frames.items[i] - (i > 0);
+        const char *name = kernel_symbols_lookup(maker->kernel_symbols, address);
+        if (name && mode_trigger(maker->namer.profile->mode) != TRIGGER_CPU_TIMER &&
+            strncmp(name, our_interrupt, sizeof our_interrupt - 1) == 0)
+            break;
+        namer_push_kernel(&maker->namer, name, builder);
+    }
+}
+
+struct made_stack stack_maker_make(struct stack_maker *maker, struct process_image *image, const struct event *event)
+{
+    static const char *const markers[] = {
+        [IN_EXEC] = "[exec]", [IN_EXIT] = "[exit]", [IN_KERNEL_WORKER] = "[io_uring]"};
+    const struct capture *capture = &event->capture;
+    struct stack_builder builder = {0};
+    advisor_begin_stack(&maker->namer.advisor, image->python_module ? JIT_PYTHON : image->jit);
+    struct made_stack made = {0};
+    if (capture->whereabouts == IN_PROGRAM)
+        push_user_frames(maker, image, event, &builder, &made);
+    else
+        namer_push_marker(&maker->namer, markers[capture->whereabouts], &builder);
+    push_kernel_frames(maker, capture, &builder);
+    made.stack = builder.stack;
+    made.has_unnamed = builder.has_unnamed;
+    made.flaws = advisor_end_stack(&maker->namer.advisor);
+    return made;
+}

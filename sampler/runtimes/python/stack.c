@@ -1,0 +1,280 @@
+#include "sampler/runtimes/python/stack.h"
+
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "symbolize/runtimes/python/code.h"
+#include "symbolize/runtimes/python/native_names.h"
+
+#define EVAL_FUNCTION "_PyEval_EvalFrameDefault"
+#define JIT_ENTRY_FUNCTION "_PyJIT_Entry"
+#define TRAMPOLINE_PREFIX "py::"
+
+struct named_code {
+    struct frame frame; /* Without a line. */
+    uint32_t minor;
+    uint64_t added_ns; /* When it last came, which is no sooner than it was sent. */
+    uint8_t *bytes;
+    size_t table_offset, table_size;
+    struct map frames; /* A bytecode offset to the frame's id plus one. */
+};
+
+static void free_code(struct named_code *code)
+{
+    map_deinit(&code->frames);
+    free(code->bytes);
+    free(code);
+}
+
+void python_namer_deinit(struct python_namer *python)
+{
+    MAP_EACH(entry, &python->codes) {
+        free_code(entry->pointer);
+    }
+    MAP_EACH(entry, &python->builtins) {
+        python_builtins_deinit(entry->pointer);
+        free(entry->pointer);
+    }
+    map_deinit(&python->codes);
+    map_deinit(&python->builtins);
+    map_deinit(&python->plumbing);
+}
+
+void python_namer_add_code(struct python_namer *python, struct copied_code *copy)
+{
+    struct named_code *known = map_get_pointer(&python->codes, copy->header.fingerprint);
+    if (known) {
+        known->added_ns = clock_now_ns();
+        return;
+    }
+    const struct python_part *name = &copy->header.parts[PYTHON_NAME], *file = &copy->header.parts[PYTHON_FILE];
+    AUTO_FREE char *name_text = python_text_to_utf8(copy->bytes.items, name->size, name->width);
+    AUTO_FREE char *file_text = python_text_to_utf8(copy->bytes.items + name->size, file->size, file->width);
+    struct named_code *code = must_alloc(sizeof *code);
+    *code = (struct named_code){
+        .frame = {.name = profile_add_string(python->namer->profile, name_text),
+                  .file = profile_add_string(python->namer->profile, file_text),
+                  .function_line = copy->header.first_line,
+                  .kind = FRAME_PYTHON},
+        .added_ns = clock_now_ns(),
+        .minor = copy->header.minor,
+        .bytes = TAKE_POINTER(copy->bytes.items),
+        .table_offset = (size_t)name->size + file->size,
+        .table_size = copy->header.parts[PYTHON_LINE_TABLE].size,
+    };
+    map_put_pointer(&python->codes, copy->header.fingerprint, code);
+}
+
+void python_namer_forget_code(struct python_namer *python, uint64_t before_ns)
+{
+    struct map kept = {0};
+    MAP_EACH(entry, &python->codes) {
+        struct named_code *code = entry->pointer;
+        if (code->added_ns < before_ns)
+            free_code(code);
+        else
+            map_put_pointer(&kept, entry->key, code);
+    }
+    map_deinit(&python->codes);
+    python->codes = kept;
+}
+
+void python_namer_forget_module(struct python_namer *python, const struct module *module)
+{
+    AUTO_FREE struct python_builtins *builtins = map_get_pointer(&python->builtins, module->id);
+    if (builtins)
+        python_builtins_deinit(builtins);
+    map_remove(&python->builtins, module->id);
+}
+
+void python_namer_renumber(struct python_namer *python, struct copier *copier)
+{
+    MAP_EACH(entry, &python->codes) {
+        struct named_code *code = entry->pointer;
+        code->frame.name = copier_string(copier, code->frame.name);
+        code->frame.file = copier_string(copier, code->frame.file);
+        map_deinit(&code->frames);
+    }
+    map_deinit(&python->plumbing);
+}
+
+static void push_frame(struct python_namer *python, const struct python_item *item, struct stack_builder *builder)
+{
+    struct profile *profile = python->namer->profile;
+    struct named_code *code = map_get_pointer(&python->codes, item->value);
+    if (!code) {
+        builder->has_unnamed = true;
+        namer_push_marker(python->namer, FRAME_NAME_UNKNOWN, builder);
+        return;
+    }
+    uint64_t position = map_get(&code->frames, (uint32_t)item->bytecode_offset);
+    if (!position) {
+        struct frame frame = code->frame;
+        frame.line = python_line_at(code->minor, code->bytes + code->table_offset, code->table_size,
+                                    frame.function_line, item->bytecode_offset);
+        position = profile_add_frame(profile, &frame) + 1ULL;
+        map_put(&code->frames, (uint32_t)item->bytecode_offset, position);
+    }
+    builder->stack = profile_add_stack(profile, builder->stack, (uint32_t)position - 1);
+}
+
+/* The items that are still to be pushed. Those nearest the root are at the end. */
+struct cursor {
+    const struct python_item *items;
+    size_t count;
+};
+
+/* Pushes what one call of the eval loop ran. */
+static void push_segment(struct python_namer *python, struct cursor *cursor, struct stack_builder *builder)
+{
+    cursor->count -= cursor->items[cursor->count - 1].kind == PYTHON_ENTRY;
+    while (cursor->count && cursor->items[cursor->count - 1].kind == PYTHON_FRAME)
+        push_frame(python, &cursor->items[--cursor->count], builder);
+}
+
+void python_push_frames(struct python_namer *python, const struct capture *capture, struct stack_builder *builder)
+{
+    struct cursor cursor = {capture->python_items.items, capture->python_items.count};
+    while (cursor.count)
+        push_segment(python, &cursor, builder);
+}
+
+static const char *builtin_name(struct python_namer *python, const struct native_frame *frame)
+{
+    struct module *module = frame->mapping->module;
+    struct python_builtins *builtins = map_get_pointer(&python->builtins, module->id);
+    if (!builtins) {
+        builtins = must_alloc(sizeof *builtins);
+        python_builtins_init(builtins, module->file);
+        map_put_pointer(&python->builtins, module->id, builtins);
+    }
+    const struct fde_range *function =
+        fde_index_find(module_fde_index(module), frame->runtime_address - frame->mapping->load_bias);
+    return function ? python_builtins_find(builtins, function->start) : NULL;
+}
+
+static bool is_plumbing(struct python_namer *python, uint32_t name)
+{
+    if (!map_get(&python->plumbing, name))
+        map_put(&python->plumbing, name, 1 + python_is_plumbing(profile_string(python->namer->profile, name)));
+    return map_get(&python->plumbing, name) == 2;
+}
+
+/* A function with no name may be plumbing or not, so it is shown only above the last Python frame, where the work is.
+ */
+static void push_interpreter_frame(struct python_namer *python, const struct native_frame *frame, bool is_above_python,
+                                   struct stack_builder *builder)
+{
+    struct profile *profile = python->namer->profile;
+    struct site_frames site = namer_frames_at(python->namer, frame);
+    const char *builtin = site.is_unnamed ? builtin_name(python, frame) : NULL;
+    if (builtin) {
+        struct frame named = *profile_frame(profile, site.ids[0]);
+        named.name = profile_add_string(profile, builtin);
+        builder->stack = profile_add_stack(profile, builder->stack, profile_add_frame(profile, &named));
+    } else if (site.is_unnamed && is_above_python) {
+        namer_push_native(python->namer, frame, NULL, builder);
+    }
+    for (size_t i = 0; !site.is_unnamed && i < site.count; i++)
+        if (!is_plumbing(python, profile_frame(profile, site.ids[i])->name))
+            builder->stack = profile_add_stack(profile, builder->stack, site.ids[i]);
+}
+
+static bool is_in(const struct native_frame *frame, const struct module *module)
+{
+    return frame->mapping && module && frame->mapping->module == module;
+}
+
+static bool is_function(struct python_namer *python, const struct native_frame *frame, const struct module *interpreter,
+                        const char *name)
+{
+    const struct profile *profile = python->namer->profile;
+    if (!is_in(frame, interpreter))
+        return false;
+    uint32_t id = namer_frames_at(python->namer, frame).ids[0];
+    return strcmp(profile_string(profile, profile_frame(profile, id)->name), name) == 0;
+}
+
+static bool is_eval_loop(struct python_namer *python, const struct native_frame *frame,
+                         const struct module *interpreter)
+{
+    return is_function(python, frame, interpreter, EVAL_FUNCTION);
+}
+
+/* Whether the frame at `index` is code that CPython generated, for which a Python frame stands already: a trampoline
+ * of -X perf, which calls the eval loop, or the JIT's code, which the eval loop calls. */
+static bool is_generated_by_python(struct python_namer *python, const struct native_stack *native, size_t index,
+                                   bool is_called_by_eval, const struct module *interpreter, struct perf_map *perf_map)
+{
+    const struct native_frame *frame = &native->frames.items[index];
+    if (frame->is_signal_return || (frame->mapping && frame->mapping->module))
+        return false;
+    const char *name = perf_map ? perf_map_lookup(perf_map, frame->runtime_address) : NULL;
+    if (name)
+        return strncmp(name, TRAMPOLINE_PREFIX, strlen(TRAMPOLINE_PREFIX)) == 0;
+    return is_called_by_eval || (index > 0 && is_eval_loop(python, frame - 1, interpreter)) ||
+           (index + 1 < native->frames.count && is_function(python, frame + 1, interpreter, JIT_ENTRY_FUNCTION));
+}
+
+/* From 3.11, each entry has an address in the C frame that made it. Returns whether one is in this frame. */
+static bool push_segments_by_address(struct python_namer *python, struct cursor *cursor,
+                                     const struct native_frame *frame, uint64_t frame_end,
+                                     struct stack_builder *builder)
+{
+    bool is_eval = false;
+    while (cursor->count) {
+        const struct python_item *last = &cursor->items[cursor->count - 1];
+        bool is_empty = cursor->count == 1 || last[-1].kind == PYTHON_ENTRY;
+        if (last->kind == PYTHON_ENTRY && !is_empty && last->value < frame->stack_pointer)
+            break;
+        is_eval |= last->kind == PYTHON_ENTRY && last->value >= frame->stack_pointer && last->value < frame_end;
+        push_segment(python, cursor, builder);
+    }
+    return is_eval;
+}
+
+/* Up to 3.10, each Python frame has a call of the eval loop to itself, and two items. A call at the leaf may have no
+ * frame yet; frames for which no call is left belong to a part of the native stack that was cut off. */
+static void push_segments_by_count(struct python_namer *python, struct cursor *cursor, size_t calls_left,
+                                   struct stack_builder *builder)
+{
+    if (cursor->count)
+        push_segment(python, cursor, builder);
+    while (cursor->count > 2 * calls_left)
+        push_segment(python, cursor, builder);
+}
+
+void python_push_mixed(struct python_namer *python, const struct capture *capture, const struct native_stack *native,
+                       struct module *interpreter, struct perf_map *perf_map, struct stack_builder *builder)
+{
+    struct cursor cursor = {capture->python_items.items, capture->python_items.count};
+    bool has_addresses = false;
+    ARRAY_EACH(item, &capture->python_items) {
+        has_addresses |= item->kind == PYTHON_ENTRY && item->value;
+    }
+    size_t calls_left = 0;
+    ARRAY_EACH(frame, &native->frames) {
+        calls_left += !has_addresses && is_eval_loop(python, frame, interpreter);
+    }
+
+    uint64_t frame_end = 0;
+    bool is_called_by_eval = false;
+    for (size_t i = native->frames.count; i-- > 0; frame_end = native->frames.items[i].stack_pointer) {
+        const struct native_frame *frame = &native->frames.items[i];
+        bool is_eval = is_eval_loop(python, frame, interpreter);
+        if (has_addresses)
+            is_eval |= push_segments_by_address(python, &cursor, frame, frame_end, builder);
+        else if (is_eval)
+            push_segments_by_count(python, &cursor, --calls_left, builder);
+        if (is_generated_by_python(python, native, i, is_called_by_eval, interpreter, perf_map))
+            continue;
+        is_called_by_eval = is_eval;
+        if (!is_in(frame, interpreter))
+            namer_push_native(python->namer, frame, perf_map, builder);
+        else if (!is_eval)
+            push_interpreter_frame(python, frame, cursor.count == 0, builder);
+    }
+    while (cursor.count)
+        push_segment(python, &cursor, builder);
+}

@@ -1,0 +1,108 @@
+#include "sampler/sources/probes/inbox.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/memory.h"
+#include "sampler/kernel_clock.h"
+
+/* Holds the lock until the end of the scope. */
+#define HOLD_LOCK(inbox) CLEANUP(unlock) pthread_mutex_t *held = (pthread_mutex_lock(&(inbox)->lock), &(inbox)->lock)
+
+static void unlock(pthread_mutex_t **lock)
+{
+    pthread_mutex_unlock(*lock);
+}
+
+static int on_record(void *context, void *record, size_t size)
+{
+    struct inbox *inbox = context;
+    struct hit hit = {0};
+    memcpy(&hit.probe, record, sizeof hit.probe);
+    memcpy(&hit.qt, (const char *)record + sizeof hit.probe, MIN(size - sizeof hit.probe, sizeof hit.qt));
+    hit.probe.ts_ns = kernel_clock_to_ours(hit.probe.ts_ns);
+    uint32_t roles = hit.probe.roles;
+    if (!(roles & ROLE_THREAD_EXIT))
+        hit.function = inbox->functions.items[hit.probe.group / GROUP_KIND_COUNT];
+    ARRAY_PUSH(&inbox->hits, hit);
+    if (hit.function && ((roles & ROLE_OVER_BUDGET) || ((roles & ROLE_ENTRY) && hit.function->exits.has_tail_calls)))
+        ARRAY_PUSH(&inbox->requests, hit);
+    return 0;
+}
+
+struct error *inbox_open(struct inbox *inbox, int ring_fd)
+{
+    *inbox = (struct inbox){.lock = PTHREAD_MUTEX_INITIALIZER};
+    inbox->ring = ring_buffer__new(ring_fd, on_record, inbox, NULL);
+    return inbox->ring ? NULL : error_from_errno(errno, "cannot map the ring of the uprobes");
+}
+
+void inbox_close(struct inbox *inbox)
+{
+    ring_buffer__free(inbox->ring);
+    free(inbox->functions.items);
+    free(inbox->hits.items);
+    free(inbox->requests.items);
+    ARRAY_EACH(note, &inbox->notes) {
+        free(*note);
+    }
+    free(inbox->notes.items);
+    map_deinit(&inbox->program_times);
+}
+
+void inbox_add_function(struct inbox *inbox, struct traced_function *function)
+{
+    HOLD_LOCK(inbox);
+    function->id = (uint32_t)inbox->functions.count;
+    ARRAY_PUSH(&inbox->functions, function);
+}
+
+void inbox_add_note(struct inbox *inbox, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *note = must_vformat(format, arguments);
+    va_end(arguments);
+    HOLD_LOCK(inbox);
+    ARRAY_PUSH(&inbox->notes, note);
+}
+
+void inbox_set_program_time(struct inbox *inbox, pid_t pid, uint64_t ts_ns)
+{
+    HOLD_LOCK(inbox);
+    map_put(&inbox->program_times, (uint64_t)pid, ts_ns);
+}
+
+uint64_t inbox_program_time(struct inbox *inbox, pid_t pid)
+{
+    HOLD_LOCK(inbox);
+    return map_get(&inbox->program_times, (uint64_t)pid);
+}
+
+void inbox_forget_program_time(struct inbox *inbox, pid_t pid, uint64_t ended_ns)
+{
+    HOLD_LOCK(inbox);
+    if (map_get(&inbox->program_times, (uint64_t)pid) <= ended_ns)
+        map_remove(&inbox->program_times, (uint64_t)pid);
+}
+
+hit_list inbox_take_hits(struct inbox *inbox)
+{
+    HOLD_LOCK(inbox);
+    ring_buffer__consume(inbox->ring);
+    return TAKE_VALUE(inbox->hits, (hit_list){0});
+}
+
+hit_list inbox_take_requests(struct inbox *inbox)
+{
+    HOLD_LOCK(inbox);
+    ring_buffer__consume(inbox->ring);
+    return TAKE_VALUE(inbox->requests, (hit_list){0});
+}
+
+note_list inbox_take_notes(struct inbox *inbox)
+{
+    HOLD_LOCK(inbox);
+    return TAKE_VALUE(inbox->notes, (note_list){0});
+}

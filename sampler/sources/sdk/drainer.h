@@ -1,0 +1,27 @@
+/* Finds the followed processes' buffers and empties them, on a thread that nothing else holds up. */
+#pragma once
+
+#include "sampler/recorder.h"
+#include "sampler/sources/sdk/taps.h"
+
+struct drainer;
+
+/* Announcements are kept from now on. */
+MUST_CHECK struct error *drainer_open(const struct recorder_options *options, struct drainer **drainer);
+void drainer_close(struct drainer *drainer);
+
+/* The buffers that exist are on when the first returns. After the second they are off, and empty. */
+void drainer_start(struct drainer *drainer);
+void drainer_stop(struct drainer *drainer);
+
+/* Tells it which processes the backend follows, and what to ask of them. Takes over both. */
+void drainer_update(struct drainer *drainer, pid_list pids, char *request);
+
+/* Empties that process's buffers now. */
+void drainer_flush(struct drainer *drainer, pid_t pid);
+
+/* Switches off a buffer that was not vouched for. */
+void drainer_reject(struct drainer *drainer, uint64_t id);
+
+/* All that has come in since the last call, for the caller to free. */
+void drainer_take(struct drainer *drainer, haul_list *hauls, note_list *notes);

@@ -1,0 +1,16 @@
+/* Our ids for the threads of a process in another PID namespace. */
+#pragma once
+
+#include "sampler/pipeline/process_image.h"
+
+/* All zeros knows none. */
+struct inner_tids {
+    struct map outer; /* By inner id. */
+    struct map seen;  /* Outer ids. */
+    uint64_t read_ns;
+};
+
+/* For a thread that lived at `ts_ns`. 0 if it has gone without being sampled. */
+pid_t inner_tids_find(struct inner_tids *tids, const struct process_image *image, uint32_t inner_tid, uint64_t ts_ns);
+
+void inner_tids_deinit(struct inner_tids *tids);

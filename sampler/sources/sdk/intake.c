@@ -1,0 +1,127 @@
+#include "sampler/sources/sdk/intake.h"
+
+#include <math.h>
+#include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+
+enum {
+    STRING_OVERHEAD = 64,
+    MAX_NOTE_LENGTH = 1000
+};
+
+void intake_init(struct intake *intake, struct profile *profile)
+{
+    size_t memory_size = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
+    *intake =
+        (struct intake){.profile = profile, .full_event_room = MIN(memory_size / 4, (size_t)16 << 30), .note_room = 50};
+    intake_renew_events(intake);
+    intake_renew_strings(intake);
+}
+
+void intake_renew_events(struct intake *intake)
+{
+    intake->event_room = intake->full_event_room;
+}
+
+void intake_renew_strings(struct intake *intake)
+{
+    intake->name_room = 64 << 20;
+    intake->text_room = 256 << 20;
+}
+
+static uint32_t add_string(struct intake *intake, struct wire_view text, size_t *room)
+{
+    uint32_t id = STRING_EMPTY;
+    size_t length = text.size ? strnlen(text.start, text.size) : 0;
+    if (!length || interner_find(&intake->profile->strings, text.start, length, &id))
+        return id;
+    if (length + STRING_OVERHEAD <= *room) {
+        *room -= length + STRING_OVERHEAD;
+        return interner_add(&intake->profile->strings, text.start, length);
+    }
+    if (TAKE_VALUE(*room, 0))
+        profile_add_passing_note(intake->profile,
+                                 "Spans had too many different names or texts, so later ones are called "
+                                 "[too many]. Put what varies in an argument that is a number.");
+    return profile_add_string(intake->profile, "[too many]");
+}
+
+uint32_t intake_name(struct intake *intake, struct wire_view name)
+{
+    return add_string(intake, name, &intake->name_room);
+}
+
+struct event_label intake_label(struct intake *intake, const struct wire_record *record)
+{
+    return (struct event_label){.name = intake_name(intake, record->name),
+                                .category = intake_name(intake, record->category)};
+}
+
+static struct argument read_argument(struct intake *intake, const struct wire_field *field)
+{
+    struct argument argument = {.key = intake_name(intake, field->key), .kind = ARGUMENT_TEXT};
+    if (field->tag == PERFSPY_WIRE_FIELD_TEXT) {
+        argument.text = add_string(intake, field->value, &intake->text_room);
+        return argument;
+    }
+    argument.kind = field->tag == PERFSPY_WIRE_FIELD_REAL ? ARGUMENT_REAL : ARGUMENT_INTEGER;
+    memcpy(&argument.integer, field->value.start, sizeof argument.integer);
+    if (argument.kind == ARGUMENT_INTEGER || isfinite(argument.real))
+        return argument;
+    /* Neither JSON nor SQLite has these numbers. */
+    const char *spelling = isnan(argument.real) ? "nan" : argument.real > 0 ? "inf" : "-inf";
+    return (struct argument){argument.key, ARGUMENT_TEXT, .text = profile_add_string(intake->profile, spelling)};
+}
+
+void intake_read_arguments(struct intake *intake, const struct wire_record *record, argument_list *list)
+{
+    struct wire_view rest = record->arguments;
+    for (struct wire_field field; rest.size && wire_argument_next(&rest, &field);)
+        ARRAY_PUSH(list, read_argument(intake, &field));
+}
+
+static bool is_replaced(const struct argument *argument, const struct argument *end)
+{
+    for (const struct argument *later = argument + 1; later < end; later++)
+        if (later->key == argument->key)
+            return true;
+    return false;
+}
+
+bool intake_admit(struct intake *intake, size_t size, const struct argument *arguments, size_t argument_count,
+                  struct event_label *label)
+{
+    struct profile *profile = intake->profile;
+    size += argument_count * sizeof *arguments;
+    if (size >= intake->event_room) {
+        if (TAKE_VALUE(intake->event_room, 0))
+            profile_add_passing_note(profile,
+                                     "Spans took as much of this machine's memory as they may, so later ones are "
+                                     "counted as lost. Record for less time.");
+        profile->lost_events++;
+        return false;
+    }
+    intake->event_room -= size;
+    label->first_argument = (uint32_t)profile->arguments.count;
+    for (size_t i = 0; i < argument_count; i++)
+        if (!is_replaced(&arguments[i], arguments + argument_count))
+            ARRAY_PUSH(&profile->arguments, arguments[i]);
+    label->argument_count = (uint32_t)profile->arguments.count - label->first_argument;
+    return true;
+}
+
+void intake_add_note(struct intake *intake, struct wire_view note)
+{
+    if (!intake->note_room || !note.size)
+        return;
+    AUTO_FREE char *bytes = must_strndup(note.start, MIN(note.size, MAX_NOTE_LENGTH));
+    AUTO_FREE char *text = text_printable(bytes);
+    size_t count = intake->profile->notes.count;
+    profile_add_note(intake->profile, "%s", text);
+    if (intake->profile->notes.count > count && !--intake->note_room)
+        profile_add_note(intake->profile, "Any further notes about spans are left out.");
+}

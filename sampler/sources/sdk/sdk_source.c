@@ -1,0 +1,280 @@
+/* Brings what programs write through the SDK into the pipeline. Their records and the backend's events come by
+ * different ways, so this decides which program of which process a buffer belongs to. */
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/memory.h"
+#include "sampler/pipeline/event_source.h"
+#include "sampler/sources/sdk/drainer.h"
+#include "sampler/sources/sdk/stream.h"
+
+/* How long an announced buffer's records wait for the backend's news of its process. */
+#define SETTLING_NS (100 * NS_PER_MS)
+#define STRANGER_PATIENCE_NS NS_PER_S
+
+struct feed {
+    struct stream stream;
+    haul_list waiting;
+    uint64_t born_ns; /* The buffer was there by then. */
+    bool has_ended, is_rejected;
+    struct process_image *own_image; /* For a process that the backend missed. */
+};
+
+struct sdk {
+    struct pipeline *pipeline;
+    struct drainer *drainer;
+    struct intake intake;
+    struct map feeds;   /* By their origin's id. */
+    uint64_t worked_ns; /* By the next call of work(), the pipeline has all that the backend had published by then. */
+    pid_t python_without_sdk; /* One that ended, or was recorded to the end, with no buffer; or 0. */
+    bool is_started, has_seen_buffer;
+};
+
+static struct error *open_source(struct pipeline *pipeline, void **self)
+{
+    struct drainer *drainer;
+    if (!pipeline->options->trace.address || !pipeline->options->pid_count)
+        return NULL;
+    TRY(drainer_open(pipeline->options, &drainer));
+    struct sdk *sdk = *self = must_alloc(sizeof *sdk);
+    *sdk = (struct sdk){.pipeline = pipeline, .drainer = drainer};
+    intake_init(&sdk->intake, pipeline->profile);
+    return NULL;
+}
+
+static char *make_request(const struct pipeline *pipeline)
+{
+    const struct trace_options *trace = &pipeline->options->trace;
+    const size_t size = sizeof((struct perfspy_wire_header *)0)->request;
+    char *request = must_alloc(size);
+    char *end = stpcpy(request, trace->qt_events && !pipeline->probes_qt ? PERFSPY_WIRE_QT_REQUEST "\n" : "");
+    for (size_t i = 0; i < trace->pattern_count; i++) {
+        if (strlen(trace->patterns[i]) + 2 <= size - (size_t)(end - request))
+            end = stpcpy(stpcpy(end, trace->patterns[i]), "\n");
+        else
+            profile_add_note(pipeline->profile,
+                             "There are too many names to trace, so a running Python was not told of all.");
+    }
+    return request;
+}
+
+static void update_drainer(struct sdk *sdk)
+{
+    const struct pipeline *pipeline = sdk->pipeline;
+    pid_list pids = {0};
+    MAP_EACH(entry, &pipeline->processes) {
+        ARRAY_PUSH(&pids, (pid_t)entry->key);
+    }
+    /* Our child's pid cannot be reused, as we have not waited for it. */
+    if (pipeline->options->is_launched && !pipeline_image(pipeline, pipeline->options->pids[0]))
+        ARRAY_PUSH(&pids, pipeline->options->pids[0]);
+    drainer_update(sdk->drainer, pids, make_request(pipeline));
+}
+
+static void start(void *self)
+{
+    struct sdk *sdk = self;
+    update_drainer(sdk);
+    drainer_start(sdk->drainer);
+    sdk->is_started = true;
+}
+
+static void suspend(void *self)
+{
+    struct sdk *sdk = self;
+    drainer_stop(sdk->drainer);
+    sdk->is_started = false;
+}
+
+static struct feed *feed_of(struct sdk *sdk, const struct haul *haul)
+{
+    struct feed *feed = map_get_pointer(&sdk->feeds, haul->origin.id);
+    if (!feed) {
+        feed = must_alloc(sizeof *feed);
+        *feed = (struct feed){.stream = {sdk->pipeline, &sdk->intake, .origin = haul->origin}, .born_ns = haul->to_ns};
+        map_put_pointer(&sdk->feeds, haul->origin.id, feed);
+        sdk->has_seen_buffer = true;
+    }
+    struct wire_record first;
+    if (wire_record_next(&(struct wire_view){haul->bytes.items, haul->bytes.count}, &first))
+        feed->born_ns = MIN(feed->born_ns, first.ts_ns - (uint64_t)haul->origin.clock_offset_ns);
+    return feed;
+}
+
+static void collect(struct sdk *sdk)
+{
+    haul_list hauls;
+    note_list notes;
+    drainer_take(sdk->drainer, &hauls, &notes);
+    ARRAY_EACH(haul, &hauls) {
+        struct feed *feed = feed_of(sdk, haul);
+        feed->has_ended |= haul->ending == HAUL_IS_LAST;
+        ARRAY_PUSH(&feed->waiting, *haul);
+    }
+    ARRAY_EACH(note, &notes) {
+        intake_add_note(&sdk->intake, (struct wire_view){*note, strlen(*note)});
+        free(*note);
+    }
+    free(hauls.items);
+    free(notes.items);
+}
+
+/* The program is known to have ended by `end_ns`. */
+static void read_waiting(struct sdk *sdk, struct feed *feed, struct process_image *image, uint64_t end_ns)
+{
+    uint64_t stop_ns = sdk->pipeline->stop_ns;
+    ARRAY_EACH(haul, &feed->waiting) {
+        haul->from_ns = MAX(haul->from_ns, sdk->pipeline->profile->start_ns);
+        stream_read(&feed->stream, image, haul, stop_ns);
+        if (haul->ending != HAUL_GOES_ON)
+            stream_interrupt(&feed->stream, image, MIN(MIN(haul->to_ns, end_ns), stop_ns));
+        free(haul->bytes.items);
+    }
+    feed->waiting.count = 0;
+}
+
+static void free_feed(struct feed *feed)
+{
+    ARRAY_EACH(haul, &feed->waiting) {
+        free(haul->bytes.items);
+    }
+    free(feed->waiting.items);
+    stream_deinit(&feed->stream);
+    process_image_free(feed->own_image);
+    free(feed);
+}
+
+static void forget_finished(struct sdk *sdk)
+{
+    ARRAY(uint64_t) finished = {0};
+    MAP_EACH(entry, &sdk->feeds) {
+        const struct feed *feed = entry->pointer;
+        if (feed->is_rejected || (feed->has_ended && !feed->waiting.count))
+            ARRAY_PUSH(&finished, entry->key);
+    }
+    ARRAY_EACH(id, &finished) {
+        free_feed(map_get_pointer(&sdk->feeds, *id));
+        map_remove(&sdk->feeds, *id);
+    }
+    free(finished.items);
+}
+
+/* `settled_ns` is how far the pipeline has got. */
+static void advance(struct sdk *sdk, struct feed *feed, uint64_t settled_ns)
+{
+    struct origin *origin = &feed->stream.origin;
+    struct process_image *image = pipeline_image(sdk->pipeline, origin->pid);
+    origin->is_vouched_for |= image != NULL;
+    if (settled_ns < origin->announced_ns + (origin->is_vouched_for ? SETTLING_NS : STRANGER_PATIENCE_NS))
+        return;
+    if (!origin->is_vouched_for) {
+        drainer_reject(sdk->drainer, origin->id);
+        feed->is_rejected = true;
+        return;
+    }
+    if (!image && !feed->own_image)
+        feed->own_image = process_image_new(origin->pid, profile_add_string(sdk->pipeline->profile, origin->name));
+    read_waiting(sdk, feed, image ?: feed->own_image, UINT64_MAX);
+}
+
+static void advance_all(struct sdk *sdk, uint64_t settled_ns)
+{
+    collect(sdk);
+    MAP_EACH(entry, &sdk->feeds) {
+        advance(sdk, entry->pointer, settled_ns);
+    }
+    forget_finished(sdk);
+}
+
+static void work(void *self)
+{
+    struct sdk *sdk = self;
+    uint64_t settled_ns = TAKE_VALUE(sdk->worked_ns, clock_now_ns());
+    update_drainer(sdk);
+    /* Once the backend has stopped, there is no more to wait for. */
+    advance_all(sdk, sdk->is_started ? settled_ns : UINT64_MAX);
+}
+
+/* A buffer that lives on is the next program's: ptrace sees an exec some time after it. */
+static void close_image(void *self, struct process_image *image, uint64_t ts_ns)
+{
+    struct sdk *sdk = self;
+    drainer_flush(sdk->drainer, image->pid);
+    collect(sdk);
+    if (image->python_module && !sdk->has_seen_buffer)
+        sdk->python_without_sdk = image->pid;
+    MAP_EACH(entry, &sdk->feeds) {
+        struct feed *feed = entry->pointer;
+        if (feed->stream.origin.pid == image->pid && feed->has_ended && feed->born_ns <= ts_ns)
+            read_waiting(sdk, feed, image, ts_ns);
+    }
+    forget_finished(sdk);
+}
+
+static void cut(void *self, uint64_t end_ns)
+{
+    (void)end_ns;
+    struct sdk *sdk = self;
+    intake_renew_events(&sdk->intake);
+}
+
+static void renumber(void *self, struct copier *copier)
+{
+    struct sdk *sdk = self;
+    intake_renew_strings(&sdk->intake);
+    MAP_EACH(entry, &sdk->feeds) {
+        struct feed *feed = entry->pointer;
+        open_spans_renumber(&feed->stream.open, copier);
+        /* Those that are still wanted are found again. */
+        inner_tids_deinit(&feed->stream.tids);
+        feed->stream.tids.read_ns = 0;
+        if (feed->own_image) {
+            process_image_forget_dead_threads(feed->own_image);
+            process_image_renumber(feed->own_image, copier);
+        }
+    }
+}
+
+/* Only the SDK can look for a Python function, so without it we cannot say that there is none of that name. */
+static void explain_missing_sdk(struct sdk *sdk)
+{
+    struct pipeline *pipeline = sdk->pipeline;
+    const struct trace_options *trace = &pipeline->options->trace;
+    const char *advice = pipeline->options->is_launched
+                             ? "Import perfspy in it, or run it without -I, -E and -S, and with the PYTHONPATH that it "
+                               "is given."
+                             : "Import perfspy in it, or have perfspy launch it.";
+    for (size_t i = 0; i < trace->pattern_count; i++) {
+        if (pipeline->is_traced[i] || !strchr(trace->patterns[i], '.'))
+            continue;
+        profile_add_note(pipeline->profile, "%s was not traced, as the SDK is not loaded in Python process %d. %s",
+                         trace->patterns[i], sdk->python_without_sdk, advice);
+        pipeline->is_traced[i] = true;
+    }
+}
+
+static void close_source(void *self, uint64_t end_ns)
+{
+    (void)end_ns;
+    struct sdk *sdk = self;
+    if (sdk->is_started)
+        suspend(sdk);
+    advance_all(sdk, UINT64_MAX);
+    if (sdk->python_without_sdk && !sdk->has_seen_buffer)
+        explain_missing_sdk(sdk);
+    MAP_EACH(entry, &sdk->feeds) {
+        free_feed(entry->pointer);
+    }
+    map_deinit(&sdk->feeds);
+    drainer_close(sdk->drainer);
+    free(sdk);
+}
+
+const struct event_source sdk_source = {.open = open_source,
+                                        .start = start,
+                                        .suspend = suspend,
+                                        .work = work,
+                                        .close_image = close_image,
+                                        .cut = cut,
+                                        .renumber = renumber,
+                                        .close = close_source};

@@ -1,0 +1,232 @@
+#include "symbolize/jit/perf_map.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/interner.h"
+#include "base/map.h"
+#include "base/memory.h"
+
+enum {
+    BLOCK_SIZE = 64 << 10, /* Also the longest line. */
+    MAX_NAME_LENGTH = 1024,
+    MAX_NAME_BYTES = 64 << 20,
+    MAX_LINKS = 2 << 20,
+    MAX_BACKLOG = 256 << 20,
+    TAIL_SIZE = 64,
+    /* An entry is filed under the smallest cells that are as big as it is, so it touches at most two. */
+    LEVEL_COUNT = 7,
+    FIRST_CELL_BITS = 8,
+    CELL_BITS_STEP = 4,
+};
+
+/* An entry of the file, in the list of one cell. A later line has a later link. */
+struct link {
+    uint64_t start;
+    uint32_t size;
+    uint32_t older; /* One plus the position of the next link in the cell, or 0. */
+    const char *name;
+};
+
+struct perf_map {
+    int root_fd, fd;
+    char *path;
+    uid_t owner;
+
+    struct stat seen; /* The file as it was when we last read it. */
+    off_t offset;
+    bool is_mid_line;     /* The bytes at `offset` are the rest of a line that we are skipping. */
+    char tail[TAIL_SIZE]; /* What came before `offset`, by which to notice that the file was written anew. */
+
+    struct interner names;
+    size_t name_bytes;
+    ARRAY(struct link) links;
+    struct map cells[LEVEL_COUNT]; /* From a cell's number to one plus the position of its newest link. */
+};
+
+struct perf_map *perf_map_open(int root_fd, pid_t inner_pid, uid_t owner)
+{
+    struct perf_map *map = must_alloc(sizeof *map);
+    *map = (struct perf_map){
+        .root_fd = fcntl(root_fd, F_DUPFD_CLOEXEC, 0),
+        .fd = -1,
+        .path = must_format("/tmp/perf-%d.map", inner_pid),
+        .owner = owner,
+    };
+    return map;
+}
+
+static void forget_entries(struct perf_map *map)
+{
+    map->links.count = 0;
+    for (size_t level = 0; level < LEVEL_COUNT; level++)
+        map_deinit(&map->cells[level]);
+}
+
+void perf_map_close(struct perf_map *map)
+{
+    if (!map)
+        return;
+    forget_entries(map);
+    free(map->links.items);
+    interner_deinit(&map->names);
+    close_pointee(&map->fd);
+    close_pointee(&map->root_fd);
+    free(map->path);
+    free(map);
+}
+
+static uint64_t cell_of(uint64_t address, size_t level)
+{
+    return address >> (FIRST_CELL_BITS + CELL_BITS_STEP * level);
+}
+
+/* NULL once names have used up their memory. The entry then still hides the older code that it replaced. */
+static const char *keep_name(struct perf_map *map, const char *name, size_t length)
+{
+    uint32_t id;
+    if (!interner_find(&map->names, name, length, &id)) {
+        if (map->name_bytes > MAX_NAME_BYTES)
+            return NULL;
+        map->name_bytes += length + 2 * sizeof(struct interned);
+        id = interner_add(&map->names, name, length);
+    }
+    return interner_get(&map->names, id);
+}
+
+static void add_entry(struct perf_map *map, uint64_t start, uint32_t size, const char *name)
+{
+    if (map->links.count >= MAX_LINKS)
+        forget_entries(map); /* The newest code is the likeliest to run. */
+    size_t level = 0;
+    while (cell_of(size - 1, level))
+        level++;
+    for (uint64_t cell = cell_of(start, level); cell <= cell_of(start + size - 1, level); cell++) {
+        uint32_t older = (uint32_t)map_get(&map->cells[level], cell);
+        ARRAY_PUSH(&map->links, (struct link){.start = start, .size = size, .older = older, .name = name});
+        map_put(&map->cells[level], cell, map->links.count);
+    }
+}
+
+static bool parse_hex_field(char **cursor, uint64_t *value)
+{
+    char *start = *cursor + strspn(*cursor, " \t");
+    errno = 0;
+    *value = strtoull(start, cursor, 16);
+    return isxdigit((unsigned char)*start) && !errno && isblank((unsigned char)**cursor);
+}
+
+/* A line is "START SIZE NAME", in hex with or without "0x". Anything else is skipped. */
+static void add_line(struct perf_map *map, char *line)
+{
+    static const char byte_order_mark[] = "\xef\xbb\xbf";
+    if (strncmp(line, byte_order_mark, strlen(byte_order_mark)) == 0)
+        line += strlen(byte_order_mark);
+    uint64_t start, size;
+    if (!parse_hex_field(&line, &start) || !parse_hex_field(&line, &size) || size > UINT32_MAX || start + size <= start)
+        return;
+    const char *name = line + strspn(line, " \t");
+    size_t length = strnlen(name, MAX_NAME_LENGTH);
+    while (length && isspace((unsigned char)name[length - 1]))
+        length--;
+    if (length)
+        add_entry(map, start, (uint32_t)size, keep_name(map, name, length));
+}
+
+/* Returns how many bytes are done with. A line without its newline is still being written, and waits. */
+static size_t add_block(struct perf_map *map, char *block, size_t size)
+{
+    size_t used = 0;
+    for (char *end; (end = memchr(block + used, '\n', size - used)); used = (size_t)(end - block) + 1) {
+        *end = '\0';
+        if (!map->is_mid_line)
+            add_line(map, block + used);
+        map->is_mid_line = false;
+    }
+    if (used || size < BLOCK_SIZE)
+        return used;
+    map->is_mid_line = true;
+    return size;
+}
+
+static void read_tail(const struct perf_map *map, char tail[TAIL_SIZE])
+{
+    off_t size = map->offset < TAIL_SIZE ? map->offset : TAIL_SIZE;
+    memset(tail, 0, TAIL_SIZE);
+    if (pread(map->fd, tail, (size_t)size, map->offset - size) != size)
+        memset(tail, 0, TAIL_SIZE);
+}
+
+static void start_over(struct perf_map *map, off_t offset)
+{
+    forget_entries(map);
+    map->offset = offset;
+    map->is_mid_line = offset != 0;
+}
+
+static void read_new_lines(struct perf_map *map, off_t file_size)
+{
+    /* The JVM does not append: it writes the whole file again. */
+    char tail[TAIL_SIZE];
+    read_tail(map, tail);
+    if (file_size < map->offset || memcmp(tail, map->tail, sizeof tail) != 0)
+        start_over(map, 0);
+    if (file_size - map->offset > MAX_BACKLOG)
+        start_over(map, file_size - MAX_BACKLOG);
+
+    AUTO_FREE char *block = must_alloc(BLOCK_SIZE);
+    for (size_t used = 1; used && map->offset < file_size; map->offset += (off_t)used) {
+        ssize_t size = pread(map->fd, block, BLOCK_SIZE, map->offset);
+        used = size > 0 ? add_block(map, block, (size_t)size) : 0;
+    }
+    read_tail(map, map->tail);
+}
+
+/* A file that was deleted is kept until another takes its name. */
+static bool open_current_file(struct perf_map *map, struct stat *status)
+{
+    if (map->fd >= 0 && fstat(map->fd, status) == 0 && status->st_nlink)
+        return true;
+    AUTO_CLOSE int fd = file_open_in_root(map->root_fd, map->path);
+    if (fd >= 0 && fstat(fd, status) == 0 && (status->st_uid == map->owner || status->st_uid == 0)) {
+        close_pointee(&map->fd);
+        map->fd = TAKE_FD(fd);
+        map->seen = (struct stat){0};
+        start_over(map, 0);
+    }
+    return map->fd >= 0 && fstat(map->fd, status) == 0;
+}
+
+void perf_map_refresh(struct perf_map *map)
+{
+    struct stat status;
+    if (!open_current_file(map, &status))
+        return;
+    if (status.st_size != map->seen.st_size || memcmp(&status.st_mtim, &map->seen.st_mtim, sizeof status.st_mtim) != 0)
+        read_new_lines(map, status.st_size);
+    map->seen = status;
+}
+
+bool perf_map_exists(const struct perf_map *map)
+{
+    return map->fd >= 0;
+}
+
+const char *perf_map_lookup(struct perf_map *map, uint64_t runtime_address)
+{
+    uint64_t newest = 0;
+    for (size_t level = 0; level < LEVEL_COUNT; level++) {
+        for (uint64_t id = map_get(&map->cells[level], cell_of(runtime_address, level)); id > newest;) {
+            const struct link *link = &map->links.items[id - 1];
+            if (runtime_address - link->start < link->size)
+                newest = id;
+            id = link->older;
+        }
+    }
+    return newest ? map->links.items[newest - 1].name : NULL;
+}

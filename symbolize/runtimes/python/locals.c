@@ -1,0 +1,133 @@
+#include "symbolize/runtimes/python/locals.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "symbolize/runtimes/python/repr.h"
+
+enum {
+    MAX_VARIABLES = 1024,
+
+    /* Of co_flags. The variables of a module or a class body, which are not optimised, are in a dict. */
+    CODE_OPTIMIZED = 1,
+    CODE_VARARGS = 4,
+    CODE_VARKEYWORDS = 8,
+
+    KIND_CELL_OR_FREE = 0x40 | 0x80, /* In co_localspluskinds. */
+
+    /* From 3.14, a frame's slots hold tagged references. */
+    REFERENCE_TAG_BITS = 2,
+    REFERENCE_TAG_MASK = 3,
+    REFERENCE_IS_INT = 3,
+};
+
+/* One of the slots at the end of a frame. */
+struct variable {
+    uint64_t name, reference;
+    bool is_in_cell;
+};
+
+typedef ARRAY(struct variable) variable_list;
+
+/* Appends a variable for each name in the tuple that `member` points to. False if any is left out. */
+static bool add_names(struct python_reader *reader, uint64_t member, bool is_in_cell, variable_list *variables)
+{
+    uint64_t tuple = python_read_word(reader, member);
+    if (!python_object_is(reader, tuple, "tuple"))
+        return false;
+    uint64_t count = python_read_word(reader, tuple + reader->layout->object_size);
+    for (size_t i = 0; i < count; i++) {
+        if (variables->count == MAX_VARIABLES)
+            return false;
+        uint64_t name = python_read_word(reader, tuple + reader->objects->tuple_items + i * sizeof name);
+        ARRAY_PUSH(variables, (struct variable){.name = name, .is_in_cell = is_in_cell});
+    }
+    return true;
+}
+
+static void read_variables(struct python_reader *reader, uint64_t frame, uint64_t code, variable_list *variables)
+{
+    const struct python_object_layout *objects = reader->objects;
+    bool is_whole = add_names(reader, code + objects->code_variables, false, variables);
+    if (objects->code_variable_kinds) {
+        uint64_t kinds = python_read_word(reader, code + objects->code_variable_kinds) + reader->layout->bytes_data;
+        ARRAY_EACH(variable, variables) {
+            uint8_t kind;
+            variable->is_in_cell = python_read(reader, kinds++, &kind, 1) && kind & KIND_CELL_OR_FREE;
+        }
+    } else if (is_whole && add_names(reader, code + objects->code_cells, true, variables)) {
+        add_names(reader, code + objects->code_free_variables, true, variables);
+    }
+    for (size_t i = 0; i < variables->count; i++)
+        variables->items[i].reference =
+            python_read_word(reader, frame + objects->frame_variables + i * sizeof(uint64_t));
+}
+
+/* Up to 3.10, an argument that an inner function uses moves to a later slot of the same, interned, name. */
+static void fetch_from_cell_slot(struct variable *argument, const variable_list *variables)
+{
+    for (struct variable *later = argument + 1; later < variables->items + variables->count; later++) {
+        if (later->is_in_cell && later->name == argument->name) {
+            *argument = *later;
+            later->reference = 0;
+            return;
+        }
+    }
+}
+
+static uint64_t object_of(uint64_t reference)
+{
+    return reference & ~(uint64_t)REFERENCE_TAG_MASK;
+}
+
+/* NULL if the variable is unbound. */
+static char *value_of(struct python_reader *reader, const struct variable *variable)
+{
+    if (reader->layout->minor >= 14 && (variable->reference & REFERENCE_TAG_MASK) == REFERENCE_IS_INT)
+        return must_format("%" PRId64, (int64_t)variable->reference >> REFERENCE_TAG_BITS);
+
+    /* Until the function's first instructions have run, the cell is not there. */
+    uint64_t object = object_of(variable->reference);
+    if (object && variable->is_in_cell && python_object_is(reader, object, "cell"))
+        object = python_read_word(reader, object + reader->objects->cell_value);
+    return object ? python_repr(reader, object) : NULL;
+}
+
+void python_read_locals(const struct python_interpreter *interpreter, pid_t tid, uint64_t frame_address,
+                        python_local_list *locals)
+{
+    struct python_reader reader = python_reader_for(interpreter, tid);
+    const struct python_object_layout *objects = reader.objects;
+    uint64_t code = object_of(python_read_word(&reader, frame_address + reader.layout->frame_code));
+    uint32_t flags = python_read_u32(&reader, code + objects->code_flags);
+    if (!(flags & CODE_OPTIMIZED) || !python_object_is(&reader, code, "code"))
+        return;
+    size_t argument_count = (size_t)python_read_u32(&reader, code + objects->code_argument_count) +
+                            python_read_u32(&reader, code + objects->code_keyword_count) + !!(flags & CODE_VARARGS) +
+                            !!(flags & CODE_VARKEYWORDS);
+
+    variable_list variables = {0};
+    read_variables(&reader, frame_address, code, &variables);
+    for (size_t i = 0; i < variables.count; i++) {
+        struct variable *variable = &variables.items[i];
+        bool is_argument = i < argument_count;
+        if (is_argument && !variable->reference && objects->code_cells)
+            fetch_from_cell_slot(variable, &variables);
+        AUTO_FREE char *name = python_read_name(&reader, variable->name);
+        char *value = name ? value_of(&reader, variable) : NULL;
+        if (value)
+            ARRAY_PUSH(locals, (struct python_local){TAKE_POINTER(name), value, is_argument});
+    }
+    free(variables.items);
+}
+
+void python_local_list_deinit(python_local_list *locals)
+{
+    ARRAY_EACH(local, locals) {
+        free(local->name);
+        free(local->value);
+    }
+    free(locals->items);
+    *locals = (python_local_list){0};
+}
