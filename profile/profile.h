@@ -8,6 +8,7 @@
 #include "base/interner.h"
 #include "base/map.h"
 #include "profile/events.h"
+#include "profile/lock_kind.h"
 #include "profile/mode.h"
 
 #define STRING_EMPTY 0U
@@ -90,13 +91,14 @@ struct lock_set_node {
 
 /* A lock of one process. */
 struct profile_lock {
-    uint32_t name; /* "gil" for the GIL. */
+    uint32_t name;
     int32_t pid;
     bool is_watched;     /* Its holders were looked for. Otherwise it was only seen being waited for. */
     bool is_unsure;      /* It may not be a lock at all: show it only if it was held or waited for. */
     uint64_t watched_ns; /* For how long they were. */
     uint64_t held_ns;    /* An estimate from samples, like the next. */
     uint64_t waited_ns;  /* By all threads together. */
+    enum lock_kind kind;
 };
 
 struct waiter {
@@ -230,6 +232,11 @@ static inline const char *profile_string(const struct profile *profile, uint32_t
 static inline const struct frame *profile_frame(const struct profile *profile, uint32_t id)
 {
     return interner_get(&profile->frames, id);
+}
+
+static inline bool profile_lock_is_global(const struct profile *profile, size_t lock)
+{
+    return lock_kind_is_global(profile->locks.items[lock].kind);
 }
 
 static inline const char *profile_lock_name(const struct profile *profile, size_t lock)

@@ -3,8 +3,6 @@
 
 #include "profile/profile.h"
 
-#define GIL_NAME "gil"
-#define SUBINTERPRETER_GIL_PREFIX GIL_NAME " of interpreter "
 #define LOCK_FUTEX_PREFIX "futex " /* Before the address of one that is no lock that we know. */
 
 /* Whether it is the name of the main GIL or of a sub-interpreter's. */

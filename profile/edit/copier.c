@@ -89,7 +89,8 @@ uint32_t copier_lock(struct copier *copier, uint32_t id)
         struct profile_lock copy = {.name = copier_string(copier, lock->name),
                                     .pid = lock->pid,
                                     .is_watched = lock->is_watched,
-                                    .is_unsure = lock->is_unsure};
+                                    .is_unsure = lock->is_unsure,
+                                    .kind = lock->kind};
         ARRAY_PUSH(&copier->to->locks, copy);
         copier->locks[id] = (uint32_t)copier->to->locks.count;
     }

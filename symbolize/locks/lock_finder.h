@@ -5,17 +5,8 @@
 #include <sys/types.h>
 
 #include "base/error.h"
+#include "profile/lock_kind.h"
 #include "symbolize/address_space.h"
-
-enum lock_kind {
-    LOCK_MUTEX,     /* glibc's pthread_mutex_t, and all that is one: std::mutex and its relatives, mtx_t. */
-    LOCK_RWLOCK,    /* glibc's pthread_rwlock_t, and std::shared_mutex. Only a writer records itself. */
-    LOCK_OWNERLESS, /* One word that says free or taken: Rust's Mutex, a spinlock. */
-    LOCK_GIL,
-    /* These are only ever seen being waited for. */
-    LOCK_FILE,  /* Taken with flock() or fcntl(). */
-    LOCK_OTHER, /* A semaphore, a condition variable or any other futex. */
-};
 
 struct lock {
     uint64_t runtime_address; /* Of the pthread object or the word itself, not of what wraps it. */

@@ -5,6 +5,12 @@
 
 #include "base/memory.h"
 
+/* A native lock may have the name of a runtime's global lock, and must not get its entry. */
+static uint64_t name_key(uint32_t name, enum lock_kind kind)
+{
+    return map_key_of_pair(lock_kind_is_global(kind), name);
+}
+
 struct known_lock *known_lock_add(struct lock_ledger *ledger, struct process_image *image, const struct lock *found)
 {
     struct known_lock *lock = map_get_pointer(&image->locks.by_address, found->runtime_address);
@@ -18,12 +24,14 @@ struct known_lock *known_lock_add(struct lock_ledger *ledger, struct process_ima
     uint32_t name = profile_add_string(profile, found->name);
     if (lock->shared)
         return lock;
-    if (!map_get(&image->locks.ids_by_name, name)) {
-        map_put(&image->locks.ids_by_name, name, profile->locks.count);
+    uint64_t key = name_key(name, found->kind);
+    if (!map_get(&image->locks.ids_by_name, key)) {
+        map_put(&image->locks.ids_by_name, key, profile->locks.count);
         ARRAY_PUSH(&profile->locks,
                    (struct profile_lock){.name = name, .pid = image->pid, .is_unsure = found->is_unsure});
     }
-    lock->id = (uint32_t)map_get(&image->locks.ids_by_name, name);
+    lock->id = (uint32_t)map_get(&image->locks.ids_by_name, key);
+    known_lock_entry(ledger, lock)->kind = found->kind;
     return lock;
 }
 
@@ -101,7 +109,7 @@ struct known_lock *known_lock_meet(struct lock_ledger *ledger, struct process_im
         known_lock_entry(ledger, lock)->name = profile_add_string(ledger->profile, text);
     else
         lock = known_lock_add(ledger, image, &(struct lock){.runtime_address = address, .kind = kind, .name = text});
-    lock->kind = kind;
+    lock->kind = known_lock_entry(ledger, lock)->kind = kind;
     known_lock_reconsider(ledger, image, lock, clock_now_ns());
     return lock;
 }
@@ -125,16 +133,17 @@ void known_lock_share(struct lock_ledger *ledger, struct process_image *image, s
     if (lock->shared) {
         /* Other memory has been mapped at its address. The old entry stays with the old lock. */
         lock->shared->user_count--;
-        own = (struct profile_lock){.name = own.name, .pid = image->pid};
+        own = (struct profile_lock){.name = own.name, .pid = image->pid, .kind = lock->kind};
         lock->id = (uint32_t)ledger->profile->locks.count;
         ARRAY_PUSH(&ledger->profile->locks, own);
     }
-    map_remove(&image->locks.ids_by_name, own.name);
+    map_remove(&image->locks.ids_by_name, name_key(own.name, own.kind));
 
     lock->shared = map_get_pointer(&ledger->shared_locks, key);
     if (lock->shared) {
         /* No table shows an unsure lock that nobody used. */
-        *known_lock_entry(ledger, lock) = (struct profile_lock){.name = own.name, .pid = own.pid, .is_unsure = true};
+        *known_lock_entry(ledger, lock) =
+            (struct profile_lock){.name = own.name, .pid = own.pid, .is_unsure = true, .kind = own.kind};
         lock->id = lock->shared->id;
         known_lock_entry(ledger, lock)->held_ns += own.held_ns;
         known_lock_entry(ledger, lock)->waited_ns += own.waited_ns;

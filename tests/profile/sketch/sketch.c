@@ -119,6 +119,7 @@ uint32_t sketch_lock(struct profile *profile, const char *name)
 {
     struct profile_lock lock = {
         .name = profile_add_string(profile, name), .pid = 7, .is_watched = true, .watched_ns = profile->duration_ns};
+    lock.kind = lock_kind_guess(name);
     ARRAY_PUSH(&profile->locks, lock);
     return (uint32_t)profile->locks.count - 1;
 }

@@ -1,0 +1,53 @@
+/* The kinds of lock, and what the readers of a profile need to know of each. How each kind is recognised and read in a
+ * process is in symbolize/locks/protocol.h. Other code asks for a trait, and names a kind only to choose it. */
+#pragma once
+
+#include <stdbool.h>
+
+enum lock_kind {
+    LOCK_OTHER,     /* A semaphore, a condition variable, any other futex, or a lock whose kind was not recorded. */
+    LOCK_MUTEX,     /* glibc's pthread_mutex_t, and all that is one: std::mutex and its relatives, mtx_t. */
+    LOCK_RWLOCK,    /* glibc's pthread_rwlock_t, and std::shared_mutex. Only a writer records itself. */
+    LOCK_OWNERLESS, /* One word that says free or taken: Rust's Mutex, a spinlock. */
+    LOCK_GIL,
+    LOCK_FILE, /* Taken with flock() or fcntl(). */
+    LOCK_KIND_COUNT
+};
+
+/* How perfspy learns which thread holds a lock. */
+enum holder_source {
+    HOLDER_UNKNOWN,     /* It does not: the lock is only seen being waited for. */
+    HOLDER_OWNER_FIELD, /* The lock records its owner's thread id. */
+    HOLDER_WRITES,      /* A watchpoint reports each write to the lock's word. */
+    HOLDER_RUNTIME,     /* The language runtime that has the lock reads it. */
+};
+
+struct lock_traits {
+    const char *name; /* As files and JSON spell it. */
+    enum holder_source holder;
+    /* A thread needs it to run any of a runtime's code, so waiting for it is like waiting for a CPU. */
+    bool is_global;
+    bool has_readers; /* Several threads can hold it at once, and it does not record which. */
+};
+
+/* The name of a process's main global lock. On the command line it stands for every global lock. */
+#define GIL_NAME "gil"
+#define SUBINTERPRETER_GIL_PREFIX GIL_NAME " of interpreter "
+
+const struct lock_traits *lock_traits(enum lock_kind kind);
+
+/* The name of each kind, or NULL from LOCK_KIND_COUNT on. */
+const char *lock_kind_name(enum lock_kind kind);
+
+/* For a lock from a file that records no kinds. */
+enum lock_kind lock_kind_guess(const char *lock_name);
+
+static inline bool lock_kind_is_global(enum lock_kind kind)
+{
+    return lock_traits(kind)->is_global;
+}
+
+static inline enum holder_source lock_kind_holder(enum lock_kind kind)
+{
+    return lock_traits(kind)->holder;
+}
