@@ -20,7 +20,7 @@ from statistics import mean, median
 from bench.harness import BenchmarkError, Settings
 from bench.report import table
 
-PYTHON_WORKLOAD = Path(__file__).resolve().parent.parent / "tests" / "workloads" / "py_regression.py"
+PYTHON_WORKLOAD = Path(__file__).resolve().parent.parent / "tests/workloads/gate/py_regression.py"
 NATIVE_ROUNDS, PYTHON_ROUNDS = 600, 130  # Short runs are the harder case, and 100 checks take long enough.
 ROUNDS_OF_A_BASELINE = 10
 VERDICT_STATUSES = (0, 3, 4)

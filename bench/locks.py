@@ -14,7 +14,7 @@ from bench.report import ratio, spread, table
 
 BACKENDS = ("ebpf", "ptrace")
 UNPROFILED = "unprofiled"
-GIL_STUTTER = Path(__file__).parent.parent / "tests" / "workloads" / "gil_stutter.py"
+GIL_STUTTER = Path(__file__).parent.parent / "tests/workloads/python/gil_stutter.py"
 CULPRITS = ("parse_json", "sort_rows", "scan_regex")
 SLEEPERS = 1000
 LONG_HOLD_MS = 13

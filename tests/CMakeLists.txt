@@ -1,27 +1,25 @@
 enable_language(CXX)
 pkg_check_modules(CRITERION REQUIRED IMPORTED_TARGET criterion)
 
-# perfspy_test(NAME LIBRARIES...) builds every C file in the current folder into the test program test_NAME.
+# perfspy_test(NAME LIBRARIES...) builds every C file in the current folder into the program tests/test_NAME, which
+# ctest knows as NAME. Its label is the top folder that it is in: unit, e2e, timing or fuzz.
+#
+# ctest runs two suites at once. A suite says what it cannot share with set_tests_properties:
+#   RUN_SERIAL ON             it needs the machine to itself
+#   RESOURCE_LOCK every_cpu   it keeps every CPU busy, or starts Chromium, which is far slower beside one that does
+#   COST 100                  it is long, and starts first so that the two lanes end together
 function(perfspy_test name)
     file(GLOB sources CONFIGURE_DEPENDS *.c)
     add_executable(test_${name} ${sources})
     target_link_libraries(test_${name} PRIVATE perfspy_support ${ARGN})
+    set_target_properties(test_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
     add_test(NAME ${name} COMMAND test_${name} --jobs 1)
-    # These compare shares of time with the truth, which is clearest with the machine to themselves.
-    if(name MATCHES "^(accounts|locks|record|wall)$")
-        set_tests_properties(${name} PROPERTIES RUN_SERIAL ON)
-    endif()
-    # Chromium starts several times slower beside Pythons that spin on every CPU.
-    if(name MATCHES "^(python|render|server)$")
-        set_tests_properties(${name} PROPERTIES RESOURCE_LOCK every_cpu)
-    endif()
-    # The longest go first, so that the two lanes end together.
-    if(name MATCHES "^(python|dump)$")
-        set_tests_properties(${name} PROPERTIES COST 100)
-    endif()
+    file(RELATIVE_PATH folder "${PROJECT_SOURCE_DIR}/tests" "${CMAKE_CURRENT_SOURCE_DIR}")
+    string(REGEX MATCH "^[^/]+" label "${folder}")
+    set_tests_properties(${name} PROPERTIES LABELS ${label})
 endfunction()
 
-file(GLOB folders CONFIGURE_DEPENDS */CMakeLists.txt)
+file(GLOB folders CONFIGURE_DEPENDS */CMakeLists.txt */*/CMakeLists.txt unit/*/*/CMakeLists.txt)
 foreach(folder IN LISTS folders)
     get_filename_component(folder "${folder}" DIRECTORY)
     add_subdirectory("${folder}")

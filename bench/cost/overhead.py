@@ -12,7 +12,7 @@ from bench.cost.profilers import Profiler, Recording
 from bench.harness import BenchmarkError, Settings, interleave, start_workload
 from bench.report import Finding, Section, ratios, spread, table
 
-PYTHON_METER = Path(__file__).resolve().parents[2] / "tests" / "workloads" / "stall_meter.py"
+PYTHON_METER = Path(__file__).resolve().parents[2] / "tests/workloads/cost/stall_meter.py"
 ATTEMPTS = 3  # py-spy sometimes hangs or fails as its target exits.
 PARKED_THREADS = 200
 

@@ -1,3 +1,6 @@
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
-perfspy_layer(support perfspy_base PkgConfig::CRITERION PkgConfig::JANSSON m)
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_library(perfspy_support STATIC ${sources})
+perfspy_export_headers(perfspy_support PUBLIC)
+target_link_libraries(perfspy_support PUBLIC perfspy_base PkgConfig::CRITERION PkgConfig::JANSSON m)
 target_compile_definitions(perfspy_support PUBLIC SOURCE_DIR="${PROJECT_SOURCE_DIR}" BUILD_DIR="${PROJECT_BINARY_DIR}")

@@ -21,7 +21,12 @@ const char *workload_path(const char *name)
 
 const char *workload_source(const char *file_name)
 {
-    return scratch_format(SOURCE_DIR "/tests/workloads/%s", file_name);
+    glob_t found;
+    int result = glob(scratch_format(SOURCE_DIR "/tests/workloads/*/%s", file_name), 0, NULL, &found);
+    cr_assert(result == 0 && found.gl_pathc == 1, "%s must be in exactly one folder of tests/workloads", file_name);
+    const char *path = scratch_format("%s", found.gl_pathv[0]);
+    globfree(&found);
+    return path;
 }
 
 struct workload workload_start_named(const char *const *name_and_arguments)

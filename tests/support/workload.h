@@ -15,6 +15,7 @@ struct workload {
 /* Where CMake built it. */
 const char *workload_path(const char *name);
 
+/* The path of the file with that name, in whichever folder of tests/workloads has it. */
 const char *workload_source(const char *file_name);
 
 /* workload_start(NAME, ARGUMENTS...) returns once it is ready. The arguments follow the run time. */

@@ -5,7 +5,7 @@
 #include "render/import/source.h"
 #include "render/render.h"
 
-#define SAVED_PROFILE TESTS_DIR "/profile_file/version-2.perfspy"
+#define SAVED_PROFILE TESTS_DIR "/unit/profile/file/version-2.perfspy"
 
 static bool run(const uint8_t *data, size_t size)
 {
@@ -51,7 +51,7 @@ static void make_seeds(fuzz_seeds *seeds)
     for (size_t i = 0; i < COUNT_OF(formats); i++)
         add_rendering(seeds, &profile, formats[i]);
     fuzz_add_file(seeds, SAVED_PROFILE);
-    fuzz_add_file(seeds, TESTS_DIR "/profile_file/version-1.perfspy");
+    fuzz_add_file(seeds, TESTS_DIR "/unit/profile/file/version-1.perfspy");
     fuzz_add_text(seeds, "main;run (app.py:3);read_[k] 2.5\n");
     fuzz_add_text(seeds, "app 41/42 [001] 10.500000: 250000 cpu-clock:pppH:\n"
                          "\tffffffff81000010 do_read+0x10 ([kernel.kallsyms])\n"

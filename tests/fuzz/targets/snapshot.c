@@ -5,8 +5,8 @@
 #include "render/snapshot/snapshot_file.h"
 #include "render/snapshot/snapshot_reader.h"
 
-#define OLD_SAMPLE TESTS_DIR "/snapshot_file/version-1.snap"
-#define SAMPLE TESTS_DIR "/snapshot_file/version-2.snap"
+#define OLD_SAMPLE TESTS_DIR "/unit/render/snapshot/version-1.snap"
+#define SAMPLE TESTS_DIR "/unit/render/snapshot/version-2.snap"
 
 static void compare(const struct snapshot *before, const struct snapshot *after, bool is_interleaved)
 {

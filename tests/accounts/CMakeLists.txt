@@ -1,2 +1,0 @@
-perfspy_test(accounts perfspy_sampler)
-add_dependencies(test_accounts perfspy workloads)

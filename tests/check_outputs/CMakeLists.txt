@@ -1,2 +1,0 @@
-perfspy_test(check_outputs perfspy_cmd)
-target_sources(test_check_outputs PRIVATE ../import/imported.c)

@@ -1,2 +1,0 @@
-perfspy_test(dump)
-add_dependencies(test_dump perfspy workloads)

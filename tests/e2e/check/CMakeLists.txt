@@ -1,0 +1,2 @@
+perfspy_test(check)
+add_dependencies(test_check perfspy workloads)

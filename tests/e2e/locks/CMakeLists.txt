@@ -1,0 +1,3 @@
+perfspy_test(locks)
+add_dependencies(test_locks perfspy workloads)
+set_tests_properties(locks PROPERTIES RUN_SERIAL ON)

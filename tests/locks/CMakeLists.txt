@@ -1,2 +1,0 @@
-perfspy_test(locks)
-add_dependencies(test_locks perfspy workloads)

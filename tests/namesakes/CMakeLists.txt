@@ -1,2 +1,0 @@
-perfspy_test(namesakes)
-add_dependencies(test_namesakes perfspy)

@@ -1,2 +1,0 @@
-add_subdirectory(sketch)
-perfspy_test(profile perfspy_sketch)

@@ -1,2 +1,0 @@
-perfspy_test(record)
-add_dependencies(test_record perfspy workloads)

@@ -1,1 +1,0 @@
-perfspy_test(render perfspy_render perfspy_sketch)

@@ -1,2 +1,0 @@
-perfspy_test(server perfspy_cmd)
-add_dependencies(test_server perfspy workload_marked_up workload_sleepers)

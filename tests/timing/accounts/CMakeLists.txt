@@ -1,0 +1,3 @@
+perfspy_test(accounts)
+add_dependencies(test_accounts perfspy workloads)
+set_tests_properties(accounts PROPERTIES RUN_SERIAL ON)

@@ -1,0 +1,3 @@
+perfspy_test(lock_timing)
+add_dependencies(test_lock_timing perfspy workloads)
+set_tests_properties(lock_timing PROPERTIES RUN_SERIAL ON)

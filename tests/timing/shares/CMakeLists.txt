@@ -1,0 +1,3 @@
+perfspy_test(shares)
+add_dependencies(test_shares perfspy workloads)
+set_tests_properties(shares PROPERTIES RUN_SERIAL ON)

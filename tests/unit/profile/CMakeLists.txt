@@ -1,0 +1,1 @@
+perfspy_test(profile perfspy_sketch)

@@ -1,0 +1,1 @@
+perfspy_test(diff perfspy_render perfspy_sketch)

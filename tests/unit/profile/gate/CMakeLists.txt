@@ -1,0 +1,1 @@
+perfspy_test(gate perfspy_sketch)

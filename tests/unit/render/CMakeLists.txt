@@ -1,0 +1,2 @@
+perfspy_test(render perfspy_render perfspy_sketch)
+set_tests_properties(render PROPERTIES RESOURCE_LOCK every_cpu)

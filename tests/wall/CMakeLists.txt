@@ -1,2 +1,0 @@
-perfspy_test(wall)
-add_dependencies(test_wall perfspy workloads)

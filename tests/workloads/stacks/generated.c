@@ -1,0 +1,30 @@
+/* Calls through code that it has generated, which keeps a frame pointer unless the argument is "frameless".
+ * Truth: main > enter > (generated code) > leaf. */
+#include "../workload.h"
+
+#include <sys/mman.h>
+
+typedef void stub(void (*callee)(double), double end_s);
+
+FRAME static void leaf(double end_s)
+{
+    BURN_UNTIL(end_s);
+}
+
+FRAME static void *enter(stub *code, double end_s)
+{
+    code(leaf, end_s);
+    NO_TAIL_CALL();
+    return __builtin_frame_address(0); /* This gives it a frame pointer. */
+}
+
+int main(int argc, char **argv)
+{
+    static const char with_frame[] = "\x55\x48\x89\xe5\xff\xd7\x5d\xc3"; /* push; mov %rsp,%rbp; call *%rdi; pop; ret */
+    static const char frameless[] = "\x6a\x01\xff\xd7\x58\xc3";          /* push $1; call *%rdi; pop; ret */
+    char *code = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    MUST(code != MAP_FAILED);
+    stpcpy(code, has_argument(argc, argv, "frameless") ? frameless : with_frame);
+    enter((stub *)code, ready(argc, argv));
+    return 0;
+}
