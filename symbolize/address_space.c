@@ -7,6 +7,8 @@ void address_space_map(struct address_space *space, const struct mapping *mappin
 {
     if (mapping->start >= mapping->end)
         return;
+    if (mapping->module && mapping->module->jit != JIT_UNKNOWN)
+        space->jit = mapping->module->jit;
     const struct mapping *old = space->mappings.items, *floor = ARRAY_FLOOR(&space->mappings, mapping->start);
     size_t first = floor ? (size_t)(floor - old) + (floor->end <= mapping->start) : 0, past = first;
     while (past < space->mappings.count && old[past].start < mapping->end)
@@ -51,6 +53,8 @@ const struct mapping *address_space_find(const struct address_space *space, uint
 
 void address_space_copy(const struct address_space *space, struct address_space *copy)
 {
+    copy->jit = space->jit;
+    copy->interpreter = space->interpreter;
     copy->mappings.count = 0;
     ARRAY_EACH(mapping, &space->mappings) {
         ARRAY_PUSH(&copy->mappings, *mapping);
@@ -59,6 +63,7 @@ void address_space_copy(const struct address_space *space, struct address_space 
 
 void address_space_deinit(struct address_space *space)
 {
+    code_namers_deinit(&space->namers);
     free(space->mappings.items);
     *space = (struct address_space){0};
 }

@@ -2,6 +2,7 @@
  * mappings of its own instant. All zeros is an empty address space. */
 #pragma once
 
+#include "symbolize/jit/code_namer.h"
 #include "symbolize/module.h"
 
 struct mapping {
@@ -23,6 +24,12 @@ struct code_listing {
 
 struct address_space {
     ARRAY(struct mapping) mappings; /* Sorted, and none overlaps another. */
+    enum jit jit;                   /* The compiler of generated code that it has loaded, if one is recognised. */
+    struct interpreter_code {
+        struct module *module; /* NULL unless the process runs an interpreter. Its runtime sets this. */
+        enum jit jit;          /* Describes the code that the interpreter generates. */
+    } interpreter;
+    struct code_namers namers; /* For the mappings that have no module. */
 };
 
 /* Replaces whatever was mapped in that range. */
@@ -34,5 +41,6 @@ void address_space_prune(struct address_space *space, const struct code_listing 
 /* NULL if no code is mapped there. */
 const struct mapping *address_space_find(const struct address_space *space, uint64_t runtime_address);
 
+/* For the child of a fork, which gets no code namers: their files are the parent's. */
 void address_space_copy(const struct address_space *space, struct address_space *copy);
 void address_space_deinit(struct address_space *space);

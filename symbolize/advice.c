@@ -38,10 +38,10 @@ void advisor_forget_module(struct advisor *advisor, const struct module *module)
     }
 }
 
-void advisor_begin_stack(struct advisor *advisor, enum jit jit)
+void advisor_begin_stack(struct advisor *advisor, const struct address_space *space)
 {
     advisor->present.count = 0;
-    advisor->jit = jit;
+    advisor->jit = space->interpreter.module ? space->interpreter.jit : space->jit;
 }
 
 void advisor_note(struct advisor *advisor, enum flaw flaw, struct module *module)
@@ -80,19 +80,25 @@ static const char *unwinding_advice(const struct module *module)
 {
     if (module->file->is_go)
         return "Build it without -ldflags=-s or -w, and do not strip it.";
-    /* Debian has it in a folder of that name, and Alpine as ld-musl-x86_64.so.1. */
+    /* Debian has it in a folder of that name, and Alpine as ld-musl-ARCH.so.1. */
     if (!module->is_program && strstr(module->file->path, "-musl"))
         return "musl's unwind tables are in its debug file: install musl-dbg on Alpine, or musl-dbgsym on Debian.";
     return "That code has no unwind tables: build it with -fasynchronous-unwind-tables, and do not strip it.";
 }
 
+static const char *generated_code_advice(const struct jit_traits *jit, enum flaw flaw)
+{
+    if (flaw == FLAW_UNNAMED)
+        return jit->for_names ?: "No file that perfspy can read holds that code.";
+    if (flaw == FLAW_NOT_IN_PERF_MAP)
+        return jit->for_more_names ?: "The process's perf map does not cover that code.";
+    return jit->for_callers ?: "Its callers can be found only where it keeps frame pointers.";
+}
+
 static char *advise(const struct flaw_cause *cause)
 {
-    struct jit_advice jit = jit_advice(cause->jit);
     if (cause->is_generated)
-        return must_strdup(cause->flaw == FLAW_UNNAMED           ? jit.for_names
-                           : cause->flaw == FLAW_NOT_IN_PERF_MAP ? jit.for_more_names
-                                                                 : jit.for_callers);
+        return must_strdup(generated_code_advice(jit_traits(cause->jit), cause->flaw));
     switch (cause->flaw) {
     case FLAW_NO_UNWIND_DATA:
         return must_strdup(unwinding_advice(cause->module));

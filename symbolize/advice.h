@@ -2,7 +2,7 @@
 #pragma once
 
 #include "profile/profile.h"
-#include "symbolize/module.h"
+#include "symbolize/address_space.h"
 
 enum flaw {
     FLAW_UNNAMED,
@@ -26,7 +26,7 @@ void advisor_deinit(struct advisor *advisor);
 /* For a module that is about to be closed. */
 void advisor_forget_module(struct advisor *advisor, const struct module *module);
 
-void advisor_begin_stack(struct advisor *advisor, enum jit jit);
+void advisor_begin_stack(struct advisor *advisor, const struct address_space *space);
 
 /* `module` is NULL for generated code. */
 void advisor_note(struct advisor *advisor, enum flaw flaw, struct module *module);

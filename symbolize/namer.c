@@ -66,6 +66,17 @@ static char *name_function(struct module *module, uint64_t elf_address, const ch
     return must_format("%s+0x%" PRIx64, path_basename(module->file->path), function ? function->start : elf_address);
 }
 
+static uint32_t add_source_frame(struct profile *profile, struct frame frame, const char *name, const char *module_path,
+                                 const struct source_frame *source)
+{
+    frame.name = profile_add_string(profile, name);
+    frame.module = profile_add_string(profile, module_path);
+    frame.file = profile_add_string(profile, source->file ?: "");
+    frame.line = source->line;
+    frame.function_line = source->function_line;
+    return profile_add_frame(profile, &frame);
+}
+
 static union site describe_site(struct namer *namer, struct module *module, uint64_t elf_address)
 {
     struct source_frame found[NAMES_MAX_INLINE_DEPTH];
@@ -75,16 +86,8 @@ static union site describe_site(struct namer *namer, struct module *module, uint
         AUTO_FREE char *name = name_function(module, elf_address, found[i].function);
         /* No package has symbols for the inner functions of the vDSO, and its name says enough. */
         site.is_unnamed |= !found[i].function && !is_vdso(module);
-        struct frame frame = {
-            .name = profile_add_string(namer->profile, name),
-            .module = profile_add_string(namer->profile, module->file->path),
-            .file = profile_add_string(namer->profile, found[i].file),
-            .line = found[i].line,
-            .function_line = found[i].function_line,
-            .kind = module->is_program ? FRAME_PROGRAM : FRAME_LIBRARY,
-            .is_inlined = i > 0,
-        };
-        ARRAY_PUSH(&namer->site_frames, profile_add_frame(namer->profile, &frame));
+        struct frame frame = {.kind = module->is_program ? FRAME_PROGRAM : FRAME_LIBRARY, .is_inlined = i > 0};
+        ARRAY_PUSH(&namer->site_frames, add_source_frame(namer->profile, frame, name, module->file->path, &found[i]));
     }
     return site;
 }
@@ -127,23 +130,32 @@ void namer_push_kernel(struct namer *namer, const char *name_or_null, struct sta
     push_named(namer, name_or_null ? name_or_null : FRAME_NAME_UNKNOWN, FRAME_KERNEL, builder);
 }
 
-static void push_generated(struct namer *namer, const struct native_frame *frame, struct perf_map *perf_map,
-                           struct stack_builder *builder)
+const char *namer_generated_name(const struct native_frame *frame, const struct stack_builder *builder)
 {
-    const char *name = perf_map ? perf_map_lookup(perf_map, frame->runtime_address) : NULL;
-    if (name) {
-        push_named(namer, name, FRAME_JIT, builder);
-        return;
+    struct source_frame found[NAMES_MAX_INLINE_DEPTH];
+    size_t count = code_namers_describe(&builder->space->namers, frame->runtime_address, builder->ts_ns, found);
+    return count ? found[0].function : NULL;
+}
+
+static void push_generated(struct namer *namer, const struct native_frame *frame, struct stack_builder *builder)
+{
+    const struct code_namers *namers = &builder->space->namers;
+    struct source_frame found[NAMES_MAX_INLINE_DEPTH];
+    size_t count = code_namers_describe(namers, frame->runtime_address, builder->ts_ns, found);
+    for (size_t i = 0; i < count; i++) {
+        struct frame named = {.kind = FRAME_JIT, .is_inlined = i > 0};
+        uint32_t id = add_source_frame(namer->profile, named, found[i].function, "", &found[i]);
+        builder->stack = profile_add_stack(namer->profile, builder->stack, id);
     }
+    if (count)
+        return;
     if (frame->mapping)
-        advisor_note(&namer->advisor, perf_map && perf_map_exists(perf_map) ? FLAW_NOT_IN_PERF_MAP : FLAW_UNNAMED,
-                     NULL);
+        advisor_note(&namer->advisor, namers->has_source ? FLAW_NOT_IN_PERF_MAP : FLAW_UNNAMED, NULL);
     builder->has_unnamed = true;
     namer_push_marker(namer, FRAME_NAME_UNKNOWN, builder);
 }
 
-void namer_push_native(struct namer *namer, const struct native_frame *frame, struct perf_map *perf_map,
-                       struct stack_builder *builder)
+void namer_push_native(struct namer *namer, const struct native_frame *frame, struct stack_builder *builder)
 {
     if (frame->may_lack_caller)
         namer_push_marker(namer, FRAME_NAME_MISSING_CALLER, builder);
@@ -152,7 +164,7 @@ void namer_push_native(struct namer *namer, const struct native_frame *frame, st
         return;
     }
     if (!frame->mapping || !frame->mapping->module) {
-        push_generated(namer, frame, perf_map, builder);
+        push_generated(namer, frame, builder);
         return;
     }
     union site site = find_site(namer, frame);

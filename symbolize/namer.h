@@ -3,7 +3,6 @@
 
 #include "profile/profile.h"
 #include "symbolize/advice.h"
-#include "symbolize/jit/perf_map.h"
 #include "symbolize/unwind/unwinder.h"
 
 struct namer {
@@ -15,6 +14,8 @@ struct namer {
 
 /* A stack that grows from its root. */
 struct stack_builder {
+    const struct address_space *space; /* Of the process whose stack it is. */
+    uint64_t ts_ns;                    /* When the stack was captured. */
     uint32_t stack;
     bool has_unnamed;
 };
@@ -31,10 +32,10 @@ void namer_forget_frames(struct namer *namer);
 /* Each of these adds callees to the stack. */
 void namer_push_marker(struct namer *namer, const char *name, struct stack_builder *builder);
 void namer_push_kernel(struct namer *namer, const char *name_or_null, struct stack_builder *builder);
+void namer_push_native(struct namer *namer, const struct native_frame *frame, struct stack_builder *builder);
 
-/* `perf_map` may be NULL. */
-void namer_push_native(struct namer *namer, const struct native_frame *frame, struct perf_map *perf_map,
-                       struct stack_builder *builder);
+/* For a frame in no module: the function that a code namer says it is in, or NULL. */
+const char *namer_generated_name(const struct native_frame *frame, const struct stack_builder *builder);
 
 struct site_frames {
     const uint32_t *ids; /* The function, then those inlined there. They last until the next call. */

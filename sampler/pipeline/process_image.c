@@ -18,7 +18,6 @@ struct process_image *process_image_fork(const struct process_image *parent, pid
     struct process_image *image = process_image_new(pid, parent->name);
     address_space_copy(&parent->space, &image->space);
     image->locks.has_new_code = true;
-    image->jit = parent->jit;
     image->python = parent->python;
     image->python_module = parent->python_module;
     return image;
@@ -35,8 +34,6 @@ void process_image_free(struct process_image *image)
 {
     if (!image)
         return;
-    if (image->perf_map)
-        perf_map_close(image->perf_map);
     address_space_deinit(&image->space);
     MAP_EACH(entry, &image->threads) {
         free_thread(entry->pointer);
@@ -65,41 +62,35 @@ struct mapping process_image_map(struct process_image *image, struct module_set 
         return mapping;
     }
     address_space_map(&image->space, &mapping);
-    if (module && module->jit != JIT_UNKNOWN)
-        image->jit = module->jit;
-    /* The process may have gone by the time that a sample needs its perf map. */
-    if (code->inner_pid && !image->perf_map)
-        image->perf_map = perf_map_open(code->root_fd, code->inner_pid, code->owner);
+    /* The process may have gone by the time that a sample needs a name for its generated code. */
+    if (code->inner_pid && !image->space.namers.is_open)
+        code_namers_open(&image->space.namers, &(struct process_files){code->root_fd, code->inner_pid, code->owner});
     image->locks.has_new_code |= mapping.module != NULL;
     if (code->python) {
         image->python = *code->python;
         image->python_module = mapping.module;
+        image->space.interpreter = (struct interpreter_code){mapping.module, JIT_PYTHON};
     }
     return mapping;
 }
 
-static struct perf_map *open_perf_map(pid_t pid)
+static void reopen_namers(struct process_image *image)
 {
     struct proc_status status;
-    AUTO_CLOSE int root_fd = file_open(O_PATH | O_DIRECTORY, "/proc/%d/root", proc_live_thread(pid));
-    if (root_fd < 0 || !proc_read_status(pid, &status))
-        return NULL;
-    return perf_map_open(root_fd, status.inner_id, status.effective_uid);
+    AUTO_CLOSE int root_fd = file_open(O_PATH | O_DIRECTORY, "/proc/%d/root", proc_live_thread(image->pid));
+    if (root_fd >= 0 && proc_read_status(image->pid, &status))
+        code_namers_open(&image->space.namers, &(struct process_files){root_fd, status.inner_id, status.effective_uid});
 }
 
-struct perf_map *process_image_perf_map(struct process_image *image, uint64_t ts_ns)
+void process_image_refresh_namers(struct process_image *image, uint64_t ts_ns)
 {
-    if (image->perf_map_read_ns < ts_ns) {
-        image->perf_map_read_ns = clock_now_ns();
-        /* Until the file is found: the process may have changed its user or its root. */
-        struct perf_map *current =
-            image->perf_map && perf_map_exists(image->perf_map) ? NULL : open_perf_map(image->pid);
-        if (current)
-            perf_map_close(TAKE_VALUE(image->perf_map, current));
-        if (image->perf_map)
-            perf_map_refresh(image->perf_map);
-    }
-    return image->perf_map;
+    if (image->namers_read_ns >= ts_ns)
+        return;
+    image->namers_read_ns = clock_now_ns();
+    /* The process may have changed its user or its root since we last looked. */
+    if (!image->space.namers.has_source)
+        reopen_namers(image);
+    code_namers_refresh(&image->space.namers);
 }
 
 struct known_thread *process_image_thread(struct process_image *image, pid_t tid)

@@ -6,7 +6,6 @@
 #include "sampler/pacer.h"
 #include "sampler/pipeline/locks/image_locks.h"
 #include "symbolize/address_space.h"
-#include "symbolize/jit/perf_map.h"
 #include "symbolize/runtimes/python/thread_names.h"
 
 struct made_stack {
@@ -45,9 +44,7 @@ struct process_image {
     python_thread_name_list python_names;
     uint64_t python_names_read_ns;
     struct pacer python_names_pacer;
-    enum jit jit;
-    struct perf_map *perf_map;
-    uint64_t perf_map_read_ns;
+    uint64_t namers_read_ns; /* When the code namers of `space` were last refreshed. */
 };
 
 struct process_image *process_image_new(pid_t pid, uint32_t name);
@@ -60,8 +57,8 @@ void process_image_free(struct process_image *image);
 struct mapping process_image_map(struct process_image *image, struct module_set *modules, struct mapped_code *code,
                                  uint64_t ts_ns);
 
-/* Its perf map, read at least up to `ts_ns`; or NULL. */
-struct perf_map *process_image_perf_map(struct process_image *image, uint64_t ts_ns);
+/* Makes the code namers know of all the code that was generated up to `ts_ns`. */
+void process_image_refresh_namers(struct process_image *image, uint64_t ts_ns);
 
 struct known_thread *process_image_thread(struct process_image *image, pid_t tid);
 

@@ -19,13 +19,13 @@ void stack_maker_deinit(struct stack_maker *maker)
     unwinder_deinit(&maker->unwinder);
 }
 
-static struct perf_map *perf_map_for(const struct native_stack *native, struct process_image *image, uint64_t ts_ns)
+static bool has_generated_code(const struct native_stack *native)
 {
     ARRAY_EACH(frame, &native->frames) {
         if (!frame->mapping || !frame->mapping->module)
-            return process_image_perf_map(image, ts_ns);
+            return true;
     }
-    return NULL;
+    return false;
 }
 
 static void note_unwinding_flaws(struct advisor *advisor, const struct native_stack *native)
@@ -46,8 +46,6 @@ static void push_user_frames(struct stack_maker *maker, struct process_image *im
 {
     const struct capture *capture = &event->capture;
     const struct native_stack *native = NULL;
-    maker->unwinder.jit = image->jit;
-    maker->unwinder.python = image->python_module;
     if (!capture->python.has_frames || capture->stack.bytes.count)
         native = unwinder_unwind(&maker->unwinder, &image->space, &capture->registers, &capture->stack);
     made->is_truncated =
@@ -62,13 +60,14 @@ static void push_user_frames(struct stack_maker *maker, struct process_image *im
         return;
     }
     note_unwinding_flaws(&maker->namer.advisor, native);
-    struct perf_map *perf_map = perf_map_for(native, image, event->ts_ns);
+    if (has_generated_code(native))
+        process_image_refresh_namers(image, event->ts_ns);
     if (capture->python.has_frames) {
-        python_push_mixed(&maker->python, capture, native, image->python_module, perf_map, builder);
+        python_push_mixed(&maker->python, capture, native, image->python_module, builder);
         return;
     }
     for (size_t i = native->frames.count; i-- > 0;)
-        namer_push_native(&maker->namer, &native->frames.items[i], perf_map, builder);
+        namer_push_native(&maker->namer, &native->frames.items[i], builder);
 }
 
 static void push_kernel_frames(struct stack_maker *maker, const struct capture *capture, struct stack_builder *builder)
@@ -90,8 +89,8 @@ struct made_stack stack_maker_make(struct stack_maker *maker, struct process_ima
     static const char *const markers[] = {
         [IN_EXEC] = "[exec]", [IN_EXIT] = "[exit]", [IN_KERNEL_WORKER] = "[io_uring]"};
     const struct capture *capture = &event->capture;
-    struct stack_builder builder = {0};
-    advisor_begin_stack(&maker->namer.advisor, image->python_module ? JIT_PYTHON : image->jit);
+    struct stack_builder builder = {.space = &image->space, .ts_ns = event->ts_ns};
+    advisor_begin_stack(&maker->namer.advisor, &image->space);
     struct made_stack made = {0};
     if (capture->whereabouts == IN_PROGRAM)
         push_user_frames(maker, image, event, &builder, &made);

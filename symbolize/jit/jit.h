@@ -1,4 +1,4 @@
-/* The runtimes that generate code, and what each needs for that code to have names and callers. */
+/* The runtimes that generate code: how to unwind through that code, and what the user can do to get its names. */
 #pragma once
 
 #include "symbolize/elf_file.h"
@@ -13,14 +13,20 @@ enum jit {
     JIT_COUNT
 };
 
-/* By the name of its binary. It does not look for Python. */
-enum jit jit_recognise(const struct elf_file *file);
+struct jit_traits {
+    const char *binaries[5]; /* Globs for the file that holds the compiler. This and the next list end with NULL. */
 
-/* Each is a sentence or two. */
-struct jit_advice {
+    /* For an interpreter that is the only caller of its generated code: how the names of the calling functions begin.
+     */
+    const char *evaluators[4];
+
+    /* Advice for the user, a sentence or two each. NULL where there is none for this runtime in particular. */
     const char *for_names;      /* If there is no perf map. */
     const char *for_more_names; /* If there is one that does not cover the code. */
     const char *for_callers;
 };
 
-struct jit_advice jit_advice(enum jit jit);
+const struct jit_traits *jit_traits(enum jit jit);
+
+/* By the name of its binary. An interpreter is recognised by its runtime instead: see `struct address_space`. */
+enum jit jit_recognise(const struct elf_file *file);

@@ -49,14 +49,14 @@ struct perf_map {
     struct map cells[LEVEL_COUNT]; /* From a cell's number to one plus the position of its newest link. */
 };
 
-struct perf_map *perf_map_open(int root_fd, pid_t inner_pid, uid_t owner)
+static void *open_map(const struct process_files *files)
 {
     struct perf_map *map = must_alloc(sizeof *map);
     *map = (struct perf_map){
-        .root_fd = fcntl(root_fd, F_DUPFD_CLOEXEC, 0),
+        .root_fd = fcntl(files->root_fd, F_DUPFD_CLOEXEC, 0),
         .fd = -1,
-        .path = must_format("/tmp/perf-%d.map", inner_pid),
-        .owner = owner,
+        .path = must_format("/tmp/perf-%d.map", files->inner_pid),
+        .owner = files->owner,
     };
     return map;
 }
@@ -68,10 +68,9 @@ static void forget_entries(struct perf_map *map)
         map_deinit(&map->cells[level]);
 }
 
-void perf_map_close(struct perf_map *map)
+static void close_map(void *namer)
 {
-    if (!map)
-        return;
+    struct perf_map *map = namer;
     forget_entries(map);
     free(map->links.items);
     interner_deinit(&map->names);
@@ -202,23 +201,22 @@ static bool open_current_file(struct perf_map *map, struct stat *status)
     return map->fd >= 0 && fstat(map->fd, status) == 0;
 }
 
-void perf_map_refresh(struct perf_map *map)
+static bool refresh(void *namer)
 {
+    struct perf_map *map = namer;
     struct stat status;
     if (!open_current_file(map, &status))
-        return;
+        return map->fd >= 0;
     if (status.st_size != map->seen.st_size || memcmp(&status.st_mtim, &map->seen.st_mtim, sizeof status.st_mtim) != 0)
         read_new_lines(map, status.st_size);
     map->seen = status;
+    return true;
 }
 
-bool perf_map_exists(const struct perf_map *map)
+static size_t describe(void *namer, uint64_t runtime_address, uint64_t ts_ns, struct source_frame *frames)
 {
-    return map->fd >= 0;
-}
-
-const char *perf_map_lookup(struct perf_map *map, uint64_t runtime_address)
-{
+    (void)ts_ns;
+    struct perf_map *map = namer;
     uint64_t newest = 0;
     for (size_t level = 0; level < LEVEL_COUNT; level++) {
         for (uint64_t id = map_get(&map->cells[level], cell_of(runtime_address, level)); id > newest;) {
@@ -228,5 +226,8 @@ const char *perf_map_lookup(struct perf_map *map, uint64_t runtime_address)
             id = link->older;
         }
     }
-    return newest ? map->links.items[newest - 1].name : NULL;
+    frames[0] = (struct source_frame){.function = newest ? map->links.items[newest - 1].name : NULL};
+    return frames[0].function != NULL;
 }
+
+const struct code_namer_kind perf_map_namer = {open_map, close_map, refresh, describe};

@@ -3,7 +3,6 @@
 
 #include "symbolize/address_space.h"
 #include "symbolize/arch/registers.h"
-#include "symbolize/jit/jit.h"
 
 enum {
     UNWIND_MAX_FRAMES = 8192
@@ -28,8 +27,6 @@ struct native_stack {
 struct unwinder {
     struct unw_addr_space *libunwind;
     bool uses_libunwind_only; /* Skips the rule cache, so that the two can be compared. */
-    enum jit jit;             /* Of the process whose stack comes next, like `python`. */
-    struct module *python;    /* Its interpreter, or NULL. */
     struct native_stack result;
 };
 

@@ -105,26 +105,28 @@ static bool is_in_root(const struct walk *walk, const struct candidate *candidat
 }
 
 /* Whether the address is in the interpreter's loop, or in the code by which that enters what its JIT has compiled. */
-static bool is_python_evaluator(const struct walk *walk, const struct mapping *mapping, uint64_t runtime_address)
+static bool is_in_evaluator(const struct walk *walk, const struct mapping *mapping, uint64_t runtime_address)
 {
-    struct module *python = walk->unwinder->python;
-    const struct code_symbol *function = mapping && mapping->module == python
-                                             ? names_symbol_at(python->names, runtime_address - mapping->load_bias)
-                                             : NULL;
-    return function && (text_starts_with(function->name, "_PyEval_EvalFrameDefault") ||
-                        text_starts_with(function->name, "_TAIL_CALL_") || text_starts_with(function->name, "_PyJIT"));
+    const struct interpreter_code *interpreter = &walk->space->interpreter;
+    if (!mapping || mapping->module != interpreter->module)
+        return false;
+    const struct code_symbol *function = names_symbol_at(mapping->module->names, runtime_address - mapping->load_bias);
+    for (const char *const *prefix = jit_traits(interpreter->jit)->evaluators; function && *prefix; prefix++)
+        if (text_starts_with(function->name, *prefix))
+            return true;
+    return false;
 }
 
-/* A trampoline of -X perf calls the interpreter's loop, with one word on top of its own return address. From 3.13, that
- * is a frame record. */
-static bool step_out_of_python_trampoline(struct walk *walk)
+/* A trampoline, as of CPython's -X perf, calls the interpreter's loop with one word on top of its own return address.
+ * From CPython 3.13, that word begins a frame record. */
+static bool step_out_of_interpreter_trampoline(struct walk *walk)
 {
     const struct native_stack *callees = &walk->unwinder->result;
     const struct native_frame *callee =
         walk->was_interrupted ? NULL : &callees->frames.items[callees->frames.count - 1];
     struct registers *registers = &walk->registers;
     struct candidate caller = {.slot = registers->values[REGISTER_SP] + WORD_SIZE};
-    if (!callee || !is_python_evaluator(walk, callee->mapping, callee->runtime_address) ||
+    if (!callee || !is_in_evaluator(walk, callee->mapping, callee->runtime_address) ||
         !stack_copy_read(walk->stack, caller.slot, &caller.word) ||
         !call_before(address_space_find(walk->space, caller.word), caller.word))
         return false;
@@ -134,11 +136,11 @@ static bool step_out_of_python_trampoline(struct walk *walk)
     return true;
 }
 
-/* CPython's JIT code need not keep a frame pointer, but only the interpreter's loop calls it. */
-static bool is_python_entering_jit(const struct walk *walk, const struct candidate *candidate)
+/* An interpreter's JIT code need not keep a frame pointer, but only the interpreter's loop calls it. */
+static bool is_evaluator_entering_jit(const struct walk *walk, const struct candidate *candidate)
 {
     return call_before(candidate->mapping, candidate->word) == CALL_INDIRECT &&
-           is_python_evaluator(walk, candidate->mapping, candidate->word - 1);
+           is_in_evaluator(walk, candidate->mapping, candidate->word - 1);
 }
 
 static bool is_frame_record(const struct walk *walk, uint64_t address)
@@ -148,10 +150,10 @@ static bool is_frame_record(const struct walk *walk, uint64_t address)
            call_before(address_space_find(walk->space, word), word);
 }
 
-static bool step_out_of_python_jit(struct walk *walk)
+static bool step_out_of_interpreter_jit(struct walk *walk)
 {
     struct candidate caller;
-    if (!find_candidate(walk, MAX_JIT_FRAME_SIZE, is_python_entering_jit, &caller))
+    if (!find_candidate(walk, MAX_JIT_FRAME_SIZE, is_evaluator_entering_jit, &caller))
         return false;
     struct registers *registers = &walk->registers;
     uint64_t slot = registers->values[REGISTER_SP], *frame_pointer = &registers->values[REGISTER_FP];
@@ -169,7 +171,7 @@ static bool step_out_of_python_jit(struct walk *walk)
 static bool always_saves_frame_pointer(const struct walk *walk, const struct native_frame *frame)
 {
     const struct module *module = frame->mapping ? frame->mapping->module : NULL;
-    return module ? module->file->is_go || module->jit != JIT_UNKNOWN : walk->unwinder->jit != JIT_UNKNOWN;
+    return module ? module->file->is_go || module->jit != JIT_UNKNOWN : walk->space->jit != JIT_UNKNOWN;
 }
 
 /* Code that sets no frame pointer leaves its caller's in the register, and a step by that would pass over the caller.
@@ -200,8 +202,8 @@ static bool is_end_of_frame_chain(const struct walk *walk)
 
 enum step_result walk_step_without_rule(struct walk *walk, struct native_frame *frame)
 {
-    bool is_in_python_jit = walk->unwinder->python && is_generated(frame->mapping);
-    if (is_in_python_jit && step_out_of_python_trampoline(walk))
+    bool is_in_interpreter_jit = walk->space->interpreter.module && is_generated(frame->mapping);
+    if (is_in_interpreter_jit && step_out_of_interpreter_trampoline(walk))
         return STEP_DONE;
 
     /* What an entry point calls never returns, so without a symbol nothing can be deduced of it. */
@@ -217,7 +219,7 @@ enum step_result walk_step_without_rule(struct walk *walk, struct native_frame *
     bool has_caller = arch_step_frame_pointer(walk->stack, &caller) &&
                       walk_is_return_address(walk, caller.values[REGISTER_PC], false);
     bool is_sure = has_caller && !may_pass_over_caller(walk, frame);
-    if (!is_sure && is_in_python_jit && step_out_of_python_jit(walk))
+    if (!is_sure && is_in_interpreter_jit && step_out_of_interpreter_jit(walk))
         return STEP_DONE;
     if (!has_caller)
         return STEP_FAILED;

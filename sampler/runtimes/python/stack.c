@@ -174,7 +174,7 @@ static void push_interpreter_frame(struct python_namer *python, const struct nat
         named.name = profile_add_string(profile, builtin);
         builder->stack = profile_add_stack(profile, builder->stack, profile_add_frame(profile, &named));
     } else if (site.is_unnamed && is_above_python) {
-        namer_push_native(python->namer, frame, NULL, builder);
+        namer_push_native(python->namer, frame, builder);
     }
     for (size_t i = 0; !site.is_unnamed && i < site.count; i++)
         if (!is_plumbing(python, profile_frame(profile, site.ids[i])->name))
@@ -205,12 +205,13 @@ static bool is_eval_loop(struct python_namer *python, const struct native_frame 
 /* Whether the frame at `index` is code that CPython generated, for which a Python frame stands already: a trampoline
  * of -X perf, which calls the eval loop, or the JIT's code, which the eval loop calls. */
 static bool is_generated_by_python(struct python_namer *python, const struct native_stack *native, size_t index,
-                                   bool is_called_by_eval, const struct module *interpreter, struct perf_map *perf_map)
+                                   bool is_called_by_eval, const struct module *interpreter,
+                                   const struct stack_builder *builder)
 {
     const struct native_frame *frame = &native->frames.items[index];
     if (frame->is_signal_return || (frame->mapping && frame->mapping->module))
         return false;
-    const char *name = perf_map ? perf_map_lookup(perf_map, frame->runtime_address) : NULL;
+    const char *name = namer_generated_name(frame, builder);
     if (name)
         return strncmp(name, TRAMPOLINE_PREFIX, strlen(TRAMPOLINE_PREFIX)) == 0;
     return is_called_by_eval || (index > 0 && is_eval_loop(python, frame - 1, interpreter)) ||
@@ -246,7 +247,7 @@ static void push_segments_by_count(struct python_namer *python, struct cursor *c
 }
 
 void python_push_mixed(struct python_namer *python, const struct capture *capture, const struct native_stack *native,
-                       struct module *interpreter, struct perf_map *perf_map, struct stack_builder *builder)
+                       struct module *interpreter, struct stack_builder *builder)
 {
     struct cursor cursor = {capture->python_items.items, capture->python_items.count};
     bool has_addresses = false;
@@ -267,11 +268,11 @@ void python_push_mixed(struct python_namer *python, const struct capture *captur
             is_eval |= push_segments_by_address(python, &cursor, frame, frame_end, builder);
         else if (is_eval)
             push_segments_by_count(python, &cursor, --calls_left, builder);
-        if (is_generated_by_python(python, native, i, is_called_by_eval, interpreter, perf_map))
+        if (is_generated_by_python(python, native, i, is_called_by_eval, interpreter, builder))
             continue;
         is_called_by_eval = is_eval;
         if (!is_in(frame, interpreter))
-            namer_push_native(python->namer, frame, perf_map, builder);
+            namer_push_native(python->namer, frame, builder);
         else if (!is_eval)
             push_interpreter_frame(python, frame, cursor.count == 0, builder);
     }

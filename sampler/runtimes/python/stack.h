@@ -25,6 +25,6 @@ void python_namer_renumber(struct python_namer *python, struct copier *copier);
 /* Pushes the Python frames alone. */
 void python_push_frames(struct python_namer *python, const struct capture *capture, struct stack_builder *builder);
 
-/* Pushes both kinds in their true order, less the interpreter's plumbing. `perf_map` may be NULL. */
+/* Pushes both kinds in their true order, less the interpreter's plumbing. */
 void python_push_mixed(struct python_namer *python, const struct capture *capture, const struct native_stack *native,
-                       struct module *interpreter, struct perf_map *perf_map, struct stack_builder *builder);
+                       struct module *interpreter, struct stack_builder *builder);

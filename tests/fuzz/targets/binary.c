@@ -50,7 +50,7 @@ static bool walk_binary(struct module *module)
     CLEANUP(stack_maker_deinit) struct stack_maker maker;
     FUZZ_REQUIRE(fuzz_succeeded(stack_maker_init(&maker, &profile, false)));
     struct process_image *image = process_image_new(0, STRING_EMPTY);
-    image->perf_map_read_ns = UINT64_MAX;
+    image->namers_read_ns = UINT64_MAX;
     address_space_map(&image->space, &(struct mapping){CODE_ADDRESS, 2 * CODE_ADDRESS, module, CODE_ADDRESS, 0});
     const uint64_t plt_size = 32, size = MIN(text.sh_size, CODE_ADDRESS) + plt_size;
     for (uint64_t i = 0; i < PLACE_COUNT; i++) {
@@ -71,15 +71,17 @@ static bool read_perf_map(const uint8_t *data, size_t size)
     AUTO_CLOSE int root_fd = mkdtemp(root) ? file_open(O_PATH, "%s", root) : -1;
     FUZZ_REQUIRE(mkdirat(root_fd, "tmp", 0700) == 0);
     AUTO_CLOSE int fd = openat(root_fd, "tmp/perf-1.map", O_CREAT | O_WRONLY | O_CLOEXEC, 0600);
-    struct perf_map *map = perf_map_open(root_fd, 1, geteuid());
+    struct source_frame found[NAMES_MAX_INLINE_DEPTH];
+    struct code_namers namers = {0};
+    code_namers_open(&namers, &(struct process_files){root_fd, 1, geteuid()});
     FUZZ_REQUIRE(write(fd, data, size / 2) >= 0);
-    perf_map_refresh(map);
+    code_namers_refresh(&namers);
     FUZZ_REQUIRE(write(fd, data + size / 2, size - size / 2) >= 0);
-    perf_map_refresh(map);
+    code_namers_refresh(&namers);
     size_t name_bytes = 0;
     for (int bit = 0; bit < 64; bit++)
-        name_bytes += strlen(perf_map_lookup(map, UINT64_C(1) << bit) ?: "");
-    perf_map_close(map);
+        name_bytes += code_namers_describe(&namers, UINT64_C(1) << bit, 0, found) ? strlen(found->function) : 0;
+    code_namers_deinit(&namers);
     unlinkat(root_fd, "tmp/perf-1.map", 0);
     unlinkat(root_fd, "tmp", AT_REMOVEDIR);
     rmdir(root);

@@ -36,7 +36,7 @@ static void name_frames(const event_list *codes, const struct event *capture)
     ARRAY_EACH(event, codes) {
         python_namer_add_code(&maker.python, &(*event)->code);
     }
-    struct process_image image = {.perf_map_read_ns = UINT64_MAX};
+    struct process_image image = {.namers_read_ns = UINT64_MAX};
     FUZZ_REQUIRE(stack_maker_make(&maker, &image, capture).stack != STACK_EMPTY);
 }
 
