@@ -20,6 +20,11 @@ static inline uint64_t clock_now_ns(void)
     return clock_read_ns(CLOCK_MONOTONIC);
 }
 
+static inline double ms_from_ns(uint64_t ns)
+{
+    return (double)ns / NS_PER_MS;
+}
+
 static inline struct timespec timespec_from_ns(uint64_t ns)
 {
     return (struct timespec){.tv_sec = (time_t)(ns / NS_PER_S), .tv_nsec = (long)(ns % NS_PER_S)};

@@ -21,9 +21,9 @@ static json_t *row_json(const struct diff_row *row)
 {
     static const char *const statuses[] = {
         [PRESENCE_BOTH] = "both", [PRESENCE_NEW] = "new", [PRESENCE_GONE] = "gone", [PRESENCE_RENAMED] = "renamed"};
-    return json_pack("{so so ss so so}", "name", message_json_text(row->name), "old_name",
-                     message_json_text(row->old_name), "status", statuses[row->presence], "self",
-                     amounts_json(row->self), "total", amounts_json(row->total));
+    return json_pack("{so so ss so so}", "name", json_of_text(row->name), "old_name", json_of_text(row->old_name),
+                     "status", statuses[row->presence], "self", amounts_json(row->self), "total",
+                     amounts_json(row->total));
 }
 
 static void write_value(FILE *stream, const char *before, json_t *value)
@@ -39,14 +39,14 @@ static void write_value(FILE *stream, const char *before, json_t *value)
 void diff_write_json(const struct diff_result *result, FILE *stream)
 {
     const struct diff *diff = result->diff;
-    write_value(stream, "{\n  \"old\": ", message_json_text(result->names[SIDE_OLD]));
-    write_value(stream, ",\n  \"new\": ", message_json_text(result->names[SIDE_NEW]));
-    write_value(stream, ",\n  \"unit\": ", message_json_text(diff_total_unit(diff)));
+    write_value(stream, "{\n  \"old\": ", json_of_text(result->names[SIDE_OLD]));
+    write_value(stream, ",\n  \"new\": ", json_of_text(result->names[SIDE_NEW]));
+    write_value(stream, ",\n  \"unit\": ", json_of_text(diff_total_unit(diff)));
     write_value(stream, ",\n  \"total\": ", amounts_json(diff->totals));
     write_value(stream, ",\n  \"normalized\": ", json_boolean(diff->is_normalized));
     fputs(",\n  \"functions\": [", stream);
     for (size_t i = 0; i < diff->rows.count && i < (result->settings->report.limit ?: SIZE_MAX); i++)
         write_value(stream, i ? ",\n    " : "\n    ", row_json(&diff->rows.items[i]));
-    write_value(stream, "\n  ],\n  \"notes\": ", message_json_notes(&diff->sums[SIDE_NEW]));
+    write_value(stream, "\n  ],\n  \"notes\": ", json_of_notes(&diff->sums[SIDE_NEW]));
     fputs("\n}\n", stream);
 }

@@ -110,11 +110,11 @@ static void print_json(const struct utsname *system, struct error *const *proble
         const struct error *problem = problems[i];
         json_array_append_new(list, json_pack("{s:s, s:s, s:b, s:o, s:o}", "name", checks[i].name, "ability",
                                               checks[i].ability, "ok", !problem, "problem",
-                                              message_json_text(problem ? problem->message : NULL), "fix",
-                                              message_json_text(problem ? problem->hint : NULL)));
+                                              json_of_text(problem ? problem->message : NULL), "fix",
+                                              json_of_text(problem ? problem->hint : NULL)));
     }
-    message_json(json_pack("{s:s, s:o, s:s?, s:o}", "version", PERFSPY_VERSION, "kernel",
-                           message_json_text(system->release), "backend", backend, "checks", list));
+    message_json(json_pack("{s:s, s:o, s:s?, s:o}", "version", PERFSPY_VERSION, "kernel", json_of_text(system->release),
+                           "backend", backend, "checks", list));
 }
 
 static struct error *run_doctor(const struct settings *settings, struct signals *signals, int *status)

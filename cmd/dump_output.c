@@ -101,15 +101,15 @@ void dump_print_text(const struct inspection *inspection, const struct view_opti
 
 static json_t *string_json(const struct profile *profile, uint32_t id)
 {
-    return message_json_text(id == STRING_EMPTY ? NULL : profile_string(profile, id));
+    return json_of_text(id == STRING_EMPTY ? NULL : profile_string(profile, id));
 }
 
 static json_t *locals_json(const python_local_list *locals)
 {
     json_t *result = json_array();
     ARRAY_EACH(local, locals) {
-        json_array_append_new(result, json_pack("{so so sb}", "name", message_json_text(local->name), "value",
-                                                message_json_text(local->value), "is_argument", local->is_argument));
+        json_array_append_new(result, json_pack("{so so sb}", "name", json_of_text(local->name), "value",
+                                                json_of_text(local->value), "is_argument", local->is_argument));
     }
     return result;
 }
@@ -167,7 +167,7 @@ static json_t *thread_json(const struct frame_names *names, const struct inspect
     const struct thread *identity = identity_of(profile, thread);
     json_object_set_new(result, "pid", json_integer(identity->pid));
     json_object_set_new(result, "tid", json_integer(identity->tid));
-    json_object_set_new(result, "name", message_json_text(profile_string(profile, identity->name)));
+    json_object_set_new(result, "name", json_of_string(profile, identity->name));
     json_object_set_new(result, "state", json_string(thread_state_name(thread->sample.state)));
     json_object_set_new(result, "stack", stack);
     json_object_set_new(result, "frames", frames);
@@ -184,9 +184,9 @@ json_t *dump_json(const struct inspection *inspection, const struct view_options
     frame_names_init(&names, profile);
     json_t *result = json_object(), *processes = json_array(), *threads = json_array();
     ARRAY_EACH(process, &inspection->processes) {
-        json_array_append_new(processes, json_pack("{si so so}", "pid", process->pid, "command",
-                                                   message_json_text(process->command), "python_version",
-                                                   message_json_text(process->python_version)));
+        json_array_append_new(processes,
+                              json_pack("{si so so}", "pid", process->pid, "command", json_of_text(process->command),
+                                        "python_version", json_of_text(process->python_version)));
     }
     ARRAY_EACH(thread, &inspection->threads) {
         json_array_append_new(threads, thread_json(&names, thread, options));
@@ -194,6 +194,6 @@ json_t *dump_json(const struct inspection *inspection, const struct view_options
     json_object_set_new(result, "processes", processes);
     json_object_set_new(result, "threads", threads);
     json_object_set_new(result, "deadlocks", deadlocks_json(inspection));
-    json_object_set_new(result, "notes", message_json_notes(profile));
+    json_object_set_new(result, "notes", json_of_notes(profile));
     return result;
 }

@@ -138,25 +138,23 @@ void report_events_print_summary(const struct profile *profile, bool is_quiet)
 
 static json_t *span_json(const struct profile *profile, const struct span_total *span)
 {
-    return json_pack("{so sI sf sf sf sf sf sf sI sb sI}", "name",
-                     message_json_text(profile_string(profile, span->name)), "count", (json_int_t)span->count,
-                     "self_ms", in_ms(span->self_ns), "total_ms", in_ms(span->total_ns), "median_ms",
-                     in_ms(span->median_ns), "p90_ms", in_ms(span->p90_ns), "p99_ms", in_ms(span->p99_ns), "max_ms",
-                     in_ms(span->max_ns), "memory_bytes", (json_int_t)span->memory_bytes, "has_memory",
+    return json_pack("{so sI sf sf sf sf sf sf sI sb sI}", "name", json_of_string(profile, span->name), "count",
+                     (json_int_t)span->count, "self_ms", in_ms(span->self_ns), "total_ms", in_ms(span->total_ns),
+                     "median_ms", in_ms(span->median_ns), "p90_ms", in_ms(span->p90_ns), "p99_ms", in_ms(span->p99_ns),
+                     "max_ms", in_ms(span->max_ns), "memory_bytes", (json_int_t)span->memory_bytes, "has_memory",
                      span->has_memory, "open", (json_int_t)span->open_count);
 }
 
 static json_t *instant_json(const struct profile *profile, const struct instant_total *instant)
 {
-    return json_pack("{so sI}", "name", message_json_text(profile_string(profile, instant->name)), "count",
-                     (json_int_t)instant->count);
+    return json_pack("{so sI}", "name", json_of_string(profile, instant->name), "count", (json_int_t)instant->count);
 }
 
 static json_t *counter_json(const struct profile *profile, const struct counter_total *counter)
 {
-    return json_pack("{so si sI sf sf sf}", "name", message_json_text(profile_string(profile, counter->name)), "pid",
-                     counter->pid, "count", (json_int_t)counter->count, "min", counter->min, "max", counter->max,
-                     "last", counter->last);
+    return json_pack("{so si sI sf sf sf}", "name", json_of_string(profile, counter->name), "pid", counter->pid,
+                     "count", (json_int_t)counter->count, "min", counter->min, "max", counter->max, "last",
+                     counter->last);
 }
 
 void report_events_add_json(const struct profile *profile, size_t limit, json_t *object)

@@ -19,7 +19,7 @@ static json_t *weight_json(double weight)
 
 static json_t *text_json(const struct profile *profile, uint32_t string)
 {
-    return message_json_text(profile_string(profile, string));
+    return json_of_string(profile, string);
 }
 
 /* Sets KEY to the weight, and KEY_ms to the time that it stands for. */
@@ -98,6 +98,6 @@ void report_print_json(const struct report *report)
     json_object_set_new(result, "threads", threads_json(report));
     json_object_set_new(result, "locks", locks_json(profile));
     json_object_set_new(result, "culprits", locks_culprits_json(profile, &report->view));
-    json_object_set_new(result, "notes", message_json_notes(profile));
+    json_object_set_new(result, "notes", json_of_notes(profile));
     message_json(result);
 }

@@ -21,11 +21,11 @@ static json_t *figures_json(const struct estimate *estimate, double old_ms, doub
 
 static json_t *change_json(const struct change *change)
 {
-    json_t *result = json_pack("{so}", "function", message_json_text(change->function));
+    json_t *result = json_pack("{so}", "function", json_of_text(change->function));
     json_object_update_new(result, figures_json(&change->estimate, change->old_ms, change->new_ms));
     json_object_set_new(result, "finding", json_string(check_finding_name(change->finding)));
-    json_object_set_new(result, "old_name", message_json_text(change->old_name));
-    json_object_set_new(result, "moved_from", message_json_text(change->moved_from));
+    json_object_set_new(result, "old_name", json_of_text(change->old_name));
+    json_object_set_new(result, "moved_from", json_of_text(change->moved_from));
     json_object_set_new(result, "is_new", json_boolean(change->is_new));
     json_object_set_new(result, "is_gone", json_boolean(change->is_gone));
     return result;
@@ -39,8 +39,8 @@ static void add_changes(json_t *root, const struct comparison *comparison)
         if (change->finding == FINDING_SLOWER)
             json_array_append_new(regressions, change_json(change));
         if (change->old_name)
-            json_array_append_new(renames, json_pack("{so so}", "old_name", message_json_text(change->old_name),
-                                                     "new_name", message_json_text(change->function)));
+            json_array_append_new(renames, json_pack("{so so}", "old_name", json_of_text(change->old_name), "new_name",
+                                                     json_of_text(change->function)));
     }
     json_object_set_new(root, "regressions", regressions);
     json_object_set_new(root, "changes", changes);
@@ -53,15 +53,15 @@ static json_t *budgets_json(const budget_list *budgets)
     json_t *results = json_array();
     ARRAY_EACH(budget, budgets) {
         json_t *result = json_object();
-        json_object_set_new(result, "budget", message_json_text(budget->text));
+        json_object_set_new(result, "budget", json_of_text(budget->text));
         json_object_set_new(result, "verdict", json_string(verdict_name(budget->verdict)));
         json_object_set_new(result, "kind", json_string(kinds[budget->kind]));
-        json_object_set_new(result, "name", message_json_text(budget->name));
+        json_object_set_new(result, "name", json_of_text(budget->name));
         json_object_set_new(result, "unit", json_string(budget->kind == BUDGET_SHARE ? "%" : "ms"));
         json_object_set_new(result, "limit", number_json(budget->limit));
         json_object_set_new(result, "measured",
                             budget->verdict == VERDICT_INCONCLUSIVE ? json_null() : number_json(budget->measured));
-        json_object_set_new(result, "finding", message_json_text(budget->finding));
+        json_object_set_new(result, "finding", json_of_text(budget->finding));
         json_array_append_new(results, result);
     }
     return results;
@@ -75,7 +75,7 @@ void check_write_json(const struct check_result *result, FILE *stream)
     AUTO_FREE char *headline = check_headline(result);
     json_t *root = json_object(), *notes = json_array();
     json_object_set_new(root, "verdict", json_string(verdict_name(result->verdict)));
-    json_object_set_new(root, "summary", message_json_text(headline));
+    json_object_set_new(root, "summary", json_of_text(headline));
     add_changes(root, comparison);
     json_object_set_new(root, "budgets", budgets_json(result->budgets));
     json_object_set_new(root, "whole",
@@ -88,9 +88,9 @@ void check_write_json(const struct check_result *result, FILE *stream)
     json_object_set_new(root, "new_runs", json_integer((json_int_t)comparison->new_runs));
     json_object_set_new(root, "interleaved", json_boolean(comparison->is_interleaved));
     json_object_set_new(root, "mode", json_string(mode_name(result->after->mode)));
-    json_object_set_new(root, "updated", message_json_text(result->updated_path));
+    json_object_set_new(root, "updated", json_of_text(result->updated_path));
     ARRAY_EACH(note, &comparison->notes) {
-        json_array_append_new(notes, message_json_text(*note));
+        json_array_append_new(notes, json_of_text(*note));
     }
     json_object_set_new(root, "notes", notes);
     json_dumpf(root, stream, JSON_INDENT(2) | JSON_REAL_PRECISION(12));

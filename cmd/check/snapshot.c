@@ -51,7 +51,7 @@ static void summarise(const struct settings *settings, const struct snapshot *sn
         message_print("wrote %s", output_file_path(file));
     if (settings->json)
         message_json(json_pack("{s:o, s:s, s:s, s:i, s:I, s:f, s:I, s:I, s:I, s:I}", "output",
-                               message_json_text(output_file_path(file)), "mode", mode_name(snapshot->mode), "backend",
+                               json_of_text(output_file_path(file)), "mode", mode_name(snapshot->mode), "backend",
                                snapshot->facts.backend, "rate_hz", (int)snapshot->rate_hz, "runs",
                                (json_int_t)snapshot->run_count, "run_ms", total_ms, "functions",
                                (json_int_t)snapshot->functions.count, "lost", (json_int_t)snapshot->lost, "truncated",

@@ -47,29 +47,11 @@ void message_error(struct error *error)
     error_free(error);
 }
 
-json_t *message_json_text(const char *bytes)
-{
-    if (!bytes)
-        return json_null();
-    AUTO_FREE char *printable = text_printable(bytes);
-    return json_string(printable);
-}
-
-json_t *message_json_notes(const struct profile *profile)
-{
-    json_t *notes = json_array();
-    ARRAY_EACH(note, &profile->notes) {
-        json_array_append_new(notes, message_json_text(profile_string(profile, *note)));
-    }
-    return notes;
-}
-
 static void print_json(json_t *value, size_t layout)
 {
-    json_dumpf(value, stdout, layout | JSON_REAL_PRECISION(12));
+    json_write_value(stdout, value, layout);
     putchar('\n');
     fflush(stdout);
-    json_decref(value);
 }
 
 void message_json(json_t *value)

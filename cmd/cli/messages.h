@@ -1,10 +1,8 @@
 /* Everything that perfspy tells the user. Text is made printable here, so it may come from the target. */
 #pragma once
 
-#include <jansson.h>
-
 #include "base/error.h"
-#include "profile/profile.h"
+#include "render/report/json_values.h"
 
 /* A line on stderr, after "perfspy: ". */
 void message_print(const char *format, ...) PRINTF_LIKE(1);
@@ -17,12 +15,6 @@ void message_line(FILE *stream, const char *format, ...) PRINTF_LIKE(2);
 
 /* Prints the error and its hint on stderr, and frees it. */
 void message_error(struct error *error);
-
-/* A JSON string for any bytes; null for NULL. */
-json_t *message_json_text(const char *bytes);
-
-/* A new array of the profile's notes. */
-json_t *message_json_notes(const struct profile *profile);
 
 /* Prints the value on stdout, and frees it. */
 void message_json(json_t *value);

@@ -16,7 +16,7 @@ static json_t *ms_json(uint64_t ns)
 
 static json_t *name_json(const struct profile *profile, uint32_t name)
 {
-    return message_json_text(profile_string(profile, name));
+    return json_of_string(profile, name);
 }
 
 static json_t *stack_json(const struct frame_names *names, uint32_t stack, const struct view_options *options)

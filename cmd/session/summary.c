@@ -210,8 +210,8 @@ json_t *summary_json(const struct profile *profile)
     };
     struct figures figures = measure(profile);
     json_t *result = json_object();
-    json_object_set_new(result, "command", message_json_text(profile_string(profile, profile->command)));
-    json_object_set_new(result, "backend", message_json_text(profile_string(profile, profile->backend)));
+    json_object_set_new(result, "command", json_of_string(profile, profile->command));
+    json_object_set_new(result, "backend", json_of_string(profile, profile->backend));
     json_object_set_new(result, "rate_hz", json_integer(profile->rate_hz));
     json_object_set_new(result, "duration_s", json_thousandths(figures.duration_s));
     for (int tally = 0; tally < TALLY_COUNT; tally++)
@@ -219,7 +219,7 @@ json_t *summary_json(const struct profile *profile)
     json_object_set_new(result, "target_cpu_ms", json_thousandths(figures.target_cpu_ms));
     json_object_set_new(result, "own_cpu_ms", json_thousandths(figures.own_cpu_ms));
     json_object_set_new(result, "locks", locks_json(profile));
-    json_object_set_new(result, "notes", message_json_notes(profile));
+    json_object_set_new(result, "notes", json_of_notes(profile));
     return result;
 }
 
@@ -228,7 +228,7 @@ void summary_print_json(const struct profile *profile, const struct outputs *out
     struct figures figures = measure(profile);
     json_t *result = summary_json(profile), *paths = json_array();
     json_object_set_new(result, "mode", json_string(mode_name(profile->mode)));
-    json_object_set_new(result, "unit", message_json_text(profile_string(profile, profile->unit)));
+    json_object_set_new(result, "unit", json_of_string(profile, profile->unit));
     json_object_set_new(result, "samples", json_integer(llround(figures.samples)));
     bool is_time = profile->mode != MODE_MEMORY;
     json_object_set_new(result, "achieved_rate_hz", is_time ? json_thousandths(figures.achieved_rate_hz) : json_null());
@@ -240,7 +240,7 @@ void summary_print_json(const struct profile *profile, const struct outputs *out
     }
     ARRAY_EACH(output, &outputs->list) {
         if (output->is_written)
-            json_array_append_new(paths, message_json_text(output_file_path(output->file)));
+            json_array_append_new(paths, json_of_text(output_file_path(output->file)));
     }
     json_object_set_new(result, "outputs", paths);
     report_events_add_json(profile, SIZE_MAX, result);

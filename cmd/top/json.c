@@ -17,15 +17,15 @@ static json_t *function_json(const struct selection *selection, const struct fun
     const double *figures = row->figures[selection->choices->scope];
     bool is_bytes = board_counts_bytes(selection->board);
     double scale = is_bytes ? 1 : selection->board->recent.ns_per_weight / NS_PER_MS;
-    return json_pack("{so sf sf sf sf}", "name", message_json_text(row->name), "self_fraction",
-                     figures[FIGURE_SELF_SHARE], "total_fraction", figures[FIGURE_TOTAL_SHARE],
-                     is_bytes ? "self_bytes" : "self_ms", figures[FIGURE_SELF] * scale,
-                     is_bytes ? "total_bytes" : "total_ms", figures[FIGURE_TOTAL] * scale);
+    return json_pack("{so sf sf sf sf}", "name", json_of_text(row->name), "self_fraction", figures[FIGURE_SELF_SHARE],
+                     "total_fraction", figures[FIGURE_TOTAL_SHARE], is_bytes ? "self_bytes" : "self_ms",
+                     figures[FIGURE_SELF] * scale, is_bytes ? "total_bytes" : "total_ms",
+                     figures[FIGURE_TOTAL] * scale);
 }
 
 static json_t *thread_json(const struct thread_row *row)
 {
-    return json_pack("{si si so ss sf sf sf}", "pid", row->pid, "tid", row->tid, "name", message_json_text(row->name),
+    return json_pack("{si si so ss sf sf sf}", "pid", row->pid, "tid", row->tid, "name", json_of_text(row->name),
                      "state", row->state, "cpu_fraction", row->cpu, "holding_fraction", row->holding,
                      "waiting_fraction", row->waiting);
 }
@@ -34,12 +34,11 @@ static json_t *incident_json(const struct incident *incident)
 {
     json_t *frames = json_array();
     for (size_t i = 0; i < INCIDENT_FRAMES && incident->frames[i]; i++)
-        json_array_insert_new(frames, 0, message_json_text(incident->frames[i]));
-    return json_pack("{so si so sI sf sf sb so}", incident->is_hold ? "lock" : "name",
-                     message_json_text(incident->name), "tid", incident->tid, "thread",
-                     message_json_text(incident->thread), "ts_ns", (json_int_t)incident->ts_ns, "duration_ms",
-                     to_ms(incident->duration_ns), "error_ms", to_ms(incident->error_ns), "partial",
-                     incident->is_partial, "stack_end", frames);
+        json_array_insert_new(frames, 0, json_of_text(incident->frames[i]));
+    return json_pack("{so si so sI sf sf sb so}", incident->is_hold ? "lock" : "name", json_of_text(incident->name),
+                     "tid", incident->tid, "thread", json_of_text(incident->thread), "ts_ns",
+                     (json_int_t)incident->ts_ns, "duration_ms", to_ms(incident->duration_ns), "error_ms",
+                     to_ms(incident->error_ns), "partial", incident->is_partial, "stack_end", frames);
 }
 
 static json_t *watched_locks_json(const struct profile *recent)
@@ -48,10 +47,9 @@ static json_t *watched_locks_json(const struct profile *recent)
     CLEANUP(lock_total_list_deinit) lock_total_list locks = holds_by_lock(recent);
     ARRAY_EACH(lock, &locks) {
         if (lock->facts->is_watched)
-            json_array_append_new(list, json_pack("{so si sf sf}", "name",
-                                                  message_json_text(profile_string(recent, lock->facts->name)), "pid",
-                                                  lock->facts->pid, "held_fraction", lock->held_fraction, "wait_ms",
-                                                  to_ms(lock->facts->waited_ns)));
+            json_array_append_new(list, json_pack("{so si sf sf}", "name", json_of_string(recent, lock->facts->name),
+                                                  "pid", lock->facts->pid, "held_fraction", lock->held_fraction,
+                                                  "wait_ms", to_ms(lock->facts->waited_ns)));
     }
     return list;
 }
@@ -59,9 +57,9 @@ static json_t *watched_locks_json(const struct profile *recent)
 static json_t *header_json(const struct board *board)
 {
     const struct counts *counts = &board->counts;
-    return json_pack("{so si ss si ss sf sf sI sI sI sI sI}", "program", message_json_text(board->status.program),
-                     "pid", board->status.pid, "backend", board->status.backend, "rate_hz", (int)board->status.rate_hz,
-                     "mode", mode_name(board->recent.mode), "elapsed_s", to_ms(counts->elapsed_ns) / 1000, "recent_s",
+    return json_pack("{so si ss si ss sf sf sI sI sI sI sI}", "program", json_of_text(board->status.program), "pid",
+                     board->status.pid, "backend", board->status.backend, "rate_hz", (int)board->status.rate_hz, "mode",
+                     mode_name(board->recent.mode), "elapsed_s", to_ms(counts->elapsed_ns) / 1000, "recent_s",
                      to_ms(board->recent.duration_ns) / 1000, "samples", (json_int_t)counts->weight, "lost",
                      (json_int_t)counts->tallies[TALLY_LOST], "truncated", (json_int_t)counts->tallies[TALLY_TRUNCATED],
                      "lost_events", (json_int_t)counts->lost_events, "dropped_functions",

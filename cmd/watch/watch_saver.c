@@ -39,8 +39,8 @@ void saver_deinit(struct saver *saver)
 static json_t *trigger_json(const struct triggers *triggers)
 {
     const struct trigger *worst = &triggers->worst;
-    return json_pack("{s:o, s:o, s:i, s:i, s:I, s:f, s:b, s:I, s:I}", "name", message_json_text(worst->name), "thread",
-                     message_json_text(worst->thread), "pid", worst->pid, "tid", worst->tid, "ts_ns",
+    return json_pack("{s:o, s:o, s:i, s:i, s:I, s:f, s:b, s:I, s:I}", "name", json_of_text(worst->name), "thread",
+                     json_of_text(worst->thread), "pid", worst->pid, "tid", worst->tid, "ts_ns",
                      (json_int_t)worst->ts_ns, "duration_ms", (double)worst->duration_ns / NS_PER_MS, "at_least",
                      worst->is_open, "count", (json_int_t)triggers->count, "in_pause",
                      (json_int_t)triggers->paused_count);
@@ -50,7 +50,7 @@ static json_t *begin_report(const struct save *save)
 {
     const struct profile *profile = save->profile;
     json_t *report = json_pack("{s:s, s:o, s:[], s:[], s:o, s:I, s:I}", "cause", save_cause_name(save->cause),
-                               "program", message_json_text(save->program), "outputs", "errors", "trigger",
+                               "program", json_of_text(save->program), "outputs", "errors", "trigger",
                                save->triggers ? trigger_json(save->triggers) : json_null(), "ts_ns",
                                (json_int_t)profile->start_ns, "samples", llround(profile_total_weight(profile)));
     json_object_update_new(report, summary_json(profile));
@@ -86,7 +86,7 @@ static char *describe_contents(const struct profile *profile)
 
 static void note_failure(struct writing *writing, struct error *error)
 {
-    json_array_append_new(json_object_get(writing->report, "errors"), message_json_text(error->message));
+    json_array_append_new(json_object_get(writing->report, "errors"), json_of_text(error->message));
     message_error(error);
 }
 
@@ -99,7 +99,7 @@ static void write_file(struct writing *writing, const struct format *format)
     if (error)
         note_failure(writing, error);
     else
-        json_array_append_new(json_object_get(writing->report, "outputs"), message_json_text(path));
+        json_array_append_new(json_object_get(writing->report, "outputs"), json_of_text(path));
 }
 
 static void write_culprits(struct writing *writing, const struct watch_options *options, const struct format *format)

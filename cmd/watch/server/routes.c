@@ -34,10 +34,10 @@ static void answer_status(struct exchange *exchange)
     json_t *all = json_pack(
         "{ss sb so so so so si sI sI sI sI so so}", "state", live_state_name(status.state), "sampling",
         status.state == LIVE_SAMPLING, "pid", status.pid ? json_integer(status.pid) : json_null(), "program",
-        message_json_text(status.program), "command", message_json_text(status.command), "backend",
-        message_json_text(status.backend), "rate_hz", (int)status.rate_hz, "attaches", (json_int_t)status.attach_count,
-        "samples", (json_int_t)facts.all_weight, "lost", (json_int_t)facts.lost, "lost_events",
-        (json_int_t)facts.lost_events, "window", window, "trace", trace);
+        json_of_text(status.program), "command", json_of_text(status.command), "backend", json_of_text(status.backend),
+        "rate_hz", (int)status.rate_hz, "attaches", (json_int_t)status.attach_count, "samples",
+        (json_int_t)facts.all_weight, "lost", (json_int_t)facts.lost, "lost_events", (json_int_t)facts.lost_events,
+        "window", window, "trace", trace);
     AUTO_FREE char *text = json_dumps(all, JSON_INDENT(2) | JSON_REAL_PRECISION(9));
     json_decref(all);
     reply_with_text(&exchange->reply, "application/json", must_format("%s\n", text ?: "null"));
