@@ -34,7 +34,7 @@ static bool cursor_next(struct frame_cursor *cursor)
     cursor->rest = node->caller;
     cursor->frame_id = node->frame;
     cursor->frame = profile_frame(cursor->profile, node->frame);
-    bool has_locals = cursor->frame->kind == FRAME_PYTHON && cursor->python_frames < cursor->thread->locals.count;
+    bool has_locals = cursor->frame->kind == FRAME_INTERPRETED && cursor->python_frames < cursor->thread->locals.count;
     cursor->locals = has_locals ? &cursor->thread->locals.items[cursor->python_frames++] : NULL;
     return true;
 }

@@ -8,6 +8,7 @@
 #include "base/interner.h"
 #include "base/map.h"
 #include "profile/events.h"
+#include "profile/language.h"
 #include "profile/lock_kind.h"
 #include "profile/mode.h"
 
@@ -21,13 +22,13 @@
 #define FRAME_NAME_UNKNOWN "[unknown]"
 
 enum frame_kind {
-    FRAME_PROGRAM,  /* Native code in the executable. */
-    FRAME_LIBRARY,  /* Native code in a shared library or the vDSO. */
-    FRAME_JIT,      /* Generated code, named by a perf map. */
-    FRAME_KERNEL,   /* The name has no "_[k]": views add it. */
-    FRAME_MARKER,   /* Added by perfspy. The name has its square brackets. */
-    FRAME_PYTHON,   /* The name is the qualified one. Views add the file and line. */
-    FRAME_IMPORTED, /* From a format that does not tell its kind. The name is shown as it is. */
+    FRAME_PROGRAM,     /* Native code in the executable. */
+    FRAME_LIBRARY,     /* Native code in a shared library or the vDSO. */
+    FRAME_JIT,         /* Generated code, named by a perf map. */
+    FRAME_KERNEL,      /* The name has no "_[k]": views add it. */
+    FRAME_MARKER,      /* Added by perfspy. The name has its square brackets. */
+    FRAME_INTERPRETED, /* Read from an interpreter. The name is the qualified one. */
+    FRAME_IMPORTED,    /* From a format that does not tell its kind. The name is shown as it is. */
     FRAME_KIND_COUNT
 };
 
@@ -38,7 +39,8 @@ struct frame {
     uint32_t file;          /* The source file, or STRING_EMPTY. */
     uint32_t line;          /* The line that was running or calling, or 0. */
     uint32_t function_line; /* Where the function starts, or 0. */
-    uint16_t kind;          /* enum frame_kind */
+    uint8_t kind;           /* enum frame_kind: where the code is. */
+    uint8_t language;       /* enum language */
     uint16_t is_inlined;
 };
 

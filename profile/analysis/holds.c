@@ -77,7 +77,7 @@ static uint32_t own_part(const struct profile *profile, uint32_t stack, bool is_
 {
     for (uint32_t rest = stack; rest != STACK_EMPTY; rest = profile->stacks.items[rest].caller) {
         const struct frame *frame = leaf_of(profile, rest);
-        if (!identity_is_runtime(profile, frame) && (!is_gil || frame->kind == FRAME_PYTHON))
+        if (!identity_is_runtime(profile, frame) && (!is_gil || frame->kind == FRAME_INTERPRETED))
             return rest;
     }
     return stack;

@@ -22,7 +22,7 @@
 
 struct function {
     const char *name;
-    size_t length; /* Without the " (file.py)" of a Python function. */
+    size_t length; /* Without the " (FILE)" of a script's function. */
     uint32_t id;
     enum side side;
     double total;

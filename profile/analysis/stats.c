@@ -1,9 +1,7 @@
 #include "profile/analysis/stats.h"
 
-#include <ctype.h>
-#include <string.h>
-
 #include "base/memory.h"
+#include "base/text.h"
 #include "profile/names/frame_names.h"
 
 #define NO_FUNCTION UINT32_MAX
@@ -17,15 +15,19 @@ struct stats_node {
 /* What a stack's weight counts towards, or NO_FUNCTION. */
 typedef uint32_t stack_key(const struct stats *stats, uint32_t stack, uint32_t subject);
 
-/* An imported Python frame is only text, such as "total (cart.py:12)". */
-static void cut_python_line(char *text)
+/* An imported frame of a script is only text, such as "total (cart.py:12)". */
+static void cut_script_line(char *text)
 {
     char *colon = strrchr(text, ':');
-    if (!colon || colon - text < 3 || strncmp(colon - 3, ".py", 3) != 0 || !isdigit((unsigned char)colon[1]))
+    size_t digits = colon ? strspn(colon + 1, "0123456789") : 0;
+    if (!digits || strcmp(colon + 1 + digits, ")") != 0)
         return;
-    const char *rest = colon + 1 + strspn(colon + 1, "0123456789");
-    if (strcmp(rest, ")") == 0)
-        memmove(colon, rest, sizeof ")");
+    for (enum language language = 0; language < LANGUAGE_COUNT; language++) {
+        const char *extension = language_traits(language)->extension;
+        if (extension && (size_t)(colon - text) >= strlen(extension) &&
+            text_starts_with(colon - strlen(extension), extension))
+            memcpy(colon, ")", sizeof ")");
+    }
 }
 
 static void name_functions(struct stats *stats, bool has_full_paths)
@@ -38,8 +40,8 @@ static void name_functions(struct stats *stats, bool has_full_paths)
     for (uint32_t id = 0; id < interner_count(&profile->frames); id++) {
         const struct frame *frame = profile_frame(profile, id);
         AUTO_FREE char *name = frame_names_text(&names, id, &options);
-        if (frame->kind != FRAME_PYTHON)
-            cut_python_line(name);
+        if (!language_is_script(frame->language))
+            cut_script_line(name);
         stats->function_of_frame[id] = interner_add_text(&stats->names, name);
     }
 }

@@ -8,8 +8,8 @@ struct view_options {
     bool by_process;     /* A root frame for each process. */
     bool by_thread;      /* A root frame for each thread. */
     bool by_line;        /* Native frames are split by line. */
-    bool by_function;    /* Python frames are merged by function, and show its first line. */
-    bool hides_lines;    /* Python frames are merged by function, and show no line. */
+    bool by_function;    /* A script's frames are merged by function, and show its first line. */
+    bool hides_lines;    /* A script's frames are merged by function, and show no line. */
     bool has_full_paths; /* Source files are shown with their folders. */
     bool reverse;        /* Leaves become roots. */
 
@@ -50,6 +50,7 @@ struct view_label {
     uint32_t line;  /* The running line where frames are split by line, else the function's first; or 0. */
     uint32_t first; /* The first label with the same text: a function may be both inlined and called, say. */
     enum frame_kind kind;
+    enum language language;
     enum marker marker;
     bool is_inlined;
 };

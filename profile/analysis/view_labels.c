@@ -50,6 +50,7 @@ static struct view_label frame_label(struct labeller *labeller, uint32_t id)
         .line = frame_shown_line(frame, labeller->options) ?: frame->function_line,
         .function_line = frame->function_line,
         .kind = frame->kind,
+        .language = frame->language,
         .is_inlined = frame->is_inlined,
     };
 }
@@ -160,6 +161,7 @@ static int compare_labels(const struct view_label *a, const struct view_label *b
     order = order ?: COMPARE(a->is_inlined, b->is_inlined);
     order = order ?: COMPARE(!*a->file, !*b->file);
     order = order ?: COMPARE(a->kind, b->kind);
+    order = order ?: COMPARE(a->language, b->language);
     order = order ?: COMPARE(a->marker, b->marker);
     order = order ?: strcmp(a->file, b->file);
     order = order ?: COMPARE(a->line, b->line);

@@ -14,7 +14,7 @@ struct filter {
     uint64_t from_ns, to_ns;     /* From the profile's start, up to and not including `to_ns`; 0 for no limit. */
     struct pattern_list threads; /* Globs, for a name or a tid. */
 
-    /* Extended regular expressions, for a function's name, a frame as `view` shows it, or a Python file below the
+    /* Extended regular expressions, for a function's name, a frame as `view` shows it, or a script's file below the
      * project's folder. One that has a slash or ends in an extension also sees the whole paths of files and binaries.
      */
     struct pattern_list focus, ignore;

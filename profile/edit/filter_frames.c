@@ -74,7 +74,7 @@ static uint8_t match_frame(const struct frame_sieve *sieve, const struct frame_n
            match_expressions(sieve, profile_string(profile, frame->module), true);
 }
 
-/* Any expression sees a Python file's packages, but not the folders that the whole project is in. */
+/* Any expression sees the packages in a script's path, but not the folders that the whole project is in. */
 static void match_packages(const struct frame_sieve *sieve, uint8_t *frame_matches)
 {
     const struct profile *profile = sieve->profile;
@@ -82,7 +82,7 @@ static void match_packages(const struct frame_sieve *sieve, uint8_t *frame_match
     for (int has_roots = 0; has_roots <= 1; has_roots++) {
         for (uint32_t id = 0; id < interner_count(&profile->frames); id++) {
             const struct frame *frame = profile_frame(profile, id);
-            if (frame->kind != FRAME_PYTHON)
+            if (!language_is_script(frame->language))
                 continue;
             AUTO_FREE char *path = checkout_stable_path(profile_string(profile, frame->file));
             if (has_roots)

@@ -20,7 +20,7 @@ static uint32_t column_string(struct profile *profile, sqlite3_stmt *select, int
 static enum frame_kind kind_of(const char *word)
 {
     if (word && strcmp(word, "python") == 0)
-        return FRAME_PYTHON;
+        return FRAME_INTERPRETED;
     if (word && strcmp(word, "library") == 0)
         return FRAME_LIBRARY;
     return word && strcmp(word, "kernel") == 0 ? FRAME_KERNEL : FRAME_IMPORTED;
@@ -40,7 +40,8 @@ static int load(struct labelled_frames *labelled, sqlite3 *db)
                               .file = column_string(profile, select, 3),
                               .line = (uint32_t)sqlite3_column_int64(select, 4),
                               .function_line = (uint32_t)sqlite3_column_int64(select, 5),
-                              .kind = (uint16_t)kind_of((const char *)sqlite3_column_text(select, 6))};
+                              .kind = (uint8_t)kind_of((const char *)sqlite3_column_text(select, 6))};
+        frame.language = frame.kind == FRAME_INTERPRETED ? LANGUAGE_PYTHON : LANGUAGE_NATIVE;
         uint32_t id = profile_add_frame(profile, &frame);
         profile_add_stack(profile, STACK_EMPTY, id);
         map_put(&labelled->frames, (uint64_t)sqlite3_column_int64(select, 0), id + UINT64_C(1));

@@ -13,8 +13,9 @@ static const char *const modes[] = {
 static const char *const roles[] = {
     [LOCK_ROLE_ANY] = "any", [LOCK_ROLE_HOLDER] = "holder", [LOCK_ROLE_WAITER] = "waiter", NULL};
 static const char *const kinds[FRAME_KIND_COUNT + 1] = {
-    [FRAME_PROGRAM] = "program", [FRAME_LIBRARY] = "library", [FRAME_JIT] = "jit",           [FRAME_KERNEL] = "kernel",
-    [FRAME_MARKER] = "marker",   [FRAME_PYTHON] = "python",   [FRAME_IMPORTED] = "imported",
+    [FRAME_PROGRAM] = "program",   [FRAME_LIBRARY] = "library", [FRAME_JIT] = "jit",
+    [FRAME_KERNEL] = "kernel",     [FRAME_MARKER] = "marker",   [FRAME_INTERPRETED] = "python",
+    [FRAME_IMPORTED] = "imported",
 };
 static const char *const categories[] = {"lock", NULL};
 
@@ -72,7 +73,8 @@ static void transfer_frame(struct row *row, uint32_t id)
     frame.file = row_id(row, frame.file, string_count);
     frame.line = row_u32(row, frame.line);
     frame.function_line = row_u32(row, frame.function_line);
-    frame.kind = (uint16_t)row_choice(row, frame.kind, kinds);
+    frame.kind = (uint8_t)row_choice(row, frame.kind, kinds);
+    frame.language = frame.kind == FRAME_INTERPRETED ? LANGUAGE_PYTHON : LANGUAGE_NATIVE;
     frame.is_inlined = row_flag(row, frame.is_inlined);
     if (row_is_to_be_added(row))
         row_require(row, profile_add_frame(row->filled, &frame) == id);

@@ -2,45 +2,37 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "profile/language.h"
 #include "profile/names/place.h"
 
-/* Folders whose contents are the same wherever they are. */
-static const struct anchor {
-    const char *mark, *name;
-    int skipped; /* Folders after the mark that hold a version or a hash. */
-} anchors[] = {
-    {"/site-packages/", "site-packages/", 0},
-    {"/dist-packages/", "site-packages/", 0},
-    {"/node_modules/", "node_modules/", 0},
-    {"/lib/python3.", "python3/", 1},
-    {"/lib64/python3.", "python3/", 1},
-    {"/include/c++/", "c++/", 1},
-    {"/rustc/", "rustc/", 1},
-    {"/.cargo/registry/src/", "cargo/", 1},
-};
+/* A folder of packages, which has no version, may be inside a toolchain's, so those are looked for first. Likewise a
+ * native toolchain may be inside the folders of another language. */
+static const struct install_folder *find_install_folder(const char *path)
+{
+    for (int has_version = 0; has_version <= 1; has_version++)
+        for (enum language language = LANGUAGE_COUNT; language--;)
+            for (const struct install_folder *folder = language_traits(language)->folders; folder->mark; folder++)
+                if (folder->has_version == has_version && strstr(path, folder->mark))
+                    return folder;
+    return NULL;
+}
 
 char *checkout_stable_path(const char *path)
 {
-    char *normal = place_normalize(path);
-    for (const struct anchor *anchor = anchors; anchor < anchors + COUNT_OF(anchors); anchor++) {
-        const char *rest = strstr(normal, anchor->mark);
-        if (!rest)
-            continue;
-        rest += strlen(anchor->mark);
-        for (int i = 0; i < anchor->skipped && strchr(rest, '/'); i++)
-            rest = strchr(rest, '/') + 1;
-        char *stable = must_format("%s%s", anchor->name, rest);
-        free(normal);
-        return stable;
-    }
-    return normal;
+    AUTO_FREE char *normal = place_normalize(path);
+    const struct install_folder *folder = find_install_folder(normal);
+    if (!folder)
+        return TAKE_POINTER(normal);
+    const char *rest = strstr(normal, folder->mark) + strlen(folder->mark);
+    return must_format("%s%s", folder->name, folder->has_version && strchr(rest, '/') ? strchr(rest, '/') + 1 : rest);
 }
 
 bool checkout_path_is_whole(const char *path)
 {
-    for (size_t i = 0; i < COUNT_OF(anchors); i++)
-        if (text_starts_with(path, anchors[i].name))
-            return true;
+    for (enum language language = 0; language < LANGUAGE_COUNT; language++)
+        for (const struct install_folder *folder = language_traits(language)->folders; folder->mark; folder++)
+            if (text_starts_with(path, folder->name))
+                return true;
     return place_is_rooted(path);
 }
 

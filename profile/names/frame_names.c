@@ -97,12 +97,12 @@ static struct namesake namesake_of(struct frame_names *names, uint32_t id)
     };
 }
 
-/* A Python frame always shows its file, so it is no namesake of a native one. */
+/* A script's frame always shows its file, so it is no namesake of a native one. */
 static int compare_names(const void *first, const void *second, void *profile)
 {
     const struct frame *a = profile_frame(profile, ((const struct namesake *)first)->id);
     const struct frame *b = profile_frame(profile, ((const struct namesake *)second)->id);
-    return COMPARE(a->name, b->name) ?: COMPARE(a->kind == FRAME_PYTHON, b->kind == FRAME_PYTHON);
+    return COMPARE(a->name, b->name) ?: COMPARE(language_is_script(a->language), language_is_script(b->language));
 }
 
 void frame_names_init(struct frame_names *names, const struct profile *profile)
@@ -149,29 +149,30 @@ static const char *name_of(const struct profile *profile, const struct frame *fr
 
 uint32_t frame_shown_line(const struct frame *frame, const struct view_options *options)
 {
-    bool is_split = frame->kind == FRAME_PYTHON ? !options->by_function && !options->hides_lines : options->by_line;
+    bool is_split =
+        language_is_script(frame->language) ? !options->by_function && !options->hides_lines : options->by_line;
     return is_split && frame->file != STRING_EMPTY && frame->kind != FRAME_KERNEL ? frame->line : 0;
 }
 
 static char *label_of(const struct frame_names *names, uint32_t id, const struct view_options *options,
-                      bool python_shows_file)
+                      bool script_shows_file)
 {
     const struct frame *frame = profile_frame(names->profile, id);
     const char *name = name_of(names->profile, frame);
     if (frame->kind == FRAME_KERNEL)
         return must_format("%s_[k]", name);
     struct namesake place = find_namesake(names, id);
-    bool is_python = frame->kind == FRAME_PYTHON && python_shows_file;
+    bool shows_file = language_is_script(frame->language) && script_shows_file;
     uint32_t line = frame_shown_line(frame, options);
     if (line && frame_file_is_unsure(names->profile, frame)) {
         const char *own = profile_string(names->profile, frame->file);
         if (strcmp(path_basename(own), path_basename(place.file)) != 0)
             place = (struct namesake){.file = own, .shown_module = place.shown_module};
     }
-    if (!line && (place.shows_line || (is_python && options->by_function && !options->hides_lines)))
+    if (!line && (place.shows_line || (shows_file && options->by_function && !options->hides_lines)))
         line = place.line ?: frame->function_line;
     const char *file = NULL;
-    if (*place.file && (place.shown_file || line || is_python))
+    if (*place.file && (place.shown_file || line || shows_file))
         file = options->has_full_paths ? place.file : place.shown_file ?: path_basename(place.file);
     return namesake_label(name, file, line,
                           place.shown_module && options->has_full_paths ? place.module : place.shown_module);

@@ -19,14 +19,6 @@ enum {
     MIN_HASH_DIGITS = 8
 };
 
-static bool starts_with_any(const char *text, const char *const *prefixes)
-{
-    for (; *prefixes; prefixes++)
-        if (text_starts_with(text, *prefixes))
-            return true;
-    return false;
-}
-
 /* Each of these gives the length of the changeable part that starts at `at`, or 0. */
 
 static size_t clone_suffix_length(const char *at)
@@ -41,7 +33,7 @@ static size_t clone_suffix_length(const char *at)
             continue;
         if (at[length] == '.' && isdigit((unsigned char)at[length + 1]))
             return length + 1 + strspn(at + length + 1, DIGITS);
-        /* Without a number it could be a method, as in Python's "Engine.part". */
+        /* Without a number it could be a method, as in "Engine.part". */
         bool may_be_bare = strcmp(suffixes[i], ".cold") == 0 || strcmp(suffixes[i], ".localalias") == 0;
         return may_be_bare && (!at[length] || at[length] == '.' || strcmp(at + length, "_[k]") == 0) ? length : 0;
     }
@@ -127,19 +119,20 @@ static char *stable_module(const char *module)
     return *path ? must_format("%.*s.so", (int)((size_t)(name - path) + length), path) : must_strdup("");
 }
 
-static char *identify(const char *text, const char *file, const char *module, enum frame_kind kind)
+static char *identify(const char *text, const char *file, const char *module, const struct frame *frame)
 {
-    char *unnamed = kind == FRAME_PYTHON ? NULL : name_of_unnamed(text, kind);
+    bool is_script = language_is_script(frame->language);
+    char *unnamed = is_script ? NULL : name_of_unnamed(text, frame->kind);
     if (unnamed)
         return unnamed;
     /* Text formats have the place in the name, as in "work (/srv/app.py:12)", and so has a sum. */
     CLEANUP(identity_parts_deinit) struct identity_parts parts = identity_parts_read(text);
     AUTO_FREE char *stable_file = checkout_stable_path(*file ? file : parts.file);
     AUTO_FREE char *library = stable_module(*module ? module : parts.module);
-    bool is_python = kind == FRAME_PYTHON || strstr(path_basename(stable_file), ".py");
-    AUTO_FREE char *stable = without_changeable_parts(parts.name, !is_python);
+    is_script |= language_has_extension(path_basename(stable_file));
+    AUTO_FREE char *stable = without_changeable_parts(parts.name, !is_script);
     const char *name = *stable ? stable : parts.name;
-    if (kind == FRAME_KERNEL || strstr(name, "_[k]"))
+    if (frame->kind == FRAME_KERNEL || strstr(name, "_[k]"))
         return must_format("%s%s", name, strstr(name, "_[k]") ? "" : "_[k]");
     return *name == '[' || strstr(name, "@plt") ? must_strdup(name) : identity_parts_write(name, stable_file, library);
 }
@@ -158,7 +151,7 @@ char *identity_of_frame(const struct profile *profile, const struct frame *frame
 {
     const char *name = frame->name == STRING_EMPTY ? FRAME_NAME_UNKNOWN : profile_string(profile, frame->name);
     const char *module = frame_is_in_library(profile, frame) ? profile_string(profile, frame->module) : "";
-    AUTO_FREE char *identity = identify(name, file_of(profile, frame), module, frame->kind);
+    AUTO_FREE char *identity = identify(name, file_of(profile, frame), module, frame);
     return text_printable(identity);
 }
 
@@ -171,47 +164,27 @@ char *identity_short_name(const char *identity)
 struct frame identity_to_frame(struct profile *profile, const char *identity)
 {
     CLEANUP(identity_parts_deinit) struct identity_parts parts = identity_parts_read(identity);
-    bool is_script = identity_file_is_script(parts.file);
+    enum language language = language_of_file(parts.file);
+    bool is_script = language_is_script(language);
     /* Without a module, the program's function would be taken for its namesake in a library. */
     const char *module = *parts.module || is_script ? parts.module : "[program]";
     return (struct frame){.name = profile_add_string(profile, parts.name),
                           .file = profile_add_string(profile, parts.file),
                           .module = profile_add_string(profile, module),
-                          .kind = is_script ? FRAME_PYTHON : FRAME_IMPORTED};
-}
-
-/* A Rust name may be "<alloc::vec::Vec<T> as Drop>::drop". Many C++ projects have a namespace "core" of their own, so
- * Rust's is known by its modules. */
-static bool is_in_runtime_namespace(const char *name)
-{
-    static const char *const namespaces[] = {"std::", "__gnu_cxx::", "__cxxabiv1::", NULL};
-    static const char *const rust_modules[] = {
-        "alloc::",       "array::",   "boxed::",  "cell::", "char::",       "clone::", "cmp::",
-        "collections::", "convert::", "fmt::",    "hash::", "intrinsics::", "iter::",  "mem::",
-        "num::",         "ops::",     "option::", "ptr::",  "raw_vec::",    "rc::",    "result::",
-        "slice::",       "str::",     "string::", "sync::", "unicode::",    "vec::",   NULL};
-    name += *name == '<';
-    if (text_starts_with(name, "core::") || text_starts_with(name, "alloc::"))
-        return starts_with_any(strstr(name, "::") + 2, rust_modules);
-    return starts_with_any(name, namespaces);
+                          .kind = is_script ? FRAME_INTERPRETED : FRAME_IMPORTED,
+                          .language = language};
 }
 
 bool identity_is_runtime(const struct profile *profile, const struct frame *frame)
 {
-    static const char *const libraries[] = {"libc.so",   "libc-2.",  "libm.so", "libm-2.", "libpthread", "libdl.so",
-                                            "librt.so",  "ld-linux", "ld-musl", "ld-2.",   "libstdc++",  "libc++",
-                                            "libgcc_s.", "libstd-",  "[vdso]",  "python3", "libpython3", NULL};
     if (frame->kind == FRAME_KERNEL || frame->kind == FRAME_MARKER)
         return true;
+    bool is_in_binary = frame->kind == FRAME_PROGRAM || frame->kind == FRAME_LIBRARY;
+    if (is_in_binary && language_is_runtime_binary(profile_string(profile, frame->module)))
+        return true;
     const char *name = profile_string(profile, frame->name), *file = profile_string(profile, frame->file);
-    if (frame->kind == FRAME_PYTHON)
-        return text_starts_with(file, "<frozen ") || (strstr(file, "/lib/python3.") && !strstr(file, "-packages/"));
-    if (frame->kind != FRAME_PROGRAM && frame->kind != FRAME_LIBRARY)
-        return false;
-    /* An inlined function may have only its bare name, but its file tells. */
-    return starts_with_any(path_basename(profile_string(profile, frame->module)), libraries) ||
-           is_in_runtime_namespace(name) || strstr(name, "@plt") || strstr(file, "/include/c++/") ||
-           text_starts_with(file, "/rustc/");
+    return (is_in_binary || frame->language != LANGUAGE_NATIVE) &&
+           language_traits(frame->language)->is_runtime(name, file);
 }
 
 struct summing {
@@ -225,7 +198,9 @@ struct summing {
 static uint32_t add_identity(struct profile *sum, const struct profile *source, const struct frame *frame)
 {
     AUTO_FREE char *identity = identity_of_frame(source, frame);
-    return profile_add_frame(sum, &(struct frame){.name = profile_add_string(sum, identity), .kind = frame->kind});
+    return profile_add_frame(
+        sum,
+        &(struct frame){.name = profile_add_string(sum, identity), .kind = frame->kind, .language = frame->language});
 }
 
 static uint32_t copy_call(struct summing *summing, uint32_t caller, uint32_t frame)
@@ -247,8 +222,8 @@ static uint32_t without_state(const struct profile *source, uint32_t stack)
     if (stack == STACK_EMPTY)
         return stack;
     const struct stack_node *leaf = &source->stacks.items[stack];
-    return starts_with_any(profile_string(source, profile_frame(source, leaf->frame)->name), states) ? leaf->caller
-                                                                                                     : stack;
+    return text_starts_with_any(profile_string(source, profile_frame(source, leaf->frame)->name), states) ? leaf->caller
+                                                                                                          : stack;
 }
 
 static uint32_t copy_stack(struct summing *summing, uint32_t root, uint32_t stack)

@@ -16,7 +16,7 @@ char *identity_short_name(const char *identity);
 /* A frame of `profile` with the identity's name, file and module, for views to label like any other. */
 struct frame identity_to_frame(struct profile *profile, const char *identity);
 
-/* Whether it is the kernel's, perfspy's own, or part of the runtime of C, C++, Rust or Python: code that a project
+/* Whether it is the kernel's, perfspy's own, or part of a language's runtime: code that a project
  * calls, but that changes with the machine and the compiler rather than with the project. */
 bool identity_is_runtime(const struct profile *profile, const struct frame *frame);
 

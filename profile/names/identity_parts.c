@@ -1,8 +1,8 @@
 #include "profile/names/identity_parts.h"
 
-#include "base/files.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "profile/language.h"
 #include "profile/names/namesakes.h"
 #include "profile/names/place.h"
 
@@ -77,9 +77,7 @@ char *identity_parts_write(const char *name, const char *file, const char *modul
     return text;
 }
 
-/* Not by its folders: a C file may be under "~/.pyenv". A script in bin/ has no extension, and nor has <vector>. */
 bool identity_file_is_script(const char *file)
 {
-    const char *name = path_basename(file);
-    return strstr(name, ".py") || *file == '<' || (*name && !strchr(name, '.') && !strstr(file, "c++/"));
+    return language_is_script(language_of_file(file));
 }

@@ -15,5 +15,5 @@ void identity_parts_deinit(struct identity_parts *parts);
 /* The identity with these parts, for the caller to free. */
 char *identity_parts_write(const char *name, const char *file, const char *module);
 
-/* Whether a function of this file shows it even if it has no namesake, as Python's do. */
+/* Whether a function of this file shows it even if it has no namesake. */
 bool identity_file_is_script(const char *file);

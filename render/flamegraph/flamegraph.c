@@ -31,7 +31,9 @@ static void survey_boxes(struct flamegraph *graph)
         if (box->row >= graph->rows)
             graph->rows = box->row + 1;
         if (box->depth > (graph->options->flamechart ? 1U : 0U)) {
-            graph->has_kind[box->label->kind] |= box->label->marker == MARKER_OTHER;
+            bool has_own_colours = language_traits(box->label->language)->title != NULL;
+            graph->has_language[box->label->language] |= has_own_colours;
+            graph->has_kind[box->label->kind] |= !has_own_colours && box->label->marker == MARKER_OTHER;
             graph->has_marker[box->label->marker] = true;
             graph->has_inlined |= box->label->is_inlined;
         }
@@ -41,7 +43,7 @@ static void survey_boxes(struct flamegraph *graph)
 static void write_label_data(FILE *stream, const struct view_label *label)
 {
     xml_write_attribute(stream, "data-name", label->text);
-    xml_write_attribute(stream, "data-kind", flamegraph_style_of(label->kind, label->marker)->name);
+    xml_write_attribute(stream, "data-kind", flamegraph_style_of(label).name);
     xml_write_attribute(stream, "data-module", label->module);
     xml_write_attribute(stream, "data-file", label->file);
     if (label->line)
@@ -105,7 +107,7 @@ static uint32_t colour_of(const struct flamegraph *graph, const struct box *box)
     if (graph->changes)
         return flamegraph_heat_colour(graph->changes[box->node].heat);
     uint32_t shade = hash_bytes(box->label->text, strlen(box->label->text)) & 0xff;
-    return flamegraph_colour(flamegraph_style_of(box->label->kind, box->label->marker), shade);
+    return flamegraph_colour(flamegraph_style_of(box->label), shade);
 }
 
 static void write_box_picture(const struct flamegraph *graph, const struct box *box)

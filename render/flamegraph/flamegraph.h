@@ -41,6 +41,7 @@ struct flamegraph {
 
     /* Which of these the frames that are drawn include. */
     bool has_kind[FRAME_KIND_COUNT];
+    bool has_language[LANGUAGE_COUNT];
     bool has_marker[MARKER_COUNT];
     bool has_inlined;
 };
@@ -62,10 +63,11 @@ struct frame_style {
     uint32_t from, to;
 };
 
-const struct frame_style *flamegraph_style_of(enum frame_kind kind, enum marker marker);
+/* It goes by the label's language, or else by its marker or its kind. */
+struct frame_style flamegraph_style_of(const struct view_label *label);
 
 /* `shade` runs from 0 to 255. */
-uint32_t flamegraph_colour(const struct frame_style *style, uint32_t shade);
+uint32_t flamegraph_colour(struct frame_style style, uint32_t shade);
 
 /* Blue for a heat of -1, through grey, to orange for 1. */
 uint32_t flamegraph_heat_colour(double heat);

@@ -4,10 +4,9 @@
 
 /* All are light enough for dark text. Violet is left for the matches of a search. */
 static const struct frame_style styles[FRAME_KIND_COUNT] = {
-    [FRAME_PROGRAM] = {"program", 0xf7934c, 0xfcc95f},   [FRAME_LIBRARY] = {"library", 0x74b0e6, 0x9ad6ea},
-    [FRAME_JIT] = {"JIT", 0x74c686, 0xb2dc7c},           [FRAME_KERNEL] = {"kernel", 0xee7f82, 0xf5a5a8},
-    [FRAME_MARKER] = {"marker", 0xc8cdd4, 0xdadee3},     [FRAME_PYTHON] = {"Python", 0x4fc4b5, 0x93e0c4},
-    [FRAME_IMPORTED] = {"imported", 0xf4795b, 0xfcdc62},
+    [FRAME_PROGRAM] = {"program", 0xf7934c, 0xfcc95f}, [FRAME_LIBRARY] = {"library", 0x74b0e6, 0x9ad6ea},
+    [FRAME_JIT] = {"JIT", 0x74c686, 0xb2dc7c},         [FRAME_KERNEL] = {"kernel", 0xee7f82, 0xf5a5a8},
+    [FRAME_MARKER] = {"marker", 0xc8cdd4, 0xdadee3},   [FRAME_IMPORTED] = {"imported", 0xf4795b, 0xfcdc62},
 };
 
 /* A state has one colour, so that it can be told at a glance along the top of the graph. */
@@ -17,16 +16,19 @@ static const struct frame_style marker_styles[MARKER_COUNT] = {
     [MARKER_STOPPED] = {"stopped", 0x9aa3ad, 0x9aa3ad},   [MARKER_WAITING] = {"waiting for a lock", 0xff8ac8, 0xff8ac8},
 };
 
-const struct frame_style *flamegraph_style_of(enum frame_kind kind, enum marker marker)
+struct frame_style flamegraph_style_of(const struct view_label *label)
 {
-    return marker == MARKER_OTHER ? &styles[kind] : &marker_styles[marker];
+    const struct language_traits *language = language_traits(label->language);
+    if (language->title)
+        return (struct frame_style){language->title, language->colours[0], language->colours[1]};
+    return label->marker == MARKER_OTHER ? styles[label->kind] : marker_styles[label->marker];
 }
 
-uint32_t flamegraph_colour(const struct frame_style *style, uint32_t shade)
+uint32_t flamegraph_colour(struct frame_style style, uint32_t shade)
 {
     uint32_t colour = 0;
     for (int shift = 0; shift < 24; shift += 8) {
-        uint32_t from = style->from >> shift & 0xff, to = style->to >> shift & 0xff;
+        uint32_t from = style.from >> shift & 0xff, to = style.to >> shift & 0xff;
         colour |= (from * (255 - shade) + to * shade) / 255 << shift;
     }
     return colour;
@@ -36,5 +38,5 @@ uint32_t flamegraph_colour(const struct frame_style *style, uint32_t shade)
 uint32_t flamegraph_heat_colour(double heat)
 {
     static const struct frame_style less = {"less", 0xe4e6e9, 0x4a9be0}, more = {"more", 0xe4e6e9, 0xff8a14};
-    return flamegraph_colour(heat < 0 ? &less : &more, (uint32_t)(255 * fmin(fabs(heat), 1)));
+    return flamegraph_colour(heat < 0 ? less : more, (uint32_t)(255 * fmin(fabs(heat), 1)));
 }

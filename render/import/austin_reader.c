@@ -81,7 +81,8 @@ static uint32_t add_frame(struct profile *profile, struct span text)
     struct frame frame = {.name = import_string(profile, (struct span){before_name + 1, before_line}),
                           .file = import_string(profile, (struct span){text.start, before_name}),
                           .line = (uint32_t)line,
-                          .kind = FRAME_PYTHON};
+                          .kind = FRAME_INTERPRETED,
+                          .language = LANGUAGE_PYTHON};
     return profile_add_frame(profile, &frame);
 }
 

@@ -18,7 +18,10 @@ static void add_hold(struct profile *profile, uint32_t lock, uint32_t stack, uin
 
 static uint32_t python_stack(struct profile *profile, const char *file, uint32_t line)
 {
-    struct frame frame = {.kind = FRAME_PYTHON, .line = line, .name = profile_add_string(profile, "run")};
+    struct frame frame = {.kind = FRAME_INTERPRETED,
+                          .language = LANGUAGE_PYTHON,
+                          .line = line,
+                          .name = profile_add_string(profile, "run")};
     frame.file = profile_add_string(profile, file);
     return profile_add_stack(profile, STACK_EMPTY, profile_add_frame(profile, &frame));
 }

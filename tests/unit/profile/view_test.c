@@ -50,7 +50,7 @@ Test(view, shows_python_frames_by_line_unless_asked_to_merge_them)
 {
     CLEANUP(profile_deinit) struct profile profile;
     sketch_init(&profile);
-    struct frame frame = {.kind = FRAME_PYTHON, .function_line = 3};
+    struct frame frame = {.kind = FRAME_INTERPRETED, .language = LANGUAGE_PYTHON, .function_line = 3};
     frame.name = profile_add_string(&profile, "Cart.total");
     frame.file = profile_add_string(&profile, "/app/cart.py");
     for (frame.line = 4; frame.line <= 5; frame.line++) {

@@ -15,7 +15,8 @@ static struct frame frame_of(struct profile *profile, const struct example *exam
     return (struct frame){.name = profile_add_string(profile, example->name),
                           .file = profile_add_string(profile, example->file),
                           .line = 12,
-                          .kind = example->kind};
+                          .kind = example->kind,
+                          .language = example->kind == FRAME_INTERPRETED ? LANGUAGE_PYTHON : LANGUAGE_NATIVE};
 }
 
 static void assert_identities(const struct example *examples, size_t count)
@@ -53,13 +54,13 @@ Test(identity, drops_what_compilers_add_and_number)
 Test(identity, keeps_the_file_and_drops_lines_versions_and_ids)
 {
     static const struct example examples[] = {
-        {FRAME_PYTHON, "Cart.total", "/home/ann/shop/./lib/../cart.py", "Cart.total (/home/ann/shop/cart.py)"},
+        {FRAME_INTERPRETED, "Cart.total", "/home/ann/shop/./lib/../cart.py", "Cart.total (/home/ann/shop/cart.py)"},
         {FRAME_IMPORTED, "Cart.total", "/ci/cart.py", "Cart.total (/ci/cart.py)"},
         {FRAME_IMPORTED, "Cart.total (/ci/a (copy)/cart.py:40)", "", "Cart.total (/ci/a (copy)/cart.py)"},
-        {FRAME_PYTHON, "smile", "/ci/:)/((a.py", "smile (/ci/:]/[[a.py)"},
-        {FRAME_PYTHON, "get", "/ci/.venv/lib/python3.12/site-packages/flask/app.py",
+        {FRAME_INTERPRETED, "smile", "/ci/:)/((a.py", "smile (/ci/:]/[[a.py)"},
+        {FRAME_INTERPRETED, "get", "/ci/.venv/lib/python3.12/site-packages/flask/app.py",
          "get (site-packages/flask/app.py)"},
-        {FRAME_PYTHON, "loads", "/usr/lib/python3.11/json/__init__.py", "loads (python3/json/__init__.py)"},
+        {FRAME_INTERPRETED, "loads", "/usr/lib/python3.11/json/__init__.py", "loads (python3/json/__init__.py)"},
         {FRAME_IMPORTED, "_load (<frozen importlib._bootstrap>:9)", "", "_load (<frozen importlib._bootstrap>)"},
         {FRAME_IMPORTED, "encode (src/a.c:40)", "", "encode (src/a.c)"},
         {FRAME_IMPORTED, "inflate (inflate.c:40, /usr/lib/libz-a1b2c3d4.so.1)", "", "inflate (inflate.c, libz.so)"},
@@ -76,7 +77,7 @@ Test(identity, keeps_the_file_and_drops_lines_versions_and_ids)
 Test(identity, keeps_what_the_programmer_wrote)
 {
     static const struct example examples[] = {
-        {FRAME_PYTHON, "Engine.cold", "a.py", "Engine.cold (a.py)"},
+        {FRAME_INTERPRETED, "Engine.cold", "a.py", "Engine.cold (a.py)"},
         {FRAME_IMPORTED, "main.Engine.part", "", "main.Engine.part"},
         {FRAME_PROGRAM, "sha256::Block<64>::hash2", "", "sha256::Block<64>::hash2"},
     };

@@ -8,6 +8,7 @@
 static uint32_t call(struct profile *profile, uint32_t caller, const char *name, enum frame_kind kind, uint32_t line)
 {
     struct frame frame = {.line = line, .function_line = 10, .kind = kind, .is_inlined = kind == FRAME_LIBRARY};
+    frame.language = kind == FRAME_INTERPRETED ? LANGUAGE_PYTHON : LANGUAGE_NATIVE;
     frame.name = profile_add_string(profile, name);
     frame.module = profile_add_string(profile, "shop");
     frame.file = profile_add_string(profile, "shop.c");
@@ -47,7 +48,7 @@ void shop_init(struct profile *profile)
     uint32_t both = profile_add_lock_set(profile, profile_add_lock_set(profile, LOCK_SET_EMPTY, 1), 2);
 
     uint32_t root = call(profile, STACK_EMPTY, "main", FRAME_PROGRAM, 11);
-    uint32_t sort = call(profile, call(profile, root, "sort", FRAME_PYTHON, 12), "sort", FRAME_PYTHON, 13);
+    uint32_t sort = call(profile, call(profile, root, "sort", FRAME_INTERPRETED, 12), "sort", FRAME_INTERPRETED, 13);
     uint32_t copy = call(profile, sort, "copy", FRAME_LIBRARY, 14);
     uint64_t ts_ns = profile->start_ns;
     profile_add_sample(profile, &(struct sample){ts_ns, 4, 1, sort, .lock = 1, .held = both});
@@ -104,7 +105,8 @@ static uint32_t random_string(struct profile *profile, uint64_t *seed)
 
 static void add_random_sample(struct profile *profile, uint64_t *seed)
 {
-    struct frame frame = {.line = (uint32_t)random_next(seed), .kind = (uint16_t)below(seed, FRAME_KIND_COUNT)};
+    struct frame frame = {.line = (uint32_t)random_next(seed), .kind = (uint8_t)below(seed, FRAME_KIND_COUNT)};
+    frame.language = frame.kind == FRAME_INTERPRETED ? LANGUAGE_PYTHON : LANGUAGE_NATIVE;
     frame.name = random_string(profile, seed);
     frame.file = random_string(profile, seed);
     profile_add_stack(profile, below(seed, profile->stacks.count), profile_add_frame(profile, &frame));

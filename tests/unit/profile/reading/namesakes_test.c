@@ -17,7 +17,8 @@ static void add_sample(struct profile *profile, struct place place, double weigh
                           .module = profile_add_string(profile, place.module),
                           .line = place.line,
                           .function_line = place.function_line,
-                          .kind = !place.module                 ? FRAME_PYTHON
+                          .language = place.module ? LANGUAGE_NATIVE : LANGUAGE_PYTHON,
+                          .kind = !place.module                 ? FRAME_INTERPRETED
                                   : strstr(place.module, ".so") ? FRAME_LIBRARY
                                                                 : FRAME_PROGRAM};
     uint32_t stack = profile_add_stack(profile, STACK_EMPTY, profile_add_frame(profile, &frame));

@@ -33,7 +33,8 @@ Test(stats, the_lines_of_a_python_function_are_one_row_whether_recorded_or_impor
 {
     PROFILE profile;
     sketch_init(&profile);
-    struct frame frame = {.kind = FRAME_PYTHON, .name = profile_add_string(&profile, "total")};
+    struct frame frame = {
+        .kind = FRAME_INTERPRETED, .language = LANGUAGE_PYTHON, .name = profile_add_string(&profile, "total")};
     frame.file = profile_add_string(&profile, "/shop/cart.py");
     for (frame.line = 1; frame.line <= 2; frame.line++) {
         uint32_t stack = profile_add_stack(&profile, STACK_EMPTY, profile_add_frame(&profile, &frame));

@@ -56,11 +56,11 @@ static void check_sample(const struct profile *sum, const struct sample *sample,
         const char *name = profile_string(sum, frame->name), *file = profile_string(sum, frame->file);
         if (strcmp(name, "plugin_a_burn") == 0)
             plugin = number_after(profile_string(sum, frame->module), "/plugin_");
-        if (frame->kind == FRAME_PYTHON && strncmp(name, "work_", strlen("work_")) == 0) {
+        if (frame->language == LANGUAGE_PYTHON && strncmp(name, "work_", strlen("work_")) == 0) {
             work = number_after(name, "work_");
             cr_assert_eq(number_after(file, "<job "), work, "%s is in %s", name, file);
         }
-        findings->in_main += frame->kind == FRAME_PYTHON && strcmp(name, "run_job") == 0;
+        findings->in_main += frame->language == LANGUAGE_PYTHON && strcmp(name, "run_job") == 0;
         /* Code that was forgotten and not sent again would be unknown, and would call the frames that are known. */
         cr_assert(stack == sample->stack || strcmp(name, FRAME_NAME_UNKNOWN) != 0);
     }
