@@ -5,6 +5,7 @@
 #include "cmd/cli/messages.h"
 #include "cmd/command.h"
 #include "cmd/dump_output.h"
+#include "cmd/session/recorder_setup.h"
 #include "cmd/session/target.h"
 
 static struct error *check_usage(const struct settings *settings)
@@ -17,13 +18,14 @@ static struct error *check_usage(const struct settings *settings)
 }
 
 /* Ctrl-Z must wait, or a thread that we have stopped would stay stopped with us. */
-static struct error *inspect_without_pause(const struct recorder_options *options, struct inspection *inspection)
+static struct error *inspect_without_pause(const struct settings *settings, const pid_list *pids,
+                                           struct inspection *inspection)
 {
     sigset_t stop, before;
     sigemptyset(&stop);
     sigaddset(&stop, SIGTSTP);
     pthread_sigmask(SIG_BLOCK, &stop, &before);
-    struct error *error = inspect(options, inspection);
+    struct error *error = recorder_setup_inspect(settings, pids, inspection);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return error;
 }
@@ -31,10 +33,9 @@ static struct error *inspect_without_pause(const struct recorder_options *option
 struct error *dump_processes(const struct settings *settings, const pid_list *pids, const char *program,
                              void (*print_json)(json_t *))
 {
-    struct recorder_options options = settings_for_recorder(settings, pids->items, pids->count);
     CLEANUP(inspection_deinit) struct inspection inspection = {0};
-    TRY(inspect_without_pause(&options, &inspection));
-    if (!inspection.threads.count && options.thread_glob_count)
+    TRY(inspect_without_pause(settings, pids, &inspection));
+    if (!inspection.threads.count && settings->sampling.thread_globs.count)
         return error_hint(error_new("no thread of %s matches --thread", program),
                           "Leave out --thread to see their names and ids.");
 

@@ -21,10 +21,11 @@ enum sample_trigger {
 };
 
 struct mode_traits {
-    const char *name;       /* As --mode, JSON and files spell it. */
-    const char *quantity;   /* In a sentence, such as "CPU time". */
-    const char *title;      /* Of a picture, such as "CPU". */
-    const char *pprof_type; /* Of the sample value that is a time. */
+    const char *name;        /* As --mode, JSON and files spell it. */
+    const char *quantity;    /* In a sentence, such as "CPU time". */
+    const char *title;       /* Of a picture, such as "CPU". */
+    const char *pprof_type;  /* Of the sample value that is a time. */
+    const char *weight_noun; /* After a total weight, as in "120 samples" or "4 MB of growth". */
     enum sample_trigger trigger;
     uint32_t default_rate_hz;
     bool weighs_bytes;             /* Otherwise a weight is a number of periods, and so a time. */
@@ -44,4 +45,16 @@ static inline enum sample_trigger mode_trigger(enum mode mode)
 static inline bool mode_weighs_bytes(enum mode mode)
 {
     return mode_traits(mode)->weighs_bytes;
+}
+
+/* Whether each thread is sampled at every tick, running or not, so that its samples add up to the time that passed. */
+static inline bool mode_samples_all_time(enum mode mode)
+{
+    return mode_trigger(mode) == TRIGGER_SWEEP && mode_traits(mode)->has_running;
+}
+
+/* Whether the samples of running threads add up to their CPU time. */
+static inline bool mode_has_cpu_time(enum mode mode)
+{
+    return mode_traits(mode)->has_running && !mode_weighs_bytes(mode);
 }

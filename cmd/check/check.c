@@ -281,6 +281,5 @@ const struct command check_command = {
                                                    &symbol_options, &message_options, NULL},
     .max_operands = 2,
     .can_launch = true,
-    .default_rate_hz = RATE_NOT_GIVEN,
     .run = run_check,
 };

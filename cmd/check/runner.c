@@ -50,8 +50,9 @@ static void choose_backend_and_rate(struct settings *settings)
             sampling->backend = BACKEND_PTRACE;
         error_free(error);
     }
-    bool uses_timers = sampling->backend != BACKEND_PTRACE && settings_for_recorder(settings, NULL, 0).mode == MODE_CPU;
-    if (sampling->rate_hz == RATE_NOT_GIVEN)
+    bool uses_timers =
+        sampling->backend != BACKEND_PTRACE && mode_trigger(settings_mode(settings)) == TRIGGER_CPU_TIMER;
+    if (!sampling->rate_hz)
         sampling->rate_hz = uses_timers ? TIMER_RATE_HZ : SWEEP_RATE_HZ;
 }
 

@@ -94,6 +94,5 @@ const struct command snapshot_command = {
     .groups = (const struct option_group *const[]){&snapshot_options, &run_options, &capture_options, &view_options,
                                                    &symbol_options, &message_options, NULL},
     .can_launch = true,
-    .default_rate_hz = RATE_NOT_GIVEN,
     .run = run_snapshot,
 };

@@ -71,24 +71,26 @@ static char *with_sorted(char *text, const char *prefix, const char *const *name
     return text;
 }
 
-static char *describe_options(const struct recorder_options *options)
+static char *describe_options(const struct settings *settings)
 {
-    const struct lock_options *locks = &options->locks;
+    const struct sampling_settings *sampling = &settings->sampling;
+    bool has_locks = lock_settings_given(&settings->locks)->count;
+    text_list names = lock_settings_names(&settings->locks);
     char *text = must_strdup("");
-    if (options->mode != (locks->is_wanted ? MODE_WALL : MODE_CPU))
-        text = with_word(text, "--mode %s", mode_name(options->mode));
-    const char *lock_option = locks->role == LOCK_ROLE_HOLDER ? "--lock-held" : "--lock-waiting";
+    if (settings_mode(settings) != (has_locks ? MODE_WALL : MODE_CPU))
+        text = with_word(text, "--mode %s", mode_name(sampling->mode));
+    const char *lock_option = settings->locks.held.count ? "--lock-held" : "--lock-waiting";
     AUTO_FREE char *lock_prefix = must_format("%s ", lock_option);
-    if (locks->is_wanted && !locks->name_count)
+    if (has_locks && !names.count)
         text = with_word(text, "%s", lock_option);
-    text = with_sorted(text, lock_prefix, locks->names, locks->name_count);
-    text = with_sorted(text, "--thread ", options->thread_globs, options->thread_glob_count);
-    if (options->native)
+    text = with_sorted(text, lock_prefix, names.items, names.count);
+    text = with_sorted(text, "--thread ", sampling->thread_globs.items, sampling->thread_globs.count);
+    if (sampling->native)
         text = with_word(text, "--native");
-    if (options->kernel)
+    if (sampling->kernel)
         text = with_word(text, "--kernel");
-    if (options->duration_ns)
-        text = with_word(text, "--duration %gs", (double)options->duration_ns / NS_PER_S);
+    if (sampling->duration_ns)
+        text = with_word(text, "--duration %gs", (double)sampling->duration_ns / NS_PER_S);
     return text;
 }
 
@@ -111,16 +113,16 @@ static char *describe_cpu(void)
 
 void snapshot_facts_set(struct snapshot *snapshot, const struct settings *settings, char *const *command)
 {
-    struct recorder_options options = settings_for_recorder(settings, NULL, 0);
+    text_list names = lock_settings_names(&settings->locks);
     struct utsname system = {0};
     uname(&system);
-    snapshot->mode = options.mode;
-    snapshot->lock_role = options.locks.role;
+    snapshot->mode = settings_mode(settings);
+    snapshot->lock_role = lock_settings_role(&settings->locks);
     snapshot->facts = (struct snapshot_facts){
         .command = describe_command(command, settings->target.keeps_command_line),
-        .options = describe_options(&options),
-        .locks = with_sorted(must_strdup(""), "", options.locks.names, options.locks.name_count),
-        .backend = must_strdup(options.backend == BACKEND_PTRACE ? "ptrace" : "ebpf"),
+        .options = describe_options(settings),
+        .locks = with_sorted(must_strdup(""), "", names.items, names.count),
+        .backend = must_strdup(settings->sampling.backend == BACKEND_PTRACE ? "ptrace" : "ebpf"),
         .cpu = describe_cpu(),
         .system = with_word(must_strdup(""), "%s %s %s, %d CPUs", system.sysname, system.release, system.machine,
                             get_nprocs()),

@@ -7,7 +7,6 @@
 #include "sampler/target/proc.h"
 
 #define MODE_NOT_GIVEN ((enum mode) - 1)
-#define RATE_NOT_GIVEN UINT32_MAX
 
 struct target_settings {
     pid_list pids;
@@ -19,7 +18,7 @@ struct target_settings {
 
 struct sampling_settings {
     uint64_t duration_ns; /* 0 for no limit. */
-    uint32_t rate_hz;     /* Or RATE_NOT_GIVEN, for a command that chooses its own. */
+    uint32_t rate_hz;     /* 0 if it was not given. */
     enum backend_choice backend;
     enum mode mode; /* Or MODE_NOT_GIVEN. */
     text_list thread_globs;
@@ -129,10 +128,13 @@ MUST_CHECK struct error *settings_check_locks(const struct settings *settings);
 MUST_CHECK struct error *settings_check_conflicts(const struct settings *settings);
 
 /* Those of whichever lock option was given. */
-const text_list *settings_lock_names(const struct lock_settings *locks);
+const text_list *lock_settings_given(const struct lock_settings *locks);
 
 /* Whose samples the lock options keep. */
-enum lock_role settings_lock_role(const struct lock_settings *locks);
+enum lock_role lock_settings_role(const struct lock_settings *locks);
 
-/* The options for sampling these processes. They point into the arguments. */
-struct recorder_options settings_for_recorder(const struct settings *settings, const pid_t *pids, size_t pid_count);
+/* The locks that were named: none if the option had no name. The list points into `locks`. */
+text_list lock_settings_names(const struct lock_settings *locks);
+
+/* The one that was given, or else the default for these options. */
+enum mode settings_mode(const struct settings *settings);

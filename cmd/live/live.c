@@ -141,11 +141,10 @@ struct error *live_dump(struct live *live)
     if (!live->recording.recorder)
         return error_new("cannot dump: no process is being watched just now");
     pid_list living = {0};
-    const struct recorder_options *options = &live->recording.options;
-    for (size_t i = 0; i < options->pid_count; i++) {
+    ARRAY_EACH(pid, &live->recording.pids) {
         struct proc_stat stat;
-        if (proc_read_stat(options->pids[i], &stat) && !proc_has_exited(&stat))
-            ARRAY_PUSH(&living, options->pids[i]);
+        if (proc_read_stat(*pid, &stat) && !proc_has_exited(&stat))
+            ARRAY_PUSH(&living, *pid);
     }
     AUTO_FREE pid_t *pids = living.items;
     if (!living.count)
@@ -179,7 +178,7 @@ static struct error *attach(struct live *live)
     TRY(recording_start(&live->recording, &plan, &live->profile));
     live->is_suspended = false;
     live->cut_due_ns = clock_now_ns() + live->plan.segment_ns;
-    live_board_post_target(&live->board, &live->target, live->recording.options.pids[0], &live->profile);
+    live_board_post_target(&live->board, &live->target, live->recording.pids.items[0], &live->profile);
     tell(live, LIVE_ATTACHED);
     return NULL;
 }

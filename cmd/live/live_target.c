@@ -6,7 +6,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "base/text.h"
+#include "cmd/runtimes/python/python_launch.h"
 #include "sampler/target/pgrep.h"
 
 /* A look reads two files of every process on the machine, so where those are many it comes more seldom. */
@@ -112,11 +112,12 @@ bool live_target_has_settled(pid_t pid)
 void live_target_track_gil(const struct target *target, struct settings *settings)
 {
     /* With no name, a launched command that proves to have no GIL is no error. */
-    static const char *const named[] = {"gil"}, *const unnamed[] = {""};
+    static const char *const named[] = {GIL_NAME}, *const unnamed[] = {""};
     struct lock_settings *locks = &settings->locks;
-    bool allows_wall_clock = settings->sampling.mode == MODE_NOT_GIVEN || settings->sampling.mode == MODE_WALL;
-    if (settings_lock_names(locks)->count || !allows_wall_clock)
+    bool allows_wall_clock =
+        settings->sampling.mode == MODE_NOT_GIVEN || mode_samples_all_time(settings->sampling.mode);
+    if (lock_settings_given(locks)->count || !allows_wall_clock)
         return;
-    if (target->command ? text_starts_with(target->program, "python") : recorder_finds_gil(target->pids.items[0]))
+    if (target->command ? python_is_program(target->program) : recorder_finds_gil(target->pids.items[0]))
         locks->tracked = (text_list){(const char **)(target->command ? unnamed : named), 1, 1};
 }

@@ -36,7 +36,7 @@ static const char *input_name(const char *path)
 static struct error *no_input(const struct settings *settings)
 {
     struct error *error = error_usage("no profile given");
-    const text_list *locks = settings_lock_names(&settings->locks);
+    const text_list *locks = lock_settings_given(&settings->locks);
     ARRAY_EACH(name, locks) {
         if (access(*name, F_OK) == 0)
             return error_hint(error, "%s was taken for the name of a lock. Put it before the options.", *name);
@@ -110,7 +110,8 @@ static bool lock_matches(const char *pattern, const char *name)
 
 struct filter inputs_filter(const struct settings *settings)
 {
-    struct filter filter = {
+    text_list locks = lock_settings_names(&settings->locks);
+    return (struct filter){
         .from_ns = settings->filter.from_ns,
         .to_ns = settings->filter.to_ns,
         .threads = patterns_of(&settings->sampling.thread_globs),
@@ -119,13 +120,10 @@ struct filter inputs_filter(const struct settings *settings)
         .view = settings->render.view,
         .spans = patterns_of(&settings->filter.spans),
         .slower_than_ns = settings->filter.slower_than_ns,
-        .lock_role = settings_lock_role(&settings->locks),
-        .locks = patterns_of(settings_lock_names(&settings->locks)),
+        .lock_role = lock_settings_role(&settings->locks),
+        .locks = patterns_of(&locks),
         .lock_matches = lock_matches,
     };
-    if (filter.locks.count && !*filter.locks.items[0])
-        filter.locks.count = 0;
-    return filter;
 }
 
 /* `name` may be NULL. A note from a parser may have the name in it already. */

@@ -56,13 +56,12 @@ void progress_update(struct progress *progress, const struct profile *profile, u
         return;
     uint64_t lost = profile->tallies[TALLY_LOST];
     AUTO_FREE char *limit = duration_ns ? must_format(" of %g", (double)duration_ns / NS_PER_S) : NULL;
-    bool is_memory = profile->mode == MODE_MEMORY;
-    struct number_text (*spell)(double) = is_memory ? number_of_bytes : number_of_weight;
+    const struct mode_traits *mode = mode_traits(profile->mode);
+    struct number_text (*spell)(double) = mode->weighs_bytes ? number_of_bytes : number_of_weight;
     AUTO_FREE char *losses = lost ? must_format(", %s lost", spell((double)lost).text) : NULL;
-    AUTO_FREE char *line =
-        must_format("  %.1f%s s, %s %s%s. Ctrl-C stops and saves.", (double)(now_ns - profile->start_ns) / NS_PER_S,
-                    limit ? limit : "", spell(count_samples(progress, profile)).text,
-                    is_memory ? "of growth" : "samples", losses ? losses : "");
+    AUTO_FREE char *line = must_format(
+        "  %.1f%s s, %s %s%s. Ctrl-C stops and saves.", (double)(now_ns - profile->start_ns) / NS_PER_S,
+        limit ? limit : "", spell(count_samples(progress, profile)).text, mode->weight_noun, losses ? losses : "");
     fprintf(stderr, "\r%.*s" ERASE_TO_END, usable_columns(), line);
     progress->is_drawn = true;
 }

@@ -12,12 +12,12 @@
 #include "base/memory.h"
 #include "cmd/cli/messages.h"
 #include "cmd/session/memory_guard.h"
+#include "cmd/session/recorder_setup.h"
 #include "sampler/target/diagnose.h"
 
 #define LONGEST_TURN_NS (250 * NS_PER_MS)
 #define SAVE_INTERVAL_NS (200 * NS_PER_MS) /* With the longest turn, it makes less than half a second. */
 #define PROBATION_NS NS_PER_S
-#define RECALL_NS (5 * NS_PER_S)
 
 static bool is_launched(const struct recording *recording)
 {
@@ -27,8 +27,9 @@ static bool is_launched(const struct recording *recording)
 static struct error *prepare_command(struct recording *recording)
 {
     const struct recording_plan *plan = &recording->plan;
-    if (recording->options.trace.address)
-        TRY(launch_environment_init(&recording->environment, &recording->options.trace, plan->target->command));
+    if (*recording->sdk_address)
+        TRY(launch_environment_init(&recording->environment, recording->sdk_address, &plan->settings->trace,
+                                    plan->target->command));
     struct launch_options options = {
         .argv = plan->target->command,
         .variables = recording->environment.variables.items,
@@ -38,41 +39,17 @@ static struct error *prepare_command(struct recording *recording)
         .shuns_terminal = plan->owns_terminal,
         .output_fd = plan->output_fd,
     };
+    recording->pids = (pid_list){.items = &recording->launch.pid, .count = 1};
     return launch_prepare(&options, &recording->launch);
 }
 
-static void choose_options(struct recording *recording)
+/* The address is random, so that no other process can take it first. */
+static void choose_sdk_address(struct recording *recording)
 {
-    const struct target *target = recording->plan.target;
-    recording->options = target->command
-                             ? settings_for_recorder(recording->plan.settings, &recording->launch.pid, 1)
-                             : settings_for_recorder(recording->plan.settings, target->pids.items, target->pids.count);
-    recording->options.is_launched = target->command != NULL;
-    recording->options.has_timeline = recording->profile->has_timeline;
-    if (recording->options.has_timeline) {
-        /* Nobody can take a name first that they cannot guess. */
-        uint64_t secret;
-        if (getrandom(&secret, sizeof secret, GRND_NONBLOCK) != sizeof secret)
-            secret = clock_now_ns();
-        snprintf(recording->address, sizeof recording->address, "perfspy-%d-%016" PRIx64, getpid(), secret);
-        recording->options.trace.address = recording->address;
-    }
-    recording->options.keep_threads_apart = recording->plan.keep_threads_apart;
-    recording->options.is_endless = recording->plan.is_endless;
-    recording->options.recall_ns = recording->plan.is_endless ? RECALL_NS : 0;
-    recording->options.cache = recording->plan.cache;
-    recording->options.calibration = recording->plan.calibration;
-    struct lock_options *locks = &recording->options.locks;
-    if (recording->plan.on_hold) {
-        recording->options.mode = MODE_WALL;
-        locks->is_wanted = locks->lists_holds = true;
-        locks->role = LOCK_ROLE_HOLDER;
-        locks->on_hold = recording->plan.on_hold;
-        locks->context = recording->plan.context;
-    } else if (locks->is_wanted && recording->profile->has_timeline) {
-        /* Whoever reads the profile can leave out the uncontended holds, but could not put them back. */
-        locks->times_holds = locks->lists_uncontended = true;
-    }
+    uint64_t secret;
+    if (getrandom(&secret, sizeof secret, GRND_NONBLOCK) != sizeof secret)
+        secret = clock_now_ns();
+    snprintf(recording->sdk_address, sizeof recording->sdk_address, "perfspy-%d-%016" PRIx64, getpid(), secret);
 }
 
 static struct error *release_command(struct recording *recording)
@@ -93,10 +70,10 @@ static struct error *release_command(struct recording *recording)
 
 static void announce(const struct recording *recording)
 {
-    const struct recorder_options *options = &recording->options;
-    AUTO_FREE char *others = options->pid_count > 1 ? must_format(" and %zu more", options->pid_count - 1) : NULL;
-    message_print("sampling %s (pid %d)%s at %u Hz with %s", recording->plan.target->program, options->pids[0],
-                  others ? others : "", options->rate_hz,
+    const pid_list *pids = &recording->pids;
+    AUTO_FREE char *others = pids->count > 1 ? must_format(" and %zu more", pids->count - 1) : NULL;
+    message_print("sampling %s (pid %d)%s at %u Hz with %s", recording->plan.target->program, pids->items[0],
+                  others ? others : "", recording->profile->rate_hz,
                   profile_string(recording->profile, recording->profile->backend));
 }
 
@@ -116,14 +93,16 @@ static void describe(struct profile *profile, const struct recording_plan *plan)
 
 struct error *recording_start(struct recording *recording, const struct recording_plan *plan, struct profile *profile)
 {
-    *recording = (struct recording){.plan = *plan, .profile = profile, .launch.exit_fd = -1};
+    *recording =
+        (struct recording){.plan = *plan, .profile = profile, .pids = plan->target->pids, .launch.exit_fd = -1};
     describe(profile, plan);
     TRY(signals_catch(plan->signals));
     TRY(outputs_begin(plan->outputs, profile));
-    choose_options(recording);
+    if (profile->has_timeline)
+        choose_sdk_address(recording);
     struct error *error = plan->target->command ? prepare_command(recording) : NULL;
     if (!error)
-        error = recorder_start(&recording->options, profile, &recording->recorder);
+        error = recorder_setup_start(recording);
     if (!error && is_launched(recording))
         error = release_command(recording);
     if (error) {
@@ -204,7 +183,7 @@ static bool save_if_due(struct recording *recording)
     if (!outputs_save(recording->plan.outputs, &so_far))
         return false;
     /* Older files go once this one is under way. In a launched command, a lock's name can prove wrong at the end. */
-    bool may_yet_fail = is_launched(recording) && recording->options.locks.name_count;
+    bool may_yet_fail = is_launched(recording) && lock_settings_names(&recording->plan.settings->locks).count;
     if (so_far.duration_ns >= PROBATION_NS && !may_yet_fail)
         outputs_commit(recording->plan.outputs);
     return true;

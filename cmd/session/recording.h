@@ -16,7 +16,7 @@ struct recording_plan {
     struct signals *signals;
     struct outputs *outputs;         /* Its .perfspy files are saved as the recording goes. */
     struct recorder_cache *cache;    /* Or NULL. */
-    struct calibration *calibration; /* Or NULL. See struct recorder_options. */
+    struct calibration *calibration; /* Or NULL. eBPF fills in the loops that it times during the run. */
     bool keep_threads_apart;
     bool owns_stdout;   /* A launched command's stdout goes to stderr. */
     bool owns_terminal; /* Where a launched command's stream is a terminal, it reads /dev/null, */
@@ -30,7 +30,7 @@ struct recording_plan {
     /* If set, called once when a launched command has ended, before sampling stops and before `pid` is reaped. */
     void (*on_exit)(pid_t pid, void *context);
 
-    /* If set, long holds are listed in place of samples, and this is told of each. See struct lock_options. */
+    /* If set, long holds are listed in place of samples, and this is told of each. */
     void (*on_hold)(void *context, const struct profile *profile, const struct hold *hold,
                     const struct waiter *waiters);
     void *context;
@@ -39,11 +39,12 @@ struct recording_plan {
 struct recording {
     struct recording_plan plan;
     struct profile *profile;
-    struct recorder_options options;
+    pid_list pids;                   /* The processes to sample. It does not own its items. */
+    struct recorder_options options; /* Kept for the recorder: see recorder_setup.h. */
     struct recorder *recorder;
     struct launch launch; /* Its pid is 0 if we attached. */
     struct launch_environment environment;
-    char address[64]; /* For the SDK. */
+    char sdk_address[64]; /* Where the SDK announces itself; empty without a timeline. */
     struct progress progress;
     uint64_t saved_ns;
     size_t saved_spans, saved_flows, saved_counters;

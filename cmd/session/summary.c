@@ -68,9 +68,9 @@ static void explain_no_lock_samples(struct profile *profile, const struct sampli
     else if (sampling->thread_globs.count)
         profile_add_note(
             profile, "No samples: no thread that matches --thread %s a lock. Use --threads to see their names.", verb);
-    else if (profile->mode == MODE_OFF_CPU)
-        profile_add_note(profile, "No samples: every thread that %s a lock was running. Leave out --mode off-cpu.",
-                         verb);
+    else if (!mode_traits(profile->mode)->has_running)
+        profile_add_note(profile, "No samples: every thread that %s a lock was running. Leave out --mode %s.", verb,
+                         mode_name(profile->mode));
     else
         profile_add_note(profile, "No samples: a lock was %s, but not by a thread that could be sampled.", verb);
 }
@@ -91,7 +91,8 @@ void summary_explain_if_empty(struct profile *profile, const struct sampling_set
     struct figures figures = measure(profile);
     if (figures.samples > 0)
         return;
-    if (profile->mode == MODE_MEMORY) {
+    const struct mode_traits *mode = mode_traits(profile->mode);
+    if (mode->trigger == TRIGGER_GROWTH) {
         summary_memory_explain_empty(profile, sampling);
         return;
     }
@@ -104,12 +105,12 @@ void summary_explain_if_empty(struct profile *profile, const struct sampling_set
         explain_no_lock_samples(profile, sampling);
     else if (sampling->thread_globs.count)
         profile_add_note(profile, "No samples: no thread that matches --thread %s. Use --threads to see their names.",
-                         profile->mode == MODE_CPU    ? "ran"
-                         : profile->mode == MODE_WALL ? "was found"
-                                                      : "was off a CPU");
-    else if (profile->mode == MODE_CPU)
+                         !mode->has_off_cpu  ? "ran"
+                         : mode->has_running ? "was found"
+                                             : "was off a CPU");
+    else if (!mode->has_off_cpu)
         explain_no_cpu_samples(profile, sampling);
-    else if (profile->mode == MODE_OFF_CPU)
+    else if (!mode->has_running)
         profile_add_note(profile, "No samples: the target was always running. Try --mode cpu or --mode wall.");
     else
         profile_add_note(profile, "No samples: no thread of the target could be read. Try the other --backend.");
@@ -117,13 +118,13 @@ void summary_explain_if_empty(struct profile *profile, const struct sampling_set
 
 static char *describe_sampled_time(const struct profile *profile, double target_cpu_ms)
 {
-    bool is_off_cpu = profile->mode == MODE_OFF_CPU;
+    const struct mode_traits *mode = mode_traits(profile->mode);
     if (profile->lock_role == LOCK_ROLE_HOLDER)
-        return must_format("of holding a lock%s", is_off_cpu ? " while off a CPU" : "");
+        return must_format("of holding a lock%s", mode->has_running ? "" : " while off a CPU");
     if (profile->lock_role == LOCK_ROLE_WAITER)
         return must_strdup("of waiting for a lock, over all threads");
-    if (profile->mode != MODE_CPU)
-        return must_format("of %s time, over all threads", is_off_cpu ? "off-CPU" : "wall-clock");
+    if (mode->has_off_cpu)
+        return must_format("of %s, over all threads", mode->quantity);
     return profile->target_cpu_ns ? must_format("of the target's %.0f ms of CPU time", target_cpu_ms)
                                   : must_strdup("of CPU time");
 }
@@ -170,10 +171,12 @@ static void print_figures(const struct profile *profile)
 
 void summary_print_warnings(const struct profile *profile)
 {
-    if (profile->tallies[TALLY_LOST] && profile->mode == MODE_MEMORY)
-        message_print("%s of growth were lost", number_of_bytes((double)profile->tallies[TALLY_LOST]).text);
-    else if (profile->tallies[TALLY_LOST])
-        message_print("%" PRIu64 " samples were lost", profile->tallies[TALLY_LOST]);
+    const struct mode_traits *mode = mode_traits(profile->mode);
+    uint64_t lost = profile->tallies[TALLY_LOST];
+    if (lost && mode->weighs_bytes)
+        message_print("%s %s were lost", number_of_bytes((double)lost).text, mode->weight_noun);
+    else if (lost)
+        message_print("%" PRIu64 " %s were lost", lost, mode->weight_noun);
     message_notes(profile);
 }
 
@@ -184,7 +187,7 @@ void summary_print(const struct profile *profile, const struct outputs *outputs,
         report_events_print_summary(profile, true);
         return;
     }
-    if (profile->mode == MODE_MEMORY)
+    if (mode_trigger(profile->mode) == TRIGGER_GROWTH)
         summary_memory_print(profile);
     else
         print_figures(profile);
@@ -230,10 +233,10 @@ void summary_print_json(const struct profile *profile, const struct outputs *out
     json_object_set_new(result, "mode", json_string(mode_name(profile->mode)));
     json_object_set_new(result, "unit", json_of_string(profile, profile->unit));
     json_object_set_new(result, "samples", json_integer(llround(figures.samples)));
-    bool is_time = profile->mode != MODE_MEMORY;
+    bool is_time = !mode_weighs_bytes(profile->mode);
     json_object_set_new(result, "achieved_rate_hz", is_time ? json_thousandths(figures.achieved_rate_hz) : json_null());
     json_object_set_new(result, "sampled_ms", is_time ? json_thousandths(figures.sampled_ms) : json_null());
-    if (!is_time) {
+    if (mode_trigger(profile->mode) == TRIGGER_GROWTH) {
         json_object_set_new(result, "growth_bytes", json_integer(llround(figures.samples)));
         json_object_set_new(result, "net_growth_bytes", json_integer(profile->net_growth_bytes));
         json_object_set_new(result, "peak_growth_bytes", json_integer(profile->peak_growth_bytes));

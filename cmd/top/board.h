@@ -27,5 +27,5 @@ struct board {
 
 static inline bool board_counts_bytes(const struct board *board)
 {
-    return board->recent.mode == MODE_MEMORY;
+    return mode_weighs_bytes(board->recent.mode);
 }

@@ -78,7 +78,7 @@ static void step_threshold(struct display *display, bool is_up)
 
 static void toggle_idle(struct display *display, const struct board *board)
 {
-    if (board->recent.mode == MODE_WALL && board->recent.lock_role != LOCK_ROLE_WAITER)
+    if (mode_samples_all_time(board->recent.mode) && board->recent.lock_role != LOCK_ROLE_WAITER)
         display->choices.scope = display->choices.scope == SCOPE_ALL ? SCOPE_RUNNING : SCOPE_ALL;
     else
         display_say(display, "running and idle threads are not both sampled: start with --idle");

@@ -121,7 +121,7 @@ void ledger_fill_board(struct ledger *ledger, const struct live_status *status, 
 {
     const struct settings *settings = ledger->settings;
     /* With no segment to go by, as after a reset, the columns stay as they were. */
-    enum mode mode = settings->sampling.mode == MODE_MEMORY ? MODE_MEMORY : board->recent.mode;
+    enum mode mode = mode_weighs_bytes(settings_mode(settings)) ? settings_mode(settings) : board->recent.mode;
     pid_t pid = status->pid ?: board->status.pid;
     board_deinit(board);
     *board = (struct board){.status = *status, .serial = ledger->serial, .counts = ledger->counts};
@@ -157,7 +157,7 @@ struct error *ledger_save(const struct ledger *ledger, enum scope scope, const c
     AUTO_FREE struct sample *samples = shown.samples.items;
     if (!shown.samples.count)
         return error_new("nothing to save: there are no samples yet");
-    if (scope == SCOPE_RUNNING && shown.mode == MODE_WALL)
+    if (scope == SCOPE_RUNNING && mode_samples_all_time(shown.mode))
         shown.mode = MODE_CPU;
 
     CLEANUP(outputs_deinit) struct outputs outputs = {0};

@@ -98,8 +98,7 @@ static void add_counts(line_list *list, const struct board *board)
     start_line(list);
     append(list, "%" PRIu64 ":%02" PRIu64 ":%02" PRIu64 "  CPU %.0f%%  %s %s, %s lost", seconds / 3600,
            seconds / 60 % 60, seconds % 60, 100 * cpu, spell_tally(board, counts->weight).text,
-           board_counts_bytes(board) ? "of growth" : "samples",
-           spell_tally(board, (double)counts->tallies[TALLY_LOST]).text);
+           mode_traits(board->recent.mode)->weight_noun, spell_tally(board, (double)counts->tallies[TALLY_LOST]).text);
     if (counts->tallies[TALLY_TRUNCATED])
         append(list, ", %s truncated", spell_tally(board, (double)counts->tallies[TALLY_TRUNCATED]).text);
     if (counts->tallies[TALLY_GUESSED])
@@ -151,13 +150,13 @@ line_list tables_header(const struct board *board, size_t max_locks)
 
 static const char *describe_scope(const struct profile *recent, enum scope scope)
 {
-    if (recent->mode == MODE_MEMORY)
+    if (mode_trigger(recent->mode) == TRIGGER_GROWTH)
         return "memory growth";
     if (recent->lock_role == LOCK_ROLE_WAITER)
         return "lock waiters";
     if (recent->lock_role == LOCK_ROLE_HOLDER)
         return scope == SCOPE_ALL ? "lock holders" : "running holders";
-    if (recent->mode == MODE_OFF_CPU)
+    if (!mode_traits(recent->mode)->has_running)
         return "off CPU";
     return scope == SCOPE_ALL ? "running or idle" : "running";
 }
@@ -212,7 +211,7 @@ static void spell_threads(struct table *table)
 
 static const char *incident_title(const struct incident *incident)
 {
-    return incident->is_hold && strcmp(incident->name, "gil") == 0 ? "GIL" : incident->name;
+    return incident->is_hold && strcmp(incident->name, GIL_NAME) == 0 ? "GIL" : incident->name;
 }
 
 static void append_times(line_list *list, const struct incident *incident, bool is_narrow)

@@ -59,7 +59,7 @@ static void list_process(struct roster *table, const struct roster *earlier, str
 /* Otherwise a thread can run and leave no sample. */
 static bool samples_tell_cpu(const struct profile *profile)
 {
-    return profile->lock_role == LOCK_ROLE_ANY && (profile->mode == MODE_CPU || profile->mode == MODE_WALL);
+    return profile->lock_role == LOCK_ROLE_ANY && mode_has_cpu_time(profile->mode);
 }
 
 void roster_add_holding(struct map *holding_ns, const struct profile *profile)
@@ -97,7 +97,7 @@ static void add_samples(struct roster *table, const struct profile *recent)
 /* The time that was sampled. After a loss on the wall clock, that is what a thread that was there throughout has. */
 static double sampled_ns(const struct roster *table, const struct profile *recent)
 {
-    if (!recent->tallies[TALLY_LOST] || recent->mode != MODE_WALL || recent->lock_role != LOCK_ROLE_ANY)
+    if (!recent->tallies[TALLY_LOST] || !mode_samples_all_time(recent->mode) || recent->lock_role != LOCK_ROLE_ANY)
         return (double)recent->duration_ns;
     double weight = 0;
     ARRAY_EACH(row, &table->rows) {
@@ -114,7 +114,7 @@ static void share_out(struct roster *table, const struct profile *recent, const 
         row->cpu /= whole_ns;
         if (!samples_tell_cpu(recent))
             row->cpu = row->charged_cpu;
-        else if (recent->tallies[TALLY_LOST] && recent->mode == MODE_CPU)
+        else if (recent->tallies[TALLY_LOST] && mode_trigger(recent->mode) == TRIGGER_CPU_TIMER)
             row->cpu = MAX(row->cpu, row->charged_cpu);
         row->cpu = MIN(row->cpu, 1);
         row->holding = MIN((double)map_get(holding_ns, (uint32_t)row->tid) / whole_ns, 1);

@@ -225,8 +225,8 @@ static struct error *watch_target(struct top *top, struct signals *signals, int 
 static enum scope first_scope(const struct settings *settings)
 {
     enum mode mode = settings->sampling.mode;
-    bool is_plain = mode == MODE_NOT_GIVEN || mode == MODE_CPU;
-    return is_plain && settings_lock_role(&settings->locks) == LOCK_ROLE_ANY ? SCOPE_RUNNING : SCOPE_ALL;
+    bool is_plain = mode == MODE_NOT_GIVEN || !mode_traits(mode)->has_off_cpu;
+    return is_plain && lock_settings_role(&settings->locks) == LOCK_ROLE_ANY ? SCOPE_RUNNING : SCOPE_ALL;
 }
 
 static void top_init(struct top *top, const struct settings *settings)

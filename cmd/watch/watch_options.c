@@ -121,7 +121,7 @@ static struct error *check_combinations(const struct settings *settings)
     if (watch->after_ns >= (watch->window_ns ?: DEFAULT_WINDOW_NS))
         return error_hint(error_usage("--after leaves no room in the window for the trigger itself"),
                           "Give a shorter --after, or a longer --window.");
-    if (watch->on_hold_ns && (mode == MODE_CPU || mode == MODE_MEMORY))
+    if (watch->on_hold_ns && mode != MODE_NOT_GIVEN && mode_trigger(mode) != TRIGGER_SWEEP)
         return error_hint(error_usage("--on-hold cannot be combined with --mode %s: holds are timed on the wall clock",
                                       mode_name(mode)),
                           "Leave out --mode.");
@@ -133,7 +133,7 @@ static void prepare_for_holds(struct watch_options *options)
 {
     static const char *const unnamed[] = {""};
     struct lock_settings *locks = &options->settings.locks;
-    const text_list *names = settings_lock_names(locks);
+    const text_list *names = lock_settings_given(locks);
     options->has_named_locks = names->count && *names->items[0];
     if (!names->count)
         locks->tracked = (text_list){(const char **)unnamed, 1, 1};
@@ -146,7 +146,7 @@ static void prepare_for_spans(struct watch_options *options)
     struct sampling_settings *sampling = &options->settings.sampling;
     if (sampling->mode == MODE_NOT_GIVEN)
         sampling->mode = MODE_WALL;
-    if (sampling->rate_hz != RATE_NOT_GIVEN || sampling->mode == MODE_MEMORY)
+    if (sampling->rate_hz || mode_weighs_bytes(sampling->mode))
         return;
     uint64_t rate_hz = LOWEST_CHOSEN_RATE_HZ;
     ARRAY_EACH(rule, &options->span_rules) {

@@ -17,8 +17,8 @@ bool trigger_is_hold(const struct watch_options *options, const struct profile *
     uint64_t limit_ns = options->settings.watch.on_hold_ns;
     if (!limit_ns || hold->duration_ns < limit_ns)
         return false;
-    bool is_gil = lock_name_is_gil(profile_lock_name(profile, hold->lock));
-    return hold->waiter_count || (options->has_named_locks && !is_gil);
+    bool is_global = profile_lock_is_global(profile, hold->lock);
+    return hold->waiter_count || (options->has_named_locks && !is_global);
 }
 
 /* A name may itself have brackets or stars in it. */

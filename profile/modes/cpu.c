@@ -6,6 +6,7 @@ const struct mode_traits cpu_mode = {
     .quantity = "CPU time",
     .title = "CPU",
     .pprof_type = "cpu",
+    .weight_noun = "samples",
     .trigger = TRIGGER_CPU_TIMER,
     .default_rate_hz = 100,
     .has_running = true,

@@ -6,6 +6,7 @@ const struct mode_traits memory_mode = {
     .quantity = "resident growth",
     .title = "Memory growth",
     .pprof_type = "time",
+    .weight_noun = "of growth",
     .trigger = TRIGGER_GROWTH,
     .default_rate_hz = 1000, /* A hundred megabytes can come within a few ticks of 100 Hz. */
     .weighs_bytes = true,

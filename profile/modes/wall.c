@@ -6,6 +6,7 @@ const struct mode_traits wall_mode = {
     .quantity = "wall-clock time",
     .title = "Wall-clock",
     .pprof_type = "wall",
+    .weight_noun = "samples",
     .trigger = TRIGGER_SWEEP,
     .default_rate_hz = 100,
     .has_running = true,

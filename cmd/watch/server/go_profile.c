@@ -58,21 +58,20 @@ static bool check_sampling(struct exchange *exchange)
 }
 
 /* The option that keeps CPU time out of the samples, or NULL. A thread that holds two locks has a sample for each. */
-static const char *find_obstacle(const struct settings *settings)
+static char *find_obstacle(const struct settings *settings)
 {
     const text_list *held = &settings->locks.held;
-    if (settings->sampling.mode == MODE_MEMORY)
-        return "--mode memory";
-    if (settings->sampling.mode == MODE_OFF_CPU)
-        return "--mode off-cpu";
+    if (!mode_has_cpu_time(settings_mode(settings)))
+        return must_format("--mode %s", mode_name(settings_mode(settings)));
     if (settings->locks.waiting.count)
-        return "--lock-waiting";
-    return held->count > 1 || (held->count && !*held->items[0]) ? "--lock-held for more than one lock" : NULL;
+        return must_strdup("--lock-waiting");
+    return held->count > 1 || (held->count && !*held->items[0]) ? must_strdup("--lock-held for more than one lock")
+                                                                : NULL;
 }
 
 static bool check_clock(struct exchange *exchange)
 {
-    const char *obstacle = find_obstacle(exchange->service->settings);
+    AUTO_FREE char *obstacle = find_obstacle(exchange->service->settings);
     return !obstacle ||
            reply_refuse(&exchange->reply, REPLY_CONFLICT,
                         "this is a CPU profile, which %s cannot give: get /profile?format=pprof", obstacle);
@@ -84,7 +83,7 @@ static void keep_cpu_time(struct profile *profile)
 {
     size_t kept = 0;
     ARRAY_EACH(sample, &profile->samples) {
-        if (profile->mode == MODE_CPU || sample->state == THREAD_RUNNING)
+        if (!mode_traits(profile->mode)->has_off_cpu || sample->state == THREAD_RUNNING)
             profile->samples.items[kept++] = *sample;
     }
     profile->samples.count = kept;

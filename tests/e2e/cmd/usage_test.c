@@ -96,7 +96,7 @@ Test(usage, py_spy_spellings_work)
     assert_lacks(scratch_read("out"), "<svg");
 }
 
-static struct recorder_options options_for(const struct command *command, const char *const *words)
+static struct settings options_for(const struct command *command, const char *const *words)
 {
     struct settings settings;
     settings_init(&settings);
@@ -105,38 +105,43 @@ static struct recorder_options options_for(const struct command *command, const 
     scratch_own(settings.locks.held.items);
     scratch_own(settings.locks.waiting.items);
     scratch_own(settings.locks.tracked.items);
-    return settings_for_recorder(&settings, NULL, 0);
+    return settings;
+}
+
+static enum mode mode_for(const char *const *words)
+{
+    struct settings settings = options_for(&record_command, words);
+    return settings_mode(&settings);
 }
 
 Test(usage, lock_options_take_the_wall_clock_unless_off_cpu_is_asked_for)
 {
-    cr_assert_eq(options_for(&record_command, ARGV("-t")).mode, MODE_CPU);
-    cr_assert_eq(options_for(&record_command, ARGV("-i")).mode, MODE_WALL);
-
-    struct recorder_options options = options_for(&record_command, ARGV("--lock-held=a", "-g", "--lock-held", "gil"));
-    cr_assert(options.mode == MODE_WALL && options.locks.role == LOCK_ROLE_HOLDER);
-    cr_assert_eq(options.locks.name_count, 2);
-    cr_assert_str_eq(options.locks.names[1], "gil");
-    cr_assert_eq(options_for(&record_command, ARGV("--gil", "--idle")).locks.name_count, 1);
-
-    options = options_for(&record_command, ARGV("--lock-waiting", "--mode", "off-cpu"));
-    cr_assert(options.mode == MODE_OFF_CPU && options.locks.role == LOCK_ROLE_WAITER);
-    cr_assert(options.locks.is_wanted && options.locks.name_count == 0);
+    cr_assert_eq(mode_for(ARGV("-t")), MODE_CPU);
+    cr_assert_eq(mode_for(ARGV("-i")), MODE_WALL);
+    cr_assert_eq(mode_for(ARGV("--lock-held=a")), MODE_WALL);
+    cr_assert_eq(mode_for(ARGV("--track-lock=a")), MODE_WALL);
+    cr_assert_eq(mode_for(ARGV("--lock-waiting", "--mode", "off-cpu")), MODE_OFF_CPU);
 }
 
-Test(usage, a_tracked_lock_takes_the_wall_clock_and_keeps_every_thread)
+Test(usage, lock_options_give_a_role_and_each_name_once)
 {
-    struct recorder_options options =
-        options_for(&record_command, ARGV("--track-lock=a", "--track-lock", "b", "--threshold", "2ms"));
-    cr_assert(options.mode == MODE_WALL && options.locks.is_wanted && options.locks.role == LOCK_ROLE_ANY);
-    cr_assert(options.locks.name_count == 2 && options.locks.threshold_ns == 2 * NS_PER_MS);
+    struct lock_settings locks = options_for(&record_command, ARGV("--lock-held=a", "-g", "--lock-held", "gil")).locks;
+    cr_assert(lock_settings_role(&locks) == LOCK_ROLE_HOLDER && lock_settings_names(&locks).count == 2);
+    cr_assert_str_eq(lock_settings_names(&locks).items[1], "gil");
+
+    locks = options_for(&record_command, ARGV("--lock-waiting", "--idle")).locks;
+    cr_assert(lock_settings_role(&locks) == LOCK_ROLE_WAITER && lock_settings_names(&locks).count == 0);
+
+    locks = options_for(&record_command, ARGV("--track-lock=a", "--track-lock", "b", "--threshold", "2ms")).locks;
+    cr_assert(lock_settings_role(&locks) == LOCK_ROLE_ANY && lock_settings_names(&locks).count == 2);
+    cr_assert_eq(locks.threshold_ns, 2 * NS_PER_MS);
 }
 
 Test(usage, locks_has_defaults_of_its_own)
 {
-    struct recorder_options options = options_for(&locks_command, ARGV("-g"));
-    cr_assert(options.rate_hz == 1000 && options.locks.threshold_ns == 10 * NS_PER_MS);
-    cr_assert_eq(options_for(&locks_command, ARGV("-r", "100")).rate_hz, 100);
+    struct settings settings = options_for(&locks_command, ARGV("-g"));
+    cr_assert(settings.sampling.rate_hz == 1000 && settings.locks.threshold_ns == 10 * NS_PER_MS);
+    cr_assert_eq(options_for(&locks_command, ARGV("-r", "100")).sampling.rate_hz, 100);
 }
 
 Test(usage, the_man_page_has_exactly_the_commands_and_options_of_the_tables)
