@@ -4,7 +4,7 @@
 #include "bpf/locks.h"
 #include "bpf/pace.h"
 #include "bpf/probes_pc.h"
-#include "bpf/runtimes/python/frames.h"
+#include "bpf/runtimes/capture.h"
 #include "bpf/stack.h"
 #include "bpf/sweep.h"
 
@@ -45,7 +45,8 @@ int on_fork(__u64 *arguments)
     return 0;
 }
 
-/* The new program may be Python, which the reader has a few milliseconds to find out before any of its code runs. */
+/* The new program may be an interpreter. The reader has a few milliseconds to find that out before any of its code
+ * runs. */
 SEC("tp_btf/sched_process_exec")
 int on_exec(__u64 *arguments)
 {
@@ -53,7 +54,7 @@ int on_exec(__u64 *arguments)
     struct process_settings *process = bpf_map_lookup_elem(&followed, &pid);
     if (!process)
         return 0;
-    process->python.runtime = 0;
+    process->runtime.id = RUNTIME_NONE;
     wake_reader(RECORD_EXEC);
     return 0;
 }
@@ -78,16 +79,16 @@ static __always_inline void capture_current(void *context, const struct process_
         return;
     *writer = (struct writer){.id = bpf_get_smp_processor_id()};
     struct thread_identity thread;
-    struct python_result python = {0};
+    struct runtime_result runtime = {0};
     const __u64 *registers = (const __u64 *)bpf_task_pt_regs(task);
     __u64 stack_pointer = 0, stack_top = 0, ts_ns = bpf_ktime_get_ns();
     identify_thread(task, &thread);
     bpf_probe_read_kernel(&stack_pointer, sizeof stack_pointer, &registers[SAVED_STACK_POINTER]);
     if (wants_locks)
         send_held_locks(&thread);
-    if (thread.whereabouts == IN_PROGRAM && process->python.runtime)
-        send_python_frames(&process->python, &thread, registers, &python);
-    if (thread.whereabouts == IN_PROGRAM && (!python.has_frames || settings.wants_native_frames))
+    if (thread.whereabouts == IN_PROGRAM)
+        send_runtime_frames(&process->runtime, &thread, registers, &runtime);
+    if (thread.whereabouts == IN_PROGRAM && (!runtime.has_frames || settings.wants_native_frames))
         stack_top = send_stack(stack_pointer);
     if (settings.wants_kernel_frames)
         send_kernel_frames(writer, context);
@@ -100,7 +101,7 @@ static __always_inline void capture_current(void *context, const struct process_
     sample->ts_ns = ts_ns;
     sample->weight = weight;
     sample->thread = thread;
-    sample->python = python;
+    sample->runtime = runtime;
     sample->stack_top = stack_top;
     bpf_probe_read_kernel(sample->registers, sizeof sample->registers, registers);
     undo_uprobe(task, sample->registers, true);

@@ -2,7 +2,7 @@
 /* What the BPF programs and the backends agree on: settings, the records in the ring, and how much stack to copy. */
 #pragma once
 
-#include "bpf/runtimes/python/types.h"
+#include "bpf/runtimes/settings.h"
 
 enum {
     STACK_MAX_SIZE = 2 << 20,
@@ -18,19 +18,19 @@ enum {
 
 /* Fixed before the programs load. */
 struct settings {
-    __u64 recall_ns;   /* Python code is sent again after so long, as it may have been forgotten; or 0. */
+    __u64 recall_ns;   /* Interpreted code is sent again after so long, as it may have been forgotten; or 0. */
     __u64 wakeup_size; /* The reader is woken only when this much waits in the ring. Otherwise it comes by itself. */
     __u32 follows_children;
     __u32 wakes_at_fork;      /* Sweeps get only the processes that the reader knows of. */
     __u32 times_loops_one_in; /* Of so many samples of CPU time, one also times the loops of pace.h; or 0. */
     __u32 wants_kernel_frames;
-    __u32 wants_native_frames; /* Of threads that have Python frames. */
+    __u32 wants_native_frames; /* Of threads that have interpreted frames. */
     __u32 period_ns;           /* The time to aim for between captures of growth. */
 };
 
 struct process_settings {
     __u64 code_pages, code_change_ns; /* The programs' own: as of the last RECORD_CODE_CHANGE, or 0. */
-    struct python_process python;
+    struct runtime_settings runtime;
 };
 
 enum {
@@ -96,9 +96,9 @@ enum record_type {
     RECORD_STACK,
     RECORD_KERNEL_FRAMES,
     RECORD_HELD_LOCK, /* A piece with only an address. */
-    RECORD_PYTHON_ITEMS,
-    RECORD_PYTHON_CODE,       /* It holds even if the sample is lost. */
-    RECORD_PYTHON_CODE_BYTES, /* The parts of that code, one after the other. */
+    RECORD_RUNTIME_ITEMS,
+    RECORD_RUNTIME_CODE,       /* It holds even if the sample is lost. */
+    RECORD_RUNTIME_CODE_BYTES, /* The parts of that code, one after the other. */
     RECORD_SAMPLE,
     /* These are part of no sample, and only wake the reader. */
     RECORD_EXEC,
@@ -128,7 +128,7 @@ enum whereabouts {
 
 struct code_record {
     struct record_header header;
-    struct python_code code;
+    struct runtime_code code;
 };
 
 struct thread_identity {
@@ -144,7 +144,7 @@ struct sample_record {
     __u64 ts_ns;
     __u64 weight;
     struct thread_identity thread;
-    struct python_result python;
+    struct runtime_result runtime;
     __u64 stack_top;
     __u64 registers[SAVED_REGISTER_COUNT];
 };

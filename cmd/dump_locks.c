@@ -56,7 +56,7 @@ char *dump_describe_locks(const struct inspection *inspection, const struct insp
     return must_format("%s, waits for %s (held by %s)", holds, wanted, blocker);
 }
 
-static void print_cycle(const struct inspection *inspection, const pid_list *cycle)
+static void print_cycle(const struct inspection *inspection, const wait_cycle *cycle)
 {
     if (cycle->count == 1)
         puts("\nDeadlock: a thread waits for itself");

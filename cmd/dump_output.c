@@ -18,7 +18,7 @@ struct frame_cursor {
 
     uint32_t frame_id;
     const struct frame *frame;
-    const python_local_list *locals; /* NULL unless they were read. */
+    const local_list *locals; /* NULL unless they were read. */
 };
 
 static struct frame_cursor cursor_start(const struct profile *profile, const struct inspected_thread *thread)
@@ -88,8 +88,9 @@ void dump_print_text(const struct inspection *inspection, const struct view_opti
         if (process != inspection->processes.items)
             putchar('\n');
         message_line(stdout, "Process %d: %s", process->pid, process->command ? process->command : "");
-        if (process->python_version)
-            message_line(stdout, "Python %s%s", process->python_version, process->has_gil ? "" : ", without a GIL");
+        if (process->runtime_version)
+            message_line(stdout, "%s %s%s", process->runtime_name, process->runtime_version,
+                         process->has_global_lock ? "" : ", without a GIL");
         ARRAY_EACH(thread, &inspection->threads) {
             if (identity_of(&inspection->profile, thread)->pid == process->pid)
                 print_thread(inspection, thread, &names, options);
@@ -104,7 +105,7 @@ static json_t *string_json(const struct profile *profile, uint32_t id)
     return json_of_text(id == STRING_EMPTY ? NULL : profile_string(profile, id));
 }
 
-static json_t *locals_json(const python_local_list *locals)
+static json_t *locals_json(const local_list *locals)
 {
     json_t *result = json_array();
     ARRAY_EACH(local, locals) {
@@ -186,7 +187,7 @@ json_t *dump_json(const struct inspection *inspection, const struct view_options
     ARRAY_EACH(process, &inspection->processes) {
         json_array_append_new(processes,
                               json_pack("{si so so}", "pid", process->pid, "command", json_of_text(process->command),
-                                        "python_version", json_of_text(process->python_version)));
+                                        "python_version", json_of_text(process->runtime_version)));
     }
     ARRAY_EACH(thread, &inspection->threads) {
         json_array_append_new(threads, thread_json(&names, thread, options));

@@ -51,7 +51,7 @@ void inspection_find_deadlocks(struct inspection *inspection)
     }
     /* Each cycle is listed from its first thread, which is the one that reaches itself by later ones alone. */
     for (size_t first = 0; first < count; first++) {
-        pid_list cycle = {0};
+        wait_cycle cycle = {0};
         size_t at = first;
         do {
             ARRAY_PUSH(&cycle, identity_of(inspection, &threads[at])->tid);
@@ -64,7 +64,7 @@ void inspection_find_deadlocks(struct inspection *inspection)
     }
 }
 
-static bool has_cycle(const struct inspection *inspection, const pid_list *cycle)
+static bool has_cycle(const struct inspection *inspection, const wait_cycle *cycle)
 {
     ARRAY_EACH(other, &inspection->deadlocks) {
         if (other->count == cycle->count && memcmp(other->items, cycle->items, cycle->count * sizeof(pid_t)) == 0)

@@ -45,20 +45,20 @@ void event_set_thread(struct event *event, const struct thread_identity *thread,
     event->capture.system_call = arch_import_registers(saved_registers, &event->capture.registers);
 }
 
-static void clear_python_stack(struct capture *capture)
+static void clear_runtime_stack(struct capture *capture)
 {
-    ARRAY_EACH(locals, &capture->python_locals) {
-        python_local_list_deinit(locals);
+    ARRAY_EACH(locals, &capture->locals) {
+        local_list_deinit(locals);
     }
-    capture->python_locals.count = capture->python_items.count = 0;
+    capture->locals.count = capture->runtime_items.count = 0;
 }
 
-void capture_add_python_item(struct capture *capture, const struct python_item *item)
+void capture_add_runtime_item(struct capture *capture, const struct runtime_item *item)
 {
-    if (item->kind == PYTHON_RESTART)
-        clear_python_stack(capture);
+    if (item->kind == ITEM_RESTART)
+        clear_runtime_stack(capture);
     else
-        ARRAY_PUSH(&capture->python_items, *item);
+        ARRAY_PUSH(&capture->runtime_items, *item);
 }
 
 void event_free(struct event *event)
@@ -70,16 +70,15 @@ void event_free(struct event *event)
         free(event->capture.kernel_frames.items);
         free(event->capture.held.items);
         free(event->capture.wait.name);
-        clear_python_stack(&event->capture);
-        free(event->capture.python_items.items);
-        free(event->capture.python_locals.items);
+        clear_runtime_stack(&event->capture);
+        free(event->capture.runtime_items.items);
+        free(event->capture.locals.items);
     } else if (event->type == EVENT_REPEATS) {
         free(event->repeats.items);
-    } else if (event->type == EVENT_PYTHON_CODE) {
+    } else if (event->type == EVENT_RUNTIME_CODE) {
         free(event->code.bytes.items);
     } else if (event->type == EVENT_MAPPING) {
         free(event->mapping.path);
-        free(event->mapping.python);
         close_pointee(&event->mapping.fd);
         close_pointee(&event->mapping.root_fd);
     } else if (event->type == EVENT_CODE_LISTING) {

@@ -3,11 +3,11 @@
 
 #include "base/clock.h"
 #include "bpf/shared.h"
-#include "profile/profile.h"
+#include "profile/inspection.h"
 #include "sampler/lock_events.h"
+#include "sampler/runtime.h"
 #include "sampler/target/proc.h"
 #include "symbolize/arch/registers.h"
-#include "symbolize/runtimes/python/locals.h"
 
 /* One thread at one instant, with all that could have changed by the time that we look at it. */
 struct capture {
@@ -20,13 +20,13 @@ struct capture {
     uint64_t thread_pointer; /* 0 if that is not known. */
     long system_call;        /* The one that it is in, or NOT_IN_SYSTEM_CALL. */
     struct registers registers;
-    struct stack_copy stack;       /* Empty if Python frames are all that is wanted. */
+    struct stack_copy stack;       /* Empty if interpreted frames are all that is wanted. */
     ARRAY(uint64_t) kernel_frames; /* Leaf first. */
-    ARRAY(struct held_lock) held;  /* Of the watched locks that record their owner, except the GIL. */
+    ARRAY(struct held_lock) held;  /* Of the watched locks that record their owner, except a runtime's global lock. */
     struct lock_wait wait;
-    struct python_result python;
-    ARRAY(struct python_item) python_items;
-    ARRAY(python_local_list) python_locals; /* If wanted: for each frame whose code is known. */
+    struct runtime_result runtime;
+    ARRAY(struct runtime_item) runtime_items;
+    frame_locals_list locals; /* If wanted: for each frame whose code is known. */
 };
 
 /* A thread that has not run since its last capture. */
@@ -46,15 +46,9 @@ struct gap {
     uint64_t weight; /* Of the samples that were due meanwhile. */
 };
 
-/* A CPython in a process. */
-struct python_target {
-    struct python_interpreter interpreter;
-    uint64_t runtime_address;
-};
-
 /* The names and line table of a code object. */
 struct copied_code {
-    struct python_code header;
+    struct runtime_code header;
     ARRAY(uint8_t) bytes; /* Its parts, one after the other. */
 };
 
@@ -62,20 +56,20 @@ struct copied_code {
 struct mapped_code {
     uint64_t start, end, file_offset;
     uint64_t inode;
-    char *path;                   /* NULL for anonymous memory. */
-    int fd;                       /* The file, or -1. */
-    int root_fd;                  /* The process's root directory, or -1. */
-    struct python_target *python; /* If this is the interpreter. */
-    bool may_be_moved_text;       /* It may be a copy of a binary's code, put in its place, as for huge pages. */
-    bool is_moved_text;           /* It has been found to be one. */
-    pid_t inner_pid;              /* For generated code: the process's id in its own namespace, or 0. */
-    uid_t owner;                  /* With that, its user. They and the root directory lead to its perf map. */
+    char *path;                      /* NULL for anonymous memory. */
+    int fd;                          /* The file, or -1. */
+    int root_fd;                     /* The process's root directory, or -1. */
+    struct runtime_instance runtime; /* If this is the interpreter. */
+    bool may_be_moved_text;          /* It may be a copy of a binary's code, put in its place, as for huge pages. */
+    bool is_moved_text;              /* It has been found to be one. */
+    pid_t inner_pid;                 /* For generated code: the process's id in its own namespace, or 0. */
+    uid_t owner;                     /* With that, its user. They and the root directory lead to its perf map. */
 };
 
 enum event_type {
     EVENT_CAPTURE,
     EVENT_REPEATS,
-    EVENT_PYTHON_CODE, /* It comes before any capture that has its fingerprint. */
+    EVENT_RUNTIME_CODE, /* It comes before any capture that has its fingerprint. */
     EVENT_MAPPING,
     EVENT_CODE_LISTING, /* What is not in it has been unmapped. */
     EVENT_PROGRAM, /* The process runs the program `name`, and nothing is mapped yet: an exec, or our first sight. */
@@ -130,8 +124,8 @@ void event_set_name(struct event *event, const char *name);
 /* Fills in who a capture is of, and its registers, from what a BPF program wrote. */
 void event_set_thread(struct event *event, const struct thread_identity *thread, const void *saved_registers);
 
-/* Adds to a capture's Python items, or for PYTHON_RESTART takes them all away. */
-void capture_add_python_item(struct capture *capture, const struct python_item *item);
+/* Adds to a capture's interpreted items, or for ITEM_RESTART takes them all away. */
+void capture_add_runtime_item(struct capture *capture, const struct runtime_item *item);
 
 /* Accepts NULL. */
 void event_free(struct event *event);

@@ -7,7 +7,6 @@
 #include "sampler/deadlocks.h"
 #include "sampler/event.h"
 #include "sampler/target/process_command.h"
-#include "symbolize/runtimes/python/gil.h"
 
 #define PATIENCE_NS (2 * NS_PER_S)
 
@@ -32,13 +31,13 @@ static void observe(void *context, struct event *event, const struct sample *sam
     struct inspection *inspection = context;
     if (event->type == EVENT_PROGRAM) {
         find_process(inspection, event->pid);
-    } else if (event->type == EVENT_MAPPING && event->mapping.python) {
-        const struct python_interpreter *interpreter = &event->mapping.python->interpreter;
+    } else if (event->type == EVENT_MAPPING && event->mapping.runtime.binary) {
+        const struct runtime_instance *runtime = &event->mapping.runtime;
         struct inspected_process *process = find_process(inspection, event->pid);
-        free(process->python_version);
-        process->python_version = must_strdup(interpreter->version);
-        process->has_gil =
-            python_has_gil(&interpreter->layout, proc_live_thread(event->pid), event->mapping.python->runtime_address);
+        free(process->runtime_version);
+        process->runtime_name = runtime->binary->runtime->name;
+        process->runtime_version = must_strdup(runtime->binary->version);
+        process->has_global_lock = global_lock_is_on(runtime, proc_live_thread(event->pid));
     } else if (sample) {
         struct capture *capture = &event->capture;
         struct inspected_thread thread = {
@@ -47,10 +46,10 @@ static void observe(void *context, struct event *event, const struct sample *sam
         ARRAY_EACH(held, &capture->held) {
             ARRAY_PUSH(&thread.holds, held->id);
         }
-        ARRAY_EACH(locals, &capture->python_locals) {
+        ARRAY_EACH(locals, &capture->locals) {
             ARRAY_PUSH(&thread.locals, *locals);
         }
-        capture->python_locals.count = 0;
+        capture->locals.count = 0;
         find_process(inspection, event->pid);
         ARRAY_PUSH(&inspection->threads, thread);
     }
@@ -70,20 +69,19 @@ static int compare_threads(const void *a, const void *b, void *context)
 
 static struct error *inspect_once(const struct recorder_options *wanted, struct inspection *inspection)
 {
-    *inspection = (struct inspection){.keeps_command_line = wanted->keeps_command_line};
+    *inspection = (struct inspection){.keeps_command_line = wanted->threads.keeps_command_line};
     profile_init(&inspection->profile, true);
     struct recorder_options options = *wanted;
-    options.mode = MODE_WALL;
-    options.is_single_sweep = options.keep_threads_apart = true;
-    options.rate_hz = RETRY_RATE_HZ;
-    options.duration_ns = 0;
+    options.sampling.mode = MODE_WALL;
+    options.sampling.is_single_sweep = options.threads.keeps_apart = true;
+    options.sampling.rate_hz = RETRY_RATE_HZ;
+    options.sampling.duration_ns = 0;
     options.locks = (struct lock_options){.is_wanted = true};
-    options.observe = observe;
-    options.observer_context = inspection;
-    if (options.reads_locals && (options.backend == BACKEND_EBPF || options.kernel))
+    options.observer = (struct observer){observe, inspection};
+    if (options.stacks.reads_locals && (options.backend == BACKEND_EBPF || options.stacks.kernel))
         return error_hint(error_usage("--locals needs ptrace, because a thread must stand still while they are read"),
                           "Leave out --locals, or --backend ebpf, --nonblocking and --kernel.");
-    if (options.reads_locals)
+    if (options.stacks.reads_locals)
         options.backend = BACKEND_PTRACE;
 
     struct recorder *recorder;
@@ -114,26 +112,4 @@ struct error *inspect(const struct recorder_options *options, struct inspection 
     TRY(inspect_once(options, inspection));
     inspection_confirm_deadlocks(inspection, &earlier);
     return NULL;
-}
-
-void inspection_deinit(struct inspection *inspection)
-{
-    ARRAY_EACH(process, &inspection->processes) {
-        free(process->command);
-        free(process->python_version);
-    }
-    ARRAY_EACH(thread, &inspection->threads) {
-        ARRAY_EACH(locals, &thread->locals) {
-            python_local_list_deinit(locals);
-        }
-        free(thread->locals.items);
-        free(thread->holds.items);
-    }
-    ARRAY_EACH(cycle, &inspection->deadlocks) {
-        free(cycle->items);
-    }
-    free(inspection->deadlocks.items);
-    free(inspection->processes.items);
-    free(inspection->threads.items);
-    profile_deinit(&inspection->profile);
 }

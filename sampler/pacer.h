@@ -1,26 +1,25 @@
 /* Keeps a chore whose cost grows with the target, such as reading its mappings, to a small share of our time. */
 #pragma once
 
-#include <stdbool.h>
-
-#include "base/clock.h"
+#include "sampler/host.h"
 
 struct pacer {
     uint64_t next_ns, started_cpu_ns;
 };
 
-static inline bool pacer_is_due(const struct pacer *pacer)
+static inline bool pacer_is_due(const struct pacer *pacer, const struct host *host)
 {
-    return clock_now_ns() >= pacer->next_ns;
+    return host_now_ns(host) >= pacer->next_ns;
 }
 
-static inline void pacer_begin(struct pacer *pacer)
+static inline void pacer_begin(struct pacer *pacer, const struct host *host)
 {
-    pacer->started_cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    pacer->started_cpu_ns = host->clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
 }
 
-static inline void pacer_end(struct pacer *pacer)
+static inline void pacer_end(struct pacer *pacer, const struct host *host)
 {
     const uint64_t rest_per_work = 20;
-    pacer->next_ns = clock_now_ns() + (clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - pacer->started_cpu_ns) * rest_per_work;
+    pacer->next_ns =
+        host_now_ns(host) + (host->clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - pacer->started_cpu_ns) * rest_per_work;
 }

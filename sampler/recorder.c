@@ -10,11 +10,20 @@
 #include "base/memory.h"
 #include "sampler/capture/backend.h"
 #include "sampler/capture/ebpf/program.h"
+#include "sampler/capture/mapped_file.h"
 #include "sampler/pipeline/pipeline.h"
 #include "sampler/pipeline/segmenter.h"
+#include "sampler/sources/sources.h"
 #include "sampler/target/diagnose.h"
 
+struct recorder_cache {
+    struct module_set modules;
+    struct program *program; /* Loaded for CPU time, and not in use; or NULL. */
+};
+
 struct recorder {
+    const struct recorder_options *options;
+    struct module_set own_modules; /* Used where there is no cache. */
     struct profile *profile;
     struct pipeline pipeline;
     struct backend_context context;
@@ -57,12 +66,12 @@ static void prepare_own_process(struct recorder *recorder)
 static struct error *open_backend(struct recorder *recorder, const struct backend *backend)
 {
     struct backend_context *context = &recorder->context;
-    const struct recorder_options *options = context->options;
+    const struct recorder_options *options = recorder->options;
     followed_deinit(&context->followed);
-    context->followed.includes_children = options->subprocesses;
-    context->followed.counts_cpu = mode_trigger(options->mode) == TRIGGER_CPU_TIMER;
-    for (size_t i = 0; i < options->pid_count; i++)
-        followed_add(&context->followed, options->pids[i], true);
+    context->followed.includes_children = scope_follows_children(&options->scope);
+    context->followed.counts_cpu = mode_trigger(options->sampling.mode) == TRIGGER_CPU_TIMER;
+    for (size_t i = 0; i < options->scope.pid_count; i++)
+        followed_add(&context->followed, options->scope.pids[i], true);
     TRY(backend->open(context, &recorder->backend_state));
     recorder->backend = backend;
     return NULL;
@@ -70,13 +79,13 @@ static struct error *open_backend(struct recorder *recorder, const struct backen
 
 static struct error *choose_backend(struct recorder *recorder)
 {
-    const struct recorder_options *options = recorder->context.options;
+    const struct recorder_options *options = recorder->options;
     if (options->backend == BACKEND_PTRACE)
         return open_backend(recorder, &ptrace_backend);
     struct error *ebpf_error = open_backend(recorder, &ebpf_backend);
     if (!ebpf_error || options->backend == BACKEND_EBPF)
         return ebpf_error;
-    if (options->kernel)
+    if (options->stacks.kernel)
         return error_hint(error_context(ebpf_error, "--kernel needs eBPF"), "Run as root, or leave out --kernel.");
 
     struct error *error = open_backend(recorder, &ptrace_backend);
@@ -96,7 +105,8 @@ static void *run_backend(void *argument)
 /* The backend keeps the time itself, as the pipeline may be busy loading debug data when it is up. 0 is never. */
 static void set_stop_time(struct recorder *recorder, uint64_t stop_ns)
 {
-    recorder->context.stop_ns = recorder->stop_ns = recorder->pipeline.stop_ns = stop_ns ? stop_ns : UINT64_MAX;
+    recorder->context.stop_ns = recorder->stop_ns = recorder->pipeline.sources.context.stop_ns =
+        stop_ns ? stop_ns : UINT64_MAX;
     timerfd_settime(recorder->context.stop_fd, TFD_TIMER_ABSTIME,
                     &(struct itimerspec){.it_value = timespec_from_ns(stop_ns)}, NULL);
 }
@@ -109,7 +119,7 @@ static int start_sampling(struct recorder *recorder)
     if (!recorder->profile->start_ns)
         recorder->profile->start_ns = recorder->resumed_ns;
     recorder->segmenter.start_ns = recorder->resumed_ns;
-    uint64_t duration_ns = recorder->context.options->duration_ns;
+    uint64_t duration_ns = recorder->options->sampling.duration_ns;
     set_stop_time(recorder, duration_ns ? recorder->profile->start_ns + duration_ns : 0);
     int code = pthread_create(&recorder->thread, NULL, run_backend, recorder);
     recorder->is_running = code == 0;
@@ -121,7 +131,13 @@ static int start_sampling(struct recorder *recorder)
 static struct error *set_up(struct recorder *recorder, const struct recorder_options *options)
 {
     struct backend_context *context = &recorder->context;
-    context->options = options;
+    recorder->options = options;
+    context->scope = &options->scope;
+    context->sampling = &options->sampling;
+    context->stacks = &options->stacks;
+    context->locks = &options->locks;
+    context->calibration = options->calibration;
+    context->kept_program = options->cache ? &options->cache->program : NULL;
     context->stop_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
     struct error *error = event_queue_init(&context->queue);
     if (!error && context->stop_fd < 0)
@@ -133,12 +149,20 @@ static struct error *set_up(struct recorder *recorder, const struct recorder_opt
 static struct error *prime_pipeline(struct recorder *recorder)
 {
     struct pipeline *pipeline = &recorder->pipeline;
-    pipeline->register_wishes = &recorder->context.register_wishes;
-    pipeline->selection.mailbox = &recorder->context.lock_mailbox;
-    pipeline->selection.can_watch_writes = recorder->backend == &ebpf_backend;
-    pipeline->can_use_ebpf = pipeline->time.is_ebpf = recorder->backend == &ebpf_backend;
-    TRY(event_sources_open(&pipeline->sources, pipeline));
-    if ((pipeline->options->locks.is_wanted || pipeline->sources.count) && !pipeline->options->is_launched) {
+    const struct recorder_options *options = recorder->options;
+    struct pipeline_setup setup = {
+        .host = &real_host,
+        .modules = options->cache ? &options->cache->modules : &recorder->own_modules,
+        .is_ebpf = recorder->backend == &ebpf_backend,
+        .register_wishes = &recorder->context.register_wishes,
+        .lock_mailbox = &recorder->context.lock_mailbox,
+    };
+    TRY(pipeline_init(pipeline, options, &setup, recorder->profile));
+    if (recorder->profile->has_timeline) {
+        TRY(event_sources_open(&pipeline->sources, &probe_source));
+        TRY(event_sources_open(&pipeline->sources, &sdk_source));
+    }
+    if ((options->locks.is_wanted || pipeline->sources.open.count) && !options->scope.is_launched) {
         event_queue_publish(&recorder->context.queue);
         recorder_work(recorder);
         struct error *error = lock_selection_check(&pipeline->selection, false);
@@ -164,6 +188,8 @@ static void release(struct recorder *recorder)
     close_pointee(&recorder->context.stop_fd);
     if (recorder->pipeline.profile)
         pipeline_deinit(&recorder->pipeline);
+    module_set_deinit(&recorder->own_modules);
+    runtime_binaries_deinit(&recorder->context.runtime_binaries);
     if (recorder->file_limit.rlim_max)
         setrlimit(RLIMIT_NOFILE, &recorder->file_limit);
     free(recorder);
@@ -171,15 +197,12 @@ static void release(struct recorder *recorder)
 
 struct error *recorder_start(const struct recorder_options *options, struct profile *profile, struct recorder **result)
 {
-    for (size_t i = 0; i < options->pid_count; i++)
-        TRY(diagnose_target(options->pids[i]));
+    for (size_t i = 0; i < options->scope.pid_count; i++)
+        TRY(diagnose_target(options->scope.pids[i]));
     struct recorder *recorder = must_zalloc(sizeof *recorder);
     prepare_own_process(recorder);
     recorder->profile = profile;
-    profile->mode = options->mode;
     struct error *error = set_up(recorder, options);
-    if (!error)
-        error = pipeline_init(&recorder->pipeline, options, profile);
     if (!error)
         error = prime_pipeline(recorder);
     int code = error ? 0 : start_sampling(recorder);
@@ -190,10 +213,6 @@ struct error *recorder_start(const struct recorder_options *options, struct prof
         return error;
     }
     profile->backend = profile_add_string(profile, recorder->backend->name);
-    profile->rate_hz = options->rate_hz;
-    if (mode_trigger(options->mode) == TRIGGER_GROWTH)
-        profile->unit = profile_add_string(profile, "bytes");
-    profile->ns_per_weight = mode_trigger(options->mode) == TRIGGER_GROWTH ? 0 : (double)NS_PER_S / options->rate_hz;
     profile->wall_start_ns = clock_read_ns(CLOCK_REALTIME) - (clock_now_ns() - profile->start_ns);
     *result = recorder;
     return NULL;
@@ -212,8 +231,7 @@ void recorder_work(struct recorder *recorder)
         event_free(TAKE_POINTER(*event));
     }
     event_list_deinit(&events);
-    pipeline_select_locks(&recorder->pipeline);
-    event_sources_work(&recorder->pipeline.sources);
+    pipeline_end_batch(&recorder->pipeline);
 }
 
 struct error *recorder_check_locks(struct recorder *recorder)
@@ -253,7 +271,7 @@ void recorder_resume(struct recorder *recorder)
 {
     recorder_work(recorder);
     uint64_t stopped_ns = recorder->stop_ns;
-    if (!recorder->context.options->is_endless)
+    if (!recorder->options->sampling.is_endless)
         profile_add_note(recorder->profile, "Nothing was sampled while perfspy was suspended.");
     if (start_sampling(recorder) != 0)
         recorder->context.is_finished = true;
@@ -314,9 +332,29 @@ bool recorder_stop_and_cut(struct recorder *recorder, struct profile *segment)
     return has_segment;
 }
 
+bool recorder_finds_global_lock(pid_t pid)
+{
+    struct maps maps;
+    if (!maps_read(proc_live_thread(pid), &maps))
+        return false;
+    CLEANUP(runtime_binaries_deinit) struct runtime_binaries binaries = {0};
+    bool has_lock = false;
+    ARRAY_EACH(entry, &maps.entries) {
+        if (!entry->is_executable || has_lock)
+            continue;
+        struct event *event = mapped_file_event(0, pid, pid, entry);
+        mapped_file_open(event);
+        struct runtime_instance found = runtime_find(&binaries, &event->mapping);
+        has_lock = found.binary && found.binary->details && global_lock_is_on(&found, proc_live_thread(pid));
+        event_free(event);
+    }
+    maps_deinit(&maps);
+    return has_lock;
+}
+
 struct error *recorder_probe_ebpf(void)
 {
-    struct recorder_options options = {.backend = BACKEND_EBPF, .rate_hz = 1};
+    struct recorder_options options = {.backend = BACKEND_EBPF, .sampling.rate_hz = 1};
     struct recorder *recorder = must_zalloc(sizeof *recorder);
     struct error *error = set_up(recorder, &options);
     release(recorder);

@@ -118,6 +118,6 @@ void live_target_track_gil(const struct target *target, struct settings *setting
         settings->sampling.mode == MODE_NOT_GIVEN || mode_samples_all_time(settings->sampling.mode);
     if (lock_settings_given(locks)->count || !allows_wall_clock)
         return;
-    if (target->command ? python_is_program(target->program) : recorder_finds_gil(target->pids.items[0]))
+    if (target->command ? python_is_program(target->program) : recorder_finds_global_lock(target->pids.items[0]))
         locks->tracked = (text_list){(const char **)(target->command ? unnamed : named), 1, 1};
 }

@@ -11,10 +11,17 @@ static struct recorder_options options_of(const struct settings *settings, const
     const struct sampling_settings *sampling = &settings->sampling;
     const struct lock_settings *locks = &settings->locks;
     return (struct recorder_options){
-        .pids = pids->items,
-        .pid_count = pids->count,
+        .scope = {.kind = sampling->subprocesses ? SCOPE_TREE : SCOPE_PIDS,
+                  .pids = pids->items,
+                  .pid_count = pids->count},
         .backend = sampling->locals ? BACKEND_PTRACE : sampling->backend,
-        .mode = settings_mode(settings),
+        .sampling = {.mode = settings_mode(settings),
+                     .rate_hz = sampling->rate_hz ?: mode_traits(settings_mode(settings))->default_rate_hz,
+                     .duration_ns = sampling->duration_ns},
+        .stacks = {.kernel = sampling->kernel, .native = sampling->native, .reads_locals = sampling->locals},
+        .threads = {.globs = sampling->thread_globs.items,
+                    .glob_count = sampling->thread_globs.count,
+                    .keeps_command_line = settings->target.keeps_command_line},
         .locks = {.is_wanted = lock_settings_given(locks)->count > 0,
                   .role = lock_settings_role(locks),
                   .names = lock_settings_names(locks).items,
@@ -25,15 +32,6 @@ static struct recorder_options options_of(const struct settings *settings, const
                   .pattern_count = settings->trace.patterns.count,
                   .strict_count = settings->trace.patterns.count - settings->trace.config_count,
                   .qt_events = settings->trace.qt_events},
-        .rate_hz = sampling->rate_hz ?: mode_traits(settings_mode(settings))->default_rate_hz,
-        .duration_ns = sampling->duration_ns,
-        .subprocesses = sampling->subprocesses,
-        .kernel = sampling->kernel,
-        .native = sampling->native,
-        .reads_locals = sampling->locals,
-        .keeps_command_line = settings->target.keeps_command_line,
-        .thread_globs = sampling->thread_globs.items,
-        .thread_glob_count = sampling->thread_globs.count,
         .debug_search = {.dirs = settings->symbols.debug_dirs.items,
                          .dir_count = settings->symbols.debug_dirs.count,
                          .use_debuginfod = settings->symbols.use_debuginfod},
@@ -45,22 +43,22 @@ struct error *recorder_setup_start(struct recording *recording)
     const struct recording_plan *plan = &recording->plan;
     struct recorder_options *options = &recording->options;
     *options = options_of(plan->settings, &recording->pids);
-    options->is_launched = plan->target->command != NULL;
-    options->has_timeline = recording->profile->has_timeline;
+    options->scope.is_launched = plan->target->command != NULL;
+    options->sampling.has_timeline = recording->profile->has_timeline;
     options->trace.address = *recording->sdk_address ? recording->sdk_address : NULL;
-    options->keep_threads_apart = plan->keep_threads_apart;
-    options->is_endless = plan->is_endless;
-    options->recall_ns = plan->is_endless ? RECALL_NS : 0;
+    options->threads.keeps_apart = plan->keep_threads_apart;
+    options->sampling.is_endless = plan->is_endless;
+    options->sampling.recall_ns = plan->is_endless ? RECALL_NS : 0;
     options->cache = plan->cache;
     options->calibration = plan->calibration;
     struct lock_options *locks = &options->locks;
     if (plan->on_hold) {
-        options->mode = MODE_WALL;
+        options->sampling.mode = MODE_WALL;
         locks->is_wanted = locks->lists_holds = true;
         locks->role = LOCK_ROLE_HOLDER;
         locks->on_hold = plan->on_hold;
         locks->context = plan->context;
-    } else if (locks->is_wanted && options->has_timeline) {
+    } else if (locks->is_wanted && options->sampling.has_timeline) {
         /* Whoever reads the profile can leave out the uncontended holds, but could not put them back. */
         locks->times_holds = locks->lists_uncontended = true;
     }

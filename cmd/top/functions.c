@@ -8,7 +8,7 @@ enum {
     MAX_ROWS = 20000
 };
 
-struct profile profile_in_scope(const struct profile *profile, enum scope scope)
+struct profile profile_in_scope(const struct profile *profile, enum sample_scope scope)
 {
     struct profile part = *profile;
     part.samples = (__typeof__(part.samples)){0};
@@ -51,7 +51,7 @@ static struct frame *choose_frames(const struct stats *stats)
 
 static void add_profile(struct function_totals *totals, const struct profile *profile, bool as_shares)
 {
-    for (enum scope scope = 0; scope < SCOPE_COUNT; scope++) {
+    for (enum sample_scope scope = 0; scope < SCOPE_COUNT; scope++) {
         struct profile part = profile_in_scope(profile, scope);
         struct stats stats;
         stats_init(&stats, &part, false);
@@ -134,7 +134,7 @@ void function_table_init(struct function_table *table, const struct function_tot
         uint32_t file = profile_frame(&all.seen, frame)->file;
         if (file != STRING_EMPTY)
             row->file = keep(table, profile_string(&all.seen, file));
-        for (enum scope scope = 0; scope < SCOPE_COUNT; scope++)
+        for (enum sample_scope scope = 0; scope < SCOPE_COUNT; scope++)
             for (enum figure figure = 0; figure < FIGURE_COUNT; figure++)
                 row->figures[scope][figure] += all.rows.items[frame].figures[scope][figure];
     }

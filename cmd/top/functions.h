@@ -4,7 +4,7 @@
 #include "profile/profile.h"
 
 /* Which samples count. */
-enum scope {
+enum sample_scope {
     SCOPE_RUNNING,
     SCOPE_ALL,
     SCOPE_COUNT
@@ -51,4 +51,4 @@ void function_table_init(struct function_table *table, const struct function_tot
 void function_table_deinit(struct function_table *table);
 
 /* A view of the profile with only the samples in scope. Free its `samples.items`, and nothing else. */
-struct profile profile_in_scope(const struct profile *profile, enum scope scope);
+struct profile profile_in_scope(const struct profile *profile, enum sample_scope scope);

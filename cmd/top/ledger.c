@@ -146,7 +146,7 @@ void board_deinit(struct board *board)
     incident_log_deinit(&board->incidents);
 }
 
-struct error *ledger_save(const struct ledger *ledger, enum scope scope, const char *program, char **report)
+struct error *ledger_save(const struct ledger *ledger, enum sample_scope scope, const char *program, char **report)
 {
     CLEANUP(profile_deinit) struct profile sum;
     profile_init(&sum, false);

@@ -33,4 +33,5 @@ void ledger_fill_board(struct ledger *ledger, const struct live_status *status, 
 void board_deinit(struct board *board);
 
 /* Writes a flamegraph to a new file in the current folder. `report` says what was saved, and the caller frees it. */
-MUST_CHECK struct error *ledger_save(const struct ledger *ledger, enum scope scope, const char *program, char **report);
+MUST_CHECK struct error *ledger_save(const struct ledger *ledger, enum sample_scope scope, const char *program,
+                                     char **report);

@@ -13,7 +13,7 @@ enum pane {
 /* What the keys change. */
 struct choices {
     enum figure sort;
-    enum scope scope;
+    enum sample_scope scope;
     uint64_t threshold_ns;
     uint64_t after_serial; /* Holds and spans from this segment and earlier ones are left out. */
     char filter[128];      /* What a row's names must contain, in any case. */

@@ -148,7 +148,7 @@ line_list tables_header(const struct board *board, size_t max_locks)
     return list;
 }
 
-static const char *describe_scope(const struct profile *recent, enum scope scope)
+static const char *describe_scope(const struct profile *recent, enum sample_scope scope)
 {
     if (mode_trigger(recent->mode) == TRIGGER_GROWTH)
         return "memory growth";

@@ -222,7 +222,7 @@ static struct error *watch_target(struct top *top, struct signals *signals, int 
 }
 
 /* Where only sleepers, holders or waiters were asked for, running says nothing about what matters. */
-static enum scope first_scope(const struct settings *settings)
+static enum sample_scope first_scope(const struct settings *settings)
 {
     enum mode mode = settings->sampling.mode;
     bool is_plain = mode == MODE_NOT_GIVEN || !mode_traits(mode)->has_off_cpu;

@@ -6,71 +6,38 @@
 
 #include "base/memory.h"
 #include "sampler/capture/mapped_file.h"
-#include "symbolize/runtimes/python/gil.h"
 
-static enum python_support look_for_python(const struct mapped_code *code, struct python_target *python,
-                                           uint64_t *load_bias)
+/* Sets the runtime in `code` if it has one that we can read. */
+static void look_for_runtime(struct backend_context *context, struct mapped_code *code)
 {
-    struct elf_file *file = code->fd < 0 ? NULL : elf_file_open(fcntl(code->fd, F_DUPFD_CLOEXEC, 0), -1, code->path);
-    enum python_support support = PYTHON_ABSENT;
-    if (file && elf_file_load_bias(file, code->start, code->end, code->file_offset, load_bias))
-        support = python_recognise(file, &python->interpreter);
-    elf_file_close(file);
-    return support;
-}
-
-bool recorder_finds_gil(pid_t pid)
-{
-    struct maps maps;
-    if (!maps_read(proc_live_thread(pid), &maps))
-        return false;
-    struct python_target python = {0};
-    uint64_t load_bias = 0;
-    enum python_support support = PYTHON_ABSENT;
-    ARRAY_EACH(entry, &maps.entries) {
-        if (!entry->is_executable || support == PYTHON_SUPPORTED)
-            continue;
-        struct event *event = mapped_file_event(0, pid, pid, entry);
-        mapped_file_open(event);
-        support = look_for_python(&event->mapping, &python, &load_bias);
-        event_free(event);
-    }
-    maps_deinit(&maps);
-    return support == PYTHON_SUPPORTED && python_has_gil(&python.interpreter.layout, proc_live_thread(pid),
-                                                         python.interpreter.runtime_elf_address + load_bias);
-}
-
-static bool recognise_python(struct backend_context *context, struct mapped_code *code, struct python_target *python)
-{
-    uint64_t load_bias = 0;
-    enum python_support support = look_for_python(code, python, &load_bias);
-    if (support == PYTHON_UNSUPPORTED)
+    struct runtime_instance found = runtime_find(&context->runtime_binaries, code);
+    const struct runtime_binary *binary = found.binary;
+    if (binary && binary->details)
+        code->runtime = found;
+    else if (binary)
         event_queue_push(&context->queue,
-                         event_new_note("%s is Python %s, but perfspy can read only %s, so its stacks are native ones.",
-                                        code->path, python->interpreter.version, python_supported_versions()));
-    if (support != PYTHON_SUPPORTED)
-        return false;
-    python->runtime_address = python->interpreter.runtime_elf_address + load_bias;
-    code->python = must_alloc(sizeof *code->python);
-    *code->python = *python;
-    return true;
+                         event_new_note("%s is %s %s, but perfspy can read only %s, so its stacks are native ones.",
+                                        code->path, binary->runtime->name, binary->version,
+                                        binary->runtime->supported_versions()));
 }
 
 bool backend_report_code(struct backend_context *context, struct event *event)
 {
     struct followed_process *process = followed_find(&context->followed, event->pid);
-    struct python_target *python = &process->python;
-    bool has_changed;
+    const struct runtime_binary *earlier = process->runtime.binary;
     if (event->type == EVENT_PROGRAM) {
         process->program_ns = event->ts_ns;
+        process->runtime = (struct runtime_instance){0};
         lock_table_deinit(&process->locks);
-        has_changed = TAKE_VALUE(python->runtime_address, 0) != 0;
     } else {
         mapped_file_open(event);
-        has_changed = !python->runtime_address && recognise_python(context, &event->mapping, python);
+        if (!earlier) {
+            look_for_runtime(context, &event->mapping);
+            process->runtime = event->mapping.runtime;
+        }
     }
     event_queue_push(&context->queue, event);
-    return has_changed;
+    return process->runtime.binary != earlier;
 }
 
 static void report_resident(struct backend_context *context, struct followed_process *process, uint64_t now_ns)

@@ -4,7 +4,7 @@
 #include "base/clock.h"
 #include "sampler/capture/followed.h"
 #include "sampler/event_queue.h"
-#include "sampler/recorder.h"
+#include "sampler/options.h"
 #include "sampler/register_wishes.h"
 
 /* How long a backend may sit on events. Fewer wake-ups cost less; a file must be opened before its process is gone. */
@@ -12,7 +12,13 @@
 
 /* The backend's thread owns all of this while it runs, except for the queue's far end, the atomics and the last two. */
 struct backend_context {
-    const struct recorder_options *options;
+    const struct scope *scope;
+    const struct sampling *sampling;
+    const struct stack_choices *stacks;
+    const struct lock_options *locks;
+    struct calibration *calibration;          /* Or NULL. See struct recorder_options. */
+    struct program **kept_program;            /* Where loaded BPF programs wait for the next recording, or NULL. */
+    struct runtime_binaries runtime_binaries; /* The pipeline's images point into these. */
     struct event_queue queue;
     struct followed followed;
     int stop_fd;              /* Readable when run() should return. */
@@ -43,13 +49,13 @@ struct backend {
 /* Whether it is a launched command that is still running our own code. */
 static inline bool backend_awaits_exec(const struct backend_context *context, const struct followed_process *process)
 {
-    return context->options->is_launched && process->is_root && (process->stat.flags & PF_FORKNOEXEC);
+    return context->scope->is_launched && process->is_root && (process->stat.flags & PF_FORKNOEXEC);
 }
 
 extern const struct backend ebpf_backend, ptrace_backend;
 
 /* Queues an EVENT_MAPPING or EVENT_PROGRAM, having opened the file and learnt what the backend itself must know at
- * once: whether the process is Python. Returns whether that changed. */
+ * once: which runtime the process runs. Returns whether that changed. */
 bool backend_report_code(struct backend_context *context, struct event *event);
 
 /* Looks at each process's resident memory now, however recent the last report is. For the two ends of a run. */

@@ -16,10 +16,10 @@ struct followed_process {
     unsigned swept_thread_count;          /* As of the last sweep. */
     uint64_t reported_bytes, reported_ns; /* Its resident memory, as the pipeline was last told. */
     uint64_t died_ns;                     /* When we saw that it had gone, or 0. */
-    struct python_target python; /* Its runtime address is 0 unless the process runs a Python that we can read. */
-    uint64_t program_ns;         /* Of the event that began the program that it runs. */
-    bool has_new_code;           /* Since its code was last listed. */
-    pid_t reader_tid;            /* A live thread, to read its memory through. */
+    struct runtime_instance runtime;      /* Only one that we can read. */
+    uint64_t program_ns;                  /* Of the event that began the program that it runs. */
+    bool has_new_code;                    /* Since its code was last listed. */
+    pid_t reader_tid;                     /* A live thread, to read its memory through. */
     struct lock_table locks;
     void *backend_data;
 };

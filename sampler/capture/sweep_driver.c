@@ -25,13 +25,13 @@ static unsigned count_threads(const struct sweep_driver *driver, struct followed
 
 void sweep_driver_start(struct sweep_driver *driver)
 {
-    const struct recorder_options *options = driver->context->options;
-    bool is_polling = holds_are_timed(options);
+    const struct backend_context *context = driver->context;
+    bool is_polling = holds_are_timed(context->locks);
     if (is_polling && driver->can_use_watchpoints)
         driver->release_watches = release_watches_open();
-    driver->clock.is_single = options->is_single_sweep;
-    sweep_clock_start(&driver->clock, options->rate_hz,
-                      options->locks.lists_holds ? MAX(1, options->rate_hz / SWEEP_RATE_WITH_POLLS_HZ) : 1);
+    driver->clock.is_single = context->sampling->is_single_sweep;
+    sweep_clock_start(&driver->clock, context->sampling->rate_hz,
+                      context->locks->lists_holds ? MAX(1, context->sampling->rate_hz / SWEEP_RATE_WITH_POLLS_HZ) : 1);
     driver->poll_due_ns = is_polling ? 0 : UINT64_MAX;
     ARRAY_EACH(process, &driver->context->followed.processes) {
         count_threads(driver, *process);
@@ -40,8 +40,9 @@ void sweep_driver_start(struct sweep_driver *driver)
 
 static struct hold_tracking tracking_of(const struct sweep_driver *driver, struct followed_process *process)
 {
-    return (struct hold_tracking){process, driver->context->options, driver->release_watches, driver->events,
-                                  &driver->context->followed};
+    return (struct hold_tracking){
+        process,        driver->context->sampling, driver->context->locks, driver->release_watches,
+        driver->events, &driver->context->followed};
 }
 
 static void take_orders(struct sweep_driver *driver)
@@ -60,11 +61,11 @@ static void follow_writes(struct sweep_driver *driver, struct followed_process *
 {
     struct hold_tracking tracking = tracking_of(driver, process);
     ARRAY_EACH(lock, &process->locks.locks) {
-        if (lock->lock.kind != LOCK_OWNERLESS || driver->context->options->locks.role == LOCK_ROLE_WAITER)
+        if (lock->lock.kind != LOCK_OWNERLESS || driver->context->locks->role == LOCK_ROLE_WAITER)
             continue;
         size_t first = driver->events->count;
         write_watch_update(&lock->writes, &lock->lock, process->pid, process->reader_tid, driver->events);
-        for (size_t i = first, end = driver->events->count; i < end && holds_are_timed(tracking.options); i++)
+        for (size_t i = first, end = driver->events->count; i < end && holds_are_timed(tracking.locks); i++)
             if (driver->events->items[i]->type == EVENT_LOCK_CHANGE)
                 holds_see_change(&tracking, lock, driver->events->items[i]);
     }
@@ -118,7 +119,7 @@ static bool sweep(struct sweep_driver *driver, struct followed_process *process,
     /* The first sweep reads every thread, once and for all. To rest after it would leave the next holds unseen. */
     if (TAKE_VALUE(process->has_been_swept, true) || !process->is_root)
         sweep_driver_charge(driver, started_ns, clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - started_cpu_ns);
-    if (holds_are_timed(driver->context->options)) {
+    if (holds_are_timed(driver->context->locks)) {
         struct hold_tracking tracking = tracking_of(driver, process);
         holds_see_sweep(&tracking, first, started_ns);
     }
@@ -149,13 +150,14 @@ static void sweep_all(struct sweep_driver *driver)
         ARRAY_PUSH(driver->events,
                    event_new_note("Some sweeps of the threads were skipped, to keep perfspy to a third of a CPU. "
                                   "The others stand for that time too. A lower --rate avoids that."));
-    if (is_complete && context->options->is_single_sweep)
+    if (is_complete && context->sampling->is_single_sweep)
         backend_finish(context);
 }
 
 static void poll_all(struct sweep_driver *driver)
 {
-    const uint64_t period_ns = holds_poll_period_ns(driver->context->options), min_period_per_read = 8;
+    const uint64_t period_ns = holds_poll_period_ns(driver->context->sampling, driver->context->locks),
+                   min_period_per_read = 8;
     uint64_t started_ns = clock_now_ns(), reading_ns = 0;
     ARRAY_EACH(process, &driver->context->followed.processes) {
         struct hold_tracking tracking = tracking_of(driver, *process);

@@ -1,4 +1,5 @@
-/* Copies a thread that stands still, being stopped or off its CPU: its Python frames, and the used part of its stack.
+/* Copies a thread that stands still, being stopped or off its CPU: its interpreted frames, and the used part of its
+ * stack.
  */
 #pragma once
 
@@ -12,13 +13,13 @@ struct thread_reader {
     uint64_t cleared_ns;  /* All of those were sent after this. */
 };
 
-/* Completes a capture that has its ids, registers and thread pointer. `python_thread` is for this to keep between the
- * captures of one thread, and starts as 0. New Python code goes straight into the queue. */
+/* Completes a capture that has its ids, registers and thread pointer. `runtime_state` is for this to keep between the
+ * captures of one thread, and starts as 0. New interpreted code goes straight into the queue. */
 void thread_reader_read(struct thread_reader *reader, struct backend_context *context, struct event *event,
-                        uint64_t stack_start, uint64_t *python_thread);
+                        uint64_t stack_start, uint64_t *runtime_state);
 
-/* For a capture by BPF, which cannot fault a page in: names the Python frames that it could not, and pages in what else
- * it missed for the sake of the next capture. Call it before the capture goes into the queue. */
+/* For a capture of a runtime by BPF, which cannot fault a page in: names the interpreted frames that it could not, and
+ * pages in what else it missed for the sake of the next capture. Call it before the capture goes into the queue. */
 void thread_reader_fill_gaps(struct backend_context *context, const struct followed_process *process,
                              struct event *event);
 

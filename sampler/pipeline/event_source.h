@@ -3,13 +3,28 @@
  */
 #pragma once
 
-#include "sampler/pipeline/pipeline.h"
+#include "sampler/pipeline/process_table.h"
+
+/* What the sources see of a recording, and share with each other. */
+struct source_context {
+    struct profile *profile;
+    struct process_table *processes;
+    const struct module_set *modules;
+    const struct scope *scope;
+    const struct sampling *sampling;
+    const struct trace_options *trace;
+    bool can_use_ebpf;
+    bool was_ptrace_chosen; /* By the user, rather than for want of eBPF. */
+    bool probes_qt;         /* Qt's events are timed by uprobes, so the Python SDK need not time them. */
+    bool *is_traced;  /* For each pattern: a source has found something that it matches, or has said why it cannot. */
+    uint64_t stop_ns; /* When sampling stopped or is due to, or UINT64_MAX. */
+};
 
 /* Any but the first and the last may be NULL. */
 struct event_source {
     /* Leaves `self` NULL if it has nothing to do. The pipeline has seen nothing yet, and a launched command has yet to
      * exec. */
-    struct error *(*open)(struct pipeline *pipeline, void **self);
+    struct error *(*open)(struct source_context *context, void **self);
 
     /* Sampling is about to begin, and the pipeline knows all that a running target has mapped. */
     struct error *(*prepare)(void *self);
@@ -36,5 +51,3 @@ struct event_source {
     /* Completes its part of the profile, and lets go of the target. Every image has been closed. */
     void (*close)(void *self, uint64_t end_ns);
 };
-
-extern const struct event_source sdk_source, probe_source;

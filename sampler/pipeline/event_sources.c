@@ -1,73 +1,104 @@
 #include "sampler/pipeline/event_sources.h"
 
 #include "base/memory.h"
-#include "sampler/pipeline/event_source.h"
+#include "symbolize/names/functions.h"
 
 #define CALL_EACH(sources, member, ...) \
-    ARRAY_EACH(open, sources) { \
+    ARRAY_EACH(open, &(sources)->open) { \
         if (open->source->member) \
             open->source->member(open->self __VA_OPT__(, ) __VA_ARGS__); \
     }
 
-struct error *event_sources_open(event_sources *sources, struct pipeline *pipeline)
+static void renumber(void *self, struct copier *copier)
 {
-    const struct event_source *const all[] = {&probe_source, &sdk_source};
-    for (size_t i = 0; i < COUNT_OF(all) && pipeline->profile->has_timeline; i++) {
-        void *self = NULL;
-        TRY(all[i]->open(pipeline, &self));
-        if (self)
-            ARRAY_PUSH(sources, (struct open_source){all[i], self});
-    }
+    const struct event_sources *sources = self;
+    CALL_EACH(sources, renumber, copier)
+}
+
+void event_sources_init(struct event_sources *sources, upkeep *clients)
+{
+    sources->context.is_traced = must_zalloc(sources->context.trace->pattern_count);
+    upkeep_register(clients, (struct upkeep_client){sources, .renumber = renumber});
+}
+
+void event_sources_deinit(struct event_sources *sources)
+{
+    CALL_EACH(sources, close, 0)
+    free(sources->open.items);
+    free(sources->context.is_traced);
+}
+
+struct error *event_sources_open(struct event_sources *sources, const struct event_source *source)
+{
+    void *self = NULL;
+    TRY(source->open(&sources->context, &self));
+    if (self)
+        ARRAY_PUSH(&sources->open, (struct open_source){source, self});
     return NULL;
 }
 
-struct error *event_sources_prepare(const event_sources *sources)
+struct error *event_sources_prepare(const struct event_sources *sources)
 {
-    ARRAY_EACH(open, sources) {
+    ARRAY_EACH(open, &sources->open) {
         if (open->source->prepare)
             TRY(open->source->prepare(open->self));
     }
     return NULL;
 }
 
-void event_sources_start(const event_sources *sources)
+void event_sources_start(const struct event_sources *sources)
 {
     CALL_EACH(sources, start)
 }
 
-void event_sources_suspend(const event_sources *sources)
+void event_sources_suspend(const struct event_sources *sources)
 {
     CALL_EACH(sources, suspend)
 }
 
-void event_sources_add_code(const event_sources *sources, struct process_image *image, const struct mapping *mapping)
+void event_sources_add_code(const struct event_sources *sources, struct process_image *image,
+                            const struct mapping *mapping)
 {
     CALL_EACH(sources, add_code, image, mapping)
 }
 
-void event_sources_work(const event_sources *sources)
+void event_sources_work(const struct event_sources *sources)
 {
     CALL_EACH(sources, work)
 }
 
-void event_sources_close_image(const event_sources *sources, struct process_image *image, uint64_t ts_ns)
+void event_sources_close_image(const struct event_sources *sources, struct process_image *image, uint64_t ts_ns)
 {
     CALL_EACH(sources, close_image, image, ts_ns)
 }
 
-void event_sources_cut(const event_sources *sources, uint64_t end_ns)
+void event_sources_cut(const struct event_sources *sources, uint64_t end_ns)
 {
     CALL_EACH(sources, cut, end_ns)
 }
 
-void event_sources_renumber(const event_sources *sources, struct copier *copier)
+/* Probes are set in a binary's file, so they never fire in a copy of its code. */
+void event_sources_note_moved_text(struct event_sources *sources, struct module *module)
 {
-    CALL_EACH(sources, renumber, copier)
+    const struct trace_options *trace = sources->context.trace;
+    for (size_t i = 0; i < trace->pattern_count; i++) {
+        CLEANUP(found_function_list_deinit) found_function_list list = functions_find(module, trace->patterns[i]);
+        sources->context.is_traced[i] |= list.count > 0;
+        if (list.count)
+            profile_add_note(sources->context.profile,
+                             "Calls of %s are missing: %s has moved its code, as to huge pages, where probes do not "
+                             "reach. Turn that off to trace it.",
+                             trace->patterns[i], module->file->path);
+    }
 }
 
-void event_sources_close(event_sources *sources, uint64_t end_ns)
+void event_sources_finish(struct event_sources *sources, uint64_t end_ns)
 {
     CALL_EACH(sources, close, end_ns)
-    free(sources->items);
-    *sources = (event_sources){0};
+    sources->open.count = 0;
+    const struct trace_options *trace = sources->context.trace;
+    for (size_t i = 0; i < trace->pattern_count; i++)
+        if (!sources->context.is_traced[i])
+            profile_add_note(sources->context.profile, "No function or callable matched %s, so it was not traced.",
+                             trace->patterns[i]);
 }

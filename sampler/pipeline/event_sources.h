@@ -1,29 +1,34 @@
 /* Passes each call of event_source.h on to the sources that are open. */
 #pragma once
 
-#include "base/error.h"
-#include "sampler/pipeline/process_image.h"
-
-struct pipeline;
+#include "sampler/pipeline/event_source.h"
 
 struct open_source {
     const struct event_source *source;
     void *self;
 };
 
-/* All zeros is none. */
-typedef ARRAY(struct open_source) event_sources;
+struct event_sources {
+    struct source_context context;
+    ARRAY(struct open_source) open;
+};
 
-/* Call event_sources_close() even if this fails. */
-MUST_CHECK struct error *event_sources_open(event_sources *sources, struct pipeline *pipeline);
-MUST_CHECK struct error *event_sources_prepare(const event_sources *sources);
-void event_sources_start(const event_sources *sources);
-void event_sources_suspend(const event_sources *sources);
-void event_sources_add_code(const event_sources *sources, struct process_image *image, const struct mapping *mapping);
-void event_sources_work(const event_sources *sources);
-void event_sources_close_image(const event_sources *sources, struct process_image *image, uint64_t ts_ns);
-void event_sources_cut(const event_sources *sources, uint64_t end_ns);
-void event_sources_renumber(const event_sources *sources, struct copier *copier);
+/* `sources` has its context, but for `is_traced`, and must not move afterwards. */
+void event_sources_init(struct event_sources *sources, upkeep *clients);
+void event_sources_deinit(struct event_sources *sources);
 
-/* Leaves none. */
-void event_sources_close(event_sources *sources, uint64_t end_ns);
+MUST_CHECK struct error *event_sources_open(struct event_sources *sources, const struct event_source *source);
+MUST_CHECK struct error *event_sources_prepare(const struct event_sources *sources);
+void event_sources_start(const struct event_sources *sources);
+void event_sources_suspend(const struct event_sources *sources);
+void event_sources_add_code(const struct event_sources *sources, struct process_image *image,
+                            const struct mapping *mapping);
+void event_sources_work(const struct event_sources *sources);
+void event_sources_close_image(const struct event_sources *sources, struct process_image *image, uint64_t ts_ns);
+void event_sources_cut(const struct event_sources *sources, uint64_t end_ns);
+
+/* For a module whose code the process has copied to other memory. */
+void event_sources_note_moved_text(struct event_sources *sources, struct module *module);
+
+/* Closes them all, and notes the patterns that matched nothing. */
+void event_sources_finish(struct event_sources *sources, uint64_t end_ns);

@@ -2,22 +2,43 @@
 
 #include "base/memory.h"
 #include "sampler/pipeline/growth_stack.h"
-#include "sampler/pipeline/samples.h"
 #include "sampler/pipeline/thread_naming.h"
-#include "symbolize/names/functions.h"
 
-struct error *pipeline_init(struct pipeline *pipeline, const struct recorder_options *options, struct profile *profile)
+static void describe_weights(struct profile *profile, const struct sampling *sampling)
 {
-    *pipeline = (struct pipeline){.options = options, .profile = profile};
-    pipeline->modules = options->cache ? &options->cache->modules : &pipeline->own_modules;
-    pipeline->modules->debug_search = options->debug_search;
-    pipeline->is_traced = must_zalloc(options->trace.pattern_count);
-    pipeline->resident = (struct resident_ledger){.options = options, .profile = profile};
-    pipeline->time = (struct time_ledger){.options = options, .profile = profile};
-    lock_ledger_init(&pipeline->ledger, options, profile);
-    pipeline->ledger.processes = &pipeline->processes;
+    profile->mode = sampling->mode;
+    profile->rate_hz = sampling->rate_hz;
+    profile->ns_per_weight = mode_weighs_bytes(sampling->mode) ? 0 : (double)NS_PER_S / sampling->rate_hz;
+    if (mode_weighs_bytes(sampling->mode))
+        profile->unit = profile_add_string(profile, "bytes");
+}
+
+struct error *pipeline_init(struct pipeline *pipeline, const struct recorder_options *options,
+                            const struct pipeline_setup *setup, struct profile *profile)
+{
+    const struct sampling *sampling = &options->sampling;
+    describe_weights(profile, sampling);
+    setup->modules->debug_search = options->debug_search;
+    *pipeline = (struct pipeline){
+        .profile = profile,
+        .sampling = sampling,
+        .observer = options->observer,
+        .modules = setup->modules,
+        .processes = {.profile = profile, .threads = &options->threads, .host = setup->host},
+        .samples = {profile, sampling, &options->locks, &pipeline->processes, &pipeline->stacks, &pipeline->ledger,
+                    &pipeline->selection, .register_wishes = setup->register_wishes},
+        .resident = {.scope = &options->scope, .profile = profile},
+        .time = {.sampling = sampling, .profile = profile, .is_ebpf = setup->is_ebpf},
+        .sources.context = {profile, &pipeline->processes, setup->modules, &options->scope, sampling, &options->trace,
+                            .can_use_ebpf = setup->is_ebpf, .was_ptrace_chosen = options->backend == BACKEND_PTRACE},
+    };
+    process_table_register(&pipeline->processes, &pipeline->upkeep);
+    lock_ledger_init(&pipeline->ledger, sampling, &options->locks, &pipeline->processes, &pipeline->upkeep);
     lock_selection_init(&pipeline->selection, &pipeline->ledger);
-    return stack_maker_init(&pipeline->stacks, profile, options->kernel);
+    pipeline->selection.mailbox = setup->lock_mailbox;
+    pipeline->selection.can_watch_writes = setup->is_ebpf;
+    event_sources_init(&pipeline->sources, &pipeline->upkeep);
+    return stack_maker_init(&pipeline->stacks, profile, options->stacks.kernel, &pipeline->upkeep);
 }
 
 static void close_image(struct pipeline *pipeline, struct process_image *image, uint64_t ts_ns)
@@ -31,50 +52,44 @@ static void close_image(struct pipeline *pipeline, struct process_image *image, 
 
 static void close_images(struct pipeline *pipeline, uint64_t ts_ns)
 {
-    MAP_EACH(entry, &pipeline->processes) {
+    MAP_EACH(entry, &pipeline->processes.images) {
         close_image(pipeline, entry->pointer, ts_ns);
     }
-    map_deinit(&pipeline->processes);
+    map_deinit(&pipeline->processes.images);
 }
 
 void pipeline_deinit(struct pipeline *pipeline)
 {
     close_images(pipeline, 0);
-    event_sources_close(&pipeline->sources, 0);
-    free(pipeline->is_traced);
+    event_sources_deinit(&pipeline->sources);
     lock_selection_deinit(&pipeline->selection);
     lock_ledger_deinit(&pipeline->ledger);
     resident_ledger_deinit(&pipeline->resident);
     stack_maker_deinit(&pipeline->stacks);
-    module_set_deinit(&pipeline->own_modules);
-}
-
-struct process_image *pipeline_image(const struct pipeline *pipeline, pid_t pid)
-{
-    return map_get_pointer(&pipeline->processes, (uint64_t)pid);
+    free(pipeline->upkeep.items);
 }
 
 static void replace_image(struct pipeline *pipeline, const struct event *event, struct process_image *image)
 {
-    close_image(pipeline, pipeline_image(pipeline, event->pid), event->ts_ns);
+    close_image(pipeline, process_table_find(&pipeline->processes, event->pid), event->ts_ns);
     if (!image) {
-        map_remove(&pipeline->processes, (uint64_t)event->pid);
+        map_remove(&pipeline->processes.images, (uint64_t)event->pid);
         return;
     }
     image->program_ns = event->ts_ns;
-    map_put_pointer(&pipeline->processes, (uint64_t)event->pid, image);
+    map_put_pointer(&pipeline->processes.images, (uint64_t)event->pid, image);
 }
 
 static void observe(const struct pipeline *pipeline, struct event *event, const struct sample *sample)
 {
-    if (pipeline->options->observe)
-        pipeline->options->observe(pipeline->options->observer_context, event, sample);
+    if (pipeline->observer.observe)
+        pipeline->observer.observe(pipeline->observer.context, event, sample);
 }
 
 static void handle_capture(struct pipeline *pipeline, struct process_image *image, struct event *event)
 {
     struct sample sample;
-    if (pipeline_add_capture(pipeline, image, event, &sample))
+    if (sample_maker_add_capture(&pipeline->samples, image, event, &sample))
         observe(pipeline, event, &sample);
 }
 
@@ -86,24 +101,9 @@ static void handle_fork(struct pipeline *pipeline, struct process_image *image, 
             process_image_forget_thread(image, event->tid);
         return;
     }
-    const struct process_image *parent = pipeline_image(pipeline, event->parent);
+    const struct process_image *parent = process_table_find(&pipeline->processes, event->parent);
     if (parent)
         replace_image(pipeline, event, process_image_fork(parent, event->pid));
-}
-
-/* Probes are set in a binary's file, so they never fire in a copy of its code. */
-static void note_untraceable_code(struct pipeline *pipeline, struct module *module)
-{
-    const struct trace_options *trace = &pipeline->options->trace;
-    for (size_t i = 0; i < trace->pattern_count; i++) {
-        CLEANUP(found_function_list_deinit) found_function_list list = functions_find(module, trace->patterns[i]);
-        pipeline->is_traced[i] |= list.count > 0;
-        if (list.count)
-            profile_add_note(pipeline->profile,
-                             "Calls of %s are missing: %s has moved its code, as to huge pages, where probes do not "
-                             "reach. Turn that off to trace it.",
-                             trace->patterns[i], module->file->path);
-    }
 }
 
 static void handle_mapping(struct pipeline *pipeline, struct process_image *image, struct event *event)
@@ -114,22 +114,22 @@ static void handle_mapping(struct pipeline *pipeline, struct process_image *imag
     const struct mapping *moved =
         event->mapping.is_moved_text ? address_space_find(&image->space, event->mapping.start) : NULL;
     if (moved && moved->module)
-        note_untraceable_code(pipeline, moved->module);
+        event_sources_note_moved_text(&pipeline->sources, moved->module);
 }
 
 void pipeline_handle(struct pipeline *pipeline, struct event *event)
 {
-    struct process_image *image = pipeline_image(pipeline, event->pid);
+    struct process_image *image = process_table_find(&pipeline->processes, event->pid);
     time_ledger_add(&pipeline->time, event);
     switch (event->type) {
     case EVENT_CAPTURE:
         handle_capture(pipeline, image, event);
         return;
     case EVENT_REPEATS:
-        pipeline_add_repeats(pipeline, image, event);
+        sample_maker_add_repeats(&pipeline->samples, image, event);
         break;
-    case EVENT_PYTHON_CODE:
-        python_namer_add_code(&pipeline->stacks.python, &event->code);
+    case EVENT_RUNTIME_CODE:
+        stack_maker_add_code(&pipeline->stacks, &event->code, host_now_ns(pipeline->processes.host));
         break;
     case EVENT_MAPPING:
         if (image)
@@ -140,9 +140,10 @@ void pipeline_handle(struct pipeline *pipeline, struct event *event)
             address_space_prune(&image->space, &event->listing);
         break;
     case EVENT_PROGRAM:
-        pipeline->has_seen_program = true;
+        pipeline->samples.has_seen_program = true;
         replace_image(pipeline, event,
-                      process_image_new(event->pid, pipeline_add_name(pipeline, event->pid, event->name)));
+                      process_image_new(pipeline->processes.host, event->pid,
+                                        thread_naming_add_kernel_name(&pipeline->processes, event->pid, event->name)));
         break;
     case EVENT_FORK:
         handle_fork(pipeline, image, event);
@@ -171,34 +172,24 @@ void pipeline_handle(struct pipeline *pipeline, struct event *event)
     observe(pipeline, event, NULL);
 }
 
-void pipeline_select_locks(struct pipeline *pipeline)
+void pipeline_end_batch(struct pipeline *pipeline)
 {
-    MAP_EACH(entry, &pipeline->processes) {
+    MAP_EACH(entry, &pipeline->processes.images) {
         lock_selection_update(&pipeline->selection, entry->pointer);
     }
+    event_sources_work(&pipeline->sources);
 }
 
 void pipeline_finish(struct pipeline *pipeline, uint64_t end_ns)
 {
     close_images(pipeline, end_ns);
-    event_sources_close(&pipeline->sources, end_ns);
-    const struct trace_options *trace = &pipeline->options->trace;
-    for (size_t i = 0; i < trace->pattern_count; i++)
-        if (!pipeline->is_traced[i])
-            profile_add_note(pipeline->profile, "No function or callable matched %s, so it was not traced.",
-                             trace->patterns[i]);
-    if (pipeline->options->is_endless)
+    event_sources_finish(&pipeline->sources, end_ns);
+    if (pipeline->sampling->is_endless)
         return;
-    if (mode_trigger(pipeline->options->mode) == TRIGGER_GROWTH)
+    if (mode_trigger(pipeline->sampling->mode) == TRIGGER_GROWTH)
         growth_stack_add_advice(pipeline->profile);
     lock_ledger_finish(&pipeline->ledger);
     namer_add_advice(&pipeline->stacks.namer);
-    if (pipeline->has_rejected_thread && !pipeline->profile->samples.count)
+    if (pipeline->samples.has_rejected_thread && !pipeline->profile->samples.count)
         profile_add_note(pipeline->profile, "No thread that ran matches --thread. Use --threads to see their names.");
-}
-
-const struct address_space *pipeline_address_space(const struct pipeline *pipeline, pid_t pid)
-{
-    const struct process_image *image = pipeline_image(pipeline, pid);
-    return image ? &image->space : NULL;
 }

@@ -1,25 +1,20 @@
 #include "sampler/pipeline/process_image.h"
 
-#include <fcntl.h>
-
-#include "base/clock.h"
-#include "base/files.h"
 #include "base/memory.h"
 
-struct process_image *process_image_new(pid_t pid, uint32_t name)
+struct process_image *process_image_new(const struct host *host, pid_t pid, uint32_t name)
 {
     struct process_image *image = must_alloc(sizeof *image);
-    *image = (struct process_image){.pid = pid, .name = name};
+    *image = (struct process_image){.host = host, .pid = pid, .name = name};
     return image;
 }
 
 struct process_image *process_image_fork(const struct process_image *parent, pid_t pid)
 {
-    struct process_image *image = process_image_new(pid, parent->name);
+    struct process_image *image = process_image_new(parent->host, pid, parent->name);
     address_space_copy(&parent->space, &image->space);
     image->locks.has_new_code = true;
-    image->python = parent->python;
-    image->python_module = parent->python_module;
+    image->runtime = parent->runtime;
     return image;
 }
 
@@ -39,7 +34,7 @@ void process_image_free(struct process_image *image)
         free_thread(entry->pointer);
     }
     map_deinit(&image->threads);
-    python_thread_name_list_deinit(&image->python_names);
+    runtime_thread_name_list_deinit(&image->thread_names);
     free(image);
 }
 
@@ -66,10 +61,9 @@ struct mapping process_image_map(struct process_image *image, struct module_set 
     if (code->inner_pid && !image->space.namers.is_open)
         code_namers_open(&image->space.namers, &(struct process_files){code->root_fd, code->inner_pid, code->owner});
     image->locks.has_new_code |= mapping.module != NULL;
-    if (code->python) {
-        image->python = *code->python;
-        image->python_module = mapping.module;
-        image->space.interpreter = (struct interpreter_code){mapping.module, JIT_PYTHON};
+    if (code->runtime.binary) {
+        image->runtime = code->runtime;
+        image->space.interpreter = (struct interpreter_code){mapping.module, code->runtime.binary->runtime->jit};
     }
     return mapping;
 }
@@ -77,8 +71,8 @@ struct mapping process_image_map(struct process_image *image, struct module_set 
 static void reopen_namers(struct process_image *image)
 {
     struct proc_status status;
-    AUTO_CLOSE int root_fd = file_open(O_PATH | O_DIRECTORY, "/proc/%d/root", proc_live_thread(image->pid));
-    if (root_fd >= 0 && proc_read_status(image->pid, &status))
+    AUTO_CLOSE int root_fd = image->host->open_root(process_image_live_thread(image));
+    if (root_fd >= 0 && image->host->proc_read_status(image->pid, &status))
         code_namers_open(&image->space.namers, &(struct process_files){root_fd, status.inner_id, status.effective_uid});
 }
 
@@ -86,7 +80,7 @@ void process_image_refresh_namers(struct process_image *image, uint64_t ts_ns)
 {
     if (image->namers_read_ns >= ts_ns)
         return;
-    image->namers_read_ns = clock_now_ns();
+    image->namers_read_ns = host_now_ns(image->host);
     /* The process may have changed its user or its root since we last looked. */
     if (!image->space.namers.has_source)
         reopen_namers(image);
@@ -120,7 +114,7 @@ uint32_t process_image_thread_entry(struct process_image *image, struct profile 
         thread->entry = 1 + profile_add_thread(
                                 profile, &(struct thread){.pid = image->pid, .tid = tid, .process_name = image->name});
         if (profile->has_timeline)
-            map_put(&profile->thread_marks, thread->entry - 1, clock_now_ns());
+            map_put(&profile->thread_marks, thread->entry - 1, host_now_ns(image->host));
     }
     profile->threads.items[thread->entry - 1].name = thread->name;
     return thread->entry - 1;
@@ -135,11 +129,11 @@ void process_image_forget_thread(struct process_image *image, pid_t tid)
     map_remove(&image->threads, (uint64_t)tid);
 }
 
-void process_image_forget_dead_threads(struct process_image *image)
+void process_image_forget_unused(struct process_image *image)
 {
     pid_list list = {0};
     CLEANUP(map_deinit) struct map living = {0};
-    proc_list_threads(image->pid, &list);
+    image->host->proc_list_threads(image->pid, &list);
     ARRAY_EACH(tid, &list) {
         map_put(&living, (uint64_t)*tid, true);
     }
@@ -155,6 +149,12 @@ void process_image_forget_dead_threads(struct process_image *image)
     map_deinit(&image->threads);
     image->threads = kept;
     free(list.items);
+    ARRAY_EACH(mapping, &image->space.mappings) {
+        if (mapping->module)
+            mapping->module->is_in_use = true;
+    }
+    if (image->space.interpreter.module)
+        image->space.interpreter.module->is_in_use = true;
 }
 
 void process_image_renumber(struct process_image *image, struct copier *copier)

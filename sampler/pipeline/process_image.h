@@ -6,7 +6,6 @@
 #include "sampler/pacer.h"
 #include "sampler/pipeline/locks/image_locks.h"
 #include "symbolize/address_space.h"
-#include "symbolize/runtimes/python/thread_names.h"
 
 struct made_stack {
     uint32_t stack;
@@ -22,7 +21,7 @@ struct known_thread {
     char kernel_name[PROC_NAME_SIZE];
     uint32_t name; /* A string of the profile. */
     uint64_t first_seen_ns, naming_due_ns;
-    bool has_own_name;      /* From Python or the SDK, so the kernel's is not used. */
+    bool has_own_name;      /* From its runtime or the SDK, so the kernel's is not used. */
     bool awaits_fork;       /* An event source met it first, so the backend may yet report it as new. */
     bool has_gone;          /* When the dead were last looked for. */
     bool is_wanted;         /* By --thread. */
@@ -33,22 +32,28 @@ struct known_thread {
 };
 
 struct process_image {
+    const struct host *host;
     pid_t pid;
     uint32_t name;
     uint64_t program_ns; /* Of the event that began it. */
     struct image_locks locks;
     struct address_space space;
     struct map threads; /* By tid. 0 stands for all, where they are merged. */
-    struct python_target python;
-    struct module *python_module; /* NULL unless it is Python. */
-    python_thread_name_list python_names;
-    uint64_t python_names_read_ns;
-    struct pacer python_names_pacer;
+    struct runtime_instance runtime;
+    runtime_thread_name_list thread_names;
+    uint64_t thread_names_read_ns;
+    struct pacer thread_names_pacer;
     uint64_t namers_read_ns; /* When the code namers of `space` were last refreshed. */
 };
 
-struct process_image *process_image_new(pid_t pid, uint32_t name);
+struct process_image *process_image_new(const struct host *host, pid_t pid, uint32_t name);
 struct process_image *process_image_fork(const struct process_image *parent, pid_t pid);
+
+/* A thread through which its memory can be read. */
+static inline pid_t process_image_live_thread(const struct process_image *image)
+{
+    return image->host->proc_live_thread(image->pid);
+}
 
 /* Accepts NULL. */
 void process_image_free(struct process_image *image);
@@ -70,6 +75,6 @@ uint32_t process_image_thread_entry(struct process_image *image, struct profile 
 
 void process_image_forget_thread(struct process_image *image, pid_t tid);
 
-/* See forget.h. */
-void process_image_forget_dead_threads(struct process_image *image);
+/* See sampler/upkeep.h. */
+void process_image_forget_unused(struct process_image *image);
 void process_image_renumber(struct process_image *image, struct copier *copier);

@@ -8,20 +8,12 @@ void resident_ledger_deinit(struct resident_ledger *ledger)
     map_deinit(&ledger->last_bytes);
 }
 
-static bool is_root(const struct recorder_options *options, pid_t pid)
-{
-    for (size_t i = 0; i < options->pid_count; i++)
-        if (options->pids[i] == pid)
-            return true;
-    return false;
-}
-
 void resident_ledger_add(struct resident_ledger *ledger, const struct event *event)
 {
     struct profile *profile = ledger->profile;
     uint64_t pid = (uint64_t)event->pid, bytes = event->resident_bytes, last_bytes = map_get(&ledger->last_bytes, pid);
     /* A launched command begins with nothing. Any other process has memory from before, or from its parent. */
-    if (!last_bytes && !(ledger->options->is_launched && is_root(ledger->options, event->pid)))
+    if (!last_bytes && !(ledger->scope->is_launched && scope_has_root(ledger->scope, event->pid)))
         map_put(&ledger->first_bytes, pid, last_bytes = bytes);
     map_put(&ledger->last_bytes, pid, bytes);
     profile->net_growth_bytes += (int64_t)(bytes - last_bytes);
@@ -40,7 +32,7 @@ void resident_ledger_close(struct resident_ledger *ledger, const struct event *e
 {
     uint64_t pid = (uint64_t)event->pid;
     /* A child has given back what it grew by. Were the same said of a root, no leak would outlast its program. */
-    if (!is_root(ledger->options, event->pid))
+    if (!scope_has_root(ledger->scope, event->pid))
         ledger->profile->net_growth_bytes -=
             (int64_t)(map_get(&ledger->last_bytes, pid) - map_get(&ledger->first_bytes, pid));
     map_remove(&ledger->first_bytes, pid);

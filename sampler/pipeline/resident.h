@@ -2,10 +2,10 @@
 #pragma once
 
 #include "sampler/event.h"
-#include "sampler/recorder.h"
+#include "sampler/options.h"
 
 struct resident_ledger {
-    const struct recorder_options *options;
+    const struct scope *scope;
     struct profile *profile;
     struct map first_bytes, last_bytes; /* By pid. */
 };

@@ -14,105 +14,102 @@ struct moment {
     uint64_t guessed_weight;
 };
 
-static bool add_sample(struct pipeline *pipeline, struct moment *moment, uint32_t lock)
+static bool add_sample(struct sample_maker *maker, struct moment *moment, uint32_t lock)
 {
-    struct profile *profile = pipeline->profile;
+    struct profile *profile = maker->profile;
     struct known_thread *thread = moment->thread;
     struct sample *sample = &moment->sample;
-    pipeline->has_rejected_thread |= !thread->is_wanted;
-    if (!thread->is_wanted || sample->weight == 0 || (profile->mode == MODE_OFF_CPU && sample->state == THREAD_RUNNING))
+    maker->has_rejected_thread |= !thread->is_wanted;
+    if (!thread->is_wanted || sample->weight == 0 ||
+        (!mode_traits(profile->mode)->has_running && sample->state == THREAD_RUNNING))
         return false;
     sample->thread =
-        process_image_thread_entry(moment->image, profile, pipeline->options->keep_threads_apart ? moment->tid : 0);
+        process_image_thread_entry(moment->image, profile, maker->processes->threads->keeps_apart ? moment->tid : 0);
     sample->stack = thread->last.stack;
     sample->lock = lock;
     uint32_t index = profile_add_sample(profile, sample);
-    bool is_plain = !profile->has_timeline && !pipeline->options->locks.is_wanted && !thread->waits_for &&
-                    !thread->last.flaws && !thread->last.is_truncated && !thread->last.has_unnamed &&
-                    !thread->last.is_guessed;
+    bool is_plain = !profile->has_timeline && !maker->locks->is_wanted && !thread->waits_for && !thread->last.flaws &&
+                    !thread->last.is_truncated && !thread->last.has_unnamed && !thread->last.is_guessed;
     thread->merged_sample = is_plain ? index + 1 : 0;
 
     uint64_t weight = (uint64_t)sample->weight;
     profile->tallies[TALLY_TRUNCATED] += thread->last.is_truncated * weight;
     profile->tallies[TALLY_UNNAMED] += thread->last.has_unnamed * weight;
-    advisor_count(&pipeline->stacks.namer.advisor, thread->last.flaws, sample->weight);
+    advisor_count(&maker->stacks->namer.advisor, thread->last.flaws, sample->weight);
     profile->tallies[TALLY_GUESSED] += thread->last.is_guessed ? weight : moment->guessed_weight;
     return true;
 }
 
-static uint64_t length_ns(const struct pipeline *pipeline, const struct moment *moment)
+static uint64_t length_ns(const struct sample_maker *maker, const struct moment *moment)
 {
-    return (uint64_t)moment->sample.weight * NS_PER_S / pipeline->options->rate_hz;
+    return (uint64_t)moment->sample.weight * NS_PER_S / maker->sampling->rate_hz;
 }
 
-static void count_holder(struct pipeline *pipeline, struct moment *moment, struct known_lock *lock)
+static void count_holder(struct sample_maker *maker, struct moment *moment, struct known_lock *lock)
 {
-    const struct lock_options *options = &pipeline->options->locks;
+    const struct lock_options *options = maker->locks;
     if (options->lists_holds || options->times_holds)
         long_holds_add_sighting(lock, (struct sighting){moment->sample.ts_ns, moment->tid, moment->thread->last.stack});
     if (options->lists_holds)
         return;
-    pipeline->profile->locks.items[lock->id].held_ns += length_ns(pipeline, moment);
+    maker->profile->locks.items[lock->id].held_ns += length_ns(maker, moment);
     if (options->role == LOCK_ROLE_HOLDER)
-        add_sample(pipeline, moment, lock->id);
+        add_sample(maker, moment, lock->id);
     else if (options->role == LOCK_ROLE_ANY)
-        moment->sample.held = profile_add_lock_set(pipeline->profile, moment->sample.held, lock->id);
+        moment->sample.held = profile_add_lock_set(maker->profile, moment->sample.held, lock->id);
 }
 
 /* Says whether the moment became a sample in its own right, rather than one of a lock. */
-static bool count_moment(struct pipeline *pipeline, struct moment *moment)
+static bool count_moment(struct sample_maker *maker, struct moment *moment)
 {
-    const struct lock_options *options = &pipeline->options->locks;
+    const struct lock_options *options = maker->locks;
     const struct known_lock *awaited = moment->thread->waits_for;
-    if (awaited &&
-        lock_ledger_count_wait(&pipeline->ledger, moment->image, moment->tid, moment->thread, &moment->sample))
-        add_sample(pipeline, moment, awaited->id);
+    if (awaited && lock_ledger_count_wait(maker->ledger, moment->image, moment->tid, moment->thread, &moment->sample))
+        add_sample(maker, moment, awaited->id);
     ARRAY_EACH(lock, &moment->thread->holds) {
-        count_holder(pipeline, moment, *lock);
+        count_holder(maker, moment, *lock);
     }
     ARRAY_EACH(lock, &moment->image->locks.ownerless) {
         if ((*lock)->owner == moment->tid)
-            count_holder(pipeline, moment, *lock);
+            count_holder(maker, moment, *lock);
     }
-    return options->role == LOCK_ROLE_ANY && !options->lists_holds && add_sample(pipeline, moment, LOCK_NONE);
+    return options->role == LOCK_ROLE_ANY && !options->lists_holds && add_sample(maker, moment, LOCK_NONE);
 }
 
 /* Where only holders are wanted, most threads need not be unwound. */
-static bool needs_stack(const struct pipeline *pipeline, const struct moment *moment, const struct capture *capture)
+static bool needs_stack(const struct sample_maker *maker, const struct moment *moment, const struct capture *capture)
 {
-    const struct lock_options *options = &pipeline->options->locks;
+    const struct lock_options *options = maker->locks;
     /* A sleeper may yet get a name that is wanted. */
     if (!moment->thread->is_wanted && capture->state == THREAD_RUNNING)
         return false;
     if (options->role == LOCK_ROLE_WAITER)
         return capture->wait.address != 0 || (options->times_holds && moment->thread->holds.count);
     return (options->role == LOCK_ROLE_ANY && !options->lists_holds) || moment->thread->holds.count ||
-           moment->image->locks.ownerless.count ||
-           lock_ledger_needs_wait_stack(&pipeline->ledger, moment->image, capture);
+           moment->image->locks.ownerless.count || lock_ledger_needs_wait_stack(maker->ledger, moment->image, capture);
 }
 
-static struct made_stack make_stack(struct pipeline *pipeline, struct process_image *image, struct event *event)
+static struct made_stack make_stack(struct sample_maker *maker, struct process_image *image, struct event *event)
 {
-    if (mode_trigger(pipeline->options->mode) == TRIGGER_GROWTH)
-        return growth_stack_make(&pipeline->stacks, image, event);
-    return stack_maker_make(&pipeline->stacks, image, event);
+    if (mode_trigger(maker->sampling->mode) == TRIGGER_GROWTH)
+        return growth_stack_make(maker->stacks, image, event);
+    return stack_maker_make(maker->stacks, image, event);
 }
 
-bool pipeline_add_capture(struct pipeline *pipeline, struct process_image *image, struct event *event,
-                          struct sample *sample)
+bool sample_maker_add_capture(struct sample_maker *maker, struct process_image *image, struct event *event,
+                              struct sample *sample)
 {
-    struct profile *profile = pipeline->profile;
+    struct profile *profile = maker->profile;
     if (!image) {
-        /* Until a launched command has begun, its process is still running our own code. */
-        if (pipeline->has_seen_program)
+        if (maker->has_seen_program)
             profile->tallies[TALLY_LOST] += event->capture.weight;
         return false;
     }
-    lock_selection_update(&pipeline->selection, image);
+    lock_selection_update(maker->selection, image);
     struct known_thread *thread = process_image_thread(image, event->tid);
     thread->inner_tid = event->capture.inner_tid;
     thread->thread_pointer = event->capture.thread_pointer;
-    pipeline_name_thread(pipeline, image, event->tid, event->name, event->ts_ns);
+    thread_naming_update(maker->processes, image, event->tid, event->name, event->ts_ns);
     struct moment moment = {
         image,
         event->tid,
@@ -120,31 +117,31 @@ bool pipeline_add_capture(struct pipeline *pipeline, struct process_image *image
         {.ts_ns = event->ts_ns, .weight = (double)event->capture.weight, .state = event->capture.state},
         event->capture.guessed_weight};
     thread->merged_sample = 0;
-    lock_ledger_read_holds(&pipeline->ledger, image, event, thread);
+    lock_ledger_read_holds(maker->ledger, image, event, thread);
     thread->last =
-        needs_stack(pipeline, &moment, &event->capture) ? make_stack(pipeline, image, event) : (struct made_stack){0};
-    lock_ledger_read_wait(&pipeline->ledger, image, event, thread);
-    if (thread->last.lacks_registers && pipeline->register_wishes)
-        register_wishes_add(pipeline->register_wishes, event->tid);
-    bool is_sample = count_moment(pipeline, &moment);
+        needs_stack(maker, &moment, &event->capture) ? make_stack(maker, image, event) : (struct made_stack){0};
+    lock_ledger_read_wait(maker->ledger, image, event, thread);
+    if (thread->last.lacks_registers && maker->register_wishes)
+        register_wishes_add(maker->register_wishes, event->tid);
+    bool is_sample = count_moment(maker, &moment);
     *sample = moment.sample;
     return is_sample;
 }
 
-void pipeline_add_repeats(struct pipeline *pipeline, struct process_image *image, const struct event *event)
+void sample_maker_add_repeats(struct sample_maker *maker, struct process_image *image, const struct event *event)
 {
     ARRAY_EACH(repeat, &event->repeats) {
         struct known_thread *thread = image ? map_get_pointer(&image->threads, (uint64_t)repeat->tid) : NULL;
         struct sample sample = {.ts_ns = event->ts_ns, .weight = (double)repeat->weight, .state = repeat->state};
         if (thread && event->ts_ns >= thread->naming_due_ns)
-            pipeline_name_thread(pipeline, image, repeat->tid, NULL, event->ts_ns);
+            thread_naming_update(maker->processes, image, repeat->tid, NULL, event->ts_ns);
         struct sample *merged =
-            thread && thread->merged_sample ? &pipeline->profile->samples.items[thread->merged_sample - 1] : NULL;
+            thread && thread->merged_sample ? &maker->profile->samples.items[thread->merged_sample - 1] : NULL;
         if (merged && merged->state == sample.state)
             merged->weight += sample.weight;
         else if (thread)
-            count_moment(pipeline, &(struct moment){image, repeat->tid, thread, sample, 0});
-        else if (pipeline->has_seen_program)
-            pipeline->profile->tallies[TALLY_LOST] += repeat->weight;
+            count_moment(maker, &(struct moment){image, repeat->tid, thread, sample, 0});
+        else if (maker->has_seen_program)
+            maker->profile->tallies[TALLY_LOST] += repeat->weight;
     }
 }

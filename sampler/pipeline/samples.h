@@ -2,11 +2,26 @@
  */
 #pragma once
 
-#include "sampler/pipeline/pipeline.h"
+#include "sampler/pipeline/locks/selection.h"
+#include "sampler/pipeline/stack_maker.h"
+#include "sampler/register_wishes.h"
+
+struct sample_maker {
+    struct profile *profile;
+    const struct sampling *sampling;
+    const struct lock_options *locks;
+    struct process_table *processes;
+    struct stack_maker *stacks;
+    struct lock_ledger *ledger;
+    struct lock_selection *selection;
+    struct register_wishes *register_wishes; /* Or NULL. */
+    bool has_seen_program;                   /* Until then, a launched command is still running our own code. */
+    bool has_rejected_thread;                /* --thread has left out a sample. */
+};
 
 /* `image` may be NULL. Says whether the capture became `sample`, rather than samples of its locks or none at all. */
-bool pipeline_add_capture(struct pipeline *pipeline, struct process_image *image, struct event *event,
-                          struct sample *sample);
+bool sample_maker_add_capture(struct sample_maker *maker, struct process_image *image, struct event *event,
+                              struct sample *sample);
 
 /* `image` may be NULL. */
-void pipeline_add_repeats(struct pipeline *pipeline, struct process_image *image, const struct event *event);
+void sample_maker_add_repeats(struct sample_maker *maker, struct process_image *image, const struct event *event);

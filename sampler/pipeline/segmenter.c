@@ -1,10 +1,10 @@
 #include "sampler/pipeline/segmenter.h"
 
 #include <malloc.h>
+#include <sys/param.h>
 
 #include "base/memory.h"
 #include "profile/edit/cut.h"
-#include "sampler/pipeline/forget.h"
 
 /* A launched command has had the time to load its libraries. */
 #define LOCK_PATIENCE_NS NS_PER_S
@@ -25,7 +25,7 @@ static void drop_counters_of_the_dead(struct pipeline *pipeline, uint64_t end_ns
     struct profile *profile = pipeline->profile;
     size_t kept = 0;
     ARRAY_EACH(value, &profile->counters) {
-        if (value->ts_ns > end_ns || pipeline_image(pipeline, value->pid))
+        if (value->ts_ns > end_ns || process_table_find(&pipeline->processes, value->pid))
             profile->counters.items[kept++] = *value;
     }
     profile->counters.count = kept;
@@ -42,15 +42,18 @@ static size_t count_ids(const struct profile *profile)
 static void shrink(struct segmenter *segmenter, struct pipeline *pipeline, uint64_t end_ns)
 {
     const size_t worthwhile_count = 4096, urgent_count = 1 << 18;
-    bool is_due = end_ns >= segmenter->forgot_ns + pipeline->options->recall_ns, has_lost_modules = false;
+    bool is_due = end_ns >= segmenter->forgot_ns + pipeline->sampling->recall_ns, has_lost_modules = false;
     if (is_due) {
-        has_lost_modules = pipeline_forget_unused(pipeline, end_ns);
-        segmenter->forgot_ns = clock_now_ns();
+        /* A backend sends code again once it is that old. The second time allows for a capture that was slow in coming.
+         */
+        uint64_t stale_ns = end_ns - MIN(end_ns, 2 * pipeline->sampling->recall_ns);
+        has_lost_modules = upkeep_forget_unused(&pipeline->upkeep, pipeline->modules, stale_ns);
+        segmenter->forgot_ns = host_now_ns(pipeline->processes.host);
     }
     size_t limit = 2 * segmenter->kept_count + (is_due ? worthwhile_count : urgent_count);
     if (!has_lost_modules && count_ids(pipeline->profile) < limit)
         return;
-    pipeline_renumber(pipeline);
+    upkeep_renumber(&pipeline->upkeep, pipeline->profile);
     segmenter->kept_count = count_ids(pipeline->profile);
     /* Otherwise the holes that churn leaves in the heap stay resident, and ever more of them are touched. */
     malloc_trim(0);
@@ -61,7 +64,7 @@ bool segmenter_cut(struct segmenter *segmenter, struct pipeline *pipeline, uint6
 {
     if (end_ns <= segmenter->start_ns)
         return false;
-    MAP_EACH(entry, &pipeline->processes) {
+    MAP_EACH(entry, &pipeline->processes.images) {
         lock_ledger_settle(&pipeline->ledger, entry->pointer, end_ns);
     }
     event_sources_cut(&pipeline->sources, end_ns);
@@ -70,7 +73,8 @@ bool segmenter_cut(struct segmenter *segmenter, struct pipeline *pipeline, uint6
     struct cut cut = {segmenter->start_ns, end_ns, segmenter->previous_end_ns, .is_last = has_stopped};
     profile_cut(pipeline->profile, &cut, segment);
     /* Over weeks, the wall clock may be set, or the machine sleep. */
-    segment->wall_start_ns = clock_read_ns(CLOCK_REALTIME) - (clock_now_ns() - segment->start_ns);
+    segment->wall_start_ns = pipeline->processes.host->clock_read_ns(CLOCK_REALTIME) -
+                             (host_now_ns(pipeline->processes.host) - segment->start_ns);
     segmenter->start_ns = segmenter->previous_end_ns = end_ns;
     drop_counters_of_the_dead(pipeline, end_ns);
     shrink(segmenter, pipeline, end_ns);

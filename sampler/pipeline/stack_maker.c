@@ -2,11 +2,27 @@
 
 #include <string.h>
 
-struct error *stack_maker_init(struct stack_maker *maker, struct profile *profile, bool has_kernel_frames)
+static void forget_module(void *namer, const struct module *module)
 {
-    *maker = (struct stack_maker){.python.namer = &maker->namer};
+    namer_forget_module(namer, module);
+}
+
+static void renumber(void *namer, struct copier *copier)
+{
+    (void)copier;
+    namer_forget_frames(namer);
+}
+
+struct error *stack_maker_init(struct stack_maker *maker, struct profile *profile, bool has_kernel_frames,
+                               upkeep *clients)
+{
+    *maker = (struct stack_maker){0};
     unwinder_init(&maker->unwinder);
     namer_init(&maker->namer, profile);
+    upkeep_register(clients,
+                    (struct upkeep_client){&maker->namer, .forget_module = forget_module, .renumber = renumber});
+    for (enum runtime_id id = RUNTIME_NONE + 1; id < RUNTIME_COUNT; id++)
+        maker->runtime_frames[id] = runtimes[id]->open_frames(&maker->namer, clients);
     return has_kernel_frames ? kernel_symbols_load("/proc/kallsyms", &maker->kernel_symbols) : NULL;
 }
 
@@ -14,9 +30,16 @@ void stack_maker_deinit(struct stack_maker *maker)
 {
     if (maker->kernel_symbols)
         kernel_symbols_free(maker->kernel_symbols);
-    python_namer_deinit(&maker->python);
+    for (enum runtime_id id = RUNTIME_NONE + 1; id < RUNTIME_COUNT; id++)
+        runtimes[id]->close_frames(maker->runtime_frames[id]);
     namer_deinit(&maker->namer);
     unwinder_deinit(&maker->unwinder);
+}
+
+void stack_maker_add_code(struct stack_maker *maker, struct copied_code *code, uint64_t now_ns)
+{
+    enum runtime_id id = code->header.runtime_id;
+    runtimes[id]->add_code(maker->runtime_frames[id], code, now_ns);
 }
 
 static bool has_generated_code(const struct native_stack *native)
@@ -46,24 +69,22 @@ static void push_user_frames(struct stack_maker *maker, struct process_image *im
 {
     const struct capture *capture = &event->capture;
     const struct native_stack *native = NULL;
-    if (!capture->python.has_frames || capture->stack.bytes.count)
+    if (!capture->runtime.has_frames || capture->stack.bytes.count)
         native = unwinder_unwind(&maker->unwinder, &image->space, &capture->registers, &capture->stack);
     made->is_truncated =
-        (native && !native->is_complete) || (capture->python.has_frames && !capture->python.is_complete);
+        (native && !native->is_complete) || (capture->runtime.has_frames && !capture->runtime.is_complete);
     made->is_guessed = native && native->is_guessed;
     made->lacks_registers = (made->is_guessed || made->is_truncated) && capture->registers.known != ALL_REGISTERS;
     if (made->is_truncated)
         namer_push_marker(&maker->namer, FRAME_NAME_TRUNCATED, builder);
 
-    if (!native) {
-        python_push_frames(&maker->python, capture, builder);
-        return;
-    }
-    note_unwinding_flaws(&maker->namer.advisor, native);
-    if (has_generated_code(native))
+    if (native)
+        note_unwinding_flaws(&maker->namer.advisor, native);
+    if (native && has_generated_code(native))
         process_image_refresh_namers(image, event->ts_ns);
-    if (capture->python.has_frames) {
-        python_push_mixed(&maker->python, capture, native, image->python_module, builder);
+    if (capture->runtime.has_frames) {
+        enum runtime_id id = capture->runtime.runtime_id;
+        runtimes[id]->push_frames(maker->runtime_frames[id], capture, native, builder);
         return;
     }
     for (size_t i = native->frames.count; i-- > 0;)

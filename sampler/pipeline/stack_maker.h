@@ -1,19 +1,22 @@
-/* Makes a profile's stack out of a capture: native frames, Python frames and kernel frames. */
+/* Makes a profile's stack out of a capture: native frames, interpreted frames and kernel frames. */
 #pragma once
 
 #include "sampler/pipeline/process_image.h"
-#include "sampler/runtimes/python/stack.h"
 #include "symbolize/names/kernel_symbols.h"
 
 struct stack_maker {
     struct unwinder unwinder;
     struct namer namer;
-    struct python_namer python;
+    void *runtime_frames[RUNTIME_COUNT]; /* See struct runtime. */
     struct kernel_symbols *kernel_symbols;
 };
 
 /* Whether or not this fails, stack_maker_deinit() releases what there is. The maker must not move. */
-MUST_CHECK struct error *stack_maker_init(struct stack_maker *maker, struct profile *profile, bool has_kernel_frames);
+MUST_CHECK struct error *stack_maker_init(struct stack_maker *maker, struct profile *profile, bool has_kernel_frames,
+                                          upkeep *clients);
 void stack_maker_deinit(struct stack_maker *maker);
+
+/* Takes the bytes out of `code`. */
+void stack_maker_add_code(struct stack_maker *maker, struct copied_code *code, uint64_t now_ns);
 
 struct made_stack stack_maker_make(struct stack_maker *maker, struct process_image *image, const struct event *event);

@@ -29,12 +29,12 @@ void time_ledger_add(struct time_ledger *ledger, const struct event *event)
 
 static bool is_on_cpu_clock(const struct time_ledger *ledger)
 {
-    return mode_trigger(ledger->options->mode) == TRIGGER_CPU_TIMER;
+    return mode_trigger(ledger->sampling->mode) == TRIGGER_CPU_TIMER;
 }
 
 static double samples_in(const struct time_ledger *ledger, uint64_t duration_ns)
 {
-    return (double)duration_ns * ledger->options->rate_hz / (double)NS_PER_S;
+    return (double)duration_ns * ledger->sampling->rate_hz / (double)NS_PER_S;
 }
 
 /* The rate above which the kernel stops our timers, if we are above it; else 0. The kernel lowers it by itself. */
@@ -45,7 +45,7 @@ static double exceeded_rate_hz(const struct time_ledger *ledger)
         return 0;
     AUTO_FREE char *text = file_read(NULL, "/proc/sys/kernel/perf_event_max_sample_rate");
     double limit_hz = text ? strtod(text, NULL) : 0;
-    return limit_hz < ledger->options->rate_hz * timer_excess ? limit_hz : 0;
+    return limit_hz < ledger->sampling->rate_hz * timer_excess ? limit_hz : 0;
 }
 
 /* How far a backend that misses nothing may fall short of `due`. */
@@ -85,7 +85,7 @@ static void count_lost(struct time_ledger *ledger, double lost, double due)
         return;
     /* A figure for each segment would make as many notes. */
     AUTO_FREE char *share =
-        ledger->options->is_endless ? must_strdup("Some") : must_format("%.0f%%", 100 * fmin(lost / due, 1));
+        ledger->sampling->is_endless ? must_strdup("Some") : must_format("%.0f%%", 100 * fmin(lost / due, 1));
     AUTO_FREE char *cause = describe_cause(ledger, lost);
     profile_add_passing_note(ledger->profile, "%s of the %s is in no sample, and is counted as lost: %s.", share,
                              is_on_cpu_clock(ledger) ? "CPU time" : "threads' time", cause);
@@ -93,9 +93,9 @@ static void count_lost(struct time_ledger *ledger, double lost, double due)
 
 void time_ledger_settle(struct time_ledger *ledger, const struct backend_progress *progress, bool is_last)
 {
-    const struct recorder_options *options = ledger->options;
+    const struct sampling *sampling = ledger->sampling;
     bool is_certain = is_last || ledger->paused_weight;
-    if (mode_trigger(options->mode) == TRIGGER_GROWTH || options->is_single_sweep ||
+    if (mode_trigger(sampling->mode) == TRIGGER_GROWTH || sampling->is_single_sweep ||
         (!is_certain && progress->settled_ns < ledger->judged_ns + JUDGING_INTERVAL_NS))
         return;
     double due = is_on_cpu_clock(ledger) ? samples_in(ledger, progress->used_cpu_ns) : (double)progress->swept_weight;

@@ -4,11 +4,11 @@
 #pragma once
 
 #include "sampler/event_queue.h"
-#include "sampler/recorder.h"
+#include "sampler/options.h"
 
 /* Amounts are in samples. */
 struct time_ledger {
-    const struct recorder_options *options;
+    const struct sampling *sampling;
     struct profile *profile;
     bool is_ebpf;
     uint64_t received;    /* The weight of all captures and repeats so far. */

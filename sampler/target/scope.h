@@ -22,6 +22,14 @@ static inline bool scope_follows_children(const struct scope *scope)
     return scope->kind != SCOPE_PIDS;
 }
 
+static inline bool scope_has_root(const struct scope *scope, pid_t pid)
+{
+    for (size_t i = 0; i < scope->pid_count; i++)
+        if (scope->pids[i] == pid)
+            return true;
+    return false;
+}
+
 /* Whether `pid` is the child that perfspy launched. */
 static inline bool scope_launched(const struct scope *scope, pid_t pid)
 {

@@ -58,7 +58,7 @@ WALKER_FUNCTION __u64 mix(__u64 hash, __u64 word)
 }
 
 /* Hashes the size and the end, which is where long paths and names differ. 0 if the bytes cannot be read. */
-WALKER_LARGE_FUNCTION __u64 hash_part(struct python_walker *walker, const struct python_part *part)
+WALKER_LARGE_FUNCTION __u64 hash_part(struct python_walker *walker, const struct code_part *part)
 {
     if (!walker || !part)
         return 0;
@@ -73,7 +73,7 @@ WALKER_LARGE_FUNCTION __u64 hash_part(struct python_walker *walker, const struct
     return hash | 1;
 }
 
-WALKER_LARGE_FUNCTION __u64 hash_text(struct python_walker *walker, __u64 text, struct python_part *part)
+WALKER_LARGE_FUNCTION __u64 hash_text(struct python_walker *walker, __u64 text, struct code_part *part)
 {
     if (!walker || !part)
         return 0;
@@ -119,25 +119,26 @@ WALKER_FUNCTION __u64 compute_fingerprint(struct python_walker *walker)
 {
     struct python_walk *walk = &walker->walk;
     const struct python_layout *layout = &walk->layout;
-    struct python_code *code = &walk->code;
+    struct runtime_code *code = &walk->code;
     __u64 file = read_word(walker, walk->code_address + layout->code_file);
     if (!file || file != walk->file_address)
-        walk->file_hash = hash_text(walker, file, &code->parts[PYTHON_FILE]);
+        walk->file_hash = hash_text(walker, file, &code->parts[CODE_FILE]);
     walk->file_address = file;
     __u64 name = read_word(walker, walk->code_address + layout->code_name);
-    __u64 name_hash = hash_text(walker, name, &code->parts[PYTHON_NAME]);
+    __u64 name_hash = hash_text(walker, name, &code->parts[CODE_NAME]);
 
     __u64 table = read_word(walker, walk->code_address + layout->code_line_table);
     __u64 table_size = read_word(walker, table + layout->object_size);
-    code->parts[PYTHON_LINE_TABLE].address = table + layout->bytes_data;
-    code->parts[PYTHON_LINE_TABLE].size =
+    code->parts[CODE_LINE_TABLE].address = table + layout->bytes_data;
+    code->parts[CODE_LINE_TABLE].size =
         (__u32)(table_size < PYTHON_MAX_LINE_TABLE_SIZE ? table_size : PYTHON_MAX_LINE_TABLE_SIZE);
-    __u64 table_hash = hash_part(walker, &code->parts[PYTHON_LINE_TABLE]);
+    __u64 table_hash = hash_part(walker, &code->parts[CODE_LINE_TABLE]);
     code->first_line = (__u32)read_int(walker, walk->code_address + layout->code_first_line);
-    code->minor = layout->minor;
+    code->runtime_id = RUNTIME_PYTHON;
+    code->version = (__u16)layout->minor;
     if (!name_hash || !walk->file_hash || !table_hash)
         return 0;
-    return mix(mix(mix(mix(code->minor, name_hash), walk->file_hash), table_hash), code->first_line) | 1;
+    return mix(mix(mix(mix(code->version, name_hash), walk->file_hash), table_hash), code->first_line) | 1;
 }
 
 /* What stands for the code object last looked at if its names could not be read: its address, with some bits that tell

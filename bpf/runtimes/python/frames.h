@@ -12,7 +12,7 @@ struct python_walker {
     struct python_walk walk;
     __u64 copy_next, copy_end;
     struct piece_record piece; /* The items follow it directly. */
-    struct python_item items[ITEMS_PER_PIECE];
+    struct runtime_item items[ITEMS_PER_PIECE];
 };
 
 /* Too large for the BPF stack. */
@@ -60,7 +60,7 @@ CHECKED_ONCE int flush_items(struct python_walker *walker)
         return 0;
     __u64 size = walker->piece.size;
     barrier_var(size);
-    walker->piece.header = (struct record_header){RECORD_PYTHON_ITEMS, writer->id, writer->record_count++};
+    walker->piece.header = (struct record_header){RECORD_RUNTIME_ITEMS, writer->id, writer->record_count++};
     if (size > sizeof walker->items ||
         bpf_ringbuf_output(&ring, &walker->piece, sizeof walker->piece + size, BPF_RB_NO_WAKEUP) != 0)
         writer->is_full = true;
@@ -68,10 +68,10 @@ CHECKED_ONCE int flush_items(struct python_walker *walker)
     return 0;
 }
 
-WALKER_FUNCTION void walker_emit(struct python_walker *walker, enum python_item_kind kind, __u64 value, __s32 offset)
+WALKER_FUNCTION void walker_emit(struct python_walker *walker, enum runtime_item_kind kind, __u64 value, __s32 offset)
 {
     walker->items[walker->piece.size / sizeof *walker->items % ITEMS_PER_PIECE] =
-        (struct python_item){value, offset, kind};
+        (struct runtime_item){value, offset, kind};
     walker->piece.size += sizeof *walker->items;
     if (walker->piece.size == sizeof walker->items)
         flush_items(walker);
@@ -84,7 +84,7 @@ static long send_code_piece(__u32 index, struct python_walker **context)
     __u64 size = walker->copy_end - walker->copy_next;
     if (size > PIECE_MAX_SIZE)
         size = PIECE_MAX_SIZE;
-    if (!size || !send_memory(RECORD_PYTHON_CODE_BYTES, walker->copy_next, size))
+    if (!size || !send_memory(RECORD_RUNTIME_CODE_BYTES, walker->copy_next, size))
         return 1;
     walker->copy_next += size;
     return 0;
@@ -97,12 +97,12 @@ CHECKED_ONCE int send_code(struct python_walker *walker)
     struct writer *writer = own_writer();
     if (!walker || !writer)
         return 0;
-    struct code_record *record = record_reserve(writer, RECORD_PYTHON_CODE, sizeof *record);
+    struct code_record *record = record_reserve(writer, RECORD_RUNTIME_CODE, sizeof *record);
     if (!record)
         return 0;
     record->code = walker->walk.code;
     record_submit(writer, record);
-    for (int i = 0; i < PYTHON_PART_COUNT; i++) {
+    for (int i = 0; i < CODE_PART_COUNT; i++) {
         walker->copy_next = walker->walk.code.parts[i].address;
         walker->copy_end = walker->copy_next + walker->walk.code.parts[i].size;
         WALKER_REPEAT(max_pieces, send_code_piece, walker);
@@ -125,7 +125,7 @@ WALKER_FUNCTION bool walker_keep_code(struct python_walker *walker)
 #include "bpf/runtimes/python/walk.h"
 
 static __always_inline void send_python_frames(const struct python_process *python, struct thread_identity *thread,
-                                               const __u64 *registers, struct python_result *result)
+                                               const __u64 *registers, struct runtime_result *result)
 {
     __u32 zero = 0;
     struct python_walker *walker = bpf_map_lookup_elem(&python_walkers, &zero);

@@ -2,55 +2,19 @@
 /* What a walk of Python frames starts from, keeps and finds. */
 #pragma once
 
+#include "bpf/runtime_records.h"
 #include "symbolize/runtimes/python/layout.h"
 
 struct python_process {
-    __u64 runtime; /* The address of _PyRuntime, or 0 in a process that is not Python. */
+    __u64 runtime; /* The address of _PyRuntime. */
     struct python_layout layout;
 };
 
-enum python_item_kind {
-    PYTHON_FRAME, /* `value` is its code's fingerprint, which is odd; or what unread_code() gives; or 0. */
-    PYTHON_ENTRY, /* The frames before it were run by one C frame, which holds the address `value` unless that is 0. */
-    PYTHON_RESTART, /* The items before it were a false start. */
-};
-
-/* A stack is a list of these, leaf first. */
-struct python_item {
-    __u64 value;
-    __s32 bytecode_offset;
-    __u32 kind;
-};
-
-struct python_result {
-    __u64 gil;             /* The address of the GIL of the thread's interpreter, or 0 if that runs without one. */
-    __u64 borrowed_state;  /* A PyThreadState that the thread runs though it has another thread's id, or 0. */
-    __u64 missing_address; /* One that the walk needed and could not read, or 0. */
-    __u32 gil_interpreter; /* The id of the sub-interpreter whose own GIL that is, or 0. */
-    __u8 has_frames, is_complete, holds_gil;
-};
-
 enum {
-    PYTHON_NAME,
-    PYTHON_FILE,
-    PYTHON_LINE_TABLE,
-    PYTHON_PART_COUNT,
     PYTHON_BUFFER_SIZE = 128,
     PYTHON_BUFFER_WORDS = PYTHON_BUFFER_SIZE / sizeof(__u64),
     PYTHON_REGISTER_COUNT = 16,
     PYTHON_MAX_NESTING = 4, /* Of interpreters in one thread. */
-};
-
-struct python_part {
-    __u64 address;
-    __u32 size;
-    __u32 width; /* Of a character. */
-};
-
-struct python_code {
-    __u64 fingerprint;
-    __u32 minor, first_line;
-    struct python_part parts[PYTHON_PART_COUNT];
 };
 
 /* A PyThreadState that is running code. */
@@ -77,7 +41,7 @@ struct python_walk {
     __u64 registers[PYTHON_REGISTER_COUNT]; /* The general ones, in any order. */
     __u32 inner_tid;
     __u64 thread; /* Its outermost PyThreadState, or 0. A walk starts from what the thread's last walk left here. */
-    struct python_result result;
+    struct runtime_result result;
 
     __u64 stack_top, interpreter, main_interpreter;
     __u64 specific_block, specific_state;
@@ -94,7 +58,7 @@ struct python_walk {
     __u64 code_address, code_type, file_address, file_hash;
     __s64 first_traceable_offset;
     __u32 has_fingerprint;
-    struct python_code code;
+    struct runtime_code code;
 
     __u64 buffer[PYTHON_BUFFER_WORDS];
 };

@@ -3,7 +3,7 @@
  *
  * Whoever includes this has defined `struct python_walker`, with a `struct python_walk walk` in it, and:
  *   bool walker_read(walker, address, buffer, size)   copies the target's memory
- *   void walker_emit(walker, kind, value, offset)     appends a `struct python_item`
+ *   void walker_emit(walker, kind, value, offset)     appends a `struct runtime_item`
  *   bool walker_keep_code(walker)                     sees that `walk.code` has been copied, now or earlier
  *   WALKER_FUNCTION                                   how to declare a function
  *   WALKER_LARGE_FUNCTION                             the same for one that BPF verifies alone, so it checks pointers
@@ -36,10 +36,10 @@ WALKER_LARGE_FUNCTION int look_at_gil(struct python_walker *walker)
                                     : read_needed_word(walker, walk->interpreter + layout->interpreter_gil);
     if (layout->is_free_threaded && !read_int(walker, gil + layout->gil_enabled))
         return 0;
-    walk->result.gil = gil;
+    walk->result.global_lock = gil;
     if (walk->has_subinterpreters && !layout->runtime_gil &&
         gil != read_word(walker, walk->main_interpreter + layout->interpreter_gil))
-        walk->result.gil_interpreter = (__u32)read_int(walker, walk->interpreter + layout->interpreter_id);
+        walk->result.global_lock_number = (__u32)read_int(walker, walk->interpreter + layout->interpreter_id);
     if (!walk->interpreter || read_int(walker, gil + layout->gil_locked) != 1)
         return 0;
     /* A thread that takes the GIL sets `locked` before `last_holder`, both under the GIL's own mutex. */
@@ -47,7 +47,7 @@ WALKER_LARGE_FUNCTION int look_at_gil(struct python_walker *walker)
     if (!is_own_state(walker, holder))
         return 0;
     __u32 changer = (__u32)read_int(walker, gil + layout->gil_mutex + lock_owner_offset(0));
-    walk->result.holds_gil =
+    walk->result.holds_global_lock =
         (!changer || changer == walk->inner_tid) && read_word(walker, gil + layout->gil_holder) == holder;
     return 0;
 }
@@ -78,7 +78,7 @@ WALKER_FUNCTION int emit_code_frame(struct python_walker *walker, __u32 owner)
     /* A traceback leaves out a frame that has yet to start, and so do we. */
     if (layout->minor >= 11 && owner != layout->owner_generator && offset < walk->first_traceable_offset)
         return 1;
-    walker_emit(walker, PYTHON_FRAME, fingerprint_code(walker) ?: unread_code(walker), (__s32)offset);
+    walker_emit(walker, ITEM_FRAME, fingerprint_code(walker) ?: unread_code(walker), (__s32)offset);
     walk->frame_count++;
     return 1;
 }
@@ -98,7 +98,7 @@ WALKER_FUNCTION long recover(struct python_walker *walker)
     struct python_walk *walk = &walker->walk;
     if (!walk->cframe || walk->is_past_first_entry)
         return 1;
-    walker_emit(walker, PYTHON_RESTART, 0, 0);
+    walker_emit(walker, ITEM_RESTART, 0, 0);
     walk->frame_count = 0;
     walk->is_past_first_entry = 1;
     walk->cframe = read_word(walker, walk->cframe + walk->layout.cframe_previous);
@@ -115,7 +115,7 @@ WALKER_FUNCTION long pass_entry(struct python_walker *walker, __u64 previous)
         (read_word(walker, caller_cframe + walk->layout.cframe_frame) != previous ||
          (!previous && !is_outermost_cframe(walker, caller_cframe))))
         return recover(walker);
-    walker_emit(walker, PYTHON_ENTRY, walk->layout.owner_first_shim ? walk->frame : cframe, 0);
+    walker_emit(walker, ITEM_ENTRY, walk->layout.owner_first_shim ? walk->frame : cframe, 0);
     walk->is_past_first_entry = 1;
     walk->cframe = caller_cframe;
     walk->frame = previous;
@@ -200,18 +200,19 @@ WALKER_LARGE_FUNCTION int python_walk_thread(struct python_walker *walker)
     if (!walker)
         return 0;
     struct python_walk *walk = &walker->walk;
-    walk->result = (struct python_result){0};
+    walk->result = (struct runtime_result){0};
     walk->frame_count = 0;
     walk->code_address = walk->code_type = walk->file_address = 0;
     walk->stack_top = stack_top_of(walk->stack_pointer, 0, walk->thread_pointer, 0)
                           ?: stack_top_of(walk->stack_pointer, walk->stack_start, 0, 1);
     find_thread_states(walker);
     look_at_gil(walker);
+    walk->result.runtime_id = RUNTIME_PYTHON;
     for (__u32 i = 0; i <= PYTHON_MAX_NESTING && i < walk->state_count; i++)
         if (!walk_state(walker, i))
             break;
     walk->result.has_frames = walk->thread && (walk->frame_count || !walk->result.is_complete);
     if (walk->result.has_frames && !walk->frame_count)
-        walker_emit(walker, PYTHON_FRAME, 0, 0);
+        walker_emit(walker, ITEM_FRAME, 0, 0);
     return (int)walk->result.has_frames;
 }

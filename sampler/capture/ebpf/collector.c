@@ -51,7 +51,7 @@ static struct error *attach_from(struct collector *collector, size_t first)
     for (size_t i = first; i < context->followed.processes.count; i++) {
         struct followed_process *process = context->followed.processes.items[i];
         TRY(program_follow(collector->program, process));
-        if (context->options->is_launched && process->is_root)
+        if (context->scope->is_launched && process->is_root)
             continue;
         struct event *event = event_new(EVENT_PROGRAM, 0, process->pid, process->pid);
         event_set_name(event, process->stat.name);
@@ -116,7 +116,7 @@ static void handle_fork(struct collector *collector, struct event *event)
     collector->busy_ns = clock_now_ns();
     if (!known || known->died_ns) {
         struct followed_process *child = followed_add(followed, event->pid, false);
-        child->python = parent->python;
+        child->runtime = parent->runtime;
         child->program_ns = event->ts_ns;
     }
     event_queue_push(&collector->context->queue, event);
@@ -137,9 +137,9 @@ static void pass_on(struct collector *collector, struct event *event)
 {
     struct backend_context *context = collector->context;
     struct followed_process *process = followed_find(&context->followed, event->pid);
-    if (process && event->type == EVENT_CAPTURE) {
+    if (process && event->type == EVENT_CAPTURE && process->runtime.binary) {
         thread_reader_fill_gaps(context, process, event);
-        lock_table_meet_python(&process->locks, event);
+        lock_table_meet_global_lock(&process->locks, event);
     }
     if (process && event->type == EVENT_PROGRAM)
         let_go(collector, process);
@@ -229,16 +229,16 @@ void collector_count_lost(struct collector *collector)
     context->tallies[TALLY_LOST] += state.lost_weight - before.lost_weight;
     if (state.unfollowed_children == before.unfollowed_children)
         return;
-    struct event *event = context->options->is_endless
+    struct event *event = context->sampling->is_endless
                               ? event_new_note("Some child processes were not sampled, because too many ran at once.")
                               : event_new_note("%llu child processes were not sampled, because too many ran at once.",
                                                state.unfollowed_children);
     event_queue_push(&context->queue, event_make_passing(event));
 }
 
-/* An exec maps the new program before it tells the BPF programs, which then forget that the process is Python. If it
- * was slow in between, what they forget is what we have just told them of the new one. */
-static void remind_of_python(struct collector *collector, uint64_t settled_ns)
+/* The BPF programs clear a process's runtime settings at the end of an exec, which is after it has mapped the new
+ * program. If we wrote the new settings first, write them again. */
+static void restore_runtime_settings(struct collector *collector, uint64_t settled_ns)
 {
     const uint64_t slowest_exec_ns = 5 * NS_PER_S;
     if (!collector->exec_ns)
@@ -247,7 +247,7 @@ static void remind_of_python(struct collector *collector, uint64_t settled_ns)
         collector->exec_ns = 0;
     ARRAY_EACH(entry, &collector->context->followed.processes) {
         const struct followed_process *process = *entry;
-        if (process->python.runtime_address && !process->died_ns && settled_ns < process->program_ns + slowest_exec_ns)
+        if (process->runtime.binary && !process->died_ns && settled_ns < process->program_ns + slowest_exec_ns)
             error_free(program_follow(collector->program, process));
     }
 }
@@ -264,11 +264,11 @@ static bool collect(struct collector *collector, uint64_t settling_ns)
         settled_ns = collector->unsettled.items[collector->unsettled.count - 1]->ts_ns - settling_ns;
     sideband_read(&collector->sideband, &collector->unsettled);
     pass_on_settled(collector, settled_ns);
-    remind_of_python(collector, settled_ns);
+    restore_runtime_settings(collector, settled_ns);
     if (collector->sideband.has_lost_records)
         recover_lost_records(collector);
     forget_the_dead(collector, settled_ns);
-    if (collector->context->options->is_endless)
+    if (collector->context->sampling->is_endless)
         collector_count_lost(collector);
     backend_publish(collector->context, settled_ns);
     return is_drained;
@@ -276,20 +276,20 @@ static bool collect(struct collector *collector, uint64_t settling_ns)
 
 static uint64_t batch_ns(const struct collector *collector, uint64_t now_ns)
 {
-    const struct recorder_options *options = collector->context->options;
+    const struct sampling *sampling = collector->context->sampling;
     /* A sweep's own events tell which locks there are, and each batch adds a point to the track of resident memory. */
     bool can_rest =
         !collector->driver &&
-        (options->is_endless || (mode_trigger(options->mode) == TRIGGER_CPU_TIMER && !options->has_timeline));
+        (sampling->is_endless || (mode_trigger(sampling->mode) == TRIGGER_CPU_TIMER && !sampling->has_timeline));
     if (!can_rest || now_ns < collector->busy_ns + QUIET_AFTER_NS)
         return BACKEND_BATCH_NS;
-    return MAX(BACKEND_BATCH_NS, MIN(QUIET_BATCH_NS, QUIET_BATCH_PERIODS * NS_PER_S / options->rate_hz));
+    return MAX(BACKEND_BATCH_NS, MIN(QUIET_BATCH_NS, QUIET_BATCH_PERIODS * NS_PER_S / sampling->rate_hz));
 }
 
 uint64_t collector_collect(struct collector *collector)
 {
-    const struct recorder_options *options = collector->context->options;
-    if (options->is_endless && clock_now_ns() >= collector->listed_ns + options->recall_ns)
+    const struct sampling *sampling = collector->context->sampling;
+    if (sampling->is_endless && clock_now_ns() >= collector->listed_ns + sampling->recall_ns)
         list_code(collector);
     bool is_drained = collect(collector, SETTLING_NS);
     uint64_t now_ns = clock_now_ns();

@@ -29,11 +29,11 @@ struct ebpf {
 };
 
 /* Room for a fifth of a second of ordinary stacks from every CPU, or for a few of the deepest. */
-static size_t choose_ring_size(const struct recorder_options *options)
+static size_t choose_ring_size(const struct sampling *sampling)
 {
     const uint32_t flat_out_growth_hz = 5000;
     uint32_t rate_hz =
-        mode_trigger(options->mode) == TRIGGER_GROWTH ? MAX(options->rate_hz, flat_out_growth_hz) : options->rate_hz;
+        mode_trigger(sampling->mode) == TRIGGER_GROWTH ? MAX(sampling->rate_hz, flat_out_growth_hz) : sampling->rate_hz;
     const size_t typical_sample_size = 4 << 10, wanted = (size_t)get_nprocs() * rate_hz * typical_sample_size / 5;
     size_t size = (size_t)4 * STACK_MAX_SIZE;
     while (size < wanted && size < 128 << 20)
@@ -68,36 +68,37 @@ static void on_locks_changed(void *argument, struct followed_process *process)
 }
 
 /* Loading takes a tenth of a second, which counts where a short command is run many times. */
-static bool can_share_program(const struct recorder_options *options)
+static bool can_share_program(const struct backend_context *context)
 {
-    return options->cache && mode_trigger(options->mode) == TRIGGER_CPU_TIMER && options->is_launched;
+    return context->kept_program && mode_trigger(context->sampling->mode) == TRIGGER_CPU_TIMER &&
+           context->scope->is_launched;
 }
 
 static struct error *set_up(struct ebpf *self)
 {
-    const struct recorder_options *options = self->context->options;
-    size_t ring_size = choose_ring_size(options);
+    struct backend_context *context = self->context;
+    size_t ring_size = choose_ring_size(context->sampling);
     struct settings settings = {
-        .recall_ns = options->recall_ns,
+        .recall_ns = context->sampling->recall_ns,
         .wakeup_size = ring_size / 4,
-        .follows_children = options->subprocesses,
+        .follows_children = scope_follows_children(context->scope),
         .wakes_at_fork = self->is_sweeping,
-        .times_loops_one_in = options->calibration ? MAX(1, options->rate_hz / LOOP_TIMING_HZ) : 0,
-        .wants_kernel_frames = options->kernel,
-        .wants_native_frames = options->native,
-        .period_ns = (uint32_t)(NS_PER_S / options->rate_hz),
+        .times_loops_one_in = context->calibration ? MAX(1, context->sampling->rate_hz / LOOP_TIMING_HZ) : 0,
+        .wants_kernel_frames = context->stacks->kernel,
+        .wants_native_frames = context->stacks->native,
+        .period_ns = (uint32_t)(NS_PER_S / context->sampling->rate_hz),
     };
-    AUTO_FREE struct program *loaded = can_share_program(options) ? TAKE_POINTER(options->cache->program) : NULL;
+    AUTO_FREE struct program *loaded = can_share_program(context) ? TAKE_POINTER(*context->kept_program) : NULL;
     if (loaded)
         self->program = *loaded;
     else
-        TRY(program_load(&self->program, &settings, ring_size, options->mode));
-    for (size_t i = 0; i < options->pid_count; i++)
-        TRY(diagnose_reading(options->pids[i]));
+        TRY(program_load(&self->program, &settings, ring_size, context->sampling->mode));
+    for (size_t i = 0; i < context->scope->pid_count; i++)
+        TRY(diagnose_reading(context->scope->pids[i]));
     if (self->is_sweeping)
         TRY(open_sweeper(self, self->context->followed.processes.items[0]));
-    else if (mode_trigger(options->mode) == TRIGGER_CPU_TIMER)
-        TRY(timers_open(&self->timers, self->program.tick_fd, options->rate_hz));
+    else if (mode_trigger(context->sampling->mode) == TRIGGER_CPU_TIMER)
+        TRY(timers_open(&self->timers, self->program.tick_fd, context->sampling->rate_hz));
     TRY(collector_open(&self->collector, self->context, &self->program));
     self->driver = (struct sweep_driver){.context = self->context,
                                          .events = &self->collector.unsettled,
@@ -106,7 +107,7 @@ static struct error *set_up(struct ebpf *self)
                                          .sweep = sweep,
                                          .on_locks_changed = on_locks_changed};
     self->collector.driver = self->is_sweeping ? &self->driver : NULL;
-    if (mode_trigger(options->mode) != TRIGGER_GROWTH)
+    if (mode_trigger(context->sampling->mode) != TRIGGER_GROWTH)
         return NULL;
     /* A trial, while a failure can still make way for the other backend. */
     TRY(program_watch_growth(&self->program));
@@ -129,7 +130,7 @@ static struct error *ebpf_open(struct backend_context *context, void **result)
 {
     struct ebpf *self = must_zalloc(sizeof *self);
     self->context = context;
-    self->is_sweeping = mode_trigger(context->options->mode) == TRIGGER_SWEEP;
+    self->is_sweeping = mode_trigger(context->sampling->mode) == TRIGGER_SWEEP;
     struct error *error = set_up(self);
     if (error)
         release(self);
@@ -152,7 +153,7 @@ static void ebpf_start(void *argument)
     backend_measure_resident(self->context);
     if (self->is_sweeping)
         sweep_driver_start(&self->driver);
-    else if (mode_trigger(self->context->options->mode) == TRIGGER_GROWTH)
+    else if (mode_trigger(self->context->sampling->mode) == TRIGGER_GROWTH)
         watch_growth(self);
     else
         timers_enable(&self->timers);
@@ -163,7 +164,7 @@ static uint64_t keep_time(struct ebpf *self)
 {
     if (self->is_sweeping)
         return sweep_driver_turn(&self->driver);
-    if (mode_trigger(self->context->options->mode) == TRIGGER_GROWTH)
+    if (mode_trigger(self->context->sampling->mode) == TRIGGER_GROWTH)
         return UINT64_MAX;
     if (clock_now_ns() >= self->timers.retune_ns)
         timers_retune(&self->timers);
@@ -173,7 +174,7 @@ static uint64_t keep_time(struct ebpf *self)
 static struct error *renew_timers(struct ebpf *self)
 {
     struct timers other;
-    struct error *error = timers_open(&other, self->program.tick_fd, self->context->options->rate_hz);
+    struct error *error = timers_open(&other, self->program.tick_fd, self->context->sampling->rate_hz);
     if (!error)
         other = TAKE_VALUE(self->timers, other);
     timers_close(&other);
@@ -188,7 +189,7 @@ static void follow_cpus(struct ebpf *self)
     self->cpu_check_ns = clock_now_ns() + CPU_CHECK_INTERVAL_NS;
     if (perf_events_cover_all_cpus(&self->collector.sideband.fds))
         return;
-    struct error *error = mode_trigger(self->context->options->mode) == TRIGGER_CPU_TIMER ? renew_timers(self) : NULL;
+    struct error *error = mode_trigger(self->context->sampling->mode) == TRIGGER_CPU_TIMER ? renew_timers(self) : NULL;
     error = error ?: collector_renew_sideband(&self->collector);
     struct event *note = error ? event_new_note("A CPU came online, and what runs on it is missed: %s.", error->message)
                                : event_new_note("A CPU came online. What ran on it was missed for up to a second.");
@@ -213,7 +214,7 @@ static void ebpf_run(void *argument)
     struct ebpf *self = argument;
     if (self->is_sweeping)
         request_prompt_wakeups();
-    AUTO_CLOSE int exit_fd = proc_open_exit(self->context->options->pids[0]);
+    AUTO_CLOSE int exit_fd = proc_open_exit(self->context->scope->pids[0]);
     pollfd_list fds = {0};
     uint64_t collect_ns = 0, slack_ns = 0;
     do {
@@ -260,12 +261,12 @@ static void read_loops(const struct program *program, struct calibration *calibr
 static void ebpf_close(void *argument)
 {
     struct ebpf *self = argument;
-    if (self->context->options->calibration)
-        read_loops(&self->program, self->context->options->calibration);
+    if (self->context->calibration)
+        read_loops(&self->program, self->context->calibration);
     collector_count_lost(&self->collector);
-    if (can_share_program(self->context->options)) {
+    if (can_share_program(self->context)) {
         program_reset(&self->program);
-        struct program *kept = self->context->options->cache->program = must_alloc(sizeof *kept);
+        struct program *kept = *self->context->kept_program = must_alloc(sizeof *kept);
         *kept = TAKE_VALUE(self->program, (struct program){0});
     }
     release(self);

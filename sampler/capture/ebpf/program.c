@@ -87,8 +87,9 @@ void program_unload(struct program *program)
 
 struct error *program_follow(struct program *program, const struct followed_process *process)
 {
-    struct process_settings settings = {
-        .python = {process->python.runtime_address, process->python.interpreter.layout}};
+    struct process_settings settings = {0};
+    if (process->runtime.binary)
+        process->runtime.binary->runtime->describe_for_bpf(&process->runtime, &settings.runtime);
     if (bpf_map_update_elem(program->followed_fd, &process->pid, &settings, BPF_ANY) != 0)
         return error_from_errno(errno, "cannot follow process %d", process->pid);
     return NULL;

@@ -15,7 +15,7 @@ enum {
 
 struct assembly {
     struct event *event;
-    struct event *code;     /* Python code that still lacks some of its bytes. */
+    struct event *code;     /* Interpreted code that still lacks some of its bytes. */
     size_t last_stack_size; /* The best guess at the next one's. */
 };
 
@@ -30,11 +30,11 @@ static void add_piece(struct capture *capture, const struct piece_record *piece)
         ARRAY_PUSH(&capture->held, (struct held_lock){.address = piece->address});
         return;
     }
-    if (piece->header.type == RECORD_PYTHON_ITEMS) {
-        const struct python_item *items = (const struct python_item *)(piece + 1);
-        ARRAY_RESERVE(&capture->python_items, capture->python_items.count + piece->size / sizeof *items);
+    if (piece->header.type == RECORD_RUNTIME_ITEMS) {
+        const struct runtime_item *items = (const struct runtime_item *)(piece + 1);
+        ARRAY_RESERVE(&capture->runtime_items, capture->runtime_items.count + piece->size / sizeof *items);
         for (size_t i = 0; i < piece->size / sizeof *items; i++)
-            capture_add_python_item(capture, &items[i]);
+            capture_add_runtime_item(capture, &items[i]);
         return;
     }
     const uint64_t *addresses = (const uint64_t *)(piece + 1);
@@ -47,23 +47,23 @@ static void complete(struct event *event, const struct sample_record *sample)
     event->ts_ns = kernel_clock_to_ours(sample->ts_ns);
     event_set_thread(event, &sample->thread, sample->registers);
     event->capture.weight = sample->weight;
-    event->capture.python = sample->python;
+    event->capture.runtime = sample->runtime;
     event->capture.stack.top = sample->stack_top;
 }
 
 static void add_to_code(struct ring_reader *reader, struct assembly *assembly, const struct record_header *header)
 {
-    if (header->type == RECORD_PYTHON_CODE) {
+    if (header->type == RECORD_RUNTIME_CODE) {
         event_free(assembly->code);
-        assembly->code = event_new(EVENT_PYTHON_CODE, 0, 0, 0);
+        assembly->code = event_new(EVENT_RUNTIME_CODE, 0, 0, 0);
         assembly->code->code.header = ((const struct code_record *)header)->code;
     }
     struct copied_code *code = &assembly->code->code;
     size_t size = 0;
-    for (int i = 0; i < PYTHON_PART_COUNT; i++)
+    for (int i = 0; i < CODE_PART_COUNT; i++)
         size += code->header.parts[i].size;
     ARRAY_RESERVE(&code->bytes, size + 1);
-    if (header->type == RECORD_PYTHON_CODE_BYTES) {
+    if (header->type == RECORD_RUNTIME_CODE_BYTES) {
         const struct piece_record *piece = (const struct piece_record *)header;
         memcpy(code->bytes.items + code->bytes.count, piece + 1, piece->size);
         code->bytes.count += piece->size;
@@ -95,7 +95,7 @@ static int on_record(void *argument, void *record, size_t size)
         complete(assembly->event, record);
         assembly->last_stack_size = assembly->event->capture.stack.bytes.count;
         ARRAY_PUSH(reader->events, TAKE_POINTER(assembly->event));
-    } else if (header->type == RECORD_PYTHON_CODE || header->type == RECORD_PYTHON_CODE_BYTES) {
+    } else if (header->type == RECORD_RUNTIME_CODE || header->type == RECORD_RUNTIME_CODE_BYTES) {
         add_to_code(reader, assembly, header);
     } else {
         add_piece(&assembly->event->capture, record);

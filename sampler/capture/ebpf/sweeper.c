@@ -18,7 +18,7 @@ enum {
 struct swept_thread {
     uint64_t swept_serial;
     uint64_t listed_round;
-    uint64_t python_thread;
+    uint64_t runtime_state;
     struct bpf_link *iterator; /* Over it alone, or NULL. */
     bool is_parked, was_repeated;
     bool is_captured; /* As `listing` has it. */
@@ -133,7 +133,7 @@ static struct swept_thread *read_listing(struct sweeper *sweeper, size_t *offset
         return thread;
     }
     size_t size =
-        sweeper->context->options->kernel ? sizeof thread->listing : offsetof(struct thread_listing, kernel_frames);
+        sweeper->context->stacks->kernel ? sizeof thread->listing : offsetof(struct thread_listing, kernel_frames);
     if (!thread) {
         thread = must_zalloc(sizeof *thread);
         map_put_pointer(&sweeper->threads, header->tid, thread);
@@ -180,7 +180,7 @@ static bool copy_thread(struct sweeper *sweeper, struct swept_thread *thread, ui
     event->capture.state = thread->state;
     for (size_t i = 0; i < listing->kernel_frame_count; i++)
         ARRAY_PUSH(&event->capture.kernel_frames, listing->kernel_frames[i]);
-    thread_reader_read(&sweeper->reader, sweeper->context, event, listing->stack_start, &thread->python_thread);
+    thread_reader_read(&sweeper->reader, sweeper->context, event, listing->stack_start, &thread->runtime_state);
     thread->is_captured = program_has_stood_still(sweeper->program, event->tid);
     if (thread->is_captured)
         ARRAY_PUSH(events, event);

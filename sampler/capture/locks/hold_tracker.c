@@ -9,15 +9,15 @@
 #define SEGMENT_OPEN_REPORT_NS (100 * NS_PER_MS)
 #define HELD_TIME_REPORT_NS (100 * NS_PER_MS)
 
-uint64_t holds_poll_period_ns(const struct recorder_options *options)
+uint64_t holds_poll_period_ns(const struct sampling *sampling, const struct lock_options *locks)
 {
-    return options->locks.lists_holds ? NS_PER_S / options->rate_hz : NS_PER_MS;
+    return locks->lists_holds ? NS_PER_S / sampling->rate_hz : NS_PER_MS;
 }
 
 static void report(const struct hold_tracking *tracking, const struct watched_lock *lock, uint64_t ended_by_ns,
                    bool is_final)
 {
-    const struct lock_options *options = &tracking->options->locks;
+    const struct lock_options *options = tracking->locks;
     const struct hold_state *hold = &lock->hold;
     uint64_t threshold_ns = options->threshold_ns;
     if (MAX(ended_by_ns, hold->seen.until_ns) - (hold->earliest_ns ?: hold->seen.from_ns) < threshold_ns)
@@ -28,7 +28,8 @@ static void report(const struct hold_tracking *tracking, const struct watched_lo
     struct hold_report *result = &event->hold;
     result->address = lock->lock.runtime_address;
     result->is_final = is_final;
-    hold_measure(hold, ended_by_ns, MAX(3 * holds_poll_period_ns(tracking->options), threshold_ns * 2 / 3), result);
+    hold_measure(hold, ended_by_ns,
+                 MAX(3 * holds_poll_period_ns(tracking->sampling, tracking->locks), threshold_ns * 2 / 3), result);
     /* Most of it must be proved, or it may be several holds. */
     bool is_long = result->duration_ns >= threshold_ns && result->proved_ns >= threshold_ns / 2;
     result->is_doubtful = !is_long;
@@ -48,24 +49,24 @@ static void end_hold(const struct hold_tracking *tracking, struct watched_lock *
 }
 
 /* A listing tells of an open hold ever more seldom. A segment must have it as it is, or a deadlock would be in none. */
-static uint64_t open_report_interval_ns(const struct recorder_options *options, uint64_t age_ns)
+static uint64_t open_report_interval_ns(const struct hold_tracking *tracking, uint64_t age_ns)
 {
-    return options->is_endless ? SEGMENT_OPEN_REPORT_NS : age_ns ?: MAX(FIRST_OPEN_REPORT_NS, options->locks.threshold_ns);
+    return tracking->sampling->is_endless ? SEGMENT_OPEN_REPORT_NS : age_ns ?: MAX(FIRST_OPEN_REPORT_NS, tracking->locks->threshold_ns);
 }
 
-static uint64_t sweep_interval_ns(const struct recorder_options *options, uint64_t age_ns)
+static uint64_t sweep_interval_ns(const struct hold_tracking *tracking, uint64_t age_ns)
 {
-    return MAX(options->locks.threshold_ns / 7, age_ns / 16);
+    return MAX(tracking->locks->threshold_ns / 7, age_ns / 16);
 }
 
 static void begin_hold(const struct hold_tracking *tracking, struct watched_lock *lock, struct lock_reading reading,
                        uint64_t earliest_ns, uint64_t seen_ns)
 {
-    uint64_t threshold_ns = tracking->options->locks.threshold_ns;
+    uint64_t threshold_ns = tracking->locks->threshold_ns;
     hold_begin(&lock->hold, reading.owner, reading.generation, earliest_ns, seen_ns);
     lock->hold.sweep_due_ns = seen_ns + 1;
     lock->hold.capture_due_ns = seen_ns + threshold_ns / 4;
-    lock->hold.report_due_ns = seen_ns + open_report_interval_ns(tracking->options, 0);
+    lock->hold.report_due_ns = seen_ns + open_report_interval_ns(tracking, 0);
 }
 
 void holds_see_change(const struct hold_tracking *tracking, struct watched_lock *lock, const struct event *change)
@@ -88,7 +89,7 @@ static void watch_for_release(const struct hold_tracking *tracking, struct watch
     hold->watched_ns = clock_now_ns();
     /* If it let go meanwhile, the next write would be the start of a hold. */
     lock_table_begin_reading(&process->locks, process->reader_tid);
-    if (lock_table_read(&process->locks, &process->python.interpreter.layout, &lock->lock).owner != hold->owner)
+    if (lock_table_read(&process->locks, &process->runtime, &lock->lock).owner != hold->owner)
         end_hold(tracking, lock, clock_now_ns());
 }
 
@@ -109,8 +110,7 @@ static bool take_foreign_sweep(const struct hold_tracking *tracking, struct watc
 {
     if (!lock->shared_key || !lock->foreign_hold.inner_owner || read_ns < lock->foreign_hold.sweep_due_ns)
         return false;
-    lock->foreign_hold.sweep_due_ns =
-        read_ns + sweep_interval_ns(tracking->options, read_ns - lock->foreign_hold.seen_ns);
+    lock->foreign_hold.sweep_due_ns = read_ns + sweep_interval_ns(tracking, read_ns - lock->foreign_hold.seen_ns);
     return true;
 }
 
@@ -118,7 +118,7 @@ static void poll_lock(const struct hold_tracking *tracking, struct watched_lock 
 {
     struct followed_process *process = tracking->process;
     struct hold_state *hold = &lock->hold;
-    struct lock_reading reading = lock_table_read(&process->locks, &process->python.interpreter.layout, &lock->lock);
+    struct lock_reading reading = lock_table_read(&process->locks, &process->runtime, &lock->lock);
     hold->last_seen_owner = reading.owner;
     uint64_t earliest_ns = lock->earliest_ns, now_ns = clock_now_ns();
     follow_foreign_hold(&process->locks, lock, reading, read_ns);
@@ -153,7 +153,7 @@ static void poll_lock(const struct hold_tracking *tracking, struct watched_lock 
 static void report_held_time(const struct hold_tracking *tracking)
 {
     ARRAY_EACH(lock, &tracking->process->locks.locks) {
-        if (!lock->unreported_held_ns || !tracking->options->locks.lists_holds)
+        if (!lock->unreported_held_ns || !tracking->locks->lists_holds)
             continue;
         struct event *event = event_new(EVENT_HELD_TIME, clock_now_ns(), tracking->process->pid, 0);
         event->held_time = (struct held_time){.address = lock->lock.runtime_address,
@@ -181,7 +181,7 @@ bool holds_poll(const struct hold_tracking *tracking, uint64_t read_ns)
         wants_sweep |= read_ns >= hold->sweep_due_ns;
         if (read_ns >= hold->report_due_ns) {
             report(tracking, lock, 0, false);
-            hold->report_due_ns = read_ns + open_report_interval_ns(tracking->options, read_ns - hold->seen.from_ns);
+            hold->report_due_ns = read_ns + open_report_interval_ns(tracking, read_ns - hold->seen.from_ns);
         }
     }
     if (read_ns > tracking->process->locks.reported_ns + HELD_TIME_REPORT_NS)
@@ -264,7 +264,7 @@ void holds_see_sweep(const struct hold_tracking *tracking, size_t first_event, u
     last_waits_note_sweep(&table->waits, tracking->events->items + first_event, tracking->events->count - first_event,
                           started_ns);
 
-    uint64_t threshold_ns = tracking->options->locks.threshold_ns, now_ns = clock_now_ns();
+    uint64_t threshold_ns = tracking->locks->threshold_ns, now_ns = clock_now_ns();
     ARRAY_EACH(lock, &table->locks) {
         struct hold_state *hold = &lock->hold;
         if (!hold->owner)
@@ -273,7 +273,7 @@ void holds_see_sweep(const struct hold_tracking *tracking, size_t first_event, u
         uint64_t age_ns = now_ns - hold->seen.from_ns;
         hold->swept_ns = started_ns;
         hold->sweep_ended_ns = now_ns;
-        hold->sweep_due_ns = started_ns + sweep_interval_ns(tracking->options, age_ns);
+        hold->sweep_due_ns = started_ns + sweep_interval_ns(tracking, age_ns);
         if (started_ns >= hold->capture_due_ns)
             hold->capture_due_ns = now_ns + MAX(threshold_ns / 4, age_ns / 4);
     }

@@ -9,22 +9,23 @@
 
 #include "sampler/capture/followed.h"
 #include "sampler/capture/locks/release_watch.h"
-#include "sampler/recorder.h"
+#include "sampler/options.h"
 
 struct hold_tracking {
     struct followed_process *process;
-    const struct recorder_options *options;
+    const struct sampling *sampling;
+    const struct lock_options *locks;
     struct release_watches *watches; /* Or NULL. */
     event_list *events;
     const struct followed *followed; /* Threads of other processes can wait for a shared lock. */
 };
 
-static inline bool holds_are_timed(const struct recorder_options *options)
+static inline bool holds_are_timed(const struct lock_options *locks)
 {
-    return options->locks.lists_holds || options->locks.times_holds;
+    return locks->lists_holds || locks->times_holds;
 }
 
-uint64_t holds_poll_period_ns(const struct recorder_options *options);
+uint64_t holds_poll_period_ns(const struct sampling *sampling, const struct lock_options *locks);
 
 /* To follow a lock_table_begin_reading() at `read_ns`. Returns whether a hold calls for a sweep now. */
 bool holds_poll(const struct hold_tracking *tracking, uint64_t read_ns);

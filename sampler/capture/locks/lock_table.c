@@ -7,7 +7,6 @@
 #include "sampler/capture/locks/release_watch.h"
 #include "sampler/capture/locks/waits.h"
 #include "sampler/capture/locks/write_watch.h"
-#include "symbolize/runtimes/python/gil.h"
 
 enum {
     MAX_REMEMBERED_THREADS = 1 << 16,
@@ -141,7 +140,7 @@ pid_t lock_read_owner(struct remote_cache *cache, const struct lock *lock)
     return owner <= LOCK_MAX_TID ? (pid_t)owner : 0;
 }
 
-struct lock_reading lock_table_read(struct lock_table *table, const struct python_layout *python,
+struct lock_reading lock_table_read(struct lock_table *table, const struct runtime_instance *runtime,
                                     const struct lock *lock)
 {
     uint64_t address = lock->runtime_address;
@@ -155,34 +154,31 @@ struct lock_reading lock_table_read(struct lock_table *table, const struct pytho
             .release_address = address + lock_owner_offset(lock->kind == LOCK_RWLOCK),
         };
     }
-    struct lock_reading reading = {.release_address = address + python->gil_locked};
-    if (read_number(table, reading.release_address, sizeof(int)) != 1)
-        return reading;
-    reading.is_held = true;
-    uint64_t holder = read_number(table, address + python->gil_holder, sizeof holder);
-    uint64_t thread_pointer = read_number(table, holder + python->thread_id, sizeof thread_pointer);
-    reading.owner = (pid_t)(map_get(&table->tids_by_thread_pointer, holder)
-                                ?: map_get(&table->tids_by_thread_pointer, thread_pointer));
-    reading.generation = python_gil_generation(&table->cache, python, address);
-    return reading;
+    struct global_lock_reading reading = global_lock_of(runtime)->read(runtime, &table->cache, address);
+    pid_t owner = (pid_t)(map_get(&table->tids_by_thread_pointer, reading.holder_state)
+                              ?: map_get(&table->tids_by_thread_pointer, reading.holder_thread_pointer));
+    return (struct lock_reading){.is_held = reading.is_held,
+                                 .owner = reading.is_held ? owner : 0,
+                                 .generation = reading.generation,
+                                 .release_address = reading.release_address};
 }
 
-bool lock_table_is_owner(struct lock_table *table, const struct python_layout *python, pid_t tid)
+bool lock_table_is_owner(struct lock_table *table, const struct runtime_instance *runtime, pid_t tid)
 {
     ARRAY_EACH(lock, &table->locks) {
-        if (lock_table_read(table, python, &lock->lock).owner == tid)
+        if (lock_table_read(table, runtime, &lock->lock).owner == tid)
             return true;
     }
     return false;
 }
 
-void lock_table_read_thread(struct lock_table *table, const struct python_target *python, struct event *event)
+void lock_table_read_thread(struct lock_table *table, const struct runtime_instance *runtime, struct event *event)
 {
     struct capture *capture = &event->capture;
     lock_table_meet_thread(table, event->tid, capture->inner_tid, capture->thread_pointer);
-    lock_table_meet_python(table, event);
+    lock_table_meet_global_lock(table, event);
     lock_table_begin_reading(table, event->tid);
-    waits_read(table, &python->interpreter.layout, event);
+    waits_read(table, runtime, event);
     last_waits_note_capture(&table->waits, event);
     ARRAY_EACH(lock, &table->locks) {
         if (capture->inner_tid && lock_read_owner(&table->cache, &lock->lock) == capture->inner_tid)
@@ -190,15 +186,15 @@ void lock_table_read_thread(struct lock_table *table, const struct python_target
     }
 }
 
-void lock_table_meet_python(struct lock_table *table, const struct event *event)
+void lock_table_meet_global_lock(struct lock_table *table, const struct event *event)
 {
-    const struct python_result *python = &event->capture.python;
-    if (!table->wants_gil || !python->gil)
+    const struct runtime_result *result = &event->capture.runtime;
+    if (!table->wants_gil || !result->global_lock)
         return;
-    lock_table_discover(table, python->gil, LOCK_GIL);
+    lock_table_discover(table, result->global_lock, LOCK_GIL);
     /* Such a thread state has another thread's id in it, so it is known by its own address. */
-    if (python->borrowed_state)
-        map_put(&table->tids_by_thread_pointer, python->borrowed_state, (uint64_t)event->tid);
+    if (result->borrowed_state)
+        map_put(&table->tids_by_thread_pointer, result->borrowed_state, (uint64_t)event->tid);
 }
 
 bool lock_table_wants_capture(const struct lock_table *table, pid_t tid)

@@ -72,10 +72,10 @@ static inline bool lock_table_knows_thread(const struct lock_table *table, pid_t
 pid_t lock_read_owner(struct remote_cache *cache, const struct lock *lock);
 
 /* Takes in the GIL that a capture has found, if any. Each interpreter can have its own. */
-void lock_table_meet_python(struct lock_table *table, const struct event *event);
+void lock_table_meet_global_lock(struct lock_table *table, const struct event *event);
 
 /* Adds to the capture of a thread that stands still which locks it holds and which it waits for. */
-void lock_table_read_thread(struct lock_table *table, const struct python_target *python, struct event *event);
+void lock_table_read_thread(struct lock_table *table, const struct runtime_instance *runtime, struct event *event);
 
 struct lock_reading {
     bool is_held;
@@ -88,11 +88,11 @@ struct lock_reading {
 
 /* Reads are of the instant of the last lock_table_begin_reading(), as nearly as can be. Not for ownerless locks. */
 void lock_table_begin_reading(struct lock_table *table, pid_t tid);
-struct lock_reading lock_table_read(struct lock_table *table, const struct python_layout *python,
+struct lock_reading lock_table_read(struct lock_table *table, const struct runtime_instance *runtime,
                                     const struct lock *lock);
 
 /* Whether the thread owns any of the locks. */
-bool lock_table_is_owner(struct lock_table *table, const struct python_layout *python, pid_t tid);
+bool lock_table_is_owner(struct lock_table *table, const struct runtime_instance *runtime, pid_t tid);
 
 /* Whether an extra sweep is to capture that thread even if it is running. */
 bool lock_table_wants_capture(const struct lock_table *table, pid_t tid);

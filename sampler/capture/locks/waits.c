@@ -8,7 +8,6 @@
 #include "base/hash.h"
 #include "base/memory.h"
 #include "sampler/arch/system.h"
-#include "symbolize/runtimes/python/gil.h"
 
 #define KERNEL_OBJECT_BIT (1ULL << 63)
 #define FRESH_MAPPINGS_NS (100 * NS_PER_MS)
@@ -22,10 +21,10 @@ enum {
     OLD_RWLOCK_SHARED = 128,
 };
 
-static uint64_t size_of(const struct lock *lock, const struct python_layout *python)
+static uint64_t size_of(const struct lock *lock, const struct runtime_instance *runtime)
 {
     if (lock->kind == LOCK_GIL)
-        return python->gil_size;
+        return global_lock_of(runtime)->size(runtime);
     if (lock->kind == LOCK_RWLOCK)
         return sizeof(union lock_words);
     return lock->kind == LOCK_OWNERLESS ? lock->word_size : sizeof(uint32_t);
@@ -79,10 +78,11 @@ static bool recognise_lock(struct lock_table *table, const struct futex_wait *fu
     return false;
 }
 
-static struct watched_lock *find_watched(struct lock_table *table, const struct python_layout *python, uint64_t address)
+static struct watched_lock *find_watched(struct lock_table *table, const struct runtime_instance *runtime,
+                                         uint64_t address)
 {
     ARRAY_EACH(lock, &table->locks) {
-        if (address - lock->lock.runtime_address < size_of(&lock->lock, python))
+        if (address - lock->lock.runtime_address < size_of(&lock->lock, runtime))
             return lock;
     }
     return NULL;
@@ -96,16 +96,16 @@ static uint64_t find_shared_key(struct lock_table *table, pid_t tid, uint64_t ru
     return shared_place_key(shared_memory_place(memory, runtime_address));
 }
 
-static void read_futex_wait(struct lock_table *table, const struct python_layout *python, struct event *event,
+static void read_futex_wait(struct lock_table *table, const struct runtime_instance *runtime, struct event *event,
                             const struct futex_wait *futex)
 {
     struct lock_wait *wait = &event->capture.wait;
-    uint64_t gil = event->capture.python.gil;
-    if (gil && python_gil_has_futex(&table->cache, python, gil, futex->address)) {
+    uint64_t gil = event->capture.runtime.global_lock;
+    if (gil && global_lock_of(runtime)->has_futex(runtime, &table->cache, gil, futex->address)) {
         *wait = (struct lock_wait){.address = gil, .is_lock = true, .kind = LOCK_GIL};
         return;
     }
-    struct watched_lock *watched = find_watched(table, python, futex->address);
+    struct watched_lock *watched = find_watched(table, runtime, futex->address);
     struct lock found = watched ? watched->lock : (struct lock){0};
     if (watched || recognise_lock(table, futex, &found)) {
         *wait = (struct lock_wait){.address = found.runtime_address, .is_lock = true, .kind = found.kind};
@@ -149,16 +149,16 @@ static bool is_still_expected(struct lock_table *table, const struct futex_wait 
     return read_word(table, futex->address, &word) && word == futex->expected;
 }
 
-void waits_read(struct lock_table *table, const struct python_layout *python, struct event *event)
+void waits_read(struct lock_table *table, const struct runtime_instance *runtime, struct event *event)
 {
     struct capture *capture = &event->capture;
     struct blocking_call call = arch_blocking_call(capture->system_call, &capture->registers);
     switch (call.type) {
     case CALL_FUTEX:
-        read_futex_wait(table, python, event, &call.futex);
+        read_futex_wait(table, runtime, event, &call.futex);
         break;
     case CALL_RESTARTED:
-        read_futex_wait(table, python, event, &call.futex);
+        read_futex_wait(table, runtime, event, &call.futex);
         if (!capture->wait.is_lock && !(call.futex.has_flags && is_still_expected(table, &call.futex)))
             capture->wait = (struct lock_wait){0};
         break;

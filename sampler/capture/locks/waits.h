@@ -5,4 +5,4 @@
 
 /* Fills in the capture's `wait`, and has the table watch a contended lock if it wants those. To follow a
  * lock_table_begin_reading(). */
-void waits_read(struct lock_table *table, const struct python_layout *python, struct event *event);
+void waits_read(struct lock_table *table, const struct runtime_instance *runtime, struct event *event);

@@ -177,7 +177,7 @@ void growth_watch_look(struct growth_watch *watch, pid_t stopping_tid)
             report_uncaught(watch, thread);
         thread->growth.older_bytes = thread->growth.owed_bytes;
     }
-    uint64_t longest_interval_ns = 3 * NS_PER_S / watch->context->options->rate_hz / 2;
+    uint64_t longest_interval_ns = 3 * NS_PER_S / watch->context->sampling->rate_hz / 2;
     watch->is_late = now_ns - TAKE_VALUE(watch->looked_ns, now_ns) > longest_interval_ns + MAX_DELAY_NS;
     measure(watch);
     ARRAY_EACH(thread, &watch->threads->threads) {

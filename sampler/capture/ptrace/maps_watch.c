@@ -73,7 +73,7 @@ static bool report_changes(struct maps_watch *watch, pid_t tid, struct maps *map
         watch->unstable_until_ns = clock_now_ns() + UNSTABLE_AFTER_UNLOAD_NS;
     if (was_unloaded || !watch->known.text)
         report_any_exec(watch, tid);
-    if (was_unloaded && watch->context->options->is_endless && maps->entries.count)
+    if (was_unloaded && watch->context->sampling->is_endless && maps->entries.count)
         event_queue_push(&watch->context->queue, mapped_file_listing(clock_now_ns(), watch->pid, maps));
     ARRAY_EACH(entry, &maps->entries) {
         if (!entry->is_executable || has_same(&watch->known, entry))
@@ -106,13 +106,13 @@ bool maps_watch_check(struct maps_watch *watch, struct watched_thread *thread, u
     /* Loading code takes page faults. Another thread's are only found by age. */
     bool is_doubtful =
         thread->stat.fault_count != thread->checked_fault_count || clock_now_ns() > watch->read_ns + MAX_AGE_NS;
-    if (!(is_doubtful && pacer_is_due(&watch->pacer)) && find_code(&watch->known, pc))
+    if (!(is_doubtful && pacer_is_due(&watch->pacer, &real_host)) && find_code(&watch->known, pc))
         return true;
     pid_t tid = thread->tid;
     thread->checked_fault_count = thread->stat.fault_count;
     struct maps maps;
-    pacer_begin(&watch->pacer);
+    pacer_begin(&watch->pacer, &real_host);
     bool was_read = maps_read(tid, &maps);
-    pacer_end(&watch->pacer);
+    pacer_end(&watch->pacer, &real_host);
     return !was_read || !report_changes(watch, tid, &maps);
 }

@@ -56,12 +56,11 @@ static void on_locks_changed(void *self, struct followed_process *process)
 
 static struct error *ptrace_open(struct backend_context *context, void **result)
 {
-    const struct recorder_options *options = context->options;
-    if (options->kernel)
+    if (context->stacks->kernel)
         return error_hint(error_usage("--kernel needs the eBPF backend, as ptrace cannot see into the kernel"),
                           "Use --backend ebpf, or leave out --kernel.");
-    for (size_t i = 0; i < options->pid_count; i++)
-        TRY(diagnose_ptrace(options->pids[i]));
+    for (size_t i = 0; i < context->scope->pid_count; i++)
+        TRY(diagnose_ptrace(context->scope->pids[i]));
     sigset_t child_signal;
     sigemptyset(&child_signal);
     sigaddset(&child_signal, SIGCHLD);
@@ -69,10 +68,11 @@ static struct error *ptrace_open(struct backend_context *context, void **result)
     if (child_signal_fd < 0)
         return error_from_errno(errno, "cannot make a signalfd");
     struct ptrace *self = must_alloc(sizeof *self);
-    *self = (struct ptrace){.context = context, .period_ns = NS_PER_S / options->rate_hz, .random = clock_now_ns()};
+    *self = (struct ptrace){
+        .context = context, .period_ns = NS_PER_S / context->sampling->rate_hz, .random = clock_now_ns()};
     self->child_signal_fd = child_signal_fd;
-    self->is_sweeping = mode_trigger(options->mode) == TRIGGER_SWEEP;
-    if (options->subprocesses)
+    self->is_sweeping = mode_trigger(context->sampling->mode) == TRIGGER_SWEEP;
+    if (scope_follows_children(context->scope))
         followed_add_descendants(&context->followed);
     self->driver = (struct sweep_driver){.context = context,
                                          .events = &context->queue.unpublished,
@@ -140,7 +140,7 @@ static bool poll_stops(struct ptrace *self)
 static void report_any_gap(struct ptrace *self, uint64_t tick_ns)
 {
     uint64_t now_ns = clock_now_ns(), late_ns = now_ns - MIN(now_ns, tick_ns);
-    if (late_ns < BACKEND_MIN_GAP_NS || mode_trigger(self->context->options->mode) != TRIGGER_CPU_TIMER)
+    if (late_ns < BACKEND_MIN_GAP_NS || mode_trigger(self->context->sampling->mode) != TRIGGER_CPU_TIMER)
         return;
     uint64_t earlier_cpu_ns = self->context->followed.used_cpu_ns;
     followed_count_cpu(&self->context->followed);
@@ -164,10 +164,10 @@ static uint64_t next_tick_after(struct ptrace *self, uint64_t tick_ns)
 static uint64_t tick(struct ptrace *self, uint64_t tick_ns)
 {
     struct followed *followed = &self->context->followed;
-    if (followed->includes_children && pacer_is_due(&self->children_pacer)) {
-        pacer_begin(&self->children_pacer);
+    if (followed->includes_children && pacer_is_due(&self->children_pacer, &real_host)) {
+        pacer_begin(&self->children_pacer, &real_host);
         followed_add_descendants(followed);
-        pacer_end(&self->children_pacer);
+        pacer_end(&self->children_pacer, &real_host);
     }
     if (self->is_sweeping)
         return sweep_driver_turn(&self->driver);

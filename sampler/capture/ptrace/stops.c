@@ -36,7 +36,7 @@ static struct event *capture_stopped(struct traced_process *traced, struct watch
     capture->system_call = arch_import_registers(registers, &capture->registers);
     if (capture->system_call == SYS_execve || capture->system_call == SYS_execveat)
         capture->whereabouts = IN_EXEC;
-    thread_reader_read(&traced->reader, traced->context, event, thread->stat.stack_start, &thread->python_thread);
+    thread_reader_read(&traced->reader, traced->context, event, thread->stat.stack_start, &thread->runtime_state);
     return event;
 }
 
@@ -217,7 +217,7 @@ void stops_ask(struct traced_process *traced, struct watched_thread *thread, enu
     struct stop stop = {
         .tracee = {.pid = process->pid,
                    .tid = thread->tid,
-                   .is_our_child = traced->context->options->is_launched && process->is_root},
+                   .is_our_child = traced->context->scope->is_launched && process->is_root},
         .tid = thread->tid,
         .tick_ns = traced->tick_ns,
         .schedule = thread->schedule,
@@ -247,7 +247,7 @@ uint64_t stops_pending_weight(const struct traced_process *traced)
     ARRAY_EACH(stop, &traced->stops) {
         const struct watched_thread *thread = thread_table_find(&traced->threads, stop->tid);
         bool is_owed =
-            thread && mode_trigger(traced->context->options->mode) == TRIGGER_CPU_TIMER && thread->owed_ns > 0;
+            thread && mode_trigger(traced->context->sampling->mode) == TRIGGER_CPU_TIMER && thread->owed_ns > 0;
         weight += is_owed ? (uint64_t)(thread->owed_ns / traced->period_ns) : stop->weight + stop->later_weight;
     }
     return weight;

@@ -48,9 +48,9 @@ static uint64_t patience_ns(const struct traced_process *traced)
  * neither. A stop gives both, but is harmless only in some calls. */
 static bool is_worth_a_stop(struct traced_process *traced, const struct watched_thread *thread, long system_call)
 {
-    bool lacks_registers = traced->context->options->is_single_sweep ||
+    bool lacks_registers = traced->context->sampling->is_single_sweep ||
                            register_wishes_has(&traced->context->register_wishes, thread->tid) ||
-                           (traced->process->python.runtime_address && !thread->thread_pointer);
+                           (traced->process->runtime.binary && !thread->thread_pointer);
     bool is_harmless =
         thread->stat.state == 'T' || (thread->stat.state == 'S' && arch_call_restarts_exactly(system_call));
     return lacks_registers && is_harmless && !traced->was_refused && stops_have_room(traced);
@@ -108,7 +108,7 @@ static void sample_sleeper(struct traced_process *traced, struct watched_thread 
         if (system_call == SYS_execve || system_call == SYS_execveat)
             capture->whereabouts = IN_EXEC;
         maps_watch_check(&traced->maps, thread, capture->registers.values[REGISTER_PC]);
-        thread_reader_read(&traced->reader, traced->context, event, thread->stat.stack_start, &thread->python_thread);
+        thread_reader_read(&traced->reader, traced->context, event, thread->stat.stack_start, &thread->runtime_state);
         watched_thread_account(thread);
         capture->weight = sweep_capture_weight(traced->sweep_clock);
         if (thread->schedule.slices == slices) {
@@ -123,7 +123,7 @@ static void sample_sleeper(struct traced_process *traced, struct watched_thread 
 /* In a sweep that only times holds, it is the polls that measure how long locks are held. */
 static bool only_times_holds(const struct traced_process *traced)
 {
-    return traced->context->options->locks.lists_holds || traced->sweep_clock->is_extra;
+    return traced->context->locks->lists_holds || traced->sweep_clock->is_extra;
 }
 
 static void sample_runner(struct traced_process *traced, struct watched_thread *thread)
@@ -185,7 +185,7 @@ static void mark_displaced(struct traced_process *traced)
  * or its short holds would be over before its stack was read. */
 static void assign_turns(struct traced_process *traced)
 {
-    const struct lock_options *options = &traced->context->options->locks;
+    const struct lock_options *options = traced->context->locks;
     struct followed_process *process = traced->process;
     bool wants_holders_only =
         (options->role == LOCK_ROLE_HOLDER || only_times_holds(traced)) && process->locks.locks.count;
@@ -202,7 +202,7 @@ static void assign_turns(struct traced_process *traced)
         if (thread->turn == TURN_ASLEEP || (thread->turn == TURN_ON_CPU && !only_times_holds(traced)) ||
             !thread->thread_pointer)
             continue;
-        if (lock_table_is_owner(&process->locks, &process->python.interpreter.layout, thread->tid) &&
+        if (lock_table_is_owner(&process->locks, &process->runtime, thread->tid) &&
             (!only_times_holds(traced) || lock_table_wants_capture(&process->locks, thread->tid)))
             thread->turn = TURN_WAITING_HOLDER;
         else
@@ -241,7 +241,7 @@ bool sweep_process(struct traced_process *traced)
     }
     event_queue_push(&traced->context->queue, repeats);
     /* Holds are proved from the captures that a sweep has by its end. */
-    if (holds_are_timed(traced->context->options) || traced->sweep_clock->is_single)
+    if (holds_are_timed(traced->context->locks) || traced->sweep_clock->is_single)
         stops_settle(traced, started_ns, clock_now_ns() + patience_ns(traced));
     bool is_complete = true;
     ARRAY_EACH(thread, &traced->threads.threads) {

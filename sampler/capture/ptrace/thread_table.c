@@ -162,11 +162,11 @@ static uint64_t look_at_unparked(struct thread_table *table)
 
 static void look_at_many(struct thread_table *table)
 {
-    if ((int64_t)(look_at_unparked(table) - table->unexplained_ns) > 0 && pacer_is_due(&table->pacer)) {
-        pacer_begin(&table->pacer);
+    if ((int64_t)(look_at_unparked(table) - table->unexplained_ns) > 0 && pacer_is_due(&table->pacer, &real_host)) {
+        pacer_begin(&table->pacer, &real_host);
         look_at_those(table, true);
         table->unexplained_ns = look_at_unparked(table);
-        pacer_end(&table->pacer);
+        pacer_end(&table->pacer, &real_host);
     }
     uint64_t now_ns = clock_now_ns();
     ARRAY_EACH(thread, &table->threads) {

@@ -53,7 +53,7 @@ struct watched_thread {
     uint64_t stopped_slices;      /* At its last stop. */
     uint64_t checked_fault_count; /* When the mappings were last read for it. */
     pid_t inner_tid;              /* These three are 0 until a capture needs them. */
-    uint64_t thread_pointer, python_thread;
+    uint64_t thread_pointer, runtime_state;
     struct thread_growth growth;
 
     /* For sweeps. */

@@ -15,7 +15,7 @@ struct traced_process *traced_process_new(struct backend_context *context, struc
         .context = context,
         .process = process,
         .sweep_clock = sweep_clock,
-        .period_ns = (int64_t)(NS_PER_S / context->options->rate_hz),
+        .period_ns = (int64_t)(NS_PER_S / context->sampling->rate_hz),
         .exec_guard = exec_guard,
         .looked_ns = clock_now_ns(),
     };
@@ -100,7 +100,7 @@ bool traced_process_begin_tick(struct traced_process *traced, uint64_t tick_ns)
         return false;
     traced->tick_ns = tick_ns;
     /* Neither a sleeper nor growth without a stack takes a stop, so nothing else would find a new process's code. */
-    if (mode_trigger(traced->context->options->mode) != TRIGGER_CPU_TIMER && maps_watch_is_new(&traced->maps))
+    if (mode_trigger(traced->context->sampling->mode) != TRIGGER_CPU_TIMER && maps_watch_is_new(&traced->maps))
         traced_process_look_at_code(traced);
     if (traced_process_watches_growth(traced)) {
         growth_watch_look(&traced->growth, traced->stops.count ? traced->stops.items->tid : 0);

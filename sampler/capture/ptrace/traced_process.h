@@ -32,7 +32,7 @@ void traced_process_free(struct traced_process *traced);
 
 static inline bool traced_process_watches_growth(const struct traced_process *traced)
 {
-    return mode_trigger(traced->context->options->mode) == TRIGGER_GROWTH;
+    return mode_trigger(traced->context->sampling->mode) == TRIGGER_GROWTH;
 }
 
 /* Reports what it has mapped. */

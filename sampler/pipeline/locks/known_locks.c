@@ -110,16 +110,16 @@ struct known_lock *known_lock_meet(struct lock_ledger *ledger, struct process_im
     else
         lock = known_lock_add(ledger, image, &(struct lock){.runtime_address = address, .kind = kind, .name = text});
     lock->kind = known_lock_entry(ledger, lock)->kind = kind;
-    known_lock_reconsider(ledger, image, lock, clock_now_ns());
+    known_lock_reconsider(ledger, image, lock, host_now_ns(image->host));
     return lock;
 }
 
 struct known_lock *known_lock_meet_gil(struct lock_ledger *ledger, struct process_image *image,
-                                       const struct python_result *python)
+                                       const struct runtime_result *result)
 {
     AUTO_FREE char *name =
-        python->gil_interpreter ? must_format(SUBINTERPRETER_GIL_PREFIX "%u", python->gil_interpreter) : NULL;
-    return known_lock_meet(ledger, image, python->gil, LOCK_GIL, name ?: GIL_NAME);
+        result->global_lock_number ? must_format(SUBINTERPRETER_GIL_PREFIX "%u", result->global_lock_number) : NULL;
+    return known_lock_meet(ledger, image, result->global_lock, LOCK_GIL, name ?: GIL_NAME);
 }
 
 void known_lock_share(struct lock_ledger *ledger, struct process_image *image, struct known_lock *lock, uint64_t key)

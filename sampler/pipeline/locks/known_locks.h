@@ -24,7 +24,7 @@ struct known_lock *known_lock_meet(struct lock_ledger *ledger, struct process_im
 
 /* The same for the GIL that a capture has found. */
 struct known_lock *known_lock_meet_gil(struct lock_ledger *ledger, struct process_image *image,
-                                       const struct python_result *python);
+                                       const struct runtime_result *result);
 
 /* Selects it or not, as the process's orders have it. One that is found by its use counts as watched from when such
  * locks were first looked for: it would have been found then, had it been used so. */

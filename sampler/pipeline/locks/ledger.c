@@ -6,10 +6,39 @@
 #include "sampler/pipeline/locks/known_locks.h"
 #include "sampler/pipeline/locks/long_holds.h"
 
-void lock_ledger_init(struct lock_ledger *ledger, const struct recorder_options *options, struct profile *profile)
+static void forget_unused(void *self, uint64_t stale_ns)
 {
-    *ledger = (struct lock_ledger){.options = options, .profile = profile, .finder = lock_finder_new()};
-    profile->lock_role = options->locks.role;
+    (void)stale_ns;
+    struct lock_ledger *ledger = self;
+    MAP_EACH(entry, &ledger->processes->images) {
+        image_locks_forget_unused(entry->pointer);
+    }
+}
+
+static void forget_module(void *self, const struct module *module)
+{
+    struct lock_ledger *ledger = self;
+    lock_finder_forget_module(ledger->finder, module);
+}
+
+static void renumber(void *self, struct copier *copier)
+{
+    struct lock_ledger *ledger = self;
+    MAP_EACH(entry, &ledger->processes->images) {
+        image_locks_renumber(entry->pointer, copier);
+    }
+}
+
+void lock_ledger_init(struct lock_ledger *ledger, const struct sampling *sampling, const struct lock_options *locks,
+                      const struct process_table *processes, upkeep *clients)
+{
+    *ledger = (struct lock_ledger){.sampling = sampling,
+                                   .locks = locks,
+                                   .profile = processes->profile,
+                                   .finder = lock_finder_new(),
+                                   .processes = processes};
+    ledger->profile->lock_role = locks->role;
+    upkeep_register(clients, (struct upkeep_client){ledger, forget_unused, forget_module, renumber});
 }
 
 void lock_ledger_deinit(struct lock_ledger *ledger)
@@ -36,7 +65,7 @@ void lock_ledger_select(struct lock_ledger *ledger, struct process_image *image,
             ARRAY_PUSH(&locks->ownerless, lock);
         lock->was_ordered = true;
     }
-    uint64_t now_ns = clock_now_ns();
+    uint64_t now_ns = host_now_ns(image->host);
     locks->first_order_ns = locks->first_order_ns ?: lock_ledger_clock(ledger, now_ns);
     MAP_EACH(entry, &locks->by_address) {
         known_lock_reconsider(ledger, image, entry->pointer, now_ns);
@@ -56,10 +85,10 @@ void lock_ledger_read_holds(struct lock_ledger *ledger, struct process_image *im
                             struct known_thread *thread)
 {
     struct capture *capture = &event->capture;
-    if (capture->python.gil && image->locks.wants_gil) {
-        known_lock_meet_gil(ledger, image, &capture->python);
-        if (capture->python.holds_gil)
-            ARRAY_PUSH(&capture->held, (struct held_lock){.address = capture->python.gil});
+    if (capture->runtime.global_lock && image->locks.wants_gil) {
+        known_lock_meet_gil(ledger, image, &capture->runtime);
+        if (capture->runtime.holds_global_lock)
+            ARRAY_PUSH(&capture->held, (struct held_lock){.address = capture->runtime.global_lock});
     }
     thread->holds.count = 0;
     ARRAY_EACH(held, &capture->held) {
@@ -77,7 +106,7 @@ static void end_unknown_hold(struct lock_ledger *ledger, struct known_lock *lock
     uint64_t since_ns = TAKE_VALUE(lock->held_unknown_ns, 0),
              held_ns = since_ns && ts_ns > since_ns ? ts_ns - since_ns : 0;
     known_lock_entry(ledger, lock)->held_ns += held_ns;
-    if (held_ns >= notable_ns && !ledger->options->is_endless)
+    if (held_ns >= notable_ns && !ledger->sampling->is_endless)
         profile_add_note(
             ledger->profile,
             "%s was held already when we began, and for %.2f s more. It records no owner, so that holder is not known.",
@@ -120,7 +149,7 @@ static void add_held_time(struct lock_ledger *ledger, struct known_lock *lock, c
     struct profile_lock *entry = known_lock_entry(ledger, lock);
     entry->held_ns += time->held_ns;
     lock->outsider_ns += time->outsider ? time->held_ns : 0;
-    if (!time->outsider || lock->outsider_ns < notable_ns || ledger->options->locks.role == LOCK_ROLE_WAITER)
+    if (!time->outsider || lock->outsider_ns < notable_ns || ledger->locks->role == LOCK_ROLE_WAITER)
         return;
     lock->outsider_ns = 0;
     profile_add_passing_note(
@@ -164,8 +193,8 @@ static void note_unknown_holder(struct lock_ledger *ledger, const struct image_l
     const struct profile_lock *totals = known_lock_entry(ledger, lock);
     bool is_lock = lock->kind == LOCK_OWNERLESS || lock->kind == LOCK_FILE;
     /* A listing and a dump show such waiting in full. */
-    if (is_lock && locks->wants_contended && !totals->is_watched && ledger->options->locks.role != LOCK_ROLE_WAITER &&
-        !ledger->options->locks.lists_holds && !ledger->options->is_single_sweep &&
+    if (is_lock && locks->wants_contended && !totals->is_watched && ledger->locks->role != LOCK_ROLE_WAITER &&
+        !ledger->locks->lists_holds && !ledger->sampling->is_single_sweep &&
         (double)totals->waited_ns > notable_share * (double)(ts_ns - MAX(ledger->profile->start_ns, ledger->cut_ns)))
         profile_add_passing_note(ledger->profile, "Threads waited for %s, %s, so its holder is not shown.",
                                  profile_string(ledger->profile, totals->name),
@@ -174,10 +203,10 @@ static void note_unknown_holder(struct lock_ledger *ledger, const struct image_l
 
 static void note_lack_of_gil(struct lock_ledger *ledger, const struct process_image *image)
 {
-    if (image->locks.awaits_gil && image->locks.wants_contended && !ledger->options->is_single_sweep)
+    if (image->locks.awaits_gil && image->locks.wants_contended && !ledger->sampling->is_single_sweep)
         profile_add_passing_note(ledger->profile,
-                                 "Python %s runs free-threaded, so it has no GIL. Its native locks are shown instead.",
-                                 image->python.interpreter.version);
+                                 "%s %s runs free-threaded, so it has no GIL. Its native locks are shown instead.",
+                                 image->runtime.binary->runtime->name, image->runtime.binary->version);
 }
 
 void lock_ledger_settle(struct lock_ledger *ledger, struct process_image *image, uint64_t ts_ns)
@@ -217,7 +246,7 @@ void lock_ledger_close_image(struct lock_ledger *ledger, struct process_image *i
 
 void lock_ledger_note_readers(struct lock_ledger *ledger)
 {
-    if (ledger->options->locks.role != LOCK_ROLE_WAITER)
+    if (ledger->locks->role != LOCK_ROLE_WAITER)
         profile_add_note(ledger->profile, "A read-write lock records only its writer, so its readers are not shown.");
 }
 
@@ -237,17 +266,17 @@ static void forget_unused_shared_locks(struct lock_ledger *ledger)
 
 void lock_ledger_finish(struct lock_ledger *ledger)
 {
-    const struct lock_options *options = &ledger->options->locks;
+    const struct lock_options *options = ledger->locks;
     forget_unused_shared_locks(ledger);
     if (TAKE_VALUE(ledger->has_seen_other_wait, false) && options->role != LOCK_ROLE_ANY && !options->name_count &&
-        !options->lists_holds && !ledger->options->is_endless && !ledger->profile->samples.count)
+        !options->lists_holds && !ledger->sampling->is_endless && !ledger->profile->samples.count)
         profile_add_note(ledger->profile, "Threads were blocked on a semaphore, a condition variable or another futex, "
                                           "whose holder cannot be read. `perfspy locks` shows where.");
     uint64_t count = TAKE_VALUE(ledger->doubtful_count, 0);
     if (!count)
         return;
     /* A figure for each segment would make as many notes. */
-    AUTO_FREE char *times = ledger->options->is_endless ? must_strdup("At") : must_format("%ju", (uintmax_t)count);
+    AUTO_FREE char *times = ledger->sampling->is_endless ? must_strdup("At") : must_format("%ju", (uintmax_t)count);
     profile_add_passing_note(
         ledger->profile,
         "%s times, one thread seemed to keep a lock for long, but that could not be told from many short "

@@ -3,22 +3,23 @@
 
 #include "profile/analysis/holds.h"
 #include "sampler/lock_mailbox.h"
-#include "sampler/pipeline/process_image.h"
-#include "sampler/recorder.h"
+#include "sampler/pipeline/process_table.h"
 
 struct lock_ledger {
-    const struct recorder_options *options;
+    const struct sampling *sampling;
+    const struct lock_options *locks;
     struct profile *profile;
     struct lock_finder *finder;
-    const struct map *processes; /* The pipeline's images, by pid. */
-    struct map shared_locks;     /* By key. */
-    bool has_seen_other_wait;    /* For something of the kind LOCK_OTHER. */
+    const struct process_table *processes;
+    struct map shared_locks;  /* By key. */
+    bool has_seen_other_wait; /* For something of the kind LOCK_OTHER. */
     uint64_t doubtful_count;
     uint64_t suspended_ns; /* How long perfspy has been, in all. */
     uint64_t cut_ns;       /* Since when the totals count, in an endless recording. */
 };
 
-void lock_ledger_init(struct lock_ledger *ledger, const struct recorder_options *options, struct profile *profile);
+void lock_ledger_init(struct lock_ledger *ledger, const struct sampling *sampling, const struct lock_options *locks,
+                      const struct process_table *processes, upkeep *clients);
 void lock_ledger_deinit(struct lock_ledger *ledger);
 
 /* The order's locks still have their names. */

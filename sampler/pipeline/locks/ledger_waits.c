@@ -8,7 +8,7 @@
  * most such threads are only idle. */
 static bool shows_every_wait(const struct lock_ledger *ledger)
 {
-    return ledger->options->locks.lists_holds || ledger->options->is_single_sweep;
+    return ledger->locks->lists_holds || ledger->sampling->is_single_sweep;
 }
 
 bool lock_ledger_needs_wait_stack(const struct lock_ledger *ledger, const struct process_image *image,
@@ -40,8 +40,8 @@ static enum lock_kind kind_by_stack(const struct profile *profile, uint32_t stac
 static void credit_first_sight(struct lock_ledger *ledger, struct known_lock *lock, const struct event *event)
 {
     lock->found_ns = event->ts_ns;
-    lock->credit_ns = event->capture.weight * NS_PER_S / ledger->options->rate_hz;
-    if (ledger->options->locks.lists_holds)
+    lock->credit_ns = event->capture.weight * NS_PER_S / ledger->sampling->rate_hz;
+    if (ledger->locks->lists_holds)
         known_lock_entry(ledger, lock)->held_ns += TAKE_VALUE(lock->credit_ns, 0) / 2;
     known_lock_entry(ledger, lock)->held_ns += lock->credit_ns;
 }
@@ -53,17 +53,17 @@ void lock_ledger_read_wait(struct lock_ledger *ledger, struct process_image *ima
     thread->waits_for = NULL;
     /* A thread that has just got the GIL may still sleep on one of the mutexes inside it. */
     if (!wait->address || event->capture.state == THREAD_RUNNING ||
-        (wait->kind == LOCK_GIL && event->capture.python.holds_gil))
+        (wait->kind == LOCK_GIL && event->capture.runtime.holds_global_lock))
         return;
     enum lock_kind kind =
         wait->is_lock || wait->name ? wait->kind : kind_by_stack(ledger->profile, thread->last.stack, wait);
     ledger->has_seen_other_wait |= kind == LOCK_OTHER;
-    if ((kind == LOCK_OTHER && !shows_every_wait(ledger)) || (kind == LOCK_FILE && !ledger->options->locks.is_wanted))
+    if ((kind == LOCK_OTHER && !shows_every_wait(ledger)) || (kind == LOCK_FILE && !ledger->locks->is_wanted))
         return;
     bool is_new = !map_get(&image->locks.by_address, wait->address);
     struct known_lock *lock =
-        kind == LOCK_GIL && wait->address == event->capture.python.gil
-            ? known_lock_meet_gil(ledger, image, &event->capture.python)
+        kind == LOCK_GIL && wait->address == event->capture.runtime.global_lock
+            ? known_lock_meet_gil(ledger, image, &event->capture.runtime)
             : known_lock_meet(ledger, image, wait->address, kind, kind == LOCK_GIL ? GIL_NAME : wait->name);
     known_lock_share(ledger, image, lock, wait->shared_key);
     if (is_new && lock->is_selected && wait->inner_owner && (!lock->shared || lock->shared->user_count == 1))
@@ -106,9 +106,9 @@ static void add_to_stretch(struct lock_ledger *ledger, struct process_image *ima
 bool lock_ledger_count_wait(struct lock_ledger *ledger, struct process_image *image, pid_t tid,
                             const struct known_thread *thread, struct sample *sample)
 {
-    const struct lock_options *options = &ledger->options->locks;
+    const struct lock_options *options = ledger->locks;
     const struct known_lock *awaited = thread->waits_for;
-    uint64_t length_ns = (uint64_t)sample->weight * NS_PER_S / ledger->options->rate_hz;
+    uint64_t length_ns = (uint64_t)sample->weight * NS_PER_S / ledger->sampling->rate_hz;
     sample->waits_for = awaited->id & 0xffffff;
     known_lock_entry(ledger, awaited)->waited_ns += length_ns;
     if (options->lists_holds && length_ns && thread->is_wanted && awaited->kind != LOCK_GIL)

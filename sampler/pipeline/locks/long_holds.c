@@ -42,7 +42,7 @@ static int compare_waits(const void *a, const void *b)
 
 static bool is_wanted(const struct lock_ledger *ledger, struct process_image *image, pid_t tid)
 {
-    return !ledger->options->thread_glob_count || process_image_thread(image, tid)->is_wanted;
+    return !ledger->processes->threads->glob_count || process_image_thread(image, tid)->is_wanted;
 }
 
 /* Its waiters are added to the profile. */
@@ -63,7 +63,7 @@ static struct hold make_hold(struct lock_ledger *ledger, struct process_image *i
     };
     ARRAY_RESERVE(&profile->waiters, profile->waiters.count + 1);
     ARRAY_EACH(waiter, &report->waiters) {
-        struct process_image *home = map_get_pointer(ledger->processes, (uint64_t)waiter->pid);
+        struct process_image *home = map_get_pointer(&ledger->processes->images, (uint64_t)waiter->pid);
         /* Of one whose process has gone meanwhile, only the ids are left. */
         uint32_t thread = home ? process_image_thread_entry(home, profile, waiter->tid)
                                : profile_add_thread(profile, &(struct thread){.pid = waiter->pid, .tid = waiter->tid});
@@ -92,7 +92,7 @@ static void keep_if_open(struct known_lock *lock, const struct event *event)
 void long_holds_add(struct lock_ledger *ledger, struct process_image *image, struct known_lock *lock,
                     const struct event *event)
 {
-    const struct lock_options *options = &ledger->options->locks;
+    const struct lock_options *options = ledger->locks;
     struct profile *profile = ledger->profile;
     keep_if_open(lock, event);
     if (event->hold.is_doubtful || !is_wanted(ledger, image, event->tid) || !(event->hold.is_final || options->on_hold))

@@ -4,14 +4,13 @@
 #include <strings.h>
 
 #include "base/memory.h"
-#include "symbolize/runtimes/python/gil.h"
 
 #define RECHECK_NS (100 * NS_PER_MS)
 
 void lock_selection_init(struct lock_selection *selection, struct lock_ledger *ledger)
 {
     *selection = (struct lock_selection){.ledger = ledger};
-    const struct lock_options *options = &ledger->options->locks;
+    const struct lock_options *options = ledger->locks;
     for (size_t i = 0; i < options->name_count; i++)
         ARRAY_PUSH(&selection->failures,
                    error_hint(error_new("the target ended before %s could be looked for", options->names[i]),
@@ -28,21 +27,21 @@ void lock_selection_deinit(struct lock_selection *selection)
 
 static bool has_gil(const struct process_image *image)
 {
-    return python_has_gil(&image->python.interpreter.layout, proc_live_thread(image->pid),
-                          image->python.runtime_address);
+    return global_lock_is_on(&image->runtime, process_image_live_thread(image));
 }
 
 static struct error *check_gil(struct process_image *image, const struct profile *profile)
 {
-    const struct python_interpreter *interpreter = &image->python.interpreter;
-    if (!image->python_module)
+    const struct runtime_binary *binary = image->runtime.binary;
+    if (!image->space.interpreter.module)
         return error_hint(
             error_new("%s has no GIL: it is not a Python that perfspy can read", profile_string(profile, image->name)),
             "Name one of its locks, or give no name for all that can be found.");
     image->locks.awaits_gil = !has_gil(image);
     if (image->locks.awaits_gil)
-        return error_hint(error_new("Python %s runs free-threaded, so it has no GIL", interpreter->version),
-                          "Use --idle to see what its threads wait for.");
+        return error_hint(
+            error_new("%s %s runs free-threaded, so it has no GIL", binary->runtime->name, binary->version),
+            "Use --idle to see what its threads wait for.");
     return NULL;
 }
 
@@ -58,9 +57,9 @@ static struct error *add_named(struct lock_selection *selection, struct process_
     size_t first = order->locks.count, kept = first;
     bool may_move = false;
     struct error *error =
-        lock_resolve(ledger->finder, &image->space, proc_live_thread(image->pid), name, &order->locks, &may_move);
+        lock_resolve(ledger->finder, &image->space, process_image_live_thread(image), name, &order->locks, &may_move);
     image->locks.may_move |= may_move;
-    bool needs_writes = ledger->options->locks.role != LOCK_ROLE_WAITER;
+    bool needs_writes = ledger->locks->role != LOCK_ROLE_WAITER;
     for (size_t i = first; i < order->locks.count; i++) {
         struct lock *lock = &order->locks.items[i];
         if (lock->kind == LOCK_RWLOCK)
@@ -82,18 +81,18 @@ static struct error *add_named(struct lock_selection *selection, struct process_
 static void add_default(struct lock_selection *selection, struct process_image *image, struct lock_order *order)
 {
     struct lock_ledger *ledger = selection->ledger;
-    bool wants_all = ledger->options->is_single_sweep;
+    bool wants_all = ledger->sampling->is_single_sweep;
     struct error *no_gil = check_gil(image, ledger->profile);
     order->wants_gil = !no_gil;
     order->wants_contended = no_gil || wants_all;
     error_free(no_gil);
     if (order->wants_contended)
-        lock_list_globals(ledger->finder, &image->space, proc_live_thread(image->pid), &order->locks);
+        lock_list_globals(ledger->finder, &image->space, process_image_live_thread(image), &order->locks);
 }
 
 void lock_selection_update(struct lock_selection *selection, struct process_image *image)
 {
-    const struct lock_options *options = &selection->ledger->options->locks;
+    const struct lock_options *options = selection->ledger->locks;
     struct image_locks *locks = &image->locks;
     if (locks->recognised.count)
         lock_mailbox_post(selection->mailbox,
@@ -102,9 +101,10 @@ void lock_selection_update(struct lock_selection *selection, struct process_imag
                                                .locks = TAKE_VALUE(locks->recognised, (lock_list){0}),
                                                .is_addition = true});
     bool is_due = locks->has_new_code;
-    if (!is_due && (locks->may_move || locks->awaits_gil) && clock_now_ns() > locks->selected_ns + RECHECK_NS) {
+    if (!is_due && (locks->may_move || locks->awaits_gil) &&
+        host_now_ns(image->host) > locks->selected_ns + RECHECK_NS) {
         is_due = locks->may_move || has_gil(image);
-        locks->selected_ns = clock_now_ns();
+        locks->selected_ns = host_now_ns(image->host);
     }
     if (!options->is_wanted || !is_due)
         return;
@@ -128,7 +128,7 @@ void lock_selection_update(struct lock_selection *selection, struct process_imag
         free(TAKE_POINTER(lock->name));
     }
     lock_mailbox_post(selection->mailbox, &order);
-    locks->selected_ns = clock_now_ns();
+    locks->selected_ns = host_now_ns(image->host);
 }
 
 struct error *lock_selection_check(struct lock_selection *selection, bool is_final)

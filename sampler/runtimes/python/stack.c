@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "base/clock.h"
 #include "base/memory.h"
 #include "symbolize/runtimes/python/code.h"
 #include "symbolize/runtimes/python/native_names.h"
@@ -10,6 +9,13 @@
 #define EVAL_FUNCTION "_PyEval_EvalFrameDefault"
 #define JIT_ENTRY_FUNCTION "_PyJIT_Entry"
 #define TRAMPOLINE_PREFIX "py::"
+
+struct python_namer {
+    struct namer *namer;
+    struct map codes;    /* By fingerprint. */
+    struct map plumbing; /* A function's name to 1 if it is shown, and 2 if not. */
+    struct map builtins; /* By module id. */
+};
 
 struct named_code {
     struct frame frame; /* Without a line. */
@@ -27,8 +33,9 @@ static void free_code(struct named_code *code)
     free(code);
 }
 
-void python_namer_deinit(struct python_namer *python)
+void python_frames_close(void *frames)
 {
+    AUTO_FREE struct python_namer *python = frames;
     MAP_EACH(entry, &python->codes) {
         free_code(entry->pointer);
     }
@@ -41,14 +48,15 @@ void python_namer_deinit(struct python_namer *python)
     map_deinit(&python->plumbing);
 }
 
-void python_namer_add_code(struct python_namer *python, struct copied_code *copy)
+void python_frames_add_code(void *frames, struct copied_code *copy, uint64_t now_ns)
 {
+    struct python_namer *python = frames;
     struct named_code *known = map_get_pointer(&python->codes, copy->header.fingerprint);
     if (known) {
-        known->added_ns = clock_now_ns();
+        known->added_ns = now_ns;
         return;
     }
-    const struct python_part *name = &copy->header.parts[PYTHON_NAME], *file = &copy->header.parts[PYTHON_FILE];
+    const struct code_part *name = &copy->header.parts[CODE_NAME], *file = &copy->header.parts[CODE_FILE];
     AUTO_FREE char *name_text = python_text_to_utf8(copy->bytes.items, name->size, name->width);
     AUTO_FREE char *file_text = python_text_to_utf8(copy->bytes.items + name->size, file->size, file->width);
     struct named_code *code = must_alloc(sizeof *code);
@@ -58,17 +66,18 @@ void python_namer_add_code(struct python_namer *python, struct copied_code *copy
                   .function_line = copy->header.first_line,
                   .kind = FRAME_INTERPRETED,
                   .language = LANGUAGE_PYTHON},
-        .added_ns = clock_now_ns(),
-        .minor = copy->header.minor,
+        .added_ns = now_ns,
+        .minor = copy->header.version,
         .bytes = TAKE_POINTER(copy->bytes.items),
         .table_offset = (size_t)name->size + file->size,
-        .table_size = copy->header.parts[PYTHON_LINE_TABLE].size,
+        .table_size = copy->header.parts[CODE_LINE_TABLE].size,
     };
     map_put_pointer(&python->codes, copy->header.fingerprint, code);
 }
 
-void python_namer_forget_code(struct python_namer *python, uint64_t before_ns)
+static void forget_code(void *frames, uint64_t before_ns)
 {
+    struct python_namer *python = frames;
     struct map kept = {0};
     MAP_EACH(entry, &python->codes) {
         struct named_code *code = entry->pointer;
@@ -81,16 +90,18 @@ void python_namer_forget_code(struct python_namer *python, uint64_t before_ns)
     python->codes = kept;
 }
 
-void python_namer_forget_module(struct python_namer *python, const struct module *module)
+static void forget_module(void *frames, const struct module *module)
 {
+    struct python_namer *python = frames;
     AUTO_FREE struct python_builtins *builtins = map_get_pointer(&python->builtins, module->id);
     if (builtins)
         python_builtins_deinit(builtins);
     map_remove(&python->builtins, module->id);
 }
 
-void python_namer_renumber(struct python_namer *python, struct copier *copier)
+static void renumber(void *frames, struct copier *copier)
 {
+    struct python_namer *python = frames;
     MAP_EACH(entry, &python->codes) {
         struct named_code *code = entry->pointer;
         code->frame.name = copier_string(copier, code->frame.name);
@@ -100,7 +111,15 @@ void python_namer_renumber(struct python_namer *python, struct copier *copier)
     map_deinit(&python->plumbing);
 }
 
-static void push_frame(struct python_namer *python, const struct python_item *item, struct stack_builder *builder)
+void *python_frames_open(struct namer *namer, upkeep *clients)
+{
+    struct python_namer *python = must_zalloc(sizeof *python);
+    python->namer = namer;
+    upkeep_register(clients, (struct upkeep_client){python, forget_code, forget_module, renumber});
+    return python;
+}
+
+static void push_frame(struct python_namer *python, const struct runtime_item *item, struct stack_builder *builder)
 {
     struct profile *profile = python->namer->profile;
     struct named_code *code = map_get_pointer(&python->codes, item->value);
@@ -122,23 +141,16 @@ static void push_frame(struct python_namer *python, const struct python_item *it
 
 /* The items that are still to be pushed. Those nearest the root are at the end. */
 struct cursor {
-    const struct python_item *items;
+    const struct runtime_item *items;
     size_t count;
 };
 
 /* Pushes what one call of the eval loop ran. */
 static void push_segment(struct python_namer *python, struct cursor *cursor, struct stack_builder *builder)
 {
-    cursor->count -= cursor->items[cursor->count - 1].kind == PYTHON_ENTRY;
-    while (cursor->count && cursor->items[cursor->count - 1].kind == PYTHON_FRAME)
+    cursor->count -= cursor->items[cursor->count - 1].kind == ITEM_ENTRY;
+    while (cursor->count && cursor->items[cursor->count - 1].kind == ITEM_FRAME)
         push_frame(python, &cursor->items[--cursor->count], builder);
-}
-
-void python_push_frames(struct python_namer *python, const struct capture *capture, struct stack_builder *builder)
-{
-    struct cursor cursor = {capture->python_items.items, capture->python_items.count};
-    while (cursor.count)
-        push_segment(python, &cursor, builder);
 }
 
 static const char *builtin_name(struct python_namer *python, const struct native_frame *frame)
@@ -226,11 +238,11 @@ static bool push_segments_by_address(struct python_namer *python, struct cursor 
 {
     bool is_eval = false;
     while (cursor->count) {
-        const struct python_item *last = &cursor->items[cursor->count - 1];
-        bool is_empty = cursor->count == 1 || last[-1].kind == PYTHON_ENTRY;
-        if (last->kind == PYTHON_ENTRY && !is_empty && last->value < frame->stack_pointer)
+        const struct runtime_item *last = &cursor->items[cursor->count - 1];
+        bool is_empty = cursor->count == 1 || last[-1].kind == ITEM_ENTRY;
+        if (last->kind == ITEM_ENTRY && !is_empty && last->value < frame->stack_pointer)
             break;
-        is_eval |= last->kind == PYTHON_ENTRY && last->value >= frame->stack_pointer && last->value < frame_end;
+        is_eval |= last->kind == ITEM_ENTRY && last->value >= frame->stack_pointer && last->value < frame_end;
         push_segment(python, cursor, builder);
     }
     return is_eval;
@@ -247,13 +259,13 @@ static void push_segments_by_count(struct python_namer *python, struct cursor *c
         push_segment(python, cursor, builder);
 }
 
-void python_push_mixed(struct python_namer *python, const struct capture *capture, const struct native_stack *native,
-                       struct module *interpreter, struct stack_builder *builder)
+static void push_mixed(struct python_namer *python, const struct capture *capture, struct cursor *cursor,
+                       const struct native_stack *native, struct stack_builder *builder)
 {
-    struct cursor cursor = {capture->python_items.items, capture->python_items.count};
+    const struct module *interpreter = builder->space->interpreter.module;
     bool has_addresses = false;
-    ARRAY_EACH(item, &capture->python_items) {
-        has_addresses |= item->kind == PYTHON_ENTRY && item->value;
+    ARRAY_EACH(item, &capture->runtime_items) {
+        has_addresses |= item->kind == ITEM_ENTRY && item->value;
     }
     size_t calls_left = 0;
     ARRAY_EACH(frame, &native->frames) {
@@ -266,17 +278,25 @@ void python_push_mixed(struct python_namer *python, const struct capture *captur
         const struct native_frame *frame = &native->frames.items[i];
         bool is_eval = is_eval_loop(python, frame, interpreter);
         if (has_addresses)
-            is_eval |= push_segments_by_address(python, &cursor, frame, frame_end, builder);
+            is_eval |= push_segments_by_address(python, cursor, frame, frame_end, builder);
         else if (is_eval)
-            push_segments_by_count(python, &cursor, --calls_left, builder);
+            push_segments_by_count(python, cursor, --calls_left, builder);
         if (is_generated_by_python(python, native, i, is_called_by_eval, interpreter, builder))
             continue;
         is_called_by_eval = is_eval;
         if (!is_in(frame, interpreter))
             namer_push_native(python->namer, frame, builder);
         else if (!is_eval)
-            push_interpreter_frame(python, frame, cursor.count == 0, builder);
+            push_interpreter_frame(python, frame, cursor->count == 0, builder);
     }
+}
+
+void python_frames_push(void *frames, const struct capture *capture, const struct native_stack *native,
+                        struct stack_builder *builder)
+{
+    struct cursor cursor = {capture->runtime_items.items, capture->runtime_items.count};
+    if (native)
+        push_mixed(frames, capture, &cursor, native, builder);
     while (cursor.count)
-        push_segment(python, &cursor, builder);
+        push_segment(frames, &cursor, builder);
 }

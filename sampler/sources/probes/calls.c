@@ -30,7 +30,7 @@ static struct call *innermost(const call_stack *stack)
 
 static void add_span(struct calls *calls, const struct call *call, uint64_t ts_ns, bool has_returned)
 {
-    struct profile *profile = calls->pipeline->profile;
+    struct profile *profile = calls->context->profile;
     struct program_span span = call->span;
     if (span.label.name == STRING_EMPTY)
         return;
@@ -63,18 +63,18 @@ static void end_below(struct calls *calls, call_stack *stack, const struct probe
 /* A thread that has gone by now, and had no sample, has only the name that the probe saw. */
 static bool find_thread(struct calls *calls, const struct probe_hit *hit, uint32_t *entry)
 {
-    struct pipeline *pipeline = calls->pipeline;
+    struct source_context *context = calls->context;
     pid_t tid = (pid_t)hit->tid;
-    bool is_wanted = pipeline_find_thread(pipeline, calls->image, tid, hit->ts_ns, entry);
+    bool is_wanted = thread_naming_find_entry(context->processes, calls->image, tid, hit->ts_ns, entry);
     if (process_image_thread(calls->image, tid)->name != STRING_EMPTY)
         return is_wanted;
-    pipeline_rename_thread(pipeline, calls->image, tid, profile_add_string(pipeline->profile, hit->thread_name));
-    return pipeline_find_thread(pipeline, calls->image, tid, hit->ts_ns, entry);
+    thread_naming_rename(context->processes, calls->image, tid, profile_add_string(context->profile, hit->thread_name));
+    return thread_naming_find_entry(context->processes, calls->image, tid, hit->ts_ns, entry);
 }
 
 static struct program_span begin_span(struct calls *calls, const struct hit *hit)
 {
-    struct profile *profile = calls->pipeline->profile;
+    struct profile *profile = calls->context->profile;
     const struct probe_hit *probe = &hit->probe;
     bool is_qt = hit->function->kind == FUNCTION_QT;
     AUTO_FREE char *event_name = is_qt ? qt_name_event(&hit->qt) : NULL;
@@ -113,7 +113,7 @@ static void enter(struct calls *calls, call_stack *stack, const struct hit *hit)
     if (is_namesake && outer->stack_pointer == probe->stack_pointer)
         return;
     if (stack->count >= MAX_DEPTH) {
-        calls->pipeline->profile->lost_events++;
+        calls->context->profile->lost_events++;
         return;
     }
     struct call call = {probe->stack_pointer, probe->return_address, .function = hit->function};

@@ -2,12 +2,12 @@
  * return that ends it, whichever function that is in. */
 #pragma once
 
-#include "sampler/pipeline/pipeline.h"
+#include "sampler/pipeline/event_source.h"
 #include "sampler/sources/probes/inbox.h"
 
 /* Set the first two, and leave the rest zero. */
 struct calls {
-    struct pipeline *pipeline;
+    struct source_context *context;
     struct process_image *image;
     struct map stacks; /* The open calls, by tid or goroutine. */
 };

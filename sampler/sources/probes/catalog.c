@@ -69,7 +69,7 @@ static void refuse(struct catalog *catalog, const struct probed_file *file, cons
 
 static void add_matches(struct catalog *catalog, struct probed_file *file)
 {
-    const struct trace_options *trace = &catalog->options->trace;
+    const struct trace_options *trace = catalog->trace;
     CLEANUP(map_deinit) struct map added = {0};
     for (size_t i = 0; i < trace->pattern_count; i++) {
         CLEANUP(found_function_list_deinit) found_function_list list = functions_find(file->module, trace->patterns[i]);
@@ -132,7 +132,7 @@ static void find_return_sites(struct probed_file *file)
 static void study(struct catalog *catalog, struct probed_file *file)
 {
     add_matches(catalog, file);
-    if (catalog->options->trace.qt_events)
+    if (catalog->trace->qt_events)
         add_qt(catalog, file);
     add_unwinders(file);
     find_return_sites(file);
@@ -153,7 +153,7 @@ struct probed_file *catalog_add(struct catalog *catalog, int fd, int root_fd, co
     if (id == catalog->files.count) {
         struct probed_file *file = must_zalloc(sizeof *file);
         ARRAY_PUSH(&catalog->files, file);
-        module_set_init(&file->modules, &catalog->options->debug_search);
+        module_set_init(&file->modules, catalog->debug_search);
         file->module = module_set_add(&file->modules, TAKE_FD(owned_fd), root_fd, path);
         if (file->module)
             study(catalog, file);

@@ -1,7 +1,7 @@
 /* What there is to trace in each binary, worked out once however many processes map it. */
 #pragma once
 
-#include "sampler/recorder.h"
+#include "sampler/options.h"
 #include "sampler/sources/probes/inbox.h"
 
 enum {
@@ -18,7 +18,8 @@ struct probed_file {
 
 /* Set the first three, and leave the rest zero. */
 struct catalog {
-    const struct recorder_options *options;
+    const struct trace_options *trace;
+    const struct debug_search *debug_search;
     struct inbox *inbox;
     bool *has_matched; /* For each pattern. */
     bool has_qt;

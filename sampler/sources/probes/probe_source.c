@@ -3,11 +3,11 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "sampler/pipeline/event_source.h"
 #include "sampler/sources/probes/calls.h"
 #include "sampler/sources/probes/mismatch.h"
 #include "sampler/sources/probes/qt.h"
 #include "sampler/sources/probes/watcher.h"
+#include "sampler/sources/sources.h"
 #include "symbolize/names/functions.h"
 
 /* The watcher and the backend each get a record of an exec, with a time of its own. */
@@ -18,7 +18,7 @@ enum {
 };
 
 struct probes {
-    struct pipeline *pipeline;
+    struct source_context *context;
     const struct trace_options *trace;
     struct error *obstacle; /* Why there can be no uprobes. Without one, there is a watcher. */
     struct watcher watcher;
@@ -33,34 +33,34 @@ struct probes {
 
 static struct error *find_obstacle(struct probes *self)
 {
-    const struct recorder_options *options = self->pipeline->options;
-    if (!self->pipeline->can_use_ebpf)
+    if (!self->context->can_use_ebpf)
         return error_hint(error_new("uprobes need the eBPF backend"),
-                          options->backend == BACKEND_PTRACE ? "Leave out --backend ptrace, and run as root."
-                                                             : "Run as root, or see `perfspy doctor`.");
-    struct error *error = watcher_open(&self->watcher, options);
+                          self->context->was_ptrace_chosen ? "Leave out --backend ptrace, and run as root."
+                                                           : "Run as root, or see `perfspy doctor`.");
+    struct error *error =
+        watcher_open(&self->watcher, self->context->scope, self->trace, &self->context->modules->debug_search);
     if (error)
         watcher_close(&self->watcher);
     return error;
 }
 
-static struct error *open_source(struct pipeline *pipeline, void **result)
+static struct error *open_source(struct source_context *context, void **result)
 {
-    const struct trace_options *trace = &pipeline->options->trace;
+    const struct trace_options *trace = context->trace;
     if (!trace->pattern_count && !trace->qt_events)
         return NULL;
     struct probes *self = must_zalloc(sizeof *self);
-    self->pipeline = pipeline;
+    self->context = context;
     self->trace = trace;
     self->obstacle = find_obstacle(self);
-    pipeline->probes_qt = trace->qt_events && !self->obstacle;
+    context->probes_qt = trace->qt_events && !self->obstacle;
     *result = self;
     return NULL;
 }
 
 static void note_obstacle(const struct probes *self, const char *subject)
 {
-    profile_add_note(self->pipeline->profile, "%s not traced: %s. %s", subject, self->obstacle->message,
+    profile_add_note(self->context->profile, "%s not traced: %s. %s", subject, self->obstacle->message,
                      self->obstacle->hint ?: "");
 }
 
@@ -68,7 +68,7 @@ static void note_obstacle(const struct probes *self, const char *subject)
 static void add_code(void *argument, struct process_image *image, const struct mapping *mapping)
 {
     struct probes *self = argument;
-    self->has_python |= image->python_module != NULL;
+    self->has_python |= image->space.interpreter.module != NULL;
     if (!self->obstacle || map_get(&self->seen_modules, mapping->module->id))
         return;
     map_put(&self->seen_modules, mapping->module->id, true);
@@ -79,14 +79,14 @@ static void add_code(void *argument, struct process_image *image, const struct m
             continue;
         AUTO_FREE char *subject = must_format("The native functions that match %s are", pattern);
         note_obstacle(self, subject);
-        self->pipeline->is_traced[i] = true;
+        self->context->is_traced[i] = true;
         if (i < self->trace->strict_count && !self->blocked_pattern)
             self->blocked_pattern = pattern;
     }
     uint64_t elf_address, size;
     if (self->trace->qt_events && qt_find_delivery(mapping->module, &elf_address, &size)) {
         self->has_qt = true;
-        if (!image->python_module)
+        if (!image->space.interpreter.module)
             note_obstacle(self, "Qt's events are");
     }
 }
@@ -97,7 +97,7 @@ static void learn_matches(struct probes *self)
         return;
     self->has_qt = self->watcher.catalog.has_qt;
     for (size_t i = 0; i < self->trace->pattern_count; i++)
-        self->pipeline->is_traced[i] |= self->watcher.catalog.has_matched[i];
+        self->context->is_traced[i] |= self->watcher.catalog.has_matched[i];
 }
 
 static struct error *check_patterns(const struct probes *self)
@@ -107,9 +107,9 @@ static struct error *check_patterns(const struct probes *self)
                           self->obstacle->hint ?: "See `perfspy doctor`.");
     for (size_t i = 0; i < self->trace->strict_count; i++) {
         const char *pattern = self->trace->patterns[i];
-        if (self->pipeline->is_traced[i])
+        if (self->context->is_traced[i])
             continue;
-        AUTO_FREE char *advice = mismatch_explain(self->pipeline->modules, pattern);
+        AUTO_FREE char *advice = mismatch_explain(self->context->modules, pattern);
         return error_hint(error_new("cannot trace %s: no function matches it", pattern), "%s",
                           advice
                               ?: "Write it as a flamegraph shows it. A stripped binary needs its debug file: see "
@@ -121,8 +121,8 @@ static struct error *check_patterns(const struct probes *self)
 static struct error *prepare(void *argument)
 {
     struct probes *self = argument;
-    const struct profile *profile = self->pipeline->profile;
-    bool is_launched = self->pipeline->options->is_launched;
+    const struct profile *profile = self->context->profile;
+    bool is_launched = self->context->scope->is_launched;
     if (!self->obstacle)
         TRY(watcher_attach(&self->watcher, is_launched ? profile_string(profile, profile->command) : NULL));
     learn_matches(self);
@@ -143,27 +143,27 @@ static void start(void *argument)
     error = error ?: watcher_start(&self->watcher);
     if (error) {
         watcher_detach(&self->watcher);
-        profile_add_note(self->pipeline->profile, "Tracing by uprobes has stopped: %s.", error->message);
+        profile_add_note(self->context->profile, "Tracing by uprobes has stopped: %s.", error->message);
     }
     error_free(error);
 }
 
 static uint64_t deadline_ns(const struct probes *self)
 {
-    uint64_t duration_ns = self->pipeline->options->duration_ns;
-    return MIN(duration_ns ? self->pipeline->profile->start_ns + duration_ns : UINT64_MAX,
+    uint64_t duration_ns = self->context->sampling->duration_ns;
+    return MIN(duration_ns ? self->context->profile->start_ns + duration_ns : UINT64_MAX,
                self->suspended_ns ?: UINT64_MAX);
 }
 
 static void add_hit(struct probes *self, struct process_image *image, const struct hit *hit)
 {
-    uint64_t start_ns = self->pipeline->profile->start_ns;
+    uint64_t start_ns = self->context->profile->start_ns;
     if (!start_ns || hit->probe.ts_ns < start_ns || hit->probe.ts_ns > deadline_ns(self))
         return;
     struct calls *calls = map_get_pointer(&self->processes, (uint64_t)image->pid);
     if (!calls) {
         calls = must_alloc(sizeof *calls);
-        *calls = (struct calls){.pipeline = self->pipeline, .image = image};
+        *calls = (struct calls){.context = self->context, .image = image};
         map_put_pointer(&self->processes, (uint64_t)image->pid, calls);
     }
     calls_add_hit(calls, hit);
@@ -181,7 +181,8 @@ static void add_hits(struct probes *self, const struct process_image *closing, u
     ARRAY_EACH(hit, &self->waiting) {
         pid_t pid = (pid_t)hit->probe.pid;
         /* While all images are being closed, the others may have been freed. */
-        struct process_image *image = !closing || closing->pid == pid ? pipeline_image(self->pipeline, pid) : NULL;
+        struct process_image *image =
+            !closing || closing->pid == pid ? process_table_find(self->context->processes, pid) : NULL;
         uint64_t program_ns = image && !closing ? inbox_program_time(&self->watcher.inbox, pid) : 0;
         if (image && (closing ? hit->probe.ts_ns <= closed_ns : program_ns <= image->program_ns + SAME_EXEC_NS))
             add_hit(self, image, hit);
@@ -195,7 +196,7 @@ static void add_notes(struct probes *self)
 {
     note_list notes = inbox_take_notes(&self->watcher.inbox);
     ARRAY_EACH(note, &notes) {
-        profile_add_note(self->pipeline->profile, "%s", *note);
+        profile_add_note(self->context->profile, "%s", *note);
         free(*note);
     }
     free(notes.items);
@@ -237,7 +238,7 @@ static void close_image(void *argument, struct process_image *image, uint64_t ts
 /* It gives up on the hits that have been waiting since `until_ns`. */
 static void count_lost(struct probes *self, uint64_t until_ns)
 {
-    struct profile *profile = self->pipeline->profile;
+    struct profile *profile = self->context->profile;
     uint64_t lost = uprobes_count_lost(&self->watcher.uprobes);
     profile->lost_events += lost - TAKE_VALUE(self->counted_lost, lost);
     size_t kept = 0;
@@ -270,20 +271,20 @@ static void renumber(void *argument, struct copier *copier)
 static void explain_mismatches(const struct probes *self)
 {
     for (size_t i = 0, count = 0; i < self->trace->pattern_count && count < MAX_EXPLAINED_PATTERNS; i++) {
-        if (self->pipeline->is_traced[i])
+        if (self->context->is_traced[i])
             continue;
         count++;
-        AUTO_FREE char *advice = mismatch_explain(self->pipeline->modules, self->trace->patterns[i]);
+        AUTO_FREE char *advice = mismatch_explain(self->context->modules, self->trace->patterns[i]);
         if (advice)
-            profile_add_note(self->pipeline->profile, "No function matched %s, so it was not traced. %s",
+            profile_add_note(self->context->profile, "No function matched %s, so it was not traced. %s",
                              self->trace->patterns[i], advice);
-        self->pipeline->is_traced[i] = advice != NULL;
+        self->context->is_traced[i] = advice != NULL;
     }
 }
 
 static void complete_profile(struct probes *self, uint64_t end_ns)
 {
-    struct profile *profile = self->pipeline->profile;
+    struct profile *profile = self->context->profile;
     learn_matches(self);
     if (!self->has_python)
         explain_mismatches(self);

@@ -14,11 +14,14 @@
 #define TIDYING_INTERVAL_NS (100 * NS_PER_MS)
 #define TIME_TO_EXEC_NS (20 * NS_PER_MS) /* Most children run another program by then, which has no breakpoints. */
 
-struct error *watcher_open(struct watcher *watcher, const struct recorder_options *options)
+struct error *watcher_open(struct watcher *watcher, const struct scope *scope, const struct trace_options *trace,
+                           const struct debug_search *debug_search)
 {
-    *watcher = (struct watcher){.options = options};
-    watcher->catalog = (struct catalog){
-        .options = options, .inbox = &watcher->inbox, .has_matched = must_zalloc(options->trace.pattern_count)};
+    *watcher = (struct watcher){.scope = scope};
+    watcher->catalog = (struct catalog){.trace = trace,
+                                        .debug_search = debug_search,
+                                        .inbox = &watcher->inbox,
+                                        .has_matched = must_zalloc(trace->pattern_count)};
     TRY(uprobes_open(&watcher->uprobes));
     return inbox_open(&watcher->inbox, watcher->uprobes.ring_fd);
 }
@@ -83,11 +86,11 @@ static void scan_process(struct watcher *watcher, pid_t pid)
 static void scan_targets(struct watcher *watcher)
 {
     pid_list pids = {0};
-    for (size_t i = 0; i < watcher->options->pid_count; i++)
-        ARRAY_PUSH(&pids, watcher->options->pids[i]);
+    for (size_t i = 0; i < watcher->scope->pid_count; i++)
+        ARRAY_PUSH(&pids, watcher->scope->pids[i]);
     for (size_t i = 0; i < pids.count; i++) {
         scan_process(watcher, pids.items[i]);
-        if (watcher->options->subprocesses)
+        if (scope_follows_children(watcher->scope))
             proc_list_children(pids.items[i], &pids);
     }
     free(pids.items);
@@ -107,7 +110,7 @@ struct error *watcher_attach(struct watcher *watcher, const char *command_line)
     /* Records collect from before the scan, so nothing that is mapped meanwhile is missed. */
     TRY(sideband_open(&watcher->sideband));
     if (command_line)
-        expected_files_add(&watcher->catalog, add_process(watcher, watcher->options->pids[0]), command_line);
+        expected_files_add(&watcher->catalog, add_process(watcher, watcher->scope->pids[0]), command_line);
     else
         scan_targets(watcher);
     if (is_first)
@@ -127,7 +130,7 @@ static void handle_fork(struct watcher *watcher, const struct event *event)
     const struct probed_process *parent = find_process(watcher, event->parent);
     if (!parent)
         return;
-    if (!watcher->options->subprocesses) {
+    if (!scope_follows_children(watcher->scope)) {
         if (parent->function_count)
             ARRAY_PUSH(&watcher->strays, (struct stray){event->pid, event->parent, event->ts_ns});
         return;

@@ -15,7 +15,7 @@ struct stray {
 
 /* Others may look at it only while its thread is not running. */
 struct watcher {
-    const struct recorder_options *options;
+    const struct scope *scope;
     struct uprobes uprobes;
     struct inbox inbox;
     struct catalog catalog;
@@ -30,7 +30,8 @@ struct watcher {
 };
 
 /* It must not move. Whether or not this fails, watcher_close() releases what there is. */
-MUST_CHECK struct error *watcher_open(struct watcher *watcher, const struct recorder_options *options);
+MUST_CHECK struct error *watcher_open(struct watcher *watcher, const struct scope *scope,
+                                      const struct trace_options *trace, const struct debug_search *debug_search);
 void watcher_close(struct watcher *watcher);
 
 /* Probes what the targets have mapped, or, given a `command_line`, what the one target is about to.

@@ -16,7 +16,7 @@
 #define FULL_SEARCH_INTERVAL_NS (2 * NS_PER_S)
 
 struct drainer {
-    const struct recorder_options *options;
+    const struct scope *scope;
     uid_t target_uid;
     int socket_fd, stop_fd;
     pthread_t thread;
@@ -31,23 +31,23 @@ struct drainer {
     uint64_t search_ns, full_search_ns;
 };
 
-struct error *drainer_open(const struct recorder_options *options, struct drainer **result)
+struct error *drainer_open(const struct scope *scope, const char *address, struct drainer **result)
 {
     AUTO_CLOSE int stop_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (stop_fd < 0)
         return error_from_errno(errno, "cannot make an eventfd");
     int socket_fd = -1;
-    TRY(announcements_open(options->trace.address, &socket_fd));
+    TRY(announcements_open(address, &socket_fd));
     struct proc_status target = {.real_uid = getuid()};
-    proc_read_status(options->pids[0], &target);
+    proc_read_status(scope->pids[0], &target);
     *result = must_alloc(sizeof **result);
-    **result = (struct drainer){.options = options,
+    **result = (struct drainer){.scope = scope,
                                 .target_uid = target.real_uid,
                                 .socket_fd = socket_fd,
                                 .stop_fd = TAKE_FD(stop_fd),
                                 .opened_ns = clock_now_ns(),
                                 .lock = PTHREAD_MUTEX_INITIALIZER,
-                                .taps.address = options->trace.address};
+                                .taps.address = address};
     return NULL;
 }
 
@@ -73,7 +73,7 @@ static bool descends_from_followed(const struct drainer *drainer, pid_t pid)
 static bool is_welcome(const struct drainer *drainer, const struct ucred *sender, bool *is_vouched_for)
 {
     *is_vouched_for = is_followed(drainer, sender->pid);
-    if (*is_vouched_for || !drainer->options->subprocesses || sender->pid <= 0)
+    if (*is_vouched_for || !scope_follows_children(drainer->scope) || sender->pid <= 0)
         return *is_vouched_for;
     bool is_same_user = sender->uid == drainer->target_uid;
     struct proc_stat stat;

@@ -1,13 +1,13 @@
 /* Finds the followed processes' buffers and empties them, on a thread that nothing else holds up. */
 #pragma once
 
-#include "sampler/recorder.h"
+#include "sampler/options.h"
 #include "sampler/sources/sdk/taps.h"
 
 struct drainer;
 
 /* Announcements are kept from now on. */
-MUST_CHECK struct error *drainer_open(const struct recorder_options *options, struct drainer **drainer);
+MUST_CHECK struct error *drainer_open(const struct scope *scope, const char *address, struct drainer **drainer);
 void drainer_close(struct drainer *drainer);
 
 /* The buffers that exist are on when the first returns. After the second they are off, and empty. */

@@ -4,9 +4,9 @@
 #include <sys/param.h>
 
 #include "base/memory.h"
-#include "sampler/pipeline/event_source.h"
 #include "sampler/sources/sdk/drainer.h"
 #include "sampler/sources/sdk/stream.h"
+#include "sampler/sources/sources.h"
 
 /* How long an announced buffer's records wait for the backend's news of its process. */
 #define SETTLING_NS (100 * NS_PER_MS)
@@ -21,7 +21,7 @@ struct feed {
 };
 
 struct sdk {
-    struct pipeline *pipeline;
+    struct source_context *context;
     struct drainer *drainer;
     struct intake intake;
     struct map feeds;   /* By their origin's id. */
@@ -30,29 +30,29 @@ struct sdk {
     bool is_started, has_seen_buffer;
 };
 
-static struct error *open_source(struct pipeline *pipeline, void **self)
+static struct error *open_source(struct source_context *context, void **self)
 {
     struct drainer *drainer;
-    if (!pipeline->options->trace.address || !pipeline->options->pid_count)
+    if (!context->trace->address || !context->scope->pid_count)
         return NULL;
-    TRY(drainer_open(pipeline->options, &drainer));
+    TRY(drainer_open(context->scope, context->trace->address, &drainer));
     struct sdk *sdk = *self = must_alloc(sizeof *sdk);
-    *sdk = (struct sdk){.pipeline = pipeline, .drainer = drainer};
-    intake_init(&sdk->intake, pipeline->profile);
+    *sdk = (struct sdk){.context = context, .drainer = drainer};
+    intake_init(&sdk->intake, context->profile);
     return NULL;
 }
 
-static char *make_request(const struct pipeline *pipeline)
+static char *make_request(const struct source_context *context)
 {
-    const struct trace_options *trace = &pipeline->options->trace;
+    const struct trace_options *trace = context->trace;
     const size_t size = sizeof((struct perfspy_wire_header *)0)->request;
     char *request = must_alloc(size);
-    char *end = stpcpy(request, trace->qt_events && !pipeline->probes_qt ? PERFSPY_WIRE_QT_REQUEST "\n" : "");
+    char *end = stpcpy(request, trace->qt_events && !context->probes_qt ? PERFSPY_WIRE_QT_REQUEST "\n" : "");
     for (size_t i = 0; i < trace->pattern_count; i++) {
         if (strlen(trace->patterns[i]) + 2 <= size - (size_t)(end - request))
             end = stpcpy(stpcpy(end, trace->patterns[i]), "\n");
         else
-            profile_add_note(pipeline->profile,
+            profile_add_note(context->profile,
                              "There are too many names to trace, so a running Python was not told of all.");
     }
     return request;
@@ -60,15 +60,15 @@ static char *make_request(const struct pipeline *pipeline)
 
 static void update_drainer(struct sdk *sdk)
 {
-    const struct pipeline *pipeline = sdk->pipeline;
+    const struct source_context *context = sdk->context;
     pid_list pids = {0};
-    MAP_EACH(entry, &pipeline->processes) {
+    MAP_EACH(entry, &context->processes->images) {
         ARRAY_PUSH(&pids, (pid_t)entry->key);
     }
     /* Our child's pid cannot be reused, as we have not waited for it. */
-    if (pipeline->options->is_launched && !pipeline_image(pipeline, pipeline->options->pids[0]))
-        ARRAY_PUSH(&pids, pipeline->options->pids[0]);
-    drainer_update(sdk->drainer, pids, make_request(pipeline));
+    if (context->scope->is_launched && !process_table_find(context->processes, context->scope->pids[0]))
+        ARRAY_PUSH(&pids, context->scope->pids[0]);
+    drainer_update(sdk->drainer, pids, make_request(context));
 }
 
 static void start(void *self)
@@ -91,7 +91,7 @@ static struct feed *feed_of(struct sdk *sdk, const struct haul *haul)
     struct feed *feed = map_get_pointer(&sdk->feeds, haul->origin.id);
     if (!feed) {
         feed = must_alloc(sizeof *feed);
-        *feed = (struct feed){.stream = {sdk->pipeline, &sdk->intake, .origin = haul->origin}, .born_ns = haul->to_ns};
+        *feed = (struct feed){.stream = {sdk->context, &sdk->intake, .origin = haul->origin}, .born_ns = haul->to_ns};
         map_put_pointer(&sdk->feeds, haul->origin.id, feed);
         sdk->has_seen_buffer = true;
     }
@@ -122,9 +122,9 @@ static void collect(struct sdk *sdk)
 /* The program is known to have ended by `end_ns`. */
 static void read_waiting(struct sdk *sdk, struct feed *feed, struct process_image *image, uint64_t end_ns)
 {
-    uint64_t stop_ns = sdk->pipeline->stop_ns;
+    uint64_t stop_ns = sdk->context->stop_ns;
     ARRAY_EACH(haul, &feed->waiting) {
-        haul->from_ns = MAX(haul->from_ns, sdk->pipeline->profile->start_ns);
+        haul->from_ns = MAX(haul->from_ns, sdk->context->profile->start_ns);
         stream_read(&feed->stream, image, haul, stop_ns);
         if (haul->ending != HAUL_GOES_ON)
             stream_interrupt(&feed->stream, image, MIN(MIN(haul->to_ns, end_ns), stop_ns));
@@ -163,7 +163,7 @@ static void forget_finished(struct sdk *sdk)
 static void advance(struct sdk *sdk, struct feed *feed, uint64_t settled_ns)
 {
     struct origin *origin = &feed->stream.origin;
-    struct process_image *image = pipeline_image(sdk->pipeline, origin->pid);
+    struct process_image *image = process_table_find(sdk->context->processes, origin->pid);
     origin->is_vouched_for |= image != NULL;
     if (settled_ns < origin->announced_ns + (origin->is_vouched_for ? SETTLING_NS : STRANGER_PATIENCE_NS))
         return;
@@ -173,7 +173,8 @@ static void advance(struct sdk *sdk, struct feed *feed, uint64_t settled_ns)
         return;
     }
     if (!image && !feed->own_image)
-        feed->own_image = process_image_new(origin->pid, profile_add_string(sdk->pipeline->profile, origin->name));
+        feed->own_image = process_image_new(sdk->context->processes->host, origin->pid,
+                                            profile_add_string(sdk->context->profile, origin->name));
     read_waiting(sdk, feed, image ?: feed->own_image, UINT64_MAX);
 }
 
@@ -201,7 +202,7 @@ static void close_image(void *self, struct process_image *image, uint64_t ts_ns)
     struct sdk *sdk = self;
     drainer_flush(sdk->drainer, image->pid);
     collect(sdk);
-    if (image->python_module && !sdk->has_seen_buffer)
+    if (image->space.interpreter.module && !sdk->has_seen_buffer)
         sdk->python_without_sdk = image->pid;
     MAP_EACH(entry, &sdk->feeds) {
         struct feed *feed = entry->pointer;
@@ -229,7 +230,7 @@ static void renumber(void *self, struct copier *copier)
         inner_tids_deinit(&feed->stream.tids);
         feed->stream.tids.read_ns = 0;
         if (feed->own_image) {
-            process_image_forget_dead_threads(feed->own_image);
+            process_image_forget_unused(feed->own_image);
             process_image_renumber(feed->own_image, copier);
         }
     }
@@ -238,18 +239,18 @@ static void renumber(void *self, struct copier *copier)
 /* Only the SDK can look for a Python function, so without it we cannot say that there is none of that name. */
 static void explain_missing_sdk(struct sdk *sdk)
 {
-    struct pipeline *pipeline = sdk->pipeline;
-    const struct trace_options *trace = &pipeline->options->trace;
-    const char *advice = pipeline->options->is_launched
+    struct source_context *context = sdk->context;
+    const struct trace_options *trace = context->trace;
+    const char *advice = context->scope->is_launched
                              ? "Import perfspy in it, or run it without -I, -E and -S, and with the PYTHONPATH that it "
                                "is given."
                              : "Import perfspy in it, or have perfspy launch it.";
     for (size_t i = 0; i < trace->pattern_count; i++) {
-        if (pipeline->is_traced[i] || !strchr(trace->patterns[i], '.'))
+        if (context->is_traced[i] || !strchr(trace->patterns[i], '.'))
             continue;
-        profile_add_note(pipeline->profile, "%s was not traced, as the SDK is not loaded in Python process %d. %s",
+        profile_add_note(context->profile, "%s was not traced, as the SDK is not loaded in Python process %d. %s",
                          trace->patterns[i], sdk->python_without_sdk, advice);
-        pipeline->is_traced[i] = true;
+        context->is_traced[i] = true;
     }
 }
 

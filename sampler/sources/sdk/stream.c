@@ -20,7 +20,7 @@ static bool is_text(struct wire_view view, const char *text)
 /* 0 if there is no room for another thread. */
 static pid_t find_tid(struct stream *stream, struct process_image *image, uint32_t inner_tid, uint64_t ts_ns)
 {
-    struct profile *profile = stream->pipeline->profile;
+    struct profile *profile = stream->context->profile;
     pid_t tid =
         stream->origin.has_own_pids ? inner_tids_find(&stream->tids, image, inner_tid, ts_ns) : (pid_t)inner_tid;
     if (!tid) {
@@ -41,8 +41,8 @@ static bool find_thread(struct stream *stream, struct process_image *image, uint
                         uint32_t *entry)
 {
     pid_t tid = find_tid(stream, image, inner_tid, ts_ns);
-    stream->pipeline->profile->lost_events += !tid;
-    return tid && pipeline_find_thread(stream->pipeline, image, tid, ts_ns, entry);
+    stream->context->profile->lost_events += !tid;
+    return tid && thread_naming_find_entry(stream->context->processes, image, tid, ts_ns, entry);
 }
 
 static void name_thread(struct stream *stream, struct process_image *image, const struct wire_record *record)
@@ -56,15 +56,15 @@ static void name_thread(struct stream *stream, struct process_image *image, cons
         return;
     thread->has_own_name = !is_kernels;
     thread->kernel_name[0] = '\0';
-    pipeline_rename_thread(stream->pipeline, image, tid, intake_name(stream->intake, record->name));
+    thread_naming_rename(stream->context->processes, image, tid, intake_name(stream->intake, record->name));
 }
 
 static bool has_name(const struct stream *stream, const struct event_label *label)
 {
     if (label->name != STRING_EMPTY)
         return true;
-    stream->pipeline->profile->lost_events++;
-    profile_add_passing_note(stream->pipeline->profile, "Events with an empty name are left out, and counted as lost.");
+    stream->context->profile->lost_events++;
+    profile_add_passing_note(stream->context->profile, "Events with an empty name are left out, and counted as lost.");
     return false;
 }
 
@@ -87,7 +87,7 @@ static void end_span(struct stream *stream, struct process_image *image, struct 
     const struct argument *arguments = count ? &stack->arguments.items[open->label.first_argument] : NULL;
     if (has_name(stream, &span.label) && find_thread(stream, image, open->tid, open->ts_ns, &span.thread) &&
         intake_admit(stream->intake, sizeof span, arguments, count, &span.label))
-        ARRAY_PUSH(&stream->pipeline->profile->spans, span);
+        ARRAY_PUSH(&stream->context->profile->spans, span);
     open_spans_pop(&stream->open, stack);
 }
 
@@ -102,7 +102,7 @@ static bool admit(struct stream *stream, const struct wire_record *record, size_
 
 static void add_to_stack(struct stream *stream, struct process_image *image, const struct wire_record *record)
 {
-    struct profile *profile = stream->pipeline->profile;
+    struct profile *profile = stream->context->profile;
     struct span_stack *stack = open_spans_find(&stream->open, stream->intake, record);
     if (!stack) {
         profile->lost_events++;
@@ -126,16 +126,16 @@ static void add_flow_point(struct stream *stream, struct process_image *image, c
         .ts_ns = record->ts_ns, .id = record->flow, .phase = FLOW_START + record->type - PERFSPY_WIRE_FLOW_START};
     if (find_thread(stream, image, record->tid, record->ts_ns, &point.thread) &&
         admit(stream, record, sizeof point, &point.label))
-        ARRAY_PUSH(&stream->pipeline->profile->flows, point);
+        ARRAY_PUSH(&stream->context->profile->flows, point);
 }
 
 static void add_counter_value(struct stream *stream, const struct wire_record *record)
 {
     struct counter_value value = {.ts_ns = record->ts_ns, .value = record->value, .pid = stream->origin.pid};
     if (!isfinite(value.value))
-        stream->pipeline->profile->lost_events++;
+        stream->context->profile->lost_events++;
     else if (admit(stream, record, sizeof value, &value.label))
-        ARRAY_PUSH(&stream->pipeline->profile->counters, value);
+        ARRAY_PUSH(&stream->context->profile->counters, value);
 }
 
 static void end_thread(struct stream *stream, struct process_image *image, const struct wire_record *record)
@@ -145,11 +145,11 @@ static void end_thread(struct stream *stream, struct process_image *image, const
         end_span(stream, image, stack, NULL, record->ts_ns);
 }
 
-static void mark_traced(struct pipeline *pipeline, struct wire_view pattern)
+static void mark_traced(struct source_context *context, struct wire_view pattern)
 {
-    const struct trace_options *trace = &pipeline->options->trace;
+    const struct trace_options *trace = context->trace;
     for (size_t i = 0; i < trace->pattern_count; i++)
-        pipeline->is_traced[i] |= is_text(pattern, trace->patterns[i]);
+        context->is_traced[i] |= is_text(pattern, trace->patterns[i]);
 }
 
 static void add_record(struct stream *stream, struct process_image *image, const struct wire_record *record)
@@ -178,7 +178,7 @@ static void add_record(struct stream *stream, struct process_image *image, const
         intake_add_note(stream->intake, record->name);
         break;
     case PERFSPY_WIRE_TRACED:
-        mark_traced(stream->pipeline, record->name);
+        mark_traced(stream->context, record->name);
         break;
     }
 }
@@ -193,7 +193,7 @@ static bool is_sound(const struct wire_record *record, const struct haul *haul)
 
 void stream_read(struct stream *stream, struct process_image *image, const struct haul *haul, uint64_t end_ns)
 {
-    struct profile *profile = stream->pipeline->profile;
+    struct profile *profile = stream->context->profile;
     struct wire_view bytes = {haul->bytes.items, haul->bytes.count};
     bool has_damage = false;
     profile->lost_events += haul->lost_count;
@@ -233,7 +233,7 @@ void stream_interrupt(struct stream *stream, struct process_image *image, uint64
 {
     interrupt_stacks(stream, image, &stream->open.threads, ts_ns);
     interrupt_stacks(stream, image, &stream->open.tasks, ts_ns);
-    stream->pipeline->profile->lost_events += open_spans_void(&stream->open, 0);
+    stream->context->profile->lost_events += open_spans_void(&stream->open, 0);
 }
 
 void stream_deinit(struct stream *stream)

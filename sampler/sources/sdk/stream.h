@@ -1,14 +1,14 @@
 /* Turns the records of one buffer into the profile's spans, flows and counters. */
 #pragma once
 
-#include "sampler/pipeline/pipeline.h"
+#include "sampler/pipeline/event_source.h"
 #include "sampler/sources/sdk/inner_tids.h"
 #include "sampler/sources/sdk/open_spans.h"
 #include "sampler/sources/sdk/taps.h"
 
 /* Set the first three, and leave the rest zero. */
 struct stream {
-    struct pipeline *pipeline;
+    struct source_context *context;
     struct intake *intake;
     struct origin origin;
     struct open_spans open;

@@ -95,7 +95,7 @@ static char *value_of(struct python_reader *reader, const struct variable *varia
 }
 
 void python_read_locals(const struct python_interpreter *interpreter, pid_t tid, uint64_t frame_address,
-                        python_local_list *locals)
+                        local_list *locals)
 {
     struct python_reader reader = python_reader_for(interpreter, tid);
     const struct python_object_layout *objects = reader.objects;
@@ -117,17 +117,7 @@ void python_read_locals(const struct python_interpreter *interpreter, pid_t tid,
         AUTO_FREE char *name = python_read_name(&reader, variable->name);
         char *value = name ? value_of(&reader, variable) : NULL;
         if (value)
-            ARRAY_PUSH(locals, (struct python_local){TAKE_POINTER(name), value, is_argument});
+            ARRAY_PUSH(locals, (struct local_variable){TAKE_POINTER(name), value, is_argument});
     }
     free(variables.items);
-}
-
-void python_local_list_deinit(python_local_list *locals)
-{
-    ARRAY_EACH(local, locals) {
-        free(local->name);
-        free(local->value);
-    }
-    free(locals->items);
-    *locals = (python_local_list){0};
 }

@@ -47,7 +47,7 @@ static uint64_t attribute_of(struct search *search, uint64_t object, const char 
 }
 
 /* `entry` is one of threading._active: a thread's id and its Thread. */
-static void add_thread(struct search *search, const struct python_dict_item *entry, python_thread_name_list *names)
+static void add_thread(struct search *search, const struct python_dict_item *entry, runtime_thread_name_list *names)
 {
     struct python_reader *reader = &search->reader;
     uint64_t thread_id, inner_tid;
@@ -62,11 +62,11 @@ static void add_thread(struct search *search, const struct python_dict_item *ent
     uint64_t own_id;
     if (name && attribute_of(search, entry->value, "_name") == name_object &&
         python_read_unsigned(reader, value_of(search, "_ident"), &own_id) && own_id == thread_id)
-        ARRAY_PUSH(names, (struct python_thread_name){thread_id, (pid_t)inner_tid, TAKE_POINTER(name)});
+        ARRAY_PUSH(names, (struct runtime_thread_name){thread_id, (pid_t)inner_tid, TAKE_POINTER(name)});
 }
 
 void python_read_thread_names(const struct python_interpreter *interpreter, pid_t tid, uint64_t runtime_address,
-                              python_thread_name_list *names)
+                              runtime_thread_name_list *names)
 {
     struct search search = {.reader = python_reader_for(interpreter, tid)};
     struct python_reader *reader = &search.reader;
@@ -86,12 +86,4 @@ void python_read_thread_names(const struct python_interpreter *interpreter, pid_
     MAP_EACH(entry, &search.key_names)
         free(entry->pointer);
     map_deinit(&search.key_names);
-}
-
-void python_thread_name_list_deinit(python_thread_name_list *names)
-{
-    ARRAY_EACH(thread, names)
-        free(thread->name);
-    free(names->items);
-    *names = (python_thread_name_list){0};
 }

@@ -46,7 +46,7 @@ static void assert_thrice(json_t *result, const char *light, const char *heavy)
     cr_assert_float_eq(heavy_ms / (light_ms + heavy_ms), 0.75, 0.12, "%g and %g ms", light_ms, heavy_ms);
 }
 
-Test(recorded, python_namesakes_are_apart_in_every_output_and_in_a_diff_of_two_checkouts)
+Test(recorded, thread_namesakes_are_apart_in_every_output_and_in_a_diff_of_two_checkouts)
 {
     const char *python = python_system()->path;
     assert_outcome(run(FAST_RECORD, "-o", "old.perfspy", "--", python, write_shop("old"), "0.15", "0.45"), 0, "");

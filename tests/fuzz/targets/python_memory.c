@@ -22,7 +22,7 @@ struct start {
 
 static bool read_names(const struct python_target *python)
 {
-    CLEANUP(python_thread_name_list_deinit) python_thread_name_list names = {0};
+    CLEANUP(runtime_thread_name_list_deinit) runtime_thread_name_list names = {0};
     python_read_thread_names(&python->interpreter, FAKE_PID, python->runtime_address, &names);
     return names.count > 0;
 }
@@ -51,7 +51,7 @@ static bool read_frames(const struct python_target *python, const struct start *
     thread_reader_read(&reader, &context, event, 0, &(uint64_t){0});
     name_frames(&context.queue.unpublished, event);
     const struct capture *capture = &event->capture;
-    bool is_whole = capture->python.is_complete && capture->python_locals.count && capture->python_locals.items->count;
+    bool is_whole = capture->runtime.is_complete && capture->locals.count && capture->locals.items->count;
     event_free(event);
     event_list_deinit(&context.queue.unpublished);
     followed_deinit(&context.followed);

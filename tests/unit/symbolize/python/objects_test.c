@@ -25,12 +25,12 @@ TestEachPython(objects, a_function_has_its_bound_variables_arguments_first_and_a
     struct oracle oracle = oracle_start(python, "frames");
     cr_assert_eq(oracle.rows.count, 2);
     ARRAY_EACH(row, &oracle.rows) {
-        python_local_list locals = {0};
+        local_list locals = {0};
         python_read_locals(&oracle.interpreter, oracle.pid, row_number(row, 0), &locals);
         const char *text = "";
         ARRAY_EACH(local, &locals)
             text = scratch_format(local->is_argument ? "%s(%s=%s)" : "%s[%s=%s]", text, local->name, local->value);
-        python_local_list_deinit(&locals);
+        local_list_deinit(&locals);
         cr_assert_str_eq(text, row->fields[1], "%s, not %s", text, row->fields[1]);
     }
 }
@@ -38,7 +38,7 @@ TestEachPython(objects, a_function_has_its_bound_variables_arguments_first_and_a
 TestEachPython(objects, threads_have_their_names_however_their_attributes_are_stored)
 {
     struct oracle oracle = oracle_start(python, "threads");
-    python_thread_name_list names = {0};
+    runtime_thread_name_list names = {0};
     python_read_thread_names(&oracle.interpreter, oracle.pid, oracle.runtime_address, &names);
     cr_assert_gt(oracle.rows.count, 1);
     cr_assert_eq(names.count, oracle.rows.count, "%zu of %zu", names.count, oracle.rows.count);
@@ -48,7 +48,7 @@ TestEachPython(objects, threads_have_their_names_however_their_attributes_are_st
         cr_assert_eq((uint64_t)names.items[i].inner_tid, row_number(row, 1));
         cr_assert_str_eq(names.items[i].name, row->fields[2]);
     }
-    python_thread_name_list_deinit(&names);
+    runtime_thread_name_list_deinit(&names);
 }
 
 /* Gives objects real types, so that the readers get as far as their garbage sizes and pointers. */
@@ -84,10 +84,10 @@ Test(objects, garbage_objects_give_bounded_text)
                 cr_assert_fail("%s", text);
             understood += *text != '<';
 
-            python_local_list locals = {0};
+            local_list locals = {0};
             python_read_locals(&interpreter, getpid(), (uintptr_t)&heap[i], &locals);
-            python_local_list_deinit(&locals);
-            python_thread_name_list names = {0};
+            local_list_deinit(&locals);
+            runtime_thread_name_list names = {0};
             python_read_thread_names(&interpreter, getpid(), (uintptr_t)&heap[i], &names);
             if (names.count)
                 cr_assert_fail("garbage gave the thread name %s", names.items[0].name);

@@ -1,0 +1,46 @@
+/* Every thread of a target as it was at about one instant, for `perfspy dump`. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "profile/profile.h"
+
+struct local_variable {
+    char *name;
+    char *value; /* As the language would print it, cut short with "..."; "<TYPE at 0xADDRESS>" for other types. */
+    bool is_argument;
+};
+
+typedef ARRAY(struct local_variable) local_list;
+typedef ARRAY(local_list) frame_locals_list;
+
+/* Each thread waits for the next, and the last for the first. */
+typedef ARRAY(pid_t) wait_cycle;
+
+struct inspected_thread {
+    struct sample sample;  /* Its thread, state and stack, in the inspection's profile. */
+    ARRAY(uint32_t) holds; /* Locks of the profile, the GIL among them. The one that it waits for is in `sample`. */
+    pid_t blocker;         /* The tid of the thread that holds what it waits for, or 0 if that is not known. */
+    pid_t inner_tid, inner_blocker; /* The same in its own PID namespace. */
+    bool awaits_shared_lock;        /* Its blocker may be in another process. */
+    frame_locals_list locals;       /* If asked for: a list for each interpreted frame of the stack, leaf first. */
+};
+
+struct inspected_process {
+    pid_t pid;
+    char *command;
+    const char *runtime_name; /* Such as "Python"; NULL unless it runs one that we can read. */
+    char *runtime_version;
+    bool has_global_lock;
+};
+
+struct inspection {
+    struct profile profile;                    /* Its notes say what could not be seen. */
+    ARRAY(struct inspected_process) processes; /* Parents first. */
+    ARRAY(struct inspected_thread) threads;    /* In the order of their processes; the main thread, then by tid. */
+    ARRAY(wait_cycle) deadlocks;               /* Those that were seen twice in a row. */
+    bool keeps_command_line;                   /* As in the options. */
+};
+
+void local_list_deinit(local_list *locals);
+void inspection_deinit(struct inspection *inspection);

@@ -1,0 +1,90 @@
+/* What a recording is asked to do. Each module is given only the groups that it reads. */
+#pragma once
+
+#include "profile/profile.h"
+#include "sampler/target/scope.h"
+#include "symbolize/names/names.h"
+
+enum backend_choice {
+    BACKEND_AUTO,
+    BACKEND_EBPF,
+    BACKEND_PTRACE
+};
+
+/* When samples are taken. */
+struct sampling {
+    enum mode mode;
+    uint32_t rate_hz;
+    uint64_t duration_ns; /* 0 for no limit. */
+    bool has_timeline;    /* As the profile has. */
+    bool is_endless;      /* The recording is cut into segments, which needs a timeline. */
+    uint64_t recall_ns; /* In an endless recording, what has been out of use for a few times this long is forgotten. */
+    bool is_single_sweep; /* Captures each thread once, running or not, and is then finished. */
+};
+
+/* What a stack holds. */
+struct stack_choices {
+    bool kernel;
+    bool native;       /* Interpreted stacks have their native frames too. */
+    bool reads_locals; /* Of interpreted frames. This needs ptrace, as the thread must stand still meanwhile. */
+};
+
+/* Which threads are kept, and under which names. */
+struct thread_options {
+    bool keeps_apart;         /* Otherwise each process's threads are merged, which bounds memory. */
+    const char *const *globs; /* If there are any, only threads whose name or tid matches one are kept. */
+    size_t glob_count;
+    bool keeps_command_line; /* Otherwise the target's arguments are left out, also from its threads' names. */
+};
+
+/* Watching locks needs the wall clock. */
+struct lock_options {
+    bool is_wanted;
+    enum lock_role role; /* Only these threads' samples are kept. */
+    const char *const
+        *names; /* With none: the GIL in a process that has one, and otherwise every lock that is found. */
+    size_t name_count;
+
+    /* Lists holds in place of samples. The rate is then how often the locks are looked at. */
+    bool lists_holds;
+    bool lists_uncontended; /* Also those that kept no thread waiting. */
+    bool times_holds;       /* Also finds the long holds, while it samples. */
+    uint64_t threshold_ns;
+
+    /* If set, told of each hold as it ends, and of an open one after a second and then at ever longer intervals. */
+    void (*on_hold)(void *context, const struct profile *profile, const struct hold *hold,
+                    const struct waiter *waiters);
+    void *context;
+};
+
+/* For a profile with a timeline. */
+struct trace_options {
+    const char *address; /* Where the SDK announces itself: see sdk/perfspy/wire.h. NULL to leave the SDK off. */
+    const char *const *patterns; /* Globs for functions, native or interpreted, each call of which is a span. */
+    size_t pattern_count;
+    size_t strict_count; /* The first so many were typed, and fail the recording if they can match nothing. */
+    bool qt_events;
+};
+
+struct event;
+
+struct observer {
+    /* If set, sees each event once it is in the profile. `sample` is NULL unless the event made one. */
+    void (*observe)(void *context, struct event *event, const struct sample *sample);
+    void *context;
+};
+
+/* Whatever this points to must outlive the recorder. */
+struct recorder_options {
+    struct scope scope;
+    enum backend_choice backend;
+    struct sampling sampling;
+    struct stack_choices stacks;
+    struct thread_options threads;
+    struct lock_options locks;
+    struct trace_options trace;
+    struct debug_search debug_search;
+    struct observer observer;
+    struct recorder_cache *cache;    /* Or NULL. */
+    struct calibration *calibration; /* If set, eBPF fills in the loops that it times during a run on the CPU clock. */
+};

@@ -1,0 +1,62 @@
+#include "sampler/runtime.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "base/hash.h"
+#include "base/memory.h"
+#include "sampler/event.h"
+
+/* A target can map new files for ever. */
+#define MAX_OTHER_FILES 4096
+
+void runtime_binaries_deinit(struct runtime_binaries *binaries)
+{
+    MAP_EACH(entry, &binaries->found) {
+        struct runtime_binary *binary = entry->pointer;
+        free(binary->details);
+        free(binary);
+    }
+    map_deinit(&binaries->found);
+    map_deinit(&binaries->others);
+}
+
+/* A file's owner can set its time of modification, but not its time of change. */
+static uint64_t identity_of(const struct stat *status)
+{
+    const uint64_t facts[] = {status->st_dev, status->st_ino, (uint64_t)status->st_size,
+                              (uint64_t)status->st_ctim.tv_sec, (uint64_t)status->st_ctim.tv_nsec};
+    return hash_bytes(facts, sizeof facts);
+}
+
+static struct runtime_binary *recognise(struct runtime_binaries *binaries, const struct elf_file *file,
+                                        uint64_t identity)
+{
+    for (enum runtime_id id = RUNTIME_NONE + 1; id < RUNTIME_COUNT; id++) {
+        struct runtime_binary found = {.runtime = runtimes[id]};
+        if (!runtimes[id]->recognise(file, &found))
+            continue;
+        struct runtime_binary *binary = must_alloc(sizeof *binary);
+        *binary = found;
+        map_put_pointer(&binaries->found, identity, binary);
+        return binary;
+    }
+    if (binaries->others.count >= MAX_OTHER_FILES)
+        map_deinit(&binaries->others);
+    map_put(&binaries->others, identity, true);
+    return NULL;
+}
+
+struct runtime_instance runtime_find(struct runtime_binaries *binaries, const struct mapped_code *code)
+{
+    struct runtime_instance instance = {0};
+    struct stat status;
+    if (code->fd < 0 || fstat(code->fd, &status) != 0 || map_get(&binaries->others, identity_of(&status)))
+        return instance;
+    struct elf_file *file = elf_file_open(fcntl(code->fd, F_DUPFD_CLOEXEC, 0), -1, code->path);
+    if (file && elf_file_load_bias(file, code->start, code->end, code->file_offset, &instance.load_bias))
+        instance.binary =
+            map_get_pointer(&binaries->found, identity_of(&status)) ?: recognise(binaries, file, identity_of(&status));
+    elf_file_close(file);
+    return instance;
+}
