@@ -1,12 +1,12 @@
 /* perfspy record: samples the target, and writes each output. */
 #include "base/memory.h"
 #include "cmd/cli/messages.h"
-#include "cmd/cli/trace_config.h"
 #include "cmd/command.h"
 #include "cmd/session/memory_guard.h"
 #include "cmd/session/outputs.h"
 #include "cmd/session/recording.h"
 #include "cmd/session/summary.h"
+#include "cmd/session/trace_config.h"
 
 /* Returns whether every output was written. */
 static bool deliver(const struct settings *settings, const struct target *target, struct profile *profile,

@@ -16,7 +16,7 @@ static bool is_ignored(int number)
 void signals_init(struct signals *signals)
 {
     *signals = (struct signals){.inherited_ignoring_sigchld = is_ignored(SIGCHLD), .fd = -1};
-    /* Ignoring it would throw away our children's exit statuses. */
+    /* Ignoring SIGCHLD would throw away our children's exit statuses. */
     signal(SIGCHLD, SIG_DFL);
     sigset_t set;
     sigemptyset(&set);
@@ -72,7 +72,7 @@ bool signals_next(const struct signals *signals, struct signal_event *event)
     struct signalfd_siginfo info;
     if (read(signals->fd, &info, sizeof info) != sizeof info)
         return false;
-    /* The outputs are wanted now, and must not wait for a server. */
+    /* After a signal to end, writing the outputs must not wait for a debuginfod server. */
     if (info.ssi_signo != SIGTSTP && !(signals->catches_requests && signals_is_request((int)info.ssi_signo)))
         debuginfod_cancel();
     *event = (struct signal_event){

@@ -36,7 +36,7 @@ static size_t write_all(int fd, const char *bytes, size_t size)
     return size;
 }
 
-/* Returns whether there was any. */
+/* Passes on one chunk of the command's output. Returns false if none was waiting. */
 static bool pass_chunk(struct relay *relay)
 {
     char chunk[CHUNK_BYTES];
@@ -68,7 +68,7 @@ static void print_spool(struct relay *relay)
     AUTO_CLOSE int fd = TAKE_FD(relay->spool_fd);
     if (fd < 0)
         return;
-    /* The one that ended `top` does not count. */
+    /* Forget the Ctrl-C that ended `top`. */
     take_interrupt();
     char chunk[CHUNK_BYTES];
     off_t offset = 0, end = lseek(fd, 0, SEEK_END);
@@ -81,7 +81,7 @@ static void print_spool(struct relay *relay)
                       strerror(relay->loss_code));
 }
 
-/* A byte asks for all so far, and is sent back when that is done. */
+/* perfspy sends a byte to ask for all the output so far, and gets it back once that is printed. */
 static void obey(struct relay *relay)
 {
     char request;

@@ -11,22 +11,22 @@
 #include "cmd/cli/messages.h"
 #include "cmd/dump.h"
 #include "cmd/live/command_output.h"
-#include "cmd/live/live_board.h"
-#include "cmd/live/live_target.h"
+#include "cmd/live/search.h"
+#include "cmd/live/shared_state.h"
 #include "cmd/session/recording.h"
 #include "sampler/target/process_command.h"
 
-#define LONGEST_TURN_NS (250 * NS_PER_MS)
+#define LONGEST_SLEEP_NS (250 * NS_PER_MS)
 
 struct live {
     struct live_plan plan;
-    struct live_board board;
+    struct shared_state shared;
     struct live_search search;
     struct command_output output;
     uint64_t deadline_ns;
     bool is_ending;
 
-    /* Of the latest target. We are attached while the recording has a recorder. */
+    /* The rest is about the latest target. We are attached while the recording has a recorder. */
     struct settings settings;
     struct target target;
     struct outputs no_outputs;
@@ -52,7 +52,7 @@ struct error *live_new(const struct live_plan *plan, struct live **live)
     *live = must_alloc(sizeof **live);
     **live = (struct live){.plan = *plan, .output = {-1, -1}, .recording.launch.exit_fd = -1};
     (*live)->plan.waits &= plan->settings->target.pattern != NULL;
-    struct error *error = live_board_init(&(*live)->board);
+    struct error *error = shared_state_init(&(*live)->shared);
     if (!error && plan->owns_terminal && plan->settings->target.command)
         error = command_output_start(&(*live)->output);
     if (error)
@@ -68,24 +68,24 @@ void live_free(struct live *live)
     command_output_deinit(&live->output);
     target_deinit(&live->target);
     profile_deinit(&live->profile);
-    live_board_deinit(&live->board);
+    shared_state_deinit(&live->shared);
     free(live);
 }
 
 struct live_status live_status(struct live *live)
 {
-    return live_board_read(&live->board);
+    return shared_state_read(&live->shared);
 }
 
 void live_switch(struct live *live, bool samples)
 {
-    live_board_ask(&live->board, samples);
+    shared_state_ask(&live->shared, samples);
 }
 
-static void tell(const struct live *live, enum live_news news)
+static void notify(const struct live *live, enum live_event event)
 {
-    if (live->plan.on_news)
-        live->plan.on_news(live->plan.context, news);
+    if (live->plan.on_event)
+        live->plan.on_event(live->plan.context, event);
 }
 
 static void deliver(struct live *live, struct profile *profile)
@@ -101,7 +101,7 @@ static void deliver(struct live *live, struct profile *profile)
 
 static void cut(struct live *live)
 {
-    /* Due a little early, as a turn mostly comes when the backend has news, and seldom on time. */
+    /* The next cut is due a little early, as the loop wakes when the backend has samples, and seldom on time. */
     live->cut_due_ns = clock_now_ns() + live->plan.segment_ns - live->plan.segment_ns / 8;
     if (live->plan.waits)
         live_search_remember(&live->search, live->plan.settings->target.pattern, &live->target);
@@ -178,14 +178,14 @@ static struct error *attach(struct live *live)
     TRY(recording_start(&live->recording, &plan, &live->profile));
     live->is_suspended = false;
     live->cut_due_ns = clock_now_ns() + live->plan.segment_ns;
-    live_board_post_target(&live->board, &live->target, live->recording.pids.items[0], &live->profile);
-    tell(live, LIVE_ATTACHED);
+    shared_state_post_target(&live->shared, &live->target, live->recording.pids.items[0], &live->profile);
+    notify(live, LIVE_ATTACHED);
     return NULL;
 }
 
-static void complain(const struct live *live, struct error *error, bool is_news)
+static void complain(const struct live *live, struct error *error, bool is_new)
 {
-    if (error && is_news && !live->plan.owns_terminal)
+    if (error && is_new && !live->plan.owns_terminal)
         message_error(error);
     else
         error_free(error);
@@ -223,7 +223,7 @@ static struct error *look_for_target(struct live *live)
     return NULL;
 }
 
-/* Fails if a lock's name has stood for none. */
+/* Fails if a lock's name never matched a lock. */
 static struct error *detach(struct live *live)
 {
     struct profile segment;
@@ -231,8 +231,8 @@ static struct error *detach(struct live *live)
     struct error *error = recording_stop_and_cut(&live->recording, &segment, &has_segment);
     if (has_segment)
         deliver(live, &segment);
-    enum live_state idle = live_board_is_wanted(&live->board) ? LIVE_WAITING : LIVE_STOPPED;
-    live_board_post_state(&live->board, live->is_ending ? LIVE_ENDED : idle, false);
+    enum live_state idle = shared_state_should_sample(&live->shared) ? LIVE_WAITING : LIVE_STOPPED;
+    shared_state_post_state(&live->shared, live->is_ending ? LIVE_ENDED : idle, false);
     return error;
 }
 
@@ -244,11 +244,11 @@ static void handle_signals(struct live *live)
                 live->plan.on_signal(live->plan.context, event.number);
         } else if (event.number == SIGTSTP) {
             bool has_paused = suspend(live);
-            tell(live, LIVE_SUSPENDING);
+            notify(live, LIVE_SUSPENDING);
             signals_stop_self();
             if (has_paused)
                 resume(live);
-            tell(live, LIVE_CONTINUED);
+            notify(live, LIVE_CONTINUED);
         } else {
             live->recording.stop_signal = event;
             live->is_ending = true;
@@ -258,7 +258,7 @@ static void handle_signals(struct live *live)
 
 static void obey_switch(struct live *live)
 {
-    bool samples = live_board_is_wanted(&live->board), is_attached = live->recording.recorder != NULL;
+    bool samples = shared_state_should_sample(&live->shared), is_attached = live->recording.recorder != NULL;
     if (samples == (live_status(live).state != LIVE_STOPPED))
         return;
     if (samples)
@@ -266,26 +266,26 @@ static void obey_switch(struct live *live)
     else
         suspend(live);
     enum live_state active = is_attached ? LIVE_SAMPLING : LIVE_WAITING;
-    live_board_post_state(&live->board, samples ? active : LIVE_STOPPED, is_attached);
+    shared_state_post_state(&live->shared, samples ? active : LIVE_STOPPED, is_attached);
 }
 
-static void await_turn(const struct live *live, enum live_state state)
+static void await_event(const struct live *live, enum live_state state)
 {
     const struct recorder *recorder = live->recording.recorder;
     struct pollfd sources[] = {
-        {.fd = live->board.switch_fd, .events = POLLIN},
+        {.fd = live->shared.switch_fd, .events = POLLIN},
         {.fd = live->plan.signals->fd, .events = POLLIN},
         {.fd = live->plan.wake_fd, .events = POLLIN},
         {.fd = live->recording.launch.exit_fd, .events = POLLIN},
         {.fd = recorder ? recorder_fd(recorder) : -1, .events = POLLIN},
     };
-    uint64_t now_ns = clock_now_ns(), wake_ns = MIN(now_ns + LONGEST_TURN_NS, live->deadline_ns);
+    uint64_t now_ns = clock_now_ns(), wake_ns = MIN(now_ns + LONGEST_SLEEP_NS, live->deadline_ns);
     if (state != LIVE_STOPPED)
         wake_ns = MIN(wake_ns, recorder ? live->cut_due_ns + live->plan.segment_ns / 4 : live->search.due_ns);
     struct timespec timeout = timespec_from_ns(wake_ns - MIN(wake_ns, now_ns));
     eventfd_t count;
     if (ppoll(sources, COUNT_OF(sources), &timeout, NULL) > 0 && sources[0].revents)
-        eventfd_read(live->board.switch_fd, &count);
+        eventfd_read(live->shared.switch_fd, &count);
 }
 
 static struct error *follow_target(struct live *live)
@@ -300,11 +300,11 @@ static struct error *follow_target(struct live *live)
     struct error *error = detach(live);
     if (live->plan.waits)
         complain(live, TAKE_POINTER(error), true);
-    tell(live, LIVE_TARGET_GONE);
+    notify(live, LIVE_TARGET_GONE);
     return error;
 }
 
-static struct error *take_turns(struct live *live)
+static struct error *run_loop(struct live *live)
 {
     const struct live_plan *plan = &live->plan;
     if (plan->waits) {
@@ -316,7 +316,7 @@ static struct error *take_turns(struct live *live)
     uint64_t duration_ns = plan->settings->sampling.duration_ns;
     live->deadline_ns = duration_ns ? clock_now_ns() + duration_ns : UINT64_MAX;
     while (!live->is_ending) {
-        await_turn(live, live_status(live).state);
+        await_event(live, live_status(live).state);
         handle_signals(live);
         if (live->is_ending || clock_now_ns() >= live->deadline_ns)
             break;
@@ -325,19 +325,19 @@ static struct error *take_turns(struct live *live)
             TRY(follow_target(live));
         else if (live_status(live).state == LIVE_WAITING && clock_now_ns() >= live->search.due_ns)
             TRY(look_for_target(live));
-        live->is_ending |= !live->is_ending && plan->on_turn && !plan->on_turn(plan->context);
+        live->is_ending |= !live->is_ending && plan->on_wake && !plan->on_wake(plan->context);
     }
     return NULL;
 }
 
 struct error *live_run(struct live *live)
 {
-    live_board_claim(&live->board);
-    struct error *error = take_turns(live);
+    shared_state_claim(&live->shared);
+    struct error *error = run_loop(live);
     live->is_ending = true;
     if (live->recording.recorder)
         error = detach(live);
-    live_board_post_state(&live->board, LIVE_ENDED, false);
+    shared_state_post_state(&live->shared, LIVE_ENDED, false);
     window_close(live->plan.window);
     return error;
 }

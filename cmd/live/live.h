@@ -1,4 +1,5 @@
-/* Samples a target for as long as it takes, into a window, for `top` and `watch`. */
+/* The loop of `top` and `watch`. It samples a target with no end in sight, cuts the recording into short profiles
+ * ("segments"), and adds those to a window that keeps the latest ones. */
 #pragma once
 
 #include "cmd/cli/settings.h"
@@ -23,7 +24,7 @@ struct live_status {
     uint64_t attach_count;
 };
 
-enum live_news {
+enum live_event {
     LIVE_ATTACHED,
     LIVE_TARGET_GONE, /* Its last segment has been delivered. */
     LIVE_SUSPENDING,  /* Ctrl-Z is about to stop perfspy. */
@@ -36,25 +37,23 @@ struct live_plan {
     const struct settings *settings; /* With any --config applied. --duration ends the whole run. */
     struct signals *signals;
     struct window *window;
-    uint64_t segment_ns; /* About how long each is to be. */
+    uint64_t segment_ns; /* The length that a segment should have, roughly. */
     bool waits;          /* With --pgrep, waits for the program to start, and attaches again after each restart. */
-    bool tracks_gil;  /* With no lock option and no mode but wall, a running Python's GIL is tracked as by --track-lock.
-                       */
-    bool owns_stdout; /* A launched command's stdout goes to stderr. */
-    bool owns_terminal; /* Nothing is printed. What a launched command would print there waits for live_print_output().
-                         */
-    int wake_fd;        /* on_turn() is called as soon as this is readable; or -1. */
+    bool tracks_gil;     /* Unless a lock option or --mode is in the way, acts as if --track-lock gil were given. */
+    bool owns_stdout;    /* A launched command's stdout goes to stderr. */
+    bool owns_terminal;  /* Nothing is printed. A launched command's output waits for live_print_output(). */
+    int wake_fd;         /* on_wake() is called as soon as this is readable; or -1. */
 
-    /* Several times a second, whatever the state. Returns whether to go on. */
-    bool (*on_turn)(void *context);
+    /* Called each time the loop wakes, which is several times a second in any state. Returns whether to go on. */
+    bool (*on_wake)(void *context);
 
-    /* Each one, just after it has gone into the window. */
+    /* Called for each segment, just after it has gone into the window. */
     void (*on_segment)(void *context, const struct segment *segment);
 
     /* For SIGUSR1, SIGUSR2 and SIGWINCH. */
     void (*on_signal)(void *context, int number);
 
-    void (*on_news)(void *context, enum live_news news);
+    void (*on_event)(void *context, enum live_event event);
     void *context;
 };
 
@@ -66,7 +65,7 @@ MUST_CHECK struct error *live_new(const struct live_plan *plan, struct live **li
 /* Accepts NULL. */
 void live_free(struct live *live);
 
-/* Returns when the target has gone for good, the duration is over, a signal asks for it or on_turn() says so. By then
+/* Returns when the target has gone for good, the duration is over, a signal asks for it or on_wake() says so. By then
  * the last segment has been delivered, the target has been let go, and the window is closed. */
 MUST_CHECK struct error *live_run(struct live *live);
 
@@ -76,15 +75,16 @@ void live_print_output(struct live *live);
 /* After live_run(), whether or not that failed: as recording_finish(). */
 MUST_CHECK struct error *live_finish(struct live *live, int *status);
 
-/* From on_turn() or on_signal(): ends the current segment now, so that the window is up to date. */
+/* From on_wake() or on_signal(): ends the current segment now, so that the window is up to date. */
 void live_cut(struct live *live);
 
-/* From on_turn() or on_signal(): prints what `perfspy dump` would, on stdout. */
+/* From on_wake() or on_signal(): prints what `perfspy dump` would, on stdout. */
 MUST_CHECK struct error *live_dump(struct live *live);
 
-/* Any thread may call these two. The first returns once the state has changed or cannot, which takes at most a second
- * or two; on the run's own thread it only asks. */
+/* Starts or stops sampling, from any thread. Waits up to two seconds for the change, except on the loop's thread. */
 void live_switch(struct live *live, bool samples);
+
+/* Any thread may call it. */
 struct live_status live_status(struct live *live);
 
 /* "waiting", "sampling", "stopped" or "ended" */

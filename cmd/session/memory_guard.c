@@ -19,7 +19,7 @@
 #define MB ((size_t)1 << 20)
 #define DEFAULT_MAX_BYTES (1024 * MB)
 #define MAX_RESERVE_BYTES (64 * MB)
-#define SMALL_PROFILE_BYTES (4 * MB) /* To end it would save nothing, even if the target has used up all the rest. */
+#define SMALL_PROFILE_BYTES (4 * MB) /* Ending the recording of so small a profile would free nothing. */
 #define WRITING_FACTOR 2             /* Writers take up to this many times a profile's size. */
 
 #define HINT_SMALLER "A lower --rate or a --thread lasts longer. SVG, folded and pprof outputs alone keep no timeline."
@@ -90,7 +90,7 @@ void memory_guard_init(struct memory_guard *guard, size_t max_bytes)
 {
     *guard = (struct memory_guard){.max_bytes = max_bytes ?: DEFAULT_MAX_BYTES};
     has_run_out = false;
-    /* It is never touched, so it counts only against the limits at which allocation fails. */
+    /* The reserve is never touched, so it counts only against the limits at which allocation fails. */
     reserve_size = MIN(memory_room_find().bytes / 4, MAX_RESERVE_BYTES);
     void *memory = mmap(NULL, reserve_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     reserve = memory == MAP_FAILED ? NULL : memory;
@@ -106,7 +106,7 @@ struct error *memory_guard_check(struct memory_guard *guard, const struct profil
     bool is_due = size >= guard->checked_bytes + MB || now_ns - guard->checked_ns >= NS_PER_S;
     if (!has_run_out && !is_due)
         return NULL;
-    /* It may grow by as much again before it stops, from events that are waiting. */
+    /* Queued events may make the profile grow by as much again before the recording stops. */
     size_t growth = size - MIN(guard->checked_bytes, size);
     guard->checked_bytes = size;
     guard->checked_ns = now_ns;

@@ -11,7 +11,7 @@ void memory_guard_install(void);
 
 struct memory_guard {
     size_t max_bytes;
-    size_t checked_bytes; /* The profile's size when the room was last looked up. */
+    size_t checked_bytes; /* The profile's size when the free memory was last looked up. */
     uint64_t checked_ns;
 };
 
@@ -19,7 +19,7 @@ struct memory_guard {
  * 0 is the default. There is one guard at a time. */
 void memory_guard_init(struct memory_guard *guard, size_t max_bytes);
 
-/* Fails, with the cause, once the profile must stop growing. It is cheap enough for every turn of a recording. */
+/* Fails, with the cause, once the profile must stop growing. It is cheap enough to call after every batch. */
 MUST_CHECK struct error *memory_guard_check(struct memory_guard *guard, const struct profile *profile);
 
 /* Gives back what was set aside. */

@@ -198,10 +198,10 @@ size_t outputs_write_each(struct outputs *outputs, const struct profile *profile
     struct render_job job = {.profile = profile, .options = options};
     size_t failures = 0;
     /* Should memory run out in the writer of a timeline, the other outputs have been written by then. */
-    for (int turn = 0; turn < 2; turn++) {
+    for (int pass = 0; pass < 2; pass++) {
         ARRAY_EACH(output, &outputs->list) {
             bool is_late = format_needs_timeline(output->format) && !is_profile_file(output);
-            struct error *error = is_late == turn ? write_output(output, job) : NULL;
+            struct error *error = is_late == pass ? write_output(output, job) : NULL;
             failures += error != NULL;
             if (error)
                 message_error(error);
@@ -210,7 +210,7 @@ size_t outputs_write_each(struct outputs *outputs, const struct profile *profile
     return failures;
 }
 
-/* What was recorded may never happen again. */
+/* Writes to the temporary folder what could not be written elsewhere, as a recording may not be repeatable. */
 static struct error *rescue(struct outputs *outputs, const struct format *format, struct render_job job,
                             const char *program)
 {
@@ -225,7 +225,7 @@ static struct error *rescue(struct outputs *outputs, const struct format *format
     return NULL;
 }
 
-/* In that format, or for NULL in any. */
+/* Whether an output was written in that format. NULL stands for any format. */
 static bool has_written(const struct outputs *outputs, const struct format *format)
 {
     ARRAY_EACH(output, &outputs->list) {

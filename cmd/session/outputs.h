@@ -9,13 +9,13 @@
 struct output {
     struct output_file *file;
     const struct format *format;
-    bool is_direct; /* As its file was before it was written. */
+    bool is_direct; /* Stdout, a pipe or a device, as found when it was opened. */
     bool is_written;
 
     /* A .perfspy file that is saved as a recording goes. */
     struct profile_writer *writer;
     struct sidecars sidecars;
-    struct error *error; /* Why that stopped. */
+    struct error *error; /* Why saving it stopped, or NULL. */
 };
 
 /* Whether its format has holds and spans, and not samples alone. */
@@ -34,7 +34,7 @@ MUST_CHECK struct error *outputs_add_new(struct outputs *outputs, const char *st
 /* The same in the current folder, named after the program and the time. */
 MUST_CHECK struct error *outputs_add_default(struct outputs *outputs, const char *program, const struct format *format);
 
-/* For a recording, which saves its times in a .perfspy file too. */
+/* Whether any output shows or keeps the times of samples, as a .perfspy file does. */
 bool outputs_need_timeline(const struct outputs *outputs);
 bool outputs_use_stdout(const struct outputs *outputs);
 

@@ -15,9 +15,9 @@
 #include "cmd/session/recorder_setup.h"
 #include "sampler/target/diagnose.h"
 
-#define LONGEST_TURN_NS (250 * NS_PER_MS)
-#define SAVE_INTERVAL_NS (200 * NS_PER_MS) /* With the longest turn, it makes less than half a second. */
-#define PROBATION_NS NS_PER_S
+#define LONGEST_SLEEP_NS (250 * NS_PER_MS)
+#define SAVE_INTERVAL_NS (200 * NS_PER_MS) /* With the longest sleep, a kill loses less than half a second. */
+#define KEEP_OLD_FILES_NS NS_PER_S
 
 static bool is_launched(const struct recording *recording)
 {
@@ -59,7 +59,7 @@ static struct error *release_command(struct recording *recording)
         recorder_stop(TAKE_POINTER(recording->recorder));
         return error;
     }
-    /* Only now can we see what it is. It is running, so it is too late to refuse. */
+    /* Only after its exec can we tell whether the program is 32-bit, and by then it is too late to refuse. */
     struct error *problem = diagnose_target(recording->launch.pid);
     if (problem && problem->code == ENOEXEC)
         profile_add_note(recording->profile, "%s is a 32-bit program. %s", recording->plan.target->program,
@@ -153,7 +153,7 @@ bool recording_has_target_ended(const struct recording *recording)
            (is_launched(recording) && launch_has_exited(&recording->launch));
 }
 
-static void pass_on(const struct recording *recording, const struct signal_event *event)
+static void forward_signal(const struct recording *recording, const struct signal_event *event)
 {
     if (is_launched(recording) && event->number && !event->is_from_keyboard && event->sender != recording->launch.pid)
         kill(recording->launch.pid, event->number);
@@ -161,13 +161,13 @@ static void pass_on(const struct recording *recording, const struct signal_event
 
 /* A program can make events faster than they are saved. Each save would then take longer than the last, and we would
  * miss signals and the program's end. */
-static void ration(size_t *count, size_t *saved_count)
+static void limit_new_items(size_t *count, size_t *saved_count)
 {
     const size_t max_per_save = 250000;
     *count = *saved_count = MIN(*count, *saved_count + max_per_save);
 }
 
-/* Returns whether all is well. */
+/* Returns false if saving failed. */
 static bool save_if_due(struct recording *recording)
 {
     uint64_t now_ns = clock_now_ns();
@@ -177,14 +177,14 @@ static bool save_if_due(struct recording *recording)
     /* The recorder sets the duration only when it stops. */
     struct profile so_far = *recording->profile;
     so_far.duration_ns = now_ns - so_far.start_ns;
-    ration(&so_far.spans.count, &recording->saved_spans);
-    ration(&so_far.flows.count, &recording->saved_flows);
-    ration(&so_far.counters.count, &recording->saved_counters);
+    limit_new_items(&so_far.spans.count, &recording->saved_spans);
+    limit_new_items(&so_far.flows.count, &recording->saved_flows);
+    limit_new_items(&so_far.counters.count, &recording->saved_counters);
     if (!outputs_save(recording->plan.outputs, &so_far))
         return false;
-    /* Older files go once this one is under way. In a launched command, a lock's name can prove wrong at the end. */
+    /* Drop the files that ours replace, unless a lock's name may yet prove wrong, as in a launched command. */
     bool may_yet_fail = is_launched(recording) && lock_settings_names(&recording->plan.settings->locks).count;
-    if (so_far.duration_ns >= PROBATION_NS && !may_yet_fail)
+    if (so_far.duration_ns >= KEEP_OLD_FILES_NS && !may_yet_fail)
         outputs_commit(recording->plan.outputs);
     return true;
 }
@@ -207,7 +207,7 @@ struct error *recording_run(struct recording *recording)
     struct memory_guard guard;
     memory_guard_init(&guard, plan->settings->sampling.max_memory_bytes);
     for (uint64_t now_ns; (now_ns = clock_now_ns()) < deadline_ns && !recording_has_target_ended(recording);) {
-        await_event(recording, MIN(deadline_ns - now_ns, LONGEST_TURN_NS));
+        await_event(recording, MIN(deadline_ns - now_ns, LONGEST_SLEEP_NS));
         if (handle_signals(recording))
             break;
         recorder_work(recording->recorder);
@@ -224,7 +224,7 @@ struct error *recording_run(struct recording *recording)
     recorder_stop(TAKE_POINTER(recording->recorder));
     if (error)
         outputs_abandon(plan->outputs);
-    pass_on(recording, &recording->stop_signal);
+    forward_signal(recording, &recording->stop_signal);
     return error;
 }
 
@@ -232,28 +232,28 @@ struct error *recording_stop_and_cut(struct recording *recording, struct profile
 {
     struct error *error = recorder_check_locks(recording->recorder);
     *has_segment = recorder_stop_and_cut(TAKE_POINTER(recording->recorder), segment);
-    pass_on(recording, &recording->stop_signal);
+    forward_signal(recording, &recording->stop_signal);
     return error;
 }
 
 static void await_command_briefly(struct recording *recording)
 {
-    await_event(recording, LONGEST_TURN_NS);
+    await_event(recording, LONGEST_SLEEP_NS);
     for (struct signal_event event; signals_next(recording->plan.signals, &event);) {
         if (event.number == SIGTSTP) {
             signals_stop_self();
         } else if (!recording->plan.signals->catches_requests || !signals_is_request(event.number)) {
             recording->stop_signal = event;
-            pass_on(recording, &event);
+            forward_signal(recording, &event);
         }
     }
 }
 
 static struct error *await_command(struct recording *recording, int *status)
 {
-    for (int turn = 0; !launch_has_exited(&recording->launch); turn++) {
-        /* The first turn gives a command that is on its way out the time to go. */
-        if (turn == 1 && !recording->plan.settings->quiet)
+    for (int waits = 0; !launch_has_exited(&recording->launch); waits++) {
+        /* Say nothing during the first wait, as the command may be on its way out. */
+        if (waits == 1 && !recording->plan.settings->quiet)
             message_print("waiting for %s (pid %d) to exit", recording->plan.target->program, recording->launch.pid);
         await_command_briefly(recording);
     }

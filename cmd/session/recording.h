@@ -19,8 +19,8 @@ struct recording_plan {
     struct calibration *calibration; /* Or NULL. eBPF fills in the loops that it times during the run. */
     bool keep_threads_apart;
     bool owns_stdout;   /* A launched command's stdout goes to stderr. */
-    bool owns_terminal; /* Where a launched command's stream is a terminal, it reads /dev/null, */
-    int output_fd;      /* and writes to this. */
+    bool owns_terminal; /* A launched command reads /dev/null in place of the terminal. */
+    int output_fd;      /* With owns_terminal: what the command writes to in place of the terminal. */
     bool shows_progress;
     bool is_endless; /* The caller takes the place of recording_run(), and cuts segments: see recorder_cut(). */
 
@@ -46,10 +46,10 @@ struct recording {
     struct launch_environment environment;
     char sdk_address[64]; /* Where the SDK announces itself; empty without a timeline. */
     struct progress progress;
-    uint64_t saved_ns;
-    size_t saved_spans, saved_flows, saved_counters;
-    struct signal_event stop_signal; /* Its number is 0 unless a signal ended the recording. */
-    struct error *early_end;         /* Why memory ended it, or NULL. */
+    uint64_t saved_ns;                               /* When the .perfspy files were last saved. */
+    size_t saved_spans, saved_flows, saved_counters; /* How many of each those files have. */
+    struct signal_event stop_signal;                 /* Its number is 0 unless a signal ended the recording. */
+    struct error *early_end;                         /* Set if the recording was ended for lack of memory. */
 };
 
 /* Sampling has begun when this succeeds, and `recording` must not move. After a failure, no command has run. */
@@ -61,8 +61,9 @@ MUST_CHECK struct error *recording_start(struct recording *recording, const stru
  * the same. */
 MUST_CHECK struct error *recording_run(struct recording *recording);
 
-/* For an endless recording. The second ends it as recording_run() does, and gives its last segment if there is one. */
 bool recording_has_target_ended(const struct recording *recording);
+
+/* Ends an endless recording as recording_run() would, and gives its last segment if there is one. */
 MUST_CHECK struct error *recording_stop_and_cut(struct recording *recording, struct profile *segment,
                                                 bool *has_segment);
 

@@ -136,7 +136,7 @@ void target_deinit(struct target *target)
     free(target->command_line);
 }
 
-/* The value of one of these is a command line, or part of one. */
+/* Whether the option's value is a command line or part of one, which may have secrets in it. */
 static bool quotes_a_command(const char *option, size_t length)
 {
     static const char *const names[] = {"--pgrep", "--against"};

@@ -6,8 +6,8 @@
 struct target {
     pid_list pids;        /* Empty for a command that is still to be launched. */
     char *const *command; /* That command, or NULL. */
-    char *program;        /* The short name of the first process. Untrusted, like the next. */
-    char *command_line;   /* As much of it as outputs may have. */
+    char *program;        /* The short name of the first process. Untrusted. */
+    char *command_line;   /* Untrusted. Without its arguments, unless --command-line was given. */
 };
 
 /* Fails unless exactly one kind of target was given. Looks at no process. */

@@ -1,4 +1,5 @@
-/* All that `top` shows at one moment. It stands alone, so it can be sorted and filtered while the display is paused. */
+/* A "board" is all the data that `top` shows at one moment. It is a copy, filled from the history (history.h), so it
+ * can be sorted and filtered while the display is paused. */
 #pragma once
 
 #include "cmd/live/live.h"
@@ -11,17 +12,17 @@ struct counts {
     uint64_t elapsed_ns;
     double weight;
     uint64_t tallies[TALLY_COUNT], lost_events;
-    uint64_t incidents; /* Of at least --threshold. */
+    uint64_t incidents; /* Holds and spans of at least --threshold. */
 };
 
 /* All zeros is an empty one. */
 struct board {
     struct live_status status;
-    uint64_t serial; /* Of the last segment in it. */
+    uint64_t serial; /* The serial number of the last segment that it covers. */
     struct counts counts;
-    struct profile recent; /* The last moments, which shares are of. It has all the notes so far. */
+    struct profile recent; /* The last few seconds, on which percentages are based. It has all notes so far. */
     struct function_table functions;
-    struct roster threads;
+    struct thread_list threads;
     struct incident_log incidents;
 };
 

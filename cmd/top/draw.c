@@ -99,7 +99,7 @@ static void draw_panes(struct canvas *canvas, struct display *display, const str
         draw_pane(canvas, display, &selection, display->focus, room);
         return;
     }
-    /* They go by the board and not the selection, so that the panes stay put as a filter is typed. */
+    /* Heights go by the board and not the selection, so that the panes stay put as a filter is typed. */
     room -= PANE_COUNT * gap;
     size_t heights[PANE_COUNT] = {
         [PANE_THREADS] = MIN(MAX(board->threads.rows.count, (size_t)1) + 1, (room + 1) * 3 / 10),

@@ -20,21 +20,21 @@ enum figure {
 };
 
 struct function_row {
-    const char *name, *file; /* Only in a table. */
+    const char *name, *file; /* Set only in a function_table. */
     double figures[SCOPE_COUNT][FIGURE_COUNT];
 };
 
-/* They go by frame and not by label, as a label changes when a namesake turns up. All zeros is an empty one. */
+/* Totals are kept by frame, as a label changes when another function of the same name turns up. All zeros is empty. */
 struct function_totals {
     struct profile seen;             /* Only frames, each with a stack. */
     ARRAY(struct function_row) rows; /* By frame. */
-    size_t dropped_count;            /* Of the lightest rows, when there were too many. */
+    size_t dropped_count;            /* How many light rows were dropped, when there were too many. */
 };
 
-/* Frames may get other ids. */
+/* Frames in `seen` may get other ids. */
 void function_totals_add(struct function_totals *totals, const struct profile *profile);
 
-/* The id that a frame of `profile` has in `seen`, where it can be told from the namesakes of any earlier profile. */
+/* The id that a frame of `profile` has in `seen`, where functions of one name in any earlier profile are told apart. */
 uint32_t function_totals_add_frame(struct function_totals *totals, const struct profile *profile, struct frame frame);
 void function_totals_deinit(struct function_totals *totals);
 

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "cmd/locks/locks_text.h"
 #include "profile/names/frame_names.h"
 
 /* How many have been taken, by the highest bit of their duration. */
@@ -41,6 +42,7 @@ static void add(const struct intake *intake, struct incident incident, uint32_t 
     incident.serial = intake->serial;
     incident.wall_end_ns = incident.ts_ns + incident.duration_ns + intake->wall_offset_ns;
     incident.name = keep(intake->log, profile_string(profile, name));
+    incident.title = keep(intake->log, incident.title ?: incident.name);
     incident.thread = keep(intake->log, profile_string(profile, profile->threads.items[thread].name));
     incident.tid = profile->threads.items[thread].tid;
     ARRAY_PUSH(&intake->log->list, incident);
@@ -82,6 +84,7 @@ static void add_holds(struct intake *intake, uint64_t shortest_ns)
         struct incident incident = {.ts_ns = hold->ts_ns,
                                     .duration_ns = hold->duration_ns,
                                     .error_ns = hold->error_ns,
+                                    .title = locks_name(profile, hold->lock),
                                     .is_hold = true,
                                     .is_partial = hold->began_earlier || hold->is_open};
         set_frames(intake, intake->log->list.count, profile, hold->stack);
@@ -152,6 +155,7 @@ struct incident_log incident_log_copy(const struct incident_log *log)
             continue;
         struct incident incident = *original;
         incident.name = keep(&copy, incident.name);
+        incident.title = keep(&copy, incident.title);
         incident.thread = keep(&copy, incident.thread);
         for (size_t i = 0; i < INCIDENT_FRAMES; i++) {
             incident.frames[i] = keep(&copy, incident.frames[i]);

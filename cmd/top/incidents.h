@@ -1,5 +1,5 @@
-/* The latest long holds and spans. Those of each length are kept apart, so that many short ones cannot push out the
- * long ones that a higher threshold would show. */
+/* The latest "incidents": long holds and slow spans. Each range of lengths has its own quota, so that many short ones
+ * cannot push out the long ones that a higher threshold would show. */
 #pragma once
 
 #include "cmd/top/functions.h"
@@ -8,16 +8,16 @@
 
 enum {
     INCIDENT_FRAMES = 5,
-    INCIDENTS_KEPT = 100 /* Of each length, to a factor of two. */
+    INCIDENTS_KEPT = 100 /* For each range of lengths, from a power of two to the next. */
 };
 
 struct incident {
     uint64_t ts_ns, duration_ns, error_ns;
     uint64_t wall_end_ns;
-    uint64_t serial; /* Of the segment that it came in. */
-    const char *name, *thread;
+    uint64_t serial;                        /* Of the segment that it came in. */
+    const char *name, *title, *thread;      /* The title is the name as a table shows it. */
     const char *frames[INCIDENT_FRAMES];    /* Of the stack most often seen in it, leaf first; NULL past the root. */
-    const char *functions[INCIDENT_FRAMES]; /* The same, with only as much of their places as namesakes need. */
+    const char *functions[INCIDENT_FRAMES]; /* The same, with a file only where two functions share a name. */
     int32_t tid;
     bool is_hold;
     bool is_partial; /* We missed its start or its end. */

@@ -1,5 +1,4 @@
-/* Prints boards on stdout as plain tables or lines of JSON. A slow reader misses boards, and never holds up sampling.
- */
+/* Prints boards on stdout as plain tables or lines of JSON. A slow reader misses boards, and never delays sampling. */
 #pragma once
 
 #include "cmd/top/selection.h"

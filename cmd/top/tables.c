@@ -209,11 +209,6 @@ static void spell_threads(struct table *table)
     }
 }
 
-static const char *incident_title(const struct incident *incident)
-{
-    return incident->is_hold && strcmp(incident->name, GIL_NAME) == 0 ? "GIL" : incident->name;
-}
-
 static void append_times(line_list *list, const struct incident *incident, bool is_narrow)
 {
     time_t seconds = (time_t)(incident->wall_end_ns / NS_PER_S);
@@ -241,7 +236,7 @@ static void spell_incidents(struct table *table)
     size_t name_width = strlen("WHAT"), thread_width = strlen("THREAD");
     for (size_t i = 0; i < table->count; i++) {
         const struct incident *incident = table->rows[i];
-        name_width = widen(name_width, incident_title(incident));
+        name_width = widen(name_width, incident->title);
         thread_width = widen(thread_width, incident->thread);
     }
     append(list, "%s    MS  ", table->is_narrow ? "" : "   ENDED ");
@@ -252,7 +247,7 @@ static void spell_incidents(struct table *table)
         const struct incident *incident = table->rows[i];
         start_line(list);
         append_times(list, incident, table->is_narrow);
-        append_padded(list, incident_title(incident), name_width);
+        append_padded(list, incident->title, name_width);
         append_padded(list, incident->thread, thread_width);
         append_frames(list, incident);
     }

@@ -20,18 +20,18 @@ enum {
     MAX_OTHER_READS = 200
 };
 
-static void set_name(struct roster *table, struct thread_row *row, const char *name)
+static void set_name(struct thread_list *table, struct thread_row *row, const char *name)
 {
     row->name = interner_get(&table->names, interner_add_text(&table->names, name));
 }
 
-static struct thread_row *find(const struct roster *table, pid_t tid)
+static struct thread_row *find(const struct thread_list *table, pid_t tid)
 {
     uint64_t entry = map_get(&table->by_tid, (uint64_t)tid);
     return entry ? &table->rows.items[entry - 1] : NULL;
 }
 
-static struct thread_row *add(struct roster *table, struct thread_row row)
+static struct thread_row *add(struct thread_list *table, struct thread_row row)
 {
     set_name(table, &row, row.name);
     ARRAY_PUSH(&table->rows, row);
@@ -39,7 +39,7 @@ static struct thread_row *add(struct roster *table, struct thread_row row)
     return &table->rows.items[table->rows.count - 1];
 }
 
-static void list_process(struct roster *table, const struct roster *earlier, struct map *listed, pid_t pid)
+static void list_process(struct thread_list *table, const struct thread_list *earlier, struct map *listed, pid_t pid)
 {
     if (!pid || map_get(listed, (uint64_t)pid))
         return;
@@ -56,13 +56,13 @@ static void list_process(struct roster *table, const struct roster *earlier, str
     free(tids.items);
 }
 
-/* Otherwise a thread can run and leave no sample. */
+/* Whether all CPU time has samples. With a lock option or in some modes, a thread can run and leave none. */
 static bool samples_tell_cpu(const struct profile *profile)
 {
     return profile->lock_role == LOCK_ROLE_ANY && mode_has_cpu_time(profile->mode);
 }
 
-void roster_add_holding(struct map *holding_ns, const struct profile *profile)
+void thread_list_add_holding(struct map *holding_ns, const struct profile *profile)
 {
     /* In a profile of holders, a thread that holds two locks has two samples of one instant. */
     AUTO_FREE uint64_t *last_ns = must_zalloc((profile->threads.count + 1) * sizeof *last_ns);
@@ -75,7 +75,7 @@ void roster_add_holding(struct map *holding_ns, const struct profile *profile)
     }
 }
 
-static void add_samples(struct roster *table, const struct profile *recent)
+static void add_samples(struct thread_list *table, const struct profile *recent)
 {
     ARRAY_EACH(sample, &recent->samples) {
         const struct thread *thread = &recent->threads.items[sample->thread];
@@ -95,7 +95,7 @@ static void add_samples(struct roster *table, const struct profile *recent)
 }
 
 /* The time that was sampled. After a loss on the wall clock, that is what a thread that was there throughout has. */
-static double sampled_ns(const struct roster *table, const struct profile *recent)
+static double sampled_ns(const struct thread_list *table, const struct profile *recent)
 {
     if (!recent->tallies[TALLY_LOST] || !mode_samples_all_time(recent->mode) || recent->lock_role != LOCK_ROLE_ANY)
         return (double)recent->duration_ns;
@@ -107,7 +107,7 @@ static double sampled_ns(const struct roster *table, const struct profile *recen
 }
 
 /* Turns the rows' times into fractions. Samples come in whole periods, so they can overshoot. */
-static void share_out(struct roster *table, const struct profile *recent, const struct map *holding_ns)
+static void share_out(struct thread_list *table, const struct profile *recent, const struct map *holding_ns)
 {
     double whole_ns = MAX(sampled_ns(table, recent), 1);
     ARRAY_EACH(row, &table->rows) {
@@ -132,7 +132,7 @@ static const char *state_of_letter(char letter)
                                                               : THREAD_SLEEPING);
 }
 
-static void read_row(struct roster *table, struct thread_row *row, bool uses_ptrace)
+static void read_row(struct thread_list *table, struct thread_row *row, bool uses_ptrace)
 {
     struct proc_stat stat;
     row->read_ns = clock_now_ns();
@@ -140,7 +140,7 @@ static void read_row(struct roster *table, struct thread_row *row, bool uses_ptr
         row->state = STATE_EXITED;
         return;
     }
-    /* That stop is ours, for a sample of a thread that was running. */
+    /* A tracing stop is our own, to sample a thread that was running. */
     row->state = state_of_letter(uses_ptrace && stat.state == 't' ? 'R' : stat.state);
     if (!row->has_sampled_name) {
         process_command_trim_name(row->tid, stat.name);
@@ -160,7 +160,7 @@ static int compare_stalest_first(const void *first, const void *second)
     return COMPARE(a->read_ns, b->read_ns) ?: COMPARE(a->tid, b->tid);
 }
 
-static void read_some(struct roster *table, bool uses_ptrace)
+static void read_some(struct thread_list *table, bool uses_ptrace)
 {
     ARRAY(struct thread_row *) queue = {0};
     ARRAY_EACH(row, &table->rows) {
@@ -188,10 +188,10 @@ static bool is_chosen(const struct thread_row *row, const text_list *globs)
     return !globs->count || row->weight > 0;
 }
 
-void roster_init(struct roster *table, const struct roster *earlier, const struct profile *recent,
-                 const struct map *holding_ns, pid_t pid)
+void thread_list_init(struct thread_list *table, const struct thread_list *earlier, const struct profile *recent,
+                      const struct map *holding_ns, pid_t pid)
 {
-    *table = (struct roster){0};
+    *table = (struct thread_list){0};
     CLEANUP(map_deinit) struct map listed = {0};
     list_process(table, earlier, &listed, pid);
     ARRAY_EACH(row, &earlier->rows) {
@@ -205,9 +205,9 @@ void roster_init(struct roster *table, const struct roster *earlier, const struc
     share_out(table, recent, holding_ns);
 }
 
-struct roster roster_choose(const struct roster *table, const text_list *globs)
+struct thread_list thread_list_choose(const struct thread_list *table, const text_list *globs)
 {
-    struct roster copy = {0};
+    struct thread_list copy = {0};
     ARRAY_EACH(row, &table->rows) {
         if (is_chosen(row, globs))
             add(&copy, *row);
@@ -215,7 +215,7 @@ struct roster roster_choose(const struct roster *table, const text_list *globs)
     return copy;
 }
 
-void roster_deinit(struct roster *table)
+void thread_list_deinit(struct thread_list *table)
 {
     free(table->rows.items);
     interner_deinit(&table->names);

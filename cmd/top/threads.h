@@ -15,27 +15,27 @@ struct thread_row {
     double cpu, holding, waiting;
     double weight; /* Of its recent samples. */
 
-    bool has_sampled_name;    /* That may be Python's, which is better than the kernel's. */
+    bool has_sampled_name;    /* A sample's name may be the runtime's, which is better than the kernel's. */
     uint64_t read_ns;         /* When /proc was last read for it, or 0. */
-    uint64_t mark_ns, cpu_ns; /* Its CPU time at some earlier moment, or 0 and 0. */
-    double charged_cpu;       /* The fraction that the kernel charged it up to then. */
+    uint64_t mark_ns, cpu_ns; /* An earlier moment and the thread's CPU time then, or 0 and 0. */
+    double charged_cpu;       /* Its share of a CPU by the kernel's count, just before `mark_ns`. */
 };
 
 /* All zeros is an empty one. */
-struct roster {
+struct thread_list {
     ARRAY(struct thread_row) rows;
     struct interner names;
     struct map by_tid; /* The index of each row, plus one. */
 };
 
 /* Adds, by tid, the time for which each thread of a profile with a timeline held any lock. */
-void roster_add_holding(struct map *holding_ns, const struct profile *profile);
+void thread_list_add_holding(struct map *holding_ns, const struct profile *profile);
 
 /* Initialises `table` with the threads of the process `pid`, and of those in `earlier` and `recent`. Only so many are
  * read from /proc in one call: the busy ones, and then those that have waited longest. */
-void roster_init(struct roster *table, const struct roster *earlier, const struct profile *recent,
-                 const struct map *holding_ns, pid_t pid);
+void thread_list_init(struct thread_list *table, const struct thread_list *earlier, const struct profile *recent,
+                      const struct map *holding_ns, pid_t pid);
 
 /* A copy with the threads that --thread allows. */
-struct roster roster_choose(const struct roster *table, const text_list *globs);
-void roster_deinit(struct roster *table);
+struct thread_list thread_list_choose(const struct thread_list *table, const text_list *globs);
+void thread_list_deinit(struct thread_list *table);

@@ -9,11 +9,11 @@
 #include "base/memory.h"
 #include "cmd/cli/messages.h"
 #include "cmd/cli/option_fields.h"
-#include "cmd/cli/trace_config.h"
 #include "cmd/command.h"
 #include "cmd/session/summary.h"
+#include "cmd/session/trace_config.h"
 #include "cmd/top/display.h"
-#include "cmd/top/ledger.h"
+#include "cmd/top/history.h"
 #include "cmd/top/printer.h"
 #include "cmd/top/terminal.h"
 
@@ -26,16 +26,16 @@ enum {
     DEFAULT_ROWS = 20,
     LAST_SCREEN_FUNCTIONS = 8,
     LAST_SCREEN_ROWS = 4,
-    MAX_KEYS_IN_A_TURN = 256
+    MAX_KEYS_AT_ONCE = 256
 };
 
 struct top {
     const struct settings *settings;
     struct live *live;
     uint64_t interval_ns, segment_ns;
-    uint64_t attached_ns; /* 0 before that. */
+    uint64_t attached_ns; /* 0 until the target has been attached to. */
     uint64_t updated_ns;  /* The end of the last segment that the board was due for. */
-    struct ledger ledger;
+    struct history history;
     struct board board;
     struct printer printer;
 
@@ -43,34 +43,34 @@ struct top {
     struct terminal terminal;
     struct display display;
     bool is_stale, has_quit;
-    ARRAY(char *) saves; /* What was said of each, to say it again when the screen has gone. */
+    ARRAY(char *) saves; /* The message about each saved flamegraph, to repeat when the screen has gone. */
 };
 
 static void update_board(struct top *top)
 {
     struct live_status status = live_status(top->live);
-    ledger_fill_board(&top->ledger, &status, &top->board);
+    history_fill_board(&top->history, &status, &top->board);
     top->is_stale = true;
 }
 
-static void take_segment(void *context, const struct segment *segment)
+static void handle_segment(void *context, const struct segment *segment)
 {
     struct top *top = context;
-    ledger_add(&top->ledger, segment);
+    history_add(&top->history, segment);
 }
 
 static void save(struct top *top)
 {
     char *report;
     live_cut(top->live);
-    struct error *error = ledger_save(&top->ledger, top->display.choices.scope, top->board.status.program, &report);
+    struct error *error = history_save(&top->history, top->display.choices.scope, top->board.status.program, &report);
     display_say(&top->display, "%s", error ? error->message : report);
     if (!error)
         ARRAY_PUSH(&top->saves, report);
     error_free(error);
 }
 
-static void obey(struct top *top, enum request request)
+static void handle_request(struct top *top, enum request request)
 {
     top->is_stale = true;
     top->has_quit = request == REQUEST_QUIT;
@@ -78,7 +78,7 @@ static void obey(struct top *top, enum request request)
         save(top);
     if (request == REQUEST_RESET) {
         live_cut(top->live);
-        ledger_reset(&top->ledger);
+        history_reset(&top->history);
     }
     if (request == REQUEST_RESET || request == REQUEST_UPDATE)
         update_board(top);
@@ -87,44 +87,44 @@ static void obey(struct top *top, enum request request)
 /* Segments are only about as long as was asked, so the nearest one will do. */
 static bool is_update_due(struct top *top)
 {
-    if (top->ledger.end_ns + top->segment_ns / 2 <= top->updated_ns + top->interval_ns)
+    if (top->history.end_ns + top->segment_ns / 2 <= top->updated_ns + top->interval_ns)
         return false;
-    top->updated_ns = top->ledger.end_ns;
+    top->updated_ns = top->history.end_ns;
     return true;
 }
 
-static bool turn_screen(struct top *top)
+static bool update_screen(struct top *top)
 {
     if (terminal_is_closed(&top->terminal)) {
         top->has_quit = true;
         return false;
     }
     bool is_first = !top->board.serial && clock_now_ns() >= top->attached_ns + FIRST_SCREEN_NS;
-    if (is_first && !top->ledger.serial)
+    if (is_first && !top->history.serial)
         live_cut(top->live);
     if ((is_update_due(top) || is_first) && !top->display.is_paused)
         update_board(top);
     top->is_stale |= !top->terminal.is_ours;
     if (!terminal_take(&top->terminal))
         return true;
-    for (int i = 0; i < MAX_KEYS_IN_A_TURN && !top->has_quit; i++) {
+    for (int i = 0; i < MAX_KEYS_AT_ONCE && !top->has_quit; i++) {
         enum request request = display_read_key(&top->display, &top->board);
         if (request == REQUEST_NO_KEY)
             break;
-        obey(top, request);
+        handle_request(top, request);
     }
     if (TAKE_VALUE(top->is_stale, false))
         display_draw(&top->display, &top->board, top->terminal.has_colours);
     return !top->has_quit;
 }
 
-static bool take_turn(void *context)
+static bool handle_wake(void *context)
 {
     struct top *top = context;
     if (!top->attached_ns)
         return true;
     if (top->has_screen)
-        return turn_screen(top);
+        return update_screen(top);
     if (is_update_due(top)) {
         update_board(top);
         printer_print(&top->printer, &top->board, top->display.choices);
@@ -132,18 +132,18 @@ static bool take_turn(void *context)
     return printer_pump(&top->printer);
 }
 
-static void take_signal(void *context, int number)
+static void handle_signal(void *context, int number)
 {
     struct top *top = context;
     top->is_stale |= number == SIGWINCH;
 }
 
-static void take_news(void *context, enum live_news news)
+static void handle_event(void *context, enum live_event event)
 {
     struct top *top = context;
-    if (news == LIVE_SUSPENDING)
+    if (event == LIVE_SUSPENDING)
         terminal_give_back(&top->terminal);
-    if (news == LIVE_ATTACHED) {
+    if (event == LIVE_ATTACHED) {
         top->updated_ns = top->attached_ns = clock_now_ns();
         update_board(top);
     }
@@ -159,14 +159,14 @@ static struct error *print_last_tables(struct top *top, const struct signals *si
                                         .max_width = top->terminal.width};
     TRY(printer_drain(&top->printer, signals->fd));
     struct choices choices = top->display.choices;
-    /* The ledger counts those over --threshold, whatever the keys chose. */
+    /* The history counts incidents over --threshold, whatever the keys chose. */
     if (*choices.filter || choices.threshold_ns != top->settings->locks.threshold_ns)
         top->printer.incident_count = top->board.counts.incidents;
     printer_print(&top->printer, &top->board, choices);
     return printer_drain(&top->printer, signals->fd);
 }
 
-static void print_last_words(const struct top *top)
+static void print_final_messages(const struct top *top)
 {
     struct profile warnings = top->board.recent;
     memcpy(warnings.tallies, top->board.counts.tallies, sizeof warnings.tallies);
@@ -184,20 +184,20 @@ static struct error *watch_target(struct top *top, struct signals *signals, int 
 {
     /* Keys can lower the threshold only as far as holds are timed. */
     struct settings sampling = *top->settings;
-    sampling.locks.threshold_ns = top->ledger.shortest_ns;
+    sampling.locks.threshold_ns = top->history.shortest_ns;
     struct live_plan plan = {
         .settings = &sampling,
         .signals = signals,
-        .window = top->ledger.window,
+        .window = top->history.window,
         .segment_ns = top->segment_ns,
         .tracks_gil = true,
         .owns_stdout = top->settings->json,
         .owns_terminal = top->has_screen,
         .wake_fd = top->terminal.wake_fd,
-        .on_turn = take_turn,
-        .on_segment = take_segment,
-        .on_signal = take_signal,
-        .on_news = take_news,
+        .on_wake = handle_wake,
+        .on_segment = handle_segment,
+        .on_signal = handle_signal,
+        .on_event = handle_event,
         .context = top,
     };
     TRY(live_new(&plan, &top->live));
@@ -213,7 +213,7 @@ static struct error *watch_target(struct top *top, struct signals *signals, int 
     if (error)
         message_error(error);
     if (top->attached_ns)
-        print_last_words(top);
+        print_final_messages(top);
     error = live_finish(top->live, status);
     live_free(top->live);
     if (has_failed)
@@ -239,12 +239,12 @@ static void top_init(struct top *top, const struct settings *settings)
     /* In a file or a pipe, text is UTF-8, as it is from every other command. */
     setlocale(LC_CTYPE, isatty(STDOUT_FILENO) ? "" : "C.UTF-8");
     top->has_screen = !settings->json && terminal_init(&top->terminal);
-    ledger_init(&top->ledger, settings, interval_ns);
+    history_init(&top->history, settings, interval_ns);
     size_t limit = settings->report.limit ?: settings->json ? SIZE_MAX : DEFAULT_ROWS;
     top->printer = (struct printer){.is_json = settings->json, .limits = {limit, limit, limit}, .max_width = SIZE_MAX};
     top->display = (struct display){
         .choices = {.scope = first_scope(settings), .threshold_ns = settings->locks.threshold_ns},
-        .lowest_threshold_ns = top->ledger.shortest_ns,
+        .lowest_threshold_ns = top->history.shortest_ns,
     };
 }
 
@@ -257,7 +257,7 @@ static void top_deinit(struct top *top)
     free(top->saves.items);
     printer_deinit(&top->printer);
     board_deinit(&top->board);
-    ledger_deinit(&top->ledger);
+    history_deinit(&top->history);
 }
 
 static struct error *run_top(const struct settings *typed, struct signals *signals, int *status)

@@ -6,10 +6,10 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "cmd/cli/messages.h"
-#include "cmd/cli/trace_config.h"
 #include "cmd/command.h"
+#include "cmd/session/trace_config.h"
+#include "cmd/watch/saver.h"
 #include "cmd/watch/server/server.h"
-#include "cmd/watch/watch_saver.h"
 
 #define MAX_WINDOW_BYTES ((size_t)256 << 20)
 #define MAX_PERIOD_ITEMS 2000000 /* Of about 40 bytes each. */
@@ -22,7 +22,7 @@ enum {
 };
 
 /* A profile that may be absent. */
-struct reel {
+struct kept_profile {
     bool is_there;
     struct profile profile;
 };
@@ -35,20 +35,20 @@ struct watch {
     struct saver saver;
     struct triggers triggers;
 
-    uint64_t life_start_ns; /* Of the latest target's first segment. */
-    bool is_life_unsaved;   /* It has been sampled, and its end is yet to be saved. */
-    struct reel worst;      /* The window around the worst trigger, if a pause would outlast it. */
-    struct reel period;     /* All since the last save for --every. */
-    uint64_t period_end_ns; /* Or UINT64_MAX. */
+    uint64_t target_start_ns;   /* Of the latest target's first segment. */
+    bool is_target_unsaved;     /* That target has been sampled, and its end is yet to be saved. */
+    struct kept_profile worst;  /* The window around the worst trigger, if a pause would outlast it. */
+    struct kept_profile period; /* All since the last save for --every. */
+    uint64_t period_end_ns;     /* Or UINT64_MAX. */
     bool has_checked_triggers;
-    int alarm_fd; /* For the next save that is due, as turns come only now and then. */
+    int alarm_fd; /* A timer that wakes the loop when the next save is due. */
 };
 
-static void reel_drop(struct reel *reel)
+static void kept_profile_drop(struct kept_profile *kept)
 {
-    if (reel->is_there)
-        profile_deinit(&reel->profile);
-    reel->is_there = false;
+    if (kept->is_there)
+        profile_deinit(&kept->profile);
+    kept->is_there = false;
 }
 
 static bool save(struct watch *watch, enum save_cause cause, struct profile *profile)
@@ -63,27 +63,27 @@ static bool save(struct watch *watch, enum save_cause cause, struct profile *pro
 static uint64_t window_start_ns(const struct watch *watch)
 {
     uint64_t end_ns = window_facts(watch->window).end_ns;
-    return MAX(watch->life_start_ns, end_ns - MIN(end_ns, watch->options->settings.watch.window_ns));
+    return MAX(watch->target_start_ns, end_ns - MIN(end_ns, watch->options->settings.watch.window_ns));
 }
 
-static void extract(const struct watch *watch, uint64_t from_ns, struct reel *reel)
+static void extract(const struct watch *watch, uint64_t from_ns, struct kept_profile *kept)
 {
-    window_extract(watch->window, from_ns, UINT64_MAX, true, &reel->profile);
-    reel->is_there = true;
+    window_extract(watch->window, from_ns, UINT64_MAX, true, &kept->profile);
+    kept->is_there = true;
 }
 
 static void save_window(struct watch *watch, enum save_cause cause)
 {
-    CLEANUP(reel_drop) struct reel reel;
-    extract(watch, window_start_ns(watch), &reel);
-    save(watch, cause, &reel.profile);
+    CLEANUP(kept_profile_drop) struct kept_profile kept;
+    extract(watch, window_start_ns(watch), &kept);
+    save(watch, cause, &kept.profile);
 }
 
 static void keep_worst(struct watch *watch)
 {
     uint64_t from_ns = MIN(window_start_ns(watch), watch->triggers.worst.ts_ns);
     if (!watch->worst.is_there)
-        extract(watch, MAX(from_ns, watch->life_start_ns), &watch->worst);
+        extract(watch, MAX(from_ns, watch->target_start_ns), &watch->worst);
 }
 
 static void save_triggers(struct watch *watch)
@@ -92,11 +92,11 @@ static void save_triggers(struct watch *watch)
         return;
     keep_worst(watch);
     save(watch, watch->triggers.worst.cause, &watch->worst.profile);
-    reel_drop(&watch->worst);
+    kept_profile_drop(&watch->worst);
     triggers_clear(&watch->triggers, clock_now_ns());
 }
 
-static bool is_period_full(const struct reel *period)
+static bool is_period_full(const struct kept_profile *period)
 {
     const struct profile *sum = &period->profile;
     size_t items = sum->samples.count + sum->spans.count + sum->flows.count + sum->counters.count +
@@ -112,7 +112,7 @@ static void save_period(struct watch *watch, bool must_go)
     /* A note that there are no samples must not outlive this try. */
     size_t note_count = watch->period.profile.notes.count;
     if (save(watch, CAUSE_EVERY, &watch->period.profile) || must_go)
-        reel_drop(&watch->period);
+        kept_profile_drop(&watch->period);
     else
         watch->period.profile.notes.count = note_count;
 }
@@ -135,9 +135,9 @@ static void check_triggers_once(struct watch *watch)
         triggers_warn_of_idle(&watch->triggers);
 }
 
-static void end_life(struct watch *watch, enum save_cause cause)
+static void save_last_of_target(struct watch *watch, enum save_cause cause)
 {
-    if (!TAKE_VALUE(watch->is_life_unsaved, false))
+    if (!TAKE_VALUE(watch->is_target_unsaved, false))
         return;
     check_triggers_once(watch);
     save_triggers(watch);
@@ -145,23 +145,23 @@ static void end_life(struct watch *watch, enum save_cause cause)
     save_window(watch, cause);
 }
 
-static void see_segment(void *context, const struct segment *segment)
+static void handle_segment(void *context, const struct segment *segment)
 {
     struct watch *watch = context;
     const struct watch_settings *settings = &watch->options->settings.watch;
     const struct profile *profile = &segment->profile;
     uint64_t end_ns = profile->start_ns + profile->duration_ns;
-    if (!TAKE_VALUE(watch->is_life_unsaved, true))
-        watch->life_start_ns = profile->start_ns;
+    if (!TAKE_VALUE(watch->is_target_unsaved, true))
+        watch->target_start_ns = profile->start_ns;
     message_new_notes(&watch->saver.told_notes, profile);
     if (settings->every_ns)
         add_to_period(watch, segment);
     if (triggers_see(&watch->triggers, profile))
-        reel_drop(&watch->worst);
+        kept_profile_drop(&watch->worst);
     if (watch->triggers.count && end_ns >= triggers_complete_ns(&watch->triggers) &&
         end_ns >= watch->triggers.worst.ts_ns + settings->window_ns / 2)
         keep_worst(watch);
-    if (end_ns > watch->life_start_ns + IDLE_WARNING_NS)
+    if (end_ns > watch->target_start_ns + IDLE_WARNING_NS)
         check_triggers_once(watch);
 }
 
@@ -172,7 +172,7 @@ static void set_alarm(const struct watch *watch)
     timerfd_settime(watch->alarm_fd, TFD_TIMER_ABSTIME, &alarm, NULL);
 }
 
-static bool take_turn(void *context)
+static bool handle_wake(void *context)
 {
     struct watch *watch = context;
     uint64_t every_ns = watch->options->settings.watch.every_ns, now_ns = clock_now_ns();
@@ -189,7 +189,7 @@ static bool take_turn(void *context)
     return true;
 }
 
-static void see_signal(void *context, int number)
+static void handle_signal(void *context, int number)
 {
     struct watch *watch = context;
     if (number == SIGUSR1) {
@@ -205,18 +205,18 @@ static void see_signal(void *context, int number)
     }
 }
 
-static void see_news(void *context, enum live_news news)
+static void handle_event(void *context, enum live_event event)
 {
     struct watch *watch = context;
     uint64_t every_ns = watch->options->settings.watch.every_ns;
-    if (news == LIVE_ATTACHED && every_ns)
+    if (event == LIVE_ATTACHED && every_ns)
         watch->period_end_ns = clock_now_ns() + every_ns;
-    else if (news == LIVE_TARGET_GONE)
-        end_life(watch, CAUSE_EXIT);
+    else if (event == LIVE_TARGET_GONE)
+        save_last_of_target(watch, CAUSE_EXIT);
     set_alarm(watch);
 }
 
-/* Each has its own copy of the names, so they are short only where someone waits for them. */
+/* Each segment has its own copy of the names, so segments are short only if a trigger or a client awaits them. */
 static uint64_t choose_segment_ns(const struct watch_settings *settings)
 {
     bool is_awaited = settings->on_hold_ns || settings->on_spans.count || settings->listen;
@@ -232,14 +232,14 @@ static void watch_deinit(struct watch *watch)
     close_pointee(&watch->alarm_fd);
     saver_deinit(&watch->saver);
     triggers_deinit(&watch->triggers);
-    reel_drop(&watch->worst);
-    reel_drop(&watch->period);
+    kept_profile_drop(&watch->worst);
+    kept_profile_drop(&watch->period);
 }
 
 static struct error *run_to_the_end(struct watch *watch, int *status)
 {
     struct error *error = live_run(watch->live);
-    end_life(watch, CAUSE_END);
+    save_last_of_target(watch, CAUSE_END);
     server_stop(TAKE_POINTER(watch->server));
     size_t failure_count = watch->saver.failure_count;
     bool has_failed = error || failure_count;
@@ -283,10 +283,10 @@ static struct error *run_watch(const struct settings *typed, struct signals *sig
         .waits = true,
         .owns_stdout = settings->json,
         .wake_fd = watch.alarm_fd,
-        .on_turn = take_turn,
-        .on_segment = see_segment,
-        .on_signal = see_signal,
-        .on_news = see_news,
+        .on_wake = handle_wake,
+        .on_segment = handle_segment,
+        .on_signal = handle_signal,
+        .on_event = handle_event,
         .context = &watch,
     };
     TRY(live_new(&plan, &watch.live));

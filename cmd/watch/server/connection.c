@@ -100,7 +100,8 @@ bool connection_write(struct connection *connection)
     return true;
 }
 
-/* The library does not notice. A client that has only closed its sending half still gets any reply that is quick. */
+/* libwebsockets does not notice a hang-up. A client that has only closed its sending half still gets any reply that is
+ * quick. */
 static bool has_given_up(const struct connection *connection)
 {
     struct pollfd socket = {.fd = lws_get_socket_fd(connection->wsi), .events = POLLRDHUP};

@@ -1,5 +1,4 @@
-/* One client, from its arrival to the end of its one reply. Slow work gets a thread, and all else is on the server's.
- */
+/* One client, from its arrival to the end of its one reply. Only slow work leaves the server's thread. */
 #pragma once
 
 #include <pthread.h>
@@ -10,7 +9,7 @@ struct lws_context;
 
 enum connection_phase {
     CONNECTION_READING,
-    CONNECTION_WORKING, /* Its thread has the exchange. */
+    CONNECTION_WORKING, /* Its own thread is using the exchange. */
     CONNECTION_WRITING,
     CONNECTION_STREAMING,
     CONNECTION_CLOSING
@@ -20,9 +19,9 @@ struct connection {
     struct lws_context *context;
     struct lws *wsi; /* NULL once the client has gone. */
     enum connection_phase phase;
-    uint64_t deadline_ns; /* When it is dropped, unless it gets on. */
+    uint64_t deadline_ns; /* When it is dropped, unless it makes progress. */
     struct exchange exchange;
-    enum work work; /* What it counts against, until its reply has been sent. */
+    enum work work; /* Whose limit it counts against, until its reply has been sent. */
 
     pthread_t thread;
     bool has_thread;
@@ -46,7 +45,7 @@ void connection_reply(struct connection *connection);
 /* Sends the next piece. Returns false if the connection has failed. */
 bool connection_write(struct connection *connection);
 
-/* Closes it on the server's next turn. */
+/* Closes it the next time that the server's loop runs. */
 void connection_drop(struct connection *connection);
 
 /* Takes up a reply that is ready, and drops a client that is late. Returns false if it is time to free it. */

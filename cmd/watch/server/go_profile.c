@@ -8,7 +8,7 @@
 #include "profile/edit/cut.h"
 
 #define DEFAULT_LENGTH_NS (30 * NS_PER_S)
-#define TURN_NS (100 * NS_PER_MS)
+#define POLL_NS (100 * NS_PER_MS)
 #define MAX_LATENESS_NS (30 * NS_PER_S)
 
 struct collection {
@@ -41,7 +41,7 @@ static void collect(struct collection *collection, const struct exchange *exchan
         bool is_over = window_facts(collection->window).is_closed ||
                        now_ns > collection->to_ns + (is_sampling ? MAX_LATENESS_NS : 0);
         CLEANUP(segment_release_pointee)
-        const struct segment *segment = window_next(collection->window, collection->serial, TURN_NS);
+        const struct segment *segment = window_next(collection->window, collection->serial, POLL_NS);
         if (segment)
             add_segment(collection, segment);
         else if (is_over)
@@ -77,8 +77,7 @@ static bool check_clock(struct exchange *exchange)
                         "this is a CPU profile, which %s cannot give: get /profile?format=pprof", obstacle);
 }
 
-/* Clients file the answer under CPU time, whatever it says of itself. On the wall clock, that is the running samples.
- */
+/* Clients file the answer under CPU time, whatever it says of itself. So only running samples are kept. */
 static void keep_cpu_time(struct profile *profile)
 {
     size_t kept = 0;

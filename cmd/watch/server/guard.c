@@ -138,7 +138,7 @@ static bool is_our_origin(const struct guard *guard, const struct request *reque
     return name && (strcasecmp(authority, request->host) == 0 || was_allowed(guard, name));
 }
 
-/* Its time depends on the guess alone, and not even on the token's length. */
+/* The time that this takes depends on the guess alone, and not even on the token's length. */
 static bool is_token(const struct guard *guard, const char *guess)
 {
     char padded[sizeof guard->token] = "";

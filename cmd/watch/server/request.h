@@ -27,5 +27,5 @@ void request_init(struct request *request, struct lws *wsi);
 /* Accepts all zeros. */
 void request_deinit(struct request *request);
 
-/* The value of the first with that name, or NULL. */
+/* The value of the first parameter with that name, or NULL. */
 const char *request_parameter(const struct request *request, const char *name);

@@ -17,7 +17,7 @@
 #define REST_US 5000
 #define FAREWELL_NS (300 * NS_PER_MS) /* For the last replies and segments, at the end. */
 #define GIVES_WAY_NS (3 * NS_PER_S)   /* After this much silence, a trace client loses its place to a new one. */
-#define GIVEN_UP_NS (300 * NS_PER_S)  /* And after this much, in any case. */
+#define GIVEN_UP_NS (300 * NS_PER_S)  /* After this much silence, it is dropped in any case. */
 
 enum {
     MAX_CONNECTIONS = 64,
@@ -146,7 +146,7 @@ static bool serve(struct server *server, struct connection *connection, enum lws
     case LWS_CALLBACK_HTTP_CONFIRM_UPGRADE:
         if (connection->phase != CONNECTION_READING)
             return false;
-        /* The library offers no later turn to refuse in, and a refusal is short enough for one write. */
+        /* libwebsockets offers no later callback to refuse in, and a refusal is short enough for one write. */
         if (admit(server, connection))
             return true;
         connection_write(connection);
@@ -254,9 +254,9 @@ static struct error *start_library(struct server *server)
                                              .fd_limit_per_thread = MAX_DESCRIPTORS,
                                              .max_http_header_pool = MAX_DESCRIPTORS,
                                              .max_http_header_data = REQUEST_MAX_HEAD_BYTES};
-    /* Its log could show a token. */
+    /* The log of libwebsockets could show a token. */
     lws_set_log_level(0, NULL);
-    /* It makes the process ignore SIGPIPE, which a launched command would inherit. We have that blocked. */
+    /* libwebsockets makes us ignore SIGPIPE, which a launched command would inherit. We have that blocked. */
     struct sigaction inherited;
     sigaction(SIGPIPE, NULL, &inherited);
     server->context = lws_create_context(&info);
@@ -310,7 +310,7 @@ void server_stop(struct server *server)
         lws_cancel_service(server->context);
         pthread_join(server->thread, NULL);
     }
-    /* Their threads use the context. */
+    /* The connections' threads use the context. */
     while (server->connections.count)
         connection_free(server->connections.items[--server->connections.count]);
     trace_feed_detach(&server->feed);

@@ -51,7 +51,7 @@ bool trace_feed_is_behind(const struct trace_feed *feed)
     return feed->client && feed->sent.serial < window_facts(feed->window).newest_serial;
 }
 
-/* What came before the first client was never owed to it. */
+/* Segments from before the first client came do not count as missed. */
 static uint64_t count_missed(uint64_t serial, const struct segment *next)
 {
     return serial && next ? next->serial - serial - 1 : 0;

@@ -1,6 +1,6 @@
 /* The file of --config. */
 #include "base/memory.h"
-#include "cmd/cli/trace_config.h"
+#include "cmd/session/trace_config.h"
 #include "fuzz/targets/target.h"
 
 static bool run(const uint8_t *data, size_t size)

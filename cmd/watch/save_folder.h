@@ -11,8 +11,8 @@ enum save_cause {
     CAUSE_HOLD,
     CAUSE_SPAN,
     CAUSE_EVERY,
-    CAUSE_EXIT, /* The target's. */
-    CAUSE_END,  /* Ours. */
+    CAUSE_EXIT, /* The target exited. */
+    CAUSE_END,  /* perfspy is ending. */
     CAUSE_COUNT
 };
 

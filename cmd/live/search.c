@@ -1,4 +1,4 @@
-#include "cmd/live/live_target.h"
+#include "cmd/live/search.h"
 
 #include <string.h>
 #include <sys/param.h>
@@ -9,7 +9,7 @@
 #include "cmd/runtimes/python/python_launch.h"
 #include "sampler/target/pgrep.h"
 
-/* A look reads two files of every process on the machine, so where those are many it comes more seldom. */
+/* A look reads two files of every process on the machine, so the rest after it grows with its CPU time. */
 #define REST_PER_LOOK 300
 #define MIN_REST_NS (200 * NS_PER_MS)
 #define MAX_REST_NS (3 * NS_PER_S)

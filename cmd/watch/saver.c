@@ -1,4 +1,4 @@
-#include "cmd/watch/watch_saver.h"
+#include "cmd/watch/saver.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -9,7 +9,7 @@
 #include "cmd/cli/messages.h"
 #include "cmd/session/render_job.h"
 #include "cmd/session/summary.h"
-#include "cmd/watch/watch_culprits.h"
+#include "cmd/watch/culprits.h"
 
 enum {
     LONGEST_TIE_MS = 1000 /* Beyond that, the clock was set back. */

@@ -1,4 +1,4 @@
-#include "cmd/cli/trace_config.h"
+#include "cmd/session/trace_config.h"
 
 #include "base/memory.h"
 #include "base/spelling.h"

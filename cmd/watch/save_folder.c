@@ -1,4 +1,4 @@
-#include "cmd/watch/watch_folder.h"
+#include "cmd/watch/save_folder.h"
 
 #include <ctype.h>
 #include <errno.h>

@@ -1,8 +1,8 @@
 /* Which holds and spans make `perfspy watch` save, and when that save is due. Times are those of the segments. */
 #pragma once
 
-#include "cmd/watch/watch_folder.h"
-#include "cmd/watch/watch_options.h"
+#include "cmd/watch/save_folder.h"
+#include "cmd/watch/settings.h"
 
 struct trigger {
     enum save_cause cause; /* CAUSE_HOLD or CAUSE_SPAN */
@@ -16,16 +16,16 @@ struct trigger {
 struct triggers {
     const struct watch_options *options;
 
-    /* Those that wait for a save. */
+    /* The triggers that wait for a save, and how many of them came during --pause. */
     size_t count, paused_count;
     struct trigger worst; /* The furthest over its limit, by ratio. */
     uint64_t first_end_ns;
 
     uint64_t save_count;
-    struct map open_holds; /* Those that have triggered and not ended, by lock and holder: for which save, from 1. */
+    struct map open_holds; /* For each hold that triggered and has not ended: the number of its save, from 1. */
 
     uint64_t pause_end_ns;
-    struct map matched_rules; /* By index: a span has had that name. */
+    struct map matched_rules; /* By a rule's index plus one: whether any span has matched it. */
     bool has_watched_a_lock;
 };
 
@@ -39,13 +39,13 @@ char *trigger_describe(const struct trigger *trigger);
 /* Returns whether there is a new worst. */
 bool triggers_see(struct triggers *triggers, const struct profile *segment);
 
-/* When --after has passed for the worst. */
+/* When --after has passed for the worst trigger. */
 uint64_t triggers_complete_ns(const struct triggers *triggers);
 
-/* When those that wait are to be saved; UINT64_MAX if none does. */
+/* When the waiting triggers are to be saved; UINT64_MAX if there are none. */
 uint64_t triggers_due_ns(const struct triggers *triggers);
 
-/* Forgets those that wait, and begins a pause. */
+/* Forgets the waiting triggers, and begins a pause. */
 void triggers_clear(struct triggers *triggers, uint64_t now_ns);
 
 /* Prints a message for each option that has had nothing to look at. */

@@ -1,4 +1,4 @@
-#include "cmd/watch/watch_culprits.h"
+#include "cmd/watch/culprits.h"
 
 #include <math.h>
 #include <string.h>

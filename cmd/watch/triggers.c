@@ -1,4 +1,4 @@
-#include "cmd/watch/watch_triggers.h"
+#include "cmd/watch/triggers.h"
 
 #include <fnmatch.h>
 #include <string.h>
@@ -173,7 +173,7 @@ uint64_t triggers_due_ns(const struct triggers *triggers)
         return UINT64_MAX;
     uint64_t after_ns = triggers->options->settings.watch.after_ns;
     uint64_t earliest_ns = MAX(triggers->first_end_ns + after_ns, triggers->pause_end_ns);
-    /* A worse one puts it off, but ever worse ones must not do so for ever. */
+    /* A worse trigger puts the save off, but ever worse ones must not do so for ever. */
     return MAX(earliest_ns, MIN(triggers_complete_ns(triggers), earliest_ns + after_ns));
 }
 

@@ -1,4 +1,4 @@
-#include "cmd/watch/watch_options.h"
+#include "cmd/watch/settings.h"
 
 #include <string.h>
 #include <sys/param.h>

@@ -4,17 +4,17 @@
 #include "cmd/session/target.h"
 #include "sampler/target/program_name.h"
 
-/* All zeros has not looked yet. */
+/* A search for the processes that --pgrep means. All zeros has not looked yet. */
 struct live_search {
-    uint64_t due_ns;
+    uint64_t due_ns; /* When to look again. */
     bool has_looked;
-    pid_t failed_pid;
-    uint64_t retry_ns, patience_ns;      /* For that one. */
-    char *complaint;                     /* Why it failed. */
+    pid_t failed_pid;                    /* The last process that could not be attached to. */
+    uint64_t retry_ns, patience_ns;      /* When to try it again, and the delay, which doubles. */
+    char *complaint;                     /* Why attaching to it failed. */
     ARRAY(struct program_name) programs; /* What the targets so far ran. */
-    bool is_program_sure;                /* The pattern named one of those, so no other can be its restart. */
-    pid_list passed_over;                /* The matches of the last look that were some other program, */
-    pid_t newly_passed_over;             /* and one of them that the look before did not have; or 0. */
+    bool is_program_sure;                /* The pattern named one of `programs`, so no other can be a restart. */
+    pid_list passed_over;                /* The matches of the last look that were some other program. */
+    pid_t newly_passed_over;             /* One of those that the look before did not have, or 0. */
 };
 
 void live_search_deinit(struct live_search *search);

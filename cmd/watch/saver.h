@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#include "cmd/watch/watch_triggers.h"
+#include "cmd/watch/triggers.h"
 
 /* Starts as all zeros but for `options`. */
 struct saver {
