@@ -9,6 +9,7 @@
 #include "base/memory.h"
 #include "fuzz/targets/target.h"
 #include "sampler/pipeline/stack_maker.h"
+#include "symbolize/runtimes/python/interpreter.h"
 
 enum {
     CODE_ADDRESS = 0x400000,
@@ -48,8 +49,10 @@ static bool walk_binary(struct module *module)
     CLEANUP(profile_deinit) struct profile profile;
     profile_init(&profile, false);
     CLEANUP(stack_maker_deinit) struct stack_maker maker;
-    FUZZ_REQUIRE(fuzz_succeeded(stack_maker_init(&maker, &profile, false)));
-    struct process_image *image = process_image_new(0, STRING_EMPTY);
+    upkeep clients = {0};
+    FUZZ_REQUIRE(fuzz_succeeded(stack_maker_init(&maker, &profile, false, &clients)));
+    free(clients.items);
+    struct process_image *image = process_image_new(&real_host, 0, STRING_EMPTY);
     image->namers_read_ns = UINT64_MAX;
     address_space_map(&image->space, &(struct mapping){CODE_ADDRESS, 2 * CODE_ADDRESS, module, CODE_ADDRESS, 0});
     const uint64_t plt_size = 32, size = MIN(text.sh_size, CODE_ADDRESS) + plt_size;

@@ -12,6 +12,7 @@
 #include "fuzz/targets/fake_memory.h"
 #include "sampler/capture/thread_reader.h"
 #include "sampler/pipeline/stack_maker.h"
+#include "sampler/runtimes/python/python.h"
 #include "symbolize/runtimes/python/builds.h"
 
 /* The lines of memory follow. */
@@ -20,10 +21,10 @@ struct start {
     uint64_t runtime_address, thread_pointer, any_register;
 };
 
-static bool read_names(const struct python_target *python)
+static bool read_names(const struct runtime_instance *python)
 {
     CLEANUP(runtime_thread_name_list_deinit) runtime_thread_name_list names = {0};
-    python_read_thread_names(&python->interpreter, FAKE_PID, python->runtime_address, &names);
+    python_runtime.read_thread_names(python, FAKE_PID, &names);
     return names.count > 0;
 }
 
@@ -32,18 +33,21 @@ static void name_frames(const event_list *codes, const struct event *capture)
     CLEANUP(profile_deinit) struct profile profile;
     profile_init(&profile, false);
     CLEANUP(stack_maker_deinit) struct stack_maker maker;
-    FUZZ_REQUIRE(fuzz_succeeded(stack_maker_init(&maker, &profile, false)));
+    upkeep clients = {0};
+    FUZZ_REQUIRE(fuzz_succeeded(stack_maker_init(&maker, &profile, false, &clients)));
+    free(clients.items);
     ARRAY_EACH(event, codes) {
-        python_namer_add_code(&maker.python, &(*event)->code);
+        stack_maker_add_code(&maker, &(*event)->code, 0);
     }
     struct process_image image = {.namers_read_ns = UINT64_MAX};
     FUZZ_REQUIRE(stack_maker_make(&maker, &image, capture).stack != STACK_EMPTY);
 }
 
-static bool read_frames(const struct python_target *python, const struct start *start)
+static bool read_frames(const struct runtime_instance *python, const struct start *start)
 {
-    struct backend_context context = {.options = &(struct recorder_options){.reads_locals = true}};
-    followed_add(&context.followed, FAKE_PID, true)->python = *python;
+    struct backend_context context = {.sampling = &(struct sampling){0},
+                                      .stacks = &(struct stack_choices){.reads_locals = true}};
+    followed_add(&context.followed, FAKE_PID, true)->runtime = *python;
     struct event *event = event_new(EVENT_CAPTURE, 0, FAKE_PID, FAKE_PID);
     event->capture.thread_pointer = start->thread_pointer;
     event->capture.registers.values[0] = start->any_register;
@@ -61,10 +65,10 @@ static bool read_frames(const struct python_target *python, const struct start *
 static bool read_process(const struct start *start)
 {
     const struct python_build *build = &python_builds[start->build % python_build_count];
-    struct python_target python = {{.layout = build->layout,
-                                    .objects = &build->objects,
-                                    .interpreter_modules = build->objects.interpreter_modules},
-                                   start->runtime_address};
+    struct python_interpreter interpreter = {
+        .layout = build->layout, .objects = &build->objects, .interpreter_modules = build->objects.interpreter_modules};
+    struct runtime_instance python = {&(struct runtime_binary){.runtime = &python_runtime, .details = &interpreter},
+                                      start->runtime_address};
     return start->wants_names ? read_names(&python) : read_frames(&python, start);
 }
 

@@ -6,6 +6,7 @@
 
 #include "base/memory.h"
 #include "fuzz/targets/target.h"
+#include "sampler/pipeline/pipeline.h"
 #include "sampler/sources/sdk/stream.h"
 
 enum {
@@ -62,15 +63,18 @@ static void play(const uint8_t *data, size_t size, struct stream *stream, struct
 static bool run(const uint8_t *data, size_t size)
 {
     static const char *const patterns[] = {"draw"};
-    const struct recorder_options options = {.rate_hz = 100, .trace = {.patterns = patterns, .pattern_count = 1}};
+    const struct recorder_options options = {.sampling.rate_hz = 100,
+                                             .trace = {.patterns = patterns, .pattern_count = 1}};
     CLEANUP(profile_deinit) struct profile profile;
     profile_init(&profile, true);
+    struct module_set modules = {0};
     CLEANUP(pipeline_deinit) struct pipeline pipeline;
-    FUZZ_REQUIRE(fuzz_succeeded(pipeline_init(&pipeline, &options, &profile)));
+    FUZZ_REQUIRE(fuzz_succeeded(pipeline_init(
+        &pipeline, &options, &(struct pipeline_setup){.host = &real_host, .modules = &modules}, &profile)));
     struct intake intake;
     intake_init(&intake, &profile);
-    CLEANUP(stream_deinit) struct stream stream = {&pipeline, &intake, .origin.pid = 1};
-    struct process_image *image = process_image_new(1, STRING_EMPTY);
+    CLEANUP(stream_deinit) struct stream stream = {&pipeline.sources.context, &intake, .origin.pid = 1};
+    struct process_image *image = process_image_new(&real_host, 1, STRING_EMPTY);
     play(data, size, &stream, image);
     process_image_free(image);
     ARRAY_EACH(span, &profile.spans) {

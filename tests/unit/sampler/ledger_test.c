@@ -5,16 +5,16 @@
 #include "base/clock.h"
 #include "sampler/pipeline/time_ledger.h"
 
-static struct recorder_options options;
+static struct sampling sampling;
 static struct profile profile;
 static struct time_ledger ledger;
 static struct backend_progress progress;
 
 static void begin(enum mode mode, bool is_ebpf, bool is_endless)
 {
-    options = (struct recorder_options){.mode = mode, .rate_hz = 100, .is_endless = is_endless};
+    sampling = (struct sampling){.mode = mode, .rate_hz = 100, .is_endless = is_endless};
     profile_init(&profile, false);
-    ledger = (struct time_ledger){.options = &options, .profile = &profile, .is_ebpf = is_ebpf};
+    ledger = (struct time_ledger){.sampling = &sampling, .profile = &profile, .is_ebpf = is_ebpf};
 }
 
 static void end(void)
@@ -29,7 +29,7 @@ static uint64_t pass_second(uint64_t due, uint64_t delivered, bool is_last)
 {
     progress.settled_ns += NS_PER_S;
     progress.swept_weight += due;
-    progress.used_cpu_ns += due * NS_PER_S / options.rate_hz;
+    progress.used_cpu_ns += due * NS_PER_S / sampling.rate_hz;
     time_ledger_add(&ledger, &(struct event){.type = EVENT_CAPTURE, .capture.weight = delivered});
     time_ledger_settle(&ledger, &progress, is_last);
     return profile.tallies[TALLY_LOST];

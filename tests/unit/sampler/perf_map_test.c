@@ -19,7 +19,7 @@ Test(perf_map, is_read_after_its_process_has_gone)
     cr_assert(file && fputs("1000 10 compiled\n", file) >= 0 && fclose(file) == 0);
     workload_finish(&workload);
 
-    struct process_image *image = process_image_new(pid, STRING_EMPTY);
+    struct process_image *image = process_image_new(&real_host, pid, STRING_EMPTY);
     process_image_map(image, NULL, &event->mapping, 0);
     struct perf_map *map = process_image_perf_map(image, 1);
     remove(path);

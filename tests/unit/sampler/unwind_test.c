@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/hash.h"
+#include "base/memory.h"
 #include "sampler/capture/backend.h"
 #include "sampler/pipeline/pipeline.h"
 #include "support/recording.h"
@@ -39,7 +40,7 @@ static void check_captures_until_enough(struct replay *replay, check_function *c
                 pipeline_handle(&replay->pipeline, event);
                 continue;
             }
-            check(pipeline_address_space(&replay->pipeline, event->pid), &event->capture);
+            check(&process_table_find(&replay->pipeline.processes, event->pid)->space, &event->capture);
             checked++;
         }
         event_list_deinit(&events);
@@ -48,12 +49,16 @@ static void check_captures_until_enough(struct replay *replay, check_function *c
 
 static void check_captures_of(struct workload workload, check_function *check)
 {
-    struct replay replay = {.options = {.pids = &workload.pid, .pid_count = 1, .rate_hz = 2000}};
-    replay.context = (struct backend_context){.options = &replay.options, .stop_fd = eventfd(0, EFD_CLOEXEC)};
+    struct replay replay = {.options = {.scope = {.pids = &workload.pid, .pid_count = 1}, .sampling.rate_hz = 2000}};
+    const struct recorder_options *options = &replay.options;
+    replay.context = (struct backend_context){&options->scope, &options->sampling, &options->stacks, &options->locks,
+                                              .stop_fd = eventfd(0, EFD_CLOEXEC)};
+    CLEANUP(module_set_deinit) struct module_set modules = {0};
     profile_init(&replay.profile, false);
     followed_add(&replay.context.followed, workload.pid, true);
     cr_assert_null(event_queue_init(&replay.context.queue));
-    cr_assert_null(pipeline_init(&replay.pipeline, &replay.options, &replay.profile));
+    cr_assert_null(pipeline_init(&replay.pipeline, options,
+                                 &(struct pipeline_setup){.host = &real_host, .modules = &modules}, &replay.profile));
     cr_assert_null(ptrace_backend.open(&replay.context, &replay.backend));
 
     sigset_t child_signal;
@@ -71,6 +76,7 @@ static void check_captures_of(struct workload workload, check_function *check)
     followed_deinit(&replay.context.followed);
     event_queue_deinit(&replay.context.queue);
     pipeline_deinit(&replay.pipeline);
+    runtime_binaries_deinit(&replay.context.runtime_binaries);
     profile_deinit(&replay.profile);
     workload_finish(&workload);
 }

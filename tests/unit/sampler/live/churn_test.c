@@ -108,9 +108,9 @@ static struct recorder *start(struct recorder_options *options, struct profile *
     sigaddset(&children, SIGCHLD);
     sigprocmask(SIG_BLOCK, &children, NULL);
     options->backend = strcmp(backend_selected(), "ebpf") == 0 ? BACKEND_EBPF : BACKEND_PTRACE;
-    options->pid_count = 1;
-    options->is_endless = options->keep_threads_apart = true;
-    options->recall_ns = 30 * NS_PER_MS;
+    options->scope.pid_count = 1;
+    options->sampling.is_endless = options->threads.keeps_apart = true;
+    options->sampling.recall_ns = 30 * NS_PER_MS;
     profile_init(profile, true);
     struct recorder *recorder = NULL;
     struct error *error = recorder_start(options, profile, &recorder);
@@ -147,8 +147,10 @@ TestEachBackend(endless, names_stay_right_while_old_ones_are_forgotten)
     setenv("PYTHONPATH", SOURCE_DIR "/sdk/python", true);
     struct workload workload = python_start(python_system(), "py_endless_churn.py", workload_path("plugin_a.so"), "0");
     AUTO_FREE char *address = must_format("perfspy-test-%d", getpid());
-    struct recorder_options options = {
-        .pids = &workload.pid, .rate_hz = 1000, .native = true, .subprocesses = true, .trace.address = address};
+    struct recorder_options options = {.scope = {.kind = SCOPE_TREE, .pids = &workload.pid},
+                                       .sampling.rate_hz = 1000,
+                                       .stacks.native = true,
+                                       .trace.address = address};
     CLEANUP(profile_deinit) struct profile profile, sum;
     struct recorder *recorder = start(&options, &profile);
     struct window *window = window_new(UINT64_MAX, SIZE_MAX);
@@ -186,9 +188,8 @@ TestEachBackend(endless, a_lock_is_watched_for_as_long_as_it_is_sampled)
 {
     struct workload workload = workload_start("lock_convoy");
     struct recorder_options options = {
-        .pids = &workload.pid,
-        .rate_hz = 500,
-        .mode = MODE_WALL,
+        .scope.pids = &workload.pid,
+        .sampling = {.mode = MODE_WALL, .rate_hz = 500},
         .locks = {.is_wanted = true, .names = ARGV("g_cache"), .name_count = 1, .role = LOCK_ROLE_HOLDER}};
     CLEANUP(profile_deinit) struct profile profile, sum;
     struct recorder *recorder = start(&options, &profile);
