@@ -25,13 +25,13 @@ endif()
 add_subdirectory(sdk)
 
 # Each folder may include only those above it.
-add_subdirectory(base)
-add_subdirectory(profile)
-add_subdirectory(render)
-add_subdirectory(symbolize)
-add_subdirectory(bpf)
-add_subdirectory(sampler)
-add_subdirectory(cmd)
+set(layers base profile render symbolize bpf sampler cmd)
+foreach(layer IN LISTS layers)
+    add_subdirectory(${layer})
+endforeach()
+add_custom_target(check_includes COMMAND "${CMAKE_COMMAND}" "-DLAYERS=${layers}" -P cmake/check_includes.cmake
+    WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}" VERBATIM)
+add_dependencies(perfspy_base check_includes)
 include(cmake/package.cmake)
 
 if(PERFSPY_TESTS)

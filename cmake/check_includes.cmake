@@ -1,0 +1,17 @@
+# A script that every build runs first. The include paths keep the layers apart, but a compiler also looks beside the
+# including file, and follows "..". This refuses an include that leaves a file's folder in either way.
+cmake_minimum_required(VERSION 3.18)
+foreach(layer IN LISTS LAYERS)
+    file(GLOB_RECURSE files "${layer}/*.[ch]")
+    foreach(file IN LISTS files)
+        get_filename_component(folder "${file}" DIRECTORY)
+        file(STRINGS "${file}" lines REGEX "^ *# *include *[<\"][^>\"]*/")
+        foreach(line IN LISTS lines)
+            string(REGEX MATCH "[<\"]([^>\"]*)" _ "${line}")
+            set(path "${CMAKE_MATCH_1}")
+            if(path MATCHES "^/|\\.\\./" OR EXISTS "${folder}/${path}")
+                message(SEND_ERROR "${file}: include ${path} by its path from the top of the project")
+            endif()
+        endforeach()
+    endforeach()
+endforeach()
