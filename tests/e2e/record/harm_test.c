@@ -3,10 +3,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/hash.h"
+#include "support/cli.h"
 #include "support/recording.h"
 
 #define STOPPED_STATES "tT"
+#define PATIENCE_NS (60 * NS_PER_S)
 
 enum {
     KILL_ROUNDS = 12,
@@ -17,7 +20,10 @@ enum {
 TestEachBackend(harm, blocking_calls_are_not_interrupted_or_prolonged)
 {
     struct workload eintr = workload_start("eintr");
-    record(&eintr, "--duration", "1s");
+    record(&eintr);
+    /* Threads that nearly always sleep may have no sample on the CPU clock. */
+    struct folded profile = record(&eintr, "--idle");
+    assert_share_at_least(&profile, "block_once", 50);
     /* Restarting a timeout at each sample would make every call late. A loaded machine makes a few late. */
     double calls = workload_figure(&eintr, "calls"), late = workload_figure(&eintr, "late");
     cr_assert_leq(late, calls / 10, "%.0f of %.0f calls woke late", late, calls);
@@ -56,12 +62,27 @@ TestEachBackend(harm, a_thousand_sleeping_threads_stay_asleep)
     workload_finish(&crowd);
 }
 
+/* Starts a recording at the highest rate, and returns once that has saved a sample. */
+static struct recording start_and_await_a_sample(const struct workload *workload)
+{
+    const char *saved = scratch_path("saved.perfspy"), *copy = scratch_path("copy.perfspy");
+    struct recording recording = recording_start(workload, "--rate", "10000", "--duration", "10m", "-o", saved);
+    for (uint64_t end_ns = clock_now_ns() + PATIENCE_NS;; usleep(100000)) {
+        /* The file itself is locked. A copy that was taken during a save fails to open, and is taken again. */
+        run("cp", saved, copy);
+        if (strstr(run(perfspy_path(), "query", copy, "SELECT 'sampled' AS a FROM sample LIMIT 1").out, "sampled"))
+            return recording;
+        cr_assert_lt(clock_now_ns(), end_ns, "no sample was saved");
+    }
+}
+
 TestEachBackend(harm, killing_perfspy_stops_no_thread_and_loses_no_signal)
 {
     struct workload signals = workload_start("signals");
     uint64_t random = KILL_SEED;
     for (int round = 0; round < KILL_ROUNDS; round++) {
-        struct recording recording = recording_start(&signals, "--rate", "10000", "--duration", "10m");
+        struct recording recording = round == 0 ? start_and_await_a_sample(&signals)
+                                                : recording_start(&signals, "--rate", "10000", "--duration", "10m");
         usleep(random_next(&random) % MAX_KILL_DELAY_US);
         kill(recording.process.pid, SIGKILL);
         cr_assert_eq(process_finish(&recording.process).status, 128 + SIGKILL);
@@ -82,6 +103,8 @@ static void assert_still_stopped(struct workload *workload)
 {
     struct folded profile = record(workload, "--duration", "200ms");
     cr_assert_eq(profile.total, 0);
+    profile = record(workload, "--idle", "--duration", "200ms");
+    assert_nearly_all(&profile, "main;...;[stopped]");
     cr_assert_eq(workload_count_threads(workload, "T"), 1);
     kill(workload->pid, SIGCONT);
     workload_finish(workload);
@@ -97,8 +120,10 @@ TestEachBackend(harm, a_stopped_target_stays_stopped)
 TestEachBackend(harm, a_target_stopped_while_sampled_stays_stopped)
 {
     struct workload chain = workload_start("chain");
-    struct recording recording = recording_start(&chain, "--rate", "10000", "--duration", "300ms");
+    struct recording recording = start_and_await_a_sample(&chain);
     stop_and_wait(&chain);
-    recording_finish(&recording);
+    kill(recording.process.pid, SIGINT);
+    struct folded profile = recording_finish(&recording);
+    assert_some(&profile, "main;outer");
     assert_still_stopped(&chain);
 }
