@@ -8,6 +8,9 @@ pkg_check_modules(CRITERION REQUIRED IMPORTED_TARGET criterion)
 #   RUN_SERIAL ON             it needs the machine to itself
 #   RESOURCE_LOCK every_cpu   it keeps every CPU busy, or starts Chromium, which is far slower beside one that does
 #   COST 100                  it is long, and starts first so that the two lanes end together
+#
+# A slow suite that only compares shares of time, through code that other suites run too, adds the label shares_only.
+# .ci/run leaves those out under the sanitizers.
 function(perfspy_test name)
     file(GLOB sources CONFIGURE_DEPENDS *.c)
     add_executable(test_${name} ${sources})

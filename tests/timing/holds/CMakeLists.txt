@@ -1,0 +1,3 @@
+perfspy_test(holds)
+add_dependencies(test_holds perfspy workloads)
+set_tests_properties(holds PROPERTIES RUN_SERIAL ON)
