@@ -1,4 +1,4 @@
-/* The .perfspy file: a SQLite database that holds all of a profile. docs/profile-file.md has its schema. */
+/* The .perfspy file: a SQLite database that holds all of a profile. docs/reference/profile-file.md has its schema. */
 #pragma once
 
 #include <stdio.h>

@@ -1,4 +1,4 @@
-/* A snapshot as text that reviews well in git. docs/snapshot-file.md has the format. */
+/* A snapshot as text that reviews well in git. docs/reference/snapshot-file.md has the format. */
 #pragma once
 
 #include <stdio.h>
