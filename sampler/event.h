@@ -12,21 +12,21 @@
 /* One thread at one instant, with all that could have changed by the time that we look at it. */
 struct capture {
     uint64_t weight;         /* How many periods it stands for, or in memory mode how many bytes. */
-    uint64_t guessed_weight; /* The part of that which may belong to another stack. */
-    bool is_uncaught;        /* Growth by this thread, for which we have no stack. */
+    uint64_t guessed_weight; /* The part of `weight` that may belong to another stack. */
+    bool is_uncaught;        /* The thread made memory grow, but we have no stack for that. */
     enum thread_state state;
     enum whereabouts whereabouts;
-    pid_t inner_tid;         /* In its own PID namespace. */
+    pid_t inner_tid;         /* The thread's id in its own PID namespace. */
     uint64_t thread_pointer; /* 0 if that is not known. */
-    long system_call;        /* The one that it is in, or NOT_IN_SYSTEM_CALL. */
+    long system_call;        /* The number of the call that the thread is in, or NOT_IN_SYSTEM_CALL. */
     struct registers registers;
     struct stack_copy stack;       /* Empty if interpreted frames are all that is wanted. */
     ARRAY(uint64_t) kernel_frames; /* Leaf first. */
-    ARRAY(struct held_lock) held;  /* Of the watched locks that record their owner, except a runtime's global lock. */
+    ARRAY(struct held_lock) held;  /* The watched locks that name the thread as their owner. */
     struct lock_wait wait;
     struct runtime_result runtime;
     ARRAY(struct runtime_item) runtime_items;
-    frame_locals_list locals; /* If wanted: for each frame whose code is known. */
+    frame_locals_list locals; /* If asked for: the variables of each interpreted frame whose code is known. */
 };
 
 /* A thread that has not run since its last capture. */
@@ -43,13 +43,13 @@ struct repeat {
 /* A time for which the backend did not run, though it should have. */
 struct gap {
     uint64_t duration_ns;
-    uint64_t weight; /* Of the samples that were due meanwhile. */
+    uint64_t weight; /* The weight of the samples that were due meanwhile. */
 };
 
 /* The names and line table of a code object. */
 struct copied_code {
     struct runtime_code header;
-    ARRAY(uint8_t) bytes; /* Its parts, one after the other. */
+    ARRAY(uint8_t) bytes; /* The parts that the header lists, one after the other. */
 };
 
 /* Code that was mapped. */
@@ -59,28 +59,28 @@ struct mapped_code {
     char *path;                      /* NULL for anonymous memory. */
     int fd;                          /* The file, or -1. */
     int root_fd;                     /* The process's root directory, or -1. */
-    struct runtime_instance runtime; /* If this is the interpreter. */
-    bool may_be_moved_text;          /* It may be a copy of a binary's code, put in its place, as for huge pages. */
-    bool is_moved_text;              /* It has been found to be one. */
-    pid_t inner_pid;                 /* For generated code: the process's id in its own namespace, or 0. */
-    uid_t owner;                     /* With that, its user. They and the root directory lead to its perf map. */
+    struct runtime_instance runtime; /* Set if the file holds an interpreter that we can read. */
+    bool may_be_moved_text; /* The memory may be a copy of a binary's code, put in its place, as for huge pages. */
+    bool is_moved_text;     /* The pipeline has found it to be such a copy. */
+    pid_t inner_pid;        /* For generated code: the pid in the process's own namespace, or 0. */
+    uid_t owner;            /* For generated code: the process's user, who must own its perf map. */
 };
 
 enum event_type {
     EVENT_CAPTURE,
     EVENT_REPEATS,
-    EVENT_RUNTIME_CODE, /* It comes before any capture that has its fingerprint. */
+    EVENT_RUNTIME_CODE, /* A code object. It comes before any capture that has its fingerprint. */
     EVENT_MAPPING,
-    EVENT_CODE_LISTING, /* What is not in it has been unmapped. */
+    EVENT_CODE_LISTING, /* All the code that is mapped now. Anything else has been unmapped. */
     EVENT_PROGRAM, /* The process runs the program `name`, and nothing is mapped yet: an exec, or our first sight. */
     EVENT_FORK,    /* `tid` is a new thread of `pid`; if they are equal, a new process and a copy of `parent`. */
     EVENT_EXIT,    /* The whole process has gone. */
     EVENT_LOCK_CHANGE, /* `tid` now holds a lock that records no owner; if that is 0, nobody does. */
     EVENT_LOCK_SHARING,
-    EVENT_HOLD,      /* By `tid`. */
-    EVENT_HELD_TIME, /* Since the last such event. */
+    EVENT_HOLD,      /* A long hold of a lock by `tid`. */
+    EVENT_HELD_TIME, /* For how long a lock was held since the last such event. */
     EVENT_RESIDENT,  /* The size of the process, at first and when it has changed. */
-    EVENT_GAP,       /* It has just ended. */
+    EVENT_GAP,       /* A gap in sampling has just ended. */
     EVENT_NOTE,
 };
 
@@ -88,8 +88,8 @@ struct event {
     uint64_t ts_ns;
     enum event_type type;
     pid_t pid, tid;
-    char name[PROC_NAME_SIZE]; /* The thread's. */
-    bool is_passing;           /* Of a note: see profile_add_passing_note(). */
+    char name[PROC_NAME_SIZE]; /* The kernel's name for the thread. */
+    bool is_passing;           /* For EVENT_NOTE: see profile_add_passing_note(). */
     union {
         struct capture capture;
         ARRAY(struct repeat) repeats;
@@ -121,7 +121,7 @@ static inline struct event *event_make_passing(struct event *note)
 /* `name` need not end in a NUL if it is PROC_NAME_SIZE long. */
 void event_set_name(struct event *event, const char *name);
 
-/* Fills in who a capture is of, and its registers, from what a BPF program wrote. */
+/* Sets a capture's thread and registers from what a BPF program wrote. */
 void event_set_thread(struct event *event, const struct thread_identity *thread, const void *saved_registers);
 
 /* Adds to a capture's interpreted items, or for ITEM_RESTART takes them all away. */

@@ -11,14 +11,14 @@
 enum {
     MIN_BACKLOG_SIZE = 8 << 20,
     MAX_BACKLOG_SIZE = 256 << 20,
-    REPEAT_COST = sizeof(struct repeat) + 3 * sizeof(struct sample), /* Until its sample has been written. */
+    REPEAT_COST = sizeof(struct repeat) + 3 * sizeof(struct sample), /* In bytes, until its sample is saved. */
     MAX_REPEATS = 16 << 20
 };
 
 struct error *event_queue_init(struct event_queue *queue)
 {
     *queue = (struct event_queue){.lock = PTHREAD_MUTEX_INITIALIZER};
-    /* The pipeline may hold a backlog of its own meanwhile. */
+    /* Only a quarter, as the pipeline may still hold the events that it took last. */
     uint64_t share = MAX(memory_room_find().bytes / 4, MIN_BACKLOG_SIZE);
     queue->max_size = MIN(share, MAX_BACKLOG_SIZE);
     queue->max_repeats = MIN(share / REPEAT_COST, MAX_REPEATS);

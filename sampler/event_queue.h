@@ -9,26 +9,26 @@
 
 /* How far a backend has got, and what it has counted since it was opened. */
 struct backend_progress {
-    uint64_t settled_ns; /* It has published all that happened before this. */
+    uint64_t settled_ns; /* The backend has published all events from before this time. */
     uint64_t tallies[TALLY_COUNT];
     uint64_t used_cpu_ns;
     uint64_t swept_weight;       /* What sweeps were due to deliver: threads, as /proc counts them, times periods. */
-    uint64_t passed_over_weight; /* The part of that which was left out on purpose, as it would be filtered out. */
-    uint64_t pending_weight;     /* Of captures that have begun, and have yet to be delivered. */
+    uint64_t passed_over_weight; /* The part of `swept_weight` that was skipped, as a filter would drop it. */
+    uint64_t pending_weight;     /* The weight of captures that have begun and are not yet delivered. */
 };
 
 struct event_queue {
-    event_list unpublished; /* The backend's alone. */
+    event_list unpublished; /* Only the backend's thread uses the members before the lock. */
     size_t unpublished_size, unpublished_repeats;
-    uint64_t dropped_weight;                      /* Likewise. */
-    struct backend_progress unpublished_progress; /* Likewise. */
+    uint64_t dropped_weight;
+    struct backend_progress unpublished_progress;
     pthread_mutex_t lock;
     struct backend_progress published_progress;
-    struct backend_progress progress; /* As of the events that were last taken. The pipeline's alone. */
+    struct backend_progress progress; /* As of the events last taken. Only the pipeline uses it. */
     event_list published;
     atomic_size_t published_size, published_repeats;
-    size_t max_size, max_repeats; /* Of what is published and not yet taken. */
-    int ready_fd;                 /* Readable when there is news. */
+    size_t max_size, max_repeats; /* Limits on what is published and not yet taken. */
+    int ready_fd;                 /* Readable when events wait to be taken. */
 };
 
 MUST_CHECK struct error *event_queue_init(struct event_queue *queue);

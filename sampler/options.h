@@ -16,7 +16,7 @@ struct sampling {
     enum mode mode;
     uint32_t rate_hz;
     uint64_t duration_ns; /* 0 for no limit. */
-    bool has_timeline;    /* As the profile has. */
+    bool has_timeline;    /* Samples keep their times. It must agree with the profile. */
     bool is_endless;      /* The recording is cut into segments, which needs a timeline. */
     uint64_t recall_ns; /* In an endless recording, what has been out of use for a few times this long is forgotten. */
     bool is_single_sweep; /* Captures each thread once, running or not, and is then finished. */
@@ -26,7 +26,7 @@ struct sampling {
 struct stack_choices {
     bool kernel;
     bool native;       /* Interpreted stacks have their native frames too. */
-    bool reads_locals; /* Of interpreted frames. This needs ptrace, as the thread must stand still meanwhile. */
+    bool reads_locals; /* Reads interpreted frames' variables. This needs ptrace, to hold the thread still. */
 };
 
 /* Which threads are kept, and under which names. */
@@ -42,13 +42,13 @@ struct lock_options {
     bool is_wanted;
     enum lock_role role; /* Only these threads' samples are kept. */
     const char *const
-        *names; /* With none: the GIL in a process that has one, and otherwise every lock that is found. */
+        *names; /* With no names: a runtime's global lock if there is one, or else every lock that is found. */
     size_t name_count;
 
     /* Lists holds in place of samples. The rate is then how often the locks are looked at. */
     bool lists_holds;
-    bool lists_uncontended; /* Also those that kept no thread waiting. */
-    bool times_holds;       /* Also finds the long holds, while it samples. */
+    bool lists_uncontended; /* Also lists holds that kept no thread waiting. */
+    bool times_holds;       /* Takes samples, and finds the long holds too. */
     uint64_t threshold_ns;
 
     /* If set, told of each hold as it ends, and of an open one after a second and then at ever longer intervals. */
@@ -62,7 +62,7 @@ struct trace_options {
     const char *address; /* Where the SDK announces itself: see sdk/perfspy/wire.h. NULL to leave the SDK off. */
     const char *const *patterns; /* Globs for functions, native or interpreted, each call of which is a span. */
     size_t pattern_count;
-    size_t strict_count; /* The first so many were typed, and fail the recording if they can match nothing. */
+    size_t strict_count; /* This many come first and are from the command line: one that cannot match is an error. */
     bool qt_events;
 };
 

@@ -32,9 +32,9 @@ struct recorder {
     pthread_t thread;
     bool is_running;
     uint64_t resumed_ns, stop_ns;
-    struct backend_progress counted; /* What the profile has got of the backend's counts. */
+    struct backend_progress counted; /* The backend's counts, as far as they have been added to the profile. */
     struct segmenter segmenter;
-    struct rlimit file_limit; /* As it was, for the next command that we launch to inherit; or zeros. */
+    struct rlimit file_limit; /* The limit before we raised it, for the next launched command; or zeros. */
 };
 
 struct recorder_cache *recorder_cache_new(void)
@@ -258,7 +258,8 @@ void recorder_suspend(struct recorder *recorder)
         return;
     set_stop_time(recorder, MIN(clock_now_ns(), recorder->stop_ns));
     pthread_join(recorder->thread, NULL);
-    /* If perfspy was not running when time was up, the kernel went on counting, and with eBPF sampling. */
+    /* If perfspy itself was stopped at the deadline, the kernel went on counting CPU time and eBPF went on sampling, so
+     * the recording really ended later. */
     const uint64_t overrun_ns = 100 * NS_PER_MS;
     if (mode_trigger(recorder->profile->mode) != TRIGGER_SWEEP &&
         recorder->context.stopped_ns > recorder->stop_ns + overrun_ns)

@@ -20,7 +20,7 @@ struct source_context {
     uint64_t stop_ns; /* When sampling stopped or is due to, or UINT64_MAX. */
 };
 
-/* Any but the first and the last may be NULL. */
+/* All but open() and close() may be NULL. */
 struct event_source {
     /* Leaves `self` NULL if it has nothing to do. The pipeline has seen nothing yet, and a launched command has yet to
      * exec. */

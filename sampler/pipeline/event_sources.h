@@ -13,7 +13,7 @@ struct event_sources {
     ARRAY(struct open_source) open;
 };
 
-/* `sources` has its context, but for `is_traced`, and must not move afterwards. */
+/* The caller has filled in the context, except `is_traced`. `sources` must not move afterwards. */
 void event_sources_init(struct event_sources *sources, upkeep *clients);
 void event_sources_deinit(struct event_sources *sources);
 

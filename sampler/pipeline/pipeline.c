@@ -96,7 +96,7 @@ static void handle_capture(struct pipeline *pipeline, struct process_image *imag
 static void handle_fork(struct pipeline *pipeline, struct process_image *image, const struct event *event)
 {
     if (event->tid != event->pid) {
-        /* It may have the id of a thread that has gone. */
+        /* The new thread may have the id of one that has gone. */
         if (image)
             process_image_forget_thread(image, event->tid);
         return;

@@ -11,21 +11,21 @@ struct made_stack {
     uint32_t stack;
     uint32_t flaws; /* For advisor_count(). */
     bool is_truncated, has_unnamed, is_guessed;
-    bool lacks_registers; /* With all of them, it might have been whole and sure. */
+    bool lacks_registers; /* With all registers, the unwinding might have been complete and certain. */
 };
 
 struct known_thread {
-    uint32_t entry; /* In the profile, plus one; 0 until it has a sample. */
+    uint32_t entry; /* Its index in the profile's threads, plus one; 0 until it has a sample. */
     pid_t inner_tid;
     uint64_t thread_pointer;
     char kernel_name[PROC_NAME_SIZE];
     uint32_t name; /* A string of the profile. */
     uint64_t first_seen_ns, naming_due_ns;
-    bool has_own_name;      /* From its runtime or the SDK, so the kernel's is not used. */
-    bool awaits_fork;       /* An event source met it first, so the backend may yet report it as new. */
-    bool has_gone;          /* When the dead were last looked for. */
-    bool is_wanted;         /* By --thread. */
-    struct made_stack last; /* Of its last capture, for repeats; and so are the next two. */
+    bool has_own_name;      /* Its runtime or the SDK named it, so the kernel's name is not used. */
+    bool awaits_fork;       /* An event source saw it before the backend did, so an EVENT_FORK may yet come for it. */
+    bool has_gone;          /* /proc did not list it at the last upkeep. */
+    bool is_wanted;         /* --thread keeps it. */
+    struct made_stack last; /* The stack of its last capture. Repeats use this, `holds` and `waits_for`. */
     ARRAY(struct known_lock *) holds;
     struct known_lock *waits_for;
     uint32_t merged_sample; /* The index plus one of the sample that a repeat need only add its weight to, or 0. */
@@ -35,10 +35,10 @@ struct process_image {
     const struct host *host;
     pid_t pid;
     uint32_t name;
-    uint64_t program_ns; /* Of the event that began it. */
+    uint64_t program_ns; /* When the process began to run this program, or was first seen. */
     struct image_locks locks;
     struct address_space space;
-    struct map threads; /* By tid. 0 stands for all, where they are merged. */
+    struct map threads; /* By tid. Where threads are merged, tid 0 stands for all of them. */
     struct runtime_instance runtime;
     runtime_thread_name_list thread_names;
     uint64_t thread_names_read_ns;
@@ -67,10 +67,10 @@ void process_image_refresh_namers(struct process_image *image, uint64_t ts_ns);
 
 struct known_thread *process_image_thread(struct process_image *image, pid_t tid);
 
-/* The same for an event source, which can be ahead of the backend. */
+/* process_image_thread() for an event source, which can be ahead of the backend. */
 struct known_thread *process_image_meet_thread(struct process_image *image, pid_t tid);
 
-/* Its entry in the profile, which this makes or renames as needed. */
+/* The thread's index in the profile. This adds or renames the entry as needed. */
 uint32_t process_image_thread_entry(struct process_image *image, struct profile *profile, pid_t tid);
 
 void process_image_forget_thread(struct process_image *image, pid_t tid);

@@ -12,7 +12,7 @@ struct process_table {
     const struct host *host;
 };
 
-/* Has the table's threads, modules and ids kept up. It must not move afterwards. */
+/* Has dead threads forgotten, mapped modules kept, and ids renumbered. The table must not move afterwards. */
 void process_table_register(struct process_table *table, upkeep *clients);
 
 /* NULL if the process is not known. */

@@ -31,7 +31,8 @@ void resident_ledger_add(struct resident_ledger *ledger, const struct event *eve
 void resident_ledger_close(struct resident_ledger *ledger, const struct event *event)
 {
     uint64_t pid = (uint64_t)event->pid;
-    /* A child has given back what it grew by. Were the same said of a root, no leak would outlast its program. */
+    /* A child that exits gives back what it grew by. A root's growth is kept, or every leak would read as 0 once the
+     * program ended. */
     if (!scope_has_root(ledger->scope, event->pid))
         ledger->profile->net_growth_bytes -=
             (int64_t)(map_get(&ledger->last_bytes, pid) - map_get(&ledger->first_bytes, pid));

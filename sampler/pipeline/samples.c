@@ -59,7 +59,7 @@ static void count_holder(struct sample_maker *maker, struct moment *moment, stru
         moment->sample.held = profile_add_lock_set(maker->profile, moment->sample.held, lock->id);
 }
 
-/* Says whether the moment became a sample in its own right, rather than one of a lock. */
+/* Returns whether the moment became an ordinary sample, rather than a sample of a lock or none. */
 static bool count_moment(struct sample_maker *maker, struct moment *moment)
 {
     const struct lock_options *options = maker->locks;
@@ -80,7 +80,7 @@ static bool count_moment(struct sample_maker *maker, struct moment *moment)
 static bool needs_stack(const struct sample_maker *maker, const struct moment *moment, const struct capture *capture)
 {
     const struct lock_options *options = maker->locks;
-    /* A sleeper may yet get a name that is wanted. */
+    /* A sleeping thread is unwound even if --thread leaves it out, as it may be renamed while it sleeps. */
     if (!moment->thread->is_wanted && capture->state == THREAD_RUNNING)
         return false;
     if (options->role == LOCK_ROLE_WAITER)

@@ -15,8 +15,8 @@ struct sample_maker {
     struct lock_ledger *ledger;
     struct lock_selection *selection;
     struct register_wishes *register_wishes; /* Or NULL. */
-    bool has_seen_program;                   /* Until then, a launched command is still running our own code. */
-    bool has_rejected_thread;                /* --thread has left out a sample. */
+    bool has_seen_program;    /* Before the first EVENT_PROGRAM, a launched command is running our own code. */
+    bool has_rejected_thread; /* --thread has left out a sample. */
 };
 
 /* `image` may be NULL. Says whether the capture became `sample`, rather than samples of its locks or none at all. */

@@ -6,7 +6,7 @@
 #include "base/memory.h"
 #include "profile/edit/cut.h"
 
-/* A launched command has had the time to load its libraries. */
+/* A lock is reported missing only after this, as a launched command must first load its libraries. */
 #define LOCK_PATIENCE_NS NS_PER_S
 
 static void add_notes(struct pipeline *pipeline, uint64_t end_ns)
@@ -37,15 +37,14 @@ static size_t count_ids(const struct profile *profile)
            profile->threads.count + profile->locks.count + profile->lock_sets.count;
 }
 
-/* After renumbering, each address must be looked up again. So it waits until there is enough to gain, but not so long
+/* After renumbering, each address must be named again. So it is put off until there is enough to gain, but not so long
  * that a flood of new names makes each cut slow. */
 static void shrink(struct segmenter *segmenter, struct pipeline *pipeline, uint64_t end_ns)
 {
     const size_t worthwhile_count = 4096, urgent_count = 1 << 18;
     bool is_due = end_ns >= segmenter->forgot_ns + pipeline->sampling->recall_ns, has_lost_modules = false;
     if (is_due) {
-        /* A backend sends code again once it is that old. The second time allows for a capture that was slow in coming.
-         */
+        /* A backend sends code again after `recall_ns`. Twice that allows for a capture that was slow in coming. */
         uint64_t stale_ns = end_ns - MIN(end_ns, 2 * pipeline->sampling->recall_ns);
         has_lost_modules = upkeep_forget_unused(&pipeline->upkeep, pipeline->modules, stale_ns);
         segmenter->forgot_ns = host_now_ns(pipeline->processes.host);

@@ -4,7 +4,7 @@
 #include "sampler/pipeline/pipeline.h"
 
 struct segmenter {
-    uint64_t start_ns; /* Of the next segment. Set it whenever sampling begins. */
+    uint64_t start_ns; /* When the next segment starts. Set it whenever sampling begins. */
     uint64_t previous_end_ns;
     uint64_t forgot_ns;
     size_t kept_count; /* How many ids the profile had when it was last renumbered. */

@@ -3,11 +3,12 @@
 
 #include "sampler/pipeline/process_table.h"
 
-/* A name that the program gave it goes before the kernel's. `kernel_name` is a capture's, or NULL without one. */
+/* Updates the thread's name. One that the program gave it wins over the kernel's. `kernel_name` is from a capture, or
+ * NULL if there is none. */
 void thread_naming_update(struct process_table *table, struct process_image *image, pid_t tid, const char *kernel_name,
                           uint64_t ts_ns);
 
-/* For an event source: the entry that the thread's samples have too, with its name. False if --thread leaves it out. */
+/* For an event source: sets `entry` to the thread's index in the profile. False if --thread leaves it out. */
 bool thread_naming_find_entry(struct process_table *table, struct process_image *image, pid_t tid, uint64_t ts_ns,
                               uint32_t *entry);
 

@@ -13,13 +13,13 @@ struct time_ledger {
     bool is_ebpf;
     uint64_t received;    /* The weight of all captures and repeats so far. */
     double written_off;   /* What has been counted as lost here, or put down to chance. */
-    double closed_due;    /* What was due when that was last done. */
+    double closed_due;    /* What was due when `written_off` last changed. */
     double earlier_short; /* The shortfall at `judged_ns`. */
     uint64_t judged_ns;
     double paused_weight; /* What was due while the backend did not run, since `judged_ns`. */
 };
 
-/* Takes in any event. */
+/* Every event must go through this. */
 void time_ledger_add(struct time_ledger *ledger, const struct event *event);
 
 /* Adds what is missing to the profile's lost samples, with a note on the cause if it is much. All the events up to

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
-/* The part of the Python walk that identifies a code object. See python_walk.h for what the includer provides.
+/* The part of the Python walk that identifies a code object. See walk.h for what the includer provides.
  *
  * A freed code object's address is soon reused, and so are those of its strings. So a frame carries a fingerprint of
  * what its code object says, and the names are copied in the same instant if that fingerprint is new. */

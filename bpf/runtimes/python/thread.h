@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
 /* The part of the Python walk that finds a thread's PyThreadStates: one for each interpreter that it has entered.
- * See python_walk.h for what the includer provides.
+ * See walk.h for what the includer provides.
  *
  * CPython keeps one of them in thread-specific data, or from 3.15 in a thread-local variable, which takes a few reads
  * however many threads there are. The interpreters' lists of thread states are searched for the others, and where

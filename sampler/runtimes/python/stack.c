@@ -20,7 +20,7 @@ struct python_namer {
 struct named_code {
     struct frame frame; /* Without a line. */
     uint32_t minor;
-    uint64_t added_ns; /* When it last came, which is no sooner than it was sent. */
+    uint64_t added_ns; /* When it last came from the backend. */
     uint8_t *bytes;
     size_t table_offset, table_size;
     struct map frames; /* A bytecode offset to the frame's id plus one. */
@@ -174,8 +174,8 @@ static bool is_plumbing(struct python_namer *python, uint32_t name)
     return map_get(&python->plumbing, name) == 2;
 }
 
-/* A function with no name may be plumbing or not, so it is shown only above the last Python frame, where the work is.
- */
+/* "Plumbing" is what only starts the interpreter or passes a call on, and is hidden. A function with no name may be
+ * that or not, so it is shown only if it is called from the innermost Python frame, where the work is. */
 static void push_interpreter_frame(struct python_namer *python, const struct native_frame *frame, bool is_above_python,
                                    struct stack_builder *builder)
 {

@@ -26,7 +26,8 @@ struct method_def {
 struct method {
     uint64_t function;
     uint32_t name_id;
-    bool is_in_array; /* One that stands alone could be chance, so it only casts doubt on other names. */
+    bool is_in_array; /* A lone match could be chance, so it gives no name, but makes another name for that address
+                         ambiguous. */
 };
 
 typedef ARRAY(struct method) method_list;

@@ -17,7 +17,7 @@ union condition {
     } glibc;
     struct {
         uint64_t counters[4];
-        uint64_t mutex; /* From the first wait on. */
+        uint64_t mutex; /* Set by the first wait. */
     } old_glibc;
     struct {
         uint64_t is_shared;
@@ -42,7 +42,7 @@ bool python_has_gil(const struct python_layout *layout, pid_t tid, uint64_t runt
     if (!layout->is_free_threaded)
         return true;
     uint64_t interpreter = read_word(tid, runtime_address + layout->runtime_interpreters + layout->runtime_main_after);
-    /* Lower values count the imports for whose length it is on. */
+    /* A value below INT_MAX means that the GIL is on only while some imports run. */
     return (uint32_t)read_word(tid, read_word(tid, interpreter + layout->interpreter_gil) + layout->gil_enabled) ==
            INT_MAX;
 }
@@ -53,7 +53,7 @@ uint64_t python_gil_generation(struct remote_cache *cache, const struct python_l
     union condition condition = {0};
     remote_cache_read(cache, gil + layout->gil_switch_count, &switches, sizeof switches);
     remote_cache_read(cache, gil + layout->gil_condition, &condition, sizeof condition);
-    /* The other libraries have nothing that tells a signal from a wait that timed out. */
+    /* In musl and old glibc, nothing tells a signal from a wait that timed out. */
     bool counts_signals =
         condition.old_glibc.mutex != gil + layout->gil_mutex && condition.glibc.group_start <= condition.glibc.waits;
     return (uint64_t)switches << 32 | (counts_signals ? (uint32_t)condition.glibc.group_start : 0);

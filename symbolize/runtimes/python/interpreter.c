@@ -8,12 +8,13 @@
 #include "symbolize/runtimes/python/builds.h"
 #include "symbolize/runtimes/python/dynamic.h"
 
-/* A function, because a program that only imports a variable can have a copy of it that looks like a definition. */
+/* It is a function, because a program that only imports a variable can have a copy of it that looks like a definition.
+ */
 #define DEFINING_SYMBOL "Py_GetVersion"
 #define PUBLISHED_COOKIE "xdebugpy"
 
 enum {
-    MIN_INTERPRETER_DATA_SIZE = 100 << 10, /* Its type objects and method tables alone are larger. */
+    MIN_INTERPRETER_DATA_SIZE = 100 << 10, /* An interpreter's type objects and method tables alone are larger. */
     MAX_SEARCHED_SYMBOLS_SIZE = 1 << 20,
     MAX_INTERPRETER_OFFSET = 1 << 20,
     MAX_MEMBER_OFFSET = 1 << 10,

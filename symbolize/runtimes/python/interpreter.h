@@ -16,7 +16,7 @@ struct python_interpreter {
     char version[32];             /* For messages: "3.12.4", "3.9", "3.14.0t", "older than 3.8". */
     uint64_t runtime_elf_address; /* Of _PyRuntime. */
     struct python_layout layout;
-    const struct python_object_layout *objects; /* Static. */
+    const struct python_object_layout *objects; /* It points into the static table of builds. */
     uint32_t interpreter_modules;               /* The offset of sys.modules, which patch releases can move. */
 };
 

@@ -8,12 +8,12 @@ struct python_layout {
     __u32 minor;            /* 3.minor */
     __u32 is_free_threaded; /* 0 or 1 */
 
-    __u32 runtime_interpreters; /* The newest. The main interpreter is the last. */
-    __u32 runtime_main_after;   /* How far after that the pointer to the main interpreter is. */
+    __u32 runtime_interpreters; /* The head of their list, which is the newest. The main interpreter is the last. */
+    __u32 runtime_main_after;   /* How far after `runtime_interpreters` the pointer to the main interpreter is. */
     __u32 runtime_gil;          /* The GIL itself, up to 3.11. */
     __u32 interpreter_next, interpreter_id;
     __u32 interpreter_threads;
-    __u32 interpreter_gil; /* A pointer to it, from 3.12. */
+    __u32 interpreter_gil; /* A pointer to the GIL, from 3.12. */
 
     __u32 gil_enabled; /* Free-threaded only, where 0 is its offset. */
     __u32 gil_interval, gil_holder, gil_locked, gil_switch_count;
@@ -36,7 +36,7 @@ struct python_layout {
     __u32 object_type, object_size; /* ob_type, ob_size */
     __u32 type_name, type_basic_size, type_item_size;
 
-    __u32 code_basic_size, code_item_size; /* What its type gives as those. */
+    __u32 code_basic_size, code_item_size; /* The code type's tp_basicsize and tp_itemsize. */
     __u32 code_name;                       /* The qualified one, where the version has it. */
     __u32 code_file, code_line_table, code_first_line;
     __u32 code_first_traceable, code_bytecode; /* From 3.11. */

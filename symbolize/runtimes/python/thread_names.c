@@ -29,7 +29,7 @@ static const char *key_name(struct search *search, uint64_t key)
     return name;
 }
 
-/* Among the items that were read last; or 0. */
+/* The value of that key among the items that were read last, or 0. */
 static uint64_t value_of(struct search *search, const char *name)
 {
     ARRAY_EACH(item, &search->items) {
