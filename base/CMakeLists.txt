@@ -1,1 +1,2 @@
-perfspy_layer(base m)
+find_library(UNISTRING_LIBRARY unistring REQUIRED)
+perfspy_layer(base m "${UNISTRING_LIBRARY}")

@@ -10,17 +10,7 @@ enum {
     MAX_CODE_DIGITS = 6,
 };
 
-static char *put_utf8(char *out, unsigned long code)
-{
-    static const unsigned char lead_bits[] = {0, 0xc0, 0xe0, 0xf0};
-    int following = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-    *out++ = (char)(lead_bits[following] | code >> 6 * following);
-    while (following--)
-        *out++ = (char)(0x80 | (code >> 6 * following & 0x3f));
-    return out;
-}
-
-/* Consumes one character, or the escape that stands for it, which is never the shorter of the two. */
+/* Copies one byte from `next`, or decodes one escape. The result is never longer than what it consumed. */
 static char *put_next(char *out, const char **next)
 {
     static const char *const escapes[][2] = {{"$SP$", "@"}, {"$BP$", "*"},   {"$RF$", "&"}, {"$LT$", "<"},
@@ -38,7 +28,7 @@ static char *put_next(char *out, const char **next)
     unsigned long code = digits && digits <= MAX_CODE_DIGITS ? strtoul(start + 2, NULL, 16) : 0;
     if (code >= ' ' && code <= 0x10ffff && start[2 + digits] == '$') {
         *next += digits + strlen("$u$");
-        return put_utf8(out, code);
+        return text_put_character(out, (uint32_t)code);
     }
     *out = *(*next)++;
     return out + 1;

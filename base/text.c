@@ -1,41 +1,23 @@
 #include "base/text.h"
 
-#include <stdbool.h>
-#include <stdint.h>
 #include <stdio.h>
-#include <string.h>
+#include <unistr.h>
 
 #include "base/memory.h"
 
-static bool is_printable(uint32_t code_point)
+/* The size of the character that starts `bytes`; or 0 if it is invalid, a control character or illegal in XML. */
+static size_t printable_length(const uint8_t *bytes)
 {
-    bool is_control = code_point < 0x20 || (code_point >= 0x7f && code_point < 0xa0);
-    bool is_surrogate = code_point >= 0xd800 && code_point < 0xe000;
-    return !is_control && !is_surrogate && code_point != 0xfffe && code_point != 0xffff && code_point <= 0x10ffff;
-}
-
-/* The length of the printable character at `bytes`, or 0. */
-static size_t printable_length(const unsigned char *bytes)
-{
-    static const uint32_t smallest_of_length[] = {0, 0, 0x80, 0x800, 0x10000};
-    if (bytes[0] < 0x80)
-        return is_printable(bytes[0]);
-    if (bytes[0] < 0xc0 || bytes[0] >= 0xf8)
-        return 0;
-    size_t length = 2 + (size_t)(bytes[0] >= 0xe0) + (size_t)(bytes[0] >= 0xf0);
-    uint32_t code_point = bytes[0] & (0x7fU >> length);
-    for (size_t i = 1; i < length; i++) {
-        if ((bytes[i] & 0xc0) != 0x80)
-            return 0;
-        code_point = code_point << 6 | (bytes[i] & 0x3f);
-    }
-    return code_point >= smallest_of_length[length] && is_printable(code_point) ? length : 0;
+    ucs4_t character = *bytes;
+    int length = character < 0x80 ? 1 : u8_strmbtouc(&character, bytes);
+    bool is_control = character < 0x20 || (character >= 0x7f && character < 0xa0);
+    return length < 0 || is_control || character == 0xfffe || character == 0xffff ? 0 : (size_t)length;
 }
 
 char *text_printable(const char *bytes)
 {
     char *text = must_alloc(strlen(bytes) * 4 + 1), *end = text;
-    for (const unsigned char *next = (const unsigned char *)bytes; *next;) {
+    for (const uint8_t *next = (const uint8_t *)bytes; *next;) {
         size_t length = printable_length(next);
         if (length)
             end = mempcpy(end, next, length);
@@ -45,4 +27,10 @@ char *text_printable(const char *bytes)
     }
     *end = '\0';
     return text;
+}
+
+char *text_put_character(char *place, uint32_t character)
+{
+    int length = u8_uctomb((uint8_t *)place, character, TEXT_MAX_CHARACTER_SIZE);
+    return length > 0 ? place + length : mempcpy(place, "\uFFFD", strlen("\uFFFD"));
 }

@@ -1,7 +1,7 @@
 #include "render/xml.h"
 
-#include <stdbool.h>
 #include <stdint.h>
+#include <unistr.h>
 
 #include "base/memory.h"
 #include "base/text.h"
@@ -26,16 +26,14 @@ void xml_write_shortened(FILE *stream, const char *bytes, size_t max_characters)
 {
     AUTO_FREE char *text = text_printable(bytes);
     const char *unwritten = text, *next = text;
-    for (size_t characters = 0; *next; next++) {
-        bool starts_character = (*next & 0xc0) != 0x80;
-        if (starts_character && characters++ == max_characters)
-            break;
+    for (size_t characters = 0; *next && characters < max_characters; characters++) {
         const char *entity = entity_of(*next);
         if (entity) {
             fwrite(unwritten, 1, (size_t)(next - unwritten), stream);
             fputs(entity, stream);
             unwritten = next + 1;
         }
+        next += u8_strmblen((const uint8_t *)next);
     }
     fwrite(unwritten, 1, (size_t)(next - unwritten), stream);
     if (*next)

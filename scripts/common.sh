@@ -12,7 +12,7 @@ build_dir=${PERFSPY_BUILD_DIR:-build}
 build_packages=(
     cmake:cmake gcc:gcc make:make pkg-config:pkg-config clang:clang protobuf-c-compiler:protoc-c libc6-dev
     libbpf-dev libdeflate-dev libdw-dev libelf-dev libiberty-dev libjansson-dev libncurses-dev libprotobuf-c-dev
-    libsqlite3-dev libunwind-dev libwebsockets-dev libzstd-dev libzydis-dev zlib1g-dev
+    libsqlite3-dev libunistring-dev libunwind-dev libwebsockets-dev libzstd-dev libzydis-dev zlib1g-dev
 )
 test_build_packages=("${build_packages[@]}" g++:g++ libcriterion-dev)
 test_packages=(

@@ -5,6 +5,7 @@
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistr.h>
 #include <wchar.h>
 
 #include "base/memory.h"
@@ -26,16 +27,13 @@ static bool is_layout_control(uint32_t code_point)
 /* The text is valid UTF-8, whatever the locale. */
 static struct glyph take_glyph(const char **text)
 {
-    const unsigned char *bytes = (const unsigned char *)*text;
-    size_t length = 1 + (size_t)(bytes[0] >= 0xc0) + (size_t)(bytes[0] >= 0xe0) + (size_t)(bytes[0] >= 0xf0);
-    *text += length;
+    ucs4_t code_point;
+    size_t length = (size_t)u8_strmbtouc(&code_point, (const uint8_t *)*text);
     struct glyph glyph = {.width = 1};
-    memcpy(glyph.bytes, bytes, length);
+    memcpy(glyph.bytes, *text, length);
+    *text += length;
     if (length == 1)
         return glyph;
-    uint32_t code_point = bytes[0] & (0x7fU >> length);
-    for (size_t i = 1; i < length; i++)
-        code_point = code_point << 6 | (bytes[i] & 0x3f);
     int width = strcmp(nl_langinfo(CODESET), "UTF-8") == 0 ? wcwidth((wchar_t)code_point) : -1;
     if (width < 0 || is_layout_control(code_point))
         width = snprintf(glyph.bytes, sizeof glyph.bytes, code_point > 0xffff ? "\\U%08x" : "\\u%04x", code_point);

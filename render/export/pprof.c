@@ -22,7 +22,7 @@ struct column {
 struct pprof {
     const struct profile *profile;
     struct view view;
-    struct gzip_writer gzip;
+    ARRAY(uint8_t) packed; /* The message so far. */
     struct column columns[MAX_COLUMNS];
     size_t column_count;
     double weight_so_far;
@@ -31,7 +31,6 @@ struct pprof {
     struct map mapping_ids; /* By the string of the module. */
 
     /* Room for the entry that is being written. */
-    ARRAY(uint8_t) packed;
     ARRAY(uint64_t) locations;
     ARRAY(Pprof__Label) labels;
     ARRAY(Pprof__Label *) label_pointers;
@@ -40,8 +39,8 @@ struct pprof {
 static void write_part(struct pprof *pprof, const Pprof__Profile *part)
 {
     size_t size = pprof__profile__get_packed_size(part);
-    ARRAY_RESERVE(&pprof->packed, size + 1);
-    gzip_writer_add(&pprof->gzip, pprof->packed.items, pprof__profile__pack(part, pprof->packed.items));
+    ARRAY_RESERVE(&pprof->packed, pprof->packed.count + size + 1);
+    pprof->packed.count += pprof__profile__pack(part, pprof->packed.items + pprof->packed.count);
 }
 
 /* Appends the entry at `pointer` to one of the profile's repeated fields. */
@@ -269,7 +268,6 @@ struct error *pprof_write(const struct profile *profile, const struct render_opt
         return error_hint(error_new("cannot write pprof: the weights add up to more than its 64-bit values hold"),
                           "Choose flamegraph, folded or speedscope.");
     CLEANUP(pprof_deinit) struct pprof pprof = {.profile = profile};
-    TRY(gzip_writer_init(&pprof.gzip, stream));
     view_init(&pprof.view, profile,
               &(struct view_options){
                   .by_line = true, .has_full_paths = true, .spells_out_stacks = true, .omits_thread_roots = true});
@@ -288,6 +286,5 @@ struct error *pprof_write(const struct profile *profile, const struct render_opt
         ProtobufCBinaryData text = {strlen(string->bytes), (uint8_t *)string->bytes};
         WRITE_ENTRY(&pprof, string_table, &text);
     }
-    gzip_writer_finish(&pprof.gzip);
-    return NULL;
+    return gzip_write(pprof.packed.items, pprof.packed.count, stream);
 }

@@ -69,7 +69,7 @@ static struct error *read_outside_format(struct input *input, struct profile *pr
     TRY(refuse_lookalikes(input->unread));
     if (pprof_recognises(input->unread, input->is_at_end))
         return pprof_read(input, profile);
-    input_begin_text(input);
+    TRY(input_begin_text(input));
     if (snapshot_recognises(input->unread, input->line_end))
         return snapshot_read_as_profile(input, profile);
     if (is_json(input->unread))
@@ -91,13 +91,13 @@ struct error *import_profile(const char *path, bool wants_timeline, struct profi
     struct error *error = input_open(&input, path);
     bool is_database = !error && profile_file_is_database(input.unread.start, span_size(input.unread));
     profile_init(profile, wants_timeline || is_database);
-    if (is_database && source_is_plain_file(input.source))
+    if (is_database && input.is_plain_file)
         return profile_file_read(path, profile);
 
     if (!error)
         error = is_database ? input_read_all(&input, MAX_PIPED_DATABASE_MB) : read_outside_format(&input, profile);
     if (error)
-        return error_context(error, "cannot read %s", name);
+        return error_context(input_explain(&input, error), "cannot read %s", name);
     if (is_database)
         return profile_file_read_bytes(input.unread.start, span_size(input.unread), name, profile);
     import_sort_samples(profile);

@@ -1,92 +1,81 @@
 #include "render/import/input.h"
 
+#include <endian.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <unistr.h>
+#include <zlib.h>
+
 #include "base/memory.h"
 
 enum {
-    READ_SIZE = 256 << 10,                /* Small enough to be still in the CPU's cache when it is parsed. */
-    MAX_DECODED_SIZE = READ_SIZE / 2 * 3, /* Two bytes of UTF-16 are at most three of UTF-8. */
+    READ_SIZE = 256 << 10, /* Small enough to be still in the CPU's cache when it is parsed. */
+    MAX_GZIP_RATIO = 500,  /* Deflate's own limit is about 1,000. */
+    MIN_BOMB_SIZE = 128 << 20,
+    MAX_PIPED_GZIP_GB = 2,
+    MAX_UTF16_MB = 1024,
+    NUL_SEARCH_SIZE = 256,
 };
 
-static struct error *read_bytes(struct input *input, char *bytes, size_t wanted, size_t *size)
+static struct error *check_read(gzFile file)
 {
-    TRY(source_read(input->source, bytes, wanted, size));
-    input->is_at_end = *size < wanted;
-    return NULL;
-}
-
-static char *append_utf8(char *text, uint32_t code_point)
-{
-    static const uint8_t first_bits[] = {0, 0xc0, 0xe0, 0xf0};
-    int more = (code_point >= 0x80) + (code_point >= 0x800) + (code_point >= 0x10000);
-    *text++ = (char)(first_bits[more] | code_point >> (6 * more));
-    while (more--)
-        *text++ = (char)(0x80 | (code_point >> (6 * more) & 0x3f));
-    return text;
-}
-
-static uint32_t unit_at(const struct input *input, size_t offset)
-{
-    const uint8_t *bytes = (const uint8_t *)input->undecoded + offset;
-    return input->encoding == ENCODING_UTF16_LE ? bytes[1] << 8 | bytes[0] : bytes[0] << 8 | bytes[1];
-}
-
-/* Unlike iconv, this lets half a surrogate pair through, to be shown as the invalid bytes that it is. */
-static char *decode_utf16(struct input *input, char *text)
-{
-    size_t offset = 0, size = input->undecoded_size;
-    for (; offset + 2 <= size; offset += 2) {
-        uint32_t code_point = unit_at(input, offset);
-        bool is_high = (code_point & 0xfc00) == 0xd800;
-        if (is_high && offset + 4 > size && !input->is_at_end)
-            break;
-        if (is_high && offset + 4 <= size && (unit_at(input, offset + 2) & 0xfc00) == 0xdc00) {
-            offset += 2;
-            code_point = 0x10000 + ((code_point & 0x3ff) << 10 | (unit_at(input, offset) & 0x3ff));
-        }
-        text = append_utf8(text, code_point);
-    }
-    input->undecoded_size -= offset;
-    memmove(input->undecoded, input->undecoded + offset, input->undecoded_size);
-    return text;
+    int code = errno, status;
+    gzerror(file, &status);
+    if (status == Z_ERRNO || status == Z_MEM_ERROR)
+        return error_new("%s", strerror(code));
+    if (status != Z_OK)
+        return error_hint(error_new("its gzip data is %s", status == Z_BUF_ERROR ? "cut short" : "damaged"),
+                          "Copy or make the file again.");
+    if (gztell(file) <= MIN_BOMB_SIZE || gzdirect(file))
+        return NULL;
+    /* zlib cannot tell how much it has read from a pipe. */
+    bool is_piped = gzoffset(file) < 0;
+    if (is_piped ? gztell(file) <= (z_off_t)MAX_PIPED_GZIP_GB << 30 : gztell(file) / MAX_GZIP_RATIO <= gzoffset(file))
+        return NULL;
+    return error_hint(is_piped ? error_new("it unzips to over %d GB, which is the limit for a pipe", MAX_PIPED_GZIP_GB)
+                               : error_new("it unzips to over %d times its size, which is the limit", MAX_GZIP_RATIO),
+                      "If you trust it, unzip it first.");
 }
 
 struct error *input_read_more(struct input *input)
 {
     if (input->is_at_end)
         return NULL;
-    size_t kept = span_size(input->unread), size = 0;
+    size_t kept = span_size(input->unread);
     if (input->unread.start != input->buffer)
         memmove(input->buffer, input->unread.start, kept);
-    if (kept + MAX_DECODED_SIZE > input->capacity) {
-        input->capacity = 2 * kept + MAX_DECODED_SIZE;
+    if (kept + READ_SIZE > input->capacity) {
+        input->capacity = 2 * kept + READ_SIZE;
         input->buffer = must_realloc(input->buffer, input->capacity, 1);
     }
-    char *end = input->buffer + kept;
-    input->unread = (struct span){input->buffer, end};
-    if (input->encoding == ENCODING_BYTES) {
-        TRY(read_bytes(input, end, READ_SIZE, &size));
-        input->unread.end += size;
-    } else {
-        TRY(read_bytes(input, input->undecoded + input->undecoded_size, READ_SIZE - input->undecoded_size, &size));
-        input->undecoded_size += size;
-        input->unread.end = decode_utf16(input, end);
-    }
-    return NULL;
+    size_t size = gzfread(input->buffer + kept, 1, READ_SIZE, input->file);
+    input->unread = (struct span){input->buffer, input->buffer + kept + size};
+    input->is_at_end = size < READ_SIZE;
+    return check_read(input->file);
 }
 
 struct error *input_open(struct input *input, const char *path)
 {
-    *input = (struct input){.buffer = must_alloc(MAX_DECODED_SIZE), .capacity = MAX_DECODED_SIZE, .line_end = '\n'};
-    input->unread = (struct span){input->buffer, input->buffer};
-    TRY(source_open(path, &input->source));
-    return input_read_more(input);
+    *input = (struct input){.line_end = '\n'};
+    bool is_stdin = strcmp(path, "-") == 0;
+    AUTO_CLOSE int fd = is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
+    struct stat status;
+    if (fd < 0 || fstat(fd, &status) != 0 || !(input->file = gzdopen(fd, "r")))
+        return error_new("%s", strerror(errno));
+    fd = -1;
+    gzbuffer(input->file, READ_SIZE / 8);
+    TRY(input_read_more(input));
+    input->is_plain_file = !is_stdin && S_ISREG(status.st_mode) && gzdirect(input->file);
+    return NULL;
 }
 
 void input_close(struct input *input)
 {
-    source_close(input->source);
+    gzclose(input->file);
     free(input->buffer);
-    free(input->undecoded);
 }
 
 struct error *input_read_all(struct input *input, size_t limit_mb)
@@ -99,19 +88,20 @@ struct error *input_read_all(struct input *input, size_t limit_mb)
     return NULL;
 }
 
-/* Without a byte order mark, UTF-16 shows in the zero halves of its ASCII characters. */
-static enum encoding find_encoding(struct span head)
+static struct error *convert_utf16(struct input *input, bool is_big_endian)
 {
-    if (span_starts_with(head, "\xff\xfe"))
-        return ENCODING_UTF16_LE;
-    if (span_starts_with(head, "\xfe\xff"))
-        return ENCODING_UTF16_BE;
-    size_t zeros[2] = {0}, size = span_size(head) < 1024 ? span_size(head) : 1024;
-    for (size_t i = 0; i < size; i++)
-        zeros[i % 2] += !head.start[i];
-    if (zeros[1] > size / 4 && zeros[0] <= size / 16)
-        return ENCODING_UTF16_LE;
-    return zeros[0] > size / 4 && zeros[1] <= size / 16 ? ENCODING_UTF16_BE : ENCODING_BYTES;
+    TRY(input_read_all(input, MAX_UTF16_MB));
+    uint16_t *units = (void *)input->buffer;
+    size_t count = span_size(input->unread) / sizeof *units, size = 0;
+    for (size_t i = 0; i < count; i++)
+        units[i] = is_big_endian ? be16toh(units[i]) : le16toh(units[i]);
+    char *text = (char *)u16_to_u8(units, count, NULL, &size);
+    if (!text)
+        return error_hint(error_from_errno(errno, "its UTF-16 cannot be converted"), "Save it as UTF-8.");
+    free(input->buffer);
+    input->buffer = text;
+    input->unread = (struct span){text, text + size};
+    return NULL;
 }
 
 static void drop_byte_order_mark(struct span *text)
@@ -121,17 +111,25 @@ static void drop_byte_order_mark(struct span *text)
         text->start += strlen(mark);
 }
 
-void input_begin_text(struct input *input)
+struct error *input_begin_text(struct input *input)
 {
-    input->encoding = find_encoding(input->unread);
-    if (input->encoding != ENCODING_BYTES) {
-        input->undecoded_size = span_size(input->unread);
-        input->undecoded = memcpy(must_alloc(READ_SIZE), input->unread.start, input->undecoded_size);
-        input->unread.end = decode_utf16(input, input->buffer);
-    }
+    bool is_big_endian = span_starts_with(input->unread, "\xfe\xff");
+    if (is_big_endian || span_starts_with(input->unread, "\xff\xfe"))
+        TRY(convert_utf16(input, is_big_endian));
     drop_byte_order_mark(&input->unread);
+    input->starts_with_nuls = memchr(input->unread.start, '\0', MIN(span_size(input->unread), NUL_SEARCH_SIZE));
     if (!span_has(input->unread, '\n') && span_has(input->unread, '\r'))
         input->line_end = '\r';
+    return NULL;
+}
+
+struct error *input_explain(const struct input *input, struct error *error)
+{
+    if (!error || !input->starts_with_nuls)
+        return error;
+    error_free(error);
+    return error_hint(error_new("it has NUL bytes, so it is binary, or UTF-16 without a byte order mark"),
+                      "If it is text, convert it: iconv -f UTF-16LE -t UTF-8 (or -f UTF-16BE).");
 }
 
 struct error *input_read_line(struct input *input, struct span *line)

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <limits.h>
 
+#include "base/cursor.h"
 #include "base/files.h"
 #include "base/memory.h"
 #include "pprof.pb-c.h"
@@ -30,34 +31,23 @@ struct reader {
     size_t column;
 };
 
-static bool take_varint(struct span *rest, uint64_t *value)
-{
-    *value = 0;
-    for (int shift = 0; shift < 64 && rest->start < rest->end; shift += 7) {
-        uint8_t byte = (uint8_t)*rest->start++;
-        *value |= (uint64_t)(byte & 0x7f) << shift;
-        if (byte < 0x80)
-            return true;
-    }
-    return false;
-}
-
 /* The format has no magic number. It is a run of fields that Profile has, with bytes that text would not have. */
 bool pprof_recognises(struct span head, bool is_whole)
 {
     const uint32_t varint_fields = 1 << 7 | 1 << 8 | 1 << 9 | 1 << 10 | 1 << 12 | 1 << 13 | 1 << 14 | 1 << 15;
     size_t field_count = 0;
     bool is_binary = span_has(head, '\0') || span_has(head, '\1');
-    for (uint64_t tag, value; take_varint(&head, &tag) && take_varint(&head, &value); field_count++) {
+    struct cursor rest = cursor_of(head.start, span_size(head));
+    for (uint64_t tag, value; cursor_read_varint(&rest, &tag) && cursor_read_varint(&rest, &value); field_count++) {
         uint64_t field = tag >> 3, wire = tag & 7;
         if (!field || field > LAST_FIELD ||
             (wire != WIRE_BYTES && !(wire == WIRE_VARINT && varint_fields >> field & 1)))
             return false;
-        if (wire == WIRE_BYTES && value > span_size(head))
+        if (wire == WIRE_BYTES && value > cursor_left(rest))
             return is_binary && (field_count >= 2 || !is_whole);
-        head.start += wire == WIRE_BYTES ? value : 0;
+        cursor_take(&rest, wire == WIRE_BYTES ? value : 0);
     }
-    return is_binary && field_count >= 2 && !span_size(head);
+    return is_binary && field_count >= 2 && !cursor_left(rest);
 }
 
 static struct span string_at(struct reader *reader, int64_t index)

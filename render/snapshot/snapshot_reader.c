@@ -225,8 +225,8 @@ static struct error *read_file(const char *path, struct snapshot *snapshot)
     TRY(input_open(&input, path));
     if (profile_file_is_database(input.unread.start, span_size(input.unread)))
         return error_hint(error_new("it is a .perfspy profile of one run, not a snapshot"), FOREIGN_HINT);
-    input_begin_text(&input);
-    return read_text(&input, snapshot);
+    TRY(input_begin_text(&input));
+    return input_explain(&input, read_text(&input, snapshot));
 }
 
 struct error *import_snapshot(const char *path, struct snapshot *snapshot)
@@ -257,7 +257,8 @@ static void copy_stacks(struct profile *profile, const struct profile *stacks)
             span_ends_with(name, "]")) {
             uint32_t lock_name = import_string(profile, (struct span){name.start + strlen(LOCK_ROOT), name.end - 1});
             copies[i].lock = (uint32_t)profile->locks.count;
-            ARRAY_PUSH(&profile->locks, (struct profile_lock){.name = lock_name, .is_unsure = true});
+            enum lock_kind kind = lock_kind_guess(profile_string(profile, lock_name));
+            ARRAY_PUSH(&profile->locks, (struct profile_lock){.name = lock_name, .is_unsure = true, .kind = kind});
         } else {
             copies[i].stack = profile_add_stack(profile, copies[i].stack, add_frame(profile, name.start));
         }

@@ -4,6 +4,7 @@
 #include <gelf.h>
 #include <string.h>
 
+#include "base/cursor.h"
 #include "base/map.h"
 #include "base/memory.h"
 #include "symbolize/unwind/fde_index.h"
@@ -46,25 +47,11 @@ static const char *const operands_of[64] = {
     [DW_CFA_GNU_negative_offset_extended] = "rn",
 };
 
-struct cursor {
-    const uint8_t *next, *end;
-};
-
-static void skip(struct cursor *cursor, uint64_t size)
-{
-    cursor->next = size < (uint64_t)(cursor->end - cursor->next) ? cursor->next + size : cursor->end;
-}
-
-/* libdw reads at most ten bytes of one. */
+/* UINT64_MAX for a bad one. Like libdw, it reads at most ten bytes. */
 static uint64_t take_number(struct cursor *cursor)
 {
-    uint64_t value = 0;
-    for (unsigned shift = 0; shift < 64 && cursor->next < cursor->end; shift += 7) {
-        value |= (uint64_t)(*cursor->next & 0x7f) << shift;
-        if (*cursor->next++ < 0x80)
-            return value;
-    }
-    return UINT64_MAX;
+    uint64_t value;
+    return cursor_read_varint(cursor, &value) ? value : UINT64_MAX;
 }
 
 static bool check_instructions(struct cursor cursor, size_t address_size)
@@ -79,7 +66,9 @@ static bool check_instructions(struct cursor cursor, size_t address_size)
             if (*operand == 'r' && number > MAX_REGISTER)
                 return false;
             if (*operand != 'r' && *operand != 'n')
-                skip(&cursor, *operand == 'b' ? number : *operand == 'a' ? address_size : (uint64_t)(*operand - '0'));
+                cursor_take(&cursor, *operand == 'b'   ? number
+                                     : *operand == 'a' ? address_size
+                                                       : (uint64_t)(*operand - '0'));
         }
     }
     return true;
@@ -133,9 +122,9 @@ static bool check_entry(struct check *check, Dwarf_Off offset, Dwarf_Off *next)
     uint64_t cie = map_get(&check->seen, entry.fde.CIE_pointer);
     size_t address_size = cfi_encoded_size((uint8_t)cie);
     struct cursor cursor = {entry.fde.start, entry.fde.end};
-    skip(&cursor, 2 * address_size);
+    cursor_take(&cursor, 2 * address_size);
     if (cie & HAS_SIZED_DATA)
-        skip(&cursor, take_number(&cursor));
+        cursor_take(&cursor, take_number(&cursor));
     map_put(&check->seen, offset, IS_FDE);
     return address_size && check_instructions(cursor, address_size);
 }

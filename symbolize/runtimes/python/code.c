@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/text.h"
 
 enum {
     CODE_UNIT_SIZE = 2,
@@ -90,31 +91,19 @@ uint32_t python_line_at(uint32_t minor, const uint8_t *table, size_t table_size,
     return line <= INT32_MAX ? line : 0;
 }
 
-static char *put_utf8(char *out, uint32_t character)
-{
-    bool is_escaped_byte = character >= 0xdc80 && character <= 0xdcff;
-    if (is_escaped_byte || (character && character < 0x80)) {
-        *out++ = (char)character;
-        return out;
-    }
-    if (!character || character > 0x10ffff || (character >= 0xd800 && character <= 0xdfff))
-        character = 0xfffd;
-    unsigned trailing = character < 0x800 ? 1 : character < 0x10000 ? 2 : 3;
-    *out++ = (char)(0xff80 >> trailing | character >> (6 * trailing));
-    while (trailing--)
-        *out++ = (char)(0x80 | (character >> (6 * trailing) & 0x3f));
-    return out;
-}
-
 char *python_text_to_utf8(const void *characters, size_t size, unsigned width)
 {
     size_t count = width == 1 || width == 2 || width == 4 ? size / width : 0;
-    char *text = must_alloc(4 * count + 1);
+    char *text = must_alloc(TEXT_MAX_CHARACTER_SIZE * count + 1);
     char *end = text;
     for (size_t i = 0; i < count; i++) {
         uint32_t character = 0;
         memcpy(&character, (const char *)characters + i * width, width);
-        end = put_utf8(end, character);
+        bool is_escaped_byte = character >= 0xdc80 && character <= 0xdcff;
+        if (is_escaped_byte)
+            *end++ = (char)character;
+        else
+            end = text_put_character(end, character ?: 0xfffd);
     }
     *end = '\0';
     return must_realloc(text, (size_t)(end - text) + 1, 1);

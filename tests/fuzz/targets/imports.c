@@ -2,7 +2,7 @@
 #include "base/memory.h"
 #include "fuzz/targets/target.h"
 #include "render/import/import.h"
-#include "render/import/source.h"
+#include "render/import/input.h"
 #include "render/render.h"
 
 #define SAVED_PROFILE TESTS_DIR "/unit/profile/file/version-2.perfspy"
@@ -20,15 +20,9 @@ static bool run(const uint8_t *data, size_t size)
 /* A mutation of gzipped bytes would only ever fail their checksum. */
 static void add_unzipped(fuzz_seeds *seeds, const char *path)
 {
-    enum {
-        MAX_SIZE = 1 << 20
-    };
-    AUTO_FREE char *data = must_alloc(MAX_SIZE);
-    struct source *source;
-    size_t size = 0;
-    FUZZ_REQUIRE(fuzz_succeeded(source_open(path, &source) ?: source_read(source, data, MAX_SIZE, &size)));
-    source_close(source);
-    fuzz_add_seed(seeds, data, size);
+    CLEANUP(input_close) struct input input;
+    FUZZ_REQUIRE(fuzz_succeeded(input_open(&input, path) ?: input_read_all(&input, 1)));
+    fuzz_add_seed(seeds, input.unread.start, span_size(input.unread));
 }
 
 static void add_rendering(fuzz_seeds *seeds, const struct profile *profile, const char *format_name)
@@ -51,7 +45,7 @@ static void make_seeds(fuzz_seeds *seeds)
     for (size_t i = 0; i < COUNT_OF(formats); i++)
         add_rendering(seeds, &profile, formats[i]);
     fuzz_add_file(seeds, SAVED_PROFILE);
-    fuzz_add_file(seeds, TESTS_DIR "/unit/profile/file/version-1.perfspy");
+    fuzz_add_file(seeds, TESTS_DIR "/unit/profile/file/version-3.perfspy");
     fuzz_add_text(seeds, "main;run (app.py:3);read_[k] 2.5\n");
     fuzz_add_text(seeds, "app 41/42 [001] 10.500000: 250000 cpu-clock:pppH:\n"
                          "\tffffffff81000010 do_read+0x10 ([kernel.kallsyms])\n"

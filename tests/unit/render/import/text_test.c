@@ -48,9 +48,10 @@ Test(folded_input, names_and_fractions_come_out_as_they_went_in)
         "#private;f(int, char) const;worker 12 0.25\n[unknown];read_[k] 2\n_[k];a 1\n_[k];ab 1\n{main} 7\n";
     cr_assert_str_eq(read_text(text).folded, text);
     cr_assert_str_eq(read_text("caf\xe9 1\n").folded, "caf\\xe9 1\n");
+    cr_assert_eq(try_bytes("a\0b 1\nc 2\n", 10).total, 2);
 }
 
-Test(folded_input, utf16_is_read_in_either_order_with_or_without_a_mark)
+Test(folded_input, utf16_is_read_in_either_order_with_a_mark_and_named_without_one)
 {
     /* Long enough that surrogate pairs fall across reads. */
     static const uint16_t line[] = {'a', ';', 0xd83d, 0xdd25, ' ', '1', '\n'};
@@ -62,8 +63,9 @@ Test(folded_input, utf16_is_read_in_either_order_with_or_without_a_mark)
             units[i] = is_swapped ? __builtin_bswap16(unit) : unit;
         }
         cr_assert_str_eq(try_bytes(units, size).folded, "a;🔥 150000\n");
-        cr_assert_str_eq(try_bytes(units + 1, 10 * sizeof line).folded, "a;🔥 10\n");
+        assert_has(try_bytes(units + 1, 10 * sizeof line).error, "UTF-16 without a byte order mark");
     }
+    assert_has(try_bytes(units, 4 * sizeof *units).error, "its UTF-16 cannot be converted");
 }
 
 Test(folded_input, bad_lines_are_reported_by_number_and_then_counted)
@@ -129,6 +131,17 @@ Test(any_input, a_gzip_bomb_is_refused)
     for (size_t i = 0; i < copies; i++)
         memcpy(bomb + i * size, bytes, size);
     assert_has(try_bytes(bomb, copies * size).error, "times its size");
+}
+
+Test(any_input, a_gzip_bomb_is_refused_from_a_pipe_too, .timeout = 120)
+{
+    size_t size;
+    gzipped(scratch_format("# %s", repeat(repeat("x", 1024, ""), 8 << 10, "\n")), &size);
+    const char *path = scratch_path("zipped");
+    /* NOLINTNEXTLINE(cert-env33-c) */
+    FILE *pipe = popen(scratch_format("for i in $(seq 257); do cat '%s'; done", path), "re");
+    assert_has(try_file(scratch_format("/dev/fd/%d", fileno(pipe))).error, "the limit for a pipe");
+    pclose(pipe);
 }
 
 Test(any_input, a_dash_is_stdin)
