@@ -3,15 +3,14 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/files.h"
 #include "base/memory.h"
-#include "profile/file/journal.h"
 #include "profile/file/labels.h"
+#include "profile/file/migrations.h"
 #include "profile/file/nesting.h"
 #include "profile/file/profile_file.h"
 #include "profile/file/tables.h"
@@ -19,7 +18,7 @@
 
 #define SQLITE_MARK "SQLite format 3"
 
-/* In the answers of PRAGMA table_list and table_xinfo. */
+/* Columns in the results of PRAGMA table_list and table_xinfo. */
 enum {
     TYPE_COLUMN = 2,
     HIDDEN_COLUMN = 6
@@ -61,16 +60,18 @@ static struct error *check_header(const unsigned char *bytes, size_t size, const
         return error_new("%s is not a perfspy profile", name);
     if (size < HEADER_SIZE)
         return truncated(name, size, HEADER_SIZE);
-    if (read_big_endian(bytes + APPLICATION_ID_OFFSET) != FILE_APPLICATION_ID)
+    if (header_number(bytes, APPLICATION_ID_OFFSET) != FILE_APPLICATION_ID)
         return error_hint(error_new("%s is not a perfspy profile: it is another program's SQLite database", name),
                           "Record one with `perfspy record -o FILE.perfspy`.");
-    uint32_t version = read_big_endian(bytes + VERSION_OFFSET);
-    if (version > FILE_VERSION)
-        return error_hint(error_new("%s is from a newer perfspy: its format is version %u, and this one reads up to %d",
-                                    name, version, FILE_VERSION),
+    uint32_t version = header_number(bytes, VERSION_OFFSET);
+    if (version > migrations_latest_version())
+        return error_hint(error_new("%s is from a newer perfspy: its format is version %u, and this one reads up to %u",
+                                    name, version, migrations_latest_version()),
                           "Upgrade perfspy, or have the newer one render it to another format.");
-    size_t page_size = read_big_endian(bytes + PAGE_SIZE_OFFSET) >> 16;
-    size_t whole_size = page_size * read_big_endian(bytes + PAGE_COUNT_OFFSET);
+    if (version && version < OLDEST_FILE_VERSION)
+        return error_hint(error_new("%s is too old: its format is version %u, which no release wrote", name, version),
+                          "Record it again, or have perfspy 0.1.0 convert it: perfspy render OLD -o NEW.perfspy");
+    size_t whole_size = header_file_size(bytes);
     return size < whole_size ? truncated(name, size, whole_size) : NULL;
 }
 
@@ -113,43 +114,52 @@ static void distrust(sqlite3 *db)
     sqlite3_drop_modules(db, (const char *[]){"json_each", "json_tree", NULL});
 }
 
-static bool is_in_wal_mode(const unsigned char *bytes, size_t size)
+/* A step that changes rows would evaluate the expressions in the file's constraints and indexes, which could take any
+ * time and memory. perfspy writes neither. */
+static struct error *migrate(const struct profile_database *database, uint32_t version)
 {
-    return size >= HEADER_SIZE && bytes[JOURNAL_MODE_OFFSET + 1] == 2;
+    const char *sql = "SELECT group_concat(printf('DROP INDEX \"%w\";', name), '') FROM sqlite_master "
+                      "WHERE type = 'index' COLLATE NOCASE AND sql <> ''";
+    AUTO_FINALIZE sqlite3_stmt *select = NULL;
+    if (sqlite3_prepare_v2(database->db, sql, -1, &select, NULL) != SQLITE_OK || sqlite3_step(select) != SQLITE_ROW)
+        return failure(database);
+    AUTO_FREE char *disarm =
+        must_format("PRAGMA ignore_check_constraints = ON; %s", (const char *)sqlite3_column_text(select, 0) ?: "");
+    sqlite3_reset(select);
+    int result = sqlite3_exec(database->db, disarm, NULL, NULL, NULL) ?: migrations_apply(database->db, version);
+    return result == SQLITE_OK ? NULL : failure(database);
 }
 
-/* SQLite cannot open an image in WAL mode, whose pages are the same as in any other. */
-static const void *leave_wal_mode(struct profile_database *database, const void *bytes, size_t size)
+/* The header has been checked. The bytes are written to only if their version is old. */
+static struct error *open_checked(struct profile_database *database, struct image image, const char *name)
 {
-    unsigned char *image = database->mapping;
-    if (image != bytes)
-        image = database->copy = memcpy(must_alloc(size), bytes, size);
-    memset(image + JOURNAL_MODE_OFFSET, 1, 2);
-    return image;
+    database->name = name;
+    database->max_size = image.capacity;
+    uint32_t version = header_number(image.bytes, VERSION_OFFSET);
+    if (version == 0)
+        return profile_database_damaged(database, "it has no format version");
+    if (sqlite3_open_v2(":memory:", &database->db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK)
+        return error_new("cannot read %s: %s", name, sqlite3_errmsg(database->db));
+    distrust(database->db);
+    bool is_old = version < migrations_latest_version();
+    if (sqlite3_deserialize(database->db, "main", image.bytes, (sqlite3_int64)image.size, (sqlite3_int64)image.capacity,
+                            is_old ? 0 : SQLITE_DESERIALIZE_READONLY) != SQLITE_OK ||
+        sqlite3_exec(database->db, "PRAGMA cell_size_check = ON; PRAGMA mmap_size = 0", NULL, NULL, NULL) != SQLITE_OK)
+        return failure(database);
+    for (enum table_index table = 0; table < TABLE_COUNT; table++)
+        TRY(check_table(database, profile_tables[table].name));
+    return is_old ? migrate(database, version) : NULL;
 }
 
 struct error *profile_database_open_bytes(struct profile_database *database, const void *bytes, size_t size,
                                           const char *name)
 {
-    database->name = name;
-    database->size = size;
     TRY(check_header(bytes, size, name));
-    database->version = read_big_endian((const unsigned char *)bytes + VERSION_OFFSET);
-    if (database->version == 0)
-        return profile_database_damaged(database, "it has no format version");
-    if (is_in_wal_mode(bytes, size))
-        bytes = leave_wal_mode(database, bytes, size);
-    if (sqlite3_open_v2(":memory:", &database->db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK)
-        return error_new("cannot read %s: %s", name, sqlite3_errmsg(database->db));
-    distrust(database->db);
-    if (sqlite3_deserialize(database->db, "main", (unsigned char *)bytes, (sqlite3_int64)size, (sqlite3_int64)size,
-                            SQLITE_DESERIALIZE_READONLY) != SQLITE_OK ||
-        sqlite3_exec(database->db, "PRAGMA cell_size_check = ON; PRAGMA mmap_size = 0", NULL, NULL, NULL) != SQLITE_OK)
-        return failure(database);
-    for (enum table_index table = 0; table < TABLE_COUNT; table++)
-        if (database->version > 1 || !profile_tables[table].is_new)
-            TRY(check_table(database, profile_tables[table].name));
-    return NULL;
+    if (!header_is_in_wal_mode(bytes) && header_number(bytes, VERSION_OFFSET) == migrations_latest_version())
+        return open_checked(database, (struct image){(unsigned char *)bytes, size, size}, name);
+    if (!image_copy(&database->image, bytes, size))
+        return error_from_errno(errno, "cannot read %s", name);
+    return open_checked(database, database->image, name);
 }
 
 static bool is_locked(int fd)
@@ -176,26 +186,10 @@ struct error *profile_database_open(struct profile_database *database, const cha
     if (is_locked(fd))
         return error_hint(error_new("%s is still being recorded", path),
                           "Wait for the perfspy that writes it to end, or stop that with Ctrl-C.");
-    size_t size = (size_t)status.st_size;
-    if (!size)
-        return check_header(NULL, 0, path);
-    AUTO_CLOSE int journal_fd = journal_open(path, "-journal");
-    AUTO_CLOSE int wal_fd = journal_open(path, "-wal");
-    /* The log may have pages that lie past the file's end. */
-    struct image image = {.size = size, .capacity = size + (size_t)MAX(lseek(wal_fd, 0, SEEK_END), 0)};
-    const int access = PROT_READ | PROT_WRITE, flags = MAP_PRIVATE | MAP_NORESERVE;
-    image.bytes = mmap(NULL, image.capacity, access, flags | MAP_ANONYMOUS, -1, 0);
-    if (image.bytes == MAP_FAILED)
+    if (status.st_size && !image_load(&database->image, fd, (size_t)status.st_size, path))
         return error_from_errno(errno, "cannot read %s", path);
-    database->mapping = image.bytes;
-    database->mapping_size = image.capacity;
-    if (mmap(image.bytes, size, access, flags | MAP_FIXED, fd, 0) == MAP_FAILED)
-        return error_from_errno(errno, "cannot read %s", path);
-    if (is_in_wal_mode(image.bytes, size))
-        journal_redo(wal_fd, &image);
-    else
-        journal_undo(journal_fd, &image);
-    return profile_database_open_bytes(database, image.bytes, image.size, path);
+    TRY(check_header(database->image.bytes, database->image.size, path));
+    return open_checked(database, database->image, path);
 }
 
 struct error *profile_database_open_profile(struct profile_database *database, const struct profile *profile,
@@ -222,8 +216,6 @@ static struct error *add_views(struct profile_database *database, const char *vi
 
 struct error *profile_database_add_views(struct profile_database *database)
 {
-    if (database->version == 1)
-        TRY(add_views(database, profile_version_1_sql));
     nesting_add_function(database->db);
     labels_add_function(database->db);
     TRY(add_views(database, profile_nested_views_sql));
@@ -234,7 +226,5 @@ void profile_database_close(struct profile_database *database)
 {
     sqlite3_close(database->db);
     sqlite3_free(database->serialized);
-    free(database->copy);
-    if (database->mapping)
-        munmap(database->mapping, database->mapping_size);
+    image_deinit(&database->image);
 }

@@ -1,10 +1,11 @@
-/* Opens a .perfspy file as what it is: untrusted. SQLite sees only a read-only image in memory, so it opens and writes
- * no file of it, and none of the file's views, triggers or virtual tables can run. */
+/* Opens a .perfspy file, which is untrusted, and brings it to the latest version. SQLite sees only a private copy in
+ * memory, so it opens and writes no file. None of the file's views, triggers or virtual tables can run. */
 #pragma once
 
 #include <sqlite3.h>
 
 #include "base/error.h"
+#include "profile/file/image.h"
 #include "profile/profile.h"
 
 #define NOTE_CUT_SHORT \
@@ -14,11 +15,10 @@
 /* All zeros is a closed one. Close it even if opening fails. */
 struct profile_database {
     sqlite3 *db;
-    const char *name; /* For messages. It must outlive the database. */
-    size_t size;
-    uint32_t version;
-    void *mapping, *serialized, *copy;
-    size_t mapping_size;
+    const char *name;   /* For messages. It must outlive the database. */
+    size_t max_size;    /* It has no more bytes than this. */
+    struct image image; /* None for bytes that SQLite can read as they are. */
+    void *serialized;
 };
 
 /* These check the header and that the tables are there, but no rows. `bytes` must outlive the database. */
@@ -28,15 +28,16 @@ MUST_CHECK struct error *profile_database_open_bytes(struct profile_database *da
 MUST_CHECK struct error *profile_database_open_profile(struct profile_database *database, const struct profile *profile,
                                                        const char *name);
 
-/* Gives it our own views, in place of the file's. */
+/* Adds perfspy's own views, which hide any that the file has. */
 MUST_CHECK struct error *profile_database_add_views(struct profile_database *database);
 
+/* The error for a corrupt file, with this cause; or for a lack of memory, if that is what SQLite last reported. */
 RETURNS_ERROR struct error *profile_database_damaged(const struct profile_database *database, const char *format, ...)
     PRINTF_LIKE(2);
 
 void profile_database_close(struct profile_database *database);
 
-/* Whether a writer has the regular file at `path`. */
+/* Whether a running recording has locked the regular file at `path`. */
 bool profile_database_is_being_written(const char *path);
 
 void finalize_pointee(sqlite3_stmt **statement);

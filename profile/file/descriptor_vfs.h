@@ -1,18 +1,27 @@
-/* A SQLite file system of two open descriptors: a database and its journal. SQLite's own opens both by path, each time
- * anew, so whoever can change a folder on the way could make it write elsewhere. It takes no locks and never syncs. */
+/* A SQLite file system that has only one database and its journal, both already open. SQLite's own opens files by path,
+ * so whoever can change a folder on that path could make it write elsewhere. This one takes no locks and never syncs.
+ */
 #pragma once
 
 #include <sqlite3.h>
+
+#include "profile/file/image.h"
 
 struct descriptor_vfs {
     sqlite3_vfs base;
     char name[40]; /* For sqlite3_open_v2(). */
     int database_fd, journal_fd;
+    struct image *image; /* If not NULL, the database is this and not `database_fd`. */
+    const char *journal_ending;
     int failure; /* The errno of the first call that failed, or 0. */
 };
 
-/* Both files are empty, and open for reading and writing. They stay the caller's. `vfs` must not move. */
+/* For writing. Both files are empty, open for reading and writing, and stay the caller's. `vfs` must not move. */
 void descriptor_vfs_init(struct descriptor_vfs *vfs, int database_fd, int journal_fd);
+
+/* For recovering an image. The journal is only read. Its ending is "-journal" or "-wal". */
+void descriptor_vfs_init_for_image(struct descriptor_vfs *vfs, struct image *image, int journal_fd,
+                                   const char *journal_ending);
 
 /* Accepts all zeros. */
 void descriptor_vfs_deinit(struct descriptor_vfs *vfs);

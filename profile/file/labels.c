@@ -17,18 +17,27 @@ static uint32_t column_string(struct profile *profile, sqlite3_stmt *select, int
     return profile_add_string(profile, (const char *)sqlite3_column_text(select, column));
 }
 
-static enum frame_kind kind_of(const char *word)
+static bool column_is(sqlite3_stmt *select, int column, const char *word)
 {
-    if (word && strcmp(word, "python") == 0)
-        return FRAME_INTERPRETED;
-    if (word && strcmp(word, "library") == 0)
-        return FRAME_LIBRARY;
-    return word && strcmp(word, "kernel") == 0 ? FRAME_KERNEL : FRAME_IMPORTED;
+    return strcmp((const char *)sqlite3_column_text(select, column) ?: "", word) == 0;
+}
+
+/* Sets the language, and those kinds that change a label. */
+static void classify(struct frame *frame, sqlite3_stmt *select, int kind_column, int language_column)
+{
+    for (enum language language = 0; language < LANGUAGE_COUNT; language++)
+        if (column_is(select, language_column, language_name(language)))
+            frame->language = (uint8_t)language;
+    frame->kind = column_is(select, kind_column, language_name(frame->language)) ? FRAME_INTERPRETED
+                  : column_is(select, kind_column, "library")                    ? FRAME_LIBRARY
+                  : column_is(select, kind_column, "kernel")                     ? FRAME_KERNEL
+                                                                                 : FRAME_IMPORTED;
 }
 
 static int load(struct labelled_frames *labelled, sqlite3 *db)
 {
-    const char *sql = "SELECT frame_id, name, module, file, line, function_line, kind FROM location";
+    const char *sql = "SELECT frame_id, name, module, file, line, function_line, kind, "
+                      "(SELECT language FROM frame WHERE id = frame_id) FROM location";
     AUTO_FINALIZE sqlite3_stmt *select = NULL;
     int result = sqlite3_prepare_v2(db, sql, -1, &select, NULL);
     if (result != SQLITE_OK)
@@ -39,9 +48,8 @@ static int load(struct labelled_frames *labelled, sqlite3 *db)
                               .module = column_string(profile, select, 2),
                               .file = column_string(profile, select, 3),
                               .line = (uint32_t)sqlite3_column_int64(select, 4),
-                              .function_line = (uint32_t)sqlite3_column_int64(select, 5),
-                              .kind = (uint8_t)kind_of((const char *)sqlite3_column_text(select, 6))};
-        frame.language = frame.kind == FRAME_INTERPRETED ? LANGUAGE_PYTHON : LANGUAGE_NATIVE;
+                              .function_line = (uint32_t)sqlite3_column_int64(select, 5)};
+        classify(&frame, select, 6, 7);
         uint32_t id = profile_add_frame(profile, &frame);
         profile_add_stack(profile, STACK_EMPTY, id);
         map_put(&labelled->frames, (uint64_t)sqlite3_column_int64(select, 0), id + UINT64_C(1));

@@ -27,11 +27,9 @@ static int authorize(void *context, int action, const char *first, const char *s
     }
 }
 
-/* Those before `span` stand in for tables that an old file lacks. */
 static char *list_views(sqlite3 *db)
 {
-    const char *sql = "SELECT group_concat(name, ', ') FROM temp.sqlite_master "
-                      "WHERE rowid >= (SELECT rowid FROM temp.sqlite_master WHERE name = 'span')";
+    const char *sql = "SELECT group_concat(name, ', ') FROM temp.sqlite_master";
     AUTO_FINALIZE sqlite3_stmt *select = NULL;
     bool has_row = sqlite3_prepare_v2(db, sql, -1, &select, NULL) == SQLITE_OK && sqlite3_step(select) == SQLITE_ROW;
     const char *names = has_row ? (const char *)sqlite3_column_text(select, 0) : NULL;

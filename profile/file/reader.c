@@ -5,8 +5,8 @@
 
 #include "base/memory.h"
 #include "profile/file/database.h"
+#include "profile/file/migrations.h"
 #include "profile/file/profile_file.h"
-#include "profile/file/tables.h"
 
 enum {
     MAX_DEPTH = 200000 /* More than any recording or import has. */
@@ -38,9 +38,8 @@ static void take_row(sqlite3_context *context, int count, sqlite3_value **values
     sqlite3_result_int(context, row->bad_column);
 }
 
-static struct error *refuse_row(const struct profile_database *database, const struct scan *scan)
+static struct error *refuse_row(const struct profile_database *database, const struct scan *scan, const char *columns)
 {
-    AUTO_FREE char *columns = table_columns(scan->table, database->version);
     const char *column = columns;
     for (int i = 1; i < scan->row.bad_column; i++)
         column = strchr(column, ' ') + 1;
@@ -48,22 +47,19 @@ static struct error *refuse_row(const struct profile_database *database, const s
                                     scan->file_id, scan->table->name, (int)strcspn(column, ","), column);
 }
 
-static struct error *read_table(const struct profile_database *database, const struct table *table, struct scan *scan)
+static struct error *read_table(const struct profile_database *database, enum table_index index, struct scan *scan)
 {
-    if (database->version == 1 && table->is_new)
-        return NULL;
-    scan->table = table;
+    const struct table *table = scan->table = &profile_tables[index];
     scan->file_id = scan->id = table->first_id;
-    AUTO_FREE char *columns = table_columns(table, database->version);
-    const char *condition = database->version > 1 && table->condition ? table->condition : "1";
+    AUTO_FREE char *columns = migrations_columns(index);
     /* Nothing is sorted: the rows come as they are stored, and must be numbered in that order. */
     AUTO_FREE char *sql = must_format("SELECT 1 FROM main.%s NOT INDEXED WHERE CASE WHEN %s THEN take_row(%s) END",
-                                      table->name, condition, columns);
+                                      table->name, table->condition ?: "1", columns);
     AUTO_FINALIZE sqlite3_stmt *select = NULL;
     if (sqlite3_prepare_v2(database->db, sql, -1, &select, NULL) == SQLITE_OK && sqlite3_step(select) == SQLITE_DONE)
         return NULL;
     if (scan->row.bad_column)
-        return refuse_row(database, scan);
+        return refuse_row(database, scan, columns);
     return profile_database_damaged(database, "table '%s': %s", table->name, sqlite3_errmsg(database->db));
 }
 
@@ -103,11 +99,10 @@ static struct error *read_profile(const struct profile_database *database, struc
 {
     /* Rows that share their pages could make a small file stand for any amount of text. */
     CLEANUP(scan_deinit)
-    struct scan scan = {
-        .row = {.version = database->version, .profile = profile, .filled = profile, .text_budget = database->size}};
+    struct scan scan = {.row = {.profile = profile, .filled = profile, .text_budget = database->max_size}};
     sqlite3_create_function(database->db, "take_row", -1, SQLITE_UTF8 | SQLITE_DIRECTONLY, &scan, take_row, NULL, NULL);
     for (enum table_index table = 0; table < TABLE_COUNT; table++)
-        TRY(read_table(database, &profile_tables[table], &scan));
+        TRY(read_table(database, table, &scan));
     if (!scan.row.has_profile_row)
         return profile_database_damaged(database, "table 'profile' is empty");
     TRY(check_whole(database, profile));

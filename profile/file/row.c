@@ -4,6 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum {
+    MAX_NAMES = 64
+};
+
 void row_deinit(struct row *row)
 {
     free(row->members.items);
@@ -174,4 +178,12 @@ unsigned row_choice(struct row *row, unsigned index, const char *const *names)
             return index;
     row_require(row, false);
     return 0;
+}
+
+unsigned row_named(struct row *row, unsigned index, const char *(*name_of)(unsigned))
+{
+    const char *names[MAX_NAMES + 1] = {0};
+    for (unsigned i = 0; i < MAX_NAMES && name_of(i); i++)
+        names[i] = name_of(i);
+    return row_choice(row, index, names);
 }

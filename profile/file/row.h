@@ -18,7 +18,6 @@ struct row {
     const struct profile *profile;
     struct profile *filled; /* The same profile in reading, and NULL in writing. */
     bool is_complete;       /* The one thing in a file that is not in its profile. */
-    uint32_t version;       /* Of the file. */
     int column;
 
     int bad_column; /* The first that could not be read, counted from 1; or 0. From then on, values mean nothing. */
@@ -78,3 +77,6 @@ uint32_t row_string(struct row *row, uint32_t id);
 
 /* An index into `names`, which ends with NULL. The file has the name. */
 unsigned row_choice(struct row *row, unsigned index, const char *const *names);
+
+/* The same for an enum whose names come from a function, which returns NULL after the last. */
+unsigned row_named(struct row *row, unsigned index, const char *(*name_of)(unsigned));

@@ -2,29 +2,27 @@
 
 #include <sys/param.h>
 
-#include "base/memory.h"
 #include "profile/file/event_rows.h"
 
 #define MAX_AWAITED_LOCKS (1U << 24)
 
 /* These spellings are part of the format. */
-static const char *const modes[] = {
-    [MODE_CPU] = "cpu", [MODE_WALL] = "wall", [MODE_OFF_CPU] = "off-cpu", [MODE_MEMORY] = "memory", NULL};
 static const char *const roles[] = {
     [LOCK_ROLE_ANY] = "any", [LOCK_ROLE_HOLDER] = "holder", [LOCK_ROLE_WAITER] = "waiter", NULL};
-static const char *const kinds[FRAME_KIND_COUNT + 1] = {
+static const char *const kinds[FRAME_KIND_COUNT] = {
     [FRAME_PROGRAM] = "program",   [FRAME_LIBRARY] = "library", [FRAME_JIT] = "jit",
-    [FRAME_KERNEL] = "kernel",     [FRAME_MARKER] = "marker",   [FRAME_INTERPRETED] = "python",
+    [FRAME_KERNEL] = "kernel",     [FRAME_MARKER] = "marker",   [FRAME_INTERPRETED] = "interpreted",
     [FRAME_IMPORTED] = "imported",
 };
 static const char *const categories[] = {"lock", NULL};
 
-_Static_assert(FRAME_KIND_COUNT == 7 && THREAD_STATE_COUNT == 5 && TALLY_COUNT == 6,
-               "a new kind, state or tally needs a place in the file");
+_Static_assert(FRAME_KIND_COUNT == 7 && LANGUAGE_COUNT == 2 && LOCK_KIND_COUNT == 6 && MODE_COUNT == 4 &&
+                   THREAD_STATE_COUNT == 5 && TALLY_COUNT == 6,
+               "a new kind, language, mode, state or tally needs a step in migrations.c");
 
 static void transfer_string(struct row *row, uint32_t id)
 {
-    /* Interning gives another id to a repeat. The same check is made of frames, stacks and sets of locks. */
+    /* A repeated string would get its first id, so it fails here. Frames, stacks and lock sets are checked alike. */
     row_require(row, row_string(row, id) == id);
 }
 
@@ -40,7 +38,7 @@ static void transfer_profile(struct row *row, uint32_t id)
     profile->options = row_string(row, profile->options);
     profile->host = row_string(row, profile->host);
     profile->backend = row_string(row, profile->backend);
-    profile->mode = row_choice(row, profile->mode, modes);
+    profile->mode = row_named(row, profile->mode, mode_name);
     profile->lock_role = row_choice(row, profile->lock_role, roles);
     profile->rate_hz = row_u32(row, profile->rate_hz);
     profile->unit = row_string(row, profile->unit);
@@ -51,8 +49,6 @@ static void transfer_profile(struct row *row, uint32_t id)
     profile->target_cpu_ns = row_u64(row, profile->target_cpu_ns);
     for (int tally = 0; tally < TALLY_COUNT; tally++)
         profile->tallies[tally] = row_u64(row, profile->tallies[tally]);
-    if (row->version == 1)
-        return;
     profile->title = row_string(row, profile->title);
     profile->lost_events = row_u64(row, profile->lost_events);
 }
@@ -64,6 +60,19 @@ static void transfer_note(struct row *row, uint32_t id)
         ARRAY_PUSH(&row->filled->notes, note);
 }
 
+static const char *kind_or_language(unsigned index)
+{
+    return index < FRAME_KIND_COUNT ? kinds[index] : language_name(index - FRAME_KIND_COUNT);
+}
+
+/* The kind of an interpreted frame is spelled as its language, such as "python". */
+static uint8_t transfer_frame_kind(struct row *row, const struct frame *frame)
+{
+    unsigned index = frame->kind == FRAME_INTERPRETED ? FRAME_KIND_COUNT + frame->language : frame->kind;
+    index = row_named(row, index, kind_or_language);
+    return index < FRAME_KIND_COUNT ? (uint8_t)index : FRAME_INTERPRETED;
+}
+
 static void transfer_frame(struct row *row, uint32_t id)
 {
     struct frame frame = row->filled ? (struct frame){0} : *profile_frame(row->profile, id);
@@ -73,9 +82,9 @@ static void transfer_frame(struct row *row, uint32_t id)
     frame.file = row_id(row, frame.file, string_count);
     frame.line = row_u32(row, frame.line);
     frame.function_line = row_u32(row, frame.function_line);
-    frame.kind = (uint8_t)row_choice(row, frame.kind, kinds);
-    frame.language = frame.kind == FRAME_INTERPRETED ? LANGUAGE_PYTHON : LANGUAGE_NATIVE;
+    frame.kind = transfer_frame_kind(row, &frame);
     frame.is_inlined = row_flag(row, frame.is_inlined);
+    frame.language = (uint8_t)row_named(row, frame.language, language_name);
     if (row_is_to_be_added(row))
         row_require(row, profile_add_frame(row->filled, &frame) == id);
 }
@@ -110,6 +119,7 @@ static void transfer_lock(struct row *row, uint32_t id)
     lock.watched_ns = row_u64(row, lock.watched_ns);
     lock.held_ns = row_u64(row, lock.held_ns);
     lock.waited_ns = row_u64(row, lock.waited_ns);
+    lock.kind = row_named(row, lock.kind, lock_kind_name);
     if (row_is_to_be_added(row))
         ARRAY_PUSH(&row->filled->locks, lock);
 }
@@ -181,8 +191,8 @@ const struct table profile_tables[TABLE_COUNT] = {
     [TABLE_PROFILE] = {"profile",
                        "id, is_complete, has_timeline, has_process_roots, command, options, host, backend, mode, "
                        "lock_role, rate_hz, unit, ns_per_weight, ts, dur, wall_ts, target_cpu_ns, lost, truncated, "
-                       "unnamed, late_ticks, restarted_calls, guessed",
-                       .transfer = transfer_profile, .later_columns = ", title, lost_events"},
+                       "unnamed, late_ticks, restarted_calls, guessed, title, lost_events",
+                       .transfer = transfer_profile},
     [TABLE_NOTE] = {"note", "id, text", .transfer = transfer_note},
     [TABLE_FRAME] = {"frame", "id, name_id, module_id, file_id, line, function_line, kind, is_inlined",
                      .transfer = transfer_frame},
@@ -198,19 +208,12 @@ const struct table profile_tables[TABLE_COUNT] = {
                     "id, ts, dur, category, name, utid, stack_id, lock_id, error_ns, began_earlier, is_open, "
                     "successor_utid, first_waiter_id, waiter_count",
                     .transfer = transfer_hold, .condition = "lock_id IS NOT NULL"},
-    [TABLE_ARGUMENT] = {"args", "id, arg_set_id, key, value", .transfer = transfer_argument, .is_new = true},
+    [TABLE_ARGUMENT] = {"args", "id, arg_set_id, key, value", .transfer = transfer_argument},
     [TABLE_SPAN] = {"slice", "id, ts, dur, name, category, arg_set_id, utid, task, is_open, is_instant, memory_bytes",
-                    .transfer = transfer_span, .is_new = true, .condition = "lock_id IS NULL"},
-    [TABLE_FLOW] = {"flow", "id, ts, name, category, arg_set_id, flow_id, phase, utid", .transfer = transfer_flow,
-                    .is_new = true},
-    [TABLE_COUNTER] = {"counter", "id, ts, name, category, arg_set_id, value, pid", .transfer = transfer_counter,
-                       .is_new = true},
+                    .transfer = transfer_span, .condition = "lock_id IS NULL"},
+    [TABLE_FLOW] = {"flow", "id, ts, name, category, arg_set_id, flow_id, phase, utid", .transfer = transfer_flow},
+    [TABLE_COUNTER] = {"counter", "id, ts, name, category, arg_set_id, value, pid", .transfer = transfer_counter},
 };
-
-char *table_columns(const struct table *table, uint32_t version)
-{
-    return must_format("%s%s", table->columns, version > 1 && table->later_columns ? table->later_columns : "");
-}
 
 size_t table_end_id(enum table_index table, const struct row *row)
 {

@@ -1,4 +1,5 @@
--- The tables of a .perfspy file. tables.c fills and reads them, and docs/profile-file.md explains them.
+-- The tables of a .perfspy file in version 2. Do not change them: migrations.c adds what later versions have.
+-- tables.c fills and reads them, and docs/reference/profile-file.md explains them.
 
 CREATE TABLE profile (
     id INTEGER PRIMARY KEY, is_complete INTEGER, has_timeline INTEGER, has_process_roots INTEGER,

@@ -56,7 +56,7 @@ WITH RECURSIVE
     summed AS (SELECT function_id AS frame_id, sum(weight * is_leaf) AS self, sum(weight) AS total FROM once GROUP BY 1)
 SELECT name, self, total,
        self * nullif(ns_per_weight, 0) / 1e6 AS self_ms, total * nullif(ns_per_weight, 0) / 1e6 AS total_ms,
-       iif(kind = 'python', file, module) AS place, file, label
+       iif(kind = (SELECT language FROM frame WHERE id = frame_id), file, module) AS place, file, label
 FROM summed JOIN location USING (frame_id) JOIN frame_function USING (frame_id) JOIN profile
 ORDER BY self DESC, total DESC, 1;
 

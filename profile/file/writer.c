@@ -5,8 +5,8 @@
 
 #include "base/memory.h"
 #include "profile/file/descriptor_vfs.h"
+#include "profile/file/migrations.h"
 #include "profile/file/profile_file.h"
-#include "profile/file/tables.h"
 
 enum {
     BATCH_ROWS = 32 /* Most of the cost of a small row is in starting and ending its statement. */
@@ -40,14 +40,14 @@ static struct error *execute(const struct profile_writer *writer, const char *sq
     return check(writer, sqlite3_exec(writer->db, sql, NULL, NULL, NULL));
 }
 
-static struct error *prepare_insert(struct profile_writer *writer, const struct table *table, int row_count,
+static struct error *prepare_insert(struct profile_writer *writer, enum table_index table, int row_count,
                                     sqlite3_stmt **insert)
 {
-    AUTO_FREE char *columns = table_columns(table, FILE_VERSION);
+    AUTO_FREE char *columns = migrations_columns(table);
     sqlite3_str *text = sqlite3_str_new(writer->db);
     /* OR FAIL spares each batch a journal of its own, which the transaction makes needless. */
-    sqlite3_str_appendf(text, "INSERT OR %s INTO %s (%s) VALUES ", row_count == 1 ? "REPLACE" : "FAIL", table->name,
-                        columns);
+    sqlite3_str_appendf(text, "INSERT OR %s INTO %s (%s) VALUES ", row_count == 1 ? "REPLACE" : "FAIL",
+                        profile_tables[table].name, columns);
     for (int row = 0; row < row_count; row++) {
         sqlite3_str_appendall(text, row ? ", (?" : "(?");
         for (const char *comma = columns; (comma = strchr(comma + 1, ','));)
@@ -65,14 +65,13 @@ static bool is_on_disk(const struct profile_writer *writer)
     return writer->vfs.base.zName;
 }
 
-/* The lock tells readers that we live, SQLite's own among them. A filesystem that has none is still worth writing to.
- */
+/* The lock tells readers, sqlite3 among them, that the recording is running. A filesystem without locks is fine. */
 static void set_lock(const struct profile_writer *writer, short type)
 {
     fcntl(writer->vfs.database_fd, F_OFD_SETLK, &(struct flock){.l_type = type, .l_whence = SEEK_SET});
 }
 
-/* A reader tells by this that a journal is of this file. */
+/* A random cookie lets a reader tell this file's journal from a stale one. See image.c. */
 static struct error *draw_schema_cookie(const struct profile_writer *writer)
 {
     uint32_t random;
@@ -85,20 +84,20 @@ static struct error *create(struct profile_writer *writer)
 {
     TRY(check(writer, sqlite3_open_v2(is_on_disk(writer) ? "profile" : ":memory:", &writer->db,
                                       SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, writer->vfs.base.zName)));
-    /* Waiting for the disk would hold up sampling, and the kernel keeps what we wrote even if we are killed. journal.c
-     * relies on these settings. */
+    /* Waiting for the disk would hold up sampling, and the kernel keeps what we wrote even if we are killed. */
     AUTO_FREE char *header = must_format("PRAGMA locking_mode = EXCLUSIVE; PRAGMA synchronous = OFF;"
                                          "PRAGMA temp_store = MEMORY; PRAGMA journal_mode = TRUNCATE; BEGIN EXCLUSIVE;"
-                                         "PRAGMA application_id = %d; PRAGMA user_version = %d",
-                                         FILE_APPLICATION_ID, FILE_VERSION);
+                                         "PRAGMA application_id = %d; PRAGMA user_version = %u",
+                                         FILE_APPLICATION_ID, migrations_latest_version());
     TRY(execute(writer, header));
     TRY(execute(writer, profile_tables_sql));
+    TRY(check(writer, migrations_apply(writer->db, OLDEST_FILE_VERSION)));
     TRY(execute(writer, profile_views_sql));
     if (is_on_disk(writer))
         TRY(draw_schema_cookie(writer));
     for (enum table_index table = 0; table < TABLE_COUNT; table++) {
         writer->tables[table].end_id = profile_tables[table].first_id;
-        TRY(prepare_insert(writer, &profile_tables[table], 1, &writer->tables[table].insert_one));
+        TRY(prepare_insert(writer, table, 1, &writer->tables[table].insert_one));
     }
     return NULL;
 }
@@ -122,7 +121,7 @@ static struct error *write_rows(struct profile_writer *writer, enum table_index 
 {
     struct saved_table *saved = &writer->tables[table];
     if (count == BATCH_ROWS && !saved->insert_batch)
-        TRY(prepare_insert(writer, &profile_tables[table], BATCH_ROWS, &saved->insert_batch));
+        TRY(prepare_insert(writer, table, BATCH_ROWS, &saved->insert_batch));
     row->statement = count == BATCH_ROWS ? saved->insert_batch : saved->insert_one;
     row->column = 0;
     for (size_t id = first_id; id < first_id + count; id++) {
@@ -166,14 +165,12 @@ struct error *profile_writer_save(struct profile_writer *writer, const struct pr
 {
     /* The first save is in the transaction that made the tables. Each later one starts by putting page 1, with its
      * cookie, in the journal. */
-    AUTO_FREE char *begin = must_format("BEGIN; PRAGMA user_version = %d", FILE_VERSION);
+    AUTO_FREE char *begin = must_format("BEGIN; PRAGMA user_version = %u", migrations_latest_version());
     if (sqlite3_get_autocommit(writer->db))
         TRY(execute(writer, begin));
     CLEANUP(row_deinit)
-    struct row row = {.profile = profile,
-                      .is_complete = is_complete,
-                      .version = FILE_VERSION,
-                      .first_member_id = writer->tables[TABLE_ARGUMENT].end_id};
+    struct row row = {
+        .profile = profile, .is_complete = is_complete, .first_member_id = writer->tables[TABLE_ARGUMENT].end_id};
     TRY(rewrite_changed(writer, TABLE_THREAD, &row, profile->threads.items, sizeof *profile->threads.items));
     TRY(rewrite_changed(writer, TABLE_LOCK, &row, profile->locks.items, sizeof *profile->locks.items));
     writer->tables[TABLE_PROFILE].end_id = 0;

@@ -20,18 +20,46 @@ static void assert_file_has(const char *path, const struct profile *expected)
     assert_same(expected, &read);
 }
 
-Test(file, a_file_of_version_1_is_read_whole)
-{
-    CLEANUP(profile_deinit) struct profile shop;
-    shop_init(&shop);
-    assert_file_has(SOURCE_DIR "/tests/unit/profile/file/version-1.perfspy", &shop);
-}
-
-Test(file, a_file_of_version_2_is_read_whole)
+Test(file, a_file_of_each_released_version_is_read_whole)
 {
     CLEANUP(profile_deinit) struct profile shop;
     busy_shop_init(&shop);
-    assert_file_has(SOURCE_DIR "/tests/unit/profile/file/version-2.perfspy", &shop);
+    assert_file_has(SAMPLE_OF_VERSION(3), &shop);
+    shop.locks.items[2].kind = LOCK_OTHER; /* Version 2 does not say that it is a mutex. */
+    assert_file_has(SAMPLE_OF_VERSION(2), &shop);
+}
+
+static const char *alter_version_2(const char *sql)
+{
+    command_run(ARGV("install", "-m", "600", SAMPLE_OF_VERSION(2), "old.perfspy"));
+    alter("old.perfspy", sql);
+    return "old.perfspy";
+}
+
+Test(file, the_step_to_version_3_derives_kinds_and_languages_and_leaves_the_file_alone)
+{
+    const char *path = alter_version_2(
+        "INSERT INTO lock (name) VALUES ('gil of interpreter 2'), ('flock /run/a'), ('fcntl /run/b'), ('gild');"
+        "WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 100000) "
+        "INSERT INTO lock (name) SELECT 'a' FROM n");
+    command_run(ARGV("cp", path, "before"));
+    cr_assert_str_eq(query_csv(path, "SELECT kind, count(*) AS n FROM lock GROUP BY 1"),
+                     "kind,n\nfile,2\ngil,2\nother,100002\n");
+    cr_assert_str_eq(query_csv(path, "SELECT DISTINCT kind, language FROM frame"),
+                     "kind,language\nprogram,native\npython,python\nlibrary,native\n");
+    command_run(ARGV("cmp", path, "before"));
+    const char *piped = "cat old.perfspy | \"$0\" query - 'SELECT kind FROM lock LIMIT 1' --csv";
+    command_run(ARGV("install", "-m", "600", SAMPLE_OF_VERSION(2), path));
+    cr_assert_str_eq(command_run(ARGV("sh", "-c", piped, perfspy_path())), "kind\ngil\n");
+}
+
+/* Each expression fails once "kind" names a column that has been filled. Until then, SQLite takes it for a string. */
+Test(file, a_step_evaluates_no_expression_of_the_file)
+{
+    const char *path =
+        alter_version_2("ALTER TABLE lock ADD COLUMN mine CHECK (\"kind\" <> 'gil');"
+                        "CREATE INDEX overflows ON lock (abs(-9223372036854775807 - (\"kind\" = 'gil')))");
+    cr_assert_str_eq(query_csv(path, "SELECT kind FROM lock"), "kind\ngil\nother\n");
 }
 
 Test(file, any_profile_comes_back_as_it_was)
@@ -108,7 +136,21 @@ Test(file, a_journal_applies_to_its_own_file_alone)
     assert_file_has("j.perfspy", &large);
 }
 
-/* SQLite itself applies any that it finds. */
+Test(file, a_damaged_journal_does_not_spoil_a_whole_file)
+{
+    CLEANUP(profile_deinit) struct profile profile;
+    shop_init(&profile);
+    die_in_a_save("j.perfspy", &profile);
+    command_run(ARGV("cp", save(&profile, "whole.perfspy"), "j.perfspy"));
+    /* Its header now says that the file had two thousand million pages. */
+    AUTO_CLOSE int fd = open("j.perfspy-journal", O_WRONLY);
+    cr_assert_eq(pwrite(fd, "\x7f", 1, 16), 1);
+    assert_file_has("j.perfspy", &profile);
+    scratch_write("j.perfspy-journal", "no journal at all");
+    assert_file_has("j.perfspy", &profile);
+}
+
+/* SQLite itself applies any journal that it finds. */
 Test(file, what_lay_beside_an_older_file_goes_with_it)
 {
     const char *const *commands[] = {ARGV(perfspy_path(), "render", save_shop("in.perfspy"), "-o", "j.perfspy"),
@@ -143,7 +185,7 @@ Test(file, in_wal_mode_it_opens_with_what_has_been_committed)
     sqlite3_close(db);
 }
 
-Test(file, a_save_that_was_killed_halfway_is_undone)
+Test(file, a_save_that_was_killed_halfway_is_undone_without_writing_to_the_folder)
 {
     CLEANUP(profile_deinit) struct profile profile;
     shop_init(&profile);
@@ -159,7 +201,10 @@ Test(file, a_save_that_was_killed_halfway_is_undone)
         _exit(sqlite3_db_cacheflush(db));
     }
     cr_assert_eq(waitpid(child, NULL, 0), child);
+    const char *const *describe = ARGV("sh", "-c", "stat -c '%n %z' . torn*; cksum torn*");
+    const char *before = command_run(describe);
     assert_file_has(path, &profile);
+    cr_assert_str_eq(command_run(describe), before);
     cr_assert_eq(unlink("torn.perfspy-journal"), 0);
     assert_refused(path, "is corrupt");
 }
@@ -171,8 +216,9 @@ Test(file, each_kind_of_bad_file_has_its_own_message)
     assert_refused(scratch_write("text.perfspy", "main;work 1\n"), "is not a perfspy profile");
     alter("foreign.db", "CREATE TABLE t (x)");
     assert_refused("foreign.db", "another program's SQLite database");
-    alter(save_shop("newer.perfspy"), "PRAGMA user_version = 3");
-    assert_refused("newer.perfspy", "from a newer perfspy: its format is version 3");
+    alter(save_shop("newer.perfspy"), "PRAGMA user_version = 4");
+    assert_refused("newer.perfspy", "from a newer perfspy: its format is version 4");
+    assert_refused(SAMPLE_OF_VERSION(1), "is too old: its format is version 1");
     cr_assert_eq(truncate(save_shop("cut.perfspy"), 9000), 0);
     assert_refused("cut.perfspy", "is truncated: it has 9000 of");
     cr_assert_eq(truncate("cut.perfspy", 40), 0);
@@ -186,6 +232,8 @@ Test(file, rows_and_tables_that_break_the_model_are_refused)
         {"UPDATE stack SET frame_id = 99", "'frame_id'"},
         {"UPDATE frame SET name_id = -1", "'name_id'"},
         {"UPDATE frame SET kind = 'cobol'", "'kind'"},
+        {"UPDATE frame SET language = 'cobol'", "'language'"},
+        {"UPDATE lock SET kind = 'latch'", "'kind'"},
         {"UPDATE string SET text = 'twice' WHERE id > 2", "table 'string'"},
         {"UPDATE sample SET utid = 2", "'utid'"},
         {"UPDATE sample SET state = 5", "'state'"},

@@ -137,13 +137,15 @@ Test(query, spans_are_slices_beside_the_holds_and_views_nest_them)
         cr_assert_str_eq(query_csv(path, cases[i][0]), cases[i][1]);
 }
 
-Test(query, a_file_of_version_1_has_every_column_and_no_events)
+Test(query, a_file_of_version_2_has_every_view)
 {
-    const char *old = SOURCE_DIR "/tests/unit/profile/file/version-1.perfspy", *new = save_shop("shop.perfspy");
-    const char *const tables[] = {"profile", "slice", "hold", "span", "span_total", "flow", "counter", "args"};
-    for (size_t i = 0; i < COUNT_OF(tables); i++) {
-        const char *sql = scratch_format("SELECT * FROM %s", tables[i]);
-        cr_assert_str_eq(query_csv(old, sql), query_csv(new, sql));
+    const char *const views[] = {"hot_function", "thread_sample", "hold",      "hold_waiter",    "span",
+                                 "span_total",   "call_path",     "held_lock", "frame_function", "location"};
+    const char *new = save_busy_shop("shop.perfspy");
+    for (size_t i = 0; i < COUNT_OF(views); i++) {
+        const char *sql = scratch_format("SELECT * FROM %s", views[i]), *rows = query_csv(SAMPLE_OF_VERSION(2), sql);
+        cr_assert_str_not_empty(strchr(rows, '\n') + 1);
+        cr_assert_str_eq(rows, query_csv(new, sql));
     }
 }
 

@@ -43,8 +43,9 @@ void shop_init(struct profile *profile)
     profile_add_thread(profile, &(struct thread){7, 7, profile_add_string(profile, "ui"), shop});
     profile_add_thread(profile, &(struct thread){7, 8, profile_add_string(profile, "=worker\x1b\xff"), shop});
     uint32_t gil = profile_add_string(profile, "gil"), cache = profile_add_string(profile, "g_cache");
-    ARRAY_PUSH(&profile->locks, (struct profile_lock){gil, 7, true, false, NS_PER_S, 90 * NS_PER_MS, 18 * NS_PER_MS});
-    ARRAY_PUSH(&profile->locks, (struct profile_lock){cache, 7, false, true, 0, 40 * NS_PER_MS, 0});
+    ARRAY_PUSH(&profile->locks,
+               (struct profile_lock){gil, 7, true, false, NS_PER_S, 90 * NS_PER_MS, 18 * NS_PER_MS, LOCK_GIL});
+    ARRAY_PUSH(&profile->locks, (struct profile_lock){cache, 7, false, true, 0, 40 * NS_PER_MS, 0, LOCK_MUTEX});
     uint32_t both = profile_add_lock_set(profile, profile_add_lock_set(profile, LOCK_SET_EMPTY, 1), 2);
 
     uint32_t root = call(profile, STACK_EMPTY, "main", FRAME_PROGRAM, 11);
@@ -106,7 +107,7 @@ static uint32_t random_string(struct profile *profile, uint64_t *seed)
 static void add_random_sample(struct profile *profile, uint64_t *seed)
 {
     struct frame frame = {.line = (uint32_t)random_next(seed), .kind = (uint8_t)below(seed, FRAME_KIND_COUNT)};
-    frame.language = frame.kind == FRAME_INTERPRETED ? LANGUAGE_PYTHON : LANGUAGE_NATIVE;
+    frame.language = (uint8_t)below(seed, LANGUAGE_COUNT);
     frame.name = random_string(profile, seed);
     frame.file = random_string(profile, seed);
     profile_add_stack(profile, below(seed, profile->stacks.count), profile_add_frame(profile, &frame));
@@ -172,7 +173,7 @@ void grow_at_random(struct profile *profile, uint64_t *seed)
 {
     uint32_t name = random_string(profile, seed), lock = (uint32_t)profile->locks.count;
     uint32_t thread = profile_add_thread(profile, &(struct thread){.tid = (int32_t)random_next(seed), .name = name});
-    ARRAY_PUSH(&profile->locks, (struct profile_lock){.name = name});
+    ARRAY_PUSH(&profile->locks, (struct profile_lock){.name = name, .kind = below(seed, LOCK_KIND_COUNT)});
     profile_add_lock_set(profile, below(seed, profile->lock_sets.count), lock);
     for (uint32_t count = below(seed, 100); count; count--)
         add_random_sample(profile, seed);
@@ -305,7 +306,7 @@ void assert_same(const struct profile *a, const struct profile *b)
     SAME(a, b, locks.count), SAME(a, b, holds.count), SAME(a, b, waiters.count);
     for (size_t i = 0; i < a->locks.count; i++) {
         SAME_SPAN(&a->locks.items[i], &b->locks.items[i], name, is_unsure);
-        SAME_SPAN(&a->locks.items[i], &b->locks.items[i], watched_ns, waited_ns);
+        SAME_SPAN(&a->locks.items[i], &b->locks.items[i], watched_ns, kind);
     }
     for (size_t i = 0; i < a->holds.count; i++)
         SAME_SPAN(&a->holds.items[i], &b->holds.items[i], ts_ns, is_open);

@@ -5,13 +5,15 @@
 #include "profile/file/profile_file.h"
 #include "support/cli.h"
 
-/* Initialises a small profile that has something in every field. version-1.perfspy was saved from it. */
+#define SAMPLE_OF_VERSION(number) SOURCE_DIR "/tests/unit/profile/file/version-" #number ".perfspy"
+
+/* Initialises a small profile that has something in every field. */
 void shop_init(struct profile *profile);
 
-/* The same with a title and events of every kind. version-2.perfspy was saved from it. */
+/* The same with a title and events of every kind. version-2.perfspy and version-3.perfspy hold it. */
 void busy_shop_init(struct profile *profile);
 
-/* Adds random things of every kind, and changes a thread and a lock, as a turn of a recording does. */
+/* Adds random things of every kind, and changes a thread and a lock, as a recording does between two saves. */
 void grow_at_random(struct profile *profile, uint64_t *seed);
 
 /* These return the path. */

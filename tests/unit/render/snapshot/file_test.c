@@ -170,7 +170,7 @@ Test(file, what_is_not_a_snapshot_is_named_with_a_way_out)
     assert_has(refusal_of(scratch_write("empty", "")), "it is empty");
     assert_has(refusal_of(scratch_write("lfs", "version https://git-lfs.github.com/spec/v1\n")), "git lfs pull");
     assert_has(refusal_of(scratch_write("folded", "main;work 12\n")), "perfspy diff");
-    assert_has(refusal_of(SOURCE_DIR "/tests/unit/profile/file/version-1.perfspy"), "it is a .perfspy profile");
+    assert_has(refusal_of(SOURCE_DIR "/tests/unit/profile/file/version-2.perfspy"), "it is a .perfspy profile");
 }
 
 static void begin_snapshot(struct snapshot *snapshot, const char *fact, size_t run_count)

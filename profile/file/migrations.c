@@ -1,0 +1,45 @@
+#include "profile/file/migrations.h"
+
+#include "base/memory.h"
+
+struct step {
+    const char *sql;
+    const char *added_columns[TABLE_COUNT]; /* In the order in which the table's `transfer` function handles them. */
+};
+
+/* To add a column, append a step here, and a line to the end of the table's `transfer` function in tables.c. A new word
+ * in a column, such as another kind of lock, also needs a step, with empty SQL: an older perfspy then asks for an
+ * upgrade, and does not call the file corrupt. Never change a step that has been released. */
+static const struct step steps[] = {
+    /* Version 3 stores a frame's language and a lock's kind. In version 2, only a name tells a GIL or a file lock. */
+    {"ALTER TABLE frame ADD COLUMN language TEXT DEFAULT 'native';"
+     "UPDATE frame SET language = 'python' WHERE kind = 'python';"
+     "ALTER TABLE lock ADD COLUMN kind TEXT;"
+     "UPDATE lock SET kind = CASE WHEN name = 'gil' OR name GLOB 'gil of interpreter *' THEN 'gil'"
+     "                            WHEN name GLOB 'flock *' OR name GLOB 'fcntl *' THEN 'file' ELSE 'other' END",
+     {[TABLE_FRAME] = "language", [TABLE_LOCK] = "kind"}},
+};
+
+uint32_t migrations_latest_version(void)
+{
+    return OLDEST_FILE_VERSION + COUNT_OF(steps);
+}
+
+int migrations_apply(sqlite3 *db, uint32_t version)
+{
+    int result = SQLITE_OK;
+    for (size_t i = version - OLDEST_FILE_VERSION; i < COUNT_OF(steps) && result == SQLITE_OK; i++)
+        result = sqlite3_exec(db, steps[i].sql, NULL, NULL, NULL);
+    return result;
+}
+
+char *migrations_columns(enum table_index table)
+{
+    char *columns = must_strdup(profile_tables[table].columns);
+    for (size_t i = 0; i < COUNT_OF(steps); i++) {
+        AUTO_FREE char *earlier = columns;
+        const char *added = steps[i].added_columns[table];
+        columns = added ? must_format("%s, %s", earlier, added) : TAKE_POINTER(earlier);
+    }
+    return columns;
+}
