@@ -9,6 +9,7 @@
 #include "cmd/cli/messages.h"
 #include "cmd/command.h"
 #include "cmd/session/memory_guard.h"
+#include "render/export/sdk_records.h"
 
 /* A closed stdout or stderr would be reused by the next file that we open, and printing would write to that. */
 static void reserve_standard_descriptors(void)
@@ -52,6 +53,8 @@ static struct error *dispatch(char *const *words, int *status)
         puts("perfspy " PERFSPY_VERSION);
         return NULL;
     }
+    if (strcmp(words[0], PERFSPY_RECORDS_OPTION) == 0 && words[1])
+        return sdk_records_write(words[1], stdout);
     const struct command *command = &help_command;
     if (strcmp(words[0], "--help") != 0 && strcmp(words[0], "-h") != 0)
         TRY(command_find(words[0], &command));

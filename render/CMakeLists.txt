@@ -18,6 +18,6 @@ endforeach()
 target_include_directories(perfspy_proto SYSTEM PUBLIC "${generated}")
 target_link_libraries(perfspy_proto PUBLIC PkgConfig::PROTOBUF_C)
 
-perfspy_layer(render perfspy_profile perfspy_proto PkgConfig::JANSSON PkgConfig::ZLIB)
+perfspy_layer(render perfspy_profile perfspy_proto perfspy_sdk PkgConfig::JANSSON PkgConfig::ZLIB)
 perfspy_embed(perfspy_render flamegraph_script flamegraph/flamegraph.js)
 perfspy_embed(perfspy_render flamegraph_style flamegraph/flamegraph.css)

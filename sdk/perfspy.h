@@ -87,7 +87,8 @@ struct perfspy_statistics {
     char *storage;
 };
 
-/* Reads any profile, or with NULL the recording that was stopped last. Freeing is safe after a failure too. */
+/* Reads any profile, or with NULL the recording that was stopped last. It fails with a message that says so if the
+ * perfspy program is too old for this header. Freeing is safe after a failure too. */
 static inline const char *perfspy_load_statistics(const char *path, struct perfspy_statistics *statistics);
 static inline void perfspy_free_statistics(struct perfspy_statistics *statistics);
 
@@ -103,10 +104,10 @@ static inline void perfspy_free_statistics(struct perfspy_statistics *statistics
 #pragma GCC diagnostic ignored "-Wdeclaration-after-statement"
 #endif
 
+#include "perfspy/arch/abi.h"
 #include "perfspy/events.h"
 
-#if defined(PERFSPY_DISABLE) || !defined(__linux__) || !defined(__LP64__) || \
-    !(defined(__x86_64__) || defined(__aarch64__))
+#if defined(PERFSPY_DISABLE) || !defined(PERFSPY_IS_SUPPORTED)
 #include "perfspy/disabled.h"
 #else
 #include "perfspy/lifetime.h"

@@ -18,15 +18,15 @@ static struct error *parse(const char *path, json_t **document)
 {
     CLEANUP(input_close) struct input input;
     TRY(input_open(&input, path));
-    input_begin_text(&input);
+    TRY(input_begin_text(&input));
     TRY(input_read_all(&input, MAX_SIZE_MB));
     json_error_t problem;
     *document = json_loadb(input.unread.start, span_size(input.unread), JSON_REJECT_DUPLICATES, &problem);
     if (*document)
         return NULL;
-    return error_hint(error_new("line %d, column %d: %s", problem.line, problem.column, problem.text),
-                      "It must be JSON in UTF-8 or UTF-16: double quotes, each key once, no comments, and no comma "
-                      "before a closing bracket.");
+    struct error *error = error_new("line %d, column %d: %s", problem.line, problem.column, problem.text);
+    return input_explain(&input, error_hint(error, "It must be JSON in UTF-8 or UTF-16: double quotes, each key once, "
+                                                   "no comments, and no comma before a closing bracket."));
 }
 
 static struct error *wrong_type(const char *what, const char *wanted, const json_t *value)

@@ -73,8 +73,8 @@ static inline const char *perfspy_path(const char *name, char *path)
 
 PERFSPY_COLD void perfspy_remove_folder(void)
 {
-    static const char *const names[] = {PERFSPY_RECORDING_FILE, PERFSPY_RECORDING_FILE "-wal",
-                                        PERFSPY_RECORDING_FILE "-shm", PERFSPY_MESSAGES_FILE};
+    static const char *const names[] = {PERFSPY_RECORDING_FILE, PERFSPY_RECORDING_FILE "-journal",
+                                        PERFSPY_MESSAGES_FILE};
     char path[PERFSPY_PATH_SIZE], *folder = perfspy_v1_recorder.folder;
     if (!*folder)
         return;

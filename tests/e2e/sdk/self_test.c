@@ -30,6 +30,36 @@ Test(self, a_program_starts_stops_saves_and_reads_its_own_profile)
     cr_assert_str_eq(list_scratch(), "self.folded\nself.perfspy\n");
 }
 
+/* What span_self prints when its perfspy runs `script` in place of giving statistics. */
+static const char *run_with_answer(const char *script)
+{
+    scratch_write("other",
+                  scratch_format("#!/bin/sh\nreal='%s'\ncase $1 in --sdk-*) %s ;; *) exec \"$real\" \"$@\" ;; esac\n",
+                                 perfspy_path(), script));
+    command_run(ARGV("chmod", "+x", "other"));
+    return command_run(ARGV("env", "PERFSPY_PROGRAM=./other", workload_path("span_self")));
+}
+
+Test(self, says_when_perfspy_is_older_than_the_header)
+{
+    const char *said = run_with_answer("echo \"perfspy: expected a command before $1\" >&2; exit 2");
+    assert_contains(said, "perfspy_save(\"self.folded\"): ok");
+    assert_contains(said, "load: ./other is older than the perfspy.h");
+}
+
+Test(self, refuses_statistics_that_are_cut_short)
+{
+    assert_contains(run_with_answer("\"$real\" \"$@\" | head -c 72"), "load: ./other did not print the statistics");
+}
+
+Test(self, leaves_no_folder_behind_when_its_perfspy_left_a_journal)
+{
+    cr_assert_eq(run("mkdir", "temporary").status, 0);
+    setenv("TMPDIR", scratch_path("temporary"), true);
+    assert_contains(run_with_answer("[ -f \"$2\" ] && touch \"$2-journal\"; exec \"$real\" \"$@\""), "load: Level 2");
+    cr_assert_str_empty(command_run(ARGV("ls", "-A", "temporary")));
+}
+
 Test(self, says_how_to_find_a_perfspy_that_is_missing)
 {
     struct outcome outcome = run("env", "PERFSPY_PROGRAM=/nowhere", "PERFSPY=1", workload_path("span_self"));
