@@ -12,10 +12,12 @@ foreach(name sampler probes)
     add_custom_command(OUTPUT "${object}"
         COMMAND "${BPF_CLANG}" -target bpf -mcpu=v3 -O2 -g -Wall -Wextra $<$<BOOL:${PERFSPY_WERROR}>:-Werror>
             ${include_flags} "-I${CMAKE_CURRENT_BINARY_DIR}/include" "-I${PROJECT_BINARY_DIR}/symbolize/include"
+            "-I${PROJECT_BINARY_DIR}/profile/include"
             -idirafter /usr/include/${CMAKE_LIBRARY_ARCHITECTURE}
             -fdebug-prefix-map=${PROJECT_SOURCE_DIR}=.
             -c "${CMAKE_CURRENT_SOURCE_DIR}/${name}.bpf.c" -o "${object}"
         DEPENDS ${name}.bpf.c ${headers} "${PROJECT_SOURCE_DIR}/symbolize/runtimes/python/layout.h"
+            "${PROJECT_SOURCE_DIR}/symbolize/locks/glibc.h" "${PROJECT_SOURCE_DIR}/profile/lock_kind.h"
         COMMAND_EXPAND_LISTS)
     perfspy_embed(perfspy_bpf ${name}_bpf_object "${object}")
 endforeach()

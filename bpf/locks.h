@@ -2,7 +2,10 @@
 /* Finds which of the watched locks the interrupted thread holds. Read any later, a short hold would be over. */
 #pragma once
 
+#include "bpf/lock_addresses.h"
 #include "bpf/ring.h"
+#include "profile/lock_kind.h"
+#include "symbolize/locks/glibc.h"
 
 /* By pid. */
 struct {
@@ -18,12 +21,18 @@ struct lock_search {
     __u32 inner_tid;
 };
 
+/* Stands for the `owner` of each protocol in symbolize/locks/protocols/. */
+static __always_inline __u32 read_owner(enum lock_kind kind, __u64 address)
+{
+    union lock_words words;
+    bpf_probe_read_user(&words, MUTEX_SIZE, (const void *)address);
+    return kind == LOCK_MUTEX ? glibc_mutex_owner(&words) : kind == LOCK_RWLOCK ? glibc_rwlock_writer(&words) : 0;
+}
+
 static long check_lock(__u32 index, struct lock_search *search)
 {
-    __u64 entry = search->locks->entries[index % LOCKS_MAX_COUNT], address = entry & ~(__u64)LOCK_ENTRY_IS_RWLOCK;
-    union lock_words words;
-    bpf_probe_read_user(&words, sizeof words, (const void *)address);
-    if (lock_words_owner(&words, entry != address) != search->inner_tid)
+    __u64 address = search->locks->addresses[index % LOCKS_MAX_COUNT];
+    if (read_owner(search->locks->kinds[index % LOCKS_MAX_COUNT], address) != search->inner_tid)
         return 0;
     struct writer *writer = own_writer();
     struct piece_record *piece = writer ? record_reserve(writer, RECORD_HELD_LOCK, sizeof *piece) : NULL;

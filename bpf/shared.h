@@ -33,53 +33,6 @@ struct process_settings {
     struct runtime_settings runtime;
 };
 
-enum {
-    LOCKS_MAX_COUNT = 2048,
-    LOCK_ENTRY_IS_RWLOCK = 1,
-};
-
-struct lock_addresses {
-    __u64 count;
-    __u64 entries[LOCKS_MAX_COUNT]; /* An address, plus LOCK_ENTRY_IS_RWLOCK or not. */
-};
-
-/* The start of glibc's pthread_mutex_t and pthread_rwlock_t. */
-union lock_words {
-    struct {
-        __u32 lock, count, owner, users, kind;
-    } mutex;
-    struct {
-        __u32 readers, writers, phase_futex, writers_futex, padding[2], writer;
-    } rwlock;
-    struct {
-        __u32 lock, readers, readers_futex, writers_futex, queued_readers, queued_writers, writer, shared;
-    } old_rwlock; /* Before glibc 2.25. */
-};
-
-/* The tid of the owner or writer; 0 if there is none, or the memory is no such lock, as after it has been freed. */
-static inline __u32 lock_words_owner(const union lock_words *words, int is_rwlock)
-{
-    const __u32 write_locked = 3, contended = 2, tid_mask = 0x3fffffff, max_kind = 0x3ff;
-    if (is_rwlock) {
-        /* Both layouts have the writer in the same place. */
-        int is_written = (words->rwlock.readers & write_locked) == write_locked && !words->rwlock.padding[0];
-        int is_old_written = words->old_rwlock.lock <= contended && !words->old_rwlock.readers;
-        return is_written || is_old_written ? words->rwlock.writer : 0;
-    }
-    /* A robust or priority-inheriting mutex has the tid in its lock word too, and a priority-protecting one its
-     * ceiling. */
-    const __u32 priority_protect = 0x40, ceiling_mask = words->mutex.kind & priority_protect ? 0xfff80000 : 0;
-    __u32 word = words->mutex.lock & ~ceiling_mask;
-    int is_locked = word && (word <= contended || (word & tid_mask) == words->mutex.owner);
-    return is_locked && words->mutex.users && words->mutex.kind <= max_kind ? words->mutex.owner : 0;
-}
-
-/* Where glibc keeps the tid of a mutex's owner or of a rwlock's writer. */
-static inline __u64 lock_owner_offset(int is_rwlock)
-{
-    return is_rwlock ? 24 : 8;
-}
-
 /* What the programs keep between runs. */
 struct state {
     __u64 pid_namespace; /* Ours. Every id that crosses the ring is in it. */

@@ -39,7 +39,7 @@ void inspection_find_deadlocks(struct inspection *inspection)
 {
     size_t count = inspection->threads.count;
     struct inspected_thread *threads = inspection->threads.items;
-    AUTO_FREE size_t *next = must_alloc(count * sizeof *next); /* `count` where there is none. */
+    AUTO_FREE size_t *next = must_alloc(count * sizeof *next); /* The index of each thread's blocker, or `count`. */
     for (size_t i = 0; i < count; i++) {
         uint32_t lock = threads[i].sample.waits_for;
         struct inspected_thread *blocker = lock == LOCK_NONE ? NULL : find_blocker(inspection, &threads[i]);
@@ -49,7 +49,7 @@ void inspection_find_deadlocks(struct inspection *inspection)
         if (blocker && !holds(blocker, lock))
             ARRAY_PUSH(&blocker->holds, lock);
     }
-    /* Each cycle is listed from its first thread, which is the one that reaches itself by later ones alone. */
+    /* Each cycle is listed from its first thread, which reaches itself through later threads alone. */
     for (size_t first = 0; first < count; first++) {
         wait_cycle cycle = {0};
         size_t at = first;

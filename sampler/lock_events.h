@@ -10,15 +10,15 @@ struct held_lock {
 };
 
 struct lock_wait {
-    /* Of the lock, or else of the futex; 0 if the thread waits on none. What lives in the kernel, such as a file lock,
-     * has a made-up address that no process can have. */
+    /* The lock's address, or else the futex's; 0 if the thread waits on neither. An object in the kernel, such as a
+     * file lock, gets a made-up address that no process can have. */
     uint64_t address;
-    bool is_lock;
+    bool is_lock;      /* A lock was recognised in the memory around the futex. */
     bool may_be_mutex; /* It waits as glibc does for a mutex, but none had an owner there when we looked. */
     enum lock_kind kind;
-    pid_t inner_owner;   /* 0 if that is not known. */
+    pid_t inner_owner;   /* The lock's owner, in its own PID namespace; 0 if that is not known. */
     uint64_t shared_key; /* The same in every process that has the lock; 0 if only one can. */
-    char *name;          /* Of what lives in the kernel; otherwise NULL. */
+    char *name;          /* For an object in the kernel; otherwise NULL. */
 };
 
 struct reported_waiter {
@@ -26,15 +26,16 @@ struct reported_waiter {
     uint64_t waited_ns;
 };
 
+/* One hold of a lock. Its true length is within `error_ns` of `duration_ns`. */
 struct hold_report {
     uint64_t address;
     uint64_t start_ns, duration_ns, error_ns;
-    uint64_t proved_ns; /* It was unbroken for at least so long. */
+    uint64_t proved_ns; /* The hold is proved to have been unbroken for this long. */
     ARRAY(struct reported_waiter) waiters;
     pid_t successor; /* The waiter that got the lock next if we saw that, or else the first in line; or 0. */
-    bool began_earlier, is_open;
-    bool is_final;    /* It will not be reported again. */
-    bool is_doubtful; /* It may have been many short holds. */
+    bool began_earlier, is_open; /* We did not see its start, or have not seen its end. */
+    bool is_final;               /* It will not be reported again. */
+    bool is_doubtful;            /* It may have been many short holds. */
 };
 
 struct held_time {
@@ -42,6 +43,7 @@ struct held_time {
     pid_t outsider; /* The holder, in its own PID namespace, if it is no thread that we follow; or 0. */
 };
 
+/* How the watchpoint on a lock that records no owner has fared. */
 enum watch_failure {
     WATCH_WORKS,
     WATCH_BEGAN_LATE, /* The lock was held already. */
@@ -51,10 +53,10 @@ enum watch_failure {
 
 struct lock_change {
     uint64_t address;
-    enum watch_failure failure; /* After one, the holder is not known. */
+    enum watch_failure failure; /* After a failure, the holder is not known. */
 };
 
-/* A lock that is watched in this process lies in memory that others can have too. */
+/* A lock that is watched in this process lies in memory that other processes can map too. */
 struct lock_sharing {
     uint64_t address, shared_key;
     enum lock_kind kind;

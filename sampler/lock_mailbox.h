@@ -5,19 +5,19 @@
 
 #include "symbolize/locks/lock_finder.h"
 
-/* Replaces the earlier orders for the process, unless it is an addition. */
+/* The locks to watch in one process. An order replaces the process's earlier ones, unless it is an addition. */
 struct lock_order {
     pid_t pid;
-    uint64_t program_ns; /* Of the event that began the program that it is for. */
+    uint64_t program_ns; /* When the process began its program. The order is void after an exec. */
     lock_list locks;     /* Without their names. */
-    bool is_addition;    /* Of contended locks that the backend did not recognise. */
+    bool is_addition;    /* It adds locks that the pipeline recognised by a waiter's stack. */
     bool wants_gil;
     bool wants_contended; /* Any lock that a thread is seen waiting for. */
 };
 
 typedef ARRAY(struct lock_order) lock_order_list;
 
-/* All zeros is an empty one. */
+/* All zeros is an empty mailbox. */
 struct lock_mailbox {
     pthread_mutex_t mutex;
     lock_order_list orders;
@@ -30,7 +30,7 @@ static inline void lock_mailbox_post(struct lock_mailbox *mailbox, const struct 
     pthread_mutex_unlock(&mailbox->mutex);
 }
 
-/* The caller frees the list, and each order's. */
+/* The caller frees the list, and each order's list of locks. */
 static inline lock_order_list lock_mailbox_take(struct lock_mailbox *mailbox)
 {
     pthread_mutex_lock(&mailbox->mutex);

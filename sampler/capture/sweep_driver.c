@@ -40,9 +40,14 @@ void sweep_driver_start(struct sweep_driver *driver)
 
 static struct hold_tracking tracking_of(const struct sweep_driver *driver, struct followed_process *process)
 {
-    return (struct hold_tracking){
-        process,        driver->context->sampling, driver->context->locks, driver->release_watches,
-        driver->events, &driver->context->followed};
+    return (struct hold_tracking){.process = process,
+                                  .sampling = driver->context->sampling,
+                                  .locks = driver->context->locks,
+                                  .host = &real_host,
+                                  .instruments = &real_hold_instruments,
+                                  .watches = driver->release_watches,
+                                  .events = driver->events,
+                                  .followed = &driver->context->followed};
 }
 
 static void take_orders(struct sweep_driver *driver)
@@ -51,7 +56,7 @@ static void take_orders(struct sweep_driver *driver)
     ARRAY_EACH(order, &orders) {
         struct followed_process *process = followed_find(&driver->context->followed, order->pid);
         if (process && process->program_ns == order->program_ns)
-            lock_table_obey(&process->locks, order);
+            lock_table_apply_order(&process->locks, order);
         free(order->locks.items);
     }
     free(orders.items);
@@ -61,7 +66,7 @@ static void follow_writes(struct sweep_driver *driver, struct followed_process *
 {
     struct hold_tracking tracking = tracking_of(driver, process);
     ARRAY_EACH(lock, &process->locks.locks) {
-        if (lock->lock.kind != LOCK_OWNERLESS || driver->context->locks->role == LOCK_ROLE_WAITER)
+        if (lock_kind_holder(lock->lock.kind) != HOLDER_WRITES || driver->context->locks->role == LOCK_ROLE_WAITER)
             continue;
         size_t first = driver->events->count;
         write_watch_update(&lock->writes, &lock->lock, process->pid, process->reader_tid, driver->events);

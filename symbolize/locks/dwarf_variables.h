@@ -3,5 +3,5 @@
 
 #include "symbolize/locks/variables.h"
 
-/* Appends them in no order, some more than once, and fills the index's catalog of types on the way. */
+/* Appends the variables in no order, some more than once, and fills the index's catalog of types on the way. */
 void dwarf_variables_read(struct variable_index *index, variable_list *variables);

@@ -84,11 +84,6 @@ void findings_deliver(struct findings *findings, lock_list *locks)
     }
     map_deinit(&uses);
     interner_deinit(&names);
-    findings_deinit(findings);
-}
-
-void findings_deinit(struct findings *findings)
-{
     lock_list_deinit(&findings->locks);
     free(findings->origins.items);
     *findings = (struct findings){0};

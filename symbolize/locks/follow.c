@@ -5,7 +5,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "symbolize/locks/kinds.h"
+#include "symbolize/locks/protocol.h"
 #include "symbolize/locks/refusal.h"
 #include "symbolize/remote_memory.h"
 
@@ -88,7 +88,7 @@ static bool dereference_fully(struct walk *walk, struct object *object)
 static struct error *refuse_non_lock(const struct object *object, struct type declared, bool is_behind_pointer)
 {
     AUTO_FREE char *type = type_describe(declared);
-    const char *objection = lock_type_objection(object->type);
+    const char *objection = lock_type_objection(&object->type);
     if (objection)
         return refusal(EINVAL, "%s (%s) is %s", object->name, type, objection);
 
@@ -112,7 +112,7 @@ static bool unwrap_lock(const struct object *object, struct lock *lock)
 {
     struct member member = {.type = object->type};
     for (int depth = 0; depth < MAX_INDIRECTIONS; depth++) {
-        if (lock_from_type(member.type, object->runtime_address, lock))
+        if (lock_from_type(&member.type, object->runtime_address, lock))
             return true;
         if (!type_sole_member(member.type, &member))
             break;

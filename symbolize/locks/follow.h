@@ -1,5 +1,4 @@
-/* Follows a path's members and subscripts from a typed variable, through the target's memory, to the locks at its end.
- */
+/* Follows a path's members and subscripts from a typed variable, through the target's memory, to its locks. */
 #pragma once
 
 #include "symbolize/locks/path.h"

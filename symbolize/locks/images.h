@@ -27,7 +27,7 @@ bool images_use_musl(const image_list *images);
 bool images_locate(const image_list *images, const struct image *image, const struct variable *variable,
                    struct object *object);
 
-/* The variable that covers the address, or NULL. `image` gets the one that it is in. */
+/* The variable that covers the address, or NULL. `image` gets the module that it is in. */
 const struct variable *images_variable_at(const image_list *images, uint64_t runtime_address,
                                           const struct image **image);
 

@@ -3,7 +3,7 @@
 
 #include "base/memory.h"
 #include "symbolize/locks/findings.h"
-#include "symbolize/locks/kinds.h"
+#include "symbolize/locks/protocol.h"
 
 static void list_variable(const image_list *images, const struct image *image, const struct variable *variable,
                           pid_t tid, lock_list *locks)

@@ -8,8 +8,8 @@
 #include "base/text.h"
 #include "symbolize/locks/findings.h"
 #include "symbolize/locks/follow.h"
-#include "symbolize/locks/kinds.h"
 #include "symbolize/locks/nearest.h"
+#include "symbolize/locks/protocol.h"
 #include "symbolize/locks/refusal.h"
 #include "symbolize/remote_memory.h"
 
@@ -59,7 +59,7 @@ static struct error *resolve_untyped(const struct query *query, const struct ima
     return NULL;
 }
 
-/* Of the reasons why several variables failed, one that may pass matters most. A glob skips what is not a lock. */
+/* If several variables fail, an EAGAIN is the error to keep, as it may go away. A glob skips what is not a lock. */
 static void keep_error(struct query *query, struct error *error)
 {
     if (error && (error->code == EAGAIN || (!query->error && !query->path->is_glob))) {
@@ -113,7 +113,8 @@ static void try_variable(struct query *query, const struct image *image, const s
     query->is_too_broad |= query->findings.locks.count > (size_t)2 * MAX_LOCKS_PER_NAME;
 }
 
-/* By the last part of the name alone, since gcc's symbol for a C function's static does not name the function. */
+/* Whether the module's symbols suggest that it has the variable. Only the last part of the name is compared, since
+ * gcc's symbol for a C function's static does not name the function. */
 static bool is_promising(const struct query *query, const struct image *image)
 {
     if (query->path->is_glob)

@@ -12,8 +12,8 @@ struct lock {
     uint64_t runtime_address; /* Of the pthread object or the word itself, not of what wraps it. */
     enum lock_kind kind;
     uint32_t word_size;  /* Of an ownerless lock: 1, 2, 4 or 8. */
-    uint64_t free_value; /* Likewise. */
-    bool is_unsure;      /* There was no debug data: it only has the size and the contents of one. */
+    uint64_t free_value; /* Of an ownerless lock: what its word is while nobody holds it. */
+    bool is_unsure;      /* There was no debug data: it merely has the size and contents of a lock. */
     char *name;          /* As the user would type it: "g_cache", "shards[3].mu", "0x7f3c5e001040". */
 };
 

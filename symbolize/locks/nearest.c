@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "symbolize/locks/kinds.h"
+#include "symbolize/locks/protocol.h"
 #include "symbolize/locks/refusal.h"
 
 enum {

@@ -26,5 +26,5 @@ void suggestions_consider(struct suggestions *suggestions, const char *spelling,
 /* Offers `name` for any place that nearer ones leave. */
 void suggestions_fill(struct suggestions *suggestions, const char *name);
 
-/* Releases them, and gives "a, b, c" for the caller to free; or NULL if there are none. */
+/* Frees the suggestions, and returns "a, b, c" for the caller to free; or NULL if there are none. */
 char *suggestions_finish(struct suggestions *suggestions);

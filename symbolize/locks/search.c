@@ -4,8 +4,8 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "symbolize/locks/kinds.h"
 #include "symbolize/locks/path.h"
+#include "symbolize/locks/protocol.h"
 
 enum {
     MAX_DEPTH = 32,
@@ -50,7 +50,7 @@ static bool has_locks(struct type type, int depth)
     struct lock lock;
     struct member member;
     bool found =
-        lock_from_type(type, 0, &lock) || (type_element(type, &element, &count) && has_locks(element, depth + 1));
+        lock_from_type(&type, 0, &lock) || (type_element(type, &element, &count) && has_locks(element, depth + 1));
     for (struct member_cursor cursor = type_members(type); !found && member_next(&cursor, &member);)
         found = has_locks(member.type, depth + 1);
     map_put(verdicts, key, found ? HAS_LOCKS : HAS_NONE);
@@ -60,7 +60,7 @@ static bool has_locks(struct type type, int depth)
 static void offer(struct progress *progress, const struct object *object, struct lock lock)
 {
     const struct search *search = progress->search;
-    if (search->needs_owner && lock.kind == LOCK_OWNERLESS)
+    if (search->needs_owner && lock_kind_holder(lock.kind) != HOLDER_OWNER_FIELD)
         return;
     if (search->pattern && !name_matches(search->pattern, object->name))
         return;
@@ -97,7 +97,7 @@ static void visit(struct progress *progress, const struct object *object, const 
     if (progress->has_stopped || depth == MAX_DEPTH || !has_locks(object->type, 0))
         return;
     struct lock lock;
-    if (lock_from_type(object->type, object->runtime_address, &lock)) {
+    if (lock_from_type(&object->type, object->runtime_address, &lock)) {
         offer(progress, object, lock);
         return;
     }

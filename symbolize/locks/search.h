@@ -20,10 +20,11 @@ struct search {
     const char *pattern;      /* Unless NULL, only locks whose paths match it. */
     uint64_t runtime_address; /* Unless 0, only the lock that starts there. */
     bool is_behind_pointer;   /* The object's name is that of a pointer to it. */
-    bool needs_owner;         /* Only mutexes and rwlocks. */
+    bool needs_owner;         /* Only locks that record their owner. */
 };
 
-/* Appends them, or the object itself if it is one. False if it stopped early, at the limit or for the work it took. */
+/* Appends the locks in the object, or the object itself if it is one. False if the search stopped early, at its limit
+ * or because it took too much work. */
 bool search_object(const struct object *object, const struct search *search, lock_list *locks);
 
 /* As type_element(), but for std::array too. */

@@ -100,6 +100,13 @@ bool type_is_named(struct type type, const char *name)
     return false;
 }
 
+bool type_is_typedef(struct type type, const char *name, const char *member, const char *member_type)
+{
+    struct member found;
+    return type_is_named(type, name) ||
+           (type_find_member(type, member, &found) && type_is_named(found.type, member_type));
+}
+
 bool type_is_struct(struct type type)
 {
     return is_struct(tag_of(type_resolve(type)));

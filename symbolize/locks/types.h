@@ -43,6 +43,10 @@ struct type type_resolve(struct type type);
 /* Whether it, or any type that it is a typedef of, has that name. A name that ends in "<" stands for a template. */
 bool type_is_named(struct type type, const char *name);
 
+/* Whether it is the C library's typedef `name`. A template or gcc's DWARF 4 drops the typedef, so a type with a
+ * `member` of the type `member_type` counts too. */
+bool type_is_typedef(struct type type, const char *name, const char *member, const char *member_type);
+
 bool type_is_struct(struct type type);
 bool type_is_pointer(struct type type);
 

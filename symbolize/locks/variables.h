@@ -27,7 +27,7 @@ struct variable_index {
 /* What the binary's own symbol tables list, without types. Cheap. Sorted by address. */
 const variable_list *variable_index_symbols(struct variable_index *index);
 
-/* Those, and what DWARF and the debug file add. Sorted by address. */
+/* The symbols, and what DWARF and the debug file add. Sorted by address. */
 const variable_list *variable_index_all(struct variable_index *index);
 
 void variable_index_deinit(struct variable_index *index);

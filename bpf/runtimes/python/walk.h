@@ -13,6 +13,7 @@
 #pragma once
 
 #include "bpf/runtimes/python/thread.h"
+#include "symbolize/locks/glibc.h"
 
 enum {
     PYTHON_REFERENCE_TAG_MASK = 3,
@@ -46,7 +47,7 @@ WALKER_LARGE_FUNCTION int look_at_gil(struct python_walker *walker)
     __u64 holder = read_word(walker, gil + layout->gil_holder);
     if (!is_own_state(walker, holder))
         return 0;
-    __u32 changer = (__u32)read_int(walker, gil + layout->gil_mutex + lock_owner_offset(0));
+    __u32 changer = (__u32)read_int(walker, gil + layout->gil_mutex + MUTEX_OWNER_OFFSET);
     walk->result.holds_global_lock =
         (!changer || changer == walk->inner_tid) && read_word(walker, gil + layout->gil_holder) == holder;
     return 0;

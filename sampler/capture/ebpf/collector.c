@@ -139,7 +139,7 @@ static void pass_on(struct collector *collector, struct event *event)
     struct followed_process *process = followed_find(&context->followed, event->pid);
     if (process && event->type == EVENT_CAPTURE && process->runtime.binary) {
         thread_reader_fill_gaps(context, process, event);
-        lock_table_meet_global_lock(&process->locks, event);
+        lock_table_note_global_lock(&process->locks, event);
     }
     if (process && event->type == EVENT_PROGRAM)
         let_go(collector, process);

@@ -159,10 +159,10 @@ void program_watch_locks(struct program *program, const struct followed_process 
 {
     struct lock_addresses addresses = {0};
     ARRAY_EACH(watched, &process->locks.locks) {
-        const struct lock *lock = &watched->lock;
-        if ((lock->kind == LOCK_MUTEX || lock->kind == LOCK_RWLOCK) && addresses.count < LOCKS_MAX_COUNT)
-            addresses.entries[addresses.count++] =
-                lock->runtime_address | (lock->kind == LOCK_RWLOCK ? LOCK_ENTRY_IS_RWLOCK : 0);
+        if (lock_kind_holder(watched->lock.kind) != HOLDER_OWNER_FIELD || addresses.count == LOCKS_MAX_COUNT)
+            continue;
+        addresses.kinds[addresses.count] = watched->lock.kind;
+        addresses.addresses[addresses.count++] = watched->lock.runtime_address;
     }
     bpf_map_update_elem(bpf_map__fd(find_map(program, "watched_locks")), &process->pid, &addresses, BPF_ANY);
 }

@@ -1,5 +1,4 @@
-/* Allows so many costly things a second, of which up to a second's worth may come at once. All zeros is a full budget.
- */
+/* Limits the rate of a costly action, allowing a burst of one second's worth. All zeros is a full budget. */
 #pragma once
 
 #include <stdbool.h>
@@ -7,10 +6,10 @@
 #include "base/clock.h"
 
 struct budget {
-    uint64_t repaid_ns; /* When it will be full again. */
+    uint64_t repaid_ns; /* When the budget will be full again. */
 };
 
-/* Spends nothing if that many would overdraw it. */
+/* Returns false, and spends nothing, if `count` actions would overdraw the budget. */
 static inline bool budget_spend(struct budget *budget, uint64_t count, uint64_t allowed_per_s)
 {
     uint64_t now_ns = clock_now_ns();

@@ -45,14 +45,15 @@ void hold_add_waiter(struct hold_state *hold, pid_t pid, pid_t tid, uint64_t sin
     map_put(&hold->waiter_places, (uint64_t)tid, hold->waiters.count);
 }
 
-void hold_measure(const struct hold_state *hold, uint64_t ended_by_ns, uint64_t benefit_ns, struct hold_report *report)
+void hold_measure(const struct hold_state *hold, uint64_t ended_by_ns, uint64_t max_unproved_ns,
+                  struct hold_report *report)
 {
     struct time_range least = hold->longest_proof;
     struct time_range most = {hold->earliest_ns ?: hold->seen.from_ns, MAX(ended_by_ns, hold->seen.until_ns)};
     struct time_range likely = least;
-    if (least.from_ns - hold->seen.from_ns <= benefit_ns)
+    if (least.from_ns - hold->seen.from_ns <= max_unproved_ns)
         likely.from_ns = most.from_ns + (hold->seen.from_ns - most.from_ns) / 2;
-    if (hold->seen.until_ns - least.until_ns <= benefit_ns)
+    if (hold->seen.until_ns - least.until_ns <= max_unproved_ns)
         likely.until_ns = hold->seen.until_ns + (most.until_ns - hold->seen.until_ns) / 2;
 
     report->start_ns = likely.from_ns;

@@ -2,12 +2,14 @@
 
 #include <sys/param.h>
 
-#include "base/clock.h"
 #include "base/memory.h"
 
 #define FIRST_OPEN_REPORT_NS NS_PER_S
 #define SEGMENT_OPEN_REPORT_NS (100 * NS_PER_MS)
 #define HELD_TIME_REPORT_NS (100 * NS_PER_MS)
+
+const struct hold_instruments real_hold_instruments = {lock_table_begin_reading, lock_table_read, release_watch_arm,
+                                                       release_watch_take_hit, release_watch_close};
 
 uint64_t holds_poll_period_ns(const struct sampling *sampling, const struct lock_options *locks)
 {
@@ -22,7 +24,7 @@ static void report(const struct hold_tracking *tracking, const struct watched_lo
     uint64_t threshold_ns = options->threshold_ns;
     if (MAX(ended_by_ns, hold->seen.until_ns) - (hold->earliest_ns ?: hold->seen.from_ns) < threshold_ns)
         return;
-    /* After the captures that saw it, and before an exec that may have ended it. */
+    /* The event must sort after the captures of the hold, and before an exec that may have ended it. */
     struct event *event =
         event_new(EVENT_HOLD, MAX(hold->seen.until_ns, hold->sweep_ended_ns), tracking->process->pid, hold->owner);
     struct hold_report *result = &event->hold;
@@ -30,7 +32,7 @@ static void report(const struct hold_tracking *tracking, const struct watched_lo
     result->is_final = is_final;
     hold_measure(hold, ended_by_ns,
                  MAX(3 * holds_poll_period_ns(tracking->sampling, tracking->locks), threshold_ns * 2 / 3), result);
-    /* Most of it must be proved, or it may be several holds. */
+    /* Half of the threshold must be proved, or this may be several short holds. */
     bool is_long = result->duration_ns >= threshold_ns && result->proved_ns >= threshold_ns / 2;
     result->is_doubtful = !is_long;
     bool seemed_long = hold->seen.until_ns - hold->seen.from_ns >= threshold_ns;
@@ -42,13 +44,14 @@ static void report(const struct hold_tracking *tracking, const struct watched_lo
 
 static void end_hold(const struct hold_tracking *tracking, struct watched_lock *lock, uint64_t ended_by_ns)
 {
-    release_watch_close(TAKE_POINTER(lock->hold.watch));
+    tracking->instruments->release_watch_close(TAKE_POINTER(lock->hold.watch));
     if (lock->hold.owner)
         report(tracking, lock, ended_by_ns, true);
     lock->hold.owner = 0;
 }
 
-/* A listing tells of an open hold ever more seldom. A segment must have it as it is, or a deadlock would be in none. */
+/* `locks` reports an open hold at doubling intervals. Each segment of an endless recording needs a fresh report, or a
+ * deadlock would be in no segment. */
 static uint64_t open_report_interval_ns(const struct hold_tracking *tracking, uint64_t age_ns)
 {
     return tracking->sampling->is_endless ? SEGMENT_OPEN_REPORT_NS : age_ns ?: MAX(FIRST_OPEN_REPORT_NS, tracking->locks->threshold_ns);
@@ -84,13 +87,14 @@ static void watch_for_release(const struct hold_tracking *tracking, struct watch
 {
     struct hold_state *hold = &lock->hold;
     struct followed_process *process = tracking->process;
-    if (!tracking->watches || !(hold->watch = release_watch_arm(tracking->watches, hold->owner, address)))
+    if (!tracking->watches ||
+        !(hold->watch = tracking->instruments->release_watch_arm(tracking->watches, hold->owner, address)))
         return;
-    hold->watched_ns = clock_now_ns();
-    /* If it let go meanwhile, the next write would be the start of a hold. */
-    lock_table_begin_reading(&process->locks, process->reader_tid);
-    if (lock_table_read(&process->locks, &process->runtime, &lock->lock).owner != hold->owner)
-        end_hold(tracking, lock, clock_now_ns());
+    hold->watched_ns = host_now_ns(tracking->host);
+    /* If the owner released the lock meanwhile, its next write would be the start of a hold. */
+    tracking->instruments->lock_table_begin_reading(&process->locks, process->reader_tid);
+    if (tracking->instruments->lock_table_read(&process->locks, &process->runtime, &lock->lock).owner != hold->owner)
+        end_hold(tracking, lock, host_now_ns(tracking->host));
 }
 
 /* The holder's process times the hold, but needs our sweeps to know who waits here. */
@@ -118,13 +122,14 @@ static void poll_lock(const struct hold_tracking *tracking, struct watched_lock 
 {
     struct followed_process *process = tracking->process;
     struct hold_state *hold = &lock->hold;
-    struct lock_reading reading = lock_table_read(&process->locks, &process->runtime, &lock->lock);
+    struct lock_reading reading =
+        tracking->instruments->lock_table_read(&process->locks, &process->runtime, &lock->lock);
     hold->last_seen_owner = reading.owner;
-    uint64_t earliest_ns = lock->earliest_ns, now_ns = clock_now_ns();
+    uint64_t earliest_ns = lock->earliest_ns, now_ns = host_now_ns(tracking->host);
     follow_foreign_hold(&process->locks, lock, reading, read_ns);
     if (reading.owner || !reading.is_held || (lock->shared_key && process->locks.waits.swept_ns))
         lock->earliest_ns = read_ns;
-    uint64_t released_ns = hold->watch ? release_watch_take_hit(hold->watch) : 0;
+    uint64_t released_ns = hold->watch ? tracking->instruments->release_watch_take_hit(hold->watch) : 0;
     if (released_ns) {
         hold_prove(hold, hold->watched_ns, released_ns);
         end_hold(tracking, lock, released_ns);
@@ -142,7 +147,7 @@ static void poll_lock(const struct hold_tracking *tracking, struct watched_lock 
     hold->seen.until_ns = MAX(hold->seen.until_ns, read_ns);
     if (!reading.wakes_on_release)
         hold->sleeping_waiter_count = 0;
-    if (lock->lock.kind == LOCK_GIL && hold->contended_ns)
+    if (lock_kind_is_global(lock->lock.kind) && hold->contended_ns)
         hold_prove(hold, hold->contended_ns, read_ns);
     if (hold->watch)
         hold_prove(hold, hold->watched_ns, read_ns);
@@ -155,12 +160,12 @@ static void report_held_time(const struct hold_tracking *tracking)
     ARRAY_EACH(lock, &tracking->process->locks.locks) {
         if (!lock->unreported_held_ns || !tracking->locks->lists_holds)
             continue;
-        struct event *event = event_new(EVENT_HELD_TIME, clock_now_ns(), tracking->process->pid, 0);
+        struct event *event = event_new(EVENT_HELD_TIME, host_now_ns(tracking->host), tracking->process->pid, 0);
         event->held_time = (struct held_time){.address = lock->lock.runtime_address,
                                               .held_ns = TAKE_VALUE(lock->unreported_held_ns, 0)};
         ARRAY_PUSH(tracking->events, event);
     }
-    tracking->process->locks.reported_ns = clock_now_ns();
+    tracking->process->locks.reported_ns = host_now_ns(tracking->host);
 }
 
 bool holds_poll(const struct hold_tracking *tracking, uint64_t read_ns)
@@ -168,7 +173,7 @@ bool holds_poll(const struct hold_tracking *tracking, uint64_t read_ns)
     bool wants_sweep = false;
     ARRAY_EACH(lock, &tracking->process->locks.locks) {
         struct hold_state *hold = &lock->hold;
-        if (lock->lock.kind != LOCK_OWNERLESS)
+        if (lock_kind_holder(lock->lock.kind) != HOLDER_WRITES)
             poll_lock(tracking, lock, read_ns);
         else if (hold->owner)
             hold_prove(hold, 0, read_ns);
@@ -189,15 +194,15 @@ bool holds_poll(const struct hold_tracking *tracking, uint64_t read_ns)
     return wants_sweep;
 }
 
-struct waiter_census {
+struct waiter_counts {
     size_t count;
-    size_t undisturbed_count; /* They have slept since the last sweep. */
+    size_t undisturbed_count; /* Waiters that have slept since the last sweep. */
     bool has_woken_one;
-    uint64_t swept_ns; /* The oldest sweep that one was seen in. */
+    uint64_t swept_ns; /* The oldest of the sweeps that saw them. */
 };
 
 static void note_waiters_of(const struct followed_process *process, bool is_own, struct watched_lock *lock,
-                            uint64_t started_ns, struct waiter_census *census)
+                            uint64_t started_ns, struct waiter_counts *waiters)
 {
     struct hold_state *hold = &lock->hold;
     MAP_EACH(entry, &process->locks.waits.by_tid) {
@@ -210,25 +215,25 @@ static void note_waiters_of(const struct followed_process *process, bool is_own,
         if (since_ns >= last->swept_ns && before_ns && before_ns < since_ns)
             since_ns = before_ns + (since_ns - before_ns) / 2;
         hold_add_waiter(hold, process->pid, (pid_t)entry->key, since_ns, started_ns);
-        census->count++;
-        census->has_woken_one |= last->state != THREAD_SLEEPING;
-        census->undisturbed_count += last->state == THREAD_SLEEPING && last->captured_ns <= hold->sweep_ended_ns;
-        census->swept_ns = MIN(census->swept_ns, last->swept_ns);
+        waiters->count++;
+        waiters->has_woken_one |= last->state != THREAD_SLEEPING;
+        waiters->undisturbed_count += last->state == THREAD_SLEEPING && last->captured_ns <= hold->sweep_ended_ns;
+        waiters->swept_ns = MIN(waiters->swept_ns, last->swept_ns);
     }
 }
 
-static struct waiter_census note_waiters(const struct hold_tracking *tracking, struct watched_lock *lock,
+static struct waiter_counts note_waiters(const struct hold_tracking *tracking, struct watched_lock *lock,
                                          uint64_t started_ns)
 {
-    struct waiter_census census = {.swept_ns = started_ns};
-    note_waiters_of(tracking->process, true, lock, started_ns, &census);
+    struct waiter_counts waiters = {.swept_ns = started_ns};
+    note_waiters_of(tracking->process, true, lock, started_ns, &waiters);
     for (size_t i = 0; lock->shared_key && i < tracking->followed->processes.count; i++) {
         const struct followed_process *other = tracking->followed->processes.items[i];
         if (other != tracking->process && !other->died_ns)
-            note_waiters_of(other, false, lock, started_ns, &census);
+            note_waiters_of(other, false, lock, started_ns, &waiters);
     }
-    lock->hold.sleeping_waiter_count = census.has_woken_one ? 0 : census.count;
-    return census;
+    lock->hold.sleeping_waiter_count = waiters.has_woken_one ? 0 : waiters.count;
+    return waiters;
 }
 
 static void weigh_evidence(const struct hold_tracking *tracking, struct watched_lock *lock, uint64_t started_ns)
@@ -236,25 +241,25 @@ static void weigh_evidence(const struct hold_tracking *tracking, struct watched_
     const struct lock_table *table = &tracking->process->locks;
     struct hold_state *hold = &lock->hold;
     size_t earlier_count = hold->sleeping_waiter_count;
-    struct waiter_census census = note_waiters(tracking, lock, started_ns);
-    uint64_t earlier_swept_ns = TAKE_VALUE(hold->waiters_swept_ns, census.swept_ns);
-    if (hold->watch || lock->lock.kind == LOCK_OWNERLESS)
+    struct waiter_counts waiters = note_waiters(tracking, lock, started_ns);
+    uint64_t earlier_swept_ns = TAKE_VALUE(hold->waiters_swept_ns, waiters.swept_ns);
+    if (hold->watch || lock_kind_holder(lock->lock.kind) == HOLDER_WRITES)
         return;
     const struct last_wait *owner = map_get_pointer(&table->waits.by_tid, (uint64_t)hold->owner);
-    bool had_waiters = earlier_count && lock->lock.kind != LOCK_GIL;
-    bool have_waiters_slept = had_waiters && census.undisturbed_count == earlier_count;
+    bool had_waiters = earlier_count && !lock_kind_is_global(lock->lock.kind);
+    bool have_waiters_slept = had_waiters && waiters.undisturbed_count == earlier_count;
     bool has_owner_stood_still =
         last_wait_is_current(&table->waits, owner) && owner->captured_ns <= hold->seen.until_ns;
-    /* Both are taken: the owner's proof alone would break off each time that it runs. */
+    /* Use both proofs: the one from the owner breaks off each time that the owner runs. */
     if (have_waiters_slept)
-        hold_prove(hold, earlier_swept_ns, census.swept_ns);
+        hold_prove(hold, earlier_swept_ns, waiters.swept_ns);
     if (has_owner_stood_still)
         hold_prove(hold, owner->captured_ns, started_ns);
     if (had_waiters && !have_waiters_slept && !has_owner_stood_still) {
         /* A waiter was woken, so the lock was let go, though the same thread may have taken it again. */
         hold->seen.until_ns = MAX(hold->proof.until_ns, hold->swept_ns);
         lock->earliest_ns = hold->swept_ns;
-        end_hold(tracking, lock, clock_now_ns());
+        end_hold(tracking, lock, host_now_ns(tracking->host));
     }
 }
 
@@ -264,7 +269,7 @@ void holds_see_sweep(const struct hold_tracking *tracking, size_t first_event, u
     last_waits_note_sweep(&table->waits, tracking->events->items + first_event, tracking->events->count - first_event,
                           started_ns);
 
-    uint64_t threshold_ns = tracking->locks->threshold_ns, now_ns = clock_now_ns();
+    uint64_t threshold_ns = tracking->locks->threshold_ns, now_ns = host_now_ns(tracking->host);
     ARRAY_EACH(lock, &table->locks) {
         struct hold_state *hold = &lock->hold;
         if (!hold->owner)

@@ -9,12 +9,27 @@
 
 #include "sampler/capture/followed.h"
 #include "sampler/capture/locks/release_watch.h"
+#include "sampler/host.h"
 #include "sampler/options.h"
+
+/* How the tracker reads locks and watches for their release. A test hands in scripted ones. Each member does what the
+ * function of that name does. The states of threads come in the events of sweeps, and the time from the host. */
+struct hold_instruments {
+    __typeof__(lock_table_begin_reading) *lock_table_begin_reading;
+    __typeof__(lock_table_read) *lock_table_read;
+    __typeof__(release_watch_arm) *release_watch_arm;
+    __typeof__(release_watch_take_hit) *release_watch_take_hit;
+    __typeof__(release_watch_close) *release_watch_close;
+};
+
+extern const struct hold_instruments real_hold_instruments;
 
 struct hold_tracking {
     struct followed_process *process;
     const struct sampling *sampling;
     const struct lock_options *locks;
+    const struct host *host;
+    const struct hold_instruments *instruments;
     struct release_watches *watches; /* Or NULL. */
     event_list *events;
     const struct followed *followed; /* Threads of other processes can wait for a shared lock. */
@@ -27,13 +42,14 @@ static inline bool holds_are_timed(const struct lock_options *locks)
 
 uint64_t holds_poll_period_ns(const struct sampling *sampling, const struct lock_options *locks);
 
-/* To follow a lock_table_begin_reading() at `read_ns`. Returns whether a hold calls for a sweep now. */
+/* Looks at each lock. Call it after a lock_table_begin_reading() that began at `read_ns`. Returns whether a hold calls
+ * for a sweep now. */
 bool holds_poll(const struct hold_tracking *tracking, uint64_t read_ns);
 
 /* The events from `first_event` on are those of a sweep that began at `started_ns`. */
 void holds_see_sweep(const struct hold_tracking *tracking, size_t first_event, uint64_t started_ns);
 
-/* An ownerless lock has changed hands. */
+/* Takes the EVENT_LOCK_CHANGE of a lock with HOLDER_WRITES, which gives a hold its exact ends. */
 void holds_see_change(const struct hold_tracking *tracking, struct watched_lock *lock, const struct event *change);
 
 /* Reports the holds that are still open, and forgets them. */

@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 
-/* A thread that a sweep lacks may be repeated by a later one, so it is kept for so long. */
+/* How long a thread that sweeps have skipped is remembered, as a later sweep may repeat its last capture. */
 #define RECALL_NS NS_PER_S
 
 void last_waits_deinit(struct last_waits *waits)
@@ -16,7 +16,7 @@ void last_waits_deinit(struct last_waits *waits)
     map_deinit(&waits->by_tid);
 }
 
-/* Of a new one, it is not known to have stood still before `now_ns`. */
+/* Adds the thread if it is new, in which case it may have run until `now_ns`. */
 static struct last_wait *last_wait_of(struct last_waits *waits, pid_t tid, uint64_t now_ns)
 {
     struct last_wait *last = map_get_pointer(&waits->by_tid, (uint64_t)tid);

@@ -44,7 +44,7 @@ static struct watched_lock *find_lock(const struct lock_table *table, uint64_t r
     return NULL;
 }
 
-void lock_table_obey(struct lock_table *table, const struct lock_order *order)
+void lock_table_apply_order(struct lock_table *table, const struct lock_order *order)
 {
     if (order->is_addition) {
         ARRAY_EACH(lock, &order->locks) {
@@ -61,7 +61,7 @@ void lock_table_obey(struct lock_table *table, const struct lock_order *order)
         bool is_ordered = map_get(&ordered, lock->lock.runtime_address) != 0;
         map_remove(&ordered, lock->lock.runtime_address);
         if (is_ordered || lock->was_adopted ||
-            (lock->lock.kind == LOCK_GIL ? order->wants_gil : lock->was_discovered && order->wants_contended))
+            (lock_kind_is_global(lock->lock.kind) ? order->wants_gil : lock->was_discovered && order->wants_contended))
             table->locks.items[kept++] = *lock;
         else
             release_lock(lock);
@@ -95,16 +95,16 @@ struct watched_lock *lock_table_discover(struct lock_table *table, uint64_t runt
     }
     *lock = (struct watched_lock){.lock = {.runtime_address = runtime_address, .kind = kind},
                                   .was_discovered = true,
-                                  .is_placed = kind == LOCK_GIL};
+                                  .is_placed = lock_kind_is_global(kind)};
     /* A capture tells by itself whether it has the GIL, so no thread need be captured anew for that. */
-    if (kind != LOCK_GIL) {
+    if (!lock_kind_is_global(kind)) {
         table->has_changed = true;
         table->added_ns = clock_now_ns();
     }
     return lock;
 }
 
-void lock_table_meet_thread(struct lock_table *table, pid_t tid, pid_t inner_tid, uint64_t thread_pointer)
+void lock_table_note_thread(struct lock_table *table, pid_t tid, pid_t inner_tid, uint64_t thread_pointer)
 {
     if (!lock_table_is_in_use(table))
         return;
@@ -124,34 +124,18 @@ void lock_table_begin_reading(struct lock_table *table, pid_t tid)
     remote_cache_begin(&table->cache, tid);
 }
 
-static uint64_t read_number(struct lock_table *table, uint64_t runtime_address, size_t size)
-{
-    uint64_t number = 0;
-    return remote_cache_read(&table->cache, runtime_address, &number, size) ? number : 0;
-}
-
-pid_t lock_read_owner(struct remote_cache *cache, const struct lock *lock)
-{
-    union lock_words words;
-    if ((lock->kind != LOCK_MUTEX && lock->kind != LOCK_RWLOCK) ||
-        !remote_cache_read(cache, lock->runtime_address, &words, sizeof words))
-        return 0;
-    uint32_t owner = lock_words_owner(&words, lock->kind == LOCK_RWLOCK);
-    return owner <= LOCK_MAX_TID ? (pid_t)owner : 0;
-}
-
 struct lock_reading lock_table_read(struct lock_table *table, const struct runtime_instance *runtime,
                                     const struct lock *lock)
 {
     uint64_t address = lock->runtime_address;
-    if (lock->kind != LOCK_GIL) {
-        pid_t inner_owner = lock_read_owner(&table->cache, lock);
+    if (lock_kind_holder(lock->kind) != HOLDER_RUNTIME) {
+        struct lock_owner owner = lock_read_owner(&table->cache, lock->kind, address);
         return (struct lock_reading){
-            .is_held = inner_owner != 0,
-            .owner = (pid_t)map_get(&table->tids_by_inner_tid, (uint64_t)inner_owner),
-            .inner_owner = inner_owner,
-            .wakes_on_release = lock->kind == LOCK_RWLOCK || read_number(table, address, sizeof(uint32_t)) > 1,
-            .release_address = address + lock_owner_offset(lock->kind == LOCK_RWLOCK),
+            .is_held = owner.inner_tid != 0,
+            .owner = (pid_t)map_get(&table->tids_by_inner_tid, (uint64_t)owner.inner_tid),
+            .inner_owner = owner.inner_tid,
+            .wakes_on_release = owner.wakes_on_release,
+            .release_address = address + lock_protocol(lock->kind)->owner_offset,
         };
     }
     struct global_lock_reading reading = global_lock_of(runtime)->read(runtime, &table->cache, address);
@@ -175,24 +159,26 @@ bool lock_table_is_owner(struct lock_table *table, const struct runtime_instance
 void lock_table_read_thread(struct lock_table *table, const struct runtime_instance *runtime, struct event *event)
 {
     struct capture *capture = &event->capture;
-    lock_table_meet_thread(table, event->tid, capture->inner_tid, capture->thread_pointer);
-    lock_table_meet_global_lock(table, event);
+    lock_table_note_thread(table, event->tid, capture->inner_tid, capture->thread_pointer);
+    lock_table_note_global_lock(table, event);
     lock_table_begin_reading(table, event->tid);
     waits_read(table, runtime, event);
     last_waits_note_capture(&table->waits, event);
     ARRAY_EACH(lock, &table->locks) {
-        if (capture->inner_tid && lock_read_owner(&table->cache, &lock->lock) == capture->inner_tid)
-            ARRAY_PUSH(&capture->held, (struct held_lock){.address = lock->lock.runtime_address});
+        uint64_t address = lock->lock.runtime_address;
+        if (capture->inner_tid &&
+            lock_read_owner(&table->cache, lock->lock.kind, address).inner_tid == capture->inner_tid)
+            ARRAY_PUSH(&capture->held, (struct held_lock){.address = address});
     }
 }
 
-void lock_table_meet_global_lock(struct lock_table *table, const struct event *event)
+void lock_table_note_global_lock(struct lock_table *table, const struct event *event)
 {
     const struct runtime_result *result = &event->capture.runtime;
     if (!table->wants_gil || !result->global_lock)
         return;
     lock_table_discover(table, result->global_lock, LOCK_GIL);
-    /* Such a thread state has another thread's id in it, so it is known by its own address. */
+    /* A borrowed state has another thread's id in it, so it is known by its own address. */
     if (result->borrowed_state)
         map_put(&table->tids_by_thread_pointer, result->borrowed_state, (uint64_t)event->tid);
 }

@@ -1,47 +1,46 @@
 /* The locks that a backend watches in one process, and reading their words. All zeros is an empty table. */
 #pragma once
 
+#include "bpf/lock_addresses.h"
 #include "sampler/capture/locks/hold_state.h"
 #include "sampler/capture/locks/last_waits.h"
 #include "sampler/capture/locks/shared_memory.h"
 #include "sampler/lock_mailbox.h"
-#include "symbolize/remote_cache.h"
-
-#define LOCK_MAX_TID (1 << 22)
+#include "symbolize/locks/protocol.h"
 
 struct watched_lock {
     struct lock lock;
-    bool was_discovered; /* As opposed to ordered. */
-    struct write_watch *writes;
+    bool was_discovered;        /* The backend came across it, and no order names it. */
+    struct write_watch *writes; /* For HOLDER_WRITES. */
     struct hold_state hold;
     uint64_t polled_ns;
     uint64_t earliest_ns; /* The next hold to be seen had not begun by then; or 0. */
     uint64_t unreported_held_ns;
 
-    bool is_placed; /* The next two are known. */
+    bool is_placed; /* `place` and `shared_key` have been looked up. */
     struct shared_place place;
     uint64_t shared_key;
     bool was_adopted;       /* It is watched because another process watches it. */
-    bool may_have_outsider; /* Its owner was last seen to be no thread that we know. */
+    bool may_have_outsider; /* Its owner, when last read, was not a thread that we follow. */
     struct {
         pid_t inner_owner;
         uint64_t seen_ns, sweep_due_ns;
-    } foreign_hold; /* By a thread of another process. */
+    } foreign_hold; /* A hold by a thread of another process. */
 };
 
 struct lock_table {
     ARRAY(struct watched_lock) locks;
     bool wants_gil, wants_contended;
-    bool has_changed; /* For the backend to clear. */
+    bool has_changed; /* The set of locks has changed. The backend clears this. */
     size_t next_to_evict;
     struct remote_cache cache;
     struct map tids_by_inner_tid, tids_by_thread_pointer;
     struct last_waits waits; /* For the hold tracker. */
-    uint64_t reported_ns;
+    uint64_t reported_ns;    /* When the time held was last reported. */
 
     /* For shared_locks.h. */
     struct shared_memory shared_memory;
-    uint64_t added_ns; /* When a lock was last added, or 0 if all have been placed. */
+    uint64_t added_ns; /* When a lock was last added, or 0 if every `place` is known. */
     bool has_shared, may_have_outsider;
     uint64_t search_due_ns, search_interval_ns, outsiders_checked_ns;
     struct remote_cache outsider_cache;
@@ -50,7 +49,7 @@ struct lock_table {
 /* Leaves an empty table. */
 void lock_table_deinit(struct lock_table *table);
 
-void lock_table_obey(struct lock_table *table, const struct lock_order *order);
+void lock_table_apply_order(struct lock_table *table, const struct lock_order *order);
 
 static inline bool lock_table_is_in_use(const struct lock_table *table)
 {
@@ -60,33 +59,31 @@ static inline bool lock_table_is_in_use(const struct lock_table *table)
 /* Watches a lock that no order names. NULL if there is no room for it. */
 struct watched_lock *lock_table_discover(struct lock_table *table, uint64_t runtime_address, enum lock_kind kind);
 
-/* Locks name their owners by these ids. */
-void lock_table_meet_thread(struct lock_table *table, pid_t tid, pid_t inner_tid, uint64_t thread_pointer);
+/* Remembers the ids by which a lock may name this thread as its owner. */
+void lock_table_note_thread(struct lock_table *table, pid_t tid, pid_t inner_tid, uint64_t thread_pointer);
 
 static inline bool lock_table_knows_thread(const struct lock_table *table, pid_t inner_tid)
 {
     return map_get(&table->tids_by_inner_tid, (uint64_t)inner_tid) != 0;
 }
 
-/* The owner of a mutex or the writer of a rwlock, in its own PID namespace; otherwise 0. */
-pid_t lock_read_owner(struct remote_cache *cache, const struct lock *lock);
-
 /* Takes in the GIL that a capture has found, if any. Each interpreter can have its own. */
-void lock_table_meet_global_lock(struct lock_table *table, const struct event *event);
+void lock_table_note_global_lock(struct lock_table *table, const struct event *event);
 
 /* Adds to the capture of a thread that stands still which locks it holds and which it waits for. */
 void lock_table_read_thread(struct lock_table *table, const struct runtime_instance *runtime, struct event *event);
 
 struct lock_reading {
     bool is_held;
-    pid_t owner;         /* In our PID namespace. 0 if the lock is free, or its owner is not known. */
-    pid_t inner_owner;   /* Of a mutex or rwlock, in its own PID namespace. */
-    uint64_t generation; /* Where this differs, the lock has been let go. */
-    bool wakes_on_release;
+    pid_t owner;              /* In our PID namespace. 0 if the lock is free, or its owner is not known. */
+    pid_t inner_owner;        /* For HOLDER_OWNER_FIELD: the owner in its own PID namespace. */
+    uint64_t generation;      /* If two readings differ in this, the lock was released between them. */
+    bool wakes_on_release;    /* A release now would wake a waiter. */
     uint64_t release_address; /* Of the int that its owner writes only to let go. */
 };
 
-/* Reads are of the instant of the last lock_table_begin_reading(), as nearly as can be. Not for ownerless locks. */
+/* Reads are of the instant of the last lock_table_begin_reading(), as nearly as can be. They need a lock with
+ * HOLDER_OWNER_FIELD or HOLDER_RUNTIME; any other reads as free. */
 void lock_table_begin_reading(struct lock_table *table, pid_t tid);
 struct lock_reading lock_table_read(struct lock_table *table, const struct runtime_instance *runtime,
                                     const struct lock *lock);

@@ -16,7 +16,7 @@ void release_watches_close(struct release_watches *watches);
 /* Watches for that thread's next write to the int at that address. NULL if there is no watchpoint or no budget left. */
 struct release_watch *release_watch_arm(struct release_watches *watches, pid_t tid, uint64_t runtime_address);
 
-/* When it fired, or 0. It tells only once. */
+/* When the watchpoint fired, or 0. A hit is returned only once. */
 uint64_t release_watch_take_hit(struct release_watch *watch);
 
 /* Accepts NULL. */

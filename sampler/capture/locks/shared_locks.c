@@ -31,7 +31,7 @@ static void place_lock(struct followed_process *process, struct watched_lock *lo
     ARRAY_PUSH(events, event);
 }
 
-/* Returns whether any of them is shared. */
+/* Looks up which of the new locks lie in shared memory, and returns whether any does. */
 static bool place_new_locks(struct followed_process *process, event_list *events)
 {
     struct lock_table *table = &process->locks;
@@ -46,18 +46,14 @@ static bool place_new_locks(struct followed_process *process, event_list *events
     return events->count > event_count;
 }
 
-static bool is_shared_with_owner(const struct watched_lock *lock)
-{
-    return lock->shared_key && (lock->lock.kind == LOCK_MUTEX || lock->lock.kind == LOCK_RWLOCK);
-}
-
 static void list_shared(const struct followed *followed, place_list *places)
 {
     CLEANUP(map_deinit) struct map listed = {0};
     ARRAY_EACH(process, &followed->processes) {
         for (size_t i = 0; (*process)->locks.has_shared && i < (*process)->locks.locks.count; i++) {
             const struct watched_lock *lock = &(*process)->locks.locks.items[i];
-            if (!is_shared_with_owner(lock) || map_get(&listed, lock->shared_key))
+            if (!lock->shared_key || lock_kind_holder(lock->lock.kind) != HOLDER_OWNER_FIELD ||
+                map_get(&listed, lock->shared_key))
                 continue;
             map_put(&listed, lock->shared_key, true);
             ARRAY_PUSH(places, (struct shared_lock_place){lock->place, lock->lock.kind});
@@ -65,7 +61,8 @@ static void list_shared(const struct followed *followed, place_list *places)
     }
 }
 
-/* The kernel reports no new mapping of data, so a process that lacks a lock is looked at again, ever more seldom. */
+/* Watches those of the shared locks that the process maps. The kernel reports no new mapping of data, so a process that
+ * lacks one is searched again, at growing intervals. */
 static void adopt(struct followed_process *process, const place_list *places, uint64_t now_ns, event_list *events)
 {
     struct lock_table *table = &process->locks;
@@ -102,8 +99,8 @@ static bool is_followed(const struct followed *followed, const struct followed_p
     return false;
 }
 
-/* Such a holder is in no sweep, so its time is sampled here. `checked` has the shared locks that another process has
- * answered for. */
+/* An outsider is in no sweep, so the time for which it holds a lock is sampled here. `checked` has the keys of the
+ * shared locks that have been sampled through another process. */
 static void find_outsiders(const struct followed *followed, struct followed_process *process, struct map *checked,
                            event_list *events)
 {
@@ -126,7 +123,7 @@ static void find_outsiders(const struct followed *followed, struct followed_proc
             map_put(checked, lock->shared_key, true);
         if (!is_due)
             continue;
-        pid_t owner = lock_read_owner(&table->outsider_cache, &lock->lock);
+        pid_t owner = lock_read_owner(&table->outsider_cache, lock->lock.kind, lock->lock.runtime_address).inner_tid;
         lock->may_have_outsider = owner && !is_followed(followed, process, lock, owner);
         table->may_have_outsider |= lock->may_have_outsider;
         if (!lock->may_have_outsider || elapsed_ns > LONGEST_OUTSIDER_INTERVAL_NS)

@@ -3,6 +3,6 @@
 
 #include "sampler/capture/followed.h"
 
-/* Has each process watch the shared locks that another does, and reports those that are new to it. It also reports the
- * time for which one is held by a thread that we do not follow. To be called at each turn of the wall clock. */
+/* Makes each process watch the shared locks that any other watches, and reports the new ones. Also reports the time
+ * for which a lock is held by an outsider: a thread that we do not follow. Call it before each sweep or poll. */
 void shared_locks_review(struct followed *followed, event_list *events);

@@ -1,8 +1,6 @@
 #include "sampler/capture/locks/waits.h"
 
-#include <limits.h>
 #include <linux/futex.h>
-#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/hash.h"
@@ -12,77 +10,19 @@
 #define KERNEL_OBJECT_BIT (1ULL << 63)
 #define FRESH_MAPPINGS_NS (100 * NS_PER_MS)
 
-enum {
-    MUTEX_CONTENDED = 2,
-    RWLOCK_AWAITS_READERS = 2,
-    RWLOCK_FUTEX_IN_USE = 3,
-    RWLOCK_STATE_MASK = 3,
-    RWLOCK_READER_SHIFT = 3,
-    OLD_RWLOCK_SHARED = 128,
-};
-
-static uint64_t size_of(const struct lock *lock, const struct runtime_instance *runtime)
+/* A lock's waiters sleep on futexes within this many bytes of its start. */
+static uint64_t futex_span(const struct lock *lock, const struct runtime_instance *runtime)
 {
-    if (lock->kind == LOCK_GIL)
+    if (lock_kind_is_global(lock->kind))
         return global_lock_of(runtime)->size(runtime);
-    if (lock->kind == LOCK_RWLOCK)
-        return sizeof(union lock_words);
-    return lock->kind == LOCK_OWNERLESS ? lock->word_size : sizeof(uint32_t);
-}
-
-static bool read_word(struct lock_table *table, uint64_t runtime_address, uint32_t *word)
-{
-    return remote_cache_read(&table->cache, runtime_address, word, sizeof *word);
-}
-
-/* Whether a writer has claimed it, and waits for the readers to leave. */
-static bool awaits_readers(const union lock_words *words)
-{
-    return (words->rwlock.readers & RWLOCK_STATE_MASK) == RWLOCK_AWAITS_READERS &&
-           words->rwlock.readers >> RWLOCK_READER_SHIFT && words->rwlock.readers <= LOCK_MAX_TID &&
-           words->rwlock.phase_futex == RWLOCK_AWAITS_READERS &&
-           (words->rwlock.writers_futex | 2) == RWLOCK_FUTEX_IN_USE && !words->rwlock.padding[0] &&
-           !words->rwlock.padding[1] && !words->rwlock.writer;
-}
-
-static bool is_held_rwlock(struct lock_table *table, const struct futex_wait *futex, uint64_t runtime_address)
-{
-    union lock_words words;
-    if (!remote_cache_read(&table->cache, runtime_address, &words, sizeof words))
-        return false;
-    pid_t writer = (pid_t)lock_words_owner(&words, true);
-    if ((words.rwlock.readers & RWLOCK_STATE_MASK) == RWLOCK_STATE_MASK)
-        return futex->expected == RWLOCK_FUTEX_IN_USE && writer > 0 && writer <= LOCK_MAX_TID;
-    if (!writer)
-        return (futex->expected | 1) == RWLOCK_FUTEX_IN_USE && awaits_readers(&words);
-    /* The old layout's futexes are mere counts, so the rest must fit all the better. */
-    return (words.old_rwlock.queued_readers || words.old_rwlock.queued_writers) &&
-           !(words.old_rwlock.shared & ~OLD_RWLOCK_SHARED) && lock_table_knows_thread(table, writer);
-}
-
-/* What is around the futex tells a held mutex or rwlock from a condition variable, a semaphore and the rest. */
-static bool recognise_lock(struct lock_table *table, const struct futex_wait *futex, struct lock *lock)
-{
-    *lock = (struct lock){.runtime_address = futex->address, .kind = LOCK_MUTEX};
-    uint32_t word = 0;
-    if ((futex->expected == MUTEX_CONTENDED || (read_word(table, futex->address, &word) && word > LOCK_MAX_TID)) &&
-        lock_read_owner(&table->cache, lock))
-        return true;
-    const size_t offsets[] = {offsetof(union lock_words, rwlock.phase_futex),
-                              offsetof(union lock_words, rwlock.writers_futex)};
-    for (size_t i = 0; i < COUNT_OF(offsets); i++) {
-        *lock = (struct lock){.runtime_address = futex->address - offsets[i], .kind = LOCK_RWLOCK};
-        if (is_held_rwlock(table, futex, lock->runtime_address))
-            return true;
-    }
-    return false;
+    return lock_protocol(lock->kind)->futex_span ?: lock->word_size;
 }
 
 static struct watched_lock *find_watched(struct lock_table *table, const struct runtime_instance *runtime,
                                          uint64_t address)
 {
     ARRAY_EACH(lock, &table->locks) {
-        if (address - lock->lock.runtime_address < size_of(&lock->lock, runtime))
+        if (address - lock->lock.runtime_address < futex_span(&lock->lock, runtime))
             return lock;
     }
     return NULL;
@@ -107,9 +47,10 @@ static void read_futex_wait(struct lock_table *table, const struct runtime_insta
     }
     struct watched_lock *watched = find_watched(table, runtime, futex->address);
     struct lock found = watched ? watched->lock : (struct lock){0};
-    if (watched || recognise_lock(table, futex, &found)) {
+    struct futex_clues clues = {&table->cache, futex->address, futex->expected, &table->tids_by_inner_tid};
+    if (watched || lock_from_futex(&clues, &found)) {
         *wait = (struct lock_wait){.address = found.runtime_address, .is_lock = true, .kind = found.kind};
-        wait->inner_owner = lock_read_owner(&table->cache, &found);
+        wait->inner_owner = lock_read_owner(&table->cache, found.kind, found.runtime_address).inner_tid;
     } else {
         *wait = (struct lock_wait){.address = futex->address, .kind = LOCK_OTHER};
         wait->may_be_mutex = futex->expected == MUTEX_CONTENDED;
@@ -124,29 +65,19 @@ static void read_futex_wait(struct lock_table *table, const struct runtime_insta
         wait->shared_key = find_shared_key(table, event->tid, wait->address);
 }
 
-/* Takes the name. */
+/* Takes ownership of `name`. */
 static struct lock_wait kernel_object_wait(enum lock_kind kind, char *name)
 {
     uint64_t key = hash_bytes(name, strlen(name)) | KERNEL_OBJECT_BIT;
     return (struct lock_wait){.address = key, .kind = kind, .shared_key = key, .name = name};
 }
 
-static void read_file_wait(struct event *event, const char *call, int fd)
-{
-    AUTO_FREE char *link = must_format("/proc/%d/fd/%d", event->tid, fd);
-    char path[PATH_MAX];
-    ssize_t length = readlink(link, path, sizeof path);
-    /* By its path alone: stat() of a file on a hung network mount, as a locked one may be, would hang us too. */
-    char *name = length > 0 ? must_format("%s %.*s", call, (int)length, path) : must_format("%s of fd %d", call, fd);
-    event->capture.wait = kernel_object_wait(LOCK_FILE, name);
-}
-
-/* A call that a stop has interrupted goes on under one number, whichever it was. It is only a futex's if that has the
- * value that the thread expects. */
+/* Any call that a stop has interrupted resumes as restart_syscall. It is taken for a futex wait only if the futex
+ * has the value that the thread expects. */
 static bool is_still_expected(struct lock_table *table, const struct futex_wait *futex)
 {
     uint32_t word;
-    return read_word(table, futex->address, &word) && word == futex->expected;
+    return remote_cache_read(&table->cache, futex->address, &word, sizeof word) && word == futex->expected;
 }
 
 void waits_read(struct lock_table *table, const struct runtime_instance *runtime, struct event *event)
@@ -164,7 +95,8 @@ void waits_read(struct lock_table *table, const struct runtime_instance *runtime
         break;
     case CALL_FLOCK:
     case CALL_FCNTL_LOCK:
-        read_file_wait(event, call.type == CALL_FLOCK ? "flock" : "fcntl", call.id);
+        capture->wait = kernel_object_wait(
+            LOCK_FILE, file_lock_name(event->tid, call.type == CALL_FLOCK ? "flock" : "fcntl", call.id));
         break;
     case CALL_SEMOP:
         capture->wait = kernel_object_wait(LOCK_OTHER, must_format("semaphore set %d", call.id));

@@ -58,7 +58,7 @@ void write_watch_close(struct write_watch *watch)
     free(watch);
 }
 
-/* One on each CPU covers threads that are yet to start. */
+/* A watchpoint on each CPU covers threads that are yet to start. */
 static struct error *start_watching(struct write_watch *watch, const struct lock *lock)
 {
     struct perf_event_attr attributes = perf_watchpoint(lock->runtime_address, lock->word_size,

@@ -161,7 +161,7 @@ static bool is_on_cpu(struct traced_process *traced, struct watched_thread *thre
         return false;
     thread->inner_tid = status.inner_id;
     thread->thread_pointer = thread->thread_pointer ?: arch_find_thread_pointer(thread->tid);
-    lock_table_meet_thread(&traced->process->locks, thread->tid, thread->inner_tid, thread->thread_pointer);
+    lock_table_note_thread(&traced->process->locks, thread->tid, thread->inner_tid, thread->thread_pointer);
     return thread->schedule.slices != status.switch_count;
 }
 

@@ -1,6 +1,7 @@
 #include "sampler/pipeline/locks/image_locks.h"
 
 #include "base/memory.h"
+#include "bpf/lock_addresses.h"
 #include "sampler/pipeline/process_image.h"
 
 void known_lock_free(struct known_lock *lock)
@@ -31,14 +32,15 @@ static void mark_those_of_threads(const struct process_image *image)
 
 void image_locks_forget_unused(struct process_image *image)
 {
-    /* So few may all be watched yet, and the time for which an idle one was counts too. */
+    /* This few may all be watched still, and an idle lock's watched time counts too. */
     if (image->locks.by_address.count <= LOCKS_MAX_COUNT)
         return;
     mark_those_of_threads(image);
     struct map kept = {0};
     MAP_EACH(entry, &image->locks.by_address) {
         struct known_lock *lock = entry->pointer;
-        if (TAKE_VALUE(lock->is_in_use, false) || lock->was_ordered || lock->was_adopted || lock->kind == LOCK_GIL)
+        if (TAKE_VALUE(lock->is_in_use, false) || lock->was_ordered || lock->was_adopted ||
+            lock_kind_is_global(lock->kind))
             map_put_pointer(&kept, entry->key, lock);
         else
             known_lock_free(lock);
@@ -56,7 +58,8 @@ void image_locks_renumber(struct process_image *image, struct copier *copier)
         if (lock->shared)
             lock->shared->id = lock->id;
         else
-            map_put(&image->locks.ids_by_name, copier->to->locks.items[lock->id].name, lock->id);
+            map_put(&image->locks.ids_by_name, lock_name_key(copier->to->locks.items[lock->id].name, lock->kind),
+                    lock->id);
         ARRAY_EACH(sighting, &lock->sightings) {
             sighting->stack = copier_stack(copier, sighting->stack);
         }

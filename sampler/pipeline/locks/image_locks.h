@@ -12,14 +12,14 @@ struct sighting {
     uint32_t stack;
 };
 
-/* For as long as any process watches a lock, the time counts once. */
+/* How long a lock has been watched. If several processes watch it at once, the time counts once. */
 struct watched_time {
     unsigned watcher_count;
-    uint64_t counted_ns; /* The profile has the time up to here. It is on lock_ledger_clock(), like the next. */
+    uint64_t counted_ns; /* The profile has the time up to here. Both instants are on lock_ledger_clock(). */
     uint64_t since_ns;   /* What is yet to be counted begins here. */
 };
 
-/* What the processes that have one lock keep together. The ledger owns it. */
+/* The part of a lock in shared memory that its processes have in common. The ledger owns it. */
 struct shared_lock {
     uint64_t key;
     uint32_t id;
@@ -30,33 +30,41 @@ struct shared_lock {
 struct known_lock {
     uint32_t id; /* In the profile. A lock that is reached through a pointer keeps it when it moves. */
     enum lock_kind kind;
-    bool is_selected, was_ordered;
-    bool was_adopted;             /* The backend watches it along with another process. */
-    bool is_in_use;               /* It has been met since the unused ones were last forgotten. */
+    bool is_selected;             /* Its holders are wanted. */
+    bool was_ordered;             /* The process's latest order names it. */
+    bool was_adopted;             /* The backend watches it because it is shared with another process. */
+    bool is_in_use;               /* It has been seen since unused locks were last forgotten. */
     struct shared_lock *shared;   /* Or NULL. */
     struct watched_time watched;  /* Unless it is shared. */
     uint64_t held_unknown_ns;     /* Since when it has been held by an unknown thread, or 0. */
     uint64_t outsider_ns;         /* For how long threads that we do not follow have held it. */
-    pid_t owner;                  /* Of an ownerless one. */
+    pid_t owner;                  /* The present holder, for HOLDER_WRITES. */
     uint64_t found_ns, credit_ns; /* When a waiter led to it, and the held time that was counted for that sweep. */
     ARRAY(struct sighting) sightings;
-    pid_t open_holder; /* Of the next, which is the last report of a hold that has not ended; or 0. */
+    pid_t open_holder; /* The thread whose unfinished hold was last reported as `open_hold`, or 0. */
     struct hold_report open_hold;
     uint64_t open_reported_ns;
 };
 
 struct image_locks {
     struct map by_address;
-    struct map ids_by_name;
-    ARRAY(struct known_lock *) ownerless; /* Those that are selected. */
+    struct map ids_by_name;               /* See lock_name_key(). */
+    ARRAY(struct known_lock *) ownerless; /* The selected locks with HOLDER_WRITES. */
     lock_list recognised;                 /* Mutexes that the backend is yet to be told of. */
     struct map waits_by_tid;              /* A sample for the stretch of waiting that each thread was last in. */
     bool wants_gil, wants_contended;
-    bool has_new_code, may_move;
-    bool awaits_gil; /* It is a free-threaded Python, in which any import may yet turn the GIL on. */
+    bool has_new_code; /* The names of locks must be looked up again. */
+    bool may_move;     /* A name led through a pointer. */
+    bool awaits_gil;   /* It is a free-threaded Python, in which any import may yet turn the GIL on. */
     uint64_t selected_ns;
     uint64_t first_order_ns, settled_ns; /* On lock_ledger_clock(), or 0. */
 };
+
+/* A native lock may have the name of a runtime's global lock, and must not get its entry. */
+static inline uint64_t lock_name_key(uint32_t name, enum lock_kind kind)
+{
+    return map_key_of_pair(lock_kind_is_global(kind), name);
+}
 
 void known_lock_free(struct known_lock *lock);
 

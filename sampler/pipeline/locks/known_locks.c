@@ -5,12 +5,6 @@
 
 #include "base/memory.h"
 
-/* A native lock may have the name of a runtime's global lock, and must not get its entry. */
-static uint64_t name_key(uint32_t name, enum lock_kind kind)
-{
-    return map_key_of_pair(lock_kind_is_global(kind), name);
-}
-
 struct known_lock *known_lock_add(struct lock_ledger *ledger, struct process_image *image, const struct lock *found)
 {
     struct known_lock *lock = map_get_pointer(&image->locks.by_address, found->runtime_address);
@@ -24,7 +18,7 @@ struct known_lock *known_lock_add(struct lock_ledger *ledger, struct process_ima
     uint32_t name = profile_add_string(profile, found->name);
     if (lock->shared)
         return lock;
-    uint64_t key = name_key(name, found->kind);
+    uint64_t key = lock_name_key(name, found->kind);
     if (!map_get(&image->locks.ids_by_name, key)) {
         map_put(&image->locks.ids_by_name, key, profile->locks.count);
         ARRAY_PUSH(&profile->locks,
@@ -69,8 +63,8 @@ void known_lock_reconsider(struct lock_ledger *ledger, const struct process_imag
                            uint64_t ts_ns)
 {
     const struct image_locks *locks = &image->locks;
-    bool has_owner = lock->kind == LOCK_MUTEX || lock->kind == LOCK_RWLOCK;
-    if (lock->kind == LOCK_GIL && locks->wants_gil)
+    bool has_owner = lock_kind_holder(lock->kind) == HOLDER_OWNER_FIELD;
+    if (lock_kind_is_global(lock->kind) && locks->wants_gil)
         select_since(ledger, lock, MAX(lock_ledger_clock(ledger, image->program_ns), locks->settled_ns));
     else if (lock->was_ordered)
         select_since(ledger, lock, lock_ledger_clock(ledger, ts_ns));
@@ -92,15 +86,22 @@ static char *find_name(struct lock_ledger *ledger, struct process_image *image, 
     return must_format(LOCK_FUTEX_PREFIX "%s", bare);
 }
 
-struct known_lock *known_lock_meet(struct lock_ledger *ledger, struct process_image *image, uint64_t address,
-                                   enum lock_kind kind, const char *name)
+/* A lock that is just changing hands looks like any other futex, and one that was first seen held is taken for a mutex.
+ * A later sight may tell more. */
+static bool tells_more(enum lock_kind kind, const struct known_lock *lock)
+{
+    if (lock->kind == LOCK_OTHER)
+        return kind != LOCK_OTHER;
+    if (lock->was_ordered || lock_kind_holder(kind) != HOLDER_OWNER_FIELD)
+        return false;
+    return lock_kind_holder(lock->kind) == HOLDER_WRITES || (lock->kind == LOCK_MUTEX && kind != LOCK_MUTEX);
+}
+
+struct known_lock *known_lock_at(struct lock_ledger *ledger, struct process_image *image, uint64_t address,
+                                 enum lock_kind kind, const char *name)
 {
     struct known_lock *lock = map_get_pointer(&image->locks.by_address, address);
-    /* A lock that is just changing hands looks like any other futex, so a later sight may tell more. */
-    bool has_owner = kind == LOCK_MUTEX || kind == LOCK_RWLOCK;
-    bool is_news = !lock || (lock->kind == LOCK_OTHER && kind != LOCK_OTHER) ||
-                   (lock->kind == LOCK_OWNERLESS && has_owner && !lock->was_ordered);
-    if (!is_news) {
+    if (lock && !tells_more(kind, lock)) {
         lock->is_in_use = true;
         return lock;
     }
@@ -114,12 +115,12 @@ struct known_lock *known_lock_meet(struct lock_ledger *ledger, struct process_im
     return lock;
 }
 
-struct known_lock *known_lock_meet_gil(struct lock_ledger *ledger, struct process_image *image,
-                                       const struct runtime_result *result)
+struct known_lock *known_lock_of_gil(struct lock_ledger *ledger, struct process_image *image,
+                                     const struct runtime_result *result)
 {
     AUTO_FREE char *name =
         result->global_lock_number ? must_format(SUBINTERPRETER_GIL_PREFIX "%u", result->global_lock_number) : NULL;
-    return known_lock_meet(ledger, image, result->global_lock, LOCK_GIL, name ?: GIL_NAME);
+    return known_lock_at(ledger, image, result->global_lock, LOCK_GIL, name ?: GIL_NAME);
 }
 
 void known_lock_share(struct lock_ledger *ledger, struct process_image *image, struct known_lock *lock, uint64_t key)
@@ -137,7 +138,7 @@ void known_lock_share(struct lock_ledger *ledger, struct process_image *image, s
         lock->id = (uint32_t)ledger->profile->locks.count;
         ARRAY_PUSH(&ledger->profile->locks, own);
     }
-    map_remove(&image->locks.ids_by_name, name_key(own.name, own.kind));
+    map_remove(&image->locks.ids_by_name, lock_name_key(own.name, own.kind));
 
     lock->shared = map_get_pointer(&ledger->shared_locks, key);
     if (lock->shared) {

@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "sampler/pipeline/locks/known_locks.h"
 #include "sampler/pipeline/locks/long_holds.h"
+#include "symbolize/locks/protocol.h"
 
 static void forget_unused(void *self, uint64_t stale_ns)
 {
@@ -61,7 +62,7 @@ void lock_ledger_select(struct lock_ledger *ledger, struct process_image *image,
     }
     ARRAY_EACH(found, &order->locks) {
         struct known_lock *lock = known_lock_add(ledger, image, found);
-        if (lock->kind == LOCK_OWNERLESS && !lock->was_ordered)
+        if (lock_kind_holder(lock->kind) == HOLDER_WRITES && !lock->was_ordered)
             ARRAY_PUSH(&locks->ownerless, lock);
         lock->was_ordered = true;
     }
@@ -72,7 +73,7 @@ void lock_ledger_select(struct lock_ledger *ledger, struct process_image *image,
     }
 }
 
-/* If the sweep that found the lock does capture its holder, that sample counts instead. */
+/* Undoes credit_first_sight() if the same sweep does capture the lock's holder, as that sample counts instead. */
 static void take_back_credit(struct lock_ledger *ledger, struct known_lock *lock, uint64_t ts_ns)
 {
     const uint64_t sweeps_per_period = 10;
@@ -86,13 +87,13 @@ void lock_ledger_read_holds(struct lock_ledger *ledger, struct process_image *im
 {
     struct capture *capture = &event->capture;
     if (capture->runtime.global_lock && image->locks.wants_gil) {
-        known_lock_meet_gil(ledger, image, &capture->runtime);
+        known_lock_of_gil(ledger, image, &capture->runtime);
         if (capture->runtime.holds_global_lock)
             ARRAY_PUSH(&capture->held, (struct held_lock){.address = capture->runtime.global_lock});
     }
     thread->holds.count = 0;
     ARRAY_EACH(held, &capture->held) {
-        struct known_lock *lock = known_lock_meet(ledger, image, held->address, LOCK_MUTEX, NULL);
+        struct known_lock *lock = known_lock_at(ledger, image, held->address, LOCK_MUTEX, NULL);
         held->id = lock->id;
         take_back_credit(ledger, lock, event->ts_ns);
         if (lock->is_selected)
@@ -134,7 +135,7 @@ static void note_failure(struct lock_ledger *ledger, struct known_lock *lock, co
 static void see_sharing(struct lock_ledger *ledger, struct process_image *image, const struct event *event)
 {
     const struct lock_sharing *sharing = &event->sharing;
-    struct known_lock *lock = known_lock_meet(ledger, image, sharing->address, sharing->kind, NULL);
+    struct known_lock *lock = known_lock_at(ledger, image, sharing->address, sharing->kind, NULL);
     known_lock_share(ledger, image, lock, sharing->shared_key);
     lock->was_adopted = true;
     /* The backend may have watched it since before this process had any order. */
@@ -144,7 +145,7 @@ static void see_sharing(struct lock_ledger *ledger, struct process_image *image,
 
 static void add_held_time(struct lock_ledger *ledger, struct known_lock *lock, const struct held_time *time)
 {
-    /* A new thread is an outsider too, until a sweep has met it. */
+    /* A new thread is an outsider too, until a sweep has listed it. */
     const uint64_t notable_ns = 100 * NS_PER_MS;
     struct profile_lock *entry = known_lock_entry(ledger, lock);
     entry->held_ns += time->held_ns;
@@ -191,14 +192,13 @@ static void note_unknown_holder(struct lock_ledger *ledger, const struct image_l
 {
     const double notable_share = 0.01;
     const struct profile_lock *totals = known_lock_entry(ledger, lock);
-    bool is_lock = lock->kind == LOCK_OWNERLESS || lock->kind == LOCK_FILE;
-    /* A listing and a dump show such waiting in full. */
-    if (is_lock && locks->wants_contended && !totals->is_watched && ledger->locks->role != LOCK_ROLE_WAITER &&
+    const char *reason = lock_protocol(lock->kind)->missing_holder_reason;
+    /* `locks` and `dump` show such waiting in full. */
+    if (reason && locks->wants_contended && !totals->is_watched && ledger->locks->role != LOCK_ROLE_WAITER &&
         !ledger->locks->lists_holds && !ledger->sampling->is_single_sweep &&
         (double)totals->waited_ns > notable_share * (double)(ts_ns - MAX(ledger->profile->start_ns, ledger->cut_ns)))
         profile_add_passing_note(ledger->profile, "Threads waited for %s, %s, so its holder is not shown.",
-                                 profile_string(ledger->profile, totals->name),
-                                 lock->kind == LOCK_FILE ? "a file lock" : "which records no owner");
+                                 profile_string(ledger->profile, totals->name), reason);
 }
 
 static void note_lack_of_gil(struct lock_ledger *ledger, const struct process_image *image)
@@ -250,7 +250,7 @@ void lock_ledger_note_readers(struct lock_ledger *ledger)
         profile_add_note(ledger->profile, "A read-write lock records only its writer, so its readers are not shown.");
 }
 
-/* Their ids would not survive a renumbering. */
+/* The id of a shared lock that no process has would not survive a renumbering. */
 static void forget_unused_shared_locks(struct lock_ledger *ledger)
 {
     struct map kept = {0};

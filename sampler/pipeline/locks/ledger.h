@@ -12,24 +12,24 @@ struct lock_ledger {
     struct lock_finder *finder;
     const struct process_table *processes;
     struct map shared_locks;  /* By key. */
-    bool has_seen_other_wait; /* For something of the kind LOCK_OTHER. */
-    uint64_t doubtful_count;
-    uint64_t suspended_ns; /* How long perfspy has been, in all. */
-    uint64_t cut_ns;       /* Since when the totals count, in an endless recording. */
+    bool has_seen_other_wait; /* A thread waited for something of the kind LOCK_OTHER. */
+    uint64_t doubtful_count;  /* Holds that seemed long, but could not be proved to be. */
+    uint64_t suspended_ns;    /* For how long perfspy has been suspended, in all. */
+    uint64_t cut_ns;          /* Since when the totals count, in an endless recording. */
 };
 
 void lock_ledger_init(struct lock_ledger *ledger, const struct sampling *sampling, const struct lock_options *locks,
                       const struct process_table *processes, upkeep *clients);
 void lock_ledger_deinit(struct lock_ledger *ledger);
 
-/* The order's locks still have their names. */
+/* Selects the locks of an order, which must still have their names. */
 void lock_ledger_select(struct lock_ledger *ledger, struct process_image *image, const struct lock_order *order);
 
 /* Sets which selected locks the thread holds, and the ids in the capture's list. */
 void lock_ledger_read_holds(struct lock_ledger *ledger, struct process_image *image, struct event *event,
                             struct known_thread *thread);
 
-/* Sets which lock the thread waits for. Its last stack is the capture's. */
+/* Sets which lock the thread waits for. The thread's last stack must be that of this capture. */
 void lock_ledger_read_wait(struct lock_ledger *ledger, struct process_image *image, const struct event *event,
                            struct known_thread *thread);
 
@@ -37,7 +37,7 @@ void lock_ledger_read_wait(struct lock_ledger *ledger, struct process_image *ima
 bool lock_ledger_needs_wait_stack(const struct lock_ledger *ledger, const struct process_image *image,
                                   const struct capture *capture);
 
-/* Counts a sample of a thread that waits, and sets its `waits_for`. Returns whether it is a waiter that is wanted. */
+/* Counts a sample of a thread that waits, and sets its `waits_for`. Returns whether the sample is to be kept. */
 bool lock_ledger_count_wait(struct lock_ledger *ledger, struct process_image *image, pid_t tid,
                             const struct known_thread *thread, struct sample *sample);
 
@@ -53,6 +53,7 @@ void lock_ledger_settle(struct lock_ledger *ledger, struct process_image *image,
 /* Completes the entries of a process's locks, and frees what the image has of them. */
 void lock_ledger_close_image(struct lock_ledger *ledger, struct process_image *image, uint64_t ts_ns);
 
+/* Adds a note that readers are not shown. */
 void lock_ledger_note_readers(struct lock_ledger *ledger);
 
 /* Adds the closing notes of a recording or a segment. */

@@ -1,8 +1,7 @@
 /* The half of ledger.h that is about threads that wait. */
-#include <string.h>
-
 #include "base/memory.h"
 #include "sampler/pipeline/locks/known_locks.h"
+#include "symbolize/locks/protocol.h"
 
 /* `locks` and `dump` show a thread that is blocked on any futex. In a profile of samples it stays a mere sleeper, as
  * most such threads are only idle. */
@@ -15,7 +14,7 @@ bool lock_ledger_needs_wait_stack(const struct lock_ledger *ledger, const struct
                                   const struct capture *capture)
 {
     const struct lock_wait *wait = &capture->wait;
-    return wait->address && wait->kind != LOCK_GIL &&
+    return wait->address && !lock_kind_is_global(wait->kind) &&
            (shows_every_wait(ledger) || (!wait->is_lock && image->locks.wants_contended));
 }
 
@@ -25,18 +24,16 @@ static enum lock_kind kind_by_stack(const struct profile *profile, uint32_t stac
     const int max_depth = 6;
     for (int depth = 0; depth < max_depth && stack != STACK_EMPTY; stack = profile->stacks.items[stack].caller) {
         const struct frame *frame = profile_frame(profile, profile->stacks.items[stack].frame);
-        const char *name = profile_string(profile, frame->name);
-        if (strstr(name, "lll_lock_wait_private") || (strstr(name, "Mutex") && strstr(name, "lock_contended")))
-            return LOCK_OWNERLESS;
-        if (wait->may_be_mutex && strstr(name, "pthread_mutex_") && strstr(name, "lock"))
-            return LOCK_MUTEX;
+        enum lock_kind kind = lock_kind_from_function(profile_string(profile, frame->name), wait->may_be_mutex);
+        if (kind != LOCK_OTHER)
+            return kind;
         depth += frame->kind != FRAME_KERNEL;
     }
     return LOCK_OTHER;
 }
 
-/* The sweep that finds a lock through a waiter has mostly passed its holder already, but it did see it held. Where
- * polls time the holds, they begin only now, which is half a sweep late on average. */
+/* The sweep that finds a lock through a waiter has mostly passed its holder already, but the lock was held, so count
+ * that. Where polls time the holds, they begin only now, which is half a sweep late on average. */
 static void credit_first_sight(struct lock_ledger *ledger, struct known_lock *lock, const struct event *event)
 {
     lock->found_ns = event->ts_ns;
@@ -53,34 +50,36 @@ void lock_ledger_read_wait(struct lock_ledger *ledger, struct process_image *ima
     thread->waits_for = NULL;
     /* A thread that has just got the GIL may still sleep on one of the mutexes inside it. */
     if (!wait->address || event->capture.state == THREAD_RUNNING ||
-        (wait->kind == LOCK_GIL && event->capture.runtime.holds_global_lock))
+        (lock_kind_is_global(wait->kind) && event->capture.runtime.holds_global_lock))
         return;
     enum lock_kind kind =
         wait->is_lock || wait->name ? wait->kind : kind_by_stack(ledger->profile, thread->last.stack, wait);
     ledger->has_seen_other_wait |= kind == LOCK_OTHER;
-    if ((kind == LOCK_OTHER && !shows_every_wait(ledger)) || (kind == LOCK_FILE && !ledger->locks->is_wanted))
+    if (kind == LOCK_OTHER ? !shows_every_wait(ledger)
+                           : lock_kind_holder(kind) == HOLDER_UNKNOWN && !ledger->locks->is_wanted)
         return;
     bool is_new = !map_get(&image->locks.by_address, wait->address);
     struct known_lock *lock =
-        kind == LOCK_GIL && wait->address == event->capture.runtime.global_lock
-            ? known_lock_meet_gil(ledger, image, &event->capture.runtime)
-            : known_lock_meet(ledger, image, wait->address, kind, kind == LOCK_GIL ? GIL_NAME : wait->name);
+        lock_kind_is_global(kind) && wait->address == event->capture.runtime.global_lock
+            ? known_lock_of_gil(ledger, image, &event->capture.runtime)
+            : known_lock_at(ledger, image, wait->address, kind, lock_kind_is_global(kind) ? GIL_NAME : wait->name);
     known_lock_share(ledger, image, lock, wait->shared_key);
     if (is_new && lock->is_selected && wait->inner_owner && (!lock->shared || lock->shared->user_count == 1))
         credit_first_sight(ledger, lock, event);
-    if (kind == LOCK_MUTEX && !wait->is_lock && lock->is_selected)
+    if (lock_kind_holder(kind) == HOLDER_OWNER_FIELD && !wait->is_lock && lock->is_selected)
         ARRAY_PUSH(&image->locks.recognised, (struct lock){.runtime_address = wait->address, .kind = kind});
-    if (lock->kind == LOCK_RWLOCK && lock->is_selected && !wait->inner_owner && event->capture.state == THREAD_SLEEPING)
+    if (lock_traits(lock->kind)->has_readers && lock->is_selected && !wait->inner_owner &&
+        event->capture.state == THREAD_SLEEPING)
         lock_ledger_note_readers(ledger);
     thread->waits_for = lock;
 }
 
-/* An idle thread would have a sample in each sweep, so all those of one stretch of waiting are made one. */
+/* An idle thread would have a sample in each sweep, so the samples of one stretch of waiting are merged. */
 static void add_to_stretch(struct lock_ledger *ledger, struct process_image *image, pid_t tid,
                            const struct known_thread *thread, struct sample sample, uint64_t length_ns)
 {
     struct profile *profile = ledger->profile;
-    /* These are the only samples that a listing has. */
+    /* These are the only samples that `locks` records. */
     profile->lock_role = LOCK_ROLE_WAITER;
     sample.stack = thread->last.stack;
     sample.lock = thread->waits_for->id;
@@ -111,10 +110,10 @@ bool lock_ledger_count_wait(struct lock_ledger *ledger, struct process_image *im
     uint64_t length_ns = (uint64_t)sample->weight * NS_PER_S / ledger->sampling->rate_hz;
     sample->waits_for = awaited->id & 0xffffff;
     known_lock_entry(ledger, awaited)->waited_ns += length_ns;
-    if (options->lists_holds && length_ns && thread->is_wanted && awaited->kind != LOCK_GIL)
+    if (options->lists_holds && length_ns && thread->is_wanted && !lock_kind_is_global(awaited->kind))
         add_to_stretch(ledger, image, tid, thread, *sample, length_ns);
     return options->role == LOCK_ROLE_WAITER &&
-           (awaited->is_selected || (image->locks.wants_contended && awaited->kind != LOCK_GIL));
+           (awaited->is_selected || (image->locks.wants_contended && !lock_kind_is_global(awaited->kind)));
 }
 
 void lock_ledger_end_waits(struct lock_ledger *ledger, struct process_image *image)

@@ -12,7 +12,7 @@ enum {
 
 void long_holds_add_sighting(struct known_lock *lock, struct sighting sighting)
 {
-    /* Every other one goes, so that those of a long hold still span it. */
+    /* Drop every other capture, so that the rest still span a long hold. */
     if (lock->sightings.count == MAX_SIGHTINGS) {
         for (size_t i = 0; i < MAX_SIGHTINGS / 2; i++)
             lock->sightings.items[i] = lock->sightings.items[2 * i + 1];
@@ -32,7 +32,8 @@ static uint32_t choose_stack(struct profile *profile, const struct known_lock *l
             stacks[count++] = sighting->stack;
     }
     /* No function takes the GIL, so the caller of all that ran under it would tell nothing. */
-    return lock->kind == LOCK_GIL ? stacks_commonest(stacks, count) : stacks_mostly_shared(profile, stacks, count);
+    return lock_kind_is_global(lock->kind) ? stacks_commonest(stacks, count)
+                                           : stacks_mostly_shared(profile, stacks, count);
 }
 
 static int compare_waits(const void *a, const void *b)
@@ -45,7 +46,7 @@ static bool is_wanted(const struct lock_ledger *ledger, struct process_image *im
     return !ledger->processes->threads->glob_count || process_image_thread(image, tid)->is_wanted;
 }
 
-/* Its waiters are added to the profile. */
+/* Adds the hold's waiters to the profile, but not the hold. */
 static struct hold make_hold(struct lock_ledger *ledger, struct process_image *image, const struct known_lock *lock,
                              pid_t tid, const struct hold_report *report)
 {
@@ -63,8 +64,8 @@ static struct hold make_hold(struct lock_ledger *ledger, struct process_image *i
     };
     ARRAY_RESERVE(&profile->waiters, profile->waiters.count + 1);
     ARRAY_EACH(waiter, &report->waiters) {
-        struct process_image *home = map_get_pointer(&ledger->processes->images, (uint64_t)waiter->pid);
-        /* Of one whose process has gone meanwhile, only the ids are left. */
+        struct process_image *home = process_table_find(ledger->processes, waiter->pid);
+        /* If the waiter's process has gone meanwhile, only its ids are left. */
         uint32_t thread = home ? process_image_thread_entry(home, profile, waiter->tid)
                                : profile_add_thread(profile, &(struct thread){.pid = waiter->pid, .tid = waiter->tid});
         ARRAY_PUSH(&profile->waiters, (struct waiter){thread, waiter->waited_ns});
@@ -83,8 +84,9 @@ static void keep_if_open(struct known_lock *lock, const struct event *event)
     lock->open_hold = *report;
     lock->open_reported_ns = event->ts_ns;
     memset(&lock->open_hold.waiters, 0, sizeof lock->open_hold.waiters);
-    /* A Python with one thread never drops the GIL. */
-    lock->open_holder = report->is_final || (lock->kind == LOCK_GIL && !report->waiters.count) ? 0 : event->tid;
+    /* A runtime with one thread never drops the GIL. */
+    lock->open_holder =
+        report->is_final || (lock_kind_is_global(lock->kind) && !report->waiters.count) ? 0 : event->tid;
     for (size_t i = 0; lock->open_holder && i < report->waiters.count; i++)
         ARRAY_PUSH(&lock->open_hold.waiters, report->waiters.items[i]);
 }
@@ -109,7 +111,7 @@ void long_holds_add(struct lock_ledger *ledger, struct process_image *image, str
 void long_holds_add_open(struct lock_ledger *ledger, struct process_image *image, const struct known_lock *lock,
                          uint64_t ts_ns)
 {
-    /* It is reported several times a second, unless the backend has stopped watching the lock. */
+    /* An open hold is reported several times a second, unless the backend has stopped watching the lock. */
     if (!lock->open_holder || ts_ns > lock->open_reported_ns + NS_PER_S || !is_wanted(ledger, image, lock->open_holder))
         return;
     struct hold hold = make_hold(ledger, image, lock, lock->open_holder, &lock->open_hold);

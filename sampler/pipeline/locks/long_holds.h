@@ -6,7 +6,8 @@
 /* Remembers a holder's stack for the hold that it is in. */
 void long_holds_add_sighting(struct known_lock *lock, struct sighting sighting);
 
-/* For an EVENT_HOLD. One that is not final is only passed to the options' `on_hold`, and kept for the next call. */
+/* For an EVENT_HOLD. A report that is not final is only passed to the options' `on_hold`, and kept for
+ * long_holds_add_open(). */
 void long_holds_add(struct lock_ledger *ledger, struct process_image *image, struct known_lock *lock,
                     const struct event *event);
 

@@ -62,9 +62,9 @@ static struct error *add_named(struct lock_selection *selection, struct process_
     bool needs_writes = ledger->locks->role != LOCK_ROLE_WAITER;
     for (size_t i = first; i < order->locks.count; i++) {
         struct lock *lock = &order->locks.items[i];
-        if (lock->kind == LOCK_RWLOCK)
+        if (lock_traits(lock->kind)->has_readers)
             lock_ledger_note_readers(ledger);
-        if (lock->kind != LOCK_OWNERLESS || selection->can_watch_writes || !needs_writes) {
+        if (lock_kind_holder(lock->kind) != HOLDER_WRITES || selection->can_watch_writes || !needs_writes) {
             order->locks.items[kept++] = *lock;
             continue;
         }

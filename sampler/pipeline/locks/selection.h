@@ -15,8 +15,8 @@ struct lock_selection {
 void lock_selection_init(struct lock_selection *selection, struct lock_ledger *ledger);
 void lock_selection_deinit(struct lock_selection *selection);
 
-/* Does nothing unless it is due. */
+/* Looks the names up again and sends a new order, if anything may have changed. */
 void lock_selection_update(struct lock_selection *selection, struct process_image *image);
 
-/* The error of a name that has stood for no lock. Unless `is_final`, one that may yet do so is let pass. */
+/* The error of a name that has stood for no lock. Unless `is_final`, a name that may yet find one is no error. */
 MUST_CHECK struct error *lock_selection_check(struct lock_selection *selection, bool is_final);
