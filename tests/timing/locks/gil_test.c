@@ -1,5 +1,7 @@
 /* The GIL, in a program whose stutter is caused by three long calls. */
 #include <math.h>
+#include <signal.h>
+#include <unistd.h>
 
 #include "support/locks.h"
 
@@ -21,12 +23,14 @@ static double held_after_ms(const true_hold_list *holds, const char *function, d
     return total_ms;
 }
 
-/* The workload must end by itself. */
+/* The workload ends before the recording does, so that all of its later holds are recorded. */
 static void assert_culprits_have_their_time(struct workload *stutter)
 {
     double launched_ms = now_ms();
     struct recording recording = recording_start(stutter, "--gil", "--duration", "60s");
     double sampling_ms = now_ms();
+    usleep(800 * 1000);
+    kill(stutter->pid, SIGTERM);
     struct folded profile = recording_finish(&recording);
     true_hold_list holds = true_holds(stutter);
 
@@ -67,13 +71,13 @@ TestEachPythonAndBackend(gil, is_blamed_on_its_holders_or_said_to_be_absent)
         assert_has_no_gil(python);
         return;
     }
-    struct workload stutter = workload_start_command(stutter_command(python, "0.8"));
+    struct workload stutter = workload_start_command(stutter_command(python, WORKLOAD_UNTIL_FINISHED));
     assert_culprits_have_their_time(&stutter);
 }
 
 TestEachBackend(gil, is_blamed_on_its_holders_in_a_pid_namespace)
 {
-    struct workload stutter = workload_start_in_namespace(stutter_command(python_system(), "0.8"));
+    struct workload stutter = workload_start_in_namespace(stutter_command(python_system(), WORKLOAD_UNTIL_FINISHED));
     assert_culprits_have_their_time(&stutter);
 }
 
