@@ -1,58 +1,35 @@
 /* perfspy diff: what changed between two profiles. */
 #include <string.h>
-#include <strings.h>
 
 #include "base/memory.h"
 #include "base/output/output_file.h"
 #include "cmd/cli/messages.h"
 #include "cmd/cli/option_fields.h"
 #include "cmd/command.h"
-#include "cmd/diff_writers.h"
 #include "cmd/session/inputs.h"
-#include "render/flamegraph/diff_flamegraph.h"
-
-#define FORMATS_HINT "A diff is written as text (.txt), json (.json), markdown (.md) or flamegraph (.svg)."
-
-struct diff_format {
-    const char *name, *ending;
-    diff_writer *write;
-};
+#include "render/report/diff_report.h"
 
 struct diff_output {
     struct output_file *file;
-    const struct diff_format *format;
-    const struct diff_result *result;
+    const struct format *format;
+    const struct diff_report *report;
 };
 
 typedef ARRAY(struct diff_output) output_list;
 
-static void write_flamegraph(const struct diff_result *result, FILE *stream)
-{
-    const struct diff *diff = result->diff;
-    diff_flamegraph_write(&diff->sums[SIDE_OLD], &diff->sums[SIDE_NEW], diff_old_scale(diff), &result->settings->render,
-                          stream);
-}
-
-static const struct diff_format formats[] = {
-    {"text", ".txt", diff_write_text},
-    {"json", ".json", diff_write_json},
-    {"markdown", ".md", diff_write_markdown},
-    {"flamegraph", ".svg", write_flamegraph},
-};
-
 /* `name` is NULL to go by the file's ending. */
 static struct error *choose_format(struct diff_output *output, const char *name)
 {
-    const char *path = output_file_path(output->file), *ending = strrchr(path, '.') ?: "";
-    output->format = !name && output_file_is_direct(output->file) ? &formats[0] : NULL;
-    for (size_t i = 0; i < COUNT_OF(formats); i++)
-        if (name ? strcmp(name, formats[i].name) == 0 : strcasecmp(ending, formats[i].ending) == 0)
-            output->format = &formats[i];
+    const char *path = output_file_path(output->file);
+    output->format = name ? format_find(RESULT_DIFF, name) : format_find_by_path(RESULT_DIFF, path);
+    if (!output->format && !name && output_file_is_direct(output->file))
+        output->format = format_find(RESULT_DIFF, "text");
     if (output->format)
         return NULL;
+    AUTO_FREE char *known = format_list(RESULT_DIFF, "or");
     return error_hint(name ? error_usage("--format: a diff has no format called '%s'", name)
                            : error_usage("cannot tell a diff's format from the name %s", path),
-                      FORMATS_HINT);
+                      "A diff is written as %s.", known);
 }
 
 static struct error *add_output(output_list *outputs, const char *path, const char *format,
@@ -97,28 +74,28 @@ static void output_list_deinit(output_list *outputs)
 static struct error *write_output(FILE *stream, void *context)
 {
     const struct diff_output *output = context;
-    output->format->write(output->result, stream);
+    output->format->write_diff(output->report, stream);
     return NULL;
 }
 
 /* Returns whether all were written. */
-static bool write_outputs(output_list *outputs, const struct diff_result *result)
+static bool write_outputs(output_list *outputs, const struct diff_report *report, bool is_quiet)
 {
     bool is_complete = true, has_shown_notes = false;
     ARRAY_EACH(output, outputs) {
-        output->result = result;
+        output->report = report;
         struct error *error = output_file_write(output->file, write_output, output);
         if (error) {
             is_complete = false;
             message_error(error);
         } else if (output_file_is_stdout(output->file)) {
-            has_shown_notes |= output->format->write == diff_write_text;
-        } else if (!result->settings->quiet) {
+            has_shown_notes |= output->format->write_diff == diff_write_text;
+        } else if (!is_quiet) {
             message_print("wrote %s", output_file_path(output->file));
         }
     }
     if (!has_shown_notes)
-        message_notes(&result->diff->sums[SIDE_NEW]);
+        message_notes(&report->diff->sums[SIDE_NEW]);
     return is_complete;
 }
 
@@ -145,16 +122,16 @@ static struct error *run_diff(const struct settings *settings, struct signals *s
     TRY(read_side(settings, SIDE_NEW, &after));
 
     CLEANUP(diff_deinit) struct diff diff;
-    struct diff_result result = {.diff = &diff, .settings = settings};
+    struct diff_report report = {.diff = &diff, .limit = settings->report.limit, .options = &settings->render};
     for (enum side side = 0; side < SIDE_COUNT; side++)
-        result.names[side] =
+        report.names[side] =
             strcmp(settings->operands.items[side], "-") == 0 ? "stdin" : settings->operands.items[side];
     struct error *error = diff_init(&diff, &before, &after, settings->report.normalizes);
     if (error)
-        return error_context(error, "cannot compare %s with %s", result.names[SIDE_OLD], result.names[SIDE_NEW]);
-    AUTO_FREE char *subject = must_format("%s → %s", result.names[SIDE_OLD], result.names[SIDE_NEW]);
+        return error_context(error, "cannot compare %s with %s", report.names[SIDE_OLD], report.names[SIDE_NEW]);
+    AUTO_FREE char *subject = must_format("%s → %s", report.names[SIDE_OLD], report.names[SIDE_NEW]);
     diff.sums[SIDE_NEW].command = profile_add_string(&diff.sums[SIDE_NEW], subject);
-    if (!write_outputs(&outputs, &result))
+    if (!write_outputs(&outputs, &report, settings->quiet))
         *status = STATUS_FAILED;
     return NULL;
 }

@@ -4,9 +4,9 @@
 #include "base/memory.h"
 #include "cmd/cli/messages.h"
 #include "cmd/command.h"
-#include "cmd/dump_output.h"
 #include "cmd/session/recorder_setup.h"
 #include "cmd/session/target.h"
+#include "render/report/dump_report.h"
 
 static struct error *check_usage(const struct settings *settings)
 {
@@ -40,9 +40,9 @@ struct error *dump_processes(const struct settings *settings, const pid_list *pi
                           "Leave out --thread to see their names and ids.");
 
     if (settings->json)
-        print_json(dump_json(&inspection, &settings->render.view));
+        print_json(dump_report_json(&inspection, &settings->render.view));
     else
-        dump_print_text(&inspection, &settings->render.view);
+        dump_report_write(TEXT_DOCUMENT(stdout), &inspection, &settings->render.view);
     fflush(stdout);
     message_notes(&inspection.profile);
     return NULL;

@@ -7,11 +7,11 @@
 #include "base/memory.h"
 #include "cmd/cli/messages.h"
 #include "cmd/command.h"
-#include "cmd/query_output.h"
 #include "cmd/session/summary.h"
 #include "profile/file/profile_file.h"
 #include "profile/file/query.h"
 #include "render/import/import.h"
+#include "render/report/query_report.h"
 
 /* A pipe is left unopened, as its bytes can be read only once. */
 static bool is_database_file(const char *path)
@@ -37,22 +37,6 @@ static struct error *open_database(struct profile_database *database, const char
     return profile_database_open_profile(database, &profile, path);
 }
 
-static struct error *print_rows(const struct profile_database *database, sqlite3_stmt *statement, enum row_style style)
-{
-    CLEANUP(query_output_deinit) struct query_output output;
-    query_output_init(&output, statement, style);
-    /* In `perfspy query ... | head`, nobody would be left to read the rest. */
-    while (!ferror(stdout)) {
-        bool has_row;
-        TRY(profile_query_step(database, statement, &has_row));
-        if (!has_row)
-            break;
-        query_output_add_row(&output);
-    }
-    query_output_finish(&output);
-    return NULL;
-}
-
 static struct error *run_query(const struct settings *settings, struct signals *signals, int *status)
 {
     (void)signals;
@@ -66,7 +50,11 @@ static struct error *run_query(const struct settings *settings, struct signals *
     AUTO_FINALIZE sqlite3_stmt *statement = NULL;
     TRY(profile_query_prepare(&database, settings->operands.items[1], &statement));
     *status = STATUS_OK;
-    return print_rows(&database, statement, settings->json ? ROWS_JSON : settings->csv ? ROWS_CSV : ROWS_TABLE);
+    return query_write(&database, statement,
+                       settings->json  ? ROWS_JSON
+                       : settings->csv ? ROWS_CSV
+                                       : ROWS_TABLE,
+                       stdout);
 }
 
 const struct command query_command = {

@@ -3,16 +3,17 @@
 
 #include "base/memory.h"
 #include "base/spelling.h"
+#include "cmd/cli/messages.h"
 #include "cmd/command.h"
-#include "cmd/report_data.h"
 #include "cmd/session/inputs.h"
+#include "render/report/profile_report.h"
 
 enum {
     DEFAULT_ROWS = 20,
     MAX_SUGGESTIONS = 8
 };
 
-/* Without its place, or a kernel frame's mark. */
+/* A function's name without the " (file)" or the "_[k]" that follows it. */
 static char *bare_name(const char *name)
 {
     const char *end = strstr(name, " (") ?: strstr(name, "_[k]");
@@ -27,7 +28,7 @@ static const char *without_scopes(const char *name)
     return start;
 }
 
-/* The lower, the better. */
+/* How well a name matches what the user typed, the best first. */
 enum likeness {
     LIKENESS_EXACT,
     LIKENESS_BARE,
@@ -98,7 +99,7 @@ static struct error *run_report(const struct settings *settings, struct signals 
 
     struct filter filter = inputs_filter(settings);
     size_t usual_limit = settings->json ? SIZE_MAX : DEFAULT_ROWS;
-    struct report report = {
+    struct profile_report report = {
         .profile = &profile,
         .stats = &stats,
         .view = settings->render.view,
@@ -110,7 +111,10 @@ static struct error *run_report(const struct settings *settings, struct signals 
     }
     if (settings->report.function)
         TRY(find_function(&stats, settings->report.function, &report.subject));
-    (settings->json ? report_print_json : report_print_text)(&report);
+    if (settings->json)
+        message_json(profile_report_json(&report));
+    else
+        profile_report_write(TEXT_DOCUMENT(stdout), &report);
     return NULL;
 }
 

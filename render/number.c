@@ -36,13 +36,22 @@ struct number_text number_of_weight(double weight)
     return number;
 }
 
+static const char *const byte_units[] = {"B", "kB", "MB", "GB", "TB", "PB", "EB"};
+
 struct number_text number_of_bytes(double bytes)
 {
-    static const char *const units[] = {"B", "kB", "MB", "GB", "TB", "PB", "EB"};
     size_t unit = 0;
-    for (; fabs(bytes) >= 999.5 && unit + 1 < COUNT_OF(units); unit++)
+    for (; fabs(bytes) >= 999.5 && unit + 1 < COUNT_OF(byte_units); unit++)
         bytes /= 1000;
     struct number_text number;
-    snprintf(number.text, sizeof number.text, "%.3g %s", bytes, units[unit]);
+    snprintf(number.text, sizeof number.text, "%.3g %s", bytes, byte_units[unit]);
     return number;
+}
+
+char *number_spell_bytes(double bytes)
+{
+    size_t unit = 0;
+    for (; fabs(bytes) >= 1000 && strcmp(byte_units[unit], "TB") != 0; unit++)
+        bytes /= 1000;
+    return must_format(unit ? "%.1f %s" : "%.0f %s", bytes, byte_units[unit]);
 }

@@ -4,22 +4,9 @@
 
 #include "base/memory.h"
 #include "profile/file/profile_file.h"
+#include "render/report/check/check_report.h"
+#include "render/report/diff_report.h"
 #include "render/writers.h"
-
-#define MAX_SPELLINGS 2
-
-enum timeline_use {
-    TIMELINE_UNUSED,
-    TIMELINE_PREFERRED,
-    TIMELINE_REQUIRED
-};
-
-struct format {
-    const char *names[MAX_SPELLINGS];   /* The usual one first. */
-    const char *endings[MAX_SPELLINGS]; /* Likewise. */
-    enum timeline_use timeline;
-    format_writer *write;
-};
 
 static struct error *perfspy_write(const struct profile *profile, const struct render_options *options, FILE *stream)
 {
@@ -28,108 +15,116 @@ static struct error *perfspy_write(const struct profile *profile, const struct r
 }
 
 static const struct format formats[] = {
-    {{"flamegraph"}, {".svg"}, TIMELINE_UNUSED, flamegraph_write},
-    {{"speedscope"}, {".json", ".speedscope.json"}, TIMELINE_PREFERRED, speedscope_write},
-    {{"folded", "raw"}, {".folded", ".txt"}, TIMELINE_UNUSED, folded_write},
-    {{"chrometrace"}, {".trace.json"}, TIMELINE_REQUIRED, chrome_trace_write},
-    {{"perfetto"}, {".pftrace"}, TIMELINE_REQUIRED, perfetto_write},
-    {{"pprof"}, {".pb.gz", ".pprof"}, TIMELINE_UNUSED, pprof_write},
-    {{"perfspy"}, {".perfspy"}, TIMELINE_PREFERRED, perfspy_write},
+    {{"text"}, {".txt"}, .write_diff = diff_write_text, .write_check = check_write_text},
+    {{"json"}, {".json"}, .write_diff = diff_write_json, .write_check = check_write_json},
+    {{"markdown"}, {".md"}, .write_diff = diff_write_markdown, .write_check = check_write_markdown},
+    {{"junit"}, {".xml"}, .write_check = check_write_junit},
+    {{"flamegraph"}, {".svg"}, flamegraph_write, diff_write_flamegraph, .write_check = check_write_flamegraph},
+    {{"speedscope"}, {".json", ".speedscope.json"}, speedscope_write, .timeline = TIMELINE_PREFERRED},
+    {{"folded", "raw"}, {".folded", ".txt"}, .write_profile = folded_write},
+    {{"chrometrace"}, {".trace.json"}, chrome_trace_write, .timeline = TIMELINE_REQUIRED, .shows_events = true},
+    {{"perfetto"}, {".pftrace"}, perfetto_write, .timeline = TIMELINE_REQUIRED, .shows_events = true},
+    {{"pprof"}, {".pb.gz", ".pprof"}, pprof_write, .spells_out_stacks = true},
+    {{"perfspy"},
+     {".perfspy"},
+     perfspy_write,
+     .timeline = TIMELINE_PREFERRED,
+     .shows_events = true,
+     .is_database = true},
 };
 
-enum spelling {
-    SPELLING_NAME,
-    SPELLING_ENDING
-};
-
-static const char *spelling_of(const struct format *format, enum spelling spelling, size_t index)
+/* The first format after `format`, or for NULL the first of all, that can show that kind of result; or NULL. */
+static const struct format *next_format(enum result_kind kind, const struct format *format)
 {
-    return spelling == SPELLING_NAME ? format->names[index] : format->endings[index];
+    for (format = format ? format + 1 : formats; format < formats + COUNT_OF(formats); format++)
+        if (kind == RESULT_DIFF    ? !!format->write_diff
+            : kind == RESULT_CHECK ? !!format->write_check
+                                   : !!format->write_profile)
+            return format;
+    return NULL;
 }
 
-static char *list_spellings(enum spelling spelling)
+const struct format *format_at(size_t index)
+{
+    const struct format *format = next_format(RESULT_PROFILE, NULL);
+    for (; format && index; index--)
+        format = next_format(RESULT_PROFILE, format);
+    return format;
+}
+
+const struct format *format_find(enum result_kind kind, const char *name)
+{
+    for (const struct format *format = NULL; (format = next_format(kind, format));)
+        for (size_t i = 0; i < FORMAT_MAX_SPELLINGS && format->names[i]; i++)
+            if (strcmp(name, format->names[i]) == 0)
+                return format;
+    return NULL;
+}
+
+/* The longest match wins, so that ".trace.json" is not taken for ".json". */
+const struct format *format_find_by_path(enum result_kind kind, const char *path)
+{
+    int (*compare)(const char *, const char *) = kind == RESULT_PROFILE ? strcmp : strcasecmp;
+    for (const char *ending = strchr(path, '.'); ending; ending = strchr(ending + 1, '.'))
+        for (const struct format *format = NULL; (format = next_format(kind, format));)
+            for (size_t i = 0; i < FORMAT_MAX_SPELLINGS && format->endings[i]; i++)
+                if (compare(ending, format->endings[i]) == 0)
+                    return format;
+    return NULL;
+}
+
+char *format_list(enum result_kind kind, const char *conjunction)
 {
     char *list = NULL;
-    for (size_t i = 0; i < COUNT_OF(formats); i++) {
-        for (size_t j = 0; j < MAX_SPELLINGS && spelling_of(&formats[i], spelling, j); j++) {
-            AUTO_FREE char *before = list;
-            const char *word = spelling_of(&formats[i], spelling, j);
-            list = before ? must_format("%s, %s", before, word) : must_strdup(word);
+    for (const struct format *format = NULL; (format = next_format(kind, format));) {
+        AUTO_FREE char *earlier = list;
+        AUTO_FREE char *joint = next_format(kind, format) ? must_strdup(", ") : must_format(" %s ", conjunction);
+        list =
+            must_format("%s%s%s (%s)", earlier ?: "", earlier ? joint : "", format_name(format), format_ending(format));
+    }
+    return list;
+}
+
+/* All the names, or all the endings, of the formats of a profile. */
+static char *list_spellings(bool lists_endings)
+{
+    char *list = NULL;
+    for (const struct format *format = NULL; (format = next_format(RESULT_PROFILE, format));) {
+        const char *const *words = lists_endings ? format->endings : format->names;
+        for (size_t i = 0; i < FORMAT_MAX_SPELLINGS && words[i]; i++) {
+            AUTO_FREE char *earlier = list;
+            list = earlier ? must_format("%s, %s", earlier, words[i]) : must_strdup(words[i]);
         }
     }
     return list;
 }
 
-static bool ends_with(const char *text, const char *ending)
-{
-    size_t length = strlen(text), ending_length = strlen(ending);
-    return length >= ending_length && strcmp(text + length - ending_length, ending) == 0;
-}
-
-/* The longest match wins, so that ".trace.json" is not taken for ".json". */
-static const struct format *find_format(enum spelling spelling, const char *text)
-{
-    const struct format *found = NULL;
-    size_t found_length = 0;
-    for (size_t i = 0; i < COUNT_OF(formats); i++) {
-        for (size_t j = 0; j < MAX_SPELLINGS && spelling_of(&formats[i], spelling, j); j++) {
-            const char *word = spelling_of(&formats[i], spelling, j);
-            bool matches = spelling == SPELLING_NAME ? strcmp(text, word) == 0 : ends_with(text, word);
-            if (matches && strlen(word) > found_length) {
-                found = &formats[i];
-                found_length = strlen(word);
-            }
-        }
-    }
-    return found;
-}
-
 struct error *format_from_name(const char *name, const struct format **format)
 {
-    *format = find_format(SPELLING_NAME, name);
+    *format = format_find(RESULT_PROFILE, name);
     if (*format)
         return NULL;
-    AUTO_FREE char *known = list_spellings(SPELLING_NAME);
+    AUTO_FREE char *known = list_spellings(false);
     return error_hint(error_usage("unknown format '%s'", name), "The formats are %s.", known);
 }
 
 struct error *format_from_path(const char *path, const struct format **format)
 {
-    *format = find_format(SPELLING_ENDING, path);
+    *format = format_find_by_path(RESULT_PROFILE, path);
     if (*format)
         return NULL;
-    AUTO_FREE char *known = list_spellings(SPELLING_ENDING);
+    AUTO_FREE char *known = list_spellings(true);
     return error_hint(error_usage("cannot tell the format of '%s': unknown ending", path),
                       "Use one of %s, or choose with --format.", known);
-}
-
-const struct format *format_at(size_t index)
-{
-    return index < COUNT_OF(formats) ? &formats[index] : NULL;
-}
-
-const char *format_name(const struct format *format)
-{
-    return format->names[0];
-}
-
-const char *format_ending(const struct format *format)
-{
-    return format->endings[0];
-}
-
-bool format_needs_timeline(const struct format *format)
-{
-    return format->timeline != TIMELINE_UNUSED;
 }
 
 struct error *render_profile(const struct profile *profile, const struct format *format,
                              const struct render_options *options, FILE *stream)
 {
-    bool is_flamechart = options->flamechart && format->write == flamegraph_write;
+    bool is_flamechart = options->flamechart && format->write_profile == flamegraph_write;
     if (!profile->has_timeline && (is_flamechart || format->timeline == TIMELINE_REQUIRED))
         return error_hint(error_new("cannot write %s: the profile has no timeline, as its samples have no times",
                                     is_flamechart ? "a flamechart" : format_name(format)),
                           "Choose an output that adds samples up: a plain flamegraph, folded, pprof or speedscope.");
-    return format->write(profile, options, stream);
+    return format->write_profile(profile, options, stream);
 }

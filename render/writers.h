@@ -1,10 +1,7 @@
-/* The writer of each format. Callers outside this folder go through render_profile(). */
+/* The writer of each format of a profile. Callers outside this folder go through render_profile(). */
 #pragma once
 
 #include "render/render.h"
-
-/* Write errors are left in `stream`. */
-typedef struct error *format_writer(const struct profile *profile, const struct render_options *options, FILE *stream);
 
 /* One line for each distinct stack, "root;...;leaf COUNT", in byte order. A ";" in a name is spelled \x3b. */
 format_writer folded_write;

@@ -246,6 +246,7 @@ static struct error *conclude(struct check *check, int *status)
         .after = check->has_before ? &check->comparison.sides[SIDE_NEW] : &check->after,
         .comparison = check->has_before ? &check->comparison : NULL,
         .budgets = &check->budgets,
+        .options = check->settings->render,
     };
     /* A new baseline accepts what changed, but a budget stands by itself. */
     bool updates = check->update && !check->is_interrupted;
@@ -253,7 +254,7 @@ static struct error *conclude(struct check *check, int *status)
     if (updates && !error)
         result.updated_path = output_file_path(check->update);
     *status = statuses[result.updated_path ? of_the_rest : result.verdict];
-    if (!check_outputs_write(&check->outputs, &result, check->settings))
+    if (!check_outputs_write(&check->outputs, &result))
         *status = STATUS_FAILED;
     return error;
 }
@@ -264,7 +265,15 @@ static struct error *run_check(const struct settings *settings, struct signals *
     snapshot_init(&check.before);
     snapshot_init(&check.after);
     TRY(check_usage(&check));
-    TRY(check_outputs_open(&check.outputs, settings));
+    check.outputs = (struct check_outputs){
+        .paths = settings->output.paths,
+        .format_name = settings->output.result_format,
+        .json = settings->json,
+        .quiet = settings->quiet,
+        .baseline_path = settings->gate.baseline_path,
+        .operands = settings->operands,
+    };
+    TRY(check_outputs_open(&check.outputs));
     TRY(settings->operands.count ? compare_files(&check) : run_command(&check, signals));
     return conclude(&check, status);
 }

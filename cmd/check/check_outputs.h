@@ -2,33 +2,30 @@
 #pragma once
 
 #include "base/output/output_file.h"
-#include "cmd/cli/settings.h"
-#include "profile/gate/budget.h"
-
-struct check_result {
-    enum verdict verdict;                /* Of the comparison and the budgets together. */
-    const struct snapshot *before;       /* NULL if there are only budgets. */
-    const struct snapshot *after;        /* It has no runs if there are only budgets for holds. */
-    const struct comparison *comparison; /* NULL where `before` is. */
-    const budget_list *budgets;
-    const char *updated_path; /* The baseline, if --update has replaced it; or NULL. */
-};
+#include "cmd/cli/options.h"
+#include "render/report/check/check_report.h"
 
 struct check_output {
     struct output_file *file;
-    const struct check_format *format;
+    const struct format *format;
 };
 
-/* All zeros is an empty set. */
+/* Set what the command line asked for, and leave `list` empty. The texts are borrowed. */
 struct check_outputs {
+    text_list paths;
+    const char *format_name; /* NULL to go by each path's ending. */
+    bool json, quiet;        /* These two are about stdout. */
+
+    /* The snapshots that are read, which no output may replace. */
+    const char *baseline_path; /* Or NULL. */
+    text_list operands;
+
     ARRAY(struct check_output) list;
 };
 
 /* Finds each one's format, and checks that it can be written. Call check_outputs_deinit() even if this fails. */
-MUST_CHECK struct error *check_outputs_open(struct check_outputs *outputs, const struct settings *settings);
+MUST_CHECK struct error *check_outputs_open(struct check_outputs *outputs);
 void check_outputs_deinit(struct check_outputs *outputs);
 
-/* Prints the result, as JSON if the settings say so, and writes all the files that it can. Prints each failure, and
- * returns whether there was none. */
-bool check_outputs_write(const struct check_outputs *outputs, const struct check_result *result,
-                         const struct settings *settings);
+/* Prints the result, and writes all the files that it can. Prints each failure, and returns whether there was none. */
+bool check_outputs_write(const struct check_outputs *outputs, const struct check_result *result);

@@ -3,7 +3,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/files.h"
 #include "base/memory.h"
 #include "profile/snapshot/snapshot_names.h"
 #include "render/render.h"
@@ -16,11 +15,8 @@ void close_output_pointee(struct output_file **file)
 
 struct error *snapshot_output_open(const char *path, struct output_file **file)
 {
-    const struct format *format;
-    struct error *unknown = format_from_path(path, &format);
-    error_free(unknown);
-    const char *ending = strrchr(path_basename(path), '.');
-    if (!unknown && ending && strcmp(ending, ".txt") != 0)
+    const struct format *format = format_find_by_path(RESULT_PROFILE, path);
+    if (format && strcmp(strrchr(path, '.'), ".txt") != 0)
         return error_hint(
             error_usage("a snapshot is text of its own kind, but %s names a %s file", path, format_name(format)),
             "Call it perf.snap. `perfspy render` turns a snapshot into other formats.");

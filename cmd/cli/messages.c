@@ -7,19 +7,18 @@
 #include "base/memory.h"
 #include "base/text.h"
 
-__attribute__((format(printf, 3, 0))) static void print_line(FILE *stream, const char *prefix, const char *format,
-                                                             va_list arguments)
+__attribute__((format(printf, 2, 0))) static void print_line(const char *prefix, const char *format, va_list arguments)
 {
     AUTO_FREE char *text = must_vformat(format, arguments);
     AUTO_FREE char *printable = text_printable(text);
-    fprintf(stream, "%s%s\n", prefix, printable);
+    fprintf(stderr, "%s%s\n", prefix, printable);
 }
 
 void message_print(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    print_line(stderr, "perfspy: ", format, arguments);
+    print_line("perfspy: ", format, arguments);
     va_end(arguments);
 }
 
@@ -27,15 +26,7 @@ void message_detail(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    print_line(stderr, "  ", format, arguments);
-    va_end(arguments);
-}
-
-void message_line(FILE *stream, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    print_line(stream, "", format, arguments);
+    print_line("  ", format, arguments);
     va_end(arguments);
 }
 

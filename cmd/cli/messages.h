@@ -10,9 +10,6 @@ void message_print(const char *format, ...) PRINTF_LIKE(1);
 /* An indented line on stderr, which belongs to the message before it. */
 void message_detail(const char *format, ...) PRINTF_LIKE(1);
 
-/* A line of a result. */
-void message_line(FILE *stream, const char *format, ...) PRINTF_LIKE(2);
-
 /* Prints the error and its hint on stderr, and frees it. */
 void message_error(struct error *error);
 

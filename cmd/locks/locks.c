@@ -6,13 +6,13 @@
 #include "cmd/cli/messages.h"
 #include "cmd/command.h"
 #include "cmd/locks/hold_log.h"
-#include "cmd/locks/locks_json.h"
 #include "cmd/locks/locks_saved.h"
-#include "cmd/locks/locks_text.h"
 #include "cmd/session/memory_guard.h"
 #include "cmd/session/recording.h"
 #include "cmd/session/summary.h"
 #include "profile/analysis/holds.h"
+#include "render/report/document.h"
+#include "render/report/locks_report.h"
 
 enum {
     DEFAULT_POLL_RATE_HZ = 1000,
@@ -58,10 +58,10 @@ static void list_hold(void *context, const struct profile *profile, const struct
         uint64_t wall_offset_ns = listing->settings->operands.count ? profile->wall_start_ns - profile->start_ns
                                                                     : clock_read_ns(CLOCK_REALTIME) - clock_now_ns();
         print_time_of_day(listing->log.stream, wall_offset_ns + hold->ts_ns);
-        locks_print_hold(listing->log.stream, names_of(listing, profile), hold, waiters, view, SIZE_MAX);
+        locks_write_hold(TEXT_DOCUMENT(listing->log.stream), names_of(listing, profile), hold, waiters, view, SIZE_MAX);
         listing->log_error = hold_log_flush(&listing->log);
     } else if (!listing->log.stream && !listing->settings->json) {
-        locks_print_hold(stdout, names_of(listing, profile), hold, waiters, view, MAX_LIVE_FRAMES);
+        locks_write_hold(TEXT_DOCUMENT(stdout), names_of(listing, profile), hold, waiters, view, MAX_LIVE_FRAMES);
         fflush(stdout);
         listing->has_printed = true;
     }
@@ -132,7 +132,7 @@ static void conclude(const struct listing *listing, const struct profile *profil
         view.by_process = profile->has_process_roots;
         if (listing->has_printed)
             putchar('\n');
-        locks_print_totals(profile, &view);
+        locks_write_totals(TEXT_DOCUMENT(stdout), profile, &view);
         fflush(stdout);
     }
     if (!settings->quiet)

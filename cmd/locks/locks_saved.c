@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "profile/analysis/holds.h"
 #include "render/import/import.h"
 
 #define HOW_TO_RECORD "Record with `perfspy locks -o FILE.perfspy` or `perfspy record --track-lock NAME`."
@@ -30,15 +29,16 @@ struct error *locks_check_saved_usage(const struct settings *settings)
     return NULL;
 }
 
-static bool is_called(const char *name, const char *wanted)
+static bool is_called(const struct profile *profile, const struct profile_lock *lock, const char *wanted)
 {
-    return strcmp(name, wanted) == 0 || (lock_name_is_gil(name) && strcmp(wanted, GIL_NAME) == 0);
+    return strcmp(profile_string(profile, lock->name), wanted) == 0 ||
+           (lock_kind_is_global(lock->kind) && strcmp(wanted, GIL_NAME) == 0);
 }
 
 static bool has_lock(const struct profile *profile, const char *name)
 {
     for (size_t lock = LOCK_NONE + 1; lock < profile->locks.count; lock++)
-        if (is_called(profile_lock_name(profile, lock), name))
+        if (is_called(profile, &profile->locks.items[lock], name))
             return true;
     return false;
 }
@@ -61,7 +61,7 @@ static struct error *check_names(const struct profile *profile, const text_list 
 static bool is_wanted(const struct profile *profile, const struct profile_lock *lock, const text_list *names)
 {
     ARRAY_EACH(name, names) {
-        if (!**name || is_called(profile_string(profile, lock->name), *name))
+        if (!**name || is_called(profile, lock, *name))
             return true;
     }
     return !names->count;
@@ -82,10 +82,10 @@ static void narrow(struct profile *profile, const struct lock_settings *settings
     if (passed_over)
         profile_add_note(profile, "The file has %zu more hold%s: try a lower --threshold%s.", passed_over,
                          passed_over == 1 ? "" : "s", settings->uncontended ? "" : " or --uncontended");
-    /* Ids must stay as they are, and no table shows an unsure lock that nobody used. */
+    /* Removing a lock would change the ids of the rest. Tables leave out one that is unsure and was never used. */
     ARRAY_EACH(lock, &profile->locks) {
         if (!is_wanted(profile, lock, &settings->held))
-            *lock = (struct profile_lock){.name = lock->name, .is_unsure = true};
+            *lock = (struct profile_lock){.name = lock->name, .kind = lock->kind, .is_unsure = true};
     }
 }
 

@@ -6,12 +6,11 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "cmd/cli/messages.h"
-#include "cmd/locks/locks_json.h"
-#include "cmd/locks/locks_text.h"
-#include "cmd/report_events.h"
 #include "cmd/session/summary_memory.h"
 #include "profile/analysis/holds.h"
 #include "render/number.h"
+#include "render/report/events_report.h"
+#include "render/report/locks_report.h"
 
 /* With fewer samples due than this, chance alone can give none. */
 #define FEW_SAMPLES 5.0
@@ -180,18 +179,26 @@ void summary_print_warnings(const struct profile *profile)
     message_notes(profile);
 }
 
+static void print_lost_events(const struct profile *profile)
+{
+    AUTO_FREE char *loss = events_describe_loss(profile);
+    if (profile->lost_events)
+        message_print("%s", loss);
+}
+
 void summary_print(const struct profile *profile, const struct outputs *outputs, bool is_quiet)
 {
     if (is_quiet) {
         summary_print_warnings(profile);
-        report_events_print_summary(profile, true);
+        print_lost_events(profile);
         return;
     }
     if (mode_trigger(profile->mode) == TRIGGER_GROWTH)
         summary_memory_print(profile);
     else
         print_figures(profile);
-    report_events_print_summary(profile, false);
+    events_write_summary(&(struct document){stderr, &text_style, .indent = 2}, profile);
+    print_lost_events(profile);
     message_notes(profile);
     outputs_print_written(outputs);
 }
@@ -246,6 +253,6 @@ void summary_print_json(const struct profile *profile, const struct outputs *out
             json_array_append_new(paths, json_of_text(output_file_path(output->file)));
     }
     json_object_set_new(result, "outputs", paths);
-    report_events_add_json(profile, SIZE_MAX, result);
+    json_object_update_new(result, events_json(profile, SIZE_MAX));
     message_json(result);
 }

@@ -4,8 +4,8 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "cmd/locks/locks_text.h"
 #include "profile/names/frame_names.h"
+#include "render/report/locks_report.h"
 
 /* How many have been taken, by the highest bit of their duration. */
 struct quota {

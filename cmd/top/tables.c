@@ -7,10 +7,10 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "cmd/locks/locks_text.h"
 #include "cmd/top/text.h"
 #include "profile/analysis/holds.h"
 #include "render/number.h"
+#include "render/report/locks_report.h"
 
 enum {
     MAX_NAME_WIDTH = 20,

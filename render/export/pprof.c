@@ -78,8 +78,6 @@ static bool has_whole_weights(const struct profile *profile)
 /* pprof shows the last column unless it is told otherwise. */
 static void choose_columns(struct pprof *pprof)
 {
-    static const char *const clocks[] = {
-        [MODE_CPU] = "cpu", [MODE_WALL] = "wall", [MODE_OFF_CPU] = "off_cpu", [MODE_MEMORY] = "time"};
     const struct profile *profile = pprof->profile;
     const char *unit = profile_unit(profile);
     bool is_time = profile->ns_per_weight > 0, is_bytes = strcmp(unit, "bytes") == 0;
@@ -87,8 +85,9 @@ static void choose_columns(struct pprof *pprof)
         pprof->columns[pprof->column_count++] =
             (struct column){.type = is_bytes ? "space" : unit, .unit = is_bytes ? "bytes" : "count", .per_weight = 1};
     if (is_time)
-        pprof->columns[pprof->column_count++] =
-            (struct column){.type = clocks[profile->mode], .unit = "nanoseconds", .per_weight = profile->ns_per_weight};
+        pprof->columns[pprof->column_count++] = (struct column){.type = mode_traits(profile->mode)->pprof_type,
+                                                                .unit = "nanoseconds",
+                                                                .per_weight = profile->ns_per_weight};
 }
 
 static void write_comment(struct pprof *pprof, const char *text)

@@ -68,11 +68,12 @@ static uint32_t add_band(struct chart *chart, const struct track *track, const s
     return top + max_depth;
 }
 
-void flamechart_write(struct flamegraph *graph)
+void flamechart_write(const struct profile *profile, const struct render_options *options, FILE *stream)
 {
+    struct flamegraph *graph = &(struct flamegraph){.profile = profile, .options = options, .stream = stream};
     struct chart chart = {.graph = graph};
     const struct timeline *timeline = &chart.timeline;
-    timeline_init(&chart.timeline, graph->profile, &graph->options->view);
+    timeline_init(&chart.timeline, profile, &options->view);
     chart.path = must_zalloc((timeline->view.max_depth + BAND_DEPTH + 1) * sizeof *chart.path);
     graph->label_count = (uint32_t)timeline->view.labels.count + 1;
     open_box(&chart, (struct box){.label = &flamegraph_root_label, .row = ROOT_ROW, .width = (double)timeline->end_ns});
@@ -90,6 +91,7 @@ void flamechart_write(struct flamegraph *graph)
         graph->boxes.count = 0;
     flamegraph_draw(graph);
 
+    free(graph->boxes.items);
     free(chart.path);
     timeline_deinit(&chart.timeline);
 }

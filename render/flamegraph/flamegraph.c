@@ -233,17 +233,18 @@ void flamegraph_lay_out(struct flamegraph *graph, const struct view *view)
     graph->cut_weight = view->cut_weight;
 }
 
-struct error *flamegraph_write(const struct profile *profile, const struct render_options *options, FILE *stream)
+void flamegraph_write_merged(const struct profile *profile, const struct render_options *options, FILE *stream)
 {
     struct flamegraph graph = {.profile = profile, .options = options, .stream = stream};
-    if (options->flamechart) {
-        flamechart_write(&graph);
-    } else {
-        CLEANUP(view_deinit) struct view view;
-        view_init(&view, profile, &options->view);
-        flamegraph_lay_out(&graph, &view);
-        flamegraph_draw(&graph);
-    }
+    CLEANUP(view_deinit) struct view view;
+    view_init(&view, profile, &options->view);
+    flamegraph_lay_out(&graph, &view);
+    flamegraph_draw(&graph);
     free(graph.boxes.items);
+}
+
+struct error *flamegraph_write(const struct profile *profile, const struct render_options *options, FILE *stream)
+{
+    (options->flamechart ? flamechart_write : flamegraph_write_merged)(profile, options, stream);
     return NULL;
 }

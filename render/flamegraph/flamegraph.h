@@ -54,8 +54,11 @@ void flamegraph_lay_out(struct flamegraph *graph, const struct view *view);
 /* Draws the boxes, with everything that goes around them. */
 void flamegraph_draw(struct flamegraph *graph);
 
-/* Lays out a band for each thread, with time along it, and draws that. */
-void flamechart_write(struct flamegraph *graph);
+/* The whole picture, with equal stacks merged whatever their times. */
+void flamegraph_write_merged(const struct profile *profile, const struct render_options *options, FILE *stream);
+
+/* The whole picture, with a band for each thread and time along it. */
+void flamechart_write(const struct profile *profile, const struct render_options *options, FILE *stream);
 
 /* Frames of one kind get a colour between two, as 0xRRGGBB, so that neighbours differ. */
 struct frame_style {

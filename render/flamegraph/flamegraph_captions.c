@@ -27,12 +27,6 @@
 
 char *flamegraph_title(const struct flamegraph *graph)
 {
-    static const char *const clocks[] = {
-        [MODE_CPU] = "CPU",
-        [MODE_WALL] = "Wall-clock",
-        [MODE_OFF_CPU] = "Off-CPU",
-        [MODE_MEMORY] = "Memory growth",
-    };
     static const char *const roles[] = {
         [LOCK_ROLE_ANY] = "", [LOCK_ROLE_HOLDER] = " of lock holders", [LOCK_ROLE_WAITER] = " of lock waiters"};
     if (graph->options->title)
@@ -42,10 +36,11 @@ char *flamegraph_title(const struct flamegraph *graph)
     const char *order = graph->options->view.reverse && !is_chart ? ", reversed" : "";
     if (graph->changes)
         return must_format("Differential flamegraph%s", order);
-    /* An import does not say what its clock was. */
-    if (profile->backend == STRING_EMPTY && profile->mode == MODE_CPU)
+    /* An imported file that does not say what it counts is only assumed to count CPU time. */
+    if (profile->backend == STRING_EMPTY && mode_trigger(profile->mode) == TRIGGER_CPU_TIMER)
         return must_format("%s%s", is_chart ? "Flamechart" : "Flamegraph", order);
-    return must_format("%s %s%s%s", stats_have_unsampled_time(profile) ? "Span time" : clocks[profile->mode],
+    return must_format("%s %s%s%s",
+                       stats_have_unsampled_time(profile) ? "Span time" : mode_traits(profile->mode)->title,
                        is_chart ? "flamechart" : "flamegraph", roles[profile->lock_role], order);
 }
 

@@ -51,6 +51,17 @@ json_t *json_of_ms(uint64_t ns)
     return json_real(ms_from_ns(ns));
 }
 
+json_t *json_of_stack(const struct frame_names *names, uint32_t stack, const struct view_options *options)
+{
+    const struct stack_node *nodes = names->profile->stacks.items;
+    json_t *frames = json_array();
+    for (; stack != STACK_EMPTY; stack = nodes[stack].caller) {
+        AUTO_FREE char *text = frame_names_text(names, nodes[stack].frame, options);
+        json_array_insert_new(frames, 0, json_string(text));
+    }
+    return frames;
+}
+
 json_t *json_of_notes(const struct profile *profile)
 {
     return JSON_ARRAY_OF(note, &profile->notes, SIZE_MAX, json_of_string(profile, *note));

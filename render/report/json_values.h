@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#include "profile/profile.h"
+#include "profile/names/frame_names.h"
 
 struct json_member {
     const char *key;
@@ -44,6 +44,9 @@ json_t *json_of_real(double number);
 
 /* The time in milliseconds. */
 json_t *json_of_ms(uint64_t ns);
+
+/* The names of its frames, from the root. */
+json_t *json_of_stack(const struct frame_names *names, uint32_t stack, const struct view_options *options);
 
 json_t *json_of_notes(const struct profile *profile);
 

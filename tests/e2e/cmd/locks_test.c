@@ -3,8 +3,8 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "cmd/locks/locks_json.h"
-#include "cmd/locks/locks_text.h"
+#include "render/report/document.h"
+#include "render/report/locks_report.h"
 #include "sketch/sketch.h"
 #include "support/cli.h"
 
@@ -31,7 +31,8 @@ static const char *text_of(const struct profile *profile, const struct hold *hol
     FILE *stream = open_memstream(&text, &size);
     CLEANUP(frame_names_deinit) struct frame_names names;
     frame_names_init(&names, profile);
-    locks_print_hold(stream, &names, hold, profile->waiters.items, &(struct view_options){0}, max_frames);
+    locks_write_hold(TEXT_DOCUMENT(stream), &names, hold, profile->waiters.items, &(struct view_options){0},
+                     max_frames);
     fclose(stream);
     return scratch_own(text);
 }

@@ -20,7 +20,7 @@ struct example {
     struct comparison comparison;
     budget_list budgets;
     struct check_result result;
-    struct settings settings;
+    struct check_outputs outputs;
 };
 
 static void example_init(struct example *example)
@@ -64,7 +64,6 @@ static void example_init(struct example *example)
                                             .after = &example->snapshot,
                                             .comparison = &example->comparison,
                                             .budgets = &example->budgets};
-    settings_init(&example->settings);
 }
 
 static void example_deinit(struct example *example)
@@ -73,7 +72,6 @@ static void example_deinit(struct example *example)
     free(example->comparison.changes.items);
     free(example->comparison.notes.items);
     free(example->budgets.items);
-    settings_deinit(&example->settings);
 }
 
 #define EXAMPLE(name) \
@@ -83,16 +81,14 @@ static void example_deinit(struct example *example)
 /* Writes the result, with -o `path` unless that is NULL, and returns what was printed. */
 static const char *printed(struct example *example, const char *path)
 {
-    example->settings.output.paths.count = 0;
-    if (path)
-        ARRAY_PUSH(&example->settings.output.paths, path);
     const char *capture = scratch_write("stdout", "");
     AUTO_CLOSE int saved = dup(STDOUT_FILENO);
     AUTO_CLOSE int fd = open(capture, O_WRONLY | O_CLOEXEC);
     cr_assert(saved >= 0 && fd >= 0 && dup2(fd, STDOUT_FILENO) >= 0);
-    CLEANUP(check_outputs_deinit) struct check_outputs outputs = {0};
-    cr_assert_null(check_outputs_open(&outputs, &example->settings));
-    cr_assert(check_outputs_write(&outputs, &example->result, &example->settings));
+    CLEANUP(check_outputs_deinit) struct check_outputs outputs = example->outputs;
+    outputs.paths = (text_list){.items = &path, .count = path != NULL};
+    cr_assert_null(check_outputs_open(&outputs));
+    cr_assert(check_outputs_write(&outputs, &example->result));
     dup2(saved, STDOUT_FILENO);
     return scratch_read(capture);
 }
@@ -116,11 +112,11 @@ Test(outputs, text_leads_with_the_regression_and_quiet_stops_there)
                                  "Whole run: +3.2%", "general +1.5%", "io is within.", "The <machine> was slower."};
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         assert_has(text, parts[i]);
-    example.settings.quiet = true;
+    example.outputs.quiet = true;
     cr_assert_str_eq(printed(&example, NULL), verdict);
     cr_assert_str_eq(scratch_read(written(&example, "result.txt")), text);
 
-    example.settings.quiet = false;
+    example.outputs.quiet = false;
     example.result.updated_path = "perf.snap";
     assert_has(printed(&example, NULL), "Updated the baseline perf.snap.");
 }
@@ -136,7 +132,7 @@ static void assert_json(const char *text, const char *key, const char *expected)
 Test(outputs, json_has_every_figure_and_null_for_infinity)
 {
     EXAMPLE(example);
-    example.settings.json = true;
+    example.outputs.json = true;
     const char *text = printed(&example, NULL);
     assert_json(text, "verdict", "\"fail\"");
     assert_json(text, "regressions",
@@ -160,7 +156,7 @@ Test(outputs, markdown_keeps_names_as_text_and_can_replace_stdout)
     assert_has(text, "| encode | **slower** | **+10.2%** | +8.1% to +12.3% | 120.0 | 132.2 | 6.0% |\n");
     assert_has(text, "| operator&#124;&#60;a&#38;b&#62;\\`\"\\*\\_ | suspect |");
     cr_assert_null(strpbrk(text, "<>"));
-    example.settings.output.result_format = "markdown";
+    example.outputs.format_name = "markdown";
     cr_assert_str_eq(scratch_read(written(&example, "step_summary_1")), text);
     cr_assert_str_eq(printed(&example, "-"), text);
 }
@@ -202,32 +198,30 @@ Test(outputs, budgets_alone_are_written_in_every_format)
     assert_has(scratch_read(written(&example, "result.svg")), "Cart::total");
 }
 
-static void assert_wrong_usage(struct settings *settings, const char *path, const char *cause)
+static void assert_wrong_usage(struct check_outputs asked, const char *path, const char *cause)
 {
-    ARRAY_PUSH(&settings->output.paths, path);
-    CLEANUP(check_outputs_deinit) struct check_outputs outputs = {0};
-    struct error *error = check_outputs_open(&outputs, settings);
+    const char *paths[] = {scratch_path("a.md"), path};
+    CLEANUP(check_outputs_deinit) struct check_outputs outputs = asked;
+    outputs.paths = (text_list){.items = paths, .count = COUNT_OF(paths)};
+    struct error *error = check_outputs_open(&outputs);
     cr_assert(error && error->is_usage, "%s", path);
     assert_has(error->message, cause);
     error_free(error);
-    settings->output.paths.count--;
 }
 
 Test(outputs, an_output_cannot_replace_a_snapshot_or_another_output)
 {
-    CLEANUP(settings_deinit) struct settings settings;
-    settings_init(&settings);
-    settings.gate.baseline_path = scratch_path("not-yet.txt");
-    ARRAY_PUSH(&settings.operands, scratch_write("old.txt", "kept"));
-    ARRAY_PUSH(&settings.output.paths, scratch_path("a.md"));
+    const char *old = scratch_write("old.txt", "kept");
+    struct check_outputs outputs = {.baseline_path = scratch_path("not-yet.txt"),
+                                    .operands = {.items = &old, .count = 1}};
     cr_assert_eq(symlink("old.txt", scratch_path("link.md")), 0);
-    assert_wrong_usage(&settings, scratch_path("./a.md"), "are the same file");
-    assert_wrong_usage(&settings, scratch_path("./not-yet.txt"), "would replace the snapshot");
-    assert_wrong_usage(&settings, scratch_path("link.md"), "would replace the snapshot");
-    assert_wrong_usage(&settings, scratch_path("a.html"), "does not tell its format");
-    settings.json = true;
-    assert_wrong_usage(&settings, "-", "both need stdout");
-    settings.output.result_format = "html";
-    assert_wrong_usage(&settings, scratch_path("b.md"), "'html' is not a format");
+    assert_wrong_usage(outputs, scratch_path("./a.md"), "are the same file");
+    assert_wrong_usage(outputs, scratch_path("./not-yet.txt"), "would replace the snapshot");
+    assert_wrong_usage(outputs, scratch_path("link.md"), "would replace the snapshot");
+    assert_wrong_usage(outputs, scratch_path("a.html"), "does not tell its format");
+    outputs.json = true;
+    assert_wrong_usage(outputs, "-", "both need stdout");
+    outputs.format_name = "html";
+    assert_wrong_usage(outputs, scratch_path("b.md"), "'html' is not a format");
     cr_assert_str_eq(scratch_read(scratch_path("old.txt")), "kept");
 }

@@ -1,7 +1,6 @@
 /* A check's result as JUnit XML. What is inconclusive is an error, because CI systems show a skipped test as green. */
 #include "base/memory.h"
-#include "cmd/check/check_wording.h"
-#include "cmd/check/check_writers.h"
+#include "render/report/check/wording.h"
 #include "render/xml.h"
 
 struct test_case {
@@ -20,7 +19,7 @@ static enum verdict verdict_of_change(const struct comparison *comparison, const
     return is_open ? VERDICT_INCONCLUSIVE : VERDICT_PASS;
 }
 
-/* The whole run carries a verdict that no function does, and the notes that explain it. */
+/* If no function got slower, the case of the whole run has the verdict. It always has the notes. */
 static struct test_case case_of_whole(const struct check_result *result)
 {
     const struct comparison *comparison = result->comparison;

@@ -1,12 +1,8 @@
-#include "cmd/check/check_wording.h"
+#include "render/report/check/wording.h"
 
 #include <math.h>
 
 #include "base/memory.h"
-
-enum {
-    USUAL_ROWS = 10
-};
 
 static struct figure figure_of(double number, bool has_sign, int decimals, const char *unit)
 {
@@ -66,7 +62,7 @@ size_t check_count_findings(const struct comparison *comparison, enum finding fi
     return count;
 }
 
-/* Such as "encode got 10.2% slower, and so did 2 more"; or NULL if there is no such change. */
+/* Such as "encode got 10.2% slower (the first of 3 functions)"; or NULL if there is no such change. */
 static char *name_first(const struct comparison *comparison, enum finding finding, const char *verb)
 {
     size_t count = check_count_findings(comparison, finding);
@@ -162,34 +158,4 @@ char *check_describe_method(const struct check_result *result)
     return must_format("Compared %s in %zu old and %zu new runs%s, with a tolerance of %g%%.%s", clock,
                        comparison->old_runs, comparison->new_runs, comparison->is_interleaved ? ", interleaved" : "",
                        comparison->tolerance_pct, machine);
-}
-
-char *check_describe_update(const struct check_result *result)
-{
-    return must_format("Updated the baseline %s.", result->updated_path);
-}
-
-static int compare_by_size(const void *first, const void *second)
-{
-    const struct change *a = *(const struct change *const *)first, *b = *(const struct change *const *)second;
-    return COMPARE(b->new_ms, a->new_ms) ?: COMPARE(a, b);
-}
-
-change_rows check_choose_rows(const struct comparison *comparison)
-{
-    change_rows rows = {0};
-    CLEANUP(change_rows_deinit) change_rows rest = {0};
-    ARRAY_EACH(change, &comparison->changes) {
-        change_rows *list = change->finding != FINDING_UNCHANGED || change->old_name ? &rows : &rest;
-        ARRAY_PUSH(list, change);
-    }
-    ARRAY_SORT(&rest, compare_by_size);
-    for (size_t i = 0; i < rest.count && rows.count < USUAL_ROWS; i++)
-        ARRAY_PUSH(&rows, rest.items[i]);
-    return rows;
-}
-
-void change_rows_deinit(change_rows *rows)
-{
-    free(rows->items);
 }

@@ -1,7 +1,7 @@
 /* The words and figures that every form of a check's result shares. Text is printable, and the caller frees it. */
 #pragma once
 
-#include "cmd/check/check_outputs.h"
+#include "render/report/check/check_report.h"
 
 struct figure {
     char text[48];
@@ -24,17 +24,10 @@ size_t check_count_findings(const struct comparison *comparison, enum finding fi
 /* What follows the verdict, such as "encode got 10.2% slower". */
 char *check_headline(const struct check_result *result);
 
-/* With what became of it, as in "old -> new" and "helper (new, with its caller)". */
+/* The function's name and what became of it, as in "old -> new" and "helper (new, with its caller)". */
 char *check_change_label(const struct change *change);
 
 /* Each of these is a sentence or two. */
 char *check_describe_change(const struct change *change);
 char *check_describe_whole(const struct comparison *comparison);
 char *check_describe_method(const struct check_result *result);
-char *check_describe_update(const struct check_result *result);
-
-typedef ARRAY(const struct change *) change_rows;
-
-/* What a table shows: all that changed, and then the largest of the rest while there is room. */
-change_rows check_choose_rows(const struct comparison *comparison);
-void change_rows_deinit(change_rows *rows);

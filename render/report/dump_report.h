@@ -1,0 +1,20 @@
+/* The result of `perfspy dump`: what every thread is doing, which locks it holds and waits for, and any deadlocks. */
+#pragma once
+
+#include "profile/inspection.h"
+#include "render/report/document.h"
+#include "render/report/json_values.h"
+
+/* Stacks start at the innermost call, and every frame says where its code is. */
+void dump_report_write(struct document *document, const struct inspection *inspection,
+                       const struct view_options *options);
+
+/* Stacks start at the root, and frames are named as in folded output. */
+json_t *dump_report_json(const struct inspection *inspection, const struct view_options *options);
+
+/* Call it for each of a thread's frames from the leaf, with `taken` at 0 first. NULL if the frame has no locals. */
+static inline const local_list *dump_next_locals(const struct inspected_thread *thread, const struct frame *frame,
+                                                 size_t *taken)
+{
+    return frame->kind == FRAME_INTERPRETED && *taken < thread->locals.count ? &thread->locals.items[(*taken)++] : NULL;
+}

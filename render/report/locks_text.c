@@ -1,0 +1,163 @@
+#include <math.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/clock.h"
+#include "profile/analysis/holds.h"
+#include "profile/analysis/waits.h"
+#include "render/report/document.h"
+#include "render/report/locks_report.h"
+
+enum {
+    MAX_NAMED_WAITERS = 3,
+    MAX_LOCK_ROWS = 20,
+    MAX_CULPRITS = 10,
+    MAX_CULPRIT_FRAMES = 8,
+    MAX_WAIT_SITES = 10,
+    MAX_WAIT_FRAMES = 12, /* Half of them may be the C library's. */
+};
+
+#define ADVICE_USE_JSON "--json lists them all"
+
+bool locks_is_main_gil(const struct profile *profile, uint32_t lock)
+{
+    return profile_lock_is_global(profile, lock) && strcmp(profile_lock_name(profile, lock), GIL_NAME) == 0;
+}
+
+const char *locks_name(const struct profile *profile, uint32_t lock)
+{
+    return locks_is_main_gil(profile, lock) ? "GIL" : profile_lock_name(profile, lock);
+}
+
+static void write_stack(struct document *document, const struct frame_names *names, uint32_t stack,
+                        const struct view_options *options, size_t max_frames, int indent)
+{
+    const struct stack_node *nodes = names->profile->stacks.items;
+    size_t depth = 0;
+    for (uint32_t rest = stack; rest != STACK_EMPTY; rest = nodes[rest].caller)
+        depth++;
+    if (!depth)
+        document_line(document, "%*s" FRAME_NAME_UNKNOWN, indent, "");
+    size_t shown = depth > max_frames ? max_frames - 1 : depth;
+    for (size_t i = 0; i < shown; i++, stack = nodes[stack].caller) {
+        AUTO_FREE char *text = frame_names_text(names, nodes[stack].frame, options);
+        document_line(document, "%*s%s", indent, "", text);
+    }
+    if (shown < depth)
+        document_line(document, "%*s... %zu more frames", indent, "", depth - shown);
+}
+
+static char *describe_waiters(const struct profile *profile, const struct waiter *waiters, uint32_t count)
+{
+    char *text = must_strdup(count ? "" : "no thread was seen waiting");
+    for (uint32_t i = 0; i < count && i <= MAX_NAMED_WAITERS; i++) {
+        AUTO_FREE char *earlier = text;
+        const char *name = profile_string(profile, profile->threads.items[waiters[i].thread].name);
+        if (i == 0)
+            text = must_format("kept %s waiting %.1f ms", name, ms_from_ns(waiters[i].waited_ns));
+        else if (i < MAX_NAMED_WAITERS)
+            text = must_format("%s, %s %.1f ms", earlier, name, ms_from_ns(waiters[i].waited_ns));
+        else
+            text = must_format("%s and %u more", earlier, count - i);
+    }
+    return text;
+}
+
+void locks_write_hold(struct document *document, const struct frame_names *names, const struct hold *hold,
+                      const struct waiter *waiters, const struct view_options *options, size_t max_frames)
+{
+    const struct profile *profile = names->profile;
+    const struct thread *holder = &profile->threads.items[hold->thread];
+    AUTO_FREE char *victims = describe_waiters(profile, waiters, hold->waiter_count);
+    /* Rounding a bound down would promise too much. */
+    double error_ms = ceil((double)hold->error_ns * 10 / NS_PER_MS) / 10;
+    document_line(document, "%s held for %s%.1f ms (±%.1f)%s by %s (tid %d); %s", locks_name(profile, hold->lock),
+                  hold->began_earlier ? "at least " : "", ms_from_ns(hold->duration_ns), error_ms,
+                  hold->is_open ? " so far" : "", profile_string(profile, holder->name), holder->tid, victims);
+    struct view_options with_lines = *options;
+    with_lines.by_line = true;
+    write_stack(document, names, hold->stack, &with_lines, max_frames, 2);
+}
+
+static void write_locks(struct document *document, const struct profile *profile, bool shows_pids)
+{
+    struct column columns[] = {{"HELD", .width = 7},
+                               {"LONG HOLDS", .width = 11},
+                               {"LONGEST ms", .width = 11},
+                               {"WAITING ms", .width = 11},
+                               {"LOCK", .has_words = true}};
+    struct table table = TABLE_OF(columns);
+    CLEANUP(lock_total_list_deinit) lock_total_list totals = holds_by_lock(profile);
+    size_t rows = 0;
+    ARRAY_EACH(total, &totals) {
+        if ((!lock_total_is_used(total) && totals.count > 1) || ++rows > MAX_LOCK_ROWS)
+            continue;
+        AUTO_FREE char *held = total->facts->is_watched ? must_format("%.1f%%", 100 * total->held_fraction) : NULL;
+        AUTO_FREE char *pid = shows_pids ? must_format(" (pid %d)", total->facts->pid) : NULL;
+        table_add_row(&table, "%s\t%zu\t%.1f\t%.1f\t%s%s", held ?: "-", total->hold_count,
+                      ms_from_ns(total->longest_ns), ms_from_ns(total->facts->waited_ns),
+                      locks_name(profile, total->lock), pid ?: "");
+    }
+    if (rows)
+        document_table(document, &table);
+    document_rest(document, rows, MAX_LOCK_ROWS, ADVICE_USE_JSON);
+    size_t unused = totals.count - rows;
+    if (unused)
+        document_line(document, "%zu%s lock%s never seen held or waited for.", unused, rows ? " more" : "",
+                      unused == 1 ? " was" : "s were");
+}
+
+static void write_culprits(struct document *document, const struct frame_names *names, struct view_options options)
+{
+    const struct profile *profile = names->profile;
+    CLEANUP(culprit_list_deinit) culprit_list culprits = holds_by_culprit(profile);
+    if (!culprits.count)
+        return;
+    options.hides_lines = true;
+    document_section(document);
+    document_add(document, BLOCK_HEADING, "Culprits, by the waiting that they caused:");
+    for (size_t i = 0; i < MIN(culprits.count, MAX_CULPRITS); i++) {
+        const struct culprit *culprit = &culprits.items[i];
+        document_line(document,
+                      "%2zu. %.1f ms of waiting for %s: %zu hold%s, total %.1f ms, median %.1f, p99 %.1f, longest %.1f",
+                      i + 1, ms_from_ns(culprit->waited_ns), locks_name(profile, culprit->lock), culprit->count,
+                      culprit->count == 1 ? "" : "s", ms_from_ns(culprit->total_ns), ms_from_ns(culprit->median_ns),
+                      ms_from_ns(culprit->p99_ns), ms_from_ns(culprit->longest_ns));
+        write_stack(document, names, culprit->stack, &options, MAX_CULPRIT_FRAMES, 6);
+    }
+    document_rest(document, culprits.count, MAX_CULPRITS, ADVICE_USE_JSON);
+}
+
+static void write_waits(struct document *document, const struct frame_names *names, struct view_options options)
+{
+    const struct profile *profile = names->profile;
+    CLEANUP(wait_site_list_deinit) wait_site_list sites = waits_by_site(profile);
+    options.by_line = true;
+    size_t count = 0;
+    ARRAY_EACH(site, &sites) {
+        if (!site->is_unexplained || ++count > MAX_WAIT_SITES)
+            continue;
+        if (count == 1) {
+            document_section(document);
+            document_add(document, BLOCK_HEADING,
+                         "Waiting that no listed hold explains, by where threads were blocked (idle ones too):");
+        }
+        AUTO_FREE char *others = site->lock_count > 1 ? must_format(" and %zu more", site->lock_count - 1) : NULL;
+        document_line(document, "%2zu. %.1f ms of waiting for %s%s, in %zu thread%s; %s", count,
+                      ms_from_ns(site->waited_ns), locks_name(profile, site->lock), others ?: "", site->thread_count,
+                      site->thread_count == 1 ? "" : "s",
+                      profile->locks.items[site->lock].is_watched ? "its holds were short, or their holder is not known"
+                                                                  : "its holder is not known");
+        write_stack(document, names, site->stack, &options, MAX_WAIT_FRAMES, 6);
+    }
+    document_rest(document, count, MAX_WAIT_SITES, ADVICE_USE_JSON);
+}
+
+void locks_write_totals(struct document *document, const struct profile *profile, const struct view_options *options)
+{
+    write_locks(document, profile, options->by_process);
+    CLEANUP(frame_names_deinit) struct frame_names names;
+    frame_names_init(&names, profile);
+    write_culprits(document, &names, *options);
+    write_waits(document, &names, *options);
+}

@@ -1,0 +1,185 @@
+#include <inttypes.h>
+#include <math.h>
+#include <sys/param.h>
+
+#include "base/clock.h"
+#include "render/number.h"
+#include "render/report/events_report.h"
+#include "render/report/locks_report.h"
+#include "render/report/profile_report.h"
+
+/* The two columns for a weight: its share of the whole, and its amount. */
+#define WEIGHT_COLUMNS(heading, unit) \
+    {heading, .width = 7}, \
+    { \
+        unit, .width = 11 \
+    }
+
+/* The text of those columns. */
+struct cells {
+    char text[64];
+};
+
+static struct cells cells_of(const struct profile_report *report, double weight)
+{
+    struct cells cells;
+    double percent = 100 * weight / report->stats->total, ns_per_weight = report->profile->ns_per_weight;
+    double amount = ns_per_weight > 0 ? weight * ns_per_weight / NS_PER_MS : weight;
+    int decimals = ns_per_weight > 0 ? 1 : amount == floor(amount) ? 0 : 3;
+    snprintf(cells.text, sizeof cells.text, amount < 1e20 ? "%.1f%%\t%.*f" : "%.1f%%\t%.*e", percent, decimals, amount);
+    return cells;
+}
+
+static char *unit_heading(const struct profile *profile)
+{
+    return must_format("%.32s", profile_counts_time(profile) ? "ms" : profile_unit(profile));
+}
+
+static bool has_several_locks(const struct profile *profile)
+{
+    ARRAY_EACH(sample, &profile->samples) {
+        if (sample->lock != profile->samples.items[0].lock)
+            return true;
+    }
+    return false;
+}
+
+static const char *describe_quantity(const struct profile *profile)
+{
+    if (mode_weighs_bytes(profile->mode))
+        return mode_traits(profile->mode)->quantity;
+    if (profile->lock_role == LOCK_ROLE_HOLDER)
+        return has_several_locks(profile) ? "holding locks, added up over the locks" : "holding a lock";
+    if (profile->lock_role == LOCK_ROLE_WAITER)
+        return "waiting for a lock";
+    /* An imported file does not say what kind of time it counts. */
+    if (profile->backend == STRING_EMPTY)
+        return NULL;
+    return stats_have_unsampled_time(profile) ? "the spans' time" : mode_traits(profile->mode)->quantity;
+}
+
+static void write_doubts(struct document *document, const struct profile *profile)
+{
+    static const char *const words[TALLY_COUNT] = {
+        [TALLY_LOST] = "lost", [TALLY_TRUNCATED] = "truncated", [TALLY_GUESSED] = "guessed"};
+    AUTO_FREE char *list = NULL;
+    for (int tally = 0; tally < TALLY_COUNT; tally++) {
+        if (!words[tally] || !profile->tallies[tally])
+            continue;
+        AUTO_FREE char *earlier = list;
+        list = must_format("%s%s%" PRIu64 " %s", earlier ?: "", earlier ? ", " : "", profile->tallies[tally],
+                           words[tally]);
+    }
+    if (list)
+        document_line(document, "Of the whole recording: %s.%s", list,
+                      profile->tallies[TALLY_LOST] ? " Shares are of what was not lost." : "");
+}
+
+/* What the total weight stands for, or NULL. */
+static char *describe_total(const struct profile *profile, double total)
+{
+    AUTO_FREE char *amount = mode_weighs_bytes(profile->mode) ? number_spell_bytes(total)
+                             : profile->ns_per_weight > 0
+                                 ? must_format("%.1f ms", total * profile->ns_per_weight / NS_PER_MS)
+                                 : NULL;
+    const char *quantity = describe_quantity(profile);
+    return amount ? must_format(": %s%s%s", amount, quantity ? " of " : "", quantity ?: "") : NULL;
+}
+
+static void write_overview(struct document *document, const struct profile_report *report)
+{
+    const struct profile *profile = report->profile;
+    if (profile->title != STRING_EMPTY)
+        document_line(document, "%s", profile_string(profile, profile->title));
+    if (profile->command != STRING_EMPTY)
+        document_line(document, "%s", profile_string(profile, profile->command));
+    double total = report->stats->total;
+    AUTO_FREE char *duration =
+        profile->duration_ns ? must_format(" in %.2f s", (double)profile->duration_ns / NS_PER_S) : NULL;
+    AUTO_FREE char *meaning = describe_total(profile, total);
+    document_line(document, "%s %s%s%s", number_of_weight(total).text, profile_unit(profile), duration ?: "",
+                  meaning ?: "");
+    write_doubts(document, profile);
+}
+
+/* For callers and callees, a self weight means nothing, and an empty list is worth showing. */
+static void write_functions(struct document *document, const struct profile_report *report, const char *heading,
+                            const struct function_total *functions, size_t count, bool are_calls)
+{
+    AUTO_FREE char *unit = unit_heading(report->profile);
+    struct column columns[] = {
+        WEIGHT_COLUMNS("SELF", unit), WEIGHT_COLUMNS("TOTAL", unit), {heading, .has_words = true}};
+    size_t skipped = are_calls ? 2 : 0;
+    struct table table = {.columns = columns + skipped, .column_count = COUNT_OF(columns) - skipped};
+    for (size_t i = 0; i < MIN(count, report->limit); i++)
+        table_add_row(&table, "%s%s%s\t%s", are_calls ? "" : cells_of(report, functions[i].self).text,
+                      are_calls ? "" : "\t", cells_of(report, functions[i].total).text, functions[i].name);
+    if (are_calls && !count)
+        table_add_row(&table, "-\t-\t(none)");
+    document_limited_table(document, &table, count);
+}
+
+static void write_hot_functions(struct document *document, const struct profile_report *report)
+{
+    const function_list *functions = &report->stats->functions;
+    CLEANUP(function_list_deinit) function_list by_total = {0};
+    size_t leaves = 0;
+    ARRAY_EACH(function, functions) {
+        leaves += function->self > 0;
+        ARRAY_PUSH(&by_total, *function);
+    }
+    function_list_sort_by_total(&by_total);
+    write_functions(document, report, "FUNCTION, by self", functions->items, leaves, false);
+    write_functions(document, report, "FUNCTION, by total", by_total.items, by_total.count, false);
+}
+
+static void write_subject(struct document *document, const struct profile_report *report)
+{
+    CLEANUP(function_list_deinit) function_list callers = stats_callers(report->stats, report->subject->id);
+    CLEANUP(function_list_deinit) function_list callees = stats_callees(report->stats, report->subject->id);
+    write_functions(document, report, "FUNCTION", report->subject, 1, false);
+    write_functions(document, report, "CALLER", callers.items, callers.count, true);
+    write_functions(document, report, "CALLEE", callees.items, callees.count, true);
+}
+
+static void write_threads(struct document *document, const struct profile_report *report)
+{
+    const struct profile *profile = report->profile;
+    const struct mode_traits *mode = mode_traits(profile->mode);
+    bool counts_all_time = mode->has_running && mode->has_off_cpu && !mode->weighs_bytes;
+    AUTO_FREE char *unit = unit_heading(profile);
+    struct column columns[] = {WEIGHT_COLUMNS("TOTAL", unit),
+                               {"RUNNING", .width = 8, .is_hidden = !counts_all_time},
+                               {"TID", .width = 8},
+                               {"THREAD", .has_words = true}};
+    struct table table = TABLE_OF(columns);
+    CLEANUP(thread_total_list_deinit) thread_total_list threads = stats_threads(profile);
+    for (size_t i = 0; i < MIN(threads.count, report->limit); i++) {
+        const struct thread_total *row = &threads.items[i];
+        const struct thread *thread = row->thread;
+        AUTO_FREE char *pid = report->view.by_process ? must_format(" (pid %d)", thread->pid) : NULL;
+        table_add_row(&table, "%s\t%.1f%%\t%d\t%s%s", cells_of(report, row->total).text,
+                      100 * row->running / row->total, thread->tid,
+                      thread->name == STRING_EMPTY ? FRAME_NAME_UNKNOWN : profile_string(profile, thread->name),
+                      pid ?: "");
+    }
+    document_limited_table(document, &table, threads.count);
+}
+
+void profile_report_write(struct document *document, const struct profile_report *report)
+{
+    write_overview(document, report);
+    if (report->subject) {
+        write_subject(document, report);
+        return;
+    }
+    write_hot_functions(document, report);
+    write_threads(document, report);
+    events_write(document, report->profile, report->limit);
+    if (report->profile->locks.count <= LOCK_NONE + 1)
+        return;
+    document_section(document);
+    if (report->is_filtered)
+        document_line(document, "HELD and WAITING are of all threads and stacks, whatever the filters.");
+    locks_write_totals(document, report->profile, &report->view);
+}
