@@ -42,6 +42,12 @@ static inline enum sample_trigger mode_trigger(enum mode mode)
     return mode_traits(mode)->trigger;
 }
 
+/* Whether it keeps only the samples of running threads, so that its weights are CPU time. */
+static inline bool mode_counts_cpu_time(enum mode mode)
+{
+    return !mode_traits(mode)->has_off_cpu;
+}
+
 static inline bool mode_weighs_bytes(enum mode mode)
 {
     return mode_traits(mode)->weighs_bytes;

@@ -96,7 +96,7 @@ static struct map find_spanning(const struct profile *profile, const uint32_t *p
     ARRAY_EACH(hold, &profile->holds) {
         if (hold->stack != STACK_EMPTY && !leaf_of(profile, hold->stack)->line &&
             !identity_is_runtime(profile, leaf_of(profile, hold->stack)) &&
-            !lock_name_is_gil(profile_lock_name(profile, hold->lock)))
+            !profile_lock_is_global(profile, hold->lock))
             map_put(&spanning, key_of(profile, hold, paths[hold->stack]), true);
     }
     return spanning;
@@ -105,7 +105,7 @@ static struct map find_spanning(const struct profile *profile, const uint32_t *p
 static uint64_t find_culprit(const struct profile *profile, const struct hold *hold, const uint32_t *paths,
                              const struct map *spanning)
 {
-    uint32_t stack = own_part(profile, hold->stack, lock_name_is_gil(profile_lock_name(profile, hold->lock)));
+    uint32_t stack = own_part(profile, hold->stack, profile_lock_is_global(profile, hold->lock));
     for (uint32_t rest = stack; rest != STACK_EMPTY; rest = profile->stacks.items[rest].caller)
         if (map_get(spanning, key_of(profile, hold, paths[rest])))
             stack = rest;

@@ -187,10 +187,9 @@ void function_list_deinit(function_list *functions)
 
 bool stats_have_unsampled_time(const struct profile *profile)
 {
-    if (profile->mode != MODE_CPU && profile->mode != MODE_OFF_CPU)
-        return false;
+    const struct mode_traits *mode = mode_traits(profile->mode);
     ARRAY_EACH(sample, &profile->samples) {
-        if ((sample->state == THREAD_RUNNING) != (profile->mode == MODE_CPU))
+        if (sample->state == THREAD_RUNNING ? !mode->has_running : !mode->has_off_cpu)
             return true;
     }
     return false;

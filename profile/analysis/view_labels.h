@@ -24,7 +24,7 @@ void labelling_deinit(struct labelling *labelling);
 /* Whether the sample's path ends in a frame that says why its thread was not running. */
 static inline bool has_state_leaf(const struct profile *profile, const struct sample *sample)
 {
-    return profile->mode != MODE_CPU && sample->state != THREAD_RUNNING;
+    return !mode_counts_cpu_time(profile->mode) && sample->state != THREAD_RUNNING;
 }
 
 static inline uint32_t labelling_of_state(const struct labelling *labelling, const struct sample *sample)

@@ -44,7 +44,7 @@ wait_site_list waits_by_site(const struct profile *profile)
         const struct profile_lock *lock = &profile->locks.items[sample->waits_for];
         const char *name = profile_string(profile, lock->name);
         /* In a profile of holders, a sample is of the lock that is held, and there may be several of one instant. */
-        if (sample->waits_for == LOCK_NONE || !lock->waited_ns || lock_name_is_gil(name) ||
+        if (sample->waits_for == LOCK_NONE || !lock->waited_ns || lock_kind_is_global(lock->kind) ||
             profile->lock_role == LOCK_ROLE_HOLDER)
             continue;
         uint32_t group = text_starts_with(name, LOCK_FUTEX_PREFIX) ? UINT32_MAX : lock->name;

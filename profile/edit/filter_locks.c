@@ -1,7 +1,6 @@
 #include "profile/edit/filter_locks.h"
 
 #include "base/memory.h"
-#include "profile/analysis/holds.h"
 
 enum {
     MAX_LISTED_LOCKS = 20
@@ -50,22 +49,23 @@ static struct error *not_tracked(const struct profile *profile, const bool *is_t
 
 static bool select_unnamed(const struct profile *profile, const bool *is_tracked, bool *is_selected)
 {
-    CLEANUP(map_deinit) struct map has_gil = {0}; /* By pid. */
+    CLEANUP(map_deinit) struct map has_global = {0}; /* By pid. */
     for (size_t lock = LOCK_NONE + 1; lock < profile->locks.count; lock++)
-        if (profile->locks.items[lock].is_watched && lock_name_is_gil(profile_lock_name(profile, lock)))
-            map_put(&has_gil, (uint32_t)profile->locks.items[lock].pid, 1);
+        if (profile->locks.items[lock].is_watched && profile_lock_is_global(profile, lock))
+            map_put(&has_global, (uint32_t)profile->locks.items[lock].pid, 1);
     bool has_any = false;
     for (size_t lock = LOCK_NONE + 1; lock < profile->locks.count; lock++) {
-        bool is_beside_gil = map_get(&has_gil, (uint32_t)profile->locks.items[lock].pid) &&
-                             !lock_name_is_gil(profile_lock_name(profile, lock));
-        has_any |= is_selected[lock] = is_tracked[lock] && !is_beside_gil;
+        bool is_beside_global =
+            map_get(&has_global, (uint32_t)profile->locks.items[lock].pid) && !profile_lock_is_global(profile, lock);
+        has_any |= is_selected[lock] = is_tracked[lock] && !is_beside_global;
     }
     return has_any;
 }
 
-static bool matches(const struct filter *filter, const char *pattern, const char *name)
+static bool matches(const struct filter *filter, const char *pattern, const struct profile *profile, size_t lock)
 {
-    return filter->lock_matches(pattern, name) || (lock_name_is_gil(name) && filter->lock_matches(pattern, GIL_NAME));
+    return filter->lock_matches(pattern, profile_lock_name(profile, lock)) ||
+           (profile_lock_is_global(profile, lock) && filter->lock_matches(pattern, GIL_NAME));
 }
 
 static struct error *select_locks(const struct filter *filter, const struct profile *profile, bool *is_selected)
@@ -76,7 +76,7 @@ static struct error *select_locks(const struct filter *filter, const struct prof
     ARRAY_EACH(pattern, &filter->locks) {
         bool is_found = false;
         for (size_t lock = LOCK_NONE + 1; lock < profile->locks.count; lock++)
-            if (is_tracked[lock] && matches(filter, *pattern, profile_lock_name(profile, lock)))
+            if (is_tracked[lock] && matches(filter, *pattern, profile, lock))
                 is_found = is_selected[lock] = true;
         if (!is_found)
             return not_tracked(profile, is_tracked, *pattern);

@@ -94,7 +94,7 @@ static int compare_samples(const void *first, const void *second)
 
 static void add_gaps(struct profile *profile, const gap_list *gaps, double missing)
 {
-    bool is_waiting = profile->mode == MODE_CPU;
+    bool is_waiting = mode_counts_cpu_time(profile->mode);
     bool may_be_lost = (double)profile->tallies[TALLY_LOST] > NOTABLE_LOSS * missing;
     AUTO_FREE char *name =
         must_format("[%s%s]", is_waiting ? "waiting off CPU" : "running on CPU", may_be_lost ? ", or lost" : "");
@@ -114,7 +114,7 @@ static void add_gaps(struct profile *profile, const gap_list *gaps, double missi
 
 void filter_add_unsampled_time(const struct filter *filter, const struct span_choice *choice, struct profile *profile)
 {
-    bool is_partial = profile->mode == MODE_CPU || profile->mode == MODE_OFF_CPU;
+    bool is_partial = !mode_traits(profile->mode)->has_running || !mode_traits(profile->mode)->has_off_cpu;
     /* An import does not tell its clock. */
     if (!choice->count || !is_partial || profile->backend == STRING_EMPTY || !profile_counts_time(profile) ||
         profile->lock_role != LOCK_ROLE_ANY || filter->lock_role != LOCK_ROLE_ANY)
@@ -186,7 +186,7 @@ void filter_narrow_lock_totals(const struct filter *filter, const struct span_ch
 {
     if (!filter_needs_timeline(filter) || profile->locks.count <= LOCK_NONE + 1)
         return;
-    if (profile->lock_role != LOCK_ROLE_ANY || profile->mode != MODE_WALL) {
+    if (profile->lock_role != LOCK_ROLE_ANY || !mode_samples_all_time(profile->mode)) {
         profile_add_note(profile, "Each lock's totals are those of the whole recording, which did not keep every "
                                   "thread's samples. Record with --track-lock for those of the chosen times.");
         return;

@@ -50,7 +50,7 @@ static void conclude(struct budget *budget, enum verdict verdict, char *sentence
     free(sentence);
 }
 
-/* The length of the name without its " (file.py)" or its template arguments. */
+/* The length of the name without its " (FILE)" or its template arguments. */
 static size_t bare_length(const char *name)
 {
     size_t length = strlen(name);
@@ -82,7 +82,7 @@ static enum match match_spelling(struct search *search, const char *spelled, boo
     return fnmatch(search->typed, spelled, FNM_NOESCAPE) == 0 ? MATCH_GLOB : MATCH_NONE;
 }
 
-/* Tries the name from each of its scopes on, both with and without its ending. */
+/* Tries "a::b::c<T>", "b::c<T>" and "c<T>", each also without its template arguments or file. */
 static enum match match_name(struct search *search, const char *name, const char *label)
 {
     AUTO_FREE char *bare = must_strndup(name, bare_length(name));
@@ -98,7 +98,7 @@ static enum match match_name(struct search *search, const char *name, const char
     return best;
 }
 
-/* With as many of the path's last folders as the typed place has. */
+/* Matches "NAME (PATH)", with as many of the path's last folders as the user typed. */
 static enum match match_place(struct search *search, const char *name, const char *path, const char *label)
 {
     const char *typed_place = search->typed + bare_length(search->typed), *start = path + strlen(path);
@@ -110,7 +110,7 @@ static enum match match_place(struct search *search, const char *name, const cha
     return match_name(search, spelled, label);
 }
 
-/* A function answers to its place whether or not a namesake was sampled, which is when its label shows that place. */
+/* A function can always be chosen by its file or binary, although its label shows those only if it has a namesake. */
 static enum match match_identity(struct search *search, const char *identity)
 {
     const char *label = identity_names_get(search->labels, identity);

@@ -4,7 +4,7 @@
 #include "profile/gate/gate.h"
 
 enum budget_kind {
-    BUDGET_SHARE, /* Of the whole, for a function with all that it calls. */
+    BUDGET_SHARE, /* A function's share of the whole, with all that it calls. */
     BUDGET_TIME,  /* The same, as the mean time in a run. */
     BUDGET_HOLD,  /* A run's longest hold of a lock, in the median run. */
 };
@@ -15,7 +15,7 @@ struct budget {
     char *name;
     double limit; /* In percent or ms, like `measured`. */
 
-    /* Set when it is judged. */
+    /* The rest is set when the budget is judged. */
     enum verdict verdict; /* Inconclusive if there was nothing to measure, so that a wrong name never passes. */
     double measured;
     char *finding; /* A printable sentence, such as "encode takes 23.1% of the time, over its budget of 20%." */
@@ -25,7 +25,7 @@ typedef ARRAY(struct budget) budget_list;
 
 void budget_list_deinit(budget_list *budgets);
 
-/* For a share or a time. */
+/* Judges a budget of kind BUDGET_SHARE or BUDGET_TIME. */
 void budget_judge_function(struct budget *budget, const struct snapshot *snapshot);
 
 /* The longest hold in one run; all zeros if none was long enough to be listed. */

@@ -29,8 +29,9 @@ struct error *gate_check_comparable(const struct snapshot *before, const struct 
                       *before->facts.options ? before->facts.options : "none");
 }
 
-/* What functions that make up half of the time would have shown, with or without the allowance for another day. */
-static double usual_detectable_pct(const struct judge *judge, bool has_allowance)
+/* The growth that would be detected in functions that make up half of the time, with or without the between-day
+ * variance. */
+static double usual_detectable_pct(const struct judge *judge, bool has_day_variance)
 {
     AUTO_FREE struct weighted *items = must_zalloc(judge->matching.units.count * sizeof *items);
     size_t count = 0;
@@ -38,7 +39,7 @@ static double usual_detectable_pct(const struct judge *judge, bool has_allowance
         if (!judge_is_large_enough(judge, unit))
             continue;
         struct own_change own = pace_own_change(&judge->pace, unit);
-        if (!has_allowance)
+        if (!has_day_variance)
             own.difference.error = own.noise;
         items[count++] =
             (struct weighted){judge_estimate(judge, unit, own.difference).detectable_pct, unit->mean_ms[SIDE_OLD]};
@@ -49,7 +50,7 @@ static double usual_detectable_pct(const struct judge *judge, bool has_allowance
 static enum doubt find_doubt(const struct judge *judge)
 {
     const struct comparison *comparison = judge->comparison;
-    if (whole_run_needs_unproven_discount(judge))
+    if (whole_run_blames_unmeasured_machine(judge))
         return DOUBT_UNPROVEN_MACHINE;
     if (judge_has_finding(judge, FINDING_SUSPECT))
         return DOUBT_SUSPECT;
@@ -104,7 +105,7 @@ void gate_compare(const struct snapshot *before, const struct snapshot *after, c
         return;
     struct judge judge = {.tolerance = log1p(options->tolerance_pct / 100),
                           .whole_ms = comparison->old_ms,
-                          .alarm_chance = ALARM_CHANCE / (double)(options->looks ?: 1),
+                          .slower_alpha = SLOWER_ALPHA / (double)(options->looks ?: 1),
                           .comparison = comparison};
     matching_init(&judge.matching, &comparison->sides[SIDE_OLD], &comparison->sides[SIDE_NEW]);
     pace_init(&judge.pace, &judge.matching, comparison->is_interleaved);
@@ -117,10 +118,10 @@ void gate_compare(const struct snapshot *before, const struct snapshot *after, c
         comparison->verdict = VERDICT_FAIL;
     else if (doubt == DOUBT_NONE)
         comparison->verdict = VERDICT_PASS;
-    /* A disturbance that has lasted all the runs so far may yet pass. */
+    /* A machine that has been slow for all the runs so far may yet recover. */
     bool is_disturbed = !comparison->is_interleaved && percent_of(judge.pace.shift) > DISTURBED_PCT;
-    bool is_hasty = !comparison->is_interleaved && after->run_count < LEAST_RUNS_AGAINST_A_BASELINE;
-    comparison->wants_more_runs = comparison->verdict == VERDICT_FAIL ? is_disturbed || is_hasty
+    bool has_few_runs = !comparison->is_interleaved && after->run_count < LEAST_RUNS_AGAINST_A_BASELINE;
+    comparison->wants_more_runs = comparison->verdict == VERDICT_FAIL ? is_disturbed || has_few_runs
                                                                       : comparison->wants_more_runs || is_disturbed ||
                                                                             comparison->verdict != VERDICT_PASS;
     gate_notes_add(comparison, &judge.pace, doubt);

@@ -82,12 +82,12 @@ static void explain_pace(struct comparison *comparison, const struct pace *pace)
                  pace->matching->snapshots[SIDE_OLD]->facts.cpu);
 }
 
-static void report_wild_runs(struct comparison *comparison)
+static void report_outliers(struct comparison *comparison)
 {
     const char *first = NULL;
     size_t count = 0;
     ARRAY_EACH(change, &comparison->changes) {
-        if (change->has_wild_run && !count++)
+        if (change->has_outlier && !count++)
             first = change->function;
     }
     if (first)
@@ -113,7 +113,7 @@ void gate_notes_add(struct comparison *comparison, const struct pace *pace, enum
         explain_doubt(comparison, pace, doubt);
     if (!comparison->is_interleaved)
         explain_pace(comparison, pace);
-    report_wild_runs(comparison);
+    report_outliers(comparison);
     if (strcmp(before->facts.options, after->facts.options) != 0)
         ADD_NOTE(comparison, "The options differ: the baseline has '%s', and the new runs '%s'.", before->facts.options,
                  after->facts.options);

@@ -13,13 +13,14 @@ enum doubt {
     DOUBT_NOISY_WHOLE,
 };
 
-/* Runs whose noise would have hidden this much growth are no ground for a pass. */
+/* A check cannot pass if its noise would have hidden this much growth in a function. */
 static inline double gate_needed_detectable_pct(const struct comparison *comparison)
 {
     return 2 * comparison->tolerance_pct + 20;
 }
 
-/* Nor are runs that leave room for this much growth in all the functions. The loops say less of another CPU. */
+/* A check cannot pass unless it rules out this much growth in all functions together. The limit is looser across CPU
+ * models, where the calibration loops are less exact. */
 static inline double gate_excluded_general_pct(const struct comparison *comparison, const struct pace *pace)
 {
     return gate_needed_detectable_pct(comparison) - (pace->is_same_cpu ? 10 : 0);

@@ -11,37 +11,38 @@
 #define OTHER_SAMPLING_DRIFT 0.06 /* Another backend or rate costs the program what the loops feel only in part. */
 #define OTHER_CPU_DRIFT 0.1
 
-/* What disturbs most runs of one side leaves its fastest not quite alone: they have been seen to take this share. */
-#define FLOOR_LIFT 0.4
+/* A disturbance of most runs of one side slows its fastest runs too, by up to this share of it, as measured. */
+#define FASTEST_RUNS_SHARE 0.4
 
-/* A slope of this many standard errors, with at most half the error that it began with, is shown by the runs. */
+/* The runs confirm a slope if it is this many standard errors, and its error is at most half the prior's. */
 #define SHOWN_SLOPE_ERRORS 3
 
-/* Every program follows the clock rate. A slope is how far it also follows what another loop does beyond that. */
-struct influence {
+/* A calibration loop as a covariate. Every program follows the clock rate; the slope is how far it also follows this
+ * loop's change beyond the clock rate's. */
+struct covariate {
     enum calibration_loop loop;
-    double slope, deviation; /* What the slope is taken to be until the runs tell more. */
-    double flattening;       /* A loop gives a rough reading of a run, so this much of a fitted slope may be missing. */
+    double slope, deviation; /* The prior mean and standard deviation of the slope. */
+    double attenuation;      /* The loop's times are noisy, so a fitted slope may be too low by this share. */
 };
 
-/* A neighbour on the same core has been seen to slow the parallel loop by a quarter, the mixed one by half, Python by
- * up to as much again, and a chain of multiplications hardly at all. */
-static const struct influence after_runs[] = {
+/* Another program on the same core has been seen to slow the parallel loop by a quarter, the mixed one by half, an
+ * interpreter by up to as much again, and a chain of multiplications hardly at all. */
+static const struct covariate after_runs[] = {
     {CALIBRATION_PARALLEL, 0.7, 0.6, 0.5},
     {CALIBRATION_BRANCHES, 0.2, 0.3, 0.5},
     {CALIBRATION_FAULTS, 0.05, 0.1, 0.5},
     {CALIBRATION_MEMORY, 0.03, 0.06, 0.5},
 };
-static const struct influence during_runs[] = {
+static const struct covariate during_runs[] = {
     {CALIBRATION_MIXED_DURING, 0.9, 0.6, 0.08},
     {CALIBRATION_MEMORY, 0.03, 0.06, 0.5},
 };
 
-/* The loops by which two snapshots are compared. */
-struct yardstick {
+/* The calibration loops by which two snapshots are compared. */
+struct loop_model {
     enum calibration_loop clock;
-    const struct influence *influences;
-    size_t influence_count;
+    const struct covariate *covariates;
+    size_t covariate_count;
     /* Loops after a run may have missed what disturbed it. Disturbances only add time, so the fastest runs of the
      * program are then set against the fastest of each loop. */
     bool is_after_runs;
@@ -53,11 +54,11 @@ static int count_common_loops(const struct matching *matching)
                calibration_count_loops(&matching->snapshots[SIDE_NEW]->calibrations));
 }
 
-static struct yardstick choose_yardstick(const struct matching *matching)
+static struct loop_model choose_model(const struct matching *matching)
 {
     if (count_common_loops(matching) == CALIBRATION_LOOP_COUNT)
-        return (struct yardstick){CALIBRATION_CHAIN_DURING, during_runs, COUNT_OF(during_runs), false};
-    return (struct yardstick){CALIBRATION_CHAIN, after_runs, COUNT_OF(after_runs), true};
+        return (struct loop_model){CALIBRATION_CHAIN_DURING, during_runs, COUNT_OF(during_runs), false};
+    return (struct loop_model){CALIBRATION_CHAIN, after_runs, COUNT_OF(after_runs), true};
 }
 
 static struct series series_of_loop(const struct matching *matching, enum calibration_loop loop)
@@ -79,10 +80,10 @@ double general_change_expected(const struct matching *matching)
 {
     if (!count_common_loops(matching))
         return 0;
-    struct yardstick yardstick = choose_yardstick(matching);
-    double clock = change_of_loop(matching, yardstick.clock), change = clock;
-    for (size_t i = 0; i < yardstick.influence_count; i++)
-        change += yardstick.influences[i].slope * (change_of_loop(matching, yardstick.influences[i].loop) - clock);
+    struct loop_model model = choose_model(matching);
+    double clock = change_of_loop(matching, model.clock), change = clock;
+    for (size_t i = 0; i < model.covariate_count; i++)
+        change += model.covariates[i].slope * (change_of_loop(matching, model.covariates[i].loop) - clock);
     return change;
 }
 
@@ -101,39 +102,39 @@ static double drift_between(const struct snapshot *before, const struct snapshot
     return hypot(is_same_cpu ? SAME_SETUP_DRIFT : OTHER_CPU_DRIFT, is_sampled_alike ? 0 : OTHER_SAMPLING_DRIFT);
 }
 
-static struct difference compare_sides(const struct yardstick *yardstick, const struct series *series)
+static struct difference compare_sides(const struct loop_model *model, const struct series *series)
 {
-    return yardstick->is_after_runs ? series_difference_of_floors(series) : series_difference(series, false);
+    return model->is_after_runs ? series_difference_of_fastest(series) : series_difference(series, false);
 }
 
 /* Sets the program's part of the change. The slopes are fitted to all the runs, within each side. */
 static void take_out_loops(const struct matching *matching, const struct series *shared, double drift,
                            struct general_change *change)
 {
-    struct yardstick yardstick = choose_yardstick(matching);
-    CLEANUP(series_deinit) struct series clock = series_of_loop(matching, yardstick.clock);
+    struct loop_model model = choose_model(matching);
+    CLEANUP(series_deinit) struct series clock = series_of_loop(matching, model.clock);
     CLEANUP(series_deinit) struct series rest = series_new(matching);
     series_add(&rest, shared, 1);
     series_add(&rest, &clock, -1);
-    struct difference net = compare_sides(&yardstick, shared), of_clock = compare_sides(&yardstick, &clock);
+    struct difference net = compare_sides(&model, shared), of_clock = compare_sides(&model, &clock);
     change->in_slow_runs = series_difference(shared, false).mean - net.mean;
     net.mean -= of_clock.mean;
-    double allowance = pow(drift, 2) + pow(FLOOR_LIFT * change->in_slow_runs, 2) + pow(of_clock.error, 2);
-    for (size_t i = 0; i < yardstick.influence_count; i++) {
-        const struct influence *influence = &yardstick.influences[i];
-        CLEANUP(series_deinit) struct series loop = series_of_loop(matching, influence->loop);
-        double beyond = compare_sides(&yardstick, &loop).mean - of_clock.mean;
+    double day_variance = pow(drift, 2) + pow(FASTEST_RUNS_SHARE * change->in_slow_runs, 2) + pow(of_clock.error, 2);
+    for (size_t i = 0; i < model.covariate_count; i++) {
+        const struct covariate *covariate = &model.covariates[i];
+        CLEANUP(series_deinit) struct series loop = series_of_loop(matching, covariate->loop);
+        double beyond = compare_sides(&model, &loop).mean - of_clock.mean;
         series_add(&loop, &clock, -1);
         struct slope slope =
-            series_fit_slope(&rest, &loop, (struct slope){influence->slope, pow(influence->deviation, 2)});
+            series_fit_slope(&rest, &loop, (struct slope){covariate->slope, pow(covariate->deviation, 2)});
         series_add(&rest, &loop, -slope.mean);
         net.mean -= slope.mean * beyond;
-        allowance += beyond * beyond * (slope.variance + pow(influence->flattening * slope.mean, 2));
+        day_variance += beyond * beyond * (slope.variance + pow(covariate->attenuation * slope.mean, 2));
         double slope_error = sqrt(slope.variance);
-        change->follows_loops |= !yardstick.is_after_runs && slope.mean > SHOWN_SLOPE_ERRORS * slope_error &&
-                                 slope_error < influence->deviation / 2;
+        change->follows_loops |= !model.is_after_runs && slope.mean > SHOWN_SLOPE_ERRORS * slope_error &&
+                                 slope_error < covariate->deviation / 2;
     }
-    change->program = difference_widened(yardstick.is_after_runs ? net : series_difference(&rest, false), allowance);
+    change->program = difference_widened(model.is_after_runs ? net : series_difference(&rest, false), day_variance);
     change->program.degrees = fmax(change->program.degrees, series_least_degrees(shared));
 }
 

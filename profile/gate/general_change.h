@@ -5,19 +5,19 @@
 #include "profile/gate/series.h"
 
 struct general_change {
-    bool is_split;  /* Both sides have calibrations, and did not take turns. If not, all of it is the program's. */
-    double machine; /* How much more the same work is measured to take. */
-    struct difference program; /* It allows for lost samples. */
-    double in_slow_runs; /* The part of `machine` that the fastest runs lack, and that the loops do not vouch for. */
-    bool follows_loops;  /* The runs themselves show that the program takes longer when the loops do. */
+    bool is_split;             /* Both sides have calibrations, and are not interleaved. Otherwise `machine` is 0. */
+    double machine;            /* The machine's part: how much longer the same work takes. */
+    struct difference program; /* The program's part, with lost samples counted as time. */
+    double in_slow_runs;       /* The part of `machine` that only the slower runs show, and the loops do not confirm. */
+    bool follows_loops;        /* The runs themselves show that the program takes longer when the loops do. */
 };
 
-/* What the loops alone say that a typical program's change would be; 0 unless both sides have calibrations. */
+/* The change that the calibration loops predict for a typical program; 0 unless both sides have calibrations. */
 double general_change_expected(const struct matching *matching);
 
 /* The change of the loop that was slowed most, and at least 0. */
 double general_change_at_worst(const struct matching *matching);
 
-/* `shared` is the series in which the change shows. */
+/* `shared` is the series that stands for all the functions together. */
 struct general_change general_change_find(const struct matching *matching, const struct series *shared,
                                           bool is_interleaved, bool is_same_cpu);

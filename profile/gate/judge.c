@@ -16,7 +16,7 @@ bool judge_is_large_enough(const struct judge *judge, const struct unit *unit)
            unit->mean_ms[SIDE_NEW] > LEAST_JUDGED_SHARE * judge->comparison->new_ms;
 }
 
-/* What the change amounts to at the old pace. */
+/* The time that the unit gained, with the machine's change taken out. */
 static double gain_ms(const struct judge *judge, const struct unit *unit)
 {
     return unit->mean_ms[SIDE_NEW] / (1 + judge->comparison->machine_pct / 100) - unit->mean_ms[SIDE_OLD];
@@ -24,13 +24,13 @@ static double gain_ms(const struct judge *judge, const struct unit *unit)
 
 bool judge_counts_cpu_time(const struct judge *judge)
 {
-    return judge->matching.snapshots[SIDE_NEW]->mode == MODE_CPU;
+    return mode_counts_cpu_time(judge->matching.snapshots[SIDE_NEW]->mode);
 }
 
 /* The pace can be misread, as when the largest functions got faster, and sleep does not follow it at all. So wherever
  * the plain times can be trusted, they must leave room for the growth. A program that spins until a time has passed
  * gains nothing from a faster machine, so there they must show it. */
-bool judge_is_borne_out(const struct judge *judge, const struct unit *unit)
+bool judge_plain_times_agree(const struct judge *judge, const struct unit *unit)
 {
     const struct pace *pace = &judge->pace;
     struct difference plain = pace_plain_change(pace, unit);
@@ -49,23 +49,23 @@ struct judgement judge_difference(const struct judge *judge, const struct unit *
     struct judgement judgement = {.finding = FINDING_UNCHANGED, .difference = difference};
     double gained_ms = fmax(gain_ms(judge, unit), unit->mean_ms[SIDE_OLD] * expm1(difference.mean));
     double least_ms = LEAST_GROWTH_SHARE * judge->whole_ms;
-    double chance = difference_p_value(difference), shared_chance = chance * judge->judged_count;
+    double p_value = difference_p_value(difference), adjusted_p = p_value * judge->judged_count;
     if (difference.mean < 0) {
         if (difference.mean <= -judge->tolerance && -gained_ms >= least_ms &&
-            (1 - chance) * judge->judged_count < judge->alarm_chance)
+            (1 - p_value) * judge->judged_count < judge->slower_alpha)
             judgement.finding = FINDING_FASTER;
         return judgement;
     }
     if (gained_ms < least_ms)
         return judgement;
-    judgement.wants_more_runs = difference.mean + 1.5 * difference.error >= judge->tolerance && chance < HINT_CHANCE &&
-                                shared_chance < CURIOSITY_CHANCE;
-    if (difference.mean < judge->tolerance || !judge_is_borne_out(judge, unit))
+    judgement.wants_more_runs = difference.mean + 1.5 * difference.error >= judge->tolerance && p_value < HINT_ALPHA &&
+                                adjusted_p < MORE_RUNS_ALPHA;
+    if (difference.mean < judge->tolerance || !judge_plain_times_agree(judge, unit))
         return judgement;
     bool slows_the_whole = gained_ms >= judge->whole_ms * expm1(judge->tolerance);
-    if (shared_chance < judge->alarm_chance)
+    if (adjusted_p < judge->slower_alpha)
         judgement.finding = FINDING_SLOWER;
-    else if (shared_chance < SUSPICION_CHANCE || (slows_the_whole && chance < HINT_CHANCE / 2))
+    else if (adjusted_p < SUSPECT_ALPHA || (slows_the_whole && p_value < HINT_ALPHA / 2))
         judgement.finding = FINDING_SUSPECT;
     return judgement;
 }
@@ -74,12 +74,12 @@ struct judgement judge_unit(const struct judge *judge, const struct unit *unit)
 {
     struct own_change own = pace_own_change(&judge->pace, unit);
     struct judgement judgement = judge_difference(judge, unit, own.difference);
-    judgement.has_wild_run = own.has_wild_run;
+    judgement.has_outlier = own.has_outlier;
     return judgement;
 }
 
-/* The other end of the call, if it lost time and the call shows that time going to `unit`; or NULL. */
-static const struct unit *find_giver(const struct judge *judge, const struct unit *unit, const struct call *call)
+/* The function at the other end of the call, if it lost time and the call shows that time going to `unit`; or NULL. */
+static const struct unit *find_donor(const struct judge *judge, const struct unit *unit, const struct call *call)
 {
     const struct unit *caller = &judge->matching.units.items[call->caller];
     const struct unit *callee = &judge->matching.units.items[call->callee];
@@ -89,37 +89,38 @@ static const struct unit *find_giver(const struct judge *judge, const struct uni
     double call_gain_ms = call->ms[SIDE_NEW] / (1 + judge->comparison->machine_pct / 100) - call->ms[SIDE_OLD];
     double lost_ms = -gain_ms(judge, other), moved_ms = fmin(lost_ms, caller == unit ? -call_gain_ms : call_gain_ms);
     bool has_moved = moved_ms > 0 && moved_ms >= lost_ms / 2 && moved_ms >= gain_ms(judge, unit) / 10 &&
-                     1 - difference_p_value(pace_own_change(&judge->pace, other).difference) < HINT_CHANCE;
+                     1 - difference_p_value(pace_own_change(&judge->pace, other).difference) < HINT_ALPHA;
     return has_moved ? other : NULL;
 }
 
-/* If the unit did not grow when it is taken together with the neighbours that gave it time, the chief of those. */
+/* If the unit's growth vanishes once it is added to the callers and callees that lost time to it, returns the one of
+ * those that lost most. Otherwise NULL. */
 static const struct unit *find_source_of_growth(const struct judge *judge, const struct unit *unit)
 {
-    const struct unit *chief = NULL;
+    const struct unit *largest = NULL;
     CLEANUP(unit_deinit) struct unit together;
     unit_init(&together, &judge->matching);
     unit_add(&together, unit, &judge->matching);
     ARRAY_EACH(call, &judge->matching.calls) {
-        const struct unit *giver = find_giver(judge, unit, call);
-        if (!giver)
+        const struct unit *donor = find_donor(judge, unit, call);
+        if (!donor)
             continue;
-        unit_add(&together, giver, &judge->matching);
-        if (!chief || gain_ms(judge, giver) < gain_ms(judge, chief))
-            chief = giver;
+        unit_add(&together, donor, &judge->matching);
+        if (!largest || gain_ms(judge, donor) < gain_ms(judge, largest))
+            largest = donor;
     }
-    bool is_explained = chief && gain_ms(judge, &together) < gain_ms(judge, unit) / 2 &&
+    bool is_explained = largest && gain_ms(judge, &together) < gain_ms(judge, unit) / 2 &&
                         judge_unit(judge, &together).finding != FINDING_SLOWER;
-    return is_explained ? chief : NULL;
+    return is_explained ? largest : NULL;
 }
 
 struct estimate judge_estimate(const struct judge *judge, const struct unit *unit, struct difference difference)
 {
     double margin = student_critical(INTERVAL_TAIL, difference.degrees) * difference.error;
     double least = fmax(judge->tolerance, log1p(LEAST_GROWTH_SHARE * judge->whole_ms / unit->mean_ms[SIDE_OLD]));
-    double alarming =
-        student_critical(judge->alarm_chance / judge->judged_count, difference.degrees) * difference.error;
-    double detectable = fmax(least, alarming) + student_critical(MISS_CHANCE, difference.degrees) * difference.error;
+    double significant =
+        student_critical(judge->slower_alpha / judge->judged_count, difference.degrees) * difference.error;
+    double detectable = fmax(least, significant) + student_critical(MISS_CHANCE, difference.degrees) * difference.error;
     return (struct estimate){percent_of(difference.mean), percent_of(difference.mean - margin),
                              percent_of(difference.mean + margin),
                              unit->mean_ms[SIDE_OLD] > 0 && detectable < 10 ? percent_of(detectable) : INFINITY};
@@ -130,11 +131,11 @@ static void name_change(const struct judge *judge, const struct unit *unit, stru
 {
     const char *old_name = unit->names[SIDE_OLD], *new_name = unit->names[SIDE_NEW];
     double gained_ms = gain_ms(judge, unit);
-    const struct guest *guest = &unit->guests[gained_ms > 0 ? SIDE_NEW : SIDE_OLD];
+    const struct one_sided *one_sided = &unit->one_sided[gained_ms > 0 ? SIDE_NEW : SIDE_OLD];
     bool has_changed = change->finding != FINDING_UNCHANGED && change->finding != FINDING_MOVED;
-    if (guest->name && has_changed && guest->ms > fabs(gained_ms) / 2) {
-        old_name = gained_ms > 0 ? NULL : guest->name;
-        new_name = gained_ms > 0 ? guest->name : NULL;
+    if (one_sided->name && has_changed && one_sided->ms > fabs(gained_ms) / 2) {
+        old_name = gained_ms > 0 ? NULL : one_sided->name;
+        new_name = gained_ms > 0 ? one_sided->name : NULL;
     }
     change->function = new_name ?: old_name;
     change->is_new = !old_name;
@@ -147,7 +148,7 @@ void judge_add_change(struct judge *judge, const struct unit *unit, struct judge
 {
     struct comparison *comparison = judge->comparison;
     struct change change = {.finding = judgement.finding,
-                            .has_wild_run = judgement.has_wild_run,
+                            .has_outlier = judgement.has_outlier,
                             .old_ms = unit->mean_ms[SIDE_OLD],
                             .new_ms = unit->mean_ms[SIDE_NEW],
                             .estimate = judge_estimate(judge, unit, judgement.difference)};

@@ -4,16 +4,17 @@
 #include "profile/gate/gate.h"
 #include "profile/gate/pace.h"
 
-/* These chances are shared among all the functions that are judged. */
-#define ALARM_CHANCE 0.01
-#define SUSPICION_CHANCE 0.02
-#define CURIOSITY_CHANCE 0.5
+/* Significance levels, each divided among all the functions that are judged (Bonferroni): to call a function slower, to
+ * call it suspect, and to ask for more runs. */
+#define SLOWER_ALPHA 0.01
+#define SUSPECT_ALPHA 0.02
+#define MORE_RUNS_ALPHA 0.5
 
-#define HINT_CHANCE 0.05 /* For one function. */
-#define MISS_CHANCE 0.2
+#define HINT_ALPHA 0.05 /* The significance level of weaker evidence, for one function alone. */
+#define MISS_CHANCE 0.2 /* That a "detectable" growth is not detected. */
 #define INTERVAL_TAIL 0.025
 
-/* Of a run's time. Below these, the layout of the code alone makes a difference. */
+/* Shares of a run's time. Below these, the layout of the code alone makes a difference. */
 #define LEAST_JUDGED_SHARE 0.01
 #define LEAST_GROWTH_SHARE 0.0025
 
@@ -21,16 +22,16 @@ struct judge {
     struct matching matching;
     struct pace pace;
     double tolerance; /* As a difference of logarithms. */
-    double whole_ms;  /* Of an old run. */
+    double whole_ms;  /* The mean time of an old run. */
     double judged_count;
-    double alarm_chance; /* In this look. */
+    double slower_alpha; /* SLOWER_ALPHA, divided among the times that the runs may be judged. */
     struct comparison *comparison;
 };
 
 struct judgement {
     enum finding finding;
     struct difference difference;
-    bool wants_more_runs, has_wild_run;
+    bool wants_more_runs, has_outlier;
 };
 
 double percent_of(double log_ratio);
@@ -39,11 +40,11 @@ bool judge_counts_cpu_time(const struct judge *judge);
 bool judge_is_large_enough(const struct judge *judge, const struct unit *unit);
 
 /* Whether the times as they were measured agree that the unit grew by the tolerance. */
-bool judge_is_borne_out(const struct judge *judge, const struct unit *unit);
+bool judge_plain_times_agree(const struct judge *judge, const struct unit *unit);
 
 struct judgement judge_difference(const struct judge *judge, const struct unit *unit, struct difference difference);
 
-/* By its own change, net of the pace. */
+/* Judges the unit by its own change, with the pace taken out. */
 struct judgement judge_unit(const struct judge *judge, const struct unit *unit);
 
 struct estimate judge_estimate(const struct judge *judge, const struct unit *unit, struct difference difference);
@@ -51,5 +52,5 @@ struct estimate judge_estimate(const struct judge *judge, const struct unit *uni
 /* Growth that a neighbour in the stack lost is listed as moved. */
 void judge_add_change(struct judge *judge, const struct unit *unit, struct judgement judgement);
 
-/* Among the changes so far. */
+/* Whether any change that has been listed so far has that finding. */
 bool judge_has_finding(const struct judge *judge, enum finding finding);

@@ -15,14 +15,14 @@ struct matcher {
     struct map calls;            /* By caller and callee. */
 };
 
-/* Who answers for the time in a stack. */
+/* The innermost function and unit of a stack, which its time is counted in, and the unit that called that one. */
 struct owners {
     uint32_t function;
     uint32_t unit, calling_unit;
 };
 
-/* Where a function that the other side lacks was called. */
-struct visit {
+/* Time that a one-sided function spent under one unit. */
+struct caller_time {
     uint32_t function, unit;
     double ms;
 };
@@ -117,48 +117,48 @@ static void count_call(struct matcher *matcher, enum side side, const struct own
     matching->calls.items[map_get(&matcher->calls, key) - 1].ms[side] += ms;
 }
 
-static int compare_visits(const void *first, const void *second)
+static int compare_caller_times(const void *first, const void *second)
 {
-    const struct visit *a = first, *b = second;
+    const struct caller_time *a = first, *b = second;
     return COMPARE(a->function, b->function) ?: COMPARE(a->unit, b->unit);
 }
 
-static void add_guest(struct matching *matching, enum side side, const struct visit *visit, double share)
+static void add_to_caller(struct matching *matching, enum side side, const struct caller_time *time, double share)
 {
-    const struct snapshot_function *function = &matching->snapshots[side]->functions.items[visit->function - 1];
-    struct unit *unit = &matching->units.items[visit->unit - 1];
+    const struct snapshot_function *function = &matching->snapshots[side]->functions.items[time->function - 1];
+    struct unit *unit = &matching->units.items[time->unit - 1];
     double ms = add_times(unit, side, function->own_ms, share, matching);
-    if (ms > unit->guests[side].ms)
-        unit->guests[side] = (struct guest){function->name, ms};
+    if (ms > unit->one_sided[side].ms)
+        unit->one_sided[side] = (struct one_sided){function->name, ms};
 }
 
-/* The stacks are a mean, so each run's time is shared out among the callers alike. */
+/* A snapshot's stacks are the mean of its runs, so every run's time is divided among the callers in the same shares. */
 static void add_one_sided_functions(struct matcher *matcher, enum side side)
 {
     struct matching *matching = matcher->matching;
     const struct snapshot *snapshot = matching->snapshots[side];
     AUTO_FREE struct owners *owners = find_owners(matcher, side);
-    AUTO_FREE double *visited_ms = must_zalloc((snapshot->functions.count + 1) * sizeof *visited_ms);
-    ARRAY(struct visit) visits = {0};
+    AUTO_FREE double *called_ms = must_zalloc((snapshot->functions.count + 1) * sizeof *called_ms);
+    ARRAY(struct caller_time) times = {0};
     ARRAY_EACH(sample, &snapshot->stacks.samples) {
         const struct owners *of_sample = &owners[sample->stack];
         if (of_sample->calling_unit)
             count_call(matcher, side, of_sample, sample->weight);
         if (!of_sample->unit || matcher->units[side][of_sample->function] || sample->weight <= 0)
             continue;
-        visited_ms[of_sample->function] += sample->weight;
-        ARRAY_PUSH(&visits, (struct visit){of_sample->function, of_sample->unit, sample->weight});
+        called_ms[of_sample->function] += sample->weight;
+        ARRAY_PUSH(&times, (struct caller_time){of_sample->function, of_sample->unit, sample->weight});
     }
-    ARRAY_SORT(&visits, compare_visits);
-    ARRAY_EACH(visit, &visits) {
-        if (visit + 1 < visits.items + visits.count && compare_visits(visit, visit + 1) == 0)
-            visit[1].ms += visit->ms;
+    ARRAY_SORT(&times, compare_caller_times);
+    ARRAY_EACH(time, &times) {
+        if (time + 1 < times.items + times.count && compare_caller_times(time, time + 1) == 0)
+            time[1].ms += time->ms;
         else
-            add_guest(matching, side, visit, visit->ms / visited_ms[visit->function]);
+            add_to_caller(matching, side, time, time->ms / called_ms[time->function]);
     }
-    free(visits.items);
+    free(times.items);
     for (uint32_t function = 1; function <= snapshot->functions.count; function++)
-        if (!matcher->units[side][function] && visited_ms[function] == 0)
+        if (!matcher->units[side][function] && called_ms[function] == 0)
             add_unit(matching, side == SIDE_OLD ? function : 0, side == SIDE_NEW ? function : 0);
 }
 

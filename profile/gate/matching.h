@@ -1,14 +1,14 @@
 /* Lines up the functions of two snapshots, so that what a rebuild moved about is compared with itself.
  *
- * A renamed function is one unit. A function that only one snapshot has, perhaps because it was inlined in the other,
- * is counted in its callers. */
+ * A unit is what the gate compares: a function of both snapshots, under its old and its new name. A one-sided function
+ * is in only one snapshot, perhaps because it was inlined in the other. Its time is counted in its callers' units. */
 #pragma once
 
 #include "profile/side.h"
 #include "profile/snapshot/snapshot.h"
 
-/* A function that only one side has, and the mean time that it adds to a unit. */
-struct guest {
+/* A one-sided function, and the mean time that it adds to a unit. */
+struct one_sided {
     const char *name; /* Or NULL. */
     double ms;
 };
@@ -17,7 +17,7 @@ struct unit {
     const char *names[SIDE_COUNT]; /* NULL on a side that lacks it. */
     double *ms[SIDE_COUNT];        /* In each run. */
     double mean_ms[SIDE_COUNT];
-    struct guest guests[SIDE_COUNT]; /* The largest. */
+    struct one_sided one_sided[SIDE_COUNT]; /* The largest of those that are counted in it. */
 };
 
 /* One unit calls another. */
@@ -30,14 +30,14 @@ struct call {
 struct matching {
     const struct snapshot *snapshots[SIDE_COUNT];
     ARRAY(struct unit) units;
-    struct unit whole; /* Their sum. */
+    struct unit whole; /* The sum of the units. */
     ARRAY(struct call) calls;
 };
 
 void matching_init(struct matching *matching, const struct snapshot *before, const struct snapshot *after);
 void matching_deinit(struct matching *matching);
 
-/* One with no time. */
+/* Makes a unit with no time in any run. */
 void unit_init(struct unit *unit, const struct matching *matching);
 void unit_deinit(struct unit *unit);
 

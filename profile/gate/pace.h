@@ -1,40 +1,45 @@
-/* Tells a function's own change from the machine's pace, which differs from run to run and from day to day.
- * The pace is read off the functions that changed alike, as they meet just what the function meets. Whether its change
- * is really the machine's is for general_change.h to say. All differences are of the logarithms of times. */
+/* Separates a function's own change from the pace: the factor by which all functions of a run are slow or fast
+ * together, which differs from run to run and from day to day. Private to the gate.
+ *
+ * The pace is estimated from control functions: those that changed alike between the two sides, and that ran under the
+ * same conditions as the function being judged. general_change.h decides whether a change of pace is the machine's or
+ * the program's. All differences are of the logarithms of times. */
 #pragma once
 
 #include "profile/gate/general_change.h"
 
-/* A function with enough samples to show the pace. */
-struct witness {
+/* A control function: one with enough samples to estimate the pace from. */
+struct control {
     const struct unit *unit;
     struct series series;
-    double change, counting_variance;
-    double variance; /* Of its runs about the pace. */
-    double weight;   /* 0 if it did not change like the others. */
+    double change;
+    double counting_variance; /* What the small number of samples alone explains. */
+    double variance;          /* From run to run, once the pace is taken out. */
+    double weight;            /* In the estimate of the pace; 0 if it did not change like the others. */
 };
 
 struct pace {
     const struct matching *matching;
     bool is_interleaved, is_same_cpu;
-    ARRAY(struct witness) witnesses;
-    double weight;    /* Of them all. If it is 0, the pace is not known. */
+    ARRAY(struct control) controls;
+    double weight;    /* The sum of their weights. If it is 0, the pace is not known. */
     double shift;     /* The change of pace, or 0. */
-    bool has_shifted; /* Beyond doubt. Between interleaved runs, that is the program's doing. */
+    bool has_shifted; /* The shift is significant. Between interleaved runs, the program has caused it. */
     struct general_change general;
-    bool is_calibrated; /* Functions are measured against the loops: the program has slowed the pace, or has none. */
+    bool is_calibrated; /* The calibration loops stand in for the pace, which is unknown or slowed by the program. */
 };
 
 struct own_change {
-    struct difference difference; /* Its error allows for what these runs cannot say of other days. */
-    double noise;                 /* The error without that allowance, which more runs would shrink. */
-    bool has_wild_run;            /* One that took far longer than the rest, and counts as the slowest of them. */
+    struct difference difference; /* Its error includes the between-day variance. */
+    double noise;                 /* The error without that variance: the part that more runs would shrink. */
+    bool has_outlier;             /* Some run took far longer than the rest, and counts as the slowest of the rest. */
 };
 
 void pace_init(struct pace *pace, const struct matching *matching, bool is_interleaved);
 void pace_deinit(struct pace *pace);
 
-/* The change as it was measured, pace and all. */
+/* The change as it was measured, with the pace left in. */
 struct difference pace_plain_change(const struct pace *pace, const struct unit *unit);
 
+/* The change with the pace taken out. */
 struct own_change pace_own_change(const struct pace *pace, const struct unit *unit);

@@ -5,8 +5,8 @@
 #include "base/memory.h"
 
 #define USUAL_DEGREES 9 /* Of ten runs. */
-#define WILD_DEVIATIONS 3
-#define LEAST_RUNS_WITH_A_WILD_ONE 8
+#define OUTLIER_DEVIATIONS 3
+#define LEAST_RUNS_WITH_OUTLIERS 8
 
 static double period_ms(const struct matching *matching, enum side side)
 {
@@ -47,22 +47,22 @@ void series_add(struct series *sum, const struct series *part, double factor)
             sum->values[side][run] += factor * part->values[side][run];
 }
 
-static double greatest_tame_value(const double *values, size_t count, double least_variance)
+static double greatest_inlier(const double *values, size_t count, double least_variance)
 {
     AUTO_FREE double *sorted = sorted_copy(values, count);
-    size_t tame = count < LEAST_RUNS_WITH_A_WILD_ONE ? count : count - (count + 5) / 10;
-    while (tame < count && sorted[tame] - mean_of(sorted, tame) <=
-                               WILD_DEVIATIONS * sqrt(fmax(least_variance, variance_of(sorted, tame))))
-        tame++;
-    return sorted[tame - 1];
+    size_t inliers = count < LEAST_RUNS_WITH_OUTLIERS ? count : count - (count + 5) / 10;
+    while (inliers < count && sorted[inliers] - mean_of(sorted, inliers) <=
+                                  OUTLIER_DEVIATIONS * sqrt(fmax(least_variance, variance_of(sorted, inliers))))
+        inliers++;
+    return sorted[inliers - 1];
 }
 
-bool series_lower_wild_values(struct series *series, double least_variance)
+bool series_clamp_outliers(struct series *series, double least_variance)
 {
     bool has_any = false;
     for (enum side side = 0; side < SIDE_COUNT; side++) {
         double *values = series->values[side];
-        double limit = greatest_tame_value(values, series->counts[side], least_variance);
+        double limit = greatest_inlier(values, series->counts[side], least_variance);
         for (size_t run = 0; run < series->counts[side]; run++) {
             has_any |= values[run] > limit;
             values[run] = fmin(values[run], limit);
@@ -78,10 +78,10 @@ struct difference series_difference(const struct series *series, bool is_paired)
                      : difference_of_samples(before, series->counts[SIDE_OLD], after, series->counts[SIDE_NEW]);
 }
 
-struct difference series_difference_of_floors(const struct series *series)
+struct difference series_difference_of_fastest(const struct series *series)
 {
-    return difference_of_floors(series->values[SIDE_OLD], series->counts[SIDE_OLD], series->values[SIDE_NEW],
-                                series->counts[SIDE_NEW]);
+    return difference_of_fastest(series->values[SIDE_OLD], series->counts[SIDE_OLD], series->values[SIDE_NEW],
+                                 series->counts[SIDE_NEW]);
 }
 
 static double series_degrees(const struct series *series)
@@ -110,13 +110,13 @@ double series_variance(const struct series *series)
     return series_covariance(series, series);
 }
 
-struct slope series_fit_slope(const struct series *y, const struct series *x, struct slope likely)
+struct slope series_fit_slope(const struct series *y, const struct series *x, struct slope prior)
 {
     double x_variance = series_variance(x), covariance = series_covariance(y, x);
     double fitted_variance = x_variance > 0 ? covariance * covariance / x_variance : 0;
     double evidence = series_degrees(x) / fmax(series_variance(y) - fitted_variance, 1e-9);
-    double variance = 1 / (1 / likely.variance + evidence * x_variance);
-    return (struct slope){variance * (likely.mean / likely.variance + evidence * covariance), variance};
+    double variance = 1 / (1 / prior.variance + evidence * x_variance);
+    return (struct slope){variance * (prior.mean / prior.variance + evidence * covariance), variance};
 }
 
 double series_counting_variance(const struct matching *matching, const struct unit *unit)

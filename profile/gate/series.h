@@ -16,27 +16,29 @@ void series_deinit(struct series *series);
 
 void series_add(struct series *sum, const struct series *part, double factor);
 
-/* On each side, about one value in ten may be wild: far above all the rest, whose variance is taken to be at least
- * `least_variance`. Those are lowered to the greatest of the rest. Tells whether there were any. */
-bool series_lower_wild_values(struct series *series, double least_variance);
+/* Winsorizes: on each side, about one value in ten may be an outlier, far above all the rest, whose variance is taken
+ * to be at least `least_variance`. Outliers are lowered to the greatest of the rest. Returns whether there were any. */
+bool series_clamp_outliers(struct series *series, double least_variance);
 
 struct difference series_difference(const struct series *series, bool is_paired);
-struct difference series_difference_of_floors(const struct series *series);
+struct difference series_difference_of_fastest(const struct series *series);
 
-/* This goes by the runs' departures from the mean of their own side. */
+/* The pooled variance: of each run about the mean of its own side. */
 double series_variance(const struct series *series);
 
-/* For a difference across days. Welch's test gives a short baseline as few as three degrees of freedom, which multiply
- * the error, allowances and all, by 15 or more: enough to hide a function that takes three times as long. But the other
- * side's runs show how the program varies too, so they count, up to what a baseline of the usual length has. */
+/* The least degrees of freedom for a difference across days. Welch's test gives a short baseline as few as three, which
+ * multiply the error, between-day variance included, by 15 or more: enough to hide a function that takes three times as
+ * long. But the other side's runs show how the program varies too, so they count, up to what a baseline of the usual
+ * length has. */
 double series_least_degrees(const struct series *series);
 
 struct slope {
     double mean, variance;
 };
 
-/* Of `y` against `x`, within each side. It is drawn towards `likely`, the more so the less the runs tell. */
-struct slope series_fit_slope(const struct series *y, const struct series *x, struct slope likely);
+/* The regression slope of `y` on `x`, within each side. The less the runs tell, the more it is shrunk towards
+ * `prior`. */
+struct slope series_fit_slope(const struct series *y, const struct series *x, struct slope prior);
 
 /* The part of the variance of a unit's series that comes from counting samples. */
 double series_counting_variance(const struct matching *matching, const struct unit *unit);

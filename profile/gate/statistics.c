@@ -24,7 +24,7 @@ static double beta_term(int j, double a, double b, double x)
                  : m * (b - m) * x / ((a + 2 * m - 1) * (a + 2 * m));
 }
 
-/* Regularised. `rest` is 1 - x, which the caller knows more exactly. */
+/* The regularised incomplete beta function. `rest` is 1 - x, which the caller knows more exactly. */
 static double incomplete_beta(double a, double b, double x, double rest)
 {
     if (x <= 0)
@@ -104,7 +104,7 @@ struct difference difference_of_pairs(const double *first, const double *second,
                                (double)count - 1};
 }
 
-/* Of one sample. */
+/* A sample's mean, and the variance of that mean. */
 struct average {
     double value, variance, degrees;
 };
@@ -128,7 +128,7 @@ struct difference difference_of_samples(const double *first, size_t first_count,
     return difference_of_averages(average_of(first, first_count), average_of(second, second_count));
 }
 
-static struct average floor_of(const double *values, size_t count)
+static struct average average_of_fastest(const double *values, size_t count)
 {
     AUTO_FREE double *sorted = sorted_copy(values, count);
     size_t kept = MAX(2, (count + 2) / 3);
@@ -138,10 +138,10 @@ static struct average floor_of(const double *values, size_t count)
     return (struct average){mean_of(sorted, kept), variance, (double)kept - 1};
 }
 
-struct difference difference_of_floors(const double *first, size_t first_count, const double *second,
-                                       size_t second_count)
+struct difference difference_of_fastest(const double *first, size_t first_count, const double *second,
+                                        size_t second_count)
 {
-    return difference_of_averages(floor_of(first, first_count), floor_of(second, second_count));
+    return difference_of_averages(average_of_fastest(first, first_count), average_of_fastest(second, second_count));
 }
 
 struct difference difference_widened(struct difference difference, double variance)

@@ -11,10 +11,10 @@ double student_critical(double tail, double degrees);
 
 double mean_of(const double *values, size_t count);
 
-/* The caller frees it. */
+/* In ascending order. The caller frees it. */
 double *sorted_copy(const double *values, size_t count);
 
-/* Of a sample of two or more. */
+/* The sample variance, of two values or more. */
 double variance_of(const double *values, size_t count);
 
 /* By how much the mean of the second sample exceeds that of the first. */
@@ -26,17 +26,16 @@ struct difference {
 
 struct difference difference_of_pairs(const double *first, const double *second, size_t count);
 
-/* Welch's, for samples that have nothing in common. */
+/* Welch's, for independent samples. */
 struct difference difference_of_samples(const double *first, size_t first_count, const double *second,
                                         size_t second_count);
 
-/* Of the means of the lowest third of each sample, with Yuen's error. Disturbances only add time, so the fastest runs
- * say most about the work. Each sample has two values or more. */
-struct difference difference_of_floors(const double *first, size_t first_count, const double *second,
-                                       size_t second_count);
+/* Compares the means of the lowest third of each sample, with Yuen's error for trimmed means. Disturbances only add
+ * time, so the fastest runs say most about the work. Each sample has two values or more. */
+struct difference difference_of_fastest(const double *first, size_t first_count, const double *second,
+                                        size_t second_count);
 
-/* With more variance, of a size that is assumed rather than read off the samples. That adds degrees of freedom, as
- * Satterthwaite has it. */
+/* Adds a variance that is assumed rather than estimated. By Satterthwaite's formula, that adds degrees of freedom. */
 struct difference difference_widened(struct difference difference, double variance);
 
 /* The one-sided p-value: how often a mean as great would come about if the true one were 0. */

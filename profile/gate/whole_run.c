@@ -2,12 +2,12 @@
 
 #include <math.h>
 
-/* A general growth stands in the way of a pass from this many standard errors, or from this far over the tolerance. */
+/* A growth of all functions prevents a pass from this many standard errors, or from this far over the tolerance. */
 #define GENERAL_DOUBT_ERRORS 2.5
 #define MOST_GENERAL_LEEWAY 0.05
 
 /* Once the whole is known to be slower, it takes less to blame the function that makes most of the difference. */
-static bool blame_chief_cause(struct comparison *comparison)
+static bool blame_largest_change(struct comparison *comparison)
 {
     double pace = 1 + comparison->machine_pct / 100;
     ARRAY_EACH(change, &comparison->changes) {
@@ -21,8 +21,8 @@ static bool blame_chief_cause(struct comparison *comparison)
     return false;
 }
 
-/* The growth that the program is to answer for in all its functions alike. Off the CPU, time need not follow the
- * machine's pace, so there the loops can show a regression but cannot excuse one. */
+/* The growth of all functions alike that is blamed on the program. Off the CPU, time need not follow the machine's
+ * pace, so there the calibration loops can show a regression but cannot excuse one. */
 static struct difference general_growth(const struct judge *judge)
 {
     struct difference growth = judge->pace.general.program;
@@ -31,7 +31,7 @@ static struct difference general_growth(const struct judge *judge)
     return growth;
 }
 
-bool whole_run_needs_unproven_discount(const struct judge *judge)
+bool whole_run_blames_unmeasured_machine(const struct judge *judge)
 {
     const struct pace *pace = &judge->pace;
     if (pace->is_interleaved || (pace->general.is_split && judge_counts_cpu_time(judge)))
@@ -57,14 +57,15 @@ static struct judgement judge_general_growth(const struct judge *judge)
     double doubtful =
         fmin(fmax(judge->tolerance, GENERAL_DOUBT_ERRORS * growth.error), judge->tolerance + MOST_GENERAL_LEEWAY);
     if (pace->is_calibrated && pace->weight > 0 && pace->general.program.mean >= judge->tolerance &&
-        judge_is_borne_out(judge, &judge->matching.whole))
+        judge_plain_times_agree(judge, &judge->matching.whole))
         judgement = (struct judgement){.finding = FINDING_SLOWER, .difference = pace->general.program};
-    else if (growth.mean >= doubtful || whole_run_needs_unproven_discount(judge))
+    else if (growth.mean >= doubtful || whole_run_blames_unmeasured_machine(judge))
         judgement.finding = FINDING_SUSPECT;
     return judgement;
 }
 
-/* Against a baseline. The sum is no surer than its parts, each of which may have drifted. */
+/* The change of the whole run against a stored baseline. Its error includes each function's, as each may have
+ * drifted. */
 static struct difference change_of_sum(const struct judge *judge)
 {
     struct difference sum = pace_own_change(&judge->pace, &judge->matching.whole).difference;
@@ -89,7 +90,7 @@ void whole_run_judge(struct judge *judge)
     struct judgement general = judge_general_growth(judge);
     comparison->wants_more_runs |= sum.wants_more_runs || general.wants_more_runs;
     struct judgement worse = general.finding < sum.finding ? general : sum;
-    if (worse.finding == FINDING_SUSPECT || (worse.finding == FINDING_SLOWER && !blame_chief_cause(comparison)))
+    if (worse.finding == FINDING_SUSPECT || (worse.finding == FINDING_SLOWER && !blame_largest_change(comparison)))
         judge_add_change(judge, whole, worse);
 }
 
@@ -97,5 +98,5 @@ double whole_run_most_growth_pct(const struct judge *judge)
 {
     struct difference growth = general_growth(judge);
     double in_slow_runs = judge_counts_cpu_time(judge) ? fmax(0, judge->pace.general.in_slow_runs) : 0;
-    return percent_of(growth.mean + in_slow_runs + student_critical(HINT_CHANCE, growth.degrees) * growth.error);
+    return percent_of(growth.mean + in_slow_runs + student_critical(HINT_ALPHA, growth.degrees) * growth.error);
 }

@@ -7,7 +7,7 @@
 void whole_run_judge(struct judge *judge);
 
 /* Whether a pass would rest on putting a slowdown down to a machine that was not measured. */
-bool whole_run_needs_unproven_discount(const struct judge *judge);
+bool whole_run_blames_unmeasured_machine(const struct judge *judge);
 
 /* The greatest growth of all the functions alike that the runs leave room for. */
 double whole_run_most_growth_pct(const struct judge *judge);

@@ -84,7 +84,7 @@ void calibration_measure(enum mode mode, int cpu, struct calibration *calibratio
 {
     cpu_set_t allowed;
     bool has_moved = move_to(cpu, &allowed);
-    time_loops(mode == MODE_CPU ? CLOCK_THREAD_CPUTIME_ID : CLOCK_MONOTONIC, calibration);
+    time_loops(mode_counts_cpu_time(mode) ? CLOCK_THREAD_CPUTIME_ID : CLOCK_MONOTONIC, calibration);
     if (has_moved)
         sched_setaffinity(0, sizeof allowed, &allowed);
 }

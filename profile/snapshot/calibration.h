@@ -34,6 +34,6 @@ extern const char *const calibration_loop_names[CALIBRATION_LOOP_COUNT];
 /* How many of the loops, from the first, every run has a time for. */
 int calibration_count_loops(const calibration_list *calibrations);
 
-/* Times the loops that follow a run, on that CPU if it may, which takes some 20 ms. It counts CPU time in
- * MODE_CPU, and otherwise elapsed time. */
+/* Times the loops that follow a run, on that CPU if it may, which takes some 20 ms. They are timed in CPU time if the
+ * mode counts that, and otherwise in elapsed time. */
 void calibration_measure(enum mode mode, int cpu, struct calibration *calibration);

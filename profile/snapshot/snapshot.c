@@ -75,11 +75,10 @@ double snapshot_sample_count(const struct snapshot *snapshot)
 
 char *snapshot_describe_clock(const struct snapshot *snapshot)
 {
-    static const char *const clocks[] = {
-        [MODE_CPU] = "CPU time", [MODE_WALL] = "wall-clock time", [MODE_OFF_CPU] = "off-CPU time"};
+    const char *quantity = mode_traits(snapshot->mode)->quantity;
     if (snapshot->lock_role == LOCK_ROLE_ANY)
-        return must_strdup(clocks[snapshot->mode]);
-    return must_format("%s %s %s", snapshot->mode == MODE_WALL ? "time" : clocks[snapshot->mode],
+        return must_strdup(quantity);
+    return must_format("%s %s %s", mode_samples_all_time(snapshot->mode) ? "time" : quantity,
                        snapshot->lock_role == LOCK_ROLE_HOLDER ? "holding" : "waiting for",
                        *snapshot->facts.locks ? snapshot->facts.locks : "any lock");
 }

@@ -82,11 +82,11 @@ Test(simulation, a_growth_is_doubted_when_all_the_other_functions_have_drifted_t
     cr_assert(alone >= 70 && in_company <= 10, "blamed %d times alone, and %d in company", alone, in_company);
 }
 
-Test(simulation, one_wild_run_on_either_side_does_not_blind_a_baseline)
+Test(simulation, one_outlier_on_either_side_does_not_blind_a_baseline)
 {
     for (int side = 0; side < 2; side++) {
         WORLD(world);
-        world.wild_runs[side] = 1;
+        world.outlier_runs[side] = 1;
         assert_rates(&world, 70);
         cr_assert(has_note(&world, "In a few runs, encode"));
     }
@@ -94,10 +94,10 @@ Test(simulation, one_wild_run_on_either_side_does_not_blind_a_baseline)
 
 Test(simulation, slow_runs_that_are_common_count_in_full)
 {
-    WORLD(world, .wild_runs = {0, 4});
+    WORLD(world, .outlier_runs = {0, 4});
     judge(&world, USUAL, USUAL);
     const struct change *encode = change_of(&world, "encode");
-    cr_assert(!encode->has_wild_run && encode->estimate.pct > 25, "%.1f%%", encode->estimate.pct);
+    cr_assert(!encode->has_outlier && encode->estimate.pct > 25, "%.1f%%", encode->estimate.pct);
 }
 
 Test(simulation, a_short_baseline_with_one_odd_run_still_catches_a_function_that_takes_three_times_as_long)

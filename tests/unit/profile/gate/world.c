@@ -54,7 +54,7 @@ static void simulate_run(struct world *world, const struct part *program, enum s
         work *= exp(world->sibling_slope * sibling + UNSEEN_NOISE * normal(world));
     for (const struct part *part = program; part->frames; part++) {
         double crowding = is_crowded ? 1.1 + 0.1 * (double)(part - program) : 1;
-        if (part == program && builder->run_count < world->wild_runs[side])
+        if (part == program && builder->run_count < world->outlier_runs[side])
             crowding *= 2;
         double due = part->ms * work * pace * crowding * RATE_HZ / 1000, samples = due * (1 - lost_share);
         run.tallies[TALLY_LOST] += (uint64_t)(due - samples);

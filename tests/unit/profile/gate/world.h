@@ -30,11 +30,11 @@ struct world {
     size_t old_runs;          /* As many as the new ones if it is 0. */
     double run_noise;         /* Of the machine's pace, from run to run. */
     double crowded_shares[2]; /* Of the old runs and the new: in these, each function is slower by its own factor. */
-    size_t
-        wild_runs[2]; /* Of the old runs and the new: in the first so many, the first function takes twice as long. */
-    double new_work;  /* How many times as much every function does in the new runs; 1 if it is 0. */
-    double new_lost_share;   /* Of the new runs' samples. */
-    bool lacks_calibrations; /* In the old runs. */
+    size_t outlier_runs[2];   /* Of the old runs and the new: in the first so many, the first function takes twice as
+                                 long. */
+    double new_work;          /* How many times as much every function does in the new runs; 1 if it is 0. */
+    double new_lost_share;    /* Of the new runs' samples. */
+    bool lacks_calibrations;  /* In the old runs. */
     /* If set, loops are timed during the runs. A sibling thread, which the loops after a run miss, slows the mixed loop
      * by a random logarithm up to that of the side, and the program by this many times as much. */
     double sibling_slope, most_sibling[2];
