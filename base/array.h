@@ -1,4 +1,4 @@
-/* A growable array of any type. All zeros is an empty one; free(array.items) releases it. */
+/* A growable array of any type. All zeros is an empty one; free(array.items) or AUTO_FREE releases it. */
 #pragma once
 
 #include <stddef.h>
@@ -27,6 +27,23 @@
 /* Declares `item` as a pointer to each item in turn. */
 #define ARRAY_EACH(item, array) \
     for (__auto_type item = (array)->items; item && item < (array)->items + (array)->count; item++)
+
+/* Appends every item of another array. */
+#define ARRAY_APPEND(array, other) \
+    do { \
+        ARRAY_EACH(appended, other) \
+            ARRAY_PUSH(array, *appended); \
+    } while (0)
+
+/* Keeps, in their order, the items for which `condition` is true. In the condition, `item` points to the item. */
+#define ARRAY_KEEP(item, array, condition) \
+    do { \
+        size_t kept_count = 0; \
+        ARRAY_EACH(item, array) \
+            if (condition) \
+                (array)->items[kept_count++] = *item; \
+        (array)->count = kept_count; \
+    } while (0)
 
 #define ARRAY_SORT(array, compare) array_sort((array)->items, (array)->count, sizeof *(array)->items, compare)
 

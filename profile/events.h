@@ -1,12 +1,13 @@
-/* What a program says of itself, on the same clock as the samples. Names and texts are strings of the profile. */
+/* Spans, flows and counters: what a program reports about itself, on the same clock as the samples. Names and texts are
+ * ids of the profile's strings. */
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
 
 #define COUNTER_NAME_RESIDENT "resident memory"
-#define CATEGORY_MEMORY "memory"     /* Of that counter, which is in bytes. */
-#define CATEGORY_FUNCTION "function" /* Of a traced call. */
+#define CATEGORY_MEMORY "memory"     /* The category of COUNTER_NAME_RESIDENT, which is in bytes. */
+#define CATEGORY_FUNCTION "function" /* The category of a traced call's span. */
 #define CATEGORY_QT_EVENT "qt_event"
 
 #define SPAN_MAX_TASK ((1U << 29) - 1)
@@ -31,7 +32,7 @@ struct argument {
 struct event_label {
     uint32_t name;                           /* Never empty. */
     uint32_t category;                       /* Or STRING_EMPTY. */
-    uint32_t first_argument, argument_count; /* A run of the profile's arguments. */
+    uint32_t first_argument, argument_count; /* A range of the profile's arguments. */
 };
 
 /* A span is inside another of the same thread and task if its time is. Spans come from several sources, so nesting is
@@ -43,8 +44,7 @@ struct program_span {
     uint32_t thread;
     uint32_t task : 29; /* 0, or a number for a coroutine whose spans overlap the thread's others. */
     uint32_t is_instant : 1;
-    uint32_t
-        is_open : 1; /* We did not see it end: the program died, we left, or it was unwound. It lasted until then. */
+    uint32_t is_open : 1; /* Its end was not seen: it lasted until it was unwound, or the program or perfspy ended. */
     uint32_t has_memory : 1;
 };
 

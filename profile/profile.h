@@ -78,7 +78,7 @@ struct sample {
     double weight;  /* In the profile's unit. Whole in a recording; more than 1 where one capture stands for several. */
     uint32_t thread;
     uint32_t stack;
-    uint32_t lock;           /* The one that it is a sample of, where only holders or waiters are kept; or LOCK_NONE. */
+    uint32_t lock;           /* In a profile of holders or waiters, the lock held or waited for; or LOCK_NONE. */
     uint32_t waits_for : 24; /* The lock that the thread is blocked on, or LOCK_NONE. */
     uint32_t state : 8;      /* enum thread_state */
     uint32_t held;           /* The set of tracked locks that the thread holds, where every sample is kept. */
@@ -97,8 +97,8 @@ struct profile_lock {
     int32_t pid;
     bool is_watched;     /* Its holders were looked for. Otherwise it was only seen being waited for. */
     bool is_unsure;      /* It may not be a lock at all: show it only if it was held or waited for. */
-    uint64_t watched_ns; /* For how long they were. */
-    uint64_t held_ns;    /* An estimate from samples, like the next. */
+    uint64_t watched_ns; /* For how long its holders were looked for. */
+    uint64_t held_ns;    /* Estimated from samples, as `waited_ns` is. */
     uint64_t waited_ns;  /* By all threads together. */
     enum lock_kind kind;
 };
@@ -113,15 +113,15 @@ struct hold {
     uint64_t ts_ns, duration_ns;
     uint64_t error_ns; /* The true duration is within this of `duration_ns`. */
     uint32_t lock, thread;
-    uint32_t stack;                      /* The one most often seen during the hold, or STACK_EMPTY. */
-    uint32_t first_waiter, waiter_count; /* A run of the profile's waiters, longest wait first. */
-    uint32_t successor;  /* The thread, plus one, of the waiter that is taken to have been woken by its end; or 0. */
+    uint32_t stack;                      /* The holder's commonest stack, or STACK_EMPTY. */
+    uint32_t first_waiter, waiter_count; /* A range of the profile's waiters, longest wait first. */
+    uint32_t successor;  /* The waiting thread that its release is taken to have woken, plus one; or 0. */
     bool began_earlier;  /* It was held when we first looked, so it was longer than this. */
     bool is_open;        /* It had not ended when we last looked. */
     bool is_provisional; /* In a sum of segments: one of the last segment's `open_holds`, which the next replaces. */
 };
 
-/* What went less than perfectly. */
+/* Counts of what went wrong in sampling. */
 enum tally {
     TALLY_LOST,            /* Samples that were due, and are not in the profile. */
     TALLY_TRUNCATED,       /* Samples whose stack does not reach its root. */
@@ -141,7 +141,7 @@ struct profile {
     ARRAY(struct profile_lock) locks; /* Entry LOCK_NONE is not a lock. */
     ARRAY(struct hold) holds;         /* Those that have ended, in that order; at the end, the open ones too. */
     ARRAY(struct waiter) waiters;
-    ARRAY(struct program_span) spans; /* In any order, like the next two. Only a timeline relates them to samples. */
+    ARRAY(struct program_span) spans; /* Spans, flows and counters are in any order. */
     ARRAY(struct flow_point) flows;
     ARRAY(struct counter_value) counters;
     ARRAY(struct argument) arguments;
@@ -149,18 +149,17 @@ struct profile {
     bool has_timeline;                     /* Otherwise samples that differ only in time are merged as they come. */
 
     uint32_t command; /* The target's command line. */
-    uint32_t title;   /* The one that the recording was given, or STRING_EMPTY. */
+    uint32_t title;   /* What the user called the recording, or STRING_EMPTY. */
     uint32_t backend; /* "ebpf" or "ptrace" */
     enum mode mode;
     enum lock_role lock_role;
-    uint32_t rate_hz; /* 0 in an import that does not say. */
-    uint32_t
-        unit; /* What weights count: "samples" in a recording, and in an import perhaps "cycles", "bytes" or "ns". */
+    uint32_t rate_hz;       /* 0 in an import that does not say. */
+    uint32_t unit;          /* What weights count: "samples", or in an import perhaps "cycles", "bytes" or "ns". */
     double ns_per_weight;   /* The time that a weight of 1 stands for, or 0 if weights are not time. */
     uint32_t host;          /* The recording machine's name and kernel. */
     uint32_t options;       /* perfspy's own command line. */
     uint64_t wall_start_ns; /* `start_ns` on CLOCK_REALTIME, or 0. */
-    bool has_process_roots; /* Its views get a root frame for each process, unasked. */
+    bool has_process_roots; /* Its views always get a root frame for each process. */
     uint64_t start_ns, duration_ns;
     uint64_t target_cpu_ns; /* What the kernel charged the target meanwhile, or 0 if that is not known. */
     /* By how much resident memory had changed at the end, and at its highest. Files keep only the counter. */
@@ -171,8 +170,8 @@ struct profile {
 
     /* For cutting a recording into segments. Files keep none of them. */
     ARRAY(struct hold) open_holds; /* The long holds that go on at the end of the segment. */
-    struct map passing_notes;      /* Those that will not apply to the next segment. */
-    struct map thread_marks;       /* By entry: a number that tells it from other threads that have had its tid. */
+    struct map passing_notes;      /* The notes that will not apply to the next segment. */
+    struct map thread_marks;       /* By thread: a number that tells it from others that have had its tid. */
 
     struct map stack_ids, lock_set_ids;
     struct interner merged_samples;
@@ -191,19 +190,19 @@ uint32_t profile_add_stack(struct profile *profile, uint32_t caller, uint32_t fr
 
 uint32_t profile_add_lock_set(struct profile *profile, uint32_t rest, uint32_t lock);
 
-/* Always makes a new entry, because ids are reused. */
+/* Always makes a new entry, because the kernel reuses tids. */
 uint32_t profile_add_thread(struct profile *profile, const struct thread *thread);
 
-/* Returns its index, which without a timeline is that of all samples like it. */
+/* Returns the sample's index. Without a timeline, samples that differ only in time and weight share one. */
 uint32_t profile_add_sample(struct profile *profile, const struct sample *sample);
 
-/* Leaves it with no samples, so that they can be added afresh. The caller frees those that it had. */
+/* Removes the samples and returns them, so that they can be changed and added again. The caller frees them. */
 struct sample *profile_take_samples(struct profile *profile, size_t *count);
 
 /* A note that is there already is not added again. */
 void profile_add_note(struct profile *profile, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
-/* The same for a note about something that has happened, as opposed to something that stays so. */
+/* Adds a note about something that happened once, which later segments of the recording do not repeat. */
 void profile_add_passing_note(struct profile *profile, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /* The memory that it takes, in bytes, roughly. */
@@ -220,7 +219,7 @@ bool profile_has_events(const struct profile *profile);
 
 double profile_total_weight(const struct profile *profile);
 
-/* What its tallies count. */
+/* The unit of the tallies. */
 static inline const char *profile_tally_unit(const struct profile *profile)
 {
     return mode_weighs_bytes(profile->mode) ? "bytes" : "samples";
@@ -241,6 +240,17 @@ static inline bool profile_lock_is_global(const struct profile *profile, size_t 
     return lock_kind_is_global(profile->locks.items[lock].kind);
 }
 
+/* The innermost frame of a stack, which must not be STACK_EMPTY. */
+static inline const struct frame *profile_leaf(const struct profile *profile, size_t stack)
+{
+    return profile_frame(profile, profile->stacks.items[stack].frame);
+}
+
+static inline const char *profile_frame_name(const struct profile *profile, const struct frame *frame)
+{
+    return frame->name == STRING_EMPTY ? FRAME_NAME_UNKNOWN : profile_string(profile, frame->name);
+}
+
 static inline const char *profile_lock_name(const struct profile *profile, size_t lock)
 {
     return profile_string(profile, profile->locks.items[lock].name);
@@ -256,5 +266,5 @@ static inline bool profile_counts_time(const struct profile *profile)
     return profile->ns_per_weight > 0;
 }
 
-/* Whether their weights can be brought to one unit. */
+/* Whether the weights of the two profiles can be converted to one unit. */
 bool profile_units_agree(const struct profile *a, const struct profile *b);

@@ -7,9 +7,9 @@ struct builder {
     struct call_graph *graph;
     const struct profile *profile;
     enum side side;
-    double *weights; /* By stack, with its callees. */
-    uint32_t *ids;   /* By stack: its function. */
-    bool is_counting;
+    double *weights;                       /* By stack, with its callees. */
+    uint32_t *ids;                         /* By stack: its function. */
+    struct map positions[DIRECTION_COUNT]; /* By function and neighbour: the position in its list, plus one. */
 };
 
 static struct graph_node *node_of(const struct builder *builder, uint32_t id)
@@ -36,9 +36,11 @@ static uint32_t add_function(struct call_graph *graph, const char *name)
     return id;
 }
 
-static void add_functions(const struct builder *builder)
+static void add_functions(struct builder *builder)
 {
     const struct profile *profile = builder->profile;
+    builder->weights = weigh_stacks(profile);
+    builder->ids = must_zalloc(profile->stacks.count * sizeof *builder->ids);
     AUTO_FREE uint32_t *of_frame = must_zalloc((interner_count(&profile->frames) + 1) * sizeof *of_frame);
     for (size_t stack = STACK_EMPTY + 1; stack < profile->stacks.count; stack++) {
         uint32_t frame = profile->stacks.items[stack].frame;
@@ -56,93 +58,65 @@ static void add_functions(const struct builder *builder)
     }
 }
 
-static void add_call(const struct builder *builder, uint32_t id, enum direction direction, struct graph_call call)
+bool call_graph_is_one_sided(const struct call_graph *graph, uint32_t function)
 {
-    struct graph_calls *calls = &node_of(builder, id)->calls[direction];
-    if (!builder->is_counting)
-        builder->graph->calls[builder->side][calls->first + calls->count] = call;
-    calls->count++;
+    const struct graph_node *sides = graph->functions.items[function].sides;
+    return function != CALL_GRAPH_ROOT && !(sides[SIDE_OLD].total > 0 && sides[SIDE_NEW].total > 0);
 }
 
-static void add_calls(const struct builder *builder)
+static void add_call(struct builder *builder, uint32_t id, enum direction direction, uint32_t neighbour, double weight)
+{
+    if (!call_graph_is_one_sided(builder->graph, id) && !call_graph_is_one_sided(builder->graph, neighbour))
+        return;
+    struct graph_calls *calls = &node_of(builder, id)->calls[direction];
+    uint64_t key = map_key_of_pair(id, neighbour), position = map_get(&builder->positions[direction], key);
+    if (!position) {
+        ARRAY_PUSH(&calls->list, (struct graph_call){.function = neighbour});
+        position = calls->list.count;
+        map_put(&builder->positions[direction], key, position);
+    }
+    calls->list.items[position - 1].weight += weight;
+    calls->weight += weight;
+}
+
+static void add_calls(struct builder *builder)
 {
     const struct profile *profile = builder->profile;
     for (size_t stack = STACK_EMPTY + 1; stack < profile->stacks.count; stack++) {
         uint32_t id = builder->ids[stack], caller = builder->ids[profile->stacks.items[stack].caller];
         if (builder->weights[stack] <= 0 || id == caller)
             continue;
-        add_call(builder, id, TO_CALLERS, (struct graph_call){caller, builder->weights[stack]});
-        add_call(builder, caller, TO_CALLEES, (struct graph_call){id, builder->weights[stack]});
+        add_call(builder, id, TO_CALLERS, caller, builder->weights[stack]);
+        add_call(builder, caller, TO_CALLEES, id, builder->weights[stack]);
     }
     for (uint32_t id = 0; id < builder->graph->functions.count; id++)
         if (node_of(builder, id)->self > 0)
-            add_call(builder, id, TO_CALLEES, (struct graph_call){id, node_of(builder, id)->self});
-}
-
-/* Gives each list room for the calls that were counted. */
-static void place_lists(const struct builder *builder)
-{
-    uint32_t next = 0;
-    for (uint32_t id = 0; id < builder->graph->functions.count; id++) {
-        for (enum direction direction = 0; direction < DIRECTION_COUNT; direction++) {
-            struct graph_calls *calls = &node_of(builder, id)->calls[direction];
-            calls->first = next;
-            next += TAKE_VALUE(calls->count, 0);
-        }
-    }
-    builder->graph->calls[builder->side] = must_zalloc(((size_t)next + 1) * sizeof(struct graph_call));
-}
-
-/* `places` is by function, and all zeros before and after. */
-static void merge_repeats(struct graph_calls *calls, struct graph_call *list, uint32_t *places)
-{
-    uint32_t kept = 0;
-    for (uint32_t i = 0; i < calls->count; i++) {
-        struct graph_call call = list[i];
-        calls->weight += call.weight;
-        if (places[call.function]) {
-            list[places[call.function] - 1].weight += call.weight;
-            continue;
-        }
-        list[kept++] = call;
-        places[call.function] = kept;
-    }
-    calls->count = kept;
-    for (uint32_t i = 0; i < kept; i++)
-        places[list[i].function] = 0;
-}
-
-static void add_profile(struct call_graph *graph, const struct profile *profile, enum side side)
-{
-    AUTO_FREE double *weights = weigh_stacks(profile);
-    AUTO_FREE uint32_t *ids = must_zalloc(profile->stacks.count * sizeof *ids);
-    struct builder builder = {graph, profile, side, weights, ids, .is_counting = true};
-    add_functions(&builder);
-    add_calls(&builder);
-    place_lists(&builder);
-    builder.is_counting = false;
-    add_calls(&builder);
-    AUTO_FREE uint32_t *places = must_zalloc(graph->functions.count * sizeof *places);
-    for (uint32_t id = 0; id < graph->functions.count; id++) {
-        for (enum direction direction = 0; direction < DIRECTION_COUNT; direction++) {
-            struct graph_calls *calls = &node_of(&builder, id)->calls[direction];
-            merge_repeats(calls, graph->calls[side] + calls->first, places);
-        }
-    }
+            add_call(builder, id, TO_CALLEES, id, node_of(builder, id)->self);
 }
 
 void call_graph_init(struct call_graph *graph, const struct profile *before, const struct profile *after)
 {
     *graph = (struct call_graph){0};
     add_function(graph, "");
-    add_profile(graph, before, SIDE_OLD);
-    add_profile(graph, after, SIDE_NEW);
+    struct builder builders[SIDE_COUNT] = {{graph, before, .side = SIDE_OLD}, {graph, after, .side = SIDE_NEW}};
+    add_functions(&builders[SIDE_OLD]);
+    add_functions(&builders[SIDE_NEW]);
+    for (struct builder *builder = builders; builder < builders + SIDE_COUNT; builder++) {
+        add_calls(builder);
+        free(builder->weights);
+        free(builder->ids);
+        map_deinit(&builder->positions[TO_CALLERS]);
+        map_deinit(&builder->positions[TO_CALLEES]);
+    }
 }
 
 void call_graph_deinit(struct call_graph *graph)
 {
-    free(graph->calls[SIDE_OLD]);
-    free(graph->calls[SIDE_NEW]);
+    ARRAY_EACH(function, &graph->functions) {
+        for (enum side side = 0; side < SIDE_COUNT; side++)
+            for (enum direction direction = 0; direction < DIRECTION_COUNT; direction++)
+                free(function->sides[side].calls[direction].list.items);
+    }
     free(graph->functions.items);
     interner_deinit(&graph->names);
 }

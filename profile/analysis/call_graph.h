@@ -1,4 +1,5 @@
-/* Who calls whom in two profiles, whose functions are told apart by their frames' names alone. */
+/* The functions of two profiles, told apart by their frames' names alone, with the calls to and from those that only
+ * one profile has. Those calls are what shows a rename. */
 #pragma once
 
 #include "profile/profile.h"
@@ -18,10 +19,11 @@ struct graph_call {
     double weight;
 };
 
-/* Direct recursion is left out. Instead, a function is among its own callees with its self weight. */
+/* A function's callers or callees, each once. Direct recursion is left out. Instead, a function is among its own
+ * callees with its self weight. */
 struct graph_calls {
-    uint32_t first, count; /* A run of its side's calls. */
-    double weight;         /* Of them all. */
+    ARRAY(struct graph_call) list;
+    double weight; /* The sum over the list. */
 };
 
 /* A function in one of the profiles. All zeros if no sample there has it. */
@@ -38,22 +40,11 @@ struct graph_function {
 struct call_graph {
     ARRAY(struct graph_function) functions; /* The root, and those that samples reach. */
     struct interner names;                  /* Numbered as the functions are. */
-    struct graph_call *calls[SIDE_COUNT];
 };
-
-typedef struct {
-    const struct graph_call *items;
-    size_t count;
-    double weight;
-} graph_call_list;
 
 /* The profiles are sums of identity_add_stacks(). */
 void call_graph_init(struct call_graph *graph, const struct profile *before, const struct profile *after);
 void call_graph_deinit(struct call_graph *graph);
 
-static inline graph_call_list call_graph_calls(const struct call_graph *graph, uint32_t function, enum side side,
-                                               enum direction direction)
-{
-    const struct graph_calls *calls = &graph->functions.items[function].sides[side].calls[direction];
-    return (graph_call_list){graph->calls[side] + calls->first, calls->count, calls->weight};
-}
+/* Whether only one of the profiles has the function. */
+bool call_graph_is_one_sided(const struct call_graph *graph, uint32_t function);

@@ -41,7 +41,7 @@ static struct error *check_alike(const struct profile *before, const struct prof
     return NULL;
 }
 
-/* Leaves it with only its facts, so that a large diff never holds both inputs and both sums. */
+/* Frees all but the few figures that the notes need, so that a large diff never holds both inputs and both sums. */
 static void release_stacks(struct profile *profile)
 {
     struct profile facts;
@@ -56,7 +56,7 @@ static void release_stacks(struct profile *profile)
 
 static void add_sums(struct diff *diff, struct profile *const *sources)
 {
-    /* A profile without samples has no say in the unit. */
+    /* A profile without samples does not decide the unit. */
     const struct profile *first = sources[sources[SIDE_OLD]->samples.count ? SIDE_OLD : SIDE_NEW];
     const struct profile *second = sources[SIDE_NEW]->samples.count ? sources[SIDE_NEW] : first;
     bool is_in_ms = profile_counts_time(first) && profile_counts_time(second);

@@ -20,15 +20,15 @@ struct diff_row {
 };
 
 struct diff {
-    /* Made by identity_add_stacks() and labelled, in "ms" if both profiles tell their time. The new one has the diff's
-     * notes. */
+    /* The two profiles as identity_add_stacks() sums them, with labels for names, and in "ms" if both tell their time.
+     * The new one has the diff's notes. */
     struct profile sums[SIDE_COUNT];
     double totals[SIDE_COUNT]; /* Of the sums. */
     bool is_normalized;        /* The rows' unit is percent of their side's total. Otherwise it is that of the sums. */
     ARRAY(struct diff_row) rows; /* The greatest change in self weight first, up or down; then in total weight. */
 };
 
-/* Fails if the two do not count the same thing. One without samples goes with any other. It empties them, and keeps no
+/* Fails if the two profiles do not count the same thing, unless one has no samples. It empties both, and keeps no
  * pointer into them. Call diff_deinit() even if this fails. */
 MUST_CHECK struct error *diff_init(struct diff *diff, struct profile *before, struct profile *after, bool normalizes);
 void diff_deinit(struct diff *diff);

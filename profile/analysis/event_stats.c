@@ -78,7 +78,7 @@ static void add_spans(struct event_stats *stats, const struct profile *profile)
     CLEANUP(span_nesting_deinit) struct span_nesting nesting;
     span_nesting_init(&nesting, profile);
     CLEANUP(interner_deinit) struct interner rows = {0};
-    ARRAY(struct name_progress) names = {0};
+    AUTO_FREE ARRAY(struct name_progress) names = {0};
     for (size_t i = 0; i < profile->spans.count; i++) {
         const struct program_span *span = &profile->spans.items[nesting.order[i]];
         if (span->is_instant)
@@ -91,7 +91,6 @@ static void add_spans(struct event_stats *stats, const struct profile *profile)
     ARRAY_EACH(progress, &names) {
         ARRAY_PUSH(&stats->spans, finish_name(progress));
     }
-    free(names.items);
     ARRAY_SORT(&stats->spans, compare_spans);
 }
 

@@ -10,7 +10,7 @@ struct call {
 
 static struct call call_of(const struct profile *profile, uint32_t stack, uint32_t caller)
 {
-    const struct frame *frame = profile_frame(profile, profile->stacks.items[stack].frame);
+    const struct frame *frame = profile_leaf(profile, stack);
     return (struct call){caller, frame->name, frame->module, frame->file};
 }
 
@@ -48,9 +48,9 @@ struct visited_call {
 uint32_t stacks_mostly_shared(struct profile *profile, const uint32_t *stacks, size_t count)
 {
     CLEANUP(interner_deinit) struct interner calls = {0};
-    ARRAY(struct visited_call) visited = {0};
+    AUTO_FREE ARRAY(struct visited_call) visited = {0};
     ARRAY_PUSH(&visited, (struct visited_call){STACK_EMPTY, count});
-    ARRAY(uint32_t) path = {0};
+    AUTO_FREE ARRAY(uint32_t) path = {0};
     AUTO_FREE uint32_t *leaves = must_zalloc((count + 1) * sizeof *leaves);
     /* Calls are numbered from 1, callers first, so of those that are shared enough the last is the deepest. */
     uint32_t deepest = 0;
@@ -67,9 +67,6 @@ uint32_t stacks_mostly_shared(struct profile *profile, const uint32_t *stacks, s
                 deepest = leaves[i];
         }
     }
-    uint32_t shared = visited.items[deepest].stack;
-    free(visited.items);
-    free(path.items);
     if (!deepest)
         return stacks_commonest(stacks, count);
 
@@ -79,7 +76,7 @@ uint32_t stacks_mostly_shared(struct profile *profile, const uint32_t *stacks, s
             leaves[ending_count++] = stacks[i];
     if (4 * ending_count > 3 * count)
         return stacks_commonest(leaves, ending_count);
-    struct stack_node node = profile->stacks.items[shared];
+    struct stack_node node = profile->stacks.items[visited.items[deepest].stack];
     struct frame frame = *profile_frame(profile, node.frame);
     frame.line = 0;
     return profile_add_stack(profile, node.caller, profile_add_frame(profile, &frame));

@@ -67,20 +67,14 @@ void lock_total_list_deinit(lock_total_list *totals)
     free(totals->items);
 }
 
-static const struct frame *leaf_of(const struct profile *profile, uint32_t stack)
+uint32_t hold_own_stack(const struct profile *profile, const struct hold *hold, bool only_interpreted)
 {
-    return profile_frame(profile, profile->stacks.items[stack].frame);
-}
-
-/* Without the runtime's frames at its leaf, unless it has no others. Under the GIL, all native code counts as that. */
-static uint32_t own_part(const struct profile *profile, uint32_t stack, bool is_gil)
-{
-    for (uint32_t rest = stack; rest != STACK_EMPTY; rest = profile->stacks.items[rest].caller) {
-        const struct frame *frame = leaf_of(profile, rest);
-        if (!identity_is_runtime(profile, frame) && (!is_gil || frame->kind == FRAME_INTERPRETED))
+    for (uint32_t rest = hold->stack; rest != STACK_EMPTY; rest = profile->stacks.items[rest].caller) {
+        const struct frame *frame = profile_leaf(profile, rest);
+        if (!identity_is_runtime(profile, frame) && (!only_interpreted || frame->kind == FRAME_INTERPRETED))
             return rest;
     }
-    return stack;
+    return hold->stack;
 }
 
 static uint64_t key_of(const struct profile *profile, const struct hold *hold, uint32_t path)
@@ -94,8 +88,8 @@ static struct map find_spanning(const struct profile *profile, const uint32_t *p
 {
     struct map spanning = {0};
     ARRAY_EACH(hold, &profile->holds) {
-        if (hold->stack != STACK_EMPTY && !leaf_of(profile, hold->stack)->line &&
-            !identity_is_runtime(profile, leaf_of(profile, hold->stack)) &&
+        if (hold->stack != STACK_EMPTY && !profile_leaf(profile, hold->stack)->line &&
+            !identity_is_runtime(profile, profile_leaf(profile, hold->stack)) &&
             !profile_lock_is_global(profile, hold->lock))
             map_put(&spanning, key_of(profile, hold, paths[hold->stack]), true);
     }
@@ -105,14 +99,16 @@ static struct map find_spanning(const struct profile *profile, const uint32_t *p
 static uint64_t find_culprit(const struct profile *profile, const struct hold *hold, const uint32_t *paths,
                              const struct map *spanning)
 {
-    uint32_t stack = own_part(profile, hold->stack, profile_lock_is_global(profile, hold->lock));
+    /* An interpreter's global lock is held on behalf of interpreted code, whatever native code that calls. */
+    uint32_t stack = hold_own_stack(profile, hold, profile_lock_is_global(profile, hold->lock));
     for (uint32_t rest = stack; rest != STACK_EMPTY; rest = profile->stacks.items[rest].caller)
         if (map_get(spanning, key_of(profile, hold, paths[rest])))
             stack = rest;
     return key_of(profile, hold, paths[stack]);
 }
 
-/* `paths` has a caller's before its callee's, so the later one cannot be part of the other. */
+/* The calls, from the root, that two stacks share. In `paths` a caller's number is below its callees', so the stack
+ * with the greater number cannot be part of the other. */
 static uint32_t shared_part(const struct profile *profile, const uint32_t *paths, uint32_t stack, uint32_t other)
 {
     while (paths[stack] != paths[other]) {
@@ -148,7 +144,7 @@ static struct culprit add_up(const struct profile *profile, const uint32_t *path
         culprit.stack = shared_part(profile, paths, culprit.stack, hold->stack);
         culprit.total_ns += hold->duration_ns;
         for (uint32_t waiter = 0; waiter < hold->waiter_count; waiter++)
-            culprit.waited_ns += profile->waiters.items[hold->first_waiter + waiter].waited_ns;
+            culprit.waited_ns += hold_waiters(profile, hold)[waiter].waited_ns;
     }
     return culprit;
 }

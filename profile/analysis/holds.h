@@ -18,18 +18,19 @@ struct lock_total {
 
 typedef ARRAY(struct lock_total) lock_total_list;
 
-/* Those that were watched and used first; then the most waited for, and then the most held. Leaves out what may not be
- * a lock, unless it was used as one. */
+/* The locks that were watched and used come first; then the most waited for, and then the most held. Leaves out what
+ * may not be a lock, unless it was used as one. */
 lock_total_list holds_by_lock(const struct profile *profile);
 void lock_total_list_deinit(lock_total_list *totals);
 
 /* Whether it was seen to be held or waited for. */
 bool lock_total_is_used(const struct lock_total *total);
 
-/* The holds of locks with one name by the same code, on whatever lines and in whatever threads. What that code was
- * calling does not part them, if it is the runtime's, or if one hold has been seen to span several such calls. */
+/* The holds of locks with one name by the same code, on whatever lines and in whatever threads. Holds that differ only
+ * in what that code was calling are one culprit if the callee is the runtime's, or if one hold has been seen to span
+ * several such calls. */
 struct culprit {
-    uint32_t lock;  /* That of its longest hold. */
+    uint32_t lock;  /* The lock of its longest hold. */
     uint32_t stack; /* The calls that all its holds share. */
     size_t count;
     uint64_t waited_ns; /* By all the waiters of all these holds. */
@@ -42,6 +43,10 @@ typedef ARRAY(struct culprit) culprit_list;
 /* Ranked by the waiting that they caused, then by the time that they held the lock. */
 culprit_list holds_by_culprit(const struct profile *profile);
 void culprit_list_deinit(culprit_list *culprits);
+
+/* The hold's stack without the runtime's frames at its leaf, as a holder is often asleep in the C library. With
+ * `only_interpreted`, no native frame is left there either. If no frame would be left, it is the whole stack. */
+uint32_t hold_own_stack(const struct profile *profile, const struct hold *hold, bool only_interpreted);
 
 /* The first of its `waiter_count` waiters, or NULL if it has none. */
 const struct waiter *hold_waiters(const struct profile *profile, const struct hold *hold);

@@ -1,5 +1,5 @@
-/* Works down from the root. The callees that a function has lost are compared with those that it has gained, and each
- * pair that is found is then such a function itself. */
+/* Works down from the root. The callees that a function has lost are compared with those that it has gained. Once two
+ * are paired, their callees are compared in turn. */
 #include "profile/analysis/renames.h"
 
 #include <math.h>
@@ -8,16 +8,16 @@
 
 #include "base/memory.h"
 
-/* Functions whose names end alike need less other evidence than strangers do. */
-#define MIN_NAMESAKE_SAMPLES 3
-#define MAX_NAMESAKE_RATIO 5.0
-#define MIN_STRANGER_SAMPLES 5
-#define MAX_STRANGER_RATIO 2.5
-#define MIN_STRANGER_SHARE 0.0025 /* This also bounds how many there are, each to be compared with all the others. */
+/* Functions with similar names need less other evidence than those with unrelated names. */
+#define MIN_SIMILAR_SAMPLES 3
+#define MAX_SIMILAR_RATIO 5.0
+#define MIN_UNRELATED_SAMPLES 5
+#define MAX_UNRELATED_RATIO 2.5
+#define MIN_UNRELATED_SHARE 0.0025 /* This also bounds how many there are, each to be compared with all the others. */
 
 #define MIN_CALLER_OVERLAP 0.5
 #define MIN_CALLEE_OVERLAP 0.4
-#define NAMESAKE_REACH 4
+#define SIMILAR_REACH 4
 #define ASSUMED_SAMPLES 10000 /* In a profile that does not tell what one weighs. */
 
 struct function {
@@ -30,7 +30,7 @@ struct function {
 
 typedef ARRAY(struct function) candidate_list;
 
-struct offer {
+struct pairing {
     double cost;
     uint32_t ids[SIDE_COUNT];
 };
@@ -40,8 +40,8 @@ struct matcher {
     double sample_weights[SIDE_COUNT];
     uint32_t *partners; /* By function; CALL_GRAPH_ROOT for none. */
     double *shares;     /* By class; all zero between uses. */
-    struct map refused; /* Pairs of functions. */
-    ARRAY(struct offer) offers;
+    struct map refused; /* The pairs of functions that have been ruled out. */
+    ARRAY(struct pairing) pairings;
     ARRAY(uint32_t) callers; /* Old functions whose callees are to be compared. */
 };
 
@@ -62,12 +62,11 @@ static const struct graph_node *node_of(const struct matcher *matcher, uint32_t 
 
 static bool is_unmatched(const struct matcher *matcher, uint32_t id)
 {
-    bool is_in_both = node_of(matcher, id, SIDE_OLD)->total > 0 && node_of(matcher, id, SIDE_NEW)->total > 0;
-    return id != CALL_GRAPH_ROOT && !is_in_both && !matcher->partners[id];
+    return call_graph_is_one_sided(matcher->graph, id) && !matcher->partners[id];
 }
 
-/* Neighbours of one class count as the same: a function and its partner; all that may yet be paired; and, among
- * callees, the function's own time. */
+/* To compare two functions' callers or callees, those are put in classes that count as the same: a function and its
+ * partner; all that may yet be paired; and, among callees, the function's own time. */
 static size_t class_of(const struct matcher *matcher, uint32_t neighbour, uint32_t id)
 {
     if (neighbour == id || is_unmatched(matcher, neighbour))
@@ -78,19 +77,19 @@ static size_t class_of(const struct matcher *matcher, uint32_t neighbour, uint32
 /* From 0 to 1: how much of their time two functions share out in the same way. */
 static double overlap(struct matcher *matcher, const uint32_t *ids, enum direction direction)
 {
-    graph_call_list old = call_graph_calls(matcher->graph, ids[SIDE_OLD], SIDE_OLD, direction);
-    graph_call_list new = call_graph_calls(matcher->graph, ids[SIDE_NEW], SIDE_NEW, direction);
+    const struct graph_calls *old = &node_of(matcher, ids[SIDE_OLD], SIDE_OLD)->calls[direction];
+    const struct graph_calls *new = &node_of(matcher, ids[SIDE_NEW], SIDE_NEW)->calls[direction];
     double common = 0;
-    ARRAY_EACH(call, &old) {
-        matcher->shares[class_of(matcher, call->function, ids[SIDE_OLD])] += call->weight / old.weight;
+    ARRAY_EACH(call, &old->list) {
+        matcher->shares[class_of(matcher, call->function, ids[SIDE_OLD])] += call->weight / old->weight;
     }
-    ARRAY_EACH(call, &new) {
+    ARRAY_EACH(call, &new->list) {
         double *left = &matcher->shares[class_of(matcher, call->function, ids[SIDE_NEW])];
-        double taken = MIN(*left, call->weight / new.weight);
+        double taken = MIN(*left, call->weight / new->weight);
         *left -= taken;
         common += taken;
     }
-    ARRAY_EACH(call, &old) {
+    ARRAY_EACH(call, &old->list) {
         matcher->shares[class_of(matcher, call->function, ids[SIDE_OLD])] = 0;
     }
     return common;
@@ -109,8 +108,8 @@ static bool starts_a_name(const struct function *function, size_t from_end)
     return from_end == function->length || strchr(":.", function->name[function->length - 1 - from_end]);
 }
 
-/* They differ only in their scopes or files. */
-static bool are_namesakes(const struct function *a, const struct function *b)
+/* Whether the names differ only in their scopes or files. */
+static bool have_similar_names(const struct function *a, const struct function *b)
 {
     for (size_t length = common_ending(a, b); length; length--)
         if (starts_a_name(a, length) && starts_a_name(b, length))
@@ -142,42 +141,41 @@ static void consider(struct matcher *matcher, const struct function *a, const st
     double distance = size_distance(matcher, old, new);
     if (a->side == b->side || !(distance <= log(max_ratio)) || map_get(&matcher->refused, key))
         return;
-    struct offer offer = {.ids = {old->id, new->id}};
-    double callers = overlap(matcher, offer.ids, TO_CALLERS), callees = overlap(matcher, offer.ids, TO_CALLEES);
-    offer.cost = distance + (1 - callers) + 2 * (1 - callees) + 2 * (1 - name_likeness(old, new));
+    struct pairing pairing = {.ids = {old->id, new->id}};
+    double callers = overlap(matcher, pairing.ids, TO_CALLERS), callees = overlap(matcher, pairing.ids, TO_CALLEES);
+    pairing.cost = distance + (1 - callers) + 2 * (1 - callees) + 2 * (1 - name_likeness(old, new));
     if (callers >= MIN_CALLER_OVERLAP && callees >= MIN_CALLEE_OVERLAP)
-        ARRAY_PUSH(&matcher->offers, offer);
+        ARRAY_PUSH(&matcher->pairings, pairing);
     else
         map_put(&matcher->refused, key, 1);
 }
 
-static int compare_offers(const void *first, const void *second)
+static int compare_pairings(const void *first, const void *second)
 {
-    const struct offer *a = first, *b = second;
+    const struct pairing *a = first, *b = second;
     int order = COMPARE(a->cost, b->cost);
     order = order ?: COMPARE(a->ids[SIDE_OLD], b->ids[SIDE_OLD]);
     return order ?: COMPARE(a->ids[SIDE_NEW], b->ids[SIDE_NEW]);
 }
 
-static void accept_best_offers(struct matcher *matcher)
+static void accept_best_pairings(struct matcher *matcher)
 {
-    ARRAY_SORT(&matcher->offers, compare_offers);
-    ARRAY_EACH(offer, &matcher->offers) {
-        uint32_t old = offer->ids[SIDE_OLD], new = offer->ids[SIDE_NEW];
+    ARRAY_SORT(&matcher->pairings, compare_pairings);
+    ARRAY_EACH(pairing, &matcher->pairings) {
+        uint32_t old = pairing->ids[SIDE_OLD], new = pairing->ids[SIDE_NEW];
         if (matcher->partners[old] || matcher->partners[new])
             continue;
         matcher->partners[old] = new;
         matcher->partners[new] = old;
         ARRAY_PUSH(&matcher->callers, old);
     }
-    matcher->offers.count = 0;
+    matcher->pairings.count = 0;
 }
 
 static void add_candidates(const struct matcher *matcher, uint32_t caller, enum side side, double min_weight,
                            candidate_list *candidates)
 {
-    graph_call_list callees = call_graph_calls(matcher->graph, caller, side, TO_CALLEES);
-    ARRAY_EACH(call, &callees) {
+    ARRAY_EACH(call, &node_of(matcher, caller, side)->calls[TO_CALLEES].list) {
         const char *name = matcher->graph->functions.items[call->function].name;
         double total = node_of(matcher, call->function, side)->total;
         /* A name in square brackets is not a function's. */
@@ -189,7 +187,7 @@ static void add_candidates(const struct matcher *matcher, uint32_t caller, enum 
     }
 }
 
-/* Read backwards, a name sorts next to its namesakes. */
+/* Sorts names by their endings, so that similar ones are neighbours. */
 static int compare_endings(const void *first, const void *second)
 {
     const struct function *a = first, *b = second;
@@ -199,34 +197,33 @@ static int compare_endings(const void *first, const void *second)
     return COMPARE(a->name[a->length - 1 - same], b->name[b->length - 1 - same]);
 }
 
-static void pair_namesakes(struct matcher *matcher, const uint32_t *callers)
+static void pair_similar_names(struct matcher *matcher, const uint32_t *callers)
 {
-    candidate_list list = {0};
+    AUTO_FREE candidate_list list = {0};
     for (enum side side = 0; side < SIDE_COUNT; side++)
-        add_candidates(matcher, callers[side], side, MIN_NAMESAKE_SAMPLES * matcher->sample_weights[side], &list);
+        add_candidates(matcher, callers[side], side, MIN_SIMILAR_SAMPLES * matcher->sample_weights[side], &list);
     ARRAY_SORT(&list, compare_endings);
     for (size_t i = 0; i < list.count; i++)
-        for (size_t j = i + 1; j < list.count && j <= i + NAMESAKE_REACH; j++)
-            if (are_namesakes(&list.items[i], &list.items[j]))
-                consider(matcher, &list.items[i], &list.items[j], MAX_NAMESAKE_RATIO);
-    accept_best_offers(matcher);
-    free(list.items);
+        for (size_t j = i + 1; j < list.count && j <= i + SIMILAR_REACH; j++)
+            if (have_similar_names(&list.items[i], &list.items[j]))
+                consider(matcher, &list.items[i], &list.items[j], MAX_SIMILAR_RATIO);
+    accept_best_pairings(matcher);
 }
 
-static void pair_strangers(struct matcher *matcher, const uint32_t *callers)
+static void pair_unrelated_names(struct matcher *matcher, const uint32_t *callers)
 {
     candidate_list lists[SIDE_COUNT] = {0};
     for (enum side side = 0; side < SIDE_COUNT; side++) {
-        double by_share = MIN_STRANGER_SHARE * node_of(matcher, CALL_GRAPH_ROOT, side)->total;
-        double by_samples = MIN_STRANGER_SAMPLES * matcher->sample_weights[side];
+        double by_share = MIN_UNRELATED_SHARE * node_of(matcher, CALL_GRAPH_ROOT, side)->total;
+        double by_samples = MIN_UNRELATED_SAMPLES * matcher->sample_weights[side];
         add_candidates(matcher, callers[side], side, MAX(by_share, by_samples), &lists[side]);
     }
     ARRAY_EACH(old, &lists[SIDE_OLD]) {
         ARRAY_EACH(new, &lists[SIDE_NEW]) {
-            consider(matcher, old, new, MAX_STRANGER_RATIO);
+            consider(matcher, old, new, MAX_UNRELATED_RATIO);
         }
     }
-    accept_best_offers(matcher);
+    accept_best_pairings(matcher);
     free(lists[SIDE_OLD].items);
     free(lists[SIDE_NEW].items);
 }
@@ -252,12 +249,12 @@ rename_list renames_find_in(const struct call_graph *graph, const struct profile
         uint32_t id = matcher.callers.items[i], callers[SIDE_COUNT] = {id, partners[id] ?: id};
         if (partners[id])
             ARRAY_PUSH(&renames, (struct rename){functions[id].name, functions[partners[id]].name});
-        pair_namesakes(&matcher, callers);
-        pair_strangers(&matcher, callers);
+        pair_similar_names(&matcher, callers);
+        pair_unrelated_names(&matcher, callers);
     }
     ARRAY_SORT(&renames, compare_renames);
     free(matcher.callers.items);
-    free(matcher.offers.items);
+    free(matcher.pairings.items);
     map_deinit(&matcher.refused);
     return renames;
 }

@@ -29,7 +29,7 @@ static void place_span(struct span_place *places, ancestor_stack *stack, const s
     uint64_t end_ns = span_end_ns(span);
     struct span_place *place = &places[index];
     *place = (struct span_place){.self_ns = span->duration_ns, .parent = SPAN_NONE};
-    /* One that is straddled can go too: whatever else is inside it is inside this span, which started later. */
+    /* An ancestor that this span outlasts is dropped too: whatever else is inside it is inside this later span. */
     for (; stack->count && stack->items[stack->count - 1].end_ns < end_ns; stack->count--)
         place->straddles |= stack->items[stack->count - 1].end_ns > span->ts_ns;
     if (stack->count) {
@@ -53,13 +53,12 @@ void span_nesting_init(struct span_nesting *nesting, const struct profile *profi
         order[i] = (uint32_t)i;
     qsort_r(order, count, sizeof *order, compare_spans, spans);
 
-    ancestor_stack stack = {0};
+    AUTO_FREE ancestor_stack stack = {0};
     for (size_t i = 0; i < count; i++) {
         if (i && span_track(&spans[order[i]]) != span_track(&spans[order[i - 1]]))
             stack.count = 0;
         place_span(nesting->places, &stack, &spans[order[i]], order[i]);
     }
-    free(stack.items);
 }
 
 void span_nesting_deinit(struct span_nesting *nesting)

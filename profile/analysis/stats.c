@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "profile/names/frame_names.h"
+#include "profile/names/identity_parts.h"
 
 #define NO_FUNCTION UINT32_MAX
 
@@ -18,11 +19,8 @@ typedef uint32_t stack_key(const struct stats *stats, uint32_t stack, uint32_t s
 /* An imported frame of a script is only text, such as "total (cart.py:12)". */
 static void cut_script_line(char *text)
 {
-    char *colon = strrchr(text, ':');
-    size_t digits = colon ? strspn(colon + 1, "0123456789") : 0;
-    if (!digits || strcmp(colon + 1 + digits, ")") != 0)
-        return;
-    for (enum language language = 0; language < LANGUAGE_COUNT; language++) {
+    char *colon = label_find_line(text);
+    for (enum language language = 0; colon && language < LANGUAGE_COUNT; language++) {
         const char *extension = language_traits(language)->extension;
         if (extension && (size_t)(colon - text) >= strlen(extension) &&
             text_starts_with(colon - strlen(extension), extension))

@@ -27,7 +27,7 @@ struct stats {
 void stats_init(struct stats *stats, const struct profile *profile, bool has_full_paths);
 void stats_deinit(struct stats *stats);
 
-/* By key: the weight of the samples that have a frame with it on their stack. The caller frees them. */
+/* For each key, the weight of the samples with a frame of that key anywhere on their stack. The caller frees it. */
 double *stats_totals_by(const struct profile *profile, const uint32_t *key_of_frame, size_t key_count);
 
 /* These give, as `total`, the weight of the stacks in which each calls or is called by the function with this id. They
@@ -39,7 +39,7 @@ function_list stats_callees(const struct stats *stats, uint32_t function);
 void function_list_sort_by_total(function_list *functions);
 void function_list_deinit(function_list *functions);
 
-/* Whether a filter has added the time that spans spent outside the profile's clock. */
+/* Whether a filter has added time that the profile's mode does not sample, such as a span's sleep in a CPU profile. */
 bool stats_have_unsampled_time(const struct profile *profile);
 
 struct thread_total {
@@ -50,6 +50,6 @@ struct thread_total {
 
 typedef ARRAY(struct thread_total) thread_total_list;
 
-/* Those with samples, the greatest total first. Empty if the profile does not tell threads apart. */
+/* The threads that have samples, the greatest total first. Empty if the profile does not tell threads apart. */
 thread_total_list stats_threads(const struct profile *profile);
 void thread_total_list_deinit(thread_total_list *threads);

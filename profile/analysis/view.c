@@ -123,7 +123,8 @@ static uint32_t add_sample(struct builder *builder, const struct sample *sample,
     return has_state && !reverse ? add_child(builder, node, labelling_of_state(labelling, sample)) : node;
 }
 
-/* A stack's new calls are mostly numbered in a row, and its first one is where it leaves what is known. */
+/* For prefetching: a guess at the stack from which the sample's path branches off those added so far. The calls that a
+ * stack adds are mostly numbered in a row, so it is the caller of the first in that row. */
 static uint32_t likely_branch(const struct builder *builder, uint32_t sample)
 {
     const struct stack_node *stacks = builder->profile->stacks.items;
@@ -133,7 +134,7 @@ static uint32_t likely_branch(const struct builder *builder, uint32_t sample)
     return stacks[stack].caller;
 }
 
-/* Taking one thread at a time keeps the visits good, as the root then seldom changes. */
+/* Samples are taken one thread at a time, so that the root seldom changes and `visits` stays valid. */
 static void add_samples(struct builder *builder, bool reverse)
 {
     const struct profile *profile = builder->profile;

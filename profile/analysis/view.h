@@ -57,7 +57,7 @@ struct view_label {
 
 struct view_node {
     double self;  /* The weight of the samples whose path ends here. */
-    double total; /* That, and the weight of all descendants. */
+    double total; /* `self`, and the weight of all descendants. */
     uint32_t parent;
     uint32_t label; /* Calls with the same text are one node, which has the first of their labels. */
     uint32_t depth; /* 0 for VIEW_ROOT. */
@@ -70,8 +70,8 @@ struct view {
     uint32_t *sample_nodes;          /* For each sample of the profile, the node at which its path ends. */
     uint32_t max_depth;
     uint32_t added_roots; /* How many frames go before each stack. They stay first when reversed. */
-    double cut_weight;    /* That of view_cut_weight(), if stacks are spelled out. */
-    uint32_t cut_label;   /* "[truncated]", if that is not 0. */
+    double cut_weight;    /* What view_cut_weight() gives, if stacks are spelled out. */
+    uint32_t cut_label;   /* The label "[truncated]", if `cut_weight` is not 0. */
     struct interner strings;
 };
 
@@ -83,7 +83,7 @@ void view_deinit(struct view *view);
  * stacks are cut to VIEW_CUT_DEPTH frames and "[truncated]". Returns the weight of the samples that are cut, or 0. */
 double view_cut_weight(const struct profile *profile);
 
-/* A sentence that tells the user so, for the caller to free. */
+/* A sentence that tells the user of the cut, for the caller to free. */
 char *view_describe_cut(const struct profile *profile, double cut_weight);
 
 static inline const struct view_label *view_node_label(const struct view *view, uint32_t node)

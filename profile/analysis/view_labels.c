@@ -21,7 +21,7 @@ struct labeller {
     const char **printable_strings; /* By the profile's string id; NULL until needed. */
 };
 
-/* Frees `text`. */
+/* Moves `text` into the view's strings. */
 static const char *keep(struct labeller *labeller, char *text)
 {
     const char *kept = interner_get(&labeller->view->strings, interner_add_text(&labeller->view->strings, text));

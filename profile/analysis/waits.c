@@ -7,7 +7,7 @@
 #include "profile/analysis/hold_stacks.h"
 #include "profile/analysis/holds.h"
 
-/* By lock, for the caller to free. */
+/* By lock: whether its listed holds explain under three quarters of the waiting for it. The caller frees it. */
 static bool *find_unexplained(const struct profile *profile)
 {
     AUTO_FREE uint64_t *explained_ns = must_zalloc(profile->locks.count * sizeof *explained_ns);

@@ -7,39 +7,32 @@
 
 #define SEVERAL_LINES UINT64_MAX
 
-typedef uint32_t *path_field(struct frame *frame);
-
-static uint32_t *file_of(struct frame *frame)
+static uint32_t *path_of(struct frame *frame, bool is_module)
 {
-    return &frame->file;
-}
-
-static uint32_t *module_of(struct frame *frame)
-{
-    return &frame->module;
+    return is_module ? &frame->module : &frame->file;
 }
 
 /* Returns, by the profile's string, the path's id plus one. */
-static uint32_t *list_paths(const struct profile *profile, path_field *field, struct interner *paths)
+static uint32_t *list_paths(const struct profile *profile, bool is_module, struct interner *paths)
 {
     uint32_t *ids = must_zalloc(interner_count(&profile->strings) * sizeof *ids);
     for (uint32_t id = 0; id < interner_count(&profile->frames); id++) {
         struct frame frame = *profile_frame(profile, id);
-        uint32_t string = *field(&frame);
+        uint32_t string = *path_of(&frame, is_module);
         ids[string] = ids[string] ?: interner_add_text(paths, profile_string(profile, string)) + 1;
     }
     return ids;
 }
 
-static void align_paths(struct profile *part, const struct profile *sum, path_field *field, struct frame *frames)
+static void align_paths(struct profile *part, const struct profile *sum, bool is_module, struct frame *frames)
 {
     struct interner paths[SIDE_COUNT] = {0};
-    AUTO_FREE uint32_t *ids = list_paths(part, field, &paths[SIDE_OLD]);
-    free(list_paths(sum, field, &paths[SIDE_NEW]));
+    AUTO_FREE uint32_t *ids = list_paths(part, is_module, &paths[SIDE_OLD]);
+    free(list_paths(sum, is_module, &paths[SIDE_NEW]));
     /* A wrong move would store one file's samples under another's path. */
     char **moved = moves_find(paths, true);
     for (uint32_t id = 0, found; id < interner_count(&part->frames); id++) {
-        uint32_t *string = field(&frames[id]);
+        uint32_t *string = path_of(&frames[id], is_module);
         const char *path = moved[ids[*string] - 1];
         if (path && interner_find(&paths[SIDE_NEW], path, strlen(path), &found))
             *string = profile_add_string(part, path);
@@ -90,12 +83,11 @@ void profile_align(struct profile *part, const struct profile *sum)
     AUTO_FREE struct frame *frames = must_zalloc((count + 1) * sizeof *frames);
     for (uint32_t id = 0; id < count; id++)
         frames[id] = *profile_frame(part, id);
-    align_paths(part, sum, file_of, frames);
-    align_paths(part, sum, module_of, frames);
+    for (int is_module = 0; is_module <= 1; is_module++)
+        align_paths(part, sum, is_module, frames);
     align_lines(part, sum, frames);
 
     interner_deinit(&part->frames);
-    part->frames = (struct interner){0};
     AUTO_FREE uint32_t *new_ids = must_alloc((count + 1) * sizeof *new_ids);
     for (uint32_t id = 0; id < count; id++)
         new_ids[id] = profile_add_frame(part, &frames[id]);

@@ -4,7 +4,7 @@
 #include "profile/profile.h"
 
 struct copier {
-    const struct profile *from; /* It must get no new ids meanwhile. */
+    const struct profile *from; /* Nothing may be added to it while the copier is in use. */
     struct profile *to;
     uint64_t shift_ns; /* Added to times, modulo 2^64. */
 
@@ -22,7 +22,7 @@ uint32_t copier_stack(struct copier *copier, uint32_t id);
 uint32_t copier_thread(struct copier *copier, uint32_t id);
 uint32_t copier_lock(struct copier *copier, uint32_t id);
 
-/* These change the strings in place. A label's run of arguments is left alone. */
+/* These replace the string ids in place. A label's range of arguments is left alone. */
 void copier_rename_label(struct copier *copier, struct event_label *label);
 void copier_rename_argument(struct copier *copier, struct argument *argument);
 
@@ -40,10 +40,10 @@ void copier_add_lock_totals(struct copier *copier, uint32_t id, double share);
 /* Adds all the samples, holds and events. */
 void copier_add_contents(struct copier *copier);
 
-/* Has a lock of `from` continue the one of its name and process that `to` has already. */
+/* Maps each lock of `from` to the lock with its name and process that `to` has already, if there is one. */
 void copier_continue_locks(struct copier *copier);
 
-/* Sets what was recorded, where and how, but not when. */
+/* Copies what was recorded, where and how (the command, host, mode, rate and so on), but not when. */
 void copier_set_facts(struct copier *copier);
 
 /* For maps in which an entry is to be continued at most once: gives the value, or 0, and removes it. */

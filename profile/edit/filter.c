@@ -2,7 +2,6 @@
 
 #include <fnmatch.h>
 #include <stdio.h>
-#include <sys/param.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
@@ -76,32 +75,30 @@ static bool keeps_time(const struct sieve *sieve, uint32_t thread, uint64_t ts_n
            span_choice_has_thread(&sieve->choice, &sieve->profile->threads.items[thread], ts_ns, duration_ns);
 }
 
-static bool keeps_sample(const struct sieve *sieve, const struct sample *sample)
+static bool keeps_process_time(const struct sieve *sieve, int32_t pid, uint64_t ts_ns, uint64_t duration_ns)
 {
-    return keeps_time(sieve, sample->thread, sample->ts_ns, 0) && frame_sieve_keeps_sample(&sieve->frames, sample);
+    return filter_overlaps_time(sieve->filter, sieve->profile, ts_ns, duration_ns) &&
+           span_choice_has_process(&sieve->choice, pid, ts_ns, duration_ns);
 }
 
-static void sift(const struct sieve *sieve, struct profile *profile)
+static void sift_samples(const struct sieve *sieve, struct profile *profile)
 {
-    /* Adding them afresh renews the index of merged samples. None is overwritten before it has been read. */
+    /* Adding the samples again renews the index of merged ones. None is overwritten before it has been read. */
     size_t count = TAKE_VALUE(profile->samples.count, 0);
     interner_deinit(&profile->merged_samples);
     for (size_t i = 0; i < count; i++) {
         struct sample sample = profile->samples.items[i];
-        if (keeps_sample(sieve, &sample))
+        if (keeps_time(sieve, sample.thread, sample.ts_ns, 0) && frame_sieve_keeps_sample(&sieve->frames, &sample))
             profile_add_sample(profile, &sample);
     }
-    size_t kept = 0;
-    ARRAY_EACH(hold, &profile->holds) {
-        /* Another thread's hold is often why a span was slow. */
-        int32_t pid = profile->threads.items[hold->thread].pid;
-        if (sieve->thread_is_kept[hold->thread] &&
-            filter_overlaps_time(sieve->filter, profile, hold->ts_ns, hold->duration_ns) &&
-            span_choice_has_process(&sieve->choice, pid, hold->ts_ns, hold->duration_ns) &&
-            frame_sieve_keeps_stack(&sieve->frames, hold->stack))
-            profile->holds.items[kept++] = *hold;
-    }
-    profile->holds.count = kept;
+}
+
+/* A hold may be of any thread of a chosen span's process, as another thread's hold is often why a span was slow. */
+static bool keeps_hold(const struct sieve *sieve, const struct hold *hold)
+{
+    int32_t pid = sieve->profile->threads.items[hold->thread].pid;
+    return sieve->thread_is_kept[hold->thread] && keeps_process_time(sieve, pid, hold->ts_ns, hold->duration_ns) &&
+           frame_sieve_keeps_stack(&sieve->frames, hold->stack);
 }
 
 static void sift_spans(const struct sieve *sieve, struct profile *profile)
@@ -109,7 +106,7 @@ static void sift_spans(const struct sieve *sieve, struct profile *profile)
     size_t kept = 0, overhanging = 0;
     ARRAY_EACH(span, &profile->spans) {
         if (!keeps_time(sieve, span->thread, span->ts_ns, span->duration_ns) ||
-            span_choice_is_within(&sieve->choice, &profile->threads.items[span->thread], span))
+            span_choice_is_enclosed_by(&sieve->choice, &profile->threads.items[span->thread], span))
             continue;
         overhanging += span->duration_ns && !(keeps_time(sieve, span->thread, span->ts_ns, 0) &&
                                               keeps_time(sieve, span->thread, span->ts_ns + span->duration_ns - 1, 0));
@@ -123,30 +120,15 @@ static void sift_spans(const struct sieve *sieve, struct profile *profile)
                          overhanging, kept);
 }
 
-static void sift_flows(const struct sieve *sieve, struct profile *profile)
-{
-    size_t kept = 0;
-    ARRAY_EACH(point, &profile->flows) {
-        if (keeps_time(sieve, point->thread, point->ts_ns, 0))
-            profile->flows.items[kept++] = *point;
-    }
-    profile->flows.count = kept;
-}
-
 static void sift_counters(const struct sieve *sieve, struct profile *profile)
 {
     CLEANUP(map_deinit) struct map kept_pids = {0};
     for (size_t i = 0; i < profile->threads.count; i++)
         if (sieve->thread_is_kept[i])
             map_put(&kept_pids, (uint32_t)profile->threads.items[i].pid, 1);
-    size_t kept = 0;
-    ARRAY_EACH(counter, &profile->counters) {
-        if ((!sieve->filter->threads.count || map_get(&kept_pids, (uint32_t)counter->pid)) &&
-            filter_overlaps_time(sieve->filter, profile, counter->ts_ns, 0) &&
-            span_choice_has_process(&sieve->choice, counter->pid, counter->ts_ns, 0))
-            profile->counters.items[kept++] = *counter;
-    }
-    profile->counters.count = kept;
+    ARRAY_KEEP(counter, &profile->counters,
+               (!sieve->filter->threads.count || map_get(&kept_pids, (uint32_t)counter->pid)) &&
+                   keeps_process_time(sieve, counter->pid, counter->ts_ns, 0));
 }
 
 static void explain_emptiness(const struct sieve *sieve, struct profile *profile)
@@ -168,12 +150,11 @@ static void explain_emptiness(const struct sieve *sieve, struct profile *profile
 
 static void narrow_time(const struct filter *filter, struct profile *profile)
 {
-    uint64_t end_ns = filter->to_ns ? MIN(filter->to_ns, profile->duration_ns) : profile->duration_ns;
-    uint64_t skipped_ns = MIN(filter->from_ns, end_ns);
-    profile->start_ns += skipped_ns;
+    struct interval range = filter_chosen_range(filter, profile);
     if (profile->wall_start_ns)
-        profile->wall_start_ns += skipped_ns;
-    profile->duration_ns = end_ns - skipped_ns;
+        profile->wall_start_ns += range.start_ns - profile->start_ns;
+    profile->start_ns = range.start_ns;
+    profile->duration_ns = range.end_ns - range.start_ns;
 }
 
 struct error *filter_apply(const struct filter *filter, struct profile *profile)
@@ -190,7 +171,7 @@ struct error *filter_apply(const struct filter *filter, struct profile *profile)
     filter_add_unsampled_time(filter, &sieve.choice, profile);
     TRY(frame_sieve_init(&sieve.frames, filter, profile));
 
-    /* A choice of no span has explained itself. */
+    /* If no span was chosen, a note has already said why there are no samples. */
     bool had_samples = profile->samples.count && (sieve.choice.count || !sieve.choice.is_made);
     if (filter->lock_role != LOCK_ROLE_ANY)
         TRY(filter_apply_locks(filter, profile));
@@ -199,9 +180,10 @@ struct error *filter_apply(const struct filter *filter, struct profile *profile)
                          filter->lock_role == LOCK_ROLE_HOLDER ? "held" : "waited for");
         had_samples = false;
     }
-    sift(&sieve, profile);
+    sift_samples(&sieve, profile);
+    ARRAY_KEEP(hold, &profile->holds, keeps_hold(&sieve, hold));
     sift_spans(&sieve, profile);
-    sift_flows(&sieve, profile);
+    ARRAY_KEEP(point, &profile->flows, keeps_time(&sieve, point->thread, point->ts_ns, 0));
     sift_counters(&sieve, profile);
     if (had_samples && !profile->samples.count)
         explain_emptiness(&sieve, profile);

@@ -25,7 +25,7 @@ struct filter {
     uint64_t slower_than_ns;
 
     enum lock_role lock_role;
-    struct pattern_list locks; /* With none: the GIL in a process that has one, and otherwise every lock. */
+    struct pattern_list locks; /* With none: a process's global locks if it has any, and otherwise every lock. */
     bool (*lock_matches)(const char *pattern, const char *name);
 };
 

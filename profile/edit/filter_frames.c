@@ -23,7 +23,8 @@ struct expression {
     bool names_a_path;
 };
 
-/* As "users/" and "parser.c" do. A plain word must not match every frame of a checkout that has it in its path. */
+/* Whether the pattern looks like a path, as "users/" and "parser.c" do. A plain word must not match every frame of a
+ * checkout that has it in its path. */
 static bool names_a_path(const char *pattern)
 {
     const char *dot = strrchr(pattern, '.');

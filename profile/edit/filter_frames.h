@@ -3,7 +3,7 @@
 
 #include "profile/edit/filter.h"
 
-/* Which of the two each stack and each state's leaf matches. All zeros may be released. */
+/* For each stack and each state's leaf, whether it matches --focus and --ignore. One of all zeros may be released. */
 struct frame_sieve {
     const struct filter *filter;
     const struct profile *profile;

@@ -129,13 +129,7 @@ struct error *filter_apply_locks(const struct filter *filter, struct profile *pr
     TRY(select_locks(filter, profile, is_selected));
     keep_samples(profile, role, is_selected);
     profile->lock_role = role;
-
-    size_t kept = 0;
-    ARRAY_EACH(hold, &profile->holds) {
-        if (is_selected[hold->lock])
-            profile->holds.items[kept++] = *hold;
-    }
-    profile->holds.count = kept;
+    ARRAY_KEEP(hold, &profile->holds, is_selected[hold->lock]);
     /* The holders of the others are gone, so a later filter must not take them for locks that were never held. */
     for (size_t lock = LOCK_NONE + 1; lock < profile->locks.count; lock++)
         profile->locks.items[lock].is_watched &= is_selected[lock];

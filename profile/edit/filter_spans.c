@@ -21,7 +21,8 @@ bool filter_overlaps_time(const struct filter *filter, const struct profile *pro
            (!filter->to_ns || ts_ns < profile->start_ns + filter->to_ns);
 }
 
-/* By ids, as one thread may have several entries: one from before an exec, or one from each of two inputs. */
+/* A thread is known by its pid and tid, as it may have several entries: one from before an exec, or one from each of
+ * two inputs. */
 static uint64_t owner_of(const struct thread *thread)
 {
     return map_key_of_pair((uint32_t)thread->pid, (uint32_t)thread->tid);
@@ -94,8 +95,8 @@ uint64_t span_choice_process_ns(const struct span_choice *choice, int32_t pid, u
     return total_ns;
 }
 
-bool span_choice_is_within(const struct span_choice *choice, const struct thread *thread,
-                           const struct program_span *span)
+bool span_choice_is_enclosed_by(const struct span_choice *choice, const struct thread *thread,
+                                const struct program_span *span)
 {
     const struct interval *interval =
         find_interval(&choice->of_threads, owner_of(thread), span->ts_ns, span->duration_ns);

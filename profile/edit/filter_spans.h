@@ -6,16 +6,16 @@
 /* Up to and not including `end_ns`. */
 struct interval {
     uint64_t owner, start_ns, end_ns;
-    uint32_t thread; /* Of its first span. */
+    uint32_t thread; /* The thread of its first span. */
 };
 
 /* Stretches of time, each of one thread or process. They are sorted, and those of one owner do not overlap. */
 typedef ARRAY(struct interval) interval_list;
 
-/* All zeros has every time of every thread. */
+/* The times that were chosen. All zeros chooses every time of every thread. */
 struct span_choice {
     bool is_made;
-    bool keeps_other_threads; /* Those of the span's process. */
+    bool keeps_other_threads; /* The other threads of the span's process are kept too. */
     size_t count;
     interval_list of_threads, of_processes;
 };
@@ -30,15 +30,15 @@ bool span_choice_has_thread(const struct span_choice *choice, const struct threa
                             uint64_t duration_ns);
 bool span_choice_has_process(const struct span_choice *choice, int32_t pid, uint64_t ts_ns, uint64_t duration_ns);
 
-/* The chosen time of the thread's own that has this moment, or NULL. */
+/* The thread's own chosen interval that contains this moment, or NULL. */
 const struct interval *span_choice_find(const struct span_choice *choice, const struct thread *thread, uint64_t ts_ns);
 
 /* How much of that time is chosen for the process. */
 uint64_t span_choice_process_ns(const struct span_choice *choice, int32_t pid, uint64_t start_ns, uint64_t end_ns);
 
-/* Whether the span goes all around a chosen time of its thread, as the main loop does around a frame. */
-bool span_choice_is_within(const struct span_choice *choice, const struct thread *thread,
-                           const struct program_span *span);
+/* Whether the span encloses a chosen interval of its thread, as the main loop does a frame. */
+bool span_choice_is_enclosed_by(const struct span_choice *choice, const struct thread *thread,
+                                const struct program_span *span);
 
 /* Whether that time overlaps the filter's --from and --to. */
 bool filter_overlaps_time(const struct filter *filter, const struct profile *profile, uint64_t ts_ns,

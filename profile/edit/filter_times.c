@@ -5,15 +5,15 @@
 
 #include "base/memory.h"
 
-/* Chance decides whether a span gets one sample more or less. Less than this many deviations is not shown. */
+/* Chance decides whether a span gets one sample more or less. Missing time within this many standard deviations is not
+ * shown. */
 #define NOISE_DEVIATIONS 2
 #define MAX_VARIANCE 0.25
 
 /* From this share on, the frame's name says that its time may be that of lost samples. */
 #define NOTABLE_LOSS 0.1
 
-/* The part of the recording that --from and --to leave. */
-static struct interval chosen_range(const struct filter *filter, const struct profile *profile)
+struct interval filter_chosen_range(const struct filter *filter, const struct profile *profile)
 {
     uint64_t end_ns = filter->to_ns ? MIN(filter->to_ns, profile->duration_ns) : profile->duration_ns;
     return (struct interval){.start_ns = profile->start_ns + MIN(filter->from_ns, end_ns),
@@ -32,7 +32,7 @@ struct gap {
     uint64_t owner, end_ns;
     uint32_t thread;
     double weight;   /* Negative if samples came closer than a period. */
-    double variance; /* That chance gives to the span's count. Only its last gap has it. */
+    double variance; /* Of the span's number of samples. Only the span's last gap has it. */
 };
 
 typedef ARRAY(struct gap) gap_list;
@@ -68,7 +68,7 @@ static int compare_gaps(const void *first, const void *second)
     return COMPARE(a->owner, b->owner) ?: COMPARE(a->end_ns, b->end_ns);
 }
 
-/* Leaves the gaps of one thread with whole weights, which add up to what its samples lack. Returns that. */
+/* Gives the gaps of one thread whole weights, which add up to the time that its samples lack. Returns that sum. */
 static double settle_gaps(struct gap *gaps, size_t count)
 {
     double missing = 0, room = 0, variance = 0, so_far = 0, given = 0;
@@ -119,8 +119,8 @@ void filter_add_unsampled_time(const struct filter *filter, const struct span_ch
     if (!choice->count || !is_partial || profile->backend == STRING_EMPTY || !profile_counts_time(profile) ||
         profile->lock_role != LOCK_ROLE_ANY || filter->lock_role != LOCK_ROLE_ANY)
         return;
-    struct interval range = chosen_range(filter, profile);
-    gap_list gaps = find_gaps(choice, &range, profile);
+    struct interval range = filter_chosen_range(filter, profile);
+    AUTO_FREE gap_list gaps = find_gaps(choice, &range, profile);
     ARRAY_SORT(&gaps, compare_gaps);
     double missing = 0;
     for (size_t start = 0, end; start < gaps.count; start = end) {
@@ -130,7 +130,6 @@ void filter_add_unsampled_time(const struct filter *filter, const struct span_ch
     }
     if (missing > 0)
         add_gaps(profile, &gaps, missing);
-    free(gaps.items);
 }
 
 /* The weight of some samples: of all of them, and of those in the chosen times. */
@@ -193,7 +192,7 @@ void filter_narrow_lock_totals(const struct filter *filter, const struct span_ch
     }
     AUTO_FREE struct lock_parts *parts = must_zalloc(profile->locks.count * sizeof *parts);
     CLEANUP(map_deinit) struct map ends = weigh_locks(filter, choice, profile, parts);
-    struct interval range = chosen_range(filter, profile);
+    struct interval range = filter_chosen_range(filter, profile);
     for (size_t id = LOCK_NONE + 1; id < profile->locks.count; id++) {
         struct profile_lock *lock = &profile->locks.items[id];
         uint64_t watched_ns = watched_within(profile, lock, &ends, &range, choice);

@@ -5,8 +5,8 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "profile/edit/absorb.h"
 #include "profile/edit/align.h"
+#include "profile/edit/copier.h"
 
 /* Two recordings that agree this well on when the machine started share a clock. */
 #define MAX_BOOT_SKEW_NS NS_PER_S
@@ -55,7 +55,7 @@ static struct error *check_meaning(const struct merger *merger, const struct pro
     return NULL;
 }
 
-/* One that has only events goes with any other. */
+/* A profile that has only events takes on the unit and mode of the other, and so can be merged with any. */
 static void adopt_meaning(struct profile *profile, const struct profile *other)
 {
     profile->unit = profile_add_string(profile, profile_unit(other));
@@ -119,8 +119,9 @@ static void cover(struct profile *profile, uint64_t ts_ns, uint64_t duration_ns)
     profile->duration_ns = end_ns - profile->start_ns;
 }
 
-/* An import may not know its bounds, and the last sample of a recording may come just after them. A span that reached
- * into the next input would be taken for the parent of what is there. */
+/* Widens the profile's start and end to cover all that it has. An import may not know its bounds, and the last sample
+ * of a recording may come just after them. A span that reached into the next input would be taken for the parent of
+ * what is there. */
 static void cover_contents(struct profile *profile)
 {
     for (size_t i = 0; profile->has_timeline && i < profile->samples.count; i++)
@@ -174,6 +175,47 @@ static uint64_t place_in_time(struct profile *sum, const struct profile *next)
     return 0;
 }
 
+static uint64_t thread_key(const struct thread *thread)
+{
+    return map_key_of_pair((uint32_t)thread->tid, thread->name);
+}
+
+/* Threads that the part keeps apart stay apart, so each of the sum's threads is continued at most once. */
+static void copy_threads(struct copier *copier)
+{
+    const struct profile *sum = copier->to;
+    CLEANUP(map_deinit) struct map earlier = {0};
+    for (size_t id = 0; id < sum->threads.count; id++)
+        map_put(&earlier, thread_key(&sum->threads.items[id]), id + 1);
+    for (uint32_t id = 0; id < copier->from->threads.count; id++) {
+        struct thread thread = copier->from->threads.items[id];
+        thread.name = copier_string(copier, thread.name);
+        thread.process_name = copier_string(copier, thread.process_name);
+        uint32_t found = copier_take_entry(&earlier, thread_key(&thread));
+        if (found && memcmp(&sum->threads.items[found - 1], &thread, sizeof thread) == 0)
+            copier->threads[id] = found;
+        else
+            copier_thread(copier, id);
+    }
+}
+
+/* Copies the samples, holds, locks, events and notes, and adds `shift_ns` to their times, modulo 2^64. A thread or a
+ * lock that `sum` has already is continued, so with a timeline its samples must all come later. */
+static void add_contents(struct profile *sum, const struct profile *part, uint64_t shift_ns)
+{
+    CLEANUP(copier_deinit) struct copier copier;
+    copier_init(&copier, part, sum);
+    copier.shift_ns = shift_ns;
+    for (uint32_t id = STACK_EMPTY + 1; id < part->stacks.count; id++)
+        copier_stack(&copier, id);
+    copy_threads(&copier);
+    copier_continue_locks(&copier);
+    for (uint32_t id = LOCK_NONE + 1; id < part->locks.count; id++)
+        copier_add_lock_totals(&copier, id, 1);
+    copier_add_contents(&copier);
+    copier_add_notes(&copier);
+}
+
 static void add_facts(struct merger *merger, const struct profile *next)
 {
     struct profile *sum = merger->sum;
@@ -224,7 +266,7 @@ struct error *merger_add(struct merger *merger, struct profile *next)
 
     agree_on_unit(merger, next);
     profile_align(next, sum);
-    profile_absorb(sum, next, place_in_time(sum, next));
+    add_contents(sum, next, place_in_time(sum, next));
     add_facts(merger, next);
     return NULL;
 }

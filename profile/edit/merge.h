@@ -9,8 +9,8 @@
 
 /* Set the first two members and leave the rest zero. */
 struct merger {
-    struct profile *sum; /* The first profile. It is not changed until another is added. */
-    bool wants_timeline; /* The sum has one if this is set and every profile has. */
+    struct profile *sum; /* Starts as the first profile, and is unchanged until another is added. */
+    bool wants_timeline; /* The sum has a timeline if this is set and every profile has one. */
 
     bool has_begun;
     bool has_unknown_rate, has_several_rates;

@@ -20,11 +20,11 @@ typedef ARRAY(struct shared_segment *) segment_list;
 
 struct window {
     size_t max_bytes;
-    pthread_mutex_t lock; /* For the rest. */
-    pthread_cond_t has_news;
+    pthread_mutex_t lock; /* Guards the members below. */
+    pthread_cond_t has_changed;
     segment_list kept; /* Oldest first. */
     struct window_facts facts;
-    uint64_t squeezed_ns; /* The end of the last segment that went for lack of memory, or 0. */
+    uint64_t evicted_ns; /* The end of the last segment that went for lack of memory, or 0. */
 };
 
 void segment_release(const struct segment *segment)
@@ -64,7 +64,7 @@ struct window *window_new(uint64_t length_ns, size_t max_bytes)
     struct window *window = must_alloc(sizeof *window);
     *window = (struct window){.max_bytes = max_bytes,
                               .lock = PTHREAD_MUTEX_INITIALIZER,
-                              .has_news = PTHREAD_COND_INITIALIZER,
+                              .has_changed = PTHREAD_COND_INITIALIZER,
                               .facts.length_ns = length_ns};
     return window;
 }
@@ -76,7 +76,7 @@ void window_free(struct window *window)
     free(window);
 }
 
-/* The newest stays whatever its size, or those who wait for it would get nothing. */
+/* The newest segment stays whatever its size, or threads that wait for it would get nothing. */
 static void drop_oldest(struct window *window)
 {
     struct window_facts *facts = &window->facts;
@@ -87,7 +87,7 @@ static void drop_oldest(struct window *window)
         if (!is_old && facts->bytes <= window->max_bytes)
             break;
         if (!is_old)
-            window->squeezed_ns = end_of(kept[count]);
+            window->evicted_ns = end_of(kept[count]);
         facts->bytes -= kept[count]->bytes;
         facts->weight -= kept[count]->weight;
         segment_release(&kept[count]->segment);
@@ -117,7 +117,7 @@ void window_add(struct window *window, struct profile *profile)
     facts->lost_events += own->lost_events;
     ARRAY_PUSH(&window->kept, shared);
     drop_oldest(window);
-    pthread_cond_broadcast(&window->has_news);
+    pthread_cond_broadcast(&window->has_changed);
     pthread_mutex_unlock(&window->lock);
 }
 
@@ -125,7 +125,7 @@ void window_close(struct window *window)
 {
     pthread_mutex_lock(&window->lock);
     window->facts.is_closed = true;
-    pthread_cond_broadcast(&window->has_news);
+    pthread_cond_broadcast(&window->has_changed);
     pthread_mutex_unlock(&window->lock);
 }
 
@@ -136,7 +136,7 @@ const struct segment *window_next(struct window *window, uint64_t serial, uint64
     pthread_mutex_lock(&window->lock);
     const struct window_facts *facts = &window->facts;
     while (timeout_ns && facts->newest_serial <= serial && !facts->is_closed &&
-           pthread_cond_clockwait(&window->has_news, &window->lock, CLOCK_MONOTONIC, &deadline) == 0)
+           pthread_cond_clockwait(&window->has_changed, &window->lock, CLOCK_MONOTONIC, &deadline) == 0)
         continue;
     struct shared_segment *next = NULL;
     if (facts->newest_serial > serial) {
@@ -158,7 +158,7 @@ void window_extract(struct window *window, uint64_t from_ns, uint64_t to_ns, boo
         ARRAY_PUSH(&held, *shared);
     }
     bool is_cut_short =
-        from_ns < window->squeezed_ns && window->facts.end_ns - window->squeezed_ns < window->facts.length_ns;
+        from_ns < window->evicted_ns && window->facts.end_ns - window->evicted_ns < window->facts.length_ns;
     pthread_mutex_unlock(&window->lock);
 
     profile_init(profile, wants_timeline);

@@ -1,4 +1,4 @@
-/* The recent past of a recording that never ends, in bounded memory. Any thread may call any of these. */
+/* The recent past of a recording that never ends, in bounded memory. Any thread may call any of these functions. */
 #pragma once
 
 #include "profile/profile.h"
@@ -7,7 +7,7 @@
  * never changes. Its tallies and its locks' totals are for that stretch alone. Segments follow each other with no gap
  * or overlap, except while nothing is sampled. A hold or a span is in the segment in which it was seen to end. */
 struct segment {
-    uint64_t serial; /* They count from 1. */
+    uint64_t serial; /* Segments are numbered from 1. */
     struct profile profile;
 };
 
@@ -15,27 +15,27 @@ struct segment {
 void segment_release(const struct segment *segment);
 void segment_release_pointee(const struct segment **segment);
 
-/* Adds it to `sum`, which has just been initialised or is a sum of earlier segments, and extends the sum's time.
- * Without a timeline, the sum keeps no spans, flows or counters, and grows only by holds and by what is new to it.
- * Its time takes in any gaps, and a note then says so. Its command and the like are those of the last segment. */
+/* Adds the segment to `sum`, which has just been initialised or is a sum of earlier segments, and extends the sum's
+ * time. Without a timeline, the sum keeps no spans, flows or counters, and grows only by holds and by what is new to
+ * it. Its time takes in any gaps, and a note then says so. Its command and the like are those of the last segment. */
 void segment_add_to(const struct segment *segment, struct profile *sum);
 
 struct window;
 
-/* It keeps at least `length_ns`, unless that would take more than `max_bytes`. */
+/* The window keeps at least `length_ns`, unless that would take more than `max_bytes`. */
 struct window *window_new(uint64_t length_ns, size_t max_bytes);
 
 /* No thread may be in a call. Segments that are still held stay good. */
 void window_free(struct window *window);
 
-/* Takes over what `profile` has, and leaves it released. */
+/* Makes a segment of `profile`, which it takes over: the caller must not release it. */
 void window_add(struct window *window, struct profile *profile);
 
-/* Wakes whoever waits: no more will come. */
+/* Says that no more segments will come, and wakes the threads that wait for one. */
 void window_close(struct window *window);
 
-/* The oldest one that is kept with a serial above `serial`, to be released; or NULL if none comes within the timeout. A
- * gap in the serials is what the caller was too slow for. */
+/* The oldest kept segment with a serial above `serial`, for the caller to release; or NULL if none comes within the
+ * timeout. A gap in the serials means that segments were dropped before the caller asked. */
 const struct segment *window_next(struct window *window, uint64_t serial, uint64_t timeout_ns);
 
 /* Initialises `profile` with what is kept of the time from `from_ns` to `to_ns` on CLOCK_MONOTONIC. A note says if some

@@ -8,6 +8,7 @@
 #include "base/memory.h"
 #include "base/spelling.h"
 #include "base/text.h"
+#include "profile/analysis/holds.h"
 #include "profile/names/identity.h"
 #include "profile/names/identity_names.h"
 #include "profile/names/identity_parts.h"
@@ -170,21 +171,16 @@ static int decimals_for(double measured, double limit)
     return decimals;
 }
 
-static void labels_deinit(struct identity_names (*sets)[SIDE_COUNT])
-{
-    for (enum side side = 0; side < SIDE_COUNT; side++)
-        identity_names_deinit(&(*sets)[side]);
-}
-
 void budget_judge_function(struct budget *budget, const struct snapshot *snapshot)
 {
     const struct profile *stacks = &snapshot->stacks;
     AUTO_FREE enum match *matches = must_zalloc(interner_count(&stacks->strings) * sizeof *matches);
-    CLEANUP(labels_deinit) struct identity_names sets[SIDE_COUNT] = {0};
+    struct identity_names sets[SIDE_COUNT] = {0};
     identity_names_add_sum(&sets[SIDE_NEW], stacks);
     identity_names_match(sets);
+    CLEANUP(identity_names_deinit) struct identity_names labels = sets[SIDE_NEW]; /* The other set is empty. */
     struct search search = {
-        .typed = budget->name, .labels = &sets[SIDE_NEW], .matches = matches, .spelling = {.typed = budget->name}};
+        .typed = budget->name, .labels = &labels, .matches = matches, .spelling = {.typed = budget->name}};
     match_frames(&search, stacks);
     double total_ms = profile_total_weight(stacks);
     if (search.best == MATCH_NONE || total_ms <= 0) {
@@ -210,23 +206,12 @@ uint64_t budget_hold_threshold_ns(const struct budget *budget)
     return (uint64_t)ceil(budget->limit * NS_PER_MS / 2);
 }
 
-static char *short_name_of(const struct profile *profile, const struct frame *frame)
+static char *holder_of(const struct profile *profile, const struct hold *hold)
 {
-    AUTO_FREE char *identity = identity_of_frame(profile, frame);
-    return identity_short_name(identity);
-}
-
-/* The innermost function that is the project's own: a holder is often asleep in the C library. */
-static char *holder_of(const struct profile *profile, uint32_t leaf)
-{
-    for (uint32_t stack = leaf; stack != STACK_EMPTY; stack = profile->stacks.items[stack].caller) {
-        const struct frame *frame = profile_frame(profile, profile->stacks.items[stack].frame);
-        if (!identity_is_runtime(profile, frame))
-            return short_name_of(profile, frame);
-    }
-    if (leaf == STACK_EMPTY)
+    if (hold->stack == STACK_EMPTY)
         return NULL;
-    return short_name_of(profile, profile_frame(profile, profile->stacks.items[leaf].frame));
+    AUTO_FREE char *identity = identity_of_frame(profile, profile_leaf(profile, hold_own_stack(profile, hold, false)));
+    return identity_short_name(identity);
 }
 
 struct longest_hold budget_longest_hold(const struct profile *profile)
@@ -239,7 +224,7 @@ struct longest_hold budget_longest_hold(const struct profile *profile)
     if (!longest)
         return (struct longest_hold){0};
     return (struct longest_hold){(double)longest->duration_ns / NS_PER_MS, (double)longest->error_ns / NS_PER_MS,
-                                 holder_of(profile, longest->stack)};
+                                 holder_of(profile, longest)};
 }
 
 static int compare_holds(const void *a, const void *b)

@@ -1,5 +1,5 @@
 /* Decides whether a function got slower between two snapshots, by a t-test on the logarithms of its times in each run.
- * The guide to `perfspy check` has the rule, and the reasons for it. */
+ * docs/internals/gate.md has the rule, and the reasons for it. */
 #pragma once
 
 #include "base/error.h"

@@ -139,7 +139,7 @@ static void add_one_sided_functions(struct matcher *matcher, enum side side)
     const struct snapshot *snapshot = matching->snapshots[side];
     AUTO_FREE struct owners *owners = find_owners(matcher, side);
     AUTO_FREE double *called_ms = must_zalloc((snapshot->functions.count + 1) * sizeof *called_ms);
-    ARRAY(struct caller_time) times = {0};
+    AUTO_FREE ARRAY(struct caller_time) times = {0};
     ARRAY_EACH(sample, &snapshot->stacks.samples) {
         const struct owners *of_sample = &owners[sample->stack];
         if (of_sample->calling_unit)
@@ -156,7 +156,6 @@ static void add_one_sided_functions(struct matcher *matcher, enum side side)
         else
             add_to_caller(matching, side, time, time->ms / called_ms[time->function]);
     }
-    free(times.items);
     for (uint32_t function = 1; function <= snapshot->functions.count; function++)
         if (!matcher->units[side][function] && called_ms[function] == 0)
             add_unit(matching, side == SIDE_OLD ? function : 0, side == SIDE_NEW ? function : 0);

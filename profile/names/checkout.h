@@ -7,14 +7,14 @@
  * "site-packages/flask/app.py", "python3/json/decoder.py". The caller frees it. */
 char *checkout_stable_path(const char *path);
 
-/* Whether it is rooted or stable, as opposed to the ending that a label has kept. */
+/* Whether the path is rooted or stable, as opposed to the ending that a label has kept. */
 bool checkout_path_is_whole(const char *path);
 
 /* The folders that a set of absolute paths share. Paths that part within two folders of "/" count as unrelated. All
  * zeros is an empty set. */
 struct checkout_roots {
-    struct interner tops;
-    ARRAY(char *) roots; /* By top. */
+    struct interner tops; /* The first two folders of each path. */
+    ARRAY(char *) roots;  /* The shared folders, for each of `tops`. */
 };
 
 void checkout_roots_add(struct checkout_roots *roots, const char *path);

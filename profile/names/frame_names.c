@@ -11,23 +11,12 @@ struct name_use {
     bool has_several_places;
 };
 
-/* Such a file is included in a function's body, or is what its source was generated from. */
-static bool is_fragment(const char *file)
-{
-    static const char *const endings[] = {".c.h", ".inc", ".def", ".y", ".yy", ".l", ".ll", ".rl"};
-    size_t length = strlen(file);
-    for (size_t i = 0; i < COUNT_OF(endings); i++)
-        if (length > strlen(endings[i]) && strcmp(file + length - strlen(endings[i]), endings[i]) == 0)
-            return true;
-    return false;
-}
-
 /* A stored profile may have `function_line` whichever file the line is in, so that alone does not make it sure. */
 bool frame_file_is_unsure(const struct profile *profile, const struct frame *frame)
 {
     return frame->module != STRING_EMPTY && frame->line &&
            (!frame->function_line || frame->line < frame->function_line ||
-            is_fragment(profile_string(profile, frame->file)));
+            place_is_fragment(profile_string(profile, frame->file)));
 }
 
 bool frame_is_in_library(const struct profile *profile, const struct frame *frame)
@@ -38,7 +27,7 @@ bool frame_is_in_library(const struct profile *profile, const struct frame *fram
 
 /* The overloads and instances of a compiled function count as one. A script's lambdas, or the methods of two of its
  * classes, have only their lines to tell them apart. */
-static uint32_t telling_line(const struct frame *frame)
+static uint32_t distinguishing_line(const struct frame *frame)
 {
     return frame->module == STRING_EMPTY && frame->file != STRING_EMPTY ? frame->function_line : 0;
 }
@@ -63,8 +52,8 @@ static bool *find_candidates(const struct profile *profile)
         struct name_use *use = &uses[frame->name];
         use->first_frame = use->first_frame ?: id + 1;
         const struct frame *first = profile_frame(profile, use->first_frame - 1);
-        use->has_several_places |=
-            frame->file != first->file || frame->module != first->module || telling_line(frame) != telling_line(first);
+        use->has_several_places |= frame->file != first->file || frame->module != first->module ||
+                                   distinguishing_line(frame) != distinguishing_line(first);
     }
     for (uint32_t id = 0; id < frame_count; id++) {
         const struct frame *frame = profile_frame(profile, id);
@@ -89,7 +78,7 @@ static struct namesake namesake_of(struct frame_names *names, uint32_t id)
     return (struct namesake){
         .file = keep_path(names, file),
         .module = keep_path(names, is_in_library ? place_of_library(module) : path_basename(module)),
-        .line = telling_line(frame),
+        .line = distinguishing_line(frame),
         .id = id,
         .is_in_library = is_in_library,
         .is_file_unsure = frame_file_is_unsure(names->profile, frame),
@@ -142,11 +131,6 @@ static struct namesake find_namesake(const struct frame_names *names, uint32_t i
     return (struct namesake){.file = profile_string(names->profile, frame->file)};
 }
 
-static const char *name_of(const struct profile *profile, const struct frame *frame)
-{
-    return frame->name == STRING_EMPTY ? FRAME_NAME_UNKNOWN : profile_string(profile, frame->name);
-}
-
 uint32_t frame_shown_line(const struct frame *frame, const struct view_options *options)
 {
     bool is_split =
@@ -158,7 +142,7 @@ static char *label_of(const struct frame_names *names, uint32_t id, const struct
                       bool script_shows_file)
 {
     const struct frame *frame = profile_frame(names->profile, id);
-    const char *name = name_of(names->profile, frame);
+    const char *name = profile_frame_name(names->profile, frame);
     if (frame->kind == FRAME_KERNEL)
         return must_format("%s_[k]", name);
     struct namesake place = find_namesake(names, id);

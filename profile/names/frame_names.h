@@ -1,5 +1,5 @@
-/* What a profile's frames are called wherever they are shown. Functions that share a name get, in parentheses, the
- * least that tells them apart: "index (users/views.py)", "init (a.c)", "init (liba.so)". */
+/* What a profile's frames are called wherever they are shown. Namesakes, which are different functions with one name,
+ * get in parentheses the least that tells them apart: "index (users/views.py)", "init (a.c)", "init (liba.so)". */
 #pragma once
 
 #include "profile/analysis/view.h"
@@ -17,16 +17,16 @@ struct frame_names {
 void frame_names_init(struct frame_names *names, const struct profile *profile);
 void frame_names_deinit(struct frame_names *names);
 
-/* The printable text that a view with these options gives the frame. The caller frees it, and the next. */
+/* The printable text that a view with these options gives the frame. The caller frees it. */
 char *frame_names_text(const struct frame_names *names, uint32_t frame, const struct view_options *options);
 
-/* The function's name, with no more of its place than its namesakes make necessary. */
+/* The function's name, with no more of its place than its namesakes make necessary. The caller frees it. */
 char *frame_names_function(const struct frame_names *names, uint32_t frame);
 
-/* Whether its text has the name of its binary. */
+/* Whether the frame's text has the name of its binary. */
 bool frame_names_shows_module(const struct frame_names *names, uint32_t frame);
 
-/* The line that its text has because frames are split by line, or 0. */
+/* The line that the frame's text has because frames are split by line, or 0. */
 uint32_t frame_shown_line(const struct frame *frame, const struct view_options *options);
 
 /* Whether `file` is only that of the running line, which #include or #line can put outside the function's own. */

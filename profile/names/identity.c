@@ -149,7 +149,7 @@ static const char *file_of(const struct profile *profile, const struct frame *fr
 
 char *identity_of_frame(const struct profile *profile, const struct frame *frame)
 {
-    const char *name = frame->name == STRING_EMPTY ? FRAME_NAME_UNKNOWN : profile_string(profile, frame->name);
+    const char *name = profile_frame_name(profile, frame);
     const char *module = frame_is_in_library(profile, frame) ? profile_string(profile, frame->module) : "";
     AUTO_FREE char *identity = identify(name, file_of(profile, frame), module, frame);
     return text_printable(identity);
@@ -219,11 +219,9 @@ static uint32_t copy_call(struct summing *summing, uint32_t caller, uint32_t fra
 static uint32_t without_state(const struct profile *source, uint32_t stack)
 {
     static const char *const states[] = {"[runnable]", "[sleeping]", "[disk]", "[stopped]", "[waiting for ", NULL};
-    if (stack == STACK_EMPTY)
-        return stack;
-    const struct stack_node *leaf = &source->stacks.items[stack];
-    return text_starts_with_any(profile_string(source, profile_frame(source, leaf->frame)->name), states) ? leaf->caller
-                                                                                                          : stack;
+    bool has_state =
+        stack != STACK_EMPTY && text_starts_with_any(profile_frame_name(source, profile_leaf(source, stack)), states);
+    return has_state ? source->stacks.items[stack].caller : stack;
 }
 
 static uint32_t copy_stack(struct summing *summing, uint32_t root, uint32_t stack)

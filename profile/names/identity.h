@@ -10,14 +10,14 @@
  * hashes, lines, versions, addresses and ids. It is printable and never empty. The caller frees it. */
 char *identity_of_frame(const struct profile *profile, const struct frame *frame);
 
-/* What it is called if it has no namesake: "index (views.py)" or "init". The caller frees it. */
+/* What the function is called if it has no namesake: "index (views.py)" or "init". The caller frees it. */
 char *identity_short_name(const char *identity);
 
 /* A frame of `profile` with the identity's name, file and module, for views to label like any other. */
 struct frame identity_to_frame(struct profile *profile, const char *identity);
 
-/* Whether it is the kernel's, perfspy's own, or part of a language's runtime: code that a project
- * calls, but that changes with the machine and the compiler rather than with the project. */
+/* Whether the frame is the kernel's, perfspy's own, or part of a language's runtime: code that a project calls, but
+ * that changes with the machine and the compiler rather than with the project. */
 bool identity_is_runtime(const struct profile *profile, const struct frame *frame);
 
 /* Adds the samples of `source` to `sum`, which has no timeline, with their weights times `scale`. There each frame has

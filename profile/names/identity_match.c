@@ -33,8 +33,8 @@ struct function {
     enum side side;
     uint32_t leader;    /* The function whose label it has: itself, or one of the other side. */
     uint32_t followers; /* How many have it as their leader, apart from itself. */
-    uint32_t follower;  /* The last of them. */
-    bool has_equal;
+    uint32_t follower;  /* The last of those. */
+    bool has_equal;     /* The other side has a function with the same place. */
 };
 
 struct matcher {
@@ -73,7 +73,7 @@ static const char *path_of(const struct matcher *matcher, const struct entry *en
 {
     const char *moved = entry->side == SIDE_OLD ? matcher->moved[part][entry->paths[part]] : NULL;
     const char *path = moved ?: interner_get(&matcher->paths[part][entry->side], entry->paths[part]);
-    /* Which folder that stands for depends on what was sampled, so the rest is only an ending. */
+    /* Which folder "../" stands for depends on what was sampled, so the rest is only an ending. */
     return text_starts_with(path, "../") ? path + strlen("../") : path;
 }
 
@@ -131,7 +131,8 @@ static size_t list_endings(const char *path, const char *endings[static MAX_ENDI
     return count - first;
 }
 
-/* The other side's function that says the most of this one's place, and nothing else. */
+/* The other side's function whose place is the longest ending of this one's, as when that side knows less of it; or
+ * NULL. */
 static struct function *find_vaguer(const struct matcher *matcher, const struct function_index *index,
                                     const struct function *function)
 {

@@ -16,19 +16,19 @@ void identity_names_add(struct identity_names *set, const char *identity);
 /* Adds the frames of a sum of identity_add_stacks(). */
 void identity_names_add_sum(struct identity_names *set, const struct profile *sum);
 
-/* Names each with an identity that has no absolute path: "./" stands for `folder`, and "../" for the folders that a
+/* Names each identity with one that has no absolute path: "./" stands for `folder`, and "../" for the folders that a
  * path outside it shares with its neighbours. */
 void identity_names_make_portable(struct identity_names *set, const char *folder);
 
-/* Names each with a label, which is the same wherever the function is the same, in either set. It is the short name,
- * and what tells the function from its namesakes. The sets may come from checkouts in different folders. Where one set
- * knows too little of a place to tell several of the other's functions apart, those share its label. */
+/* Names each identity with a label, which is the same wherever the function is the same, in either set. A label is the
+ * short name, and what tells the function from its namesakes. The sets may come from checkouts in different folders.
+ * Where one set knows too little of a place to tell several of the other's functions apart, those share its label. */
 void identity_names_match(struct identity_names sets[SIDE_COUNT]);
 
-/* For those two functions. */
+/* Names the identity with that id. The two functions above use it. */
 void identity_names_set(struct identity_names *set, uint32_t id, const char *name);
 
-/* It lasts as long as the set and `identity`. Several identities may have one name. */
+/* The name of an identity, which lasts as long as the set and `identity`. Several identities may have one name. */
 const char *identity_names_get(const struct identity_names *set, const char *identity);
 
 /* Renames the frames of a sum, and adds up the stacks that thereby become the same. Its ids and strings may change. */

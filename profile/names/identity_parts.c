@@ -19,6 +19,13 @@ static char *find_place(char *text)
     return at > 1 && text[at - 1] == ' ' && text[at + 1] != ')' ? text + at : NULL;
 }
 
+char *label_find_line(const char *label)
+{
+    char *colon = strrchr(label, ':');
+    size_t digits = colon ? strspn(colon + 1, "0123456789") : 0;
+    return digits && strcmp(colon + 1 + digits, ")") == 0 ? colon : NULL;
+}
+
 static void cut_line(char *file)
 {
     char *colon = strrchr(file, ':');
@@ -52,7 +59,7 @@ void identity_parts_deinit(struct identity_parts *parts)
     free(parts->name);
 }
 
-/* So that the place can be found again, whatever is in its paths. */
+/* Turns unmatched parentheses into square brackets, so that find_place() works whatever is in the paths. */
 static void balance(char *place)
 {
     size_t open = 0;

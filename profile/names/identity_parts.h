@@ -1,9 +1,9 @@
-/* Reads the place at the end of a label or an identity: "NAME (FILE:LINE, MODULE)", where any of the three may lack. */
+/* Reads the place at the end of a label or an identity: "NAME (FILE:LINE, MODULE)". Any of the three may be missing. */
 #pragma once
 
 #include <stdbool.h>
 
-/* The strings share one allocation, and are empty for a part that lacks. */
+/* The strings share one allocation, and are empty for a part that is missing. */
 struct identity_parts {
     char *name;
     const char *file, *module;
@@ -11,6 +11,9 @@ struct identity_parts {
 
 struct identity_parts identity_parts_read(const char *text);
 void identity_parts_deinit(struct identity_parts *parts);
+
+/* The colon in a label that ends in ":LINE)", or NULL. */
+char *label_find_line(const char *label);
 
 /* The identity with these parts, for the caller to free. */
 char *identity_parts_write(const char *name, const char *file, const char *module);

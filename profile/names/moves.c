@@ -9,7 +9,7 @@
 #include "profile/names/checkout.h"
 #include "profile/names/place.h"
 
-/* Each is tried on every path. The least supported are left out, and their files count as renamed. */
+/* Each move is tried on every path. The least supported are left out, and their files count as renamed. */
 #define MAX_MOVES 256
 
 struct sided_path {
@@ -17,7 +17,7 @@ struct sided_path {
     enum side side;
 };
 
-/* From one folder to another. Each ends in a slash. */
+/* A move from one folder to another. Each folder ends in a slash. */
 struct move {
     const char *folders[SIDE_COUNT];
     size_t support; /* The pairs of paths that it would make. */
@@ -26,7 +26,7 @@ struct move {
 
 struct mover {
     const struct interner *paths;
-    bool is_wary;
+    bool is_cautious;
     bool *is_paired[SIDE_COUNT];
     char **moved;
     struct interner folders;
@@ -65,7 +65,7 @@ static size_t likeness(const struct sided_path *paths, size_t count, size_t at)
 /* Two paths suggest a move if each is the one on its side that ends most like the other. */
 static void suggest_moves(struct mover *mover)
 {
-    ARRAY(struct sided_path) list = {0};
+    AUTO_FREE ARRAY(struct sided_path) list = {0};
     for (enum side side = 0; side < SIDE_COUNT; side++)
         for (uint32_t id = 0; id < interner_count(&mover->paths[side]); id++)
             if (!mover->is_paired[side][id] && checkout_path_is_whole(interner_get(&mover->paths[side], id)))
@@ -77,7 +77,6 @@ static void suggest_moves(struct mover *mover)
         if (own && own >= MAX(likeness(list.items, list.count, i - 1), likeness(list.items, list.count, i + 1)))
             suggest_move(mover, a->side == SIDE_OLD ? a->path : b->path, a->side == SIDE_OLD ? b->path : a->path);
     }
-    free(list.items);
 }
 
 static size_t count_folders(const char *path)
@@ -102,15 +101,13 @@ static int compare_moves(const void *first, const void *second)
 /* Whether the file is in the folder that the two have in common, or in one just below it. */
 static bool is_neighbour(const char *path, const char *own, const char *other)
 {
-    size_t common = 0;
-    for (size_t i = 0; own[i] && own[i] == other[i]; i++)
-        common = own[i] == '/' ? i + 1 : common;
+    size_t common = place_common_folder(own, other);
     return common > 1 && strncmp(path, own, common) == 0 && count_folders(path + common) <= 1;
 }
 
 /* "users/" has not become "orders/" if as many of its files are accounted for otherwise. Nor does one file alone show
  * it, within a folder that has stayed or moved as a whole. */
-static bool is_refuted(const struct mover *mover, const struct move *move, enum side side)
+static bool is_contradicted(const struct mover *mover, const struct move *move, enum side side)
 {
     const char *own = move->folders[side], *other = move->folders[!side];
     for (const struct move *taken = mover->moves.items; taken < move && move->support == 1; taken++)
@@ -124,7 +121,7 @@ static bool is_refuted(const struct mover *mover, const struct move *move, enum 
             continue;
         size_t folder = (size_t)(path_basename(path) - path);
         bool is_above = folder && strncmp(path, own, folder) == 0 && strncmp(path, other, folder) == 0;
-        if (mover->is_wary && is_neighbour(path, own, other))
+        if (mover->is_cautious && is_neighbour(path, own, other))
             return true;
         against += text_starts_with(path, own) || (is_above && move->support == 1);
     }
@@ -161,13 +158,13 @@ static size_t try_move(struct mover *mover, const struct move *move, enum trial 
     return found;
 }
 
-char **moves_find(const struct interner paths[SIDE_COUNT], bool is_wary)
+char **moves_find(const struct interner paths[SIDE_COUNT], bool is_cautious)
 {
     uint32_t old_count = interner_count(&paths[SIDE_OLD]);
     AUTO_FREE bool *old_is_paired = must_zalloc(old_count + 1);
     AUTO_FREE bool *new_is_paired = must_zalloc(interner_count(&paths[SIDE_NEW]) + 1);
     struct mover mover = {.paths = paths,
-                          .is_wary = is_wary,
+                          .is_cautious = is_cautious,
                           .is_paired = {old_is_paired, new_is_paired},
                           .moved = (char **)must_zalloc((old_count + 1) * sizeof(char *))};
     for (uint32_t id = 0, partner; id < old_count; id++) {
@@ -183,7 +180,7 @@ char **moves_find(const struct interner paths[SIDE_COUNT], bool is_wary)
     }
     ARRAY_SORT(&mover.moves, compare_moves);
     ARRAY_EACH(move, &mover.moves) {
-        if (!is_refuted(&mover, move, SIDE_OLD) && !is_refuted(&mover, move, SIDE_NEW))
+        if (!is_contradicted(&mover, move, SIDE_OLD) && !is_contradicted(&mover, move, SIDE_NEW))
             move->is_taken = try_move(&mover, move, MOVE_IF_FOUND) > 0;
     }
     ARRAY_EACH(move, &mover.moves) {

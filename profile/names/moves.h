@@ -5,6 +5,6 @@
 #include "profile/side.h"
 
 /* Paths are normalized. Returns, for each old one, where it is or would be on the new side, or NULL if that is the
- * same. If it `is_wary`, a folder has not moved where a file in a neighbouring one has stayed. */
-char **moves_find(const struct interner paths[SIDE_COUNT], bool is_wary);
+ * same. If it `is_cautious`, a folder has not moved where a file in a neighbouring one has stayed. */
+char **moves_find(const struct interner paths[SIDE_COUNT], bool is_cautious);
 void moves_free(char **moved, size_t count);

@@ -11,7 +11,7 @@
 #include "base/text.h"
 #include "profile/names/place.h"
 
-/* The files that are sure, by what a place that is known in part may say of them. */
+/* Finds the whole file of a namesake from its module and the part of its file that is known. */
 struct file_index {
     struct interner texts;
     struct map files; /* By two texts: the position of a namesake plus one, or SEVERAL. */
@@ -32,10 +32,10 @@ static uint64_t key_of(struct file_index *index, const char *module, const char 
     return map_key_of_pair(high, interner_add_text(&index->texts, file));
 }
 
-static void index_file(struct file_index *index, const char *module, const char *said, const struct namesake *items,
-                       size_t position)
+static void index_file(struct file_index *index, const char *module, const char *known_part,
+                       const struct namesake *items, size_t position)
 {
-    uint64_t key = key_of(index, module, said), known = map_get(&index->files, key);
+    uint64_t key = key_of(index, module, known_part), known = map_get(&index->files, key);
     if (!known)
         map_put(&index->files, key, position + 1);
     else if (known != SEVERAL && strcmp(items[known - 1].file, items[position].file) != 0)
@@ -43,9 +43,9 @@ static void index_file(struct file_index *index, const char *module, const char 
 }
 
 /* The position plus one of a namesake with the only file that fits, or 0, or SEVERAL. */
-static uint64_t find_file(struct file_index *index, const char *module, const char *said)
+static uint64_t find_file(struct file_index *index, const char *module, const char *known_part)
 {
-    return map_get(&index->files, key_of(index, module, said));
+    return map_get(&index->files, key_of(index, module, known_part));
 }
 
 static void complete_bare_files(struct namesake *items, size_t count, struct file_index *index)
@@ -103,7 +103,7 @@ static size_t count_with_file(const struct namesake *items, size_t count)
     return same;
 }
 
-/* They have one file. Only a compilation unit that was built into several libraries makes several functions. */
+/* The items have one file. Only a compilation unit that was built into several libraries makes several functions. */
 static void join_modules(struct namesake *items, size_t count)
 {
     const struct namesake *library = NULL;
@@ -124,7 +124,7 @@ static void join_modules(struct namesake *items, size_t count)
     }
 }
 
-/* They have one file. */
+/* The items have one file. If they have only one first line between them, all get it. */
 static void join_lines(struct namesake *items, size_t count)
 {
     uint32_t line = 0;
@@ -137,7 +137,7 @@ static void join_lines(struct namesake *items, size_t count)
         items[i].line = line;
 }
 
-/* Those of which only the name is known come first. */
+/* Gives the items that have only a name, which come first, the place of the rest if that is a single one. */
 static void join_placeless(struct namesake *items, size_t count)
 {
     size_t placeless = 0;
@@ -209,7 +209,7 @@ static void shorten(const char ***paths, size_t count)
     }
 }
 
-/* The lower, the better its claim to the bare name. */
+/* Where a function is. The one with the lowest rank may be shown by its bare name. */
 enum rank {
     RANK_PROGRAM,
     RANK_LIBRARY,
@@ -246,7 +246,7 @@ static struct file_index index_modules(const struct namesake *items, size_t coun
     return index;
 }
 
-/* They have one file. A library's name is known with or without debug information, so it is preferred. */
+/* The items have one file. A library's name is known with or without debug information, so it is preferred. */
 static void choose_parts(struct namesake *items, size_t count, const struct namesake *principal,
                          struct file_index *modules)
 {

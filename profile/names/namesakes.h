@@ -1,4 +1,5 @@
-/* Among the places where one name was seen: which are the same function, and the least that tells the others apart. */
+/* Namesakes are functions with one name. Given the places (file, binary and line) where a name was seen, this finds
+ * which are the same function, and the least that tells the others apart. */
 #pragma once
 
 #include <stdbool.h>
@@ -19,15 +20,15 @@ struct namesake {
     bool shows_line;
 };
 
-/* Gives those that are one function the same place, and sorts them so that they are neighbours. A place that is known
- * in part becomes the whole one, if only one fits. A header's function is the same in every binary. */
+/* Gives the items that are one function the same place, and sorts them so that they are neighbours. A place that is
+ * known in part becomes the whole one, if only one fits. A header's function is the same in every binary. */
 void namesakes_join(struct namesake *items, size_t count);
 
 bool namesakes_have_one_place(const struct namesake *a, const struct namesake *b);
 
-/* Sorts them, and sets what each label needs. Those with one place get one label. The program's only
- * function of a name needs nothing beside those of libraries, nor a library's beside the system's. No label has a
- * folder that all the rooted paths share, so it stays the same when a checkout moves. */
+/* Sorts the items, and sets what each label needs. Items with one place get one label. The program's only function of a
+ * name needs nothing beside those of libraries, nor a library's beside the system's. No label has a folder that all the
+ * rooted paths share, so it stays the same when a checkout moves. */
 void namesakes_tell_apart(struct namesake *items, size_t count);
 
 /* Such as "init (a.c:12, liba.so)". A part that is NULL or 0 is left out. The caller frees it. */

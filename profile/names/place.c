@@ -88,12 +88,22 @@ const char *place_of_library(const char *path)
     return is_in_system && (text_starts_with(name, "lib") || text_starts_with(name, "ld-")) ? name : path;
 }
 
-bool place_is_compilation_unit(const char *path)
+static bool has_any_ending(const char *path, const char *const *endings)
 {
-    static const char *const extensions[] = {".c", ".cc", ".cpp", ".cxx", ".C", ".m", ".mm", ".s", ".S", ".asm"};
-    const char *extension = strrchr(path, '.');
-    for (size_t i = 0; extension && i < COUNT_OF(extensions); i++)
-        if (strcmp(extension, extensions[i]) == 0)
+    for (size_t length = strlen(path); *endings; endings++)
+        if (length >= strlen(*endings) && strcmp(path + length - strlen(*endings), *endings) == 0)
             return true;
     return false;
+}
+
+bool place_is_compilation_unit(const char *path)
+{
+    static const char *const endings[] = {".c", ".cc", ".cpp", ".cxx", ".C", ".m", ".mm", ".s", ".S", ".asm", NULL};
+    return has_any_ending(path, endings);
+}
+
+bool place_is_fragment(const char *path)
+{
+    static const char *const endings[] = {".c.h", ".inc", ".def", ".y", ".yy", ".l", ".ll", ".rl", NULL};
+    return has_any_ending(path, endings);
 }

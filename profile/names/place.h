@@ -1,4 +1,5 @@
-/* The paths of source files and binaries, as text: the files themselves may be on another machine. */
+/* A function's place is its source file and its binary. These work on their paths as text, since the files themselves
+ * may be on another machine. */
 #pragma once
 
 #include <stdbool.h>
@@ -30,3 +31,6 @@ const char *place_of_library(const char *path);
 
 /* Whether it is a source file that is compiled by itself, as opposed to a header or a script. */
 bool place_is_compilation_unit(const char *path);
+
+/* Whether it is a file that is included in a function's body, or that a source file was generated from. */
+bool place_is_fragment(const char *path);

@@ -1,18 +1,18 @@
-/* Fixed loops of perfspy's own, timed beside each run. They show the machine's pace, whatever the program does. */
+/* Fixed loops of perfspy's own, timed beside each run. They show the machine's speed, whatever the program does. */
 #pragma once
 
 #include "profile/profile.h"
 
 #define CALIBRATION_ANY_CPU (-1)
 
-/* Each leans on another part of the machine, as a neighbour or a new CPU does not change them all alike. */
+/* Each depends on another part of the machine, as other programs or a new CPU do not change them all alike. */
 enum calibration_loop {
     CALIBRATION_CHAIN,    /* Arithmetic in which each step waits for the last: the clock rate. */
     CALIBRATION_PARALLEL, /* Independent steps: the share of the core that a sibling thread leaves. */
     CALIBRATION_BRANCHES, /* Jumps that cannot be predicted. */
     CALIBRATION_FAULTS,   /* Page faults: the kernel. */
     CALIBRATION_MEMORY,   /* Reads that miss the core's own caches. */
-    /* The loops above run after the command. These run in eBPF's timer while it does, and so meet what it meets. */
+    /* The loops above run after the command. These run in eBPF's timer while it does, under the same conditions. */
     CALIBRATION_CHAIN_DURING,
     CALIBRATION_MIXED_DURING,
     CALIBRATION_LOOP_COUNT,
@@ -28,7 +28,7 @@ struct calibration {
 
 typedef ARRAY(struct calibration) calibration_list;
 
-/* As snapshots spell them. Stored baselines rest on the work that each does, so that must never change. */
+/* The loops' names in snapshots. Stored baselines rest on the work that each loop does, so that must never change. */
 extern const char *const calibration_loop_names[CALIBRATION_LOOP_COUNT];
 
 /* How many of the loops, from the first, every run has a time for. */

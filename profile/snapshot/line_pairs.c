@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "profile/names/identity_parts.h"
 
 struct member {
     const char *label;
@@ -19,13 +20,6 @@ char *line_pairs_name(const char *identity, uint32_t line)
                                                          : must_strdup(identity);
 }
 
-static uint32_t line_of(const char *name)
-{
-    const char *colon = strrchr(name, ':');
-    size_t digits = colon ? strspn(colon + 1, "0123456789") : 0;
-    return digits && strcmp(colon + 1 + digits, ")") == 0 ? (uint32_t)strtoul(colon + 1, NULL, 10) : 0;
-}
-
 static int compare_members(const void *first, const void *second)
 {
     const struct member *a = first, *b = second;
@@ -38,7 +32,9 @@ static uint32_t *add_members(member_list *members, const struct snapshot *snapsh
 {
     for (uint32_t i = 0; i < snapshot->functions.count; i++) {
         const char *name = snapshot->functions.items[i].name;
-        ARRAY_PUSH(members, (struct member){identity_names_get(set, name), side, line_of(name), i});
+        const char *colon = label_find_line(name);
+        uint32_t line = colon ? (uint32_t)strtoul(colon + 1, NULL, 10) : 0;
+        ARRAY_PUSH(members, (struct member){identity_names_get(set, name), side, line, i});
     }
     ARRAY_SORT(members, compare_members);
     return must_zalloc((snapshot->functions.count + 1) * sizeof(uint32_t));
@@ -54,14 +50,13 @@ static size_t count_namesakes(const member_list *members, size_t first)
 
 uint32_t *line_pairs_own(const struct snapshot *snapshot, const struct identity_names *set)
 {
-    member_list members = {0};
+    AUTO_FREE member_list members = {0};
     uint32_t *lines = add_members(&members, snapshot, set, SIDE_NEW);
     for (size_t first = 0, count; first < members.count; first += count) {
         count = count_namesakes(&members, first);
         for (size_t i = first; i < first + count && count > 1; i++)
             lines[members.items[i].function] = members.items[i].line;
     }
-    free(members.items);
     return lines;
 }
 
@@ -83,7 +78,7 @@ static bool are_partners(const struct member *old, const struct member *new, siz
 void line_pairs_find(const struct snapshot *const sides[SIDE_COUNT], const struct identity_names sets[SIDE_COUNT],
                      uint32_t *lines[SIDE_COUNT])
 {
-    member_list members = {0};
+    AUTO_FREE member_list members = {0};
     for (enum side side = 0; side < SIDE_COUNT; side++)
         lines[side] = add_members(&members, sides[side], &sets[side], side);
     for (size_t first = 0, count; first < members.count; first += count) {
@@ -94,5 +89,4 @@ void line_pairs_find(const struct snapshot *const sides[SIDE_COUNT], const struc
         for (size_t i = 0; i < count / 2; i++)
             lines[SIDE_OLD][old[i].function] = lines[SIDE_NEW][new[i].function] = new[i].line;
     }
-    free(members.items);
 }

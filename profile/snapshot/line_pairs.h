@@ -1,6 +1,5 @@
-/* Functions with one name in one script, such as lambdas, or methods before Python 3.11, differ only in their first
- * lines. A snapshot has those in their names, as in "run (m.py:12)". An edit moves them, so they are paired by order.
- */
+/* Functions with one name in one script, such as lambdas, differ only in their first lines. A snapshot has those in
+ * their names, as in "run (m.py:12)". An edit moves the lines, so the functions are paired by order. */
 #pragma once
 
 #include "profile/names/identity_names.h"

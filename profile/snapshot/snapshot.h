@@ -21,6 +21,8 @@ struct snapshot_function {
     double *own_ms; /* In each run: its self time, and that of the runtime functions that it calls. */
 };
 
+typedef ARRAY(struct snapshot_function) snapshot_function_list;
+
 struct snapshot {
     struct snapshot_facts facts;
     enum mode mode;
@@ -33,29 +35,29 @@ struct snapshot {
     calibration_list calibrations; /* One for each run; or none, as in a file of version 1. */
 
     /* Sorted by strcmp(), each name once. In each run they add up to the whole. */
-    ARRAY(struct snapshot_function) functions;
+    snapshot_function_list functions;
 
     /* The mean of the runs, with runtime frames too, as identity_add_stacks() makes it. Its weights are in ms. */
     struct profile stacks;
 };
 
-/* An empty one. Its facts are NULL until they are set. */
+/* Makes an empty snapshot. Its facts are NULL until they are set. */
 void snapshot_init(struct snapshot *snapshot);
 void snapshot_deinit(struct snapshot *snapshot);
 
-/* One with no time in any run. */
+/* Adds a function with no time in any run. */
 void snapshot_add_function(struct snapshot *snapshot, const char *name);
 
 /* Call it once all functions have been added. */
 void snapshot_sort_functions(struct snapshot *snapshot);
 
-/* Or NULL. */
+/* The function with that name, or NULL. */
 const struct snapshot_function *snapshot_find(const struct snapshot *snapshot, const char *name);
 
 /* The mean time of a run. */
 double snapshot_total_ms(const struct snapshot *snapshot);
 
-/* Of all the runs, without those that were lost. */
+/* The number of samples in all the runs, without those that were lost. */
 double snapshot_sample_count(const struct snapshot *snapshot);
 
 /* Such as "CPU time" or "time holding gil", for the caller to free. Snapshots that differ in this count different

@@ -118,8 +118,7 @@ void snapshot_builder_finish(const struct snapshot_builder *builder, struct snap
     if (!builder->run_count)
         return;
     if (builder->calibrations.count == builder->run_count)
-        for (size_t run = 0; run < builder->run_count; run++)
-            ARRAY_PUSH(&snapshot->calibrations, builder->calibrations.items[run]);
+        ARRAY_APPEND(&snapshot->calibrations, &builder->calibrations);
     add_functions(snapshot, &builder->own_stacks);
     identity_add_stacks(&snapshot->stacks, &builder->stacks, 1 / (double)builder->run_count);
 }

@@ -3,7 +3,7 @@
 
 #include "profile/snapshot/snapshot.h"
 
-/* All that no function of the table answers for. */
+/* The time that is counted in no function of the snapshot. */
 #define SNAPSHOT_OTHER "[other]"
 
 struct snapshot_builder {

@@ -1,6 +1,7 @@
 #include "profile/snapshot/snapshot_names.h"
 
 #include "base/memory.h"
+#include "profile/edit/copier.h"
 #include "profile/names/identity.h"
 #include "profile/names/identity_names.h"
 #include "profile/snapshot/line_pairs.h"
@@ -11,25 +12,6 @@ static void add_names(struct identity_names *set, const struct snapshot *snapsho
         identity_names_add(set, function->name);
     }
     identity_names_add_sum(set, &snapshot->stacks);
-}
-
-static void copy_header(const struct snapshot *snapshot, struct snapshot *copy)
-{
-    const struct snapshot_facts *facts = &snapshot->facts;
-    copy->facts =
-        (struct snapshot_facts){must_strdup(facts->command), must_strdup(facts->options), must_strdup(facts->locks),
-                                must_strdup(facts->backend), must_strdup(facts->cpu),     must_strdup(facts->system)};
-    copy->mode = snapshot->mode;
-    copy->lock_role = snapshot->lock_role;
-    copy->rate_hz = snapshot->rate_hz;
-    copy->run_count = snapshot->run_count;
-    copy->has_short_names = snapshot->has_short_names;
-    copy->lost = snapshot->lost;
-    copy->truncated = snapshot->truncated;
-    copy->guessed = snapshot->guessed;
-    ARRAY_EACH(calibration, &snapshot->calibrations) {
-        ARRAY_PUSH(&copy->calibrations, *calibration);
-    }
 }
 
 static void copy_functions(const struct snapshot *snapshot, const struct identity_names *set, const uint32_t *lines,
@@ -49,26 +31,28 @@ static void copy_functions(const struct snapshot *snapshot, const struct identit
 
 static void copy_stacks(const struct profile *stacks, const struct identity_names *set, struct profile *copy)
 {
-    copy->mode = stacks->mode;
-    copy->rate_hz = stacks->rate_hz;
-    copy->command = profile_add_string(copy, profile_string(stacks, stacks->command));
-    AUTO_FREE uint32_t *copies = must_zalloc(stacks->stacks.count * sizeof *copies);
-    for (size_t i = STACK_EMPTY + 1; i < stacks->stacks.count; i++) {
-        const struct stack_node *node = &stacks->stacks.items[i];
-        struct frame frame = *profile_frame(stacks, node->frame);
-        frame.name = profile_add_string(copy, identity_names_get(set, profile_string(stacks, frame.name)));
-        copies[i] = profile_add_stack(copy, copies[node->caller], profile_add_frame(copy, &frame));
-    }
-    ARRAY_EACH(sample, &stacks->samples) {
-        profile_add_sample(copy, &(struct sample){.weight = sample->weight, .stack = copies[sample->stack]});
-    }
+    CLEANUP(copier_deinit) struct copier copier;
+    profile_init(copy, false);
+    copier_init(&copier, stacks, copy);
+    copier_set_facts(&copier);
+    copier_thread(&copier, 0);
+    for (uint32_t stack = STACK_EMPTY + 1; stack < stacks->stacks.count; stack++)
+        copier_stack(&copier, stack);
+    copier_add_contents(&copier);
+    identity_names_apply(set, copy);
 }
 
 static void copy_renamed(const struct snapshot *snapshot, const struct identity_names *set, const uint32_t *lines,
                          struct snapshot *copy)
 {
-    snapshot_init(copy);
-    copy_header(snapshot, copy);
+    const struct snapshot_facts *facts = &snapshot->facts;
+    *copy = *snapshot;
+    copy->facts =
+        (struct snapshot_facts){must_strdup(facts->command), must_strdup(facts->options), must_strdup(facts->locks),
+                                must_strdup(facts->backend), must_strdup(facts->cpu),     must_strdup(facts->system)};
+    copy->calibrations = (calibration_list){0};
+    ARRAY_APPEND(&copy->calibrations, &snapshot->calibrations);
+    copy->functions = (snapshot_function_list){0};
     copy_functions(snapshot, set, lines, copy);
     copy_stacks(&snapshot->stacks, set, &copy->stacks);
 }
