@@ -11,9 +11,10 @@ struct cursor {
     const uint8_t *next, *end;
 };
 
+/* `bytes` may be NULL if `size` is 0. */
 static inline struct cursor cursor_of(const void *bytes, size_t size)
 {
-    return (struct cursor){bytes, (const uint8_t *)bytes + size};
+    return (struct cursor){bytes, size ? (const uint8_t *)bytes + size : bytes};
 }
 
 static inline size_t cursor_left(struct cursor cursor)

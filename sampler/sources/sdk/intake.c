@@ -33,15 +33,15 @@ void intake_renew_strings(struct intake *intake)
     intake->text_room = 256 << 20;
 }
 
-static uint32_t add_string(struct intake *intake, struct wire_view text, size_t *room)
+static uint32_t add_string(struct intake *intake, struct cursor text, size_t *room)
 {
     uint32_t id = STRING_EMPTY;
-    size_t length = text.size ? strnlen(text.start, text.size) : 0;
-    if (!length || interner_find(&intake->profile->strings, text.start, length, &id))
+    size_t length = cursor_left(text) ? strnlen((const char *)text.next, cursor_left(text)) : 0;
+    if (!length || interner_find(&intake->profile->strings, text.next, length, &id))
         return id;
     if (length + STRING_OVERHEAD <= *room) {
         *room -= length + STRING_OVERHEAD;
-        return interner_add(&intake->profile->strings, text.start, length);
+        return interner_add(&intake->profile->strings, text.next, length);
     }
     if (TAKE_VALUE(*room, 0))
         profile_add_passing_note(intake->profile,
@@ -50,7 +50,7 @@ static uint32_t add_string(struct intake *intake, struct wire_view text, size_t 
     return profile_add_string(intake->profile, "[too many]");
 }
 
-uint32_t intake_name(struct intake *intake, struct wire_view name)
+uint32_t intake_name(struct intake *intake, struct cursor name)
 {
     return add_string(intake, name, &intake->name_room);
 }
@@ -69,7 +69,7 @@ static struct argument read_argument(struct intake *intake, const struct wire_fi
         return argument;
     }
     argument.kind = field->tag == PERFSPY_WIRE_FIELD_REAL ? ARGUMENT_REAL : ARGUMENT_INTEGER;
-    memcpy(&argument.integer, field->value.start, sizeof argument.integer);
+    memcpy(&argument.integer, field->value.next, sizeof argument.integer);
     if (argument.kind == ARGUMENT_INTEGER || isfinite(argument.real))
         return argument;
     /* Neither JSON nor SQLite has these numbers. */
@@ -79,8 +79,8 @@ static struct argument read_argument(struct intake *intake, const struct wire_fi
 
 void intake_read_arguments(struct intake *intake, const struct wire_record *record, argument_list *list)
 {
-    struct wire_view rest = record->arguments;
-    for (struct wire_field field; rest.size && wire_argument_next(&rest, &field);)
+    struct cursor rest = record->arguments;
+    for (struct wire_field field; cursor_left(rest) && wire_argument_next(&rest, &field);)
         ARRAY_PUSH(list, read_argument(intake, &field));
 }
 
@@ -114,11 +114,11 @@ bool intake_admit(struct intake *intake, size_t size, const struct argument *arg
     return true;
 }
 
-void intake_add_note(struct intake *intake, struct wire_view note)
+void intake_add_note(struct intake *intake, struct cursor note)
 {
-    if (!intake->note_room || !note.size)
+    if (!intake->note_room || !cursor_left(note))
         return;
-    AUTO_FREE char *bytes = must_strndup(note.start, MIN(note.size, MAX_NOTE_LENGTH));
+    AUTO_FREE char *bytes = must_strndup((const char *)note.next, MIN(cursor_left(note), MAX_NOTE_LENGTH));
     AUTO_FREE char *text = text_printable(bytes);
     size_t count = intake->profile->notes.count;
     profile_add_note(intake->profile, "%s", text);

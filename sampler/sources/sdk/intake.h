@@ -23,7 +23,7 @@ void intake_renew_strings(struct intake *intake);
 /* Its name and category. */
 struct event_label intake_label(struct intake *intake, const struct wire_record *record);
 
-uint32_t intake_name(struct intake *intake, struct wire_view name);
+uint32_t intake_name(struct intake *intake, struct cursor name);
 
 /* Appends the record's to `list`. */
 void intake_read_arguments(struct intake *intake, const struct wire_record *record, argument_list *list);
@@ -32,4 +32,4 @@ void intake_read_arguments(struct intake *intake, const struct wire_record *reco
 bool intake_admit(struct intake *intake, size_t size, const struct argument *arguments, size_t argument_count,
                   struct event_label *label);
 
-void intake_add_note(struct intake *intake, struct wire_view note);
+void intake_add_note(struct intake *intake, struct cursor note);

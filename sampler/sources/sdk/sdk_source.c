@@ -96,7 +96,8 @@ static struct feed *feed_of(struct sdk *sdk, const struct haul *haul)
         sdk->has_seen_buffer = true;
     }
     struct wire_record first;
-    if (wire_record_next(&(struct wire_view){haul->bytes.items, haul->bytes.count}, &first))
+    struct cursor bytes = cursor_of(haul->bytes.items, haul->bytes.count);
+    if (wire_record_next(&bytes, &first))
         feed->born_ns = MIN(feed->born_ns, first.ts_ns - (uint64_t)haul->origin.clock_offset_ns);
     return feed;
 }
@@ -112,7 +113,7 @@ static void collect(struct sdk *sdk)
         ARRAY_PUSH(&feed->waiting, *haul);
     }
     ARRAY_EACH(note, &notes) {
-        intake_add_note(&sdk->intake, (struct wire_view){*note, strlen(*note)});
+        intake_add_note(&sdk->intake, cursor_of(*note, strlen(*note)));
         free(*note);
     }
     free(hauls.items);

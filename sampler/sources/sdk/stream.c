@@ -12,9 +12,9 @@ enum {
     MAX_THREAD_COUNT = 1 << 20
 };
 
-static bool is_text(struct wire_view view, const char *text)
+static bool is_text(struct cursor view, const char *text)
 {
-    return view.size == strlen(text) && (!view.size || memcmp(view.start, text, view.size) == 0);
+    return cursor_left(view) == strlen(text) && (!cursor_left(view) || memcmp(view.next, text, cursor_left(view)) == 0);
 }
 
 /* 0 if there is no room for another thread. */
@@ -48,7 +48,7 @@ static bool find_thread(struct stream *stream, struct process_image *image, uint
 static void name_thread(struct stream *stream, struct process_image *image, const struct wire_record *record)
 {
     pid_t tid = find_tid(stream, image, record->tid, record->ts_ns);
-    if (!tid || !record->name.size)
+    if (!tid || !cursor_left(record->name))
         return;
     struct known_thread *thread = process_image_thread(image, tid);
     bool is_kernels = is_text(record->category, PERFSPY_WIRE_KERNEL_NAME);
@@ -145,7 +145,7 @@ static void end_thread(struct stream *stream, struct process_image *image, const
         end_span(stream, image, stack, NULL, record->ts_ns);
 }
 
-static void mark_traced(struct source_context *context, struct wire_view pattern)
+static void mark_traced(struct source_context *context, struct cursor pattern)
 {
     const struct trace_options *trace = context->trace;
     for (size_t i = 0; i < trace->pattern_count; i++)
@@ -194,7 +194,7 @@ static bool is_sound(const struct wire_record *record, const struct haul *haul)
 void stream_read(struct stream *stream, struct process_image *image, const struct haul *haul, uint64_t end_ns)
 {
     struct profile *profile = stream->context->profile;
-    struct wire_view bytes = {haul->bytes.items, haul->bytes.count};
+    struct cursor bytes = cursor_of(haul->bytes.items, haul->bytes.count);
     bool has_damage = false;
     profile->lost_events += haul->lost_count;
     if (haul->lost_count)

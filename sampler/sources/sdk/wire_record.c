@@ -3,13 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-static struct wire_view take(struct wire_view *view, size_t size)
-{
-    struct wire_view taken = {view->start, size};
-    *view = (struct wire_view){view->start + size, view->size - size};
-    return taken;
-}
-
 static bool is_argument(uint8_t tag)
 {
     return tag >= PERFSPY_WIRE_FIELD_TEXT && tag <= PERFSPY_WIRE_FIELD_REAL;
@@ -21,44 +14,44 @@ static bool is_number(uint8_t tag)
 }
 
 /* Stops at a field that does not fit, with `fields` still at its tag. */
-static bool next_field(struct wire_view *fields, struct wire_field *field)
+static bool next_field(struct cursor *fields, struct wire_field *field)
 {
     struct perfspy_wire_field head;
-    if (fields->size < sizeof head)
-        return false;
-    memcpy(&head, fields->start, sizeof head);
-    if (!head.tag || sizeof head + head.key_size + head.value_size > fields->size ||
+    struct cursor rest = *fields;
+    if (!cursor_read(&rest, &head, sizeof head) || !head.tag ||
+        (size_t)head.key_size + head.value_size > cursor_left(rest) ||
         (is_number(head.tag) && head.value_size != sizeof(uint64_t)))
         return false;
-    take(fields, sizeof head);
+    *fields = rest;
     field->tag = head.tag;
-    field->key = take(fields, head.key_size);
-    field->value = take(fields, head.value_size);
+    field->key = cursor_take(fields, head.key_size);
+    field->value = cursor_take(fields, head.value_size);
     return true;
 }
 
-static void read_fields(struct wire_view fields, struct wire_record *record)
+static void read_fields(struct cursor fields, struct wire_record *record)
 {
-    struct wire_view all = fields;
+    struct cursor all = fields;
     for (struct wire_field field; next_field(&fields, &field);) {
         switch (field.tag) {
         case PERFSPY_WIRE_FIELD_NAME:
-            record->name = (struct wire_view){field.value.start, strnlen(field.value.start, field.value.size)};
+            record->name =
+                cursor_of(field.value.next, strnlen((const char *)field.value.next, cursor_left(field.value)));
             break;
         case PERFSPY_WIRE_FIELD_CATEGORY:
             record->category = field.value;
             break;
         case PERFSPY_WIRE_FIELD_TASK:
-            memcpy(&record->task, field.value.start, sizeof record->task);
+            cursor_read(&field.value, &record->task, sizeof record->task);
             break;
         case PERFSPY_WIRE_FIELD_FLOW:
-            memcpy(&record->flow, field.value.start, sizeof record->flow);
+            cursor_read(&field.value, &record->flow, sizeof record->flow);
             break;
         case PERFSPY_WIRE_FIELD_VALUE:
-            memcpy(&record->value, field.value.start, sizeof record->value);
+            cursor_read(&field.value, &record->value, sizeof record->value);
             break;
         case PERFSPY_WIRE_FIELD_RESIDENT:
-            memcpy(&record->resident_bytes, field.value.start, sizeof record->resident_bytes);
+            cursor_read(&field.value, &record->resident_bytes, sizeof record->resident_bytes);
             record->has_resident = record->resident_bytes >= 0;
             break;
         default:
@@ -66,29 +59,28 @@ static void read_fields(struct wire_view fields, struct wire_record *record)
                 record->arguments = all;
         }
     }
-    record->is_damaged = fields.size && *fields.start;
+    record->is_damaged = cursor_left(fields) && *fields.next;
 }
 
-bool wire_record_next(struct wire_view *bytes, struct wire_record *record)
+bool wire_record_next(struct cursor *bytes, struct wire_record *record)
 {
     struct perfspy_wire_record head;
     const size_t frame_size = sizeof head + sizeof record->ts_ns;
-    if (bytes->size < frame_size)
+    size_t size = cursor_left(*bytes);
+    if (size < frame_size || !cursor_read(bytes, &head, sizeof head))
         return false;
-    memcpy(&head, bytes->start, sizeof head);
     *record = (struct wire_record){.type = head.type, .tid = head.tid, .value = NAN};
-    if (head.size < frame_size || head.size > bytes->size) {
+    if (head.size < frame_size || head.size > size) {
         record->is_damaged = true;
-        take(bytes, bytes->size);
+        cursor_take(bytes, size);
         return true;
     }
-    take(bytes, sizeof head);
-    read_fields(take(bytes, head.size - frame_size), record);
-    memcpy(&record->ts_ns, take(bytes, sizeof record->ts_ns).start, sizeof record->ts_ns);
+    read_fields(cursor_take(bytes, head.size - frame_size), record);
+    cursor_read(bytes, &record->ts_ns, sizeof record->ts_ns);
     return true;
 }
 
-bool wire_argument_next(struct wire_view *arguments, struct wire_field *field)
+bool wire_argument_next(struct cursor *arguments, struct wire_field *field)
 {
     while (next_field(arguments, field))
         if (is_argument(field->tag))
