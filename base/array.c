@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 
-/* An array of this size is moved by remapping its pages, so small steps are cheap, and they waste less of a limit. */
+/* realloc() moves an array this large by remapping pages, so growing in small steps is cheap and wastes less memory. */
 #define LARGE_ARRAY_BYTES ((size_t)8 << 20)
 
 void *array_grow(void *items, size_t *capacity, size_t total, size_t item_size)

@@ -12,8 +12,9 @@ struct caller {
 /* False unless we are root and sudo's variables name another user. */
 bool caller_find(struct caller *caller);
 
-/* Whether that user started us: by themselves, or through sudo to any account. */
+/* Whether `uid` started perfspy, either directly or through sudo to any account. */
 bool caller_is(uid_t uid);
 
-/* Takes on their ids, groups, HOME, USER and LOGNAME for good. For a process with one thread. Sets errno on failure. */
+/* Switches for good to the caller's ids, groups, HOME, USER and LOGNAME. Needs a single thread. Sets errno on failure.
+ */
 bool caller_become(const struct caller *caller);

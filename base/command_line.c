@@ -20,7 +20,7 @@ struct interpreter {
     const char *joined_letters; /* These take the rest of their word only. */
     const char *code_options, *valued_options, *plain_options;
     const char *module_options; /* The next word stands for the script. */
-    const char *scripts;        /* A glob for their names, to tell one from the value of an unknown option. */
+    const char *scripts; /* A glob for its scripts' names, to tell a script from the value of an unknown option. */
 };
 
 static const struct interpreter python = {" python pypy ", "c",   "WX", "", "", " --check-hash-based-pycs ", "",
@@ -75,7 +75,7 @@ static const struct interpreter *find_interpreter(const char *program)
 
 enum option_kind {
     OPTION_PLAIN,
-    OPTION_VALUED, /* By the next word. */
+    OPTION_VALUED, /* Its value is the next word. */
     OPTION_CODE,
     OPTION_UNKNOWN
 };
@@ -123,7 +123,7 @@ static bool is_named_like_script(const struct interpreter *interpreter, const ch
     return fnmatch(interpreter->scripts, word, FNM_EXTMATCH) == 0 && *word != '-' && !strpbrk(word, ":=@");
 }
 
-/* Returns the words from a shell's -c on, if that is where it ends; or NULL. */
+/* Keeps the script or module. If it comes to a shell's -c instead, returns the words from there on; otherwise NULL. */
 static char *const *keep_script(word_pack *kept, const struct interpreter *interpreter, char *const *words)
 {
     for (bool is_in_doubt = false; *words; words++) {
@@ -131,7 +131,7 @@ static char *const *keep_script(word_pack *kept, const struct interpreter *inter
             bool is_script = !is_in_doubt || is_named_like_script(interpreter, *words);
             if (!is_script && words[1] && *words[1] == '-' && classify(interpreter, words[1]) != OPTION_UNKNOWN)
                 continue;
-            /* It may be the option's value, or a script with no ending. Past the next word lie its arguments. */
+            /* This word may be the option's value, or a script with no extension. A script's arguments would follow. */
             if (!is_script && words[1] && is_named_like_script(interpreter, words[1]))
                 keep(kept, words[1]);
             else if (is_script)
@@ -188,7 +188,7 @@ static char *const *keep_program(word_pack *kept, char *const *words)
     return interpreter ? keep_script(kept, interpreter, words + 1) : NULL;
 }
 
-/* Only a single command, and only as far as its words mean what they say. The rest would need a shell to parse. */
+/* Handles only a script that is one command, and only up to any quoting. More would need a shell's parser. */
 static void keep_shell_command(word_pack *kept, const char *script)
 {
     if (!script || *script == '-' || strpbrk(script, MANY_COMMANDS))

@@ -7,7 +7,7 @@ enum {
     BLOCK_SIZE = 32 << 10
 };
 
-/* With the hash here, a lookup touches no entry but its own. */
+/* A slot has the hash, so that a lookup reads only the entry that matches. */
 struct interner_slot {
     uint32_t number; /* An id plus one, or 0. */
     uint32_t hash;

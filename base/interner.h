@@ -18,7 +18,7 @@ struct interner {
     ARRAY(char *) blocks;
     char *free_space;
     size_t free_size;
-    size_t blocks_size; /* Of them all. */
+    size_t blocks_size; /* The total size of `blocks`. */
 };
 
 uint32_t interner_add(struct interner *interner, const void *bytes, size_t size);

@@ -21,7 +21,7 @@ __attribute__((returns_nonnull)) void *must_realloc(void *memory, size_t count, 
 typedef void memory_exhaustion_handler(bool is_final);
 void memory_set_exhaustion_handler(memory_exhaustion_handler *handler);
 
-/* For memory that is about to be used all over, where with small pages each access would miss the TLB. */
+/* For a large table with random accesses, each of which would miss the TLB with small pages. */
 void memory_prefer_huge_pages(void *memory, size_t size);
 
 void free_pointee(void *pointer);

@@ -6,7 +6,7 @@
 
 struct memory_room {
     uint64_t bytes;    /* UINT64_MAX if no limit can be read. */
-    const char *limit; /* The tightest, in words for a message. */
+    const char *limit; /* Which limit is the tightest, in words for a message. */
 };
 
 /* Cached files count as room, and swap does not. */

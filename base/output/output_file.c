@@ -14,8 +14,8 @@ enum {
     MAX_NUMBER = 10000
 };
 
-/* Has the owner and mode that the file is to have. Failures to set them are let pass: some filesystems have neither,
- * and the contents matter more. */
+/* The new file gets its final owner and mode. A failure to set them is ignored: some filesystems have neither, and the
+ * contents matter more. */
 static int create_successor(const struct output_file *file, const char *name)
 {
     struct stat older;

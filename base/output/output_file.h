@@ -17,7 +17,7 @@ MUST_CHECK struct error *output_file_open(const char *path, struct output_file *
 /* The same for STEM + ENDING, which never replaces anything: if that name is taken, it gets a number. */
 MUST_CHECK struct error *output_file_open_new(const char *stem, const char *ending, struct output_file **file);
 
-/* Before it is written: only its owner will be able to read it. */
+/* Call it before writing. Only the owner will be able to read the file. */
 void output_file_make_private(struct output_file *file);
 
 /* Call once. A failure leaves any older file as it was, and nothing else behind. */
@@ -27,7 +27,7 @@ MUST_CHECK struct error *output_file_write(struct output_file *file, output_writ
  * at the path, and keeps any older one aside. */
 MUST_CHECK struct error *output_file_start(struct output_file *file);
 
-/* Of the file that was started, for reading and writing. It stays the output's. */
+/* The descriptor of a started file, open for reading and writing. The caller does not close it. */
 int output_file_fd(const struct output_file *file);
 
 /* The folder that was checked, as an O_PATH descriptor, and the file's present name in it. Not for a direct file. */
@@ -45,7 +45,7 @@ void output_file_abandon(struct output_file *file);
 /* Adds the file's name and a hint to an error in writing it. */
 RETURNS_ERROR struct error *output_file_explain(struct error *error, const struct output_file *file);
 
-/* As it was given, but for the number that a new file may have got. */
+/* The path as it was given, with the number that output_file_open_new() may have added. */
 const char *output_file_path(const struct output_file *file);
 
 bool output_file_is_direct(const struct output_file *file);

@@ -98,7 +98,7 @@ int output_create_in_folder(const struct output_file *file, const char *name, mo
     return openat(file->place.folder_fd, name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
 }
 
-/* Only trying finds every cause: access lists, read-only mounts, quotas, a disk that is full already. */
+/* Creates a trial file, as nothing else finds every obstacle: access lists, read-only mounts, quotas, a full disk. */
 static struct error *check_folder(const struct output_file *file)
 {
     AUTO_FREE char *name = output_temporary_name();

@@ -16,7 +16,7 @@ struct output_file {
 
     /* For a file that is written in place. */
     int growing_fd;   /* Or -1. */
-    char *older_name; /* Under which the older file is kept aside, or NULL. */
+    char *older_name; /* The name under which the older file is kept aside, or NULL. */
     bool is_tentative;
 };
 

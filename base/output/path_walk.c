@@ -19,8 +19,8 @@ enum {
 
 struct walk {
     enum walk_flags flags;
-    struct place *place; /* Where it has got to. */
-    char *rest;          /* Of the path, or NULL at its end. */
+    struct place *place; /* The folder that the walk has reached. */
+    char *rest;          /* What is left of the path, or NULL at its end. */
     int root_fd;         /* Where an absolute link leads. */
     int link_count;
 };
@@ -34,7 +34,7 @@ static bool is_trusted(uid_t owner)
            (stat("/", &root) == 0 && owner == root.st_uid);
 }
 
-/* As fs.protected_regular has it, which does not guard a rename or a file that is opened without O_CREAT. */
+/* The rule of the kernel's fs.protected_regular, which does not cover a rename, or an open without O_CREAT. */
 bool place_is_planted(const struct place *place, const struct stat *file)
 {
     struct stat folder;
@@ -59,7 +59,7 @@ static struct error *enter(struct walk *walk, int fd)
     return NULL;
 }
 
-/* Puts `path` before what is left. */
+/* Inserts `path`, such as a link's target, before the rest of the path. */
 static struct error *turn_to(struct walk *walk, const char *path)
 {
     AUTO_FREE char *after = walk->rest;

@@ -11,7 +11,7 @@
 struct place {
     int folder_fd;     /* O_PATH, or -1. */
     char *name;        /* "." if the path is the folder itself. */
-    bool is_proc_link; /* Such as /dev/stdout ends at. Only the kernel can follow it. Open any other with O_NOFOLLOW. */
+    bool is_proc_link; /* A link in /proc/PID/fd, which only the kernel can follow. Otherwise use O_NOFOLLOW. */
     bool is_new;       /* A folder had to be made. */
 };
 
@@ -33,7 +33,7 @@ void place_deinit(struct place *place);
 /* For a path that a library or another program will write: fails only if another user's link is in it now. */
 MUST_CHECK struct error *path_check_links(const char *path);
 
-/* Whether someone else may have left that file, in a folder such as /tmp, to get at what we write. */
+/* Whether another user may have put that file in a shared folder, such as /tmp, to read what perfspy writes. */
 bool place_is_planted(const struct place *place, const struct stat *file);
 
 /* Under sudo, gives what `fd` names to the caller. Some filesystems have no owners, so that may fail unseen. */

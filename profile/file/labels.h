@@ -1,4 +1,4 @@
-/* Gives SQL the names that the other views give functions, which depend on all of a function's namesakes. */
+/* Gives SQL the labels that reports give functions. A label depends on the other functions that have the same name. */
 #pragma once
 
 #include <sqlite3.h>

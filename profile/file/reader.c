@@ -1,4 +1,5 @@
-/* Reads the rows of a .perfspy file into a profile. What it accepts keeps the promises of profile.h about ids. */
+/* Reads the rows of a .perfspy file into a profile, and checks that every id refers to something, as profile.h
+ * promises. */
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
@@ -14,13 +15,13 @@ enum {
 
 struct scan {
     const struct table *table;
-    uint32_t id;     /* Of the next item in the profile. */
-    int64_t file_id; /* The least that the next row may have. */
+    uint32_t id;     /* The id that the next item gets in the profile. */
+    int64_t file_id; /* The lowest id that the next row may have in the file. */
     struct row row;
 };
 
-/* An SQL function that adds its arguments to the profile, and is true if they are bad. Being handed the values takes
- * half the time of stepping to each row and asking for them. */
+/* An SQL function whose arguments are a row. It adds the row to the profile, and returns true if the row is bad. This
+ * takes half the time of sqlite3_step() and sqlite3_column_*(). */
 static void take_row(sqlite3_context *context, int count, sqlite3_value **values)
 {
     (void)count;

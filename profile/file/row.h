@@ -1,6 +1,6 @@
-/* One row on its way into the file or out of it. Each call handles the next column: in writing it binds `value` and
- * returns it, and in reading it returns what the column holds, once checked. So one function describes a table for both
- * directions, and the two cannot drift apart. */
+/* Writes or reads one row of a table. Each call handles the next column: in writing it binds `value` and returns it,
+ * and in reading it checks the column's value and returns that. So one function describes a table for both directions.
+ */
 #pragma once
 
 #include <sqlite3.h>
@@ -17,19 +17,20 @@ struct row {
     sqlite3_value **values;  /* In reading. */
     const struct profile *profile;
     struct profile *filled; /* The same profile in reading, and NULL in writing. */
-    bool is_complete;       /* The one thing in a file that is not in its profile. */
+    bool is_complete;       /* Whether the recording was saved to its end. A profile has no such field. */
     int column;
 
-    int bad_column; /* The first that could not be read, counted from 1; or 0. From then on, values mean nothing. */
+    int bad_column; /* The first column that could not be read, from 1; or 0. Later values mean nothing. */
     bool has_profile_row;
     size_t text_budget; /* How many more bytes of text may be read. */
 
     ARRAY(struct set_member) members; /* In writing: the arguments of the events of this save. */
     size_t first_member_id;
-    ARRAY(uint32_t) set_sizes; /* In reading, by the row of `args`: the size of the unused set that it starts, or 0. */
+    ARRAY(uint32_t) set_sizes; /* In reading, for each row of `args`: the size of the set that starts there, or 0 if
+                                  none does or an event has taken it. */
 };
 
-/* What a row starts from: the profile's item in writing, and zeros in reading. */
+/* The item to transfer: the profile's in writing, and zeros in reading. */
 #define ROW_ITEM(row, array, index) \
     ((row)->filled ? (__typeof__(*(row)->profile->array.items)){0} : (row)->profile->array.items[index])
 
@@ -46,7 +47,7 @@ int row_next_type(const struct row *row);
 /* Handles the next column only if it is NULL, and returns whether it is. */
 bool row_is_null(struct row *row, bool is_null);
 
-/* Makes the last column the bad one, unless `is_valid`. */
+/* In reading: marks the column that was handled last as bad, unless `is_valid`. */
 void row_require(struct row *row, bool is_valid);
 
 int64_t row_integer(struct row *row, int64_t value, int64_t least, int64_t most);
@@ -56,11 +57,11 @@ uint32_t row_u32(struct row *row, uint32_t value);
 int32_t row_i32(struct row *row, int32_t value);
 bool row_flag(struct row *row, bool value);
 
-/* Finite. The second is an integer in the file if it is whole. */
+/* Both require a finite number. row_number() stores a whole one as an integer. */
 double row_real(struct row *row, double value);
 double row_number(struct row *row, double value);
 
-/* Finite, and not negative. */
+/* Requires a finite number that is not negative. */
 double row_amount(struct row *row, double value);
 
 /* An id below `count`. */

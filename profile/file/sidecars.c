@@ -48,7 +48,7 @@ struct error *sidecars_begin(struct sidecars *sidecars, const struct output_file
     struct stat status;
     if (sidecars->journal_fd < 0 || fstat(output_file_fd(file), &status) != 0)
         return error_from_errno(errno, "%s", journal.name);
-    /* Some filesystems have neither. */
+    /* Some filesystems have no owners or modes. */
     (void)!fchown(sidecars->journal_fd, status.st_uid, status.st_gid);
     fchmod(sidecars->journal_fd, status.st_mode & ACCESSPERMS);
     return NULL;
@@ -70,7 +70,7 @@ void sidecars_end(struct sidecars *sidecars)
     AUTO_CLOSE int journal_fd = sidecars->journal_fd;
     AUTO_SIDECAR journal = sidecar_of(sidecars->file, JOURNAL);
     struct stat status;
-    /* With no link left, what has its name is another recording's. */
+    /* If our journal has been unlinked, the file with its name belongs to another recording. */
     if (fstat(journal_fd, &status) == 0 && status.st_nlink && (!status.st_size || sidecars->is_tentative))
         unlinkat(journal.folder_fd, journal.name, 0);
     for (size_t kind = 0; sidecars->is_tentative && kind < COUNT_OF(endings); kind++) {

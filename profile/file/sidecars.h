@@ -4,21 +4,21 @@
 
 #include "base/output/output_file.h"
 
-/* Those of an output that is written in place. All zeros is none. */
+/* The sidecars of an output that is written in place. All zeros is none. */
 struct sidecars {
     const struct output_file *file;
     int journal_fd;
-    bool is_tentative; /* The older file's are kept aside. */
+    bool is_tentative; /* The older file's sidecars are kept aside, to be put back. */
 };
 
-/* These follow output_file_start() and output_file_commit(). The first makes an empty journal, which has the
- * file's owner and mode. Its errors give the cause alone. */
+/* Call these after output_file_start() and output_file_commit(). sidecars_begin() moves the older sidecars aside, and
+ * makes an empty journal with the owner and mode of the file. Its errors give the cause alone. */
 MUST_CHECK struct error *sidecars_begin(struct sidecars *sidecars, const struct output_file *file);
 void sidecars_commit(struct sidecars *sidecars);
 
-/* Once the writer is closed. Removes the journal, unless a committed file needs it to undo half a save. Without a
- * commit, puts the older ones back. */
+/* Call it once the writer is closed. It removes the journal, unless that is needed to undo half a save. Without a
+ * commit, it puts the older sidecars back. */
 void sidecars_end(struct sidecars *sidecars);
 
-/* After output_file_write(), of a file that is not direct. */
+/* Removes the sidecars of the file that output_file_write() has replaced. Not for a direct file. */
 void sidecars_remove_older(const struct output_file *file);

@@ -15,7 +15,7 @@ enum {
 struct saved_table {
     sqlite3_stmt *insert_one, *insert_batch;
     size_t end_id;
-    ARRAY(char) items; /* As they were saved, for a table whose rows can change. */
+    ARRAY(char) items; /* A copy of the items at the last save, for a table whose rows can change. */
 };
 
 struct profile_writer {
@@ -45,7 +45,7 @@ static struct error *prepare_insert(struct profile_writer *writer, enum table_in
 {
     AUTO_FREE char *columns = migrations_columns(table);
     sqlite3_str *text = sqlite3_str_new(writer->db);
-    /* OR FAIL spares each batch a journal of its own, which the transaction makes needless. */
+    /* With OR FAIL, SQLite keeps no statement journal for a batch. The transaction undoes a failure anyway. */
     sqlite3_str_appendf(text, "INSERT OR %s INTO %s (%s) VALUES ", row_count == 1 ? "REPLACE" : "FAIL",
                         profile_tables[table].name, columns);
     for (int row = 0; row < row_count; row++) {

@@ -1,4 +1,5 @@
-/* Writes a .perfspy file while its profile grows. Each save is one transaction, so the file survives our death. */
+/* Writes a .perfspy file while its profile grows. Each save is one transaction, so the file opens even if perfspy is
+ * killed. */
 #pragma once
 
 #include "base/error.h"

@@ -23,26 +23,21 @@ static size_t add_text(struct records *records, const char *bytes)
     return offset;
 }
 
-static double in_ms(double ns)
-{
-    return ns / NS_PER_MS;
-}
-
 static void add_rows(struct records *records, const struct stats *stats, const struct event_stats *events)
 {
     const struct profile *profile = stats->profile;
     ARRAY_EACH(function, &stats->functions) {
         ARRAY_PUSH(&records->rows,
                    (struct perfspy_records_row){add_text(records, function->name),
-                                                .self_ms = in_ms(function->self * profile->ns_per_weight),
-                                                .total_ms = in_ms(function->total * profile->ns_per_weight)});
+                                                .self_ms = function->self * profile->ns_per_weight / NS_PER_MS,
+                                                .total_ms = function->total * profile->ns_per_weight / NS_PER_MS});
     }
     ARRAY_EACH(span, &events->spans) {
-        ARRAY_PUSH(&records->rows, (struct perfspy_records_row){
-                                       add_text(records, profile_string(profile, span->name)), span->count,
-                                       in_ms((double)span->self_ns), in_ms((double)span->total_ns),
-                                       in_ms((double)span->median_ns), in_ms((double)span->p90_ns),
-                                       in_ms((double)span->p99_ns), in_ms((double)span->max_ns), span->memory_bytes});
+        ARRAY_PUSH(&records->rows, (struct perfspy_records_row){add_text(records, profile_string(profile, span->name)),
+                                                                span->count, ms_from_ns(span->self_ns),
+                                                                ms_from_ns(span->total_ns), ms_from_ns(span->median_ns),
+                                                                ms_from_ns(span->p90_ns), ms_from_ns(span->p99_ns),
+                                                                ms_from_ns(span->max_ns), span->memory_bytes});
     }
 }
 

@@ -8,13 +8,13 @@ enum {
     BATCH_SIZE = 32
 };
 
-/* A line on its way down the tree of stacks. */
+/* The progress of one line down the tree of stacks. */
 struct walk {
     struct span rest;
     double count;
     size_t line_number, depth;
     uint32_t stack;
-    uint32_t frame; /* One that has been taken from `rest` and is not in `stack`, if `has_frame`. */
+    uint32_t frame; /* If `has_frame`: a frame that has been taken from `rest`, and is not yet in `stack`. */
     bool has_frame;
 };
 
@@ -64,8 +64,8 @@ bool folded_recognises_line(struct span line)
     return !parse_line(line, &stack, &count);
 }
 
-/* Stacks are numbered as they come, so the one after `caller` is its first callee, if it has ever been followed by a
- * new one. Most calls are such, and are then found without hashing either the name or the call. */
+/* Stacks are numbered in order of creation, so stack `caller` + 1 is often the first callee of `caller`. Trying that
+ * first finds most calls without hashing the name or the call. */
 static bool take_first_callee(const struct reader *reader, uint32_t caller, struct span *rest)
 {
     const struct profile *profile = reader->profile;
@@ -89,7 +89,7 @@ static uint32_t take_frame(struct reader *reader, struct span *rest)
     return id < interner_count(&reader->profile->frames) ? id : import_frame(reader->profile, name, (struct frame){0});
 }
 
-/* Goes as far as it can without a lookup, and takes the frame that needs one. Returns whether there is such. */
+/* Follows first callees, and then takes the next frame, which needs a lookup. False if the line has no more. */
 static bool walk_on(struct reader *reader, struct walk *walk)
 {
     for (; span_size(walk->rest) && take_first_callee(reader, walk->stack, &walk->rest); walk->depth++)
@@ -102,7 +102,7 @@ static bool walk_on(struct reader *reader, struct walk *walk)
     return walk->has_frame;
 }
 
-/* In a large profile nearly every step misses the CPU's cache. Lines that take turns wait for memory together. */
+/* In a large profile nearly every lookup misses the cache. Advancing a batch of lines together overlaps the misses. */
 static void follow_known_calls(struct reader *reader)
 {
     const struct profile *profile = reader->profile;
@@ -151,7 +151,7 @@ static struct error *add_batch(struct reader *reader)
 static struct error *read_lines(struct reader *reader, struct input *input)
 {
     for (;;) {
-        /* The batch points into the input's window, which moves when it has no whole line left. */
+        /* The batch points into the input's buffer, which moves when it has no whole line left. */
         if (reader->batch_count == BATCH_SIZE || !span_has(input->unread, input->line_end))
             TRY(add_batch(reader));
         struct span line;

@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-/* No token but a string is this long, so one that ends further than this from the end of the window is whole. */
+/* Only a string can be this long. So any other token that ends further from the end of the buffer is whole. */
 enum {
     TOKEN_MARGIN = 64
 };
@@ -49,7 +49,7 @@ static struct error *expect(struct input *input, char wanted)
     return is_there ? NULL : error_new("line %zu: expected '%c' in its JSON", input->line_number + 1, wanted);
 }
 
-/* jansson calls half a number, word, escape or character invalid. */
+/* jansson reports a number, word, escape or character as invalid when the end of the buffer has cut it. */
 static bool is_cut(const struct input *input, const json_error_t *fault)
 {
     struct span rest = {input->unread.start + fault->position, input->unread.end};

@@ -22,7 +22,7 @@ MUST_CHECK struct error *pprof_read(struct input *input, struct profile *profile
 MUST_CHECK struct error *snapshot_read_as_profile(struct input *input, struct profile *profile);
 
 bool folded_recognises_line(struct span line);
-bool chrome_recognises(struct span head, bool is_whole); /* Among JSON. */
+bool chrome_recognises(struct span head, bool is_whole); /* Only for JSON. */
 bool cpuprofile_recognises(struct span head);            /* Likewise. */
 bool perf_report_recognises(struct span head, char line_end);
 bool austin_recognises(struct span head, char line_end);
@@ -37,7 +37,8 @@ uint32_t import_frame(struct profile *profile, struct span name, struct frame fr
 /* The same frame, not yet added. */
 struct frame import_name_frame(struct profile *profile, struct span name, struct frame frame);
 
-/* The entry of that thread, which is added unless `known` has it. All of the profile's must be added this way. */
+/* Returns the thread's id, and adds the thread unless `known` has it. All of a profile's threads must be added this
+ * way. */
 uint32_t import_thread(struct profile *profile, struct interner *known, struct thread thread);
 
 /* Sets the unit of a profile whose weights are periods of that perf event, which may be "". */
@@ -46,7 +47,7 @@ void import_count_perf_periods(struct profile *profile, const char *event);
 /* Fails if a stack of that depth, or the profile, is past its limit. */
 MUST_CHECK struct error *import_check_limits(const struct profile *profile, size_t depth);
 
-/* Sets the rate of a profile with that time between samples, if it is a sensible one. */
+/* Sets the profile's rate from the time between samples, if that is between 1 µs and 1 s. */
 void import_set_period(struct profile *profile, double period_ns);
 
 /* Puts the samples of a timeline in time order. */
@@ -65,10 +66,10 @@ struct bad_lines {
     const char *first_reason;
 };
 
-/* Notes the first few. `reason` follows "it", and must outlive `bad`. */
+/* Counts a bad line. The first few get a note, in which `reason` follows "it". `reason` must outlive `bad`. */
 void bad_lines_add(struct bad_lines *bad, struct profile *profile, size_t number, const char *reason);
 
-/* Notes how many more there were, or fails if there was nothing else. */
+/* Adds a note with the total if there were many, or fails if no line was good. */
 MUST_CHECK struct error *bad_lines_finish(const struct bad_lines *bad, struct profile *profile, bool has_good_line);
 
 #define IMPORT_FORMATS_HINT \

@@ -11,7 +11,7 @@ struct stacked_span {
     uint32_t stack, thread;
 };
 
-/* A thread's samples cannot overlap, so each further lane gets an entry of its own for the same thread. */
+/* A thread's samples cannot overlap, so spans that overlap without nesting get a further entry for the same thread. */
 static void assign_threads(struct profile *profile, struct stacked_span *stacked)
 {
     placed_span_list placed = lanes_place(profile);

@@ -1,4 +1,4 @@
-/* What a Speedscope file says. Its keys come in any order, so nothing can be made of it until all have been read. */
+/* The parsed contents of a Speedscope file. Its keys come in any order, so the profile is built only afterwards. */
 #pragma once
 
 #include "profile/profile.h"

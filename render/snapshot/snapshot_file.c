@@ -22,7 +22,7 @@ bool snapshot_file_is_conflict_marker(const char *text, size_t size)
     return false;
 }
 
-/* Quotes keep what a reader would trim or take for something else. It drops just the outer two, so nothing between
+/* Quotes protect text that the reader would trim or misread. The reader drops only the outer two, so nothing between
  * them needs an escape. */
 static void write_text(FILE *stream, const char *text)
 {
@@ -94,7 +94,7 @@ static void write_functions(const struct snapshot *snapshot, FILE *stream)
     }
 }
 
-/* A view of the stacks themselves would add to their names, by kind. */
+/* Shows the frames by their names alone. An ordinary view would add to each name, depending on the frame's kind. */
 static void view_by_name(struct view *view, const struct profile *stacks)
 {
     CLEANUP(profile_deinit) struct profile names;
@@ -113,7 +113,7 @@ static void view_by_name(struct view *view, const struct profile *stacks)
     view_init(view, &names, &(struct view_options){0});
 }
 
-/* A root has no caller to be counted in. */
+/* A small call is merged into its caller. A root has none, so it is always kept. */
 static bool is_kept(const struct view *view, const struct view_node *node)
 {
     return node->depth == 1 || node->total >= view->nodes.items[VIEW_ROOT].total * MIN_CALL_SHARE;

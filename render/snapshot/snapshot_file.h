@@ -13,7 +13,7 @@
 /* As the file spells them, by enum mode and by enum lock_role. Each ends in NULL. */
 extern const char *const snapshot_file_modes[], *const snapshot_file_roles[];
 
-/* Whether text of this size starts as the lines do that git leaves around a merge conflict. */
+/* Whether the text starts like one of git's markers of a merge conflict. */
 bool snapshot_file_is_conflict_marker(const char *text, size_t size);
 
 /* Calls that take under a thousandth of the time are counted in their callers. Write errors are left in `stream`. */

@@ -46,7 +46,7 @@ struct error *snapshot_line_read(struct input *input, struct span *line)
 struct error *snapshot_line_require(struct input *input, struct span *line)
 {
     TRY(snapshot_line_read(input, line));
-    /* Half a line would otherwise be blamed for what it lacks. */
+    /* Report a cut file as cut, and not as having a bad last line. */
     bool is_last = input->is_at_end && !span_size(input->unread);
     if (!line->start || (is_last && !span_is(span_trim(*line), "end")))
         return snapshot_line_error(input, "the file is cut short: its last line is not \"end\"");

@@ -37,7 +37,7 @@ static struct span version_in(struct span line)
     return is_first ? version : span_of("");
 }
 
-/* One with a title above it is recognised, to be refused: as folded stacks it would be nonsense. */
+/* A snapshot below a title is recognised too, so that it is refused and not misread as folded stacks. */
 bool snapshot_recognises(struct span head, char line_end)
 {
     for (size_t count = 0; count <= MAX_TITLE_LINES && span_size(head);) {
@@ -165,7 +165,7 @@ static struct error *add_call(struct reader *reader, struct span line)
     return import_check_limits(stacks, depth + 1);
 }
 
-/* A section says how long it is, so that a line that an edit or a merge has dropped is missed. */
+/* A section gives its number of lines, so that a line lost in an edit or a merge is noticed. */
 static struct error *read_section(struct reader *reader, const char *key,
                                   struct error *(*add_line)(struct reader *, struct span))
 {
@@ -281,7 +281,7 @@ void snapshot_as_profile(const struct snapshot *snapshot, struct profile *profil
     profile->ns_per_weight = snapshot->stacks.ns_per_weight;
     profile_add_thread(profile, &(struct thread){0});
     copy_stacks(profile, &snapshot->stacks);
-    /* These count samples of all the runs, so as tallies they would be set against the wrong total. */
+    /* These counts are sums over all runs, whereas the profile is the mean run. So they become a note, not tallies. */
     if (snapshot->lost || snapshot->truncated || snapshot->guessed)
         profile_add_note(profile,
                          "Samples in the snapshot's runs: %" PRIu64 " lost, %" PRIu64 " truncated, %" PRIu64

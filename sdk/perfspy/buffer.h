@@ -56,7 +56,7 @@ PERFSPY_COLD int perfspy_announce(const char *address, int fd)
     return sent >= 0;
 }
 
-/* -1 if there can be none. */
+/* Returns the buffer's sealed memfd, or -1. */
 PERFSPY_COLD int perfspy_make_buffer_file(struct stat *file)
 {
     /* Going past the limit would raise SIGXFSZ. */
@@ -145,7 +145,7 @@ static inline void perfspy_close_chunk(struct perfspy_thread *thread)
     thread->next = thread->end = NULL;
 }
 
-/* The lowest that is free, so that the same few pages are used again and again. */
+/* Takes the lowest free chunk, so that the same few pages are used again and again. */
 static inline int perfspy_take_chunk(struct perfspy_thread *thread)
 {
     struct perfspy_wire_header *header = perfspy_v1_process.header;

@@ -26,7 +26,7 @@ PERFSPY_COLD __attribute__((format(printf, 1, 2), returns_nonnull)) const char *
     return perfspy_v1_recorder.message;
 }
 
-/* With what perfspy wrote to that file. */
+/* Fails with the message that perfspy wrote to that file, or with `otherwise` if it wrote none. */
 PERFSPY_COLD const char *perfspy_fail_as_told(const char *path, const char *otherwise)
 {
     char text[sizeof perfspy_v1_recorder.message];
@@ -98,7 +98,7 @@ PERFSPY_COLD const char *perfspy_make_folder(void)
     return perfspy_fail("cannot make a folder in %s: %s. Set TMPDIR to another.", parent, strerror(errno));
 }
 
-/* 0 if it has ended. */
+/* The process's start time plus one, or 0 if it has ended. */
 PERFSPY_COLD uint64_t perfspy_start_ticks(int pid)
 {
     char path[32], text[1024];
@@ -212,7 +212,7 @@ PERFSPY_COLD const char *perfspy_stop_locked(void)
     if (!perfspy_v1_recorder.pid)
         return "there is no recording to stop: call perfspy_start() first";
     perfspy_end_recorder(PERFSPY_SIGTERM);
-    /* A perfspy that ends well switches us off. */
+    /* A perfspy that ends normally sets the session to 0. */
     uint64_t session = PERFSPY_LOAD(*perfspy_v1_session);
     int was_killed = session && perfspy_lock_buffer();
     if (was_killed) {

@@ -1,5 +1,5 @@
-/* Part of perfspy.h: runs the perfspy program without becoming its parent, so that this program gets no SIGCHLD and
- * its wait() no stranger. A go-between is the parent. It never execs, which lets it end without a signal. */
+/* Part of perfspy.h: runs the perfspy program as a grandchild, so that this program gets no SIGCHLD, and its wait()
+ * sees no unknown child. The process in between never execs, which lets it end without a signal. */
 #ifndef PERFSPY_SPAWN_H
 #define PERFSPY_SPAWN_H
 
@@ -31,7 +31,7 @@ static inline void perfspy_redirect(int from, int to)
         PERFSPY_CALL(SYS_dup3, from, to, 0, 0);
 }
 
-/* It leaves the terminal's signals behind, so that after Ctrl-C it can still write the profile. */
+/* The program gets a session of its own, so that Ctrl-C does not stop it from writing the profile. */
 PERFSPY_COLD __attribute__((no_sanitize_address)) int perfspy_become_program(void *argument)
 {
     struct perfspy_job *job = (struct perfspy_job *)argument;

@@ -10,7 +10,7 @@
 struct perfspy_process {
     struct perfspy_wire_header *header; /* Or NULL. Its address never changes. */
     uint64_t last_serial;
-    uint64_t inode; /* Of the buffer, to tell whether `fd` is still ours. */
+    uint64_t inode; /* The buffer's inode, to tell whether `fd` is still ours. */
     const char *opener;
     pthread_key_t thread_key;
     int fd;
@@ -18,8 +18,8 @@ struct perfspy_process {
 
 struct perfspy_thread {
     char *next, *end;  /* What is left of its chunk. */
-    uint64_t *state;   /* That chunk's, or NULL. */
-    uint64_t session;  /* Of its last event. */
+    uint64_t *state;   /* That chunk's state in the header, or NULL. */
+    uint64_t session;  /* The session of its last event. */
     uint64_t measured; /* A bit for each open span, innermost lowest: whether it records memory. */
     uint64_t refused;  /* The header's `freed_chunks`, plus one, if it last found no chunk; or 0. */
     uint32_t tid;
@@ -31,7 +31,7 @@ struct perfspy_recorder {
     uint64_t start_ticks; /* With the pid, it identifies the process. */
     int pid;              /* Or 0. */
     int is_busy;
-    char folder[256]; /* Of the recording, or empty. */
+    char folder[256]; /* The recording's temporary folder, or empty. */
     char message[1024];
 };
 

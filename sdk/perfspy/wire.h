@@ -63,14 +63,14 @@ struct perfspy_wire_header {
  * are in order if the chunks are taken by serial. Threads may share a chunk. */
 struct perfspy_wire_record {
     uint16_t type;
-    uint16_t size; /* Of all of it. */
+    uint16_t size; /* The whole record's size. */
     uint32_t tid;  /* In the program's own PID namespace. */
 };
 
 enum perfspy_wire_type {
     PERFSPY_WIRE_BEGIN =
         1,                /* NAME, or it only pairs with its END. Spans nest within their TASK, or else their thread. */
-    PERFSPY_WIRE_END,     /* Of the innermost. One with no beginning is ignored. Its arguments join the span's. */
+    PERFSPY_WIRE_END,     /* Ends the innermost span, if there is one. Its arguments join the span's. */
     PERFSPY_WIRE_INSTANT, /* NAME */
     PERFSPY_WIRE_COUNTER, /* NAME, VALUE */
     PERFSPY_WIRE_FLOW_START, /* NAME, FLOW; and so have the next two. */

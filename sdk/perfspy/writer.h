@@ -10,7 +10,7 @@ enum {
     PERFSPY_RECORD_RESERVE = 64 /* For the resident size, the count of what did not fit, the padding and the time. */
 };
 
-/* Ends one that is too long with dots, between two UTF-8 characters. */
+/* Copies a text that is too long: cuts it between two UTF-8 characters, and ends it with dots. */
 PERFSPY_COLD size_t perfspy_put_cut_text(char *place, const char *text, size_t max_size)
 {
     size_t size = max_size - 3;
@@ -30,7 +30,7 @@ static inline size_t perfspy_put_text(char *place, const void *text, size_t size
     return size;
 }
 
-/* Returns its end. */
+/* Returns the field's end. */
 static inline char *perfspy_put_field(char *place, int tag, const char *key, const void *value, size_t size)
 {
     struct perfspy_wire_field field;
@@ -47,7 +47,7 @@ static inline char *perfspy_first_field(const struct perfspy_thread *thread)
     return thread->next + sizeof(struct perfspy_wire_record);
 }
 
-/* Its first word comes last, as that is what makes it visible. The padding is zeros already. */
+/* The record's first word is written last, as that makes it visible to perfspy. The padding is zeros already. */
 static inline void perfspy_finish_record(struct perfspy_thread *thread, int type, const char *end, uint64_t ts_ns)
 {
     size_t size = (((size_t)(end - thread->next) + 7) & ~(size_t)7) + sizeof ts_ns;
@@ -59,7 +59,7 @@ static inline void perfspy_finish_record(struct perfspy_thread *thread, int type
     thread->next += size;
 }
 
-/* The thread may be gone by the time that perfspy would ask. */
+/* Sends the thread's name now, as the thread may be gone before perfspy could read it from /proc. */
 PERFSPY_COLD void perfspy_put_thread_name(struct perfspy_thread *thread)
 {
     char name[16] = "";
@@ -122,7 +122,7 @@ static inline void perfspy_set_writing(struct perfspy_thread *thread, int is_wri
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
 }
 
-/* Whether there is room for any record. A signal handler that has interrupted one must leave the chunk alone. */
+/* Whether there is room for a record. A signal handler that interrupts the writing of one drops its own event. */
 static inline int perfspy_begin_writing(struct perfspy_thread *thread)
 {
     if (__builtin_expect(thread->is_writing, 0)) {
@@ -179,7 +179,7 @@ PERFSPY_OUTLINED char *perfspy_put_options(char *place, const char *limit, const
                    : place;
 }
 
-/* A span's time leaves out what it takes to describe it. */
+/* An end's time is read first and a beginning's last, so that writing the records is not part of the span. */
 static inline void perfspy_write_record(struct perfspy_thread *thread, int type, const char *name, size_t length,
                                         const struct perfspy_option *options)
 {

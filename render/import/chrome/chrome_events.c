@@ -141,7 +141,7 @@ static void add_complete(struct chrome_file *file, const struct event *event)
     if (span_starts_with(span_of(event->name), "Total ") && json_object_get(event->arguments, "avg ms")) {
         file->faults[CHROME_CLANG_TOTAL]++;
     } else if (!duration || json_number_value(duration) == -1) {
-        /* That is how Chrome writes one that had not ended. */
+        /* Chrome writes a slice that had not ended in this way. */
         struct program_span span = span_of_event(file, event);
         span.is_open = true;
         span.duration_ns = UINT64_MAX;
@@ -206,7 +206,7 @@ static uint32_t series_name(struct chrome_file *file, const struct event *event,
     return profile_add_string(file->profile, text);
 }
 
-/* Each series gets a copy of the name, so a small file could fill any memory. */
+/* Each series of a counter gets a copy of the counter's name, so a small file could fill any memory. */
 static bool is_too_long_to_copy(const struct event *event)
 {
     const size_t max_size = 1024, few_series = 100;
@@ -263,7 +263,7 @@ void chrome_add_event(struct chrome_file *file, json_t *json)
 {
     const char *phase = text_at(json, "ph");
     if (*phase <= ' ' || *phase > '~' || phase[1]) {
-        /* Writers end a list with {} to be rid of the last comma. */
+        /* Some writers end a list with {} to avoid a trailing comma. */
         file->faults[CHROME_NOT_AN_EVENT] += !json_is_object(json) || json_object_size(json);
         return;
     }

@@ -1,11 +1,11 @@
-/* A Chrome trace as it is read. Its events come in any order, so what depends on their order waits for the end. */
+/* The state of reading a Chrome trace. Events come in any order, so all that depends on order is done at the end. */
 #pragma once
 
 #include <jansson.h>
 
 #include "render/import/readers.h"
 
-/* What perfspy says that one of its own tracks holds. */
+/* What a track holds, in a trace that perfspy wrote. */
 enum chrome_role {
     CHROME_ROLE_UNKNOWN,
     CHROME_ROLE_SPANS,
@@ -16,26 +16,26 @@ enum chrome_role {
 struct chrome_track {
     int32_t pid, tid;
     uint32_t name;
-    uint32_t home;   /* The track of the thread that it belongs to, which is mostly itself. */
+    uint32_t home;   /* The track of this track's thread: usually this track itself. */
     uint32_t thread; /* In the profile, plus one; or 0 until something is on it. */
     enum chrome_role role;
-    uint64_t last_start_ns, last_end_ns; /* Of its latest complete event. */
+    uint64_t last_start_ns, last_end_ns; /* The times of its latest complete event. */
 };
 
-/* Half of a span or of a frame, or perfspy's note of how much memory the open frames took. */
+/* The beginning or end of a span or a frame, or perfspy's note of how much memory the open frames took. */
 struct chrome_mark {
-    uint64_t group; /* Marks pair up within it: the track, or above 2^32 the async id. */
+    uint64_t group; /* Marks are paired within a group: a track, or above 2^32 an async id. */
     uint64_t sequence;
     uint32_t track;
     char phase;               /* 'B', 'E' or 'i' */
-    double bytes;             /* Of an 'i'. */
+    double bytes;             /* Only for phase 'i'. */
     struct program_span span; /* With no duration. Its name is empty if the event had none. */
 };
 
 /* A node of "stackFrames", or of one of V8's profiles. */
 struct chrome_frame {
     uint32_t frame, parent; /* The parent is a key's number plus one, or 0. */
-    uint32_t stack, depth;  /* Once it is resolved. */
+    uint32_t stack, depth;  /* Set once `is_resolved` is. */
     bool is_defined, is_resolved, is_hidden;
 };
 
@@ -80,8 +80,8 @@ struct chrome_file {
     json_t *other_data;
     bool has_events_key, is_ours;
     size_t event_count;
-    uint64_t start_ns, end_ns; /* Of all that has been read. */
-    int64_t outer_first_votes; /* Whether a complete event tends to come before those in it, or after. */
+    uint64_t start_ns, end_ns; /* The earliest and latest times so far. */
+    int64_t outer_first_votes; /* Positive if complete events tend to come before those nested in them. */
     size_t faults[CHROME_FAULT_COUNT];
     size_t unknown_phases[128];
 };
@@ -100,8 +100,8 @@ uint32_t chrome_track_by_ids(struct chrome_file *file, int32_t pid, int32_t tid)
 uint32_t chrome_thread_of(struct chrome_file *file, uint32_t track);
 void chrome_cover(struct chrome_file *file, uint64_t at_ns);
 
-/* Its name, which may be empty, its category, and the members of `arguments`. With `is_ours`, those that perfspy added
- * set the span's fields instead. */
+/* Reads an event's name, which may be empty, its category and its arguments. With `is_ours`, the arguments that perfspy
+ * added set the span's fields instead. */
 void chrome_read_label(struct chrome_file *file, const json_t *event, json_t *arguments, bool is_ours,
                        struct program_span *span);
 

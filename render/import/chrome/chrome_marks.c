@@ -5,23 +5,23 @@
 #include "render/import/chrome/chrome_file.h"
 #include "render/trace/trace.h"
 
-/* A frame that lasts for many samples is parted into them again, so that a filter by time finds each. These keep a
- * small file from making a large profile. */
+/* A frame that lasts for many samples is split into those samples again, so that a filter by time finds each. These
+ * limits keep a small file from making a large profile. */
 #define MAX_PARTS 1024
 #define MAX_PARTED_SAMPLES (1 << 22)
 
 struct beginning {
     const struct chrome_mark *mark;
     uint64_t cut_ns;  /* When a span around it ended, or 0. */
-    size_t same_name; /* The open one before it that has its name, plus one; or 0. */
+    size_t same_name; /* The previous open span with this name, plus one; or 0. */
     bool has_ended;
 };
 
 struct pairing {
     struct chrome_file *file;
     ARRAY(struct beginning) begun;
-    ARRAY(size_t) nested; /* Those that no end has reached or passed, innermost last. */
-    struct map by_name;   /* The latest open one, plus one. */
+    ARRAY(size_t) nested; /* The open spans that no end has closed or skipped, innermost last. */
+    struct map by_name;   /* The latest open span of each name, plus one. */
 };
 
 static int compare_marks(const void *first, const void *second)
@@ -59,7 +59,7 @@ static void begin(struct pairing *pairing, const struct chrome_mark *mark)
     map_put(&pairing->by_name, name, pairing->begun.count);
 }
 
-/* An end belongs to the latest beginning of its name, or else to the innermost. Those inside that one stay open, as
+/* An end closes the latest open span of its name, or else the innermost. Spans inside the closed one stay open, as
  * their own ends may still come. */
 static void end(struct pairing *pairing, const struct chrome_mark *mark)
 {
@@ -114,7 +114,7 @@ static void add_spans(struct chrome_file *file, const struct chrome_mark *marks,
     map_deinit(&pairing.by_name);
 }
 
-/* The writer may have moved each end of the stretch by the resolution. */
+/* Adds the samples for a stretch of time with one stack. The writer may have rounded each end of the stretch. */
 static void add_stretch(struct profile *profile, struct sample sample, uint64_t length_ns)
 {
     double weight = (double)length_ns / profile->ns_per_weight, whole = round(weight);

@@ -11,7 +11,7 @@ bool chrome_recognises(struct span head, bool is_whole)
 {
     if (span_starts_with(span_trim_start(head), "[") || json_has_key(head, "\"traceEvents\""))
         return true;
-    /* A long table may come before the events. */
+    /* A long table of frames may push the events out of the first bytes. */
     return !is_whole && !json_has_key(head, "\"$schema\"") && !json_has_key(head, "\"shared\"") &&
            !json_has_key(head, "\"profiles\"");
 }
@@ -88,7 +88,7 @@ static const char *own_text(const struct chrome_file *file, const char *key)
     return json_string_value(json_object_get(file->other_data, key)) ?: "";
 }
 
-/* Frames come back as the weights that they were made of, or as time where that is not known. */
+/* In a trace that perfspy wrote, frames become the original weights again, or times if the period is not known. */
 static void read_own_facts(struct chrome_file *file)
 {
     struct profile *profile = file->profile;

@@ -6,10 +6,10 @@
 enum {
     VOTES_TO_JUDGE_BY = 400,
     PADDED_FRAME_VOTES = 4, /* It outweighs the other lines of its sample, which may all end in a number. */
-    COLUMN_WIDTH = 16       /* Of a name without a call chain, and of an address. */
+    COLUMN_WIDTH = 16       /* perf's width for a name without a call chain, and for an address. */
 };
 
-/* The lines vote, so that a title or a warning among them does not decide. */
+/* Counts the lines that look like each layout, so that one title or warning does not decide. */
 struct votes {
     size_t lines, perf, folded;
     size_t padded_frames, padded_samples, timed, bare_columns;

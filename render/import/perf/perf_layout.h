@@ -1,4 +1,4 @@
-/* What the first lines of a text say of it: whether `perf script` wrote it, and with which kinds of column. */
+/* Tells from the first lines of a text whether `perf script` wrote it, and with which kinds of column. */
 #pragma once
 
 #include "base/error.h"

@@ -12,8 +12,8 @@ enum {
     PERIOD_WIDTH = 11,
     TIME_WIDTH = 13,
     MODE_PADDING = 5,
-    DATA_WIDTH = 16, /* Of an address or a weight. These have no space after them. */
-    IP_WIDTH = 17,   /* It has a space of its own before it. */
+    DATA_WIDTH = 16, /* For a data address or a weight, which have no space after them. */
+    IP_WIDTH = 17,   /* For an instruction's address, which has one more space before it. */
     LONG_ADDRESS_SIZE = 8,
     MAX_NAME_SIZE = 15
 };
@@ -63,14 +63,14 @@ static bool is_cpu(struct span word)
            span_is_made_of((struct span){word.start + 1, word.end - 1}, DIGITS "-");
 }
 
-/* Of `word` and the blanks before it in `line`. The line's start counts as one. */
+/* The width of `word` with the blanks before it. The start of the line counts as one blank. */
 static size_t width_in(struct span line, struct span word)
 {
     struct span before = span_trim_end((struct span){line.start, word.start});
     return (size_t)(word.end - before.end) + !span_size(before);
 }
 
-/* Whose code ran, such as "K" for the kernel's. */
+/* The privilege level that ran, such as "K" for the kernel. */
 static bool is_mode(struct span line, struct span word)
 {
     struct span after = span_trim_start((struct span){word.end, line.end});
@@ -334,7 +334,7 @@ bool perf_parse_untimed_header(struct span line, bool is_padded, struct perf_hea
         parse_task(line, task, is_padded, header);
     if (!is_padded)
         return header->has_ids || span_size(header->event);
-    /* What is too long for a name has a tracepoint's arguments in it. */
+    /* Text that is too long for a thread's name is a tracepoint's arguments. */
     return span_size(header->name) <= MAX_NAME_SIZE || !span_has(header->name, ' ');
 }
 

@@ -5,14 +5,14 @@
 #include "base/memory.h"
 
 enum {
-    MAX_TITLES_SIZE = 4096 /* They are read again for each entry. */
+    MAX_TITLES_SIZE = 4096 /* The columns' titles are parsed again for each entry. */
 };
 
 struct parser {
     struct report_file *file;
     struct profile *profile;
     struct bad_lines bad;
-    struct span titles; /* Of the columns; or empty, as with --quiet. */
+    struct span titles; /* The columns' titles; or empty, as with --quiet. */
     bool is_over;
 };
 
@@ -29,7 +29,7 @@ static bool parse_percent(struct span word, double *percent)
     return true;
 }
 
-/* Two spaces part the columns, as a value may have one. */
+/* Two spaces separate columns, as a value may contain one. */
 static struct span take_column(struct span *rest)
 {
     *rest = span_trim_start(*rest);

@@ -10,12 +10,12 @@
 #include "render/import/readers.h"
 
 struct report_chain {
-    struct span frames; /* From either end. */
+    struct span frames; /* Root first or leaf first: the text does not say. */
     double value;       /* A percentage, a count of samples or a sum of periods. */
 };
 
 struct report_entry {
-    double total_percent, self_percent;  /* The same, unless the report has a column of children. */
+    double total_percent, self_percent;  /* They are equal unless the report has a Children column. */
     struct span command, module, symbol; /* Each may be empty. */
     size_t first_chain, chain_count;
 };

@@ -19,8 +19,8 @@ enum {
 struct reader {
     struct profile *profile;
     struct report_file file;
-    ARRAY(struct span) frames; /* Of one chain. */
-    struct map modules;        /* By the string of a symbol: that of its module. */
+    ARRAY(struct span) frames; /* The chain that is being read. */
+    struct map modules;        /* From a symbol's string to its module's string. */
     struct interner threads;
     bool is_leaf_first;
     bool has_places;          /* As with `-g address`: "main app.c:9", or "schedule +92". */
@@ -61,7 +61,7 @@ static struct span end_frame(const struct reader *reader, bool is_first)
     return (struct span){0};
 }
 
-/* Positive if the names that programs and threads start in are in the chain's second half. */
+/* Positive if names such as main and start_thread are in the second half of the chain, which is then leaf first. */
 static int vote_by_roots(const struct reader *reader)
 {
     static const char *const roots[] = {
@@ -167,7 +167,7 @@ static uint32_t add_frame(struct reader *reader, struct span text, uint32_t own_
     return profile_add_frame(reader->profile, &frame);
 }
 
-/* Of `reader->frames`, under the entry's command. */
+/* Adds a sample with the stack in `reader->frames`, under the entry's command. */
 static void add_sample(struct reader *reader, const struct report_entry *entry, double weight, bool is_truncated)
 {
     struct profile *profile = reader->profile;
@@ -190,7 +190,7 @@ static void add_sample(struct reader *reader, const struct report_entry *entry, 
     reader->truncated += is_truncated ? weight : 0;
 }
 
-/* Whether `reader->frames` are of samples in the entry's own code, which no other entry has whole. */
+/* Whether the chain in `reader->frames` has its leaf in the entry's own code. No other entry lists that chain whole. */
 static bool is_own_chain(const struct reader *reader, const struct report_entry *entry)
 {
     if (!reader->file.has_children || !span_size(entry->symbol))
@@ -199,7 +199,7 @@ static bool is_own_chain(const struct reader *reader, const struct report_entry 
            (entry->self_percent > 0 || !is_frame_of(entry->symbol, end_frame(reader, true)));
 }
 
-/* To a whole period, unless that would lose a hundredth of a percent. */
+/* Rounds to a whole period, unless that would lose a hundredth of a percent. */
 static double rounded(const struct reader *reader, double value)
 {
     return reader->value_per_percent >= 100 ? round(value) : round(value * 1e4) / 1e4;

@@ -12,7 +12,7 @@
 
 enum line_kind {
     LINE_BLANK,
-    LINE_FRAME, /* Or a header that has one. */
+    LINE_FRAME, /* Or a header that ends in a frame. */
     LINE_OTHER
 };
 
@@ -152,7 +152,7 @@ static void add_sample(struct reader *reader)
     reader->has_one_period &= sample.weight == reader->first_period;
 }
 
-/* A title passes for a header that has only a name. */
+/* A title above the text would parse as a header that has only a name. */
 static bool is_surely_a_header(const struct reader *reader)
 {
     const struct perf_header *header = &reader->header;
@@ -218,7 +218,7 @@ static void read_source(struct reader *reader, struct span line)
     frame->is_inlined |= source.is_inlined;
 }
 
-/* Of a line that has no time and starts no sample. */
+/* Whether a line that has no time, and starts no sample, is a frame's source line. */
 static bool is_source(const struct reader *reader, struct span line)
 {
     struct perf_frame frame;

@@ -22,7 +22,7 @@ def _main() -> None:
     sys.path[:] = [entry for entry in sys.path if entry != folder]
     ours = sys.modules.pop(__name__)
     try:
-        __import__(__name__)  # The one that this hides.
+        __import__(__name__)  # The other sitecustomize, which this file hides.
     except ImportError as error:
         if error.name != __name__:
             raise

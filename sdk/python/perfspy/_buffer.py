@@ -69,11 +69,11 @@ def _packer(size: int) -> Callable[..., None]:
 
 
 class ThreadState(local):
-    """Each thread sees its own, which is made when it first looks."""
+    """The state of one thread, made when that thread first uses it."""
 
     def __init__(self) -> None:
         self.tid = get_native_id()
-        self.named_in = 0  # The last session that was told its name.
+        self.named_in = 0  # The last session in which the thread's name was sent.
         self.has_begun_memory = False
 
 
@@ -85,9 +85,8 @@ class Buffer:
 
     def _open(self, address: bytes, request: bytes, wake_signal: int = 0) -> None:
         self.is_open = False  # Whether a plain span may take from `slots`.
-        self.only_end: bytes | None = (
-            None  # The END record but for its time, while there is but one thread and no task.
-        )
+        # The END record without its time, while the process has only one thread and no task.
+        self.only_end: bytes | None = None
         self.slots = _NO_SLOTS  # It is empty while put() has work.
         self._chunk_slots = _NO_SLOTS
         self.has_one_thread = False
@@ -177,7 +176,7 @@ class Buffer:
             self.emit(kind, _wire.label(text))
 
     def meet_thread(self) -> None:
-        """For a thread's first span in a session."""
+        """Sends the thread's name and checks for other threads, at the thread's first span in a session."""
         self.has_one_thread, self.only_end = False, None
         try:
             self.has_one_thread = os.stat("/proc/self/task").st_nlink == 3  # Native threads count too.
@@ -191,7 +190,7 @@ class Buffer:
             self.tell_recorder(_wire.THREAD_NAME, thread.name)
 
     def put(self, record: bytes, time_ns: int) -> None:
-        """Whoever finds another at work here, in another thread or further up its own stack, leaves it the record."""
+        """Queues the record and writes the queue, unless another thread or an interrupted call is already doing so."""
         if self._forks and os.getpid() != self._pid:
             return
         waiting, writer, token = self._waiting, self._writer, object()
@@ -247,7 +246,7 @@ class Buffer:
         self._serial += 1
         self._states[chunk] = self._serial << 1
         start = _wire.HEADER_SIZE + chunk * _wire.CHUNK_SIZE
-        deque(self._chunk_slots, maxlen=0)  # A writer that was interrupted may still have it.
+        deque(self._chunk_slots, maxlen=0)  # Empties the iterator, which an interrupted writer may hold.
         last, self._chunk = self._chunk, chunk
         self._chunk_slots = iter(range(start, start + _wire.CHUNK_SIZE, _wire.SLOT_SIZE))
         if self._serial > 1:

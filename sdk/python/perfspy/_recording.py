@@ -37,7 +37,7 @@ def _find_program() -> str:
 
 
 def _environment() -> dict[str, str]:
-    # Its files are this program's, whoever called sudo.
+    # Without these, perfspy would give its files to the user who called sudo.
     return {name: value for name, value in os.environ.items() if not name.startswith("SUDO_")}
 
 
@@ -65,7 +65,7 @@ def _allow_tracer(pid: int) -> None:
 
 
 def spawn_recorder(options: Sequence[str], stderr: int | None = None) -> Popen[bytes]:
-    """Does not wait for it to attach."""
+    """Starts `perfspy record` on this process, and does not wait for it to attach."""
     import subprocess
 
     command = [_find_program(), "record", "--pid", str(os.getpid()), "--quiet", *options]
@@ -112,7 +112,7 @@ class Recorder:
             raise Error("another perfspy is already recording this process")
 
     def start(self, options: Sequence[str], stderr: int | None = None) -> None:
-        buffer.words[_wire.SESSION] = 0  # One that a dead recorder left.
+        buffer.words[_wire.SESSION] = 0  # Clears a session that a dead recorder may have left.
         process = self.process = spawn_recorder(options, stderr)
         deadline_s = time.monotonic() + _PATIENCE_S
         try:

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
     from ._tracer import Tracing
 
-_OPTIMIZED = 1  # Which a function is, and the body of a class is not.
+_OPTIMIZED = 1  # CO_OPTIMIZED: set for a function's code, and not for the body of a class.
 
 
 def _inner(code: CodeType) -> list[CodeType]:

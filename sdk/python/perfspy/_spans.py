@@ -64,9 +64,9 @@ class Span:
         self._category = category
         self._memory = memory
         self._arguments = arguments
-        self._by_thread: Any = None  # Its records but for their times, once it has been recorded.
+        self._by_thread: Any = None  # Each thread's records without their times, once the span has been recorded.
 
-    # These two are the whole cost of a span, and each step in them shows in it. See _buffer for why they are safe.
+    # __enter__ and __exit__ are a span's whole overhead, so they are kept minimal. _buffer says why they are safe.
     def __enter__(self) -> None:
         if (
             buffer.is_open

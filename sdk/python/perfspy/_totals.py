@@ -55,7 +55,7 @@ class _Thread(local):
 class Totals:
     def __init__(self) -> None:
         self.is_on = False
-        self.is_wanted = False  # Beyond the end of a recording.
+        self.is_wanted = False  # Whether totals are kept even when nothing records.
         self.was_ever_on = False
         self.threshold_ns = float("inf")
         self.log_path: str | None = None

@@ -125,7 +125,7 @@ class Tracing:
             self.report(_wire.NOTE, f"cannot trace all that was asked for in {name}: {error!r}")
 
     def _time(self, name: str, owner: Any, attribute: str, value: Any) -> str | None:
-        """Returns what prevents it, if anything."""
+        """Returns the reason why the attribute cannot be traced, if there is one."""
         if attribute in _NEEDED_BY_SPANS and name.startswith(("asyncio.", "_asyncio.", "greenlet.", "gevent.")):
             return "each span calls it"
         if isinstance(value, type):

@@ -85,7 +85,7 @@ def _maker(code: CodeType, free: str, prelude: str, context: str) -> Any:
 
 
 def _like(wrapper: CodeType, code: CodeType) -> CodeType:
-    """Also makes it a copy, which the interpreter specialises for this one function."""
+    """Returns a copy of the code, so that the interpreter specialises it for this one function."""
     return wrapper.replace(co_flags=wrapper.co_flags | code.co_flags & _AWAITABLE_GENERATOR)
 
 
