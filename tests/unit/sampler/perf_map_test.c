@@ -21,10 +21,11 @@ Test(perf_map, is_read_after_its_process_has_gone)
 
     struct process_image *image = process_image_new(&real_host, pid, STRING_EMPTY);
     process_image_map(image, NULL, &event->mapping, 0);
-    struct perf_map *map = process_image_perf_map(image, 1);
+    process_image_refresh_namers(image, 1);
     remove(path);
-    cr_assert_not_null(map);
-    cr_assert_str_eq(perf_map_lookup(map, 0x1004), "compiled");
+    struct source_frame found[NAMES_MAX_INLINE_DEPTH];
+    cr_assert_eq(code_namers_describe(&image->space.namers, 0x1004, 1, found), 1);
+    cr_assert_str_eq(found->function, "compiled");
     process_image_free(image);
     event_free(event);
 }

@@ -13,29 +13,32 @@
 
 #define MAP_PATH "tmp/perf-7.map"
 
+struct perf_map;
+
 static struct perf_map *open_map(void)
 {
     shell("mkdir -p tmp");
     AUTO_CLOSE int root_fd = file_open(O_PATH, "%s", scratch_path(""));
-    return perf_map_open(root_fd, 7, getuid());
+    return perf_map_namer.open(&(struct process_files){root_fd, 7, getuid()});
 }
 
 static void append(struct perf_map *map, const char *text)
 {
     AUTO_CLOSE int fd = open(scratch_path(MAP_PATH), O_WRONLY | O_CREAT | O_APPEND, 0600);
     cr_assert_eq(write(fd, text, strlen(text)), (ssize_t)strlen(text));
-    perf_map_refresh(map);
+    perf_map_namer.refresh(map);
 }
 
 static const char *name_at(struct perf_map *map, uint64_t runtime_address)
 {
-    return perf_map_lookup(map, runtime_address) ?: "?";
+    struct source_frame found[NAMES_MAX_INLINE_DEPTH];
+    return perf_map_namer.describe(map, runtime_address, 0, found) ? found->function : "?";
 }
 
 Test(perf_map, reads_each_runtimes_dialect_and_skips_nonsense)
 {
     struct perf_map *map = open_map();
-    perf_map_refresh(map);
+    perf_map_namer.refresh(map);
     append(map, "1000 10 JS:*fib /srv/my app.js:1:13\n"
                 "0x0000000000002000 0x0000000000000010 int Shop.total(int, long)\r\n"
                 "\nnonsense\n4000 10\n4000 -1 negative\n4000 0 empty\nffffffffffffffff 10 wraps\n"
@@ -45,7 +48,7 @@ Test(perf_map, reads_each_runtimes_dialect_and_skips_nonsense)
     cr_assert_str_eq(name_at(map, 0x2000), "int Shop.total(int, long)");
     cr_assert_str_eq(name_at(map, 0x3000), "py::main:/srv/app.py");
     cr_assert_str_eq(name_at(map, 0x4000), "?");
-    perf_map_close(map);
+    perf_map_namer.close(map);
 }
 
 Test(perf_map, waits_for_the_end_of_a_line)
@@ -55,7 +58,7 @@ Test(perf_map, waits_for_the_end_of_a_line)
     cr_assert_str_eq(name_at(map, 0x1000), "?");
     append(map, "lves\n");
     cr_assert_str_eq(name_at(map, 0x1000), "halves");
-    perf_map_close(map);
+    perf_map_namer.close(map);
 }
 
 Test(perf_map, the_latest_line_that_covers_an_address_wins)
@@ -74,7 +77,7 @@ Test(perf_map, the_latest_line_that_covers_an_address_wins)
             cr_assert_eq(strtoul(name_at(map, address), NULL, 10), latest);
         }
     }
-    perf_map_close(map);
+    perf_map_namer.close(map);
 }
 
 Test(perf_map, follows_a_file_that_is_rewritten_or_replaced)
@@ -83,14 +86,14 @@ Test(perf_map, follows_a_file_that_is_rewritten_or_replaced)
     append(map, "1000 10 first\n");
     const char *first = name_at(map, 0x1000);
     scratch_write(MAP_PATH, "2000 10 second, and longer\n");
-    perf_map_refresh(map);
+    perf_map_namer.refresh(map);
     cr_assert_str_eq(name_at(map, 0x1000), "?");
     cr_assert_str_eq(name_at(map, 0x2000), "second, and longer");
     shell("rm " MAP_PATH);
     append(map, "2000 10 third\n");
     cr_assert_str_eq(name_at(map, 0x2000), "third");
     cr_assert_str_eq(first, "first");
-    perf_map_close(map);
+    perf_map_namer.close(map);
 }
 
 Test(perf_map, reads_only_the_end_of_a_huge_file, .timeout = 60)
@@ -99,7 +102,7 @@ Test(perf_map, reads_only_the_end_of_a_huge_file, .timeout = 60)
     shell("truncate -s 1T " MAP_PATH);
     append(map, "\n1000 10 last\n");
     cr_assert_str_eq(name_at(map, 0x1000), "last");
-    perf_map_close(map);
+    perf_map_namer.close(map);
 }
 
 Test(perf_map, ignores_another_users_file)
@@ -107,7 +110,7 @@ Test(perf_map, ignores_another_users_file)
     require_root("to give a file away");
     struct perf_map *map = open_map();
     shell("echo 1000 10 planted > " MAP_PATH "; chown 4242 " MAP_PATH);
-    perf_map_refresh(map);
+    perf_map_namer.refresh(map);
     cr_assert_str_eq(name_at(map, 0x1000), "?");
-    perf_map_close(map);
+    perf_map_namer.close(map);
 }
