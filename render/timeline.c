@@ -8,7 +8,7 @@
 /* An import may claim any weight. Beyond this, about 146 years, sums of nanoseconds would overflow. */
 #define MAX_TOTAL_NS 0x1p62
 
-/* For a profile that has no rate, and no thread with two samples to tell it from. */
+/* For a profile that has no rate, and no thread with two samples from which to estimate one. */
 #define FALLBACK_PERIOD_NS NS_PER_MS
 
 /* The stretch of the time axis that the latest sample of a track got. */
@@ -23,7 +23,7 @@ struct walk {
     const struct view_node *nodes;
     timeline_visitor *visit;
     void *context;
-    uint32_t open_node; /* Its frames are the ones that the events so far leave open. */
+    uint32_t open_node; /* The stack whose frames have been opened and not yet closed. */
     ARRAY(uint32_t) to_open;
 };
 
@@ -32,8 +32,8 @@ static uint64_t minus_or_zero(uint64_t a, uint64_t b)
     return a > b ? a - b : 0;
 }
 
-/* A sample stands for the time that led up to it, and gets exactly its weight. Instants are jittered, so one that
- * overlaps the previous sample, or misses it by less than a period, follows it directly. */
+/* A sample stands for the time that led up to it, and gets exactly its weight. Sampling times are jittered, so a sample
+ * that overlaps the previous one, or misses it by less than a period, is placed directly after it. */
 static void slot_advance(struct slot *slot, const struct timeline *timeline, const struct sample *sample)
 {
     uint64_t length_ns = timeline->period_ns, slack_ns = timeline->period_ns;

@@ -6,7 +6,7 @@
 /* One thread's samples. */
 struct track {
     const struct thread *thread;
-    uint32_t lock; /* In a profile of holders, only its samples of this lock. */
+    uint32_t lock; /* In a profile of lock holders, a thread has a track for each lock. */
     uint32_t *samples;
     size_t count;
     uint64_t first_ns;
@@ -35,7 +35,7 @@ typedef void timeline_visitor(void *context, bool opens, uint32_t node, uint64_t
 /* Reports, in time order, each opening and closing of a frame. They nest, and none is closed as soon as it opens. */
 void timeline_walk(const struct timeline *timeline, const struct track *track, timeline_visitor *visit, void *context);
 
-/* The same, and it reports each sample at the start of its stretch, once its frames are open. */
+/* Like timeline_walk(), and also reports each sample where its time starts, after its frames have opened. */
 typedef void sample_visitor(void *context, const struct sample *sample, uint64_t at_ns);
 void timeline_walk_samples(const struct timeline *timeline, const struct track *track, timeline_visitor *visit,
                            sample_visitor *visit_sample, void *context);

@@ -9,7 +9,7 @@ format_writer folded_write;
 /* With options->flamechart, the profile must have a timeline. */
 format_writer flamegraph_write;
 
-/* Of the view's options, only those that name frames apply to these three. Their viewers have their own ways to
+/* These three use only the view options that name frames. Their viewers have their own ways to
  * choose a thread and to look up from the leaves. The two traces need a timeline. */
 format_writer speedscope_write;
 format_writer chrome_trace_write;

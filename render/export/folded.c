@@ -36,7 +36,7 @@ static char *escape_semicolons(const char *text)
     return escaped;
 }
 
-/* A byte of the name followed by " COUNT" or ";", which is what all of these lines go on with. */
+/* One byte of the sort key, which is the name followed by " COUNT" or by ";". */
 static int key_byte(const struct pending *pending, size_t name_length, size_t index)
 {
     if (index < name_length)

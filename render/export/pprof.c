@@ -12,7 +12,7 @@
 #define MAX_COLUMNS 2
 #define MAX_TOTAL 0x1p62
 
-/* One of the values that each sample has. They are whole: rounding their running sum keeps the total right. */
+/* One of the values that each sample has. pprof needs integers, and rounding the running sum keeps the total right. */
 struct column {
     const char *type, *unit;
     double per_weight;
@@ -125,7 +125,7 @@ static void write_header(struct pprof *pprof, const struct render_options *optio
         write_comment(pprof, "Fractional weights were rounded, because pprof has only whole values.");
 }
 
-/* Its flags tell pprof that there is nothing left to look up in the binary. */
+/* The mapping's flags tell pprof that there is nothing left to look up in the binary. */
 static uint64_t add_mapping(struct pprof *pprof, const char *module)
 {
     Pprof__Mapping mapping = PPROF__MAPPING__INIT, *entry = &mapping;
@@ -140,8 +140,8 @@ static uint64_t add_mapping(struct pprof *pprof, const char *module)
     return mapping.id;
 }
 
-/* pprof adds up functions by name, so namesakes have their places in it. Only they have a system name: one that equals
- * the name would have pprof tidy it as if it were C++. */
+/* pprof adds up functions by name, so functions that share a name get their file or binary added to it. Only those
+ * get a system name: if it equalled the name, pprof would simplify the name as if it were C++. */
 static uint64_t add_function(struct pprof *pprof, const struct view_label *label)
 {
     Pprof__Function function = PPROF__FUNCTION__INIT, *entry = &function;
@@ -158,7 +158,7 @@ static uint64_t add_function(struct pprof *pprof, const struct view_label *label
     return function.id;
 }
 
-/* There is one for each label. */
+/* Writes a location for each label of the view. */
 static void write_locations(struct pprof *pprof)
 {
     /* pprof takes the first mapping for the program. */
@@ -209,7 +209,7 @@ static void gather_labels(struct pprof *pprof, const struct sample *sample)
     add_label(pprof, "pid", "", thread->pid);
     add_label(pprof, "thread", profile_string(profile, thread->name), 0);
     add_label(pprof, "tid", "", thread->tid);
-    if (profile->backend != STRING_EMPTY) /* An import does not know it. */
+    if (profile->backend != STRING_EMPTY) /* An imported sample has no known state. */
         add_label(pprof, "state", thread_state_name(sample->state), 0);
     add_lock_label(pprof, "lock", sample->lock);
     add_lock_label(pprof, "waits_for", sample->waits_for);

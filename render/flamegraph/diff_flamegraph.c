@@ -95,7 +95,7 @@ static void weigh_nodes(struct overlay *overlay, bool reverse)
     }
 }
 
-/* From -1 to 1. */
+/* The relative change from the old weight to the new, from -1 to 1. */
 static double growth_of(const double *weights)
 {
     double greater = fmax(weights[SIDE_OLD], weights[SIDE_NEW]);
@@ -107,8 +107,8 @@ static double weighty_change(const double *weights)
     return (weights[SIDE_NEW] - weights[SIDE_OLD]) * fmin(1, fabs(growth_of(weights)) / FULL_HEAT_GROWTH);
 }
 
-/* A function that is called from many places may have changed much in all and little in each. Where a frame of it went
- * the same way, it gets the function's colour. */
+/* A function with many callers may have changed much in total and little in each frame. A frame that changed in the
+ * same direction as its function gets the function's colour. */
 static double heat_of(const double *frame, const double *function)
 {
     double own = weighty_change(frame);

@@ -48,7 +48,7 @@ static void visit_frame(void *context, bool opens, uint32_t index, uint64_t at_n
         close_box(chart, node->depth + BAND_DEPTH, at_ns);
 }
 
-/* Returns the row after its last. */
+/* Lays out one thread's frames from row `top`, and returns the next free row. */
 static uint32_t add_band(struct chart *chart, const struct track *track, const struct view_label *label, uint32_t top)
 {
     struct flamegraph *graph = chart->graph;

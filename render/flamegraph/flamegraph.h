@@ -13,7 +13,7 @@
 struct box {
     const struct view_label *label;
     uint32_t label_number; /* The same for the same label. 0 is the root's. */
-    uint32_t node;         /* Of the view, except in a flamechart. */
+    uint32_t node;         /* Its node in the view, except in a flamechart. */
     uint32_t depth;
     uint32_t row;   /* From the top. */
     bool is_pruned; /* It has a child that is too narrow to draw. */
@@ -39,7 +39,7 @@ struct flamegraph {
     const struct box_change *changes; /* By node, in a differential flamegraph; or NULL. */
     double old_scale;                 /* What the old weights in those were multiplied by. */
 
-    /* Which of these the frames that are drawn include. */
+    /* What occurs among the frames that are drawn, and so needs an entry in the legend. */
     bool has_kind[FRAME_KIND_COUNT];
     bool has_language[LANGUAGE_COUNT];
     bool has_marker[MARKER_COUNT];
@@ -66,7 +66,7 @@ struct frame_style {
     uint32_t from, to;
 };
 
-/* It goes by the label's language, or else by its marker or its kind. */
+/* The style of the label's language, or else of its marker or its kind. */
 struct frame_style flamegraph_style_of(const struct view_label *label);
 
 /* `shade` runs from 0 to 255. */
@@ -87,7 +87,7 @@ void flamegraph_write_amount(const struct flamegraph *graph, double amount);
 /* The times above a flamechart. */
 void flamegraph_write_axis(const struct flamegraph *graph, uint32_t top);
 
-/* For the caller to free. */
+/* The heading of the picture, for the caller to free. */
 char *flamegraph_title(const struct flamegraph *graph);
 
 /* The profile's notes, under a heading if there are no samples. */

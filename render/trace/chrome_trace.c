@@ -10,7 +10,8 @@
 #include "render/trace/trace_words.h"
 #include "render/writers.h"
 
-/* Each lane passes for a thread. Spans on lanes beyond these are async events, which viewers pack by themselves. */
+/* Each lane is written as a made-up thread. Spans on further lanes are async events, which viewers lay out themselves.
+ */
 #define MAX_LANES 32
 
 /* JavaScript would round a larger number. */
@@ -28,7 +29,7 @@ struct chrome_trace {
     ARRAY(struct event_name) names;
     uint64_t async_count;
 
-    /* Of the current track. */
+    /* The state of the track that is being written. */
     char ids[48];
     uint64_t now_ns;
     bool has_just_begun, is_async, counts_bytes;
@@ -44,7 +45,7 @@ static char *append_microseconds(char *text, uint64_t ns)
     return end;
 }
 
-/* Leaves the object open. There can be millions of events, and fprintf() would take most of the time. */
+/* Leaves the JSON object open. It avoids fprintf(), which would take most of the time for millions of events. */
 static void start_event(struct chrome_trace *trace, char phase, const char *quoted_name, uint64_t at_ns)
 {
     char text[160], *end = stpcpy(stpcpy(text, trace->separator), "{\"ph\":\"");
@@ -163,7 +164,7 @@ static void write_hold(struct chrome_trace *trace, const struct trace_event *eve
         write_flow(trace, 's', event->flow_id, event->at_ns + offset_ns);
 }
 
-/* A flow ends at the next slice of its thread, which the instant makes sure that there is. */
+/* Viewers end a flow at the next slice of its thread, so an instant is added to make sure that there is one. */
 static void write_wake(struct chrome_trace *trace, const struct trace_event *event)
 {
     write_flow(trace, 'f', event->flow_id, event->at_ns);
@@ -203,7 +204,7 @@ static void write_async(struct chrome_trace *trace, const struct trace_event *ev
     }
 }
 
-/* Among frames, it follows those that were moved later. */
+/* write_frame() may have moved the frames before it to a later time, and the instant must not precede them. */
 static void write_instant(struct chrome_trace *trace, const struct trace_event *event)
 {
     start_event(trace, 'i', trace->names.items[event->name_id].quoted,
@@ -213,7 +214,7 @@ static void write_instant(struct chrome_trace *trace, const struct trace_event *
     end_event(trace, event->arguments, event->argument_count);
 }
 
-/* Tracy names a counter by its series alone. */
+/* Tracy shows only the name of a counter's series, so the series is named after the counter. */
 static void write_value(struct chrome_trace *trace, const struct trace_event *event)
 {
     start_event(trace, 'C', trace->names.items[event->name_id].quoted, event->at_ns);
@@ -244,13 +245,13 @@ static void add_event(void *context, const struct trace_event *event)
         write_frame(trace, event);
 }
 
-/* With what it takes to turn the frames back into samples. */
+/* The facts that the Chrome trace reader needs to turn the frames back into samples. */
 static void write_other_data(const struct profile *profile, const struct render_options *options, FILE *stream)
 {
     const struct trace_argument facts[] = {
         {"exporter", TRACE_TEXT, .text = TRACE_EXPORTER PERFSPY_VERSION},
         {"title", TRACE_TEXT, .text = options->title ?: profile_string(profile, profile->title ?: profile->command)},
-        {"mode", TRACE_TEXT, .text = trace_mode_name(profile->mode)},
+        {"mode", TRACE_TEXT, .text = mode_name(profile->mode)},
         {"unit", TRACE_TEXT, .text = profile_unit(profile)},
         {"ns_per_weight", TRACE_REAL, .real = profile->ns_per_weight},
         {"rate_hz", TRACE_UNSIGNED, .number = profile->rate_hz},

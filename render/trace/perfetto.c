@@ -8,12 +8,12 @@
 #define SEQUENCE_ID 1
 
 struct perfetto {
-    ProtobufCBuffer buffer; /* First, so that append() can find the rest. */
+    ProtobufCBuffer buffer; /* It must be first, as append() casts its address to this struct. */
     FILE *stream;
     uint64_t track_uuid;
     uint32_t name_count;
     struct map described;    /* The uuids of the tracks so far. */
-    ARRAY(uint64_t) ends_ns; /* Of the spans that are open on the current track, innermost last. */
+    ARRAY(uint64_t) ends_ns; /* The ends of the current track's open spans, innermost last. */
 
     /* Room for one event's parts. */
     ARRAY(Perfetto__DebugAnnotation) annotations;
@@ -80,8 +80,8 @@ static uint64_t write_thread(struct perfetto *perfetto, const struct trace_track
     return uuid;
 }
 
-/* Perfetto shows a thread's child beside it, as a track of the same thread, and children with one name as one.
- * The uuid comes from what the track is, so that streams which are appended to this one continue it. */
+/* Perfetto shows a child track beside its thread's, and merges children that have the same name. The uuid is a hash
+ * of the track's identity, so that a stream which is appended to this one continues the same track. */
 static uint64_t write_child(struct perfetto *perfetto, const struct trace_track *track, uint64_t parent_uuid)
 {
     const uint64_t identity[] = {parent_uuid, track->kind, track->lane, hash_bytes(track->name, strlen(track->name))};

@@ -25,11 +25,11 @@ struct tracer {
     struct frame_names names;
 
     ARRAY(struct placed_hold) holds; /* By lock, lane and time. */
-    ARRAY(struct placed_hold) wakes; /* Those with a successor, by that and by their end. */
-    struct map unsent_wakes;         /* By thread: the index of its first wake plus one, until it has a track. */
-    size_t next_wake, wakes_end;     /* Those that the current track has yet to get. */
+    ARRAY(struct placed_hold) wakes; /* The holds whose end woke a thread, by that thread and time. */
+    struct map unsent_wakes;         /* For each thread with no track yet: the index of its first wake, plus one. */
+    size_t next_wake, wakes_end;     /* The range of `wakes` still to be sent on the current track. */
 
-    uint32_t *name_of_label; /* An id plus one, or 0. */
+    uint32_t *name_of_label; /* For each label of the view: its `name_id` plus one, or 0 if it has none yet. */
 };
 
 uint64_t trace_resolution_ns(const struct profile *profile)
@@ -110,7 +110,8 @@ static void send_wakes_until(struct tracer *tracer, uint64_t until_ns)
     }
 }
 
-/* Samples that are laid end to end can overrun a part, and the next part's frames would then open inside these. */
+/* Converts a time of the timeline to the profile's clock. Samples that are laid end to end can run past the end of a
+ * trace_part, and are cut there, or the next part's frames would open inside them. */
 static uint64_t true_time_ns(const struct tracer *tracer, uint64_t at_ns)
 {
     uint64_t end_ns = tracer->profile->start_ns + tracer->profile->duration_ns;
@@ -132,7 +133,7 @@ static void send_frame(void *context, bool opens, uint32_t node, uint64_t at_ns)
         (struct trace_event){.kind = opens ? TRACE_BEGIN : TRACE_END, .name_id = *name - 1, .at_ns = at_ns});
 }
 
-/* A slice's length says nothing of bytes. */
+/* The length of a slice cannot show bytes, so each sample of memory growth also gets an instant that has them. */
 static void send_growth(void *context, const struct sample *sample, uint64_t at_ns)
 {
     struct tracer *tracer = context;
@@ -147,7 +148,7 @@ static void send_growth(void *context, const struct sample *sample, uint64_t at_
                                                             .argument_count = 1});
 }
 
-/* Spans and sampled frames do not nest in each other, so where a thread has both, the frames move aside. */
+/* Spans and sampled frames do not nest in each other, so a thread that has both gets a second track for its frames. */
 static void send_stack_track(struct tracer *tracer, const struct track *track)
 {
     const struct thread *thread = track->thread;
@@ -185,7 +186,7 @@ static void send_thread(struct tracer *tracer, const struct track *track)
     send_wakes_until(tracer, UINT64_MAX);
 }
 
-/* "leaf <- caller <- root", so that a viewer which cuts it short keeps the telling end. */
+/* "leaf <- caller <- root", so that the leaf is still shown when a viewer shortens the text. */
 static char *stack_text(const struct tracer *tracer, uint32_t stack)
 {
     const struct profile *profile = tracer->profile;
@@ -244,7 +245,7 @@ static void send_locks(struct tracer *tracer)
     }
 }
 
-/* Stacks that an import made from its spans would only show those twice. */
+/* An import with no samples makes stacks from its spans. Writing those too would show each span twice. */
 static bool are_stacks_made_of_spans(const struct profile *profile)
 {
     for (uint32_t i = 0; i < interner_count(&profile->frames); i++) {

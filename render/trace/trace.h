@@ -5,9 +5,9 @@
 #include "render/render.h"
 
 enum trace_track_kind {
-    TRACK_STACKS,      /* Of a thread that has no spans. */
-    TRACK_SPANS,       /* Of a thread, under its real ids. */
-    TRACK_SIDE_STACKS, /* Of a thread whose own track is for its spans. */
+    TRACK_STACKS,      /* The sampled frames of a thread that has no spans. */
+    TRACK_SPANS,       /* A thread's spans, under its real ids. */
+    TRACK_SIDE_STACKS, /* The sampled frames of a thread that also has spans. */
     TRACK_LANE,        /* Spans of a thread's tasks, and those that overlap its others. */
     TRACK_PROCESS,     /* A lock's holds, or the count of lost events. */
     TRACK_COUNTER,
@@ -21,8 +21,8 @@ struct trace_track {
     const char *name;         /* Printable, like all strings here. */
     const char *process_name; /* Only in the first track of each process; otherwise NULL. */
     uint32_t lane;            /* Tells apart tracks that are otherwise alike. */
-    int32_t real_tid;         /* Of the thread that it belongs to, or 0. */
-    const char *thread_name;  /* Likewise, or NULL. */
+    int32_t real_tid;         /* The id of the thread that the track belongs to, or 0. */
+    const char *thread_name;  /* That thread's name, or NULL. */
     bool counts_bytes;
 };
 
@@ -72,7 +72,7 @@ struct trace_event {
     uint32_t name_id;     /* Equal for equal names. They count from 0 in order of first use. */
     const char *category; /* NULL for frames, holds and wakes, and otherwise perhaps empty. */
     uint64_t at_ns;       /* On the profile's clock. */
-    uint64_t duration_ns; /* Of a span, or of a hold, whose is never 0. */
+    uint64_t duration_ns; /* For a span or a hold. A hold's is never 0. */
     uint64_t flow_id;     /* Shared by a hold and the wake that it caused; or 0. */
     double value;
     const struct trace_argument *arguments;
@@ -81,7 +81,7 @@ struct trace_event {
     size_t flow_count;
 };
 
-/* What these are given lasts only for the call. An event belongs to the latest track. */
+/* A format's writer. The arguments last only for the call. An event belongs to the latest track. */
 struct trace_sink {
     void (*add_track)(void *context, const struct trace_track *track);
     void (*add_event)(void *context, const struct trace_event *event);
@@ -91,5 +91,5 @@ struct trace_sink {
 /* The profile must have a timeline. */
 void trace_stream(const struct profile *profile, const struct render_options *options, const struct trace_sink *sink);
 
-/* The least gap between two instants of the profile that a reader who keeps them as doubles is sure to see. */
+/* The smallest gap between two times of the profile that survives in a viewer which stores times as doubles. */
 uint64_t trace_resolution_ns(const struct profile *profile);

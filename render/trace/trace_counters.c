@@ -1,4 +1,4 @@
-/* The tracks that belong to a process as a whole. */
+/* The tracks that belong to a whole process: its counters, and marks for lost events and lost segments. */
 #include <inttypes.h>
 
 #include "base/memory.h"

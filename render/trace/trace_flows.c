@@ -76,8 +76,9 @@ static void find_enclosing_spans(const struct profile *profile, const placed_spa
     free(open.items);
 }
 
-/* Perfetto orders a flow by the starts of its slices, so it would reverse or drop an arrow into a span that began
- * before the slice that it leaves. Nor has it a place for a point's arguments but a slice. */
+/* Gives a point a slice of its own where the enclosing span will not do. Perfetto orders a flow by the starts of its
+ * slices, so it would reverse or drop an arrow into a span that began before the slice that the arrow leaves. And it
+ * can show a point's arguments only on a slice. */
 static void choose_slices(const placed_span_list *spans, placed_point_list *points)
 {
     ARRAY_SORT(points, compare_by_flow);

@@ -3,8 +3,8 @@
 #include "base/memory.h"
 #include "profile/analysis/spans.h"
 
-/* The start or end of a tree: a span that cannot stay on its parent's lane, with those in it that can stay on its own.
- * Tree 0 is the thread itself. */
+/* The start or end of a tree, which is the unit that gets a lane. Its root is a span that cannot stay on its parent's
+ * lane, and it includes the descendants that nest properly. Tree 0 is the thread's own lane. */
 struct bound {
     uint64_t at_ns;
     uint32_t tree;
@@ -12,6 +12,7 @@ struct bound {
 
 typedef ARRAY(struct bound) bound_list;
 
+/* A span, or the thread itself, as the parent of other spans. */
 struct host {
     uint64_t busy_until_ns; /* The end of the last child that stayed on its lane. */
     uint32_t tree;
@@ -79,7 +80,7 @@ static void place_owner(struct placer *placer, struct placed_span *spans, size_t
     uint32_t lane_count = 0;
     const struct bound *end = placer->ends.items;
     ARRAY_EACH(start, &placer->starts) {
-        /* Made-up times can wrap around, and then every tree may seem to have ended. */
+        /* Times from a corrupt file can wrap around, and then every tree may seem to have ended. */
         for (; end < placer->ends.items + placer->ends.count && end->at_ns <= start->at_ns; end++)
             ARRAY_PUSH(&placer->free_lanes, lane_of_tree[end->tree]);
         lane_of_tree[start->tree] =

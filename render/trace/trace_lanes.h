@@ -1,4 +1,4 @@
-/* Sorts a profile's spans into lanes, in each of which they nest as a viewer needs them to. */
+/* Sorts a thread's spans into lanes, which are extra tracks. Viewers need the spans on one track to nest. */
 #pragma once
 
 #include "profile/profile.h"
@@ -15,7 +15,7 @@ struct placed_span {
 
 typedef ARRAY(struct placed_span) placed_span_list;
 
-/* Thread entries with the same pid and tid, as from before and after an exec, have one set of lanes. */
+/* A key for the thread that owns a set of lanes. Entries with the same pid and tid, as around an exec, share it. */
 uint64_t lanes_owner(const struct thread *thread);
 
 /* By owner, lane and time, with outer spans before inner ones. The caller frees the items. */

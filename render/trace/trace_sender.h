@@ -8,7 +8,7 @@ struct trace_sender {
     const struct trace_sink *sink;
 
     struct interner names, texts;
-    uint32_t *name_of_string, *text_of_string; /* An id plus one, or 0. */
+    uint32_t *name_of_string, *text_of_string; /* By the profile's string: its id in those, plus one; or 0. */
     struct map used_tids, named_pids;
     struct map process_names; /* By pid: a string. */
     struct map span_tids;     /* By lanes_owner(): the tid of the thread's track of spans. */
@@ -19,19 +19,19 @@ struct trace_sender {
 void sender_init(struct trace_sender *sender, const struct profile *profile, const struct trace_sink *sink);
 void sender_deinit(struct trace_sender *sender);
 
-/* The `name_id` for these bytes, or for a string of the profile. The next event must have it. */
+/* The `name_id` for these bytes, or for a string of the profile. The next event that is sent must use it. */
 uint32_t sender_name(struct trace_sender *sender, const char *bytes);
 uint32_t sender_name_of(struct trace_sender *sender, uint32_t string);
 
 /* A string of the profile, made printable. It lasts as long as the sender. */
 const char *sender_text(struct trace_sender *sender, uint32_t string);
 
-/* Its name, or else its process's, or else a word for it. Not yet printable. */
+/* The thread's name, or else its process's, or else "thread". Not yet printable. */
 const char *sender_thread_title(const struct trace_sender *sender, const struct thread *thread);
 
 void sender_add_arguments(struct trace_sender *sender, const struct event_label *label);
 
-/* The track has the real ids, a tid of 0 if it has none, and names that are not yet printable. Returns its tid. */
+/* Give it the real ids, or a tid of 0, and names of any bytes. Returns the tid under which the track was sent. */
 int32_t sender_send_track(struct trace_sender *sender, struct trace_track track);
 
 /* Fills in the event's name, and gives it the arguments that were added since the last one unless it has its own. */

@@ -4,7 +4,7 @@
 #include "render/trace/trace_sender.h"
 #include "render/trace/trace_words.h"
 
-/* The least that a viewer can bind a flow to. It always fits in the span around it. */
+/* The shortest slice that a viewer can bind a flow to. It always fits in the span around it. */
 #define OWN_SLICE_NS 1
 
 struct span_sender {
@@ -16,7 +16,7 @@ struct span_sender {
     ARRAY(struct trace_flow) flows; /* For the next slice. */
 };
 
-/* These give what the thread has yet to send, or NULL. */
+/* These give the thread's next span or point that has not been sent, or NULL. */
 static const struct placed_span *peek_span(const struct span_sender *state, uint64_t owner)
 {
     bool is_left = state->next_span < state->spans.count && state->spans.items[state->next_span].owner == owner;

@@ -1,4 +1,4 @@
-/* What perfspy adds to a trace beyond what the program said, by which it also reads its own traces back. */
+/* The names and ids that perfspy adds to a trace. The readers use them to recognise perfspy's own traces. */
 #pragma once
 
 #include <stdbool.h>
@@ -11,7 +11,7 @@
 
 #define TRACE_EXPORTER "perfspy@"
 
-/* Of the slices that hold a flow's point, of memory growth, and of the count of lost events. */
+/* The category of the events that perfspy adds (for a flow's point, memory growth and losses), and their arguments. */
 #define TRACE_OWN_CATEGORY "perfspy"
 #define TRACE_KEY_GROWTH "bytes"
 #define TRACE_KEY_LOST "lost_events"
@@ -28,12 +28,12 @@
 #define TRACE_ROLE_SPANS "spans"
 #define TRACE_ROLE_STACKS "stacks"
 
-/* A counter's `args` are its series, so its own arguments go beside them. Tracy shows a series in "_bytes" as memory.
- */
+/* A counter's `args` are its series, so its arguments need another key. Tracy shows a "_bytes" series as memory. */
 #define TRACE_KEY_COUNTER_ARGUMENTS "labels"
 #define TRACE_RESIDENT_SERIES "resident_bytes"
 
-/* Whether it is one of the span's arguments above, with any "_" after it. A program's key like that gets one more. */
+/* Whether the key is one of a span's arguments above, with any number of "_" after it. The writer adds one more "_" to
+ * such a key of the program's, so that the two cannot clash. */
 static inline bool trace_key_is_reserved(const char *key)
 {
     static const char *const keys[] = {TRACE_KEY_MEMORY, TRACE_KEY_OPEN, TRACE_KEY_TASK, TRACE_KEY_TID, NULL};
@@ -43,9 +43,4 @@ static inline bool trace_key_is_reserved(const char *key)
             return true;
     }
     return false;
-}
-
-static inline const char *trace_mode_name(enum mode mode)
-{
-    return (const char *const[]){"cpu", "wall", "off-cpu", "memory"}[mode];
 }

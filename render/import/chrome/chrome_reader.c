@@ -94,8 +94,8 @@ static void read_own_facts(struct chrome_file *file)
     struct profile *profile = file->profile;
     profile->command = profile_add_string(profile, own_text(file, "title"));
     profile->tallies[TALLY_LOST] = own_count(file, "lost_samples");
-    for (enum mode mode = MODE_CPU; mode <= MODE_MEMORY; mode++) {
-        if (strcmp(own_text(file, "mode"), trace_mode_name(mode)) == 0)
+    for (enum mode mode = 0; mode < MODE_COUNT; mode++) {
+        if (strcmp(own_text(file, "mode"), mode_name(mode)) == 0)
             profile->mode = mode;
     }
     double ns_per_weight = json_number_value(json_object_get(file->other_data, "ns_per_weight"));

@@ -32,6 +32,18 @@ Test(formats, are_picked_by_ending_or_by_name)
     cr_assert_str_eq(format_ending(format), ".folded");
 }
 
+Test(formats, depend_on_the_kind_of_result)
+{
+    cr_assert_str_eq(format_name(format_find_by_path(RESULT_PROFILE, "a.json")), "speedscope");
+    cr_assert_str_eq(format_name(format_find_by_path(RESULT_DIFF, "a.trace.JSON")), "json");
+    cr_assert_str_eq(format_name(format_find_by_path(RESULT_CHECK, "a.xml")), "junit");
+    cr_assert_null(format_find_by_path(RESULT_DIFF, "a.xml"));
+    cr_assert_null(format_find(RESULT_PROFILE, "markdown"));
+    cr_assert_eq(format_find(RESULT_DIFF, "flamegraph"), format_find(RESULT_PROFILE, "flamegraph"));
+    AUTO_FREE char *list = format_list(RESULT_DIFF, "or");
+    cr_assert_str_eq(list, "text (.txt), json (.json), markdown (.md) or flamegraph (.svg)");
+}
+
 Test(formats, that_are_unknown_are_refused_with_the_known_ones)
 {
     const struct format *format = NULL;
