@@ -2,7 +2,13 @@
 
 #include <string.h>
 
+#include "base/memory.h"
 #include "base/spelling.h"
+#include "cmd/cli/help.h"
+
+extern const struct command record_command, dump_command, locks_command, top_command, watch_command, render_command,
+    report_command, query_command, diff_command, snapshot_command, check_command, doctor_command, completions_command,
+    help_command;
 
 const struct command *const commands[] = {
     &record_command, &dump_command,   &locks_command,       &top_command,  &watch_command,
@@ -27,28 +33,45 @@ struct error *command_find(const char *name, const struct command **command)
                             : error_hint(error, "See `perfspy --help`.");
 }
 
-static struct error *unexpected_operand(const struct command *command, const char *word)
+static struct error *unexpected_operand(const struct command *command, const option_list *options, const char *word)
 {
     struct error *error = error_usage("unexpected argument '%s'", word);
-    if (command->groups[0] == &target_options && *word && !word[strspn(word, "0123456789")])
+    if (options->count && options->items[0].store == store_pid && *word && !word[strspn(word, "0123456789")])
         return error_hint(error, "Did you mean --pid %s?", word);
     if (!command->can_launch)
         return error;
     return error_hint(error, "To launch it, put -- first: perfspy %s [OPTIONS] -- %s", command->name, word);
 }
 
-struct error *command_parse(const struct command *command, char *const *words, struct settings *settings)
+static struct error *parse(const struct command *command, const option_list *options, char *const *words,
+                           void *settings, struct arguments *arguments)
 {
-    if (command->default_rate_hz)
-        settings->sampling.rate_hz = command->default_rate_hz;
-    struct error *error =
-        options_parse(command->groups, words, settings, &settings->operands, &settings->target.command);
+    struct error *error = options_parse(options, words, settings, arguments);
     /* In "record python -u app.py", the missing "--" is the cause, and the unknown -u only follows from it. */
-    if (settings->operands.count > command->max_operands) {
+    if (arguments->operands.count > command->max_operands) {
         error_free(error);
-        return unexpected_operand(command, settings->operands.items[command->max_operands]);
+        return unexpected_operand(command, options, arguments->operands.items[command->max_operands]);
     }
-    if (!error && settings->target.command && !command->can_launch)
+    if (!error && arguments->command && !command->can_launch)
         return error_usage("%s does not launch a command", command->name);
+    return error;
+}
+
+struct error *command_run_with(const struct command *command, char *const *words, int *status)
+{
+    CLEANUP(option_list_deinit) option_list options = options_flatten(command->options);
+    AUTO_FREE void *settings = must_zalloc(command->settings_size);
+    struct arguments arguments = {0};
+    struct error *error = parse(command, &options, words, settings, &arguments);
+    if (!error && arguments.wants_help) {
+        help_print_command(command);
+    } else if (!error) {
+        CLEANUP(signals_deinit) struct signals signals;
+        signals_init(&signals);
+        struct invocation call = {settings, arguments.operands, arguments.command, &signals, STATUS_OK};
+        error = command->run(&call);
+        *status = call.status;
+    }
+    options_release(&options, settings, &arguments);
     return error;
 }

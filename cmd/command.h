@@ -1,7 +1,8 @@
-/* The subcommands. Each is defined in the file of its name, and listed in command.c. */
+/* The subcommands. Each is defined in the file of its name, and listed in command.c. It declares a struct
+ * for its settings, and a table of the options that fill it. */
 #pragma once
 
-#include "cmd/cli/settings.h"
+#include "cmd/cli/messages.h"
 #include "cmd/cli/signals.h"
 
 enum exit_status {
@@ -12,28 +13,33 @@ enum exit_status {
     STATUS_INCONCLUSIVE
 };
 
+/* One run of a command. */
+struct invocation {
+    void *settings; /* The command's own struct, which it may change. */
+    text_list operands;
+    char *const *command; /* What followed "--", or NULL. */
+    struct signals *signals;
+    int status; /* The exit status, unless the command returns an error. It starts as STATUS_OK. */
+};
+
 struct command {
     const char *name;
     const char *summary;
-    const char *synopsis;                     /* What follows the name. */
-    const char *examples;                     /* Whole lines, or NULL. */
-    const struct option_group *const *groups; /* Ends with NULL. */
+    const char *synopsis; /* What follows the name. */
+    const char *examples; /* Whole lines, or NULL. */
+    bool is_featured;     /* `perfspy --help` shows its examples too. */
+    const struct option_spec *options;
+    size_t settings_size;
     size_t max_operands;
-    bool can_launch;          /* It takes "-- CMD". */
-    uint32_t default_rate_hz; /* 0 for the usual one. */
-
-    /* An error sets the exit status. Otherwise it is `status`, which starts as STATUS_OK. */
-    struct error *(*run)(const struct settings *settings, struct signals *signals, int *status);
+    const char *(*operand_choice)(size_t index); /* For completions, as an option's `choice`. NULL for files. */
+    bool can_launch;                             /* It takes "-- CMD". */
+    struct error *(*run)(struct invocation *call);
 };
-
-extern const struct command record_command, dump_command, locks_command, top_command, watch_command, render_command,
-    report_command, query_command, diff_command, snapshot_command, check_command, doctor_command, completions_command,
-    help_command;
 
 /* Ends with NULL. */
 extern const struct command *const commands[];
 
 MUST_CHECK struct error *command_find(const char *name, const struct command **command);
 
-/* `words` are those after the command's name. */
-MUST_CHECK struct error *command_parse(const struct command *command, char *const *words, struct settings *settings);
+/* Parses the words after the command's name, and runs it or prints its help. */
+MUST_CHECK struct error *command_run_with(const struct command *command, char *const *words, int *status);

@@ -5,13 +5,14 @@
 #include "base/memory.h"
 #include "cmd/cli/option_values.h"
 #include "cmd/command.h"
+#include "render/render.h"
 
-#define OPTION_EACH(option, command) \
-    for (const struct option_group *const *group = (command)->groups; *group; group++) \
-        for (const struct option_spec *option = (*group)->options; option->name; option++)
 #define COMMAND_EACH(command) for (const struct command *const *command = commands; *(command); (command)++)
 
-static const char *const shells[] = {"bash", "zsh", "fish", NULL};
+static const char *shell_name(size_t index)
+{
+    return (const char *const[]){"bash", "zsh", "fish", NULL}[index];
+}
 
 enum offer {
     OFFER_NOTHING,
@@ -23,7 +24,7 @@ enum offer {
 
 static enum offer offer_for(const struct option_spec *option)
 {
-    if (option->choices || option->store == store_format)
+    if (option->choice || option->store == store_format)
         return OFFER_WORDS;
     if (strcmp(option->value_name, "FILE") == 0)
         return OFFER_FILES;
@@ -32,23 +33,21 @@ static enum offer offer_for(const struct option_spec *option)
     return option->store == store_pid ? OFFER_PIDS : OFFER_NOTHING;
 }
 
-static void print_words(const struct option_spec *option)
+static const char *format_name_at(size_t i)
 {
-    for (size_t i = 0; option->choices ? option->choices[i] != NULL : format_at(i) != NULL; i++)
-        printf("%s%s", i ? " " : "", option->choices ? option->choices[i] : format_name(format_at(i)));
+    return format_at(i) ? format_name(format_at(i)) : NULL;
 }
 
-static void print_operands(const struct command *command)
+/* Accepts NULL. */
+static void print_choices(const char *(*choice)(size_t))
 {
-    for (size_t i = 0; command == &help_command && commands[i]; i++)
-        printf("%s%s", i ? " " : "", commands[i]->name);
-    for (size_t i = 0; command == &completions_command && shells[i]; i++)
-        printf("%s%s", i ? " " : "", shells[i]);
+    for (size_t i = 0; choice && choice(i); i++)
+        printf("%s%s", i ? " " : "", choice(i));
 }
 
 static bool takes_files(const struct command *command)
 {
-    return command->max_operands && command != &help_command && command != &completions_command;
+    return command->max_operands && !command->operand_choice;
 }
 
 /* For a place between single quotes, with a backslash before each of `special`. */
@@ -68,7 +67,8 @@ static void print_bash_cases(const struct command *command)
                                           [OFFER_FILES] = "compopt -o default",
                                           [OFFER_FOLDERS] = "compopt -o dirnames",
                                           [OFFER_PIDS] = "words=$(cd /proc && echo [0-9]*)"};
-    OPTION_EACH(option, command) {
+    CLEANUP(option_list_deinit) option_list options = options_flatten(command->options);
+    ARRAY_EACH(option, &options) {
         if (!option->value_name || option->implied)
             continue;
         printf("    '%s --%s'", command->name, option->name);
@@ -76,7 +76,7 @@ static void print_bash_cases(const struct command *command)
             printf(" | '%s -%c'", command->name, option->letter);
         if (offer_for(option) == OFFER_WORDS) {
             fputs(") words='", stdout);
-            print_words(option);
+            print_choices(option->choice ?: format_name_at);
             puts("' ;;");
         } else {
             printf(") %s ;;\n", actions[offer_for(option)]);
@@ -84,9 +84,9 @@ static void print_bash_cases(const struct command *command)
     }
     printf("    '%s '*)\n        %s\n        words='", command->name,
            takes_files(command) ? "compopt -o default" : ":");
-    print_operands(command);
+    print_choices(command->operand_choice);
     printf("'\n        [[ $word != -*%s ]] || words='", command->max_operands ? "" : " && $word");
-    OPTION_EACH(option, command) {
+    ARRAY_EACH(option, &options) {
         printf("--%s ", option->name);
     }
     puts("' ;;");
@@ -132,7 +132,7 @@ static void print_zsh_option(const struct option_spec *option)
         printf(":%s", actions[offer_for(option)] ?: "(");
     }
     if (option->value_name && offer_for(option) == OFFER_WORDS) {
-        print_words(option);
+        print_choices(option->choice ?: format_name_at);
         putchar(')');
     }
     putchar('\'');
@@ -164,14 +164,15 @@ static void print_zsh(void)
          "case $words[1] in");
     COMMAND_EACH(command) {
         printf("%s)\n    _arguments -s", (*command)->name);
-        OPTION_EACH(option, *command) {
+        CLEANUP(option_list_deinit) option_list options = options_flatten((*command)->options);
+        ARRAY_EACH(option, &options) {
             print_zsh_option(option);
         }
         if (takes_files(*command)) {
             fputs(" '*:file:_files'", stdout);
         } else if ((*command)->max_operands) {
             fputs(" ':name:(", stdout);
-            print_operands(*command);
+            print_choices((*command)->operand_choice);
             fputs(")'", stdout);
         }
         puts(" ;;");
@@ -192,7 +193,7 @@ static void print_fish_option(const struct command *command, const struct option
     if (option->value_name && !option->implied) {
         fputs(actions[offer_for(option)], stdout);
         if (offer_for(option) == OFFER_WORDS) {
-            print_words(option);
+            print_choices(option->choice ?: format_name_at);
             putchar('\'');
         }
     }
@@ -223,22 +224,21 @@ static void print_fish(void)
             printf("complete -c perfspy -n '__perfspy_in %s' -F\n", name);
         } else if ((*command)->max_operands) {
             printf("complete -c perfspy -n '__perfspy_in %s' -a '", name);
-            print_operands(*command);
+            print_choices((*command)->operand_choice);
             puts("'");
         }
-        OPTION_EACH(option, *command) {
+        CLEANUP(option_list_deinit) option_list options = options_flatten((*command)->options);
+        ARRAY_EACH(option, &options) {
             print_fish_option(*command, option);
         }
     }
 }
 
-static struct error *run_completions(const struct settings *settings, struct signals *signals, int *status)
+static struct error *run_completions(struct invocation *call)
 {
     static void (*const printers[])(void) = {print_bash, print_zsh, print_fish};
-    (void)signals;
-    *status = STATUS_OK;
-    for (size_t i = 0; settings->operands.count && shells[i]; i++) {
-        if (strcmp(settings->operands.items[0], shells[i]) == 0) {
+    for (size_t i = 0; call->operands.count && shell_name(i); i++) {
+        if (strcmp(call->operands.items[0], shell_name(i)) == 0) {
             printers[i]();
             return NULL;
         }
@@ -251,7 +251,9 @@ const struct command completions_command = {
     .summary = "Print the script that lets a shell complete these commands",
     .synopsis = "bash | zsh | fish",
     .examples = "  perfspy completions bash > ~/.local/share/bash-completion/completions/perfspy\n",
-    .groups = (const struct option_group *const[]){&plain_message_options, NULL},
+    .options = plain_message_options,
+    .settings_size = sizeof(struct message_settings),
     .max_operands = 1,
+    .operand_choice = shell_name,
     .run = run_completions,
 };

@@ -4,10 +4,20 @@
 #include "base/memory.h"
 #include "base/output/output_file.h"
 #include "cmd/cli/messages.h"
-#include "cmd/cli/option_fields.h"
 #include "cmd/command.h"
 #include "cmd/session/inputs.h"
+#include "cmd/session/rendering.h"
 #include "render/report/diff_report.h"
+
+struct diff_settings {
+    struct input_settings inputs;
+    struct render_options render;
+    struct message_settings messages;
+    text_list paths;
+    const char *format_name; /* NULL to go by each path's ending. */
+    size_t limit;            /* Rows in a table; 0 if it was not given. */
+    bool normalizes;
+};
 
 struct diff_output {
     struct output_file *file;
@@ -33,31 +43,31 @@ static struct error *choose_format(struct diff_output *output, const char *name)
 }
 
 static struct error *add_output(output_list *outputs, const char *path, const char *format,
-                                const struct settings *settings)
+                                const struct diff_settings *settings)
 {
     struct diff_output output = {0};
-    TRY(inputs_check_output(settings, path));
+    TRY(inputs_check_output(&settings->inputs, path));
     TRY(output_file_open(path, &output.file));
     ARRAY_PUSH(outputs, output);
     struct diff_output *added = &outputs->items[outputs->count - 1];
     for (const struct diff_output *other = outputs->items; other < added; other++) {
         if (!output_file_collides(other->file, added->file))
             continue;
-        if (settings->json && other == outputs->items)
+        if (settings->messages.json && other == outputs->items)
             return error_hint(error_usage("--json and -o %s both need stdout", path), "Leave out one of them.");
         return error_usage("-o %s and -o %s would write one file", output_file_path(other->file), path);
     }
     return choose_format(added, format);
 }
 
-static struct error *open_outputs(output_list *outputs, const struct settings *settings)
+static struct error *open_outputs(output_list *outputs, const struct diff_settings *settings)
 {
-    const char *format = settings->output.result_format;
-    if (!settings->output.paths.count && settings->json && format && strcmp(format, "json") != 0)
+    const char *format = settings->format_name;
+    if (!settings->paths.count && settings->messages.json && format && strcmp(format, "json") != 0)
         return error_hint(error_usage("--json and --format %s both need stdout", format), "Name a file with -o.");
-    if (settings->json || !settings->output.paths.count)
-        TRY(add_output(outputs, "-", settings->json ? "json" : format, settings));
-    ARRAY_EACH(path, &settings->output.paths) {
+    if (settings->messages.json || !settings->paths.count)
+        TRY(add_output(outputs, "-", settings->messages.json ? "json" : format, settings));
+    ARRAY_EACH(path, &settings->paths) {
         TRY(add_output(outputs, *path, format, settings));
     }
     return NULL;
@@ -99,20 +109,21 @@ static bool write_outputs(output_list *outputs, const struct diff_report *report
     return is_complete;
 }
 
-static struct error *read_side(const struct settings *settings, enum side side, struct profile *profile)
+static struct error *read_side(const struct diff_settings *settings, enum side side, struct profile *profile)
 {
-    struct settings one = *settings;
-    one.operands = (text_list){.items = &settings->operands.items[side], .count = 1};
-    return inputs_read(&one, false, profile);
+    struct input_settings one = settings->inputs;
+    one.paths = (text_list){.items = &one.paths.items[side], .count = 1};
+    return inputs_read(&one, &settings->render, false, profile);
 }
 
-static struct error *run_diff(const struct settings *settings, struct signals *signals, int *status)
+static struct error *run_diff(struct invocation *call)
 {
-    (void)signals;
-    if (settings->operands.count != SIDE_COUNT)
+    struct diff_settings *settings = call->settings;
+    settings->inputs.paths = call->operands;
+    if (call->operands.count != SIDE_COUNT)
         return error_hint(error_usage("diff needs two profiles, the old one and then the new one"),
                           "For example: perfspy diff before.perfspy after.perfspy. One of them may be - for stdin.");
-    TRY(inputs_check_usage(settings));
+    TRY(inputs_check_usage(&settings->inputs));
     CLEANUP(output_list_deinit) output_list outputs = {0};
     TRY(open_outputs(&outputs, settings));
 
@@ -122,31 +133,36 @@ static struct error *run_diff(const struct settings *settings, struct signals *s
     TRY(read_side(settings, SIDE_NEW, &after));
 
     CLEANUP(diff_deinit) struct diff diff;
-    struct diff_report report = {.diff = &diff, .limit = settings->report.limit, .options = &settings->render};
+    struct diff_report report = {.diff = &diff, .limit = settings->limit, .options = &settings->render};
     for (enum side side = 0; side < SIDE_COUNT; side++)
-        report.names[side] =
-            strcmp(settings->operands.items[side], "-") == 0 ? "stdin" : settings->operands.items[side];
-    struct error *error = diff_init(&diff, &before, &after, settings->report.normalizes);
+        report.names[side] = strcmp(call->operands.items[side], "-") == 0 ? "stdin" : call->operands.items[side];
+    struct error *error = diff_init(&diff, &before, &after, settings->normalizes);
     if (error)
         return error_context(error, "cannot compare %s with %s", report.names[SIDE_OLD], report.names[SIDE_NEW]);
     AUTO_FREE char *subject = must_format("%s → %s", report.names[SIDE_OLD], report.names[SIDE_NEW]);
     diff.sums[SIDE_NEW].command = profile_add_string(&diff.sums[SIDE_NEW], subject);
-    if (!write_outputs(&outputs, &report, settings->quiet))
-        *status = STATUS_FAILED;
+    if (!write_outputs(&outputs, &report, settings->messages.quiet))
+        call->status = STATUS_FAILED;
     return NULL;
 }
 
-/* Lines and threads are no part of a function's identity, so the other view options do not apply. */
-static const struct option_spec picture_table[] = {
+#define SETTINGS struct diff_settings
+static const struct option_spec command_options[] = {
+    {.heading = "Difference"},
+    {"normalize", 0, "compare shares of the whole, not amounts", FLAG(normalizes)},
+    {LIMIT_OPTION(limit)},
+    {OUTPUT_OPTION(".svg, .md, .json or .txt; repeatable", paths)},
+    {"format", 'f', "flamegraph, markdown, json or text, whatever the ending", VALUE("NAME", store_text, format_name)},
+    {INCLUDE(filter_options, inputs)},
+    /* Lines and threads are no part of a function's identity, so the other view options do not apply. */
+    {.heading = "Flamegraph"},
     {"reverse", 0, "merge stacks from the leaf", FLAG(render.view.reverse)},
     {"icicle", 0, "draw the root at the top", FLAG(render.icicle)},
     {"title", 0, "its heading", VALUE("TEXT", store_text, render.title)},
-    {"min-width", 0, "leave out narrower frames (default: 0.01)",
-     VALUE("PERCENT", store_percent, render.min_width_percent)},
+    {MIN_WIDTH_OPTION(render.min_width_percent)},
+    {INCLUDE(message_options, messages)},
     {0},
 };
-
-static const struct option_group picture_options = {"Flamegraph", picture_table};
 
 const struct command diff_command = {
     .name = "diff",
@@ -155,8 +171,8 @@ const struct command diff_command = {
     .examples = "  perfspy diff before.perfspy after.perfspy\n"
                 "  perfspy diff before.perfspy after.perfspy -o diff.svg -o diff.md\n"
                 "  perfspy diff monday.pb.gz tuesday.pb.gz --normalize --focus '^handle_'\n",
-    .groups =
-        (const struct option_group *const[]){&diff_options, &filter_options, &picture_options, &message_options, NULL},
+    .options = command_options,
+    .settings_size = sizeof(struct diff_settings),
     .max_operands = SIDE_COUNT,
     .run = run_diff,
 };

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "cmd/cli/messages.h"
 #include "cmd/command.h"
+#include "sampler/recorder.h"
 #include "sampler/target/diagnose.h"
 #include "sampler/target/launch.h"
 #include "sampler/target/privileges.h"
@@ -117,9 +118,9 @@ static void print_json(const struct utsname *system, struct error *const *proble
                            "backend", backend, "checks", list));
 }
 
-static struct error *run_doctor(const struct settings *settings, struct signals *signals, int *status)
+static struct error *run_doctor(struct invocation *call)
 {
-    (void)signals;
+    const struct message_settings *settings = call->settings;
     struct utsname system = {0};
     uname(&system);
     struct error *problems[COUNT_OF(checks)];
@@ -136,7 +137,7 @@ static struct error *run_doctor(const struct settings *settings, struct signals 
         print_text(&system, problems, backend, settings->quiet);
     for (size_t i = 0; i < COUNT_OF(checks); i++)
         error_free(problems[i]);
-    *status = backend ? STATUS_OK : STATUS_FAILED;
+    call->status = backend ? STATUS_OK : STATUS_FAILED;
     return NULL;
 }
 
@@ -144,6 +145,7 @@ const struct command doctor_command = {
     .name = "doctor",
     .summary = "Show what this machine allows, and how to allow the rest",
     .synopsis = "[OPTIONS]",
-    .groups = (const struct option_group *const[]){&message_options, NULL},
+    .options = message_options,
+    .settings_size = sizeof(struct message_settings),
     .run = run_doctor,
 };

@@ -1,10 +1,8 @@
-/* What `perfspy dump` does once it knows its target. */
+/* The work of `perfspy dump`, which `watch` does too. */
 #pragma once
 
-#include <jansson.h>
+#include "cmd/session/recording_settings.h"
 
-#include "cmd/cli/settings.h"
-
-/* Prints every thread's stack on stdout. `program` names the target in an error. */
-MUST_CHECK struct error *dump_processes(const struct settings *settings, const pid_list *pids, const char *program,
-                                        void (*print_json)(json_t *));
+/* Prints every thread's stack on stdout: through `print_json`, or as text if that is NULL. */
+MUST_CHECK struct error *dump_processes(const struct recording_settings *settings, const struct view_options *view,
+                                        const pid_list *pids, const char *program, void (*print_json)(json_t *));

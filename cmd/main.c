@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "cmd/cli/help.h"
 #include "cmd/cli/messages.h"
 #include "cmd/command.h"
 #include "cmd/session/memory_guard.h"
@@ -30,20 +29,6 @@ static void shun_name_service_plugins(void)
     __nss_configure_lookup("hosts", "files dns");
 }
 
-static struct error *run_command(const struct command *command, char *const *words, int *status)
-{
-    CLEANUP(settings_deinit) struct settings settings;
-    settings_init(&settings);
-    TRY(command_parse(command, words, &settings));
-    if (settings.help) {
-        help_print_command(command);
-        return NULL;
-    }
-    CLEANUP(signals_deinit) struct signals signals;
-    signals_init(&signals);
-    return command->run(&settings, &signals, status);
-}
-
 static struct error *dispatch(char *const *words, int *status)
 {
     if (!words[0])
@@ -55,10 +40,10 @@ static struct error *dispatch(char *const *words, int *status)
     }
     if (strcmp(words[0], PERFSPY_RECORDS_OPTION) == 0 && words[1])
         return sdk_records_write(words[1], stdout);
-    const struct command *command = &help_command;
-    if (strcmp(words[0], "--help") != 0 && strcmp(words[0], "-h") != 0)
-        TRY(command_find(words[0], &command));
-    struct error *error = run_command(command, words + 1, status);
+    bool is_help = strcmp(words[0], "--help") == 0 || strcmp(words[0], "-h") == 0;
+    const struct command *command;
+    TRY(command_find(is_help ? "help" : words[0], &command));
+    struct error *error = command_run_with(command, words + 1, status);
     return error && error->is_usage && !error->hint ? error_hint(error, "See `perfspy help %s`.", command->name)
                                                     : error;
 }

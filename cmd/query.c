@@ -13,6 +13,11 @@
 #include "render/import/import.h"
 #include "render/report/query_report.h"
 
+struct query_settings {
+    struct message_settings messages;
+    bool csv;
+};
+
 /* A pipe is left unopened, as its bytes can be read only once. */
 static bool is_database_file(const char *path)
 {
@@ -37,25 +42,32 @@ static struct error *open_database(struct profile_database *database, const char
     return profile_database_open_profile(database, &profile, path);
 }
 
-static struct error *run_query(const struct settings *settings, struct signals *signals, int *status)
+static struct error *run_query(struct invocation *call)
 {
-    (void)signals;
-    if (settings->operands.count != 2)
+    const struct query_settings *settings = call->settings;
+    if (call->operands.count != 2)
         return error_hint(error_usage("query needs a file and a query"),
                           "For example: perfspy query app.perfspy 'SELECT * FROM hot_function LIMIT 10'");
-    if (settings->json && settings->csv)
+    if (settings->messages.json && settings->csv)
         return error_usage("--json and --csv exclude each other");
     CLEANUP(profile_database_close) struct profile_database database = {0};
-    TRY(open_database(&database, settings->operands.items[0]));
+    TRY(open_database(&database, call->operands.items[0]));
     AUTO_FINALIZE sqlite3_stmt *statement = NULL;
-    TRY(profile_query_prepare(&database, settings->operands.items[1], &statement));
-    *status = STATUS_OK;
+    TRY(profile_query_prepare(&database, call->operands.items[1], &statement));
     return query_write(&database, statement,
-                       settings->json  ? ROWS_JSON
-                       : settings->csv ? ROWS_CSV
-                                       : ROWS_TABLE,
+                       settings->messages.json ? ROWS_JSON
+                       : settings->csv         ? ROWS_CSV
+                                               : ROWS_TABLE,
                        stdout);
 }
+
+#define SETTINGS struct query_settings
+static const struct option_spec command_options[] = {
+    {.heading = "Rows"},
+    {"csv", 0, "print the rows as CSV", FLAG(csv)},
+    {INCLUDE(message_options, messages)},
+    {0},
+};
 
 const struct command query_command = {
     .name = "query",
@@ -65,7 +77,8 @@ const struct command query_command = {
                 "  perfspy query app.perfspy 'SELECT * FROM span WHERE duration_ms > 16'\n"
                 "  perfspy query app.perfspy 'SELECT * FROM hold ORDER BY waited_ms DESC' --csv\n"
                 "  perfspy query app.perfspy \"SELECT * FROM slice WHERE name = 'gil' AND lock_id\" --json\n",
-    .groups = (const struct option_group *const[]){&csv_options, &message_options, NULL},
+    .options = command_options,
+    .settings_size = sizeof(struct query_settings),
     .max_operands = 2,
     .run = run_query,
 };

@@ -6,83 +6,91 @@
 #include "cmd/session/outputs.h"
 #include "cmd/session/recording.h"
 #include "cmd/session/summary.h"
-#include "cmd/session/trace_config.h"
+
+struct record_settings {
+    struct recording_settings recording;
+    struct output_settings output;
+    struct render_options render;
+    struct message_settings messages;
+};
 
 /* Returns whether every output was written. */
-static bool deliver(const struct settings *settings, const struct target *target, struct profile *profile,
+static bool deliver(const struct record_settings *settings, const struct target *target, struct profile *profile,
                     struct outputs *outputs)
 {
     struct render_options options = settings->render;
     options.view.by_process = profile->has_process_roots;
-    summary_explain_if_empty(profile, &settings->sampling);
+    summary_explain_if_empty(profile, &settings->recording.sampling);
     bool is_complete = outputs_write(outputs, profile, &options, target->program);
-    summary_print(profile, outputs, settings->quiet);
-    if (settings->json)
+    summary_print(profile, outputs, settings->messages.quiet);
+    if (settings->messages.json)
         summary_print_json(profile, outputs);
     return is_complete;
 }
 
-static bool is_tracing(const struct settings *settings)
+static bool is_tracing(const struct trace_settings *trace)
 {
-    return settings->trace.patterns.count || settings->trace.qt_events || settings->trace.config_path;
+    return trace->patterns.count || trace->qt_events || trace->config_path;
 }
 
-static struct error *open_outputs(struct outputs *outputs, const struct trace_config *config)
+static struct error *open_outputs(struct outputs *outputs, const struct record_settings *settings,
+                                  const struct trace_config *config)
 {
-    TRY(outputs_open(outputs, &config->settings));
-    if (!config->trace_path)
-        return NULL;
+    TRY(outputs_open(outputs, &settings->output, settings->messages.json));
     const char *path = config->trace_path;
-    struct settings for_trace = {.output = {.paths = {&path, 1, 1}, .format = config->trace_format},
-                                 .json = config->settings.json};
-    struct error *error = outputs_open(outputs, &for_trace);
-    return error ? error_context(error, "\"trace_file_on_start\" of %s", config->settings.trace.config_path) : NULL;
+    struct output_settings for_trace = {.paths = {&path, 1, 1}, .format = config->trace_format};
+    struct error *error = path ? outputs_open(outputs, &for_trace, settings->messages.json) : NULL;
+    return error ? error_context(error, "\"trace_file_on_start\" of %s", settings->recording.trace.config_path) : NULL;
 }
 
-static struct error *add_default_output(struct outputs *outputs, const struct settings *settings, const char *program)
+static struct error *add_default_output(struct outputs *outputs, const struct record_settings *settings,
+                                        const char *program)
 {
     const struct format *format = settings->output.format;
-    if (!format && is_tracing(settings))
+    if (!format && is_tracing(&settings->recording.trace))
         TRY(format_from_name("chrometrace", &format));
     return outputs_add_default(outputs, program, format);
 }
 
-static void warn_if_spans_are_unseen(const struct outputs *outputs, const struct settings *settings)
+static void warn_if_spans_are_unseen(const struct outputs *outputs, const struct record_settings *settings)
 {
     ARRAY_EACH(output, &outputs->list) {
         if (output_shows_events(output))
             return;
     }
-    if (!is_tracing(settings))
+    if (!is_tracing(&settings->recording.trace))
         return;
     message_print("no output can show the traced spans");
     message_detail("Add -o with a file that ends in .trace.json, .pftrace or .perfspy.");
 }
 
-static struct error *run_record(const struct settings *typed, struct signals *signals, int *status)
+static struct error *run_record(struct invocation *call)
 {
+    struct record_settings *settings = call->settings;
+    settings->recording.target.command = call->command;
     CLEANUP(trace_config_deinit) struct trace_config config = {0};
-    TRY(trace_config_apply(typed, &config));
-    const struct settings *settings = &config.settings;
+    TRY(trace_config_apply(&settings->recording.trace, &config));
     CLEANUP(outputs_deinit) struct outputs outputs = {0};
     CLEANUP(target_deinit) struct target target = {0};
-    TRY(target_check_usage(&settings->target));
-    TRY(settings_check_conflicts(settings));
-    TRY(open_outputs(&outputs, &config));
-    TRY(target_resolve(&settings->target, &target));
+    TRY(target_check_usage(&settings->recording.target));
+    TRY(recording_check_usage(&settings->recording));
+    TRY(open_outputs(&outputs, settings, &config));
+    TRY(target_resolve(&settings->recording.target, &target));
     if (!outputs.list.count)
         TRY(add_default_output(&outputs, settings, target.program));
     warn_if_spans_are_unseen(&outputs, settings);
 
     CLEANUP(profile_deinit) struct profile profile;
-    profile_init(&profile, outputs_need_timeline(&outputs) || is_tracing(settings));
+    profile_init(&profile, outputs_need_timeline(&outputs) || is_tracing(&settings->recording.trace));
     struct recording_plan plan = {
-        .settings = settings,
+        .settings = &settings->recording,
+        .title = settings->render.title,
+        .is_quiet = settings->messages.quiet,
         .target = &target,
-        .signals = signals,
+        .signals = call->signals,
         .outputs = &outputs,
         .keep_threads_apart = profile.has_timeline || settings->render.view.by_thread,
-        .owns_stdout = settings->json || outputs_use_stdout(&outputs),
+        .owns_stdout = settings->messages.json || outputs_use_stdout(&outputs),
         .shows_progress = true,
     };
     struct recording recording;
@@ -92,11 +100,23 @@ static struct error *run_record(const struct settings *typed, struct signals *si
     /* Reported now, as a launched command may run for long yet. */
     if (error)
         message_error(error);
-    TRY(recording_finish(&recording, status));
+    TRY(recording_finish(&recording, &call->status));
     if (!is_complete)
-        *status = STATUS_FAILED;
+        call->status = STATUS_FAILED;
     return NULL;
 }
+
+#define SETTINGS struct record_settings
+static const struct option_spec command_options[] = {
+    {INCLUDE(target_options, recording.target)},
+    {INCLUDE(recording_options, recording)},
+    {INCLUDE(memory_options, recording.sampling)},
+    {INCLUDE(output_options, output)},
+    {INCLUDE(view_options, render)},
+    {INCLUDE(symbol_options, recording)},
+    {INCLUDE(message_options, messages)},
+    {0},
+};
 
 const struct command record_command = {
     .name = "record",
@@ -109,9 +129,9 @@ const struct command record_command = {
                 "  perfspy record --pid 1234 --track-lock g_cache -o app.perfspy\n"
                 "  perfspy record --pid 1234 --trace 'Renderer::*' -o out.trace.json\n"
                 "  perfspy record --subprocesses -- make -j4\n",
-    .groups = (const struct option_group *const[]){&target_options, &sampling_options, &lock_options, &tracing_options,
-                                                   &capture_options, &memory_options, &output_options, &view_options,
-                                                   &symbol_options, &message_options, NULL},
+    .options = command_options,
+    .settings_size = sizeof(struct record_settings),
+    .is_featured = true,
     .can_launch = true,
     .run = run_record,
 };

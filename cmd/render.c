@@ -8,6 +8,13 @@
 #include "cmd/session/outputs.h"
 #include "profile/analysis/stats.h"
 
+struct render_settings {
+    struct input_settings inputs;
+    struct output_settings output;
+    struct render_options render;
+    struct message_settings messages;
+};
+
 static bool can_show_threads(const struct profile *profile)
 {
     CLEANUP(thread_total_list_deinit) thread_total_list threads = stats_threads(profile);
@@ -27,21 +34,23 @@ static void warn_of_cut(const struct outputs *outputs, const struct profile *pro
         message_print("%s", warning);
 }
 
-static struct error *run_render(const struct settings *settings, struct signals *signals, int *status)
+static struct error *run_render(struct invocation *call)
 {
-    (void)signals;
-    TRY(inputs_check_usage(settings));
+    struct render_settings *settings = call->settings;
+    settings->inputs.paths = call->operands;
+    TRY(inputs_check_usage(&settings->inputs));
     ARRAY_EACH(path, &settings->output.paths) {
-        TRY(inputs_check_output(settings, *path));
+        TRY(inputs_check_output(&settings->inputs, *path));
     }
     CLEANUP(outputs_deinit) struct outputs outputs = {0};
-    TRY(outputs_open(&outputs, settings));
-    AUTO_FREE char *stem = inputs_stem(settings);
+    TRY(outputs_open(&outputs, &settings->output, false));
+    AUTO_FREE char *stem = inputs_stem(&settings->inputs);
     if (!outputs.list.count)
         TRY(outputs_add_new(&outputs, stem, settings->output.format));
 
     CLEANUP(profile_deinit) struct profile profile;
-    TRY(inputs_read(settings, settings->render.flamechart || outputs_need_timeline(&outputs), &profile));
+    TRY(inputs_read(&settings->inputs, &settings->render,
+                    settings->render.flamechart || outputs_need_timeline(&outputs), &profile));
     struct render_options options = settings->render;
     options.view.by_process = profile.has_process_roots;
     if (options.view.by_thread && !can_show_threads(&profile)) {
@@ -55,11 +64,22 @@ static struct error *run_render(const struct settings *settings, struct signals 
     warn_of_cut(&outputs, &profile, &options);
     /* Unlike a recording, what could not be written needs no rescue: the inputs remain. */
     if (outputs_write_each(&outputs, &profile, &options))
-        *status = STATUS_FAILED;
-    if (!settings->quiet)
+        call->status = STATUS_FAILED;
+    if (!settings->messages.quiet)
         outputs_print_written(&outputs);
     return NULL;
 }
+
+#define SETTINGS struct render_settings
+static const struct option_spec command_options[] = {
+    {INCLUDE(output_options, output)},
+    {INCLUDE(filter_options, inputs)},
+    {INCLUDE(view_options, render)},
+    {.heading = "Time"},
+    {"flamechart", 0, "let time run along the flamegraph", FLAG(render.flamechart)},
+    {INCLUDE(plain_message_options, messages)},
+    {0},
+};
 
 const struct command render_command = {
     .name = "render",
@@ -70,8 +90,8 @@ const struct command render_command = {
                 "  perfspy render app.perfspy --span frame --slower-than 16ms -o late.svg\n"
                 "  perfspy render monday.pb.gz tuesday.pb.gz --focus '^parse_' -o parsing.svg\n"
                 "  perf script | perfspy render -o perf.svg\n",
-    .groups = (const struct option_group *const[]){&output_options, &filter_options, &view_options, &chart_options,
-                                                   &plain_message_options, NULL},
+    .options = command_options,
+    .settings_size = sizeof(struct render_settings),
     .max_operands = SIZE_MAX,
     .run = run_render,
 };

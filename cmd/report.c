@@ -8,6 +8,14 @@
 #include "cmd/session/inputs.h"
 #include "render/report/profile_report.h"
 
+struct report_settings {
+    struct input_settings inputs;
+    struct render_options render;
+    struct message_settings messages;
+    const char *function; /* Or NULL. */
+    size_t limit;         /* Rows in a table; 0 if it was not given. */
+};
+
 enum {
     DEFAULT_ROWS = 20,
     MAX_SUGGESTIONS = 8
@@ -87,36 +95,47 @@ static struct error *find_function(const struct stats *stats, const char *typed,
     return NULL;
 }
 
-static struct error *run_report(const struct settings *settings, struct signals *signals, int *status)
+static struct error *run_report(struct invocation *call)
 {
-    (void)signals;
-    *status = STATUS_OK;
-    TRY(inputs_check_usage(settings));
+    struct report_settings *settings = call->settings;
+    settings->inputs.paths = call->operands;
+    TRY(inputs_check_usage(&settings->inputs));
     CLEANUP(profile_deinit) struct profile profile;
-    TRY(inputs_read(settings, false, &profile));
+    TRY(inputs_read(&settings->inputs, &settings->render, false, &profile));
     CLEANUP(stats_deinit) struct stats stats;
     stats_init(&stats, &profile, settings->render.view.has_full_paths);
 
-    struct filter filter = inputs_filter(settings);
-    size_t usual_limit = settings->json ? SIZE_MAX : DEFAULT_ROWS;
+    struct filter filter = inputs_filter(&settings->inputs, &settings->render.view);
+    size_t usual_limit = settings->messages.json ? SIZE_MAX : DEFAULT_ROWS;
     struct profile_report report = {
         .profile = &profile,
         .stats = &stats,
         .view = settings->render.view,
-        .limit = settings->report.limit ? settings->report.limit : usual_limit,
+        .limit = settings->limit ? settings->limit : usual_limit,
         .is_filtered = !filter_keeps_all(&filter),
     };
     ARRAY_EACH(thread, &profile.threads) {
         report.view.by_process |= thread->pid != profile.threads.items[0].pid;
     }
-    if (settings->report.function)
-        TRY(find_function(&stats, settings->report.function, &report.subject));
-    if (settings->json)
+    if (settings->function)
+        TRY(find_function(&stats, settings->function, &report.subject));
+    if (settings->messages.json)
         message_json(profile_report_json(&report));
     else
         profile_report_write(TEXT_DOCUMENT(stdout), &report);
     return NULL;
 }
+
+#define SETTINGS struct report_settings
+static const struct option_spec command_options[] = {
+    {.heading = "Report"},
+    {"function", 0, "show this function's callers and callees", VALUE("NAME", store_text, function)},
+    {LIMIT_OPTION(limit)},
+    {FULL_FILENAMES_OPTION(render.view.has_full_paths)},
+    {INCLUDE(filter_options, inputs)},
+    {INCLUDE(message_options, messages)},
+    {0},
+};
 
 const struct command report_command = {
     .name = "report",
@@ -125,7 +144,8 @@ const struct command report_command = {
     .examples = "  perfspy report app.perfspy\n"
                 "  perfspy report app.perfspy --function parse_row\n"
                 "  perfspy report app.perfspy --thread 'worker*' --from 10s --json\n",
-    .groups = (const struct option_group *const[]){&report_options, &filter_options, &message_options, NULL},
+    .options = command_options,
+    .settings_size = sizeof(struct report_settings),
     .max_operands = SIZE_MAX,
     .run = run_report,
 };

@@ -1,5 +1,6 @@
 /* perfspy check: compares a command with a baseline or another command, tests its budgets, and gives a verdict. */
 #include <errno.h>
+#include <math.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -19,8 +20,21 @@ enum {
     MORE_RUNS = 5
 };
 
+struct check_settings {
+    struct run_settings run;
+    const char *baseline_path, *against; /* Or NULL. */
+    double tolerance_pct;
+    text_list budgets;
+    size_t max_runs; /* 0 if it was not given. */
+    bool update;
+    text_list paths;
+    const char *format_name; /* NULL to go by each path's ending. */
+};
+
 struct check {
-    const struct settings *settings;
+    text_list operands;
+    char *const *command;
+    const struct check_settings *settings;
     budget_list budgets;
     struct shell_words against;
     struct check_outputs outputs;
@@ -53,42 +67,40 @@ static size_t count_hold_budgets(const budget_list *budgets)
 
 static struct error *check_usage_with_files(const struct check *check)
 {
-    const struct settings *settings = check->settings;
-    const struct gate_settings *gate = &settings->gate;
-    if (settings->target.command || gate->baseline_path || gate->against)
-        return error_hint(error_usage("unexpected argument '%s'", settings->operands.items[0]),
+    const struct check_settings *settings = check->settings;
+    if (check->command || settings->baseline_path || settings->against)
+        return error_hint(error_usage("unexpected argument '%s'", check->operands.items[0]),
                           "Give two snapshots, as in `check OLD NEW`, or put the command after --.");
-    if (settings->operands.count == 1 && !check->budgets.count)
+    if (check->operands.count == 1 && !check->budgets.count)
         return error_hint(error_usage("one snapshot is nothing to compare"),
-                          "Give two, or use --baseline %s -- COMMAND.", settings->operands.items[0]);
+                          "Give two, or use --baseline %s -- COMMAND.", check->operands.items[0]);
     if (count_hold_budgets(&check->budgets))
         return error_hint(error_usage("a snapshot has no single holds to test a budget on"),
                           "Give the command after --.");
-    return gate->update ? error_usage("--update needs --baseline FILE and a command") : NULL;
+    return settings->update ? error_usage("--update needs --baseline FILE and a command") : NULL;
 }
 
 static struct error *check_usage(struct check *check)
 {
-    const struct settings *settings = check->settings;
-    const struct gate_settings *gate = &settings->gate;
-    ARRAY_EACH(text, &gate->budgets) {
+    const struct check_settings *settings = check->settings;
+    ARRAY_EACH(text, &settings->budgets) {
         struct budget budget;
         TRY(budget_parse(*text, &budget));
         ARRAY_PUSH(&check->budgets, budget);
     }
-    if (settings->operands.count)
+    if (check->operands.count)
         return check_usage_with_files(check);
-    if (!gate->baseline_path && !gate->against && !gate->budgets.count)
+    if (!settings->baseline_path && !settings->against && !settings->budgets.count)
         return error_hint(error_usage("nothing to check against"),
                           "Give --baseline FILE, --against 'OLD COMMAND' or --budget RULE, or two snapshots.");
-    if (gate->baseline_path && gate->against)
+    if (settings->baseline_path && settings->against)
         return error_usage("--baseline and --against exclude each other");
-    if (gate->update && (!gate->baseline_path || strcmp(gate->baseline_path, "-") == 0))
+    if (settings->update && (!settings->baseline_path || strcmp(settings->baseline_path, "-") == 0))
         return error_usage("--update needs --baseline FILE");
-    if (gate->max_runs && gate->max_runs < (gate->runs ?: DEFAULT_RUNS))
-        return error_usage("--max-runs is less than --runs, which is %zu", gate->runs ?: DEFAULT_RUNS);
-    TRY(runner_check_usage(settings));
-    struct error *error = gate->against ? shell_words_init(&check->against, gate->against) : NULL;
+    if (settings->max_runs && settings->max_runs < (settings->run.runs ?: DEFAULT_RUNS))
+        return error_usage("--max-runs is less than --runs, which is %zu", settings->run.runs ?: DEFAULT_RUNS);
+    TRY(runner_check_usage(&settings->run));
+    struct error *error = settings->against ? shell_words_init(&check->against, settings->against) : NULL;
     return error ? error_context(error, "--against") : NULL;
 }
 
@@ -102,30 +114,30 @@ static struct error *read_snapshot(const char *path, struct snapshot *snapshot)
  * does not write over a file of another kind. */
 static struct error *read_baseline(struct check *check)
 {
-    const struct settings *settings = check->settings;
-    struct error *error = read_snapshot(settings->gate.baseline_path, &check->before);
+    const struct check_settings *settings = check->settings;
+    struct error *error = read_snapshot(settings->baseline_path, &check->before);
     bool is_replaceable = !error || error->code == ENOENT;
     if (!error) {
-        snapshot_facts_set(&check->after, settings, settings->target.command);
+        snapshot_facts_set(&check->after, &settings->run.recording, check->command);
         error = gate_check_comparable(&check->before, &check->after);
     }
     check->has_before = !error;
-    if (!settings->gate.update || !is_replaceable)
+    if (!settings->update || !is_replaceable)
         return error;
     error_free(error);
-    return snapshot_output_open(settings->gate.baseline_path, &check->update);
+    return snapshot_output_open(settings->baseline_path, &check->update);
 }
 
 static void compare(struct check *check, size_t looks)
 {
     comparison_deinit(&check->comparison);
-    struct gate_options options = {check->settings->gate.tolerance_pct, looks, check->against.words != NULL};
+    struct gate_options options = {check->settings->tolerance_pct, looks, check->against.words != NULL};
     gate_compare(&check->before, &check->after, &options, &check->comparison);
 }
 
 static struct error *compare_files(struct check *check)
 {
-    const text_list *paths = &check->settings->operands;
+    const text_list *paths = &check->operands;
     check->has_before = paths->count == 2;
     if (check->has_before)
         TRY(read_snapshot(paths->items[0], &check->before));
@@ -142,7 +154,7 @@ static void take_snapshot(const struct runner *runner, const struct snapshot_bui
 {
     snapshot_deinit(snapshot);
     snapshot_builder_finish(builder, snapshot);
-    snapshot_facts_set(snapshot, &runner->settings, command);
+    snapshot_facts_set(snapshot, &runner->settings.recording, command);
 }
 
 /* The two take turns at going first, so that neither always finds the machine as the other left it. */
@@ -152,21 +164,21 @@ static struct error *add_round(const struct check *check, struct runner *runner,
     bool is_old_first = after->run_count % 2 == 0;
     if (check->against.words && is_old_first)
         TRY(runner_add_run(runner, check->against.words, before));
-    TRY(runner_add_run(runner, check->settings->target.command, after));
+    TRY(runner_add_run(runner, check->command, after));
     return check->against.words && !is_old_first ? runner_add_run(runner, check->against.words, before) : NULL;
 }
 
 static struct error *measure(struct check *check, struct runner *runner)
 {
-    const struct gate_settings *gate = &check->settings->gate;
-    char *const *command = check->settings->target.command;
+    const struct check_settings *settings = check->settings;
+    char *const *command = check->command;
     CLEANUP(snapshot_builder_deinit) struct snapshot_builder before, after;
     snapshot_builder_init(&before);
     snapshot_builder_init(&after);
     if (check->against.words)
         TRY(runner_warm_up(runner, check->against.words));
     TRY(runner_warm_up(runner, command));
-    size_t runs = gate->runs ?: DEFAULT_RUNS, max_runs = gate->max_runs ?: gate->runs ?: DEFAULT_MAX_RUNS;
+    size_t runs = settings->run.runs ?: DEFAULT_RUNS, max_runs = settings->max_runs ?: settings->run.runs ?: DEFAULT_MAX_RUNS;
     size_t looks = 1 + (max_runs - runs + MORE_RUNS - 1) / MORE_RUNS;
     for (;; runs = MIN(runs + MORE_RUNS, max_runs)) {
         while (after.run_count < runs && !runner->is_interrupted) {
@@ -187,14 +199,14 @@ static struct error *measure(struct check *check, struct runner *runner)
 /* Holds are timed in runs of their own, as that takes the wall clock and may cost the other figures their exactness. */
 static struct error *measure_holds(struct runner *runner, struct budget *budget)
 {
-    size_t runs = runner->settings.gate.runs ?: DEFAULT_RUNS, done = 0;
+    size_t runs = runner->settings.runs ?: DEFAULT_RUNS, done = 0;
     AUTO_FREE struct longest_hold *holds = must_zalloc(runs * sizeof *holds);
     struct error *error = NULL;
     while (done < runs && !error && !runner->is_interrupted) {
         runner_show_progress(runner, done, runs);
         CLEANUP(profile_deinit) struct profile profile;
         profile_init(&profile, false);
-        error = runner_record_holds(runner, runner->settings.target.command, budget, &profile);
+        error = runner_record_holds(runner, runner->settings.recording.target.command, budget, &profile);
         if (!error && !runner->is_interrupted)
             holds[done++] = budget_longest_hold(&profile);
     }
@@ -208,17 +220,17 @@ static struct error *measure_holds(struct runner *runner, struct budget *budget)
 
 static struct error *run_command(struct check *check, struct signals *signals)
 {
-    const struct gate_settings *gate = &check->settings->gate;
-    if (gate->baseline_path)
+    const struct check_settings *settings = check->settings;
+    if (settings->baseline_path)
         TRY(read_baseline(check));
-    check->has_before |= gate->against != NULL;
+    check->has_before |= settings->against != NULL;
     CLEANUP(runner_deinit) struct runner runner;
-    runner_init(&runner, check->settings, signals);
-    if (gate->baseline_path || gate->against || count_hold_budgets(&check->budgets) < check->budgets.count) {
+    runner_init(&runner, &settings->run, signals);
+    if (settings->baseline_path || settings->against || count_hold_budgets(&check->budgets) < check->budgets.count) {
         TRY(measure(check, &runner));
     } else {
-        snapshot_facts_set(&check->after, &runner.settings, check->settings->target.command);
-        TRY(runner_warm_up(&runner, check->settings->target.command));
+        snapshot_facts_set(&check->after, &runner.settings.recording, check->command);
+        TRY(runner_warm_up(&runner, check->command));
     }
     ARRAY_EACH(budget, &check->budgets) {
         if (budget->kind == BUDGET_HOLD)
@@ -246,7 +258,7 @@ static struct error *conclude(struct check *check, int *status)
         .after = check->has_before ? &check->comparison.sides[SIDE_NEW] : &check->after,
         .comparison = check->has_before ? &check->comparison : NULL,
         .budgets = &check->budgets,
-        .options = check->settings->render,
+        .options = check->settings->run.render,
     };
     /* A new baseline accepts what changed, but a budget stands by itself. */
     bool updates = check->update && !check->is_interrupted;
@@ -259,24 +271,52 @@ static struct error *conclude(struct check *check, int *status)
     return error;
 }
 
-static struct error *run_check(const struct settings *settings, struct signals *signals, int *status)
+static struct error *run_check(struct invocation *call)
 {
-    CLEANUP(check_deinit) struct check check = {.settings = settings};
+    struct check_settings *settings = call->settings;
+    settings->run.recording.target.command = call->command;
+    CLEANUP(check_deinit)
+    struct check check = {.operands = call->operands, .command = call->command, .settings = settings};
     snapshot_init(&check.before);
     snapshot_init(&check.after);
     TRY(check_usage(&check));
     check.outputs = (struct check_outputs){
-        .paths = settings->output.paths,
-        .format_name = settings->output.result_format,
-        .json = settings->json,
-        .quiet = settings->quiet,
-        .baseline_path = settings->gate.baseline_path,
-        .operands = settings->operands,
+        .paths = settings->paths,
+        .format_name = settings->format_name,
+        .json = settings->run.messages.json,
+        .quiet = settings->run.messages.quiet,
+        .baseline_path = settings->baseline_path,
+        .operands = call->operands,
     };
     TRY(check_outputs_open(&check.outputs));
-    TRY(settings->operands.count ? compare_files(&check) : run_command(&check, signals));
-    return conclude(&check, status);
+    TRY(call->operands.count ? compare_files(&check) : run_command(&check, call->signals));
+    return conclude(&check, &call->status);
 }
+
+static struct error *store_tolerance(const char *value, void *field)
+{
+    const char *rest = option_parse_decimal(value, field);
+    if (!rest || (*rest && strcmp(rest, "%") != 0) || !isfinite(*(double *)field))
+        return error_usage("expected a percentage such as 5 or 2.5%%, not '%s'", value);
+    return NULL;
+}
+
+#define SETTINGS struct check_settings
+static const struct option_spec command_options[] = {
+    {.heading = "Check"},
+    {"baseline", 0, "compare with this snapshot", VALUE("FILE", store_one_path, baseline_path)},
+    {"against", 0, "compare with this command, in turns", VALUE("COMMAND", store_text, against)},
+    {"tolerance", 0, "by how much a function may grow (default: 5%)", VALUE("PERCENT", store_tolerance, tolerance_pct),
+     .initial = "5"},
+    {"budget", 0, "'encode<=20%', 'encode<=1s' or 'hold:gil<=10ms'; repeatable", VALUE("RULE", store_in_list, budgets)},
+    {"max-runs", 0, "go on to this many while in doubt (default: 30, or --runs)", VALUE("N", store_runs, max_runs)},
+    {"update", 0, "make these runs the new baseline", FLAG(update)},
+    {OUTPUT_OPTION(".md, .xml (JUnit), .svg, .json or .txt; repeatable", paths)},
+    {"format", 'f', "markdown, junit, flamegraph, json or text, whatever the ending",
+     VALUE("NAME", store_text, format_name)},
+    {INCLUDE(run_options, run)},
+    {0},
+};
 
 const struct command check_command = {
     .name = "check",
@@ -286,8 +326,8 @@ const struct command check_command = {
                 "  perfspy check --against old/benchmark -o summary.md -o diff.svg -- new/benchmark\n"
                 "  perfspy check --budget 'encode<=20%' --budget 'hold:gil<=10ms' -- python3 app.py\n"
                 "  perfspy check monday.snap tuesday.snap\n",
-    .groups = (const struct option_group *const[]){&check_options, &run_options, &capture_options, &view_options,
-                                                   &symbol_options, &message_options, NULL},
+    .options = command_options,
+    .settings_size = sizeof(struct check_settings),
     .max_operands = 2,
     .can_launch = true,
     .run = run_check,

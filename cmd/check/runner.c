@@ -9,6 +9,7 @@
 #include "base/memory.h"
 #include "cmd/cli/messages.h"
 #include "cmd/session/recording.h"
+#include "cmd/session/rendering.h"
 #include "cmd/session/summary.h"
 #include "sampler/target/proc.h"
 
@@ -18,14 +19,16 @@ enum {
     HOLD_RATE_HZ = 1000
 };
 
-struct error *runner_check_usage(const struct settings *settings)
+struct error *runner_check_usage(const struct run_settings *settings)
 {
-    if (!settings->target.command || !settings->target.command[0])
+    if (!settings->recording.target.command || !settings->recording.target.command[0])
         return error_hint(error_usage("no command to measure"), "Give it after --, as in: -- ./benchmark --size 100");
-    if (settings->sampling.mode == MODE_MEMORY)
-        return error_hint(error_usage("snapshot and check measure time, so they cannot take --mode memory"),
-                          "Record each version with `perfspy record --mode memory`, and compare with `perfspy diff`.");
-    return settings_check_conflicts(settings);
+    enum mode mode = recording_mode(&settings->recording);
+    if (mode_weighs_bytes(mode))
+        return error_hint(
+            error_usage("snapshot and check measure time, so they cannot take --mode %s", mode_name(mode)),
+            "Record each version with `perfspy record --mode %s`, and compare with `perfspy diff`.", mode_name(mode));
+    return recording_check_usage(&settings->recording);
 }
 
 static off_t prepare_input(void)
@@ -41,7 +44,7 @@ static off_t prepare_input(void)
     return -1;
 }
 
-static void choose_backend_and_rate(struct settings *settings)
+static void choose_backend_and_rate(struct recording_settings *settings)
 {
     struct sampling_settings *sampling = &settings->sampling;
     if (sampling->backend == BACKEND_AUTO && !sampling->kernel) {
@@ -51,26 +54,25 @@ static void choose_backend_and_rate(struct settings *settings)
         error_free(error);
     }
     bool uses_timers =
-        sampling->backend != BACKEND_PTRACE && mode_trigger(settings_mode(settings)) == TRIGGER_CPU_TIMER;
+        sampling->backend != BACKEND_PTRACE && mode_trigger(recording_mode(settings)) == TRIGGER_CPU_TIMER;
     if (!sampling->rate_hz)
         sampling->rate_hz = uses_timers ? TIMER_RATE_HZ : SWEEP_RATE_HZ;
 }
 
-void runner_init(struct runner *runner, const struct settings *settings, struct signals *signals)
+void runner_init(struct runner *runner, const struct run_settings *settings, struct signals *signals)
 {
     *runner = (struct runner){
         .settings = *settings,
         .signals = signals,
         .cache = recorder_cache_new(),
         .input_offset = prepare_input(),
-        .shows_progress = !settings->quiet && isatty(STDERR_FILENO),
+        .shows_progress = !settings->messages.quiet && isatty(STDERR_FILENO),
     };
     if (settings->render.view.by_line || settings->render.view.by_thread)
         message_print("--lines and --threads do nothing here, as lines and threads do not survive a rebuild");
-    runner->settings.quiet = true;
     /* A benchmark is often started by a script, and its children's time is part of the job. */
-    runner->settings.sampling.subprocesses = true;
-    choose_backend_and_rate(&runner->settings);
+    runner->settings.recording.sampling.subprocesses = true;
+    choose_backend_and_rate(&runner->settings.recording);
 }
 
 void runner_deinit(struct runner *runner)
@@ -106,7 +108,7 @@ static struct error *record(struct runner *runner, struct recording_plan plan, c
     plan.signals = runner->signals;
     plan.outputs = &none;
     plan.cache = runner->cache;
-    plan.owns_stdout = true;
+    plan.owns_stdout = plan.is_quiet = true;
     if (runner->input_offset >= 0)
         lseek(STDIN_FILENO, runner->input_offset, SEEK_SET);
     struct recording recording;
@@ -125,12 +127,12 @@ static struct error *record(struct runner *runner, struct recording_plan plan, c
 
 struct error *runner_warm_up(struct runner *runner, char *const *command)
 {
-    for (size_t i = 0; i < runner->settings.gate.warm_ups && !runner->is_interrupted; i++) {
+    for (size_t i = 0; i < runner->settings.warm_ups && !runner->is_interrupted; i++) {
         CLEANUP(profile_deinit) struct profile profile;
         profile_init(&profile, false);
         /* The runs share the BPF programs that the first one loads, so it must ask for the loops too. */
         struct calibration unused;
-        struct recording_plan plan = {.settings = &runner->settings, .calibration = &unused};
+        struct recording_plan plan = {.settings = &runner->settings.recording, .calibration = &unused};
         TRY(record(runner, plan, command, &profile));
     }
     return NULL;
@@ -159,15 +161,17 @@ struct error *runner_add_run(struct runner *runner, char *const *command, struct
     CLEANUP(profile_deinit) struct profile profile;
     profile_init(&profile, false);
     struct pace_reading reading = {.profile = &profile};
-    struct recording_plan plan = {
-        .settings = &runner->settings, .calibration = &reading.calibration, .on_exit = read_pace, .context = &reading};
+    struct recording_plan plan = {.settings = &runner->settings.recording,
+                                  .calibration = &reading.calibration,
+                                  .on_exit = read_pace,
+                                  .context = &reading};
     TRY(record(runner, plan, command, &profile));
     if (runner->is_interrupted)
         return NULL;
     /* `auto` may have had to settle for ptrace after all. Every run must be sampled alike. */
-    runner->settings.sampling.backend =
+    runner->settings.recording.sampling.backend =
         strcmp(profile_string(&profile, profile.backend), "ptrace") == 0 ? BACKEND_PTRACE : BACKEND_EBPF;
-    summary_explain_if_empty(&profile, &runner->settings.sampling);
+    summary_explain_if_empty(&profile, &runner->settings.recording.sampling);
     message_new_notes(&runner->told_notes, &profile);
     snapshot_builder_add_run(builder, &profile, reading.is_taken ? &reading.calibration : NULL);
     return NULL;
@@ -177,14 +181,14 @@ struct error *runner_record_holds(struct runner *runner, char *const *command, c
                                   struct profile *profile)
 {
     const char *name = budget->name;
-    struct settings settings = runner->settings;
-    settings.sampling.mode = MODE_NOT_GIVEN;
+    struct recording_settings settings = runner->settings.recording;
+    settings.sampling.has_mode = false;
     settings.sampling.rate_hz = HOLD_RATE_HZ;
     settings.locks = (struct lock_settings){
         .held = {.items = &name, .count = 1},
         .threshold_ns = budget_hold_threshold_ns(budget),
         /* A Python with one thread never lets go of the GIL, and keeps nobody waiting. */
-        .uncontended = strcasecmp(name, "gil") != 0,
+        .uncontended = strcasecmp(name, GIL_NAME) != 0,
     };
     struct recording_plan plan = {.settings = &settings, .keep_threads_apart = true, .on_hold = ignore_hold};
     TRY(record(runner, plan, command, profile));
@@ -197,3 +201,38 @@ void runner_show_progress(const struct runner *runner, size_t done, size_t plann
     if (runner->shows_progress)
         fprintf(stderr, done < planned ? "\033[Krun %zu of %zu\r" : "\033[K", done + 1, planned);
 }
+
+struct error *store_runs(const char *value, void *field)
+{
+    long runs;
+    if (!option_parse_count(value, SNAPSHOT_MAX_RUNS, &runs))
+        return error_usage("expected a whole number from 1 to %d, not '%s'", SNAPSHOT_MAX_RUNS, value);
+    *(size_t *)field = (size_t)runs;
+    return NULL;
+}
+
+static struct error *store_runs_or_none(const char *value, void *field)
+{
+    *(size_t *)field = 0;
+    return strcmp(value, "0") == 0 ? NULL : store_runs(value, field);
+}
+
+#define SETTINGS struct run_settings
+const struct option_spec run_options[] = {
+    {.heading = "Runs"},
+    {"runs", 0, "how many to measure (default: 10)", VALUE("N", store_runs, runs)},
+    {"warm-up", 0, "how many to throw away first (default: 1)", VALUE("N", store_runs_or_none, warm_ups),
+     .initial = "1"},
+    {"duration", 'd', "sample only this much of each run",
+     VALUE("TIME", store_time_limit, recording.sampling.duration_ns)},
+    {"rate", 'r', "samples a second (default: 10000 for CPU time by eBPF, else 4000)",
+     VALUE("HZ", store_rate, recording.sampling.rate_hz)},
+    {MODE_OPTION("which time to count", recording.sampling)},
+    {IDLE_OPTION(recording.sampling)},
+    {INCLUDE(lock_role_options, recording.locks)},
+    {INCLUDE(capture_options, recording)},
+    {INCLUDE(view_options, render)},
+    {INCLUDE(symbol_options, recording)},
+    {INCLUDE(message_options, messages)},
+    {0},
+};

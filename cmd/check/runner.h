@@ -1,15 +1,29 @@
 /* Runs commands again and again under the profiler, for snapshot and check. */
 #pragma once
 
-#include "cmd/cli/settings.h"
+#include "cmd/cli/messages.h"
 #include "cmd/cli/signals.h"
+#include "cmd/session/recording_settings.h"
 #include "profile/gate/budget.h"
 #include "profile/snapshot/snapshot_builder.h"
 
 #define DEFAULT_RUNS 10
 
+struct run_settings {
+    struct recording_settings recording;
+    struct render_options render;
+    struct message_settings messages;
+    size_t runs; /* 0 if it was not given. */
+    size_t warm_ups;
+};
+
+OPTION_TABLE(run_options, struct run_settings);
+
+/* A size_t from 1 to the most runs that a snapshot can have. */
+MUST_CHECK struct error *store_runs(const char *value, void *field);
+
 struct runner {
-    struct settings settings; /* The caller's, with a backend and a rate chosen. It owns none of their memory. */
+    struct run_settings settings; /* The caller's, with a backend and a rate chosen. It owns none of their memory. */
     struct signals *signals;
     struct recorder_cache *cache;
     off_t input_offset; /* Where each run starts to read stdin, or -1. */
@@ -19,10 +33,10 @@ struct runner {
 };
 
 /* Fails unless the settings have a command that can be measured. */
-MUST_CHECK struct error *runner_check_usage(const struct settings *settings);
+MUST_CHECK struct error *runner_check_usage(const struct run_settings *settings);
 
 /* From here on, our stdin is the runs': a file is rewound for each, and anything else is replaced by /dev/null. */
-void runner_init(struct runner *runner, const struct settings *settings, struct signals *signals);
+void runner_init(struct runner *runner, const struct run_settings *settings, struct signals *signals);
 void runner_deinit(struct runner *runner);
 
 /* Each of these fails if the command does. */

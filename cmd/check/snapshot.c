@@ -11,10 +11,15 @@
 /* With fewer in a run, only a gross change in the largest functions can show. */
 #define FEW_SAMPLES 200
 
+struct snapshot_settings {
+    struct run_settings run;
+    text_list paths;
+};
+
 static struct error *measure(struct runner *runner, struct snapshot_builder *builder)
 {
-    char *const *command = runner->settings.target.command;
-    size_t runs = runner->settings.gate.runs ?: DEFAULT_RUNS;
+    char *const *command = runner->settings.recording.target.command;
+    size_t runs = runner->settings.runs ?: DEFAULT_RUNS;
     TRY(runner_warm_up(runner, command));
     while (builder->run_count < runs && !runner->is_interrupted) {
         runner_show_progress(runner, builder->run_count, runs);
@@ -36,7 +41,8 @@ static struct error *keep_interrupted(const struct output_file *file, const stru
                       "They are saved in %s, and %s is untouched.", output_file_path(partial), output_file_path(file));
 }
 
-static void summarise(const struct settings *settings, const struct snapshot *snapshot, const struct output_file *file)
+static void summarise(const struct message_settings *settings, const struct snapshot *snapshot,
+                      const struct output_file *file)
 {
     double total_ms = snapshot_total_ms(snapshot), samples = total_ms * snapshot->rate_hz / 1000;
     AUTO_FREE char *clock = snapshot_describe_clock(snapshot);
@@ -58,32 +64,41 @@ static void summarise(const struct settings *settings, const struct snapshot *sn
                                (json_int_t)snapshot->truncated, "guessed", (json_int_t)snapshot->guessed));
 }
 
-static struct error *run_snapshot(const struct settings *settings, struct signals *signals, int *status)
+static struct error *run_snapshot(struct invocation *call)
 {
-    const text_list *paths = &settings->output.paths;
-    TRY(runner_check_usage(settings));
+    struct snapshot_settings *settings = call->settings;
+    settings->run.recording.target.command = call->command;
+    const text_list *paths = &settings->paths;
+    TRY(runner_check_usage(&settings->run));
     if (paths->count > 1)
         return error_usage("snapshot writes one file, but -o was given %zu times", paths->count);
     CLEANUP(close_output_pointee) struct output_file *file = NULL;
     TRY(snapshot_output_open(paths->count ? paths->items[0] : DEFAULT_PATH, &file));
-    if (settings->json && output_file_is_stdout(file))
+    if (settings->run.messages.json && output_file_is_stdout(file))
         return error_hint(error_usage("--json and -o - both need stdout"), "Write the snapshot to a file.");
 
     CLEANUP(runner_deinit) struct runner runner;
-    runner_init(&runner, settings, signals);
+    runner_init(&runner, &settings->run, call->signals);
     CLEANUP(snapshot_builder_deinit) struct snapshot_builder builder;
     snapshot_builder_init(&builder);
     TRY(measure(&runner, &builder));
     CLEANUP(snapshot_deinit) struct snapshot snapshot;
     snapshot_builder_finish(&builder, &snapshot);
-    snapshot_facts_set(&snapshot, &runner.settings, settings->target.command);
+    snapshot_facts_set(&snapshot, &runner.settings.recording, call->command);
     if (runner.is_interrupted)
         return keep_interrupted(file, &snapshot);
     TRY(snapshot_output_write(file, &snapshot));
-    summarise(settings, &snapshot, file);
-    *status = STATUS_OK;
+    summarise(&settings->run.messages, &snapshot, file);
     return NULL;
 }
+
+#define SETTINGS struct snapshot_settings
+static const struct option_spec command_options[] = {
+    {.heading = "Output"},
+    {OUTPUT_OPTION("the snapshot, or - (default: perf.snap)", paths)},
+    {INCLUDE(run_options, run)},
+    {0},
+};
 
 const struct command snapshot_command = {
     .name = "snapshot",
@@ -91,8 +106,8 @@ const struct command snapshot_command = {
     .synopsis = "[OPTIONS] [-o FILE] -- COMMAND...",
     .examples = "  perfspy snapshot -o perf.snap -- ./benchmark\n"
                 "  perfspy snapshot --gil --runs 20 -o gil.snap -- python3 app.py\n",
-    .groups = (const struct option_group *const[]){&snapshot_options, &run_options, &capture_options, &view_options,
-                                                   &symbol_options, &message_options, NULL},
+    .options = command_options,
+    .settings_size = sizeof(struct snapshot_settings),
     .can_launch = true,
     .run = run_snapshot,
 };

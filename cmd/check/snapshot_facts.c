@@ -64,20 +64,20 @@ static char *with_sorted(char *text, const char *prefix, const char *const *name
 {
     AUTO_FREE const char **sorted = must_zalloc(count * sizeof *sorted);
     for (size_t i = 0; i < count; i++)
-        sorted[i] = strcasecmp(names[i], "gil") == 0 ? "gil" : names[i];
+        sorted[i] = strcasecmp(names[i], GIL_NAME) == 0 ? GIL_NAME : names[i];
     array_sort(sorted, count, sizeof *sorted, compare_texts);
     for (size_t i = 0; i < count; i++)
         text = with_word(text, "%s%s", prefix, sorted[i]);
     return text;
 }
 
-static char *describe_options(const struct settings *settings)
+static char *describe_options(const struct recording_settings *settings)
 {
     const struct sampling_settings *sampling = &settings->sampling;
     bool has_locks = lock_settings_given(&settings->locks)->count;
     text_list names = lock_settings_names(&settings->locks);
     char *text = must_strdup("");
-    if (settings_mode(settings) != (has_locks ? MODE_WALL : MODE_CPU))
+    if (recording_mode(settings) != (has_locks ? MODE_WALL : MODE_CPU))
         text = with_word(text, "--mode %s", mode_name(sampling->mode));
     const char *lock_option = settings->locks.held.count ? "--lock-held" : "--lock-waiting";
     AUTO_FREE char *lock_prefix = must_format("%s ", lock_option);
@@ -111,12 +111,12 @@ static char *describe_cpu(void)
     return with_word(must_strdup(""), "%s, family %s model %s", name, family, model);
 }
 
-void snapshot_facts_set(struct snapshot *snapshot, const struct settings *settings, char *const *command)
+void snapshot_facts_set(struct snapshot *snapshot, const struct recording_settings *settings, char *const *command)
 {
     text_list names = lock_settings_names(&settings->locks);
     struct utsname system = {0};
     uname(&system);
-    snapshot->mode = settings_mode(settings);
+    snapshot->mode = recording_mode(settings);
     snapshot->lock_role = lock_settings_role(&settings->locks);
     snapshot->facts = (struct snapshot_facts){
         .command = describe_command(command, settings->target.keeps_command_line),

@@ -83,3 +83,12 @@ void message_new_notes(struct map *told, const struct profile *profile)
         map_put(told, key, true);
     }
 }
+
+#define QUIET "quiet", 'q', "print only warnings and errors", FLAG(quiet)
+#define HELP "help", 'h', .help = "print this help"
+#define SETTINGS struct message_settings
+const struct option_spec message_options[] = {
+    {.heading = "Messages"}, {QUIET}, {"json", 'j', "print the result on stdout as JSON", FLAG(json)}, {HELP}, {0},
+};
+
+const struct option_spec plain_message_options[] = {{.heading = "Messages"}, {QUIET}, {HELP}, {0}};

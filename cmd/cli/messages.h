@@ -1,8 +1,16 @@
 /* Everything that perfspy tells the user. Text is made printable here, so it may come from the target. */
 #pragma once
 
-#include "base/error.h"
+#include "cmd/cli/option_values.h"
 #include "render/report/json_values.h"
+
+struct message_settings {
+    bool quiet, json;
+};
+
+/* These have --help too. The plain one lacks --json. */
+OPTION_TABLE(message_options, struct message_settings);
+OPTION_TABLE(plain_message_options, struct message_settings);
 
 /* A line on stderr, after "perfspy: ". */
 void message_print(const char *format, ...) PRINTF_LIKE(1);

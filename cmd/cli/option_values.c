@@ -3,17 +3,12 @@
 #include <errno.h>
 #include <limits.h>
 #include <math.h>
-#include <regex.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "base/output/path_walk.h"
-#include "cmd/cli/options.h"
-#include "profile/snapshot/snapshot.h"
 #include "render/render.h"
-#include "sampler/target/proc.h"
 
 #define MAX_DURATION_NS 0x1p62
 
@@ -21,15 +16,13 @@ enum {
     MAX_RATE_HZ = 10000
 };
 
-/* From 1 to `max`. */
-static bool parse_count(const char *text, long max, long *count)
+bool option_parse_count(const char *text, long max, long *count)
 {
     *count = strtol(text, NULL, 10);
     return !text[strspn(text, "0123456789")] && *count >= 1 && *count <= max;
 }
 
-/* Plain decimals only: strtod() alone would take signs, hex and "nan". Returns what follows the number, or NULL. */
-static const char *parse_decimal(const char *text, double *number)
+const char *option_parse_decimal(const char *text, double *number)
 {
     char *end;
     *number = strtod(text, &end);
@@ -88,7 +81,7 @@ struct error *store_pid(const char *value, void *field)
 {
     pid_list *pids = field;
     long pid;
-    if (!parse_count(value, INT_MAX, &pid))
+    if (!option_parse_count(value, INT_MAX, &pid))
         return error_hint(error_usage("'%s' is not a process id", value),
                           "Give one number above 0, or find the process by name with --pgrep PATTERN.");
     ARRAY_EACH(earlier, pids) {
@@ -102,7 +95,7 @@ struct error *store_pid(const char *value, void *field)
 struct error *store_rate(const char *value, void *field)
 {
     long rate_hz;
-    if (!parse_count(value, MAX_RATE_HZ, &rate_hz))
+    if (!option_parse_count(value, MAX_RATE_HZ, &rate_hz))
         return error_usage("expected a whole number from 1 to %d, not '%s'", MAX_RATE_HZ, value);
     *(uint32_t *)field = (uint32_t)rate_hz;
     return NULL;
@@ -116,7 +109,7 @@ struct error *store_offset(const char *value, void *field)
     } units[] = {{"", NS_PER_S},  {"us", NS_PER_US},    {"ms", NS_PER_MS},
                  {"s", NS_PER_S}, {"m", 60 * NS_PER_S}, {"h", 3600 * NS_PER_S}};
     double number;
-    const char *unit = parse_decimal(value, &number);
+    const char *unit = option_parse_decimal(value, &number);
     for (size_t i = 0; unit && i < COUNT_OF(units); i++) {
         if (strcmp(unit, units[i].name) != 0)
             continue;
@@ -147,32 +140,16 @@ struct error *store_limit(const char *value, void *field)
 {
     long rows;
     bool is_all = strcmp(value, "all") == 0;
-    if (!parse_count(value, INT_MAX, &rows) && !is_all)
+    if (!option_parse_count(value, INT_MAX, &rows) && !is_all)
         return error_usage("expected a whole number above 0, or all, not '%s'", value);
     *(size_t *)field = is_all ? SIZE_MAX : (size_t)rows;
     return NULL;
 }
 
-struct error *store_regex(const char *value, void *field)
-{
-    if (!*value)
-        return error_usage("the pattern is empty");
-    regex_t regex;
-    int code = regcomp(&regex, value, REG_EXTENDED | REG_NOSUB);
-    if (code == 0) {
-        regfree(&regex);
-        return store_in_list(value, field);
-    }
-    char cause[128];
-    regerror(code, &regex, cause, sizeof cause);
-    return error_hint(error_usage("'%s' is not a regular expression: %s", value, cause),
-                      "The syntax is that of grep -E. Put a backslash before a bracket that stands for itself.");
-}
-
 struct error *store_percent(const char *value, void *field)
 {
     double percent;
-    const char *unit = parse_decimal(value, &percent);
+    const char *unit = option_parse_decimal(value, &percent);
     if (!unit || (*unit && strcmp(unit, "%") != 0) || percent > 100)
         return error_usage("expected a percentage from 0 to 100, not '%s'", value);
     *(double *)field = percent;
@@ -182,45 +159,4 @@ struct error *store_percent(const char *value, void *field)
 struct error *store_format(const char *value, void *field)
 {
     return format_from_name(value, field);
-}
-
-struct error *store_runs(const char *value, void *field)
-{
-    long runs;
-    if (!parse_count(value, SNAPSHOT_MAX_RUNS, &runs))
-        return error_usage("expected a whole number from 1 to %d, not '%s'", SNAPSHOT_MAX_RUNS, value);
-    *(size_t *)field = (size_t)runs;
-    return NULL;
-}
-
-struct error *store_runs_or_none(const char *value, void *field)
-{
-    *(size_t *)field = 0;
-    return strcmp(value, "0") == 0 ? NULL : store_runs(value, field);
-}
-
-struct error *store_tolerance(const char *value, void *field)
-{
-    const char *rest = parse_decimal(value, field);
-    if (!rest || (*rest && strcmp(rest, "%") != 0) || !isfinite(*(double *)field))
-        return error_usage("expected a percentage such as 5 or 2.5%%, not '%s'", value);
-    return NULL;
-}
-
-static struct error *check_cache(const char *variable, const char *rest)
-{
-    const char *start = getenv(variable);
-    AUTO_FREE char *path = start ? must_format("%s%s", start, rest) : NULL;
-    return path ? path_check_links(path) : NULL;
-}
-
-struct error *store_debuginfod(const char *value, void *field)
-{
-    /* The places are those of debuginfod-client-config(7). */
-    if (getenv("DEBUGINFOD_CACHE_PATH"))
-        return check_cache("DEBUGINFOD_CACHE_PATH", "") ?: store_true(value, field);
-    TRY(check_cache("HOME", "/.debuginfod_client_cache"));
-    TRY(getenv("XDG_CACHE_HOME") ? check_cache("XDG_CACHE_HOME", "/debuginfod_client")
-                                 : check_cache("HOME", "/.cache/debuginfod_client"));
-    return store_true(value, field);
 }

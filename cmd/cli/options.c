@@ -6,52 +6,82 @@
 #include "base/spelling.h"
 
 struct parser {
-    const struct option_group *const *groups;
+    const option_list *options;
     char *const *next;
-    char *fields;
+    char *settings;
+    struct arguments *arguments;
 };
+
+static void flatten(const struct option_spec *table, size_t offset, const char **heading, option_list *options)
+{
+    for (; table->name || table->heading || table->table; table++) {
+        struct option_spec option = *table;
+        option.offset += offset;
+        if (option.heading) {
+            *heading = option.heading;
+        } else if (option.table) {
+            flatten(option.table, option.offset, heading, options);
+        } else {
+            option.heading = TAKE_POINTER(*heading);
+            ARRAY_PUSH(options, option);
+        }
+    }
+}
+
+option_list options_flatten(const struct option_spec *table)
+{
+    option_list options = {0};
+    if (table)
+        flatten(table, 0, &(const char *){NULL}, &options);
+    return options;
+}
+
+void option_list_deinit(option_list *options)
+{
+    free(options->items);
+}
 
 /* By its letter if `name` is NULL. */
 static const struct option_spec *find_option(const struct parser *parser, const char *name, char letter)
 {
-    for (const struct option_group *const *group = parser->groups; *group; group++)
-        for (const struct option_spec *option = (*group)->options; option->name; option++)
-            if (name ? strcmp(option->name, name) == 0 : option->letter == letter)
-                return option;
+    ARRAY_EACH(option, parser->options) {
+        if (name ? strcmp(option->name, name) == 0 : option->letter == letter)
+            return option;
+    }
     return NULL;
 }
 
 static struct error *unknown_option(const struct parser *parser, const char *dashes, const char *name)
 {
     struct spelling spelling = {.typed = name};
-    for (const struct option_group *const *group = parser->groups; *group; group++)
-        for (const struct option_spec *option = (*group)->options; option->name; option++)
-            spelling_consider(&spelling, option->name);
+    ARRAY_EACH(option, parser->options) {
+        spelling_consider(&spelling, option->name);
+    }
     struct error *error = error_usage("unknown option %s%s", dashes, name);
     return spelling.nearest ? error_hint(error, "Did you mean --%s?", spelling.nearest) : error;
 }
 
-char *option_list_choices(const struct option_spec *option)
+char *option_list_choices(const char *(*choice)(size_t))
 {
-    char *list = must_strdup(option->choices[0]);
-    for (const char *const *choice = option->choices + 1; *choice; choice++) {
+    char *list = must_strdup(choice(0));
+    for (size_t i = 1; choice(i); i++) {
         AUTO_FREE char *earlier = list;
-        list = must_format("%s%s%s", earlier, choice[1] ? ", " : " or ", *choice);
+        list = must_format("%s%s%s", earlier, choice(i + 1) ? ", " : " or ", choice(i));
     }
     return list;
 }
 
-static struct error *store_choice(const struct option_spec *option, const char *value, void *field)
+struct error *option_choose(const char *(*choice)(size_t), const char *value, unsigned *index)
 {
     struct spelling spelling = {.typed = value};
-    for (unsigned i = 0; option->choices[i]; i++) {
-        if (strcmp(option->choices[i], value) == 0) {
-            *(unsigned *)field = i;
+    for (unsigned i = 0; choice(i); i++) {
+        if (strcmp(choice(i), value) == 0) {
+            *index = i;
             return NULL;
         }
-        spelling_consider(&spelling, option->choices[i]);
+        spelling_consider(&spelling, choice(i));
     }
-    AUTO_FREE char *list = option_list_choices(option);
+    AUTO_FREE char *list = option_list_choices(choice);
     struct error *error = error_usage("expected %s, not '%s'", list, value);
     return spelling.nearest ? error_hint(error, "Did you mean %s?", spelling.nearest) : error;
 }
@@ -77,8 +107,8 @@ static struct error *apply(struct parser *parser, const struct option_spec *opti
                           option->value_name, option->help);
     if (!value)
         value = option->implied ? option->implied : "";
-    void *field = parser->fields + option->offset;
-    struct error *error = option->choices ? store_choice(option, value, field) : option->store(value, field);
+    parser->arguments->wants_help |= !option->store;
+    struct error *error = option->store ? option->store(value, parser->settings + option->offset) : NULL;
     return error ? error_context(error, "--%s", option->name) : NULL;
 }
 
@@ -106,17 +136,34 @@ static struct error *parse_letters(struct parser *parser, const char *letters)
     return NULL;
 }
 
-struct error *options_parse(const struct option_group *const *groups, char *const *words, void *fields,
-                            text_list *operands, char *const **rest)
+struct error *options_parse(const option_list *options, char *const *words, void *settings, struct arguments *arguments)
 {
-    struct parser parser = {.groups = groups, .next = words, .fields = fields};
+    struct parser parser = {options, words, settings, arguments};
+    ARRAY_EACH(option, options) {
+        if (option->initial)
+            TRY(apply(&parser, option, option->initial));
+    }
     while (*parser.next && strcmp(*parser.next, "--") != 0) {
         const char *word = *parser.next++;
         if (word[0] != '-' || !word[1])
-            ARRAY_PUSH(operands, word);
+            ARRAY_PUSH(&arguments->operands, word);
         else
             TRY(word[1] == '-' ? parse_long(&parser, word + 2) : parse_letters(&parser, word + 1));
     }
-    *rest = *parser.next ? parser.next + 1 : NULL;
+    arguments->command = *parser.next ? parser.next + 1 : NULL;
     return NULL;
+}
+
+void options_release(const option_list *options, void *settings, struct arguments *arguments)
+{
+    /* Two options may share an array, whose first member is the pointer to its items. */
+    ARRAY_EACH(option, options) {
+        if (!option->is_list)
+            continue;
+        void *items, *field = (char *)settings + option->offset;
+        memcpy(&items, field, sizeof items);
+        memset(field, 0, sizeof items);
+        free(items);
+    }
+    free(arguments->operands.items);
 }

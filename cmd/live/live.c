@@ -27,7 +27,7 @@ struct live {
     bool is_ending;
 
     /* The rest is about the latest target. We are attached while the recording has a recorder. */
-    struct settings settings;
+    struct recording_settings settings;
     struct target target;
     struct outputs no_outputs;
     struct profile profile;
@@ -46,7 +46,7 @@ const char *live_state_name(enum live_state state)
 struct error *live_new(const struct live_plan *plan, struct live **live)
 {
     TRY(target_check_usage(&plan->settings->target));
-    TRY(settings_check_conflicts(plan->settings));
+    TRY(recording_check_usage(plan->settings));
     plan->signals->catches_requests = true;
     TRY(signals_catch(plan->signals));
     *live = must_alloc(sizeof **live);
@@ -151,7 +151,8 @@ struct error *live_dump(struct live *live)
         return error_new("cannot dump: %s has exited", live->target.program);
     /* A thread can have only one tracer. */
     bool has_paused = strcmp(live_status(live).backend, "ptrace") == 0 && suspend(live);
-    struct error *error = dump_processes(live->plan.settings, &living, live->target.program, message_json_line);
+    struct error *error = dump_processes(live->plan.settings, &live->plan.render->view, &living, live->target.program,
+                                         live->plan.messages.json ? message_json_line : NULL);
     if (has_paused)
         resume(live);
     return error;
@@ -161,7 +162,6 @@ static struct error *attach(struct live *live)
 {
     live->settings = *live->plan.settings;
     live->settings.sampling.duration_ns = 0;
-    live->settings.quiet |= live->plan.owns_terminal;
     if (live->plan.tracks_gil)
         live_target_track_gil(&live->target, &live->settings);
     profile_deinit(&live->profile);
@@ -172,7 +172,9 @@ static struct error *attach(struct live *live)
                                   .outputs = &live->no_outputs,
                                   .keep_threads_apart = true,
                                   .is_endless = true,
-                                  .owns_stdout = live->plan.owns_stdout,
+                                  .title = live->plan.render->title,
+                                  .is_quiet = live->plan.messages.quiet || live->plan.owns_terminal,
+                                  .owns_stdout = live->plan.messages.json,
                                   .owns_terminal = live->plan.owns_terminal,
                                   .output_fd = live->output.fd};
     TRY(recording_start(&live->recording, &plan, &live->profile));
@@ -208,7 +210,7 @@ static struct error *look_for_target(struct live *live)
     target_deinit(&live->target);
     TRY(live_search_look(&live->search, &live->plan.settings->target, &live->target));
     if (!live->target.pids.count) {
-        if (!live->plan.settings->quiet && !live->plan.owns_terminal)
+        if (!live->plan.messages.quiet && !live->plan.owns_terminal)
             say_why_waiting(live, is_first);
         return NULL;
     }

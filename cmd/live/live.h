@@ -2,8 +2,9 @@
  * ("segments"), and adds those to a window that keeps the latest ones. */
 #pragma once
 
-#include "cmd/cli/settings.h"
+#include "cmd/cli/messages.h"
 #include "cmd/cli/signals.h"
+#include "cmd/session/recording_settings.h"
 #include "profile/edit/window.h"
 
 enum live_state {
@@ -34,13 +35,14 @@ enum live_event {
 /* Whatever this points to must outlive the run. The functions are called on the thread that runs it, and any may be
  * NULL. While one takes its time, samples queue up and none is lost. */
 struct live_plan {
-    const struct settings *settings; /* With any --config applied. --duration ends the whole run. */
+    const struct recording_settings *settings; /* With any --config applied. --duration ends the whole run. */
+    const struct render_options *render;       /* For the title, and the view of live_dump(). */
+    struct message_settings messages;          /* With --json, a launched command's stdout goes to stderr. */
     struct signals *signals;
     struct window *window;
     uint64_t segment_ns; /* The length that a segment should have, roughly. */
     bool waits;          /* With --pgrep, waits for the program to start, and attaches again after each restart. */
     bool tracks_gil;     /* Unless a lock option or --mode is in the way, acts as if --track-lock gil were given. */
-    bool owns_stdout;    /* A launched command's stdout goes to stderr. */
     bool owns_terminal;  /* Nothing is printed. A launched command's output waits for live_print_output(). */
     int wake_fd;         /* on_wake() is called as soon as this is readable; or -1. */
 

@@ -1,7 +1,7 @@
 /* Decides what a live run attaches to, and when: once, or again after each restart. Private to live.c. */
 #pragma once
 
-#include "cmd/session/target.h"
+#include "cmd/session/recording_settings.h"
 #include "sampler/target/program_name.h"
 
 /* A search for the processes that --pgrep means. All zeros has not looked yet. */
@@ -34,4 +34,4 @@ bool live_search_fail(struct live_search *search, pid_t pid, const struct error 
 bool live_target_has_settled(pid_t pid);
 
 /* Has the settings track the target's GIL, if it has one and they ask for nothing else. */
-void live_target_track_gil(const struct target *target, struct settings *settings);
+void live_target_track_gil(const struct target *target, struct recording_settings *settings);

@@ -15,12 +15,20 @@
 #include "render/report/locks_report.h"
 
 enum {
-    DEFAULT_POLL_RATE_HZ = 1000,
     MAX_LIVE_FRAMES = 6
 };
 
+struct locks_settings {
+    struct recording_settings recording;
+    struct output_settings output;
+    struct render_options render;
+    struct message_settings messages;
+    const char *log_path;
+};
+
 struct listing {
-    const struct settings *settings;
+    const struct locks_settings *settings;
+    const char *saved_path; /* The profile to list, or NULL for a running target. */
     struct outputs outputs;
     struct hold_log log;
     struct error *log_error;
@@ -55,12 +63,12 @@ static void list_hold(void *context, const struct profile *profile, const struct
     struct listing *listing = context;
     const struct view_options *view = &listing->settings->render.view;
     if (listing->log.stream && !listing->log_error) {
-        uint64_t wall_offset_ns = listing->settings->operands.count ? profile->wall_start_ns - profile->start_ns
-                                                                    : clock_read_ns(CLOCK_REALTIME) - clock_now_ns();
+        uint64_t wall_offset_ns = listing->saved_path ? profile->wall_start_ns - profile->start_ns
+                                                      : clock_read_ns(CLOCK_REALTIME) - clock_now_ns();
         print_time_of_day(listing->log.stream, wall_offset_ns + hold->ts_ns);
         locks_write_hold(TEXT_DOCUMENT(listing->log.stream), names_of(listing, profile), hold, waiters, view, SIZE_MAX);
         listing->log_error = hold_log_flush(&listing->log);
-    } else if (!listing->log.stream && !listing->settings->json) {
+    } else if (!listing->log.stream && !listing->settings->messages.json) {
         locks_write_hold(TEXT_DOCUMENT(stdout), names_of(listing, profile), hold, waiters, view, MAX_LIVE_FRAMES);
         fflush(stdout);
         listing->has_printed = true;
@@ -112,10 +120,10 @@ static void explain_if_no_holds(struct profile *profile, const struct lock_setti
         profile_add_note(profile, "Threads were blocked on something whose holder is not known.");
 }
 
-static void print_json(const struct profile *profile, const struct settings *settings)
+static void print_json(const struct profile *profile, const struct locks_settings *settings)
 {
     json_t *result = summary_json(profile);
-    json_object_set_new(result, "threshold_ms", json_real((double)settings->locks.threshold_ns / NS_PER_MS));
+    json_object_set_new(result, "threshold_ms", json_real((double)settings->recording.locks.threshold_ns / NS_PER_MS));
     json_object_set_new(result, "holds", locks_holds_json(profile, &settings->render.view));
     json_object_set_new(result, "culprits", locks_culprits_json(profile, &settings->render.view));
     json_object_set_new(result, "waits", locks_waits_json(profile, &settings->render.view));
@@ -124,8 +132,8 @@ static void print_json(const struct profile *profile, const struct settings *set
 
 static void conclude(const struct listing *listing, const struct profile *profile)
 {
-    const struct settings *settings = listing->settings;
-    if (settings->json) {
+    const struct locks_settings *settings = listing->settings;
+    if (settings->messages.json) {
         print_json(profile, settings);
     } else {
         struct view_options view = settings->render.view;
@@ -135,7 +143,7 @@ static void conclude(const struct listing *listing, const struct profile *profil
         locks_write_totals(TEXT_DOCUMENT(stdout), profile, &view);
         fflush(stdout);
     }
-    if (!settings->quiet)
+    if (!settings->messages.quiet)
         message_print("%zu long hold%s in %.2f s", profile->holds.count, profile->holds.count == 1 ? "" : "s",
                       (double)profile->duration_ns / NS_PER_S);
     summary_print_warnings(profile);
@@ -144,30 +152,31 @@ static void conclude(const struct listing *listing, const struct profile *profil
 /* Returns whether every output was written. */
 static bool deliver(struct listing *listing, const struct target *target, struct profile *profile)
 {
-    const struct settings *settings = listing->settings;
+    const struct locks_settings *settings = listing->settings;
     struct render_options options = settings->render;
     options.view.by_process = profile->has_process_roots;
-    explain_if_no_holds(profile, &settings->locks);
+    explain_if_no_holds(profile, &settings->recording.locks);
     bool is_complete = outputs_write(&listing->outputs, profile, &options, target->program);
     conclude(listing, profile);
-    if (!settings->quiet)
+    if (!settings->messages.quiet)
         outputs_print_written(&listing->outputs);
     return is_complete;
 }
 
 static struct error *watch(struct listing *listing, const struct target *target, struct signals *signals, int *status)
 {
-    const struct settings *settings = listing->settings;
+    const struct locks_settings *settings = listing->settings;
     CLEANUP(profile_deinit) struct profile profile;
     profile_init(&profile, outputs_need_timeline(&listing->outputs));
     struct recording_plan plan = {
-        .settings = settings,
+        .settings = &settings->recording,
+        .is_quiet = settings->messages.quiet,
         .target = target,
         .signals = signals,
         .outputs = &listing->outputs,
         .keep_threads_apart = true,
-        .owns_stdout = settings->json,
-        .on_turn = can_still_write,
+        .owns_stdout = settings->messages.json,
+        .on_wake = can_still_write,
         .on_hold = list_hold,
         .context = listing,
     };
@@ -192,7 +201,7 @@ static struct error *watch(struct listing *listing, const struct target *target,
 static struct error *list_saved(struct listing *listing)
 {
     CLEANUP(profile_deinit) struct profile profile;
-    TRY(locks_load_saved(listing->settings, &profile));
+    TRY(locks_load_saved(listing->saved_path, &listing->settings->recording.locks, &profile));
     ARRAY_EACH(hold, &profile.holds) {
         list_hold(listing, &profile, hold, hold_waiters(&profile, hold));
     }
@@ -200,11 +209,11 @@ static struct error *list_saved(struct listing *listing)
     return TAKE_POINTER(listing->log_error);
 }
 
-static struct error *open_outputs(struct outputs *outputs, const struct settings *settings)
+static struct error *open_outputs(struct outputs *outputs, const struct locks_settings *settings)
 {
     if (settings->output.format && !settings->output.paths.count)
         return error_usage("--format needs -o FILE");
-    TRY(outputs_open(outputs, settings));
+    TRY(outputs_open(outputs, &settings->output, settings->messages.json));
     if (outputs_use_stdout(outputs))
         return error_hint(error_usage("the list of holds and -o - both need stdout"), "Write the profile to a file.");
     ARRAY_EACH(output, &outputs->list) {
@@ -223,27 +232,53 @@ static void listing_deinit(struct listing *listing)
     hold_log_deinit(&listing->log);
 }
 
-static struct error *run_locks(const struct settings *settings, struct signals *signals, int *status)
+static struct error *run_locks(struct invocation *call)
 {
-    const char *log_path = settings->locks.log_path;
-    bool is_saved = settings->operands.count;
+    struct locks_settings *settings = call->settings;
+    settings->recording.target.command = call->command;
+    const char *log_path = settings->log_path;
+    bool is_saved = call->operands.count;
     CLEANUP(target_deinit) struct target target = {0};
-    CLEANUP(listing_deinit) struct listing listing = {.settings = settings};
-    TRY(is_saved ? locks_check_saved_usage(settings) : target_check_usage(&settings->target));
-    TRY(settings_check_conflicts(settings));
-    if (log_path && settings->json && strcmp(log_path, "-") == 0)
+    CLEANUP(listing_deinit)
+    struct listing listing = {.settings = settings, .saved_path = is_saved ? call->operands.items[0] : NULL};
+    TRY(is_saved ? locks_check_saved_usage(listing.saved_path, &settings->recording, &settings->output)
+                 : target_check_usage(&settings->recording.target));
+    TRY(recording_check_usage(&settings->recording));
+    if (log_path && settings->messages.json && strcmp(log_path, "-") == 0)
         return error_hint(error_usage("--json and --log - both need stdout"), "Write the log to a file.");
     TRY(open_outputs(&listing.outputs, settings));
     if (!is_saved)
-        TRY(target_resolve(&settings->target, &target));
+        TRY(target_resolve(&settings->recording.target, &target));
 
     if (log_path)
         TRY(hold_log_open(&listing.log, log_path));
-    struct error *error = is_saved ? list_saved(&listing) : watch(&listing, &target, signals, status);
+    struct error *error = is_saved ? list_saved(&listing) : watch(&listing, &target, call->signals, &call->status);
     if (error)
         hold_log_abandon(&listing.log);
     return error;
 }
+
+#define SETTINGS struct locks_settings
+static const struct option_spec command_options[] = {
+    {INCLUDE(target_options, recording.target)},
+    {.heading = "Holds"},
+    {"lock", 0, "repeatable (default: the GIL, or else every lock)", VALUE("NAME", store_in_set, recording.locks.held)},
+    {"lock-held", 0, "the same, as record spells it", LOCK_NAME_VALUE(recording.locks.held)},
+    {"gil", 'g', "--lock gil", GIL_FLAG(recording.locks.held)},
+    {"threshold", 0, "list holds at least this long (default: 10ms)", THRESHOLD_VALUE(recording.locks.threshold_ns)},
+    {"uncontended", 0, "also list holds that kept no thread waiting", FLAG(recording.locks.uncontended)},
+    {"log", 0, "append the holds to this file, not to stdout", VALUE("FILE", store_one_path, log_path)},
+    {DURATION_OPTION(recording.sampling.duration_ns)},
+    {"rate", 'r', "looks at the locks a second (default: 1000)", VALUE("HZ", store_rate, recording.sampling.rate_hz),
+     .initial = "1000"},
+    {FULL_FILENAMES_OPTION(render.view.has_full_paths)},
+    {INCLUDE(capture_options, recording)},
+    {INCLUDE(memory_options, recording.sampling)},
+    {INCLUDE(output_options, output)},
+    {INCLUDE(symbol_options, recording)},
+    {INCLUDE(message_options, messages)},
+    {0},
+};
 
 const struct command locks_command = {
     .name = "locks",
@@ -253,10 +288,10 @@ const struct command locks_command = {
                 "  perfspy locks --pid 1234 --lock g_cache --threshold 2ms --log holds.log\n"
                 "  perfspy locks --gil --pid 1234 -o holds.perfspy\n"
                 "  perfspy locks holds.perfspy --threshold 50ms\n",
-    .groups = (const struct option_group *const[]){&target_options, &hold_options, &capture_options, &memory_options,
-                                                   &output_options, &symbol_options, &message_options, NULL},
+    .options = command_options,
+    .settings_size = sizeof(struct locks_settings),
     .max_operands = 1,
     .can_launch = true,
-    .default_rate_hz = DEFAULT_POLL_RATE_HZ,
+    .is_featured = true,
     .run = run_locks,
 };

@@ -12,15 +12,15 @@ enum {
     MAX_LISTED_LOCKS = 20
 };
 
-struct error *locks_check_saved_usage(const struct settings *settings)
+struct error *locks_check_saved_usage(const char *path, const struct recording_settings *settings,
+                                      const struct output_settings *output)
 {
     const struct target_settings *target = &settings->target;
-    const char *path = settings->operands.items[0];
     if (target->pids.count || target->pattern || target->command)
         return error_hint(error_usage("unexpected argument '%s'", path), "Give a target or a saved profile, not both.");
     if (*path && !path[strspn(path, "0123456789")] && access(path, F_OK) != 0)
         return error_hint(error_usage("unexpected argument '%s'", path), "Did you mean --pid %s?", path);
-    if (settings->output.paths.count)
+    if (output->paths.count)
         return error_hint(error_usage("-o needs a running target"), "Convert a saved profile with `perfspy render`.");
     const struct sampling_settings *sampling = &settings->sampling;
     if (sampling->duration_ns || sampling->thread_globs.count)
@@ -89,14 +89,13 @@ static void narrow(struct profile *profile, const struct lock_settings *settings
     }
 }
 
-struct error *locks_load_saved(const struct settings *settings, struct profile *profile)
+struct error *locks_load_saved(const char *path, const struct lock_settings *settings, struct profile *profile)
 {
-    const char *path = settings->operands.items[0];
     struct error *error = import_profile(path, false, profile);
     if (error && !strpbrk(path, "./") && strcmp(path, "-") != 0 && access(path, F_OK) != 0)
         return error_hint(error, "To launch it, put -- first: perfspy locks [OPTIONS] -- %s", path);
     TRY(error);
-    TRY(check_names(profile, &settings->locks.held, path));
-    narrow(profile, &settings->locks);
+    TRY(check_names(profile, &settings->held, path));
+    narrow(profile, settings);
     return NULL;
 }

@@ -1,6 +1,7 @@
 #include "cmd/session/inputs.h"
 
 #include <inttypes.h>
+#include <regex.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -13,14 +14,14 @@
 #include "render/import/import.h"
 #include "symbolize/locks/path.h"
 
-static size_t count_inputs(const struct settings *settings)
+static size_t count_inputs(const struct input_settings *settings)
 {
-    return settings->operands.count ? settings->operands.count : 1;
+    return settings->paths.count ? settings->paths.count : 1;
 }
 
-static const char *input_path(const struct settings *settings, size_t index)
+static const char *input_path(const struct input_settings *settings, size_t index)
 {
-    return settings->operands.count ? settings->operands.items[index] : "-";
+    return settings->paths.count ? settings->paths.items[index] : "-";
 }
 
 static bool is_dash(const char *path)
@@ -33,7 +34,7 @@ static const char *input_name(const char *path)
     return is_dash(path) ? "stdin" : path;
 }
 
-static struct error *no_input(const struct settings *settings)
+static struct error *no_input(const struct input_settings *settings)
 {
     struct error *error = error_usage("no profile given");
     const text_list *locks = lock_settings_given(&settings->locks);
@@ -44,20 +45,20 @@ static struct error *no_input(const struct settings *settings)
     return error_hint(error, "Name a file, such as one from `perfspy record -o app.perfspy`, or pipe one in.");
 }
 
-struct error *inputs_check_usage(const struct settings *settings)
+struct error *inputs_check_usage(const struct input_settings *settings)
 {
     struct stat status;
-    if (!settings->operands.count && (fstat(STDIN_FILENO, &status) != 0 || S_ISCHR(status.st_mode)))
+    if (!settings->paths.count && (fstat(STDIN_FILENO, &status) != 0 || S_ISCHR(status.st_mode)))
         return no_input(settings);
     size_t dashes = 0;
-    ARRAY_EACH(path, &settings->operands) {
+    ARRAY_EACH(path, &settings->paths) {
         dashes += is_dash(*path);
     }
     if (dashes > 1)
         return error_usage("stdin can be read only once");
-    if (settings->filter.to_ns && settings->filter.to_ns <= settings->filter.from_ns)
+    if (settings->to_ns && settings->to_ns <= settings->from_ns)
         return error_hint(error_usage("--to must be later than --from"), "Both count from the start of the recording.");
-    return settings_check_locks(settings);
+    return lock_settings_check(&settings->locks, NULL);
 }
 
 static bool find_regular_file(const char *path, int dash_fd, struct stat *status)
@@ -65,7 +66,7 @@ static bool find_regular_file(const char *path, int dash_fd, struct stat *status
     return (is_dash(path) ? fstat(dash_fd, status) : stat(path, status)) == 0 && S_ISREG(status->st_mode);
 }
 
-struct error *inputs_check_output(const struct settings *settings, const char *path)
+struct error *inputs_check_output(const struct input_settings *settings, const char *path)
 {
     struct stat output, input;
     if (!find_regular_file(path, STDOUT_FILENO, &output))
@@ -87,7 +88,7 @@ static void cut_ending(char *name, const char *ending)
         *dot = '\0';
 }
 
-char *inputs_stem(const struct settings *settings)
+char *inputs_stem(const struct input_settings *settings)
 {
     const char *path = input_path(settings, 0);
     bool is_stream = is_dash(path) || text_starts_with(path, "/dev/fd/");
@@ -108,18 +109,18 @@ static bool lock_matches(const char *pattern, const char *name)
     return strcmp(pattern, name) == 0 || name_matches(pattern, name);
 }
 
-struct filter inputs_filter(const struct settings *settings)
+struct filter inputs_filter(const struct input_settings *settings, const struct view_options *view)
 {
     text_list locks = lock_settings_names(&settings->locks);
     return (struct filter){
-        .from_ns = settings->filter.from_ns,
-        .to_ns = settings->filter.to_ns,
-        .threads = patterns_of(&settings->sampling.thread_globs),
-        .focus = patterns_of(&settings->filter.focus),
-        .ignore = patterns_of(&settings->filter.ignore),
-        .view = settings->render.view,
-        .spans = patterns_of(&settings->filter.spans),
-        .slower_than_ns = settings->filter.slower_than_ns,
+        .from_ns = settings->from_ns,
+        .to_ns = settings->to_ns,
+        .threads = patterns_of(&settings->threads),
+        .focus = patterns_of(&settings->focus),
+        .ignore = patterns_of(&settings->ignore),
+        .view = *view,
+        .spans = patterns_of(&settings->spans),
+        .slower_than_ns = settings->slower_than_ns,
         .lock_role = lock_settings_role(&settings->locks),
         .locks = patterns_of(&locks),
         .lock_matches = lock_matches,
@@ -138,13 +139,13 @@ static void print_notes(const struct profile *profile, size_t first, const char 
     }
 }
 
-static struct error *read_input(const struct settings *settings, size_t index, bool wants_timeline,
-                                struct profile *profile)
+static struct error *read_input(const struct input_settings *settings, size_t index,
+                                const struct render_options *render, bool wants_timeline, struct profile *profile)
 {
     const char *path = input_path(settings, index), *name = input_name(path);
-    struct filter filter = inputs_filter(settings);
+    struct filter filter = inputs_filter(settings, &render->view);
     TRY(import_profile(path, wants_timeline || filter_needs_timeline(&filter), profile));
-    if (settings->render.flamechart && !profile->has_timeline)
+    if (render->flamechart && !profile->has_timeline)
         return error_hint(error_new("%s: --flamechart needs the times of samples, and the profile has none", name),
                           "A .perfspy file has them, and so has the text of `perf script`.");
     struct error *error = filter_apply(&filter, profile);
@@ -158,13 +159,14 @@ static struct error *read_input(const struct settings *settings, size_t index, b
     return NULL;
 }
 
-struct error *inputs_read(const struct settings *settings, bool wants_timeline, struct profile *profile)
+struct error *inputs_read(const struct input_settings *settings, const struct render_options *render,
+                          bool wants_timeline, struct profile *profile)
 {
-    TRY(read_input(settings, 0, wants_timeline, profile));
+    TRY(read_input(settings, 0, render, wants_timeline, profile));
     struct merger merger = {.sum = profile, .wants_timeline = wants_timeline};
     for (size_t i = 1; i < count_inputs(settings); i++) {
         CLEANUP(profile_deinit) struct profile next;
-        TRY(read_input(settings, i, wants_timeline, &next));
+        TRY(read_input(settings, i, render, wants_timeline, &next));
         struct error *error = merger_add(&merger, &next);
         if (error)
             return error_context(error, "cannot merge %s", input_name(input_path(settings, i)));
@@ -174,3 +176,33 @@ struct error *inputs_read(const struct settings *settings, bool wants_timeline, 
     print_notes(profile, printed, NULL);
     return NULL;
 }
+
+static struct error *store_regex(const char *value, void *field)
+{
+    if (!*value)
+        return error_usage("the pattern is empty");
+    regex_t regex;
+    int code = regcomp(&regex, value, REG_EXTENDED | REG_NOSUB);
+    if (code == 0) {
+        regfree(&regex);
+        return store_in_list(value, field);
+    }
+    char cause[128];
+    regerror(code, &regex, cause, sizeof cause);
+    return error_hint(error_usage("'%s' is not a regular expression: %s", value, cause),
+                      "The syntax is that of grep -E. Put a backslash before a bracket that stands for itself.");
+}
+
+#define SETTINGS struct input_settings
+const struct option_spec filter_options[] = {
+    {.heading = "Filters"},
+    {"from", 0, "only from this long after the recording's start", VALUE("TIME", store_offset, from_ns)},
+    {"to", 0, "only until this long after it", VALUE("TIME", store_duration, to_ns)},
+    {THREAD_OPTION(threads)},
+    {"focus", 0, "only stacks with a frame that matches; repeatable", VALUE("REGEX", store_regex, focus)},
+    {"ignore", 0, "no stacks with a frame that matches; repeatable", VALUE("REGEX", store_regex, ignore)},
+    {"span", 0, "only what happened during spans of this name; repeatable", VALUE("GLOB", store_in_list, spans)},
+    {"slower-than", 0, "only during spans that took longer", VALUE("TIME", store_duration, slower_than_ns)},
+    {INCLUDE(lock_role_options, locks)},
+    {0},
+};

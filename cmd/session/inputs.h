@@ -1,21 +1,34 @@
 /* The profiles that a command reads: its operands, or else stdin. */
 #pragma once
 
-#include "cmd/cli/settings.h"
+#include "cmd/session/lock_settings.h"
 #include "profile/edit/filter.h"
+#include "render/render.h"
+
+struct input_settings {
+    text_list paths;          /* No option: the command sets it to its operands. */
+    uint64_t from_ns, to_ns;  /* From the start of the recording; 0 for no limit. */
+    text_list focus, ignore;  /* Regular expressions. */
+    text_list threads, spans; /* Globs. */
+    uint64_t slower_than_ns;
+    struct lock_settings locks;
+};
+
+OPTION_TABLE(filter_options, struct input_settings);
 
 /* Checks the operands and the filters, without reading anything. */
-MUST_CHECK struct error *inputs_check_usage(const struct settings *settings);
+MUST_CHECK struct error *inputs_check_usage(const struct input_settings *settings);
 
 /* Fails if `path`, which may be "-" for stdout, is the file of an input. */
-MUST_CHECK struct error *inputs_check_output(const struct settings *settings, const char *path);
+MUST_CHECK struct error *inputs_check_output(const struct input_settings *settings, const char *path);
 
 /* The first input's name, without folders and endings, for the caller to free. */
-char *inputs_stem(const struct settings *settings);
+char *inputs_stem(const struct input_settings *settings);
 
-/* It points into the settings. */
-struct filter inputs_filter(const struct settings *settings);
+/* The filter points into the settings. `view` says how a frame is spelled for --focus and --ignore. */
+struct filter inputs_filter(const struct input_settings *settings, const struct view_options *view);
 
 /* Reads, filters and merges them, and prints their notes. One input that is not filtered is left just as it was read.
  * This initialises `profile`, which the caller releases even if it fails. */
-MUST_CHECK struct error *inputs_read(const struct settings *settings, bool wants_timeline, struct profile *profile);
+MUST_CHECK struct error *inputs_read(const struct input_settings *settings, const struct render_options *render,
+                                     bool wants_timeline, struct profile *profile);

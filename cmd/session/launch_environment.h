@@ -1,7 +1,7 @@
 /* What a launched command must find in its environment, for its events to be recorded from its very start. */
 #pragma once
 
-#include "cmd/cli/settings.h"
+#include "cmd/session/trace_config.h"
 
 /* All zeros is none. */
 struct launch_environment {

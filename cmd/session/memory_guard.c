@@ -13,7 +13,6 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/memory_room.h"
-#include "cmd/cli/option_fields.h"
 #include "cmd/command.h"
 
 #define MB ((size_t)1 << 20)
@@ -48,13 +47,13 @@ static struct error *store_size(const char *value, void *field)
     return NULL;
 }
 
-static const struct option_spec memory_table[] = {
+#define SETTINGS struct sampling_settings
+const struct option_spec memory_options[] = {
+    {.heading = "Limits"},
     {"max-memory", 0, "end the recording when its timeline takes this much (default: 1G)",
-     VALUE("SIZE", store_size, sampling.max_memory_bytes)},
+     VALUE("SIZE", store_size, max_memory_bytes)},
     {0},
 };
-
-const struct option_group memory_options = {"Limits", memory_table};
 
 static void release_reserve(void)
 {

@@ -1,10 +1,9 @@
 /* Ends a recording while there is still the memory to write it, and says so if memory runs out all the same. */
 #pragma once
 
-#include "cmd/cli/options.h"
-#include "profile/profile.h"
+#include "cmd/session/recording_settings.h"
 
-extern const struct option_group memory_options;
+OPTION_TABLE(memory_options, struct sampling_settings);
 
 /* From here on, a failed allocation that cannot be made good ends perfspy with a message and status 1. */
 void memory_guard_install(void);

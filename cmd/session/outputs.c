@@ -6,7 +6,6 @@
 
 #include "base/memory.h"
 #include "cmd/cli/messages.h"
-#include "cmd/session/render_job.h"
 #include "profile/file/database.h"
 
 enum {
@@ -53,12 +52,12 @@ static struct error *add_output(struct outputs *outputs, const char *path, const
     return NULL;
 }
 
-struct error *outputs_open(struct outputs *outputs, const struct settings *settings)
+struct error *outputs_open(struct outputs *outputs, const struct output_settings *settings, bool prints_json)
 {
-    ARRAY_EACH(path, &settings->output.paths) {
-        TRY(add_output(outputs, *path, settings->output.format));
+    ARRAY_EACH(path, &settings->paths) {
+        TRY(add_output(outputs, *path, settings->format));
     }
-    if (settings->json && outputs_use_stdout(outputs))
+    if (prints_json && outputs_use_stdout(outputs))
         return error_hint(error_usage("--json and -o - both need stdout"), "Write the profile to a file.");
     return NULL;
 }
@@ -269,3 +268,11 @@ void outputs_deinit(struct outputs *outputs)
     }
     free(outputs->list.items);
 }
+
+#define SETTINGS struct output_settings
+const struct option_spec output_options[] = {
+    {.heading = "Output"},
+    {OUTPUT_OPTION(".svg, .perfspy, .json, .folded, .pftrace, .pb.gz, or -; repeatable", paths)},
+    {"format", 'f', "flamegraph, folded, pprof and so on, whatever the ending", VALUE("NAME", store_format, format)},
+    {0},
+};

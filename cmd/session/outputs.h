@@ -2,9 +2,16 @@
 #pragma once
 
 #include "base/output/output_file.h"
-#include "cmd/cli/settings.h"
+#include "cmd/session/rendering.h"
 #include "profile/file/sidecars.h"
 #include "profile/file/writer.h"
+
+struct output_settings {
+    text_list paths;
+    const struct format *format; /* NULL to go by each path's ending. */
+};
+
+OPTION_TABLE(output_options, struct output_settings);
 
 struct output {
     struct output_file *file;
@@ -26,7 +33,8 @@ struct outputs {
 };
 
 /* Finds each one's format, and checks that it can be written. Call outputs_deinit() even if this fails. */
-MUST_CHECK struct error *outputs_open(struct outputs *outputs, const struct settings *settings);
+MUST_CHECK struct error *outputs_open(struct outputs *outputs, const struct output_settings *settings,
+                                      bool prints_json);
 
 /* Adds a file that does not exist yet, named from `stem` and the format's ending. A NULL format is a flamegraph. */
 MUST_CHECK struct error *outputs_add_new(struct outputs *outputs, const char *stem, const struct format *format);

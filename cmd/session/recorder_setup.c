@@ -6,7 +6,7 @@
 
 #define RECALL_NS (5 * NS_PER_S)
 
-static struct recorder_options options_of(const struct settings *settings, const pid_list *pids)
+static struct recorder_options options_of(const struct recording_settings *settings, const pid_list *pids)
 {
     const struct sampling_settings *sampling = &settings->sampling;
     const struct lock_settings *locks = &settings->locks;
@@ -15,8 +15,8 @@ static struct recorder_options options_of(const struct settings *settings, const
                   .pids = pids->items,
                   .pid_count = pids->count},
         .backend = sampling->locals ? BACKEND_PTRACE : sampling->backend,
-        .sampling = {.mode = settings_mode(settings),
-                     .rate_hz = sampling->rate_hz ?: mode_traits(settings_mode(settings))->default_rate_hz,
+        .sampling = {.mode = recording_mode(settings),
+                     .rate_hz = sampling->rate_hz ?: mode_traits(recording_mode(settings))->default_rate_hz,
                      .duration_ns = sampling->duration_ns},
         .stacks = {.kernel = sampling->kernel, .native = sampling->native, .reads_locals = sampling->locals},
         .threads = {.globs = sampling->thread_globs.items,
@@ -65,7 +65,7 @@ struct error *recorder_setup_start(struct recording *recording)
     return recorder_start(options, recording->profile, &recording->recorder);
 }
 
-struct error *recorder_setup_inspect(const struct settings *settings, const pid_list *pids,
+struct error *recorder_setup_inspect(const struct recording_settings *settings, const pid_list *pids,
                                      struct inspection *inspection)
 {
     struct recorder_options options = options_of(settings, pids);

@@ -1,7 +1,7 @@
 /* Translates the settings into the recorder's options. No other file of cmd/ fills those in or reads them. */
 #pragma once
 
-#include "cmd/cli/settings.h"
+#include "cmd/session/recording_settings.h"
 
 struct inspection;
 struct recording;
@@ -10,5 +10,5 @@ struct recording;
 MUST_CHECK struct error *recorder_setup_start(struct recording *recording);
 
 /* Captures every thread of those processes once. See inspect(). */
-MUST_CHECK struct error *recorder_setup_inspect(const struct settings *settings, const pid_list *pids,
+MUST_CHECK struct error *recorder_setup_inspect(const struct recording_settings *settings, const pid_list *pids,
                                                 struct inspection *inspection);

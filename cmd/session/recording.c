@@ -85,7 +85,7 @@ static void describe(struct profile *profile, const struct recording_plan *plan)
         must_format("%s (%s %s %s)", system.nodename, system.sysname, system.release, system.machine);
     AUTO_FREE char *options = target_describe_own_command(&plan->settings->target);
     profile->command = profile_add_string(profile, plan->target->command_line);
-    profile->title = profile_add_string(profile, plan->settings->render.title);
+    profile->title = profile_add_string(profile, plan->title);
     profile->host = profile_add_string(profile, host);
     profile->options = profile_add_string(profile, options);
     profile->has_process_roots = plan->settings->sampling.subprocesses || plan->target->pids.count > 1;
@@ -111,11 +111,11 @@ struct error *recording_start(struct recording *recording, const struct recordin
         launch_environment_deinit(&recording->environment);
         return error;
     }
-    if (!plan->settings->quiet)
+    if (!plan->is_quiet)
         announce(recording);
     /* Redrawing a line would wipe out what the command prints, its prompts above all. */
     bool command_has_terminal = is_launched(recording) && (plan->owns_stdout || isatty(STDOUT_FILENO));
-    progress_init(&recording->progress, plan->shows_progress && !plan->settings->quiet && !command_has_terminal);
+    progress_init(&recording->progress, plan->shows_progress && !plan->is_quiet && !command_has_terminal);
     return NULL;
 }
 
@@ -213,7 +213,7 @@ struct error *recording_run(struct recording *recording)
         recorder_work(recording->recorder);
         progress_update(&recording->progress, recording->profile, duration_ns);
         if (!has_memory_left(recording, &guard) || !save_if_due(recording) ||
-            (plan->on_turn && !plan->on_turn(recording->profile, plan->context)))
+            (plan->on_wake && !plan->on_wake(recording->profile, plan->context)))
             break;
     }
     memory_guard_deinit(&guard);
@@ -253,7 +253,7 @@ static struct error *await_command(struct recording *recording, int *status)
 {
     for (int waits = 0; !launch_has_exited(&recording->launch); waits++) {
         /* Say nothing during the first wait, as the command may be on its way out. */
-        if (waits == 1 && !recording->plan.settings->quiet)
+        if (waits == 1 && !recording->plan.is_quiet)
             message_print("waiting for %s (pid %d) to exit", recording->plan.target->program, recording->launch.pid);
         await_command_briefly(recording);
     }

@@ -6,17 +6,19 @@
 #include "cmd/session/launch_environment.h"
 #include "cmd/session/outputs.h"
 #include "cmd/session/progress.h"
-#include "cmd/session/target.h"
+#include "cmd/session/recording_settings.h"
 #include "sampler/target/launch.h"
 
 /* Whatever this points to must outlive the recording. */
 struct recording_plan {
-    const struct settings *settings;
+    const struct recording_settings *settings;
     const struct target *target;
     struct signals *signals;
     struct outputs *outputs;         /* Its .perfspy files are saved as the recording goes. */
     struct recorder_cache *cache;    /* Or NULL. */
     struct calibration *calibration; /* Or NULL. eBPF fills in the loops that it times during the run. */
+    const char *title;               /* For the profile, or NULL. */
+    bool is_quiet;
     bool keep_threads_apart;
     bool owns_stdout;   /* A launched command's stdout goes to stderr. */
     bool owns_terminal; /* A launched command reads /dev/null in place of the terminal. */
@@ -25,7 +27,7 @@ struct recording_plan {
     bool is_endless; /* The caller takes the place of recording_run(), and cuts segments: see recorder_cut(). */
 
     /* If set, called whenever the profile may have grown, and several times a second. Returns whether to go on. */
-    bool (*on_turn)(struct profile *profile, void *context);
+    bool (*on_wake)(struct profile *profile, void *context);
 
     /* If set, called once when a launched command has ended, before sampling stops and before `pid` is reaped. */
     void (*on_exit)(pid_t pid, void *context);
@@ -56,7 +58,7 @@ struct recording {
 MUST_CHECK struct error *recording_start(struct recording *recording, const struct recording_plan *plan,
                                          struct profile *profile);
 
-/* Samples until the duration is over, the target exits, a signal comes, saving fails, memory runs short or on_turn says
+/* Samples until the duration is over, the target exits, a signal comes, saving fails, memory runs short or on_wake says
  * no. Completes the profile. Fails if a lock's name turned out to stand for none; recording_finish() must be called all
  * the same. */
 MUST_CHECK struct error *recording_run(struct recording *recording);

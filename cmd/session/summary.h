@@ -4,6 +4,7 @@
 #include <jansson.h>
 
 #include "cmd/session/outputs.h"
+#include "cmd/session/recording_settings.h"
 
 /* If the profile has no samples, adds a note that says why. */
 void summary_explain_if_empty(struct profile *profile, const struct sampling_settings *sampling);

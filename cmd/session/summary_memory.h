@@ -1,7 +1,7 @@
 /* The parts of a recording's summary that differ in memory mode, where weights are bytes. */
 #pragma once
 
-#include "cmd/cli/settings.h"
+#include "cmd/session/recording_settings.h"
 
 void summary_memory_print(const struct profile *profile);
 

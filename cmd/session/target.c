@@ -173,3 +173,13 @@ char *target_describe_own_command(const struct target_settings *settings)
     AUTO_FREE char *command = settings->command ? command_line_text(settings->command, false) : NULL;
     return command ? must_format("%s -- %s", text, command) : TAKE_POINTER(text);
 }
+
+#define SETTINGS struct target_settings
+const struct option_spec target_options[] = {
+    {.heading = "Target"},
+    {"pid", 'p', "a running process; repeatable", VALUE("PID", store_pid, pids)},
+    {"pgrep", 0, "the process whose command line matches", VALUE("PATTERN", store_text, pattern)},
+    {"newest", 0, "of several matches, the one that started last", FLAG(newest)},
+    {"all", 0, "of several matches, every one", FLAG(all)},
+    {0},
+};

@@ -1,7 +1,17 @@
 /* Turns --pid, --pgrep or "-- CMD" into the processes to look at. */
 #pragma once
 
-#include "cmd/cli/settings.h"
+#include "cmd/cli/option_values.h"
+
+struct target_settings {
+    pid_list pids;
+    const char *pattern;
+    bool newest, all;
+    char *const *command;    /* To launch, or NULL. It is no option: the subcommand sets it from its invocation. */
+    bool keeps_command_line; /* Outputs have all of it, and not only the program and its script. */
+};
+
+OPTION_TABLE(target_options, struct target_settings);
 
 struct target {
     pid_list pids;        /* Empty for a command that is still to be launched. */

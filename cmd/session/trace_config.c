@@ -87,16 +87,6 @@ static struct error *unknown_list(json_t *lists, const char *name)
                             : error_hint(error, "Each name there must be a key of \"" KEY_LISTS "\".");
 }
 
-static bool add_pattern(struct trace_settings *trace, const char *pattern)
-{
-    ARRAY_EACH(known, &trace->patterns) {
-        if (strcmp(*known, pattern) == 0)
-            return false;
-    }
-    ARRAY_PUSH(&trace->patterns, pattern);
-    return true;
-}
-
 static struct error *read_callables(const json_t *document, struct trace_settings *trace)
 {
     json_t *lists = member(document, KEY_LISTS), *chosen = member(document, KEY_CHOSEN);
@@ -106,14 +96,16 @@ static struct error *read_callables(const json_t *document, struct trace_setting
         TRY(check_names(json_object_iter_key(at), json_object_iter_value(at)));
     if (chosen)
         TRY(check_names(KEY_CHOSEN, chosen));
+    size_t typed_count = trace->patterns.count;
     for (size_t i = 0; i < json_array_size(chosen); i++) {
         const char *name = json_string_value(json_array_get(chosen, i));
         const json_t *list = json_object_get(lists, name);
         if (!list)
             return unknown_list(lists, name);
         for (size_t j = 0; j < json_array_size(list); j++)
-            trace->config_count += add_pattern(trace, json_string_value(json_array_get(list, j)));
+            TRY(store_in_set(json_string_value(json_array_get(list, j)), &trace->patterns));
     }
+    trace->config_count = trace->patterns.count - typed_count;
     return NULL;
 }
 
@@ -135,7 +127,7 @@ static struct error *read_trace_file(struct trace_config *config)
     return NULL;
 }
 
-static struct error *read_config(const char *path, struct trace_config *config)
+static struct error *read_config(const char *path, struct trace_settings *trace, struct trace_config *config)
 {
     TRY(parse(path, &config->document));
     json_t *document = config->document;
@@ -146,25 +138,20 @@ static struct error *read_config(const char *path, struct trace_config *config)
     const json_t *qt_events = member(document, KEY_QT_EVENTS);
     if (qt_events && !json_is_boolean(qt_events))
         return wrong_type("\"" KEY_QT_EVENTS "\"", "true or false", qt_events);
-    config->settings.trace.qt_events |= json_is_true(qt_events);
-    TRY(read_callables(document, &config->settings.trace));
+    trace->qt_events |= json_is_true(qt_events);
+    TRY(read_callables(document, trace));
     return read_trace_file(config);
 }
 
-struct error *trace_config_apply(const struct settings *settings, struct trace_config *config)
+struct error *trace_config_apply(struct trace_settings *trace, struct trace_config *config)
 {
-    *config = (struct trace_config){.settings = *settings};
-    config->settings.trace.patterns = (text_list){0};
-    ARRAY_EACH(pattern, &settings->trace.patterns) {
-        ARRAY_PUSH(&config->settings.trace.patterns, *pattern);
-    }
-    const char *path = settings->trace.config_path;
-    struct error *error = path ? read_config(path, config) : NULL;
+    *config = (struct trace_config){0};
+    const char *path = trace->config_path;
+    struct error *error = path ? read_config(path, trace, config) : NULL;
     return error ? error_context(error, "cannot use --config %s", path) : NULL;
 }
 
 void trace_config_deinit(struct trace_config *config)
 {
-    free(config->settings.trace.patterns.items);
     json_decref(config->document);
 }

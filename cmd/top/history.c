@@ -5,7 +5,6 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "cmd/session/outputs.h"
-#include "cmd/session/render_job.h"
 
 #define SHORTEST_RECENT_NS (3 * NS_PER_S)
 #define SHORTEST_INCIDENT_NS (3 * NS_PER_MS) /* Locks are looked at each millisecond, which proves no shorter hold. */
@@ -31,9 +30,11 @@ static void release_sums(struct history *history)
     profile_deinit(&history->newer.profile);
 }
 
-void history_init(struct history *history, const struct settings *settings, uint64_t interval_ns)
+void history_init(struct history *history, const struct recording_settings *settings,
+                  const struct render_options *render, uint64_t interval_ns)
 {
     *history = (struct history){.settings = settings,
+                                .render = render,
                                 .recent_ns = MAX(interval_ns, SHORTEST_RECENT_NS),
                                 .shortest_ns = MIN(settings->locks.threshold_ns, SHORTEST_INCIDENT_NS)};
     history->window = window_new(history->recent_ns, MAX_WINDOW_BYTES);
@@ -80,7 +81,7 @@ static void add_to_flamegraph(struct history *history, const struct segment *seg
 void history_add(struct history *history, const struct segment *segment)
 {
     const struct profile *profile = &segment->profile;
-    const struct view_options *view = &history->settings->render.view;
+    const struct view_options *view = &history->render->view;
     history->serial = segment->serial;
     history->end_ns = profile->start_ns + profile->duration_ns;
     struct counts *counts = &history->counts;
@@ -119,9 +120,9 @@ static void sum_recent(const struct history *history, struct profile *recent, st
 
 void history_fill_board(struct history *history, const struct live_status *status, struct board *board)
 {
-    const struct settings *settings = history->settings;
+    const struct recording_settings *settings = history->settings;
     /* With no segment to go by, as after a reset, the columns stay as they were. */
-    enum mode mode = mode_weighs_bytes(settings_mode(settings)) ? settings_mode(settings) : board->recent.mode;
+    enum mode mode = mode_weighs_bytes(recording_mode(settings)) ? recording_mode(settings) : board->recent.mode;
     pid_t pid = status->pid ?: board->status.pid;
     board_deinit(board);
     *board = (struct board){.status = *status, .serial = history->serial, .counts = history->counts};
@@ -130,7 +131,7 @@ void history_fill_board(struct history *history, const struct live_status *statu
     sum_recent(history, &board->recent, &holding_ns);
     if (!board->recent.duration_ns)
         board->recent.mode = mode;
-    function_table_init(&board->functions, &history->functions, &board->recent, settings->render.view.has_full_paths);
+    function_table_init(&board->functions, &history->functions, &board->recent, history->render->view.has_full_paths);
     board->incidents = incident_log_copy(&history->incidents);
     struct thread_list earlier = history->threads;
     thread_list_init(&history->threads, &earlier, &board->recent, &holding_ns, status->pid);
@@ -163,7 +164,7 @@ struct error *history_save(const struct history *history, enum sample_scope scop
     CLEANUP(outputs_deinit) struct outputs outputs = {0};
     TRY(outputs_add_default(&outputs, program, NULL));
     const struct output *output = &outputs.list.items[0];
-    struct render_job job = {&shown, output->format, &history->settings->render};
+    struct render_job job = {&shown, output->format, history->render};
     TRY(output_file_write(output->file, render_job_write, &job));
     const char *path = output_file_path(output->file);
     *report = history->has_forgotten

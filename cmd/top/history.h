@@ -4,7 +4,8 @@
 #include "cmd/top/board.h"
 
 struct history {
-    const struct settings *settings;
+    const struct recording_settings *settings;
+    const struct render_options *render;
     struct window *window;
     uint64_t recent_ns;   /* How far back a board's `recent` profile goes. */
     uint64_t shortest_ns; /* Shorter holds and spans are not kept. */
@@ -22,7 +23,8 @@ struct history {
     bool has_forgotten;
 };
 
-void history_init(struct history *history, const struct settings *settings, uint64_t interval_ns);
+void history_init(struct history *history, const struct recording_settings *settings,
+                  const struct render_options *render, uint64_t interval_ns);
 void history_deinit(struct history *history);
 
 /* For each segment that goes into the history's window. */

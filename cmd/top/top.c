@@ -8,16 +8,13 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "cmd/cli/messages.h"
-#include "cmd/cli/option_fields.h"
 #include "cmd/command.h"
 #include "cmd/session/summary.h"
-#include "cmd/session/trace_config.h"
 #include "cmd/top/display.h"
 #include "cmd/top/history.h"
 #include "cmd/top/printer.h"
 #include "cmd/top/terminal.h"
 
-#define DEFAULT_INTERVAL_NS NS_PER_S
 #define SHORTEST_INTERVAL_NS (50 * NS_PER_MS)
 #define LONGEST_SEGMENT_NS NS_PER_S
 #define FIRST_SCREEN_NS (300 * NS_PER_MS)
@@ -29,8 +26,16 @@ enum {
     MAX_KEYS_AT_ONCE = 256
 };
 
+struct top_settings {
+    struct recording_settings recording;
+    struct render_options render;
+    struct message_settings messages;
+    uint64_t interval_ns;
+    size_t limit; /* Rows in a printed table; 0 if it was not given. */
+};
+
 struct top {
-    const struct settings *settings;
+    const struct top_settings *settings;
     struct live *live;
     uint64_t interval_ns, segment_ns;
     uint64_t attached_ns; /* 0 until the target has been attached to. */
@@ -154,13 +159,13 @@ static struct error *print_last_tables(struct top *top, const struct signals *si
     update_board(top);
     if (top->has_quit)
         return NULL;
-    if (top->terminal.width && !top->settings->report.limit)
+    if (top->terminal.width && !top->settings->limit)
         top->printer = (struct printer){.limits = {LAST_SCREEN_FUNCTIONS, LAST_SCREEN_ROWS, LAST_SCREEN_ROWS},
                                         .max_width = top->terminal.width};
     TRY(printer_drain(&top->printer, signals->fd));
     struct choices choices = top->display.choices;
     /* The history counts incidents over --threshold, whatever the keys chose. */
-    if (*choices.filter || choices.threshold_ns != top->settings->locks.threshold_ns)
+    if (*choices.filter || choices.threshold_ns != top->settings->recording.locks.threshold_ns)
         top->printer.incident_count = top->board.counts.incidents;
     printer_print(&top->printer, &top->board, choices);
     return printer_drain(&top->printer, signals->fd);
@@ -176,22 +181,24 @@ static void print_final_messages(const struct top *top)
     }
     const struct live_status *status = &top->board.status;
     struct proc_stat stat;
-    if (top->has_screen && top->settings->target.command && proc_read_stat(status->pid, &stat) && stat.state != 'Z')
+    if (top->has_screen && top->settings->recording.target.command && proc_read_stat(status->pid, &stat) &&
+        stat.state != 'Z')
         message_print("waiting for %s (pid %d) to exit; Ctrl-C interrupts it", status->program, status->pid);
 }
 
 static struct error *watch_target(struct top *top, struct signals *signals, int *status)
 {
     /* Keys can lower the threshold only as far as holds are timed. */
-    struct settings sampling = *top->settings;
+    struct recording_settings sampling = top->settings->recording;
     sampling.locks.threshold_ns = top->history.shortest_ns;
     struct live_plan plan = {
         .settings = &sampling,
+        .render = &top->settings->render,
+        .messages = top->settings->messages,
         .signals = signals,
         .window = top->history.window,
         .segment_ns = top->segment_ns,
         .tracks_gil = true,
-        .owns_stdout = top->settings->json,
         .owns_terminal = top->has_screen,
         .wake_fd = top->terminal.wake_fd,
         .on_wake = handle_wake,
@@ -222,28 +229,29 @@ static struct error *watch_target(struct top *top, struct signals *signals, int 
 }
 
 /* Where only sleepers, holders or waiters were asked for, running says nothing about what matters. */
-static enum sample_scope first_scope(const struct settings *settings)
+static enum sample_scope first_scope(const struct top_settings *settings)
 {
-    enum mode mode = settings->sampling.mode;
-    bool is_plain = mode == MODE_NOT_GIVEN || !mode_traits(mode)->has_off_cpu;
-    return is_plain && lock_settings_role(&settings->locks) == LOCK_ROLE_ANY ? SCOPE_RUNNING : SCOPE_ALL;
+    bool is_plain =
+        !settings->recording.sampling.has_mode || !mode_traits(settings->recording.sampling.mode)->has_off_cpu;
+    return is_plain && lock_settings_role(&settings->recording.locks) == LOCK_ROLE_ANY ? SCOPE_RUNNING : SCOPE_ALL;
 }
 
-static void top_init(struct top *top, const struct settings *settings)
+static void top_init(struct top *top, const struct top_settings *settings)
 {
-    uint64_t interval_ns = settings->watch.interval_ns ?: DEFAULT_INTERVAL_NS;
+    uint64_t interval_ns = settings->interval_ns;
     *top = (struct top){.settings = settings,
                         .interval_ns = interval_ns,
                         .segment_ns = interval_ns / howmany(interval_ns, LONGEST_SEGMENT_NS),
                         .terminal.wake_fd = -1};
     /* In a file or a pipe, text is UTF-8, as it is from every other command. */
     setlocale(LC_CTYPE, isatty(STDOUT_FILENO) ? "" : "C.UTF-8");
-    top->has_screen = !settings->json && terminal_init(&top->terminal);
-    history_init(&top->history, settings, interval_ns);
-    size_t limit = settings->report.limit ?: settings->json ? SIZE_MAX : DEFAULT_ROWS;
-    top->printer = (struct printer){.is_json = settings->json, .limits = {limit, limit, limit}, .max_width = SIZE_MAX};
+    top->has_screen = !settings->messages.json && terminal_init(&top->terminal);
+    history_init(&top->history, &settings->recording, &settings->render, interval_ns);
+    size_t limit = settings->limit ?: settings->messages.json ? SIZE_MAX : DEFAULT_ROWS;
+    top->printer =
+        (struct printer){.is_json = settings->messages.json, .limits = {limit, limit, limit}, .max_width = SIZE_MAX};
     top->display = (struct display){
-        .choices = {.scope = first_scope(settings), .threshold_ns = settings->locks.threshold_ns},
+        .choices = {.scope = first_scope(settings), .threshold_ns = settings->recording.locks.threshold_ns},
         .lowest_threshold_ns = top->history.shortest_ns,
     };
 }
@@ -260,15 +268,18 @@ static void top_deinit(struct top *top)
     history_deinit(&top->history);
 }
 
-static struct error *run_top(const struct settings *typed, struct signals *signals, int *status)
+static struct error *run_top(struct invocation *call)
 {
+    struct top_settings *settings = call->settings;
+    settings->recording.target.command = call->command;
     CLEANUP(trace_config_deinit) struct trace_config config = {0};
-    TRY(trace_config_apply(typed, &config));
+    TRY(trace_config_apply(&settings->recording.trace, &config));
     if (config.trace_path)
-        message_print("top writes no trace, so it ignores \"trace_file_on_start\" of %s", typed->trace.config_path);
+        message_print("top writes no trace, so it ignores \"trace_file_on_start\" of %s",
+                      settings->recording.trace.config_path);
     CLEANUP(top_deinit) struct top top;
-    top_init(&top, &config.settings);
-    return watch_target(&top, signals, status);
+    top_init(&top, settings);
+    return watch_target(&top, call->signals, &call->status);
 }
 
 static struct error *store_interval(const char *value, void *field)
@@ -280,15 +291,19 @@ static struct error *store_interval(const char *value, void *field)
     return NULL;
 }
 
-static const struct option_spec display_table[] = {
-    {"interval", 0, "between updates (default: 1s)", VALUE("TIME", store_interval, watch.interval_ns)},
-    {"delay", 0, "the same, as py-spy spells it", VALUE("TIME", store_interval, watch.interval_ns)},
-    {"limit", 0, "rows in a printed table, or all (default: 20, and all in JSON)",
-     VALUE("N", store_limit, report.limit)},
+#define SETTINGS struct top_settings
+static const struct option_spec command_options[] = {
+    {INCLUDE(target_options, recording.target)},
+    {.heading = "Display"},
+    {"interval", 0, "between updates (default: 1s)", VALUE("TIME", store_interval, interval_ns), .initial = "1s"},
+    {"delay", 0, "the same, as py-spy spells it", VALUE("TIME", store_interval, interval_ns)},
+    {"limit", 0, "rows in a printed table, or all (default: 20, and all in JSON)", VALUE("N", store_limit, limit)},
+    {INCLUDE(recording_options, recording)},
+    {INCLUDE(view_options, render)},
+    {INCLUDE(symbol_options, recording)},
+    {INCLUDE(message_options, messages)},
     {0},
 };
-
-static const struct option_group display_options = {"Display", display_table};
 
 const struct command top_command = {
     .name = "top",
@@ -298,9 +313,8 @@ const struct command top_command = {
                 "  perfspy top --pid 1234 --track-lock g_cache --threshold 2ms\n"
                 "  perfspy top --pid 1234 --trace 'Renderer::*'\n"
                 "  perfspy top --pid 1234 --interval 10s --json >> top.jsonl\n",
-    .groups = (const struct option_group *const[]){&target_options, &display_options, &sampling_options, &lock_options,
-                                                   &tracing_options, &capture_options, &view_options, &symbol_options,
-                                                   &message_options, NULL},
+    .options = command_options,
+    .settings_size = sizeof(struct top_settings),
     .can_launch = true,
     .run = run_top,
 };

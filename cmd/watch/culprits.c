@@ -60,13 +60,13 @@ static void add_hold(struct profile *profile, const struct hold *hold, sample_li
     }
 }
 
-static size_t isolate_holds(struct profile *profile, const struct watch_options *options)
+static size_t isolate_holds(struct profile *profile, const struct trigger_settings *settings)
 {
     ARRAY_SORT(&profile->samples, array_compare_keys);
     sample_list samples = {0};
     size_t count = 0;
     ARRAY_EACH(hold, &profile->holds) {
-        if (!trigger_is_hold(options, profile, hold))
+        if (!trigger_is_hold(settings, profile, hold))
             continue;
         add_hold(profile, hold, &samples);
         count++;
@@ -80,11 +80,11 @@ static size_t isolate_holds(struct profile *profile, const struct watch_options 
     return count;
 }
 
-static size_t isolate_spans(struct profile *profile, const struct watch_options *options)
+static size_t isolate_spans(struct profile *profile, const struct trigger_settings *settings)
 {
     size_t count = 0, note_count = profile->notes.count;
     ARRAY_EACH(span, &profile->spans) {
-        if (trigger_is_span(options, profile, span))
+        if (trigger_is_span(settings, profile, span))
             profile->spans.items[count++] = *span;
     }
     profile->spans.count = count;
@@ -102,10 +102,10 @@ static size_t isolate_spans(struct profile *profile, const struct watch_options 
     return count;
 }
 
-char *culprits_isolate(struct profile *profile, const struct watch_options *options, const struct trigger *worst)
+char *culprits_isolate(struct profile *profile, const struct trigger_settings *settings, const struct trigger *worst)
 {
     bool is_hold = worst->cause == CAUSE_HOLD;
-    size_t count = is_hold ? isolate_holds(profile, options) : isolate_spans(profile, options);
+    size_t count = is_hold ? isolate_holds(profile, settings) : isolate_spans(profile, settings);
     AUTO_FREE char *described = trigger_describe(worst);
     if (!count)
         return must_format("After %s", described);

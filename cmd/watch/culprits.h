@@ -4,4 +4,4 @@
 #include "cmd/watch/triggers.h"
 
 /* Returns a title that says what is left, for the caller to free. What is left is fit only for a flamegraph. */
-char *culprits_isolate(struct profile *profile, const struct watch_options *options, const struct trigger *worst);
+char *culprits_isolate(struct profile *profile, const struct trigger_settings *settings, const struct trigger *worst);

@@ -7,7 +7,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "cmd/cli/messages.h"
-#include "cmd/session/render_job.h"
+#include "cmd/session/rendering.h"
 #include "cmd/session/summary.h"
 #include "cmd/watch/culprits.h"
 
@@ -26,7 +26,7 @@ struct writing {
 struct error *saver_prepare(const struct saver *saver)
 {
     CLEANUP(save_folder_close) struct save_folder folder;
-    TRY(save_folder_open(&folder, saver->options->settings.watch.dir));
+    TRY(save_folder_open(&folder, saver->settings->dir));
     return save_folder_check(&folder);
 }
 
@@ -102,9 +102,10 @@ static void write_file(struct writing *writing, const struct format *format)
         json_array_append_new(json_object_get(writing->report, "outputs"), json_of_text(path));
 }
 
-static void write_culprits(struct writing *writing, const struct watch_options *options, const struct format *format)
+static void write_culprits(struct writing *writing, const struct format *format)
 {
-    AUTO_FREE char *what = culprits_isolate(writing->save->profile, options, &writing->save->triggers->worst);
+    AUTO_FREE char *what =
+        culprits_isolate(writing->save->profile, writing->save->triggers->settings, &writing->save->triggers->worst);
     const char *given = writing->options.title;
     AUTO_FREE char *title = given ? must_format("%s. %s", given, what) : must_strdup(what);
     writing->options.title = title;
@@ -112,22 +113,22 @@ static void write_culprits(struct writing *writing, const struct watch_options *
     writing->options.title = given;
 }
 
-static void write_files(struct writing *writing, const struct watch_options *options)
+static void write_files(struct writing *writing, const struct save_settings *settings)
 {
     const struct format *of_culprits = NULL;
-    ARRAY_EACH(format, &options->formats) {
+    ARRAY_EACH(format, &settings->formats) {
         if (writing->save->triggers && strcmp(format_name(*format), "flamegraph") == 0)
             of_culprits = *format;
         else
             write_file(writing, *format);
     }
     if (of_culprits)
-        write_culprits(writing, options, of_culprits);
+        write_culprits(writing, of_culprits);
 }
 
 static struct error *apply_keep(struct saver *saver, const struct writing *writing)
 {
-    size_t keep = saver->options->settings.watch.keep;
+    size_t keep = saver->settings->keep;
     if (keep == SIZE_MAX)
         return NULL;
     const json_t *paths = json_object_get(writing->report, "outputs");
@@ -140,7 +141,7 @@ static struct error *apply_keep(struct saver *saver, const struct writing *writi
 /* The path is followed anew each time, as a cleaner may have taken the folder away. */
 static void write_save(struct saver *saver, struct writing *writing)
 {
-    const struct watch_settings *settings = &saver->options->settings.watch;
+    const struct save_settings *settings = saver->settings;
     struct error *error = save_folder_open(&writing->folder, settings->dir);
     if (error) {
         note_failure(writing, error);
@@ -148,7 +149,7 @@ static void write_save(struct saver *saver, struct writing *writing)
     }
     if (writing->folder.is_new)
         message_print("%s had been removed, and was made again", settings->dir);
-    write_files(writing, saver->options);
+    write_files(writing, settings);
     error = apply_keep(saver, writing);
     if (error)
         message_error(error);
@@ -166,8 +167,7 @@ static void print_saved(const json_t *paths, const char *cause, const char *cont
 
 bool saver_save(struct saver *saver, const struct save *save)
 {
-    const struct settings *settings = &saver->options->settings;
-    summary_explain_if_empty(save->profile, &settings->sampling);
+    summary_explain_if_empty(save->profile, saver->sampling);
     message_new_notes(&saver->told_notes, save->profile);
     AUTO_FREE char *cause = describe_cause(save);
     AUTO_FREE char *contents = describe_contents(save->profile);
@@ -176,7 +176,7 @@ bool saver_save(struct saver *saver, const struct save *save)
     bool is_tied = wall_ms <= saver->last_wall_ms && saver->last_wall_ms - wall_ms < LONGEST_TIE_MS;
     saver->last_wall_ms = is_tied ? saver->last_wall_ms + 1 : wall_ms;
     AUTO_FREE char *stem = save_stem(saver->last_wall_ms, save->program, save->cause);
-    struct writing writing = {.save = save, .stem = stem, .options = settings->render, .report = begin_report(save)};
+    struct writing writing = {.save = save, .stem = stem, .options = *saver->render, .report = begin_report(save)};
     writing.options.view.by_process = save->profile->has_process_roots;
     write_save(saver, &writing);
     save_folder_close(&writing.folder);
@@ -186,9 +186,9 @@ bool saver_save(struct saver *saver, const struct save *save)
     saver->failure_count += json_array_size(json_object_get(writing.report, "errors")) > 0;
     if (!is_written)
         message_print("%s: nothing could be saved", cause);
-    else if (!settings->quiet)
+    else if (!saver->messages.quiet)
         print_saved(paths, cause, contents);
-    if (settings->json)
+    if (saver->messages.json)
         message_json_line(json_incref(writing.report));
     json_decref(writing.report);
     return is_written;

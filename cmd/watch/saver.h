@@ -1,13 +1,23 @@
 /* Writes the files of one save of `perfspy watch`, and says so. */
 #pragma once
 
-#include <jansson.h>
-
+#include "cmd/cli/messages.h"
+#include "cmd/session/recording_settings.h"
 #include "cmd/watch/triggers.h"
 
-/* Starts as all zeros but for `options`. */
+struct save_settings {
+    const char *dir;
+    ARRAY(const struct format *) formats;
+    size_t keep;
+};
+
+/* Set the first four members and leave the rest zero. */
 struct saver {
-    const struct watch_options *options;
+    const struct save_settings *settings;
+    const struct sampling_settings *sampling;
+    const struct render_options *render;
+    struct message_settings messages;
+
     uint64_t last_wall_ms;
     size_t failure_count;
     struct save_history history;

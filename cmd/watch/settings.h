@@ -1,24 +1,22 @@
-/* The options that only `perfspy watch` has, and what they imply for the sampling. */
+/* The options of `perfspy watch`, and what they imply for the sampling. */
 #pragma once
 
-#include "cmd/cli/settings.h"
+#include "cmd/watch/saver.h"
+#include "cmd/watch/server/server.h"
 
-/* One --on-span. */
-struct span_rule {
-    char *glob;
-    uint64_t limit_ns;
+struct watch_settings {
+    struct recording_settings recording;
+    struct render_options render;
+    struct message_settings messages;
+    struct save_settings saving;
+    struct trigger_settings triggers;
+    struct server_settings server;
+    uint64_t window_ns, every_ns;
+    text_list format_names, on_spans; /* As typed. watch_settings_complete() parses them. */
 };
 
-/* All zeros is empty. */
-struct watch_options {
-    struct settings settings; /* With every default filled in. It points into the original. */
-    ARRAY(const struct format *) formats;
-    ARRAY(struct span_rule) span_rules;
-    bool has_named_locks;
-};
+extern const struct option_spec watch_options[];
 
-extern const struct option_group saving_options, trigger_options, remote_options;
-
-/* Fails on wrong usage. Call watch_options_deinit() even then. */
-MUST_CHECK struct error *watch_options_init(struct watch_options *options, const struct settings *typed);
-void watch_options_deinit(struct watch_options *options);
+/* Checks the usage, and fills in what follows from the options. Call watch_settings_deinit() even if this fails. */
+MUST_CHECK struct error *watch_settings_complete(struct watch_settings *settings);
+void watch_settings_deinit(struct watch_settings *settings);

@@ -12,13 +12,13 @@
 
 /* A hold that keeps nobody waiting is no stutter: a Python with one thread never drops the GIL, and some programs hold
  * a mutex for life. But whoever names a lock wants to know. */
-bool trigger_is_hold(const struct watch_options *options, const struct profile *profile, const struct hold *hold)
+bool trigger_is_hold(const struct trigger_settings *settings, const struct profile *profile, const struct hold *hold)
 {
-    uint64_t limit_ns = options->settings.watch.on_hold_ns;
+    uint64_t limit_ns = settings->on_hold_ns;
     if (!limit_ns || hold->duration_ns < limit_ns)
         return false;
     bool is_global = profile_lock_is_global(profile, hold->lock);
-    return hold->waiter_count || (options->has_named_locks && !is_global);
+    return hold->waiter_count || (settings->has_named_locks && !is_global);
 }
 
 /* A name may itself have brackets or stars in it. */
@@ -28,21 +28,21 @@ static bool rule_matches(const struct span_rule *rule, const char *name)
 }
 
 /* The lowest limit that it has reached, or 0. */
-static uint64_t limit_reached_by(const struct watch_options *options, const struct profile *profile,
+static uint64_t limit_reached_by(const struct trigger_settings *settings, const struct profile *profile,
                                  const struct program_span *span)
 {
     uint64_t limit_ns = 0;
-    ARRAY_EACH(rule, &options->span_rules) {
+    ARRAY_EACH(rule, &settings->span_rules) {
         if (span->duration_ns >= rule->limit_ns && rule_matches(rule, profile_string(profile, span->label.name)))
             limit_ns = limit_ns ? MIN(limit_ns, rule->limit_ns) : rule->limit_ns;
     }
     return limit_ns;
 }
 
-bool trigger_is_span(const struct watch_options *options, const struct profile *profile,
+bool trigger_is_span(const struct trigger_settings *settings, const struct profile *profile,
                      const struct program_span *span)
 {
-    return limit_reached_by(options, profile, span) > 0;
+    return limit_reached_by(settings, profile, span) > 0;
 }
 
 char *trigger_describe(const struct trigger *trigger)
@@ -93,10 +93,10 @@ static void note_what_is_there(struct triggers *triggers, const struct profile *
     ARRAY_EACH(lock, &segment->locks) {
         triggers->has_watched_a_lock |= lock->is_watched;
     }
-    for (size_t i = 0; i < triggers->options->span_rules.count; i++) {
+    for (size_t i = 0; i < triggers->settings->span_rules.count; i++) {
         for (size_t j = 0; j < segment->spans.count && !map_get(&triggers->matched_rules, i + 1); j++) {
             const char *name = profile_string(segment, segment->spans.items[j].label.name);
-            if (rule_matches(&triggers->options->span_rules.items[i], name))
+            if (rule_matches(&triggers->settings->span_rules.items[i], name))
                 map_put(&triggers->matched_rules, i + 1, 1);
         }
     }
@@ -113,7 +113,7 @@ static bool add_hold(struct triggers *triggers, const struct profile *segment, c
     struct trigger trigger = {.cause = CAUSE_HOLD,
                               .ts_ns = hold->ts_ns,
                               .duration_ns = hold->duration_ns,
-                              .limit_ns = triggers->options->settings.watch.on_hold_ns,
+                              .limit_ns = triggers->settings->on_hold_ns,
                               .is_open = hold->is_open || hold->began_earlier};
     return add(triggers, segment, trigger, profile_lock_name(segment, hold->lock), hold->thread, is_counted);
 }
@@ -127,12 +127,12 @@ static bool see_holds(struct triggers *triggers, const struct profile *segment)
         uint64_t fired = map_get(&triggers->open_holds, key_of(segment, hold));
         map_remove(&triggers->open_holds, key_of(segment, hold));
         bool is_pending = fired == triggers->save_count + 1;
-        if (trigger_is_hold(triggers->options, segment, hold) && (!fired || is_pending || !hold->is_open))
+        if (trigger_is_hold(triggers->settings, segment, hold) && (!fired || is_pending || !hold->is_open))
             has_new_worst |= add_hold(triggers, segment, hold, is_pending);
     }
     struct map still_open = {0};
     ARRAY_EACH(hold, &segment->open_holds) {
-        if (!trigger_is_hold(triggers->options, segment, hold))
+        if (!trigger_is_hold(triggers->settings, segment, hold))
             continue;
         uint64_t fired = map_get(&triggers->open_holds, key_of(segment, hold));
         if (!fired)
@@ -146,14 +146,14 @@ static bool see_holds(struct triggers *triggers, const struct profile *segment)
 
 bool triggers_see(struct triggers *triggers, const struct profile *segment)
 {
-    const struct watch_options *options = triggers->options;
+    const struct trigger_settings *settings = triggers->settings;
     note_what_is_there(triggers, segment);
     bool has_new_worst = see_holds(triggers, segment);
     ARRAY_EACH(span, &segment->spans) {
         struct trigger trigger = {.cause = CAUSE_SPAN,
                                   .ts_ns = span->ts_ns,
                                   .duration_ns = span->duration_ns,
-                                  .limit_ns = limit_reached_by(options, segment, span),
+                                  .limit_ns = limit_reached_by(settings, segment, span),
                                   .is_open = span->is_open};
         if (trigger.limit_ns)
             has_new_worst |=
@@ -164,14 +164,14 @@ bool triggers_see(struct triggers *triggers, const struct profile *segment)
 
 uint64_t triggers_complete_ns(const struct triggers *triggers)
 {
-    return triggers->worst.ts_ns + triggers->worst.duration_ns + triggers->options->settings.watch.after_ns;
+    return triggers->worst.ts_ns + triggers->worst.duration_ns + triggers->settings->after_ns;
 }
 
 uint64_t triggers_due_ns(const struct triggers *triggers)
 {
     if (!triggers->count)
         return UINT64_MAX;
-    uint64_t after_ns = triggers->options->settings.watch.after_ns;
+    uint64_t after_ns = triggers->settings->after_ns;
     uint64_t earliest_ns = MAX(triggers->first_end_ns + after_ns, triggers->pause_end_ns);
     /* A worse trigger puts the save off, but ever worse ones must not do so for ever. */
     return MAX(earliest_ns, MIN(triggers_complete_ns(triggers), earliest_ns + after_ns));
@@ -182,20 +182,20 @@ void triggers_clear(struct triggers *triggers, uint64_t now_ns)
     forget_worst(triggers);
     triggers->count = triggers->paused_count = 0;
     triggers->save_count++;
-    triggers->pause_end_ns = now_ns + triggers->options->settings.watch.pause_ns;
+    triggers->pause_end_ns = now_ns + triggers->settings->pause_ns;
 }
 
 void triggers_warn_of_idle(const struct triggers *triggers)
 {
-    const struct watch_options *options = triggers->options;
-    if (options->settings.watch.on_hold_ns && !triggers->has_watched_a_lock) {
+    const struct trigger_settings *settings = triggers->settings;
+    if (settings->on_hold_ns && !triggers->has_watched_a_lock) {
         message_print("--on-hold: no lock has been found");
         message_detail("Name one with --track-lock NAME.");
     }
-    for (size_t i = 0; i < options->span_rules.count; i++) {
+    for (size_t i = 0; i < settings->span_rules.count; i++) {
         if (map_get(&triggers->matched_rules, i + 1))
             continue;
-        message_print("--on-span: no span called '%s' has been seen", options->span_rules.items[i].glob);
+        message_print("--on-span: no span called '%s' has been seen", settings->span_rules.items[i].glob);
         message_detail("Spans come from the SDK, or from --trace NAME. `perfspy report` lists those of a save.");
     }
 }

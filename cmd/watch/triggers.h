@@ -2,7 +2,20 @@
 #pragma once
 
 #include "cmd/watch/save_folder.h"
-#include "cmd/watch/settings.h"
+#include "profile/profile.h"
+
+/* One --on-span. */
+struct span_rule {
+    char *glob;
+    uint64_t limit_ns;
+};
+
+struct trigger_settings {
+    uint64_t on_hold_ns; /* 0 if it was not given. */
+    bool has_named_locks;
+    ARRAY(struct span_rule) span_rules;
+    uint64_t after_ns, pause_ns;
+};
 
 struct trigger {
     enum save_cause cause; /* CAUSE_HOLD or CAUSE_SPAN */
@@ -12,9 +25,9 @@ struct trigger {
     bool is_open;
 };
 
-/* Starts as all zeros but for `options`. */
+/* Starts as all zeros but for `settings`. */
 struct triggers {
-    const struct watch_options *options;
+    const struct trigger_settings *settings;
 
     /* The triggers that wait for a save, and how many of them came during --pause. */
     size_t count, paused_count;
@@ -29,8 +42,8 @@ struct triggers {
     bool has_watched_a_lock;
 };
 
-bool trigger_is_hold(const struct watch_options *options, const struct profile *profile, const struct hold *hold);
-bool trigger_is_span(const struct watch_options *options, const struct profile *profile,
+bool trigger_is_hold(const struct trigger_settings *settings, const struct profile *profile, const struct hold *hold);
+bool trigger_is_span(const struct trigger_settings *settings, const struct profile *profile,
                      const struct program_span *span);
 
 /* "worker held the GIL for 31.2 ms", for the caller to free. */

@@ -7,9 +7,7 @@
 #include "base/memory.h"
 #include "cmd/cli/messages.h"
 #include "cmd/command.h"
-#include "cmd/session/trace_config.h"
-#include "cmd/watch/saver.h"
-#include "cmd/watch/server/server.h"
+#include "cmd/watch/settings.h"
 
 #define MAX_WINDOW_BYTES ((size_t)256 << 20)
 #define MAX_PERIOD_ITEMS 2000000 /* Of about 40 bytes each. */
@@ -28,7 +26,8 @@ struct kept_profile {
 };
 
 struct watch {
-    const struct watch_options *options;
+    struct watch_settings *settings;
+    struct trace_config config;
     struct window *window;
     struct live *live;
     struct server *server;
@@ -63,7 +62,7 @@ static bool save(struct watch *watch, enum save_cause cause, struct profile *pro
 static uint64_t window_start_ns(const struct watch *watch)
 {
     uint64_t end_ns = window_facts(watch->window).end_ns;
-    return MAX(watch->target_start_ns, end_ns - MIN(end_ns, watch->options->settings.watch.window_ns));
+    return MAX(watch->target_start_ns, end_ns - MIN(end_ns, watch->settings->window_ns));
 }
 
 static void extract(const struct watch *watch, uint64_t from_ns, struct kept_profile *kept)
@@ -148,7 +147,7 @@ static void save_last_of_target(struct watch *watch, enum save_cause cause)
 static void handle_segment(void *context, const struct segment *segment)
 {
     struct watch *watch = context;
-    const struct watch_settings *settings = &watch->options->settings.watch;
+    const struct watch_settings *settings = watch->settings;
     const struct profile *profile = &segment->profile;
     uint64_t end_ns = profile->start_ns + profile->duration_ns;
     if (!TAKE_VALUE(watch->is_target_unsaved, true))
@@ -175,7 +174,7 @@ static void set_alarm(const struct watch *watch)
 static bool handle_wake(void *context)
 {
     struct watch *watch = context;
-    uint64_t every_ns = watch->options->settings.watch.every_ns, now_ns = clock_now_ns();
+    uint64_t every_ns = watch->settings->every_ns, now_ns = clock_now_ns();
     if (now_ns >= triggers_due_ns(&watch->triggers)) {
         live_cut(watch->live);
         save_triggers(watch);
@@ -208,7 +207,7 @@ static void handle_signal(void *context, int number)
 static void handle_event(void *context, enum live_event event)
 {
     struct watch *watch = context;
-    uint64_t every_ns = watch->options->settings.watch.every_ns;
+    uint64_t every_ns = watch->settings->every_ns;
     if (event == LIVE_ATTACHED && every_ns)
         watch->period_end_ns = clock_now_ns() + every_ns;
     else if (event == LIVE_TARGET_GONE)
@@ -219,7 +218,7 @@ static void handle_event(void *context, enum live_event event)
 /* Each segment has its own copy of the names, so segments are short only if a trigger or a client awaits them. */
 static uint64_t choose_segment_ns(const struct watch_settings *settings)
 {
-    bool is_awaited = settings->on_hold_ns || settings->on_spans.count || settings->listen;
+    bool is_awaited = settings->triggers.on_hold_ns || settings->on_spans.count || settings->server.listen;
     return MIN(is_awaited ? SHORT_SEGMENT_NS : LONG_SEGMENT_NS, settings->window_ns / MIN_SEGMENTS_IN_WINDOW);
 }
 
@@ -234,6 +233,8 @@ static void watch_deinit(struct watch *watch)
     triggers_deinit(&watch->triggers);
     kept_profile_drop(&watch->worst);
     kept_profile_drop(&watch->period);
+    watch_settings_deinit(watch->settings);
+    trace_config_deinit(&watch->config);
 }
 
 static struct error *run_to_the_end(struct watch *watch, int *status)
@@ -256,32 +257,31 @@ static struct error *run_to_the_end(struct watch *watch, int *status)
     return NULL;
 }
 
-static struct error *run_watch(const struct settings *typed, struct signals *signals, int *status)
+static struct error *run_watch(struct invocation *call)
 {
-    CLEANUP(trace_config_deinit) struct trace_config config = {0};
-    CLEANUP(watch_options_deinit) struct watch_options options = {0};
-    TRY(trace_config_apply(typed, &config));
-    TRY(watch_options_init(&options, &config.settings));
-    const struct settings *settings = &options.settings;
-    if (config.trace_path)
-        message_print("\"trace_file_on_start\" is ignored: for traces in --dir, add --format chrometrace");
-
+    struct watch_settings *settings = call->settings;
+    settings->recording.target.command = call->command;
     CLEANUP(watch_deinit)
     struct watch watch = {
-        .options = &options,
-        .window = window_new(settings->watch.window_ns, MAX_WINDOW_BYTES),
-        .saver.options = &options,
-        .triggers.options = &options,
+        .settings = settings,
+        .window = window_new(settings->window_ns, MAX_WINDOW_BYTES),
+        .saver = {&settings->saving, &settings->recording.sampling, &settings->render, settings->messages},
+        .triggers.settings = &settings->triggers,
         .period_end_ns = UINT64_MAX,
         .alarm_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC), /* Without it, a save is only a little late. */
     };
+    TRY(trace_config_apply(&settings->recording.trace, &watch.config));
+    TRY(watch_settings_complete(settings));
+    if (watch.config.trace_path)
+        message_print("\"trace_file_on_start\" is ignored: for traces in --dir, add --format chrometrace");
     struct live_plan plan = {
-        .settings = settings,
-        .signals = signals,
+        .settings = &settings->recording,
+        .render = &settings->render,
+        .messages = settings->messages,
+        .signals = call->signals,
         .window = watch.window,
-        .segment_ns = choose_segment_ns(&settings->watch),
+        .segment_ns = choose_segment_ns(settings),
         .waits = true,
-        .owns_stdout = settings->json,
         .wake_fd = watch.alarm_fd,
         .on_wake = handle_wake,
         .on_segment = handle_segment,
@@ -291,9 +291,9 @@ static struct error *run_watch(const struct settings *typed, struct signals *sig
     };
     TRY(live_new(&plan, &watch.live));
     TRY(saver_prepare(&watch.saver));
-    if (settings->watch.listen)
-        TRY(server_start(settings, watch.live, watch.window, &watch.server));
-    return run_to_the_end(&watch, status);
+    if (settings->server.listen)
+        TRY(server_start(&settings->server, &plan, watch.live, &watch.server));
+    return run_to_the_end(&watch, &call->status);
 }
 
 const struct command watch_command = {
@@ -305,9 +305,8 @@ const struct command watch_command = {
                 "  perfspy watch --pid 1234 --trace draw_frame --on-span draw_frame:16ms\n"
                 "  perfspy watch --pgrep redis-server --every 60s --keep 1440 -f pprof\n"
                 "  perfspy watch --pid 1234 --listen\n",
-    .groups = (const struct option_group *const[]){&target_options, &saving_options, &trigger_options, &remote_options,
-                                                   &sampling_options, &lock_options, &tracing_options, &capture_options,
-                                                   &view_options, &symbol_options, &message_options, NULL},
+    .options = watch_options,
+    .settings_size = sizeof(struct watch_settings),
     .can_launch = true,
     .run = run_watch,
 };

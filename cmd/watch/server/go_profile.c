@@ -58,11 +58,11 @@ static bool check_sampling(struct exchange *exchange)
 }
 
 /* The option that keeps CPU time out of the samples, or NULL. A thread that holds two locks has a sample for each. */
-static char *find_obstacle(const struct settings *settings)
+static char *find_obstacle(const struct recording_settings *settings)
 {
     const text_list *held = &settings->locks.held;
-    if (!mode_has_cpu_time(settings_mode(settings)))
-        return must_format("--mode %s", mode_name(settings_mode(settings)));
+    if (!mode_has_cpu_time(recording_mode(settings)))
+        return must_format("--mode %s", mode_name(recording_mode(settings)));
     if (settings->locks.waiting.count)
         return must_strdup("--lock-waiting");
     return held->count > 1 || (held->count && !*held->items[0]) ? must_strdup("--lock-held for more than one lock")
@@ -71,7 +71,7 @@ static char *find_obstacle(const struct settings *settings)
 
 static bool check_clock(struct exchange *exchange)
 {
-    AUTO_FREE char *obstacle = find_obstacle(exchange->service->settings);
+    AUTO_FREE char *obstacle = find_obstacle(exchange->service->recording);
     return !obstacle ||
            reply_refuse(&exchange->reply, REPLY_CONFLICT,
                         "this is a CPU profile, which %s cannot give: get /profile?format=pprof", obstacle);
@@ -114,7 +114,7 @@ void go_profile_answer(struct exchange *exchange)
                          (double)collection.sampled_ns / NS_PER_S, (double)length_ns / NS_PER_S);
     keep_cpu_time(&sum);
     go_labels_bound(service->labels, &sum);
-    reply_with_profile(&exchange->reply, &sum, exchange->format, &service->settings->render);
+    reply_with_profile(&exchange->reply, &sum, exchange->format, service->render);
     if (exchange->reply.status == REPLY_OK)
         reply_add_header(&exchange->reply, "Content-Disposition", "attachment; filename=\"profile\"");
 }

@@ -71,7 +71,7 @@ static char *name_in(const char *authority)
     return *rest ? NULL : must_strndup(name, length);
 }
 
-struct error *guard_init(struct guard *guard, const struct watch_settings *settings, const struct listener *listener)
+struct error *guard_init(struct guard *guard, const struct server_settings *settings, const struct listener *listener)
 {
     *guard = (struct guard){.listener = listener, .hosts = &settings->hosts};
     ARRAY_EACH(host, guard->hosts) {

@@ -1,10 +1,10 @@
 /* Decides who may ask anything at all: by Host, by Origin, and by token or else by user. */
 #pragma once
 
-#include "cmd/cli/settings.h"
 #include "cmd/watch/server/listener.h"
 #include "cmd/watch/server/reply.h"
 #include "cmd/watch/server/request.h"
+#include "cmd/watch/server/server.h"
 
 #define GUARD_MAX_TOKEN_LENGTH 512
 
@@ -15,7 +15,7 @@ struct guard {
 };
 
 /* Reads the token. Fails if the address needs one and there is none. The arguments must outlive it. */
-MUST_CHECK struct error *guard_init(struct guard *guard, const struct watch_settings *settings,
+MUST_CHECK struct error *guard_init(struct guard *guard, const struct server_settings *settings,
                                     const struct listener *listener);
 
 /* Once the listener is open: fails if there is no token, and no way to tell its users apart. */

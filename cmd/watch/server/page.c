@@ -20,7 +20,7 @@ extern const char page_markup[], page_style[], page_script[];
 
 struct page {
     const struct exchange *exchange;
-    const struct settings *settings;
+    const struct service *service;
     struct live_status status;
     struct profile profile;
     struct frame_names names;
@@ -61,7 +61,7 @@ static void write_stack(const struct page *page, FILE *stream, uint32_t leaf)
     fputs("<details><summary>", stream);
     for (uint32_t stack = leaf; stack != STACK_EMPTY; stack = profile->stacks.items[stack].caller) {
         AUTO_FREE char *text =
-            frame_names_text(&page->names, profile->stacks.items[stack].frame, &page->settings->render.view);
+            frame_names_text(&page->names, profile->stacks.items[stack].frame, &page->service->render->view);
         xml_write_shortened(stream, text, MAX_NAME_CHARACTERS);
         fputs(stack == leaf ? "</summary>" : "<br>", stream);
     }
@@ -87,7 +87,7 @@ static void write_span(const struct page *page, FILE *stream, const void *item)
 static void write_table(const struct page *page, FILE *stream, row_list rows, const char *headings,
                         void (*write_row)(const struct page *, FILE *, const void *))
 {
-    double threshold_ms = (double)page->settings->locks.threshold_ns / NS_PER_MS;
+    double threshold_ms = (double)page->service->recording->locks.threshold_ns / NS_PER_MS;
     fprintf(stream, "<p>%zu of %g ms or more", rows.count, threshold_ms);
     if (rows.count > MAX_ROWS)
         fprintf(stream, ", of which these are the longest %d", MAX_ROWS);
@@ -125,7 +125,7 @@ static void write_spans(const struct page *page, FILE *stream)
 {
     row_list rows = {0};
     ARRAY_EACH(span, &page->profile.spans) {
-        if (!span->is_instant && span->duration_ns >= page->settings->locks.threshold_ns)
+        if (!span->is_instant && span->duration_ns >= page->service->recording->locks.threshold_ns)
             ARRAY_PUSH(&rows, (struct row){span->duration_ns, span});
     }
     write_table(page, stream, rows, "<th>Span<th>Thread", write_span);
@@ -189,7 +189,7 @@ static struct error *write_page(FILE *stream, void *context)
 void page_answer(struct exchange *exchange)
 {
     const struct service *service = exchange->service;
-    struct page page = {.exchange = exchange, .settings = service->settings, .status = live_status(service->live)};
+    struct page page = {.exchange = exchange, .service = service, .status = live_status(service->live)};
     routes_extract(exchange, true, &page.profile);
     frame_names_init(&page.names, &page.profile);
     page.now_ns = clock_now_ns();

@@ -5,7 +5,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "cmd/session/render_job.h"
+#include "cmd/session/rendering.h"
 
 #define PLAIN_TEXT "text/plain; charset=utf-8"
 

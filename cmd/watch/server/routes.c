@@ -66,7 +66,7 @@ void routes_extract(const struct exchange *exchange, bool wants_timeline, struct
 
 static void answer_profile(struct exchange *exchange)
 {
-    const struct render_options *options = &exchange->service->settings->render;
+    const struct render_options *options = exchange->service->render;
     CLEANUP(profile_deinit) struct profile profile;
     routes_extract(exchange, options->flamechart || format_needs_timeline(exchange->format), &profile);
     reply_with_profile(&exchange->reply, &profile, exchange->format, options);

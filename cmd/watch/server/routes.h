@@ -9,7 +9,8 @@
 
 /* What requests are answered from. */
 struct service {
-    const struct settings *settings;
+    const struct recording_settings *recording;
+    const struct render_options *render;
     struct live *live;
     struct window *window;
     struct trace_feed *feed;

@@ -269,7 +269,7 @@ static struct error *start_library(struct server *server)
     return server->accepting ? NULL : error_new("cannot start libwebsockets");
 }
 
-static struct error *start(struct server *server, const struct watch_settings *settings)
+static struct error *start(struct server *server, const struct server_settings *settings)
 {
     TRY(listener_init(&server->listener, settings->listen));
     TRY(guard_init(&server->guard, settings, &server->listener));
@@ -285,16 +285,20 @@ static struct error *start(struct server *server, const struct watch_settings *s
     return NULL;
 }
 
-struct error *server_start(const struct settings *settings, struct live *live, struct window *window,
+struct error *server_start(const struct server_settings *settings, const struct live_plan *plan, struct live *live,
                            struct server **server)
 {
     struct server *made = must_zalloc(sizeof *made);
-    made->feed.window = window;
-    made->feed.options = &settings->render;
+    made->feed.window = plan->window;
+    made->feed.options = plan->render;
     made->labels.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-    made->service = (struct service){
-        .settings = settings, .live = live, .window = window, .feed = &made->feed, .labels = &made->labels};
-    struct error *error = start(made, &settings->watch);
+    made->service = (struct service){.recording = plan->settings,
+                                     .render = plan->render,
+                                     .live = live,
+                                     .window = plan->window,
+                                     .feed = &made->feed,
+                                     .labels = &made->labels};
+    struct error *error = start(made, settings);
     if (error)
         server_stop(TAKE_POINTER(made));
     *server = made;

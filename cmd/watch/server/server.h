@@ -3,11 +3,16 @@
 
 #include "cmd/live/live.h"
 
+struct server_settings {
+    const char *listen, *token_path; /* NULL if they were not given. */
+    text_list hosts;
+};
+
 struct server;
 
-/* Checks the address and reads the token, as settings->watch has them, and begins to serve. Prints where. */
-MUST_CHECK struct error *server_start(const struct settings *settings, struct live *live, struct window *window,
-                                      struct server **server);
+/* Checks the address, reads the token, and begins to serve what `live` records by that plan. Prints where. */
+MUST_CHECK struct error *server_start(const struct server_settings *settings, const struct live_plan *plan,
+                                      struct live *live, struct server **server);
 
 /* Call it once the window is closed. Accepts NULL. */
 void server_stop(struct server *server);

@@ -4,7 +4,7 @@
 #include "base/memory.h"
 #include "cmd/cli/option_values.h"
 #include "cmd/cli/options.h"
-#include "cmd/command.h"
+#include "cmd/session/recording_settings.h"
 
 TestSuite(usage, .init = enter_scratch);
 
@@ -96,12 +96,12 @@ Test(usage, py_spy_spellings_work)
     assert_lacks(scratch_read("out"), "<svg");
 }
 
-static struct settings options_for(const struct command *command, const char *const *words)
+static struct recording_settings options_for(const char *const *words)
 {
-    struct settings settings;
-    settings_init(&settings);
-    cr_assert_null(command_parse(command, (char *const *)words, &settings));
-    cr_assert_null(settings_check_locks(&settings));
+    CLEANUP(option_list_deinit) option_list options = options_flatten(recording_options);
+    struct recording_settings settings = {0};
+    cr_assert_null(options_parse(&options, (char *const *)words, &settings, &(struct arguments){0}));
+    cr_assert_null(recording_check_usage(&settings));
     scratch_own(settings.locks.held.items);
     scratch_own(settings.locks.waiting.items);
     scratch_own(settings.locks.tracked.items);
@@ -110,13 +110,13 @@ static struct settings options_for(const struct command *command, const char *co
 
 static enum mode mode_for(const char *const *words)
 {
-    struct settings settings = options_for(&record_command, words);
-    return settings_mode(&settings);
+    struct recording_settings settings = options_for(words);
+    return recording_mode(&settings);
 }
 
 Test(usage, lock_options_take_the_wall_clock_unless_off_cpu_is_asked_for)
 {
-    cr_assert_eq(mode_for(ARGV("-t")), MODE_CPU);
+    cr_assert_eq(mode_for(ARGV("-s")), MODE_CPU);
     cr_assert_eq(mode_for(ARGV("-i")), MODE_WALL);
     cr_assert_eq(mode_for(ARGV("--lock-held=a")), MODE_WALL);
     cr_assert_eq(mode_for(ARGV("--track-lock=a")), MODE_WALL);
@@ -125,23 +125,44 @@ Test(usage, lock_options_take_the_wall_clock_unless_off_cpu_is_asked_for)
 
 Test(usage, lock_options_give_a_role_and_each_name_once)
 {
-    struct lock_settings locks = options_for(&record_command, ARGV("--lock-held=a", "-g", "--lock-held", "gil")).locks;
+    struct lock_settings locks = options_for(ARGV("--lock-held=a", "-g", "--lock-held", "gil")).locks;
     cr_assert(lock_settings_role(&locks) == LOCK_ROLE_HOLDER && lock_settings_names(&locks).count == 2);
     cr_assert_str_eq(lock_settings_names(&locks).items[1], "gil");
 
-    locks = options_for(&record_command, ARGV("--lock-waiting", "--idle")).locks;
+    locks = options_for(ARGV("--lock-waiting", "--idle")).locks;
     cr_assert(lock_settings_role(&locks) == LOCK_ROLE_WAITER && lock_settings_names(&locks).count == 0);
 
-    locks = options_for(&record_command, ARGV("--track-lock=a", "--track-lock", "b", "--threshold", "2ms")).locks;
+    locks = options_for(ARGV("--track-lock=a", "--track-lock", "b", "--threshold", "2ms")).locks;
     cr_assert(lock_settings_role(&locks) == LOCK_ROLE_ANY && lock_settings_names(&locks).count == 2);
     cr_assert_eq(locks.threshold_ns, 2 * NS_PER_MS);
 }
 
 Test(usage, locks_has_defaults_of_its_own)
 {
-    struct settings settings = options_for(&locks_command, ARGV("-g"));
-    cr_assert(settings.sampling.rate_hz == 1000 && settings.locks.threshold_ns == 10 * NS_PER_MS);
-    cr_assert_eq(options_for(&locks_command, ARGV("-r", "100")).sampling.rate_hz, 100);
+    struct outcome outcome = run("locks", "--json", "--", "true");
+    assert_contains(outcome.out, "\"rate_hz\": 1000,");
+    assert_contains(outcome.out, "\"threshold_ms\": 10.0,");
+    assert_contains(run("locks", "--json", "-r", "100", "--", "true").out, "\"rate_hz\": 100,");
+}
+
+Test(usage, an_included_table_fills_its_member_and_starts_from_its_initial_values)
+{
+    struct both {
+        struct recording_settings first;
+        struct lock_settings second;
+    } settings = {0};
+#define SETTINGS struct both
+    static const struct option_spec table[] = {
+        {.heading = "Second"}, {INCLUDE(lock_role_options, second)}, {INCLUDE(recording_options, first)}, {0}};
+    CLEANUP(option_list_deinit) option_list options = options_flatten(table);
+    cr_assert_str_eq(options.items[0].heading, "Second");
+    cr_assert_null(options.items[1].heading);
+    struct arguments arguments = {0};
+    cr_assert_null(options_parse(&options, (char *const[]){"-g", "--thread", "a", NULL}, &settings, &arguments));
+    cr_assert(settings.second.held.count == 1 && settings.first.locks.held.count == 0);
+    cr_assert(settings.first.sampling.thread_globs.count == 1 && settings.first.locks.threshold_ns == 10 * NS_PER_MS);
+    options_release(&options, &settings, &arguments);
+    cr_assert(!settings.second.held.items && !settings.first.sampling.thread_globs.items);
 }
 
 Test(usage, the_man_page_has_exactly_the_commands_and_options_of_the_tables)
@@ -180,16 +201,16 @@ Test(usage, an_optional_value_is_the_next_word_unless_that_starts_with_a_dash)
 {
     static const struct option_spec table[] = {
         {"lock", 'l', "", .value_name = "NAME", .implied = "any", .store = store_in_list}, {0}};
-    static const struct option_group group = {"", table};
+    CLEANUP(option_list_deinit) option_list options = options_flatten(table);
     char *const words[] = {"--lock", "a", "--lock", "--lock=b", "-lc", "--lock", "--", "--lock", NULL};
     const char *const expected[] = {"a", "any", "b", "c", "any"};
-    text_list locks = {0}, operands = {0};
-    char *const *rest;
-    cr_assert_null(options_parse((const struct option_group *const[]){&group, NULL}, words, &locks, &operands, &rest));
+    text_list locks = {0};
+    struct arguments arguments = {0};
+    cr_assert_null(options_parse(&options, words, &locks, &arguments));
     scratch_own(locks.items);
     cr_assert_eq(locks.count, COUNT_OF(expected));
     for (size_t i = 0; i < locks.count; i++)
         cr_assert_str_eq(locks.items[i], expected[i]);
-    cr_assert_eq(operands.count, 0);
-    cr_assert_eq(rest, words + 7);
+    cr_assert_eq(arguments.operands.count, 0);
+    cr_assert_eq(arguments.command, words + 7);
 }

@@ -7,9 +7,12 @@ static bool run(const uint8_t *data, size_t size)
 {
     CLEANUP(fuzz_file_close) struct fuzz_file file = fuzz_file_new(data, size);
     CLEANUP(trace_config_deinit) struct trace_config config;
-    if (!fuzz_succeeded(trace_config_apply(&(struct settings){.trace.config_path = file.path}, &config)))
+    struct trace_settings trace = {.config_path = file.path};
+    bool is_read = fuzz_succeeded(trace_config_apply(&trace, &config));
+    AUTO_FREE const char **patterns = trace.patterns.items;
+    if (!is_read)
         return false;
-    ARRAY_EACH(pattern, &config.settings.trace.patterns) {
+    ARRAY_EACH(pattern, &trace.patterns) {
         FUZZ_REQUIRE(**pattern);
     }
     FUZZ_REQUIRE(!config.trace_path || config.trace_format);

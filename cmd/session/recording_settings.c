@@ -1,0 +1,109 @@
+#include "cmd/session/recording_settings.h"
+
+#include "base/memory.h"
+#include "base/output/path_walk.h"
+
+const char *mode_choice(size_t index)
+{
+    return mode_name((enum mode)index);
+}
+
+struct error *store_mode(const char *value, void *field)
+{
+    struct sampling_settings *sampling = field;
+    sampling->has_mode = true;
+    return option_choose(mode_choice, value, &sampling->mode);
+}
+
+static const char *backend_choice(size_t index)
+{
+    static const char *const names[] = {
+        [BACKEND_AUTO] = "auto", [BACKEND_EBPF] = "ebpf", [BACKEND_PTRACE] = "ptrace", NULL};
+    return names[index];
+}
+
+static struct error *store_backend(const char *value, void *field)
+{
+    return option_choose(backend_choice, value, field);
+}
+
+static struct error *check_cache(const char *variable, const char *rest)
+{
+    const char *start = getenv(variable);
+    AUTO_FREE char *path = start ? must_format("%s%s", start, rest) : NULL;
+    return path ? path_check_links(path) : NULL;
+}
+
+/* Refuses if the cache that libdebuginfod would write is behind another user's link. */
+static struct error *store_debuginfod(const char *value, void *field)
+{
+    /* The places are those of debuginfod-client-config(7). */
+    if (getenv("DEBUGINFOD_CACHE_PATH"))
+        return check_cache("DEBUGINFOD_CACHE_PATH", "") ?: store_true(value, field);
+    TRY(check_cache("HOME", "/.debuginfod_client_cache"));
+    TRY(getenv("XDG_CACHE_HOME") ? check_cache("XDG_CACHE_HOME", "/debuginfod_client")
+                                 : check_cache("HOME", "/.cache/debuginfod_client"));
+    return store_true(value, field);
+}
+
+#define SETTINGS struct recording_settings
+const struct option_spec recording_options[] = {
+    {.heading = "Sampling"},
+    {DURATION_OPTION(sampling.duration_ns)},
+    {"rate", 'r', "samples a second, up to 10000 (default: 100; memory 1000)",
+     VALUE("HZ", store_rate, sampling.rate_hz)},
+    {MODE_OPTION("what to count", sampling)},
+    {IDLE_OPTION(sampling)},
+    {.heading = "Locks"},
+    {INCLUDE(lock_role_options, locks)},
+    {"track-lock", 0, "keep every sample, and note who holds this lock; repeatable",
+     VALUE("NAME", store_in_set, locks.tracked)},
+    {"threshold", 0, "save holds at least this long (default: 10ms)", THRESHOLD_VALUE(locks.threshold_ns)},
+    {.heading = "Spans"},
+    {"trace", 0, "a span for each call of this function or callable; repeatable",
+     VALUE("GLOB", store_in_set, trace.patterns)},
+    {"trace-qt-events", 0, "a span for each event that Qt delivers", FLAG(trace.qt_events)},
+    {"config", 0, "read what to trace from JSON", VALUE("FILE", store_one_path, trace.config_path)},
+    {.table = capture_options},
+    {0},
+};
+
+const struct option_spec capture_options[] = {
+    {.heading = "Capture"},
+    {"backend", 0, "how to sample", VALUE("NAME", store_backend, sampling.backend), .choice = backend_choice},
+    {"nonblocking", 0, "never stop the target: --backend ebpf", FIELD(sampling.backend), .store = store_backend,
+     .implied = "ebpf"},
+    {THREAD_OPTION(sampling.thread_globs)},
+    {"subprocesses", 's', "follow children, with a root frame for each process", FLAG(sampling.subprocesses)},
+    {"native", 'n', "in Python, interleave native frames", FLAG(sampling.native)},
+    {"kernel", 0, "add kernel frames (eBPF only)", FLAG(sampling.kernel)},
+    {"command-line", 0, "keep the target's arguments in outputs, passwords and all", FLAG(target.keeps_command_line)},
+    {0},
+};
+
+const struct option_spec symbol_options[] = {
+    {.heading = "Names"},
+    {"debug-dir", 0, "also look here for debug files; repeatable", VALUE("DIR", store_folder, symbols.debug_dirs)},
+    {"debuginfod", 0, "fetch debug files from $DEBUGINFOD_URLS", FIELD(symbols.use_debuginfod),
+     .store = store_debuginfod},
+    {0},
+};
+
+enum mode recording_mode(const struct recording_settings *settings)
+{
+    if (settings->sampling.has_mode)
+        return settings->sampling.mode;
+    return lock_settings_given(&settings->locks)->count ? MODE_WALL : MODE_CPU;
+}
+
+struct error *recording_check_usage(const struct recording_settings *settings)
+{
+    const struct sampling_settings *sampling = &settings->sampling;
+    if (sampling->kernel && sampling->backend == BACKEND_PTRACE)
+        return error_hint(error_usage("--kernel needs the eBPF backend"), "Leave out --kernel or --backend ptrace.");
+    if (sampling->locals && (sampling->kernel || sampling->backend == BACKEND_EBPF))
+        return error_hint(error_usage("--locals needs the ptrace backend, which holds a thread still while it is read"),
+                          "Leave out --locals or %s.",
+                          sampling->kernel ? "--kernel" : "--backend ebpf (--nonblocking)");
+    return lock_settings_check(&settings->locks, mode_traits(recording_mode(settings)));
+}

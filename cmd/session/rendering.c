@@ -1,0 +1,22 @@
+#include "cmd/session/rendering.h"
+
+#define SETTINGS struct render_options
+const struct option_spec view_options[] = {
+    {.heading = "View"},
+    {"threads", 't', "a root frame for each thread", FLAG(view.by_thread)},
+    {"lines", 0, "split native functions by source line", FLAG(view.by_line)},
+    {"function", 'F', "merge Python frames by function, with its first line", FLAG(view.by_function)},
+    {"nolineno", 0, "merge Python frames by function, with no line", FLAG(view.hides_lines)},
+    {FULL_FILENAMES_OPTION(view.has_full_paths)},
+    {"reverse", 0, "merge stacks from the leaf, to show who calls what", FLAG(view.reverse)},
+    {"icicle", 0, "draw the root at the top", FLAG(icicle)},
+    {"title", 0, "the flamegraph's heading", VALUE("TEXT", store_text, title)},
+    {MIN_WIDTH_OPTION(min_width_percent)},
+    {0},
+};
+
+struct error *render_job_write(FILE *stream, void *context)
+{
+    const struct render_job *job = context;
+    return render_profile(job->profile, job->format, job->options, stream);
+}
