@@ -38,6 +38,12 @@ static inline const void *interner_get(const struct interner *interner, uint32_t
     return interner->entries.items[id].bytes;
 }
 
+/* The interner's own copy of a text, or NULL for NULL. */
+static inline const char *interner_keep(struct interner *interner, const char *text)
+{
+    return text ? interner_get(interner, interner_add_text(interner, text)) : NULL;
+}
+
 static inline uint32_t interner_count(const struct interner *interner)
 {
     return (uint32_t)interner->entries.count;

@@ -68,6 +68,16 @@ char *must_vformat(const char *format, va_list arguments)
     return INSIST(try_vformat(format, arguments));
 }
 
+void must_append(char **text, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    AUTO_FREE char *earlier = *text;
+    AUTO_FREE char *more = must_vformat(format, arguments);
+    va_end(arguments);
+    *text = must_format("%s%s", earlier ?: "", more);
+}
+
 char *must_format(const char *format, ...)
 {
     va_list arguments;

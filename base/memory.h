@@ -14,6 +14,10 @@ ALLOCATES char *must_strdup(const char *text);
 ALLOCATES char *must_strndup(const char *text, size_t max_length);
 ALLOCATES char *must_format(const char *format, ...) __attribute__((format(printf, 1, 2)));
 ALLOCATES char *must_vformat(const char *format, va_list arguments) __attribute__((format(printf, 1, 0)));
+
+/* Replaces an allocated text, or NULL, with a longer one. The arguments may point into it. */
+void must_append(char **text, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
 __attribute__((returns_nonnull)) void *must_realloc(void *memory, size_t count, size_t item_size);
 
 /* Called on the thread whose allocation failed, which then tries once more. If that fails too, it is called with

@@ -28,11 +28,6 @@ static bool deliver(const struct record_settings *settings, const struct target 
     return is_complete;
 }
 
-static bool is_tracing(const struct trace_settings *trace)
-{
-    return trace->patterns.count || trace->qt_events || trace->config_path;
-}
-
 static struct error *open_outputs(struct outputs *outputs, const struct record_settings *settings,
                                   const struct trace_config *config)
 {
@@ -43,23 +38,12 @@ static struct error *open_outputs(struct outputs *outputs, const struct record_s
     return error ? error_context(error, "\"trace_file_on_start\" of %s", settings->recording.trace.config_path) : NULL;
 }
 
-static struct error *add_default_output(struct outputs *outputs, const struct record_settings *settings,
-                                        const char *program)
-{
-    const struct format *format = settings->output.format;
-    if (!format && is_tracing(&settings->recording.trace))
-        TRY(format_from_name("chrometrace", &format));
-    return outputs_add_default(outputs, program, format);
-}
-
-static void warn_if_spans_are_unseen(const struct outputs *outputs, const struct record_settings *settings)
+static void warn_if_spans_are_unseen(const struct outputs *outputs)
 {
     ARRAY_EACH(output, &outputs->list) {
-        if (output_shows_events(output))
+        if (output->format->shows_events)
             return;
     }
-    if (!is_tracing(&settings->recording.trace))
-        return;
     message_print("no output can show the traced spans");
     message_detail("Add -o with a file that ends in .trace.json, .pftrace or .perfspy.");
 }
@@ -76,12 +60,16 @@ static struct error *run_record(struct invocation *call)
     TRY(recording_check_usage(&settings->recording));
     TRY(open_outputs(&outputs, settings, &config));
     TRY(target_resolve(&settings->recording.target, &target));
+    const struct trace_settings *trace = &settings->recording.trace;
+    bool traces = trace->patterns.count || trace->qt_events || trace->config_path;
+    const struct format *usual_format = traces ? format_find(RESULT_PROFILE, "chrometrace") : NULL;
     if (!outputs.list.count)
-        TRY(add_default_output(&outputs, settings, target.program));
-    warn_if_spans_are_unseen(&outputs, settings);
+        TRY(outputs_add_default(&outputs, target.program, settings->output.format ?: usual_format));
+    if (traces)
+        warn_if_spans_are_unseen(&outputs);
 
     CLEANUP(profile_deinit) struct profile profile;
-    profile_init(&profile, outputs_need_timeline(&outputs) || is_tracing(&settings->recording.trace));
+    profile_init(&profile, outputs_need_timeline(&outputs) || traces);
     struct recording_plan plan = {
         .settings = &settings->recording,
         .title = settings->render.title,

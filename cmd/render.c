@@ -1,6 +1,4 @@
 /* perfspy render: reads profiles, filters and merges them, and writes each output. */
-#include <string.h>
-
 #include "base/memory.h"
 #include "cmd/cli/messages.h"
 #include "cmd/command.h"
@@ -26,7 +24,7 @@ static void warn_of_cut(const struct outputs *outputs, const struct profile *pro
 {
     bool spells_out_stacks = options->view.reverse && !options->flamechart;
     ARRAY_EACH(output, &outputs->list) {
-        spells_out_stacks |= strcmp(format_name(output->format), "pprof") == 0;
+        spells_out_stacks |= output->format->spells_out_stacks;
     }
     double weight = spells_out_stacks ? view_cut_weight(profile) : 0;
     AUTO_FREE char *warning = weight > 0 ? view_describe_cut(profile, weight) : NULL;

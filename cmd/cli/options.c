@@ -64,10 +64,8 @@ static struct error *unknown_option(const struct parser *parser, const char *das
 char *option_list_choices(const char *(*choice)(size_t))
 {
     char *list = must_strdup(choice(0));
-    for (size_t i = 1; choice(i); i++) {
-        AUTO_FREE char *earlier = list;
-        list = must_format("%s%s%s", earlier, choice(i + 1) ? ", " : " or ", choice(i));
-    }
+    for (size_t i = 1; choice(i); i++)
+        must_append(&list, "%s%s", choice(i + 1) ? ", " : " or ", choice(i));
     return list;
 }
 

@@ -233,7 +233,7 @@ static struct error *detach(struct live *live)
     struct error *error = recording_stop_and_cut(&live->recording, &segment, &has_segment);
     if (has_segment)
         deliver(live, &segment);
-    enum live_state idle = shared_state_should_sample(&live->shared) ? LIVE_WAITING : LIVE_STOPPED;
+    enum live_state idle = live->shared.should_sample ? LIVE_WAITING : LIVE_STOPPED;
     shared_state_post_state(&live->shared, live->is_ending ? LIVE_ENDED : idle, false);
     return error;
 }
@@ -260,7 +260,7 @@ static void handle_signals(struct live *live)
 
 static void obey_switch(struct live *live)
 {
-    bool samples = shared_state_should_sample(&live->shared), is_attached = live->recording.recorder != NULL;
+    bool samples = live->shared.should_sample, is_attached = live->recording.recorder != NULL;
     if (samples == (live_status(live).state != LIVE_STOPPED))
         return;
     if (samples)

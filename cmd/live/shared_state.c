@@ -53,14 +53,6 @@ void shared_state_claim(struct shared_state *shared)
     pthread_mutex_unlock(&shared->lock);
 }
 
-bool shared_state_should_sample(struct shared_state *shared)
-{
-    pthread_mutex_lock(&shared->lock);
-    bool samples = shared->should_sample;
-    pthread_mutex_unlock(&shared->lock);
-    return samples;
-}
-
 static void post(struct shared_state *shared, const struct live_status *status)
 {
     pthread_mutex_lock(&shared->lock);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <pthread.h>
+#include <stdatomic.h>
 
 #include "cmd/live/live.h"
 #include "cmd/session/target.h"
@@ -12,7 +13,7 @@ struct shared_state {
     pthread_cond_t has_changed;
     pthread_t runner; /* The thread in live_run(). */
     struct live_status status;
-    bool should_sample;
+    atomic_bool should_sample; /* It may be read without the lock. */
 };
 
 MUST_CHECK struct error *shared_state_init(struct shared_state *shared);
@@ -24,7 +25,6 @@ void shared_state_ask(struct shared_state *shared, bool samples);
 
 /* The rest are for the thread in live_run(), which first calls shared_state_claim(). */
 void shared_state_claim(struct shared_state *shared);
-bool shared_state_should_sample(struct shared_state *shared);
 void shared_state_post_state(struct shared_state *shared, enum live_state state, bool is_attached);
 void shared_state_post_target(struct shared_state *shared, const struct target *target, pid_t pid,
                               const struct profile *profile);

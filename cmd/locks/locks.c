@@ -217,7 +217,7 @@ static struct error *open_outputs(struct outputs *outputs, const struct locks_se
     if (outputs_use_stdout(outputs))
         return error_hint(error_usage("the list of holds and -o - both need stdout"), "Write the profile to a file.");
     ARRAY_EACH(output, &outputs->list) {
-        if (!output_shows_events(output))
+        if (!output->format->shows_events)
             return error_hint(
                 error_usage("the %s format shows samples, and locks takes none", format_name(output->format)),
                 "Write .perfspy, .pftrace or .trace.json, or use `perfspy record --lock-held`.");

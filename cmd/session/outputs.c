@@ -12,27 +12,6 @@ enum {
     MAX_PROGRAM_LENGTH = 64
 };
 
-static bool is_profile_file(const struct output *output)
-{
-    return strcmp(format_name(output->format), "perfspy") == 0;
-}
-
-bool output_shows_events(const struct output *output)
-{
-    const char *name = format_name(output->format);
-    return is_profile_file(output) || strcmp(name, "perfetto") == 0 || strcmp(name, "chrometrace") == 0;
-}
-
-static struct error *choose_format(struct output *output)
-{
-    struct error *error = format_from_path(output_file_path(output->file), &output->format);
-    if (!error || !output_file_is_direct(output->file))
-        return error;
-    /* Stdout and devices have no ending, and what reads them most likely wants lines of text. */
-    error_free(error);
-    return format_from_name("folded", &output->format);
-}
-
 static struct error *add_output(struct outputs *outputs, const char *path, const struct format *format)
 {
     struct output_file *file;
@@ -44,9 +23,13 @@ static struct error *add_output(struct outputs *outputs, const char *path, const
         if (output_file_collides(earlier->file, file))
             return error_hint(error_usage("-o %s and -o %s are the same file", output_file_path(earlier->file), path),
                               "Give each output a path of its own.");
-    if (!format)
-        TRY(choose_format(added));
-    if (is_profile_file(added) && !output_file_is_direct(file) && profile_database_is_being_written(path))
+    /* Stdout and devices have no ending, and what reads them most likely wants lines of text. */
+    if (!format && added->is_direct)
+        added->format =
+            format_find_by_path(RESULT_PROFILE, output_file_path(file)) ?: format_find(RESULT_PROFILE, "folded");
+    else if (!format)
+        TRY(format_from_path(output_file_path(file), &added->format));
+    if (added->format->is_database && !output_file_is_direct(file) && profile_database_is_being_written(path))
         return error_hint(error_new("cannot write %s: it is still being recorded", path),
                           "Choose another path with -o.");
     return NULL;
@@ -81,8 +64,7 @@ static char *default_stem(const char *program)
 
 struct error *outputs_add_new(struct outputs *outputs, const char *stem, const struct format *format)
 {
-    if (!format)
-        TRY(format_from_name("flamegraph", &format));
+    format = format ?: format_find(RESULT_PROFILE, "flamegraph");
     struct output_file *file;
     TRY(output_file_open_new(stem, format_ending(format), &file));
     ARRAY_PUSH(&outputs->list, (struct output){.file = file, .format = format});
@@ -98,7 +80,7 @@ struct error *outputs_add_default(struct outputs *outputs, const char *program, 
 bool outputs_need_timeline(const struct outputs *outputs)
 {
     ARRAY_EACH(output, &outputs->list) {
-        if (format_needs_timeline(output->format) || is_profile_file(output))
+        if (format_needs_timeline(output->format))
             return true;
     }
     return false;
@@ -116,7 +98,7 @@ bool outputs_use_stdout(const struct outputs *outputs)
 struct error *outputs_begin(struct outputs *outputs, const struct profile *profile)
 {
     ARRAY_EACH(output, &outputs->list) {
-        if (!is_profile_file(output) || output_file_is_direct(output->file))
+        if (!output->format->is_database || output_file_is_direct(output->file))
             continue;
         TRY(output_file_start(output->file));
         struct error *error = sidecars_begin(&output->sidecars, output->file);
@@ -185,7 +167,7 @@ static struct error *write_output(struct output *output, struct render_job job)
         TRY(complete(output, job.profile));
     } else {
         TRY(output_file_write(output->file, render_job_write, &job));
-        if (is_profile_file(output) && !output->is_direct)
+        if (output->format->is_database && !output->is_direct)
             sidecars_remove_older(output->file);
     }
     output->is_written = true;
@@ -199,7 +181,7 @@ size_t outputs_write_each(struct outputs *outputs, const struct profile *profile
     /* Should memory run out in the writer of a timeline, the other outputs have been written by then. */
     for (int pass = 0; pass < 2; pass++) {
         ARRAY_EACH(output, &outputs->list) {
-            bool is_late = format_needs_timeline(output->format) && !is_profile_file(output);
+            bool is_late = format_needs_timeline(output->format) && !output->format->is_database;
             struct error *error = is_late == pass ? write_output(output, job) : NULL;
             failures += error != NULL;
             if (error)

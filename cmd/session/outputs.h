@@ -25,9 +25,6 @@ struct output {
     struct error *error; /* Why saving it stopped, or NULL. */
 };
 
-/* Whether its format has holds and spans, and not samples alone. */
-bool output_shows_events(const struct output *output);
-
 struct outputs {
     ARRAY(struct output) list;
 };

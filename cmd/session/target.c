@@ -166,9 +166,8 @@ char *target_describe_own_command(const struct target_settings *settings)
     AUTO_FREE char *text = must_strdup("");
     const char *previous = "";
     for (const char *word = NULL; (word = argz_next(words, size, word)) && strcmp(word, "--") != 0; previous = word) {
-        AUTO_FREE char *start = text;
         AUTO_FREE char *kept = shorten_own_word(previous, word);
-        text = must_format("%s%s%s", start, *start ? " " : "", kept);
+        must_append(&text, "%s%s", *text ? " " : "", kept);
     }
     AUTO_FREE char *command = settings->command ? command_line_text(settings->command, false) : NULL;
     return command ? must_format("%s -- %s", text, command) : TAKE_POINTER(text);

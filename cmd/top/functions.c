@@ -112,11 +112,6 @@ void function_totals_deinit(struct function_totals *totals)
     *totals = (struct function_totals){0};
 }
 
-static const char *keep(struct function_table *table, const char *text)
-{
-    return interner_get(&table->texts, interner_add_text(&table->texts, text));
-}
-
 void function_table_init(struct function_table *table, const struct function_totals *totals,
                          const struct profile *recent, bool has_full_paths)
 {
@@ -128,12 +123,13 @@ void function_table_init(struct function_table *table, const struct function_tot
     CLEANUP(stats_deinit) struct stats stats;
     stats_init(&stats, &all.seen, has_full_paths);
     for (uint32_t id = 0; id < interner_count(&stats.names); id++)
-        ARRAY_PUSH(&table->rows, (struct function_row){.name = keep(table, interner_get(&stats.names, id))});
+        ARRAY_PUSH(&table->rows,
+                   (struct function_row){.name = interner_keep(&table->texts, interner_get(&stats.names, id))});
     for (uint32_t frame = 0; frame < all.rows.count; frame++) {
         struct function_row *row = &table->rows.items[stats.function_of_frame[frame]];
         uint32_t file = profile_frame(&all.seen, frame)->file;
         if (file != STRING_EMPTY)
-            row->file = keep(table, profile_string(&all.seen, file));
+            row->file = interner_keep(&table->texts, profile_string(&all.seen, file));
         for (enum sample_scope scope = 0; scope < SCOPE_COUNT; scope++)
             for (enum figure figure = 0; figure < FIGURE_COUNT; figure++)
                 row->figures[scope][figure] += all.rows.items[frame].figures[scope][figure];

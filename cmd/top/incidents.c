@@ -31,19 +31,14 @@ static bool quota_take(struct quota *quota, uint64_t duration_ns)
     return quota->counts[__builtin_clzll(duration_ns | 1)]++ < INCIDENTS_KEPT;
 }
 
-static const char *keep(struct incident_log *log, const char *text)
-{
-    return text ? interner_get(&log->texts, interner_add_text(&log->texts, text)) : NULL;
-}
-
 static void add(const struct intake *intake, struct incident incident, uint32_t name, uint32_t thread)
 {
     const struct profile *profile = intake->profile;
     incident.serial = intake->serial;
     incident.wall_end_ns = incident.ts_ns + incident.duration_ns + intake->wall_offset_ns;
-    incident.name = keep(intake->log, profile_string(profile, name));
-    incident.title = keep(intake->log, incident.title ?: incident.name);
-    incident.thread = keep(intake->log, profile_string(profile, profile->threads.items[thread].name));
+    incident.name = interner_keep(&intake->log->texts, profile_string(profile, name));
+    incident.title = interner_keep(&intake->log->texts, incident.title ?: incident.name);
+    incident.thread = interner_keep(&intake->log->texts, profile_string(profile, profile->threads.items[thread].name));
     incident.tid = profile->threads.items[thread].tid;
     ARRAY_PUSH(&intake->log->list, incident);
 }
@@ -68,8 +63,8 @@ static void name_frames(const struct intake *intake, const struct view_options *
         struct incident *incident = &intake->log->list.items[unnamed->incident];
         AUTO_FREE char *text = frame_names_text(&names, unnamed->frame, view);
         AUTO_FREE char *function = frame_names_function(&names, unnamed->frame);
-        incident->frames[unnamed->depth] = keep(intake->log, text);
-        incident->functions[unnamed->depth] = keep(intake->log, function);
+        incident->frames[unnamed->depth] = interner_keep(&intake->log->texts, text);
+        incident->functions[unnamed->depth] = interner_keep(&intake->log->texts, function);
     }
 }
 
@@ -154,12 +149,12 @@ struct incident_log incident_log_copy(const struct incident_log *log)
         if (!quota_take(&quota, original->duration_ns))
             continue;
         struct incident incident = *original;
-        incident.name = keep(&copy, incident.name);
-        incident.title = keep(&copy, incident.title);
-        incident.thread = keep(&copy, incident.thread);
+        incident.name = interner_keep(&copy.texts, incident.name);
+        incident.title = interner_keep(&copy.texts, incident.title);
+        incident.thread = interner_keep(&copy.texts, incident.thread);
         for (size_t i = 0; i < INCIDENT_FRAMES; i++) {
-            incident.frames[i] = keep(&copy, incident.frames[i]);
-            incident.functions[i] = keep(&copy, incident.functions[i]);
+            incident.frames[i] = interner_keep(&copy.texts, incident.frames[i]);
+            incident.functions[i] = interner_keep(&copy.texts, incident.functions[i]);
         }
         ARRAY_PUSH(&copy.list, incident);
     }

@@ -1,16 +1,9 @@
 #include "cmd/top/json.h"
 
-#include <sys/param.h>
-
 #include "base/clock.h"
 #include "base/memory.h"
 #include "cmd/cli/messages.h"
 #include "profile/analysis/holds.h"
-
-static double to_ms(uint64_t ns)
-{
-    return (double)ns / NS_PER_MS;
-}
 
 static json_t *function_json(const struct selection *selection, const struct function_row *row)
 {
@@ -37,8 +30,8 @@ static json_t *incident_json(const struct incident *incident)
         json_array_insert_new(frames, 0, json_of_text(incident->frames[i]));
     return json_pack("{so si so sI sf sf sb so}", incident->is_hold ? "lock" : "name", json_of_text(incident->name),
                      "tid", incident->tid, "thread", json_of_text(incident->thread), "ts_ns",
-                     (json_int_t)incident->ts_ns, "duration_ms", to_ms(incident->duration_ns), "error_ms",
-                     to_ms(incident->error_ns), "partial", incident->is_partial, "stack_end", frames);
+                     (json_int_t)incident->ts_ns, "duration_ms", ms_from_ns(incident->duration_ns), "error_ms",
+                     ms_from_ns(incident->error_ns), "partial", incident->is_partial, "stack_end", frames);
 }
 
 static json_t *watched_locks_json(const struct profile *recent)
@@ -49,7 +42,7 @@ static json_t *watched_locks_json(const struct profile *recent)
         if (lock->facts->is_watched)
             json_array_append_new(list, json_pack("{so si sf sf}", "name", json_of_string(recent, lock->facts->name),
                                                   "pid", lock->facts->pid, "held_fraction", lock->held_fraction,
-                                                  "wait_ms", to_ms(lock->facts->waited_ns)));
+                                                  "wait_ms", ms_from_ns(lock->facts->waited_ns)));
     }
     return list;
 }
@@ -59,8 +52,8 @@ static json_t *header_json(const struct board *board)
     const struct counts *counts = &board->counts;
     return json_pack("{so si ss si ss sf sf sI sI sI sI sI}", "program", json_of_text(board->status.program), "pid",
                      board->status.pid, "backend", board->status.backend, "rate_hz", (int)board->status.rate_hz, "mode",
-                     mode_name(board->recent.mode), "elapsed_s", to_ms(counts->elapsed_ns) / 1000, "recent_s",
-                     to_ms(board->recent.duration_ns) / 1000, "samples", (json_int_t)counts->weight, "lost",
+                     mode_name(board->recent.mode), "elapsed_s", ms_from_ns(counts->elapsed_ns) / 1000, "recent_s",
+                     ms_from_ns(board->recent.duration_ns) / 1000, "samples", (json_int_t)counts->weight, "lost",
                      (json_int_t)counts->tallies[TALLY_LOST], "truncated", (json_int_t)counts->tallies[TALLY_TRUNCATED],
                      "lost_events", (json_int_t)counts->lost_events, "dropped_functions",
                      (json_int_t)board->functions.dropped_count);
@@ -68,11 +61,9 @@ static json_t *header_json(const struct board *board)
 
 json_t *selection_json(const struct selection *selection, size_t limit, uint64_t omitted)
 {
-    json_t *functions = json_array(), *threads = json_array(), *holds = json_array(), *spans = json_array();
-    for (size_t i = 0; i < MIN(selection->rows[PANE_FUNCTIONS].count, limit); i++)
-        json_array_append_new(functions, function_json(selection, selection->rows[PANE_FUNCTIONS].items[i]));
-    for (size_t i = 0; i < MIN(selection->rows[PANE_THREADS].count, limit); i++)
-        json_array_append_new(threads, thread_json(selection->rows[PANE_THREADS].items[i]));
+    json_t *holds = json_array(), *spans = json_array();
+    json_t *functions = JSON_ARRAY_OF(row, &selection->rows[PANE_FUNCTIONS], limit, function_json(selection, *row));
+    json_t *threads = JSON_ARRAY_OF(row, &selection->rows[PANE_THREADS], limit, thread_json(*row));
     for (size_t i = selection->rows[PANE_INCIDENTS].count; i--;) {
         const struct incident *incident = selection->rows[PANE_INCIDENTS].items[i];
         json_array_append_new(incident->is_hold ? holds : spans, incident_json(incident));

@@ -41,20 +41,12 @@ static void start_line(line_list *list)
     ARRAY_PUSH(list, must_strdup(""));
 }
 
-PRINTF_LIKE(2) static void append(line_list *list, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    AUTO_FREE char *earlier = list->items[list->count - 1];
-    AUTO_FREE char *more = must_vformat(format, arguments);
-    va_end(arguments);
-    list->items[list->count - 1] = must_format("%s%s", earlier, more);
-}
+#define APPEND(list, ...) must_append(&(list)->items[(list)->count - 1], __VA_ARGS__)
 
 static void append_padded(line_list *list, const char *text, size_t width)
 {
     AUTO_FREE char *padded = shown_padded(text, width);
-    append(list, "%s  ", padded);
+    APPEND(list, "%s  ", padded);
 }
 
 static size_t widen(size_t width, const char *text)
@@ -96,19 +88,19 @@ static void add_counts(line_list *list, const struct board *board)
         cpu += thread->cpu;
     }
     start_line(list);
-    append(list, "%" PRIu64 ":%02" PRIu64 ":%02" PRIu64 "  CPU %.0f%%  %s %s, %s lost", seconds / 3600,
+    APPEND(list, "%" PRIu64 ":%02" PRIu64 ":%02" PRIu64 "  CPU %.0f%%  %s %s, %s lost", seconds / 3600,
            seconds / 60 % 60, seconds % 60, 100 * cpu, spell_tally(board, counts->weight).text,
            mode_traits(board->recent.mode)->weight_noun, spell_tally(board, (double)counts->tallies[TALLY_LOST]).text);
     if (counts->tallies[TALLY_TRUNCATED])
-        append(list, ", %s truncated", spell_tally(board, (double)counts->tallies[TALLY_TRUNCATED]).text);
+        APPEND(list, ", %s truncated", spell_tally(board, (double)counts->tallies[TALLY_TRUNCATED]).text);
     if (counts->tallies[TALLY_GUESSED])
-        append(list, ", %s guessed", spell_tally(board, (double)counts->tallies[TALLY_GUESSED]).text);
+        APPEND(list, ", %s guessed", spell_tally(board, (double)counts->tallies[TALLY_GUESSED]).text);
     if (counts->lost_events)
-        append(list, ", %" PRIu64 " events lost", counts->lost_events);
+        APPEND(list, ", %" PRIu64 " events lost", counts->lost_events);
     if (board->functions.dropped_count)
-        append(list, ", %zu rare functions dropped", board->functions.dropped_count);
+        APPEND(list, ", %zu rare functions dropped", board->functions.dropped_count);
     if (board->recent.duration_ns)
-        append(list, "  (%% is of the last %.1f s)", (double)board->recent.duration_ns / NS_PER_S);
+        APPEND(list, "  (%% is of the last %.1f s)", (double)board->recent.duration_ns / NS_PER_S);
 }
 
 static void add_locks(line_list *list, const struct profile *recent, size_t max_locks)
@@ -127,13 +119,13 @@ static void add_locks(line_list *list, const struct profile *recent, size_t max_
         memset(bar, '|', (size_t)lround(lock->held_fraction * BAR_WIDTH));
         start_line(list);
         append_padded(list, locks_name(recent, lock->lock), width);
-        append(list, "held %5.1f%% [%-*s]  %.2f threads waiting", 100 * lock->held_fraction, BAR_WIDTH, bar,
+        APPEND(list, "held %5.1f%% [%-*s]  %.2f threads waiting", 100 * lock->held_fraction, BAR_WIDTH, bar,
                (double)lock->facts->waited_ns / (double)MAX(recent->duration_ns, 1));
         if (recent->has_process_roots)
-            append(list, "  (pid %d)", lock->facts->pid);
+            APPEND(list, "  (pid %d)", lock->facts->pid);
     }
     if (count > max_locks)
-        append(list, "  (%zu more locks)", count - max_locks);
+        APPEND(list, "  (%zu more locks)", count - max_locks);
 }
 
 line_list tables_header(const struct board *board, size_t max_locks)
@@ -141,7 +133,7 @@ line_list tables_header(const struct board *board, size_t max_locks)
     const struct live_status *status = &board->status;
     line_list list = {0};
     start_line(&list);
-    append(&list, "%s (pid %d)  %s at %u Hz  %s", status->program, status->pid, status->backend, status->rate_hz,
+    APPEND(&list, "%s (pid %d)  %s at %u Hz  %s", status->program, status->pid, status->backend, status->rate_hz,
            status->command);
     add_counts(&list, board);
     add_locks(&list, &board->recent, max_locks);
@@ -167,17 +159,17 @@ static void spell_functions(struct table *table)
     enum figure sort = table->choices->sort;
     enum figure first = table->is_narrow ? sort : 0, last = table->is_narrow ? sort : FIGURE_COUNT - 1;
     for (enum figure figure = first; figure <= last; figure++)
-        append(list, "%7s ", figure_titles[figure]);
-    append(list, " FUNCTION (%s), by %s", describe_scope(&table->board->recent, table->choices->scope),
+        APPEND(list, "%7s ", figure_titles[figure]);
+    APPEND(list, " FUNCTION (%s), by %s", describe_scope(&table->board->recent, table->choices->scope),
            figure_titles[sort]);
     for (size_t i = 0; i < table->count; i++) {
         const struct function_row *row = table->rows[i];
         start_line(list);
         for (enum figure figure = first; figure <= last; figure++) {
             double value = row->figures[table->choices->scope][figure];
-            append(list, "%7s ", (figure < FIGURE_SELF ? spell_share(value) : spell_weight(table->board, value)).text);
+            APPEND(list, "%7s ", (figure < FIGURE_SELF ? spell_share(value) : spell_weight(table->board, value)).text);
         }
-        append(list, " %s", row->name);
+        APPEND(list, " %s", row->name);
     }
 }
 
@@ -189,23 +181,23 @@ static void spell_threads(struct table *table)
     bool has_holding = has_locks && recent->lock_role != LOCK_ROLE_WAITER;
     bool has_waiting = has_locks && recent->lock_role != LOCK_ROLE_HOLDER;
     bool has_growth = board_counts_bytes(table->board);
-    append(list, "   %%CPU %s%s%s%s STATE     THREAD", has_holding ? "  %HOLD " : "", has_waiting ? "  %WAIT " : "",
+    APPEND(list, "   %%CPU %s%s%s%s STATE     THREAD", has_holding ? "  %HOLD " : "", has_waiting ? "  %WAIT " : "",
            has_growth ? "   GREW " : "", table->is_narrow ? "" : "    TID ");
     for (size_t i = 0; i < table->count; i++) {
         const struct thread_row *row = table->rows[i];
         start_line(list);
-        append(list, "%7s ", spell_share(row->cpu).text);
+        APPEND(list, "%7s ", spell_share(row->cpu).text);
         if (has_holding)
-            append(list, "%7s ", spell_share(row->holding).text);
+            APPEND(list, "%7s ", spell_share(row->holding).text);
         if (has_waiting)
-            append(list, "%7s ", spell_share(row->waiting).text);
+            APPEND(list, "%7s ", spell_share(row->waiting).text);
         if (has_growth)
-            append(list, "%7s ", spell_weight(table->board, row->weight).text);
+            APPEND(list, "%7s ", spell_weight(table->board, row->weight).text);
         if (!table->is_narrow)
-            append(list, "%7d ", row->tid);
-        append(list, " %-8s  %s", row->state, row->name);
+            APPEND(list, "%7d ", row->tid);
+        APPEND(list, " %-8s  %s", row->state, row->name);
         if (row->pid != table->board->status.pid)
-            append(list, " (pid %d)", row->pid);
+            APPEND(list, " (pid %d)", row->pid);
     }
 }
 
@@ -215,19 +207,19 @@ static void append_times(line_list *list, const struct incident *incident, bool 
     struct tm local = {0};
     localtime_r(&seconds, &local);
     if (!is_narrow)
-        append(list, "%02d:%02d:%02d ", local.tm_hour, local.tm_min, local.tm_sec);
+        APPEND(list, "%02d:%02d:%02d ", local.tm_hour, local.tm_min, local.tm_sec);
     double ms = (double)incident->duration_ns / NS_PER_MS;
     AUTO_FREE char *took = must_format("%s%.*f", incident->is_partial ? ">" : "", ms < 1 ? 3 : ms < 1000 ? 1 : 0, ms);
-    append(list, "%6s  ", took);
+    APPEND(list, "%6s  ", took);
 }
 
 /* With every file, the callers would be pushed off the screen. */
 static void append_frames(line_list *list, const struct incident *incident)
 {
     if (!incident->frames[0])
-        append(list, "-");
+        APPEND(list, "-");
     for (size_t i = 0; i < INCIDENT_FRAMES && incident->functions[i]; i++)
-        append(list, "%s%s", i ? " < " : "", incident->functions[i]);
+        APPEND(list, "%s%s", i ? " < " : "", incident->functions[i]);
 }
 
 static void spell_incidents(struct table *table)
@@ -239,10 +231,10 @@ static void spell_incidents(struct table *table)
         name_width = widen(name_width, incident->title);
         thread_width = widen(thread_width, incident->thread);
     }
-    append(list, "%s    MS  ", table->is_narrow ? "" : "   ENDED ");
+    APPEND(list, "%s    MS  ", table->is_narrow ? "" : "   ENDED ");
     append_padded(list, "WHAT", name_width);
     append_padded(list, "THREAD", thread_width);
-    append(list, "HOLDS AND SPANS over %g ms", (double)table->choices->threshold_ns / NS_PER_MS);
+    APPEND(list, "HOLDS AND SPANS over %g ms", (double)table->choices->threshold_ns / NS_PER_MS);
     for (size_t i = 0; i < table->count; i++) {
         const struct incident *incident = table->rows[i];
         start_line(list);

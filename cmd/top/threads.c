@@ -20,11 +20,6 @@ enum {
     MAX_OTHER_READS = 200
 };
 
-static void set_name(struct thread_list *table, struct thread_row *row, const char *name)
-{
-    row->name = interner_get(&table->names, interner_add_text(&table->names, name));
-}
-
 static struct thread_row *find(const struct thread_list *table, pid_t tid)
 {
     uint64_t entry = map_get(&table->by_tid, (uint64_t)tid);
@@ -33,7 +28,7 @@ static struct thread_row *find(const struct thread_list *table, pid_t tid)
 
 static struct thread_row *add(struct thread_list *table, struct thread_row row)
 {
-    set_name(table, &row, row.name);
+    row.name = interner_keep(&table->names, row.name);
     ARRAY_PUSH(&table->rows, row);
     map_put(&table->by_tid, (uint64_t)row.tid, table->rows.count);
     return &table->rows.items[table->rows.count - 1];
@@ -84,7 +79,7 @@ static void add_samples(struct thread_list *table, const struct profile *recent)
             row = add(table,
                       (struct thread_row){.pid = thread->pid, .tid = thread->tid, .name = "", .state = STATE_EXITED});
         if (thread->name != STRING_EMPTY) {
-            set_name(table, row, profile_string(recent, thread->name));
+            row->name = interner_keep(&table->names, profile_string(recent, thread->name));
             row->has_sampled_name = true;
         }
         double ns = sample->weight * recent->ns_per_weight;
@@ -144,7 +139,7 @@ static void read_row(struct thread_list *table, struct thread_row *row, bool use
     row->state = state_of_letter(uses_ptrace && stat.state == 't' ? 'R' : stat.state);
     if (!row->has_sampled_name) {
         process_command_trim_name(row->tid, stat.name);
-        set_name(table, row, stat.name);
+        row->name = interner_keep(&table->names, stat.name);
     }
     if (row->mark_ns && row->read_ns - row->mark_ns < SHORTEST_CHARGE_NS)
         return;

@@ -158,10 +158,8 @@ static void write_save(struct saver *saver, struct writing *writing)
 static void print_saved(const json_t *paths, const char *cause, const char *contents)
 {
     AUTO_FREE char *list = NULL;
-    for (size_t i = 0; i < json_array_size(paths); i++) {
-        AUTO_FREE char *earlier = list;
-        list = must_format("%s %s", earlier ?: "", json_string_value(json_array_get(paths, i)));
-    }
+    for (size_t i = 0; i < json_array_size(paths); i++)
+        must_append(&list, " %s", json_string_value(json_array_get(paths, i)));
     message_print("%s: saved %s:%s", cause, contents, list);
 }
 

@@ -19,12 +19,6 @@ enum {
     MIN_SEGMENTS_IN_WINDOW = 4
 };
 
-/* A profile that may be absent. */
-struct kept_profile {
-    bool is_there;
-    struct profile profile;
-};
-
 struct watch {
     struct watch_settings *settings;
     struct trace_config config;
@@ -34,20 +28,25 @@ struct watch {
     struct saver saver;
     struct triggers triggers;
 
-    uint64_t target_start_ns;   /* Of the latest target's first segment. */
-    bool is_target_unsaved;     /* That target has been sampled, and its end is yet to be saved. */
-    struct kept_profile worst;  /* The window around the worst trigger, if a pause would outlast it. */
-    struct kept_profile period; /* All since the last save for --every. */
-    uint64_t period_end_ns;     /* Or UINT64_MAX. */
+    uint64_t target_start_ns; /* Of the latest target's first segment. */
+    bool is_target_unsaved;   /* That target has been sampled, and its end is yet to be saved. */
+    struct profile worst;     /* The window around the worst trigger, if a pause would outlast it. */
+    struct profile period;    /* All since the last save for --every. */
+    uint64_t period_end_ns;   /* Or UINT64_MAX. */
     bool has_checked_triggers;
     int alarm_fd; /* A timer that wakes the loop when the next save is due. */
 };
 
-static void kept_profile_drop(struct kept_profile *kept)
+/* A profile of all zeros is absent. */
+static bool is_present(const struct profile *profile)
 {
-    if (kept->is_there)
-        profile_deinit(&kept->profile);
-    kept->is_there = false;
+    return profile->stacks.count > 0;
+}
+
+static void drop(struct profile *profile)
+{
+    profile_deinit(profile);
+    *profile = (struct profile){0};
 }
 
 static bool save(struct watch *watch, enum save_cause cause, struct profile *profile)
@@ -65,24 +64,18 @@ static uint64_t window_start_ns(const struct watch *watch)
     return MAX(watch->target_start_ns, end_ns - MIN(end_ns, watch->settings->window_ns));
 }
 
-static void extract(const struct watch *watch, uint64_t from_ns, struct kept_profile *kept)
-{
-    window_extract(watch->window, from_ns, UINT64_MAX, true, &kept->profile);
-    kept->is_there = true;
-}
-
 static void save_window(struct watch *watch, enum save_cause cause)
 {
-    CLEANUP(kept_profile_drop) struct kept_profile kept;
-    extract(watch, window_start_ns(watch), &kept);
-    save(watch, cause, &kept.profile);
+    CLEANUP(profile_deinit) struct profile profile;
+    window_extract(watch->window, window_start_ns(watch), UINT64_MAX, true, &profile);
+    save(watch, cause, &profile);
 }
 
 static void keep_worst(struct watch *watch)
 {
     uint64_t from_ns = MIN(window_start_ns(watch), watch->triggers.worst.ts_ns);
-    if (!watch->worst.is_there)
-        extract(watch, MAX(from_ns, watch->target_start_ns), &watch->worst);
+    if (!is_present(&watch->worst))
+        window_extract(watch->window, MAX(from_ns, watch->target_start_ns), UINT64_MAX, true, &watch->worst);
 }
 
 static void save_triggers(struct watch *watch)
@@ -90,41 +83,39 @@ static void save_triggers(struct watch *watch)
     if (!watch->triggers.count)
         return;
     keep_worst(watch);
-    save(watch, watch->triggers.worst.cause, &watch->worst.profile);
-    kept_profile_drop(&watch->worst);
+    save(watch, watch->triggers.worst.cause, &watch->worst);
+    drop(&watch->worst);
     triggers_clear(&watch->triggers, clock_now_ns());
 }
 
-static bool is_period_full(const struct kept_profile *period)
+static bool is_period_full(const struct profile *sum)
 {
-    const struct profile *sum = &period->profile;
     size_t items = sum->samples.count + sum->spans.count + sum->flows.count + sum->counters.count +
                    sum->arguments.count + sum->holds.count + sum->waiters.count;
-    return period->is_there && items > MAX_PERIOD_ITEMS;
+    return items > MAX_PERIOD_ITEMS;
 }
 
 /* What cannot be written stays for the next file, unless it `must_go`. */
 static void save_period(struct watch *watch, bool must_go)
 {
-    if (!watch->period.is_there)
+    if (!is_present(&watch->period))
         return;
     /* A note that there are no samples must not outlive this try. */
-    size_t note_count = watch->period.profile.notes.count;
-    if (save(watch, CAUSE_EVERY, &watch->period.profile) || must_go)
-        kept_profile_drop(&watch->period);
+    size_t note_count = watch->period.notes.count;
+    if (save(watch, CAUSE_EVERY, &watch->period) || must_go)
+        drop(&watch->period);
     else
-        watch->period.profile.notes.count = note_count;
+        watch->period.notes.count = note_count;
 }
 
 static void add_to_period(struct watch *watch, const struct segment *segment)
 {
-    if (!watch->period.is_there)
-        profile_init(&watch->period.profile, true);
-    watch->period.is_there = true;
-    segment_add_to(segment, &watch->period.profile);
+    if (!is_present(&watch->period))
+        profile_init(&watch->period, true);
+    segment_add_to(segment, &watch->period);
     if (!is_period_full(&watch->period))
         return;
-    profile_add_note(&watch->period.profile, "This file ends early, to bound perfspy's memory.");
+    profile_add_note(&watch->period, "This file ends early, to bound perfspy's memory.");
     save_period(watch, true);
 }
 
@@ -156,7 +147,7 @@ static void handle_segment(void *context, const struct segment *segment)
     if (settings->every_ns)
         add_to_period(watch, segment);
     if (triggers_see(&watch->triggers, profile))
-        kept_profile_drop(&watch->worst);
+        drop(&watch->worst);
     if (watch->triggers.count && end_ns >= triggers_complete_ns(&watch->triggers) &&
         end_ns >= watch->triggers.worst.ts_ns + settings->window_ns / 2)
         keep_worst(watch);
@@ -231,8 +222,8 @@ static void watch_deinit(struct watch *watch)
     close_pointee(&watch->alarm_fd);
     saver_deinit(&watch->saver);
     triggers_deinit(&watch->triggers);
-    kept_profile_drop(&watch->worst);
-    kept_profile_drop(&watch->period);
+    drop(&watch->worst);
+    drop(&watch->period);
     watch_settings_deinit(watch->settings);
     trace_config_deinit(&watch->config);
 }

@@ -40,12 +40,9 @@ static char *make_request(const struct trace_settings *trace)
 {
     /* The recorder takes this line back if its uprobes time Qt's events. */
     char *request = trace->qt_events ? must_strdup(PERFSPY_WIRE_QT_REQUEST "\n") : NULL;
-    for (size_t i = 0; i < trace->patterns.count; i++) {
-        if (!strchr(trace->patterns.items[i], '.'))
-            continue;
-        AUTO_FREE char *earlier = request;
-        request = must_format("%s%s\n", earlier ?: "", trace->patterns.items[i]);
-    }
+    for (size_t i = 0; i < trace->patterns.count; i++)
+        if (strchr(trace->patterns.items[i], '.'))
+            must_append(&request, "%s\n", trace->patterns.items[i]);
     return request;
 }
 

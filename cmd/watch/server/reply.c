@@ -17,8 +17,7 @@ void reply_deinit(struct reply *reply)
 
 void reply_add_header(struct reply *reply, const char *name, const char *value)
 {
-    AUTO_FREE char *earlier = reply->headers;
-    reply->headers = must_format("%s%s: %s\r\n", earlier ?: "", name, value);
+    must_append(&reply->headers, "%s: %s\r\n", name, value);
 }
 
 void reply_with_text(struct reply *reply, const char *type, char *text)
@@ -80,36 +79,20 @@ void reply_with_profile(struct reply *reply, const struct profile *profile, cons
     reply->allowances = "script-src 'unsafe-inline'; style-src 'unsafe-inline'; ";
 }
 
-static const char *reason_of(enum reply_status status)
-{
-    switch (status) {
-    case REPLY_OK:
-        return "OK";
-    case REPLY_BAD_REQUEST:
-        return "Bad Request";
-    case REPLY_UNAUTHORIZED:
-        return "Unauthorized";
-    case REPLY_FORBIDDEN:
-        return "Forbidden";
-    case REPLY_NOT_FOUND:
-        return "Not Found";
-    case REPLY_WRONG_METHOD:
-        return "Method Not Allowed";
-    case REPLY_CONFLICT:
-        return "Conflict";
-    case REPLY_TOO_LARGE:
-        return "Content Too Large";
-    case REPLY_UPGRADE_REQUIRED:
-        return "Upgrade Required";
-    case REPLY_TOO_MANY:
-        return "Too Many Requests";
-    case REPLY_UNAVAILABLE:
-        return "Service Unavailable";
-    case REPLY_FAILED:
-        break;
-    }
-    return "Internal Server Error";
-}
+static const char *const reasons[] = {
+    [REPLY_OK] = "OK",
+    [REPLY_BAD_REQUEST] = "Bad Request",
+    [REPLY_UNAUTHORIZED] = "Unauthorized",
+    [REPLY_FORBIDDEN] = "Forbidden",
+    [REPLY_NOT_FOUND] = "Not Found",
+    [REPLY_WRONG_METHOD] = "Method Not Allowed",
+    [REPLY_CONFLICT] = "Conflict",
+    [REPLY_TOO_LARGE] = "Content Too Large",
+    [REPLY_UPGRADE_REQUIRED] = "Upgrade Required",
+    [REPLY_TOO_MANY] = "Too Many Requests",
+    [REPLY_UNAVAILABLE] = "Service Unavailable",
+    [REPLY_FAILED] = "Internal Server Error",
+};
 
 char *reply_head(const struct reply *reply)
 {
@@ -124,6 +107,6 @@ char *reply_head(const struct reply *reply)
                        "Content-Security-Policy: default-src 'none'; %sbase-uri 'none'; form-action 'none'; "
                        "frame-ancestors 'self'\r\n"
                        "%s\r\n",
-                       reply->status, reason_of(reply->status), reply->type, reply->size, reply->allowances ?: "",
+                       reply->status, reasons[reply->status], reply->type, reply->size, reply->allowances ?: "",
                        reply->headers ?: "");
 }
