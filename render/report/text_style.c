@@ -51,8 +51,9 @@ static void write_table(struct document *document, struct table *table)
         }
         write_cell(document, table, index, (struct cell){.text = heading});
     }
-    for (size_t i = 0; i < table->cells.count; i++)
-        write_cell(document, table, i % table->column_count, table->cells.items[i]);
+    for (size_t row_start = 0; row_start < table->cells.count; row_start += table->column_count)
+        for (size_t index = 0; index < table->column_count; index++)
+            write_cell(document, table, index, table->cells.items[row_start + index]);
 }
 
 const struct document_style text_style = {write_block, write_table};
