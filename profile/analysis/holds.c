@@ -1,10 +1,8 @@
 #include "profile/analysis/holds.h"
 
-#include <string.h>
 #include <sys/param.h>
 
 #include "base/memory.h"
-#include "base/text.h"
 #include "profile/analysis/hold_stacks.h"
 #include "profile/names/identity.h"
 
@@ -12,11 +10,6 @@ struct keyed_hold {
     uint64_t key;
     const struct hold *hold;
 };
-
-bool lock_name_is_gil(const char *name)
-{
-    return strcmp(name, GIL_NAME) == 0 || text_starts_with(name, SUBINTERPRETER_GIL_PREFIX);
-}
 
 const struct waiter *hold_waiters(const struct profile *profile, const struct hold *hold)
 {

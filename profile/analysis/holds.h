@@ -5,9 +5,6 @@
 
 #define LOCK_FUTEX_PREFIX "futex " /* Before the address of one that is no lock that we know. */
 
-/* Whether it is the name of the main GIL or of a sub-interpreter's. */
-bool lock_name_is_gil(const char *name);
-
 struct lock_total {
     uint32_t lock;
     const struct profile_lock *facts; /* Stale once the profile gains a lock. */

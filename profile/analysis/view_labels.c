@@ -114,11 +114,11 @@ static void request_used_labels(struct labeller *labeller, struct labelling *lab
     }
 }
 
-static void request_lock_marker(struct labeller *labeller, enum marker marker, size_t lock, uint32_t *index)
+char *state_leaf_text(const struct profile *profile, size_t leaf)
 {
-    const char *name = profile_lock_name(labeller->profile, lock);
-    AUTO_FREE char *text = must_format("[%s %s]", marker == MARKER_LOCK ? "lock" : "waiting for", name);
-    request_marker(labeller, marker, text, index);
+    return leaf < THREAD_STATE_COUNT
+               ? must_format("[%s]", thread_state_name(leaf))
+               : must_format("[waiting for %s]", profile_lock_name(profile, leaf - THREAD_STATE_COUNT));
 }
 
 static void request_locks_and_states(struct labeller *labeller, struct labelling *labelling)
@@ -131,26 +131,18 @@ static void request_locks_and_states(struct labeller *labeller, struct labelling
     };
     const struct profile *profile = labeller->profile;
     AUTO_FREE bool *lock_is_used = must_zalloc(profile->locks.count);
-    AUTO_FREE bool *wait_is_used = must_zalloc(profile->locks.count);
-    bool state_is_used[THREAD_STATE_COUNT] = {0};
+    AUTO_FREE bool *leaf_is_used = must_zalloc(THREAD_STATE_COUNT + profile->locks.count);
     ARRAY_EACH(sample, &profile->samples) {
-        lock_is_used[sample->lock] = true;
-        if (has_state_leaf(profile, sample) && sample->waits_for == LOCK_NONE)
-            state_is_used[sample->state] = true;
-        else if (has_state_leaf(profile, sample))
-            wait_is_used[sample->waits_for] = true;
-    }
-    for (size_t lock = 0; lock < profile->locks.count; lock++) {
-        if (lock_is_used[lock] && labelling->of_lock)
-            request_lock_marker(labeller, MARKER_LOCK, lock, &labelling->of_lock[lock]);
-        if (wait_is_used[lock])
-            request_lock_marker(labeller, MARKER_WAITING, lock, &labelling->of_wait[lock]);
-    }
-    for (enum thread_state state = 0; state < THREAD_STATE_COUNT; state++) {
-        if (!state_is_used[state])
-            continue;
-        AUTO_FREE char *text = must_format("[%s]", thread_state_name(state));
-        request_marker(labeller, markers[state], text, &labelling->of_state[state]);
+        size_t leaf = state_leaf_of(sample);
+        if (has_state_leaf(profile, sample) && !TAKE_VALUE(leaf_is_used[leaf], true)) {
+            AUTO_FREE char *text = state_leaf_text(profile, leaf);
+            enum marker marker = sample->waits_for == LOCK_NONE ? markers[sample->state] : MARKER_WAITING;
+            request_marker(labeller, marker, text, &labelling->of_state_leaf[leaf]);
+        }
+        if (labelling->of_lock && !TAKE_VALUE(lock_is_used[sample->lock], true)) {
+            AUTO_FREE char *text = must_format("[lock %s]", profile_lock_name(profile, sample->lock));
+            request_marker(labeller, MARKER_LOCK, text, &labelling->of_lock[sample->lock]);
+        }
     }
 }
 
@@ -198,7 +190,7 @@ void labelling_init(struct labelling *labelling, struct view *view, const struct
     *labelling = (struct labelling){
         .of_frame = must_zalloc((interner_count(&profile->frames) + 1) * sizeof *labelling->of_frame),
         .of_thread = must_zalloc((profile->threads.count + 1) * sizeof *labelling->of_thread),
-        .of_wait = must_zalloc(profile->locks.count * sizeof *labelling->of_wait),
+        .of_state_leaf = must_zalloc((THREAD_STATE_COUNT + profile->locks.count) * sizeof *labelling->of_state_leaf),
     };
     if (profile->lock_role != LOCK_ROLE_ANY)
         labelling->of_lock = must_zalloc(profile->locks.count * sizeof *labelling->of_lock);
@@ -225,5 +217,5 @@ void labelling_deinit(struct labelling *labelling)
     free(labelling->of_frame);
     free(labelling->of_thread);
     free(labelling->of_lock);
-    free(labelling->of_wait);
+    free(labelling->of_state_leaf);
 }

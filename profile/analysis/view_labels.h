@@ -1,4 +1,4 @@
-/* Decides what every frame of a view is called, and which frames go before a stack. Private to the view. */
+/* Decides what every frame of a view is called, and which frames go before and after a stack. */
 #pragma once
 
 #include "profile/analysis/view.h"
@@ -10,10 +10,9 @@ struct labelling {
     uint32_t *of_frame;                           /* Meaningful for the frames that samples reach. */
     uint32_t (*of_thread)[VIEW_MAX_THREAD_ROOTS]; /* Process and thread roots, for the threads that have samples. */
     uint32_t thread_roots;                        /* How many of those there are. */
-    uint32_t *of_lock;                     /* For the locks that samples are of; or NULL, if there are no lock roots. */
-    uint32_t *of_wait;                     /* For the locks that samples wait for. */
-    uint32_t of_state[THREAD_STATE_COUNT]; /* For the other states that get a leaf. */
-    uint32_t of_empty_stack;               /* Meaningful if a sample has no frames. */
+    uint32_t *of_lock;       /* For the locks that samples are of; or NULL, if there are no lock roots. */
+    uint32_t *of_state_leaf; /* For the state leaves that samples have. */
+    uint32_t of_empty_stack; /* Meaningful if a sample has no frames. */
 };
 
 /* Fills in the view's labels, strings and added_roots. */
@@ -27,7 +26,11 @@ static inline bool has_state_leaf(const struct profile *profile, const struct sa
     return !mode_counts_cpu_time(profile->mode) && sample->state != THREAD_RUNNING;
 }
 
-static inline uint32_t labelling_of_state(const struct labelling *labelling, const struct sample *sample)
+/* Those frames are numbered: one for each state, and then one for each lock that can be waited for. */
+static inline size_t state_leaf_of(const struct sample *sample)
 {
-    return sample->waits_for == LOCK_NONE ? labelling->of_state[sample->state] : labelling->of_wait[sample->waits_for];
+    return sample->waits_for == LOCK_NONE ? sample->state : THREAD_STATE_COUNT + (size_t)sample->waits_for;
 }
+
+/* Such as "[sleeping]" or "[waiting for gil]", for the caller to free. */
+char *state_leaf_text(const struct profile *profile, size_t leaf);

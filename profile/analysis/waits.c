@@ -1,7 +1,5 @@
 #include "profile/analysis/waits.h"
 
-#include <string.h>
-
 #include "base/memory.h"
 #include "base/text.h"
 #include "profile/analysis/hold_stacks.h"

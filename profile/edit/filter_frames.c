@@ -118,14 +118,11 @@ static void match_stacks(struct frame_sieve *sieve)
 static void match_state_leaves(struct frame_sieve *sieve)
 {
     const struct profile *profile = sieve->profile;
-    sieve->wait_matches = must_zalloc(profile->locks.count);
-    for (size_t lock = LOCK_NONE + 1; lock < profile->locks.count; lock++) {
-        AUTO_FREE char *text = must_format("[waiting for %s]", profile_lock_name(profile, lock));
-        sieve->wait_matches[lock] = match_text(sieve, text);
-    }
-    for (enum thread_state state = 0; state < THREAD_STATE_COUNT; state++) {
-        AUTO_FREE char *text = must_format("[%s]", thread_state_name(state));
-        sieve->state_matches[state] = match_text(sieve, text);
+    size_t count = THREAD_STATE_COUNT + profile->locks.count;
+    sieve->leaf_matches = must_zalloc(count);
+    for (size_t leaf = 0; leaf < count; leaf++) {
+        AUTO_FREE char *text = state_leaf_text(profile, leaf);
+        sieve->leaf_matches[leaf] = match_text(sieve, text);
     }
 }
 
@@ -147,7 +144,7 @@ void frame_sieve_deinit(struct frame_sieve *sieve)
     }
     free(sieve->expressions.items);
     free(sieve->stack_matches);
-    free(sieve->wait_matches);
+    free(sieve->leaf_matches);
 }
 
 static bool accepts_matches(const struct frame_sieve *sieve, uint8_t matches)
@@ -164,6 +161,6 @@ bool frame_sieve_keeps_sample(const struct frame_sieve *sieve, const struct samp
 {
     uint8_t matches = sieve->stack_matches[sample->stack];
     if (has_state_leaf(sieve->profile, sample))
-        matches |= sample->waits_for ? sieve->wait_matches[sample->waits_for] : sieve->state_matches[sample->state];
+        matches |= sieve->leaf_matches[state_leaf_of(sample)];
     return accepts_matches(sieve, matches);
 }

@@ -8,8 +8,7 @@ struct frame_sieve {
     const struct filter *filter;
     const struct profile *profile;
     ARRAY(struct expression) expressions;
-    uint8_t *stack_matches, *wait_matches;
-    uint8_t state_matches[THREAD_STATE_COUNT];
+    uint8_t *stack_matches, *leaf_matches;
 };
 
 /* Fails on a pattern that is no regular expression. The profile must get no new stacks meanwhile. */

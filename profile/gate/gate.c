@@ -124,8 +124,7 @@ void gate_compare(const struct snapshot *before, const struct snapshot *after, c
     comparison->wants_more_runs = comparison->verdict == VERDICT_FAIL ? is_disturbed || has_few_runs
                                                                       : comparison->wants_more_runs || is_disturbed ||
                                                                             comparison->verdict != VERDICT_PASS;
-    gate_notes_add(comparison, &judge.pace, doubt);
-    gate_notes_add_merged_namesakes(comparison, before, after);
+    gate_notes_add(comparison, before, after, &judge.pace, doubt);
     pace_deinit(&judge.pace);
     matching_deinit(&judge.matching);
 }

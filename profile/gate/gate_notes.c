@@ -106,9 +106,9 @@ static void report_faults(struct comparison *comparison, const struct snapshot *
                  side, samples, lost, truncated, guessed);
 }
 
-void gate_notes_add(struct comparison *comparison, const struct pace *pace, enum doubt doubt)
+void gate_notes_add(struct comparison *comparison, const struct snapshot *before, const struct snapshot *after,
+                    const struct pace *pace, enum doubt doubt)
 {
-    const struct snapshot *before = pace->matching->snapshots[SIDE_OLD], *after = pace->matching->snapshots[SIDE_NEW];
     if (comparison->verdict == VERDICT_INCONCLUSIVE)
         explain_doubt(comparison, pace, doubt);
     if (!comparison->is_interleaved)
@@ -122,11 +122,6 @@ void gate_notes_add(struct comparison *comparison, const struct pace *pace, enum
                  after->facts.backend);
     report_faults(comparison, before, "old");
     report_faults(comparison, after, "new");
-}
-
-void gate_notes_add_merged_namesakes(struct comparison *comparison, const struct snapshot *before,
-                                     const struct snapshot *after)
-{
     bool has_merged = comparison->sides[SIDE_OLD].functions.count < before->functions.count ||
                       comparison->sides[SIDE_NEW].functions.count < after->functions.count;
     if (has_merged && (before->has_short_names || after->has_short_names))

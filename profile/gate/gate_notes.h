@@ -29,9 +29,6 @@ static inline double gate_excluded_general_pct(const struct comparison *comparis
 /* Whether there is anything to compare. If not, a note says why. */
 bool gate_notes_check_evidence(struct comparison *comparison);
 
-/* For a comparison that has its verdict. */
-void gate_notes_add(struct comparison *comparison, const struct pace *pace, enum doubt doubt);
-
-/* `before` and `after` are the snapshots as they were given. */
-void gate_notes_add_merged_namesakes(struct comparison *comparison, const struct snapshot *before,
-                                     const struct snapshot *after);
+/* For a comparison that has its verdict. `before` and `after` are the snapshots as they were given. */
+void gate_notes_add(struct comparison *comparison, const struct snapshot *before, const struct snapshot *after,
+                    const struct pace *pace, enum doubt doubt);

@@ -1,7 +1,5 @@
 #include "profile/gate/matching.h"
 
-#include <string.h>
-
 #include "base/memory.h"
 #include "profile/analysis/renames.h"
 #include "profile/gate/statistics.h"

@@ -1,6 +1,5 @@
 #include "profile/names/identity_names.h"
 
-#include "base/files.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "profile/names/checkout.h"

@@ -29,10 +29,11 @@ void snapshot_deinit(struct snapshot *snapshot)
     profile_deinit(&snapshot->stacks);
 }
 
-void snapshot_add_function(struct snapshot *snapshot, const char *name)
+uint32_t snapshot_add_function(struct snapshot *snapshot, const char *name)
 {
     ARRAY_PUSH(&snapshot->functions,
                (struct snapshot_function){must_strdup(name), must_zalloc(snapshot->run_count * sizeof(double))});
+    return (uint32_t)snapshot->functions.count - 1;
 }
 
 static int compare_with_function(const void *name, const void *function)

@@ -45,8 +45,8 @@ struct snapshot {
 void snapshot_init(struct snapshot *snapshot);
 void snapshot_deinit(struct snapshot *snapshot);
 
-/* Adds a function with no time in any run. */
-void snapshot_add_function(struct snapshot *snapshot, const char *name);
+/* Adds a function with no time in any run, and returns its index. */
+uint32_t snapshot_add_function(struct snapshot *snapshot, const char *name);
 
 /* Call it once all functions have been added. */
 void snapshot_sort_functions(struct snapshot *snapshot);

@@ -70,12 +70,6 @@ void snapshot_builder_add_run(struct snapshot_builder *builder, const struct pro
     add_own_stacks(&builder->own_stacks, run, ms_per_weight);
 }
 
-static uint32_t add_function(struct snapshot *snapshot, const char *name)
-{
-    snapshot_add_function(snapshot, name);
-    return (uint32_t)snapshot->functions.count;
-}
-
 static void add_functions(struct snapshot *snapshot, const struct profile *own)
 {
     /* Each frame is one function. */
@@ -91,7 +85,7 @@ static void add_functions(struct snapshot *snapshot, const struct profile *own)
     for (uint32_t frame = 0; frame < count; frame++) {
         const char *name = profile_string(own, profile_frame(own, frame)->name);
         if (totals[frame] > 0 && totals[frame] >= least_ms && strcmp(name, FRAME_NAME_UNKNOWN) != 0)
-            of_frame[frame] = add_function(snapshot, name);
+            of_frame[frame] = snapshot_add_function(snapshot, name) + 1;
     }
     for (size_t stack = STACK_EMPTY + 1; stack < own->stacks.count; stack++) {
         const struct stack_node *node = &own->stacks.items[stack];
@@ -99,7 +93,7 @@ static void add_functions(struct snapshot *snapshot, const struct profile *own)
     }
     ARRAY_EACH(sample, &own->samples) {
         if (!of_stack[sample->stack] && !other)
-            other = add_function(snapshot, SNAPSHOT_OTHER);
+            other = snapshot_add_function(snapshot, SNAPSHOT_OTHER) + 1;
         snapshot->functions.items[(of_stack[sample->stack] ?: other) - 1].own_ms[sample->thread] += sample->weight;
     }
     snapshot_sort_functions(snapshot);

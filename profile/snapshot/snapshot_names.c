@@ -21,7 +21,7 @@ static void copy_functions(const struct snapshot *snapshot, const struct identit
     ARRAY_EACH(function, &snapshot->functions) {
         AUTO_FREE char *name = line_pairs_name(identity_names_get(set, function->name), *lines++);
         uint32_t index = interner_add_text(&names, name);
-        if (index == copy->functions.count)
+        if (index >= copy->functions.count)
             snapshot_add_function(copy, name);
         for (size_t run = 0; run < copy->run_count; run++)
             copy->functions.items[index].own_ms[run] += function->own_ms[run];

@@ -89,6 +89,7 @@ Test(filter, without_a_name_the_gil_is_chosen_over_other_locks)
     PROFILE profile;
     convoy_init(&profile);
     profile.locks.items[1].name = profile_add_string(&profile, "gil");
+    profile.locks.items[1].kind = LOCK_GIL;
     cr_assert_null(filter_apply(&(struct filter){.lock_role = LOCK_ROLE_HOLDER}, &profile));
     assert_folded(&profile, "[lock gil];run;parse;read 1\n[lock gil];run;read 1\n");
 }
