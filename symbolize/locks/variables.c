@@ -117,7 +117,7 @@ const variable_list *variable_index_symbols(struct variable_index *index)
     return &index->symbols;
 }
 
-/* Gives the symbols at its address what DWARF knows. False if none of them is the variable itself. */
+/* Gives what DWARF says of a variable to the symbols at its address. False if none of them is the variable itself. */
 static bool describe_symbols(variable_list *symbols, const struct variable *described)
 {
     struct variable *first = variable_list_at(symbols, described->elf_address);

@@ -40,7 +40,6 @@ void hold_add_waiter(struct hold_state *hold, pid_t pid, pid_t tid, uint64_t sin
         hold->waiters.items[place - 1].waited.until_ns = now_ns;
         return;
     }
-    hold->contended_ns = hold->contended_ns ?: now_ns;
     ARRAY_PUSH(&hold->waiters, (struct hold_waiter){pid, tid, {since_ns, now_ns}});
     map_put(&hold->waiter_places, (uint64_t)tid, hold->waiters.count);
 }

@@ -23,7 +23,7 @@ struct hold_state {
     struct time_range proof, longest_proof; /* The latest and the longest stretch that is proved to be unbroken. */
     ARRAY(struct hold_waiter) waiters;
     struct map waiter_places; /* From a tid to its index in `waiters`, plus one. */
-    uint64_t contended_ns;    /* When a waiter was first seen, or 0. */
+    uint64_t contended_ns;    /* When a waiter was first known to be asleep, or 0. */
 
     struct release_watch *watch;       /* Or NULL. */
     uint64_t watched_ns;               /* When `watch` was armed. */

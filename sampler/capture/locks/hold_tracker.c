@@ -198,7 +198,8 @@ struct waiter_counts {
     size_t count;
     size_t undisturbed_count; /* Waiters that have slept since the last sweep. */
     bool has_woken_one;
-    uint64_t swept_ns; /* The oldest of the sweeps that saw them. */
+    uint64_t swept_ns;  /* The oldest of the sweeps that saw them. */
+    uint64_t asleep_ns; /* The oldest capture of one that is still asleep. */
 };
 
 static void note_waiters_of(const struct followed_process *process, bool is_own, struct watched_lock *lock,
@@ -216,16 +217,20 @@ static void note_waiters_of(const struct followed_process *process, bool is_own,
             since_ns = before_ns + (since_ns - before_ns) / 2;
         hold_add_waiter(hold, process->pid, (pid_t)entry->key, since_ns, started_ns);
         waiters->count++;
-        waiters->has_woken_one |= last->state != THREAD_SLEEPING;
-        waiters->undisturbed_count += last->state == THREAD_SLEEPING && last->captured_ns <= hold->sweep_ended_ns;
         waiters->swept_ns = MIN(waiters->swept_ns, last->swept_ns);
+        if (last->state != THREAD_SLEEPING) {
+            waiters->has_woken_one = true;
+            continue;
+        }
+        waiters->undisturbed_count += last->captured_ns <= hold->sweep_ended_ns;
+        waiters->asleep_ns = MIN(waiters->asleep_ns, last->captured_ns);
     }
 }
 
 static struct waiter_counts note_waiters(const struct hold_tracking *tracking, struct watched_lock *lock,
                                          uint64_t started_ns)
 {
-    struct waiter_counts waiters = {.swept_ns = started_ns};
+    struct waiter_counts waiters = {.swept_ns = started_ns, .asleep_ns = UINT64_MAX};
     note_waiters_of(tracking->process, true, lock, started_ns, &waiters);
     for (size_t i = 0; lock->shared_key && i < tracking->followed->processes.count; i++) {
         const struct followed_process *other = tracking->followed->processes.items[i];
@@ -243,6 +248,10 @@ static void weigh_evidence(const struct hold_tracking *tracking, struct watched_
     size_t earlier_count = hold->sleeping_waiter_count;
     struct waiter_counts waiters = note_waiters(tracking, lock, started_ns);
     uint64_t earlier_swept_ns = TAKE_VALUE(hold->waiters_swept_ns, waiters.swept_ns);
+    /* A waiter proves nothing until it is asleep, and we may have been held up between a sweep's start and its capture.
+     */
+    if (!hold->contended_ns && waiters.asleep_ns != UINT64_MAX)
+        hold->contended_ns = MAX(started_ns, waiters.asleep_ns);
     if (hold->watch || lock_kind_holder(lock->lock.kind) == HOLDER_WRITES)
         return;
     const struct last_wait *owner = map_get_pointer(&table->waits.by_tid, (uint64_t)hold->owner);
@@ -252,7 +261,7 @@ static void weigh_evidence(const struct hold_tracking *tracking, struct watched_
         last_wait_is_current(&table->waits, owner) && owner->captured_ns <= hold->seen.until_ns;
     /* Use both proofs: the one from the owner breaks off each time that the owner runs. */
     if (have_waiters_slept)
-        hold_prove(hold, earlier_swept_ns, waiters.swept_ns);
+        hold_prove(hold, MAX(earlier_swept_ns, waiters.asleep_ns), waiters.swept_ns);
     if (has_owner_stood_still)
         hold_prove(hold, owner->captured_ns, started_ns);
     if (had_waiters && !have_waiters_slept && !has_owner_stood_still) {

@@ -4,7 +4,7 @@
  * - a watchpoint on the owner's word has not fired;
  * - the owner has not run;
  * - every waiter has slept on, although a release would have woken one;
- * - for the GIL, there is a waiter, and the condition that it waits on has not been signalled. */
+ * - for the GIL, a waiter has gone to sleep, and the condition that it waits on has not been signalled. */
 #pragma once
 
 #include "sampler/capture/followed.h"

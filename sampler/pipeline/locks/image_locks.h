@@ -70,6 +70,6 @@ void known_lock_free(struct known_lock *lock);
 
 struct process_image;
 
-/* See forget.h. */
+/* The ledger's part in the upkeep of an endless recording: see sampler/upkeep.h. */
 void image_locks_forget_unused(struct process_image *image);
 void image_locks_renumber(struct process_image *image, struct copier *copier);

@@ -22,7 +22,7 @@ struct known_lock *known_lock_add(struct lock_ledger *ledger, struct process_ima
 struct known_lock *known_lock_at(struct lock_ledger *ledger, struct process_image *image, uint64_t address,
                                  enum lock_kind kind, const char *name);
 
-/* The same for the GIL that a capture has found. */
+/* known_lock_at() for the global lock that a capture has found. */
 struct known_lock *known_lock_of_gil(struct lock_ledger *ledger, struct process_image *image,
                                      const struct runtime_result *result);
 

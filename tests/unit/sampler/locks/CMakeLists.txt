@@ -1,0 +1,1 @@
+perfspy_test(lock_tracking perfspy_sampler)
