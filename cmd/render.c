@@ -15,7 +15,7 @@ struct render_settings {
 
 static bool can_show_threads(const struct profile *profile)
 {
-    CLEANUP(thread_total_list_deinit) thread_total_list threads = stats_threads(profile);
+    AUTO_FREE thread_total_list threads = stats_threads(profile);
     return threads.count || !profile->samples.count;
 }
 

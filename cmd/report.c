@@ -76,7 +76,7 @@ static struct error *suggest(struct error *error, const char *heading, function_
 static struct error *find_function(const struct stats *stats, const char *typed, const struct function_total **found)
 {
     enum likeness best = LIKENESS_NEAR;
-    CLEANUP(function_list_deinit) function_list candidates = {0};
+    AUTO_FREE function_list candidates = {0};
     ARRAY_EACH(function, &stats->functions) {
         enum likeness likeness = liken(typed, function->name);
         if (likeness > best)

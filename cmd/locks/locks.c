@@ -87,7 +87,7 @@ static void explain_if_no_holds(struct profile *profile, const struct lock_setti
 {
     if (profile->holds.count)
         return;
-    CLEANUP(lock_total_list_deinit) lock_total_list totals = holds_by_lock(profile);
+    AUTO_FREE lock_total_list totals = holds_by_lock(profile);
     size_t watched_count = 0;
     bool was_held = false, was_awaited = false, was_other_awaited = false;
     ARRAY_EACH(total, &totals) {

@@ -38,7 +38,7 @@ static struct figures measure(const struct profile *profile)
 
 static void explain_no_lock_samples(struct profile *profile, const struct sampling_settings *sampling)
 {
-    CLEANUP(lock_total_list_deinit) lock_total_list totals = holds_by_lock(profile);
+    AUTO_FREE lock_total_list totals = holds_by_lock(profile);
     bool wants_holders = profile->lock_role == LOCK_ROLE_HOLDER, was_seen = false, was_awaited = false;
     size_t watched_count = 0;
     ARRAY_EACH(total, &totals) {
@@ -130,7 +130,7 @@ static char *describe_sampled_time(const struct profile *profile, double target_
 
 static void print_locks(const struct profile *profile)
 {
-    CLEANUP(lock_total_list_deinit) lock_total_list totals = holds_by_lock(profile);
+    AUTO_FREE lock_total_list totals = holds_by_lock(profile);
     bool has_many_processes = false;
     ARRAY_EACH(total, &totals) {
         has_many_processes |= total->facts->pid != totals.items[0].facts->pid;

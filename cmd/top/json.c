@@ -37,7 +37,7 @@ static json_t *incident_json(const struct incident *incident)
 static json_t *watched_locks_json(const struct profile *recent)
 {
     json_t *list = json_array();
-    CLEANUP(lock_total_list_deinit) lock_total_list locks = holds_by_lock(recent);
+    AUTO_FREE lock_total_list locks = holds_by_lock(recent);
     ARRAY_EACH(lock, &locks) {
         if (lock->facts->is_watched)
             json_array_append_new(list, json_pack("{so si sf sf}", "name", json_of_string(recent, lock->facts->name),

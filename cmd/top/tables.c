@@ -107,7 +107,7 @@ static void add_locks(line_list *list, const struct profile *recent, size_t max_
 {
     if (!recent->locks.count || !max_locks)
         return;
-    CLEANUP(lock_total_list_deinit) lock_total_list locks = holds_by_lock(recent);
+    AUTO_FREE lock_total_list locks = holds_by_lock(recent);
     size_t width = 0, count = 0;
     ARRAY_EACH(lock, &locks) {
         width = lock->facts->is_watched ? widen(width, locks_name(recent, lock->lock)) : width;

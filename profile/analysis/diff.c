@@ -161,8 +161,7 @@ static void add_rows(struct diff *diff)
     call_graph_init(&graph, &diff->sums[SIDE_OLD], &diff->sums[SIDE_NEW]);
     const struct graph_function *functions = graph.functions.items;
     AUTO_FREE bool *is_renamed = must_zalloc(graph.functions.count);
-    CLEANUP(rename_list_deinit)
-    rename_list renames = renames_find_in(&graph, &diff->sums[SIDE_OLD], &diff->sums[SIDE_NEW]);
+    AUTO_FREE rename_list renames = renames_find_in(&graph, &diff->sums[SIDE_OLD], &diff->sums[SIDE_NEW]);
     ARRAY_EACH(rename, &renames) {
         uint32_t old = interner_add_text(&graph.names, rename->old_name),
                  new = interner_add_text(&graph.names, rename->new_name);

@@ -55,11 +55,6 @@ lock_total_list holds_by_lock(const struct profile *profile)
     return totals;
 }
 
-void lock_total_list_deinit(lock_total_list *totals)
-{
-    free(totals->items);
-}
-
 uint32_t hold_own_stack(const struct profile *profile, const struct hold *hold, bool only_interpreted)
 {
     for (uint32_t rest = hold->stack; rest != STACK_EMPTY; rest = profile->stacks.items[rest].caller) {
@@ -171,9 +166,4 @@ culprit_list holds_by_culprit(const struct profile *profile)
     }
     ARRAY_SORT(&culprits, compare_culprits);
     return culprits;
-}
-
-void culprit_list_deinit(culprit_list *culprits)
-{
-    free(culprits->items);
 }

@@ -16,9 +16,8 @@ struct lock_total {
 typedef ARRAY(struct lock_total) lock_total_list;
 
 /* The locks that were watched and used come first; then the most waited for, and then the most held. Leaves out what
- * may not be a lock, unless it was used as one. */
+ * may not be a lock, unless it was used as one. The caller frees the items. */
 lock_total_list holds_by_lock(const struct profile *profile);
-void lock_total_list_deinit(lock_total_list *totals);
 
 /* Whether it was seen to be held or waited for. */
 bool lock_total_is_used(const struct lock_total *total);
@@ -37,9 +36,8 @@ struct culprit {
 
 typedef ARRAY(struct culprit) culprit_list;
 
-/* Ranked by the waiting that they caused, then by the time that they held the lock. */
+/* Ranked by the waiting that they caused, then by the time that they held the lock. The caller frees the items. */
 culprit_list holds_by_culprit(const struct profile *profile);
-void culprit_list_deinit(culprit_list *culprits);
 
 /* The hold's stack without the runtime's frames at its leaf, as a holder is often asleep in the C library. With
  * `only_interpreted`, no native frame is left there either. If no frame would be left, it is the whole stack. */

@@ -265,8 +265,3 @@ rename_list renames_find(const struct profile *before, const struct profile *aft
     call_graph_init(&graph, before, after);
     return renames_find_in(&graph, before, after);
 }
-
-void rename_list_deinit(rename_list *renames)
-{
-    free(renames->items);
-}

@@ -178,11 +178,6 @@ void function_list_sort_by_total(function_list *functions)
     ARRAY_SORT(functions, compare_by_total);
 }
 
-void function_list_deinit(function_list *functions)
-{
-    free(functions->items);
-}
-
 bool stats_have_unsampled_time(const struct profile *profile)
 {
     const struct mode_traits *mode = mode_traits(profile->mode);
@@ -221,9 +216,4 @@ thread_total_list stats_threads(const struct profile *profile)
         threads.count = 0;
     ARRAY_SORT(&threads, compare_threads);
     return threads;
-}
-
-void thread_total_list_deinit(thread_total_list *threads)
-{
-    free(threads->items);
 }

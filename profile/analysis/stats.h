@@ -37,7 +37,6 @@ function_list stats_callees(const struct stats *stats, uint32_t function);
 
 /* The greatest first. */
 void function_list_sort_by_total(function_list *functions);
-void function_list_deinit(function_list *functions);
 
 /* Whether a filter has added time that the profile's mode does not sample, such as a span's sleep in a CPU profile. */
 bool stats_have_unsampled_time(const struct profile *profile);
@@ -50,6 +49,6 @@ struct thread_total {
 
 typedef ARRAY(struct thread_total) thread_total_list;
 
-/* The threads that have samples, the greatest total first. Empty if the profile does not tell threads apart. */
+/* The threads that have samples, the greatest total first. Empty if the profile does not tell threads apart. The caller
+ * frees the items. */
 thread_total_list stats_threads(const struct profile *profile);
-void thread_total_list_deinit(thread_total_list *threads);

@@ -67,8 +67,3 @@ wait_site_list waits_by_site(const struct profile *profile)
     ARRAY_SORT(&sites, compare_sites);
     return sites;
 }
-
-void wait_site_list_deinit(wait_site_list *sites)
-{
-    free(sites->items);
-}

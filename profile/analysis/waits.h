@@ -15,6 +15,5 @@ struct wait_site {
 
 typedef ARRAY(struct wait_site) wait_site_list;
 
-/* Sorted by waiting time, the longest first. Global locks are left out. */
+/* Sorted by waiting time, the longest first. Global locks are left out. The caller frees the items. */
 wait_site_list waits_by_site(const struct profile *profile);
-void wait_site_list_deinit(wait_site_list *sites);

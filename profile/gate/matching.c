@@ -168,7 +168,7 @@ void matching_init(struct matching *matching, const struct snapshot *before, con
     ARRAY_EACH(function, &before->functions) {
         pair(&matcher, function->name, function->name);
     }
-    CLEANUP(rename_list_deinit) rename_list renames = renames_find(&before->stacks, &after->stacks);
+    AUTO_FREE rename_list renames = renames_find(&before->stacks, &after->stacks);
     ARRAY_EACH(rename, &renames) {
         pair(&matcher, rename->old_name, rename->new_name);
     }

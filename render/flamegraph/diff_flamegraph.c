@@ -51,7 +51,7 @@ static void add_side(struct overlay *overlay, const struct profile *source, enum
 
 static void add_renames(struct overlay *overlay, const struct profile *before, const struct profile *after)
 {
-    CLEANUP(rename_list_deinit) rename_list renames = renames_find(before, after);
+    AUTO_FREE rename_list renames = renames_find(before, after);
     ARRAY_EACH(rename, &renames) {
         uint32_t old_name = profile_add_string(&overlay->profile, rename->old_name);
         uint32_t new_name = profile_add_string(&overlay->profile, rename->new_name);

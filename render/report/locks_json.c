@@ -15,7 +15,7 @@ static json_t *lock_json(const struct profile *profile, const struct lock_total 
 
 json_t *locks_json(const struct profile *profile)
 {
-    CLEANUP(lock_total_list_deinit) lock_total_list totals = holds_by_lock(profile);
+    AUTO_FREE lock_total_list totals = holds_by_lock(profile);
     return JSON_ARRAY_OF(total, &totals, SIZE_MAX, lock_json(profile, total));
 }
 
@@ -51,7 +51,7 @@ json_t *locks_holds_json(const struct profile *profile, const struct view_option
 json_t *locks_culprits_json(const struct profile *profile, const struct view_options *options)
 {
     struct view_options without_lines = {.has_full_paths = options->has_full_paths, .hides_lines = true};
-    CLEANUP(culprit_list_deinit) culprit_list ranking = holds_by_culprit(profile);
+    AUTO_FREE culprit_list ranking = holds_by_culprit(profile);
     CLEANUP(frame_names_deinit) struct frame_names names;
     frame_names_init(&names, profile);
     return JSON_ARRAY_OF(
@@ -65,7 +65,7 @@ json_t *locks_culprits_json(const struct profile *profile, const struct view_opt
 
 json_t *locks_waits_json(const struct profile *profile, const struct view_options *options)
 {
-    CLEANUP(wait_site_list_deinit) wait_site_list sites = waits_by_site(profile);
+    AUTO_FREE wait_site_list sites = waits_by_site(profile);
     CLEANUP(frame_names_deinit) struct frame_names names;
     frame_names_init(&names, profile);
     return JSON_ARRAY_OF(site, &sites, SIZE_MAX,

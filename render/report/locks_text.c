@@ -87,7 +87,7 @@ static void write_locks(struct document *document, const struct profile *profile
                                {"WAITING ms", .width = 11},
                                {"LOCK", .has_words = true}};
     struct table table = TABLE_OF(columns);
-    CLEANUP(lock_total_list_deinit) lock_total_list totals = holds_by_lock(profile);
+    AUTO_FREE lock_total_list totals = holds_by_lock(profile);
     size_t rows = 0;
     ARRAY_EACH(total, &totals) {
         if ((!lock_total_is_used(total) && totals.count > 1) || ++rows > MAX_LOCK_ROWS)
@@ -110,7 +110,7 @@ static void write_locks(struct document *document, const struct profile *profile
 static void write_culprits(struct document *document, const struct frame_names *names, struct view_options options)
 {
     const struct profile *profile = names->profile;
-    CLEANUP(culprit_list_deinit) culprit_list culprits = holds_by_culprit(profile);
+    AUTO_FREE culprit_list culprits = holds_by_culprit(profile);
     if (!culprits.count)
         return;
     options.hides_lines = true;
@@ -131,7 +131,7 @@ static void write_culprits(struct document *document, const struct frame_names *
 static void write_waits(struct document *document, const struct frame_names *names, struct view_options options)
 {
     const struct profile *profile = names->profile;
-    CLEANUP(wait_site_list_deinit) wait_site_list sites = waits_by_site(profile);
+    AUTO_FREE wait_site_list sites = waits_by_site(profile);
     options.by_line = true;
     size_t count = 0;
     ARRAY_EACH(site, &sites) {

@@ -32,8 +32,8 @@ static json_t *functions_json(const struct profile_report *report, const functio
 
 static json_t *subject_json(const struct profile_report *report)
 {
-    CLEANUP(function_list_deinit) function_list callers = stats_callers(report->stats, report->subject->id);
-    CLEANUP(function_list_deinit) function_list callees = stats_callees(report->stats, report->subject->id);
+    AUTO_FREE function_list callers = stats_callers(report->stats, report->subject->id);
+    AUTO_FREE function_list callees = stats_callees(report->stats, report->subject->id);
     json_t *result = function_json(report->profile, report->subject, true);
     json_object_set_new(result, "callers", functions_json(report, &callers, false));
     json_object_set_new(result, "callees", functions_json(report, &callees, false));
@@ -52,7 +52,7 @@ json_t *profile_report_json(const struct profile_report *report)
 {
     const struct profile *profile = report->profile;
     double total = report->stats->total;
-    CLEANUP(thread_total_list_deinit) thread_total_list threads = stats_threads(profile);
+    AUTO_FREE thread_total_list threads = stats_threads(profile);
     json_t *result = JSON_OBJECT_OF(
         {"command", json_of_string(profile, profile->command)},
         {"title", json_of_optional_string(profile, profile->title)}, {"mode", json_string(mode_name(profile->mode))},

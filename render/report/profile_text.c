@@ -122,7 +122,7 @@ static void write_functions(struct document *document, const struct profile_repo
 static void write_hot_functions(struct document *document, const struct profile_report *report)
 {
     const function_list *functions = &report->stats->functions;
-    CLEANUP(function_list_deinit) function_list by_total = {0};
+    AUTO_FREE function_list by_total = {0};
     size_t leaves = 0;
     ARRAY_EACH(function, functions) {
         leaves += function->self > 0;
@@ -135,8 +135,8 @@ static void write_hot_functions(struct document *document, const struct profile_
 
 static void write_subject(struct document *document, const struct profile_report *report)
 {
-    CLEANUP(function_list_deinit) function_list callers = stats_callers(report->stats, report->subject->id);
-    CLEANUP(function_list_deinit) function_list callees = stats_callees(report->stats, report->subject->id);
+    AUTO_FREE function_list callers = stats_callers(report->stats, report->subject->id);
+    AUTO_FREE function_list callees = stats_callees(report->stats, report->subject->id);
     write_functions(document, report, "FUNCTION", report->subject, 1, false);
     write_functions(document, report, "CALLER", callers.items, callers.count, true);
     write_functions(document, report, "CALLEE", callees.items, callees.count, true);
@@ -153,7 +153,7 @@ static void write_threads(struct document *document, const struct profile_report
                                {"TID", .width = 8},
                                {"THREAD", .has_words = true}};
     struct table table = TABLE_OF(columns);
-    CLEANUP(thread_total_list_deinit) thread_total_list threads = stats_threads(profile);
+    AUTO_FREE thread_total_list threads = stats_threads(profile);
     for (size_t i = 0; i < MIN(threads.count, report->limit); i++) {
         const struct thread_total *row = &threads.items[i];
         const struct thread *thread = row->thread;

@@ -36,7 +36,7 @@ Test(holds, culprits_are_ranked_by_the_waiting_they_caused_and_not_by_time_held)
     add_hold(&profile, lock, harmful, 20, 3);
     add_hold(&profile, lock, STACK_EMPTY, 50, 1);
     add_hold(&profile, lock, harmful, 10, 1);
-    CLEANUP(culprit_list_deinit) culprit_list culprits = holds_by_culprit(&profile);
+    AUTO_FREE culprit_list culprits = holds_by_culprit(&profile);
     cr_assert_eq(culprits.count, 3);
     cr_assert(culprits.items[0].stack == harmful && culprits.items[2].stack == harmless);
     cr_assert_eq(culprits.items[0].waited_ns, 70 * NS_PER_MS);
@@ -55,7 +55,7 @@ Test(holds, culprits_merge_lines_but_not_files_callers_or_locks)
     add_hold(&profile, other, python_stack(&profile, "a.py", 1), 10, 1);
     add_hold(&profile, other, sketch_stack(&profile, "get|write"), 10, 1);
     add_hold(&profile, other, sketch_stack(&profile, "put|write"), 10, 1);
-    CLEANUP(culprit_list_deinit) culprit_list culprits = holds_by_culprit(&profile);
+    AUTO_FREE culprit_list culprits = holds_by_culprit(&profile);
     cr_assert_eq(culprits.count, 5);
     cr_assert_eq(culprits.items[0].count, 2);
 }
@@ -93,7 +93,7 @@ Test(holds, culprits_merge_the_calls_that_one_hold_has_spanned_and_those_into_th
     add_hold(&profile, lock, sketch_stack(&profile, "main|flush|kernel:write"), 20, 1);
     add_hold(&profile, lock, sketch_stack(&profile, "main|flush|kernel:fsync"), 20, 1);
     add_hold(&profile, lock, sketch_stack(&profile, "main"), 10, 1);
-    CLEANUP(culprit_list_deinit) culprit_list culprits = holds_by_culprit(&profile);
+    AUTO_FREE culprit_list culprits = holds_by_culprit(&profile);
     cr_assert_eq(culprits.count, 3);
     cr_assert(culprits.items[0].stack == rebuild && culprits.items[0].count == 3);
     cr_assert(culprits.items[1].stack == flush && culprits.items[1].count == 2);
@@ -106,7 +106,7 @@ Test(holds, percentiles_do_not_depend_on_the_order_of_the_holds)
     uint32_t lock = sketch_lock(&profile, "cache");
     for (uint64_t i = 0; i < 201; i++)
         add_hold(&profile, lock, STACK_EMPTY, i * 37 % 201 + 1, 0);
-    CLEANUP(culprit_list_deinit) culprit_list culprits = holds_by_culprit(&profile);
+    AUTO_FREE culprit_list culprits = holds_by_culprit(&profile);
     cr_assert_eq(culprits.items[0].total_ns, 20301 * NS_PER_MS);
     cr_assert_eq(culprits.items[0].median_ns, 101 * NS_PER_MS);
     cr_assert_eq(culprits.items[0].p99_ns, 199 * NS_PER_MS);
@@ -125,7 +125,7 @@ Test(holds, locks_are_ranked_by_waiting_and_a_doubtful_one_shows_only_once_used)
     locks[wanted].held_ns = locks[wanted].waited_ns = locks[wanted].watched_ns / 4;
     add_hold(&profile, wanted, STACK_EMPTY, 30, 1);
     add_hold(&profile, wanted, STACK_EMPTY, 20, 1);
-    CLEANUP(lock_total_list_deinit) lock_total_list totals = holds_by_lock(&profile);
+    AUTO_FREE lock_total_list totals = holds_by_lock(&profile);
     cr_assert_eq(totals.count, 3);
     cr_assert(totals.items[0].lock == wanted && totals.items[1].lock == busy && totals.items[2].lock == idle);
     cr_assert(totals.items[0].hold_count == 2 && totals.items[0].longest_ns == 30 * NS_PER_MS);

@@ -26,7 +26,7 @@ static const char *renames_of(const char *old_stacks, const char *new_stacks)
     source_init(&after, new_stacks);
     CLEANUP(diff_deinit) struct diff diff;
     cr_assert_null(diff_init(&diff, &before, &after, false));
-    CLEANUP(rename_list_deinit) rename_list renames = renames_find(&diff.sums[SIDE_OLD], &diff.sums[SIDE_NEW]);
+    AUTO_FREE rename_list renames = renames_find(&diff.sums[SIDE_OLD], &diff.sums[SIDE_NEW]);
     const char *text = "";
     ARRAY_EACH(rename, &renames) {
         text = scratch_format("%s%s%s>%s", text, *text ? "," : "", rename->old_name, rename->new_name);
@@ -67,7 +67,7 @@ Test(renames, goes_by_the_rest_of_the_name_when_a_file_or_a_namespace_changes)
         sketch_sample(&before, scratch_format("main|v1::Task%d::run", i), 10);
         sketch_sample(&after, scratch_format("main|v2::Task%d::run", i), 10);
     }
-    CLEANUP(rename_list_deinit) rename_list renames = renames_find(&before, &after);
+    AUTO_FREE rename_list renames = renames_find(&before, &after);
     cr_assert_eq(renames.count, 2000);
     ARRAY_EACH(rename, &renames) {
         cr_assert_str_eq(rename->old_name + 2, rename->new_name + 2);

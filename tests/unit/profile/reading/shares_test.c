@@ -83,7 +83,7 @@ static void assert_lock_totals(struct filter filter, double held_fraction, uint6
     }
     add_frame_span(&profile, 2400, 400);
     cr_assert_null(filter_apply(&filter, &profile));
-    CLEANUP(lock_total_list_deinit) lock_total_list totals = holds_by_lock(&profile);
+    AUTO_FREE lock_total_list totals = holds_by_lock(&profile);
     cr_assert_float_eq(totals.items[0].held_fraction, held_fraction, 0.001);
     cr_assert_eq(totals.items[0].facts->waited_ns, waited_ms * NS_PER_MS);
 }

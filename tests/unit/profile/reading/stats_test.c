@@ -23,8 +23,8 @@ Test(stats, recursion_counts_once_in_totals_and_in_calls)
     CLEANUP(stats_deinit) struct stats stats;
     stats_init(&stats, &profile, false);
     cr_assert_str_eq(describe(&stats.functions), "walk 5/7, print 2/2, [unknown] 1/1, main 0/7, visit 0/5, ");
-    CLEANUP(function_list_deinit) function_list callers = stats_callers(&stats, stats.functions.items[0].id);
-    CLEANUP(function_list_deinit) function_list callees = stats_callees(&stats, stats.functions.items[0].id);
+    AUTO_FREE function_list callers = stats_callers(&stats, stats.functions.items[0].id);
+    AUTO_FREE function_list callees = stats_callees(&stats, stats.functions.items[0].id);
     cr_assert_str_eq(describe(&callers), "main 0/7, visit 0/5, walk 0/2, ");
     cr_assert_str_eq(describe(&callees), "visit 0/5, print 0/2, walk 0/2, ");
 }
