@@ -29,10 +29,7 @@ static struct error *check(const struct profile_writer *writer, int result)
 {
     if (result == SQLITE_OK || result == SQLITE_DONE)
         return NULL;
-    int code = writer->vfs.failure;
-    struct error *error = error_new("%s", code ? strerror(code) : sqlite3_errmsg(writer->db));
-    error->code = code;
-    return error;
+    return writer->vfs.failure ? error_of_errno(writer->vfs.failure) : error_new("%s", sqlite3_errmsg(writer->db));
 }
 
 static struct error *execute(const struct profile_writer *writer, const char *sql)

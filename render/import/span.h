@@ -92,11 +92,6 @@ static inline bool span_parse_number(struct span word, uint64_t limit, uint64_t 
     return word.start < word.end;
 }
 
-static inline bool span_equals(struct span a, struct span b)
-{
-    return span_size(a) == span_size(b) && (!span_size(a) || memcmp(a.start, b.start, span_size(a)) == 0);
-}
-
 /* Where `text` first is, or NULL. */
 static inline const char *span_find(struct span span, const char *text)
 {

@@ -1,5 +1,6 @@
 /* Writes a document as plain text, for a terminal or a log. */
 #include <sys/param.h>
+#include <unistr.h>
 
 #include "base/text.h"
 #include "render/report/document.h"
@@ -15,10 +16,7 @@ static void write_block(struct document *document, enum block block, const char 
 
 static size_t width_of(const char *text)
 {
-    size_t width = 0;
-    for (; *text; text++)
-        width += (*text & 0xc0) != 0x80;
-    return width;
+    return u8_mbsnlen((const uint8_t *)text, strlen(text));
 }
 
 static void write_cell(const struct document *document, const struct table *table, size_t index, struct cell cell)

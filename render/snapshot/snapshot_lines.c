@@ -10,7 +10,6 @@
 #define REPAIR_HINT "Restore the file from version control, or measure it again with `perfspy snapshot`."
 
 enum {
-    MAX_COUNT_DIGITS = 19,
     MAX_SHOWN_SIZE = 40
 };
 
@@ -100,9 +99,7 @@ struct error *snapshot_line_read_count(struct input *input, const char *key, uin
 {
     struct span value = span_of("");
     TRY(read_value(input, key, &value));
-    AUTO_FREE char *digits = must_strndup(value.start, MAX_COUNT_DIGITS < span_size(value) ? 0 : span_size(value));
-    *count = strtoull(digits, NULL, 10);
-    if (!*digits || !span_is_made_of(value, "0123456789") || *count < min || *count > max)
+    if (!span_parse_number(value, UINT64_MAX, count) || *count < min || *count > max)
         return snapshot_line_error(input, "%s must be a whole number from %" PRIu64 " to %" PRIu64 ", not \"%.*s\"",
                                    key, min, max, shown_size(value), value.start);
     return NULL;

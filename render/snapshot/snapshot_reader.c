@@ -216,11 +216,8 @@ static struct error *read_text(struct input *input, struct snapshot *snapshot)
 
 static struct error *read_file(const char *path, struct snapshot *snapshot)
 {
-    if (strcmp(path, "-") != 0 && access(path, F_OK) != 0 && errno == ENOENT) {
-        struct error *error = error_new("%s", strerror(ENOENT));
-        error->code = ENOENT;
-        return error_hint(error, MAKE_HINT ", or add --update to `perfspy check --baseline FILE`.");
-    }
+    if (strcmp(path, "-") != 0 && access(path, F_OK) != 0 && errno == ENOENT)
+        return error_hint(error_of_errno(ENOENT), MAKE_HINT ", or add --update to `perfspy check --baseline FILE`.");
     CLEANUP(input_close) struct input input;
     TRY(input_open(&input, path));
     if (profile_file_is_database(input.unread.start, span_size(input.unread)))
