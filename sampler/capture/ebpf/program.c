@@ -7,6 +7,7 @@
 #include <sys/param.h>
 
 #include "base/memory.h"
+#include "bpf/options.h"
 #include "sampler/capture/backend.h"
 #include "sampler/target/diagnose.h"
 
@@ -29,7 +30,8 @@ static struct error *load_object(struct program *program, const struct settings 
     /* libbpf prints by default. Its log is for whoever works on the programs; diagnose_ebpf() is for users. */
     if (!getenv("PERFSPY_BPF_LOG"))
         libbpf_set_print(NULL);
-    LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "perfspy");
+    BPF_OPTIONS(bpf_object_open_opts, options);
+    options.object_name = "perfspy";
     program->object =
         bpf_object__open_mem(sampler_bpf_object, (size_t)(sampler_bpf_object_end - sampler_bpf_object), &options);
     if (!program->object || bpf_map__set_initial_value(find_map(program, ".rodata"), settings, sizeof *settings) != 0 ||
@@ -65,7 +67,7 @@ struct error *program_load(struct program *program, const struct settings *setti
     program->ring_fd = bpf_map__fd(find_map(program, "ring"));
     program->followed_fd = bpf_map__fd(find_map(program, "followed"));
 
-    LIBBPF_OPTS(bpf_test_run_opts, run);
+    BPF_OPTIONS(bpf_test_run_opts, run);
     if (bpf_prog_test_run_opts(bpf_program__fd(find_program(program, "learn_namespace")), &run) != 0)
         return diagnose_ebpf("run a BPF program", errno);
     program->fork_link = bpf_program__attach(find_program(program, "on_fork"));
@@ -147,7 +149,9 @@ struct error *program_open_iterator(struct program *program, pid_t pid, pid_t ti
     memset(&scope, 0, sizeof scope);
     scope.task.pid = (uint32_t)pid;
     scope.task.tid = (uint32_t)tid;
-    LIBBPF_OPTS(bpf_iter_attach_opts, options, .link_info = &scope, .link_info_len = sizeof scope);
+    BPF_OPTIONS(bpf_iter_attach_opts, options);
+    options.link_info = &scope;
+    options.link_info_len = sizeof scope;
     *iterator = bpf_program__attach_iter(find_program(program, "list_thread"), &options);
     if (!*iterator)
         return error_hint(error_from_errno(errno, "cannot list one process's threads by eBPF, which takes Linux 6.1"),
@@ -176,8 +180,11 @@ void program_forget_listing(struct program *program, pid_t tid)
 static uint32_t run_program(int fd, int cpu, uint64_t first_argument, uint64_t second_argument)
 {
     uint64_t arguments[] = {first_argument, second_argument};
-    LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = arguments, .ctx_size_in = sizeof arguments,
-                .flags = cpu < 0 ? 0 : BPF_F_TEST_RUN_ON_CPU, .cpu = (uint32_t)MAX(cpu, 0));
+    BPF_OPTIONS(bpf_test_run_opts, run);
+    run.ctx_in = arguments;
+    run.ctx_size_in = sizeof arguments;
+    run.flags = cpu < 0 ? 0 : BPF_F_TEST_RUN_ON_CPU;
+    run.cpu = (uint32_t)MAX(cpu, 0);
     return bpf_prog_test_run_opts(fd, &run) == 0 ? run.retval : 0;
 }
 

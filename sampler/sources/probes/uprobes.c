@@ -7,6 +7,7 @@
 
 #include "base/files.h"
 #include "base/memory.h"
+#include "bpf/options.h"
 #include "sampler/capture/perf_events.h"
 #include "sampler/target/diagnose.h"
 
@@ -45,7 +46,8 @@ static int link_many(int program_fd, pid_t pid, const char *path, const uint64_t
 static bool can_link_many(void)
 {
     const struct bpf_insn nothing[] = {{.code = BPF_ALU64 | BPF_MOV | BPF_K}, {.code = BPF_JMP | BPF_EXIT}};
-    LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = (enum bpf_attach_type)ATTACH_UPROBE_MULTI);
+    BPF_OPTIONS(bpf_prog_load_opts, options);
+    options.expected_attach_type = (enum bpf_attach_type)ATTACH_UPROBE_MULTI;
     AUTO_CLOSE int fd = bpf_prog_load(BPF_PROG_TYPE_KPROBE, NULL, "GPL", nothing, COUNT_OF(nothing), &options);
     const uint64_t zero = 0;
     return fd >= 0 && link_many(fd, 0, "/", &zero, &zero, 1) < 0 && errno == EBADF &&
@@ -55,7 +57,8 @@ static bool can_link_many(void)
 struct error *uprobes_open(struct uprobes *uprobes)
 {
     *uprobes = (struct uprobes){.has_multi = !getenv("PERFSPY_NO_UPROBE_MULTI") && can_link_many()};
-    LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "perfspy_probes");
+    BPF_OPTIONS(bpf_object_open_opts, options);
+    options.object_name = "perfspy_probes";
     struct bpf_object *object = uprobes->object =
         bpf_object__open_mem(probes_bpf_object, (size_t)(probes_bpf_object_end - probes_bpf_object), &options);
     if (!object)
@@ -71,7 +74,7 @@ struct error *uprobes_open(struct uprobes *uprobes)
                           "They take Linux 6.0 with CONFIG_UPROBE_EVENTS.");
     uprobes->program_fd = bpf_program__fd(on_probe);
     uprobes->ring_fd = bpf_map__fd(ring);
-    LIBBPF_OPTS(bpf_test_run_opts, run);
+    BPF_OPTIONS(bpf_test_run_opts, run);
     if (bpf_prog_test_run_opts(bpf_program__fd(bpf_object__find_program_by_name(object, "learn_namespace")), &run) != 0)
         return diagnose_ebpf("run a BPF program", errno);
     uprobes->exit_link = bpf_program__attach(bpf_object__find_program_by_name(object, "on_thread_exit"));
@@ -99,7 +102,8 @@ static int link_one(int program_fd, pid_t pid, const char *path, uint64_t file_o
         .probe_offset = file_offset,
     };
     AUTO_CLOSE int event_fd = perf_event_open_on_thread(&attributes, pid);
-    LIBBPF_OPTS(bpf_link_create_opts, options, .perf_event.bpf_cookie = cookie);
+    BPF_OPTIONS(bpf_link_create_opts, options);
+    options.perf_event.bpf_cookie = cookie;
     return event_fd < 0 ? -1 : bpf_link_create(program_fd, event_fd, BPF_PERF_EVENT, &options);
 }
 
