@@ -50,13 +50,6 @@ TestEachBackend(targets, subprocesses_include_existing_and_new_children)
     assert_process_runs(&profile, (pid_t)workload_figure(&family, "younger"), "younger_work");
 }
 
-TestEachBackend(targets, a_command_is_sampled_from_its_start)
-{
-    /* Its first function is over after 20 ms of CPU time. */
-    struct folded profile = record_command("--rate", "10000", "--", workload_path("exec_chain"), "0.04");
-    assert_share(&profile, "main;before_exec", 50);
-}
-
 TestEachBackend(targets, threads_outlive_the_main_thread)
 {
     struct workload headless = workload_start("headless");

@@ -70,3 +70,10 @@ Test(shares, include_short_lived_threads_by_ebpf)
     assert_share(&profile, "short_thread", workload_figure(&churn, "short_thread_pct"));
     assert_none(&profile, "short_child");
 }
+
+TestEachBackend(shares, are_true_from_the_start_of_a_command)
+{
+    /* Its first function is over after 20 ms of CPU time. */
+    struct folded profile = record_command("--rate", "10000", "--", workload_path("exec_chain"), "0.04");
+    assert_share(&profile, "main;before_exec", 50);
+}
