@@ -13,7 +13,6 @@ enum {
 
     /* The mean growth between captures. At the least every page is captured. The most keeps a function's size true
      * however fast it grows, and is still so much that filling it costs the kernel far more than we do. */
-    MIN_STEP_BYTES = PAGE_BYTES / 2,
     MAX_STEP_BYTES = 512 << 10,
     /* The step is chosen anew after this many captures, or this long. */
     EPOCH_CAPTURES = 32,
@@ -142,7 +141,8 @@ static __always_inline void choose_step(struct growth_meter *meter)
     if (++meter->epoch_captures < EPOCH_CAPTURES && elapsed_ns < EPOCH_MAX_NS)
         return;
     __u64 step = meter->epoch_bytes * settings.period_ns / (elapsed_ns + 1);
-    meter->step_bytes = step < MIN_STEP_BYTES ? MIN_STEP_BYTES : step > MAX_STEP_BYTES ? MAX_STEP_BYTES : step;
+    __u64 min_step = settings.page_size / 2;
+    meter->step_bytes = step < min_step ? min_step : step > MAX_STEP_BYTES ? MAX_STEP_BYTES : step;
     meter->epoch_start_ns = now_ns;
     meter->epoch_bytes = meter->epoch_captures = 0;
 }

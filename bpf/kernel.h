@@ -2,13 +2,7 @@
 /* The few members of kernel structs that we read. libbpf finds their real offsets by name when it loads us. */
 #pragma once
 
-#include <linux/bpf.h>
-#include <stdbool.h>
-
-#include <bpf/bpf_core_read.h>
-#include <bpf/bpf_helpers.h>
-
-#include "bpf/arch/x86_64/kernel.h"
+#include "bpf/arch/kernel.h"
 
 #define PF_EXITING 0x4
 #define PF_IO_WORKER 0x10

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
 /* The programs that report each hit of a uprobe, while its budget lasts. */
-#include "bpf/arch/x86_64/probes.h"
 #include "bpf/probes_shared.h"
 #include "bpf/threads.h"
 
@@ -107,14 +106,6 @@ static __always_inline void report_drop(struct budget *budget, const struct prob
     bpf_ringbuf_submit(record, BPF_RB_FORCE_WAKEUP);
 }
 
-/* Unlike bpf_probe_read_user(), this brings in a page that is not resident. 0 if there is none. */
-static __always_inline __u64 read_word(__u64 address)
-{
-    __u64 word = 0;
-    bpf_copy_from_user(&word, sizeof word, (const void *)address);
-    return word;
-}
-
 static __always_inline void send_hit(struct probe_hit *hit)
 {
     if (bpf_ringbuf_output(&ring, hit, sizeof *hit, BPF_RB_NO_WAKEUP) != 0)
@@ -125,8 +116,8 @@ static __always_inline void send_hit(struct probe_hit *hit)
  * class's type_info, whose second word points to its name. */
 static __always_inline void send_qt_hit(const struct probe_hit *hit, __u64 receiver, __u64 event)
 {
-    __u16 type = read_word(event + (hit->roles & ROLE_QT5 ? 16 : 8));
-    __u64 name = read_word(read_word(read_word(receiver) - 8) + 8);
+    __u16 type = read_user_word(event + (hit->roles & ROLE_QT5 ? 16 : 8));
+    __u64 name = read_user_word(read_user_word(read_user_word(receiver) - 8) + 8);
     struct {
         struct probe_hit hit;
         struct qt_detail detail;
@@ -162,16 +153,15 @@ int on_probe(struct probe_registers *registers)
         return 0;
     }
     if (hit.roles & ROLE_ENTRY) {
-        hit.return_address = read_word(hit.stack_pointer);
+        hit.return_address = entry_return_address(registers);
         bpf_get_current_comm(hit.thread_name, sizeof hit.thread_name);
     }
     if (hit.roles & ROLE_GO) {
         hit.goroutine = registers->goroutine;
-        hit.stack_pointer -= read_word(hit.goroutine + GOROUTINE_STACK_TOP_OFFSET);
+        hit.stack_pointer -= read_user_word(hit.goroutine + GOROUTINE_STACK_TOP_OFFSET);
     }
     if (hit.roles & ROLE_LONGJMP)
-        hit.stack_pointer = unmangle_pointer(read_word(registers->first_argument + JMP_BUF_STACK_POINTER_OFFSET),
-                                             read_word(THREAD_POINTER(task) + POINTER_GUARD_OFFSET));
+        hit.stack_pointer = longjmp_stack_pointer(registers, THREAD_POINTER(task));
     if (hit.roles & (ROLE_QT5 | ROLE_QT6))
         send_qt_hit(&hit, registers->first_argument, registers->second_argument);
     else

@@ -160,7 +160,7 @@ int on_resident_change(__u64 *arguments)
     __s64 pages = parts ? measure_change(mm, kind, parts, meter) : 0;
     if (pages <= 0)
         return 0;
-    __u64 weight = is_own ? meter_growth(meter, pages * PAGE_BYTES) : pages * PAGE_BYTES;
+    __u64 weight = is_own ? meter_growth(meter, pages * settings.page_size) : pages * settings.page_size;
     const struct process_settings *process = weight && is_own ? current_process() : NULL;
     if (process)
         capture_current(arguments, process, weight, false);

@@ -2,17 +2,15 @@
 /* What the BPF programs and the backends agree on: settings, the records in the ring, and how much stack to copy. */
 #pragma once
 
+#include "bpf/arch/constants.h"
 #include "bpf/runtimes/settings.h"
 
 enum {
     STACK_MAX_SIZE = 2 << 20,
     /* A coroutine's stack has no top that we can find, and copying runs on into whatever lies above it. */
     STACK_MAX_SIZE_WITHOUT_TOP = 128 << 10,
-    /* Below the stack pointer, where an epilogue's unwind rules still look for registers that it has popped. */
-    STACK_RED_ZONE_SIZE = 128,
-    PIECE_MAX_SIZE = 4096,
+    PIECE_MAX_SIZE = 4096, /* The smallest page, so that an aligned piece is readable whole or not at all. */
     KERNEL_MAX_FRAMES = 127,
-    SAVED_REGISTER_COUNT = 21, /* As the kernel saves them on entry, which is how user_regs_struct begins. */
     THREAD_NAME_SIZE = 16,
 };
 
@@ -26,6 +24,7 @@ struct settings {
     __u32 wants_kernel_frames;
     __u32 wants_native_frames; /* Of threads that have interpreted frames. */
     __u32 period_ns;           /* The time to aim for between captures of growth. */
+    __u32 page_size;
 };
 
 struct process_settings {
@@ -128,11 +127,11 @@ struct thread_listing {
 };
 
 /* Where the stack that `stack_pointer` is in begins, or 0. The main thread's begins at the process's first stack
- * pointer. glibc and musl put the others just under the thread pointer. */
+ * pointer. glibc and musl put the others just under their pthread_t. */
 static inline __u64 stack_top_of(__u64 stack_pointer, __u64 stack_start, __u64 thread_pointer, int is_main_thread)
 {
     const __u64 max_depth = 120 << 20; /* Less than the gap that the kernel leaves under the main stack. */
-    __u64 top = is_main_thread ? stack_start : thread_pointer;
+    __u64 top = is_main_thread ? stack_start : PTHREAD_OF(thread_pointer);
     return top - stack_pointer < max_depth ? top : 0;
 }
 

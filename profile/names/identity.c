@@ -106,7 +106,7 @@ static char *name_of_unnamed(const char *name, enum frame_kind kind)
     return must_format("[%s]", path_basename(module));
 }
 
-/* "/usr/lib/libz.so.1.2" is "libz.so". So is "libz-1a2b3c4d.so", and "_json.cpython-311-x86_64.so" is "_json.so". */
+/* "/usr/lib/libz.so.1.2" is "libz.so". So is "libz-1a2b3c4d.so", and "_json.cpython-311-ARCH.so" is "_json.so". */
 static char *stable_module(const char *module)
 {
     AUTO_FREE char *path = checkout_stable_path(place_of_library(module));

@@ -1,5 +1,5 @@
-/* Decodes x86-64 code, to find where a function's calls end. A probe in the middle of an instruction, or in data, would
- * corrupt the target, so each address given here is one at which an instruction is known to start. */
+/* Decodes machine code, to find where a function's calls end. A probe in the middle of an instruction, or in data,
+ * would corrupt the target, so each address given here is one at which an instruction is known to start. */
 #pragma once
 
 #include "bpf/probes_shared.h"

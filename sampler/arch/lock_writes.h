@@ -2,14 +2,8 @@
  * writes to it too, and others may have by the time that we look. */
 #pragma once
 
+#include "sampler_arch/constants.h"
 #include "symbolize/locks/lock_finder.h"
-
-/* perf's ax to flags, and r8 to r15. */
-#define WATCHED_REGISTER_MASK 0xff03ffULL
-
-enum {
-    WATCHED_REGISTER_COUNT = 18
-};
 
 enum write_effect {
     WRITE_ACQUIRES,
@@ -17,5 +11,6 @@ enum write_effect {
     WRITE_OTHER, /* From the holder, that lets go. */
 };
 
-/* `registers` are the thread's just after the instruction. */
+/* `registers` are the thread's just after the instruction: the WATCHED_REGISTER_COUNT that perf samples for the
+ * architecture's WATCHED_REGISTER_MASK. */
 enum write_effect arch_write_effect(pid_t tid, const uint64_t *registers, const struct lock *lock);

@@ -1,15 +1,19 @@
-/* What capturing has to know about x86-64: the kernel's order of registers, and its system calls. */
+/* What capturing has to know about the architecture: how the kernel gives a thread's registers.
+ *
+ * Its constants.h defines:
+ * - REGISTER_FIRST_ARGUMENT to REGISTER_THIRD_ARGUMENT, of a system call;
+ * - ARCH_LIBRARY_FOLDER, the subfolder of /lib in which Debian has its libraries;
+ * - ARCH_CROSS_CALL_PREFIX, how the kernel's entry points for an interrupt from another CPU are named. */
 #pragma once
 
-#include <sys/user.h>
-
 #include "bpf/shared.h"
+#include "sampler_arch/constants.h"
 #include "symbolize/arch/registers.h"
 
 #define NOT_IN_SYSTEM_CALL (-1)
 
-/* `saved` is SAVED_REGISTER_COUNT words, such as a user_regs_struct. Returns the system call that the thread
- * was stopped on its way out of, or NOT_IN_SYSTEM_CALL. */
+/* `saved` is the SAVED_REGISTER_COUNT words that the kernel saves on entry. Returns the system call that the thread is
+ * in, or NOT_IN_SYSTEM_CALL. */
 long arch_import_registers(const void *saved, struct registers *registers);
 
 /* The same from the line in /proc/PID/task/TID/syscall, which has few registers. False if the thread is running. */
@@ -18,40 +22,17 @@ bool arch_parse_sleeper(const char *line, struct registers *registers, long *sys
 /* Finds the thread pointer without stopping the thread, where its C library allows; otherwise 0. */
 uint64_t arch_find_thread_pointer(pid_t tid);
 
-uint64_t arch_thread_pointer(const struct user_regs_struct *stopped);
-
-/* Whether that call is one that threads wait in. */
-bool arch_call_blocks(long number);
-
-/* Whether it does nothing else, unlike read(), which also fills a buffer. */
-bool arch_call_only_waits(long number);
-
-/* Whether a thread that sleeps in that call can be stopped without a trace. */
-bool arch_call_restarts_exactly(long number);
-
-struct futex_wait {
-    uint64_t address;
-    uint32_t expected; /* The value that made the thread wait. */
-    bool is_private;   /* To the process. */
-    bool has_flags;    /* Its operation is not 0, as the second argument of many a call is. */
+/* A thread that ptrace has stopped. */
+struct stopped_thread {
+    struct registers registers;
+    uint64_t thread_pointer;
+    bool is_in_fault; /* It will run its instruction again, as after a page fault. */
+    bool is_in_call;  /* It is on its way out of a system call, which returns `call_result`. */
+    long call_result;
+    long system_call; /* The call's number; NOT_IN_SYSTEM_CALL also for 32-bit code, whose numbers differ. */
 };
 
-/* A system call in which a thread waits for another to let go of something. */
-struct blocking_call {
-    enum {
-        CALL_OTHER,
-        CALL_FUTEX,
-        CALL_RESTARTED,    /* After a stop. Its arguments would suit a futex, but it may be a sleep or a poll. */
-        CALL_FUTEX_VECTOR, /* The address is that of an array of `struct futex_waitv`. */
-        CALL_FLOCK,
-        CALL_FCNTL_LOCK,
-        CALL_SEMOP,
-    } type;
-    struct futex_wait futex;
-    int id; /* A descriptor, or a System V semaphore set. */
-};
+bool arch_read_stopped(pid_t tid, struct stopped_thread *thread);
 
-struct blocking_call arch_blocking_call(long system_call, const struct registers *registers);
-
-/* If the stop made that call fail with EINTR, arranges for it to start again, and returns true. */
-bool arch_restart_call(pid_t tid, const struct user_regs_struct *stopped);
+/* Changes what the system call of a stopped thread returns. */
+bool arch_set_call_result(pid_t tid, long result);

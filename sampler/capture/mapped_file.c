@@ -19,7 +19,6 @@
 
 enum {
     MAX_IMAGE_SIZE = 512 << 20,
-    HUGE_PAGE_SIZE = 2 << 20,
 };
 
 static char *path_of(const struct maps_entry *entry)
@@ -41,7 +40,9 @@ struct event *mapped_file_event(uint64_t ts_ns, pid_t pid, pid_t tid, const stru
     if (entry->inode || strcmp(entry->path, VDSO_NAME) == 0)
         code->path = path_of(entry);
     /* A mapping that the kernel reports as it is made comes without its neighbours. */
-    code->may_be_moved_text = entry->orphaned_data || (entry->start | entry->end) % HUGE_PAGE_SIZE == 0;
+    /* A huge page takes the place of a page full of pointers to pages. */
+    uint64_t huge_page_size = (uint64_t)getpagesize() / sizeof(void *) * (uint64_t)getpagesize();
+    code->may_be_moved_text = entry->orphaned_data || (entry->start | entry->end) % huge_page_size == 0;
     return event;
 }
 

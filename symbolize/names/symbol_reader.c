@@ -145,7 +145,7 @@ static bool tables_are_at_bias(const struct elf_file *file, const struct dynamic
  * what it was, but it is a whole number of pages, so each page that the symbols could be on is tried. */
 static bool undo_relocation(const struct elf_file *file, struct dynamic_tables *tables)
 {
-    const uint64_t page_size = 4096;
+    const uint64_t page_size = 4096; /* The smallest. Any other is a multiple of it. */
     if (elf_file_segment_at(file, tables->symbols))
         return true;
     size_t tries_left = MAX_TABLE_SIZE / page_size;

@@ -166,7 +166,7 @@ bool rule_apply(const struct rule *rule, const struct stack_copy *stack, struct 
     uint64_t cfa = add_offset(values[rule->cfa_register], rule->cfa_offset), frame_pointer = values[REGISTER_FP];
     if (!(registers->known & REGISTER_BIT(rule->cfa_register)) ||
         (rule->cfa_is_indirect && !stack_copy_read(stack, cfa, &cfa)) ||
-        !stack_copy_read(stack, add_offset(cfa, rule->return_address_offset), &values[REGISTER_PC]))
+        !stack_read_return_address(stack, add_offset(cfa, rule->return_address_offset), &values[REGISTER_PC]))
         return false;
 
     for (unsigned left = rule->saved; left; left &= left - 1) {

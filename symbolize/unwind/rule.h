@@ -10,7 +10,7 @@
 enum rule_kind {
     RULE_NONE,      /* There is no unwind data here. */
     RULE_SIMPLE,    /* rule_apply() can step. */
-    RULE_HARD,      /* It takes a DWARF expression, so libunwind must step. */
+    RULE_HARD,      /* It takes a DWARF expression, or the return address is in a register, so libunwind must step. */
     RULE_SIGNAL,    /* Hard, and the caller was interrupted rather than calling. */
     RULE_OUTERMOST, /* There is no caller. */
 };
@@ -19,9 +19,9 @@ enum rule_kind {
 struct rule {
     uint8_t kind;
     uint8_t cfa_register;
-    bool cfa_is_indirect; /* The CFA is stored at the sum, as in a function that realigns its stack. */
-    uint8_t saved;        /* A bit for each of callee_saved_registers that is on the stack. */
-    uint8_t saved_by_fp;  /* Those of them whose offset counts from the frame pointer, not from the CFA. */
+    bool cfa_is_indirect;          /* The CFA is stored at the sum, as in a function that realigns its stack. */
+    callee_saved_mask saved;       /* A bit for each of callee_saved_registers that is on the stack. */
+    callee_saved_mask saved_by_fp; /* Those of them whose offset counts from the frame pointer, not from the CFA. */
     int32_t cfa_offset, return_address_offset;
     int32_t saved_offsets[CALLEE_SAVED_COUNT];
 };

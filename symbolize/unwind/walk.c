@@ -35,8 +35,8 @@ bool walk_is_return_address(const struct walk *walk, uint64_t runtime_address, b
            rule_cache_find(&mapping->module->rules, runtime_address - mapping->load_bias - 1)->kind == RULE_SIGNAL;
 }
 
-/* In a function that keeps a frame pointer, it points just under the return
- * address, which is looked for from where the prologue would put it. Only alloca() moves it further, past old ones. */
+/* In a function that keeps a frame pointer, that points to a frame record, which holds the return address. The search
+ * for it starts where the prologue would put it. Only alloca() moves it further, past stale return addresses. */
 void walk_search_for_frame_pointer(struct walk *walk, const struct native_frame *frame, const struct rule *rule)
 {
     enum {
@@ -47,10 +47,10 @@ void walk_search_for_frame_pointer(struct walk *walk, const struct native_frame 
         fde_index_find(module_fde_index(own->module), frame->runtime_address - own->load_bias);
     if (!function || rule->cfa_is_indirect)
         return;
-    uint64_t expected = frame->stack_pointer + arch_allocated_size(own->module->file, function->start) +
-                        (uint64_t)__builtin_popcount(rule->saved) * sizeof expected;
+    uint64_t expected = frame->stack_pointer + arch_return_slot_offset(own->module->file, function->start,
+                                                                       (unsigned)__builtin_popcount(rule->saved));
     for (uint64_t slot = expected, word; slot - expected < MAX_SEARCH_SIZE; slot += sizeof slot) {
-        if (!stack_copy_read(walk->stack, slot, &word))
+        if (!stack_read_return_address(walk->stack, slot, &word))
             return;
         const struct mapping *caller = address_space_find(walk->space, word);
         uint64_t callee;
@@ -58,7 +58,7 @@ void walk_search_for_frame_pointer(struct walk *walk, const struct native_frame 
             continue;
         if (slot != expected && callee && caller->module == own->module && callee != function->start)
             continue;
-        walk->registers.values[REGISTER_FP] = slot - sizeof slot;
+        walk->registers.values[REGISTER_FP] = slot - FRAME_RECORD_RETURN_OFFSET;
         walk->registers.known |= REGISTER_BIT(REGISTER_FP);
         walk->unwinder->result.is_guessed = true;
         return;
@@ -79,7 +79,7 @@ static bool find_candidate(const struct walk *walk, uint64_t size,
     uint64_t start = walk->registers.values[REGISTER_SP];
     found->is_first = true;
     for (found->slot = start; found->slot - start < size; found->slot += WORD_SIZE) {
-        if (!stack_copy_read(walk->stack, found->slot, &found->word))
+        if (!stack_read_return_address(walk->stack, found->slot, &found->word))
             return false;
         found->mapping = address_space_find(walk->space, found->word);
         if (!call_before(found->mapping, found->word))
@@ -93,8 +93,7 @@ static bool find_candidate(const struct walk *walk, uint64_t size,
 
 static enum step_result step_to(struct walk *walk, const struct candidate *candidate)
 {
-    walk->registers.values[REGISTER_PC] = candidate->word;
-    walk->registers.values[REGISTER_SP] = candidate->slot + WORD_SIZE;
+    arch_step_to_slot(candidate->slot, candidate->word, &walk->registers);
     return STEP_DONE;
 }
 
@@ -125,9 +124,9 @@ static bool step_out_of_interpreter_trampoline(struct walk *walk)
     const struct native_frame *callee =
         walk->was_interrupted ? NULL : &callees->frames.items[callees->frames.count - 1];
     struct registers *registers = &walk->registers;
-    struct candidate caller = {.slot = registers->values[REGISTER_SP] + WORD_SIZE};
+    struct candidate caller = {.slot = registers->values[REGISTER_SP] + FRAME_RECORD_RETURN_OFFSET};
     if (!callee || !is_in_evaluator(walk, callee->mapping, callee->runtime_address) ||
-        !stack_copy_read(walk->stack, caller.slot, &caller.word) ||
+        !stack_read_return_address(walk->stack, caller.slot, &caller.word) ||
         !call_before(address_space_find(walk->space, caller.word), caller.word))
         return false;
     if (registers->values[REGISTER_FP] != registers->values[REGISTER_SP] ||
@@ -146,7 +145,8 @@ static bool is_evaluator_entering_jit(const struct walk *walk, const struct cand
 static bool is_frame_record(const struct walk *walk, uint64_t address)
 {
     uint64_t word;
-    return address >= walk->registers.values[REGISTER_SP] && stack_copy_read(walk->stack, address + WORD_SIZE, &word) &&
+    return address >= walk->registers.values[REGISTER_SP] &&
+           stack_read_return_address(walk->stack, address + FRAME_RECORD_RETURN_OFFSET, &word) &&
            call_before(address_space_find(walk->space, word), word);
 }
 
@@ -157,7 +157,7 @@ static bool step_out_of_interpreter_jit(struct walk *walk)
         return false;
     struct registers *registers = &walk->registers;
     uint64_t slot = registers->values[REGISTER_SP], *frame_pointer = &registers->values[REGISTER_FP];
-    walk->unwinder->result.is_guessed |= !caller.is_first && *frame_pointer != caller.slot - WORD_SIZE;
+    walk->unwinder->result.is_guessed |= !caller.is_first && *frame_pointer != caller.slot - FRAME_RECORD_RETURN_OFFSET;
     step_to(walk, &caller);
     /* The caller's frame pointer, if it has one, is still in the register, or else was saved by the JIT code. */
     for (; !is_frame_record(walk, *frame_pointer) && slot < caller.slot; slot += WORD_SIZE)
@@ -183,9 +183,10 @@ static bool may_pass_over_caller(const struct walk *walk, const struct native_fr
     for (uint64_t slot = frame->stack_pointer, word; slot < frame_record; slot += WORD_SIZE) {
         if (!stack_copy_read(walk->stack, slot, &word))
             return true;
+        uint64_t address = word & CODE_ADDRESS_MASK;
         const struct mapping *mapping =
-            is_any_slot_suspect || is_suspect ? address_space_find(walk->space, word) : NULL;
-        if (is_generated(mapping) || call_before(mapping, word))
+            is_any_slot_suspect || is_suspect ? address_space_find(walk->space, address) : NULL;
+        if (is_generated(mapping) || call_before(mapping, address))
             return true;
         is_suspect = word == frame_record;
     }

@@ -7,6 +7,7 @@
  * that data is not laid out as we expect. */
 #pragma once
 
+#include "bpf/arch/constants.h"
 #include "bpf/runtimes/python/code.h"
 
 enum {
@@ -16,17 +17,10 @@ enum {
     PYTHON_THREAD_STATE_SIZE = 512, /* At most. The root _PyCFrame, which runs nothing, is in it. */
     PYTHON_MAX_SCANNED_STACK_SIZE = 64 << 10,
 
-    /* In `struct pthread` on x86-64, which is where the thread pointer points. glibc has an array of pointers to
-     * blocks of values, and the first block just before that. Each value follows a sequence number. */
-    GLIBC_FIRST_BLOCK = 0x310,
-    GLIBC_BLOCKS = 0x510,
+    /* The sizes of the thread-specific data whose offsets are in bpf/arch/constants.h. */
     GLIBC_BLOCK_COUNT = 32,
     GLIBC_BLOCK_SIZE = 512,
-    MUSL_VALUES = 128, /* From 1.2.2. */
     MUSL_VALUES_SIZE = 1024,
-
-    /* Both have a pointer to the DTV, which points to each module's thread-local variables. */
-    DTV_POINTER = 8,
     GLIBC_DTV_ENTRY_SIZE = 16,
     MAX_DTV_ENTRIES = 64,
     SEARCHED_VARIABLES_SIZE = 256,
@@ -154,7 +148,7 @@ WALKER_LARGE_FUNCTION __u64 consider_state(struct python_walker *walker, __u64 t
     if (!walker)
         return 0;
     struct python_walk *walk = &walker->walk;
-    int has_own_id = read_word(walker, thread + walk->layout.thread_id) == walk->thread_pointer;
+    int has_own_id = read_word(walker, thread + walk->layout.thread_id) == PTHREAD_OF(walk->thread_pointer);
     if (!has_own_id && !walk->has_subinterpreters)
         return 0;
     __u64 interpreter = read_word(walker, thread + walk->layout.thread_interpreter);
@@ -201,7 +195,7 @@ static long try_glibc_block(__u32 index, struct python_walker **context)
 {
     struct python_walker *walker = *context;
     struct python_walk *walk = &walker->walk;
-    walk->specific_block = read_word(walker, walk->thread_pointer + GLIBC_BLOCKS + sizeof(__u64) * index);
+    walk->specific_block = read_word(walker, PTHREAD_OF(walk->thread_pointer) + GLIBC_BLOCKS + sizeof(__u64) * index);
     if (walk->specific_block)
         WALKER_REPEAT(GLIBC_BLOCK_SIZE / sizeof(__u64), try_specific_value, walker);
     return walk->specific_state != 0;
@@ -228,7 +222,7 @@ WALKER_LARGE_FUNCTION int look_in_specific_data(struct python_walker *walker)
     if (!walker)
         return 0;
     struct python_walk *walk = &walker->walk;
-    __u64 self = walk->thread_pointer;
+    __u64 self = PTHREAD_OF(walk->thread_pointer);
     walk->is_glibc = read_word(walker, self + GLIBC_BLOCKS) == self + GLIBC_FIRST_BLOCK;
     if (walk->layout.minor >= 15) {
         WALKER_REPEAT(MAX_DTV_ENTRIES, try_dtv_entry, walker);
@@ -247,7 +241,7 @@ WALKER_FUNCTION int can_read_specific_data(struct python_walker *walker)
     struct python_walk *walk = &walker->walk;
     __u64 own_pointer = walk->thread_pointer,
           newest = read_word(walker, walk->main_interpreter + walk->layout.interpreter_threads);
-    walk->thread_pointer = read_word(walker, newest + walk->layout.thread_id);
+    walk->thread_pointer = THREAD_POINTER_OF(read_word(walker, newest + walk->layout.thread_id));
     int can_read = look_in_specific_data(walker);
     walk->thread_pointer = own_pointer;
     walk->state_count = walk->specific_state = walk->interpreter = walk->result.borrowed_state = 0;
@@ -311,6 +305,6 @@ WALKER_FUNCTION int is_own_state(struct python_walker *walker, __u64 thread)
             return 1;
     if (thread && thread == walk->specific_state)
         return 1;
-    return read_word(walker, thread + walk->layout.thread_id) == walk->thread_pointer &&
+    return read_word(walker, thread + walk->layout.thread_id) == PTHREAD_OF(walk->thread_pointer) &&
            !can_be_borrowed(walker, thread, read_word(walker, thread + walk->layout.thread_interpreter));
 }

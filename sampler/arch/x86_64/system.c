@@ -1,29 +1,13 @@
 #include "sampler/arch/system.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <linux/futex.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
+#include <sys/user.h>
 #include <unistd.h>
 
 #include "symbolize/remote_memory.h"
-
-enum {
-    FIRST_ARGUMENT = 5,
-    SECOND_ARGUMENT = 4,
-    THIRD_ARGUMENT = 1,
-    /* The kernel's own code for "start the call again, unless a signal handler runs; then fail with EINTR". */
-    ERESTARTNOHAND = 514,
-};
-
-static long system_call_of(const struct user_regs_struct *stopped)
-{
-    long number = (long)stopped->orig_rax;
-    return stopped->cs == USER_CODE_SELECTOR && number >= 0 ? number : NOT_IN_SYSTEM_CALL;
-}
 
 long arch_import_registers(const void *saved, struct registers *registers)
 {
@@ -34,14 +18,14 @@ long arch_import_registers(const void *saved, struct registers *registers)
                    r.r14, r.r15, r.rip},
         .known = ALL_REGISTERS,
     };
-    return system_call_of(&r);
+    return r.cs == USER_CODE_SELECTOR && (long)r.orig_rax >= 0 ? (long)r.orig_rax : NOT_IN_SYSTEM_CALL;
 }
 
 /* NUMBER, six arguments unless that is -1, then the stack pointer and the program counter. */
 bool arch_parse_sleeper(const char *line, struct registers *registers, long *system_call)
 {
-    static const uint8_t order[] = {FIRST_ARGUMENT, SECOND_ARGUMENT, THIRD_ARGUMENT, 10, 8, 9,
-                                    REGISTER_SP,    REGISTER_PC};
+    static const uint8_t order[] = {
+        REGISTER_FIRST_ARGUMENT, REGISTER_SECOND_ARGUMENT, REGISTER_THIRD_ARGUMENT, 10, 8, 9, REGISTER_SP, REGISTER_PC};
     char *next;
     *system_call = strtol(line, &next, 10);
     if (next == line)
@@ -71,117 +55,22 @@ uint64_t arch_find_thread_pointer(pid_t tid)
     return 0;
 }
 
-uint64_t arch_thread_pointer(const struct user_regs_struct *stopped)
+bool arch_read_stopped(pid_t tid, struct stopped_thread *thread)
 {
-    return stopped->fs_base;
-}
-
-static bool is_wait_that_fails_when_stopped(long number)
-{
-    switch (number) {
-    case SYS_epoll_wait:
-    case SYS_epoll_pwait:
-    case SYS_epoll_pwait2:
-    case SYS_rt_sigtimedwait:
-    case SYS_semop:
-    case SYS_semtimedop:
-    case SYS_io_getevents:
-        return true;
-    default:
+    /* The CPU sets this where it will run an instruction again: after a fault, or part of a string operation. */
+    const unsigned long long resume_flag = 1 << 16;
+    struct user_regs_struct stopped;
+    if (ptrace(PTRACE_GETREGS, tid, NULL, &stopped) != 0)
         return false;
-    }
+    *thread = (struct stopped_thread){.thread_pointer = stopped.fs_base,
+                                      .is_in_fault = stopped.eflags & resume_flag,
+                                      .is_in_call = (long)stopped.orig_rax >= 0,
+                                      .call_result = (long)stopped.rax};
+    thread->system_call = arch_import_registers(&stopped, &thread->registers);
+    return true;
 }
 
-/* These give EINTR after a mere stop, and have had no effect when they do. close(), for one, has. */
-static bool fails_when_stopped(long number)
+bool arch_set_call_result(pid_t tid, long result)
 {
-    switch (number) {
-    case SYS_io_uring_enter:
-    /* The rest, on a socket with a timeout. */
-    case SYS_read:
-    case SYS_readv:
-    case SYS_preadv2:
-    case SYS_recvfrom:
-    case SYS_recvmsg:
-    case SYS_recvmmsg:
-    case SYS_accept:
-    case SYS_accept4:
-    case SYS_connect:
-    case SYS_write:
-    case SYS_writev:
-    case SYS_pwritev2:
-    case SYS_sendto:
-    case SYS_sendmsg:
-    case SYS_sendmmsg:
-    case SYS_sendfile:
-    case SYS_splice:
-        return true;
-    default:
-        return is_wait_that_fails_when_stopped(number);
-    }
-}
-
-bool arch_call_restarts_exactly(long number)
-{
-    switch (number) {
-    case SYS_futex:
-    case SYS_nanosleep:
-    case SYS_clock_nanosleep:
-    case SYS_poll:
-    case SYS_ppoll:
-    case SYS_select:
-    case SYS_pselect6:
-    case SYS_wait4:
-    case SYS_waitid:
-    case SYS_restart_syscall:
-    case SYS_pause:
-    case SYS_rt_sigsuspend:
-        return true;
-    default:
-        return false;
-    }
-}
-
-bool arch_call_blocks(long number)
-{
-    return arch_call_restarts_exactly(number) || fails_when_stopped(number);
-}
-
-bool arch_call_only_waits(long number)
-{
-    return arch_call_restarts_exactly(number) || is_wait_that_fails_when_stopped(number);
-}
-
-static bool is_futex_wait(int operation)
-{
-    int command = operation & FUTEX_CMD_MASK;
-    return command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET || command == FUTEX_LOCK_PI ||
-           command == FUTEX_LOCK_PI2 || command == FUTEX_WAIT_REQUEUE_PI;
-}
-
-struct blocking_call arch_blocking_call(long system_call, const struct registers *registers)
-{
-    uint64_t first = registers->values[FIRST_ARGUMENT];
-    int second = (int)registers->values[SECOND_ARGUMENT];
-    struct blocking_call call = {
-        .futex = {first, (uint32_t)registers->values[THIRD_ARGUMENT], second & FUTEX_PRIVATE_FLAG, second != 0},
-        .id = (int)first,
-    };
-    if ((system_call == SYS_futex || system_call == SYS_restart_syscall) && is_futex_wait(second))
-        call.type = system_call == SYS_futex ? CALL_FUTEX : CALL_RESTARTED;
-    else if (system_call == SYS_futex_waitv)
-        call.type = CALL_FUTEX_VECTOR;
-    else if (system_call == SYS_flock && (second == LOCK_SH || second == LOCK_EX))
-        call.type = CALL_FLOCK;
-    else if (system_call == SYS_fcntl && (second == F_SETLKW || second == F_OFD_SETLKW))
-        call.type = CALL_FCNTL_LOCK;
-    else if (system_call == SYS_semop || system_call == SYS_semtimedop)
-        call.type = CALL_SEMOP;
-    return call;
-}
-
-bool arch_restart_call(pid_t tid, const struct user_regs_struct *stopped)
-{
-    return (long)stopped->rax == -EINTR && fails_when_stopped(system_call_of(stopped)) &&
-           ptrace(PTRACE_POKEUSER, tid, offsetof(struct user_regs_struct, rax), -(long)ERESTARTNOHAND) == 0;
+    return ptrace(PTRACE_POKEUSER, tid, offsetof(struct user_regs_struct, rax), result) == 0;
 }

@@ -81,6 +81,7 @@ static struct error *set_up(struct ebpf *self)
     struct settings settings = {
         .recall_ns = context->sampling->recall_ns,
         .wakeup_size = ring_size / 4,
+        .page_size = (uint32_t)getpagesize(),
         .follows_children = scope_follows_children(context->scope),
         .wakes_at_fork = self->is_sweeping,
         .times_loops_one_in = context->calibration ? MAX(1, context->sampling->rate_hz / LOOP_TIMING_HZ) : 0,

@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "base/memory.h"
-#include "sampler/arch/system.h"
+#include "sampler/arch/system_calls.h"
 
 #define KERNEL_OBJECT_BIT (1ULL << 63)
 #define FRESH_MAPPINGS_NS (100 * NS_PER_MS)
@@ -83,7 +83,7 @@ static bool is_still_expected(struct lock_table *table, const struct futex_wait 
 void waits_read(struct lock_table *table, const struct runtime_instance *runtime, struct event *event)
 {
     struct capture *capture = &event->capture;
-    struct blocking_call call = arch_blocking_call(capture->system_call, &capture->registers);
+    struct blocking_call call = system_call_blocking(capture->system_call, &capture->registers);
     switch (call.type) {
     case CALL_FUTEX:
         read_futex_wait(table, runtime, event, &call.futex);

@@ -2,7 +2,7 @@
 
 #include <sys/param.h>
 
-#include "sampler/arch/system.h"
+#include "sampler/arch/system_calls.h"
 #include "sampler/capture/backend.h"
 
 #define MAX_SCHEDULER_TICK_NS (10 * NS_PER_MS)
@@ -46,7 +46,7 @@ void cpu_tick_pay(struct watched_thread *thread, const struct stop *stop, struct
     thread->owed_ns =
         MIN(thread->owed_ns, stop->owed_ns + (int64_t)(clock_now_ns() - stop->asked_ns + MAX_SCHEDULER_TICK_NS));
     /* A thread that was preempted shows where it ran. One that was woken and has yet to run shows where it slept. */
-    if (capture->state == THREAD_RUNNABLE && (arch_call_blocks(capture->system_call) || thread->owed_ns < period_ns))
+    if (capture->state == THREAD_RUNNABLE && (system_call_blocks(capture->system_call) || thread->owed_ns < period_ns))
         return;
     /* Its CPU time is exact now, and may show that its samples are ahead already. After a slow stop it is not sure that
      * it was running at the tick, so they may not get ahead at all. */

@@ -6,8 +6,7 @@
 
 #include "base/files.h"
 #include "base/memory.h"
-#include "sampler/arch/system.h"
-#include "sampler/arch/x86_64/ptrace.h"
+#include "sampler/arch/system_calls.h"
 
 /* Growth that has waited this long takes the stack of any stop just after a fault, as a guess. */
 #define GUESS_AFTER_NS (250 * NS_PER_MS)
@@ -207,13 +206,13 @@ void growth_note_request(struct watched_thread *thread, uint64_t asked_ns)
     thread->growth.is_stop_late = asked_ns > thread->growth.counted_ns + MAX_DELAY_NS;
 }
 
-void growth_note_stop(struct watched_thread *thread, const struct user_regs_struct *registers)
+void growth_note_stop(struct watched_thread *thread, const struct stopped_thread *stopped)
 {
     struct thread_growth *growth = &thread->growth;
     bool has_faulted_since = watched_thread_read_stat(thread) && thread->stat.fault_count != growth->faults_before_stop;
-    growth->is_caught = arch_stopped_in_fault(registers) || (has_faulted_since && !arch_stopped_in_wait(registers));
+    growth->is_caught = stopped->is_in_fault || (has_faulted_since && !system_call_was_waiting(stopped));
     /* Either way, it may have finished what grew, and begun something else. */
-    bool is_past_fault = !arch_stopped_in_fault(registers) && !arch_stopped_in_call(registers);
+    bool is_past_fault = !stopped->is_in_fault && !stopped->is_in_call;
     growth->is_doubtful |= growth->is_caught && (growth->is_stop_late || is_past_fault);
 }
 
@@ -221,7 +220,7 @@ void growth_pay(struct watched_thread *thread, struct capture *capture)
 {
     struct thread_growth *growth = &thread->growth;
     bool is_overdue = growth->owed_bytes && clock_now_ns() - growth->owed_since_ns > GUESS_AFTER_NS;
-    if (!growth->is_caught && (!is_overdue || arch_call_blocks(capture->system_call)))
+    if (!growth->is_caught && (!is_overdue || system_call_blocks(capture->system_call)))
         return;
     bool is_guessed = TAKE_VALUE(growth->is_doubtful, false) || is_overdue;
     capture->weight = TAKE_VALUE(growth->owed_bytes, 0) + TAKE_VALUE(growth->sequel_bytes, 0);

@@ -5,8 +5,7 @@
  * faulting as it is asked to stop. */
 #pragma once
 
-#include <sys/user.h>
-
+#include "sampler/arch/system.h"
 #include "sampler/capture/backend.h"
 #include "sampler/capture/ptrace/thread_table.h"
 
@@ -42,7 +41,7 @@ bool growth_is_due(const struct watched_thread *thread);
 void growth_note_request(struct watched_thread *thread, uint64_t asked_ns);
 
 /* To be called while the thread is stopped. */
-void growth_note_stop(struct watched_thread *thread, const struct user_regs_struct *registers);
+void growth_note_stop(struct watched_thread *thread, const struct stopped_thread *stopped);
 
 /* Gives the capture of that stop its weight, which may be none. */
 void growth_pay(struct watched_thread *thread, struct capture *capture);

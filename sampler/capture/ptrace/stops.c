@@ -7,7 +7,6 @@
 #include <sys/syscall.h>
 
 #include "base/memory.h"
-#include "sampler/arch/system.h"
 #include "sampler/capture/ptrace/cpu_ticks.h"
 #include "sampler/capture/ptrace/traced_process.h"
 #include "sampler/target/diagnose.h"
@@ -28,12 +27,13 @@ bool stops_have_room(const struct traced_process *traced)
 }
 
 static struct event *capture_stopped(struct traced_process *traced, struct watched_thread *thread,
-                                     const struct user_regs_struct *registers)
+                                     const struct stopped_thread *stopped)
 {
-    thread->thread_pointer = arch_thread_pointer(registers);
+    thread->thread_pointer = stopped->thread_pointer;
     struct event *event = traced_process_new_capture(traced, thread);
     struct capture *capture = &event->capture;
-    capture->system_call = arch_import_registers(registers, &capture->registers);
+    capture->registers = stopped->registers;
+    capture->system_call = stopped->system_call;
     if (capture->system_call == SYS_execve || capture->system_call == SYS_execveat)
         capture->whereabouts = IN_EXEC;
     thread_reader_read(&traced->reader, traced->context, event, thread->stat.stack_start, &thread->runtime_state);
@@ -104,8 +104,8 @@ static void sample_stopped(struct traced_process *traced, struct stop *stop)
     struct event *event = NULL;
     if (thread) {
         if (traced_process_watches_growth(traced))
-            growth_note_stop(thread, &tracee->registers);
-        event = capture_stopped(traced, thread, &tracee->registers);
+            growth_note_stop(thread, &tracee->stopped);
+        event = capture_stopped(traced, thread, &tracee->stopped);
         /* Read while it stands still, so that any later slice shows that it has run since. */
         watched_thread_account(thread);
         thread->stopped_slices = thread->schedule.slices;

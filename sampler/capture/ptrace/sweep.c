@@ -6,7 +6,7 @@
 
 #include "base/files.h"
 #include "base/memory.h"
-#include "sampler/arch/system.h"
+#include "sampler/arch/system_calls.h"
 #include "sampler/capture/locks/hold_tracker.h"
 
 /* How long a sweep waits for the threads that it has asked to stop, where it needs them before the next. */
@@ -52,7 +52,7 @@ static bool is_worth_a_stop(struct traced_process *traced, const struct watched_
                            register_wishes_has(&traced->context->register_wishes, thread->tid) ||
                            (traced->process->runtime.binary && !thread->thread_pointer);
     bool is_harmless =
-        thread->stat.state == 'T' || (thread->stat.state == 'S' && arch_call_restarts_exactly(system_call));
+        thread->stat.state == 'T' || (thread->stat.state == 'S' && system_call_restarts_exactly(system_call));
     return lacks_registers && is_harmless && !traced->was_refused && stops_have_room(traced);
 }
 

@@ -5,7 +5,7 @@
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
-#include "sampler/arch/system.h"
+#include "sampler/arch/system_calls.h"
 
 int tracee_interrupt(struct tracee *tracee)
 {
@@ -60,7 +60,7 @@ enum tracee_state tracee_poll(struct tracee *tracee)
         return TRACEE_FREE;
     }
     tracee->stop_status = info.si_status;
-    if (ptrace(PTRACE_GETREGS, tracee->tid, NULL, &tracee->registers) == 0)
+    if (arch_read_stopped(tracee->tid, &tracee->stopped))
         tracee->state = TRACEE_STOPPED;
     return tracee->state;
 }
@@ -71,7 +71,7 @@ bool tracee_resume(struct tracee *tracee)
     bool is_event = tracee->stop_status >> 8 == PTRACE_EVENT_STOP;
     long signal = tracee->stop_status & 0xff;
     bool is_group_stop = is_event && signal != SIGTRAP;
-    bool was_restarted = !is_group_stop && arch_restart_call(tracee->tid, &tracee->registers);
+    bool was_restarted = !is_group_stop && system_call_restart(tracee->tid, &tracee->stopped);
     bool is_detached = ptrace(PTRACE_DETACH, tracee->tid, NULL, is_event ? 0 : signal) == 0;
     tracee->state = is_detached ? TRACEE_FREE : TRACEE_STOPPING;
     return was_restarted;

@@ -2,10 +2,7 @@
  * lets the thread go on, with any signal that it had stopped for. Only the thread that interrupts may resume. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
-#include <sys/types.h>
-#include <sys/user.h>
+#include "sampler/arch/system.h"
 
 enum tracee_state {
     TRACEE_FREE,     /* Not attached. */
@@ -18,7 +15,7 @@ struct tracee {
     bool is_our_child; /* Its exit status is for whoever launched it to collect. */
     enum tracee_state state;
     int stop_status;
-    struct user_regs_struct registers; /* While it is stopped. */
+    struct stopped_thread stopped; /* Valid in TRACEE_STOPPED. */
 };
 
 /* Returns 0 or an errno. If the process has other tracees, see exec_guard.h. */

@@ -8,8 +8,10 @@
 
 #include "base/files.h"
 #include "base/memory.h"
+#include "sampler/arch/system.h"
 
-#define SYSTEM_FOLDERS "/usr/local/lib:/lib/x86_64-linux-gnu:/usr/lib/x86_64-linux-gnu:/lib64:/usr/lib64:/lib:/usr/lib"
+#define SYSTEM_FOLDERS \
+    "/usr/local/lib:/lib/" ARCH_LIBRARY_FOLDER ":/usr/lib/" ARCH_LIBRARY_FOLDER ":/lib64:/usr/lib64:/lib:/usr/lib"
 
 enum {
     MAX_FILES = 512

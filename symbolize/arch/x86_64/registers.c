@@ -102,6 +102,12 @@ bool arch_step_frame_pointer(const struct stack_copy *stack, struct registers *r
     return true;
 }
 
+void arch_step_to_slot(uint64_t slot, uint64_t return_address, struct registers *registers)
+{
+    registers->values[REGISTER_PC] = return_address;
+    registers->values[REGISTER_SP] = slot + sizeof slot;
+}
+
 bool arch_follows_call(const struct elf_file *file, uint64_t elf_address, uint64_t *callee)
 {
     static const uint8_t indirect_lengths[] = {2, 3, 4, 6, 7};
@@ -122,7 +128,8 @@ bool arch_follows_call(const struct elf_file *file, uint64_t elf_address, uint64
     return false;
 }
 
-uint64_t arch_allocated_size(const struct elf_file *file, uint64_t function_address)
+/* What the prologue subtracts from the stack pointer. */
+static uint64_t allocated_size(const struct elf_file *file, uint64_t function_address)
 {
     uint8_t code[48];
     if (!elf_file_read(file, function_address, code, sizeof code))
@@ -136,6 +143,11 @@ uint64_t arch_allocated_size(const struct elf_file *file, uint64_t function_addr
             return size;
     }
     return 0;
+}
+
+uint64_t arch_return_slot_offset(const struct elf_file *file, uint64_t function_address, unsigned saved_count)
+{
+    return allocated_size(file, function_address) + saved_count * sizeof(uint64_t);
 }
 
 bool arch_find_interrupted_stack(const struct stack_copy *stack, uint64_t *stack_pointer)

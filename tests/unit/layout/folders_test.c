@@ -37,3 +37,11 @@ Test(folders, other_than_the_runtimes_use_no_python_type)
 {
     assert_only_in("runtimes", "\\b(struct|union|enum) python_");
 }
+
+Test(folders, other_than_arch_name_no_architecture)
+{
+    assert_only_in("arch", "[xX]86|amd64|aarch64|[aA][rR][mM]64");
+    assert_only_in("arch", "Zydis|user_regs_struct|PTRACE_GETREGS|USER_CODE_SELECTOR|fs_?base");
+    assert_only_in("arch", "(\\.|>|%|REG_)[rR]([abcdABCD][xX]|[sdSD][iI]|[bsiBSI][pP])\\b");
+    assert_only_in("arch", "include \"[a-z]+_arch/");
+}

@@ -1,0 +1,135 @@
+#include "sampler/arch/system_calls.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/futex.h>
+#include <sys/syscall.h>
+
+/* The kernel's own results for a call that is to start again. */
+enum {
+    FIRST_RESTART_CODE = 512,
+    ERESTARTNOHAND = 514, /* Unless a signal handler runs; then the call fails with EINTR. */
+    LAST_RESTART_CODE = 516,
+};
+
+static bool is_wait_that_fails_when_stopped(long number)
+{
+    switch (number) {
+#ifdef SYS_epoll_wait /* Newer architectures lack the older forms of some calls. */
+    case SYS_epoll_wait:
+#endif
+    case SYS_epoll_pwait:
+    case SYS_epoll_pwait2:
+    case SYS_rt_sigtimedwait:
+    case SYS_semop:
+    case SYS_semtimedop:
+    case SYS_io_getevents:
+        return true;
+    default:
+        return false;
+    }
+}
+
+/* These give EINTR after a mere stop, and have had no effect when they do. close(), for one, has. */
+static bool fails_when_stopped(long number)
+{
+    switch (number) {
+    case SYS_io_uring_enter:
+    /* The rest, on a socket with a timeout. */
+    case SYS_read:
+    case SYS_readv:
+    case SYS_preadv2:
+    case SYS_recvfrom:
+    case SYS_recvmsg:
+    case SYS_recvmmsg:
+    case SYS_accept:
+    case SYS_accept4:
+    case SYS_connect:
+    case SYS_write:
+    case SYS_writev:
+    case SYS_pwritev2:
+    case SYS_sendto:
+    case SYS_sendmsg:
+    case SYS_sendmmsg:
+    case SYS_sendfile:
+    case SYS_splice:
+        return true;
+    default:
+        return is_wait_that_fails_when_stopped(number);
+    }
+}
+
+bool system_call_restarts_exactly(long number)
+{
+    switch (number) {
+    case SYS_futex:
+    case SYS_nanosleep:
+    case SYS_clock_nanosleep:
+#ifdef SYS_poll
+    case SYS_poll:
+    case SYS_select:
+    case SYS_pause:
+#endif
+    case SYS_ppoll:
+    case SYS_pselect6:
+    case SYS_wait4:
+    case SYS_waitid:
+    case SYS_restart_syscall:
+    case SYS_rt_sigsuspend:
+        return true;
+    default:
+        return false;
+    }
+}
+
+bool system_call_blocks(long number)
+{
+    return system_call_restarts_exactly(number) || fails_when_stopped(number);
+}
+
+static bool only_waits(long number)
+{
+    return system_call_restarts_exactly(number) || is_wait_that_fails_when_stopped(number);
+}
+
+static bool is_futex_wait(int operation)
+{
+    int command = operation & FUTEX_CMD_MASK;
+    return command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET || command == FUTEX_LOCK_PI ||
+           command == FUTEX_LOCK_PI2 || command == FUTEX_WAIT_REQUEUE_PI;
+}
+
+struct blocking_call system_call_blocking(long system_call, const struct registers *registers)
+{
+    uint64_t first = registers->values[REGISTER_FIRST_ARGUMENT];
+    int second = (int)registers->values[REGISTER_SECOND_ARGUMENT];
+    struct blocking_call call = {
+        .futex = {first, (uint32_t)registers->values[REGISTER_THIRD_ARGUMENT], second & FUTEX_PRIVATE_FLAG,
+                  second != 0},
+        .id = (int)first,
+    };
+    if ((system_call == SYS_futex || system_call == SYS_restart_syscall) && is_futex_wait(second))
+        call.type = system_call == SYS_futex ? CALL_FUTEX : CALL_RESTARTED;
+    else if (system_call == SYS_futex_waitv)
+        call.type = CALL_FUTEX_VECTOR;
+    else if (system_call == SYS_flock && (second == LOCK_SH || second == LOCK_EX))
+        call.type = CALL_FLOCK;
+    else if (system_call == SYS_fcntl && (second == F_SETLKW || second == F_OFD_SETLKW))
+        call.type = CALL_FCNTL_LOCK;
+    else if (system_call == SYS_semop || system_call == SYS_semtimedop)
+        call.type = CALL_SEMOP;
+    return call;
+}
+
+bool system_call_was_waiting(const struct stopped_thread *thread)
+{
+    long code = -thread->call_result;
+    bool was_cut_short = code == EINTR || (code >= FIRST_RESTART_CODE && code <= LAST_RESTART_CODE);
+    return thread->is_in_call && (was_cut_short || only_waits(thread->system_call));
+}
+
+bool system_call_restart(pid_t tid, const struct stopped_thread *thread)
+{
+    return thread->call_result == -EINTR && fails_when_stopped(thread->system_call) &&
+           arch_set_call_result(tid, -ERESTARTNOHAND);
+}

@@ -1,0 +1,13 @@
+/* x86-64's part of sampler/arch/system.h and lock_writes.h. */
+#pragma once
+
+#define ARCH_LIBRARY_FOLDER "x86_64-linux-gnu"
+#define ARCH_CROSS_CALL_PREFIX "asm_sysvec_call_function"
+#define WATCHED_REGISTER_MASK 0xff03ffULL /* perf's ax to flags, and r8 to r15. */
+
+enum {
+    WATCHED_REGISTER_COUNT = 18,
+    REGISTER_FIRST_ARGUMENT = 5,
+    REGISTER_SECOND_ARGUMENT = 4,
+    REGISTER_THIRD_ARGUMENT = 1,
+};
