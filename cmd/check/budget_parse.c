@@ -36,7 +36,7 @@ static struct error *parse_limit(struct span limit, struct budget *budget)
 
 static struct error *parse(const char *text, struct budget *budget)
 {
-    /* The last, because of C++'s operator<=. */
+    /* The last "<=" counts, as a C++ name may contain "operator<=". */
     const char *sign = NULL;
     for (const char *next = text; (next = strstr(next, "<=")); next++)
         sign = next;

@@ -110,8 +110,8 @@ static struct error *read_snapshot(const char *path, struct snapshot *snapshot)
     return import_snapshot(path, snapshot);
 }
 
-/* A mismatch is refused before any time is spent. --update makes a baseline where there is none to compare with, but
- * does not write over a file of another kind. */
+/* A baseline that cannot be compared is refused before anything is run. --update creates a missing baseline and
+ * replaces one that cannot be compared, but does not write over a file that is no snapshot. */
 static struct error *read_baseline(struct check *check)
 {
     const struct check_settings *settings = check->settings;
@@ -157,7 +157,7 @@ static void take_snapshot(const struct runner *runner, const struct snapshot_bui
     snapshot_facts_set(snapshot, &runner->settings.recording, command);
 }
 
-/* The two take turns at going first, so that neither always finds the machine as the other left it. */
+/* The old and the new command alternate in going first, so that neither always runs on what the other left behind. */
 static struct error *add_round(const struct check *check, struct runner *runner, struct snapshot_builder *before,
                                struct snapshot_builder *after)
 {
@@ -196,7 +196,7 @@ static struct error *measure(struct check *check, struct runner *runner)
     }
 }
 
-/* Holds are timed in runs of their own, as that takes the wall clock and may cost the other figures their exactness. */
+/* Holds are timed in separate runs, as that needs wall-clock sampling, which could disturb the other figures. */
 static struct error *measure_holds(struct runner *runner, struct budget *budget)
 {
     size_t runs = runner->settings.runs ?: DEFAULT_RUNS, done = 0;
@@ -260,7 +260,7 @@ static struct error *conclude(struct check *check, int *status)
         .budgets = &check->budgets,
         .options = check->settings->run.render,
     };
-    /* A new baseline accepts what changed, but a budget stands by itself. */
+    /* Updating the baseline accepts a regression, but not an exceeded budget. */
     bool updates = check->update && !check->is_interrupted;
     struct error *error = updates ? snapshot_output_write(check->update, &check->after) : NULL;
     if (updates && !error)

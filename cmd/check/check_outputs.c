@@ -27,7 +27,7 @@ static bool would_replace(const struct output_file *file, const char *input_path
     if (stat(input_path, &input) == 0)
         return stat(output_file_path(file), &output) == 0 && input.st_dev == output.st_dev &&
                input.st_ino == output.st_ino;
-    /* --update may be about to make it. */
+    /* The baseline does not exist yet, but --update may be about to create it. */
     struct output_file *future = NULL;
     struct error *error = output_file_open(input_path, &future);
     bool collides = !error && output_file_collides(file, future);

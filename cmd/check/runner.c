@@ -130,7 +130,7 @@ struct error *runner_warm_up(struct runner *runner, char *const *command)
     for (size_t i = 0; i < runner->settings.warm_ups && !runner->is_interrupted; i++) {
         CLEANUP(profile_deinit) struct profile profile;
         profile_init(&profile, false);
-        /* The runs share the BPF programs that the first one loads, so it must ask for the loops too. */
+        /* The runs share the BPF programs that the first one loads, so a warm-up must ask for calibration too. */
         struct calibration unused;
         struct recording_plan plan = {.settings = &runner->settings.recording, .calibration = &unused};
         TRY(record(runner, plan, command, &profile));
@@ -141,10 +141,11 @@ struct error *runner_warm_up(struct runner *runner, char *const *command)
 struct pace_reading {
     const struct profile *profile;
     struct calibration calibration;
-    bool is_taken; /* Not in a run that --duration cut short, whose length says nothing of its pace. */
+    bool is_taken; /* False if --duration cut the run short: its length then says nothing of the machine's speed. */
 };
 
-/* The loops meet what the command met: its CPU, that CPU's neighbours, and the interrupts of the sampling timer. */
+/* Times the calibration loops as the command exits, under the conditions that it had: the same CPU, the same load on
+ * that CPU's neighbours, and the interrupts of the sampling timer. */
 static void read_pace(pid_t pid, void *context)
 {
     struct pace_reading *reading = context;

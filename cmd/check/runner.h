@@ -35,7 +35,7 @@ struct runner {
 /* Fails unless the settings have a command that can be measured. */
 MUST_CHECK struct error *runner_check_usage(const struct run_settings *settings);
 
-/* From here on, our stdin is the runs': a file is rewound for each, and anything else is replaced by /dev/null. */
+/* It takes over stdin for the runs: a file is rewound before each, and anything else is replaced by /dev/null. */
 void runner_init(struct runner *runner, const struct run_settings *settings, struct signals *signals);
 void runner_deinit(struct runner *runner);
 

@@ -8,7 +8,7 @@
 
 #define DEFAULT_PATH "perf.snap"
 
-/* With fewer in a run, only a gross change in the largest functions can show. */
+/* With fewer samples in a run, only a gross change in the largest functions can show. */
 #define FEW_SAMPLES 200
 
 struct snapshot_settings {

@@ -59,7 +59,7 @@ static int compare_texts(const void *a, const void *b)
     return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
-/* Each name after `prefix`, in order. */
+/* Like with_word(), for each name in sorted order, with `prefix` before it. */
 static char *with_sorted(char *text, const char *prefix, const char *const *names, size_t count)
 {
     AUTO_FREE const char **sorted = must_zalloc(count * sizeof *sorted);
