@@ -5,9 +5,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "profile/edit/filter_frames.h"
-#include "profile/edit/filter_locks.h"
-#include "profile/edit/filter_times.h"
+#include "profile/edit/filter_parts.h"
 
 /* The filter's verdict on each thing that samples share, so that a sample costs a few look-ups. */
 struct sieve {

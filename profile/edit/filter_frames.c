@@ -1,4 +1,4 @@
-#include "profile/edit/filter_frames.h"
+#include "profile/edit/filter_parts.h"
 
 #include <ctype.h>
 #include <regex.h>

@@ -1,4 +1,4 @@
-#include "profile/edit/filter_locks.h"
+#include "profile/edit/filter_parts.h"
 
 #include "base/memory.h"
 

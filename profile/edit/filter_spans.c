@@ -1,4 +1,4 @@
-#include "profile/edit/filter_spans.h"
+#include "profile/edit/filter_parts.h"
 
 #include <fnmatch.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "profile/edit/filter_times.h"
+#include "profile/edit/filter_parts.h"
 
 #include <math.h>
 #include <sys/param.h>

@@ -5,7 +5,7 @@
 
 #include "base/memory.h"
 #include "profile/gate/gate_notes.h"
-#include "profile/gate/whole_run.h"
+#include "profile/gate/judge.h"
 #include "profile/snapshot/snapshot_names.h"
 
 #define DISTURBED_PCT 6

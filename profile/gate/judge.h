@@ -1,4 +1,5 @@
-/* Judges one function's change, and lists it in the comparison. Private to the gate. */
+/* Judges the change of each function (judge.c) and of the whole run (whole_run.c), and lists them in the comparison.
+ * Private to the gate. */
 #pragma once
 
 #include "profile/gate/gate.h"
@@ -54,3 +55,13 @@ void judge_add_change(struct judge *judge, const struct unit *unit, struct judge
 
 /* Whether any change that has been listed so far has that finding. */
 bool judge_has_finding(const struct judge *judge, enum finding finding);
+
+/* Judges what no single function shows: their sum, and a growth that they all share. Call it once the functions have
+ * been judged. */
+void whole_run_judge(struct judge *judge);
+
+/* Whether a pass would rest on putting a slowdown down to a machine that was not measured. */
+bool whole_run_blames_unmeasured_machine(const struct judge *judge);
+
+/* The greatest growth of all the functions alike that the runs leave room for. */
+double whole_run_most_growth_pct(const struct judge *judge);

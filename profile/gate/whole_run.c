@@ -1,4 +1,4 @@
-#include "profile/gate/whole_run.h"
+#include "profile/gate/judge.h"
 
 #include <math.h>
 
