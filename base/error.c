@@ -35,9 +35,7 @@ struct error *error_usage(const char *format, ...)
 struct error *error_from_errno(int code, const char *format, ...)
 {
     AUTO_FREE char *what = FORMAT_ARGUMENTS(format);
-    struct error *error = error_with_message(must_format("%s: %s", what, strerror(code)));
-    error->code = code;
-    return error;
+    return error_context(error_of_errno(code), "%s", what);
 }
 
 struct error *error_of_errno(int code)

@@ -9,11 +9,8 @@
 
 #include "base/files.h"
 #include "base/memory.h"
-#include "profile/file/labels.h"
 #include "profile/file/migrations.h"
-#include "profile/file/nesting.h"
 #include "profile/file/profile_file.h"
-#include "profile/file/tables.h"
 #include "profile/file/writer.h"
 
 #define SQLITE_MARK "SQLite format 3"
@@ -198,28 +195,6 @@ struct error *profile_database_open_profile(struct profile_database *database, c
     size_t size;
     TRY(profile_writer_serialize(profile, &database->serialized, &size));
     return profile_database_open_bytes(database, database->serialized, size, name);
-}
-
-static struct error *add_views(struct profile_database *database, const char *views_sql)
-{
-    static const char start[] = "CREATE VIEW";
-    for (const char *view = strstr(views_sql, start), *next; view; view = next) {
-        view += strlen(start);
-        next = strstr(view, start);
-        AUTO_FREE char *sql =
-            must_format("CREATE TEMP VIEW IF NOT EXISTS%.*s", next ? (int)(next - view) : (int)strlen(view), view);
-        if (sqlite3_exec(database->db, sql, NULL, NULL, NULL) != SQLITE_OK)
-            return failure(database);
-    }
-    return NULL;
-}
-
-struct error *profile_database_add_views(struct profile_database *database)
-{
-    nesting_add_function(database->db);
-    labels_add_function(database->db);
-    TRY(add_views(database, profile_nested_views_sql));
-    return add_views(database, profile_views_sql);
 }
 
 void profile_database_close(struct profile_database *database)

@@ -28,9 +28,6 @@ MUST_CHECK struct error *profile_database_open_bytes(struct profile_database *da
 MUST_CHECK struct error *profile_database_open_profile(struct profile_database *database, const struct profile *profile,
                                                        const char *name);
 
-/* Adds perfspy's own views, which hide any that the file has. */
-MUST_CHECK struct error *profile_database_add_views(struct profile_database *database);
-
 /* The error for a corrupt file, with this cause; or for a lack of memory, if that is what SQLite last reported. */
 RETURNS_ERROR struct error *profile_database_damaged(const struct profile_database *database, const char *format, ...)
     PRINTF_LIKE(2);

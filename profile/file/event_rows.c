@@ -1,4 +1,5 @@
-#include "profile/file/event_rows.h"
+/* The rows that hold a program's own events. Each function is the `transfer` of a table in tables.h. */
+#include "profile/file/tables.h"
 
 /* These spellings are part of the format. */
 static const char *const phases[] = {[FLOW_START] = "start", [FLOW_STEP] = "step", [FLOW_END] = "end", NULL};

@@ -1,9 +1,8 @@
-#include "profile/file/labels.h"
-
+/* Gives SQL the labels that reports give functions. A label depends on the other functions that have the same name. */
 #include <string.h>
 
 #include "base/memory.h"
-#include "profile/file/database.h"
+#include "profile/file/query.h"
 #include "profile/names/frame_names.h"
 
 struct labelled_frames {

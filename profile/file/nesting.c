@@ -1,11 +1,10 @@
-#include "profile/file/nesting.h"
-
+/* Gives SQL the nesting of spans, which SQL itself could work out only in quadratic time. */
 #include <string.h>
 #include <sys/param.h>
 
 #include "base/memory.h"
 #include "profile/analysis/spans.h"
-#include "profile/file/database.h"
+#include "profile/file/query.h"
 
 struct nested_slices {
     ARRAY(uint64_t) ids;         /* Of the row of each span, rising. */

@@ -27,6 +27,21 @@ static int authorize(void *context, int action, const char *first, const char *s
     }
 }
 
+/* As temporary views, these hide any that the file has. */
+static struct error *add_views(struct profile_database *database, const char *views_sql)
+{
+    static const char start[] = "CREATE VIEW";
+    for (const char *view = strstr(views_sql, start), *next; view; view = next) {
+        view += strlen(start);
+        next = strstr(view, start);
+        AUTO_FREE char *sql =
+            must_format("CREATE TEMP VIEW IF NOT EXISTS%.*s", next ? (int)(next - view) : (int)strlen(view), view);
+        if (sqlite3_exec(database->db, sql, NULL, NULL, NULL) != SQLITE_OK)
+            return profile_database_damaged(database, "%s", sqlite3_errmsg(database->db));
+    }
+    return NULL;
+}
+
 static char *list_views(sqlite3 *db)
 {
     const char *sql = "SELECT group_concat(name, ', ') FROM temp.sqlite_master";
@@ -66,7 +81,10 @@ static struct error *explain(const struct profile_database *database)
 
 struct error *profile_query_prepare(struct profile_database *database, const char *sql, sqlite3_stmt **statement)
 {
-    TRY(profile_database_add_views(database));
+    nesting_add_function(database->db);
+    labels_add_function(database->db);
+    TRY(add_views(database, profile_nested_views_sql));
+    TRY(add_views(database, profile_views_sql));
     sqlite3_limit(database->db, SQLITE_LIMIT_ATTACHED, 0);
     sqlite3_set_authorizer(database->db, authorize, NULL);
     const char *rest;

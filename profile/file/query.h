@@ -13,3 +13,9 @@ MUST_CHECK struct error *profile_query_step(const struct profile_database *datab
 
 /* Whether the recording was saved to its end. */
 bool profile_query_is_complete(const struct profile_database *database);
+
+/* Adds the function span_nesting(SLICE_ID, 'depth' | 'parent_id' | 'self_dur'). It reads `slice` when first called. */
+void nesting_add_function(sqlite3 *db);
+
+/* Adds the function frame_label(FRAME_ID, 'label' | 'function_key'). It reads `frame` when first called. */
+void labels_add_function(sqlite3 *db);

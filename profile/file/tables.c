@@ -2,8 +2,6 @@
 
 #include <sys/param.h>
 
-#include "profile/file/event_rows.h"
-
 #define MAX_AWAITED_LOCKS (1U << 24)
 
 /* These spellings are part of the format. */

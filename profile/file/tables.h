@@ -43,3 +43,9 @@ extern const struct table profile_tables[TABLE_COUNT];
 
 /* One more than the last id that there is to write. */
 size_t table_end_id(enum table_index table, const struct row *row);
+
+/* In event_rows.c. */
+void transfer_argument(struct row *row, uint32_t index);
+void transfer_span(struct row *row, uint32_t index);
+void transfer_flow(struct row *row, uint32_t index);
+void transfer_counter(struct row *row, uint32_t index);

@@ -1,7 +1,6 @@
 /* The text of `austin --full`: "P7;T0:7;FILE:FUNCTION:LINE;... MICROSECONDS,IS_IDLE,BYTES". Its other modes write one
  * number, and so are folded stacks. */
 #include "base/clock.h"
-#include "base/memory.h"
 #include "render/import/readers.h"
 
 struct reader {

@@ -1,7 +1,6 @@
 #include "render/import/readers.h"
 
 #include "base/clock.h"
-#include "base/memory.h"
 #include "base/text.h"
 
 #define KERNEL_SUFFIX "_[k]"
