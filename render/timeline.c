@@ -116,7 +116,7 @@ static void find_tracks(struct timeline *timeline)
 static uint64_t median_spacing_ns(const struct timeline *timeline)
 {
     const struct sample *samples = timeline->profile->samples.items;
-    ARRAY(uint64_t) spacings = {0};
+    AUTO_FREE ARRAY(uint64_t) spacings = {0};
     ARRAY_EACH(track, &timeline->tracks) {
         for (size_t i = 1; i < track->count; i++) {
             uint64_t spacing_ns = minus_or_zero(samples[track->samples[i]].ts_ns, samples[track->samples[i - 1]].ts_ns);
@@ -125,9 +125,7 @@ static uint64_t median_spacing_ns(const struct timeline *timeline)
         }
     }
     ARRAY_SORT(&spacings, array_compare_keys);
-    uint64_t median_ns = spacings.count ? spacings.items[(spacings.count - 1) / 2] : FALLBACK_PERIOD_NS;
-    free(spacings.items);
-    return median_ns;
+    return spacings.count ? spacings.items[(spacings.count - 1) / 2] : FALLBACK_PERIOD_NS;
 }
 
 /* An import may start at its first sample, which stands for time before that. */
@@ -196,13 +194,8 @@ static void move_to(struct walk *walk, uint32_t target, uint64_t at_ns)
     walk->open_node = target;
 }
 
-void timeline_walk(const struct timeline *timeline, const struct track *track, timeline_visitor *visit, void *context)
-{
-    timeline_walk_samples(timeline, track, visit, NULL, context);
-}
-
-void timeline_walk_samples(const struct timeline *timeline, const struct track *track, timeline_visitor *visit,
-                           sample_visitor *visit_sample, void *context)
+void timeline_walk(const struct timeline *timeline, const struct track *track, timeline_visitor *visit,
+                   sample_visitor *visit_sample, void *context)
 {
     struct walk walk = {.nodes = timeline->view.nodes.items, .visit = visit, .context = context};
     struct slot slot = {0};

@@ -31,14 +31,12 @@ void timeline_init(struct timeline *timeline, const struct profile *profile, con
 void timeline_deinit(struct timeline *timeline);
 
 typedef void timeline_visitor(void *context, bool opens, uint32_t node, uint64_t at_ns);
-
-/* Reports, in time order, each opening and closing of a frame. They nest, and none is closed as soon as it opens. */
-void timeline_walk(const struct timeline *timeline, const struct track *track, timeline_visitor *visit, void *context);
-
-/* Like timeline_walk(), and also reports each sample where its time starts, after its frames have opened. */
 typedef void sample_visitor(void *context, const struct sample *sample, uint64_t at_ns);
-void timeline_walk_samples(const struct timeline *timeline, const struct track *track, timeline_visitor *visit,
-                           sample_visitor *visit_sample, void *context);
+
+/* Reports, in time order, each opening and closing of a frame. They nest, and none is closed as soon as it opens.
+ * Unless `visit_sample` is NULL, it also reports each sample where its time starts, after its frames have opened. */
+void timeline_walk(const struct timeline *timeline, const struct track *track, timeline_visitor *visit,
+                   sample_visitor *visit_sample, void *context);
 
 /* Such as "io (8)", with the process if there are several, and the lock if it has one. The caller frees it. */
 char *timeline_track_name(const struct timeline *timeline, const struct track *track);

@@ -9,6 +9,11 @@ format_writer folded_write;
 /* With options->flamechart, the profile must have a timeline. */
 format_writer flamegraph_write;
 
+/* Two profiles in one flamegraph, coloured by what changed. They are sums of identity_add_stacks(), in one unit. The
+ * old weights are drawn times `old_scale`, which is 1 to compare them as they are. The notes of `after` are shown. */
+void diff_flamegraph_write(const struct profile *before, const struct profile *after, double old_scale,
+                           const struct render_options *options, FILE *stream);
+
 /* These three use only the view options that name frames. Their viewers have their own ways to
  * choose a thread and to look up from the leaves. The two traces need a timeline. */
 format_writer speedscope_write;

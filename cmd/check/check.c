@@ -5,11 +5,10 @@
 #include <sys/param.h>
 
 #include "base/memory.h"
+#include "cmd/check/baseline.h"
 #include "cmd/check/budget_parse.h"
 #include "cmd/check/check_outputs.h"
 #include "cmd/check/runner.h"
-#include "cmd/check/snapshot_facts.h"
-#include "cmd/check/snapshot_output.h"
 #include "cmd/cli/messages.h"
 #include "cmd/cli/shell_words.h"
 #include "cmd/command.h"

@@ -1,8 +1,7 @@
 /* perfspy snapshot: measures a command several times, and writes the baseline that `check` compares with. */
 #include "base/memory.h"
+#include "cmd/check/baseline.h"
 #include "cmd/check/runner.h"
-#include "cmd/check/snapshot_facts.h"
-#include "cmd/check/snapshot_output.h"
 #include "cmd/cli/messages.h"
 #include "cmd/command.h"
 
@@ -15,6 +14,11 @@ struct snapshot_settings {
     struct run_settings run;
     text_list paths;
 };
+
+static void close_output_pointee(struct output_file **file)
+{
+    output_file_close(*file);
+}
 
 static struct error *measure(struct runner *runner, struct snapshot_builder *builder)
 {

@@ -3,7 +3,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/memory.h"
 #include "render/import/import.h"
 
 #define HOW_TO_RECORD "Record with `perfspy locks -o FILE.perfspy` or `perfspy record --track-lock NAME`."

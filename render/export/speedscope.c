@@ -82,7 +82,7 @@ static void write_evented(struct exporter *exporter, const struct track *track)
     fprintf(exporter->stream, ",\"unit\":\"nanoseconds\",\"startValue\":0,\"endValue\":%" PRIu64 ",\"events\":[",
             exporter->timeline.end_ns);
     exporter->separator = "\n";
-    timeline_walk(&exporter->timeline, track, write_event, exporter);
+    timeline_walk(&exporter->timeline, track, write_event, NULL, exporter);
 }
 
 static int compare_by_node(const void *first, const void *second, void *context)

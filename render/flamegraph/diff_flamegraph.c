@@ -1,15 +1,14 @@
 /* Both profiles go into one tree, as two threads. A frame's own width is the greater of its two self weights, so that
  * nothing that either profile has is out of sight. */
-#include "render/flamegraph/diff_flamegraph.h"
-
 #include <math.h>
 #include <string.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "profile/analysis/call_graph.h"
 #include "profile/analysis/renames.h"
+#include "profile/side.h"
 #include "render/flamegraph/flamegraph.h"
+#include "render/writers.h"
 
 /* The strongest colour takes at least this change, as a share of the whole, so that noise alone stays pale. */
 #define MIN_FULL_HEAT_SHARE 0.02

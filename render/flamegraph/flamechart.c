@@ -56,7 +56,7 @@ static uint32_t add_band(struct chart *chart, const struct track *track, const s
                                  .label_number = graph->label_count++,
                                  .depth = BAND_DEPTH,
                                  .width = (double)chart->timeline.end_ns});
-    timeline_walk(&chart->timeline, track, visit_frame, chart);
+    timeline_walk(&chart->timeline, track, visit_frame, NULL, chart);
 
     struct box *band = &graph->boxes.items[chart->path[BAND_DEPTH]], *end = graph->boxes.items + graph->boxes.count;
     graph->boxes.items[0].total += band->total;

@@ -3,9 +3,9 @@
 #include <math.h>
 #include <string.h>
 
-#include "render/flamegraph/diff_flamegraph.h"
 #include "render/report/document.h"
 #include "render/report/json_values.h"
+#include "render/writers.h"
 
 enum {
     DEFAULT_ROWS = 20

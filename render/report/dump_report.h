@@ -11,10 +11,3 @@ void dump_report_write(struct document *document, const struct inspection *inspe
 
 /* Stacks start at the root, and frames are named as in folded output. */
 json_t *dump_report_json(const struct inspection *inspection, const struct view_options *options);
-
-/* Call it for each of a thread's frames from the leaf, with `taken` at 0 first. NULL if the frame has no locals. */
-static inline const local_list *dump_next_locals(const struct inspected_thread *thread, const struct frame *frame,
-                                                 size_t *taken)
-{
-    return frame->kind == FRAME_INTERPRETED && *taken < thread->locals.count ? &thread->locals.items[(*taken)++] : NULL;
-}

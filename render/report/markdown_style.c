@@ -1,6 +1,22 @@
 /* Writes a document as Markdown, for a job summary or a comment on a pull request. */
-#include "render/markdown.h"
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/text.h"
 #include "render/report/document.h"
+
+/* Untrusted bytes stay text, in a table's cell too. */
+static void write_escaped(FILE *stream, const char *bytes)
+{
+    AUTO_FREE char *text = text_printable(bytes);
+    for (const char *at = text; *at; at++) {
+        /* Not every dialect lets a backslash escape these. */
+        bool needs_entity = strchr("<>&|~$", *at);
+        if (strchr("\\`*_[]#", *at))
+            fputc('\\', stream);
+        fprintf(stream, needs_entity ? "&#%d;" : "%c", *at);
+    }
+}
 
 /* Blocks are parted by an empty line, but for the items of one list. */
 static void begin_block(struct document *document, enum block block)
@@ -19,17 +35,17 @@ static void write_block(struct document *document, enum block block, const char 
     if (block == BLOCK_MARKUP)
         fputs(printable, document->stream);
     else
-        markdown_write_text(document->stream, printable);
+        write_escaped(document->stream, printable);
     fputc('\n', document->stream);
 }
 
 static void write_cell(FILE *stream, struct cell cell)
 {
     fputs(cell.is_strong ? "| **" : "| ", stream);
-    markdown_write_text(stream, cell.text);
+    write_escaped(stream, cell.text);
     if (cell.tag) {
         fprintf(stream, " [%s%s", cell.tag, cell.tag_name ? " " : "");
-        markdown_write_text(stream, cell.tag_name ?: "");
+        write_escaped(stream, cell.tag_name ?: "");
         fputc(']', stream);
     }
     fputs(cell.is_strong ? "** " : " ", stream);

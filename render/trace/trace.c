@@ -67,7 +67,7 @@ static void place_holds(struct tracer *tracer)
     }
     ARRAY_SORT(&tracer->holds, compare_holds);
 
-    ARRAY(const struct placed_hold *) lanes = {0}; /* The last hold of each. */
+    AUTO_FREE ARRAY(const struct placed_hold *) lanes = {0}; /* The last hold of each. */
     ARRAY_EACH(placed, &tracer->holds) {
         if (lanes.count && lanes.items[0]->hold->lock != placed->hold->lock)
             lanes.count = 0;
@@ -79,7 +79,6 @@ static void place_holds(struct tracer *tracer)
             placed->start_ns = lanes.items[placed->lane]->end_ns + gap_ns;
         lanes.items[placed->lane] = placed;
     }
-    free(lanes.items);
     ARRAY_SORT(&tracer->holds, compare_holds);
 }
 
@@ -181,8 +180,7 @@ static void send_thread(struct tracer *tracer, const struct track *track)
         tracer->wakes_end++;
     map_remove(&tracer->unsent_wakes, index);
 
-    timeline_walk_samples(&tracer->timeline, track, send_frame, mode_weighs_bytes(profile->mode) ? send_growth : NULL,
-                          tracer);
+    timeline_walk(&tracer->timeline, track, send_frame, mode_weighs_bytes(profile->mode) ? send_growth : NULL, tracer);
     send_wakes_until(tracer, UINT64_MAX);
 }
 

@@ -44,7 +44,7 @@ static size_t write_table(struct document *document, const struct comparison *co
         {"FUNCTION, own time", "Function, own time", .has_words = true},
     };
     struct table table = TABLE_OF(columns);
-    ARRAY(const struct change *) rest = {0};
+    AUTO_FREE ARRAY(const struct change *) rest = {0};
     ARRAY_EACH(change, &comparison->changes) {
         if (change->finding != FINDING_UNCHANGED || change->old_name)
             add_row(&table, change);
@@ -55,7 +55,6 @@ static size_t write_table(struct document *document, const struct comparison *co
     size_t shown = 0;
     for (; shown < rest.count && table_row_count(&table) < USUAL_ROWS; shown++)
         add_row(&table, rest.items[shown]);
-    free(rest.items);
     document_limited_table(document, &table, table_row_count(&table));
     return rest.count - shown;
 }

@@ -1,8 +1,8 @@
 #include "render/flamegraph/flamegraph.h"
 #include "base/memory.h"
-#include "render/flamegraph/diff_flamegraph.h"
 #include "render/report/check/check_report.h"
 #include "render/snapshot/snapshot_reader.h"
+#include "render/writers.h"
 
 void check_write_flamegraph(const struct check_result *result, FILE *stream)
 {

@@ -71,7 +71,7 @@ static void write_case(const struct test_case *test, FILE *stream)
 
 void check_write_junit(const struct check_result *result, FILE *stream)
 {
-    case_list cases = list_cases(result);
+    AUTO_FREE case_list cases = list_cases(result);
     size_t counts[VERDICT_FAIL + 1] = {0};
     ARRAY_EACH(test, &cases) {
         counts[test->verdict]++;
@@ -83,7 +83,6 @@ void check_write_junit(const struct check_result *result, FILE *stream)
         write_case(test, stream);
         free(test->message);
     }
-    free(cases.items);
     AUTO_FREE char *headline = check_headline(result);
     fprintf(stream, "    <system-out>%s: ", check_verdict_label(result->verdict));
     xml_write_text(stream, headline);

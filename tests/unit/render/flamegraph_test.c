@@ -1,7 +1,7 @@
 #include <criterion/criterion.h>
 #include <string.h>
 
-#include "render/flamegraph/diff_flamegraph.h"
+#include "render/writers.h"
 #include "rendering.h"
 
 static void require_xmllint(void)

@@ -1,10 +1,12 @@
-/* Saves a snapshot, for `snapshot` and for `check --update`. */
+/* Describes and saves a measured snapshot, for `snapshot` and `check`, in terms that do not depend on the checkout. */
 #pragma once
 
 #include "base/output/output_file.h"
+#include "cmd/session/recording_settings.h"
 #include "profile/snapshot/snapshot.h"
 
-void close_output_pointee(struct output_file **file);
+/* Sets the facts, the mode and the lock role. */
+void snapshot_facts_set(struct snapshot *snapshot, const struct recording_settings *settings, char *const *command);
 
 /* Fails if the file cannot be written, or if its ending is that of a profile. */
 MUST_CHECK struct error *snapshot_output_open(const char *path, struct output_file **file);
