@@ -1,3 +1,2 @@
 perfspy_test(locks)
 add_dependencies(test_locks perfspy workloads)
-set_tests_properties(locks PROPERTIES RUN_SERIAL ON)

@@ -1,3 +1,3 @@
 perfspy_test(record)
 add_dependencies(test_record perfspy workloads)
-set_tests_properties(record PROPERTIES RUN_SERIAL ON)
+set_tests_properties(record PROPERTIES COST 100)
