@@ -4,7 +4,8 @@
 /* The truth is printed to a microsecond, and perfspy rounds too. */
 #define ROUNDING_MS 0.06
 
-/* Each listed hold is one true hold. Those at the ends of the recording may have been longer than listed. */
+/* Each listed hold is one true hold. Those at the ends of the recording, and those that say that they began earlier,
+ * may have been longer than listed. */
 static void assert_none_is_invented(const struct listing *listing)
 {
     for (ITEMS(hold, listing->holds)) {
@@ -12,7 +13,8 @@ static void assert_none_is_invented(const struct listing *listing)
         cr_assert_not_null(truth, "there was no such hold: %s", show(hold));
         double duration_ms = number_at(hold, "duration_ms"), error_ms = number_at(hold, "error_ms") + ROUNDING_MS;
         bool is_too_long = duration_ms - error_ms > truth->longest_ms;
-        bool is_too_short = duration_ms + error_ms < truth->shortest_ms && listing_covers(listing, truth);
+        bool is_too_short = duration_ms + error_ms < truth->shortest_ms && listing_covers(listing, truth) &&
+                            !json_is_true(json_object_get(hold, "began_earlier"));
         cr_assert_not(is_too_long || is_too_short, "%s held it for %.3f to %.3f ms from %.3f: %s", truth->function,
                       truth->shortest_ms, truth->longest_ms, truth->start_ms, show(hold));
     }
