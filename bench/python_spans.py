@@ -9,7 +9,8 @@ from bench.harness import BenchmarkError, Settings, interleave, measure
 from bench.report import spread, table
 
 ROOT = Path(__file__).parent.parent
-WORKLOAD = ["env", f"PYTHONPATH={ROOT}/sdk/python", sys.executable, "-B", ROOT / "tests/workloads/python/py_span_cost.py"]
+SCRIPT = ROOT / "tests/workloads/python/py_span_cost.py"
+WORKLOAD = ["env", f"PYTHONPATH={ROOT}/sdk/python", sys.executable, "-B", SCRIPT]
 KINDS = {"plain": "a name", "arguments": "a category and an argument"}
 
 

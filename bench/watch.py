@@ -93,7 +93,8 @@ def describe_save(settings: Settings) -> str:
 
 
 def run_soak(settings: Settings) -> str:
-    script, plugin = SOURCE_DIR / "tests/workloads/python/py_endless_churn.py", settings.build_dir / "workloads/plugin_a.so"
+    script = SOURCE_DIR / "tests/workloads/python/py_endless_churn.py"
+    plugin = settings.build_dir / "workloads/plugin_a.so"
     python = ["env", f"PYTHONPATH={SOURCE_DIR / 'sdk/python'}", sys.executable, "-B"]
     rows = []
     with (

@@ -2,7 +2,7 @@ enable_language(CXX)
 pkg_check_modules(CRITERION REQUIRED IMPORTED_TARGET criterion)
 
 # perfspy_test(NAME LIBRARIES...) builds every C file in the current folder into the program tests/test_NAME, which
-# ctest knows as NAME. Its label is the top folder that it is in: unit, e2e, timing or fuzz.
+# ctest knows as NAME. Its label is the top folder that it is in, such as unit, e2e or timing.
 #
 # ctest runs two suites at once. A suite says what it cannot share with set_tests_properties:
 #   RUN_SERIAL ON             it needs the machine to itself

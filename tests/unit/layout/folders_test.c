@@ -1,4 +1,4 @@
-/* The folders stay small, and what belongs to one runtime stays in its own. */
+/* The folders stay small, and what belongs to one runtime or architecture stays in its own. */
 #include "support/cli.h"
 
 /* Runs a shell script at the top of the project, and returns what it prints. */
@@ -44,4 +44,9 @@ Test(folders, other_than_arch_name_no_architecture)
     assert_only_in("arch", "Zydis|user_regs_struct|PTRACE_GETREGS|USER_CODE_SELECTOR|fs_?base");
     assert_only_in("arch", "(\\.|>|%|REG_)[rR]([abcdABCD][xX]|[sdSD][iI]|[bsiBSI][pP])\\b");
     assert_only_in("arch", "include \"[a-z]+_arch/");
+}
+
+Test(folders, other_than_the_architectures_do_not_name_x86_64)
+{
+    assert_only_in("arch", "[xX]86|amd64");
 }
