@@ -44,15 +44,15 @@ static struct error *unexpected_operand(const struct command *command, const opt
 }
 
 static struct error *parse(const struct command *command, const option_list *options, char *const *words,
-                           void *settings, struct arguments *arguments)
+                           struct invocation *call)
 {
-    struct error *error = options_parse(options, words, settings, arguments);
+    struct error *error = options_parse(options, words, call);
     /* In "record python -u app.py", the missing "--" is the cause, and the unknown -u only follows from it. */
-    if (arguments->operands.count > command->max_operands) {
+    if (call->operands.count > command->max_operands) {
         error_free(error);
-        return unexpected_operand(command, options, arguments->operands.items[command->max_operands]);
+        return unexpected_operand(command, options, call->operands.items[command->max_operands]);
     }
-    if (!error && arguments->command && !command->can_launch)
+    if (!error && call->command && !command->can_launch)
         return error_usage("%s does not launch a command", command->name);
     return error;
 }
@@ -61,17 +61,17 @@ struct error *command_run_with(const struct command *command, char *const *words
 {
     CLEANUP(option_list_deinit) option_list options = options_flatten(command->options);
     AUTO_FREE void *settings = must_zalloc(command->settings_size);
-    struct arguments arguments = {0};
-    struct error *error = parse(command, &options, words, settings, &arguments);
-    if (!error && arguments.wants_help) {
+    struct invocation call = {.settings = settings};
+    struct error *error = parse(command, &options, words, &call);
+    if (!error && call.wants_help) {
         help_print_command(command);
     } else if (!error) {
         CLEANUP(signals_deinit) struct signals signals;
         signals_init(&signals);
-        struct invocation call = {settings, arguments.operands, arguments.command, &signals, STATUS_OK};
+        call.signals = &signals;
         error = command->run(&call);
         *status = call.status;
     }
-    options_release(&options, settings, &arguments);
+    options_release(&options, &call);
     return error;
 }

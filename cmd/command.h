@@ -13,15 +13,6 @@ enum exit_status {
     STATUS_INCONCLUSIVE
 };
 
-/* One run of a command. */
-struct invocation {
-    void *settings; /* The command's own struct, which it may change. */
-    text_list operands;
-    char *const *command; /* What followed "--", or NULL. */
-    struct signals *signals;
-    int status; /* The exit status, unless the command returns an error. It starts as STATUS_OK. */
-};
-
 struct command {
     const char *name;
     const char *summary;

@@ -60,7 +60,7 @@ static inline bool mode_samples_all_time(enum mode mode)
 }
 
 /* Whether the samples of running threads add up to their CPU time. */
-static inline bool mode_has_cpu_time(enum mode mode)
+static inline bool mode_includes_cpu_time(enum mode mode)
 {
     return mode_traits(mode)->has_running && !mode_weighs_bytes(mode);
 }

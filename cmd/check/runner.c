@@ -105,6 +105,7 @@ static struct error *record(struct runner *runner, struct recording_plan plan, c
     TRY(target_resolve(&wanted, &target));
     struct outputs none = {0};
     plan.target = &target;
+    plan.title = runner->settings.render.title;
     plan.signals = runner->signals;
     plan.outputs = &none;
     plan.cache = runner->cache;

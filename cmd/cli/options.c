@@ -8,8 +8,7 @@
 struct parser {
     const option_list *options;
     char *const *next;
-    char *settings;
-    struct arguments *arguments;
+    struct invocation *call;
 };
 
 static void flatten(const struct option_spec *table, size_t offset, const char **heading, option_list *options)
@@ -105,8 +104,8 @@ static struct error *apply(struct parser *parser, const struct option_spec *opti
                           option->value_name, option->help);
     if (!value)
         value = option->implied ? option->implied : "";
-    parser->arguments->wants_help |= !option->store;
-    struct error *error = option->store ? option->store(value, parser->settings + option->offset) : NULL;
+    parser->call->wants_help |= !option->store;
+    struct error *error = option->store ? option->store(value, (char *)parser->call->settings + option->offset) : NULL;
     return error ? error_context(error, "--%s", option->name) : NULL;
 }
 
@@ -134,9 +133,9 @@ static struct error *parse_letters(struct parser *parser, const char *letters)
     return NULL;
 }
 
-struct error *options_parse(const option_list *options, char *const *words, void *settings, struct arguments *arguments)
+struct error *options_parse(const option_list *options, char *const *words, struct invocation *call)
 {
-    struct parser parser = {options, words, settings, arguments};
+    struct parser parser = {options, words, call};
     ARRAY_EACH(option, options) {
         if (option->initial)
             TRY(apply(&parser, option, option->initial));
@@ -144,24 +143,24 @@ struct error *options_parse(const option_list *options, char *const *words, void
     while (*parser.next && strcmp(*parser.next, "--") != 0) {
         const char *word = *parser.next++;
         if (word[0] != '-' || !word[1])
-            ARRAY_PUSH(&arguments->operands, word);
+            ARRAY_PUSH(&call->operands, word);
         else
             TRY(word[1] == '-' ? parse_long(&parser, word + 2) : parse_letters(&parser, word + 1));
     }
-    arguments->command = *parser.next ? parser.next + 1 : NULL;
+    call->command = *parser.next ? parser.next + 1 : NULL;
     return NULL;
 }
 
-void options_release(const option_list *options, void *settings, struct arguments *arguments)
+void options_release(const option_list *options, struct invocation *call)
 {
     /* Two options may share an array, whose first member is the pointer to its items. */
     ARRAY_EACH(option, options) {
         if (!option->is_list)
             continue;
-        void *items, *field = (char *)settings + option->offset;
+        void *items, *field = (char *)call->settings + option->offset;
         memcpy(&items, field, sizeof items);
         memset(field, 0, sizeof items);
         free(items);
     }
-    free(arguments->operands.items);
+    free(call->operands.items);
 }

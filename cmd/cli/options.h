@@ -53,18 +53,20 @@ typedef ARRAY(struct option_spec) option_list;
 option_list options_flatten(const struct option_spec *table);
 void option_list_deinit(option_list *options);
 
-/* What a command line has besides settings. */
-struct arguments {
+/* One run of a command. */
+struct invocation {
+    void *settings; /* The struct that its table fills. The command may change it. */
     text_list operands;
-    char *const *command; /* What follows "--", or NULL. */
+    char *const *command; /* What followed "--", or NULL. */
     bool wants_help;
+    struct signals *signals;
+    int status; /* The exit status, unless the command returns an error. It starts as 0. */
 };
 
-/* Parses `words` up to their NULL, into `settings` and `arguments`, which start as zeros. Call options_release() even
+/* Parses `words` up to their NULL, into `call`, whose settings start as zeros. Call options_release() even
  * if this fails. Long names are never abbreviated, so that a new option cannot break a script. */
-MUST_CHECK struct error *options_parse(const option_list *options, char *const *words, void *settings,
-                                       struct arguments *arguments);
-void options_release(const option_list *options, void *settings, struct arguments *arguments);
+MUST_CHECK struct error *options_parse(const option_list *options, char *const *words, struct invocation *call);
+void options_release(const option_list *options, struct invocation *call);
 
 /* Finds `value` among an option's choices. */
 MUST_CHECK struct error *option_choose(const char *(*choice)(size_t), const char *value, unsigned *index);

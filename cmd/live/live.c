@@ -2,29 +2,38 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <pthread.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <sys/eventfd.h>
 #include <sys/param.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "cmd/cli/messages.h"
 #include "cmd/dump.h"
 #include "cmd/live/command_output.h"
 #include "cmd/live/search.h"
-#include "cmd/live/shared_state.h"
 #include "cmd/session/recording.h"
 #include "sampler/target/process_command.h"
 
 #define LONGEST_SLEEP_NS (250 * NS_PER_MS)
+#define SWITCH_PATIENCE_NS (2 * NS_PER_S)
 
 struct live {
     struct live_plan plan;
-    struct shared_state shared;
     struct live_search search;
     struct command_output output;
     uint64_t deadline_ns;
     bool is_ending;
+
+    /* Shared with the threads that call live_switch() and live_status(). */
+    atomic_bool should_sample;
+    int switch_fd;        /* An eventfd that becomes readable when `should_sample` may have changed. */
+    pthread_mutex_t lock; /* Guards `status`. */
+    pthread_cond_t has_changed;
+    struct live_status status;
 
     /* The rest is about the latest target. We are attached while the recording has a recorder. */
     struct recording_settings settings;
@@ -50,9 +59,15 @@ struct error *live_new(const struct live_plan *plan, struct live **live)
     plan->signals->catches_requests = true;
     TRY(signals_catch(plan->signals));
     *live = must_alloc(sizeof **live);
-    **live = (struct live){.plan = *plan, .output = {-1, -1}, .recording.launch.exit_fd = -1};
+    **live = (struct live){.plan = *plan,
+                           .output = {-1, -1},
+                           .should_sample = true,
+                           .switch_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
+                           .lock = PTHREAD_MUTEX_INITIALIZER,
+                           .has_changed = PTHREAD_COND_INITIALIZER,
+                           .recording.launch.exit_fd = -1};
     (*live)->plan.waits &= plan->settings->target.pattern != NULL;
-    struct error *error = shared_state_init(&(*live)->shared);
+    struct error *error = (*live)->switch_fd < 0 ? error_from_errno(errno, "cannot make an eventfd") : NULL;
     if (!error && plan->owns_terminal && plan->settings->target.command)
         error = command_output_start(&(*live)->output);
     if (error)
@@ -68,18 +83,68 @@ void live_free(struct live *live)
     command_output_deinit(&live->output);
     target_deinit(&live->target);
     profile_deinit(&live->profile);
-    shared_state_deinit(&live->shared);
+    close_pointee(&live->switch_fd);
     free(live);
 }
 
 struct live_status live_status(struct live *live)
 {
-    return shared_state_read(&live->shared);
+    pthread_mutex_lock(&live->lock);
+    struct live_status status = live->status;
+    pthread_mutex_unlock(&live->lock);
+    return status;
 }
 
 void live_switch(struct live *live, bool samples)
 {
-    shared_state_ask(&live->shared, samples);
+    struct timespec deadline = timespec_from_ns(clock_now_ns() + SWITCH_PATIENCE_NS);
+    pthread_mutex_lock(&live->lock);
+    live->should_sample = samples;
+    eventfd_write(live->switch_fd, 1);
+    while (live->should_sample == samples && live->status.state != LIVE_ENDED &&
+           (live->status.state == LIVE_STOPPED) == samples &&
+           pthread_cond_clockwait(&live->has_changed, &live->lock, CLOCK_MONOTONIC, &deadline) == 0)
+        continue;
+    pthread_mutex_unlock(&live->lock);
+}
+
+static void post_status(struct live *live, const struct live_status *status)
+{
+    pthread_mutex_lock(&live->lock);
+    live->status = *status;
+    pthread_cond_broadcast(&live->has_changed);
+    pthread_mutex_unlock(&live->lock);
+}
+
+static void post_state(struct live *live, enum live_state state, bool is_attached)
+{
+    struct live_status status = live_status(live);
+    status.state = state;
+    if (!is_attached)
+        status.pid = 0;
+    post_status(live, &status);
+}
+
+/* What does not fit is cut off between two characters. */
+static void copy_printable(char *buffer, size_t size, const char *bytes)
+{
+    AUTO_FREE char *text = text_printable(bytes);
+    size_t length = strnlen(text, size - 1);
+    while (length && (text[length] & 0xc0) == 0x80)
+        length--;
+    *(char *)mempcpy(buffer, text, length) = '\0';
+}
+
+static void post_target(struct live *live)
+{
+    struct live_status status = {.state = LIVE_SAMPLING,
+                                 .pid = live->recording.pids.items[0],
+                                 .rate_hz = live->profile.rate_hz,
+                                 .attach_count = live_status(live).attach_count + 1};
+    copy_printable(status.program, sizeof status.program, live->target.program);
+    copy_printable(status.command, sizeof status.command, live->target.command_line);
+    copy_printable(status.backend, sizeof status.backend, profile_string(&live->profile, live->profile.backend));
+    post_status(live, &status);
 }
 
 static void notify(const struct live *live, enum live_event event)
@@ -140,13 +205,10 @@ struct error *live_dump(struct live *live)
 {
     if (!live->recording.recorder)
         return error_new("cannot dump: no process is being watched just now");
-    pid_list living = {0};
-    ARRAY_EACH(pid, &live->recording.pids) {
-        struct proc_stat stat;
-        if (proc_read_stat(*pid, &stat) && !proc_has_exited(&stat))
-            ARRAY_PUSH(&living, *pid);
-    }
-    AUTO_FREE pid_t *pids = living.items;
+    AUTO_FREE pid_list living = {0};
+    struct proc_stat stat;
+    ARRAY_APPEND(&living, &live->recording.pids);
+    ARRAY_KEEP(pid, &living, proc_read_stat(*pid, &stat) && !proc_has_exited(&stat));
     if (!living.count)
         return error_new("cannot dump: %s has exited", live->target.program);
     /* A thread can have only one tracer. */
@@ -180,7 +242,7 @@ static struct error *attach(struct live *live)
     TRY(recording_start(&live->recording, &plan, &live->profile));
     live->is_suspended = false;
     live->cut_due_ns = clock_now_ns() + live->plan.segment_ns;
-    shared_state_post_target(&live->shared, &live->target, live->recording.pids.items[0], &live->profile);
+    post_target(live);
     notify(live, LIVE_ATTACHED);
     return NULL;
 }
@@ -233,8 +295,8 @@ static struct error *detach(struct live *live)
     struct error *error = recording_stop_and_cut(&live->recording, &segment, &has_segment);
     if (has_segment)
         deliver(live, &segment);
-    enum live_state idle = live->shared.should_sample ? LIVE_WAITING : LIVE_STOPPED;
-    shared_state_post_state(&live->shared, live->is_ending ? LIVE_ENDED : idle, false);
+    enum live_state idle = live->should_sample ? LIVE_WAITING : LIVE_STOPPED;
+    post_state(live, live->is_ending ? LIVE_ENDED : idle, false);
     return error;
 }
 
@@ -260,7 +322,7 @@ static void handle_signals(struct live *live)
 
 static void obey_switch(struct live *live)
 {
-    bool samples = live->shared.should_sample, is_attached = live->recording.recorder != NULL;
+    bool samples = live->should_sample, is_attached = live->recording.recorder != NULL;
     if (samples == (live_status(live).state != LIVE_STOPPED))
         return;
     if (samples)
@@ -268,14 +330,14 @@ static void obey_switch(struct live *live)
     else
         suspend(live);
     enum live_state active = is_attached ? LIVE_SAMPLING : LIVE_WAITING;
-    shared_state_post_state(&live->shared, samples ? active : LIVE_STOPPED, is_attached);
+    post_state(live, samples ? active : LIVE_STOPPED, is_attached);
 }
 
 static void await_event(const struct live *live, enum live_state state)
 {
     const struct recorder *recorder = live->recording.recorder;
     struct pollfd sources[] = {
-        {.fd = live->shared.switch_fd, .events = POLLIN},
+        {.fd = live->switch_fd, .events = POLLIN},
         {.fd = live->plan.signals->fd, .events = POLLIN},
         {.fd = live->plan.wake_fd, .events = POLLIN},
         {.fd = live->recording.launch.exit_fd, .events = POLLIN},
@@ -287,7 +349,7 @@ static void await_event(const struct live *live, enum live_state state)
     struct timespec timeout = timespec_from_ns(wake_ns - MIN(wake_ns, now_ns));
     eventfd_t count;
     if (ppoll(sources, COUNT_OF(sources), &timeout, NULL) > 0 && sources[0].revents)
-        eventfd_read(live->shared.switch_fd, &count);
+        eventfd_read(live->switch_fd, &count);
 }
 
 static struct error *follow_target(struct live *live)
@@ -334,12 +396,11 @@ static struct error *run_loop(struct live *live)
 
 struct error *live_run(struct live *live)
 {
-    shared_state_claim(&live->shared);
     struct error *error = run_loop(live);
     live->is_ending = true;
     if (live->recording.recorder)
         error = detach(live);
-    shared_state_post_state(&live->shared, LIVE_ENDED, false);
+    post_state(live, LIVE_ENDED, false);
     window_close(live->plan.window);
     return error;
 }

@@ -83,7 +83,7 @@ void live_cut(struct live *live);
 /* From on_wake() or on_signal(): prints what `perfspy dump` would, on stdout. */
 MUST_CHECK struct error *live_dump(struct live *live);
 
-/* Starts or stops sampling, from any thread. Waits up to two seconds for the change, except on the loop's thread. */
+/* Starts or stops sampling, from any thread but the loop's. Waits up to two seconds for the change. */
 void live_switch(struct live *live, bool samples);
 
 /* Any thread may call it. */

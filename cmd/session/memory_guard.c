@@ -55,7 +55,7 @@ const struct option_spec memory_options[] = {
     {0},
 };
 
-static void release_reserve(void)
+void memory_guard_release(void)
 {
     void *memory = atomic_exchange(&reserve, NULL);
     if (memory)
@@ -67,7 +67,7 @@ static void on_exhaustion(bool is_final)
     static const char message[] = "perfspy: out of memory\n"
                                   "  Raise the limit (ulimit -v or -d), or work on a shorter or smaller profile.\n";
     has_run_out = true;
-    release_reserve();
+    memory_guard_release();
     if (!is_final)
         return;
     (void)!write(STDERR_FILENO, message, sizeof message - 1);
@@ -115,10 +115,4 @@ struct error *memory_guard_check(struct memory_guard *guard, const struct profil
     if (!has_run_out && room.bytes >= growth + WRITING_FACTOR * (size + growth))
         return NULL;
     return error_hint(error_new("perfspy came close to %s", room.limit), "Give it more memory. " HINT_SMALLER);
-}
-
-void memory_guard_deinit(struct memory_guard *guard)
-{
-    (void)guard;
-    release_reserve();
 }

@@ -22,4 +22,4 @@ void memory_guard_init(struct memory_guard *guard, size_t max_bytes);
 MUST_CHECK struct error *memory_guard_check(struct memory_guard *guard, const struct profile *profile);
 
 /* Gives back what was set aside. */
-void memory_guard_deinit(struct memory_guard *guard);
+void memory_guard_release(void);

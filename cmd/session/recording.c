@@ -216,7 +216,7 @@ struct error *recording_run(struct recording *recording)
             (plan->on_wake && !plan->on_wake(recording->profile, plan->context)))
             break;
     }
-    memory_guard_deinit(&guard);
+    memory_guard_release();
     progress_erase(&recording->progress);
     if (plan->on_exit && is_launched(recording) && recording_has_target_ended(recording))
         plan->on_exit(recording->launch.pid, plan->context);

@@ -6,7 +6,6 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "cmd/cli/messages.h"
-#include "cmd/session/summary_memory.h"
 #include "profile/analysis/holds.h"
 #include "render/number.h"
 #include "render/report/events_report.h"
@@ -40,15 +39,11 @@ static void explain_no_lock_samples(struct profile *profile, const struct sampli
 {
     AUTO_FREE lock_total_list totals = holds_by_lock(profile);
     bool wants_holders = profile->lock_role == LOCK_ROLE_HOLDER, was_seen = false, was_awaited = false;
-    size_t watched_count = 0;
+    ARRAY_KEEP(total, &totals, total->facts->is_watched);
     ARRAY_EACH(total, &totals) {
-        if (!total->facts->is_watched)
-            continue;
         was_seen |= (wants_holders ? total->facts->held_ns : total->facts->waited_ns) > 0;
         was_awaited |= total->facts->waited_ns > 0;
-        totals.items[watched_count++] = *total;
     }
-    totals.count = watched_count;
     const char *verb = wants_holders ? "held" : "waited for";
     const char *advice = "Try a longer run or a higher --rate, in case that is rare and brief.";
     if (!totals.count)
@@ -85,17 +80,30 @@ static void explain_no_cpu_samples(struct profile *profile, const struct samplin
                          target_cpu_ms);
 }
 
+static void explain_no_growth(struct profile *profile, const struct sampling_settings *sampling)
+{
+    if (sampling->thread_globs.count)
+        profile_add_note(profile, "No growth: no thread that matches --thread made memory resident. Use --threads to "
+                                  "see their names.");
+    else if (profile->tallies[TALLY_LOST])
+        profile_add_note(profile, "No growth has a stack: all %s were lost. Try the other --backend.",
+                         number_of_bytes((double)profile->tallies[TALLY_LOST]).text);
+    else
+        profile_add_note(profile,
+                         "No growth: the target made no more memory resident. What it had already, or used again, does "
+                         "not count.%s",
+                         sampling->subprocesses ? "" : " If its children do the work, add --subprocesses.");
+}
+
 void summary_explain_if_empty(struct profile *profile, const struct sampling_settings *sampling)
 {
     struct figures figures = measure(profile);
     if (figures.samples > 0)
         return;
     const struct mode_traits *mode = mode_traits(profile->mode);
-    if (mode->trigger == TRIGGER_GROWTH) {
-        summary_memory_explain_empty(profile, sampling);
-        return;
-    }
-    if (profile->tallies[TALLY_LOST])
+    if (mode->trigger == TRIGGER_GROWTH)
+        explain_no_growth(profile, sampling);
+    else if (profile->tallies[TALLY_LOST])
         profile_add_note(profile, "No samples: all of them were lost. Try a lower --rate.");
     else if (figures.duration_s * profile->rate_hz < FEW_SAMPLES)
         profile_add_note(profile, "No samples: the recording lasted only %.1f ms. Try a longer run or a higher --rate.",
@@ -149,19 +157,38 @@ static void print_locks(const struct profile *profile)
         message_detail("and %zu more; --json lists them all", used - MAX_LOCK_LINES);
 }
 
+/* In bytes, or as a plain number of samples. */
+static struct number_text spell_tally(const struct profile *profile, enum tally tally)
+{
+    struct number_text number = number_of_bytes((double)profile->tallies[tally]);
+    if (!mode_weighs_bytes(profile->mode))
+        snprintf(number.text, sizeof number.text, "%" PRIu64, profile->tallies[tally]);
+    return number;
+}
+
 static void print_figures(const struct profile *profile)
 {
     struct figures figures = measure(profile);
+    const struct mode_traits *mode = mode_traits(profile->mode);
     const uint64_t *tallies = profile->tallies;
+    AUTO_FREE char *total = mode->weighs_bytes ? must_format("%s %s in %.2f s", number_of_bytes(figures.samples).text,
+                                                             mode->weight_noun, figures.duration_s)
+                                               : must_format("%.0f samples in %.2f s (%.1f a second)", figures.samples,
+                                                             figures.duration_s, figures.achieved_rate_hz);
     AUTO_FREE char *guessed =
-        tallies[TALLY_GUESSED] ? must_format(", %" PRIu64 " guessed", tallies[TALLY_GUESSED]) : NULL;
-    message_print("%.0f samples in %.2f s (%.1f a second): %" PRIu64 " lost, %" PRIu64 " truncated, %" PRIu64
-                  " unnamed%s",
-                  figures.samples, figures.duration_s, figures.achieved_rate_hz, tallies[TALLY_LOST],
-                  tallies[TALLY_TRUNCATED], tallies[TALLY_UNNAMED], guessed ? guessed : "");
+        tallies[TALLY_GUESSED] ? must_format(", %s guessed", spell_tally(profile, TALLY_GUESSED).text) : NULL;
+    message_print("%s: %s lost, %s truncated, %s unnamed%s", total, spell_tally(profile, TALLY_LOST).text,
+                  spell_tally(profile, TALLY_TRUNCATED).text, spell_tally(profile, TALLY_UNNAMED).text, guessed ?: "");
     if (tallies[TALLY_LATE_TICKS] || tallies[TALLY_RESTARTED_CALLS])
         message_detail("late ticks: %" PRIu64 "; restarted system calls: %" PRIu64, tallies[TALLY_LATE_TICKS],
                        tallies[TALLY_RESTARTED_CALLS]);
+    if (mode->trigger == TRIGGER_GROWTH) {
+        message_detail("net of what was freed: %s%s at the end, +%s at the peak; perfspy itself used %.0f ms",
+                       profile->net_growth_bytes > 0 ? "+" : "",
+                       number_of_bytes((double)profile->net_growth_bytes).text,
+                       number_of_bytes((double)profile->peak_growth_bytes).text, figures.own_cpu_ms);
+        return;
+    }
     AUTO_FREE char *time = describe_sampled_time(profile, figures.target_cpu_ms);
     message_detail("they stand for %.0f ms %s; perfspy itself used %.0f ms", figures.sampled_ms, time,
                    figures.own_cpu_ms);
@@ -170,12 +197,9 @@ static void print_figures(const struct profile *profile)
 
 void summary_print_warnings(const struct profile *profile)
 {
-    const struct mode_traits *mode = mode_traits(profile->mode);
-    uint64_t lost = profile->tallies[TALLY_LOST];
-    if (lost && mode->weighs_bytes)
-        message_print("%s %s were lost", number_of_bytes((double)lost).text, mode->weight_noun);
-    else if (lost)
-        message_print("%" PRIu64 " %s were lost", lost, mode->weight_noun);
+    if (profile->tallies[TALLY_LOST])
+        message_print("%s %s were lost", spell_tally(profile, TALLY_LOST).text,
+                      mode_traits(profile->mode)->weight_noun);
     message_notes(profile);
 }
 
@@ -193,10 +217,7 @@ void summary_print(const struct profile *profile, const struct outputs *outputs,
         print_lost_events(profile);
         return;
     }
-    if (mode_trigger(profile->mode) == TRIGGER_GROWTH)
-        summary_memory_print(profile);
-    else
-        print_figures(profile);
+    print_figures(profile);
     events_write_summary(&(struct document){stderr, &text_style, .indent = 2}, profile);
     print_lost_events(profile);
     message_notes(profile);

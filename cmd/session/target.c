@@ -106,9 +106,7 @@ struct error *target_resolve(const struct target_settings *settings, struct targ
     }
     if (settings->pattern)
         TRY(find_by_pattern(settings, &target->pids));
-    ARRAY_EACH(pid, &settings->pids) {
-        ARRAY_PUSH(&target->pids, *pid);
-    }
+    ARRAY_APPEND(&target->pids, &settings->pids);
     return target_describe(settings, target);
 }
 

@@ -3,8 +3,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/memory.h"
-
 static bool matches(const struct choices *choices, const char *text)
 {
     return text && strcasestr(text, choices->filter);

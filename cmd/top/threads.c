@@ -54,7 +54,7 @@ static void list_process(struct thread_list *table, const struct thread_list *ea
 /* Whether all CPU time has samples. With a lock option or in some modes, a thread can run and leave none. */
 static bool samples_tell_cpu(const struct profile *profile)
 {
-    return profile->lock_role == LOCK_ROLE_ANY && mode_has_cpu_time(profile->mode);
+    return profile->lock_role == LOCK_ROLE_ANY && mode_includes_cpu_time(profile->mode);
 }
 
 void thread_list_add_holding(struct map *holding_ns, const struct profile *profile)

@@ -231,8 +231,7 @@ static struct error *watch_target(struct top *top, struct signals *signals, int 
 /* Where only sleepers, holders or waiters were asked for, running says nothing about what matters. */
 static enum sample_scope first_scope(const struct top_settings *settings)
 {
-    bool is_plain =
-        !settings->recording.sampling.has_mode || !mode_traits(settings->recording.sampling.mode)->has_off_cpu;
+    bool is_plain = !settings->recording.sampling.has_mode || mode_counts_cpu_time(settings->recording.sampling.mode);
     return is_plain && lock_settings_role(&settings->recording.locks) == LOCK_ROLE_ANY ? SCOPE_RUNNING : SCOPE_ALL;
 }
 

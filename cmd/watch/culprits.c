@@ -82,12 +82,8 @@ static size_t isolate_holds(struct profile *profile, const struct trigger_settin
 
 static size_t isolate_spans(struct profile *profile, const struct trigger_settings *settings)
 {
-    size_t count = 0, note_count = profile->notes.count;
-    ARRAY_EACH(span, &profile->spans) {
-        if (trigger_is_span(settings, profile, span))
-            profile->spans.items[count++] = *span;
-    }
-    profile->spans.count = count;
+    ARRAY_KEEP(span, &profile->spans, trigger_is_span(settings, profile, span));
+    size_t count = profile->spans.count, note_count = profile->notes.count;
     struct error *error = filter_apply(&(struct filter){.slower_than_ns = 1}, profile);
     if (error)
         count = 0;

@@ -8,7 +8,7 @@
 #include "base/hash.h"
 #include "base/memory.h"
 #include "cmd/cli/messages.h"
-#include "profile/analysis/holds.h"
+#include "render/report/locks_report.h"
 
 /* A hold that keeps nobody waiting is no stutter: a Python with one thread never drops the GIL, and some programs hold
  * a mutex for life. But whoever names a lock wants to know. */
@@ -51,7 +51,7 @@ char *trigger_describe(const struct trigger *trigger)
     const char *bound = trigger->is_open ? "at least " : "";
     if (trigger->cause == CAUSE_HOLD)
         return must_format("%s held %s for %s%.1f ms", trigger->thread,
-                           strcmp(trigger->name, GIL_NAME) == 0 ? "the GIL" : trigger->name, bound, duration_ms);
+                           trigger->is_main_gil ? "the GIL" : trigger->name, bound, duration_ms);
     return must_format("%s took %s%.1f ms in %s", trigger->name, bound, duration_ms, trigger->thread);
 }
 
@@ -114,6 +114,7 @@ static bool add_hold(struct triggers *triggers, const struct profile *segment, c
                               .ts_ns = hold->ts_ns,
                               .duration_ns = hold->duration_ns,
                               .limit_ns = triggers->settings->on_hold_ns,
+                              .is_main_gil = locks_is_main_gil(segment, hold->lock),
                               .is_open = hold->is_open || hold->began_earlier};
     return add(triggers, segment, trigger, profile_lock_name(segment, hold->lock), hold->thread, is_counted);
 }

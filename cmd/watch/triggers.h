@@ -22,7 +22,7 @@ struct trigger {
     char *name, *thread;
     int32_t pid, tid;
     uint64_t ts_ns, duration_ns, limit_ns;
-    bool is_open;
+    bool is_open, is_main_gil;
 };
 
 /* Starts as all zeros but for `settings`. */

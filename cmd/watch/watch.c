@@ -1,5 +1,4 @@
 /* perfspy watch: a flight recorder, which keeps the recent past and saves it when something happens. */
-#include <errno.h>
 #include <sys/param.h>
 #include <sys/timerfd.h>
 

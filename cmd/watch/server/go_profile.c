@@ -61,7 +61,7 @@ static bool check_sampling(struct exchange *exchange)
 static char *find_obstacle(const struct recording_settings *settings)
 {
     const text_list *held = &settings->locks.held;
-    if (!mode_has_cpu_time(recording_mode(settings)))
+    if (!mode_includes_cpu_time(recording_mode(settings)))
         return must_format("--mode %s", mode_name(recording_mode(settings)));
     if (settings->locks.waiting.count)
         return must_strdup("--lock-waiting");
@@ -80,12 +80,7 @@ static bool check_clock(struct exchange *exchange)
 /* Clients file the answer under CPU time, whatever it says of itself. So only running samples are kept. */
 static void keep_cpu_time(struct profile *profile)
 {
-    size_t kept = 0;
-    ARRAY_EACH(sample, &profile->samples) {
-        if (!mode_traits(profile->mode)->has_off_cpu || sample->state == THREAD_RUNNING)
-            profile->samples.items[kept++] = *sample;
-    }
-    profile->samples.count = kept;
+    ARRAY_KEEP(sample, &profile->samples, mode_counts_cpu_time(profile->mode) || sample->state == THREAD_RUNNING);
     profile->mode = MODE_CPU;
     if (profile->lock_role == LOCK_ROLE_HOLDER)
         profile_add_note(profile, "This is only the CPU time that was spent holding the lock.");

@@ -5,10 +5,10 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "cmd/cli/messages.h"
 #include "cmd/cli/option_values.h"
 #include "cmd/watch/server/go_profile.h"
 #include "cmd/watch/server/page.h"
+#include "render/report/json_values.h"
 
 #define MAX_LENGTH_NS (600 * NS_PER_S)
 

@@ -100,7 +100,7 @@ static struct recording_settings options_for(const char *const *words)
 {
     CLEANUP(option_list_deinit) option_list options = options_flatten(recording_options);
     struct recording_settings settings = {0};
-    cr_assert_null(options_parse(&options, (char *const *)words, &settings, &(struct arguments){0}));
+    cr_assert_null(options_parse(&options, (char *const *)words, &(struct invocation){.settings = &settings}));
     cr_assert_null(recording_check_usage(&settings));
     scratch_own(settings.locks.held.items);
     scratch_own(settings.locks.waiting.items);
@@ -139,10 +139,10 @@ Test(usage, lock_options_give_a_role_and_each_name_once)
 
 Test(usage, locks_has_defaults_of_its_own)
 {
-    struct outcome outcome = run("locks", "--json", "--", "true");
+    struct outcome outcome = run(perfspy_path(), "locks", "--json", "--", "true");
     assert_contains(outcome.out, "\"rate_hz\": 1000,");
     assert_contains(outcome.out, "\"threshold_ms\": 10.0,");
-    assert_contains(run("locks", "--json", "-r", "100", "--", "true").out, "\"rate_hz\": 100,");
+    assert_contains(run(perfspy_path(), "locks", "--json", "-r", "100", "--", "true").out, "\"rate_hz\": 100,");
 }
 
 Test(usage, an_included_table_fills_its_member_and_starts_from_its_initial_values)
@@ -157,11 +157,11 @@ Test(usage, an_included_table_fills_its_member_and_starts_from_its_initial_value
     CLEANUP(option_list_deinit) option_list options = options_flatten(table);
     cr_assert_str_eq(options.items[0].heading, "Second");
     cr_assert_null(options.items[1].heading);
-    struct arguments arguments = {0};
-    cr_assert_null(options_parse(&options, (char *const[]){"-g", "--thread", "a", NULL}, &settings, &arguments));
+    struct invocation call = {.settings = &settings};
+    cr_assert_null(options_parse(&options, (char *const[]){"-g", "--thread", "a", NULL}, &call));
     cr_assert(settings.second.held.count == 1 && settings.first.locks.held.count == 0);
     cr_assert(settings.first.sampling.thread_globs.count == 1 && settings.first.locks.threshold_ns == 10 * NS_PER_MS);
-    options_release(&options, &settings, &arguments);
+    options_release(&options, &call);
     cr_assert(!settings.second.held.items && !settings.first.sampling.thread_globs.items);
 }
 
@@ -205,12 +205,12 @@ Test(usage, an_optional_value_is_the_next_word_unless_that_starts_with_a_dash)
     char *const words[] = {"--lock", "a", "--lock", "--lock=b", "-lc", "--lock", "--", "--lock", NULL};
     const char *const expected[] = {"a", "any", "b", "c", "any"};
     text_list locks = {0};
-    struct arguments arguments = {0};
-    cr_assert_null(options_parse(&options, words, &locks, &arguments));
+    struct invocation call = {.settings = &locks};
+    cr_assert_null(options_parse(&options, words, &call));
     scratch_own(locks.items);
     cr_assert_eq(locks.count, COUNT_OF(expected));
     for (size_t i = 0; i < locks.count; i++)
         cr_assert_str_eq(locks.items[i], expected[i]);
-    cr_assert_eq(arguments.operands.count, 0);
-    cr_assert_eq(arguments.command, words + 7);
+    cr_assert_eq(call.operands.count, 0);
+    cr_assert_eq(call.command, words + 7);
 }
