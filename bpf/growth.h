@@ -26,10 +26,10 @@ struct page_counts {
 
 struct cpu_page_counts {
     __s32 pages[PAGE_KIND_COUNT];
-    __u64 addresses[PAGE_KIND_COUNT]; /* Of the parts; 0 until this CPU has seen the counter change. */
+    __u64 addresses[PAGE_KIND_COUNT]; /* Where this CPU's parts are; 0 until this CPU has seen the counter change. */
 };
 
-/* These two are by the id of the address space. */
+/* page_totals and page_parts are keyed by the id of the address space. */
 struct {
     __uint(type, BPF_MAP_TYPE_LRU_HASH);
     __uint(max_entries, 8192);

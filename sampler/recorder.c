@@ -154,7 +154,7 @@ static struct error *prime_pipeline(struct recorder *recorder)
         .host = &real_host,
         .modules = options->cache ? &options->cache->modules : &recorder->own_modules,
         .is_ebpf = recorder->backend == &ebpf_backend,
-        .register_wishes = &recorder->context.register_wishes,
+        .register_requests = &recorder->context.register_requests,
         .lock_mailbox = &recorder->context.lock_mailbox,
     };
     TRY(pipeline_init(pipeline, options, &setup, recorder->profile));

@@ -56,9 +56,7 @@ void address_space_copy(const struct address_space *space, struct address_space 
     copy->jit = space->jit;
     copy->interpreter = space->interpreter;
     copy->mappings.count = 0;
-    ARRAY_EACH(mapping, &space->mappings) {
-        ARRAY_PUSH(&copy->mappings, *mapping);
-    }
+    ARRAY_APPEND(&copy->mappings, &space->mappings);
 }
 
 void address_space_deinit(struct address_space *space)

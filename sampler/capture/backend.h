@@ -5,7 +5,7 @@
 #include "sampler/capture/followed.h"
 #include "sampler/event_queue.h"
 #include "sampler/options.h"
-#include "sampler/register_wishes.h"
+#include "sampler/register_requests.h"
 
 /* How long a backend may sit on events. Fewer wake-ups cost less; a file must be opened before its process is gone. */
 #define BACKEND_BATCH_NS (25 * NS_PER_MS)
@@ -28,7 +28,7 @@ struct backend_context {
     uint64_t tallies[TALLY_COUNT];
     uint64_t swept_weight, passed_over_weight, pending_weight; /* As in a backend_progress. */
     uint64_t stopped_ns;                                       /* When run() last stopped sampling. */
-    struct register_wishes register_wishes;
+    struct register_requests register_requests;
     struct lock_mailbox lock_mailbox;
 };
 

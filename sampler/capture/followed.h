@@ -9,16 +9,16 @@ struct followed_process {
     bool is_root;                   /* The user named it, as opposed to a descendant. */
     int stat_fd;                    /* Or -1, if descriptors are short. */
     struct proc_stat stat;          /* Its main thread's, when last looked at. */
-    uint64_t cpu_ns;                /* With that of its children that have ended, if they count. */
-    uint64_t ended_children_cpu_ns; /* As far as we know. The kernel only adds up those that it has waited for. */
+    uint64_t cpu_ns;                /* Includes its ended children, if children are followed. */
+    uint64_t ended_children_cpu_ns; /* Our own sum: the kernel's has only the children that were waited for. */
     bool has_passed_on_cpu;         /* It has ended, and its time is in its parent's, or else in `departed_cpu_ns`. */
     bool has_been_swept;
     unsigned swept_thread_count;          /* As of the last sweep. */
     uint64_t reported_bytes, reported_ns; /* Its resident memory, as the pipeline was last told. */
     uint64_t died_ns;                     /* When we saw that it had gone, or 0. */
     struct runtime_instance runtime;      /* Only one that we can read. */
-    uint64_t program_ns;                  /* Of the event that began the program that it runs. */
-    bool has_new_code;                    /* Since its code was last listed. */
+    uint64_t program_ns;                  /* When it began its present program. */
+    bool has_new_code;                    /* It has mapped code since its code was last listed. */
     pid_t reader_tid;                     /* A live thread, to read its memory through. */
     struct lock_table locks;
     void *backend_data;
@@ -28,9 +28,9 @@ struct followed {
     ARRAY(struct followed_process *) processes; /* Parents before their children. */
     struct map by_pid;
     bool includes_children;
-    bool counts_cpu; /* It takes the kernel a pass over every thread. */
+    bool counts_cpu; /* Optional, as reading CPU time costs the kernel a pass over every thread. */
     bool is_counting;
-    uint64_t counting_since_ticks; /* On the clock of a process's start. */
+    uint64_t counting_since_ticks; /* Comparable with `start_ticks` in a proc_stat. */
     uint64_t departed_cpu_ns, baseline_cpu_ns, used_cpu_ns;
 };
 
@@ -51,7 +51,7 @@ bool followed_check(struct followed_process *process, uint64_t now_ns);
 /* Frees the entry at that index, whose CPU time must have been counted since it died. Later ones move down. */
 void followed_remove(struct followed *followed, size_t index);
 
-/* `used_cpu_ns` grows only between the first two calls, and only up to each process's last count. */
+/* followed_count_cpu() brings `used_cpu_ns` up to date. It grows only between a start and a stop. */
 void followed_start_counting(struct followed *followed);
 void followed_stop_counting(struct followed *followed);
 void followed_count_cpu(struct followed *followed);

@@ -39,9 +39,9 @@ struct event *mapped_file_event(uint64_t ts_ns, pid_t pid, pid_t tid, const stru
     code->file_offset = entry->inode ? entry->file_offset : 0;
     if (entry->inode || strcmp(entry->path, VDSO_NAME) == 0)
         code->path = path_of(entry);
-    /* A mapping that the kernel reports as it is made comes without its neighbours. */
     /* A huge page takes the place of a page full of pointers to pages. */
     uint64_t huge_page_size = (uint64_t)getpagesize() / sizeof(void *) * (uint64_t)getpagesize();
+    /* A mapping that the kernel reports as it is made comes without its neighbours. */
     code->may_be_moved_text = entry->orphaned_data || (entry->start | entry->end) % huge_page_size == 0;
     return event;
 }
@@ -125,7 +125,7 @@ static int open_file(pid_t tid, const struct mapped_code *code)
     if (fd < 0)
         fd = keep_if_inode(file_reopen_regular(file_open(O_PATH, "/proc/%d/exe", tid)), code->inode);
     /* A process that has gone has no root, and /proc gives the paths of one under chroot() from ours. Only the inode
-     * vouches for what is found there. */
+     * shows that it is the right file. */
     if (fd < 0)
         fd = keep_if_inode(file_reopen_regular(file_open(O_PATH, "%s", code->path)), code->inode);
     return fd >= 0 ? fd : rebuild_from_memory(tid, code->inode);

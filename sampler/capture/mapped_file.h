@@ -7,7 +7,7 @@
 /* An EVENT_MAPPING whose file is not open yet. */
 struct event *mapped_file_event(uint64_t ts_ns, pid_t pid, pid_t tid, const struct maps_entry *entry);
 
-/* Opens the event's file and root directory, if there is any way to. The sooner, the more ways there are. */
+/* Opens the event's file and root directory, if there is any way to. Call it soon: some ways need the process alive. */
 void mapped_file_open(struct event *event);
 
 /* An EVENT_CODE_LISTING of mappings that have just been read, beginning at `read_ns`. */

@@ -13,10 +13,10 @@ typedef ARRAY(int) fd_list;
 /* A disabled hardware watchpoint on user code's writes to that address, with times on CLOCK_MONOTONIC. */
 struct perf_event_attr perf_watchpoint(uint64_t runtime_address, uint64_t size, uint64_t sample_type);
 
-/* For one thread on any CPU. -1, with errno set, on failure. */
+/* Opens the event for one thread on any CPU. -1, with errno set, on failure. */
 int perf_event_open_on_thread(struct perf_event_attr *attributes, pid_t tid);
 
-/* On each online CPU, for all processes. On failure, those opened so far are in `fds`. */
+/* Opens the event on each online CPU, for all processes. On failure, those opened so far are in `fds`. */
 MUST_CHECK struct error *perf_events_open(struct perf_event_attr *attributes, fd_list *fds);
 void perf_events_close(fd_list *fds);
 

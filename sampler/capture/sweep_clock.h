@@ -7,15 +7,15 @@
 #include <stdint.h>
 
 struct sweep_clock {
-    uint64_t start_ns; /* Of period 0. Each gap moves it on, so that the periods are numbered without a break. */
+    uint64_t start_ns; /* When period 0 began. Each gap moves it on, so periods are numbered without a break. */
     uint64_t period_ns, random;
     uint32_t samples_per_period;
     uint64_t index;  /* The period of the next regular sweep. */
     uint64_t stride; /* How many periods that sweep stands for. */
     uint64_t due_ns;
 
-    uint64_t serial; /* Of the sweep that is under way, from 1. */
-    bool is_extra;   /* It was made because a lock is held, so it is no fair sample of time, and weighs nothing. */
+    uint64_t serial; /* The number of the sweep that is under way, from 1. */
+    bool is_extra;   /* This sweep is made because a lock is held: no fair sample of time, so it weighs nothing. */
     bool is_single;  /* Each thread is wanted only once. */
 };
 

@@ -146,7 +146,7 @@ static void sweep_all(struct sweep_driver *driver)
     struct backend_context *context = driver->context;
     uint64_t started_ns = clock_now_ns(), started_cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
     bool is_complete = sweep_each(driver);
-    /* If it took much longer than its work, we were held up, which the next turn must see as a gap. */
+    /* If it took much longer than its work, we were held up, which the next call must see as a gap. */
     uint64_t work_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - started_cpu_ns, now_ns = clock_now_ns();
     uint64_t free_ns = MIN(now_ns, started_ns + work_ns + BACKEND_MIN_GAP_NS);
     sweep_clock_advance(&driver->clock, MAX(free_ns, driver->rested_ns));

@@ -26,7 +26,7 @@ struct error *pipeline_init(struct pipeline *pipeline, const struct recorder_opt
         .modules = setup->modules,
         .processes = {.profile = profile, .threads = &options->threads, .host = setup->host},
         .samples = {profile, sampling, &options->locks, &pipeline->processes, &pipeline->stacks, &pipeline->ledger,
-                    &pipeline->selection, .register_wishes = setup->register_wishes},
+                    &pipeline->selection, .register_requests = setup->register_requests},
         .resident = {.scope = &options->scope, .profile = profile},
         .time = {.sampling = sampling, .profile = profile, .is_ebpf = setup->is_ebpf},
         .sources.context = {profile, &pipeline->processes, setup->modules, &options->scope, sampling, &options->trace,

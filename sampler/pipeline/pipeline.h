@@ -12,8 +12,8 @@ struct pipeline_setup {
     const struct host *host;
     struct module_set *modules;
     bool is_ebpf;
-    struct register_wishes *register_wishes; /* Or NULL. */
-    struct lock_mailbox *lock_mailbox;       /* It must be set if locks are wanted. */
+    struct register_requests *register_requests; /* Or NULL. */
+    struct lock_mailbox *lock_mailbox;           /* It must be set if locks are wanted. */
 };
 
 struct pipeline {

@@ -13,7 +13,7 @@ void resident_ledger_add(struct resident_ledger *ledger, const struct event *eve
     struct profile *profile = ledger->profile;
     uint64_t pid = (uint64_t)event->pid, bytes = event->resident_bytes, last_bytes = map_get(&ledger->last_bytes, pid);
     /* A launched command begins with nothing. Any other process has memory from before, or from its parent. */
-    if (!last_bytes && !(ledger->scope->is_launched && scope_has_root(ledger->scope, event->pid)))
+    if (!last_bytes && !scope_launched(ledger->scope, event->pid))
         map_put(&ledger->first_bytes, pid, last_bytes = bytes);
     map_put(&ledger->last_bytes, pid, bytes);
     profile->net_growth_bytes += (int64_t)(bytes - last_bytes);

@@ -121,8 +121,8 @@ bool sample_maker_add_capture(struct sample_maker *maker, struct process_image *
     thread->last =
         needs_stack(maker, &moment, &event->capture) ? make_stack(maker, image, event) : (struct made_stack){0};
     lock_ledger_read_wait(maker->ledger, image, event, thread);
-    if (thread->last.lacks_registers && maker->register_wishes)
-        register_wishes_add(maker->register_wishes, event->tid);
+    if (thread->last.lacks_registers && maker->register_requests)
+        register_requests_add(maker->register_requests, event->tid);
     bool is_sample = count_moment(maker, &moment);
     *sample = moment.sample;
     return is_sample;

@@ -4,7 +4,7 @@
 
 #include "sampler/pipeline/locks/selection.h"
 #include "sampler/pipeline/stack_maker.h"
-#include "sampler/register_wishes.h"
+#include "sampler/register_requests.h"
 
 struct sample_maker {
     struct profile *profile;
@@ -14,7 +14,7 @@ struct sample_maker {
     struct stack_maker *stacks;
     struct lock_ledger *ledger;
     struct lock_selection *selection;
-    struct register_wishes *register_wishes; /* Or NULL. */
+    struct register_requests *register_requests; /* Or NULL. */
     bool has_seen_program;    /* Before the first EVENT_PROGRAM, a launched command is running our own code. */
     bool has_rejected_thread; /* --thread has left out a sample. */
 };

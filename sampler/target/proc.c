@@ -35,7 +35,7 @@ static uint64_t parse_cpu_ns(const char *const *fields)
            (NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK));
 }
 
-bool proc_parse_stat(const char *text, struct proc_stat *stat)
+static bool parse_stat(const char *text, struct proc_stat *stat)
 {
     /* The name can hold anything, parentheses included. */
     const char *name = strchr(text, '('), *name_end = strrchr(text, ')');
@@ -90,7 +90,7 @@ bool proc_reread_stat(int stat_fd, struct proc_stat *stat)
     if (size <= 0)
         return false;
     text[size] = '\0';
-    return proc_parse_stat(text, stat);
+    return parse_stat(text, stat);
 }
 
 bool proc_read_stat(pid_t id, struct proc_stat *stat)

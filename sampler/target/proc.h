@@ -40,8 +40,6 @@ struct proc_status {
 
 typedef ARRAY(pid_t) pid_list;
 
-bool proc_parse_stat(const char *text, struct proc_stat *stat);
-
 /* `stat` is the main thread's. That is a zombie from its own exit on, but the process lives while it has others. */
 static inline bool proc_has_exited(const struct proc_stat *stat)
 {

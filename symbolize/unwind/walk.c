@@ -110,10 +110,7 @@ static bool is_in_evaluator(const struct walk *walk, const struct mapping *mappi
     if (!mapping || mapping->module != interpreter->module)
         return false;
     const struct code_symbol *function = names_symbol_at(mapping->module->names, runtime_address - mapping->load_bias);
-    for (const char *const *prefix = jit_traits(interpreter->jit)->evaluators; function && *prefix; prefix++)
-        if (text_starts_with(function->name, *prefix))
-            return true;
-    return false;
+    return function && text_starts_with_any(function->name, jit_traits(interpreter->jit)->evaluators);
 }
 
 /* A trampoline, as of CPython's -X perf, calls the interpreter's loop with one word on top of its own return address.

@@ -12,9 +12,9 @@ struct collector {
     struct program *program;
     struct sideband sideband;
     struct ring_reader ring;
-    event_list unsettled; /* Others may add to it. */
+    event_list unsettled; /* Events too recent to be put in order yet. Sweeps add to it too. */
     uint64_t hurry_until_ns;
-    uint64_t exec_ns; /* When we last heard of one, until all from before then has been passed on; else 0. */
+    uint64_t exec_ns; /* When we last heard of an exec; 0 once all earlier events have been passed on. */
     uint64_t busy_ns; /* When a file was last mapped, or a process begun. */
     uint64_t listed_ns;
     struct state counted;        /* The programs' counts, as far as they are in the tallies. */

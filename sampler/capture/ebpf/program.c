@@ -111,14 +111,19 @@ struct state program_read_state(const struct program *program)
     return state;
 }
 
+/* Its keys must have at most 8 bytes. */
+static void clear_map(const struct program *program, const char *name)
+{
+    int fd = bpf_map__fd(find_map(program, name));
+    for (uint64_t key; bpf_map_get_next_key(fd, NULL, &key) == 0 && bpf_map_delete_elem(fd, &key) == 0;)
+        continue;
+}
+
 void program_reset(struct program *program)
 {
-    static const char *const maps[] = {"followed", "sent_code", "thread_states"};
-    for (size_t i = 0; i < COUNT_OF(maps); i++) {
-        int fd = bpf_map__fd(find_map(program, maps[i]));
-        for (uint64_t key; bpf_map_get_next_key(fd, NULL, &key) == 0 && bpf_map_delete_elem(fd, &key) == 0;)
-            continue;
-    }
+    clear_map(program, "followed");
+    clear_map(program, "sent_code");
+    clear_map(program, "thread_states");
     struct state state = program_read_state(program);
     state = (struct state){.pid_namespace = state.pid_namespace, .pid_level = state.pid_level};
     bpf_map_update_elem(bpf_map__fd(find_map(program, ".bss")), &(uint32_t){0}, &state, BPF_ANY);
@@ -127,12 +132,8 @@ void program_reset(struct program *program)
 struct error *program_watch_growth(struct program *program)
 {
     /* Counters that were last read before a pause would give all of its growth to the next fault. */
-    static const char *const counts[] = {"page_totals", "page_parts"};
-    for (size_t i = 0; i < COUNT_OF(counts); i++) {
-        int fd = bpf_map__fd(find_map(program, counts[i]));
-        for (uint64_t id; bpf_map_get_next_key(fd, NULL, &id) == 0 && bpf_map_delete_elem(fd, &id) == 0;)
-            continue;
-    }
+    clear_map(program, "page_totals");
+    clear_map(program, "page_parts");
     program->growth_link = bpf_program__attach(find_program(program, "on_resident_change"));
     return program->growth_link ? NULL : diagnose_ebpf("attach to the kernel's rss_stat tracepoint", errno);
 }

@@ -18,7 +18,7 @@ MUST_CHECK struct error *program_load(struct program *program, const struct sett
                                       enum mode mode);
 void program_unload(struct program *program);
 
-/* Makes it forget the recording that is over, so that it can serve another on the CPU clock. */
+/* Clears what the last recording left, so that the programs can serve another on the CPU clock. */
 void program_reset(struct program *program);
 
 /* Also tells the programs what has changed about a process. */
@@ -33,7 +33,7 @@ void program_ignore_growth(struct program *program);
 
 /* The rest are for sweeps. */
 
-/* Over the threads of the process `pid`, or if that is 0 over the thread `tid`. */
+/* An iterator over the threads of the process `pid`, or if that is 0 over the thread `tid`. */
 MUST_CHECK struct error *program_open_iterator(struct program *program, pid_t pid, pid_t tid,
                                                struct bpf_link **iterator);
 
@@ -41,7 +41,7 @@ MUST_CHECK struct error *program_open_iterator(struct program *program, pid_t pi
 bool program_park(struct program *program, pid_t tid);
 void program_collect_woken(struct program *program);
 
-/* Of the process that the listed thread is in; 0 if that is not known. */
+/* The thread count of the process that the listed thread is in; 0 if that is not known. */
 size_t program_count_threads(const struct program *program, pid_t tid);
 
 void program_watch_locks(struct program *program, const struct followed_process *process);

@@ -10,7 +10,7 @@
 /* Writes off what the thread is owed for work that we missed: during a gap, or in many ticks that never caught it. */
 void cpu_tick_write_off(struct watched_thread *thread, int64_t period_ns, bool follows_gap);
 
-/* Whether it may be on a CPU, or was until we took that. */
+/* Whether the thread may be on a CPU, or was until we displaced it. */
 bool cpu_tick_may_be_running(const struct watched_thread *thread);
 
 bool cpu_tick_is_due(const struct watched_thread *thread, int64_t period_ns);

@@ -13,7 +13,7 @@ struct maps_watch {
     struct backend_context *context;
     pid_t pid;
     struct maps known;
-    uint64_t program_inode, stack_start; /* Together they tell an exec. */
+    uint64_t program_inode, stack_start; /* A change in either shows an exec. */
     uint64_t unstable_until_ns, read_ns;
     struct pacer pacer;
 };
@@ -30,9 +30,9 @@ static inline bool maps_watch_is_new(const struct maps_watch *watch)
     return !watch->known.text;
 }
 
-/* Only if code has been coming and going. Says whether it looked. */
+/* Reads the mappings only if code has been coming and going, and says whether it did. */
 bool maps_watch_if_unstable(struct maps_watch *watch, pid_t tid);
 
-/* Only if `pc` is in no known code, or it is time to and the thread may have loaded some. False if code was unloaded.
- */
+/* Reads the mappings only if `pc` is in no known code, or if a reading is due and the thread may have loaded code.
+ * False if code was unloaded. */
 bool maps_watch_check(struct maps_watch *watch, struct watched_thread *thread, uint64_t pc);

@@ -85,7 +85,7 @@ static void deliver(struct traced_process *traced, const struct stop *stop, stru
         return;
     }
     if (traced_process_watches_growth(traced))
-        growth_pay(thread, capture);
+        growth_pay(thread, capture, clock_now_ns());
     else
         cpu_tick_pay(thread, stop, capture, traced->period_ns);
     capture->state = THREAD_RUNNING;
@@ -103,8 +103,10 @@ static void sample_stopped(struct traced_process *traced, struct stop *stop)
     bool are_maps_known = maps_watch_if_unstable(&traced->maps, tracee->tid);
     struct event *event = NULL;
     if (thread) {
-        if (traced_process_watches_growth(traced))
+        if (traced_process_watches_growth(traced)) {
+            watched_thread_read_stat(thread);
             growth_note_stop(thread, &tracee->stopped);
+        }
         event = capture_stopped(traced, thread, &tracee->stopped);
         /* Read while it stands still, so that any later slice shows that it has run since. */
         watched_thread_account(thread);

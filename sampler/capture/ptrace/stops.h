@@ -12,13 +12,13 @@ struct traced_process;
 
 struct stop {
     struct tracee tracee;
-    pid_t tid;                  /* The one that was asked. An exec can change the tracee's. */
+    pid_t tid;                  /* The thread that was asked. An exec can change the tracee's. */
     uint64_t tick_ns, asked_ns; /* When its sample was due, and when it was asked to stop. */
-    struct schedule schedule;   /* These two are the thread's as it was asked. */
+    struct schedule schedule;   /* This and `owed_ns` are the thread's when it was asked to stop. */
     int64_t owed_ns;
-    enum thread_state state; /* At the tick; THREAD_RUNNING if it is for the stop to tell. */
-    uint32_t weight;         /* In the sweep that asked for it. */
-    uint32_t later_weight;   /* In the sweeps since. */
+    enum thread_state state; /* At the tick. THREAD_RUNNING may be corrected once it has stopped. */
+    uint32_t weight;         /* What the capture stands for in the sweep that asked for it. */
+    uint32_t later_weight;   /* What it stands for in the sweeps since. */
 };
 
 typedef ARRAY(struct stop) stop_list;

@@ -49,7 +49,7 @@ static uint64_t patience_ns(const struct traced_process *traced)
 static bool is_worth_a_stop(struct traced_process *traced, const struct watched_thread *thread, long system_call)
 {
     bool lacks_registers = traced->context->sampling->is_single_sweep ||
-                           register_wishes_has(&traced->context->register_wishes, thread->tid) ||
+                           register_requests_has(&traced->context->register_requests, thread->tid) ||
                            (traced->process->runtime.binary && !thread->thread_pointer);
     bool is_harmless =
         thread->stat.state == 'T' || (thread->stat.state == 'S' && system_call_restarts_exactly(system_call));
@@ -93,7 +93,7 @@ static void sample_sleeper(struct traced_process *traced, struct watched_thread 
         thread->thread_pointer = arch_find_thread_pointer(thread->tid) ?: thread->thread_pointer;
     struct event *event = traced_process_new_capture(traced, thread);
     struct capture *capture = &event->capture;
-    /* A single sweep has time to wait for its turn to stop the thread. */
+    /* A single sweep has time to wait until the thread can be stopped. */
     bool is_asleep = (!traced->sweep_clock->is_single || stops_have_room(traced)) && line &&
                      arch_parse_sleeper(line, &capture->registers, &capture->system_call);
     if (is_asleep && is_back_from_our_stop(thread, capture)) {
@@ -128,10 +128,10 @@ static bool only_times_holds(const struct traced_process *traced)
 
 static void sample_runner(struct traced_process *traced, struct watched_thread *thread)
 {
-    bool is_waiting = thread->turn == TURN_WAITING || thread->turn == TURN_WAITING_HOLDER;
+    bool is_waiting = thread->group == SWEEP_WAITING || thread->group == SWEEP_WAITING_HOLDER;
     thread->stopped_sleep = (struct sleep_site){0};
     /* One that has only just woken is not worth holding up the polls for. */
-    if (thread->turn == TURN_ASLEEP && only_times_holds(traced) && !traced->sweep_clock->is_single)
+    if (thread->group == SWEEP_ASLEEP && only_times_holds(traced) && !traced->sweep_clock->is_single)
         pass_over(traced, thread);
     else if (stops_have_room(traced))
         ask_to_stop(traced, thread, is_waiting && !thread->may_be_running ? THREAD_RUNNABLE : THREAD_RUNNING);
@@ -173,7 +173,7 @@ static void mark_displaced(struct traced_process *traced)
     int own_cpu = sched_getcpu();
     ARRAY_EACH(thread, &traced->threads.threads) {
         thread->may_be_running = false;
-        if (thread->turn == TURN_WAITING && thread->stat.cpu == own_cpu &&
+        if (thread->group == SWEEP_WAITING && thread->stat.cpu == own_cpu &&
             thread->progress_ns > (displaced ? displaced->progress_ns : 0))
             displaced = thread;
     }
@@ -183,28 +183,28 @@ static void mark_displaced(struct traced_process *traced)
 
 /* What a thread that waits for a CPU holds can be read without stopping it. One that is on a CPU must be stopped first,
  * or its short holds would be over before its stack was read. */
-static void assign_turns(struct traced_process *traced)
+static void assign_groups(struct traced_process *traced)
 {
     const struct lock_options *options = traced->context->locks;
     struct followed_process *process = traced->process;
     bool wants_holders_only =
         (options->role == LOCK_ROLE_HOLDER || only_times_holds(traced)) && process->locks.locks.count;
     ARRAY_EACH(thread, &traced->threads.threads) {
-        thread->turn = TURN_ASLEEP;
+        thread->group = SWEEP_ASLEEP;
         if (thread->stat.state == 'R' && is_open(traced, thread))
-            thread->turn = is_on_cpu(traced, thread) ? TURN_ON_CPU : TURN_WAITING;
+            thread->group = is_on_cpu(traced, thread) ? SWEEP_ON_CPU : SWEEP_WAITING;
     }
     mark_displaced(traced);
     if (!wants_holders_only)
         return;
     lock_table_begin_reading(&process->locks, process->reader_tid);
     ARRAY_EACH(thread, &traced->threads.threads) {
-        if (thread->turn == TURN_ASLEEP || (thread->turn == TURN_ON_CPU && !only_times_holds(traced)) ||
+        if (thread->group == SWEEP_ASLEEP || (thread->group == SWEEP_ON_CPU && !only_times_holds(traced)) ||
             !thread->thread_pointer)
             continue;
         if (lock_table_is_owner(&process->locks, &process->runtime, thread->tid) &&
             (!only_times_holds(traced) || lock_table_wants_capture(&process->locks, thread->tid)))
-            thread->turn = TURN_WAITING_HOLDER;
+            thread->group = SWEEP_WAITING_HOLDER;
         else
             pass_over(traced, thread);
     }
@@ -232,10 +232,10 @@ bool sweep_process(struct traced_process *traced)
         if (is_open(traced, thread))
             repeat_last_capture(traced, thread, repeats);
     }
-    assign_turns(traced);
-    for (enum turn turn = 0; turn < TURN_COUNT; turn++) {
+    assign_groups(traced);
+    for (enum sweep_group group = 0; group < SWEEP_COUNT; group++) {
         ARRAY_EACH(thread, &traced->threads.threads) {
-            if (thread->turn == turn)
+            if (thread->group == group)
                 sample_thread(traced, thread, repeats);
         }
     }

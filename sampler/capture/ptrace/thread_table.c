@@ -130,7 +130,7 @@ static void remove_gone_threads(struct thread_table *table)
         struct watched_thread *thread = &table->threads.items[i];
         if (!thread->is_gone)
             continue;
-        table->orphaned_bytes += thread->growth.owed_bytes + thread->growth.sequel_bytes;
+        table->orphaned_bytes += thread->growth.owed_bytes + thread->growth.follow_up_bytes;
         close_pointee(&thread->stat_fd);
         close_pointee(&thread->schedule_fd);
         map_remove(&table->tids, (uint64_t)thread->tid);
@@ -189,7 +189,7 @@ void thread_table_update(struct thread_table *table, unsigned thread_count)
         add_new_threads(table);
 }
 
-void thread_table_forgive(struct thread_table *table)
+void thread_table_restart_accounts(struct thread_table *table)
 {
     add_new_threads(table);
     ARRAY_EACH(thread, &table->threads) {

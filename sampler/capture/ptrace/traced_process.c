@@ -1,7 +1,9 @@
 #include "sampler/capture/ptrace/traced_process.h"
 
+#include <fcntl.h>
 #include <sys/param.h>
 
+#include "base/files.h"
 #include "base/memory.h"
 #include "sampler/capture/ptrace/cpu_ticks.h"
 
@@ -16,13 +18,14 @@ struct traced_process *traced_process_new(struct backend_context *context, struc
         .process = process,
         .sweep_clock = sweep_clock,
         .period_ns = (int64_t)(NS_PER_S / context->sampling->rate_hz),
+        .growth = {context, &real_host, &traced->threads, .update_threads = thread_table_update},
+        .stat_fd = -1,
         .exec_guard = exec_guard,
         .looked_ns = clock_now_ns(),
     };
     thread_table_init(&traced->threads, process->pid);
     traced->threads.watches_wakeups = sweep_clock != NULL;
     traced->threads.watches_faults = traced_process_watches_growth(traced);
-    growth_watch_init(&traced->growth, context, process, &traced->threads);
     maps_watch_init(&traced->maps, context, process->pid);
     return traced;
 }
@@ -35,7 +38,7 @@ void traced_process_free(struct traced_process *traced)
     tracee_poll(&traced->dead_main_thread);
     free(traced->stops.items);
     thread_table_deinit(&traced->threads);
-    growth_watch_deinit(&traced->growth);
+    close_pointee(&traced->stat_fd);
     maps_watch_deinit(&traced->maps);
     thread_reader_deinit(&traced->reader);
     free(traced);
@@ -46,13 +49,26 @@ static bool awaits_exec(const struct traced_process *traced)
     return backend_awaits_exec(traced->context, traced->process);
 }
 
+/* Unlike a thread's own file, /proc/TID/stat has the faults of all threads, dead ones too. */
+static const struct proc_stat *read_whole_process(struct traced_process *traced, struct proc_stat *stat)
+{
+    if (traced->stat_tid != traced->process->reader_tid) {
+        close_pointee(&traced->stat_fd);
+        traced->stat_tid = traced->process->reader_tid;
+        traced->stat_fd = file_open(O_RDONLY, "/proc/%d/stat", traced->stat_tid);
+    }
+    if (!proc_reread_stat(traced->stat_fd, stat))
+        *stat = (struct proc_stat){0};
+    return stat;
+}
+
 void traced_process_start(struct traced_process *traced)
 {
     stops_forget(traced);
-    thread_table_forgive(&traced->threads);
+    thread_table_restart_accounts(&traced->threads);
     traced->looked_ns = clock_now_ns();
     if (traced_process_watches_growth(traced))
-        growth_watch_start(&traced->growth, awaits_exec(traced));
+        growth_watch_start(&traced->growth, read_whole_process(traced, &(struct proc_stat){0}), awaits_exec(traced));
 }
 
 void traced_process_look_at_code(struct traced_process *traced)
@@ -103,7 +119,8 @@ bool traced_process_begin_tick(struct traced_process *traced, uint64_t tick_ns)
     if (mode_trigger(traced->context->sampling->mode) != TRIGGER_CPU_TIMER && maps_watch_is_new(&traced->maps))
         traced_process_look_at_code(traced);
     if (traced_process_watches_growth(traced)) {
-        growth_watch_look(&traced->growth, traced->stops.count ? traced->stops.items->tid : 0);
+        growth_watch_look(&traced->growth, read_whole_process(traced, &(struct proc_stat){0}),
+                          traced->stops.count ? traced->stops.items->tid : 0);
         return !traced->stops.count;
     }
     thread_table_update(&traced->threads, traced->process->stat.thread_count);
@@ -121,8 +138,8 @@ static bool is_still_awake(struct watched_thread *thread)
 static void sample_growth(struct traced_process *traced)
 {
     size_t count = traced->threads.threads.count;
-    for (size_t turn = traced->first_turn; turn < traced->first_turn + count; turn++) {
-        struct watched_thread *thread = &traced->threads.threads.items[turn % count];
+    for (size_t i = traced->first_index; i < traced->first_index + count; i++) {
+        struct watched_thread *thread = &traced->threads.threads.items[i % count];
         if (!growth_is_due(thread) || !is_still_awake(thread))
             continue;
         stops_ask(traced, thread, THREAD_RUNNING, 0);
@@ -130,7 +147,7 @@ static void sample_growth(struct traced_process *traced)
         if (stops_settle(traced, 0, clock_now_ns() + MIN((uint64_t)traced->period_ns / 2, GROWTH_PATIENCE_NS)))
             continue;
         /* One that is always slow to stop must not keep the others' growth from ever getting a stack. */
-        traced->first_turn = (turn + 1) % count;
+        traced->first_index = (i + 1) % count;
         return;
     }
 }

@@ -15,6 +15,8 @@ struct traced_process {
     int64_t period_ns;
     struct thread_table threads;
     struct growth_watch growth;
+    pid_t stat_tid; /* In memory mode, the live thread through which `stat_fd` reads the whole process. */
+    int stat_fd;
     struct maps_watch maps;
     struct thread_reader reader;
     struct exec_guard *exec_guard;
@@ -22,7 +24,7 @@ struct traced_process {
     struct tracee dead_main_thread; /* It exited while attached, and cannot be reaped before the other threads. */
     uint64_t tick_ns;               /* When the last tick was due. */
     uint64_t looked_ns;             /* When the threads were last brought up to date. */
-    size_t first_turn;              /* The thread that a tick begins with. */
+    size_t first_index;             /* In `threads`, where a tick of memory mode begins. */
     bool was_refused;
 };
 
@@ -35,10 +37,10 @@ static inline bool traced_process_watches_growth(const struct traced_process *tr
     return mode_trigger(traced->context->sampling->mode) == TRIGGER_GROWTH;
 }
 
-/* Reports what it has mapped. */
+/* Reports the code that the process has mapped. */
 void traced_process_look_at_code(struct traced_process *traced);
 
-/* Starts the accounts afresh. */
+/* Counts CPU time and growth from now on. */
 void traced_process_start(struct traced_process *traced);
 
 /* Brings the threads up to date for the tick that was due at `tick_ns`. False if nothing can be sampled now. */

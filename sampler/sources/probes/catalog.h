@@ -13,7 +13,7 @@ struct probed_file {
     struct module_set modules;
     struct module *module;
     ARRAY(struct traced_function *) functions;
-    bool has_spans; /* Not all of them are unwinders. */
+    bool has_spans; /* Some of its functions make spans, and are not FUNCTION_UNWINDER. */
 };
 
 /* Set the first three, and leave the rest zero. */
@@ -23,7 +23,7 @@ struct catalog {
     struct inbox *inbox;
     bool *has_matched; /* For each pattern. */
     bool has_qt;
-    struct error *refusal; /* Of the pattern with the most matches, if those are too many. */
+    struct error *refusal; /* Set if a pattern has too many matches; about the one with most. */
     size_t refused_count;
     struct interner identities;
     ARRAY(struct probed_file *) files; /* In the order of `identities`. */

@@ -34,7 +34,7 @@ struct inbox {
 MUST_CHECK struct error *inbox_open(struct inbox *inbox, int ring_fd);
 void inbox_close(struct inbox *inbox);
 
-/* Gives it its id. */
+/* Gives the function its id. */
 void inbox_add_function(struct inbox *inbox, struct traced_function *function);
 
 void inbox_add_note(struct inbox *inbox, const char *format, ...) PRINTF_LIKE(2);
@@ -42,7 +42,7 @@ void inbox_add_note(struct inbox *inbox, const char *format, ...) PRINTF_LIKE(2)
 void inbox_set_program_time(struct inbox *inbox, pid_t pid, uint64_t ts_ns);
 uint64_t inbox_program_time(struct inbox *inbox, pid_t pid);
 
-/* Unless it is later than `ended_ns`, as when the pid is in use again. */
+/* Forgets the process's time, unless that is later than `ended_ns`, as when the pid is in use again. */
 void inbox_forget_program_time(struct inbox *inbox, pid_t pid, uint64_t ended_ns);
 
 /* The caller frees what these give. Each thread's hits are in order. */

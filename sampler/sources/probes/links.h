@@ -8,7 +8,7 @@
 struct link;
 typedef ARRAY(struct link *) link_list;
 
-/* All zeros is none. */
+/* All zeros is an empty set. */
 struct links {
     link_list arriving; /* Their descriptors are still in the shared table too. */
     link_list closing;

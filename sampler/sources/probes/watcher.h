@@ -1,5 +1,5 @@
-/* Keeps the probes right, from a thread of its own, as processes fork, load code and overspend. The pipeline hears of
- * the same changes, but may be too busy to act on them for seconds. */
+/* Keeps the probes right, from a thread of its own, as processes fork, load code and exceed their budgets of hits. The
+ * pipeline hears of the same changes, but may be too busy to act on them for seconds. */
 #pragma once
 
 #include <stdatomic.h>
@@ -13,7 +13,7 @@ struct stray {
     uint64_t born_ns;
 };
 
-/* Others may look at it only while its thread is not running. */
+/* Other threads may look at a watcher only while its own thread is not running. */
 struct watcher {
     const struct scope *scope;
     struct uprobes uprobes;

@@ -24,7 +24,7 @@ struct drainer {
     uint64_t opened_ns;
 
     pthread_mutex_t lock; /* For the rest. */
-    struct taps taps;
+    struct attachments attachments;
     pid_list pids;           /* In rising order, which mostly has a parent before the child that shares its buffer. */
     struct map mapped_pages; /* By pid, plus one, as of the last search. */
     struct map hopeless;     /* Inodes. */
@@ -47,7 +47,7 @@ struct error *drainer_open(const struct scope *scope, const char *address, struc
                                 .stop_fd = TAKE_FD(stop_fd),
                                 .opened_ns = clock_now_ns(),
                                 .lock = PTHREAD_MUTEX_INITIALIZER,
-                                .taps.address = address};
+                                .attachments.address = address};
     return NULL;
 }
 
@@ -70,26 +70,27 @@ static bool descends_from_followed(const struct drainer *drainer, pid_t pid)
 }
 
 /* Anyone can send to the socket. A descendant that has gone or was orphaned can be told only by its user. */
-static bool is_welcome(const struct drainer *drainer, const struct ucred *sender, bool *is_vouched_for)
+static bool is_welcome(const struct drainer *drainer, const struct ucred *sender, bool *is_known_target)
 {
-    *is_vouched_for = is_followed(drainer, sender->pid);
-    if (*is_vouched_for || !scope_follows_children(drainer->scope) || sender->pid <= 0)
-        return *is_vouched_for;
+    *is_known_target = is_followed(drainer, sender->pid);
+    if (*is_known_target || !scope_follows_children(drainer->scope) || sender->pid <= 0)
+        return *is_known_target;
     bool is_same_user = sender->uid == drainer->target_uid;
     struct proc_stat stat;
-    *is_vouched_for =
+    *is_known_target =
         descends_from_followed(drainer, sender->pid) || (is_same_user && !proc_read_stat(sender->pid, &stat));
-    return *is_vouched_for || is_same_user;
+    return *is_known_target || is_same_user;
 }
 
 static void refuse(struct drainer *drainer, pid_t pid, enum wire_refusal refusal)
 {
     if (refusal == WIRE_TAKEN)
-        taps_add_note(&drainer->taps, "Another perfspy had the spans of process %d, and only one at a time can.", pid);
+        attachments_add_note(&drainer->attachments,
+                             "Another perfspy had the spans of process %d, and only one at a time can.", pid);
     else if (refusal == WIRE_UNSUPPORTED)
-        taps_add_note(&drainer->taps,
-                      "The spans of process %d were not read: its buffer is not of a kind that this perfspy knows.",
-                      pid);
+        attachments_add_note(
+            &drainer->attachments,
+            "The spans of process %d were not read: its buffer is not of a kind that this perfspy knows.", pid);
 }
 
 static void take_announcement(struct drainer *drainer, const struct ucred *sender, int fd, bool is_leaving)
@@ -97,19 +98,19 @@ static void take_announcement(struct drainer *drainer, const struct ucred *sende
     struct origin origin = {.pid = sender->pid, .announced_ns = clock_now_ns()};
     struct stat file;
     struct wire_buffer *buffer;
-    if (fd < 0 || fstat(fd, &file) != 0 || taps_has(&drainer->taps, file.st_ino))
+    if (fd < 0 || fstat(fd, &file) != 0 || attachments_has(&drainer->attachments, file.st_ino))
         return;
-    bool is_wanted = !is_leaving && is_welcome(drainer, sender, &origin.is_vouched_for);
+    bool is_wanted = !is_leaving && is_welcome(drainer, sender, &origin.is_known_target);
     enum wire_refusal refusal = wire_buffer_open(fd, &buffer);
-    if (refusal && origin.is_vouched_for)
+    if (refusal && origin.is_known_target)
         refuse(drainer, sender->pid, refusal);
     if (refusal)
         return;
     if (is_wanted) {
-        taps_add(&drainer->taps, buffer, origin, drainer->opened_ns);
+        attachments_add(&drainer->attachments, buffer, origin, drainer->opened_ns);
         return;
     }
-    if (wire_buffer_is_addressed_to(buffer, drainer->taps.address))
+    if (wire_buffer_is_addressed_to(buffer, drainer->attachments.address))
         wire_buffer_switch_off(buffer);
     wire_buffer_close(buffer);
 }
@@ -134,10 +135,11 @@ static bool try_mapping(struct drainer *drainer, pid_t pid, pid_t tid, const str
     if (refusal == WIRE_UNSUPPORTED)
         map_put(&drainer->hopeless, entry->inode, true);
     if (fd < 0 && discovery_mapped_pages(tid))
-        taps_add_note(&drainer->taps,
-                      "The spans of process %d were not read: it has closed the SDK's descriptor, and only root can do "
-                      "without that.",
-                      pid);
+        attachments_add_note(
+            &drainer->attachments,
+            "The spans of process %d were not read: it has closed the SDK's descriptor, and only root can do "
+            "without that.",
+            pid);
     else if (fd >= 0 && refusal)
         refuse(drainer, pid, refusal);
     if (refusal)
@@ -146,7 +148,8 @@ static bool try_mapping(struct drainer *drainer, pid_t pid, pid_t tid, const str
     if (owner && (!proc_read_status(pid, &status) || owner != (uint64_t)status.inner_id))
         wire_buffer_close(buffer);
     else
-        taps_add(&drainer->taps, buffer, (struct origin){.pid = pid, .is_vouched_for = true}, drainer->opened_ns);
+        attachments_add(&drainer->attachments, buffer, (struct origin){.pid = pid, .is_known_target = true},
+                        drainer->opened_ns);
     return false;
 }
 
@@ -157,7 +160,7 @@ static bool search_process(struct drainer *drainer, pid_t pid)
     bool is_unsettled = false;
     maps_read(tid, &maps);
     ARRAY_EACH(entry, &maps.entries) {
-        if (discovery_is_buffer(entry) && !taps_has(&drainer->taps, entry->inode) &&
+        if (discovery_is_buffer(entry) && !attachments_has(&drainer->attachments, entry->inode) &&
             !map_get(&drainer->hopeless, entry->inode))
             is_unsettled |= try_mapping(drainer, pid, tid, entry);
     }
@@ -184,15 +187,15 @@ static void search(struct drainer *drainer)
 }
 
 /* Returns how long to rest. A buffer holds more than a second of a million spans. */
-static uint64_t turn(struct drainer *drainer, uint64_t *drain_ns)
+static uint64_t do_due_work(struct drainer *drainer, uint64_t *drain_ns)
 {
     pthread_mutex_lock(&drainer->lock);
     take_announcements(drainer, false);
     if (clock_now_ns() >= drainer->search_ns)
         search(drainer);
-    size_t count = drainer->taps.open.count;
+    size_t count = drainer->attachments.open.count;
     if (clock_now_ns() >= *drain_ns) {
-        taps_drain(&drainer->taps, 0);
+        attachments_drain(&drainer->attachments, 0);
         *drain_ns = clock_now_ns() + MIN(DRAIN_INTERVAL_NS + count * 200 * NS_PER_US, 200 * NS_PER_MS);
     }
     uint64_t wake_ns = count ? *drain_ns : drainer->search_ns, now_ns = clock_now_ns();
@@ -206,7 +209,7 @@ static void *run(void *argument)
     struct pollfd sources[] = {{.fd = drainer->stop_fd, .events = POLLIN},
                                {.fd = drainer->socket_fd, .events = POLLIN}};
     for (uint64_t drain_ns = 0; !sources[0].revents;) {
-        struct timespec rest = timespec_from_ns(turn(drainer, &drain_ns));
+        struct timespec rest = timespec_from_ns(do_due_work(drainer, &drain_ns));
         ppoll(sources, COUNT_OF(sources), &rest, NULL);
     }
     return NULL;
@@ -216,12 +219,13 @@ void drainer_start(struct drainer *drainer)
 {
     eventfd_t stops;
     eventfd_read(drainer->stop_fd, &stops);
-    taps_switch_on(&drainer->taps);
+    attachments_switch_on(&drainer->attachments);
     take_announcements(drainer, false);
     search(drainer);
     drainer->is_running = pthread_create(&drainer->thread, NULL, run, drainer) == 0;
     if (!drainer->is_running)
-        taps_add_note(&drainer->taps, "Spans are missing, as perfspy could not start the thread that reads them.");
+        attachments_add_note(&drainer->attachments,
+                             "Spans are missing, as perfspy could not start the thread that reads them.");
 }
 
 void drainer_stop(struct drainer *drainer)
@@ -230,7 +234,7 @@ void drainer_stop(struct drainer *drainer)
     if (TAKE_VALUE(drainer->is_running, false))
         pthread_join(drainer->thread, NULL);
     take_announcements(drainer, false);
-    taps_switch_off(&drainer->taps);
+    attachments_switch_off(&drainer->attachments);
 }
 
 void drainer_close(struct drainer *drainer)
@@ -239,7 +243,7 @@ void drainer_close(struct drainer *drainer)
     take_announcements(drainer, true);
     close(drainer->socket_fd);
     close(drainer->stop_fd);
-    taps_deinit(&drainer->taps);
+    attachments_deinit(&drainer->attachments);
     free(drainer->pids.items);
     map_deinit(&drainer->mapped_pages);
     map_deinit(&drainer->hopeless);
@@ -257,7 +261,7 @@ void drainer_update(struct drainer *drainer, pid_list pids, char *request)
     pthread_mutex_lock(&drainer->lock);
     free(drainer->pids.items);
     drainer->pids = pids;
-    taps_set_request(&drainer->taps, request);
+    attachments_set_request(&drainer->attachments, request);
     pthread_mutex_unlock(&drainer->lock);
 }
 
@@ -267,22 +271,22 @@ void drainer_flush(struct drainer *drainer, pid_t pid)
         return;
     pthread_mutex_lock(&drainer->lock);
     take_announcements(drainer, false);
-    taps_drain(&drainer->taps, pid);
+    attachments_drain(&drainer->attachments, pid);
     pthread_mutex_unlock(&drainer->lock);
 }
 
 void drainer_reject(struct drainer *drainer, uint64_t id)
 {
     pthread_mutex_lock(&drainer->lock);
-    taps_remove(&drainer->taps, id);
+    attachments_remove(&drainer->attachments, id);
     pthread_mutex_unlock(&drainer->lock);
 }
 
-void drainer_take(struct drainer *drainer, haul_list *hauls, note_list *notes)
+void drainer_take(struct drainer *drainer, batch_list *batches, note_list *notes)
 {
     pthread_mutex_lock(&drainer->lock);
-    *hauls = TAKE_VALUE(drainer->taps.hauls, (haul_list){0});
-    *notes = TAKE_VALUE(drainer->taps.notes, (note_list){0});
-    drainer->taps.backlog_size = 0;
+    *batches = TAKE_VALUE(drainer->attachments.batches, (batch_list){0});
+    *notes = TAKE_VALUE(drainer->attachments.notes, (note_list){0});
+    drainer->attachments.backlog_size = 0;
     pthread_mutex_unlock(&drainer->lock);
 }

@@ -3,7 +3,7 @@
 
 #include "sampler/pipeline/process_image.h"
 
-/* All zeros knows none. */
+/* All zeros is an empty table. */
 struct inner_tids {
     struct map outer; /* By inner id. */
     struct map seen;  /* Outer ids. */

@@ -20,12 +20,12 @@ void intake_init(struct intake *intake, struct profile *profile);
 void intake_renew_events(struct intake *intake);
 void intake_renew_strings(struct intake *intake);
 
-/* Its name and category. */
+/* Adds the record's name and category to the profile. */
 struct event_label intake_label(struct intake *intake, const struct wire_record *record);
 
 uint32_t intake_name(struct intake *intake, struct cursor name);
 
-/* Appends the record's to `list`. */
+/* Appends the record's arguments to `list`. */
 void intake_read_arguments(struct intake *intake, const struct wire_record *record, argument_list *list);
 
 /* Makes room for an event of that size, and gives it its arguments. If there is none, the event is counted as lost. */

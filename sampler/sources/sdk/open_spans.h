@@ -8,7 +8,7 @@ struct open_span {
     uint64_t ts_ns;
     struct event_label label; /* Its arguments are a run of the stack's. */
     int64_t resident_bytes;   /* Or -1. */
-    uint32_t tid;             /* The program's own. */
+    uint32_t tid;             /* In the program's own PID namespace. */
 };
 
 /* Those of one thread or task, outermost first. */
@@ -19,7 +19,7 @@ struct span_stack {
     uint64_t unkept_depth; /* How many more are open, for which there was no room. */
 };
 
-/* All zeros is none. */
+/* All zeros is an empty set. */
 struct open_spans {
     struct map threads, tasks; /* Of stacks. */
     size_t size;               /* In bytes, roughly. */
@@ -36,7 +36,7 @@ bool open_spans_push(struct open_spans *open, struct span_stack *stack, struct i
                      const struct wire_record *record);
 void open_spans_pop(struct open_spans *open, struct span_stack *stack);
 
-/* Forgets those of that thread, or with 0 of all. Returns how many. */
+/* Forgets the open spans of that thread, or with 0 of all threads. Returns how many. */
 size_t open_spans_void(struct open_spans *open, uint32_t tid);
 
 /* For a profile whose ids change. It also forgets the threads and tasks that have nothing open. */

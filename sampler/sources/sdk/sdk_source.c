@@ -14,7 +14,7 @@
 
 struct feed {
     struct stream stream;
-    haul_list waiting;
+    batch_list waiting;
     uint64_t born_ns; /* The buffer was there by then. */
     bool has_ended, is_rejected;
     struct process_image *own_image; /* For a process that the backend missed. */
@@ -86,37 +86,37 @@ static void suspend(void *self)
     sdk->is_started = false;
 }
 
-static struct feed *feed_of(struct sdk *sdk, const struct haul *haul)
+static struct feed *feed_of(struct sdk *sdk, const struct batch *batch)
 {
-    struct feed *feed = map_get_pointer(&sdk->feeds, haul->origin.id);
+    struct feed *feed = map_get_pointer(&sdk->feeds, batch->origin.id);
     if (!feed) {
         feed = must_alloc(sizeof *feed);
-        *feed = (struct feed){.stream = {sdk->context, &sdk->intake, .origin = haul->origin}, .born_ns = haul->to_ns};
-        map_put_pointer(&sdk->feeds, haul->origin.id, feed);
+        *feed = (struct feed){.stream = {sdk->context, &sdk->intake, .origin = batch->origin}, .born_ns = batch->to_ns};
+        map_put_pointer(&sdk->feeds, batch->origin.id, feed);
         sdk->has_seen_buffer = true;
     }
     struct wire_record first;
-    struct cursor bytes = cursor_of(haul->bytes.items, haul->bytes.count);
+    struct cursor bytes = cursor_of(batch->bytes.items, batch->bytes.count);
     if (wire_record_next(&bytes, &first))
-        feed->born_ns = MIN(feed->born_ns, first.ts_ns - (uint64_t)haul->origin.clock_offset_ns);
+        feed->born_ns = MIN(feed->born_ns, first.ts_ns - (uint64_t)batch->origin.clock_offset_ns);
     return feed;
 }
 
 static void collect(struct sdk *sdk)
 {
-    haul_list hauls;
+    batch_list batches;
     note_list notes;
-    drainer_take(sdk->drainer, &hauls, &notes);
-    ARRAY_EACH(haul, &hauls) {
-        struct feed *feed = feed_of(sdk, haul);
-        feed->has_ended |= haul->ending == HAUL_IS_LAST;
-        ARRAY_PUSH(&feed->waiting, *haul);
+    drainer_take(sdk->drainer, &batches, &notes);
+    ARRAY_EACH(batch, &batches) {
+        struct feed *feed = feed_of(sdk, batch);
+        feed->has_ended |= batch->ending == BATCH_IS_LAST;
+        ARRAY_PUSH(&feed->waiting, *batch);
     }
     ARRAY_EACH(note, &notes) {
         intake_add_note(&sdk->intake, cursor_of(*note, strlen(*note)));
         free(*note);
     }
-    free(hauls.items);
+    free(batches.items);
     free(notes.items);
 }
 
@@ -124,20 +124,20 @@ static void collect(struct sdk *sdk)
 static void read_waiting(struct sdk *sdk, struct feed *feed, struct process_image *image, uint64_t end_ns)
 {
     uint64_t stop_ns = sdk->context->stop_ns;
-    ARRAY_EACH(haul, &feed->waiting) {
-        haul->from_ns = MAX(haul->from_ns, sdk->context->profile->start_ns);
-        stream_read(&feed->stream, image, haul, stop_ns);
-        if (haul->ending != HAUL_GOES_ON)
-            stream_interrupt(&feed->stream, image, MIN(MIN(haul->to_ns, end_ns), stop_ns));
-        free(haul->bytes.items);
+    ARRAY_EACH(batch, &feed->waiting) {
+        batch->from_ns = MAX(batch->from_ns, sdk->context->profile->start_ns);
+        stream_read(&feed->stream, image, batch, stop_ns);
+        if (batch->ending != BATCH_GOES_ON)
+            stream_interrupt(&feed->stream, image, MIN(MIN(batch->to_ns, end_ns), stop_ns));
+        free(batch->bytes.items);
     }
     feed->waiting.count = 0;
 }
 
 static void free_feed(struct feed *feed)
 {
-    ARRAY_EACH(haul, &feed->waiting) {
-        free(haul->bytes.items);
+    ARRAY_EACH(batch, &feed->waiting) {
+        free(batch->bytes.items);
     }
     free(feed->waiting.items);
     stream_deinit(&feed->stream);
@@ -165,10 +165,10 @@ static void advance(struct sdk *sdk, struct feed *feed, uint64_t settled_ns)
 {
     struct origin *origin = &feed->stream.origin;
     struct process_image *image = process_table_find(sdk->context->processes, origin->pid);
-    origin->is_vouched_for |= image != NULL;
-    if (settled_ns < origin->announced_ns + (origin->is_vouched_for ? SETTLING_NS : STRANGER_PATIENCE_NS))
+    origin->is_known_target |= image != NULL;
+    if (settled_ns < origin->announced_ns + (origin->is_known_target ? SETTLING_NS : STRANGER_PATIENCE_NS))
         return;
-    if (!origin->is_vouched_for) {
+    if (!origin->is_known_target) {
         drainer_reject(sdk->drainer, origin->id);
         feed->is_rejected = true;
         return;

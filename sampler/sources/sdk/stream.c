@@ -183,30 +183,30 @@ static void add_record(struct stream *stream, struct process_image *image, const
     }
 }
 
-static bool is_sound(const struct wire_record *record, const struct haul *haul)
+static bool is_sound(const struct wire_record *record, const struct batch *batch)
 {
-    if (record->is_damaged || !record->type || record->ts_ns > haul->to_ns)
+    if (record->is_damaged || !record->type || record->ts_ns > batch->to_ns)
         return false;
     bool needs_thread = record->type < PERFSPY_WIRE_NOTE && record->type != PERFSPY_WIRE_COUNTER;
     return !needs_thread || (record->tid && record->tid <= MAX_TID);
 }
 
-void stream_read(struct stream *stream, struct process_image *image, const struct haul *haul, uint64_t end_ns)
+void stream_read(struct stream *stream, struct process_image *image, const struct batch *batch, uint64_t end_ns)
 {
     struct profile *profile = stream->context->profile;
-    struct cursor bytes = cursor_of(haul->bytes.items, haul->bytes.count);
+    struct cursor bytes = cursor_of(batch->bytes.items, batch->bytes.count);
     bool has_damage = false;
-    profile->lost_events += haul->lost_count;
-    if (haul->lost_count)
-        stream->loss_ns = haul->to_ns;
+    profile->lost_events += batch->lost_count;
+    if (batch->lost_count)
+        stream->loss_ns = batch->to_ns;
     for (struct wire_record record; wire_record_next(&bytes, &record);) {
         bool is_timeless = !record.ts_ns;
         record.ts_ns -= (uint64_t)stream->origin.clock_offset_ns;
-        bool is_inside = record.ts_ns >= haul->from_ns && record.ts_ns <= end_ns;
+        bool is_inside = record.ts_ns >= batch->from_ns && record.ts_ns <= end_ns;
         if (record.type == PERFSPY_WIRE_GAP && !record.is_damaged) {
             if (is_inside || is_timeless)
                 profile->lost_events += open_spans_void(&stream->open, record.tid);
-        } else if (!is_sound(&record, haul)) {
+        } else if (!is_sound(&record, batch)) {
             /* It may have been a beginning or an end, and later ones would pair up wrongly. */
             profile->lost_events += 1 + open_spans_void(&stream->open, 0);
             has_damage = true;

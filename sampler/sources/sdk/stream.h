@@ -2,9 +2,9 @@
 #pragma once
 
 #include "sampler/pipeline/event_source.h"
+#include "sampler/sources/sdk/attachments.h"
 #include "sampler/sources/sdk/inner_tids.h"
 #include "sampler/sources/sdk/open_spans.h"
-#include "sampler/sources/sdk/taps.h"
 
 /* Set the first three, and leave the rest zero. */
 struct stream {
@@ -18,7 +18,7 @@ struct stream {
 };
 
 /* `image` is the process as it was when it wrote them. Records after `end_ns` are left out. */
-void stream_read(struct stream *stream, struct process_image *image, const struct haul *haul, uint64_t end_ns);
+void stream_read(struct stream *stream, struct process_image *image, const struct batch *batch, uint64_t end_ns);
 
 /* Ends the spans that are open. */
 void stream_interrupt(struct stream *stream, struct process_image *image, uint64_t ts_ns);
