@@ -50,7 +50,7 @@ struct followed_process *followed_add(struct followed *followed, pid_t pid, bool
     process->reader_tid = pid;
     read_stat(process);
     process->ended_children_cpu_ns = process->stat.children_cpu_ns;
-    /* It began before we were counting, as while perfspy was suspended. */
+    /* The process began before we were counting, for example while perfspy was suspended. */
     if (followed->counts_cpu && followed->is_counting &&
         process->stat.start_ticks + 1 < followed->counting_since_ticks && update_cpu(followed, process))
         followed->baseline_cpu_ns += process->cpu_ns;

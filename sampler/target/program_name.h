@@ -7,7 +7,7 @@
 /* File names without their folders and versions: "python" and "app.py". */
 struct program_name {
     char binary[64];
-    char script[64]; /* Or module; empty if there is none, or the process has written a title over it. */
+    char script[64]; /* The script or module it runs; empty if none, or if a title overwrote it. */
 };
 
 /* False if the process has gone. */

@@ -5,10 +5,11 @@
 
 #include <linux/types.h>
 
+#include "symbolize/arch/glibc.h"
+
 enum {
     LOCK_MAX_TID = 1 << 22, /* The kernel's limit, so a larger number in a lock is no thread's id. */
 
-    MUTEX_SIZE = 40,
     MUTEX_CONTENDED = 2, /* The value of `lock` while a thread may be asleep on it. */
     MUTEX_TID_MASK = 0x3fffffff,
     /* The bits of a mutex's `kind`. */

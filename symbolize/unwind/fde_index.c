@@ -1,7 +1,6 @@
 #include "symbolize/unwind/fde_index.h"
 
 #include <dwarf.h>
-#include <elfutils/libdw.h>
 #include <stdlib.h>
 #include <string.h>
 

@@ -2,7 +2,6 @@
 
 #include <libunwind.h>
 #include <stdlib.h>
-#include <string.h>
 
 /* libunwind exports this for its own ptrace and core dump front ends, but puts it in no header. */
 #define search_unwind_table UNW_OBJ(dwarf_search_unwind_table)

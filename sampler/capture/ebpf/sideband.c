@@ -3,7 +3,6 @@
 #include <string.h>
 #include <time.h>
 
-#include "base/memory.h"
 #include "sampler/capture/mapped_file.h"
 #include "sampler/kernel_clock.h"
 

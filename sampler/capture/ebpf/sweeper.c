@@ -189,7 +189,7 @@ static bool copy_thread(struct sweeper *sweeper, struct swept_thread *thread, ui
     return thread->is_captured;
 }
 
-/* Those that are about to change go first. */
+/* Threads whose state is about to change go first. */
 static int compare_urgency(const void *a, const void *b)
 {
     return COMPARE((*(struct swept_thread *const *)a)->listing.header.activity,

@@ -7,7 +7,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 
-/* It is ignored by default, so handling it changes nothing for whoever else sends it. */
+/* This signal is ignored by default, so handling it changes nothing for whoever else sends it. */
 #define GUARD_SIGNAL SIGURG
 
 /* Longer than a scheduler tick, so that setting the timer seldom has to reprogram the hardware. */

@@ -3,10 +3,8 @@
 #include <errno.h>
 #include <sched.h>
 #include <signal.h>
-#include <sys/param.h>
 #include <sys/syscall.h>
 
-#include "base/memory.h"
 #include "sampler/capture/ptrace/cpu_ticks.h"
 #include "sampler/capture/ptrace/traced_process.h"
 #include "sampler/target/diagnose.h"

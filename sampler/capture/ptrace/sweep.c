@@ -130,7 +130,7 @@ static void sample_runner(struct traced_process *traced, struct watched_thread *
 {
     bool is_waiting = thread->group == SWEEP_WAITING || thread->group == SWEEP_WAITING_HOLDER;
     thread->stopped_sleep = (struct sleep_site){0};
-    /* One that has only just woken is not worth holding up the polls for. */
+    /* A thread that has only just woken is not worth holding up the polls for. */
     if (thread->group == SWEEP_ASLEEP && only_times_holds(traced) && !traced->sweep_clock->is_single)
         pass_over(traced, thread);
     else if (stops_have_room(traced))
@@ -141,7 +141,8 @@ static void sample_thread(struct traced_process *traced, struct watched_thread *
 {
     const int max_attempts = 3;
     for (int attempt = 0; attempt < max_attempts && is_open(traced, thread); attempt++) {
-        /* It may have changed while we dealt with the others, and stopping a sleeper can restart its timeout. */
+        /* Its state may have changed while we dealt with other threads, and stopping a sleeper can restart its timeout.
+         */
         watched_thread_refresh(thread);
         if (is_swept(traced, thread) || repeat_last_capture(traced, thread, repeats))
             break;
@@ -153,7 +154,7 @@ static void sample_thread(struct traced_process *traced, struct watched_thread *
     }
 }
 
-/* It has been put on a CPU once more than it has left one. */
+/* A thread is on a CPU if it has been put on one once more than it has left one. */
 static bool is_on_cpu(struct traced_process *traced, struct watched_thread *thread)
 {
     struct proc_status status;

@@ -58,7 +58,7 @@ void watched_thread_account(struct watched_thread *thread)
     }
     if (schedule.run_ns != thread->schedule.run_ns || schedule.slices != thread->schedule.slices)
         thread->active_ns = clock_now_ns();
-    /* It can go back when another thread execs and takes over this one's id. */
+    /* CPU time can go back when another thread execs and takes over this one's id. */
     thread->progress_ns = schedule.run_ns > thread->schedule.run_ns ? schedule.run_ns - thread->schedule.run_ns : 0;
     thread->owed_ns += (int64_t)thread->progress_ns;
     thread->schedule = schedule;
@@ -97,7 +97,7 @@ static void look_at(const struct thread_table *table, struct watched_thread *thr
 {
     uint64_t active_ns = thread->active_ns;
     watched_thread_account(thread);
-    /* Its stat is dearer to read. A sleeper that has not been on a CPU since is where it was, and so is a thread that
+    /* `stat` costs more to read. A sleeper that has not been on a CPU since is where it was, and so is a thread that
      * has long waited for one. */
     bool is_waiting =
         thread->stat.state == 'R' && !table->watches_faults && clock_now_ns() - active_ns > STALLED_AFTER_NS;

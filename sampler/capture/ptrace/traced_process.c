@@ -129,7 +129,7 @@ bool traced_process_begin_tick(struct traced_process *traced, uint64_t tick_ns)
     return true;
 }
 
-/* It may have fallen asleep while we dealt with the others, and stopping a sleeper can restart its timeout. */
+/* The thread may have fallen asleep while we dealt with the others, and stopping a sleeper can restart its timeout. */
 static bool is_still_awake(struct watched_thread *thread)
 {
     return watched_thread_read_stat(thread) && thread->stat.state == 'R';
@@ -146,7 +146,7 @@ static void sample_growth(struct traced_process *traced)
         /* Growth must be followed meanwhile, as one long system call can map gigabytes. */
         if (stops_settle(traced, 0, clock_now_ns() + MIN((uint64_t)traced->period_ns / 2, GROWTH_PATIENCE_NS)))
             continue;
-        /* One that is always slow to stop must not keep the others' growth from ever getting a stack. */
+        /* A thread that is always slow to stop must not keep the others' growth from ever getting a stack. */
         traced->first_index = (i + 1) % count;
         return;
     }

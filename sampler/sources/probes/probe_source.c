@@ -173,9 +173,7 @@ static void add_hit(struct probes *self, struct process_image *image, const stru
 static void add_hits(struct probes *self, const struct process_image *closing, uint64_t closed_ns)
 {
     hit_list fresh = inbox_take_hits(&self->watcher.inbox);
-    ARRAY_EACH(hit, &fresh) {
-        ARRAY_PUSH(&self->waiting, *hit);
-    }
+    ARRAY_APPEND(&self->waiting, &fresh);
     free(fresh.items);
     size_t kept = 0;
     ARRAY_EACH(hit, &self->waiting) {
@@ -235,7 +233,7 @@ static void close_image(void *argument, struct process_image *image, uint64_t ts
     inbox_forget_program_time(&self->watcher.inbox, image->pid, ts_ns);
 }
 
-/* It gives up on the hits that have been waiting since `until_ns`. */
+/* Also gives up on the hits that have been waiting since `until_ns`. */
 static void count_lost(struct probes *self, uint64_t until_ns)
 {
     struct profile *profile = self->context->profile;

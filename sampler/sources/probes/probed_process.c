@@ -40,12 +40,7 @@ void probed_process_map(struct probed_process *process, struct probed_file *file
     struct code_range range = {.start = code->start, .end = code->end, .file = file};
     if (!elf_file_load_bias(file->module->file, code->start, code->end, code->file_offset, &range.load_bias))
         return;
-    size_t kept = 0;
-    ARRAY_EACH(earlier, &process->ranges) {
-        if (earlier->start < range.start || earlier->end > range.end)
-            process->ranges.items[kept++] = *earlier;
-    }
-    process->ranges.count = kept;
+    ARRAY_KEEP(earlier, &process->ranges, earlier->start < range.start || earlier->end > range.end);
     ARRAY_PUSH(&process->ranges, range);
     probed_process_add_file(process, file);
 }

@@ -4,13 +4,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/files.h"
 #include "base/memory.h"
 #include "sampler/sources/sdk/wire_buffer.h"
@@ -90,7 +88,7 @@ void liveness_init(struct liveness *liveness, pid_t pid, uint64_t inode)
 {
     pid_t tid = proc_live_thread(pid);
     *liveness = (struct liveness){.pid = pid, .pagemap_fd = file_open(O_RDONLY, "/proc/%d/pagemap", tid)};
-    /* It may have run another program since it announced the buffer. */
+    /* The process may have run another program since it announced the buffer. */
     struct maps maps;
     if (!maps_read(tid, &maps))
         return;

@@ -23,10 +23,10 @@ struct drainer {
     bool is_running;
     uint64_t opened_ns;
 
-    pthread_mutex_t lock; /* For the rest. */
+    pthread_mutex_t lock; /* Guards the members below. */
     struct attachments attachments;
     pid_list pids;           /* In rising order, which mostly has a parent before the child that shares its buffer. */
-    struct map mapped_pages; /* By pid, plus one, as of the last search. */
+    struct map mapped_pages; /* From a pid to its mapped pages plus one, as of the last search. */
     struct map hopeless;     /* Inodes. */
     uint64_t search_ns, full_search_ns;
 };

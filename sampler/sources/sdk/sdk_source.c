@@ -26,7 +26,7 @@ struct sdk {
     struct intake intake;
     struct map feeds;   /* By their origin's id. */
     uint64_t worked_ns; /* By the next call of work(), the pipeline has all that the backend had published by then. */
-    pid_t python_without_sdk; /* One that ended, or was recorded to the end, with no buffer; or 0. */
+    pid_t python_without_sdk; /* A Python process that ended, or was recorded to the end, with no buffer; or 0. */
     bool is_started, has_seen_buffer;
 };
 

@@ -4,7 +4,6 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "base/memory.h"
 #include "sampler/pipeline/thread_naming.h"
 
 enum {
@@ -207,7 +206,7 @@ void stream_read(struct stream *stream, struct process_image *image, const struc
             if (is_inside || is_timeless)
                 profile->lost_events += open_spans_void(&stream->open, record.tid);
         } else if (!is_sound(&record, batch)) {
-            /* It may have been a beginning or an end, and later ones would pair up wrongly. */
+            /* What is missing may have been a span's beginning or end, and later ones would pair up wrongly. */
             profile->lost_events += 1 + open_spans_void(&stream->open, 0);
             has_damage = true;
         } else if (is_inside || record.type == PERFSPY_WIRE_THREAD_NAME) {

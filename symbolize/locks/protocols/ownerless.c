@@ -1,6 +1,7 @@
 /* One word that says free or taken, and no more: a spinlock, an atomic_flag, Rust's Mutex or glibc's internal lock. */
 #include <string.h>
 
+#include "symbolize/arch/glibc.h"
 #include "symbolize/locks/protocol.h"
 #include "symbolize/locks/types.h"
 
@@ -27,7 +28,7 @@ static bool from_type(const struct type *type, struct lock *lock)
     uint64_t size = type_size(*type);
     lock->word_size = (uint32_t)size;
     if (size == sizeof(uint32_t) && type_is_named(*type, "pthread_spinlock_t")) {
-        lock->free_value = 1;
+        lock->free_value = SPINLOCK_FREE_VALUE;
         return true;
     }
     return (size == 1 && type_is_typedef(*type, "atomic_flag", "__val", "_Bool")) || from_rust_type(*type, lock);
