@@ -151,16 +151,17 @@ struct error *options_parse(const option_list *options, char *const *words, stru
     return NULL;
 }
 
+void option_free_array(void *field)
+{
+    free_pointee(field);
+    memset(field, 0, sizeof(void *));
+}
+
 void options_release(const option_list *options, struct invocation *call)
 {
-    /* Two options may share an array, whose first member is the pointer to its items. */
     ARRAY_EACH(option, options) {
-        if (!option->is_list)
-            continue;
-        void *items, *field = (char *)call->settings + option->offset;
-        memcpy(&items, field, sizeof items);
-        memset(field, 0, sizeof items);
-        free(items);
+        if (option->release)
+            option->release((char *)call->settings + option->offset);
     }
     free(call->operands.items);
 }

@@ -23,19 +23,22 @@ struct option_spec {
     struct error *(*store)(const char *value, void *field); /* See option_values.h. NULL for --help. */
     const char *(*choice)(size_t index);                    /* If set, each value that it takes, and then NULL. */
     size_t offset;                                          /* Of its field in the table's struct. */
-    bool is_list;                                           /* The field is an array, which options_release() frees. */
+    void (*release)(void *field);                           /* Or NULL. FIELD() sets it for an array. */
 
     const char *heading; /* In --help, of the options that follow. */
     const struct option_spec *table;
 };
 
+/* Leaves it safe to free again, as two options may share an array. */
+void option_free_array(void *field);
+
 /* For the rows of a table. Define SETTINGS as the type of its struct first. */
 #define MEMBER(member) (((SETTINGS *)0)->member)
 #define FIELD(member) \
-    .offset = offsetof(SETTINGS, member), .is_list = _Generic(MEMBER(member), text_list \
-                                                              : true, pid_list \
-                                                              : true, default \
-                                                              : false)
+    .offset = offsetof(SETTINGS, member), .release = _Generic(MEMBER(member), text_list \
+                                                              : option_free_array, pid_list \
+                                                              : option_free_array, default \
+                                                              : NULL)
 #define FLAG(member) FIELD(member), .store = store_true
 #define VALUE(name, function, member) .value_name = (name), .store = (function), FIELD(member)
 #define INCLUDE(name, member) \
