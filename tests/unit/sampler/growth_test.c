@@ -14,8 +14,8 @@ static const struct stopped_thread in_sleep = {.is_in_call = true, .system_call 
 
 static uint64_t now_ns;
 static struct proc_stat process;
-static struct watched_thread threads[2], *const first = &threads[0], *const second = &threads[1];
-static struct thread_table table = {.pid = 1, .threads = {.items = threads, .count = 2}};
+static struct watched_thread *first, *second;
+static struct thread_table table = {.pid = 1};
 static const struct sampling sampling = {.rate_hz = NS_PER_S / PERIOD_NS};
 static struct backend_context context = {.sampling = &sampling};
 static struct growth_watch watch;
@@ -38,14 +38,17 @@ static void start(void)
     cr_assert_null(event_queue_init(&context.queue));
     now_ns = 100 * NS_PER_S;
     process.resident_bytes = PAGES(1000);
-    *first = (struct watched_thread){.tid = 1, .stat.state = 'R'};
-    *second = (struct watched_thread){.tid = 2, .stat.state = 'R'};
+    for (pid_t tid = 1; tid <= 2; tid++)
+        ARRAY_PUSH(&table.threads, (struct watched_thread){.tid = tid, .stat.state = 'R'});
+    first = &table.threads.items[0];
+    second = &table.threads.items[1];
     watch = (struct growth_watch){&context, &host, &table, .update_threads = update_threads};
     growth_watch_start(&watch, &process, false);
 }
 
 static void finish(void)
 {
+    free(table.threads.items);
     event_queue_deinit(&context.queue);
 }
 
