@@ -78,6 +78,12 @@ static void print_formats(FILE *out, const struct profile *profile, const char *
             save(prefix, names[i], bytes, size);
         print_digest(out, names[i], bytes, remove_own_version(bytes, size));
     }
+    /* Its bytes depend on the version of SQLite, so it has no digest. */
+    if (prefix) {
+        size_t size;
+        AUTO_FREE char *bytes = render(profile, "perfspy", &size);
+        save(prefix, "perfspy", bytes, size);
+    }
 }
 
 static void print_thread(FILE *out, const struct profile *profile, uint32_t id)
