@@ -52,10 +52,10 @@ static void play(const uint8_t *data, size_t size, struct stream *stream, struct
         data += sizeof change + count;
         size -= sizeof change + count;
 
-        struct haul haul = {.to_ns = END_NS};
-        haul.lost_count = wire_buffer_drain(buffer, change.is_last, &haul.bytes);
-        stream_read(stream, image, &haul, END_NS);
-        free(haul.bytes.items);
+        struct batch batch = {.to_ns = END_NS};
+        batch.lost_count = wire_buffer_drain(buffer, change.is_last, &batch.bytes);
+        stream_read(stream, image, &batch, END_NS);
+        free(batch.bytes.items);
     }
     stream_interrupt(stream, image, END_NS);
 }
