@@ -4,7 +4,6 @@
 
 #include "base/memory.h"
 #include "base/spelling.h"
-#include "cmd/cli/help.h"
 
 extern const struct command record_command, dump_command, locks_command, top_command, watch_command, render_command,
     report_command, query_command, diff_command, snapshot_command, check_command, doctor_command, completions_command,
@@ -59,12 +58,12 @@ static struct error *parse(const struct command *command, const option_list *opt
 
 struct error *command_run_with(const struct command *command, char *const *words, int *status)
 {
-    CLEANUP(option_list_deinit) option_list options = options_flatten(command->options);
+    AUTO_FREE option_list options = options_flatten(command->options);
     AUTO_FREE void *settings = must_zalloc(command->settings_size);
     struct invocation call = {.settings = settings};
     struct error *error = parse(command, &options, words, &call);
     if (!error && call.wants_help) {
-        help_print_command(command);
+        command_print_help(command);
     } else if (!error) {
         CLEANUP(signals_deinit) struct signals signals;
         signals_init(&signals);

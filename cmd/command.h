@@ -31,6 +31,7 @@ struct command {
 extern const struct command *const commands[];
 
 MUST_CHECK struct error *command_find(const char *name, const struct command **command);
+void command_print_help(const struct command *command);
 
 /* Parses the words after the command's name, and runs it or prints its help. */
 MUST_CHECK struct error *command_run_with(const struct command *command, char *const *words, int *status);

@@ -67,7 +67,7 @@ static void print_bash_cases(const struct command *command)
                                           [OFFER_FILES] = "compopt -o default",
                                           [OFFER_FOLDERS] = "compopt -o dirnames",
                                           [OFFER_PIDS] = "words=$(cd /proc && echo [0-9]*)"};
-    CLEANUP(option_list_deinit) option_list options = options_flatten(command->options);
+    AUTO_FREE option_list options = options_flatten(command->options);
     ARRAY_EACH(option, &options) {
         if (!option->value_name || option->implied)
             continue;
@@ -164,7 +164,7 @@ static void print_zsh(void)
          "case $words[1] in");
     COMMAND_EACH(command) {
         printf("%s)\n    _arguments -s", (*command)->name);
-        CLEANUP(option_list_deinit) option_list options = options_flatten((*command)->options);
+        AUTO_FREE option_list options = options_flatten((*command)->options);
         ARRAY_EACH(option, &options) {
             print_zsh_option(option);
         }
@@ -227,7 +227,7 @@ static void print_fish(void)
             print_choices((*command)->operand_choice);
             puts("'");
         }
-        CLEANUP(option_list_deinit) option_list options = options_flatten((*command)->options);
+        AUTO_FREE option_list options = options_flatten((*command)->options);
         ARRAY_EACH(option, &options) {
             print_fish_option(*command, option);
         }

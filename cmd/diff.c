@@ -2,11 +2,10 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "base/output/output_file.h"
 #include "cmd/cli/messages.h"
 #include "cmd/command.h"
 #include "cmd/session/inputs.h"
-#include "cmd/session/rendering.h"
+#include "cmd/session/outputs.h"
 #include "render/report/diff_report.h"
 
 struct diff_settings {
@@ -19,22 +18,28 @@ struct diff_settings {
     bool normalizes;
 };
 
-struct diff_output {
-    struct output_file *file;
+struct diff_job {
     const struct format *format;
     const struct diff_report *report;
 };
 
-typedef ARRAY(struct diff_output) output_list;
-
 /* `name` is NULL to go by the file's ending. */
-static struct error *choose_format(struct diff_output *output, const char *name)
+static struct error *add_output(struct outputs *outputs, const char *path, const char *name,
+                                const struct diff_settings *settings)
 {
-    const char *path = output_file_path(output->file);
-    output->format = name ? format_find(RESULT_DIFF, name) : format_find_by_path(RESULT_DIFF, path);
-    if (!output->format && !name && output_file_is_direct(output->file))
-        output->format = format_find(RESULT_DIFF, "text");
-    if (output->format)
+    struct output_file *file;
+    TRY(inputs_check_output(&settings->inputs, path));
+    TRY(output_file_open(path, &file));
+    const struct format *format = format_choose(RESULT_DIFF, name, path, output_file_is_direct(file));
+    ARRAY_PUSH(&outputs->list, (struct output){.file = file, .format = format});
+    for (const struct output *other = outputs->list.items; other->file != file; other++) {
+        if (!output_file_collides(other->file, file))
+            continue;
+        if (settings->messages.json && other == outputs->list.items)
+            return error_hint(error_usage("--json and -o %s both need stdout", path), "Leave out one of them.");
+        return error_usage("-o %s and -o %s would write one file", output_file_path(other->file), path);
+    }
+    if (format)
         return NULL;
     AUTO_FREE char *known = format_list(RESULT_DIFF, "or");
     return error_hint(name ? error_usage("--format: a diff has no format called '%s'", name)
@@ -42,25 +47,7 @@ static struct error *choose_format(struct diff_output *output, const char *name)
                       "A diff is written as %s.", known);
 }
 
-static struct error *add_output(output_list *outputs, const char *path, const char *format,
-                                const struct diff_settings *settings)
-{
-    struct diff_output output = {0};
-    TRY(inputs_check_output(&settings->inputs, path));
-    TRY(output_file_open(path, &output.file));
-    ARRAY_PUSH(outputs, output);
-    struct diff_output *added = &outputs->items[outputs->count - 1];
-    for (const struct diff_output *other = outputs->items; other < added; other++) {
-        if (!output_file_collides(other->file, added->file))
-            continue;
-        if (settings->messages.json && other == outputs->items)
-            return error_hint(error_usage("--json and -o %s both need stdout", path), "Leave out one of them.");
-        return error_usage("-o %s and -o %s would write one file", output_file_path(other->file), path);
-    }
-    return choose_format(added, format);
-}
-
-static struct error *open_outputs(output_list *outputs, const struct diff_settings *settings)
+static struct error *open_outputs(struct outputs *outputs, const struct diff_settings *settings)
 {
     const char *format = settings->format_name;
     if (!settings->paths.count && settings->messages.json && format && strcmp(format, "json") != 0)
@@ -73,36 +60,24 @@ static struct error *open_outputs(output_list *outputs, const struct diff_settin
     return NULL;
 }
 
-static void output_list_deinit(output_list *outputs)
-{
-    ARRAY_EACH(output, outputs) {
-        output_file_close(output->file);
-    }
-    free(outputs->items);
-}
-
 static struct error *write_output(FILE *stream, void *context)
 {
-    const struct diff_output *output = context;
-    output->format->write_diff(output->report, stream);
+    const struct diff_job *job = context;
+    job->format->write_diff(job->report, stream);
     return NULL;
 }
 
 /* Returns whether all were written. */
-static bool write_outputs(output_list *outputs, const struct diff_report *report, bool is_quiet)
+static bool write_outputs(struct outputs *outputs, const struct diff_report *report, bool is_quiet)
 {
     bool is_complete = true, has_shown_notes = false;
-    ARRAY_EACH(output, outputs) {
-        output->report = report;
-        struct error *error = output_file_write(output->file, write_output, output);
-        if (error) {
+    ARRAY_EACH(output, &outputs->list) {
+        if (message_error(output_file_write(output->file, write_output, &(struct diff_job){output->format, report})))
             is_complete = false;
-            message_error(error);
-        } else if (output_file_is_stdout(output->file)) {
+        else if (output_file_is_stdout(output->file))
             has_shown_notes |= output->format->write_diff == diff_write_text;
-        } else if (!is_quiet) {
+        else if (!is_quiet)
             message_print("wrote %s", output_file_path(output->file));
-        }
     }
     if (!has_shown_notes)
         message_notes(&report->diff->sums[SIDE_NEW]);
@@ -124,7 +99,7 @@ static struct error *run_diff(struct invocation *call)
         return error_hint(error_usage("diff needs two profiles, the old one and then the new one"),
                           "For example: perfspy diff before.perfspy after.perfspy. One of them may be - for stdin.");
     TRY(inputs_check_usage(&settings->inputs));
-    CLEANUP(output_list_deinit) output_list outputs = {0};
+    CLEANUP(outputs_deinit) struct outputs outputs = {0};
     TRY(open_outputs(&outputs, settings));
 
     CLEANUP(profile_deinit) struct profile before;

@@ -4,8 +4,8 @@
 #include "base/memory.h"
 #include "cmd/cli/messages.h"
 #include "cmd/command.h"
-#include "cmd/session/recorder_setup.h"
 #include "render/report/dump_report.h"
+#include "sampler/inspect.h"
 
 struct dump_settings {
     struct recording_settings recording;
@@ -23,14 +23,13 @@ static struct error *check_usage(const struct recording_settings *settings)
 }
 
 /* Ctrl-Z must wait, or a thread that we have stopped would stay stopped with us. */
-static struct error *inspect_without_pause(const struct recording_settings *settings, const pid_list *pids,
-                                           struct inspection *inspection)
+static struct error *inspect_without_pause(struct recorder_options options, struct inspection *inspection)
 {
     sigset_t stop, before;
     sigemptyset(&stop);
     sigaddset(&stop, SIGTSTP);
     pthread_sigmask(SIG_BLOCK, &stop, &before);
-    struct error *error = recorder_setup_inspect(settings, pids, inspection);
+    struct error *error = inspect(&options, inspection);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return error;
 }
@@ -39,7 +38,7 @@ struct error *dump_processes(const struct recording_settings *settings, const st
                              const pid_list *pids, const char *program, void (*print_json)(json_t *))
 {
     CLEANUP(inspection_deinit) struct inspection inspection = {0};
-    TRY(inspect_without_pause(settings, pids, &inspection));
+    TRY(inspect_without_pause(recording_to_recorder(settings, pids), &inspection));
     if (!inspection.threads.count && settings->sampling.thread_globs.count)
         return error_hint(error_new("no thread of %s matches --thread", program),
                           "Leave out --thread to see their names and ids.");

@@ -86,8 +86,7 @@ static struct error *run_record(struct invocation *call)
     struct error *error = recording_run(&recording);
     bool is_complete = !error && deliver(settings, &target, &profile, &outputs);
     /* Reported now, as a launched command may run for long yet. */
-    if (error)
-        message_error(error);
+    message_error(error);
     TRY(recording_finish(&recording, &call->status));
     if (!is_complete)
         call->status = STATUS_FAILED;

@@ -65,11 +65,10 @@ static struct error *suggest(struct error *error, const char *heading, function_
 {
     function_list_sort_by_total(candidates);
     AUTO_FREE char *hint = must_strdup(heading);
-    for (size_t i = 0; i < candidates->count && i <= MAX_SUGGESTIONS; i++) {
-        AUTO_FREE char *earlier = hint;
-        hint = i < MAX_SUGGESTIONS ? must_format("%s\n  %s", earlier, candidates->items[i].name)
-                                   : must_format("%s\n  and %zu more", earlier, candidates->count - i);
-    }
+    for (size_t i = 0; i < candidates->count && i < MAX_SUGGESTIONS; i++)
+        must_append(&hint, "\n  %s", candidates->items[i].name);
+    if (candidates->count > MAX_SUGGESTIONS)
+        must_append(&hint, "\n  and %zu more", candidates->count - MAX_SUGGESTIONS);
     return error_hint(error, "%s", hint);
 }
 

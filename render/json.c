@@ -10,9 +10,7 @@ char *json_quote(const char *bytes)
 {
     AUTO_FREE char *text = text_printable(bytes);
     json_t *string = json_string(text);
-    size_t size = json_dumpb(string, NULL, 0, JSON_ENCODE_ANY);
-    char *quoted = must_zalloc(size + 1);
-    json_dumpb(string, quoted, size, JSON_ENCODE_ANY);
+    char *quoted = json_dumps(string, JSON_ENCODE_ANY);
     json_decref(string);
     return quoted;
 }

@@ -73,14 +73,21 @@ const struct format *format_find_by_path(enum result_kind kind, const char *path
     return NULL;
 }
 
+const struct format *format_choose(enum result_kind kind, const char *name, const char *path, bool is_direct)
+{
+    if (name)
+        return format_find(kind, name);
+    return format_find_by_path(kind, path)
+               ?: is_direct ? format_find(kind, kind == RESULT_PROFILE ? "folded" : "text")
+                            : NULL;
+}
+
 char *format_list(enum result_kind kind, const char *conjunction)
 {
     char *list = NULL;
     for (const struct format *format = NULL; (format = next_format(kind, format));) {
-        AUTO_FREE char *earlier = list;
         AUTO_FREE char *joint = next_format(kind, format) ? must_strdup(", ") : must_format(" %s ", conjunction);
-        list =
-            must_format("%s%s%s (%s)", earlier ?: "", earlier ? joint : "", format_name(format), format_ending(format));
+        must_append(&list, "%s%s (%s)", list ? joint : "", format_name(format), format_ending(format));
     }
     return list;
 }
@@ -91,10 +98,8 @@ static char *list_spellings(bool lists_endings)
     char *list = NULL;
     for (const struct format *format = NULL; (format = next_format(RESULT_PROFILE, format));) {
         const char *const *words = lists_endings ? format->endings : format->names;
-        for (size_t i = 0; i < FORMAT_MAX_SPELLINGS && words[i]; i++) {
-            AUTO_FREE char *earlier = list;
-            list = earlier ? must_format("%s, %s", earlier, words[i]) : must_strdup(words[i]);
-        }
+        for (size_t i = 0; i < FORMAT_MAX_SPELLINGS && words[i]; i++)
+            must_append(&list, "%s%s", list ? ", " : "", words[i]);
     }
     return list;
 }

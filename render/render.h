@@ -66,6 +66,9 @@ struct format {
 const struct format *format_find(enum result_kind kind, const char *name);
 const struct format *format_find_by_path(enum result_kind kind, const char *path);
 
+/* By `name`, or if that is NULL by `path`. Stdout and devices (`is_direct`) have no ending, and get lines of text. */
+const struct format *format_choose(enum result_kind kind, const char *name, const char *path, bool is_direct);
+
 /* Such as "text (.txt), json (.json) or markdown (.md)", where "or" is the `conjunction`. The caller frees it. */
 char *format_list(enum result_kind kind, const char *conjunction);
 

@@ -6,28 +6,14 @@
 #include "base/memory.h"
 #include "base/text.h"
 
-static const char *entity_of(char byte)
-{
-    switch (byte) {
-    case '&':
-        return "&amp;";
-    case '<':
-        return "&lt;";
-    case '>':
-        return "&gt;";
-    case '"':
-        return "&quot;";
-    default:
-        return NULL;
-    }
-}
+static const char *const entities[UINT8_MAX + 1] = {['&'] = "&amp;", ['<'] = "&lt;", ['>'] = "&gt;", ['"'] = "&quot;"};
 
 void xml_write_shortened(FILE *stream, const char *bytes, size_t max_characters)
 {
     AUTO_FREE char *text = text_printable(bytes);
     const char *unwritten = text, *next = text;
     for (size_t characters = 0; *next && characters < max_characters; characters++) {
-        const char *entity = entity_of(*next);
+        const char *entity = entities[(uint8_t)*next];
         if (entity) {
             fwrite(unwritten, 1, (size_t)(next - unwritten), stream);
             fputs(entity, stream);

@@ -48,7 +48,7 @@ static void check_deinit(struct check *check)
 {
     budget_list_deinit(&check->budgets);
     shell_words_deinit(&check->against);
-    check_outputs_deinit(&check->outputs);
+    outputs_deinit(&check->outputs.files);
     output_file_close(check->update);
     comparison_deinit(&check->comparison);
     snapshot_deinit(&check->before);

@@ -12,13 +12,6 @@ static struct error *list_formats(struct error *error)
     return error_hint(error, "The formats of a check are %s. The ending picks one, and -f overrides it.", known);
 }
 
-static const struct format *choose_format(const struct output_file *file, const char *name)
-{
-    const struct format *format =
-        name ? format_find(RESULT_CHECK, name) : format_find_by_path(RESULT_CHECK, output_file_path(file));
-    return !format && output_file_is_direct(file) ? format_find(RESULT_CHECK, "text") : format;
-}
-
 static bool would_replace(const struct output_file *file, const char *input_path)
 {
     struct stat input, output;
@@ -47,23 +40,16 @@ static struct error *check_not_replaced(const struct output_file *file, const ch
 
 static struct error *add_output(struct check_outputs *outputs, const char *path)
 {
-    struct output_file *file;
-    TRY(output_file_open(path, &file));
-    const struct format *format = choose_format(file, outputs->format_name);
-    ARRAY_PUSH(&outputs->list, (struct check_output){file, format});
-    for (size_t i = 0; i + 1 < outputs->list.count; i++) {
-        const struct output_file *earlier = outputs->list.items[i].file;
-        if (output_file_collides(earlier, file))
-            return error_hint(error_usage("-o %s and -o %s are the same file", output_file_path(earlier), path),
-                              "Give each output a path of its own.");
-    }
-    TRY(check_not_replaced(file, outputs->baseline_path));
+    struct output *added;
+    TRY(outputs_add_file(&outputs->files, path, &added));
+    TRY(check_not_replaced(added->file, outputs->baseline_path));
     ARRAY_EACH(operand, &outputs->operands) {
-        TRY(check_not_replaced(file, *operand));
+        TRY(check_not_replaced(added->file, *operand));
     }
-    if (outputs->json && output_file_is_stdout(file))
+    if (outputs->json && output_file_is_stdout(added->file))
         return error_hint(error_usage("--json and -o %s both need stdout", path), "Write that output to a file.");
-    return format ? NULL : list_formats(error_usage("the ending of %s does not tell its format", path));
+    added->format = format_choose(RESULT_CHECK, outputs->format_name, path, added->is_direct);
+    return added->format ? NULL : list_formats(error_usage("the ending of %s does not tell its format", path));
 }
 
 struct error *check_outputs_open(struct check_outputs *outputs)
@@ -79,14 +65,6 @@ struct error *check_outputs_open(struct check_outputs *outputs)
     return NULL;
 }
 
-void check_outputs_deinit(struct check_outputs *outputs)
-{
-    ARRAY_EACH(output, &outputs->list) {
-        output_file_close(output->file);
-    }
-    free(outputs->list.items);
-}
-
 struct job {
     check_writer *write;
     const struct check_result *result;
@@ -99,7 +77,7 @@ static struct error *run_job(FILE *stream, void *context)
     return NULL;
 }
 
-static struct error *write_output(struct check_output output, const struct check_result *result, bool is_quiet)
+static struct error *write_output(struct output output, const struct check_result *result, bool is_quiet)
 {
     struct job job = {output.format->write_check, result};
     if (job.write == check_write_text && is_quiet && output_file_is_stdout(output.file))
@@ -111,27 +89,20 @@ static struct error *print_result(const struct check_outputs *outputs, const str
 {
     /* With no -o, -f can only be meant for stdout. */
     const char *asked = outputs->paths.count ? NULL : outputs->format_name;
-    struct check_output output = {.format = format_find(RESULT_CHECK, outputs->json ? "json" : asked ?: "text")};
+    struct output output = {.format = format_find(RESULT_CHECK, outputs->json ? "json" : asked ?: "text")};
     TRY(output_file_open("-", &output.file));
     struct error *error = write_output(output, result, outputs->quiet);
     output_file_close(output.file);
     return error;
 }
 
-static bool succeeded(struct error *error)
-{
-    if (!error)
-        return true;
-    message_error(error);
-    return false;
-}
-
 bool check_outputs_write(const struct check_outputs *outputs, const struct check_result *result)
 {
-    bool is_printed = false, is_complete = true;
-    ARRAY_EACH(output, &outputs->list) {
-        is_printed |= output_file_is_stdout(output->file);
-        is_complete &= succeeded(write_output(*output, result, outputs->quiet));
+    bool has_failed = false;
+    ARRAY_EACH(output, &outputs->files.list) {
+        has_failed |= message_error(write_output(*output, result, outputs->quiet));
     }
-    return (is_printed || succeeded(print_result(outputs, result))) && is_complete;
+    if (!outputs_use_stdout(&outputs->files))
+        has_failed |= message_error(print_result(outputs, result));
+    return !has_failed;
 }

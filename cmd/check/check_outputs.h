@@ -1,16 +1,10 @@
 /* How `perfspy check` gives its result: on stdout, and in the files that -o asks for. */
 #pragma once
 
-#include "base/output/output_file.h"
-#include "cmd/cli/options.h"
+#include "cmd/session/outputs.h"
 #include "render/report/check/check_report.h"
 
-struct check_output {
-    struct output_file *file;
-    const struct format *format;
-};
-
-/* Set what the command line asked for, and leave `list` empty. The texts are borrowed. */
+/* Set what the command line asked for, and leave `files` empty. The texts are borrowed. */
 struct check_outputs {
     text_list paths;
     const char *format_name; /* NULL to go by each path's ending. */
@@ -20,12 +14,11 @@ struct check_outputs {
     const char *baseline_path; /* Or NULL. */
     text_list operands;
 
-    ARRAY(struct check_output) list;
+    struct outputs files;
 };
 
-/* Finds each one's format, and checks that it can be written. Call check_outputs_deinit() even if this fails. */
+/* Finds each one's format, and checks that it can be written. Release `files` even if this fails. */
 MUST_CHECK struct error *check_outputs_open(struct check_outputs *outputs);
-void check_outputs_deinit(struct check_outputs *outputs);
 
 /* Prints the result, and writes all the files that it can. Prints each failure, and returns whether there was none. */
 bool check_outputs_write(const struct check_outputs *outputs, const struct check_result *result);

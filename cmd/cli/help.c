@@ -1,8 +1,8 @@
-#include "cmd/cli/help.h"
-
+/* perfspy help, and --help: prints the tables of commands and options. */
 #include <stdio.h>
 
 #include "base/memory.h"
+#include "cmd/command.h"
 
 enum {
     HELP_COLUMN = 27
@@ -22,10 +22,10 @@ static void print_option(const struct option_spec *option)
     putchar('\n');
 }
 
-void help_print_command(const struct command *command)
+void command_print_help(const struct command *command)
 {
     printf("Usage: perfspy %s %s\n%s.\n", command->name, command->synopsis, command->summary);
-    CLEANUP(option_list_deinit) option_list options = options_flatten(command->options);
+    AUTO_FREE option_list options = options_flatten(command->options);
     ARRAY_EACH(option, &options) {
         if (option->heading)
             printf("\n%s:\n", option->heading);
@@ -54,7 +54,7 @@ static struct error *run_help(struct invocation *call)
     }
     const struct command *command;
     TRY(command_find(call->operands.items[0], &command));
-    help_print_command(command);
+    command_print_help(command);
     return NULL;
 }
 

@@ -30,12 +30,15 @@ void message_detail(const char *format, ...)
     va_end(arguments);
 }
 
-void message_error(struct error *error)
+bool message_error(struct error *error)
 {
+    if (!error)
+        return false;
     message_print("%s", error->message);
     for (char *rest = error->hint; rest;)
         message_detail("%s", strsep(&rest, "\n"));
     error_free(error);
+    return true;
 }
 
 static void print_json(json_t *value, size_t layout)

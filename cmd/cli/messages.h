@@ -18,8 +18,8 @@ void message_print(const char *format, ...) PRINTF_LIKE(1);
 /* An indented line on stderr, which belongs to the message before it. */
 void message_detail(const char *format, ...) PRINTF_LIKE(1);
 
-/* Prints the error and its hint on stderr, and frees it. */
-void message_error(struct error *error);
+/* Prints the error and its hint on stderr, and frees it. Accepts NULL, and returns whether there was an error. */
+bool message_error(struct error *error);
 
 /* Prints the value on stdout, and frees it. */
 void message_json(json_t *value);

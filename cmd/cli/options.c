@@ -35,11 +35,6 @@ option_list options_flatten(const struct option_spec *table)
     return options;
 }
 
-void option_list_deinit(option_list *options)
-{
-    free(options->items);
-}
-
 /* By its letter if `name` is NULL. */
 static const struct option_spec *find_option(const struct parser *parser, const char *name, char letter)
 {

@@ -52,9 +52,8 @@ void option_free_array(void *field);
 typedef ARRAY(struct option_spec) option_list;
 
 /* Only the options, with offsets into the outermost struct. Each has the heading that came just before it, if any.
- * Accepts NULL. */
+ * Accepts NULL. The caller frees the items. */
 option_list options_flatten(const struct option_spec *table);
-void option_list_deinit(option_list *options);
 
 /* One run of a command. */
 struct invocation {

@@ -147,17 +147,9 @@ static void post_target(struct live *live)
     post_status(live, &status);
 }
 
-static void notify(const struct live *live, enum live_event event)
-{
-    if (live->plan.on_event)
-        live->plan.on_event(live->plan.context, event);
-}
-
 static void deliver(struct live *live, struct profile *profile)
 {
     window_add(live->plan.window, profile);
-    if (!live->plan.on_segment)
-        return;
     CLEANUP(segment_release_pointee)
     const struct segment *segment =
         window_next(live->plan.window, window_facts(live->plan.window).newest_serial - 1, 0);
@@ -243,13 +235,13 @@ static struct error *attach(struct live *live)
     live->is_suspended = false;
     live->cut_due_ns = clock_now_ns() + live->plan.segment_ns;
     post_target(live);
-    notify(live, LIVE_ATTACHED);
+    live->plan.on_event(live->plan.context, LIVE_ATTACHED);
     return NULL;
 }
 
 static void complain(const struct live *live, struct error *error, bool is_new)
 {
-    if (error && is_new && !live->plan.owns_terminal)
+    if (is_new && !live->plan.owns_terminal)
         message_error(error);
     else
         error_free(error);
@@ -304,15 +296,14 @@ static void handle_signals(struct live *live)
 {
     for (struct signal_event event; !live->is_ending && signals_next(live->plan.signals, &event);) {
         if (signals_is_request(event.number)) {
-            if (live->plan.on_signal)
-                live->plan.on_signal(live->plan.context, event.number);
+            live->plan.on_signal(live->plan.context, event.number);
         } else if (event.number == SIGTSTP) {
             bool has_paused = suspend(live);
-            notify(live, LIVE_SUSPENDING);
+            live->plan.on_event(live->plan.context, LIVE_SUSPENDING);
             signals_stop_self();
             if (has_paused)
                 resume(live);
-            notify(live, LIVE_CONTINUED);
+            live->plan.on_event(live->plan.context, LIVE_CONTINUED);
         } else {
             live->recording.stop_signal = event;
             live->is_ending = true;
@@ -364,7 +355,7 @@ static struct error *follow_target(struct live *live)
     struct error *error = detach(live);
     if (live->plan.waits)
         complain(live, TAKE_POINTER(error), true);
-    notify(live, LIVE_TARGET_GONE);
+    live->plan.on_event(live->plan.context, LIVE_TARGET_GONE);
     return error;
 }
 
@@ -389,7 +380,7 @@ static struct error *run_loop(struct live *live)
             TRY(follow_target(live));
         else if (live_status(live).state == LIVE_WAITING && clock_now_ns() >= live->search.due_ns)
             TRY(look_for_target(live));
-        live->is_ending |= !live->is_ending && plan->on_wake && !plan->on_wake(plan->context);
+        live->is_ending |= !live->is_ending && !plan->on_wake(plan->context);
     }
     return NULL;
 }

@@ -32,8 +32,8 @@ enum live_event {
     LIVE_CONTINUED
 };
 
-/* Whatever this points to must outlive the run. The functions are called on the thread that runs it, and any may be
- * NULL. While one takes its time, samples queue up and none is lost. */
+/* Whatever this points to must outlive the run. The functions are called on the thread that runs it. While one takes
+ * its time, samples queue up and none is lost. */
 struct live_plan {
     const struct recording_settings *settings; /* With any --config applied. --duration ends the whole run. */
     const struct render_options *render;       /* For the title, and the view of live_dump(). */

@@ -76,9 +76,8 @@ static void list_hold(void *context, const struct profile *profile, const struct
 }
 
 /* In `perfspy locks | head`, nobody would be left to read the rest. */
-static bool can_still_write(struct profile *profile, void *context)
+static bool can_still_write(void *context)
 {
-    (void)profile;
     const struct listing *listing = context;
     return !listing->log_error && !ferror(stdout);
 }
@@ -185,13 +184,9 @@ static struct error *watch(struct listing *listing, const struct target *target,
     struct error *error = recording_run(&recording);
     bool is_complete = !error && deliver(listing, target, &profile);
     /* Reported now, as a launched command may run for long yet. */
-    bool has_failed = !is_complete || listing->log_error;
-    if (error) {
-        message_error(error);
+    if (message_error(error))
         hold_log_abandon(&listing->log);
-    }
-    if (listing->log_error)
-        message_error(TAKE_POINTER(listing->log_error));
+    bool has_failed = message_error(TAKE_POINTER(listing->log_error)) || !is_complete;
     TRY(recording_finish(&recording, status));
     if (has_failed)
         *status = STATUS_FAILED;

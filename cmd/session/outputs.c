@@ -12,24 +12,27 @@ enum {
     MAX_PROGRAM_LENGTH = 64
 };
 
-static struct error *add_output(struct outputs *outputs, const char *path, const struct format *format)
+struct error *outputs_add_file(struct outputs *outputs, const char *path, struct output **added)
 {
     struct output_file *file;
     TRY(output_file_open(path, &file));
-    ARRAY_PUSH(&outputs->list,
-               (struct output){.file = file, .format = format, .is_direct = output_file_is_direct(file)});
-    struct output *added = &outputs->list.items[outputs->list.count - 1];
-    for (const struct output *earlier = outputs->list.items; earlier < added; earlier++)
+    ARRAY_PUSH(&outputs->list, (struct output){.file = file, .is_direct = output_file_is_direct(file)});
+    *added = &outputs->list.items[outputs->list.count - 1];
+    for (const struct output *earlier = outputs->list.items; earlier < *added; earlier++)
         if (output_file_collides(earlier->file, file))
             return error_hint(error_usage("-o %s and -o %s are the same file", output_file_path(earlier->file), path),
                               "Give each output a path of its own.");
-    /* Stdout and devices have no ending, and what reads them most likely wants lines of text. */
-    if (!format && added->is_direct)
-        added->format =
-            format_find_by_path(RESULT_PROFILE, output_file_path(file)) ?: format_find(RESULT_PROFILE, "folded");
-    else if (!format)
-        TRY(format_from_path(output_file_path(file), &added->format));
-    if (added->format->is_database && !output_file_is_direct(file) && profile_database_is_being_written(path))
+    return NULL;
+}
+
+static struct error *add_output(struct outputs *outputs, const char *path, const struct format *format)
+{
+    struct output *added;
+    TRY(outputs_add_file(outputs, path, &added));
+    added->format = format ?: format_choose(RESULT_PROFILE, NULL, path, added->is_direct);
+    if (!added->format)
+        TRY(format_from_path(path, &added->format));
+    if (added->format->is_database && !added->is_direct && profile_database_is_being_written(path))
         return error_hint(error_new("cannot write %s: it is still being recorded", path),
                           "Choose another path with -o.");
     return NULL;
@@ -182,10 +185,8 @@ size_t outputs_write_each(struct outputs *outputs, const struct profile *profile
     for (int pass = 0; pass < 2; pass++) {
         ARRAY_EACH(output, &outputs->list) {
             bool is_late = format_needs_timeline(output->format) && !output->format->is_database;
-            struct error *error = is_late == pass ? write_output(output, job) : NULL;
-            failures += error != NULL;
-            if (error)
-                message_error(error);
+            if (is_late == pass)
+                failures += message_error(write_output(output, job));
         }
     }
     return failures;

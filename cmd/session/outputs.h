@@ -33,6 +33,9 @@ struct outputs {
 MUST_CHECK struct error *outputs_open(struct outputs *outputs, const struct output_settings *settings,
                                       bool prints_json);
 
+/* Adds one file, and leaves its format to the caller. Fails if it cannot be written, or is in the set already. */
+MUST_CHECK struct error *outputs_add_file(struct outputs *outputs, const char *path, struct output **added);
+
 /* Adds a file that does not exist yet, named from `stem` and the format's ending. A NULL format is a flamegraph. */
 MUST_CHECK struct error *outputs_add_new(struct outputs *outputs, const char *stem, const struct format *format);
 

@@ -12,12 +12,12 @@
 #include "base/memory.h"
 #include "cmd/cli/messages.h"
 #include "cmd/session/memory_guard.h"
-#include "cmd/session/recorder_setup.h"
 #include "sampler/target/diagnose.h"
 
 #define LONGEST_SLEEP_NS (250 * NS_PER_MS)
 #define SAVE_INTERVAL_NS (200 * NS_PER_MS) /* With the longest sleep, a kill loses less than half a second. */
 #define KEEP_OLD_FILES_NS NS_PER_S
+#define RECALL_NS (5 * NS_PER_S)
 
 static bool is_launched(const struct recording *recording)
 {
@@ -50,6 +50,33 @@ static void choose_sdk_address(struct recording *recording)
     if (getrandom(&secret, sizeof secret, GRND_NONBLOCK) != sizeof secret)
         secret = clock_now_ns();
     snprintf(recording->sdk_address, sizeof recording->sdk_address, "perfspy-%d-%016" PRIx64, getpid(), secret);
+}
+
+static struct error *start_recorder(struct recording *recording)
+{
+    const struct recording_plan *plan = &recording->plan;
+    struct recorder_options *options = &recording->options;
+    *options = recording_to_recorder(plan->settings, &recording->pids);
+    options->scope.is_launched = plan->target->command != NULL;
+    options->sampling.has_timeline = recording->profile->has_timeline;
+    options->trace.address = *recording->sdk_address ? recording->sdk_address : NULL;
+    options->threads.keeps_apart = plan->keep_threads_apart;
+    options->sampling.is_endless = plan->is_endless;
+    options->sampling.recall_ns = plan->is_endless ? RECALL_NS : 0;
+    options->cache = plan->cache;
+    options->calibration = plan->calibration;
+    struct lock_options *locks = &options->locks;
+    if (plan->on_hold) {
+        options->sampling.mode = MODE_WALL;
+        locks->is_wanted = locks->lists_holds = true;
+        locks->role = LOCK_ROLE_HOLDER;
+        locks->on_hold = plan->on_hold;
+        locks->context = plan->context;
+    } else if (locks->is_wanted && options->sampling.has_timeline) {
+        /* Whoever reads the profile can leave out the uncontended holds, but could not put them back. */
+        locks->times_holds = locks->lists_uncontended = true;
+    }
+    return recorder_start(options, recording->profile, &recording->recorder);
 }
 
 static struct error *release_command(struct recording *recording)
@@ -102,7 +129,7 @@ struct error *recording_start(struct recording *recording, const struct recordin
         choose_sdk_address(recording);
     struct error *error = plan->target->command ? prepare_command(recording) : NULL;
     if (!error)
-        error = recorder_setup_start(recording);
+        error = start_recorder(recording);
     if (!error && is_launched(recording))
         error = release_command(recording);
     if (error) {
@@ -213,7 +240,7 @@ struct error *recording_run(struct recording *recording)
         recorder_work(recording->recorder);
         progress_update(&recording->progress, recording->profile, duration_ns);
         if (!has_memory_left(recording, &guard) || !save_if_due(recording) ||
-            (plan->on_wake && !plan->on_wake(recording->profile, plan->context)))
+            (plan->on_wake && !plan->on_wake(plan->context)))
             break;
     }
     memory_guard_release();

@@ -27,7 +27,7 @@ struct recording_plan {
     bool is_endless; /* The caller takes the place of recording_run(), and cuts segments: see recorder_cut(). */
 
     /* If set, called whenever the profile may have grown, and several times a second. Returns whether to go on. */
-    bool (*on_wake)(struct profile *profile, void *context);
+    bool (*on_wake)(void *context);
 
     /* If set, called once when a launched command has ended, before sampling stops and before `pid` is reaped. */
     void (*on_exit)(pid_t pid, void *context);
@@ -42,7 +42,7 @@ struct recording {
     struct recording_plan plan;
     struct profile *profile;
     pid_list pids;                   /* The processes to sample. It does not own its items. */
-    struct recorder_options options; /* Kept for the recorder: see recorder_setup.h. */
+    struct recorder_options options; /* The recorder points to these. */
     struct recorder *recorder;
     struct launch launch; /* Its pid is 0 if we attached. */
     struct launch_environment environment;

@@ -107,3 +107,35 @@ struct error *recording_check_usage(const struct recording_settings *settings)
                           sampling->kernel ? "--kernel" : "--backend ebpf (--nonblocking)");
     return lock_settings_check(&settings->locks, mode_traits(recording_mode(settings)));
 }
+
+struct recorder_options recording_to_recorder(const struct recording_settings *settings, const pid_list *pids)
+{
+    const struct sampling_settings *sampling = &settings->sampling;
+    const struct lock_settings *locks = &settings->locks;
+    return (struct recorder_options){
+        .scope = {.kind = sampling->subprocesses ? SCOPE_TREE : SCOPE_PIDS,
+                  .pids = pids->items,
+                  .pid_count = pids->count},
+        .backend = sampling->locals ? BACKEND_PTRACE : sampling->backend,
+        .sampling = {.mode = recording_mode(settings),
+                     .rate_hz = sampling->rate_hz ?: mode_traits(recording_mode(settings))->default_rate_hz,
+                     .duration_ns = sampling->duration_ns},
+        .stacks = {.kernel = sampling->kernel, .native = sampling->native, .reads_locals = sampling->locals},
+        .threads = {.globs = sampling->thread_globs.items,
+                    .glob_count = sampling->thread_globs.count,
+                    .keeps_command_line = settings->target.keeps_command_line},
+        .locks = {.is_wanted = lock_settings_given(locks)->count > 0,
+                  .role = lock_settings_role(locks),
+                  .names = lock_settings_names(locks).items,
+                  .name_count = lock_settings_names(locks).count,
+                  .threshold_ns = locks->threshold_ns,
+                  .lists_uncontended = locks->uncontended},
+        .trace = {.patterns = settings->trace.patterns.items,
+                  .pattern_count = settings->trace.patterns.count,
+                  .strict_count = settings->trace.patterns.count - settings->trace.config_count,
+                  .qt_events = settings->trace.qt_events},
+        .debug_search = {.dirs = settings->symbols.debug_dirs.items,
+                         .dir_count = settings->symbols.debug_dirs.count,
+                         .use_debuginfod = settings->symbols.use_debuginfod},
+    };
+}

@@ -49,3 +49,6 @@ enum mode recording_mode(const struct recording_settings *settings);
 
 /* Fails if the options contradict each other. It does not look at those of the target. */
 MUST_CHECK struct error *recording_check_usage(const struct recording_settings *settings);
+
+/* What the settings ask of a recorder of those processes. The result points into both arguments. */
+struct recorder_options recording_to_recorder(const struct recording_settings *settings, const pid_list *pids);

@@ -13,6 +13,7 @@
 #include "cmd/top/display.h"
 #include "cmd/top/history.h"
 #include "cmd/top/printer.h"
+#include "cmd/top/tables.h"
 #include "cmd/top/terminal.h"
 
 #define SHORTEST_INTERVAL_NS (50 * NS_PER_MS)
@@ -48,7 +49,7 @@ struct top {
     struct terminal terminal;
     struct display display;
     bool is_stale, has_quit;
-    ARRAY(char *) saves; /* The message about each saved flamegraph, to repeat when the screen has gone. */
+    line_list saves; /* The message about each saved flamegraph, to repeat when the screen has gone. */
 };
 
 static void update_board(struct top *top)
@@ -215,10 +216,8 @@ static struct error *watch_target(struct top *top, struct signals *signals, int 
     if (!error && top->attached_ns)
         error = print_last_tables(top, signals);
     /* Reported now, as a launched command may run for long yet. */
-    bool has_failed = error;
     int failure = error && error->is_usage ? STATUS_USAGE : STATUS_FAILED;
-    if (error)
-        message_error(error);
+    bool has_failed = message_error(error);
     if (top->attached_ns)
         print_final_messages(top);
     error = live_finish(top->live, status);
@@ -258,10 +257,7 @@ static void top_init(struct top *top, const struct top_settings *settings)
 static void top_deinit(struct top *top)
 {
     terminal_deinit(&top->terminal);
-    ARRAY_EACH(report, &top->saves) {
-        free(*report);
-    }
-    free(top->saves.items);
+    line_list_deinit(&top->saves);
     printer_deinit(&top->printer);
     board_deinit(&top->board);
     history_deinit(&top->history);

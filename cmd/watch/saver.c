@@ -150,9 +150,7 @@ static void write_save(struct saver *saver, struct writing *writing)
     if (writing->folder.is_new)
         message_print("%s had been removed, and was made again", settings->dir);
     write_files(writing, settings);
-    error = apply_keep(saver, writing);
-    if (error)
-        message_error(error);
+    message_error(apply_keep(saver, writing));
 }
 
 static void print_saved(const json_t *paths, const char *cause, const char *contents)

@@ -182,9 +182,7 @@ static void handle_signal(void *context, int number)
 {
     struct watch *watch = context;
     if (number == SIGUSR1) {
-        struct error *error = live_dump(watch->live);
-        if (error)
-            message_error(error);
+        message_error(live_dump(watch->live));
     } else if (number == SIGUSR2) {
         live_cut(watch->live);
         if (window_facts(watch->window).newest_serial)
@@ -235,9 +233,7 @@ static struct error *run_to_the_end(struct watch *watch, int *status)
     size_t failure_count = watch->saver.failure_count;
     bool has_failed = error || failure_count;
     /* Reported now, as a launched command may run for long yet. */
-    if (error)
-        message_error(error);
-    else if (!window_facts(watch->window).newest_serial)
+    if (!message_error(error) && !window_facts(watch->window).newest_serial)
         message_print("nothing was sampled, so nothing was saved");
     if (failure_count)
         message_print("%zu save%s failed", failure_count, failure_count == 1 ? "" : "s");

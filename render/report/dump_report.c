@@ -37,9 +37,8 @@ static char *describe_locks(const struct inspection *inspection, const struct in
     const struct profile *profile = &inspection->profile;
     AUTO_FREE char *holds = must_strdup("");
     for (size_t i = 0; i < thread->holds.count; i++) {
-        AUTO_FREE char *earlier = holds;
         const char *joint = i + 1 < thread->holds.count ? ", " : " and ";
-        holds = must_format("%s%s%s", earlier, i ? joint : ", holds ", lock_phrase(profile, thread->holds.items[i]));
+        must_append(&holds, "%s%s", i ? joint : ", holds ", lock_phrase(profile, thread->holds.items[i]));
     }
     if (thread->sample.waits_for == LOCK_NONE)
         return TAKE_POINTER(holds);

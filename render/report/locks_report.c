@@ -53,14 +53,13 @@ static char *describe_waiters(const struct profile *profile, const struct waiter
 {
     char *text = must_strdup(count ? "" : "no thread was seen waiting");
     for (uint32_t i = 0; i < count && i <= MAX_NAMED_WAITERS; i++) {
-        AUTO_FREE char *earlier = text;
         const char *name = profile_string(profile, profile->threads.items[waiters[i].thread].name);
         if (i == 0)
-            text = must_format("kept %s waiting %.1f ms", name, ms_from_ns(waiters[i].waited_ns));
+            must_append(&text, "kept %s waiting %.1f ms", name, ms_from_ns(waiters[i].waited_ns));
         else if (i < MAX_NAMED_WAITERS)
-            text = must_format("%s, %s %.1f ms", earlier, name, ms_from_ns(waiters[i].waited_ns));
+            must_append(&text, ", %s %.1f ms", name, ms_from_ns(waiters[i].waited_ns));
         else
-            text = must_format("%s and %u more", earlier, count - i);
+            must_append(&text, " and %u more", count - i);
     }
     return text;
 }

@@ -66,11 +66,8 @@ static void write_doubts(struct document *document, const struct profile *profil
         [TALLY_LOST] = "lost", [TALLY_TRUNCATED] = "truncated", [TALLY_GUESSED] = "guessed"};
     AUTO_FREE char *list = NULL;
     for (int tally = 0; tally < TALLY_COUNT; tally++) {
-        if (!words[tally] || !profile->tallies[tally])
-            continue;
-        AUTO_FREE char *earlier = list;
-        list = must_format("%s%s%" PRIu64 " %s", earlier ?: "", earlier ? ", " : "", profile->tallies[tally],
-                           words[tally]);
+        if (words[tally] && profile->tallies[tally])
+            must_append(&list, "%s%" PRIu64 " %s", list ? ", " : "", profile->tallies[tally], words[tally]);
     }
     if (list)
         document_line(document, "Of the whole recording: %s.%s", list,

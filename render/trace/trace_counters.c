@@ -15,38 +15,26 @@ static int compare_values(const void *first, const void *second, void *profile)
     return order ?: COMPARE(a->ts_ns, b->ts_ns) ?: COMPARE(a, b);
 }
 
-static void send_track_of_losses(struct trace_sender *sender, const char *name)
+/* Sends an event such as "[3 events lost]" on a track of its own. `key` names the argument that has the count. */
+static void send_loss(struct trace_sender *sender, const char *what, const char *key, uint64_t count,
+                      struct trace_event event)
 {
     const struct profile *profile = sender->profile;
     int32_t pid = profile->threads.count ? profile->threads.items[0].pid : 0;
-    sender_send_track(sender, (struct trace_track){.kind = TRACK_PROCESS, .pid = pid, .name = name});
+    AUTO_FREE char *track_name = must_format("[lost %s]", what);
+    sender_send_track(sender, (struct trace_track){.kind = TRACK_PROCESS, .pid = pid, .name = track_name});
+    AUTO_FREE char *name = must_format("[%" PRIu64 " %s lost]", count, what);
+    event.name_id = sender_name(sender, name);
+    event.category = TRACE_OWN_CATEGORY;
+    ARRAY_PUSH(&sender->arguments, (struct trace_argument){key, TRACE_UNSIGNED, .number = count});
+    sender_send_event(sender, event);
 }
 
 void sender_send_gap(struct trace_sender *sender, const struct trace_part *part)
 {
     uint64_t end_ns = sender->profile->start_ns, start_ns = part->lost_since_ns < end_ns ? part->lost_since_ns : end_ns;
-    send_track_of_losses(sender, "[lost segments]");
-    AUTO_FREE char *name = must_format("[%" PRIu64 " segments lost]", part->lost_parts);
-    ARRAY_PUSH(&sender->arguments,
-               (struct trace_argument){"lost_segments", TRACE_UNSIGNED, .number = part->lost_parts});
-    sender_send_event(sender, (struct trace_event){.kind = TRACE_SPAN,
-                                                   .name_id = sender_name(sender, name),
-                                                   .category = TRACE_OWN_CATEGORY,
-                                                   .at_ns = start_ns,
-                                                   .duration_ns = end_ns - start_ns});
-}
-
-static void send_lost_events(struct trace_sender *sender)
-{
-    const struct profile *profile = sender->profile;
-    send_track_of_losses(sender, "[lost events]");
-    AUTO_FREE char *name = must_format("[%" PRIu64 " events lost]", profile->lost_events);
-    ARRAY_PUSH(&sender->arguments,
-               (struct trace_argument){TRACE_KEY_LOST, TRACE_UNSIGNED, .number = profile->lost_events});
-    sender_send_event(sender, (struct trace_event){.kind = TRACE_INSTANT,
-                                                   .name_id = sender_name(sender, name),
-                                                   .category = TRACE_OWN_CATEGORY,
-                                                   .at_ns = profile->start_ns + profile->duration_ns});
+    send_loss(sender, "segments", "lost_segments", part->lost_parts,
+              (struct trace_event){.kind = TRACE_SPAN, .at_ns = start_ns, .duration_ns = end_ns - start_ns});
 }
 
 void sender_send_counters(struct trace_sender *sender)
@@ -74,5 +62,6 @@ void sender_send_counters(struct trace_sender *sender)
                                                        .value = value->value});
     }
     if (profile->lost_events)
-        send_lost_events(sender);
+        send_loss(sender, "events", TRACE_KEY_LOST, profile->lost_events,
+                  (struct trace_event){.kind = TRACE_INSTANT, .at_ns = profile->start_ns + profile->duration_ns});
 }

@@ -1,6 +1,7 @@
 #include "cmd/watch/server/connection.h"
 
 #include <poll.h>
+#include <sys/param.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
@@ -87,7 +88,7 @@ bool connection_write(struct connection *connection)
         if (strcmp(connection->exchange.request.method, "HEAD") == 0)
             reply->size = 0;
     }
-    size_t size = frame_size(reply->size - connection->bytes_sent);
+    size_t size = MIN(reply->size - connection->bytes_sent, FRAME_MAX_BYTES);
     if (size && !frame_send(connection->wsi, reply->body + connection->bytes_sent, size, LWS_WRITE_HTTP))
         return false;
     connection->bytes_sent += size;

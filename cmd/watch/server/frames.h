@@ -7,12 +7,6 @@
 
 #define FRAME_MAX_BYTES 32768
 
-/* How much of what is left to send next. */
-static inline size_t frame_size(size_t bytes_left)
-{
-    return bytes_left < FRAME_MAX_BYTES ? bytes_left : FRAME_MAX_BYTES;
-}
-
 /* `kind` is of enum lws_write_protocol. Returns false if the connection has failed. */
 static inline bool frame_send(struct lws *wsi, const void *bytes, size_t size, int kind)
 {

@@ -4,6 +4,7 @@
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
@@ -73,8 +74,7 @@ static bool make_message(struct trace_feed *feed, const struct segment *segment)
     FILE *stream = open_memstream(&feed->message, &feed->size);
     if (!stream)
         return false;
-    const struct format *format;
-    struct error *error = format_from_name("perfetto", &format) ?: render_profile(profile, format, &options, stream);
+    struct error *error = render_profile(profile, format_find(RESULT_PROFILE, "perfetto"), &options, stream);
     bool is_whole = !error && !ferror(stream);
     error_free(error);
     return fclose(stream) == 0 && is_whole;
@@ -111,7 +111,7 @@ bool trace_feed_write(struct trace_feed *feed)
             return false;
     }
     lws_callback_on_writable(feed->client);
-    size_t offset = feed->offset, size = frame_size(feed->size - offset);
+    size_t offset = feed->offset, size = MIN(feed->size - offset, FRAME_MAX_BYTES);
     if (!size)
         return end_message(feed);
     feed->offset += size;

@@ -27,8 +27,7 @@ static struct test_case case_of_whole(const struct check_result *result)
     AUTO_FREE char *method = check_describe_method(result);
     char *message = must_format("%s %s", whole, method);
     ARRAY_EACH(note, &comparison->notes) {
-        AUTO_FREE char *shorter = message;
-        message = must_format("%s %s", shorter, *note);
+        must_append(&message, " %s", *note);
     }
     enum verdict verdict = check_count_findings(comparison, FINDING_SLOWER) ? VERDICT_PASS : comparison->verdict;
     return (struct test_case){"perfspy.whole", "whole run", verdict, message};

@@ -98,7 +98,7 @@ Test(usage, py_spy_spellings_work)
 
 static struct recording_settings options_for(const char *const *words)
 {
-    CLEANUP(option_list_deinit) option_list options = options_flatten(recording_options);
+    AUTO_FREE option_list options = options_flatten(recording_options);
     struct recording_settings settings = {0};
     cr_assert_null(options_parse(&options, (char *const *)words, &(struct invocation){.settings = &settings}));
     cr_assert_null(recording_check_usage(&settings));
@@ -154,7 +154,7 @@ Test(usage, an_included_table_fills_its_member_and_starts_from_its_initial_value
 #define SETTINGS struct both
     static const struct option_spec table[] = {
         {.heading = "Second"}, {INCLUDE(lock_role_options, second)}, {INCLUDE(recording_options, first)}, {0}};
-    CLEANUP(option_list_deinit) option_list options = options_flatten(table);
+    AUTO_FREE option_list options = options_flatten(table);
     cr_assert_str_eq(options.items[0].heading, "Second");
     cr_assert_null(options.items[1].heading);
     struct invocation call = {.settings = &settings};
@@ -201,7 +201,7 @@ Test(usage, an_optional_value_is_the_next_word_unless_that_starts_with_a_dash)
 {
     static const struct option_spec table[] = {
         {"lock", 'l', "", .value_name = "NAME", .implied = "any", .store = store_in_list}, {0}};
-    CLEANUP(option_list_deinit) option_list options = options_flatten(table);
+    AUTO_FREE option_list options = options_flatten(table);
     char *const words[] = {"--lock", "a", "--lock", "--lock=b", "-lc", "--lock", "--", "--lock", NULL};
     const char *const expected[] = {"a", "any", "b", "c", "any"};
     text_list locks = {0};

@@ -85,10 +85,11 @@ static const char *printed(struct example *example, const char *path)
     AUTO_CLOSE int saved = dup(STDOUT_FILENO);
     AUTO_CLOSE int fd = open(capture, O_WRONLY | O_CLOEXEC);
     cr_assert(saved >= 0 && fd >= 0 && dup2(fd, STDOUT_FILENO) >= 0);
-    CLEANUP(check_outputs_deinit) struct check_outputs outputs = example->outputs;
+    struct check_outputs outputs = example->outputs;
     outputs.paths = (text_list){.items = &path, .count = path != NULL};
     cr_assert_null(check_outputs_open(&outputs));
     cr_assert(check_outputs_write(&outputs, &example->result));
+    outputs_deinit(&outputs.files);
     dup2(saved, STDOUT_FILENO);
     return scratch_read(capture);
 }
@@ -201,9 +202,10 @@ Test(outputs, budgets_alone_are_written_in_every_format)
 static void assert_wrong_usage(struct check_outputs asked, const char *path, const char *cause)
 {
     const char *paths[] = {scratch_path("a.md"), path};
-    CLEANUP(check_outputs_deinit) struct check_outputs outputs = asked;
+    struct check_outputs outputs = asked;
     outputs.paths = (text_list){.items = paths, .count = COUNT_OF(paths)};
     struct error *error = check_outputs_open(&outputs);
+    outputs_deinit(&outputs.files);
     cr_assert(error && error->is_usage, "%s", path);
     assert_has(error->message, cause);
     error_free(error);
