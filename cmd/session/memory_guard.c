@@ -4,7 +4,6 @@
 #include <malloc.h>
 #include <stdatomic.h>
 #include <string.h>
-#include <strings.h>
 #include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/resource.h>

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <netinet/in.h>
-#include <stdbool.h>
 #include <sys/types.h>
 
 #include "base/array.h"
