@@ -54,7 +54,7 @@ static bool is_wanted(const struct live_search *search, const char *pattern, pid
 /* `tail -f app.py.log` matches "app.py" too, and while the program is down it is the only match. */
 static void pass_over_others(struct live_search *search, const char *pattern, pid_list *matches)
 {
-    pid_list earlier = TAKE_VALUE(search->passed_over, (pid_list){0});
+    AUTO_FREE pid_list earlier = TAKE_VALUE(search->passed_over, (pid_list){0});
     size_t kept = 0;
     search->newly_passed_over = 0;
     ARRAY_EACH(pid, matches) {
@@ -74,7 +74,6 @@ static void pass_over_others(struct live_search *search, const char *pattern, pi
             search->newly_passed_over = *pid;
     }
     matches->count = kept;
-    free(earlier.items);
 }
 
 struct error *live_search_look(struct live_search *search, const struct target_settings *settings,

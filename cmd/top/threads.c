@@ -39,7 +39,7 @@ static void list_process(struct thread_list *table, const struct thread_list *ea
     if (!pid || map_get(listed, (uint64_t)pid))
         return;
     map_put(listed, (uint64_t)pid, 1);
-    pid_list tids = {0};
+    AUTO_FREE pid_list tids = {0};
     proc_list_threads(pid, &tids);
     ARRAY_EACH(tid, &tids) {
         const struct thread_row *known = find(earlier, *tid);
@@ -48,7 +48,6 @@ static void list_process(struct thread_list *table, const struct thread_list *ea
         row.cpu = row.holding = row.waiting = row.weight = 0;
         add(table, row);
     }
-    free(tids.items);
 }
 
 /* Whether all CPU time has samples. With a lock option or in some modes, a thread can run and leave none. */
@@ -157,7 +156,7 @@ static int compare_stalest_first(const void *first, const void *second)
 
 static void read_some(struct thread_list *table, bool uses_ptrace)
 {
-    ARRAY(struct thread_row *) queue = {0};
+    AUTO_FREE ARRAY(struct thread_row *) queue = {0};
     ARRAY_EACH(row, &table->rows) {
         if (strcmp(row->state, STATE_EXITED) != 0)
             ARRAY_PUSH(&queue, row);
@@ -169,7 +168,6 @@ static void read_some(struct thread_list *table, bool uses_ptrace)
         if (is_busy ? busy_reads++ < MAX_BUSY_READS : other_reads++ < MAX_OTHER_READS)
             read_row(table, *row, uses_ptrace);
     }
-    free(queue.items);
 }
 
 static bool is_chosen(const struct thread_row *row, const text_list *globs)
