@@ -2,10 +2,8 @@
 
 #include <endian.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <sys/param.h>
 #include <sys/stat.h>
-#include <unistd.h>
 #include <unistr.h>
 #include <zlib.h>
 
@@ -15,29 +13,55 @@ enum {
     READ_SIZE = 256 << 10, /* Small enough to be still in the CPU's cache when it is parsed. */
     MAX_GZIP_RATIO = 500,  /* Deflate's own limit is about 1,000. */
     MIN_BOMB_SIZE = 128 << 20,
-    MAX_PIPED_GZIP_GB = 2,
+    GZIP_WINDOW_BITS = MAX_WBITS + 16,
     MAX_UTF16_MB = 1024,
     NUL_SEARCH_SIZE = 256,
 };
 
-static struct error *check_read(gzFile file)
+/* zlib's gzread() would do this, but it silently drops whatever follows the last member. */
+struct unzipper {
+    z_stream stream;
+    uint64_t zipped_size, unzipped_size;
+    uint8_t zipped[READ_SIZE];
+};
+
+static struct error *read_bytes(FILE *file, void *bytes, size_t *size)
 {
-    int code = errno, status;
-    gzerror(file, &status);
-    if (status == Z_ERRNO || status == Z_MEM_ERROR)
-        return error_new("%s", strerror(code));
-    if (status != Z_OK)
-        return error_hint(error_new("its gzip data is %s", status == Z_BUF_ERROR ? "cut short" : "damaged"),
-                          "Copy or make the file again.");
-    if (gztell(file) <= MIN_BOMB_SIZE || gzdirect(file))
-        return NULL;
-    /* zlib cannot tell how much it has read from a pipe. */
-    bool is_piped = gzoffset(file) < 0;
-    if (is_piped ? gztell(file) <= (z_off_t)MAX_PIPED_GZIP_GB << 30 : gztell(file) / MAX_GZIP_RATIO <= gzoffset(file))
-        return NULL;
-    return error_hint(is_piped ? error_new("it unzips to over %d GB, which is the limit for a pipe", MAX_PIPED_GZIP_GB)
-                               : error_new("it unzips to over %d times its size, which is the limit", MAX_GZIP_RATIO),
-                      "If you trust it, unzip it first.");
+    *size = fread(bytes, 1, READ_SIZE, file);
+    return ferror(file) ? error_new("%s", strerror(errno)) : NULL;
+}
+
+/* A gzip file is any number of members, and may end only between them. */
+static struct error *unzip_bytes(struct unzipper *unzipper, FILE *file, void *bytes, size_t *size)
+{
+    z_stream *stream = &unzipper->stream;
+    stream->next_out = bytes;
+    stream->avail_out = READ_SIZE;
+    while (stream->avail_out) {
+        if (!stream->avail_in) {
+            size_t count;
+            TRY(read_bytes(file, unzipper->zipped, &count));
+            stream->next_in = unzipper->zipped;
+            stream->avail_in = (uInt)count;
+            unzipper->zipped_size += count;
+        }
+        bool is_between_members = !stream->total_in;
+        if (!stream->avail_in && is_between_members)
+            break;
+        int status = inflate(stream, Z_NO_FLUSH);
+        if (status == Z_STREAM_END)
+            inflateReset(stream);
+        else if (status != Z_OK)
+            return error_hint(error_new("its gzip data is %s", status == Z_BUF_ERROR ? "cut short" : "damaged"),
+                              "Copy or make the file again.");
+    }
+    *size = READ_SIZE - stream->avail_out;
+    unzipper->unzipped_size += *size;
+    if (unzipper->unzipped_size > MIN_BOMB_SIZE &&
+        unzipper->unzipped_size / MAX_GZIP_RATIO > unzipper->zipped_size - stream->avail_in)
+        return error_hint(error_new("it unzips to over %d times its size, which is the limit", MAX_GZIP_RATIO),
+                          "If you trust it, unzip it first.");
+    return NULL;
 }
 
 struct error *input_read_more(struct input *input)
@@ -51,30 +75,47 @@ struct error *input_read_more(struct input *input)
         input->capacity = 2 * kept + READ_SIZE;
         input->buffer = must_realloc(input->buffer, input->capacity, 1);
     }
-    size_t size = gzfread(input->buffer + kept, 1, READ_SIZE, input->file);
-    input->unread = (struct span){input->buffer, input->buffer + kept + size};
+    char *end = input->buffer + kept;
+    size_t size = 0;
+    struct error *error =
+        input->unzipper ? unzip_bytes(input->unzipper, input->file, end, &size) : read_bytes(input->file, end, &size);
+    input->unread = (struct span){input->buffer, end + size};
     input->is_at_end = size < READ_SIZE;
-    return check_read(input->file);
+    return error;
+}
+
+/* Hands the bytes that were read first to zlib, and reads again. */
+static struct error *begin_unzipping(struct input *input)
+{
+    struct unzipper *unzipper = input->unzipper = must_zalloc(sizeof *unzipper);
+    unzipper->zipped_size = unzipper->stream.avail_in = (uInt)span_size(input->unread);
+    unzipper->stream.next_in = memcpy(unzipper->zipped, input->unread.start, unzipper->zipped_size);
+    input->unread.end = input->unread.start;
+    input->is_at_end = false;
+    return inflateInit2(&unzipper->stream, GZIP_WINDOW_BITS) == Z_OK ? input_read_more(input)
+                                                                     : error_new("zlib could not start");
 }
 
 struct error *input_open(struct input *input, const char *path)
 {
-    *input = (struct input){.line_end = '\n'};
-    bool is_stdin = strcmp(path, "-") == 0;
-    AUTO_CLOSE int fd = is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
+    *input = (struct input){.line_end = '\n', .file = strcmp(path, "-") == 0 ? stdin : fopen(path, "re")};
     struct stat status;
-    if (fd < 0 || fstat(fd, &status) != 0 || !(input->file = gzdopen(fd, "r")))
+    if (!input->file || fstat(fileno(input->file), &status) != 0)
         return error_new("%s", strerror(errno));
-    fd = -1;
-    gzbuffer(input->file, READ_SIZE / 8);
     TRY(input_read_more(input));
-    input->is_plain_file = !is_stdin && S_ISREG(status.st_mode) && gzdirect(input->file);
+    if (span_starts_with(input->unread, "\x1f\x8b"))
+        return begin_unzipping(input);
+    input->is_plain_file = input->file != stdin && S_ISREG(status.st_mode);
     return NULL;
 }
 
 void input_close(struct input *input)
 {
-    gzclose(input->file);
+    if (input->unzipper)
+        inflateEnd(&input->unzipper->stream);
+    if (input->file && input->file != stdin)
+        fclose(input->file);
+    free(input->unzipper);
     free(input->buffer);
 }
 

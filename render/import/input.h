@@ -1,7 +1,7 @@
 /* Reads a file or stdin piece by piece, as bytes or as lines of UTF-8. A gzipped one is unzipped on the way. */
 #pragma once
 
-#include <stddef.h>
+#include <stdio.h>
 
 #include "base/error.h"
 #include "render/import/span.h"
@@ -16,7 +16,8 @@ struct input {
     size_t line_number; /* Of the line that was read last. */
     char line_end;
 
-    struct gzFile_s *file;
+    FILE *file;
+    struct unzipper *unzipper; /* NULL unless it is gzipped. */
     char *buffer;
     size_t capacity;
     bool starts_with_nuls; /* It was taken for text, and has NUL bytes near its start. */

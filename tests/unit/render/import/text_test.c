@@ -123,6 +123,16 @@ Test(any_input, gzip_is_read_to_its_end_or_refused)
     assert_has(try_bytes(twice, size).error, "damaged");
 }
 
+Test(any_input, bytes_after_the_last_gzip_member_are_refused)
+{
+    size_t size;
+    const char *bytes = gzipped(CLEAN, &size);
+    AUTO_FREE char *joined = must_alloc(size + sizeof CLEAN);
+    memcpy(mempcpy(joined, bytes, size), CLEAN, sizeof CLEAN);
+    assert_has(try_bytes(joined, size + strlen(CLEAN)).error, "damaged");
+    assert_has(try_bytes(joined, size + 1).error, "cut short");
+}
+
 Test(any_input, a_gzip_bomb_is_refused)
 {
     size_t size, copies = 200;
@@ -133,14 +143,14 @@ Test(any_input, a_gzip_bomb_is_refused)
     assert_has(try_bytes(bomb, copies * size).error, "times its size");
 }
 
-Test(any_input, a_gzip_bomb_is_refused_from_a_pipe_too, .timeout = 120)
+Test(any_input, a_gzip_bomb_is_refused_from_a_pipe_too)
 {
     size_t size;
     gzipped(scratch_format("# %s", repeat(repeat("x", 1024, ""), 8 << 10, "\n")), &size);
     const char *path = scratch_path("zipped");
     /* NOLINTNEXTLINE(cert-env33-c) */
-    FILE *pipe = popen(scratch_format("for i in $(seq 257); do cat '%s'; done", path), "re");
-    assert_has(try_file(scratch_format("/dev/fd/%d", fileno(pipe))).error, "the limit for a pipe");
+    FILE *pipe = popen(scratch_format("for i in $(seq 20); do cat '%s'; done", path), "re");
+    assert_has(try_file(scratch_format("/dev/fd/%d", fileno(pipe))).error, "times its size");
     pclose(pipe);
 }
 
