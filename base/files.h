@@ -2,7 +2,6 @@
 #pragma once
 
 #include <stddef.h>
-#include <sys/types.h>
 
 /* The contents from offset 0 with a NUL after them, for the caller to free; or NULL, with errno set.
  * Meant for /proc and /sys, whose files have no size. `size` may be NULL. */

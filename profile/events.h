@@ -2,7 +2,6 @@
  * ids of the profile's strings. */
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 
 #define COUNTER_NAME_RESIDENT "resident memory"

@@ -8,7 +8,7 @@
 
 /* A label that has no index yet, and where to store the one that sorting gives it. */
 struct request {
-    struct view_label label;
+    struct view_label label; /* First, so that requests sort as labels do. */
     uint32_t *index;
 };
 
@@ -24,7 +24,7 @@ struct labeller {
 /* Moves `text` into the view's strings. */
 static const char *keep(struct labeller *labeller, char *text)
 {
-    const char *kept = interner_get(&labeller->view->strings, interner_add_text(&labeller->view->strings, text));
+    const char *kept = interner_keep(&labeller->view->strings, text);
     free(text);
     return kept;
 }
@@ -147,8 +147,9 @@ static void request_locks_and_states(struct labeller *labeller, struct labelling
 }
 
 /* Among equal texts the most telling label comes first, because that is the one that a merged node shows. */
-static int compare_labels(const struct view_label *a, const struct view_label *b)
+static int compare_labels(const void *first, const void *second)
 {
+    const struct view_label *a = first, *b = second;
     int order = strcmp(a->text, b->text);
     order = order ?: COMPARE(a->is_inlined, b->is_inlined);
     order = order ?: COMPARE(!*a->file, !*b->file);
@@ -162,15 +163,10 @@ static int compare_labels(const struct view_label *a, const struct view_label *b
     return order ?: strcmp(a->module, b->module);
 }
 
-static int compare_requests(const void *a, const void *b)
-{
-    return compare_labels(&((const struct request *)a)->label, &((const struct request *)b)->label);
-}
-
 static void number_labels(struct labeller *labeller)
 {
     struct view *view = labeller->view;
-    ARRAY_SORT(&labeller->requests, compare_requests);
+    ARRAY_SORT(&labeller->requests, compare_labels);
     const struct view_label *previous = NULL;
     ARRAY_EACH(request, &labeller->requests) {
         struct view_label *label = &request->label;

@@ -29,9 +29,8 @@ static char *list_tracked(const struct profile *profile, const bool *is_tracked)
         if (!is_tracked[lock] || map_get(&listed, name))
             continue;
         map_put(&listed, name, 1);
-        AUTO_FREE char *earlier = list;
         const char *word = listed.count > MAX_LISTED_LOCKS ? "..." : profile_lock_name(profile, lock);
-        list = earlier ? must_format("%s, %s", earlier, word) : must_strdup(word);
+        must_append(&list, "%s%s", list ? ", " : "", word);
     }
     return list;
 }

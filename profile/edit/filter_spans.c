@@ -120,9 +120,7 @@ static char *list_names(const struct profile *profile, const struct event_stats 
         const char *name = profile_string(profile, span->name);
         if ((typed && !is_near(typed, name)) || count++ > MAX_LISTED_NAMES)
             continue;
-        AUTO_FREE char *earlier = list;
-        list = must_format("%s\n  %s", earlier ?: "",
-                           count > MAX_LISTED_NAMES ? "and more, which `perfspy report` lists" : name);
+        must_append(&list, "\n  %s", count > MAX_LISTED_NAMES ? "and more, which `perfspy report` lists" : name);
     }
     return list;
 }

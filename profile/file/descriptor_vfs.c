@@ -193,14 +193,6 @@ void descriptor_vfs_init(struct descriptor_vfs *vfs, int database_fd, int journa
     sqlite3_vfs_register(&vfs->base, 0);
 }
 
-void descriptor_vfs_init_for_image(struct descriptor_vfs *vfs, struct image *image, int journal_fd,
-                                   const char *journal_ending)
-{
-    descriptor_vfs_init(vfs, -1, journal_fd);
-    vfs->image = image;
-    vfs->journal_ending = journal_ending;
-}
-
 void descriptor_vfs_deinit(struct descriptor_vfs *vfs)
 {
     if (vfs->base.zName)

@@ -11,17 +11,14 @@ struct descriptor_vfs {
     sqlite3_vfs base;
     char name[40]; /* For sqlite3_open_v2(). */
     int database_fd, journal_fd;
-    struct image *image; /* If not NULL, the database is this and not `database_fd`. */
-    const char *journal_ending;
-    int failure; /* The errno of the first call that failed, or 0. */
+    struct image *image;        /* If not NULL, the database is this and not `database_fd`. */
+    const char *journal_ending; /* "-journal", unless the caller sets "-wal". */
+    int failure;                /* The errno of the first call that failed, or 0. */
 };
 
-/* For writing. Both files are empty, open for reading and writing, and stay the caller's. `vfs` must not move. */
+/* The files stay the caller's, and `vfs` must not move. For writing, both are empty and open for reading and writing.
+ * To recover an image instead, pass -1 for the database and then set `image`. Its journal is only read. */
 void descriptor_vfs_init(struct descriptor_vfs *vfs, int database_fd, int journal_fd);
-
-/* For recovering an image. The journal is only read. Its ending is "-journal" or "-wal". */
-void descriptor_vfs_init_for_image(struct descriptor_vfs *vfs, struct image *image, int journal_fd,
-                                   const char *journal_ending);
 
 /* Accepts all zeros. */
 void descriptor_vfs_deinit(struct descriptor_vfs *vfs);

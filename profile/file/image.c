@@ -50,7 +50,9 @@ static int open_journal(const char *path, const char *ending)
 static int recover(struct image *image, int journal_fd, bool is_wal)
 {
     CLEANUP(descriptor_vfs_deinit) struct descriptor_vfs vfs;
-    descriptor_vfs_init_for_image(&vfs, image, journal_fd, is_wal ? "-wal" : "-journal");
+    descriptor_vfs_init(&vfs, -1, journal_fd);
+    vfs.image = image;
+    vfs.journal_ending = is_wal ? "-wal" : "-journal";
     const char *sql = is_wal ? "PRAGMA locking_mode = EXCLUSIVE; PRAGMA schema_version" : "PRAGMA schema_version";
     sqlite3 *db;
     int result = sqlite3_open_v2("profile", &db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, vfs.name)

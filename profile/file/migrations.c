@@ -36,10 +36,8 @@ int migrations_apply(sqlite3 *db, uint32_t version)
 char *migrations_columns(enum table_index table)
 {
     char *columns = must_strdup(profile_tables[table].columns);
-    for (size_t i = 0; i < COUNT_OF(steps); i++) {
-        AUTO_FREE char *earlier = columns;
-        const char *added = steps[i].added_columns[table];
-        columns = added ? must_format("%s, %s", earlier, added) : TAKE_POINTER(earlier);
-    }
+    for (size_t i = 0; i < COUNT_OF(steps); i++)
+        if (steps[i].added_columns[table])
+            must_append(&columns, ", %s", steps[i].added_columns[table]);
     return columns;
 }

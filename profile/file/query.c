@@ -68,12 +68,9 @@ static struct error *explain(const struct profile_database *database)
     if (code != SQLITE_ERROR)
         return error;
     AUTO_FREE char *tables = must_strdup(profile_tables[0].name);
-    for (enum table_index table = 1; table < TABLE_COUNT; table++) {
-        if (table == TABLE_SPAN)
-            continue;
-        AUTO_FREE char *earlier = tables;
-        tables = must_format("%s, %s", earlier, profile_tables[table].name);
-    }
+    for (enum table_index table = 1; table < TABLE_COUNT; table++)
+        if (table != TABLE_SPAN)
+            must_append(&tables, ", %s", profile_tables[table].name);
     AUTO_FREE char *views = list_views(database->db);
     return error_hint(error, "Tables: %s.\nViews: %s.\nFor the columns of one, ask for: PRAGMA table_info(NAME)",
                       tables, views);

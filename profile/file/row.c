@@ -122,10 +122,8 @@ static uint32_t nullable_id(struct row *row, uint32_t value, uint32_t offset, si
             return 0;
         return (uint32_t)check_integer(row, stored, 1 - offset, (int64_t)count - 1) + offset;
     }
-    if (value)
-        sqlite3_bind_int64(row->statement, ++row->column, value - offset);
-    else
-        sqlite3_bind_null(row->statement, ++row->column);
+    if (!row_is_null(row, !value))
+        row_u32(row, value - offset);
     return value;
 }
 

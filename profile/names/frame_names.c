@@ -66,7 +66,7 @@ static bool *find_candidates(const struct profile *profile)
 static const char *keep_path(struct frame_names *names, const char *path)
 {
     AUTO_FREE char *normal = place_normalize(path);
-    return interner_get(&names->paths, interner_add_text(&names->paths, normal));
+    return interner_keep(&names->paths, normal);
 }
 
 static struct namesake namesake_of(struct frame_names *names, uint32_t id)

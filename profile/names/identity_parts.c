@@ -1,7 +1,8 @@
 #include "profile/names/identity_parts.h"
 
+#include <string.h>
+
 #include "base/memory.h"
-#include "base/text.h"
 #include "profile/language.h"
 #include "profile/names/namesakes.h"
 #include "profile/names/place.h"
@@ -24,6 +25,13 @@ char *label_find_line(const char *label)
     char *colon = strrchr(label, ':');
     size_t digits = colon ? strspn(colon + 1, "0123456789") : 0;
     return digits && strcmp(colon + 1 + digits, ")") == 0 ? colon : NULL;
+}
+
+char *label_with_line(const char *label, uint32_t line)
+{
+    size_t length = strlen(label);
+    return line && length && label[length - 1] == ')' ? must_format("%.*s:%u)", (int)length - 1, label, line)
+                                                      : must_strdup(label);
 }
 
 static void cut_line(char *file)

@@ -237,15 +237,6 @@ static const struct namesake *find_principal(const struct namesake *items, size_
     return best;
 }
 
-/* By module: a namesake's position plus one, or SEVERAL. */
-static struct file_index index_modules(const struct namesake *items, size_t count)
-{
-    struct file_index index = {0};
-    for (size_t i = 0; i < count; i++)
-        index_file(&index, items[i].module, "", items, i);
-    return index;
-}
-
 /* The items have one file. A library's name is known with or without debug information, so it is preferred. */
 static void choose_parts(struct namesake *items, size_t count, const struct namesake *principal,
                          struct file_index *modules)
@@ -269,12 +260,13 @@ void namesakes_tell_apart(struct namesake *items, size_t count)
     if (namesakes_have_one_place(items, &items[count - 1]))
         return;
     const struct namesake *principal = find_principal(items, count);
-    struct file_index index = index_modules(items, count);
+    CLEANUP(file_index_deinit) struct file_index by_module = {0};
+    for (size_t i = 0; i < count; i++)
+        index_file(&by_module, items[i].module, "", items, i);
     for (size_t i = 0, same; i < count; i += same) {
         same = count_with_file(items + i, count - i);
-        choose_parts(items + i, same, principal, &index);
+        choose_parts(items + i, same, principal, &by_module);
     }
-    file_index_deinit(&index);
     AUTO_FREE const char ***files = (const char ***)must_alloc(count * sizeof *files);
     AUTO_FREE const char ***modules = (const char ***)must_alloc(count * sizeof *modules);
     size_t file_count = 0, module_count = 0;

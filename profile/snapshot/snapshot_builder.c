@@ -6,7 +6,7 @@
 #include "base/memory.h"
 #include "profile/analysis/stats.h"
 #include "profile/names/identity.h"
-#include "profile/snapshot/line_pairs.h"
+#include "profile/names/identity_parts.h"
 
 /* A function that is on the stack for less of the time than this is counted in its caller. */
 #define LEAST_SHARE 0.001
@@ -29,7 +29,7 @@ static uint32_t add_own_frame(struct profile *own, const struct profile *run, ui
 {
     const struct frame *source = profile_frame(run, frame);
     AUTO_FREE char *identity = identity_of_frame(run, source);
-    AUTO_FREE char *name = line_pairs_name(identity, language_is_script(source->language) ? source->function_line : 0);
+    AUTO_FREE char *name = label_with_line(identity, language_is_script(source->language) ? source->function_line : 0);
     return profile_add_frame(own, &(struct frame){.name = profile_add_string(own, name), .kind = FRAME_IMPORTED});
 }
 

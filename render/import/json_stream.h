@@ -27,5 +27,11 @@ MUST_CHECK struct error *json_read_exact_value(struct input *input, json_t **val
 /* Fails if anything but white space is left. */
 MUST_CHECK struct error *json_read_end(struct input *input);
 
+/* The string that an object has under that key; or "" if it has anything else there, or is NULL. */
+static inline const char *json_text_at(const json_t *object, const char *key)
+{
+    return json_string_value(json_object_get(object, key)) ?: "";
+}
+
 /* Whether the start of a text has that key, at any depth. */
 bool json_has_key(struct span head, const char *quoted);

@@ -14,7 +14,7 @@ struct stacked_span {
 /* A thread's samples cannot overlap, so spans that overlap without nesting get a further entry for the same thread. */
 static void assign_threads(struct profile *profile, struct stacked_span *stacked)
 {
-    placed_span_list placed = lanes_place(profile);
+    AUTO_FREE placed_span_list placed = lanes_place(profile);
     CLEANUP(map_deinit) struct map entries = {0};
     ARRAY_EACH(span, &placed) {
         uint32_t thread = profile->spans.items[span->index].thread;
@@ -25,7 +25,6 @@ static void assign_threads(struct profile *profile, struct stacked_span *stacked
         }
         stacked[span->index].thread = (uint32_t)map_get(&entries, key) ?: thread;
     }
-    free(placed.items);
 }
 
 /* The sample is at the last instant of its stretch, so that it is inside the span. */

@@ -3,46 +3,55 @@
 #include <stdio.h>
 
 #include "base/memory.h"
-#include "profile/profile.h"
-#include "render/import/input.h"
 #include "render/import/json_stream.h"
 #include "render/import/readers.h"
 
-#define SPEEDSCOPE_END_OF_STACK UINT32_MAX
+#define END_OF_STACK UINT32_MAX
 
-struct speedscope_event {
+struct event {
     double at;
     uint32_t frame;
     bool is_opening;
 };
 
 /* One of the file's "profiles". */
-struct speedscope_track {
+struct track {
     uint32_t type, name, unit; /* Strings of the profile. */
     double start;
-    ARRAY(struct speedscope_event) events;
-    ARRAY(uint32_t) samples; /* The frames of each stack, root first, and then SPEEDSCOPE_END_OF_STACK. */
+    ARRAY(struct event) events;
+    ARRAY(uint32_t) samples; /* The frames of each stack, root first, and then END_OF_STACK. */
     size_t sample_count;
     ARRAY(double) weights;
 };
 
-struct speedscope_file {
-    struct profile *profile; /* Gets the strings and frames. */
-    ARRAY(uint32_t) frames;  /* The profile's id for each of the file's. */
-    ARRAY(struct speedscope_track) tracks;
+struct unit {
+    const char *theirs, *ours;
+    double ns;
+};
+
+static const struct unit units[] = {
+    {"none", "samples", 0},      {"bytes", "bytes", 0},       {"nanoseconds", "ns", 1},
+    {"microseconds", "us", 1e3}, {"milliseconds", "ms", 1e6}, {"seconds", "seconds", 1e9},
+};
+
+struct reader {
+    struct profile *profile;
+    ARRAY(uint32_t) frames; /* The profile's id for each of the file's. */
+    ARRAY(struct track) tracks;
     bool has_profiles;
+
+    /* For making samples of the tracks. */
+    const struct unit *unit; /* The first track's, which is the profile's. */
+    double origin_ns;        /* The earliest time, if that is negative. */
+    uint64_t start_ns, end_ns;
+    double period_ns; /* The weight that all samples have; or -1 if they differ, and 0 before the first. */
+    const struct unit *track_unit;
+    uint32_t thread;
 };
 
 static struct error *invalid(const struct input *input, const char *what)
 {
     return error_new("line %zu: invalid Speedscope file: %s", input->line_number + 1, what);
-}
-
-static struct error *not_speedscope(void)
-{
-    return error_hint(
-        error_new("it is JSON, but not Speedscope's or a Chrome trace: it has no \"profiles\" or \"traceEvents\""),
-        IMPORT_FORMATS_HINT);
 }
 
 static bool get_index(const json_t *value, uint32_t *index)
@@ -70,26 +79,27 @@ static struct error *read_number(struct input *input, double *number)
 
 static struct error *read_frame(struct input *input, void *context)
 {
-    struct speedscope_file *file = context;
+    struct reader *reader = context;
     json_auto_t *value = NULL;
     TRY(json_read_value(input, &value));
     const char *name = json_string_value(json_object_get(value, "name"));
     if (!name)
         return invalid(input, "a frame has no name");
-    struct frame frame = {.file = profile_add_string(file->profile, json_string_value(json_object_get(value, "file")))};
+    struct frame frame = {.file =
+                              profile_add_string(reader->profile, json_string_value(json_object_get(value, "file")))};
     get_index(json_object_get(value, "line"), &frame.line);
-    ARRAY_PUSH(&file->frames, import_frame(file->profile, span_of(name), frame));
+    ARRAY_PUSH(&reader->frames, import_frame(reader->profile, span_of(name), frame));
     return NULL;
 }
 
 static struct error *read_event(struct input *input, void *context)
 {
-    struct speedscope_track *track = context;
+    struct track *track = context;
     json_auto_t *value = NULL;
     TRY(json_read_value(input, &value));
-    const char *type = json_string_value(json_object_get(value, "type")) ?: "";
+    const char *type = json_text_at(value, "type");
     const json_t *at = json_object_get(value, "at");
-    struct speedscope_event event = {.at = json_number_value(at), .is_opening = strcmp(type, "O") == 0};
+    struct event event = {.at = json_number_value(at), .is_opening = strcmp(type, "O") == 0};
     if ((!event.is_opening && strcmp(type, "C") != 0) || !json_is_number(at) ||
         !get_index(json_object_get(value, "frame"), &event.frame))
         return invalid(input, "an event needs a \"type\" of O or C, a number \"at\" and an index \"frame\"");
@@ -99,7 +109,7 @@ static struct error *read_event(struct input *input, void *context)
 
 static struct error *read_sample(struct input *input, void *context)
 {
-    struct speedscope_track *track = context;
+    struct track *track = context;
     json_auto_t *value = NULL;
     TRY(json_read_value(input, &value));
     bool is_valid = json_is_array(value);
@@ -108,14 +118,14 @@ static struct error *read_sample(struct input *input, void *context)
         is_valid = get_index(json_array_get(value, i), &frame);
         ARRAY_PUSH(&track->samples, frame);
     }
-    ARRAY_PUSH(&track->samples, SPEEDSCOPE_END_OF_STACK);
+    ARRAY_PUSH(&track->samples, END_OF_STACK);
     track->sample_count++;
     return is_valid ? NULL : invalid(input, "a sample is not an array of frame indices");
 }
 
 static struct error *read_weight(struct input *input, void *context)
 {
-    struct speedscope_track *track = context;
+    struct track *track = context;
     double weight = 0;
     TRY(read_number(input, &weight));
     ARRAY_PUSH(&track->weights, weight);
@@ -124,14 +134,14 @@ static struct error *read_weight(struct input *input, void *context)
 
 static struct error *read_track_member(struct input *input, const char *key, void *context)
 {
-    struct speedscope_file *file = context;
-    struct speedscope_track *track = &file->tracks.items[file->tracks.count - 1];
+    struct reader *reader = context;
+    struct track *track = &reader->tracks.items[reader->tracks.count - 1];
     if (strcmp(key, "type") == 0)
-        return read_string(input, file->profile, &track->type);
+        return read_string(input, reader->profile, &track->type);
     if (strcmp(key, "name") == 0)
-        return read_string(input, file->profile, &track->name);
+        return read_string(input, reader->profile, &track->name);
     if (strcmp(key, "unit") == 0)
-        return read_string(input, file->profile, &track->unit);
+        return read_string(input, reader->profile, &track->unit);
     if (strcmp(key, "startValue") == 0)
         return read_number(input, &track->start);
     if (strcmp(key, "events") == 0)
@@ -145,68 +155,30 @@ static struct error *read_track_member(struct input *input, const char *key, voi
 
 static struct error *read_track(struct input *input, void *context)
 {
-    struct speedscope_file *file = context;
-    ARRAY_PUSH(&file->tracks, (struct speedscope_track){0});
-    return json_read_object(input, read_track_member, file);
+    struct reader *reader = context;
+    ARRAY_PUSH(&reader->tracks, (struct track){0});
+    return json_read_object(input, read_track_member, reader);
 }
 
-static struct error *read_shared_member(struct input *input, const char *key, void *file)
+static struct error *read_shared_member(struct input *input, const char *key, void *reader)
 {
-    return strcmp(key, "frames") == 0 ? json_read_array(input, read_frame, file) : json_skip_value(input);
+    return strcmp(key, "frames") == 0 ? json_read_array(input, read_frame, reader) : json_skip_value(input);
 }
 
 static struct error *read_file_member(struct input *input, const char *key, void *context)
 {
-    struct speedscope_file *file = context;
+    struct reader *reader = context;
     if (strcmp(key, "name") == 0)
-        return read_string(input, file->profile, &file->profile->command);
+        return read_string(input, reader->profile, &reader->profile->command);
     if (strcmp(key, "shared") == 0)
-        return json_read_object(input, read_shared_member, file);
+        return json_read_object(input, read_shared_member, reader);
     if (strcmp(key, "profiles") != 0)
         return json_skip_value(input);
-    file->has_profiles = true;
-    return json_read_array(input, read_track, file);
+    reader->has_profiles = true;
+    return json_read_array(input, read_track, reader);
 }
 
-static struct error *speedscope_file_parse(struct speedscope_file *file, struct input *input)
-{
-    TRY(json_read_object(input, read_file_member, file));
-    return file->has_profiles ? json_read_end(input) : not_speedscope();
-}
-
-static void speedscope_file_deinit(struct speedscope_file *file)
-{
-    ARRAY_EACH(track, &file->tracks) {
-        free(track->events.items);
-        free(track->samples.items);
-        free(track->weights.items);
-    }
-    free(file->tracks.items);
-    free(file->frames.items);
-}
-
-struct unit {
-    const char *theirs, *ours;
-    double ns;
-};
-
-static const struct unit units[] = {
-    {"none", "samples", 0},      {"bytes", "bytes", 0},       {"nanoseconds", "ns", 1},
-    {"microseconds", "us", 1e3}, {"milliseconds", "ms", 1e6}, {"seconds", "seconds", 1e9},
-};
-
-struct reader {
-    struct speedscope_file file;
-    const struct unit *unit; /* The first track's, which is the profile's. */
-    double origin_ns;        /* The earliest time, if that is negative. */
-    uint64_t start_ns, end_ns;
-    double period_ns; /* The weight that all samples have; or -1 if they differ, and 0 before the first. */
-
-    const struct unit *track_unit;
-    uint32_t thread;
-};
-
-static const struct unit *find_unit(const struct profile *profile, const struct speedscope_track *track)
+static const struct unit *find_unit(const struct profile *profile, const struct track *track)
 {
     for (size_t i = 0; i < COUNT_OF(units); i++) {
         if (strcmp(profile_string(profile, track->unit), units[i].theirs) == 0)
@@ -229,7 +201,7 @@ static struct error *add_sample(struct reader *reader, uint32_t stack, double we
         .thread = reader->thread,
         .stack = stack,
     };
-    profile_add_sample(reader->file.profile, &sample);
+    profile_add_sample(reader->profile, &sample);
     uint64_t start_ns = length_ns < end_ns ? (uint64_t)(end_ns - length_ns + 0.5) : 0;
     reader->start_ns = start_ns < reader->start_ns ? start_ns : reader->start_ns;
     reader->end_ns = sample.ts_ns > reader->end_ns ? sample.ts_ns : reader->end_ns;
@@ -239,14 +211,13 @@ static struct error *add_sample(struct reader *reader, uint32_t stack, double we
 
 static struct error *push_frame(const struct reader *reader, uint32_t index, size_t depth, uint32_t *stack)
 {
-    const struct speedscope_file *file = &reader->file;
-    if (index >= file->frames.count)
-        return error_new("it uses frame %u, but the file has only %zu frames", index, file->frames.count);
-    *stack = profile_add_stack(file->profile, *stack, file->frames.items[index]);
-    return import_check_limits(file->profile, depth);
+    if (index >= reader->frames.count)
+        return error_new("it uses frame %u, but the file has only %zu frames", index, reader->frames.count);
+    *stack = profile_add_stack(reader->profile, *stack, reader->frames.items[index]);
+    return import_check_limits(reader->profile, depth);
 }
 
-static struct error *add_sampled(struct reader *reader, const struct speedscope_track *track)
+static struct error *add_sampled(struct reader *reader, const struct track *track)
 {
     if (track->sample_count != track->weights.count)
         return error_new("it has %zu samples but %zu weights", track->sample_count, track->weights.count);
@@ -254,7 +225,7 @@ static struct error *add_sampled(struct reader *reader, const struct speedscope_
     double at = track->start;
     for (size_t i = 0; i < track->sample_count; i++, next++) {
         uint32_t stack = STACK_EMPTY;
-        for (size_t depth = 1; *next != SPEEDSCOPE_END_OF_STACK; next++, depth++)
+        for (size_t depth = 1; *next != END_OF_STACK; next++, depth++)
             TRY(push_frame(reader, *next, depth, &stack));
         at += track->weights.items[i];
         TRY(add_sample(reader, stack, track->weights.items[i], at));
@@ -264,17 +235,16 @@ static struct error *add_sampled(struct reader *reader, const struct speedscope_
 
 static const char *leaf_name(const struct profile *profile, uint32_t stack)
 {
-    return profile_string(profile, profile_frame(profile, profile->stacks.items[stack].frame)->name);
+    return profile_string(profile, profile_leaf(profile, stack)->name);
 }
 
-static struct error *add_evented(struct reader *reader, const struct speedscope_track *track)
+static struct error *add_evented(struct reader *reader, const struct track *track)
 {
-    const struct speedscope_file *file = &reader->file;
-    const struct profile *profile = file->profile;
+    const struct profile *profile = reader->profile;
     uint32_t stack = STACK_EMPTY;
     size_t depth = 0;
     for (size_t i = 0; i < track->events.count; i++) {
-        const struct speedscope_event *event = &track->events.items[i];
+        const struct event *event = &track->events.items[i];
         double length = i ? event->at - event[-1].at : 0;
         if (length < 0)
             return error_new("its events are out of order: event %zu is earlier than the one before it", i + 1);
@@ -286,8 +256,8 @@ static struct error *add_evented(struct reader *reader, const struct speedscope_
         }
         if (!depth)
             return error_new("its events are out of order: event %zu closes a frame while none is open", i + 1);
-        if (event->frame >= file->frames.count ||
-            file->frames.items[event->frame] != profile->stacks.items[stack].frame)
+        if (event->frame >= reader->frames.count ||
+            reader->frames.items[event->frame] != profile->stacks.items[stack].frame)
             return error_new("its events are out of order: event %zu closes another frame while '%s' is open", i + 1,
                              leaf_name(profile, stack));
         stack = profile->stacks.items[stack].caller;
@@ -312,9 +282,9 @@ static uint32_t add_thread(struct profile *profile, uint32_t title)
     return profile_add_thread(profile, &thread);
 }
 
-static struct error *add_track(struct reader *reader, const struct speedscope_track *track)
+static struct error *add_track(struct reader *reader, const struct track *track)
 {
-    struct profile *profile = reader->file.profile;
+    struct profile *profile = reader->profile;
     const char *type = profile_string(profile, track->type);
     const struct unit *unit = reader->track_unit = find_unit(profile, track);
     if (!unit)
@@ -340,14 +310,14 @@ static struct error *add_track(struct reader *reader, const struct speedscope_tr
 
 static struct error *add_tracks(struct reader *reader)
 {
-    struct profile *profile = reader->file.profile;
-    ARRAY_EACH(track, &reader->file.tracks) {
+    struct profile *profile = reader->profile;
+    ARRAY_EACH(track, &reader->tracks) {
         const struct unit *unit = find_unit(profile, track);
         double start_ns = (track->events.count ? track->events.items[0].at : track->start) * (unit ? unit->ns : 0);
         reader->origin_ns = start_ns < reader->origin_ns ? start_ns : reader->origin_ns;
     }
-    for (size_t i = 0; i < reader->file.tracks.count; i++) {
-        struct error *error = add_track(reader, &reader->file.tracks.items[i]);
+    for (size_t i = 0; i < reader->tracks.count; i++) {
+        struct error *error = add_track(reader, &reader->tracks.items[i]);
         if (error)
             return error_context(error, "invalid Speedscope file: profile %zu", i + 1);
     }
@@ -359,10 +329,26 @@ static struct error *add_tracks(struct reader *reader)
     return NULL;
 }
 
+static struct error *read_file(struct reader *reader, struct input *input)
+{
+    TRY(json_read_object(input, read_file_member, reader));
+    if (!reader->has_profiles)
+        return error_hint(
+            error_new("it is JSON, but not Speedscope's or a Chrome trace: it has no \"profiles\" or \"traceEvents\""),
+            IMPORT_FORMATS_HINT);
+    return json_read_end(input) ?: add_tracks(reader);
+}
+
 struct error *speedscope_read(struct input *input, struct profile *profile)
 {
-    struct reader reader = {.file.profile = profile, .start_ns = UINT64_MAX};
-    struct error *error = speedscope_file_parse(&reader.file, input) ?: add_tracks(&reader);
-    speedscope_file_deinit(&reader.file);
+    struct reader reader = {.profile = profile, .start_ns = UINT64_MAX};
+    struct error *error = read_file(&reader, input);
+    ARRAY_EACH(track, &reader.tracks) {
+        free(track->events.items);
+        free(track->samples.items);
+        free(track->weights.items);
+    }
+    free(reader.tracks.items);
+    free(reader.frames.items);
     return error;
 }

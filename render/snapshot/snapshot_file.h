@@ -3,7 +3,6 @@
 
 #include <stdio.h>
 
-#include "base/error.h"
 #include "profile/snapshot/snapshot.h"
 
 #define SNAPSHOT_FILE_MAGIC "perfspy snapshot"

@@ -16,10 +16,6 @@
 #define FOREIGN_HINT MAKE_HINT ". To compare other profiles, use `perfspy diff OLD NEW`."
 #define LOCK_ROOT "[lock "
 
-enum {
-    MAX_TITLE_LINES = 10
-};
-
 struct reader {
     struct input *input;
     struct snapshot *snapshot;
@@ -37,16 +33,15 @@ static struct span version_in(struct span line)
     return is_first ? version : span_of("");
 }
 
+static bool is_first_line(struct span line)
+{
+    return span_size(version_in(line)) > 0;
+}
+
 /* A snapshot below a title is recognised too, so that it is refused and not misread as folded stacks. */
 bool snapshot_recognises(struct span head, char line_end)
 {
-    for (size_t count = 0; count <= MAX_TITLE_LINES && span_size(head);) {
-        struct span line = span_take_line(&head, line_end);
-        if (span_size(version_in(line)))
-            return true;
-        count += !line_is_empty(line);
-    }
-    return false;
+    return import_has_first_line(head, line_end, is_first_line);
 }
 
 static struct error *read_version(struct input *input, unsigned long *number)

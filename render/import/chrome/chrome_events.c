@@ -15,11 +15,6 @@ struct event {
     bool is_ours; /* It is on a track that perfspy wrote for spans. */
 };
 
-static const char *text_at(const json_t *object, const char *key)
-{
-    return json_string_value(json_object_get(object, key)) ?: "";
-}
-
 static struct event_label named(struct chrome_file *file, struct event_label label)
 {
     label.name = label.name ?: profile_add_string(file->profile, NAME_OF_NAMELESS);
@@ -42,13 +37,13 @@ void chrome_add_span(struct chrome_file *file, struct program_span span, uint32_
 
 static void add_metadata(struct chrome_file *file, const struct event *event)
 {
-    uint32_t name = profile_add_string(file->profile, text_at(event->arguments, "name"));
+    uint32_t name = profile_add_string(file->profile, json_text_at(event->arguments, "name"));
     struct chrome_track track = file->tracks.items[event->track];
     if (strcmp(event->name, "process_name") == 0 && name)
         map_put(&file->process_names, (uint64_t)track.pid, name);
     if (strcmp(event->name, "thread_name") != 0)
         return;
-    const char *role = text_at(event->arguments, TRACE_KEY_ROLE);
+    const char *role = json_text_at(event->arguments, TRACE_KEY_ROLE);
     int32_t real_tid = (int32_t)json_integer_value(json_object_get(event->arguments, TRACE_KEY_TID));
     track.name = name ?: track.name;
     if (*role)
@@ -56,7 +51,7 @@ static void add_metadata(struct chrome_file *file, const struct event *event)
     if (*role && real_tid > 0) {
         track.home = chrome_track_by_ids(file, track.pid, real_tid);
         struct chrome_track *home = &file->tracks.items[track.home];
-        home->name = home->name ?: profile_add_string(file->profile, text_at(event->arguments, TRACE_KEY_THREAD));
+        home->name = home->name ?: profile_add_string(file->profile, json_text_at(event->arguments, TRACE_KEY_THREAD));
     }
     file->tracks.items[event->track] = track;
 }
@@ -115,12 +110,6 @@ static void add_mark(struct chrome_file *file, const struct event *event, struct
     mark.sequence = file->marks.count;
     mark.track = event->track;
     ARRAY_PUSH(&file->marks, mark);
-}
-
-static void add_half(struct chrome_file *file, const struct event *event, char phase)
-{
-    add_mark(file, event,
-             (struct chrome_mark){.group = event->track, .phase = phase, .span = span_of_event(file, event)});
 }
 
 static void count_vote(struct chrome_file *file, struct chrome_track *track, uint64_t start_ns, uint64_t end_ns)
@@ -182,7 +171,7 @@ static void add_async(struct chrome_file *file, const struct event *event)
     AUTO_FREE char *id = chrome_text_of(id_of(event));
     AUTO_FREE char *key =
         must_format("%d\n%s\n%s\n%s\n%s", is_global ? -1 : file->tracks.items[event->track].pid, event->category,
-                    text_at(event->json, "scope"), id, strchr("ben", event->phase) ? "" : event->name);
+                    json_text_at(event->json, "scope"), id, strchr("ben", event->phase) ? "" : event->name);
     uint32_t task = interner_add_text(&file->async_ids, key) + 1;
     struct program_span span = span_of_event(file, event);
     span.task = event->is_ours ? span.task : task;
@@ -246,7 +235,9 @@ static void add_timed(struct chrome_file *file, const struct event *event)
     if (event->phase == 'X')
         add_complete(file, event);
     else if (strchr("BE", event->phase))
-        add_half(file, event, event->phase);
+        add_mark(
+            file, event,
+            (struct chrome_mark){.group = event->track, .phase = event->phase, .span = span_of_event(file, event)});
     else if (strchr("iIR", event->phase))
         add_instant(file, event);
     else if (event->phase == 'C')
@@ -261,7 +252,7 @@ static void add_timed(struct chrome_file *file, const struct event *event)
 
 void chrome_add_event(struct chrome_file *file, json_t *json)
 {
-    const char *phase = text_at(json, "ph");
+    const char *phase = json_text_at(json, "ph");
     if (*phase <= ' ' || *phase > '~' || phase[1]) {
         /* Some writers end a list with {} to avoid a trailing comma. */
         file->faults[CHROME_NOT_AN_EVENT] += !json_is_object(json) || json_object_size(json);
@@ -274,8 +265,8 @@ void chrome_add_event(struct chrome_file *file, json_t *json)
     }
     struct event event = {.json = json,
                           .arguments = json_object_get(json, "args"),
-                          .name = text_at(json, "name"),
-                          .category = text_at(json, "cat"),
+                          .name = json_text_at(json, "name"),
+                          .category = json_text_at(json, "cat"),
                           .phase = *phase,
                           .track = chrome_track_of(file, json)};
     event.is_ours = file->tracks.items[event.track].role == CHROME_ROLE_SPANS;

@@ -1,8 +1,7 @@
 /* The state of reading a Chrome trace. Events come in any order, so all that depends on order is done at the end. */
 #pragma once
 
-#include <jansson.h>
-
+#include "render/import/json_stream.h"
 #include "render/import/readers.h"
 
 /* What a track holds, in a trace that perfspy wrote. */

@@ -4,7 +4,6 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "render/import/chrome/chrome_file.h"
-#include "render/import/json_stream.h"
 #include "render/trace/trace_words.h"
 
 bool chrome_recognises(struct span head, bool is_whole)
@@ -83,29 +82,24 @@ static uint64_t own_count(const struct chrome_file *file, const char *key)
     return count > 0 && (double)count < IMPORT_MAX_TIME_NS / 2 ? (uint64_t)count : 0;
 }
 
-static const char *own_text(const struct chrome_file *file, const char *key)
-{
-    return json_string_value(json_object_get(file->other_data, key)) ?: "";
-}
-
 /* In a trace that perfspy wrote, frames become the original weights again, or times if the period is not known. */
 static void read_own_facts(struct chrome_file *file)
 {
     struct profile *profile = file->profile;
-    profile->command = profile_add_string(profile, own_text(file, "title"));
+    profile->command = profile_add_string(profile, json_text_at(file->other_data, "title"));
     profile->tallies[TALLY_LOST] = own_count(file, "lost_samples");
     for (enum mode mode = 0; mode < MODE_COUNT; mode++) {
-        if (strcmp(own_text(file, "mode"), mode_name(mode)) == 0)
+        if (strcmp(json_text_at(file->other_data, "mode"), mode_name(mode)) == 0)
             profile->mode = mode;
     }
     double ns_per_weight = json_number_value(json_object_get(file->other_data, "ns_per_weight"));
     if (mode_weighs_bytes(profile->mode) || (ns_per_weight >= 1 && ns_per_weight < IMPORT_MAX_TIME_NS)) {
-        profile->unit = profile_add_string(profile, own_text(file, "unit"));
+        profile->unit = profile_add_string(profile, json_text_at(file->other_data, "unit"));
         profile->ns_per_weight = mode_weighs_bytes(profile->mode) ? 0 : ns_per_weight;
         profile->rate_hz = own_count(file, "rate_hz") <= NS_PER_S ? (uint32_t)own_count(file, "rate_hz") : 0;
-    } else if (*own_text(file, "unit") && file->marks.count) {
+    } else if (*json_text_at(file->other_data, "unit") && file->marks.count) {
         profile_add_note(profile, "A trace does not keep weights in %s, so its samples are weighed by time.",
-                         own_text(file, "unit"));
+                         json_text_at(file->other_data, "unit"));
     }
     profile->start_ns = own_count(file, "start_ns");
     profile->duration_ns = own_count(file, "duration_ns");
@@ -178,7 +172,7 @@ static struct error *finish(struct chrome_file *file)
     struct profile *profile = file->profile;
     profile->unit = profile_add_string(profile, "ns");
     profile->ns_per_weight = 1;
-    file->is_ours = span_starts_with(span_of(own_text(file, "exporter")), TRACE_EXPORTER);
+    file->is_ours = span_starts_with(span_of(json_text_at(file->other_data, "exporter")), TRACE_EXPORTER);
     if (file->is_ours)
         read_own_facts(file);
     put_outer_spans_last(file);

@@ -48,8 +48,8 @@ void chrome_add_v8_node(struct chrome_file *file, uint32_t index, const json_t *
 {
     uint32_t v8_profile = index + 1;
     const json_t *call = json_object_get(node, "callFrame");
-    const char *name = json_string_value(json_object_get(call, "functionName")) ?: "";
-    const char *url = json_string_value(json_object_get(call, "url")) ?: "";
+    const char *name = json_text_at(call, "functionName");
+    const char *url = json_text_at(call, "url");
     struct frame frame = {
         .file = profile_add_string(file->profile, url + (text_starts_with(url, "file:///") ? strlen("file://") : 0))};
     /* Its lines count from 0, and are -1 where there is none. */
@@ -117,7 +117,7 @@ static void add_v8_event(struct chrome_file *file, const json_t *event, bool is_
 
 void chrome_add_sample(struct chrome_file *file, const json_t *event)
 {
-    const char *name = json_string_value(json_object_get(event, "name")) ?: "";
+    const char *name = json_text_at(event, "name");
     const json_t *leaf = json_object_get(event, "sf"), *weight = json_object_get(event, "weight");
     struct chrome_sample sample = {.weight = 1, .lacks_pid = !json_object_get(event, "pid")};
     uint64_t ts_ns;
@@ -141,16 +141,15 @@ void chrome_add_sample(struct chrome_file *file, const json_t *event)
 static struct error *resolve(struct chrome_file *file, uint32_t key)
 {
     struct chrome_frame *frames = file->frames.items;
-    ARRAY(uint32_t) path = {0};
+    AUTO_FREE ARRAY(uint32_t) path = {0};
     uint32_t next = key + 1;
     for (; next && !frames[next - 1].is_resolved && path.count <= file->frames.count; next = frames[next - 1].parent)
         ARRAY_PUSH(&path, next - 1);
-    AUTO_FREE uint32_t *keys = path.items;
     if (path.count > file->frames.count)
         return error_new("one of its stack frames is its own ancestor");
     uint32_t stack = next ? frames[next - 1].stack : STACK_EMPTY, depth = next ? frames[next - 1].depth : 0;
     for (size_t i = path.count; i--;) {
-        struct chrome_frame *frame = &frames[keys[i]];
+        struct chrome_frame *frame = &frames[path.items[i]];
         uint32_t id = frame->is_defined ? frame->frame : profile_add_marker(file->profile, FRAME_NAME_UNKNOWN);
         frame->stack = stack = frame->is_hidden ? stack : profile_add_stack(file->profile, stack, id);
         frame->depth = ++depth;

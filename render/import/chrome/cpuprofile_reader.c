@@ -3,7 +3,6 @@
 
 #include "base/memory.h"
 #include "render/import/chrome/chrome_file.h"
-#include "render/import/json_stream.h"
 
 struct reader {
     struct chrome_file *file;
