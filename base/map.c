@@ -59,6 +59,14 @@ void map_put_pointer(struct map *map, uint64_t key, void *pointer)
     map_put(map, key, (uintptr_t)pointer);
 }
 
+void *map_get_or_zalloc(struct map *map, uint64_t key, size_t size)
+{
+    void *pointer = map_get_pointer(map, key);
+    if (!pointer)
+        map_put_pointer(map, key, pointer = must_zalloc(size));
+    return pointer;
+}
+
 void map_remove(struct map *map, uint64_t key)
 {
     if (!map_get(map, key))

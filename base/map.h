@@ -28,6 +28,9 @@ void map_prefetch(const struct map *map, uint64_t key);
 void map_put(struct map *map, uint64_t key, uint64_t value);
 void map_put_pointer(struct map *map, uint64_t key, void *pointer);
 
+/* The key's pointer. If the key is absent, it is added with `size` bytes of zeros, which the caller must free. */
+void *map_get_or_zalloc(struct map *map, uint64_t key, size_t size);
+
 void map_remove(struct map *map, uint64_t key);
 
 /* Leaves an empty map that can be used again. */

@@ -65,9 +65,7 @@ void event_queue_publish(struct event_queue *queue)
 {
     pthread_mutex_lock(&queue->lock);
     queue->published_progress = queue->unpublished_progress;
-    ARRAY_EACH(event, &queue->unpublished) {
-        ARRAY_PUSH(&queue->published, *event);
-    }
+    ARRAY_APPEND(&queue->published, &queue->unpublished);
     queue->published_size += queue->unpublished_size;
     queue->published_repeats += TAKE_VALUE(queue->unpublished_repeats, 0);
     pthread_mutex_unlock(&queue->lock);

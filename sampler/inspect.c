@@ -46,9 +46,7 @@ static void observe(void *context, struct event *event, const struct sample *sam
         ARRAY_EACH(held, &capture->held) {
             ARRAY_PUSH(&thread.holds, held->id);
         }
-        ARRAY_EACH(locals, &capture->locals) {
-            ARRAY_PUSH(&thread.locals, *locals);
-        }
+        ARRAY_APPEND(&thread.locals, &capture->locals);
         capture->locals.count = 0;
         find_process(inspection, event->pid);
         ARRAY_PUSH(&inspection->threads, thread);

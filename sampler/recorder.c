@@ -124,7 +124,7 @@ static int start_sampling(struct recorder *recorder)
     int code = pthread_create(&recorder->thread, NULL, run_backend, recorder);
     recorder->is_running = code == 0;
     if (recorder->is_running)
-        event_sources_start(&recorder->pipeline.sources);
+        EVENT_SOURCES_CALL(&recorder->pipeline.sources, start);
     return code;
 }
 
@@ -265,7 +265,7 @@ void recorder_suspend(struct recorder *recorder)
         recorder->context.stopped_ns > recorder->stop_ns + overrun_ns)
         set_stop_time(recorder, recorder->context.stopped_ns);
     recorder->profile->duration_ns += MAX(recorder->stop_ns, recorder->resumed_ns) - recorder->resumed_ns;
-    event_sources_suspend(&recorder->pipeline.sources);
+    EVENT_SOURCES_CALL(&recorder->pipeline.sources, suspend);
 }
 
 void recorder_resume(struct recorder *recorder)
@@ -335,7 +335,7 @@ bool recorder_stop_and_cut(struct recorder *recorder, struct profile *segment)
 
 bool recorder_finds_global_lock(pid_t pid)
 {
-    struct maps maps;
+    CLEANUP(maps_deinit) struct maps maps = {0};
     if (!maps_read(proc_live_thread(pid), &maps))
         return false;
     CLEANUP(runtime_binaries_deinit) struct runtime_binaries binaries = {0};
@@ -349,7 +349,6 @@ bool recorder_finds_global_lock(pid_t pid)
         has_lock = found.binary && found.binary->details && global_lock_is_on(&found, proc_live_thread(pid));
         event_free(event);
     }
-    maps_deinit(&maps);
     return has_lock;
 }
 

@@ -37,5 +37,5 @@ uint32_t advisor_end_stack(struct advisor *advisor);
 /* For each sample that goes into the profile, so that shares agree with its tallies. */
 void advisor_count(struct advisor *advisor, uint32_t flaws, double weight);
 
-/* Adds passing notes about what was counted since the last call. */
+/* Adds a passing note for each cause that a good share of the samples counted since the last call have. */
 void advisor_add_notes(struct advisor *advisor, struct profile *profile, bool has_figures);

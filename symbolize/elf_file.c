@@ -4,12 +4,14 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "base/memory.h"
 
 enum {
-    MAX_SEGMENTS = 1024
+    MAX_SEGMENTS = 1024,
+    MAX_DYNAMIC_ENTRIES = 512,
 };
 
 static void read_headers(struct elf_file *file)
@@ -102,6 +104,19 @@ bool elf_file_read(const struct elf_file *file, uint64_t elf_address, void *buff
     uint64_t offset = elf_address - segment->p_vaddr;
     return size <= segment->p_filesz - offset &&
            pread(file->fd, buffer, size, (off_t)(segment->p_offset + offset)) == (ssize_t)size;
+}
+
+uint64_t elf_file_dynamic_value(const struct elf_file *file, int64_t tag, uint64_t fallback)
+{
+    const GElf_Phdr *segment = elf_file_segment(file, PT_DYNAMIC);
+    Elf64_Dyn entries[MAX_DYNAMIC_ENTRIES];
+    size_t count = segment ? MIN(segment->p_filesz, sizeof entries) / sizeof *entries : 0;
+    if (!count || !elf_file_read(file, segment->p_vaddr, entries, count * sizeof *entries))
+        return fallback;
+    for (size_t i = 0; i < count && entries[i].d_tag != DT_NULL; i++)
+        if (entries[i].d_tag == tag)
+            return entries[i].d_un.d_val;
+    return fallback;
 }
 
 bool elf_file_load_bias(const struct elf_file *file, uint64_t start, uint64_t end, uint64_t file_offset,

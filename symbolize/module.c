@@ -8,21 +8,9 @@
 /* A position-independent program differs from a library by the slot that it keeps for debuggers. */
 static bool is_program(const struct elf_file *file)
 {
-    enum {
-        MAX_ENTRIES = 512
-    };
     GElf_Ehdr header;
-    if (gelf_getehdr(file->elf, &header) && header.e_type == ET_EXEC)
-        return true;
-    const GElf_Phdr *dynamic = elf_file_segment(file, PT_DYNAMIC);
-    Elf64_Dyn entries[MAX_ENTRIES];
-    size_t count = dynamic ? dynamic->p_filesz / sizeof *entries : 0;
-    if (!count || count > MAX_ENTRIES || !elf_file_read(file, dynamic->p_vaddr, entries, count * sizeof *entries))
-        return false;
-    for (size_t i = 0; i < count; i++)
-        if (entries[i].d_tag == DT_DEBUG)
-            return true;
-    return false;
+    return (gelf_getehdr(file->elf, &header) && header.e_type == ET_EXEC) ||
+           elf_file_dynamic_value(file, DT_DEBUG, UINT64_MAX) != UINT64_MAX;
 }
 
 static struct module *add_new(struct module_set *set, struct elf_file *file, const struct stat *status)
@@ -80,11 +68,6 @@ struct module *module_set_add(struct module_set *set, int fd, int root_fd, const
     elf_file_close(file);
     set->modules.items[id]->is_in_use = true;
     return set->modules.items[id];
-}
-
-void module_set_init(struct module_set *set, const struct debug_search *debug_search)
-{
-    *set = (struct module_set){.debug_search = *debug_search};
 }
 
 static void close_module(struct module *module)

@@ -24,7 +24,7 @@ struct module {
     struct fde_index fde_index;
 };
 
-/* Each distinct binary once, however many processes map it. */
+/* Each distinct binary once, however many processes map it. Set `debug_search`, and leave the rest zero. */
 struct module_set {
     struct debug_search debug_search;
     ARRAY(struct module *) modules;
@@ -32,7 +32,6 @@ struct module_set {
     ARRAY(uint32_t) free_ids;
 };
 
-void module_set_init(struct module_set *set, const struct debug_search *debug_search);
 void module_set_deinit(struct module_set *set);
 
 /* The module for the file `fd`, which it takes over; NULL if that is not a 64-bit ELF file. */

@@ -8,10 +8,6 @@
 
 #define FRAME_NAME_MISSING_CALLER "[caller may be missing]"
 
-struct named_module {
-    struct map sites; /* An ELF address to a packed `union site`. */
-};
-
 /* The frames of one address, as a run of `site_frames`. */
 union site {
     struct {
@@ -22,17 +18,10 @@ union site {
     uint64_t packed;
 };
 
-void namer_init(struct namer *namer, struct profile *profile)
-{
-    *namer = (struct namer){.profile = profile};
-}
-
 void namer_deinit(struct namer *namer)
 {
-    ARRAY_EACH(named, &namer->modules) {
-        map_deinit(&named->sites);
-    }
-    free(namer->modules.items);
+    namer_forget_frames(namer);
+    free(namer->sites.items);
     free(namer->site_frames.items);
     advisor_deinit(&namer->advisor);
 }
@@ -40,14 +29,14 @@ void namer_deinit(struct namer *namer)
 void namer_forget_module(struct namer *namer, const struct module *module)
 {
     advisor_forget_module(&namer->advisor, module);
-    if (module->id < namer->modules.count)
-        map_deinit(&namer->modules.items[module->id].sites);
+    if (module->id < namer->sites.count)
+        map_deinit(&namer->sites.items[module->id]);
 }
 
 void namer_forget_frames(struct namer *namer)
 {
-    ARRAY_EACH(named, &namer->modules) {
-        map_deinit(&named->sites);
+    ARRAY_EACH(sites, &namer->sites) {
+        map_deinit(sites);
     }
     namer->site_frames.count = 0;
 }
@@ -95,14 +84,14 @@ static union site describe_site(struct namer *namer, struct module *module, uint
 static union site find_site(struct namer *namer, const struct native_frame *frame)
 {
     struct module *module = frame->mapping->module;
-    while (namer->modules.count <= module->id)
-        ARRAY_PUSH(&namer->modules, (struct named_module){0});
-    struct named_module *named = &namer->modules.items[module->id];
+    while (namer->sites.count <= module->id)
+        ARRAY_PUSH(&namer->sites, (struct map){0});
+    struct map *sites = &namer->sites.items[module->id];
     uint64_t elf_address = frame->runtime_address - frame->mapping->load_bias;
-    union site site = {.packed = map_get(&named->sites, elf_address)};
+    union site site = {.packed = map_get(sites, elf_address)};
     if (!site.packed) {
         site = describe_site(namer, module, elf_address);
-        map_put(&named->sites, elf_address, site.packed);
+        map_put(sites, elf_address, site.packed);
     }
     return site;
 }
@@ -175,14 +164,4 @@ void namer_push_native(struct namer *namer, const struct native_frame *frame, st
         advisor_note(&namer->advisor, FLAW_UNNAMED, frame->mapping->module);
     else if (names_has_packed_section(frame->mapping->module->names))
         advisor_note(&namer->advisor, FLAW_PACKED_SECTION, frame->mapping->module);
-}
-
-void namer_add_advice(struct namer *namer)
-{
-    advisor_add_notes(&namer->advisor, namer->profile, true);
-}
-
-void namer_add_passing_advice(struct namer *namer)
-{
-    advisor_add_notes(&namer->advisor, namer->profile, false);
 }

@@ -5,9 +5,10 @@
 #include "symbolize/advice.h"
 #include "symbolize/unwind/unwinder.h"
 
+/* Set `profile`, and leave the rest zero. */
 struct namer {
     struct profile *profile;
-    ARRAY(struct named_module) modules; /* By module id. */
+    ARRAY(struct map) sites; /* For each module id: from an ELF address to a packed `union site`. */
     ARRAY(uint32_t) site_frames;
     struct advisor advisor;
 };
@@ -20,7 +21,6 @@ struct stack_builder {
     bool has_unnamed;
 };
 
-void namer_init(struct namer *namer, struct profile *profile);
 void namer_deinit(struct namer *namer);
 
 /* For a module that is about to be closed. */
@@ -45,9 +45,3 @@ struct site_frames {
 
 /* For a frame that is in a module. */
 struct site_frames namer_frames_at(struct namer *namer, const struct native_frame *frame);
-
-/* Adds a note for each cause of unnamed frames or truncation in a good share of the samples. */
-void namer_add_advice(struct namer *namer);
-
-/* The same for the samples since the last call, which are those of the profile, in passing notes without figures. */
-void namer_add_passing_advice(struct namer *namer);

@@ -69,3 +69,7 @@ void backend_report_progress(struct backend_context *context, uint64_t settled_n
 
 /* Ends a batch: counts CPU time and memory, reports progress, and tells the pipeline when nothing is left to follow. */
 void backend_publish(struct backend_context *context, uint64_t settled_ns);
+
+/* Asks the scheduler to run the calling thread as soon as its timers fire, as far as our privileges allow. On busy CPUs
+ * an ordinary thread runs mostly when the target blocks, which is not a fair moment to sample it. */
+void backend_request_prompt_wakeups(void);

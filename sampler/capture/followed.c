@@ -61,7 +61,7 @@ struct followed_process *followed_add(struct followed *followed, pid_t pid, bool
 
 void followed_add_descendants(struct followed *followed)
 {
-    pid_list children = {0};
+    AUTO_FREE pid_list children = {0};
     for (size_t i = 0; i < followed->processes.count; i++) {
         children.count = 0;
         proc_list_children(followed->processes.items[i]->pid, &children);
@@ -73,7 +73,6 @@ void followed_add_descendants(struct followed *followed)
                 followed_add(followed, *child, false);
         }
     }
-    free(children.items);
 }
 
 struct followed_process *followed_find(const struct followed *followed, pid_t pid)
@@ -127,7 +126,7 @@ static uint64_t total_cpu_ns(struct followed *followed)
 /* The time of a child that ended earlier reaches its parent only when that waits for it. */
 static void count_zombies(struct followed *followed, struct followed_process *parent)
 {
-    pid_list children = {0};
+    AUTO_FREE pid_list children = {0};
     proc_list_children(parent->pid, &children);
     parent->ended_children_cpu_ns = parent->stat.children_cpu_ns;
     ARRAY_EACH(child, &children) {
@@ -136,7 +135,6 @@ static void count_zombies(struct followed *followed, struct followed_process *pa
         if ((!known || known->has_passed_on_cpu) && proc_read_stat(*child, &stat) && proc_has_exited(&stat))
             parent->ended_children_cpu_ns += proc_cpu_time_ns(*child) + stat.children_cpu_ns;
     }
-    free(children.items);
 }
 
 static void check_all(struct followed *followed)

@@ -52,14 +52,13 @@ static struct hold_tracking tracking_of(const struct sweep_driver *driver, struc
 
 static void take_orders(struct sweep_driver *driver)
 {
-    lock_order_list orders = lock_mailbox_take(&driver->context->lock_mailbox);
+    AUTO_FREE lock_order_list orders = lock_mailbox_take(&driver->context->lock_mailbox);
     ARRAY_EACH(order, &orders) {
         struct followed_process *process = followed_find(&driver->context->followed, order->pid);
         if (process && process->program_ns == order->program_ns)
             lock_table_apply_order(&process->locks, order);
         free(order->locks.items);
     }
-    free(orders.items);
 }
 
 static void follow_writes(struct sweep_driver *driver, struct followed_process *process)

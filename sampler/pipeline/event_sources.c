@@ -3,16 +3,10 @@
 #include "base/memory.h"
 #include "symbolize/names/functions.h"
 
-#define CALL_EACH(sources, member, ...) \
-    ARRAY_EACH(open, &(sources)->open) { \
-        if (open->source->member) \
-            open->source->member(open->self __VA_OPT__(, ) __VA_ARGS__); \
-    }
-
 static void renumber(void *self, struct copier *copier)
 {
     const struct event_sources *sources = self;
-    CALL_EACH(sources, renumber, copier)
+    EVENT_SOURCES_CALL(sources, renumber, copier);
 }
 
 void event_sources_init(struct event_sources *sources, upkeep *clients)
@@ -23,7 +17,7 @@ void event_sources_init(struct event_sources *sources, upkeep *clients)
 
 void event_sources_deinit(struct event_sources *sources)
 {
-    CALL_EACH(sources, close, 0)
+    EVENT_SOURCES_CALL(sources, close, 0);
     free(sources->open.items);
     free(sources->context.is_traced);
 }
@@ -46,37 +40,6 @@ struct error *event_sources_prepare(const struct event_sources *sources)
     return NULL;
 }
 
-void event_sources_start(const struct event_sources *sources)
-{
-    CALL_EACH(sources, start)
-}
-
-void event_sources_suspend(const struct event_sources *sources)
-{
-    CALL_EACH(sources, suspend)
-}
-
-void event_sources_add_code(const struct event_sources *sources, struct process_image *image,
-                            const struct mapping *mapping)
-{
-    CALL_EACH(sources, add_code, image, mapping)
-}
-
-void event_sources_work(const struct event_sources *sources)
-{
-    CALL_EACH(sources, work)
-}
-
-void event_sources_close_image(const struct event_sources *sources, struct process_image *image, uint64_t ts_ns)
-{
-    CALL_EACH(sources, close_image, image, ts_ns)
-}
-
-void event_sources_cut(const struct event_sources *sources, uint64_t end_ns)
-{
-    CALL_EACH(sources, cut, end_ns)
-}
-
 /* Probes are set in a binary's file, so they never fire in a copy of its code. */
 void event_sources_note_moved_text(struct event_sources *sources, struct module *module)
 {
@@ -94,7 +57,7 @@ void event_sources_note_moved_text(struct event_sources *sources, struct module 
 
 void event_sources_finish(struct event_sources *sources, uint64_t end_ns)
 {
-    CALL_EACH(sources, close, end_ns)
+    EVENT_SOURCES_CALL(sources, close, end_ns);
     sources->open.count = 0;
     const struct trace_options *trace = sources->context.trace;
     for (size_t i = 0; i < trace->pattern_count; i++)

@@ -19,13 +19,15 @@ void event_sources_deinit(struct event_sources *sources);
 
 MUST_CHECK struct error *event_sources_open(struct event_sources *sources, const struct event_source *source);
 MUST_CHECK struct error *event_sources_prepare(const struct event_sources *sources);
-void event_sources_start(const struct event_sources *sources);
-void event_sources_suspend(const struct event_sources *sources);
-void event_sources_add_code(const struct event_sources *sources, struct process_image *image,
-                            const struct mapping *mapping);
-void event_sources_work(const struct event_sources *sources);
-void event_sources_close_image(const struct event_sources *sources, struct process_image *image, uint64_t ts_ns);
-void event_sources_cut(const struct event_sources *sources, uint64_t end_ns);
+
+/* Calls that member of each open source that has it, with any further arguments. */
+#define EVENT_SOURCES_CALL(sources, member, ...) \
+    do { \
+        ARRAY_EACH(open, &(sources)->open) { \
+            if (open->source->member) \
+                open->source->member(open->self __VA_OPT__(, ) __VA_ARGS__); \
+        } \
+    } while (0)
 
 /* For a module whose code the process has copied to other memory. */
 void event_sources_note_moved_text(struct event_sources *sources, struct module *module);

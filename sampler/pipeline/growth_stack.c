@@ -33,8 +33,7 @@ struct made_stack growth_stack_make(struct stack_maker *maker, struct process_im
         return (struct made_stack){
             .stack = profile_add_stack(profile, STACK_EMPTY, profile_add_marker(profile, FRAME_NAME_UNCAUGHT))};
     drop_own_frames(maker, &event->capture);
-    struct made_stack made = stack_maker_make(maker, image, event);
-    return made;
+    return stack_maker_make(maker, image, event);
 }
 
 static double uncaught_bytes(const struct profile *profile)

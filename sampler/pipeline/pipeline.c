@@ -45,7 +45,7 @@ static void close_image(struct pipeline *pipeline, struct process_image *image, 
 {
     if (!image)
         return;
-    event_sources_close_image(&pipeline->sources, image, ts_ns);
+    EVENT_SOURCES_CALL(&pipeline->sources, close_image, image, ts_ns);
     lock_ledger_close_image(&pipeline->ledger, image, ts_ns);
     process_image_free(image);
 }
@@ -86,13 +86,6 @@ static void observe(const struct pipeline *pipeline, struct event *event, const 
         pipeline->observer.observe(pipeline->observer.context, event, sample);
 }
 
-static void handle_capture(struct pipeline *pipeline, struct process_image *image, struct event *event)
-{
-    struct sample sample;
-    if (sample_maker_add_capture(&pipeline->samples, image, event, &sample))
-        observe(pipeline, event, &sample);
-}
-
 static void handle_fork(struct pipeline *pipeline, struct process_image *image, const struct event *event)
 {
     if (event->tid != event->pid) {
@@ -110,7 +103,7 @@ static void handle_mapping(struct pipeline *pipeline, struct process_image *imag
 {
     struct mapping mapping = process_image_map(image, pipeline->modules, &event->mapping, event->ts_ns);
     if (mapping.module)
-        event_sources_add_code(&pipeline->sources, image, &mapping);
+        EVENT_SOURCES_CALL(&pipeline->sources, add_code, image, &mapping);
     const struct mapping *moved =
         event->mapping.is_moved_text ? address_space_find(&image->space, event->mapping.start) : NULL;
     if (moved && moved->module)
@@ -120,10 +113,12 @@ static void handle_mapping(struct pipeline *pipeline, struct process_image *imag
 void pipeline_handle(struct pipeline *pipeline, struct event *event)
 {
     struct process_image *image = process_table_find(&pipeline->processes, event->pid);
+    struct sample sample;
     time_ledger_add(&pipeline->time, event);
     switch (event->type) {
     case EVENT_CAPTURE:
-        handle_capture(pipeline, image, event);
+        if (sample_maker_add_capture(&pipeline->samples, image, event, &sample))
+            observe(pipeline, event, &sample);
         return;
     case EVENT_REPEATS:
         sample_maker_add_repeats(&pipeline->samples, image, event);
@@ -177,7 +172,7 @@ void pipeline_end_batch(struct pipeline *pipeline)
     MAP_EACH(entry, &pipeline->processes.images) {
         lock_selection_update(&pipeline->selection, entry->pointer);
     }
-    event_sources_work(&pipeline->sources);
+    EVENT_SOURCES_CALL(&pipeline->sources, work);
 }
 
 void pipeline_finish(struct pipeline *pipeline, uint64_t end_ns)
@@ -189,7 +184,7 @@ void pipeline_finish(struct pipeline *pipeline, uint64_t end_ns)
     if (mode_trigger(pipeline->sampling->mode) == TRIGGER_GROWTH)
         growth_stack_add_advice(pipeline->profile);
     lock_ledger_finish(&pipeline->ledger);
-    namer_add_advice(&pipeline->stacks.namer);
+    advisor_add_notes(&pipeline->stacks.namer.advisor, pipeline->profile, true);
     if (pipeline->samples.has_rejected_thread && !pipeline->profile->samples.count)
         profile_add_note(pipeline->profile, "No thread that ran matches --thread. Use --threads to see their names.");
 }

@@ -89,12 +89,7 @@ void process_image_refresh_namers(struct process_image *image, uint64_t ts_ns)
 
 struct known_thread *process_image_thread(struct process_image *image, pid_t tid)
 {
-    struct known_thread *thread = map_get_pointer(&image->threads, (uint64_t)tid);
-    if (!thread) {
-        thread = must_zalloc(sizeof *thread);
-        map_put_pointer(&image->threads, (uint64_t)tid, thread);
-    }
-    return thread;
+    return map_get_or_zalloc(&image->threads, (uint64_t)tid, sizeof(struct known_thread));
 }
 
 struct known_thread *process_image_meet_thread(struct process_image *image, pid_t tid)

@@ -3,7 +3,6 @@
 #include <malloc.h>
 #include <sys/param.h>
 
-#include "base/memory.h"
 #include "profile/edit/cut.h"
 
 /* A lock is reported missing only after this, as a launched command must first load its libraries. */
@@ -13,22 +12,11 @@ static void add_notes(struct pipeline *pipeline, uint64_t end_ns)
 {
     struct profile *profile = pipeline->profile;
     lock_ledger_finish(&pipeline->ledger);
-    namer_add_passing_advice(&pipeline->stacks.namer);
+    advisor_add_notes(&pipeline->stacks.namer.advisor, profile, false);
     ARRAY_EACH(failure, &pipeline->selection.failures) {
         if (*failure && end_ns > profile->start_ns + LOCK_PATIENCE_NS)
             profile_add_passing_note(profile, "A lock is not being watched: %s.", (*failure)->message);
     }
-}
-
-static void drop_counters_of_the_dead(struct pipeline *pipeline, uint64_t end_ns)
-{
-    struct profile *profile = pipeline->profile;
-    size_t kept = 0;
-    ARRAY_EACH(value, &profile->counters) {
-        if (value->ts_ns > end_ns || process_table_find(&pipeline->processes, value->pid))
-            profile->counters.items[kept++] = *value;
-    }
-    profile->counters.count = kept;
 }
 
 static size_t count_ids(const struct profile *profile)
@@ -66,7 +54,7 @@ bool segmenter_cut(struct segmenter *segmenter, struct pipeline *pipeline, uint6
     MAP_EACH(entry, &pipeline->processes.images) {
         lock_ledger_settle(&pipeline->ledger, entry->pointer, end_ns);
     }
-    event_sources_cut(&pipeline->sources, end_ns);
+    EVENT_SOURCES_CALL(&pipeline->sources, cut, end_ns);
     pipeline->ledger.cut_ns = end_ns;
     add_notes(pipeline, end_ns);
     struct cut cut = {segmenter->start_ns, end_ns, segmenter->previous_end_ns, .is_last = has_stopped};
@@ -75,7 +63,9 @@ bool segmenter_cut(struct segmenter *segmenter, struct pipeline *pipeline, uint6
     segment->wall_start_ns = pipeline->processes.host->clock_read_ns(CLOCK_REALTIME) -
                              (host_now_ns(pipeline->processes.host) - segment->start_ns);
     segmenter->start_ns = segmenter->previous_end_ns = end_ns;
-    drop_counters_of_the_dead(pipeline, end_ns);
+    /* The counters of processes that have gone are not carried into the next segment. */
+    ARRAY_KEEP(value, &pipeline->profile->counters,
+               value->ts_ns > end_ns || process_table_find(&pipeline->processes, value->pid));
     shrink(segmenter, pipeline, end_ns);
     return true;
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "sampler/arch/system.h"
+
 static void forget_module(void *namer, const struct module *module)
 {
     namer_forget_module(namer, module);
@@ -17,9 +18,8 @@ static void renumber(void *namer, struct copier *copier)
 struct error *stack_maker_init(struct stack_maker *maker, struct profile *profile, bool has_kernel_frames,
                                upkeep *clients)
 {
-    *maker = (struct stack_maker){0};
+    *maker = (struct stack_maker){.namer.profile = profile};
     unwinder_init(&maker->unwinder);
-    namer_init(&maker->namer, profile);
     upkeep_register(clients,
                     (struct upkeep_client){&maker->namer, .forget_module = forget_module, .renumber = renumber});
     for (enum runtime_id id = RUNTIME_NONE + 1; id < RUNTIME_COUNT; id++)
@@ -29,8 +29,7 @@ struct error *stack_maker_init(struct stack_maker *maker, struct profile *profil
 
 void stack_maker_deinit(struct stack_maker *maker)
 {
-    if (maker->kernel_symbols)
-        kernel_symbols_free(maker->kernel_symbols);
+    kernel_symbols_free(maker->kernel_symbols);
     for (enum runtime_id id = RUNTIME_NONE + 1; id < RUNTIME_COUNT; id++)
         runtimes[id]->close_frames(maker->runtime_frames[id]);
     namer_deinit(&maker->namer);

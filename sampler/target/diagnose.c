@@ -52,14 +52,13 @@ static pid_t find_live_thread(pid_t pid)
 {
     if (is_alive(pid))
         return pid;
-    pid_list threads = {0};
+    AUTO_FREE pid_list threads = {0};
     proc_list_threads(pid, &threads);
     pid_t found = 0;
     ARRAY_EACH(tid, &threads) {
         if (!found && is_alive(*tid))
             found = *tid;
     }
-    free(threads.items);
     return found;
 }
 

@@ -53,9 +53,9 @@ struct error *pgrep_find(const char *pattern, pid_list *matches)
         return error_hint(error_usage("--pgrep '%s' is not a regular expression: %s", pattern, reason),
                           "Put a backslash before a special character to match it as it is.");
     }
-    struct map lineage = find_our_lineage();
-    pid_list all = {0};
-    ARRAY(struct match) found = {0};
+    CLEANUP(map_deinit) struct map lineage = find_our_lineage();
+    AUTO_FREE pid_list all = {0};
+    AUTO_FREE ARRAY(struct match) found = {0};
     proc_list_processes(&all);
     ARRAY_EACH(pid, &all) {
         struct proc_stat stat;
@@ -67,9 +67,6 @@ struct error *pgrep_find(const char *pattern, pid_list *matches)
     ARRAY_EACH(match, &found) {
         ARRAY_PUSH(matches, match->pid);
     }
-    free(found.items);
-    free(all.items);
-    map_deinit(&lineage);
     regfree(&regex);
     return NULL;
 }

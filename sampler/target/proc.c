@@ -177,23 +177,21 @@ pid_t proc_live_thread(pid_t pid)
     struct proc_stat stat;
     if (!proc_read_stat(pid, &stat) || stat.state != 'Z')
         return pid;
-    pid_list threads = {0};
+    AUTO_FREE pid_list threads = {0};
     proc_list_threads(pid, &threads);
     pid_t tid = threads.count > 1 ? threads.items[1] : pid;
-    free(threads.items);
     return tid;
 }
 
 static void list_children_by_search(pid_t pid, pid_list *list)
 {
-    pid_list all = {0};
+    AUTO_FREE pid_list all = {0};
     proc_list_processes(&all);
     ARRAY_EACH(candidate, &all) {
         struct proc_stat stat;
         if (proc_read_stat(*candidate, &stat) && stat.parent == pid)
             ARRAY_PUSH(list, *candidate);
     }
-    free(all.items);
 }
 
 void proc_list_children(pid_t pid, pid_list *list)
@@ -202,7 +200,7 @@ void proc_list_children(pid_t pid, pid_list *list)
         list_children_by_search(pid, list);
         return;
     }
-    pid_list threads = {0};
+    AUTO_FREE pid_list threads = {0};
     proc_list_threads(pid, &threads);
     ARRAY_EACH(tid, &threads) {
         AUTO_FREE char *text = file_read(NULL, "/proc/%d/task/%d/children", pid, *tid);
@@ -210,7 +208,6 @@ void proc_list_children(pid_t pid, pid_list *list)
         for (pid_t child; next && (child = (pid_t)strtol(next, &next, 10)) > 0;)
             ARRAY_PUSH(list, child);
     }
-    free(threads.items);
 }
 
 uint64_t proc_cpu_time_ns(pid_t pid)

@@ -1,9 +1,9 @@
-#include "symbolize/locks/dwarf_variables.h"
-
+/* Walks a module's DWARF for the variables that have a fixed address. */
 #include <dwarf.h>
 
 #include "base/files.h"
 #include "base/memory.h"
+#include "symbolize/locks/variables.h"
 #include "symbolize/names/demangle.h"
 #include "symbolize/names/names.h"
 

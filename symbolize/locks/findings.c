@@ -40,7 +40,7 @@ void findings_attribute(struct findings *findings, const struct image *image, co
 
 static void drop_aliases(struct findings *findings)
 {
-    struct map seen = {0};
+    CLEANUP(map_deinit) struct map seen = {0};
     size_t kept = 0;
     for (size_t i = 0; i < findings->locks.count; i++) {
         struct lock lock = findings->locks.items[i];
@@ -53,14 +53,13 @@ static void drop_aliases(struct findings *findings)
         findings->locks.items[kept++] = lock;
     }
     findings->locks.count = findings->origins.count = kept;
-    map_deinit(&seen);
 }
 
 void findings_deliver(struct findings *findings, lock_list *locks)
 {
     drop_aliases(findings);
-    struct interner names = {0};
-    struct map uses = {0};
+    CLEANUP(interner_deinit) struct interner names = {0};
+    CLEANUP(map_deinit) struct map uses = {0};
     for (size_t i = 0; i < findings->locks.count; i++) {
         struct origin *origin = &findings->origins.items[i];
         for (enum naming naming = PLAIN; naming < NAMING_COUNT; naming++) {
@@ -82,8 +81,6 @@ void findings_deliver(struct findings *findings, lock_list *locks)
                                           : address_as_name(lock.runtime_address);
         ARRAY_PUSH(locks, lock);
     }
-    map_deinit(&uses);
-    interner_deinit(&names);
     lock_list_deinit(&findings->locks);
     free(findings->origins.items);
     *findings = (struct findings){0};

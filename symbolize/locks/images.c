@@ -4,6 +4,7 @@
 
 #include "base/files.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "symbolize/names/names.h"
 
 struct lock_finder *lock_finder_new(void)
@@ -33,12 +34,8 @@ void lock_finder_forget_module(struct lock_finder *finder, const struct module *
 
 static struct variable_index *index_of(struct lock_finder *finder, struct module *module)
 {
-    struct variable_index *index = map_get_pointer(&finder->indexes, (uintptr_t)module);
-    if (!index) {
-        index = must_zalloc(sizeof *index);
-        index->module = module;
-        map_put_pointer(&finder->indexes, (uintptr_t)module, index);
-    }
+    struct variable_index *index = map_get_or_zalloc(&finder->indexes, (uintptr_t)module, sizeof *index);
+    index->module = module;
     return index;
 }
 
@@ -47,22 +44,14 @@ const char *image_file_name(const struct image *image)
     return path_basename(image->index->module->file->path);
 }
 
-static bool is_named_like(const struct image *image, const char *prefix)
-{
-    return strncmp(image_file_name(image), prefix, strlen(prefix)) == 0;
-}
-
 static bool is_runtime(const struct image *image)
 {
     static const char *const prefixes[] = {
         "libc.so",      "libc-2.",     "libm.so",    "libm-2.",  "libmvec.so", "libpthread",
         "libdl.so",     "librt.so",    "libutil.so", "ld-linux", "ld-2.",      "libresolv.so",
-        "libstdc++.so", "libgcc_s.so", "libpython3", "python3",  VDSO_NAME,
+        "libstdc++.so", "libgcc_s.so", "libpython3", "python3",  VDSO_NAME,    NULL,
     };
-    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-        if (is_named_like(image, prefixes[i]))
-            return true;
-    return false;
+    return text_starts_with_any(image_file_name(image), prefixes);
 }
 
 static void add_image(struct lock_finder *finder, const struct mapping *mapping, image_list *images)
@@ -87,19 +76,15 @@ image_list images_list(struct lock_finder *finder, const struct address_space *s
     return images;
 }
 
-void images_deinit(image_list *images)
-{
-    free(images->items);
-}
-
 bool images_use_musl(const image_list *images)
 {
     ARRAY_EACH(image, images) {
         /* Debian's musl is a plain libc.so, and a static program has only the symbols to show for it. */
         struct module *module = image->index->module;
+        const char *name = image_file_name(image);
         uint64_t elf_address, size;
-        if (is_named_like(image, "ld-musl") || is_named_like(image, "libc.musl") ||
-            (is_named_like(image, "libc.so") && names_find_symbol(module->names, "__dls3", &elf_address, &size)) ||
+        if (text_starts_with(name, "ld-musl") || text_starts_with(name, "libc.musl") ||
+            (text_starts_with(name, "libc.so") && names_find_symbol(module->names, "__dls3", &elf_address, &size)) ||
             (module->is_program && names_find_symbol(module->names, "__init_libc", &elf_address, &size)))
             return true;
     }

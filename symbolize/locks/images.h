@@ -17,9 +17,8 @@ struct image {
 
 typedef ARRAY(struct image) image_list;
 
-/* The program comes first. */
+/* The program comes first. The caller frees the list. */
 image_list images_list(struct lock_finder *finder, const struct address_space *space);
-void images_deinit(image_list *images);
 
 bool images_use_musl(const image_list *images);
 

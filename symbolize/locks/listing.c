@@ -25,7 +25,7 @@ static void list_variable(const image_list *images, const struct image *image, c
 
 void lock_list_globals(struct lock_finder *finder, const struct address_space *space, pid_t tid, lock_list *locks)
 {
-    CLEANUP(images_deinit) image_list images = images_list(finder, space);
+    AUTO_FREE image_list images = images_list(finder, space);
     if (images_use_musl(&images))
         return;
     struct findings findings = {0};
@@ -43,7 +43,7 @@ void lock_list_globals(struct lock_finder *finder, const struct address_space *s
 
 char *lock_name_at(struct lock_finder *finder, const struct address_space *space, uint64_t runtime_address)
 {
-    CLEANUP(images_deinit) image_list images = images_list(finder, space);
+    AUTO_FREE image_list images = images_list(finder, space);
     const struct image *image;
     const struct variable *variable = images_variable_at(&images, runtime_address, &image);
     struct object object;

@@ -218,7 +218,7 @@ struct error *lock_resolve(struct lock_finder *finder, const struct address_spac
     *may_move = false;
     CLEANUP(path_deinit) struct path path = {0};
     TRY(path_parse(name, &path));
-    CLEANUP(images_deinit) image_list images = images_list(finder, space);
+    AUTO_FREE image_list images = images_list(finder, space);
     if (images_use_musl(&images))
         return error_hint(
             refusal(EINVAL, "cannot follow %s: the process uses musl, whose mutexes record no owner", name),

@@ -62,8 +62,7 @@ char *suggestions_finish(struct suggestions *suggestions)
     for (unsigned i = 0; i < suggestions->count; i++) {
         AUTO_FREE char *name = suggestions->best[i].name;
         AUTO_FREE char *printable = text_printable(name);
-        AUTO_FREE char *before = list;
-        list = before ? must_format("%s, %s", before, printable) : TAKE_POINTER(printable);
+        must_append(&list, "%s%s", i ? ", " : "", printable);
     }
     suggestions->count = 0;
     return list;

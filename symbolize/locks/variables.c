@@ -4,7 +4,6 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "symbolize/locks/dwarf_variables.h"
 #include "symbolize/locks/path.h"
 #include "symbolize/names/demangle.h"
 #include "symbolize/names/names.h"
@@ -29,7 +28,7 @@ const char *variable_index_keep_name(struct variable_index *index, const char *n
     AUTO_FREE char *bounded = must_strndup(name, MAX_NAME_LENGTH);
     name_drop_anonymous_scopes(bounded);
     AUTO_FREE char *printable = text_printable(bounded);
-    return interner_get(&index->strings, interner_add_text(&index->strings, printable));
+    return interner_keep(&index->strings, printable);
 }
 
 /* The first variable at that address in a sorted list, or NULL. Its aliases follow it. */
@@ -143,23 +142,17 @@ const variable_list *variable_index_all(struct variable_index *index)
         return &index->all;
     index->has_all = true;
     const variable_list *symbols = variable_index_symbols(index);
-    ARRAY_EACH(symbol, symbols)
-        ARRAY_PUSH(&index->all, *symbol);
+    ARRAY_APPEND(&index->all, symbols);
     const struct elf_file *debug_file = names_debug_file(index->module->names);
     if (debug_file) {
         add_symbols(index, debug_file, SHT_SYMTAB, &index->all);
         sort_and_drop_repeats(&index->all);
     }
 
-    variable_list described = {0};
+    AUTO_FREE variable_list described = {0};
     dwarf_variables_read(index, &described);
-    size_t unlisted = 0;
-    ARRAY_EACH(variable, &described)
-        if (!describe_symbols(&index->all, variable))
-            described.items[unlisted++] = *variable;
-    for (size_t i = 0; i < unlisted; i++)
-        ARRAY_PUSH(&index->all, described.items[i]);
-    free(described.items);
+    ARRAY_KEEP(variable, &described, !describe_symbols(&index->all, variable));
+    ARRAY_APPEND(&index->all, &described);
     sort_and_drop_repeats(&index->all);
     return &index->all;
 }

@@ -37,3 +37,6 @@ const char *variable_index_keep_name(struct variable_index *index, const char *n
 
 /* The loaded segment that includes the address, even in its zero-filled end; or NULL. */
 const GElf_Phdr *module_data_segment(const struct module *module, uint64_t elf_address);
+
+/* Appends the variables that DWARF lists, in no order and some more than once, and fills the catalog of types. */
+void dwarf_variables_read(struct variable_index *index, variable_list *variables);

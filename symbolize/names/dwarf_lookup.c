@@ -41,7 +41,7 @@ void dwarf_lookup_close(struct dwarf_lookup *lookup)
 
 static const char *remember(struct dwarf_lookup *lookup, struct map *cache, const void *key, const char *text)
 {
-    const char *kept = interner_get(lookup->strings, interner_add_text(lookup->strings, text));
+    const char *kept = interner_keep(lookup->strings, text);
     map_put_pointer(cache, (uintptr_t)key, (void *)kept);
     return kept;
 }

@@ -35,7 +35,7 @@ static void add_line(struct kernel_symbols *symbols, char *line)
     name[strcspn(name, " \t\r")] = '\0';
     if (*name && strchr("tTwW", end[1]) && strcmp(name, "_etext") != 0 && strcmp(name, "_einittext") != 0) {
         AUTO_FREE char *readable = symbol_demangle(name);
-        symbol.name = interner_get(&symbols->names, interner_add_text(&symbols->names, readable));
+        symbol.name = interner_keep(&symbols->names, readable);
     }
     ARRAY_PUSH(&symbols->sorted, symbol);
 }

@@ -72,17 +72,12 @@ static void build_indexes(struct names *names)
     names->lookup = dwarf ? dwarf_lookup_open(dwarf, names->file, &names->strings) : NULL;
 }
 
-static const char *keep(struct names *names, const char *text)
-{
-    return interner_get(&names->strings, interner_add_text(&names->strings, text));
-}
-
 static const char *readable_name(struct names *names, const char *symbol)
 {
     const char *name = map_get_pointer(&names->demangled, (uintptr_t)symbol);
     if (!name) {
         AUTO_FREE char *demangled = symbol_demangle(symbol);
-        name = keep(names, demangled);
+        name = interner_keep(&names->strings, demangled);
         map_put_pointer(&names->demangled, (uintptr_t)symbol, (void *)name);
     }
     return name;
@@ -96,7 +91,7 @@ size_t names_describe(struct names *names, uint64_t elf_address, struct source_f
     const char *callee = plt_lookup(names->plt, elf_address);
     if (callee) {
         AUTO_FREE char *stub = must_format("%s@plt", readable_name(names, callee));
-        frames[0] = (struct source_frame){.function = keep(names, stub)};
+        frames[0] = (struct source_frame){.function = interner_keep(&names->strings, stub)};
         return 1;
     }
 

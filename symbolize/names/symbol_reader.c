@@ -4,7 +4,6 @@
 
 enum {
     MAX_TABLE_SIZE = 1 << 30,
-    MAX_DYNAMIC_ENTRIES = 4096,
     MAX_HASH_CHAIN = 1 << 16,
     VERSION_HIDDEN = 0x8000,
 };
@@ -71,30 +70,6 @@ struct dynamic_tables {
     uint64_t symbols, strings, versions, hash, gnu_hash;
     uint64_t strings_size;
 };
-
-static struct dynamic_tables read_dynamic(const struct elf_file *file)
-{
-    struct dynamic_tables tables = {0};
-    const GElf_Phdr *segment = elf_file_segment(file, PT_DYNAMIC);
-    Elf64_Dyn entry;
-    for (size_t i = 0; segment && i < MAX_DYNAMIC_ENTRIES; i++) {
-        if (!elf_file_read(file, segment->p_vaddr + i * sizeof entry, &entry, sizeof entry) || entry.d_tag == DT_NULL)
-            break;
-        if (entry.d_tag == DT_SYMTAB)
-            tables.symbols = entry.d_un.d_ptr;
-        else if (entry.d_tag == DT_STRTAB)
-            tables.strings = entry.d_un.d_ptr;
-        else if (entry.d_tag == DT_STRSZ)
-            tables.strings_size = entry.d_un.d_val;
-        else if (entry.d_tag == DT_VERSYM)
-            tables.versions = entry.d_un.d_ptr;
-        else if (entry.d_tag == DT_HASH)
-            tables.hash = entry.d_un.d_ptr;
-        else if (entry.d_tag == DT_GNU_HASH)
-            tables.gnu_hash = entry.d_un.d_ptr;
-    }
-    return tables;
-}
 
 /* Only the hash table knows how many symbols there are: the last chain of a GNU one ends at the last symbol. */
 static size_t count_symbols(const struct elf_file *file, const struct dynamic_tables *tables)
@@ -169,7 +144,14 @@ static bool undo_relocation(const struct elf_file *file, struct dynamic_tables *
 
 static struct symbol_reader open_dynamic_segment(const struct elf_file *file)
 {
-    struct dynamic_tables tables = read_dynamic(file);
+    struct dynamic_tables tables = {
+        .symbols = elf_file_dynamic_value(file, DT_SYMTAB, 0),
+        .strings = elf_file_dynamic_value(file, DT_STRTAB, 0),
+        .versions = elf_file_dynamic_value(file, DT_VERSYM, 0),
+        .hash = elf_file_dynamic_value(file, DT_HASH, 0),
+        .gnu_hash = elf_file_dynamic_value(file, DT_GNU_HASH, 0),
+        .strings_size = elf_file_dynamic_value(file, DT_STRSZ, 0),
+    };
     if (!tables.symbols || !tables.strings || !undo_relocation(file, &tables))
         return (struct symbol_reader){0};
     size_t count = count_symbols(file, &tables);

@@ -34,14 +34,13 @@ static void report_code(struct collector *collector, struct followed_process *pr
 static void report_mappings(struct collector *collector, struct followed_process *process)
 {
     pid_t pid = process->pid;
-    struct maps maps;
+    CLEANUP(maps_deinit) struct maps maps = {0};
     if (!maps_read(proc_live_thread(pid), &maps))
         return;
     ARRAY_EACH(entry, &maps.entries) {
         if (entry->is_executable)
             report_code(collector, process, mapped_file_event(0, pid, pid, entry));
     }
-    maps_deinit(&maps);
 }
 
 /* Records have been collecting since before this, so nothing that is mapped meanwhile is missed. */
@@ -212,12 +211,11 @@ static void list_code(struct collector *collector)
     ARRAY_EACH(entry, &collector->context->followed.processes) {
         struct followed_process *process = *entry;
         uint64_t read_ns = clock_now_ns();
-        struct maps maps;
+        CLEANUP(maps_deinit) struct maps maps = {0};
         if (!TAKE_VALUE(process->has_new_code, false) || !maps_read(process->reader_tid, &maps))
             continue;
         if (maps.entries.count)
             ARRAY_PUSH(&collector->unsettled, mapped_file_listing(read_ns, process->pid, &maps));
-        maps_deinit(&maps);
     }
     collector->listed_ns = clock_now_ns();
 }

@@ -10,7 +10,6 @@
 #include "profile/snapshot/calibration.h"
 #include "sampler/capture/ebpf/collector.h"
 #include "sampler/capture/ebpf/timers.h"
-#include "sampler/capture/promptness.h"
 #include "sampler/target/diagnose.h"
 
 #define CPU_CHECK_INTERVAL_NS NS_PER_S
@@ -214,9 +213,9 @@ static void ebpf_run(void *argument)
 {
     struct ebpf *self = argument;
     if (self->is_sweeping)
-        request_prompt_wakeups();
+        backend_request_prompt_wakeups();
     AUTO_CLOSE int exit_fd = proc_open_exit(self->context->scope->pids[0]);
-    pollfd_list fds = {0};
+    AUTO_FREE pollfd_list fds = {0};
     uint64_t collect_ns = 0, slack_ns = 0;
     do {
         uint64_t due_ns = keep_time(self);
@@ -244,7 +243,6 @@ static void ebpf_run(void *argument)
     }
     backend_measure_resident(self->context);
     collector_drain(&self->collector);
-    free(fds.items);
 }
 
 static void read_loops(const struct program *program, struct calibration *calibration)

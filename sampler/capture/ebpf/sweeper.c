@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "sampler/capture/ebpf/parking.h"
 
 enum {
     /* A thread that changes state under our hands is tried again. After that, its sample is lost. */
@@ -33,7 +32,9 @@ struct sweeper {
     struct bpf_link *iterator;
     struct thread_reader reader;
     struct map threads; /* By tid. */
-    struct parking parking;
+    /* Even a glance at a thread's task costs a cache miss. So threads that stay asleep are parked: they are not listed
+     * again until a tracepoint tells us that they have been woken. */
+    ARRAY(struct repeat) parked;
     pid_list unparked;
     uint64_t round;
     ARRAY(char) output;
@@ -66,7 +67,7 @@ void sweeper_close(struct sweeper *sweeper)
     map_deinit(&sweeper->threads);
     thread_reader_deinit(&sweeper->reader);
     bpf_link__destroy(sweeper->iterator);
-    free(sweeper->parking.threads.items);
+    free(sweeper->parked.items);
     free(sweeper->unparked.items);
     free(sweeper->output.items);
     free(sweeper->to_capture.items);
@@ -87,7 +88,7 @@ void sweeper_forget_captures(struct sweeper *sweeper)
         thread->is_captured = false;
         unpark(sweeper, thread);
     }
-    sweeper->parking.threads.count = 0;
+    sweeper->parked.count = 0;
 }
 
 static void run_iterator(struct sweeper *sweeper, struct bpf_link *iterator)
@@ -157,9 +158,9 @@ static void review_unparked(struct sweeper *sweeper, const struct sweep_clock *c
         struct swept_thread *thread = map_get_pointer(&sweeper->threads, (uint64_t)*tid);
         thread->is_parked = thread->listed_round == sweeper->round && thread->was_repeated && thread->is_captured &&
                             !clock->is_extra && (thread->state == THREAD_SLEEPING || thread->state == THREAD_STOPPED) &&
-                            sweeper->threads.count > THREADS_PER_LISTING &&
-                            parking_add(&sweeper->parking, sweeper->program, *tid, thread->state);
+                            sweeper->threads.count > THREADS_PER_LISTING && program_park(sweeper->program, *tid);
         if (thread->is_parked) {
+            ARRAY_PUSH(&sweeper->parked, (struct repeat){.tid = *tid, .state = thread->state});
             bpf_link__destroy(TAKE_POINTER(thread->iterator));
         } else if (thread->listed_round == sweeper->round) {
             sweeper->unparked.items[kept++] = *tid;
@@ -246,17 +247,35 @@ static bool sweep_once(struct sweeper *sweeper, const struct sweep_clock *clock,
     return capture_listed(sweeper, clock, events);
 }
 
+/* Repeats the parked threads that are still asleep, and unparks the others. Returns how many threads the process has,
+ * or 0 if that is not known. */
+static size_t repeat_parked(struct sweeper *sweeper, uint32_t weight, struct event *repeats)
+{
+    struct program *program = sweeper->program;
+    if (!sweeper->parked.count)
+        return 0;
+    program_collect_woken(program);
+    size_t kept = 0;
+    ARRAY_EACH(thread, &sweeper->parked) {
+        if (program->woken.count && map_get(&program->woken, (uint64_t)thread->tid)) {
+            map_remove(&program->woken, (uint64_t)thread->tid);
+            unpark(sweeper, map_get_pointer(&sweeper->threads, (uint64_t)thread->tid));
+            continue;
+        }
+        thread->weight = weight;
+        ARRAY_PUSH(&repeats->repeats, *thread);
+        sweeper->parked.items[kept++] = *thread;
+    }
+    sweeper->parked.count = kept;
+    return kept ? program_count_threads(program, sweeper->parked.items[0].tid) : 0;
+}
+
 bool sweeper_sweep(struct sweeper *sweeper, const struct sweep_clock *clock, event_list *events)
 {
     struct event *repeats = event_new(EVENT_REPEATS, clock_now_ns(), sweeper->process->pid, 0);
     ARRAY_RESERVE(&repeats->repeats, sweeper->threads.count);
     ARRAY_PUSH(events, repeats);
-    pid_list woken = {0};
-    size_t thread_count = parking_sweep(&sweeper->parking, sweeper->program, clock, repeats, &woken);
-    ARRAY_EACH(tid, &woken) {
-        unpark(sweeper, map_get_pointer(&sweeper->threads, (uint64_t)*tid));
-    }
-    free(woken.items);
+    size_t thread_count = repeat_parked(sweeper, sweep_weight(clock), repeats);
 
     bool is_complete = false;
     for (int round = 0; round < MAX_ROUNDS && !is_complete; round++) {

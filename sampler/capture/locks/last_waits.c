@@ -51,7 +51,7 @@ void last_waits_note_capture(struct last_waits *waits, const struct event *event
 
 static void forget_old(struct last_waits *waits)
 {
-    pid_list old = {0};
+    AUTO_FREE pid_list old = {0};
     MAP_EACH(entry, &waits->by_tid) {
         const struct last_wait *last = entry->pointer;
         if (MAX(last->swept_ns, last->captured_ns) + RECALL_NS < waits->swept_ns)
@@ -61,7 +61,6 @@ static void forget_old(struct last_waits *waits)
         free(map_get_pointer(&waits->by_tid, (uint64_t)*tid));
         map_remove(&waits->by_tid, (uint64_t)*tid);
     }
-    free(old.items);
 }
 
 void last_waits_note_sweep(struct last_waits *waits, struct event *const *events, size_t count, uint64_t started_ns)

@@ -1,11 +1,8 @@
 #include "sampler/capture/locks/lock_table.h"
 
-#include <string.h>
-
 #include "base/clock.h"
 #include "base/memory.h"
 #include "sampler/capture/locks/release_watch.h"
-#include "sampler/capture/locks/waits.h"
 #include "sampler/capture/locks/write_watch.h"
 
 enum {
@@ -52,7 +49,7 @@ void lock_table_apply_order(struct lock_table *table, const struct lock_order *o
         }
         return;
     }
-    struct map ordered = {0};
+    CLEANUP(map_deinit) struct map ordered = {0};
     ARRAY_EACH(lock, &order->locks) {
         map_put_pointer(&ordered, lock->runtime_address, lock);
     }
@@ -74,7 +71,6 @@ void lock_table_apply_order(struct lock_table *table, const struct lock_order *o
     }
     if (ordered.count)
         table->added_ns = clock_now_ns();
-    map_deinit(&ordered);
     table->wants_gil = order->wants_gil;
     table->wants_contended = order->wants_contended;
 }

@@ -142,7 +142,7 @@ void shared_locks_review(struct followed *followed, event_list *events)
         has_shared |= (*process)->locks.has_shared;
     }
     uint64_t now_ns = clock_now_ns();
-    place_list places = {0};
+    AUTO_FREE place_list places = {0};
     CLEANUP(map_deinit) struct map checked = {0};
     ARRAY_EACH(entry, &followed->processes) {
         struct followed_process *process = *entry;
@@ -157,5 +157,4 @@ void shared_locks_review(struct followed *followed, event_list *events)
         }
         find_outsiders(followed, process, &checked, events);
     }
-    free(places.items);
 }

@@ -1,11 +1,11 @@
-#include "sampler/capture/locks/waits.h"
-
+/* Tells from the system call that a thread sleeps in, and from the memory around a futex, what it waits for. */
 #include <linux/futex.h>
 
 #include "base/clock.h"
 #include "base/hash.h"
 #include "base/memory.h"
 #include "sampler/arch/system_calls.h"
+#include "sampler/capture/locks/lock_table.h"
 
 #define KERNEL_OBJECT_BIT (1ULL << 63)
 #define FRESH_MAPPINGS_NS (100 * NS_PER_MS)

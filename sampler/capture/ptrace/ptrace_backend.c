@@ -8,7 +8,6 @@
 
 #include "base/hash.h"
 #include "base/memory.h"
-#include "sampler/capture/promptness.h"
 #include "sampler/capture/ptrace/sweep.h"
 #include "sampler/capture/sweep_driver.h"
 #include "sampler/target/diagnose.h"
@@ -223,7 +222,7 @@ static void wind_up(struct ptrace *self, uint64_t tick_ns)
 static void ptrace_run(void *argument)
 {
     struct ptrace *self = argument;
-    request_prompt_wakeups();
+    backend_request_prompt_wakeups();
     exec_guard_open(&self->exec_guard);
     uint64_t publish_ns = clock_now_ns(), tick_ns = self->is_sweeping ? publish_ns : next_tick_after(self, publish_ns);
     for (uint64_t wake_ns = publish_ns; sleep_until(self, wake_ns, self->context->stop_fd);) {

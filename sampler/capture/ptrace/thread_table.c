@@ -109,7 +109,7 @@ static void look_at(const struct thread_table *table, struct watched_thread *thr
 
 static void add_new_threads(struct thread_table *table)
 {
-    pid_list tids = {0};
+    AUTO_FREE pid_list tids = {0};
     proc_list_threads(table->pid, &tids);
     ARRAY_EACH(tid, &tids) {
         if (map_get(&table->tids, (uint64_t)*tid))
@@ -121,7 +121,6 @@ static void add_new_threads(struct thread_table *table)
         ARRAY_PUSH(&table->threads, thread);
         map_put(&table->tids, (uint64_t)*tid, table->threads.count);
     }
-    free(tids.items);
 }
 
 static void remove_gone_threads(struct thread_table *table)
@@ -198,11 +197,6 @@ void thread_table_restart_accounts(struct thread_table *table)
         if (thread->stat.state == 'S')
             thread->active_ns = 0;
     }
-}
-
-void thread_table_init(struct thread_table *table, pid_t pid)
-{
-    *table = (struct thread_table){.pid = pid};
 }
 
 void thread_table_deinit(struct thread_table *table)

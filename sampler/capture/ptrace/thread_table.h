@@ -68,6 +68,7 @@ struct watched_thread {
     struct sleep_site stopped_sleep;
 };
 
+/* Set the first three, and leave the rest zero. */
 struct thread_table {
     pid_t pid;
     bool watches_faults;
@@ -79,7 +80,6 @@ struct thread_table {
     struct pacer pacer;
 };
 
-void thread_table_init(struct thread_table *table, pid_t pid);
 void thread_table_deinit(struct thread_table *table);
 
 /* Brings the threads up to date. `thread_count` is what the process is known to have. */

@@ -18,13 +18,12 @@ struct traced_process *traced_process_new(struct backend_context *context, struc
         .process = process,
         .sweep_clock = sweep_clock,
         .period_ns = (int64_t)(NS_PER_S / context->sampling->rate_hz),
+        .threads = {.pid = process->pid, .watches_wakeups = sweep_clock != NULL},
         .growth = {context, &real_host, &traced->threads, .update_threads = thread_table_update},
         .stat_fd = -1,
         .exec_guard = exec_guard,
         .looked_ns = clock_now_ns(),
     };
-    thread_table_init(&traced->threads, process->pid);
-    traced->threads.watches_wakeups = sweep_clock != NULL;
     traced->threads.watches_faults = traced_process_watches_growth(traced);
     maps_watch_init(&traced->maps, context, process->pid);
     return traced;

@@ -7,11 +7,7 @@
 
 struct known_lock *known_lock_add(struct lock_ledger *ledger, struct process_image *image, const struct lock *found)
 {
-    struct known_lock *lock = map_get_pointer(&image->locks.by_address, found->runtime_address);
-    if (!lock) {
-        lock = must_zalloc(sizeof *lock);
-        map_put_pointer(&image->locks.by_address, found->runtime_address, lock);
-    }
+    struct known_lock *lock = map_get_or_zalloc(&image->locks.by_address, found->runtime_address, sizeof *lock);
     lock->kind = found->kind;
     lock->is_in_use = true;
     struct profile *profile = ledger->profile;

@@ -87,11 +87,7 @@ static void add_to_stretch(struct lock_ledger *ledger, struct process_image *ima
     profile->tallies[TALLY_UNNAMED] += thread->last.has_unnamed * (uint64_t)sample.weight;
     profile->tallies[TALLY_GUESSED] += thread->last.is_guessed * (uint64_t)sample.weight;
 
-    struct sample *last = map_get_pointer(&image->locks.waits_by_tid, (uint64_t)tid);
-    if (!last) {
-        last = must_zalloc(sizeof *last);
-        map_put_pointer(&image->locks.waits_by_tid, (uint64_t)tid, last);
-    }
+    struct sample *last = map_get_or_zalloc(&image->locks.waits_by_tid, (uint64_t)tid, sizeof *last);
     sample.thread = process_image_thread_entry(image, profile, tid);
     /* A sweep is at a random point of its period. */
     if (last->thread == sample.thread && last->stack == sample.stack && last->waits_for == sample.waits_for &&

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "base/memory.h"
 #include "profile/analysis/hold_stacks.h"
 
 enum {

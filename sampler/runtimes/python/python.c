@@ -4,8 +4,7 @@
 
 #include "base/memory.h"
 #include "bpf/runtimes/settings.h"
-#include "sampler/runtimes/python/reader.h"
-#include "sampler/runtimes/python/stack.h"
+#include "sampler/event.h"
 #include "symbolize/runtimes/python/gil.h"
 #include "symbolize/runtimes/python/thread_names.h"
 

@@ -16,3 +16,14 @@ static inline uint64_t python_runtime_address(const struct runtime_instance *ins
 {
     return python_interpreter_of(instance)->runtime_elf_address + instance->load_bias;
 }
+
+/* From reader.c and stack.c. See struct runtime for what each call promises. */
+void python_read_thread(const struct runtime_instance *instance, const struct runtime_reading *reading,
+                        struct event *event, uint64_t stack_start, uint64_t *state);
+void python_name_unread_code(const struct runtime_instance *instance, const struct runtime_reading *reading,
+                             struct event *event, pid_t tid);
+void *python_frames_open(struct namer *namer, upkeep *clients);
+void python_frames_close(void *frames);
+void python_frames_add_code(void *frames, struct copied_code *copy, uint64_t now_ns);
+void python_frames_push(void *frames, const struct capture *capture, const struct native_stack *native,
+                        struct stack_builder *builder);

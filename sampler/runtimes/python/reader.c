@@ -1,5 +1,4 @@
-#include "sampler/runtimes/python/reader.h"
-
+/* Runs the walk of bpf/runtimes/python/ in user space. */
 #include <string.h>
 
 #include "sampler/event_queue.h"

@@ -1,8 +1,9 @@
-#include "sampler/runtimes/python/stack.h"
-
+/* Turns the Python items of a capture into a profile's frames. */
 #include <string.h>
 
 #include "base/memory.h"
+#include "sampler/event.h"
+#include "sampler/runtimes/python/python.h"
 #include "symbolize/runtimes/python/code.h"
 #include "symbolize/runtimes/python/native_names.h"
 

@@ -168,11 +168,7 @@ void calls_add_hit(struct calls *calls, const struct hit *hit)
         return;
     }
     uint64_t key = probe->goroutine ?: probe->tid;
-    call_stack *stack = map_get_pointer(&calls->stacks, key);
-    if (!stack) {
-        stack = must_zalloc(sizeof *stack);
-        map_put_pointer(&calls->stacks, key, stack);
-    }
+    call_stack *stack = map_get_or_zalloc(&calls->stacks, key, sizeof *stack);
     follow(calls, stack, hit);
     if (!stack->count) {
         map_remove(&calls->stacks, key);

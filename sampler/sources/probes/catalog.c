@@ -153,7 +153,7 @@ struct probed_file *catalog_add(struct catalog *catalog, int fd, int root_fd, co
     if (id == catalog->files.count) {
         struct probed_file *file = must_zalloc(sizeof *file);
         ARRAY_PUSH(&catalog->files, file);
-        module_set_init(&file->modules, catalog->debug_search);
+        file->modules.debug_search = *catalog->debug_search;
         file->module = module_set_add(&file->modules, TAKE_FD(owned_fd), root_fd, path);
         if (file->module)
             study(catalog, file);

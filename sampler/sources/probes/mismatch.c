@@ -51,10 +51,8 @@ static char *list_best(suggestion_list *suggestions)
     char *text = NULL;
     ARRAY_EACH(suggestion, suggestions) {
         uint32_t count = interner_count(&listed);
-        if (count < MAX_SUGGESTIONS && interner_add_text(&listed, suggestion->name) == count) {
-            AUTO_FREE char *before = text;
-            text = before ? must_format("%s, %s", before, suggestion->name) : must_strdup(suggestion->name);
-        }
+        if (count < MAX_SUGGESTIONS && interner_add_text(&listed, suggestion->name) == count)
+            must_append(&text, "%s%s", count ? ", " : "", suggestion->name);
         free(suggestion->name);
     }
     free(suggestions->items);

@@ -192,12 +192,11 @@ static void add_hits(struct probes *self, const struct process_image *closing, u
 
 static void add_notes(struct probes *self)
 {
-    note_list notes = inbox_take_notes(&self->watcher.inbox);
+    AUTO_FREE note_list notes = inbox_take_notes(&self->watcher.inbox);
     ARRAY_EACH(note, &notes) {
         profile_add_note(self->context->profile, "%s", *note);
         free(*note);
     }
-    free(notes.items);
 }
 
 static void work(void *argument)

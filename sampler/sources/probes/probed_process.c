@@ -18,12 +18,7 @@ struct group {
 
 static struct group *find_group(struct probed_process *process, uint32_t id)
 {
-    struct group *group = map_get_pointer(&process->groups, id);
-    if (!group) {
-        group = must_zalloc(sizeof *group);
-        map_put_pointer(&process->groups, id, group);
-    }
-    return group;
+    return map_get_or_zalloc(&process->groups, id, sizeof(struct group));
 }
 
 void probed_process_add_file(struct probed_process *process, struct probed_file *file)
@@ -203,7 +198,7 @@ void probed_process_clear_children(struct probed_process *process)
 {
     for (size_t i = 0; process->uprobes->has_multi && i < process->files.count; i++) {
         const struct probed_file *file = process->files.items[i];
-        site_list sites = {0};
+        AUTO_FREE site_list sites = {0};
         ARRAY_EACH(probe, &process->placed) {
             if (probe->file == file && !find_group(process, probe->group)->is_dropped)
                 ARRAY_PUSH(&sites, (struct site){probe->elf_address, ROLE_IGNORED});
@@ -212,7 +207,6 @@ void probed_process_clear_children(struct probed_process *process)
         if (sites.count)
             error_free(uprobes_attach(process->uprobes, process->pid, file->module->file, &sites, 0, &links));
         links_close(&process->uprobes->links, &links);
-        free(sites.items);
     }
 }
 

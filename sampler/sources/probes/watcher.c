@@ -70,7 +70,7 @@ static void add_mapping(struct watcher *watcher, struct probed_process *process,
 
 static void scan_process(struct watcher *watcher, pid_t pid)
 {
-    struct maps maps;
+    CLEANUP(maps_deinit) struct maps maps = {0};
     if (!maps_read(proc_live_thread(pid), &maps))
         return;
     struct probed_process *process = find_process(watcher, pid) ?: add_process(watcher, pid);
@@ -80,12 +80,11 @@ static void scan_process(struct watcher *watcher, pid_t pid)
             add_mapping(watcher, process, event);
         event_free(event);
     }
-    maps_deinit(&maps);
 }
 
 static void scan_targets(struct watcher *watcher)
 {
-    pid_list pids = {0};
+    AUTO_FREE pid_list pids = {0};
     for (size_t i = 0; i < watcher->scope->pid_count; i++)
         ARRAY_PUSH(&pids, watcher->scope->pids[i]);
     for (size_t i = 0; i < pids.count; i++) {
@@ -93,7 +92,6 @@ static void scan_targets(struct watcher *watcher)
         if (scope_follows_children(watcher->scope))
             proc_list_children(pids.items[i], &pids);
     }
-    free(pids.items);
 }
 
 static void place_all(struct watcher *watcher)
@@ -161,7 +159,7 @@ static int compare_times(const void *a, const void *b)
 
 static void follow_changes(struct watcher *watcher)
 {
-    event_list events = {0};
+    CLEANUP(event_list_deinit) event_list events = {0};
     sideband_read(&watcher->sideband, &events);
     ARRAY_SORT(&events, compare_times);
     ARRAY_EACH(entry, &events) {
@@ -176,7 +174,6 @@ static void follow_changes(struct watcher *watcher)
             place_late(watcher, process, event->ts_ns);
         }
     }
-    event_list_deinit(&events);
     if (TAKE_VALUE(watcher->sideband.has_lost_records, false)) {
         scan_targets(watcher);
         place_all(watcher);
@@ -185,13 +182,12 @@ static void follow_changes(struct watcher *watcher)
 
 static void follow_requests(struct watcher *watcher)
 {
-    hit_list requests = inbox_take_requests(&watcher->inbox);
+    AUTO_FREE hit_list requests = inbox_take_requests(&watcher->inbox);
     ARRAY_EACH(request, &requests) {
         struct probed_process *process = find_process(watcher, (pid_t)request->probe.pid);
         if (process)
             probed_process_adapt(process, request);
     }
-    free(requests.items);
 }
 
 static bool is_gone(pid_t pid)
@@ -222,7 +218,7 @@ static void tidy_if_due(struct watcher *watcher)
         return;
     watcher->tidied_ns = now_ns;
     clear_strays(watcher, now_ns);
-    pid_list gone = {0};
+    AUTO_FREE pid_list gone = {0};
     MAP_EACH(entry, &watcher->processes) {
         if (is_gone((pid_t)entry->key))
             ARRAY_PUSH(&gone, (pid_t)entry->key);
@@ -230,7 +226,6 @@ static void tidy_if_due(struct watcher *watcher)
     ARRAY_EACH(pid, &gone) {
         remove_process(watcher, *pid);
     }
-    free(gone.items);
 }
 
 static void *watch(void *argument)

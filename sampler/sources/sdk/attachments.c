@@ -74,9 +74,8 @@ static void send_request(const struct attachments *attachments, struct attachmen
     int wake_signal = wire_buffer_set_request(attachment->buffer, attachments->request);
     if (begins_session) {
         /* A recorder that died may have left the buffer full. */
-        wire_bytes stale = {0};
-        wire_buffer_drain(attachment->buffer, true, &stale);
-        free(stale.items);
+        AUTO_FREE wire_bytes stale = {0};
+        wire_buffer_drain(attachment->buffer, true, SIZE_MAX, &stale);
         attachment->session_ns = clock_now_ns();
         wire_buffer_switch_on(attachment->buffer, attachments->address, program_now_ns(attachment));
     }
@@ -139,7 +138,7 @@ static void copy_batch(struct attachments *attachments, struct attachment *attac
     size_t limit = max_backlog_size(attachments) * (ending == BATCH_GOES_ON ? 1 : 2);
     size_t room = limit - MIN(attachments->backlog_size, limit);
     if (attachment->session_ns && room)
-        batch.lost_count = wire_buffer_drain_some(attachment->buffer, ending != BATCH_GOES_ON, room, &batch.bytes);
+        batch.lost_count = wire_buffer_drain(attachment->buffer, ending != BATCH_GOES_ON, room, &batch.bytes);
     if (attachment->session_ns && ending != BATCH_GOES_ON && batch.bytes.count >= room)
         attachments_add_note(
             attachments, "Events came faster than perfspy could read them, so some programs' last ones are missing.");

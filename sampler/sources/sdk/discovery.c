@@ -89,14 +89,13 @@ void liveness_init(struct liveness *liveness, pid_t pid, uint64_t inode)
     pid_t tid = proc_live_thread(pid);
     *liveness = (struct liveness){.pid = pid, .pagemap_fd = file_open(O_RDONLY, "/proc/%d/pagemap", tid)};
     /* The process may have run another program since it announced the buffer. */
-    struct maps maps;
+    CLEANUP(maps_deinit) struct maps maps = {0};
     if (!maps_read(tid, &maps))
         return;
     liveness->has_ended = true;
     ARRAY_EACH(entry, &maps.entries) {
         liveness->has_ended &= !discovery_is_buffer(entry) || entry->inode != inode;
     }
-    maps_deinit(&maps);
 }
 
 bool liveness_check(struct liveness *liveness)

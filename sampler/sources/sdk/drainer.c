@@ -156,7 +156,7 @@ static bool try_mapping(struct drainer *drainer, pid_t pid, pid_t tid, const str
 static bool search_process(struct drainer *drainer, pid_t pid)
 {
     pid_t tid = proc_live_thread(pid);
-    struct maps maps;
+    CLEANUP(maps_deinit) struct maps maps = {0};
     bool is_unsettled = false;
     maps_read(tid, &maps);
     ARRAY_EACH(entry, &maps.entries) {
@@ -164,7 +164,6 @@ static bool search_process(struct drainer *drainer, pid_t pid)
             !map_get(&drainer->hopeless, entry->inode))
             is_unsettled |= try_mapping(drainer, pid, tid, entry);
     }
-    maps_deinit(&maps);
     return is_unsettled;
 }
 

@@ -1,6 +1,6 @@
 #include "sampler/sources/sdk/inner_tids.h"
 
-#include <stdlib.h>
+#include "base/memory.h"
 
 static void read_threads(struct inner_tids *tids, const struct process_image *image)
 {
@@ -10,7 +10,7 @@ static void read_threads(struct inner_tids *tids, const struct process_image *im
         if (thread->inner_tid && entry->key && !map_get(&tids->outer, (uint64_t)thread->inner_tid))
             map_put(&tids->outer, (uint64_t)thread->inner_tid, entry->key);
     }
-    pid_list live = {0};
+    AUTO_FREE pid_list live = {0};
     proc_list_threads(image->pid, &live);
     ARRAY_EACH(tid, &live) {
         struct proc_status status;
@@ -19,7 +19,6 @@ static void read_threads(struct inner_tids *tids, const struct process_image *im
         map_put(&tids->seen, (uint64_t)*tid, true);
         map_put(&tids->outer, (uint64_t)status.inner_id, (uint64_t)*tid);
     }
-    free(live.items);
 }
 
 pid_t inner_tids_find(struct inner_tids *tids, const struct process_image *image, uint32_t inner_tid, uint64_t ts_ns)

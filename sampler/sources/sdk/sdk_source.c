@@ -147,7 +147,7 @@ static void free_feed(struct feed *feed)
 
 static void forget_finished(struct sdk *sdk)
 {
-    ARRAY(uint64_t) finished = {0};
+    AUTO_FREE ARRAY(uint64_t) finished = {0};
     MAP_EACH(entry, &sdk->feeds) {
         const struct feed *feed = entry->pointer;
         if (feed->is_rejected || (feed->has_ended && !feed->waiting.count))
@@ -157,7 +157,6 @@ static void forget_finished(struct sdk *sdk)
         free_feed(map_get_pointer(&sdk->feeds, *id));
         map_remove(&sdk->feeds, *id);
     }
-    free(finished.items);
 }
 
 /* `settled_ns` is how far the pipeline has got. */

@@ -198,12 +198,7 @@ static bool drain_chunk(struct wire_buffer *buffer, struct taken_chunk listed, b
     return run.is_cut;
 }
 
-uint64_t wire_buffer_drain(struct wire_buffer *buffer, bool is_last, wire_bytes *bytes)
-{
-    return wire_buffer_drain_some(buffer, is_last, SIZE_MAX, bytes);
-}
-
-uint64_t wire_buffer_drain_some(struct wire_buffer *buffer, bool is_last, size_t enough, wire_bytes *bytes)
+uint64_t wire_buffer_drain(struct wire_buffer *buffer, bool is_last, size_t enough, wire_bytes *bytes)
 {
     static const struct {
         struct perfspy_wire_record record;

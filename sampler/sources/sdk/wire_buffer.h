@@ -50,11 +50,8 @@ void wire_buffer_switch_off(struct wire_buffer *buffer);
 int wire_buffer_set_request(struct wire_buffer *buffer, const char *request);
 
 /* Appends the records that are new, with each thread's in order, and returns how many were lost since the last call.
- * A chunk that is damaged ends with a PERFSPY_WIRE_GAP. */
-uint64_t wire_buffer_drain(struct wire_buffer *buffer, bool is_last, wire_bytes *bytes);
-
-/* The same, but leaves the newer chunks in the buffer once `bytes` has `enough`. */
-uint64_t wire_buffer_drain_some(struct wire_buffer *buffer, bool is_last, size_t enough, wire_bytes *bytes);
+ * A chunk that is damaged ends with a PERFSPY_WIRE_GAP. Once `bytes` has `enough`, newer chunks stay in the buffer. */
+uint64_t wire_buffer_drain(struct wire_buffer *buffer, bool is_last, size_t enough, wire_bytes *bytes);
 
 /* Gives the memory of the free chunks back to the kernel. */
 void wire_buffer_trim(struct wire_buffer *buffer);

@@ -2,7 +2,6 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "symbolize/runtimes/python/dynamic.h"
 #include "symbolize/runtimes/python/native_names.h"
 
 enum {
@@ -36,10 +35,11 @@ typedef ARRAY(Elf64_Rela) relocation_list;
 static relocation_list read_relocations(const struct elf_file *file)
 {
     relocation_list relocations = {0};
-    uint64_t size = dynamic_value(file, DT_RELASZ);
+    uint64_t size = elf_file_dynamic_value(file, DT_RELASZ, 0);
     size_t count = size <= MAX_DATA_SIZE ? size / sizeof(Elf64_Rela) : 0;
     ARRAY_RESERVE(&relocations, count);
-    if (count && elf_file_read(file, dynamic_value(file, DT_RELA), relocations.items, count * sizeof(Elf64_Rela)))
+    if (count &&
+        elf_file_read(file, elf_file_dynamic_value(file, DT_RELA, 0), relocations.items, count * sizeof(Elf64_Rela)))
         relocations.count = count;
     return relocations;
 }
@@ -115,8 +115,8 @@ static void find_methods(const struct elf_file *file, const GElf_Phdr *segment, 
 void python_builtins_init(struct python_builtins *builtins, const struct elf_file *file)
 {
     *builtins = (struct python_builtins){0};
-    relocation_list relocations = read_relocations(file);
-    method_list methods = {0};
+    AUTO_FREE relocation_list relocations = read_relocations(file);
+    AUTO_FREE method_list methods = {0};
     uint64_t size_left = MAX_DATA_SIZE;
     ARRAY_EACH(segment, &file->segments) {
         uint64_t size = segment->p_filesz, cost = size + relocations.count;
@@ -139,8 +139,6 @@ void python_builtins_init(struct python_builtins *builtins, const struct elf_fil
         if (map_get(&builtins->by_address, method->function) != method->name_id + 1)
             map_remove(&builtins->by_address, method->function);
     }
-    free(methods.items);
-    free(relocations.items);
 }
 
 void python_builtins_deinit(struct python_builtins *builtins)

@@ -38,7 +38,7 @@ char *python_float_literal(double value)
 
 char *python_int_literal(const struct python_int *number, unsigned digit_bits)
 {
-    ARRAY(uint32_t) groups = {0};
+    AUTO_FREE ARRAY(uint32_t) groups = {0};
     ARRAY_PUSH(&groups, 0);
     for (size_t i = number->digits.count; i-- > 0;) {
         uint64_t carry = number->digits.items[i];
@@ -56,7 +56,6 @@ char *python_int_literal(const struct python_int *number, unsigned digit_bits)
     int length = snprintf(text, size, "%s%u", number->is_negative ? "-" : "", groups.items[groups.count - 1]);
     for (size_t i = groups.count - 1; i-- > 0;)
         length += snprintf(text + length, size - (size_t)length, "%0*u", GROUP_DIGITS, groups.items[i]);
-    free(groups.items);
     return text;
 }
 

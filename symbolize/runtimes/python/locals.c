@@ -1,7 +1,6 @@
 #include "symbolize/runtimes/python/locals.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 #include "base/memory.h"
 #include "symbolize/runtimes/python/repr.h"
@@ -107,7 +106,7 @@ void python_read_locals(const struct python_interpreter *interpreter, pid_t tid,
                             python_read_u32(&reader, code + objects->code_keyword_count) + !!(flags & CODE_VARARGS) +
                             !!(flags & CODE_VARKEYWORDS);
 
-    variable_list variables = {0};
+    AUTO_FREE variable_list variables = {0};
     read_variables(&reader, frame_address, code, &variables);
     for (size_t i = 0; i < variables.count; i++) {
         struct variable *variable = &variables.items[i];
@@ -119,5 +118,4 @@ void python_read_locals(const struct python_interpreter *interpreter, pid_t tid,
         if (value)
             ARRAY_PUSH(locals, (struct local_variable){TAKE_POINTER(name), value, is_argument});
     }
-    free(variables.items);
 }

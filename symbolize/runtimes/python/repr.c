@@ -73,14 +73,13 @@ static bool read_list(struct python_reader *reader, uint64_t object, struct cont
 
 static bool read_dict(struct python_reader *reader, uint64_t object, struct contents *contents)
 {
-    python_dict_item_list items = {0};
+    AUTO_FREE python_dict_item_list items = {0};
     bool is_read = python_read_dict(reader, object, MAX_SLOTS, &items);
     ARRAY_EACH(item, &items) {
         ARRAY_PUSH(&contents->objects, item->key);
         ARRAY_PUSH(&contents->objects, item->value);
     }
     contents->has_more = python_read_word(reader, object + reader->objects->dict_used) > items.count;
-    free(items.items);
     return is_read;
 }
 

@@ -76,12 +76,11 @@ void python_read_thread_names(const struct python_interpreter *interpreter, pid_
     python_read_dict(reader, modules, MAX_MODULES, &search.items);
     uint64_t active = attribute_of(&search, value_of(&search, "threading"), "_active");
 
-    python_dict_item_list threads = {0};
+    AUTO_FREE python_dict_item_list threads = {0};
     python_read_dict(reader, active, MAX_THREADS, &threads);
     ARRAY_EACH(entry, &threads)
         add_thread(&search, entry, names);
 
-    free(threads.items);
     free(search.items.items);
     MAP_EACH(entry, &search.key_names)
         free(entry->pointer);

@@ -53,7 +53,7 @@ static void play(const uint8_t *data, size_t size, struct stream *stream, struct
         size -= sizeof change + count;
 
         struct batch batch = {.to_ns = END_NS};
-        batch.lost_count = wire_buffer_drain(buffer, change.is_last, &batch.bytes);
+        batch.lost_count = wire_buffer_drain(buffer, change.is_last, SIZE_MAX, &batch.bytes);
         stream_read(stream, image, &batch, END_NS);
         free(batch.bytes.items);
     }

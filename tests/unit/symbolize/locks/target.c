@@ -37,7 +37,7 @@ struct target target_start(const char *fixture)
     struct target target = {.process = process_start(ARGV(path)), .finder = lock_finder_new()};
     process_await_output(&target.process, "ready");
     target.truth = scratch_read(scratch_format("/proc/self/fd/%d", target.process.out_fd));
-    module_set_init(&target.modules, &usual_places);
+    target.modules = (struct module_set){.debug_search = usual_places};
     map_modules(&target);
     return target;
 }
