@@ -30,20 +30,25 @@ static uint64_t identity_of(const struct stat *status)
 }
 
 static struct runtime_binary *recognise(struct runtime_binaries *binaries, const struct elf_file *file,
-                                        uint64_t identity)
+                                        const struct stat *status)
 {
+    /* Copies of one build share an entry, as some programs unpack their interpreter anew at each start. */
+    uint64_t key = *file->build_id ? hash_bytes(file->build_id, strlen(file->build_id)) ^ (uint64_t)status->st_size
+                                   : identity_of(status);
+    if (map_get(&binaries->found, key))
+        return map_get_pointer(&binaries->found, key);
     for (enum runtime_id id = RUNTIME_NONE + 1; id < RUNTIME_COUNT; id++) {
         struct runtime_binary found = {.runtime = runtimes[id]};
         if (!runtimes[id]->recognise(file, &found))
             continue;
         struct runtime_binary *binary = must_alloc(sizeof *binary);
         *binary = found;
-        map_put_pointer(&binaries->found, identity, binary);
+        map_put_pointer(&binaries->found, key, binary);
         return binary;
     }
     if (binaries->others.count >= MAX_OTHER_FILES)
         map_deinit(&binaries->others);
-    map_put(&binaries->others, identity, true);
+    map_put(&binaries->others, identity_of(status), true);
     return NULL;
 }
 
@@ -55,8 +60,7 @@ struct runtime_instance runtime_find(struct runtime_binaries *binaries, const st
         return instance;
     struct elf_file *file = elf_file_open(fcntl(code->fd, F_DUPFD_CLOEXEC, 0), -1, code->path);
     if (file && elf_file_load_bias(file, code->start, code->end, code->file_offset, &instance.load_bias))
-        instance.binary =
-            map_get_pointer(&binaries->found, identity_of(&status)) ?: recognise(binaries, file, identity_of(&status));
+        instance.binary = recognise(binaries, file, &status);
     elf_file_close(file);
     return instance;
 }

@@ -101,8 +101,8 @@ extern const struct runtime *const runtimes[RUNTIME_COUNT];
 
 /* What has been recognised in the files that processes map, so that each is read only once. All zeros is nothing. */
 struct runtime_binaries {
-    struct map found;  /* By the hash of a file's identity. */
-    struct map others; /* The same hashes, of files that hold no runtime. */
+    struct map found;  /* By a hash of the build id and size, or else of the file's identity. */
+    struct map others; /* Hashes of the identities of files that hold no runtime. */
 };
 
 void runtime_binaries_deinit(struct runtime_binaries *binaries);
