@@ -6,7 +6,7 @@ pkg_check_modules(CRITERION REQUIRED IMPORTED_TARGET criterion)
 #
 # ctest runs two suites at once. A suite says what it cannot share with set_tests_properties:
 #   RUN_SERIAL ON             it needs the machine to itself
-#   RESOURCE_LOCK every_cpu   it keeps every CPU busy, or starts Chromium, which is far slower beside one that does
+#   RESOURCE_LOCK every_cpu   it keeps every CPU busy, or would be starved beside one that does
 #   COST 100                  it is long, and starts first so that the two lanes end together
 #
 # A slow suite that only compares shares of time, through code that other suites run too, adds the label shares_only.
