@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/files.h"
 #include "base/memory.h"
 #include "kit/capture_file.h"
 #include "kit/outputs.h"
@@ -42,7 +43,9 @@ static void for_each_capture(void (*check)(const char *path))
 
 static void compare_with_stored_outputs(const char *path)
 {
-    const char *stored = scratch_read(scratch_format("%.*s.expected", (int)(strlen(path) - strlen(ENDING)), path));
+    const char *name = path_basename(path);
+    const char *stored =
+        scratch_read(scratch_format(CAPTURES_DIR "/outputs/%.*s.expected", (int)strcspn(name, "."), name));
     const char *replayed = scratch_own(outputs_of_capture(path, NULL));
     size_t line = 0;
     for (size_t i = 0; stored[i] && stored[i] == replayed[i]; i++)
