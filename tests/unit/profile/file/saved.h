@@ -5,7 +5,7 @@
 #include "profile/file/profile_file.h"
 #include "support/cli.h"
 
-#define SAMPLE_OF_VERSION(number) SOURCE_DIR "/tests/unit/profile/file/version-" #number ".perfspy"
+#define SAMPLE_OF_VERSION(number) (SOURCE_DIR "/tests/unit/profile/file/version-" #number ".perfspy")
 
 /* Initialises a small profile that has something in every field. */
 void shop_init(struct profile *profile);
