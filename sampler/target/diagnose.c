@@ -47,6 +47,13 @@ static bool is_alive(pid_t tid)
     return proc_read_stat(tid, &stat) && stat.state != 'Z' && stat.state != 'X';
 }
 
+/* It gives up its memory and its root before it becomes a zombie, and asking for them then fails as if forbidden. */
+static bool is_exiting(pid_t tid)
+{
+    struct proc_stat stat;
+    return !proc_read_stat(tid, &stat) || stat.flags & PF_EXITING;
+}
+
 /* The main thread can exit before the others, and /proc then says little about it. 0 if all have exited. */
 static pid_t find_live_thread(pid_t pid)
 {
@@ -148,7 +155,7 @@ static bool is_undumpable(pid_t tid, const struct proc_status *status)
 static struct error *explain_refusal(pid_t tid, bool is_attaching)
 {
     struct proc_status status;
-    if (!proc_read_status(tid, &status))
+    if (!proc_read_status(tid, &status) || is_exiting(tid))
         return with_code(ESRCH, error_new("it has just exited"));
     enum yama_scope yama = is_attaching ? privileges_yama_scope() : YAMA_OFF;
     if (yama == YAMA_NO_PTRACE)
@@ -215,8 +222,9 @@ struct error *diagnose_reading(pid_t pid)
     AUTO_CLOSE int root_fd = maps_fd < 0 ? -1 : file_open(O_PATH, "/proc/%d/root", tid);
     if (root_fd >= 0)
         return NULL;
-    bool is_refused = errno == EACCES || errno == EPERM;
-    return about(pid, is_refused ? explain_refusal(tid, false) : error_from_errno(errno, "cannot read /proc/%d", tid));
+    int code = errno;
+    bool is_refused = code == EACCES || code == EPERM || (code != EMFILE && is_exiting(tid));
+    return about(pid, is_refused ? explain_refusal(tid, false) : error_from_errno(code, "cannot read /proc/%d", tid));
 }
 
 static const char *missing_ebpf_capabilities(void)
