@@ -1,0 +1,43 @@
+/* Follows each wait to its end, through threads and processes, and ranks the causes. */
+#pragma once
+
+#include "profile/analysis/wait_links.h"
+
+#define FRAME_NAME_HANDING_OVER "[handing over]"
+
+/* One thread's part in a chain. Where like chains were added up, it is that of the thread that weighed most. */
+struct chain_step {
+    uint32_t thread;
+    size_t thread_count; /* How many different threads had this part. */
+    uint32_t stack;      /* It ends in the program's own code, if it has any, and its lines mean nothing. */
+    enum thread_state state;
+    uint32_t lock;         /* The one that the thread waits for, or LOCK_NONE. */
+    struct wait_link link; /* What the thread waits for. It is LINK_THREAD in all but the last step. */
+};
+
+/* Waits that have the same chain of code, whichever threads ran it. */
+struct cause {
+    uint64_t waited_ns;
+    ARRAY(struct chain_step) steps; /* The victim first. It alone is there if it waited for no sampled thread. */
+    bool is_cycle;                  /* The last step waits for an earlier one: a deadlock, if it lasts. */
+};
+
+struct causes {
+    ARRAY(struct cause) items; /* The longest first. The victims' own time on a CPU, or waiting for one, is among them. */
+    uint64_t total_ns;         /* All the time of the threads or spans that were looked at. */
+    uint64_t explained_ns;     /* The sum of `items`. */
+    uint64_t left_out_ns[WAIT_KIND_COUNT]; /* The waits that start no chain, by kind. */
+};
+
+struct cause_query {
+    /* By sample: those to explain, whatever their threads were doing. NULL for every wait for a lock or a semaphore. */
+    const bool *is_chosen;
+};
+
+/* The result points at the profile's wakes. */
+void causes_find(struct causes *causes, const struct profile *profile, const struct cause_query *query);
+void causes_deinit(struct causes *causes);
+
+/* Initialises `picture` with a sample for each that causes_find() explains. It has the victim's time and weight, and
+ * the thread, stack and state of the root cause; or a marker frame, where that is no sampled thread. */
+void causes_to_profile(struct profile *picture, const struct profile *profile, const struct cause_query *query);

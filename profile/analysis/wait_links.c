@@ -1,0 +1,248 @@
+#include "profile/analysis/wait_links.h"
+
+#include "base/memory.h"
+
+/* How the wait that a sample shows came to an end. */
+struct wait_end {
+    const struct wake *wake;  /* Or NULL. */
+    const struct wake *owner; /* A sighting of the lock's owner at this tick, or NULL. */
+    uint64_t ts_ns;           /* By when it had ended; UINT64_MAX if it never did. */
+};
+
+struct timed_index {
+    uint64_t ts_ns;
+    uint32_t index;
+};
+
+typedef ARRAY(struct timed_index) timed_list;
+
+struct lock_timeline {
+    timed_list releases; /* Of wakes. */
+    timed_list holders;  /* Of samples, like the next. */
+    timed_list woken;    /* The waiters that had been woken, and were waiting for a CPU. */
+};
+
+static struct lock_timeline *timeline_of(struct wait_links *links, uint32_t lock)
+{
+    struct lock_timeline *timeline = map_get_pointer(&links->timelines, lock);
+    if (!timeline)
+        map_put_pointer(&links->timelines, lock, timeline = must_zalloc(sizeof *timeline));
+    return timeline;
+}
+
+static bool is_asleep(const struct sample *sample)
+{
+    return sample->state == THREAD_SLEEPING || sample->state == THREAD_DISK;
+}
+
+static bool is_same_wait(const struct sample *a, const struct sample *b)
+{
+    return is_asleep(b) && a->stack == b->stack && a->wait_kind == b->wait_kind && a->waits_for == b->waits_for;
+}
+
+/* A lock's waiter that times out and waits again, or any sleeper that a timer's signal disturbs, has not got what it
+ * waits for. */
+static bool is_interruption(const struct sample *sample, const struct wake *wake)
+{
+    return wake->source == WAKE_BY_TIMER && (wait_traits(sample->wait_kind)->is_lock_like || wake->via == WAIT_SIGNAL);
+}
+
+/* `wakes` are the thread's own, in time order. */
+static void find_ends(struct wait_links *links, uint32_t thread, const timed_list *wakes)
+{
+    const struct profile *profile = links->profile;
+    const uint32_t *first = links->by_thread.indices + links->by_thread.starts[thread];
+    const struct sample *next = NULL;
+    size_t wakes_left = wakes->count;
+    for (size_t i = links->by_thread.starts[thread + 1] - links->by_thread.starts[thread]; i-- > 0;) {
+        const struct sample *sample = &profile->samples.items[first[i]];
+        struct wait_end end = {.ts_ns = next ? next->ts_ns : UINT64_MAX};
+        for (; wakes_left && wakes->items[wakes_left - 1].ts_ns >= sample->ts_ns; wakes_left--) {
+            const struct wake *wake = &profile->wakes.items[wakes->items[wakes_left - 1].index];
+            *(wake->source == WAKE_OWNER_SEEN ? &end.owner : &end.wake) = wake;
+        }
+        if (end.wake)
+            end.ts_ns = end.wake->ts_ns;
+        if (end.wake && end.wake->source == WAKE_BY_THREAD && is_asleep(sample) && sample->waits_for)
+            ARRAY_PUSH(&timeline_of(links, sample->waits_for)->releases,
+                       (struct timed_index){end.ts_ns, (uint32_t)(end.wake - profile->wakes.items)});
+        if (next && is_same_wait(sample, next) && (!end.wake || is_interruption(sample, end.wake))) {
+            const struct wait_end *later = &links->ends[first[i + 1]];
+            end = (struct wait_end){later->wake, end.owner, later->ts_ns};
+        }
+        links->ends[first[i]] = end;
+        next = sample;
+    }
+}
+
+static void find_all_ends(struct wait_links *links)
+{
+    const struct profile *profile = links->profile;
+    AUTO_FREE timed_list *wakes = must_zalloc(profile->threads.count * sizeof *wakes);
+    for (uint32_t i = 0; i < profile->wakes.count; i++)
+        ARRAY_PUSH(&wakes[profile->wakes.items[i].thread], (struct timed_index){profile->wakes.items[i].ts_ns, i});
+    for (uint32_t thread = 0; thread < profile->threads.count; thread++) {
+        ARRAY_SORT(&wakes[thread], array_compare_keys);
+        find_ends(links, thread, &wakes[thread]);
+        free(wakes[thread].items);
+    }
+}
+
+void wait_links_init(struct wait_links *links, const struct profile *profile)
+{
+    *links = (struct wait_links){.profile = profile,
+                                 .ends = must_zalloc(profile->samples.count * sizeof *links->ends),
+                                 .earlier_threads = must_zalloc(profile->threads.count * sizeof(uint32_t))};
+    thread_samples_init(&links->by_thread, profile);
+    for (uint32_t i = 0; i < profile->threads.count; i++) {
+        uint64_t tid = (uint64_t)profile->threads.items[i].tid;
+        links->earlier_threads[i] = (uint32_t)map_get(&links->threads_by_id, tid);
+        map_put(&links->threads_by_id, tid, i + 1ULL);
+    }
+    find_all_ends(links);
+    for (uint32_t i = 0; i < profile->samples.count; i++) {
+        const struct sample *sample = &profile->samples.items[i];
+        struct timed_index entry = {sample->ts_ns, i};
+        for (uint32_t set = sample->held; set != LOCK_SET_EMPTY; set = profile->lock_sets.items[set].rest)
+            ARRAY_PUSH(&timeline_of(links, profile->lock_sets.items[set].lock)->holders, entry);
+        if (sample->waits_for && sample->state == THREAD_RUNNABLE)
+            ARRAY_PUSH(&timeline_of(links, sample->waits_for)->woken, entry);
+    }
+    MAP_EACH(entry, &links->timelines) {
+        struct lock_timeline *timeline = entry->pointer;
+        ARRAY_SORT(&timeline->releases, array_compare_keys);
+        ARRAY_SORT(&timeline->holders, array_compare_keys);
+        ARRAY_SORT(&timeline->woken, array_compare_keys);
+    }
+}
+
+void wait_links_deinit(struct wait_links *links)
+{
+    MAP_EACH(entry, &links->timelines) {
+        AUTO_FREE struct lock_timeline *timeline = entry->pointer;
+        free(timeline->releases.items);
+        free(timeline->holders.items);
+        free(timeline->woken.items);
+    }
+    map_deinit(&links->timelines);
+    map_deinit(&links->threads_by_id);
+    thread_samples_deinit(&links->by_thread);
+    free(links->ends);
+    free(links->earlier_threads);
+}
+
+static uint64_t distance_ns(const struct sample *a, const struct sample *b)
+{
+    return a->ts_ns > b->ts_ns ? a->ts_ns - b->ts_ns : b->ts_ns - a->ts_ns;
+}
+
+/* Of two candidates, either of which may be NO_SAMPLE, the one that is nearer to `sample` and of its tick. */
+static uint32_t nearer(const struct profile *profile, const struct sample *sample, uint32_t a, uint32_t b)
+{
+    const struct sample *samples = profile->samples.items;
+    if (a == NO_SAMPLE || (b != NO_SAMPLE && distance_ns(&samples[b], sample) < distance_ns(&samples[a], sample)))
+        a = b;
+    return a != NO_SAMPLE && samples[a].tick == sample->tick ? a : NO_SAMPLE;
+}
+
+static const struct timed_index *first_from(const timed_list *list, uint64_t ts_ns)
+{
+    const struct timed_index *before = ts_ns ? ARRAY_FLOOR(list, ts_ns - 1) : NULL;
+    size_t place = before ? (size_t)(before - list->items) + 1 : 0;
+    return place < list->count ? &list->items[place] : NULL;
+}
+
+static uint32_t listed_at_tick(const struct profile *profile, const timed_list *list, const struct sample *sample)
+{
+    const struct timed_index *before = ARRAY_FLOOR(list, sample->ts_ns), *after = first_from(list, sample->ts_ns);
+    return nearer(profile, sample, before ? before->index : NO_SAMPLE, after ? after->index : NO_SAMPLE);
+}
+
+static uint32_t thread_at_tick(const struct wait_links *links, uint32_t thread, const struct sample *sample)
+{
+    const uint32_t *indices = links->by_thread.indices;
+    uint32_t start = links->by_thread.starts[thread], end = links->by_thread.starts[thread + 1], low = start;
+    for (uint32_t high = end; low < high;) {
+        uint32_t middle = low + (high - low) / 2;
+        if (links->profile->samples.items[indices[middle]].ts_ns < sample->ts_ns)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return nearer(links->profile, sample, low > start ? indices[low - 1] : NO_SAMPLE, low < end ? indices[low] : NO_SAMPLE);
+}
+
+uint32_t wait_links_waker(const struct wait_links *links, const struct wake *wake)
+{
+    uint32_t entry = wake->waker_tid ? (uint32_t)map_get(&links->threads_by_id, (uint64_t)wake->waker_tid) : 0;
+    for (; entry; entry = links->earlier_threads[entry - 1]) {
+        uint32_t start = links->by_thread.starts[entry - 1];
+        if (links->profile->threads.items[entry - 1].pid == wake->waker_pid && start < links->by_thread.starts[entry] &&
+            links->profile->samples.items[links->by_thread.indices[start]].ts_ns <= wake->ts_ns)
+            break;
+    }
+    return entry;
+}
+
+static struct wait_link link_to_waker(const struct wait_links *links, const struct sample *sample, const struct wake *wake)
+{
+    bool is_vague = sample->wait_kind == WAIT_EVENT || sample->wait_kind == WAIT_OTHER;
+    struct wait_link link = {LINK_NOT_SAMPLED, is_vague && wake->via ? wake->via : sample->wait_kind,
+                             wake->source == WAKE_OWNER_SEEN ? EVIDENCE_OWNER : EVIDENCE_RELEASER, NO_SAMPLE, wake};
+    /* A process that has run another program since the tick has an earlier entry for it. */
+    const int max_programs = 8;
+    uint32_t entry = wait_links_waker(links, wake);
+    for (int i = 0; i < max_programs && entry && link.sample == NO_SAMPLE; i++, entry = links->earlier_threads[entry - 1])
+        link.sample = thread_at_tick(links, entry - 1, sample);
+    link.type = link.sample == NO_SAMPLE ? LINK_NOT_SAMPLED : LINK_THREAD;
+    return link;
+}
+
+/* Waiters are woken one at a time, so a sleeper's own waker is mostly just the waiter before it. */
+static struct wait_link follow_lock(const struct wait_links *links, const struct sample *sample, const struct wait_end *end)
+{
+    const struct profile *profile = links->profile;
+    const struct lock_timeline *timeline = map_get_pointer(&links->timelines, sample->waits_for);
+    struct wait_link link = {LINK_UNKNOWN, sample->wait_kind, EVIDENCE_RELEASER, NO_SAMPLE, NULL};
+    if (!timeline)
+        return link;
+    uint32_t holder = listed_at_tick(profile, &timeline->holders, sample);
+    if (holder != NO_SAMPLE && profile->samples.items[holder].thread != sample->thread)
+        return (struct wait_link){LINK_THREAD, link.via, EVIDENCE_OWNER, holder, NULL};
+    const struct timed_index *release = first_from(&timeline->releases, sample->ts_ns);
+    if (release && release->ts_ns <= end->ts_ns)
+        link = link_to_waker(links, sample, &profile->wakes.items[release->index]);
+    if (listed_at_tick(profile, &timeline->woken, sample) != NO_SAMPLE ||
+        (link.type == LINK_THREAD && profile->samples.items[link.sample].waits_for == sample->waits_for))
+        link.type = LINK_HANDING_OVER;
+    return link;
+}
+
+struct wait_link wait_links_follow(const struct wait_links *links, uint32_t index)
+{
+    static const enum wait_kind outside[WAKE_SOURCE_COUNT] = {[WAKE_BY_TIMER] = WAIT_TIMER, [WAKE_BY_DISK] = WAIT_DISK,
+                                             [WAKE_BY_NETWORK] = WAIT_NETWORK, [WAKE_BY_KERNEL] = WAIT_OTHER};
+    const struct sample *sample = &links->profile->samples.items[index];
+    const struct wait_end *end = &links->ends[index];
+    struct wait_link link = {LINK_NONE, sample->wait_kind, EVIDENCE_RELEASER, NO_SAMPLE, NULL};
+    if (!is_asleep(sample))
+        return link;
+    link.type = LINK_OUTSIDE;
+    if (wait_traits(sample->wait_kind)->needs_no_thread)
+        return link;
+    if (sample->waits_for && wait_traits(sample->wait_kind)->is_lock_like) {
+        struct wait_link by_lock = follow_lock(links, sample, end);
+        if (by_lock.type != LINK_UNKNOWN)
+            return by_lock;
+    }
+    if (end->wake && end->wake->source == WAKE_BY_THREAD)
+        return link_to_waker(links, sample, end->wake);
+    if (end->owner)
+        return link_to_waker(links, sample, end->owner);
+    /* A timeout says nothing of who had the lock. */
+    if (end->wake && !wait_traits(sample->wait_kind)->is_lock_like)
+        link.via = sample->state == THREAD_DISK && end->wake->source == WAKE_BY_KERNEL ? WAIT_DISK : outside[end->wake->source];
+    else
+        link.type = end->ts_ns == UINT64_MAX ? LINK_NOT_ENDED : LINK_UNKNOWN;
+    return link;
+}

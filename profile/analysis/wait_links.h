@@ -1,0 +1,50 @@
+/* Joins the sample of a sleeping thread to the sample, at the same tick, of the thread that is holding it up. That is
+ * the owner of the lock that it waits for, or else the thread that next releases what it waits for. The waker's stack
+ * at the wake would not do: by then the slow work is over. */
+#pragma once
+
+#include "profile/analysis/view.h"
+
+#define NO_SAMPLE UINT32_MAX
+
+enum link_type {
+    LINK_NONE,         /* The thread is running, waiting for a CPU, or stopped. */
+    LINK_THREAD,       /* `sample` is that of the thread that it waits for. */
+    LINK_NOT_SAMPLED,  /* `wake` names that thread, which has no sample at this tick. */
+    LINK_HANDING_OVER, /* A waiter has been woken and has yet to take the lock, so its next releaser is no holder. */
+    LINK_OUTSIDE,      /* It waits for a timer, the disk, the network or the kernel, as `via` says. */
+    LINK_NOT_ENDED,    /* The wait outlasted the recording, so nothing has released it. */
+    LINK_UNKNOWN,      /* The wait ended, and we did not see how. */
+};
+
+enum evidence {
+    EVIDENCE_RELEASER,
+    EVIDENCE_OWNER
+};
+
+struct wait_link {
+    enum link_type type;
+    enum wait_kind via;
+    enum evidence evidence;
+    uint32_t sample;
+    const struct wake *wake; /* The release, or the sighting of an owner; NULL if the lock itself named its owner. */
+};
+
+struct wait_links {
+    const struct profile *profile;
+    struct thread_samples by_thread;
+    struct wait_end *ends;    /* By sample. */
+    struct map timelines;     /* Of each lock, the times of its releases, holders and woken waiters. */
+    struct map threads_by_id; /* A tid to the last of the profile's threads that had it, plus one. */
+    uint32_t *earlier_threads; /* By thread: the one before it that had the same tid, plus one. */
+};
+
+/* The profile has a timeline, and must not gain samples or wakes while this is in use. It takes O(n log n). */
+void wait_links_init(struct wait_links *links, const struct profile *profile);
+void wait_links_deinit(struct wait_links *links);
+
+/* `sample` is an index into the profile's samples. */
+struct wait_link wait_links_follow(const struct wait_links *links, uint32_t sample);
+
+/* The profile's thread that made the wake, plus one; or 0 if it was never sampled. */
+uint32_t wait_links_waker(const struct wait_links *links, const struct wake *wake);
