@@ -29,6 +29,7 @@ void profile_deinit(struct profile *profile)
     free(profile->holds.items);
     free(profile->open_holds.items);
     free(profile->waiters.items);
+    free(profile->wakes.items);
     free(profile->spans.items);
     free(profile->flows.items);
     free(profile->counters.items);

@@ -11,6 +11,7 @@
 #include "profile/language.h"
 #include "profile/lock_kind.h"
 #include "profile/mode.h"
+#include "profile/wakes.h"
 
 #define STRING_EMPTY 0U
 #define STACK_EMPTY 0U
@@ -82,7 +83,9 @@ struct sample {
     uint32_t waits_for : 24; /* The lock that the thread is blocked on, or LOCK_NONE. */
     uint32_t state : 8;      /* enum thread_state */
     uint32_t held;           /* The set of tracked locks that the thread holds, where every sample is kept. */
-    uint32_t unused;
+    /* These two are 0 unless the profile has a timeline on the wall clock. */
+    uint16_t tick;      /* The same in all the samples of one sweep, and different in the sweeps around it. */
+    uint16_t wait_kind; /* enum wait_kind */
 };
 
 /* A set of locks is the id of its last node, which is greater than the id of the rest. */
@@ -141,6 +144,7 @@ struct profile {
     ARRAY(struct profile_lock) locks; /* Entry LOCK_NONE is not a lock. */
     ARRAY(struct hold) holds;         /* Those that have ended, in that order; at the end, the open ones too. */
     ARRAY(struct waiter) waiters;
+    ARRAY(struct wake) wakes;         /* In any order. */
     ARRAY(struct program_span) spans; /* Spans, flows and counters are in any order. */
     ARRAY(struct flow_point) flows;
     ARRAY(struct counter_value) counters;
@@ -159,6 +163,7 @@ struct profile {
     uint32_t host;          /* The recording machine's name and kernel. */
     uint32_t options;       /* perfspy's own command line. */
     uint64_t wall_start_ns; /* `start_ns` on CLOCK_REALTIME, or 0. */
+    bool has_wakes;         /* They were looked for, which takes eBPF. */
     bool has_process_roots; /* Its views always get a root frame for each process. */
     uint64_t start_ns, duration_ns;
     uint64_t target_cpu_ns; /* What the kernel charged the target meanwhile, or 0 if that is not known. */

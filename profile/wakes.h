@@ -40,12 +40,12 @@ const struct wait_traits *wait_traits(enum wait_kind kind);
 const char *wait_kind_name(enum wait_kind kind);
 
 enum wake_source {
-    WAKE_BY_THREAD,    /* A thread of a program, also where it sent a signal, exited, or sent data over loopback. */
-    WAKE_BY_TIMER,     /* Also a timeout, and a timer's signal. */
+    WAKE_BY_THREAD, /* A thread of a program, also where it sent a signal, exited, or sent data over loopback. */
+    WAKE_BY_TIMER,  /* Also a timeout, and a timer's signal. */
     WAKE_BY_DISK,
     WAKE_BY_NETWORK,
-    WAKE_BY_KERNEL,    /* Any other interrupt, or a kernel thread. */
-    WAKE_OWNER_SEEN,   /* No wake: at that time the kernel named the "waker" as the owner of the lock. */
+    WAKE_BY_KERNEL,  /* Any other interrupt, or a kernel thread. */
+    WAKE_OWNER_SEEN, /* No wake: at that time the kernel named the "waker" as the owner of the lock. */
     WAKE_SOURCE_COUNT
 };
 

@@ -9,7 +9,8 @@
 struct chain_step {
     uint32_t thread;
     size_t thread_count; /* How many different threads had this part. */
-    uint32_t stack;      /* It ends in the program's own code, if it has any, and its lines mean nothing. */
+    uint32_t stack;
+    uint32_t own_stack; /* `stack` without the runtime's frames at its leaf. Chains are alike if these are. */
     enum thread_state state;
     uint32_t lock;         /* The one that the thread waits for, or LOCK_NONE. */
     struct wait_link link; /* What the thread waits for. It is LINK_THREAD in all but the last step. */
@@ -19,13 +20,15 @@ struct chain_step {
 struct cause {
     uint64_t waited_ns;
     ARRAY(struct chain_step) steps; /* The victim first. It alone is there if it waited for no sampled thread. */
+    bool is_merged;                 /* The last step stands for several small causes below its stack. */
     bool is_cycle;                  /* The last step waits for an earlier one: a deadlock, if it lasts. */
 };
 
 struct causes {
-    ARRAY(struct cause) items; /* The longest first. The victims' own time on a CPU, or waiting for one, is among them. */
-    uint64_t total_ns;         /* All the time of the threads or spans that were looked at. */
-    uint64_t explained_ns;     /* The sum of `items`. */
+    ARRAY(struct cause)
+        items;             /* The longest first. The victims' own time on a CPU, or waiting for one, is among them. */
+    uint64_t total_ns;     /* All the time of the threads or spans that were looked at. */
+    uint64_t explained_ns; /* The sum of `items`. */
     uint64_t left_out_ns[WAIT_KIND_COUNT]; /* The waits that start no chain, by kind. */
 };
 
@@ -38,6 +41,6 @@ struct cause_query {
 void causes_find(struct causes *causes, const struct profile *profile, const struct cause_query *query);
 void causes_deinit(struct causes *causes);
 
-/* Initialises `picture` with a sample for each that causes_find() explains. It has the victim's time and weight, and
+/* Initialises `picture` with a sample for each that causes_find() explains. It has the victim's weight, and
  * the thread, stack and state of the root cause; or a marker frame, where that is no sampled thread. */
 void causes_to_profile(struct profile *picture, const struct profile *profile, const struct cause_query *query);

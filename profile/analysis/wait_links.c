@@ -131,18 +131,13 @@ void wait_links_deinit(struct wait_links *links)
     free(links->earlier_threads);
 }
 
-static uint64_t distance_ns(const struct sample *a, const struct sample *b)
-{
-    return a->ts_ns > b->ts_ns ? a->ts_ns - b->ts_ns : b->ts_ns - a->ts_ns;
-}
-
-/* Of two candidates, either of which may be NO_SAMPLE, the one that is nearer to `sample` and of its tick. */
-static uint32_t nearer(const struct profile *profile, const struct sample *sample, uint32_t a, uint32_t b)
+/* Of two candidates, either of which may be NO_SAMPLE, one that is of the same tick as `sample`. */
+static uint32_t of_same_tick(const struct profile *profile, const struct sample *sample, uint32_t a, uint32_t b)
 {
     const struct sample *samples = profile->samples.items;
-    if (a == NO_SAMPLE || (b != NO_SAMPLE && distance_ns(&samples[b], sample) < distance_ns(&samples[a], sample)))
-        a = b;
-    return a != NO_SAMPLE && samples[a].tick == sample->tick ? a : NO_SAMPLE;
+    if (a != NO_SAMPLE && samples[a].tick == sample->tick)
+        return a;
+    return b != NO_SAMPLE && samples[b].tick == sample->tick ? b : NO_SAMPLE;
 }
 
 static const struct timed_index *first_from(const timed_list *list, uint64_t ts_ns)
@@ -155,7 +150,7 @@ static const struct timed_index *first_from(const timed_list *list, uint64_t ts_
 static uint32_t listed_at_tick(const struct profile *profile, const timed_list *list, const struct sample *sample)
 {
     const struct timed_index *before = ARRAY_FLOOR(list, sample->ts_ns), *after = first_from(list, sample->ts_ns);
-    return nearer(profile, sample, before ? before->index : NO_SAMPLE, after ? after->index : NO_SAMPLE);
+    return of_same_tick(profile, sample, before ? before->index : NO_SAMPLE, after ? after->index : NO_SAMPLE);
 }
 
 static uint32_t thread_at_tick(const struct wait_links *links, uint32_t thread, const struct sample *sample)
@@ -169,7 +164,8 @@ static uint32_t thread_at_tick(const struct wait_links *links, uint32_t thread, 
         else
             high = middle;
     }
-    return nearer(links->profile, sample, low > start ? indices[low - 1] : NO_SAMPLE, low < end ? indices[low] : NO_SAMPLE);
+    return of_same_tick(links->profile, sample, low > start ? indices[low - 1] : NO_SAMPLE,
+                        low < end ? indices[low] : NO_SAMPLE);
 }
 
 uint32_t wait_links_waker(const struct wait_links *links, const struct wake *wake)
@@ -184,7 +180,8 @@ uint32_t wait_links_waker(const struct wait_links *links, const struct wake *wak
     return entry;
 }
 
-static struct wait_link link_to_waker(const struct wait_links *links, const struct sample *sample, const struct wake *wake)
+static struct wait_link link_to_waker(const struct wait_links *links, const struct sample *sample,
+                                      const struct wake *wake)
 {
     bool is_vague = sample->wait_kind == WAIT_EVENT || sample->wait_kind == WAIT_OTHER;
     struct wait_link link = {LINK_NOT_SAMPLED, is_vague && wake->via ? wake->via : sample->wait_kind,
@@ -192,14 +189,16 @@ static struct wait_link link_to_waker(const struct wait_links *links, const stru
     /* A process that has run another program since the tick has an earlier entry for it. */
     const int max_programs = 8;
     uint32_t entry = wait_links_waker(links, wake);
-    for (int i = 0; i < max_programs && entry && link.sample == NO_SAMPLE; i++, entry = links->earlier_threads[entry - 1])
+    for (int i = 0; i < max_programs && entry && link.sample == NO_SAMPLE;
+         i++, entry = links->earlier_threads[entry - 1])
         link.sample = thread_at_tick(links, entry - 1, sample);
     link.type = link.sample == NO_SAMPLE ? LINK_NOT_SAMPLED : LINK_THREAD;
     return link;
 }
 
 /* Waiters are woken one at a time, so a sleeper's own waker is mostly just the waiter before it. */
-static struct wait_link follow_lock(const struct wait_links *links, const struct sample *sample, const struct wait_end *end)
+static struct wait_link follow_lock(const struct wait_links *links, const struct sample *sample,
+                                    const struct wait_end *end)
 {
     const struct profile *profile = links->profile;
     const struct lock_timeline *timeline = map_get_pointer(&links->timelines, sample->waits_for);
@@ -220,8 +219,10 @@ static struct wait_link follow_lock(const struct wait_links *links, const struct
 
 struct wait_link wait_links_follow(const struct wait_links *links, uint32_t index)
 {
-    static const enum wait_kind outside[WAKE_SOURCE_COUNT] = {[WAKE_BY_TIMER] = WAIT_TIMER, [WAKE_BY_DISK] = WAIT_DISK,
-                                             [WAKE_BY_NETWORK] = WAIT_NETWORK, [WAKE_BY_KERNEL] = WAIT_OTHER};
+    static const enum wait_kind outside[WAKE_SOURCE_COUNT] = {[WAKE_BY_TIMER] = WAIT_TIMER,
+                                                              [WAKE_BY_DISK] = WAIT_DISK,
+                                                              [WAKE_BY_NETWORK] = WAIT_NETWORK,
+                                                              [WAKE_BY_KERNEL] = WAIT_OTHER};
     const struct sample *sample = &links->profile->samples.items[index];
     const struct wait_end *end = &links->ends[index];
     struct wait_link link = {LINK_NONE, sample->wait_kind, EVIDENCE_RELEASER, NO_SAMPLE, NULL};
@@ -241,7 +242,8 @@ struct wait_link wait_links_follow(const struct wait_links *links, uint32_t inde
         return link_to_waker(links, sample, end->owner);
     /* A timeout says nothing of who had the lock. */
     if (end->wake && !wait_traits(sample->wait_kind)->is_lock_like)
-        link.via = sample->state == THREAD_DISK && end->wake->source == WAKE_BY_KERNEL ? WAIT_DISK : outside[end->wake->source];
+        link.via = sample->state == THREAD_DISK && end->wake->source == WAKE_BY_KERNEL ? WAIT_DISK
+                                                                                       : outside[end->wake->source];
     else
         link.type = end->ts_ns == UINT64_MAX ? LINK_NOT_ENDED : LINK_UNKNOWN;
     return link;

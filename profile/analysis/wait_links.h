@@ -33,9 +33,9 @@ struct wait_link {
 struct wait_links {
     const struct profile *profile;
     struct thread_samples by_thread;
-    struct wait_end *ends;    /* By sample. */
-    struct map timelines;     /* Of each lock, the times of its releases, holders and woken waiters. */
-    struct map threads_by_id; /* A tid to the last of the profile's threads that had it, plus one. */
+    struct wait_end *ends;     /* By sample. */
+    struct map timelines;      /* Of each lock, the times of its releases, holders and woken waiters. */
+    struct map threads_by_id;  /* A tid to the last of the profile's threads that had it, plus one. */
     uint32_t *earlier_threads; /* By thread: the one before it that had the same tid, plus one. */
 };
 

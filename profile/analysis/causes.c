@@ -1,0 +1,279 @@
+#include "profile/analysis/causes.h"
+
+#include "base/memory.h"
+#include "profile/analysis/hold_stacks.h"
+#include "profile/edit/copier.h"
+#include "profile/names/identity.h"
+
+#define MAX_CHAIN_LENGTH 16
+
+/* Causes under this share of the whole are added up at the deepest caller under which they reach it. */
+#define SMALL_SHARE 0.02
+
+struct chain {
+    size_t length;
+    uint32_t samples[MAX_CHAIN_LENGTH];
+    struct wait_link links[MAX_CHAIN_LENGTH];
+    bool is_cycle;
+};
+
+static bool has_thread(const struct profile *profile, const struct chain *chain, uint32_t thread)
+{
+    for (size_t i = 0; i < chain->length; i++)
+        if (profile->samples.items[chain->samples[i]].thread == thread)
+            return true;
+    return false;
+}
+
+static void follow_chain(const struct wait_links *links, uint32_t sample, struct chain *chain)
+{
+    chain->length = 0;
+    for (;;) {
+        struct wait_link *link = &chain->links[chain->length];
+        *link = wait_links_follow(links, sample);
+        chain->samples[chain->length++] = sample;
+        sample = link->sample;
+        chain->is_cycle = link->type == LINK_THREAD &&
+                          has_thread(links->profile, chain, links->profile->samples.items[sample].thread);
+        if (link->type == LINK_THREAD && (chain->is_cycle || chain->length == MAX_CHAIN_LENGTH))
+            link->type = LINK_UNKNOWN;
+        if (link->type != LINK_THREAD)
+            return;
+    }
+}
+
+static bool is_explained(const struct profile *profile, const struct cause_query *query, uint32_t index)
+{
+    const struct sample *sample = &profile->samples.items[index];
+    if (query->is_chosen)
+        return query->is_chosen[index];
+    return sample->state != THREAD_RUNNING && wait_traits(sample->wait_kind)->is_lock_like;
+}
+
+static uint64_t length_ns(const struct profile *profile, const struct sample *sample)
+{
+    return (uint64_t)(sample->weight * profile->ns_per_weight);
+}
+
+/* What makes the steps of two chains alike. It is interned by its bytes. */
+struct step_key {
+    uint32_t earlier; /* The id of the steps before it, plus one; or 0. */
+    uint32_t path, waker_name;
+    uint8_t state, type, via, evidence;
+};
+
+struct finder {
+    const struct profile *profile;
+    struct wait_links links;
+    uint32_t *paths;      /* See stacks_without_lines(). */
+    uint32_t *own_stacks; /* By stack. */
+    struct interner keys;
+    struct map small_ns;    /* By the key of a chain without its last path, and a path: the small causes below that. */
+    struct map cause_ns;    /* By the key of a chain without its last path, and that path. */
+    struct map places;      /* By the key of a chain: its place among the causes, plus one. */
+    struct map thread_ns;   /* By the key of a step, and a thread. */
+    struct map heaviest_ns; /* By a cause's place and a step's number: the weight of the thread that is shown. */
+};
+
+static uint32_t *find_own_stacks(const struct profile *profile)
+{
+    uint32_t *own = must_zalloc(profile->stacks.count * sizeof *own);
+    for (uint32_t stack = STACK_EMPTY + 1; stack < profile->stacks.count; stack++)
+        own[stack] = identity_is_runtime(profile, profile_leaf(profile, stack))
+                         ? own[profile->stacks.items[stack].caller]
+                         : stack;
+    for (uint32_t stack = STACK_EMPTY + 1; stack < profile->stacks.count; stack++)
+        own[stack] = own[stack] ?: stack;
+    return own;
+}
+
+static uint32_t path_of(const struct finder *finder, uint32_t sample)
+{
+    return finder->paths[finder->own_stacks[finder->profile->samples.items[sample].stack]];
+}
+
+static uint32_t caller_of(const struct finder *finder, uint32_t path)
+{
+    return finder->paths[finder->profile->stacks.items[path].caller];
+}
+
+static uint32_t key_of(struct finder *finder, const struct chain *chain, uint32_t last_path)
+{
+    const struct profile *profile = finder->profile;
+    uint32_t id = 0;
+    for (size_t i = 0; i < chain->length; i++) {
+        const struct sample *sample = &profile->samples.items[chain->samples[i]];
+        const struct wait_link *link = &chain->links[i];
+        bool is_on_cpu = link->type == LINK_NONE;
+        struct step_key key = {
+            .earlier = id,
+            .path = i + 1 < chain->length ? path_of(finder, chain->samples[i]) : last_path,
+            .waker_name = link->type == LINK_NOT_SAMPLED ? link->wake->waker_name : STRING_EMPTY,
+            .state = is_on_cpu ? sample->state : THREAD_SLEEPING,
+            .type = link->type,
+            .via = is_on_cpu ? WAIT_NONE : link->via,
+            .evidence = link->evidence,
+        };
+        id = interner_add(&finder->keys, &key, sizeof key) + 1;
+    }
+    return id;
+}
+
+static void add_to(struct map *sums, uint64_t key, uint64_t amount)
+{
+    if (amount)
+        map_put(sums, key, map_get(sums, key) + amount);
+}
+
+/* The path at which the chain's last step is counted. */
+static uint32_t settle_path(struct finder *finder, const struct chain *chain, uint64_t least_ns)
+{
+    uint32_t own = path_of(finder, chain->samples[chain->length - 1]), group = key_of(finder, chain, STACK_EMPTY);
+    if (map_get(&finder->cause_ns, map_key_of_pair(group, own)) >= least_ns)
+        return own;
+    for (uint32_t path = own; path != STACK_EMPTY; path = caller_of(finder, path))
+        if (map_get(&finder->small_ns, map_key_of_pair(group, path)) >= least_ns)
+            return path;
+    return own;
+}
+
+static void add_chain(struct finder *finder, const struct chain *chain, uint64_t least_ns, struct causes *causes)
+{
+    const struct profile *profile = finder->profile;
+    uint32_t path = settle_path(finder, chain, least_ns), key = key_of(finder, chain, path);
+    if (!map_get(&finder->places, key)) {
+        ARRAY_PUSH(&causes->items, (struct cause){.is_cycle = chain->is_cycle});
+        map_put(&finder->places, key, causes->items.count);
+    }
+    uint32_t place = (uint32_t)map_get(&finder->places, key) - 1;
+    struct cause *cause = &causes->items.items[place];
+    uint64_t waited_ns = length_ns(profile, &profile->samples.items[chain->samples[0]]);
+    cause->waited_ns += waited_ns;
+    cause->is_merged |= path != path_of(finder, chain->samples[chain->length - 1]);
+    for (uint32_t i = 0; i < chain->length; i++) {
+        const struct sample *sample = &profile->samples.items[chain->samples[i]];
+        if (cause->steps.count == i)
+            ARRAY_PUSH(&cause->steps, (struct chain_step){0});
+        struct chain_step *step = &cause->steps.items[i];
+        uint32_t step_id = place * MAX_CHAIN_LENGTH + i;
+        uint64_t thread_key = map_key_of_pair(step_id, sample->thread),
+                 earlier_ns = map_get(&finder->thread_ns, thread_key);
+        step->thread_count += !earlier_ns;
+        add_to(&finder->thread_ns, thread_key, waited_ns);
+        if (earlier_ns + waited_ns <= map_get(&finder->heaviest_ns, step_id))
+            continue;
+        map_put(&finder->heaviest_ns, step_id, earlier_ns + waited_ns);
+        *step =
+            (struct chain_step){sample->thread, step->thread_count, sample->stack,  finder->own_stacks[sample->stack],
+                                sample->state,  sample->waits_for,  chain->links[i]};
+    }
+    if (cause->is_merged)
+        cause->steps.items[chain->length - 1].stack = cause->steps.items[chain->length - 1].own_stack = path;
+}
+
+/* Totals each distinct chain, and returns what a cause must reach to stand alone. */
+static uint64_t weigh_chains(struct finder *finder, const struct cause_query *query, struct causes *causes)
+{
+    const struct profile *profile = finder->profile;
+    struct chain chain;
+    for (uint32_t i = 0; i < profile->samples.count; i++) {
+        const struct sample *sample = &profile->samples.items[i];
+        uint64_t waited_ns = length_ns(profile, sample);
+        causes->total_ns += !query->is_chosen || query->is_chosen[i] ? waited_ns : 0;
+        if (!is_explained(profile, query, i)) {
+            causes->left_out_ns[sample->wait_kind] += !query->is_chosen && sample->wait_kind ? waited_ns : 0;
+            continue;
+        }
+        causes->explained_ns += waited_ns;
+        follow_chain(&finder->links, i, &chain);
+        uint32_t path = path_of(finder, chain.samples[chain.length - 1]);
+        add_to(&finder->cause_ns, map_key_of_pair(key_of(finder, &chain, STACK_EMPTY), path), waited_ns);
+    }
+    uint64_t least_ns = (uint64_t)(SMALL_SHARE * (double)causes->explained_ns);
+    MAP_EACH(entry, &finder->cause_ns) {
+        uint32_t group = (uint32_t)(entry->key >> 32);
+        for (uint32_t path = (uint32_t)entry->key; entry->value < least_ns && path != STACK_EMPTY;
+             path = caller_of(finder, path))
+            add_to(&finder->small_ns, map_key_of_pair(group, path), entry->value);
+    }
+    return least_ns;
+}
+
+static int compare_causes(const void *first, const void *second)
+{
+    const struct cause *a = first, *b = second;
+    return COMPARE(b->waited_ns, a->waited_ns) ?: COMPARE(a->steps.items[0].link.sample, b->steps.items[0].link.sample);
+}
+
+void causes_find(struct causes *causes, const struct profile *profile, const struct cause_query *query)
+{
+    *causes = (struct causes){0};
+    struct finder finder = {
+        .profile = profile, .paths = stacks_without_lines(profile), .own_stacks = find_own_stacks(profile)};
+    wait_links_init(&finder.links, profile);
+    uint64_t least_ns = weigh_chains(&finder, query, causes);
+    struct chain chain;
+    for (uint32_t i = 0; i < profile->samples.count; i++) {
+        if (!is_explained(profile, query, i) || !length_ns(profile, &profile->samples.items[i]))
+            continue;
+        follow_chain(&finder.links, i, &chain);
+        add_chain(&finder, &chain, least_ns, causes);
+    }
+    ARRAY_SORT(&causes->items, compare_causes);
+    wait_links_deinit(&finder.links);
+    interner_deinit(&finder.keys);
+    struct map *maps[] = {&finder.small_ns, &finder.cause_ns, &finder.places, &finder.thread_ns, &finder.heaviest_ns};
+    for (size_t i = 0; i < COUNT_OF(maps); i++)
+        map_deinit(maps[i]);
+    free(finder.paths);
+    free(finder.own_stacks);
+}
+
+void causes_deinit(struct causes *causes)
+{
+    ARRAY_EACH(cause, &causes->items) {
+        free(cause->steps.items);
+    }
+    free(causes->items.items);
+}
+
+/* The frame that stands for the end of a chain where that is not a sample; or NULL. The caller frees it. */
+static char *name_marker(const struct profile *profile, const struct wait_link *link)
+{
+    if (link->type == LINK_NOT_SAMPLED)
+        return must_format("[not sampled: %s]", profile_string(profile, link->wake->waker_name));
+    if (link->type == LINK_HANDING_OVER)
+        return must_strdup(FRAME_NAME_HANDING_OVER);
+    return link->type == LINK_NOT_ENDED || link->type == LINK_UNKNOWN ? must_strdup("[cause unknown]") : NULL;
+}
+
+void causes_to_profile(struct profile *picture, const struct profile *profile, const struct cause_query *query)
+{
+    profile_init(picture, false);
+    CLEANUP(copier_deinit) struct copier copier;
+    copier_init(&copier, profile, picture);
+    copier_set_facts(&copier);
+    copier_add_notes(&copier);
+    picture->duration_ns = profile->duration_ns;
+    CLEANUP(wait_links_deinit) struct wait_links links;
+    wait_links_init(&links, profile);
+    struct chain chain;
+    for (uint32_t i = 0; i < profile->samples.count; i++) {
+        if (!is_explained(profile, query, i))
+            continue;
+        follow_chain(&links, i, &chain);
+        const struct sample *root = &profile->samples.items[chain.samples[chain.length - 1]];
+        struct sample sample = {.weight = profile->samples.items[i].weight,
+                                .thread = copier_thread(&copier, root->thread),
+                                .stack = copier_stack(&copier, root->stack),
+                                .state = root->state};
+        AUTO_FREE char *marker = name_marker(profile, &chain.links[chain.length - 1]);
+        if (marker) {
+            /* The victim's own stack would read as if it were the cause. */
+            sample.stack = profile_add_stack(picture, chain.length > 1 ? sample.stack : STACK_EMPTY,
+                                             profile_add_marker(picture, marker));
+            sample.state = THREAD_RUNNING;
+        }
+        profile_add_sample(picture, &sample);
+    }
+}
