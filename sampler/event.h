@@ -24,6 +24,7 @@ struct capture {
     ARRAY(uint64_t) kernel_frames; /* Leaf first. */
     ARRAY(struct held_lock) held;  /* The watched locks that name the thread as their owner. */
     struct lock_wait wait;
+    enum wait_kind wait_kind; /* What its system call waits for. Only a sweep says. */
     struct runtime_result runtime;
     ARRAY(struct runtime_item) runtime_items;
     frame_locals_list locals; /* If asked for: the variables of each interpreted frame whose code is known. */
@@ -34,6 +35,14 @@ struct repeat {
     pid_t tid;
     uint64_t weight;
     enum thread_state state;
+};
+
+/* What woke a thread that a sweep had found asleep, as in `struct wake`. */
+struct wake_report {
+    pid_t waker_pid, waker_tid;
+    char waker_name[PROC_NAME_SIZE];
+    enum wake_source source;
+    enum wait_kind via;
 };
 
 /* A sample that is late by less than this, a period of the default rate, may stand for the periods that it missed.
@@ -82,6 +91,7 @@ enum event_type {
     EVENT_RESIDENT,  /* The size of the process, at first and when it has changed. */
     EVENT_GAP,       /* A gap in sampling has just ended. */
     EVENT_NOTE,
+    EVENT_WAKE, /* The first wake of `tid` since its last sample, which found it asleep. */
 };
 
 struct event {
@@ -90,6 +100,7 @@ struct event {
     pid_t pid, tid;
     char name[PROC_NAME_SIZE]; /* The kernel's name for the thread. */
     bool is_passing;           /* For EVENT_NOTE: see profile_add_passing_note(). */
+    uint16_t tick;             /* For the captures and repeats of a sweep: as in `struct sample`. */
     union {
         struct capture capture;
         ARRAY(struct repeat) repeats;
@@ -101,6 +112,7 @@ struct event {
         struct hold_report hold;
         struct held_time held_time;
         struct gap gap;
+        struct wake_report wake;
         uint64_t resident_bytes;
         pid_t parent;
         char *note;

@@ -110,6 +110,19 @@ static void handle_mapping(struct pipeline *pipeline, struct process_image *imag
         event_sources_note_moved_text(&pipeline->sources, moved->module);
 }
 
+static void handle_wake(struct pipeline *pipeline, struct process_image *image, const struct event *event)
+{
+    const struct known_thread *thread = map_get_pointer(&image->threads, (uint64_t)event->tid);
+    const struct wake_report *wake = &event->wake;
+    if (!pipeline->profile->has_timeline || !thread || !thread->entry || !thread->is_wanted)
+        return;
+    uint32_t name = *wake->waker_name
+                        ? thread_naming_add_kernel_name(&pipeline->processes, wake->waker_pid, wake->waker_name)
+                        : STRING_EMPTY;
+    ARRAY_PUSH(&pipeline->profile->wakes, (struct wake){event->ts_ns, thread->entry - 1, wake->waker_pid,
+                                                        wake->waker_tid, name, wake->source, wake->via});
+}
+
 void pipeline_handle(struct pipeline *pipeline, struct event *event)
 {
     struct process_image *image = process_table_find(&pipeline->processes, event->pid);
@@ -162,6 +175,10 @@ void pipeline_handle(struct pipeline *pipeline, struct event *event)
         break;
     case EVENT_NOTE:
         (event->is_passing ? profile_add_passing_note : profile_add_note)(pipeline->profile, "%s", event->note);
+        break;
+    case EVENT_WAKE:
+        if (image)
+            handle_wake(pipeline, image, event);
         break;
     }
     observe(pipeline, event, NULL);

@@ -25,9 +25,10 @@ struct known_thread {
     bool awaits_fork;       /* An event source saw it before the backend did, so an EVENT_FORK may yet come for it. */
     bool has_gone;          /* /proc did not list it at the last upkeep. */
     bool is_wanted;         /* --thread keeps it. */
-    struct made_stack last; /* The stack of its last capture. Repeats use this, `holds` and `waits_for`. */
+    struct made_stack last; /* The stack of its last capture. Repeats use this and the next three. */
     ARRAY(struct known_lock *) holds;
     struct known_lock *waits_for;
+    enum wait_kind wait_kind;
     uint32_t merged_sample; /* The index plus one of the sample that a repeat need only add its weight to, or 0. */
 };
 

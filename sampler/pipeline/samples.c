@@ -27,6 +27,8 @@ static bool add_sample(struct sample_maker *maker, struct moment *moment, uint32
         process_image_thread_entry(moment->image, profile, maker->processes->threads->keeps_apart ? moment->tid : 0);
     sample->stack = thread->last.stack;
     sample->lock = lock;
+    if (profile->has_timeline && sample->state != THREAD_RUNNING)
+        sample->wait_kind = thread->wait_kind;
     uint32_t index = profile_add_sample(profile, sample);
     bool is_plain = !profile->has_timeline && !maker->locks->is_wanted && !thread->waits_for && !thread->last.flaws &&
                     !thread->last.is_truncated && !thread->last.has_unnamed && !thread->last.is_guessed;
@@ -96,6 +98,13 @@ static struct made_stack make_stack(struct sample_maker *maker, struct process_i
     return stack_maker_make(maker->stacks, image, event);
 }
 
+static struct sample begin_sample(const struct sample_maker *maker, const struct event *event, uint64_t weight,
+                                  enum thread_state state)
+{
+    uint16_t tick = maker->profile->has_timeline ? event->tick : 0;
+    return (struct sample){.ts_ns = event->ts_ns, .weight = (double)weight, .state = state, .tick = tick};
+}
+
 bool sample_maker_add_capture(struct sample_maker *maker, struct process_image *image, struct event *event,
                               struct sample *sample)
 {
@@ -110,12 +119,10 @@ bool sample_maker_add_capture(struct sample_maker *maker, struct process_image *
     thread->inner_tid = event->capture.inner_tid;
     thread->thread_pointer = event->capture.thread_pointer;
     thread_naming_update(maker->processes, image, event->tid, event->name, event->ts_ns);
-    struct moment moment = {
-        image,
-        event->tid,
-        thread,
-        {.ts_ns = event->ts_ns, .weight = (double)event->capture.weight, .state = event->capture.state},
-        event->capture.guessed_weight};
+    thread->wait_kind = event->capture.wait_kind;
+    struct moment moment = {image, event->tid, thread,
+                            begin_sample(maker, event, event->capture.weight, event->capture.state),
+                            event->capture.guessed_weight};
     thread->merged_sample = 0;
     lock_ledger_read_holds(maker->ledger, image, event, thread);
     thread->last =
@@ -132,7 +139,7 @@ void sample_maker_add_repeats(struct sample_maker *maker, struct process_image *
 {
     ARRAY_EACH(repeat, &event->repeats) {
         struct known_thread *thread = image ? map_get_pointer(&image->threads, (uint64_t)repeat->tid) : NULL;
-        struct sample sample = {.ts_ns = event->ts_ns, .weight = (double)repeat->weight, .state = repeat->state};
+        struct sample sample = begin_sample(maker, event, repeat->weight, repeat->state);
         if (thread && event->ts_ns >= thread->naming_due_ns)
             thread_naming_update(maker->processes, image, repeat->tid, NULL, event->ts_ns);
         struct sample *merged =

@@ -184,6 +184,15 @@ static const char *const lock_kinds[] = {
     [LOCK_MUTEX] = "mutex", [LOCK_RWLOCK] = "rwlock", [LOCK_OWNERLESS] = "ownerless",
     [LOCK_GIL] = "gil",     [LOCK_FILE] = "file",     [LOCK_OTHER] = "other"};
 
+/* Left out if it is WAIT_NONE. */
+static enum wait_kind code_wait_kind(struct codec codec, const char *key, enum wait_kind kind)
+{
+    const char *names[WAIT_KIND_COUNT];
+    for (int i = 0; i < WAIT_KIND_COUNT; i++)
+        names[i] = wait_kind_name(i);
+    return codec.is_writing && kind == WAIT_NONE ? kind : CHOICE(codec, key, kind, names);
+}
+
 static size_t read_names(const json_t *list, const char **names, size_t capacity)
 {
     if (json_array_size(list) > capacity)
@@ -360,6 +369,7 @@ static void code_capture(struct codec codec, struct capture *capture)
     LIST(codec, "kernel_frames", &capture->kernel_frames, code_address);
     LIST(codec, "held", &capture->held, code_held_lock);
     code_wait(code_part(codec, "wait"), &capture->wait);
+    capture->wait_kind = code_wait_kind(codec, "wait_kind", capture->wait_kind);
     code_runtime_stack(code_part(codec, "python"), capture);
 }
 
@@ -428,6 +438,18 @@ static void code_hold(struct codec codec, struct hold_report *hold)
     NUMBER(codec, "is_doubtful", hold->is_doubtful);
 }
 
+static void code_wake(struct codec codec, struct wake_report *wake)
+{
+    const char *sources[WAKE_SOURCE_COUNT];
+    for (int i = 0; i < WAKE_SOURCE_COUNT; i++)
+        sources[i] = wake_source_name(i);
+    NUMBER(codec, "waker_pid", wake->waker_pid);
+    NUMBER(codec, "waker_tid", wake->waker_tid);
+    code_fixed_text(codec, "waker_name", wake->waker_name, sizeof wake->waker_name);
+    CHOICE(codec, "source", wake->source, sources);
+    wake->via = code_wait_kind(codec, "via", wake->via);
+}
+
 static const char *const event_types[] = {
     [EVENT_CAPTURE] = "capture",
     [EVENT_REPEATS] = "repeats",
@@ -444,6 +466,7 @@ static const char *const event_types[] = {
     [EVENT_RESIDENT] = "resident",
     [EVENT_GAP] = "gap",
     [EVENT_NOTE] = "note",
+    [EVENT_WAKE] = "wake",
 };
 
 static void code_event(struct codec codec, struct event *event)
@@ -456,6 +479,7 @@ static void code_event(struct codec codec, struct event *event)
     NUMBER(codec, "ts_ns", event->ts_ns);
     NUMBER(codec, "pid", event->pid);
     NUMBER(codec, "tid", event->tid);
+    NUMBER(codec, "tick", event->tick);
     code_fixed_text(codec, "name", event->name, sizeof event->name);
     switch (event->type) {
     case EVENT_CAPTURE:
@@ -504,6 +528,9 @@ static void code_event(struct codec codec, struct event *event)
     case EVENT_NOTE:
         code_text(codec, "text", &event->note);
         NUMBER(codec, "is_passing", event->is_passing);
+        break;
+    case EVENT_WAKE:
+        code_wake(codec, &event->wake);
         break;
     case EVENT_PROGRAM:
     case EVENT_EXIT:
