@@ -10,7 +10,9 @@ static const struct lock_traits kinds[LOCK_KIND_COUNT] = {
     [LOCK_RWLOCK] = {"rwlock", HOLDER_OWNER_FIELD, .has_readers = true},
     [LOCK_OWNERLESS] = {"ownerless", HOLDER_WRITES},
     [LOCK_GIL] = {"gil", HOLDER_RUNTIME, .is_global = true},
-    [LOCK_FILE] = {"file", HOLDER_UNKNOWN},
+    [LOCK_FILE] = {"file", HOLDER_RELEASER},
+    [LOCK_FUTEX] = {"futex", HOLDER_RELEASER},
+    [LOCK_SEMAPHORE] = {"semaphore", HOLDER_RELEASER},
 };
 
 const struct lock_traits *lock_traits(enum lock_kind kind)

@@ -5,12 +5,14 @@
 #include <stdbool.h>
 
 enum lock_kind {
-    LOCK_OTHER,     /* A semaphore, a condition variable, any other futex, or a lock whose kind was not recorded. */
+    LOCK_OTHER,     /* A condition variable, a futex that may be no lock, or a lock whose kind was not recorded. */
     LOCK_MUTEX,     /* glibc's pthread_mutex_t, and all that is one: std::mutex and its relatives, mtx_t. */
     LOCK_RWLOCK,    /* glibc's pthread_rwlock_t, and std::shared_mutex. Only a writer records itself. */
     LOCK_OWNERLESS, /* One word that says free or taken: Rust's Mutex, a spinlock. */
     LOCK_GIL,
-    LOCK_FILE, /* Taken with flock() or fcntl(). */
+    LOCK_FILE,      /* Taken with flock() or fcntl(). */
+    LOCK_FUTEX,     /* Any other lock whose waiters sleep: musl's, Rust's RwLock, abseil's, a Java monitor. */
+    LOCK_SEMAPHORE, /* POSIX or System V. */
     LOCK_KIND_COUNT
 };
 
@@ -20,6 +22,7 @@ enum holder_source {
     HOLDER_OWNER_FIELD, /* The lock records its owner's thread id. */
     HOLDER_WRITES,      /* A watchpoint reports each write to the lock's word. */
     HOLDER_RUNTIME,     /* The language runtime that has the lock reads it. */
+    HOLDER_RELEASER,    /* While threads wait, it is taken to be the one that next wakes any of them. */
 };
 
 struct lock_traits {

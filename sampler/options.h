@@ -45,6 +45,9 @@ struct lock_options {
         *names; /* With no names: a runtime's global lock if there is one, or else every lock that is found. */
     size_t name_count;
 
+    /* With no names, watches the global lock and every contended lock too. Each lock-like wait gets its `waits_for`. */
+    bool explains_waits;
+
     /* Lists holds in place of samples. The rate is then how often the locks are looked at. */
     bool lists_holds;
     bool lists_uncontended; /* Also lists holds that kept no thread waiting. */

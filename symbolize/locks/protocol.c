@@ -18,6 +18,8 @@ static const struct lock_protocol *const protocols[LOCK_KIND_COUNT] = {
     [LOCK_OWNERLESS] = &ownerless_protocol,
     [LOCK_GIL] = &(const struct lock_protocol){0},
     [LOCK_FILE] = &file_protocol,
+    [LOCK_FUTEX] = &(const struct lock_protocol){0},
+    [LOCK_SEMAPHORE] = &(const struct lock_protocol){0},
 };
 
 const struct lock_protocol *lock_protocol(enum lock_kind kind)

@@ -56,7 +56,7 @@ void lock_ledger_read_wait(struct lock_ledger *ledger, struct process_image *ima
         wait->is_lock || wait->name ? wait->kind : kind_by_stack(ledger->profile, thread->last.stack, wait);
     ledger->has_seen_other_wait |= kind == LOCK_OTHER;
     if (kind == LOCK_OTHER ? !shows_every_wait(ledger)
-                           : lock_kind_holder(kind) == HOLDER_UNKNOWN && !ledger->locks->is_wanted)
+                           : lock_kind_holder(kind) == HOLDER_RELEASER && !ledger->locks->is_wanted)
         return;
     bool is_new = !map_get(&image->locks.by_address, wait->address);
     struct known_lock *lock =

@@ -81,7 +81,7 @@ static struct error *add_named(struct lock_selection *selection, struct process_
 static void add_default(struct lock_selection *selection, struct process_image *image, struct lock_order *order)
 {
     struct lock_ledger *ledger = selection->ledger;
-    bool wants_all = ledger->sampling->is_single_sweep;
+    bool wants_all = ledger->sampling->is_single_sweep || ledger->locks->explains_waits;
     struct error *no_gil = check_gil(image, ledger->profile);
     order->wants_gil = !no_gil;
     order->wants_contended = no_gil || wants_all;
