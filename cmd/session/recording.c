@@ -72,6 +72,8 @@ static struct error *start_recorder(struct recording *recording)
         locks->role = LOCK_ROLE_HOLDER;
         locks->on_hold = plan->on_hold;
         locks->context = plan->context;
+    } else if (plan->explains_waits) {
+        locks->is_wanted = locks->explains_waits = true;
     } else if (locks->is_wanted && options->sampling.has_timeline) {
         /* Whoever reads the profile can leave out the uncontended holds, but could not put them back. */
         locks->times_holds = locks->lists_uncontended = true;

@@ -20,9 +20,10 @@ struct recording_plan {
     const char *title;               /* For the profile, or NULL. */
     bool is_quiet;
     bool keep_threads_apart;
-    bool owns_stdout;   /* A launched command's stdout goes to stderr. */
-    bool owns_terminal; /* A launched command reads /dev/null in place of the terminal. */
-    int output_fd;      /* With owns_terminal: what the command writes to in place of the terminal. */
+    bool explains_waits; /* As in struct lock_options. */
+    bool owns_stdout;    /* A launched command's stdout goes to stderr. */
+    bool owns_terminal;  /* A launched command reads /dev/null in place of the terminal. */
+    int output_fd;       /* With owns_terminal: what the command writes to in place of the terminal. */
     bool shows_progress;
     bool is_endless; /* The caller takes the place of recording_run(), and cuts segments: see recorder_cut(). */
 

@@ -59,21 +59,31 @@ const struct option_spec recording_options[] = {
     {"track-lock", 0, "keep every sample, and note who holds this lock; repeatable",
      VALUE("NAME", store_in_set, locks.tracked)},
     {"threshold", 0, "save holds at least this long (default: 10ms)", THRESHOLD_VALUE(locks.threshold_ns)},
-    {.heading = "Spans"},
-    {"trace", 0, "a span for each call of this function or callable; repeatable",
-     VALUE("GLOB", store_in_set, trace.patterns)},
-    {"trace-qt-events", 0, "a span for each event that Qt delivers", FLAG(trace.qt_events)},
+    {.table = span_options},
     {"config", 0, "read what to trace from JSON", VALUE("FILE", store_one_path, trace.config_path)},
     {.table = capture_options},
     {0},
 };
 
+const struct option_spec span_options[] = {
+    {.heading = "Spans"},
+    {"trace", 0, "a span for each call of this function or callable; repeatable",
+     VALUE("GLOB", store_in_set, trace.patterns)},
+    {"trace-qt-events", 0, "a span for each event that Qt delivers", FLAG(trace.qt_events)},
+    {0},
+};
+
 const struct option_spec capture_options[] = {
+    {.table = all_threads_capture_options},
+    {THREAD_OPTION(sampling.thread_globs)},
+    {0},
+};
+
+const struct option_spec all_threads_capture_options[] = {
     {.heading = "Capture"},
     {"backend", 0, "how to sample", VALUE("NAME", store_backend, sampling.backend), .choice = backend_choice},
     {"nonblocking", 0, "never stop the target: --backend ebpf", FIELD(sampling.backend), .store = store_backend,
      .implied = "ebpf"},
-    {THREAD_OPTION(sampling.thread_globs)},
     {"subprocesses", 's', "follow children, with a root frame for each process", FLAG(sampling.subprocesses)},
     {"native", 'n', "in Python, interleave native frames", FLAG(sampling.native)},
     {"kernel", 0, "add kernel frames (eBPF only)", FLAG(sampling.kernel)},

@@ -31,7 +31,9 @@ struct recording_settings {
 };
 
 OPTION_TABLE(recording_options, struct recording_settings); /* Sampling, Locks, Spans and Capture */
+OPTION_TABLE(span_options, struct recording_settings);
 OPTION_TABLE(capture_options, struct recording_settings);
+OPTION_TABLE(all_threads_capture_options, struct recording_settings); /* The same without --thread. */
 OPTION_TABLE(symbol_options, struct recording_settings);
 
 /* Rows that several tables have. The member for a mode is the whole struct sampling_settings. */

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "profile/edit/filter_parts.h"
 
 /* The filter's verdict on each thing that samples share, so that a sample costs a few look-ups. */
@@ -165,6 +166,8 @@ struct error *filter_apply(const struct filter *filter, struct profile *profile)
     CLEANUP(sieve_deinit) struct sieve sieve = {.filter = filter, .profile = profile};
     TRY(match_threads(&sieve));
     TRY(span_choice_make(&sieve.choice, filter, profile));
+    if (sieve.choice.count && !sieve.choice.keeps_other_threads)
+        profile_add_note(profile, "Only each span's own thread is kept. For the others too, add --thread '*'.");
     filter_narrow_lock_totals(filter, &sieve.choice, profile);
     filter_add_unsampled_time(filter, &sieve.choice, profile);
     TRY(frame_sieve_init(&sieve.frames, filter, profile));
@@ -187,5 +190,41 @@ struct error *filter_apply(const struct filter *filter, struct profile *profile)
         explain_emptiness(&sieve, profile);
     narrow_time(filter, profile);
     profile->target_cpu_ns = 0;
+    return NULL;
+}
+
+static struct error *no_such_thread(const struct profile *profile, const char *glob)
+{
+    const size_t max_listed = 12;
+    AUTO_FREE char *hint = must_strdup("The threads are:");
+    for (size_t i = 0; i < profile->threads.count && i < max_listed; i++) {
+        const struct thread *thread = &profile->threads.items[i];
+        AUTO_FREE char *name = text_printable(profile_string(profile, thread->name));
+        must_append(&hint, "\n  %s (tid %d)", name, thread->tid);
+    }
+    if (profile->threads.count > max_listed)
+        must_append(&hint, "\n  and %zu more", profile->threads.count - max_listed);
+    return error_hint(error_new("no thread that was sampled matches --thread '%s'", glob), "%s%s", hint,
+                      profile->has_process_roots ? "" : "\nFor one in a child process, record with --subprocesses.");
+}
+
+struct error *filter_choose_samples(const struct filter *filter, struct profile *profile, bool **is_chosen)
+{
+    ARRAY_EACH(glob, &filter->threads) {
+        bool is_found = !profile->threads.count;
+        ARRAY_EACH(thread, &profile->threads) {
+            is_found |=
+                thread_matches(&(struct pattern_list){glob, 1}, profile_string(profile, thread->name), thread->tid);
+        }
+        if (!is_found)
+            return no_such_thread(profile, *glob);
+    }
+    CLEANUP(sieve_deinit) struct sieve sieve = {.filter = filter, .profile = profile};
+    TRY(match_threads(&sieve));
+    TRY(span_choice_make(&sieve.choice, filter, profile));
+    sieve.choice.keeps_other_threads = false;
+    *is_chosen = must_zalloc(profile->samples.count + 1);
+    for (size_t i = 0; i < profile->samples.count; i++)
+        (*is_chosen)[i] = keeps_time(&sieve, profile->samples.items[i].thread, profile->samples.items[i].ts_ns, 0);
     return NULL;
 }

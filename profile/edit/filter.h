@@ -37,3 +37,7 @@ bool filter_keeps_all(const struct filter *filter);
  * note says why. A hold or a span that overlaps the time is kept whole. Tallies stay those of the whole profile. The
  * locks' totals follow the times, and no other part of the filter. */
 MUST_CHECK struct error *filter_apply(const struct filter *filter, struct profile *profile);
+
+/* Goes by the filter's threads and spans alone, and leaves the samples in place. Gives, for each, whether it is of such
+ * a thread and within such a span of its own; the caller frees that. Fails if no thread or span has such a name. */
+MUST_CHECK struct error *filter_choose_samples(const struct filter *filter, struct profile *profile, bool **is_chosen);

@@ -191,8 +191,6 @@ static void explain(const struct span_choice *choice, const struct filter *filte
                          ?: filter->spans.count ? " with those names"
                                                 : "",
                      slower ?: "");
-    if (!choice->keeps_other_threads)
-        profile_add_note(profile, "Only each span's own thread is kept. For the others too, add --thread '*'.");
 }
 
 struct error *span_choice_make(struct span_choice *choice, const struct filter *filter, struct profile *profile)

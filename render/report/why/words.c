@@ -1,0 +1,91 @@
+#include "render/report/why/words.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "profile/names/identity.h"
+
+enum {
+    MAX_INLINED_NAMES = 3,
+    CALLERS_WIDTH = 90
+};
+
+struct number_text words_for_time(uint64_t ns)
+{
+    struct number_text time;
+    if (ns >= NS_PER_S)
+        snprintf(time.text, sizeof time.text, "%.1f s", (double)ns / NS_PER_S);
+    else
+        snprintf(time.text, sizeof time.text, "%.*f ms", ns && ns < NS_PER_MS, ms_from_ns(ns));
+    return time;
+}
+
+char *words_for_thread(const char *name, int32_t pid, int32_t tid, int32_t home_pid)
+{
+    name = *name ? name : "a thread";
+    if (!pid)
+        return must_format("%s (in another PID namespace)", name);
+    if (pid == home_pid)
+        return must_format("%s (tid %d)", name, tid);
+    return pid == tid ? must_format("%s (pid %d)", name, pid) : must_format("%s (pid %d, tid %d)", name, pid, tid);
+}
+
+/* Code without a symbol is called after its binary, in square brackets. */
+static bool has_name(const struct profile *profile, const struct frame *frame)
+{
+    return *profile_frame_name(profile, frame) != '[';
+}
+
+static bool is_own(const struct profile *profile, const struct frame *frame)
+{
+    return has_name(profile, frame) && !identity_is_runtime(profile, frame);
+}
+
+static char *name_leaf(const struct findings *findings, uint32_t stack)
+{
+    return frame_names_text(&findings->names, findings->profile->stacks.items[stack].frame, &findings->view);
+}
+
+/* An inlined leaf may be a helper of one line, and an unnamed one says nothing, so neither stands alone. Returns the
+ * stack of the callers. */
+static uint32_t name_function(struct code_place *place, const struct findings *findings, uint32_t stack)
+{
+    const struct profile *profile = findings->profile;
+    for (size_t count = 0; stack != STACK_EMPTY && count < MAX_INLINED_NAMES;) {
+        const struct frame *frame = profile_leaf(profile, stack);
+        if (!count || is_own(profile, frame)) {
+            AUTO_FREE char *name = name_leaf(findings, stack);
+            AUTO_FREE char *inner = place->function;
+            place->function = count++ ? must_format("%s > %s", name, inner) : TAKE_POINTER(name);
+        }
+        stack = profile->stacks.items[stack].caller;
+        if (!frame->is_inlined && has_name(profile, frame))
+            break;
+    }
+    return stack;
+}
+
+void code_place_init(struct code_place *place, const struct findings *findings, uint32_t own_stack)
+{
+    const struct profile *profile = findings->profile;
+    *place = (struct code_place){0};
+    bool is_full = false;
+    for (uint32_t stack = name_function(place, findings, own_stack); stack != STACK_EMPTY && !is_full;
+         stack = profile->stacks.items[stack].caller) {
+        if (!is_own(profile, profile_leaf(profile, stack)))
+            continue;
+        AUTO_FREE char *name = name_leaf(findings, stack);
+        is_full = place->callers && strlen(place->callers) + strlen(name) > CALLERS_WIDTH;
+        must_append(&place->callers, "%s%s", place->callers ? ", " : "", is_full ? "…" : name);
+        place->caller_count++;
+    }
+    place->function = place->function ?: must_strdup(FRAME_NAME_UNKNOWN);
+}
+
+void code_place_deinit(struct code_place *place)
+{
+    free(place->function);
+    free(place->callers);
+}
