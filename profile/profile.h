@@ -100,6 +100,7 @@ struct profile_lock {
     int32_t pid;
     bool is_watched;     /* Its holders were looked for. Otherwise it was only seen being waited for. */
     bool is_unsure;      /* It may not be a lock at all: show it only if it was held or waited for. */
+    bool has_releasers;  /* Some of its holders are known as its next releaser, and so only while a thread waited. */
     uint64_t watched_ns; /* For how long its holders were looked for. */
     uint64_t held_ns;    /* Estimated from samples, as `waited_ns` is. */
     uint64_t waited_ns;  /* By all threads together. */
@@ -121,6 +122,7 @@ struct hold {
     uint32_t successor;  /* The waiting thread that its release is taken to have woken, plus one; or 0. */
     bool began_earlier;  /* It was held when we first looked, so it was longer than this. */
     bool is_open;        /* It had not ended when we last looked. */
+    bool is_by_releaser; /* The holder is whoever next woke a waiter. If that is not known, the thread's tid is 0. */
     bool is_provisional; /* In a sum of segments: one of the last segment's `open_holds`, which the next replaces. */
 };
 

@@ -90,6 +90,7 @@ uint32_t copier_lock(struct copier *copier, uint32_t id)
                                     .pid = lock->pid,
                                     .is_watched = lock->is_watched,
                                     .is_unsure = lock->is_unsure,
+                                    .has_releasers = lock->has_releasers,
                                     .kind = lock->kind};
         ARRAY_PUSH(&copier->to->locks, copy);
         copier->locks[id] = (uint32_t)copier->to->locks.count;
@@ -203,6 +204,7 @@ void copier_add_lock_totals(struct copier *copier, uint32_t id, double share)
     uint32_t copy = copier_lock(copier, id);
     struct profile_lock *total = &copier->to->locks.items[copy];
     total->is_watched |= lock->is_watched;
+    total->has_releasers |= lock->has_releasers;
     total->is_unsure &= lock->is_unsure;
     total->watched_ns += share_of(lock->watched_ns, share);
     total->held_ns += share_of(lock->held_ns, share);
