@@ -6,6 +6,7 @@
 
 #define PF_EXITING 0x4
 #define PF_IO_WORKER 0x10
+#define PF_KTHREAD 0x200000
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
@@ -50,6 +51,10 @@ struct sched_info {
     unsigned long long last_arrival, last_queued;
 };
 
+typedef struct raw_spinlock {
+    __u32 raw_lock;
+} raw_spinlock_t;
+
 struct task_struct {
     struct thread_info thread_info;
     unsigned int __state; // NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the kernel's name
@@ -58,7 +63,8 @@ struct task_struct {
     struct sched_info sched_info;
     unsigned int flags;
     int pid, tgid;
-    unsigned int in_execve : 1;
+    unsigned int in_execve : 1, in_iowait : 1;
+    raw_spinlock_t pi_lock;
     char comm[16];
     struct mm_struct *mm;
     struct signal_struct *signal;

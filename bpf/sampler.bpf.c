@@ -70,8 +70,9 @@ static __always_inline void send_kernel_frames(struct writer *writer, void *cont
     record_submit(writer, piece);
 }
 
+/* `tick` is 0 outside sweeps. */
 static __always_inline void capture_current(void *context, const struct process_settings *process, __u64 weight,
-                                            bool wants_locks)
+                                            __u16 tick)
 {
     struct task_struct *task = bpf_get_current_task_btf();
     struct writer *writer = own_writer();
@@ -84,7 +85,7 @@ static __always_inline void capture_current(void *context, const struct process_
     __u64 stack_pointer = 0, stack_top = 0, ts_ns = bpf_ktime_get_ns();
     identify_thread(task, &thread);
     bpf_probe_read_kernel(&stack_pointer, sizeof stack_pointer, &registers[SAVED_STACK_POINTER]);
-    if (wants_locks)
+    if (tick)
         send_held_locks(&thread);
     if (thread.whereabouts == IN_PROGRAM)
         send_runtime_frames(&process->runtime, &thread, registers, &runtime);
@@ -100,6 +101,7 @@ static __always_inline void capture_current(void *context, const struct process_
     }
     sample->ts_ns = ts_ns;
     sample->weight = weight;
+    sample->tick = tick;
     sample->thread = thread;
     sample->runtime = runtime;
     sample->stack_top = stack_top;
@@ -134,7 +136,7 @@ int on_tick(void *context)
     struct process_settings *process = current_process();
     if (!process)
         return 0;
-    capture_current(context, process, 1, false);
+    capture_current(context, process, 1, 0);
     report_code_change(process);
     time_loops();
     return 0;
@@ -163,20 +165,21 @@ int on_resident_change(__u64 *arguments)
     __u64 weight = is_own ? meter_growth(meter, pages * settings.page_size) : pages * settings.page_size;
     const struct process_settings *process = weight && is_own ? current_process() : NULL;
     if (process)
-        capture_current(arguments, process, weight, false);
+        capture_current(arguments, process, weight, 0);
     else if (weight) /* As when khugepaged fills the gaps of a huge page: no thread of the target has a part in it. */
         __sync_fetch_and_add(&state.lost_weight, weight);
     return 0;
 }
 
-/* perfspy has the kernel run this in an interrupt on another CPU, with a tid and a weight. 1 if that thread was there.
- */
+/* perfspy has the kernel run this in an interrupt on another CPU, with a tid, and a tick and weight as the halves of
+ * one word. 1 if that thread was there. */
 SEC("raw_tp")
 int on_request(struct bpf_raw_tracepoint_args *context)
 {
     const struct process_settings *process = current_process();
-    if (!process || visible_id(bpf_get_current_task_btf()) != context->args[0])
+    __u16 tick = context->args[1] >> 32;
+    if (!process || !tick || visible_id(bpf_get_current_task_btf()) != context->args[0])
         return 0;
-    capture_current(context, process, (__u32)context->args[1], true);
+    capture_current(context, process, (__u32)context->args[1], tick);
     return 1;
 }

@@ -11,6 +11,8 @@ enum {
     STACK_MAX_SIZE_WITHOUT_TOP = 128 << 10,
     PIECE_MAX_SIZE = 4096, /* The smallest page, so that an aligned piece is readable whole or not at all. */
     KERNEL_MAX_FRAMES = 127,
+    WAKE_MAX_FRAMES = 64,
+    KERNEL_NAME_SIZE = 64,
     THREAD_NAME_SIZE = 16,
 };
 
@@ -25,6 +27,7 @@ struct settings {
     __u32 wants_native_frames; /* Of threads that have interpreted frames. */
     __u32 period_ns;           /* The time to aim for between captures of growth. */
     __u32 page_size;
+    __u32 reports_wakes; /* Listing a sleeper arms it, and its next wake is a RECORD_WAKE. */
 };
 
 struct process_settings {
@@ -36,7 +39,7 @@ struct process_settings {
 struct state {
     __u64 pid_namespace; /* Ours. Every id that crosses the ring is in it. */
     __u64 pid_level;
-    __u64 lost_weight;
+    __u64 lost_weight, lost_wakes;
     __u64 unfollowed_children;
     struct {
         __u64 count, chain_hz_sum, mixed_hz_sum;
@@ -52,7 +55,8 @@ enum record_type {
     RECORD_RUNTIME_CODE,       /* It holds even if the sample is lost. */
     RECORD_RUNTIME_CODE_BYTES, /* The parts of that code, one after the other. */
     RECORD_SAMPLE,
-    /* These are part of no sample, and only wake the reader. */
+    RECORD_WAKE, /* It is part of no sample. */
+    /* Nor are these, which only wake the reader. */
     RECORD_EXEC,
     RECORD_FORK,
     RECORD_CODE_CHANGE,
@@ -95,10 +99,22 @@ struct sample_record {
     struct record_header header;
     __u64 ts_ns;
     __u64 weight;
+    __u64 tick;
     struct thread_identity thread;
     struct runtime_result runtime;
     __u64 stack_top;
     __u64 registers[SAVED_REGISTER_COUNT];
+};
+
+/* The current thread is the waker only if the frames say so. */
+struct wake_record {
+    struct record_header header;
+    __u64 ts_ns;
+    __u32 pid, tid; /* The sleeper's. */
+    __u32 current_pid, current_tid;
+    char current_name[THREAD_NAME_SIZE];
+    __u32 is_in_kernel_thread, frame_count;
+    __u64 frames[WAKE_MAX_FRAMES]; /* In the kernel, leaf first. */
 };
 
 enum activity {
@@ -114,13 +130,15 @@ enum activity {
 struct listing_header {
     __u32 tid;
     __u32 activity;
+    __u64 ts_ns; /* After the wake that ended its last sleep, and before any that ends this one. */
 };
 
 /* What the task iterator writes for each thread. */
 struct thread_listing {
     struct listing_header header;
     struct thread_identity thread;
-    __u32 cpu, kernel_frame_count;
+    __u32 cpu;
+    __u16 kernel_frame_count, is_in_io_wait;
     __u64 stack_start;
     __u64 registers[SAVED_REGISTER_COUNT];
     __u64 kernel_frames[KERNEL_MAX_FRAMES]; /* Left out unless they are wanted. */

@@ -3,10 +3,9 @@
 #pragma once
 
 #include "bpf/probes_pc.h"
-#include "bpf/threads.h"
+#include "bpf/wakes.h"
 
 enum {
-    MAX_LISTED_THREADS = 16384,
     TASK_INTERRUPTIBLE = 0x1,
     TASK_UNINTERRUPTIBLE = 0x2,
     TASK_STOPPED_OR_TRACED = 0xc,
@@ -18,7 +17,7 @@ enum {
 struct listed_thread {
     __u64 task;
     __u64 switch_count;
-    __u64 activity;
+    __u32 activity, pid;
 };
 
 /* By tid: how each thread was when it was last listed in full. */
@@ -58,6 +57,32 @@ static __always_inline enum activity activity_of(struct task_struct *task)
     return was_displaced(task) ? ACTIVITY_DISPLACED : ACTIVITY_RUNNABLE;
 }
 
+static __always_inline bool is_asleep(enum activity activity)
+{
+    return activity == ACTIVITY_SLEEPING || activity == ACTIVITY_DISK;
+}
+
+static __always_inline __u64 switch_count_of(struct task_struct *task)
+{
+    return BPF_CORE_READ(task, nvcsw) + BPF_CORE_READ(task, nivcsw);
+}
+
+/* Arms a thread that was found asleep. If its wake may have slipped past meanwhile, it is not listed as asleep. */
+static __always_inline void expect_wake(struct task_struct *task, __u32 tid, struct listed_thread *now)
+{
+    __u32 key = task->pid;
+    if (is_asleep(now->activity) && !bpf_map_lookup_elem(&armed_threads, &key)) {
+        bool has_room = arm(key, now->pid, tid, false);
+        if (is_being_woken(task) || !is_asleep(activity_of(task)) || switch_count_of(task) != now->switch_count)
+            now->activity = ACTIVITY_RUNNABLE;
+        else if (!has_room)
+            __sync_fetch_and_add(&state.lost_wakes, 1);
+    }
+    /* A thread that is preempted on its way to sleep looks asleep, and may then go on with no wake. */
+    if (!is_asleep(now->activity) && now->activity != ACTIVITY_STOPPED)
+        disarm(key, &(struct armed_thread){0});
+}
+
 static __always_inline long list_in_full(struct seq_file *output, struct task_struct *task,
                                          struct listing_header header)
 {
@@ -67,6 +92,7 @@ static __always_inline long list_in_full(struct seq_file *output, struct task_st
         return -1;
     listing->header = header;
     listing->cpu = task->thread_info.cpu;
+    listing->is_in_io_wait = BPF_CORE_READ_BITFIELD_PROBED(task, in_iowait);
     listing->stack_start = task->mm->start_stack;
     identify_thread(task, &listing->thread);
     bpf_probe_read_kernel(listing->registers, sizeof listing->registers, (const void *)bpf_task_pt_regs(task));
@@ -88,16 +114,20 @@ int list_thread(struct bpf_iter__task *context)
     struct listed_thread now = {.task = (__u64)task, .switch_count = task->nvcsw + task->nivcsw};
     barrier();
     now.activity = activity_of(task);
+    now.pid = visible_id(task->group_leader);
     __u32 tid = visible_id(task);
+    __u64 ts_ns = bpf_ktime_get_ns();
+    if (settings.reports_wakes)
+        expect_wake(task, tid, &now);
     struct listed_thread *before = bpf_map_lookup_elem(&listed_threads, &tid);
     if (before && before->task == now.task && before->switch_count == now.switch_count &&
         before->activity == now.activity && now.activity != ACTIVITY_ON_CPU) {
-        bpf_seq_write(context->meta->seq, &(struct listing_header){tid, ACTIVITY_UNCHANGED},
+        bpf_seq_write(context->meta->seq, &(struct listing_header){tid, ACTIVITY_UNCHANGED, ts_ns},
                       sizeof(struct listing_header));
         return 0;
     }
     /* When the output is full, the kernel runs us again for the same thread. */
-    if (list_in_full(context->meta->seq, task, (struct listing_header){tid, now.activity}) == 0)
+    if (list_in_full(context->meta->seq, task, (struct listing_header){tid, now.activity, ts_ns}) == 0)
         bpf_map_update_elem(&listed_threads, &tid, &now, BPF_ANY);
     return 0;
 }
@@ -111,8 +141,7 @@ static __always_inline struct listed_thread *listed_as(const struct bpf_raw_trac
 static __always_inline bool is_as_listed(const struct listed_thread *listed)
 {
     struct task_struct *task = (struct task_struct *)listed->task;
-    return !BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu) &&
-           BPF_CORE_READ(task, nvcsw) + BPF_CORE_READ(task, nivcsw) == listed->switch_count;
+    return !BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu) && switch_count_of(task) == listed->switch_count;
 }
 
 /* perfspy itself runs the next three, with the tid of a thread that has been listed. */
@@ -132,41 +161,18 @@ int count_threads(struct bpf_raw_tracepoint_args *context)
     return BPF_CORE_READ(task, signal, nr_threads);
 }
 
-/* A task's address to its tid. */
-struct {
-    __uint(type, BPF_MAP_TYPE_HASH);
-    __uint(max_entries, MAX_LISTED_THREADS);
-    __type(key, __u64);
-    __type(value, __u32);
-} parked_threads SEC(".maps");
-
-struct {
-    __uint(type, BPF_MAP_TYPE_QUEUE);
-    __uint(max_entries, 2 * MAX_LISTED_THREADS);
-    __type(value, __u32);
-} woken_threads SEC(".maps");
-
 SEC("raw_tp")
 int park_thread(struct bpf_raw_tracepoint_args *context)
 {
-    __u32 tid = (__u32)context->args[0];
     struct listed_thread *listed = listed_as(context);
-    if (!listed || bpf_map_update_elem(&parked_threads, &listed->task, &tid, BPF_ANY) != 0)
+    if (!listed)
         return 0;
-    /* Checked only now, so that any wake-up is seen by one or the other. */
     struct task_struct *task = (struct task_struct *)listed->task;
-    return (BPF_CORE_READ(task, __state) & (TASK_INTERRUPTIBLE | TASK_STOPPED_OR_TRACED)) && is_as_listed(listed);
-}
-
-/* It runs at every wake-up on the machine, so it is attached only once a thread is parked. */
-SEC("tp_btf/sched_wakeup")
-int on_wakeup(const __u64 *arguments)
-{
-    __u64 task = arguments[0];
-    __u32 *tid = bpf_map_lookup_elem(&parked_threads, &task);
-    if (tid) {
-        bpf_map_push_elem(&woken_threads, tid, 0);
-        bpf_map_delete_elem(&parked_threads, &task);
-    }
-    return 0;
+    __u32 key = BPF_CORE_READ(task, pid);
+    /* One that has run may have exited, and would then stay armed for ever. */
+    if (!is_as_listed(listed) || !arm(key, listed->pid, (__u32)context->args[0], true))
+        return 0;
+    /* Checked again now, so that any wake is seen by one or the other. */
+    return !is_being_woken(task) && (BPF_CORE_READ(task, __state) & (TASK_INTERRUPTIBLE | TASK_STOPPED_OR_TRACED)) &&
+           is_as_listed(listed);
 }

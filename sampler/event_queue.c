@@ -51,6 +51,13 @@ bool event_queue_push(struct event_queue *queue, struct event *event)
             return false;
         }
         queue->unpublished_repeats += event->repeats.count;
+    } else if (event->type == EVENT_WAKE) {
+        if (queue->published_size > queue->max_size) {
+            queue->dropped_wakes++;
+            event_free(event);
+            return false;
+        }
+        queue->unpublished_size += sizeof *event;
     }
     ARRAY_PUSH(&queue->unpublished, event);
     return true;

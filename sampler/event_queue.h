@@ -20,7 +20,7 @@ struct backend_progress {
 struct event_queue {
     event_list unpublished; /* Only the backend's thread uses the members before the lock. */
     size_t unpublished_size, unpublished_repeats;
-    uint64_t dropped_weight;
+    uint64_t dropped_weight, dropped_wakes;
     struct backend_progress unpublished_progress;
     pthread_mutex_t lock;
     struct backend_progress published_progress;

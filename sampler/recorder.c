@@ -154,6 +154,7 @@ static struct error *prime_pipeline(struct recorder *recorder)
         .host = &real_host,
         .modules = options->cache ? &options->cache->modules : &recorder->own_modules,
         .is_ebpf = recorder->backend == &ebpf_backend,
+        .has_wakes = recorder->context.has_wakes,
         .register_requests = &recorder->context.register_requests,
         .lock_mailbox = &recorder->context.lock_mailbox,
     };
@@ -179,6 +180,7 @@ static void release(struct recorder *recorder)
     if (recorder->backend)
         recorder->backend->close(recorder->backend_state);
     followed_deinit(&recorder->context.followed);
+    wait_kinds_deinit(&recorder->context.wait_kinds);
     lock_order_list orders = lock_mailbox_take(&recorder->context.lock_mailbox);
     ARRAY_EACH(order, &orders) {
         free(order->locks.items);

@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "sampler/capture/followed.h"
+#include "sampler/capture/wait_kinds.h"
 #include "sampler/event_queue.h"
 #include "sampler/options.h"
 #include "sampler/register_requests.h"
@@ -21,6 +22,8 @@ struct backend_context {
     struct runtime_binaries runtime_binaries; /* The pipeline's images point into these. */
     struct event_queue queue;
     struct followed followed;
+    struct wait_kinds wait_kinds;
+    bool has_wakes;           /* The backend reports them. Set by open(). */
     int stop_fd;              /* Readable when run() should return. */
     _Atomic uint64_t stop_ns; /* When that is, or UINT64_MAX. */
     uint64_t file_limit;
@@ -50,6 +53,14 @@ struct backend {
 static inline bool backend_awaits_exec(const struct backend_context *context, const struct followed_process *process)
 {
     return context->scope->is_launched && process->is_root && (process->stat.flags & PF_FORKNOEXEC);
+}
+
+/* Whether captures get a `wait_kind`, and wakes are wanted. */
+static inline bool backend_explains_waits(const struct backend_context *context)
+{
+    const struct sampling *sampling = context->sampling;
+    return mode_trigger(sampling->mode) == TRIGGER_SWEEP && !sampling->is_single_sweep &&
+           (sampling->has_timeline || context->locks->is_wanted);
 }
 
 extern const struct backend ebpf_backend, ptrace_backend;

@@ -15,6 +15,7 @@ struct sweep_clock {
     uint64_t due_ns;
 
     uint64_t serial; /* The number of the sweep that is under way, from 1. */
+    uint16_t tick;   /* Counts regular sweeps, each of all processes, round and round from 1. */
     bool is_extra;   /* This sweep is made because a lock is held: no fair sample of time, so it weighs nothing. */
     bool is_single;  /* Each thread is wanted only once. */
 };

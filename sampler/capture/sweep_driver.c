@@ -32,6 +32,7 @@ void sweep_driver_start(struct sweep_driver *driver)
     driver->clock.is_single = context->sampling->is_single_sweep;
     sweep_clock_start(&driver->clock, context->sampling->rate_hz,
                       context->locks->lists_holds ? MAX(1, context->sampling->rate_hz / SWEEP_RATE_WITH_POLLS_HZ) : 1);
+    driver->clock.tick = driver->clock.tick ?: 1; /* An extra sweep may come first. */
     driver->poll_due_ns = is_polling ? 0 : UINT64_MAX;
     ARRAY_EACH(process, &driver->context->followed.processes) {
         count_threads(driver, *process);
@@ -133,6 +134,7 @@ static bool sweep(struct sweep_driver *driver, struct followed_process *process,
 static bool sweep_each(struct sweep_driver *driver)
 {
     bool is_complete = true;
+    driver->clock.tick = (uint16_t)(driver->clock.tick % UINT16_MAX + 1);
     ARRAY_EACH(process, &driver->context->followed.processes) {
         is_complete &= count_threads(driver, *process) ? sweep(driver, *process, false, driver->clock.due_ns)
                                                        : (*process)->died_ns != 0;

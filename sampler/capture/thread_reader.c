@@ -66,6 +66,8 @@ void thread_reader_read(struct thread_reader *reader, struct backend_context *co
     }
     if (mode_trigger(context->sampling->mode) != TRIGGER_CPU_TIMER)
         lock_table_read_thread(&process->locks, &process->runtime, event);
+    if (!capture->wait_kind && backend_explains_waits(context))
+        capture->wait_kind = wait_kinds_read(&context->wait_kinds, event->tid, capture);
     if (capture->runtime.has_frames && !context->stacks->native)
         return;
     read_stack_from(event, stack_start, capture->registers.values[REGISTER_SP]);

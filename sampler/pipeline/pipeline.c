@@ -18,6 +18,7 @@ struct error *pipeline_init(struct pipeline *pipeline, const struct recorder_opt
 {
     const struct sampling *sampling = &options->sampling;
     describe_weights(profile, sampling);
+    profile->has_wakes = setup->has_wakes && profile->has_timeline;
     setup->modules->debug_search = options->debug_search;
     *pipeline = (struct pipeline){
         .profile = profile,
@@ -112,9 +113,9 @@ static void handle_mapping(struct pipeline *pipeline, struct process_image *imag
 
 static void handle_wake(struct pipeline *pipeline, struct process_image *image, const struct event *event)
 {
-    const struct known_thread *thread = map_get_pointer(&image->threads, (uint64_t)event->tid);
+    struct known_thread *thread = map_get_pointer(&image->threads, (uint64_t)event->tid);
     const struct wake_report *wake = &event->wake;
-    if (!pipeline->profile->has_timeline || !thread || !thread->entry || !thread->is_wanted)
+    if (!pipeline->profile->has_wakes || !thread || !TAKE_VALUE(thread->awaits_wake, false) || !thread->entry)
         return;
     uint32_t name = *wake->waker_name
                         ? thread_naming_add_kernel_name(&pipeline->processes, wake->waker_pid, wake->waker_name)

@@ -12,6 +12,7 @@ struct pipeline_setup {
     const struct host *host;
     struct module_set *modules;
     bool is_ebpf;
+    bool has_wakes;                              /* The backend reports them. */
     struct register_requests *register_requests; /* Or NULL. */
     struct lock_mailbox *lock_mailbox;           /* It must be set if locks are wanted. */
 };

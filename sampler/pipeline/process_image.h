@@ -25,6 +25,7 @@ struct known_thread {
     bool awaits_fork;       /* An event source saw it before the backend did, so an EVENT_FORK may yet come for it. */
     bool has_gone;          /* /proc did not list it at the last upkeep. */
     bool is_wanted;         /* --thread keeps it. */
+    bool awaits_wake;       /* Its last sample found it asleep, and no wake has followed. */
     struct made_stack last; /* The stack of its last capture. Repeats use this and the next three. */
     ARRAY(struct known_lock *) holds;
     struct known_lock *waits_for;

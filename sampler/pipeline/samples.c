@@ -27,6 +27,7 @@ static bool add_sample(struct sample_maker *maker, struct moment *moment, uint32
         process_image_thread_entry(moment->image, profile, maker->processes->threads->keeps_apart ? moment->tid : 0);
     sample->stack = thread->last.stack;
     sample->lock = lock;
+    thread->awaits_wake = sample->state == THREAD_SLEEPING || sample->state == THREAD_DISK;
     if (profile->has_timeline && sample->state != THREAD_RUNNING)
         sample->wait_kind = thread->wait_kind;
     uint32_t index = profile_add_sample(profile, sample);

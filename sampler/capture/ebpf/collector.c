@@ -1,5 +1,6 @@
 #include "sampler/capture/ebpf/collector.h"
 
+#include <inttypes.h>
 #include <sys/param.h>
 
 #include "base/memory.h"
@@ -76,7 +77,7 @@ static struct error *attach(struct collector *collector)
 struct error *collector_open(struct collector *collector, struct backend_context *context, struct program *program)
 {
     *collector = (struct collector){.context = context, .program = program};
-    TRY(ring_reader_open(&collector->ring, program->ring_fd));
+    TRY(ring_reader_open(&collector->ring, program));
     TRY(sideband_open(&collector->sideband));
     TRY(attach(collector));
     collector->busy_ns = 0;
@@ -220,18 +221,27 @@ static void list_code(struct collector *collector)
     collector->listed_ns = clock_now_ns();
 }
 
+/* An endless recording would have a note for each figure. */
+static void note_count(struct backend_context *context, uint64_t count, const char *what)
+{
+    if (!count)
+        return;
+    struct event *event = context->sampling->is_endless ? event_new_note("Some %s.", what)
+                                                        : event_new_note("%" PRIu64 " %s.", count, what);
+    event_queue_push(&context->queue, event_make_passing(event));
+}
+
 void collector_count_lost(struct collector *collector)
 {
     struct backend_context *context = collector->context;
     struct state state = program_read_state(collector->program), before = TAKE_VALUE(collector->counted, state);
     context->tallies[TALLY_LOST] += state.lost_weight - before.lost_weight;
-    if (state.unfollowed_children == before.unfollowed_children)
-        return;
-    struct event *event = context->sampling->is_endless
-                              ? event_new_note("Some child processes were not sampled, because too many ran at once.")
-                              : event_new_note("%llu child processes were not sampled, because too many ran at once.",
-                                               state.unfollowed_children);
-    event_queue_push(&context->queue, event_make_passing(event));
+    note_count(context, state.unfollowed_children - before.unfollowed_children,
+               "child processes were not sampled, because too many ran at once");
+    note_count(context, state.lost_wakes - before.lost_wakes + TAKE_VALUE(context->queue.dropped_wakes, 0),
+               "wakes of sleeping threads were lost for lack of room, so what ended those waits is not known");
+    note_count(context, TAKE_VALUE(collector->ring.unexplained_wakes, 0),
+               "wakes of sleeping threads are left out, as the kernel's stack did not show what made them");
 }
 
 /* The BPF programs clear a process's runtime settings at the end of an exec, which is after it has mapped the new

@@ -73,6 +73,22 @@ static bool can_share_program(const struct backend_context *context)
            context->scope->is_launched;
 }
 
+/* A recording is still worth having without wakes. */
+static struct error *load_program(struct ebpf *self, struct settings *settings, size_t ring_size)
+{
+    struct backend_context *context = self->context;
+    struct error *error = program_load(&self->program, settings, ring_size, context->sampling->mode);
+    if (!error || !TAKE_VALUE(settings->reports_wakes, false))
+        return error;
+    program_unload(&self->program);
+    struct error *without = program_load(&self->program, settings, ring_size, context->sampling->mode);
+    if (!without)
+        event_queue_push(&context->queue,
+                         event_new_note("What wakes sleeping threads is not recorded: %s.", error->message));
+    error_free(error);
+    return without;
+}
+
 static struct error *set_up(struct ebpf *self)
 {
     struct backend_context *context = self->context;
@@ -87,12 +103,13 @@ static struct error *set_up(struct ebpf *self)
         .wants_kernel_frames = context->stacks->kernel,
         .wants_native_frames = context->stacks->native,
         .period_ns = (uint32_t)(NS_PER_S / context->sampling->rate_hz),
+        .reports_wakes = backend_explains_waits(context),
     };
     AUTO_FREE struct program *loaded = can_share_program(context) ? TAKE_POINTER(*context->kept_program) : NULL;
     if (loaded)
         self->program = *loaded;
     else
-        TRY(program_load(&self->program, &settings, ring_size, context->sampling->mode));
+        TRY(load_program(self, &settings, ring_size));
     for (size_t i = 0; i < context->scope->pid_count; i++)
         TRY(diagnose_reading(context->scope->pids[i]));
     if (self->is_sweeping)
@@ -106,6 +123,7 @@ static struct error *set_up(struct ebpf *self)
                                          .can_use_watchpoints = true,
                                          .sweep = sweep,
                                          .on_locks_changed = on_locks_changed};
+    context->has_wakes = settings.reports_wakes;
     self->collector.driver = self->is_sweeping ? &self->driver : NULL;
     if (mode_trigger(context->sampling->mode) != TRIGGER_GROWTH)
         return NULL;

@@ -45,13 +45,22 @@ static struct error *load_object(struct program *program, const struct settings 
         bpf_map__set_max_entries(find_map(program, "page_parts"), 1);
     }
     static const char *const sweep_programs[] = {"on_request",    "list_thread", "has_stood_still",
-                                                 "count_threads", "park_thread", "on_wakeup"};
-    static const char *const sweep_maps[] = {"listed_threads", "parked_threads", "woken_threads"};
+                                                 "count_threads", "park_thread", "on_waking"};
+    static const char *const sweep_maps[] = {"listed_threads", "armed_threads", "woken_threads"};
     for (size_t i = 0; i < COUNT_OF(sweep_programs); i++)
         bpf_program__set_autoload(find_program(program, sweep_programs[i]), is_sweeping);
     for (size_t i = 0; i < COUNT_OF(sweep_maps) && !is_sweeping; i++)
         bpf_map__set_max_entries(find_map(program, sweep_maps[i]), 1);
+    bpf_program__set_autoload(find_program(program, "name_kernel_address"), settings->reports_wakes);
     return bpf_object__load(program->object) != 0 ? diagnose_ebpf("load the BPF programs", errno) : NULL;
+}
+
+/* The program runs at every wake on the machine, so it is attached only once it is needed. */
+static bool watch_wakes(struct program *program)
+{
+    if (!program->wakeup_link)
+        program->wakeup_link = bpf_program__attach(find_program(program, "on_waking"));
+    return program->wakeup_link;
 }
 
 struct error *program_load(struct program *program, const struct settings *settings, size_t ring_size, enum mode mode)
@@ -63,6 +72,7 @@ struct error *program_load(struct program *program, const struct settings *setti
     program->stillness_fd = bpf_program__fd(find_program(program, "has_stood_still"));
     program->count_fd = bpf_program__fd(find_program(program, "count_threads"));
     program->park_fd = bpf_program__fd(find_program(program, "park_thread"));
+    program->naming_fd = bpf_program__fd(find_program(program, "name_kernel_address"));
     program->woken_fd = bpf_map__fd(find_map(program, "woken_threads"));
     program->ring_fd = bpf_map__fd(find_map(program, "ring"));
     program->followed_fd = bpf_map__fd(find_map(program, "followed"));
@@ -73,7 +83,9 @@ struct error *program_load(struct program *program, const struct settings *setti
     program->fork_link = bpf_program__attach(find_program(program, "on_fork"));
     if (program->fork_link)
         program->exec_link = bpf_program__attach(find_program(program, "on_exec"));
-    return program->exec_link ? NULL : diagnose_ebpf("attach to the kernel's tracepoints", errno);
+    if (!program->exec_link || (settings->reports_wakes && !watch_wakes(program)))
+        return diagnose_ebpf("attach to the kernel's tracepoints", errno);
+    return NULL;
 }
 
 void program_unload(struct program *program)
@@ -191,9 +203,7 @@ static uint32_t run_program(int fd, int cpu, uint64_t first_argument, uint64_t s
 
 bool program_park(struct program *program, pid_t tid)
 {
-    if (!program->wakeup_link)
-        program->wakeup_link = bpf_program__attach(find_program(program, "on_wakeup"));
-    return program->wakeup_link && run_program(program->park_fd, -1, (uint64_t)tid, 0);
+    return watch_wakes(program) && run_program(program->park_fd, -1, (uint64_t)tid, 0);
 }
 
 void program_collect_woken(struct program *program)
@@ -212,7 +222,14 @@ bool program_has_stood_still(const struct program *program, pid_t tid)
     return run_program(program->stillness_fd, -1, (uint64_t)tid, 0);
 }
 
-bool program_capture_on(const struct program *program, uint32_t cpu, pid_t tid, uint32_t weight)
+bool program_capture_on(const struct program *program, uint32_t cpu, pid_t tid, uint32_t weight, uint16_t tick)
 {
-    return run_program(program->request_fd, (int)cpu, (uint64_t)tid, weight);
+    return run_program(program->request_fd, (int)cpu, (uint64_t)tid, map_key_of_pair(tick, weight));
+}
+
+void program_name_kernel_address(void *argument, uint64_t address, char name[KERNEL_NAME_SIZE])
+{
+    const struct program *program = argument;
+    if (run_program(program->naming_fd, -1, address, 0))
+        bpf_map_lookup_elem(bpf_map__fd(find_map(program, "kernel_name")), &(uint32_t){0}, name);
 }

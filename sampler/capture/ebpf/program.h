@@ -9,7 +9,7 @@
 struct program {
     struct bpf_object *object;
     struct bpf_link *fork_link, *exec_link, *wakeup_link, *growth_link;
-    int tick_fd, request_fd, stillness_fd, count_fd, park_fd, woken_fd, ring_fd, followed_fd;
+    int tick_fd, request_fd, stillness_fd, count_fd, park_fd, naming_fd, woken_fd, ring_fd, followed_fd;
     struct map woken; /* The tids of parked threads that have been woken, for their sweepers to take out. */
 };
 
@@ -53,4 +53,7 @@ void program_forget_listing(struct program *program, pid_t tid);
 bool program_has_stood_still(const struct program *program, pid_t tid);
 
 /* Interrupts that CPU and, if the thread is on it, captures it into the ring. */
-bool program_capture_on(const struct program *program, uint32_t cpu, pid_t tid, uint32_t weight);
+bool program_capture_on(const struct program *program, uint32_t cpu, pid_t tid, uint32_t weight, uint16_t tick);
+
+/* For `struct wake_sources`. `argument` is a program that reports wakes. */
+void program_name_kernel_address(void *argument, uint64_t address, char name[KERNEL_NAME_SIZE]);

@@ -46,6 +46,7 @@ static void complete(struct event *event, const struct sample_record *sample)
 {
     event->ts_ns = kernel_clock_to_ours(sample->ts_ns);
     event_set_thread(event, &sample->thread, sample->registers);
+    event->tick = (uint16_t)sample->tick;
     event->capture.weight = sample->weight;
     event->capture.runtime = sample->runtime;
     event->capture.stack.top = sample->stack_top;
@@ -72,6 +73,19 @@ static void add_to_code(struct ring_reader *reader, struct assembly *assembly, c
         ARRAY_PUSH(reader->events, TAKE_POINTER(assembly->code));
 }
 
+static void add_wake(struct ring_reader *reader, const struct wake_record *record)
+{
+    struct wake_report report;
+    if (!wake_sources_explain(&reader->wake_sources, record, &report)) {
+        reader->unexplained_wakes++;
+        return;
+    }
+    struct event *event =
+        event_new(EVENT_WAKE, kernel_clock_to_ours(record->ts_ns), (pid_t)record->pid, (pid_t)record->tid);
+    event->wake = report;
+    ARRAY_PUSH(reader->events, event);
+}
+
 static int on_record(void *argument, void *record, size_t size)
 {
     struct ring_reader *reader = argument;
@@ -79,6 +93,8 @@ static int on_record(void *argument, void *record, size_t size)
     reader->has_seen_exec |= header->type == RECORD_EXEC;
     reader->has_seen_fork |= header->type == RECORD_FORK;
     reader->has_seen_code |= header->type == RECORD_CODE_CHANGE;
+    if (header->type == RECORD_WAKE)
+        add_wake(reader, record);
     if (header->type > RECORD_SAMPLE)
         return 0;
     while (reader->assemblies.count <= header->writer)
@@ -104,9 +120,11 @@ static int on_record(void *argument, void *record, size_t size)
     return reader->read_size < MAX_SIZE_PER_READ ? 0 : -EAGAIN;
 }
 
-struct error *ring_reader_open(struct ring_reader *reader, int ring_fd)
+struct error *ring_reader_open(struct ring_reader *reader, struct program *program)
 {
-    *reader = (struct ring_reader){.ring = ring_buffer__new(ring_fd, on_record, reader, NULL)};
+    int ring_fd = program->ring_fd;
+    *reader = (struct ring_reader){.ring = ring_buffer__new(ring_fd, on_record, reader, NULL),
+                                   .wake_sources = {program_name_kernel_address, program}};
     if (!reader->ring)
         return error_from_errno(errno, "cannot map the BPF ring");
     reader->wakeup_fd = ring_buffer__epoll_fd(reader->ring);
@@ -123,6 +141,7 @@ void ring_reader_close(struct ring_reader *reader)
         event_free(assembly->code);
     }
     free(reader->assemblies.items);
+    wake_sources_deinit(&reader->wake_sources);
 }
 
 bool ring_reader_read(struct ring_reader *reader, event_list *events)

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "sampler/kernel_clock.h"
 
 enum {
     /* A thread that changes state under our hands is tried again. After that, its sample is lost. */
@@ -129,7 +130,9 @@ static struct swept_thread *read_listing(struct sweeper *sweeper, size_t *offset
     struct swept_thread *thread = map_get_pointer(&sweeper->threads, header->tid);
     if (header->activity == ACTIVITY_UNCHANGED) {
         *offset += sizeof *header;
-        if (!thread)
+        if (thread)
+            thread->listing.header.ts_ns = header->ts_ns;
+        else
             program_forget_listing(sweeper->program, (pid_t)header->tid);
         return thread;
     }
@@ -172,16 +175,21 @@ static void review_unparked(struct sweeper *sweeper, const struct sweep_clock *c
     sweeper->unparked.count = kept;
 }
 
-static bool copy_thread(struct sweeper *sweeper, struct swept_thread *thread, uint32_t weight, event_list *events)
+static bool copy_thread(struct sweeper *sweeper, struct swept_thread *thread, const struct sweep_clock *clock,
+                        event_list *events)
 {
     const struct thread_listing *listing = &thread->listing;
-    struct event *event = event_new(EVENT_CAPTURE, clock_now_ns(), 0, 0);
+    struct event *event = event_new(EVENT_CAPTURE, kernel_clock_to_ours(listing->header.ts_ns), 0, 0);
+    event->tick = clock->tick;
     event_set_thread(event, &listing->thread, listing->registers);
-    event->capture.weight = weight;
+    event->capture.weight = sweep_capture_weight(clock);
     event->capture.state = thread->state;
     for (size_t i = 0; i < listing->kernel_frame_count; i++)
         ARRAY_PUSH(&event->capture.kernel_frames, listing->kernel_frames[i]);
     thread_reader_read(&sweeper->reader, sweeper->context, event, listing->stack_start, &thread->runtime_state);
+    /* The kernel's own locks are waited for uninterruptibly too, and another thread may hold those. */
+    if (event->capture.wait_kind == WAIT_DISK && !listing->is_in_io_wait)
+        event->capture.wait_kind = WAIT_OTHER;
     thread->is_captured = program_has_stood_still(sweeper->program, event->tid);
     if (thread->is_captured)
         ARRAY_PUSH(events, event);
@@ -206,8 +214,8 @@ static bool capture_listed(struct sweeper *sweeper, const struct sweep_clock *cl
         const struct thread_listing *listing = &thread->listing;
         uint32_t weight = sweep_capture_weight(clock);
         if (listing->header.activity == ACTIVITY_ON_CPU
-                ? program_capture_on(sweeper->program, listing->cpu, (pid_t)listing->header.tid, weight)
-                : copy_thread(sweeper, thread, weight, events))
+                ? program_capture_on(sweeper->program, listing->cpu, (pid_t)listing->header.tid, weight, clock->tick)
+                : copy_thread(sweeper, thread, clock, events))
             thread->swept_serial = clock->serial;
         else
             is_complete = false;
@@ -273,6 +281,7 @@ static size_t repeat_parked(struct sweeper *sweeper, uint32_t weight, struct eve
 bool sweeper_sweep(struct sweeper *sweeper, const struct sweep_clock *clock, event_list *events)
 {
     struct event *repeats = event_new(EVENT_REPEATS, clock_now_ns(), sweeper->process->pid, 0);
+    repeats->tick = clock->tick;
     ARRAY_RESERVE(&repeats->repeats, sweeper->threads.count);
     ARRAY_PUSH(events, repeats);
     size_t thread_count = repeat_parked(sweeper, sweep_weight(clock), repeats);

@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <sys/syscall.h>
 
+#include "base/memory.h"
 #include "sampler/capture/ptrace/cpu_ticks.h"
 #include "sampler/capture/ptrace/traced_process.h"
 #include "sampler/target/diagnose.h"
@@ -60,6 +61,7 @@ static void deliver_in_sweep(struct traced_process *traced, const struct stop *s
 {
     struct event *later = event_new(EVENT_REPEATS, event->ts_ns, event->pid, event->pid);
     ARRAY_PUSH(&later->repeats, (struct repeat){thread->tid, stop->later_weight, state_while_stopping(stop, thread)});
+    later->tick = TAKE_VALUE(event->tick, stop->tick);
     long system_call = event->capture.system_call;
     event->capture.weight = stop->weight;
     bool is_kept = traced_process_deliver(traced, thread, event);
@@ -224,6 +226,7 @@ void stops_ask(struct traced_process *traced, struct watched_thread *thread, enu
         .owed_ns = thread->owed_ns,
         .state = state,
         .weight = weight,
+        .tick = traced->sweep_clock ? traced->sweep_clock->tick : 0,
     };
     int code = interrupt(traced, &stop.tracee);
     stop.asked_ns = clock_now_ns();

@@ -19,6 +19,7 @@ struct stop {
     enum thread_state state; /* At the tick. THREAD_RUNNING may be corrected once it has stopped. */
     uint32_t weight;         /* What the capture stands for in the sweep that asked for it. */
     uint32_t later_weight;   /* What it stands for in the sweeps since. */
+    uint16_t tick;           /* Of the sweep that asked for it. */
 };
 
 typedef ARRAY(struct stop) stop_list;

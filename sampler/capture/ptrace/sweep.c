@@ -229,6 +229,7 @@ bool sweep_process(struct traced_process *traced)
     uint64_t started_ns = clock_now_ns();
     extend_stops(traced);
     struct event *repeats = event_new(EVENT_REPEATS, traced->tick_ns, traced->process->pid, traced->process->pid);
+    repeats->tick = traced->sweep_clock->tick;
     ARRAY_EACH(thread, &traced->threads.threads) {
         if (is_open(traced, thread))
             repeat_last_capture(traced, thread, repeats);

@@ -83,6 +83,7 @@ struct event *traced_process_new_capture(const struct traced_process *traced, st
         thread->inner_tid = status.inner_id;
     struct event *event = event_new(EVENT_CAPTURE, clock_now_ns(), traced->process->pid, thread->tid);
     event_set_name(event, thread->stat.name);
+    event->tick = traced->sweep_clock ? traced->sweep_clock->tick : 0;
     event->capture.state = watched_thread_state(thread);
     event->capture.inner_tid = thread->inner_tid;
     event->capture.thread_pointer = thread->thread_pointer;
