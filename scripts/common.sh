@@ -22,7 +22,7 @@ test_packages=(
     dpkg-dev:dpkg-shlibdeps file:file fish:fish git:git zsh:zsh
     chromium:chromium nodejs:node npm:npm libxml2-utils:xmllint
     golang-go:go linux-perf:perf protobuf-compiler:protoc sqlite3:sqlite3
-    perl-base:perl curl:curl tmux:tmux procps:pgrep redis-server:redis-server redis-tools:redis-benchmark strace:strace util-linux:setpriv
+    perl-base:perl curl:curl tmux:tmux postgresql procps:pgrep redis-server:redis-server redis-tools:redis-benchmark strace:strace util-linux:setpriv
 )
 lint_packages=(
     "${test_build_packages[@]}"

@@ -1,0 +1,2 @@
+perfspy_test(why)
+add_dependencies(test_why perfspy workloads)
