@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from bench import cost, gate, locks, python_spans, render, spans, watch
+from bench import cost, gate, locks, python_spans, render, spans, watch, why
 from bench.cost import overhead
 from bench.harness import BenchmarkError, Settings
 
@@ -29,6 +29,7 @@ BENCHMARKS = {
     "lock-shares": Benchmark(locks.run_shares, 100),
     "lock-holds": Benchmark(locks.run_holds, 1000),
     "wall": Benchmark(locks.run_wall, 100),
+    "why-cost": Benchmark(why.run_cost, 0),
     "spans": Benchmark(spans.run, 100),
     "render": Benchmark(render.run, 100),
     "render-hour": Benchmark(render.run_hour, 100),
