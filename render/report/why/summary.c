@@ -134,10 +134,18 @@ static void add_unsampled_wakers(char **text, const struct findings *findings)
             map_put_pointer(&wakes, pid, (void *)link->wake);
     }
     AUTO_FREE amount_list wakers = rank(&sums);
+    ARRAY_KEEP(waker, &wakers, deserves_advice(findings, waker->ns));
     for (size_t i = 0; i < wakers.count && i < MAX_NAMED; i++)
         add_waker(text, findings->profile, map_get_pointer(&wakes, wakers.items[i].id), wakers.items[i].ns);
-    if (wakers.count > MAX_NAMED)
-        must_append(text, "  --json names %zu more.\n", wakers.count - MAX_NAMED);
+    uint64_t rest_ns = 0;
+    MAP_EACH(entry, &sums) {
+        rest_ns += entry->value;
+    }
+    for (size_t i = 0; i < wakers.count && i < MAX_NAMED; i++)
+        rest_ns -= wakers.items[i].ns;
+    if (rest_ns)
+        must_append(text, "Not sampled: %s wakers, behind %s. --limit all names them.\n",
+                    wakers.count ? "other" : "some", words_for_time(rest_ns).text);
 }
 
 /* Such a wait can be joined only to its own waker. */

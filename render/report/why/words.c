@@ -32,10 +32,11 @@ char *words_for_thread(const char *name, int32_t pid, int32_t tid, int32_t home_
     return pid == tid ? must_format("%s (pid %d)", name, pid) : must_format("%s (pid %d, tid %d)", name, pid, tid);
 }
 
-/* Code without a symbol is called after its binary, in square brackets. */
+/* Code without a symbol is called "postgres+0x2f70b0" or "[unknown]". */
 static bool has_name(const struct profile *profile, const struct frame *frame)
 {
-    return *profile_frame_name(profile, frame) != '[';
+    const char *name = profile_frame_name(profile, frame);
+    return *name != '[' && !strstr(name, "+0x");
 }
 
 static bool is_own(const struct profile *profile, const struct frame *frame)
@@ -53,12 +54,16 @@ static char *name_leaf(const struct findings *findings, uint32_t stack)
 static uint32_t name_function(struct code_place *place, const struct findings *findings, uint32_t stack)
 {
     const struct profile *profile = findings->profile;
+    bool has_gap = false;
     for (size_t count = 0; stack != STACK_EMPTY && count < MAX_INLINED_NAMES;) {
         const struct frame *frame = profile_leaf(profile, stack);
-        if (!count || is_own(profile, frame)) {
+        if (count && !is_own(profile, frame)) {
+            has_gap |= !has_name(profile, frame);
+        } else {
             AUTO_FREE char *name = name_leaf(findings, stack);
             AUTO_FREE char *inner = place->function;
-            place->function = count++ ? must_format("%s > %s", name, inner) : TAKE_POINTER(name);
+            const char *gap = TAKE_VALUE(has_gap, false) ? "… > " : "";
+            place->function = count++ ? must_format("%s > %s%s", name, gap, inner) : TAKE_POINTER(name);
         }
         stack = profile->stacks.items[stack].caller;
         if (!frame->is_inlined && has_name(profile, frame))

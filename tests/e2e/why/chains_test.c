@@ -89,6 +89,21 @@ Test(chains, a_thread_s_own_sleep_and_work_are_on_its_critical_path)
     cr_assert_float_eq(number_at(result, "waited_ms") + number_at(result, "own_ms"), number_at(result, "total_ms"), 1);
 }
 
+Test(chains, spans_choose_the_time_to_explain)
+{
+    backend_select("ebpf");
+    struct workload chain = workload_start("wait_chain");
+    const json_t *all =
+        why(&chain, "--trace", "call_child", "--span", "call_child", "-d", "500ms", "-o", "all.perfspy");
+    const json_t *causes = array_at(all, "causes");
+    cr_assert_str_eq(string_at(root_cause(first_cause(all)), "via"), "pipe");
+    for (ITEMS(cause, causes))
+        cr_assert(is(json_object_get(cause, "victim"), "thread", "worker"), "%s", show(cause));
+    cr_assert_eq(number_at(why_run(ARGV(WHY, "all.perfspy", "--slower-than", "1m")), "total_ms"), 0);
+    const json_t *other = why_run(ARGV(WHY, "all.perfspy", "--span", "call_child", "--thread", "idle"));
+    cr_assert_eq(number_at(other, "total_ms"), 0);
+}
+
 TestEachBackend(chains, a_mutex_is_followed_to_its_owner)
 {
     struct workload convoy = workload_start("lock_convoy");
