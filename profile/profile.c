@@ -98,6 +98,8 @@ uint32_t profile_add_sample(struct profile *profile, const struct sample *sample
     struct sample kind = *sample;
     kind.ts_ns = 0;
     kind.weight = 0;
+    kind.tick = 0;
+    kind.wait_kind = WAIT_NONE;
     uint32_t index = interner_add(&profile->merged_samples, &kind, sizeof kind);
     if (index == profile->samples.count)
         ARRAY_PUSH(&profile->samples, kind);
@@ -151,7 +153,7 @@ size_t profile_size(const struct profile *profile)
            interner_size(&profile->merged_samples) + map_capacity * sizeof(struct map_entry) +
            BYTES_OF(profile->stacks) + BYTES_OF(profile->threads) + BYTES_OF(profile->samples) +
            BYTES_OF(profile->locks) + BYTES_OF(profile->lock_sets) + BYTES_OF(profile->holds) +
-           BYTES_OF(profile->waiters) + BYTES_OF(profile->spans) + BYTES_OF(profile->flows) +
+           BYTES_OF(profile->waiters) + BYTES_OF(profile->wakes) + BYTES_OF(profile->spans) + BYTES_OF(profile->flows) +
            BYTES_OF(profile->counters) + BYTES_OF(profile->arguments);
 }
 

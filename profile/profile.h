@@ -200,7 +200,8 @@ uint32_t profile_add_lock_set(struct profile *profile, uint32_t rest, uint32_t l
 /* Always makes a new entry, because the kernel reuses tids. */
 uint32_t profile_add_thread(struct profile *profile, const struct thread *thread);
 
-/* Returns the sample's index. Without a timeline, samples that differ only in time and weight share one. */
+/* Returns the sample's index. Without a timeline, it loses its time, tick and kind of wait, and samples that then
+ * differ only in weight share one. */
 uint32_t profile_add_sample(struct profile *profile, const struct sample *sample);
 
 /* Removes the samples and returns them, so that they can be changed and added again. The caller frees them. */

@@ -89,7 +89,7 @@ static void save_triggers(struct watch *watch)
 
 static bool is_period_full(const struct profile *sum)
 {
-    size_t items = sum->samples.count + sum->spans.count + sum->flows.count + sum->counters.count +
+    size_t items = sum->samples.count + sum->wakes.count + sum->spans.count + sum->flows.count + sum->counters.count +
                    sum->arguments.count + sum->holds.count + sum->waiters.count;
     return items > MAX_PERIOD_ITEMS;
 }

@@ -127,12 +127,23 @@ void copier_rename_argument(struct copier *copier, struct argument *argument)
 void copier_add_sample(struct copier *copier, struct sample sample)
 {
     sample.ts_ns += copier->shift_ns;
+    sample.tick += copier->tick_shift;
     sample.thread = copier_thread(copier, sample.thread);
     sample.stack = copier_stack(copier, sample.stack);
     sample.lock = copier_lock(copier, sample.lock);
     sample.waits_for = copier_lock(copier, sample.waits_for) & 0xffffff;
     sample.held = copier_lock_set(copier, sample.held);
     profile_add_sample(copier->to, &sample);
+}
+
+void copier_add_wake(struct copier *copier, struct wake wake)
+{
+    if (!copier->to->has_timeline)
+        return;
+    wake.ts_ns += copier->shift_ns;
+    wake.thread = copier_thread(copier, wake.thread);
+    wake.waker_name = copier_string(copier, wake.waker_name);
+    ARRAY_PUSH(&copier->to->wakes, wake);
 }
 
 void copier_add_hold(struct copier *copier, struct hold hold)
@@ -217,6 +228,9 @@ void copier_add_contents(struct copier *copier)
     ARRAY_EACH(sample, &from->samples) {
         copier_add_sample(copier, *sample);
     }
+    ARRAY_EACH(wake, &from->wakes) {
+        copier_add_wake(copier, *wake);
+    }
     ARRAY_EACH(hold, &from->holds) {
         copier_add_hold(copier, *hold);
     }
@@ -266,5 +280,6 @@ void copier_set_facts(struct copier *copier)
     to->lock_role = from->lock_role;
     to->rate_hz = from->rate_hz;
     to->ns_per_weight = from->ns_per_weight;
+    to->has_wakes = from->has_wakes && to->has_timeline;
     to->has_process_roots = from->has_process_roots;
 }

@@ -6,7 +6,8 @@
 struct copier {
     const struct profile *from; /* Nothing may be added to it while the copier is in use. */
     struct profile *to;
-    uint64_t shift_ns; /* Added to times, modulo 2^64. */
+    uint64_t shift_ns;   /* Added to times, modulo 2^64. */
+    uint16_t tick_shift; /* Added to the ticks of samples, modulo 2^16. */
 
     /* For each id of `from`, the one in `to` plus one, or 0. The caller may set those of threads and locks. */
     uint32_t *strings, *frames, *stacks, *threads, *locks, *lock_sets;
@@ -26,8 +27,9 @@ uint32_t copier_lock(struct copier *copier, uint32_t id);
 void copier_rename_label(struct copier *copier, struct event_label *label);
 void copier_rename_argument(struct copier *copier, struct argument *argument);
 
-/* These add to `to`. */
+/* These add to `to`. A profile without a timeline takes no wakes. */
 void copier_add_sample(struct copier *copier, struct sample sample);
+void copier_add_wake(struct copier *copier, struct wake wake);
 void copier_add_hold(struct copier *copier, struct hold hold);
 void copier_add_span(struct copier *copier, struct program_span span);
 void copier_add_flow(struct copier *copier, struct flow_point point);
@@ -37,7 +39,7 @@ void copier_add_notes(struct copier *copier);
 /* Adds that share of the lock's totals to those of its copy. */
 void copier_add_lock_totals(struct copier *copier, uint32_t id, double share);
 
-/* Adds all the samples, holds and events. */
+/* Adds all the samples, wakes, holds and events. */
 void copier_add_contents(struct copier *copier);
 
 /* Maps each lock of `from` to the lock with its name and process that `to` has already, if there is one. */

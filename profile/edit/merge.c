@@ -63,6 +63,7 @@ static void adopt_meaning(struct profile *profile, const struct profile *other)
     profile->rate_hz = other->rate_hz;
     profile->mode = other->mode;
     profile->lock_role = other->lock_role;
+    profile->has_wakes = other->has_wakes;
 }
 
 static void scale_weights(struct profile *profile, double factor)
@@ -105,7 +106,8 @@ static void drop_timeline(struct profile *profile)
 {
     size_t count;
     AUTO_FREE struct sample *samples = profile_take_samples(profile, &count);
-    profile->has_timeline = false;
+    profile->has_timeline = profile->has_wakes = false;
+    profile->wakes.count = 0;
     for (size_t i = 0; i < count; i++)
         profile_add_sample(profile, &samples[i]);
 }
@@ -126,6 +128,9 @@ static void cover_contents(struct profile *profile)
 {
     for (size_t i = 0; profile->has_timeline && i < profile->samples.count; i++)
         cover(profile, profile->samples.items[i].ts_ns, 0);
+    ARRAY_EACH(wake, &profile->wakes) {
+        cover(profile, wake->ts_ns, 0);
+    }
     ARRAY_EACH(span, &profile->spans) {
         cover(profile, span->ts_ns, span->duration_ns);
     }
@@ -199,12 +204,32 @@ static void copy_threads(struct copier *copier)
     }
 }
 
-/* Copies the samples, holds, locks, events and notes, and adds `shift_ns` to their times, modulo 2^64. A thread or a
- * lock that `sum` has already is continued, so with a timeline its samples must all come later. */
-static void add_contents(struct profile *sum, const struct profile *part, uint64_t shift_ns)
+/* Each recording counts its own ticks, and samples with equal ticks are taken to be of one instant. Returns what to add
+ * to the ticks of `part`, so that they follow those of the profiles before it. */
+static uint16_t take_ticks(struct merger *merger, const struct profile *part)
+{
+    const struct sample *first = NULL, *last = NULL;
+    ARRAY_EACH(sample, &part->samples) {
+        if (sample->tick && (!first || sample->ts_ns < first->ts_ns))
+            first = sample;
+        if (sample->tick && (!last || sample->ts_ns > last->ts_ns))
+            last = sample;
+    }
+    if (!first || !last)
+        return 0;
+    /* One is left free on each side, as a recording may begin or end with tick 0. */
+    uint16_t shift = part == merger->sum ? 0 : (uint16_t)(merger->last_tick + 3 - first->tick);
+    merger->last_tick = (uint16_t)(last->tick + shift);
+    return shift;
+}
+
+/* Copies the samples, wakes, holds, locks, events and notes, and adds `shift_ns` to their times, modulo 2^64. A thread
+ * or a lock that the sum has already is continued, so with a timeline its samples must all come later. */
+static void add_contents(struct merger *merger, const struct profile *part, uint64_t shift_ns)
 {
     CLEANUP(copier_deinit) struct copier copier;
-    copier_init(&copier, part, sum);
+    copier_init(&copier, part, merger->sum);
+    copier.tick_shift = take_ticks(merger, part);
     copier.shift_ns = shift_ns;
     for (uint32_t id = STACK_EMPTY + 1; id < part->stacks.count; id++)
         copier_stack(&copier, id);
@@ -229,6 +254,7 @@ static void add_facts(struct merger *merger, const struct profile *next)
     if (!is_same_text(sum, sum->title, next, next->title))
         sum->title = STRING_EMPTY;
     sum->lost_events += next->lost_events;
+    sum->has_wakes &= next->has_wakes;
     sum->has_process_roots &= next->has_process_roots;
     sum->target_cpu_ns = sum->target_cpu_ns && next->target_cpu_ns ? sum->target_cpu_ns + next->target_cpu_ns : 0;
     for (int tally = 0; tally < TALLY_COUNT; tally++)
@@ -251,8 +277,10 @@ struct error *merger_add(struct merger *merger, struct profile *next)
     else if (counts_nothing(sum))
         adopt_meaning(sum, next);
     TRY(check_meaning(merger, next));
-    if (!merger->has_begun)
+    if (!merger->has_begun) {
         cover_contents(sum);
+        take_ticks(merger, sum);
+    }
     cover_contents(next);
     if (merger->wants_timeline &&
         (double)sum->start_ns + (double)sum->duration_ns + (double)next->duration_ns >= MAX_END_NS)
@@ -266,7 +294,7 @@ struct error *merger_add(struct merger *merger, struct profile *next)
 
     agree_on_unit(merger, next);
     profile_align(next, sum);
-    add_contents(sum, next, place_in_time(sum, next));
+    add_contents(merger, next, place_in_time(sum, next));
     add_facts(merger, next);
     return NULL;
 }

@@ -13,6 +13,7 @@ struct merger {
     bool wants_timeline; /* The sum has a timeline if this is set and every profile has one. */
 
     bool has_begun;
+    uint16_t last_tick; /* Of the profile that was added last. */
     bool has_unknown_rate, has_several_rates;
     bool has_several_commands, has_lost_timeline;
 };

@@ -48,6 +48,10 @@ static void add_events(struct stretch *stretch)
 {
     struct copier *copier = &stretch->copier;
     const struct profile *segment = copier->from;
+    ARRAY_EACH(wake, &segment->wakes) {
+        if (has_time(stretch, wake->ts_ns))
+            copier_add_wake(copier, *wake);
+    }
     ARRAY_EACH(span, &segment->spans) {
         if (has_time(stretch, span->ts_ns + span->duration_ns))
             copier_add_span(copier, *span);

@@ -16,8 +16,9 @@ void segment_release(const struct segment *segment);
 void segment_release_pointee(const struct segment **segment);
 
 /* Adds the segment to `sum`, which has just been initialised or is a sum of earlier segments, and extends the sum's
- * time. Without a timeline, the sum keeps no spans, flows or counters, and grows only by holds and by what is new to
- * it. Its time takes in any gaps, and a note then says so. Its command and the like are those of the last segment. */
+ * time. Without a timeline, the sum keeps no wakes, spans, flows or counters, and grows only by holds and by what is
+ * new to it. Its time takes in any gaps, and a note then says so. Its command and the like are those of the last
+ * segment. */
 void segment_add_to(const struct segment *segment, struct profile *sum);
 
 struct window;

@@ -143,7 +143,8 @@ static struct error *open_checked(struct profile_database *database, struct imag
         sqlite3_exec(database->db, "PRAGMA cell_size_check = ON; PRAGMA mmap_size = 0", NULL, NULL, NULL) != SQLITE_OK)
         return failure(database);
     for (enum table_index table = 0; table < TABLE_COUNT; table++)
-        TRY(check_table(database, profile_tables[table].name));
+        if (profile_tables[table].first_version <= version)
+            TRY(check_table(database, profile_tables[table].name));
     return is_old ? migrate(database, version) : NULL;
 }
 

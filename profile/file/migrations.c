@@ -11,13 +11,26 @@ struct step {
  * in a column, such as another kind of lock, also needs a step, with empty SQL: an older perfspy then asks for an
  * upgrade, and does not call the file corrupt. Never change a step that has been released. */
 static const struct step steps[] = {
-    /* Version 3 stores a frame's language and a lock's kind. In version 2, only a name tells a GIL or a file lock. */
+    /* Version 3 stores a frame's language, a lock's kind, and the causes of waits. In version 2, only a name tells a
+     * GIL or a file lock. */
     {"ALTER TABLE frame ADD COLUMN language TEXT DEFAULT 'native';"
      "UPDATE frame SET language = 'python' WHERE kind = 'python';"
      "ALTER TABLE lock ADD COLUMN kind TEXT;"
      "UPDATE lock SET kind = CASE WHEN name = 'gil' OR name GLOB 'gil of interpreter *' THEN 'gil'"
-     "                            WHEN name GLOB 'flock *' OR name GLOB 'fcntl *' THEN 'file' ELSE 'other' END",
-     {[TABLE_FRAME] = "language", [TABLE_LOCK] = "kind"}},
+     "                            WHEN name GLOB 'flock *' OR name GLOB 'fcntl *' THEN 'file' ELSE 'other' END;"
+     "ALTER TABLE lock ADD COLUMN has_releasers INTEGER DEFAULT 0;"
+     "ALTER TABLE slice ADD COLUMN is_by_releaser INTEGER DEFAULT 0;"
+     "ALTER TABLE profile ADD COLUMN has_wakes INTEGER DEFAULT 0;"
+     "ALTER TABLE sample ADD COLUMN tick INTEGER DEFAULT 0;"
+     "ALTER TABLE sample ADD COLUMN wait_kind_id INTEGER;"
+     "DROP TABLE IF EXISTS wake;"
+     "CREATE TABLE wake (id INTEGER PRIMARY KEY, ts INTEGER, utid INTEGER REFERENCES thread, source TEXT,"
+     " via_id INTEGER, waker_pid INTEGER, waker_tid INTEGER, waker_name TEXT)",
+     {[TABLE_PROFILE] = "has_wakes",
+      [TABLE_FRAME] = "language",
+      [TABLE_LOCK] = "kind, has_releasers",
+      [TABLE_SAMPLE] = "tick, wait_kind_id",
+      [TABLE_HOLD] = "is_by_releaser"}},
 };
 
 uint32_t migrations_latest_version(void)

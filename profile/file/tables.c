@@ -15,8 +15,8 @@ static const char *const kinds[FRAME_KIND_COUNT] = {
 static const char *const categories[] = {"lock", NULL};
 
 _Static_assert(FRAME_KIND_COUNT == 7 && LANGUAGE_COUNT == 2 && LOCK_KIND_COUNT == 8 && MODE_COUNT == 4 &&
-                   THREAD_STATE_COUNT == 5 && TALLY_COUNT == 6,
-               "a new kind, language, mode, state or tally needs a step in migrations.c");
+                   THREAD_STATE_COUNT == 5 && TALLY_COUNT == 6 && WAIT_KIND_COUNT == 16 && WAKE_SOURCE_COUNT == 6,
+               "a new kind, language, mode, state, tally or source needs a step in migrations.c");
 
 static void transfer_string(struct row *row, uint32_t id)
 {
@@ -49,6 +49,7 @@ static void transfer_profile(struct row *row, uint32_t id)
         profile->tallies[tally] = row_u64(row, profile->tallies[tally]);
     profile->title = row_string(row, profile->title);
     profile->lost_events = row_u64(row, profile->lost_events);
+    profile->has_wakes = row_flag(row, profile->has_wakes) && profile->has_timeline;
 }
 
 static void transfer_note(struct row *row, uint32_t id)
@@ -118,6 +119,7 @@ static void transfer_lock(struct row *row, uint32_t id)
     lock.held_ns = row_u64(row, lock.held_ns);
     lock.waited_ns = row_u64(row, lock.waited_ns);
     lock.kind = row_named(row, lock.kind, lock_kind_name);
+    lock.has_releasers = row_flag(row, lock.has_releasers);
     if (row_is_to_be_added(row))
         ARRAY_PUSH(&row->filled->locks, lock);
 }
@@ -148,8 +150,24 @@ static void transfer_sample(struct row *row, uint32_t id)
     sample.lock = row_optional_id(row, sample.lock, profile->locks.count);
     sample.waits_for = row_optional_id(row, sample.waits_for, MIN(profile->locks.count, MAX_AWAITED_LOCKS));
     sample.held = row_optional_id(row, sample.held, profile->lock_sets.count);
+    sample.tick = (uint16_t)row_integer(row, sample.tick, 0, UINT16_MAX);
+    sample.wait_kind = (uint16_t)row_optional_id(row, sample.wait_kind, WAIT_KIND_COUNT);
     if (row_is_to_be_added(row))
         profile_add_sample(row->filled, &sample);
+}
+
+static void transfer_wake(struct row *row, uint32_t id)
+{
+    struct wake wake = ROW_ITEM(row, wakes, id);
+    wake.ts_ns = row_u64(row, wake.ts_ns);
+    wake.thread = row_id(row, wake.thread, row->profile->threads.count);
+    wake.source = (uint8_t)row_named(row, wake.source, wake_source_name);
+    wake.via = (uint8_t)row_optional_id(row, wake.via, WAIT_KIND_COUNT);
+    wake.waker_pid = row_i32(row, wake.waker_pid);
+    wake.waker_tid = row_i32(row, wake.waker_tid);
+    wake.waker_name = row_string(row, wake.waker_name);
+    if (row_is_to_be_added(row) && row->filled->has_timeline)
+        ARRAY_PUSH(&row->filled->wakes, wake);
 }
 
 static void transfer_waiter(struct row *row, uint32_t id)
@@ -180,6 +198,7 @@ static void transfer_hold(struct row *row, uint32_t id)
     hold.first_waiter = row_id(row, hold.first_waiter, profile->waiters.count + 1);
     hold.waiter_count = row_u32(row, hold.waiter_count);
     row_require(row, (size_t)hold.first_waiter + hold.waiter_count <= profile->waiters.count);
+    hold.is_by_releaser = row_flag(row, hold.is_by_releaser);
     if (row_is_to_be_added(row))
         ARRAY_PUSH(&row->filled->holds, hold);
 }
@@ -201,6 +220,8 @@ const struct table profile_tables[TABLE_COUNT] = {
     [TABLE_LOCK_SET] = {"lock_set", "id, rest_id, lock_id", .first_id = 1, .transfer = transfer_lock_set},
     [TABLE_SAMPLE] = {"sample", "id, ts, weight, utid, stack_id, state, lock_id, waits_for_id, lock_set_id",
                       .transfer = transfer_sample},
+    [TABLE_WAKE] = {"wake", "id, ts, utid, source, via_id, waker_pid, waker_tid, waker_name", .transfer = transfer_wake,
+                    .first_version = 3},
     [TABLE_WAITER] = {"waiter", "id, utid, dur", .transfer = transfer_waiter},
     [TABLE_HOLD] = {"slice",
                     "id, ts, dur, category, name, utid, stack_id, lock_id, error_ns, began_earlier, is_open, "
@@ -226,6 +247,7 @@ size_t table_end_id(enum table_index table, const struct row *row)
         [TABLE_LOCK] = profile->locks.count,
         [TABLE_LOCK_SET] = profile->lock_sets.count,
         [TABLE_SAMPLE] = profile->samples.count,
+        [TABLE_WAKE] = profile->wakes.count,
         [TABLE_WAITER] = profile->waiters.count,
         [TABLE_HOLD] = profile->holds.count,
         [TABLE_ARGUMENT] = row->first_member_id + row->members.count,

@@ -18,6 +18,7 @@ enum table_index {
     TABLE_LOCK,
     TABLE_LOCK_SET,
     TABLE_SAMPLE,
+    TABLE_WAKE,
     TABLE_WAITER,
     TABLE_HOLD,
     TABLE_ARGUMENT,
@@ -29,7 +30,7 @@ enum table_index {
 
 struct table {
     const char *name;
-    const char *columns; /* Those of version 2. The first is the id, which is the index in the profile. */
+    const char *columns; /* Those that it began with. The first is the id, which is the index in the profile. */
     uint32_t first_id;   /* 1 where entry 0 stands for none, and has no row. */
 
     /* Handles the columns after the id. In reading, it adds the row to the profile if the row is valid. */
@@ -37,6 +38,8 @@ struct table {
 
     /* Holds and spans share the table `slice` and its ids, in the order of saving. This SQL selects one kind. */
     const char *condition;
+
+    uint32_t first_version; /* 0 if the oldest version has the table. */
 };
 
 extern const struct table profile_tables[TABLE_COUNT];

@@ -60,12 +60,24 @@ SELECT name, self, total,
 FROM summed JOIN location USING (frame_id) JOIN frame_function USING (frame_id) JOIN profile
 ORDER BY self DESC, total DESC, 1;
 
+-- The ids are those of enum wait_kind.
+CREATE VIEW wait_kind (id, name) AS
+VALUES (1, 'lock'), (2, 'semaphore'), (3, 'file-lock'), (4, 'condition'), (5, 'futex'), (6, 'thread-exit'),
+       (7, 'child-exit'), (8, 'pipe'), (9, 'socket'), (10, 'signal'), (11, 'event'), (12, 'timer'), (13, 'disk'),
+       (14, 'network'), (15, 'other');
+
+CREATE VIEW thread_wake AS
+SELECT wake.id, ts, pid, tid, thread.name AS thread, source, (SELECT name FROM wait_kind WHERE id = via_id) AS via,
+       nullif(waker_pid, 0) AS waker_pid, nullif(waker_tid, 0) AS waker_tid, nullif(waker_name, '') AS waker
+FROM wake JOIN thread USING (utid);
+
 CREATE VIEW thread_sample AS
 SELECT sample.id, ts, weight, thread.pid, tid, thread.name AS thread,
        CASE state WHEN 0 THEN 'running' WHEN 1 THEN 'runnable' WHEN 2 THEN 'sleeping' WHEN 3 THEN 'disk'
                   WHEN 4 THEN 'stopped' END AS state,
        (SELECT label FROM frame_function WHERE frame_id = stack.frame_id) AS leaf,
-       lock.name AS lock, awaited.name AS waits_for, stack_id, lock_set_id
+       lock.name AS lock, awaited.name AS waits_for, stack_id, lock_set_id,
+       tick, (SELECT name FROM wait_kind WHERE id = wait_kind_id) AS wait_kind
 FROM sample JOIN thread USING (utid)
 LEFT JOIN stack ON stack.id = stack_id
 LEFT JOIN lock ON lock.id = lock_id

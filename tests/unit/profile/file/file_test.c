@@ -22,9 +22,11 @@ static void assert_file_has(const char *path, const struct profile *expected)
 
 Test(file, a_file_of_each_released_version_is_read_whole)
 {
+    CLEANUP(profile_deinit) struct profile waking;
+    waking_shop_init(&waking);
+    assert_file_has(SAMPLE_OF_VERSION(3), &waking);
     CLEANUP(profile_deinit) struct profile shop;
     busy_shop_init(&shop);
-    assert_file_has(SAMPLE_OF_VERSION(3), &shop);
     shop.locks.items[2].kind = LOCK_OTHER; /* Version 2 does not say that it is a mutex. */
     assert_file_has(SAMPLE_OF_VERSION(2), &shop);
 }
@@ -51,6 +53,34 @@ Test(file, the_step_to_version_3_derives_kinds_and_languages_and_leaves_the_file
     const char *piped = "cat old.perfspy | \"$0\" query - 'SELECT kind FROM lock LIMIT 1' --csv";
     command_run(ARGV("install", "-m", "600", SAMPLE_OF_VERSION(2), path));
     cr_assert_str_eq(command_run(ARGV("sh", "-c", piped, perfspy_path())), "kind\ngil\n");
+}
+
+Test(file, a_table_that_a_user_added_to_version_2_is_not_taken_for_wakes)
+{
+    const char *path = alter_version_2("CREATE TABLE wake AS SELECT 'mine' AS id");
+    cr_assert_str_eq(query_csv(path, "SELECT count(*) AS n, (SELECT has_wakes FROM profile) AS has FROM thread_wake"),
+                     "n,has\n0,0\n");
+}
+
+Test(file, views_give_wakes_and_kinds_of_wait_by_name)
+{
+    const char *path = SAMPLE_OF_VERSION(3), *kinds = "id,name\n";
+    cr_assert_str_eq(query_csv(path, "SELECT tid, source, via, waker_tid, waker FROM thread_wake"),
+                     "tid,source,via,waker_tid,waker\n7,thread,futex,8,worker\n8,timer,,,\n");
+    cr_assert_str_eq(query_csv(path, "SELECT tick, wait_kind FROM thread_sample"),
+                     "tick,wait_kind\n65535,\n0,\n65535,lock\n");
+    for (enum wait_kind kind = WAIT_NONE + 1; kind < WAIT_KIND_COUNT; kind++)
+        kinds = scratch_format("%s%d,%s\n", kinds, kind, wait_kind_name(kind));
+    cr_assert_str_eq(query_csv(path, "SELECT * FROM wait_kind"), kinds);
+}
+
+Test(file, a_file_that_denies_its_timeline_has_no_wakes_or_ticks)
+{
+    alter(save_busy_shop("flat.perfspy"), "UPDATE profile SET has_timeline = 0");
+    CLEANUP(profile_deinit) struct profile profile;
+    load("flat.perfspy", &profile);
+    cr_assert(!profile.has_wakes && !profile.wakes.count);
+    cr_assert(!profile.samples.items[2].tick && !profile.samples.items[2].wait_kind);
 }
 
 /* Each expression fails once "kind" names a column that has been filled. Until then, SQLite takes it for a string. */
@@ -241,6 +271,15 @@ Test(file, rows_and_tables_that_break_the_model_are_refused)
         {"UPDATE sample SET weight = 1e308", "too large"},
         {"UPDATE sample SET ts = 'noon'", "'ts'"},
         {"UPDATE sample SET lock_set_id = 3", "'lock_set_id'"},
+        {"UPDATE sample SET tick = 65536", "'tick'"},
+        {"UPDATE sample SET wait_kind_id = 16", "'wait_kind_id'"},
+        {"UPDATE wake SET ts = -1", "'ts'"},
+        {"UPDATE wake SET utid = 2", "'utid'"},
+        {"UPDATE wake SET source = 'alarm'", "'source'"},
+        {"UPDATE wake SET via_id = 16", "'via_id'"},
+        {"UPDATE wake SET waker_tid = 1 << 31", "'waker_tid'"},
+        {"UPDATE wake SET waker_name = NULL", "'waker_name'"},
+        {"DROP TABLE wake", "no table 'wake'"},
         {"DELETE FROM sample WHERE id = 1", "'id'"},
         {"UPDATE lock_set SET rest_id = 2", "'rest_id'"},
         {"UPDATE slice SET lock_id = 3 WHERE lock_id", "'lock_id'"},

@@ -139,9 +139,11 @@ Test(query, spans_are_slices_beside_the_holds_and_views_nest_them)
 
 Test(query, a_file_of_version_2_has_every_view)
 {
+    CLEANUP(profile_deinit) struct profile shop;
+    busy_shop_init(&shop);
     const char *const views[] = {"hot_function", "thread_sample", "hold",      "hold_waiter",    "span",
                                  "span_total",   "call_path",     "held_lock", "frame_function", "location"};
-    const char *new = save_busy_shop("shop.perfspy");
+    const char *new = save(&shop, "shop.perfspy");
     for (size_t i = 0; i < COUNT_OF(views); i++) {
         const char *sql = scratch_format("SELECT * FROM %s", views[i]), *rows = query_csv(SAMPLE_OF_VERSION(2), sql);
         cr_assert_str_not_empty(strchr(rows, '\n') + 1);

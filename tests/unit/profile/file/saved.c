@@ -44,8 +44,8 @@ void shop_init(struct profile *profile)
     profile_add_thread(profile, &(struct thread){7, 8, profile_add_string(profile, "=worker\x1b\xff"), shop});
     uint32_t gil = profile_add_string(profile, "gil"), cache = profile_add_string(profile, "g_cache");
     ARRAY_PUSH(&profile->locks,
-               (struct profile_lock){gil, 7, true, false, NS_PER_S, 90 * NS_PER_MS, 18 * NS_PER_MS, LOCK_GIL});
-    ARRAY_PUSH(&profile->locks, (struct profile_lock){cache, 7, false, true, 0, 40 * NS_PER_MS, 0, LOCK_MUTEX});
+               (struct profile_lock){gil, 7, true, false, false, NS_PER_S, 90 * NS_PER_MS, 18 * NS_PER_MS, LOCK_GIL});
+    ARRAY_PUSH(&profile->locks, (struct profile_lock){cache, 7, false, true, false, 0, 40 * NS_PER_MS, 0, LOCK_MUTEX});
     uint32_t both = profile_add_lock_set(profile, profile_add_lock_set(profile, LOCK_SET_EMPTY, 1), 2);
 
     uint32_t root = call(profile, STACK_EMPTY, "main", FRAME_PROGRAM, 11);
@@ -93,6 +93,19 @@ void busy_shop_init(struct profile *profile)
     ARRAY_PUSH(&profile->counters, (struct counter_value){ts_ns + 5, -0.5, queue, 7});
 }
 
+void waking_shop_init(struct profile *profile)
+{
+    busy_shop_init(profile);
+    profile->has_wakes = profile->locks.items[2].has_releasers = profile->holds.items[2].is_by_releaser = true;
+    struct sample *samples = profile->samples.items;
+    samples[0].tick = samples[2].tick = UINT16_MAX;
+    samples[2].wait_kind = WAIT_LOCK;
+    uint64_t ts_ns = profile->start_ns;
+    ARRAY_PUSH(&profile->wakes,
+               (struct wake){ts_ns + 9, 0, 7, 8, profile_add_string(profile, "worker"), WAKE_BY_THREAD, WAIT_FUTEX});
+    ARRAY_PUSH(&profile->wakes, (struct wake){ts_ns + 3, 1, .source = WAKE_BY_TIMER});
+}
+
 static uint32_t below(uint64_t *seed, size_t count)
 {
     return (uint32_t)(random_next(seed) % count);
@@ -119,7 +132,22 @@ static void add_random_sample(struct profile *profile, uint64_t *seed)
     sample.waits_for = below(seed, profile->locks.count);
     sample.state = below(seed, THREAD_STATE_COUNT);
     sample.held = below(seed, profile->lock_sets.count);
+    sample.tick = (uint16_t)random_next(seed);
+    sample.wait_kind = (uint16_t)below(seed, WAIT_KIND_COUNT);
     profile_add_sample(profile, &sample);
+}
+
+static void add_random_wake(struct profile *profile, uint64_t *seed)
+{
+    struct wake wake = {.ts_ns = below(seed, NS_PER_S)};
+    wake.thread = below(seed, profile->threads.count);
+    wake.waker_pid = (int32_t)random_next(seed);
+    wake.waker_tid = (int32_t)random_next(seed);
+    wake.waker_name = random_string(profile, seed);
+    wake.source = (uint8_t)below(seed, WAKE_SOURCE_COUNT);
+    wake.via = (uint8_t)below(seed, WAIT_KIND_COUNT);
+    ARRAY_PUSH(&profile->wakes, wake);
+    profile->has_wakes = true;
 }
 
 static double random_real(uint64_t *seed)
@@ -179,6 +207,8 @@ void grow_at_random(struct profile *profile, uint64_t *seed)
         add_random_sample(profile, seed);
     for (uint32_t count = profile->has_timeline ? below(seed, 80) : 0; count; count--)
         add_random_event(profile, seed);
+    for (uint32_t count = profile->has_timeline ? below(seed, 50) : 0; count; count--)
+        add_random_wake(profile, seed);
     profile->title = name;
     profile->lost_events++;
     struct hold hold = {.lock = lock, .thread = thread, .first_waiter = (uint32_t)profile->waiters.count};
@@ -210,7 +240,7 @@ const char *save_shop(const char *name)
 const char *save_busy_shop(const char *name)
 {
     CLEANUP(profile_deinit) struct profile profile;
-    busy_shop_init(&profile);
+    waking_shop_init(&profile);
     return save(&profile, name);
 }
 
@@ -303,13 +333,15 @@ void assert_same(const struct profile *a, const struct profile *b)
     SAME_ARRAY(stacks), SAME_ARRAY(threads), SAME_ARRAY(samples), SAME_ARRAY(lock_sets), SAME_ARRAY(notes);
     SAME(a, b, has_timeline), SAME_SPAN(a, b, command, unit), SAME_SPAN(a, b, ns_per_weight, has_process_roots);
     SAME_SPAN(a, b, start_ns, tallies);
-    SAME(a, b, locks.count), SAME(a, b, holds.count), SAME(a, b, waiters.count);
+    SAME(a, b, locks.count), SAME(a, b, holds.count), SAME(a, b, waiters.count), SAME(a, b, wakes.count);
+    for (size_t i = 0; i < a->wakes.count; i++)
+        SAME_SPAN(&a->wakes.items[i], &b->wakes.items[i], ts_ns, via);
     for (size_t i = 0; i < a->locks.count; i++) {
-        SAME_SPAN(&a->locks.items[i], &b->locks.items[i], name, is_unsure);
+        SAME_SPAN(&a->locks.items[i], &b->locks.items[i], name, has_releasers);
         SAME_SPAN(&a->locks.items[i], &b->locks.items[i], watched_ns, kind);
     }
     for (size_t i = 0; i < a->holds.count; i++)
-        SAME_SPAN(&a->holds.items[i], &b->holds.items[i], ts_ns, is_open);
+        SAME_SPAN(&a->holds.items[i], &b->holds.items[i], ts_ns, is_by_releaser);
     for (size_t i = 0; i < a->waiters.count; i++) {
         SAME(&a->waiters.items[i], &b->waiters.items[i], thread);
         SAME(&a->waiters.items[i], &b->waiters.items[i], waited_ns);

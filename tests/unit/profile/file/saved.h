@@ -10,8 +10,11 @@
 /* Initialises a small profile that has something in every field. */
 void shop_init(struct profile *profile);
 
-/* The same with a title and events of every kind. version-2.perfspy and version-3.perfspy hold it. */
+/* The same with a title and events of every kind. version-2.perfspy holds it. */
 void busy_shop_init(struct profile *profile);
+
+/* The same with ticks, wakes and releasers. version-3.perfspy holds it, and save_busy_shop() saves it. */
+void waking_shop_init(struct profile *profile);
 
 /* Adds random things of every kind, and changes a thread and a lock, as a recording does between two saves. */
 void grow_at_random(struct profile *profile, uint64_t *seed);
