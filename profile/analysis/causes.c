@@ -7,8 +7,14 @@
 
 #define MAX_CHAIN_LENGTH 16
 
-/* Causes under this share of the whole are added up at the deepest caller under which they reach it. */
-#define SMALL_SHARE 0.02
+/* Within one wait, a function that has less than the first share of the root cause's time is counted at the deepest
+ * caller that has the second. A slow query is then one cause, and not one for each of its leaves. */
+#define LEAST_SHARE_OF_WAIT 0.25
+#define MOST_OF_WAIT 0.75
+
+/* Of what is left, causes under this share of the whole are added up at the deepest caller under which they reach it.
+ */
+#define LEAST_SHARE_OF_ALL 0.02
 
 struct chain {
     size_t length;
@@ -62,17 +68,25 @@ struct step_key {
     uint8_t state, type, via, evidence;
 };
 
+/* A sample that is to be explained. */
+struct victim {
+    uint32_t sample;
+    uint32_t group; /* The key of its chain without the last step's path. */
+    uint32_t wait;  /* Numbers the wait for the root cause, within that group. */
+    uint32_t path;  /* Where the last step is counted. */
+    uint64_t waited_ns;
+};
+
 struct finder {
     const struct profile *profile;
     struct wait_links links;
     uint32_t *paths;      /* See stacks_without_lines(). */
     uint32_t *own_stacks; /* By stack. */
+    ARRAY(struct victim) victims;
     struct interner keys;
-    struct map small_ns;    /* By the key of a chain without its last path, and a path: the small causes below that. */
-    struct map cause_ns;    /* By the key of a chain without its last path, and that path. */
     struct map places;      /* By the key of a chain: its place among the causes, plus one. */
-    struct map thread_ns;   /* By the key of a step, and a thread. */
-    struct map heaviest_ns; /* By a cause's place and a step's number: the weight of the thread that is shown. */
+    struct map thread_ns;   /* By a step of a cause, and a thread. */
+    struct map heaviest_ns; /* By a step of a cause: the weight of the thread that is shown. */
 };
 
 static uint32_t *find_own_stacks(const struct profile *profile)
@@ -109,7 +123,7 @@ static uint32_t key_of(struct finder *finder, const struct chain *chain, uint32_
             .earlier = id,
             .path = i + 1 < chain->length ? path_of(finder, chain->samples[i]) : last_path,
             .waker_name = link->type == LINK_NOT_SAMPLED ? link->wake->waker_name : STRING_EMPTY,
-            .state = is_on_cpu ? sample->state : THREAD_SLEEPING,
+            .state = is_on_cpu && (i == 0 || sample->state == THREAD_STOPPED) ? sample->state : THREAD_RUNNING,
             .type = link->type,
             .via = is_on_cpu ? WAIT_NONE : link->via,
             .evidence = link->evidence,
@@ -125,22 +139,68 @@ static void add_to(struct map *sums, uint64_t key, uint64_t amount)
         map_put(sums, key, map_get(sums, key) + amount);
 }
 
-/* The path at which the chain's last step is counted. */
-static uint32_t settle_path(struct finder *finder, const struct chain *chain, uint64_t least_ns)
+/* `sums` is keyed by a set's number and a path. Adds an amount at the path, at each caller, and at STACK_EMPTY. */
+static void add_to_callers(const struct finder *finder, struct map *sums, uint64_t key, uint64_t amount)
 {
-    uint32_t own = path_of(finder, chain->samples[chain->length - 1]), group = key_of(finder, chain, STACK_EMPTY);
-    if (map_get(&finder->cause_ns, map_key_of_pair(group, own)) >= least_ns)
-        return own;
+    for (uint32_t path = (uint32_t)key;; path = caller_of(finder, path)) {
+        add_to(sums, map_key_of_pair((uint32_t)(key >> 32), path), amount);
+        if (path == STACK_EMPTY)
+            return;
+    }
+}
+
+/* The deepest of the path and its callers that has that much in the set; or else the path itself. */
+static uint32_t deepest_with(const struct finder *finder, const struct map *sums, uint32_t set, uint32_t own,
+                             double least_ns)
+{
     for (uint32_t path = own; path != STACK_EMPTY; path = caller_of(finder, path))
-        if (map_get(&finder->small_ns, map_key_of_pair(group, path)) >= least_ns)
+        if ((double)map_get(sums, map_key_of_pair(set, path)) >= least_ns)
             return path;
     return own;
 }
 
-static void add_chain(struct finder *finder, const struct chain *chain, uint64_t least_ns, struct causes *causes)
+static void merge_within_waits(struct finder *finder)
+{
+    CLEANUP(map_deinit) struct map wait_ns = {0}, self_ns = {0}, total_ns = {0}, is_spread = {0};
+    ARRAY_EACH(victim, &finder->victims) {
+        add_to(&wait_ns, victim->wait, victim->waited_ns);
+        add_to(&self_ns, map_key_of_pair(victim->wait, victim->path), victim->waited_ns);
+    }
+    MAP_EACH(entry, &self_ns) {
+        if ((double)entry->value < LEAST_SHARE_OF_WAIT * (double)map_get(&wait_ns, entry->key >> 32))
+            map_put(&is_spread, entry->key >> 32, true);
+    }
+    MAP_EACH(entry, &self_ns) {
+        if (map_get(&is_spread, entry->key >> 32))
+            add_to_callers(finder, &total_ns, entry->key, entry->value);
+    }
+    ARRAY_EACH(victim, &finder->victims) {
+        double whole_ns = (double)map_get(&wait_ns, victim->wait);
+        if ((double)map_get(&self_ns, map_key_of_pair(victim->wait, victim->path)) < LEAST_SHARE_OF_WAIT * whole_ns)
+            victim->path = deepest_with(finder, &total_ns, victim->wait, victim->path, MOST_OF_WAIT * whole_ns);
+    }
+}
+
+static void merge_small_causes(struct finder *finder, double least_ns)
+{
+    CLEANUP(map_deinit) struct map self_ns = {0}, small_ns = {0};
+    ARRAY_EACH(victim, &finder->victims) {
+        add_to(&self_ns, map_key_of_pair(victim->group, victim->path), victim->waited_ns);
+    }
+    MAP_EACH(entry, &self_ns) {
+        if ((double)entry->value < least_ns)
+            add_to_callers(finder, &small_ns, entry->key, entry->value);
+    }
+    ARRAY_EACH(victim, &finder->victims) {
+        if ((double)map_get(&self_ns, map_key_of_pair(victim->group, victim->path)) < least_ns)
+            victim->path = deepest_with(finder, &small_ns, victim->group, victim->path, least_ns);
+    }
+}
+
+static void add_chain(struct finder *finder, const struct chain *chain, uint32_t path, struct causes *causes)
 {
     const struct profile *profile = finder->profile;
-    uint32_t path = settle_path(finder, chain, least_ns), key = key_of(finder, chain, path);
+    uint32_t key = key_of(finder, chain, path);
     if (!map_get(&finder->places, key)) {
         ARRAY_PUSH(&causes->items, (struct cause){.is_cycle = chain->is_cycle});
         map_put(&finder->places, key, causes->items.count);
@@ -167,36 +227,36 @@ static void add_chain(struct finder *finder, const struct chain *chain, uint64_t
             (struct chain_step){sample->thread, step->thread_count, sample->stack,  finder->own_stacks[sample->stack],
                                 sample->state,  sample->waits_for,  chain->links[i]};
     }
+    struct chain_step *root = &cause->steps.items[chain->length - 1];
     if (cause->is_merged)
-        cause->steps.items[chain->length - 1].stack = cause->steps.items[chain->length - 1].own_stack = path;
+        root->stack = root->own_stack = path;
+    if (profile->samples.items[chain->samples[chain->length - 1]].state == THREAD_RUNNABLE)
+        cause->runnable_ns += waited_ns;
+    if (root->state == THREAD_RUNNING || root->state == THREAD_RUNNABLE)
+        root->state = 2 * cause->runnable_ns > cause->waited_ns ? THREAD_RUNNABLE : THREAD_RUNNING;
 }
 
-/* Totals each distinct chain, and returns what a cause must reach to stand alone. */
-static uint64_t weigh_chains(struct finder *finder, const struct cause_query *query, struct causes *causes)
+static void find_victims(struct finder *finder, const struct cause_query *query, struct causes *causes)
 {
     const struct profile *profile = finder->profile;
+    CLEANUP(interner_deinit) struct interner waits = {0};
     struct chain chain;
     for (uint32_t i = 0; i < profile->samples.count; i++) {
         const struct sample *sample = &profile->samples.items[i];
         uint64_t waited_ns = length_ns(profile, sample);
         causes->total_ns += !query->is_chosen || query->is_chosen[i] ? waited_ns : 0;
-        if (!is_explained(profile, query, i)) {
+        if (!is_explained(profile, query, i) || !waited_ns) {
             causes->left_out_ns[sample->wait_kind] += !query->is_chosen && sample->wait_kind ? waited_ns : 0;
             continue;
         }
         causes->explained_ns += waited_ns;
         follow_chain(&finder->links, i, &chain);
-        uint32_t path = path_of(finder, chain.samples[chain.length - 1]);
-        add_to(&finder->cause_ns, map_key_of_pair(key_of(finder, &chain, STACK_EMPTY), path), waited_ns);
+        uint32_t root = chain.samples[chain.length - 1], group = key_of(finder, &chain, STACK_EMPTY);
+        uint64_t wait[] = {map_key_of_pair(group, profile->samples.items[root].thread),
+                           chain.links[chain.length > 1 ? chain.length - 2 : 0].ended_ns};
+        ARRAY_PUSH(&finder->victims, (struct victim){i, group, interner_add(&waits, wait, sizeof wait),
+                                                     path_of(finder, root), waited_ns});
     }
-    uint64_t least_ns = (uint64_t)(SMALL_SHARE * (double)causes->explained_ns);
-    MAP_EACH(entry, &finder->cause_ns) {
-        uint32_t group = (uint32_t)(entry->key >> 32);
-        for (uint32_t path = (uint32_t)entry->key; entry->value < least_ns && path != STACK_EMPTY;
-             path = caller_of(finder, path))
-            add_to(&finder->small_ns, map_key_of_pair(group, path), entry->value);
-    }
-    return least_ns;
 }
 
 static int compare_causes(const void *first, const void *second)
@@ -211,20 +271,21 @@ void causes_find(struct causes *causes, const struct profile *profile, const str
     struct finder finder = {
         .profile = profile, .paths = stacks_without_lines(profile), .own_stacks = find_own_stacks(profile)};
     wait_links_init(&finder.links, profile);
-    uint64_t least_ns = weigh_chains(&finder, query, causes);
+    find_victims(&finder, query, causes);
+    merge_within_waits(&finder);
+    merge_small_causes(&finder, LEAST_SHARE_OF_ALL * (double)causes->explained_ns);
     struct chain chain;
-    for (uint32_t i = 0; i < profile->samples.count; i++) {
-        if (!is_explained(profile, query, i) || !length_ns(profile, &profile->samples.items[i]))
-            continue;
-        follow_chain(&finder.links, i, &chain);
-        add_chain(&finder, &chain, least_ns, causes);
+    ARRAY_EACH(victim, &finder.victims) {
+        follow_chain(&finder.links, victim->sample, &chain);
+        add_chain(&finder, &chain, victim->path, causes);
     }
     ARRAY_SORT(&causes->items, compare_causes);
     wait_links_deinit(&finder.links);
     interner_deinit(&finder.keys);
-    struct map *maps[] = {&finder.small_ns, &finder.cause_ns, &finder.places, &finder.thread_ns, &finder.heaviest_ns};
-    for (size_t i = 0; i < COUNT_OF(maps); i++)
-        map_deinit(maps[i]);
+    map_deinit(&finder.places);
+    map_deinit(&finder.thread_ns);
+    map_deinit(&finder.heaviest_ns);
+    free(finder.victims.items);
     free(finder.paths);
     free(finder.own_stacks);
 }

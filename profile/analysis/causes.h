@@ -19,6 +19,7 @@ struct chain_step {
 /* Waits that have the same chain of code, whichever threads ran it. */
 struct cause {
     uint64_t waited_ns;
+    uint64_t runnable_ns; /* The part in which the root cause was waiting for a CPU. Its state is the commoner one. */
     ARRAY(struct chain_step) steps; /* The victim first. It alone is there if it waited for no sampled thread. */
     bool is_merged;                 /* The last step stands for several small causes below its stack. */
     bool is_cycle;                  /* The last step waits for an earlier one: a deadlock, if it lasts. */
@@ -26,7 +27,7 @@ struct cause {
 
 struct causes {
     ARRAY(struct cause)
-        items;             /* The longest first. The victims' own time on a CPU, or waiting for one, is among them. */
+    items;                 /* The longest first. The victims' own time on a CPU, or waiting for one, is among them. */
     uint64_t total_ns;     /* All the time of the threads or spans that were looked at. */
     uint64_t explained_ns; /* The sum of `items`. */
     uint64_t left_out_ns[WAIT_KIND_COUNT]; /* The waits that start no chain, by kind. */

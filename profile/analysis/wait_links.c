@@ -40,11 +40,19 @@ static bool is_same_wait(const struct sample *a, const struct sample *b)
     return is_asleep(b) && a->stack == b->stack && a->wait_kind == b->wait_kind && a->waits_for == b->waits_for;
 }
 
-/* A lock's waiter that times out and waits again, or any sleeper that a timer's signal disturbs, has not got what it
+/* A signal wakes a lock's waiter without releasing the lock, and an exit or a kill wakes all of them. */
+static bool is_release(const struct wake *wake)
+{
+    return wake->source == WAKE_BY_THREAD && wake->via != WAIT_SIGNAL;
+}
+
+/* A lock's waiter that is woken without a release, or any sleeper that a timer's signal disturbs, has not got what it
  * waits for. */
 static bool is_interruption(const struct sample *sample, const struct wake *wake)
 {
-    return wake->source == WAKE_BY_TIMER && (wait_traits(sample->wait_kind)->is_lock_like || wake->via == WAIT_SIGNAL);
+    if (wait_traits(sample->wait_kind)->is_lock_like)
+        return !is_release(wake);
+    return wake->source == WAKE_BY_TIMER && wake->via == WAIT_SIGNAL;
 }
 
 /* `wakes` are the thread's own, in time order. */
@@ -63,7 +71,7 @@ static void find_ends(struct wait_links *links, uint32_t thread, const timed_lis
         }
         if (end.wake)
             end.ts_ns = end.wake->ts_ns;
-        if (end.wake && end.wake->source == WAKE_BY_THREAD && is_asleep(sample) && sample->waits_for)
+        if (end.wake && is_release(end.wake) && is_asleep(sample) && sample->waits_for)
             ARRAY_PUSH(&timeline_of(links, sample->waits_for)->releases,
                        (struct timed_index){end.ts_ns, (uint32_t)(end.wake - profile->wakes.items)});
         if (next && is_same_wait(sample, next) && (!end.wake || is_interruption(sample, end.wake))) {
@@ -184,8 +192,10 @@ static struct wait_link link_to_waker(const struct wait_links *links, const stru
                                       const struct wake *wake)
 {
     bool is_vague = sample->wait_kind == WAIT_EVENT || sample->wait_kind == WAIT_OTHER;
-    struct wait_link link = {LINK_NOT_SAMPLED, is_vague && wake->via ? wake->via : sample->wait_kind,
-                             wake->source == WAKE_OWNER_SEEN ? EVIDENCE_OWNER : EVIDENCE_RELEASER, NO_SAMPLE, wake};
+    struct wait_link link = {.via = is_vague && wake->via ? wake->via : sample->wait_kind,
+                             .evidence = wake->source == WAKE_OWNER_SEEN ? EVIDENCE_OWNER : EVIDENCE_RELEASER,
+                             .sample = NO_SAMPLE,
+                             .wake = wake};
     /* A process that has run another program since the tick has an earlier entry for it. */
     const int max_programs = 8;
     uint32_t entry = wait_links_waker(links, wake);
@@ -202,12 +212,15 @@ static struct wait_link follow_lock(const struct wait_links *links, const struct
 {
     const struct profile *profile = links->profile;
     const struct lock_timeline *timeline = map_get_pointer(&links->timelines, sample->waits_for);
-    struct wait_link link = {LINK_UNKNOWN, sample->wait_kind, EVIDENCE_RELEASER, NO_SAMPLE, NULL};
+    struct wait_link link = {.type = LINK_UNKNOWN, .via = sample->wait_kind, .sample = NO_SAMPLE};
     if (!timeline)
         return link;
     uint32_t holder = listed_at_tick(profile, &timeline->holders, sample);
     if (holder != NO_SAMPLE && profile->samples.items[holder].thread != sample->thread)
-        return (struct wait_link){LINK_THREAD, link.via, EVIDENCE_OWNER, holder, NULL};
+        return (struct wait_link){LINK_THREAD, link.via,
+                                  profile->locks.items[sample->waits_for].has_releasers ? EVIDENCE_RELEASER
+                                                                                        : EVIDENCE_OWNER,
+                                  .sample = holder};
     const struct timed_index *release = first_from(&timeline->releases, sample->ts_ns);
     if (release && release->ts_ns <= end->ts_ns)
         link = link_to_waker(links, sample, &profile->wakes.items[release->index]);
@@ -217,7 +230,7 @@ static struct wait_link follow_lock(const struct wait_links *links, const struct
     return link;
 }
 
-struct wait_link wait_links_follow(const struct wait_links *links, uint32_t index)
+static struct wait_link follow(const struct wait_links *links, uint32_t index)
 {
     static const enum wait_kind outside[WAKE_SOURCE_COUNT] = {[WAKE_BY_TIMER] = WAIT_TIMER,
                                                               [WAKE_BY_DISK] = WAIT_DISK,
@@ -225,7 +238,7 @@ struct wait_link wait_links_follow(const struct wait_links *links, uint32_t inde
                                                               [WAKE_BY_KERNEL] = WAIT_OTHER};
     const struct sample *sample = &links->profile->samples.items[index];
     const struct wait_end *end = &links->ends[index];
-    struct wait_link link = {LINK_NONE, sample->wait_kind, EVIDENCE_RELEASER, NO_SAMPLE, NULL};
+    struct wait_link link = {.type = LINK_NONE, .via = sample->wait_kind, .sample = NO_SAMPLE};
     if (!is_asleep(sample))
         return link;
     link.type = LINK_OUTSIDE;
@@ -236,7 +249,7 @@ struct wait_link wait_links_follow(const struct wait_links *links, uint32_t inde
         if (by_lock.type != LINK_UNKNOWN)
             return by_lock;
     }
-    if (end->wake && end->wake->source == WAKE_BY_THREAD)
+    if (end->wake && end->wake->source == WAKE_BY_THREAD && !is_interruption(sample, end->wake))
         return link_to_waker(links, sample, end->wake);
     if (end->owner)
         return link_to_waker(links, sample, end->owner);
@@ -245,6 +258,13 @@ struct wait_link wait_links_follow(const struct wait_links *links, uint32_t inde
         link.via = sample->state == THREAD_DISK && end->wake->source == WAKE_BY_KERNEL ? WAIT_DISK
                                                                                        : outside[end->wake->source];
     else
-        link.type = end->ts_ns == UINT64_MAX ? LINK_NOT_ENDED : LINK_UNKNOWN;
+        link.type = end->ts_ns == UINT64_MAX && links->profile->has_wakes ? LINK_NOT_ENDED : LINK_UNKNOWN;
+    return link;
+}
+
+struct wait_link wait_links_follow(const struct wait_links *links, uint32_t sample)
+{
+    struct wait_link link = follow(links, sample);
+    link.ended_ns = links->ends[sample].ts_ns;
     return link;
 }

@@ -28,6 +28,7 @@ struct wait_link {
     enum evidence evidence;
     uint32_t sample;
     const struct wake *wake; /* The release, or the sighting of an owner; NULL if the lock itself named its owner. */
+    uint64_t ended_ns;       /* By when the wait was over, which is the same for all its samples; or UINT64_MAX. */
 };
 
 struct wait_links {
