@@ -139,6 +139,23 @@ void wait_links_deinit(struct wait_links *links)
     free(links->earlier_threads);
 }
 
+struct ended_wait *wait_links_ended_waits(const struct wait_links *links)
+{
+    const struct profile *profile = links->profile;
+    struct ended_wait *waits = must_alloc((profile->wakes.count + 1) * sizeof *waits);
+    for (size_t i = 0; i < profile->wakes.count; i++)
+        waits[i] = (struct ended_wait){NO_SAMPLE, NO_SAMPLE};
+    for (uint32_t i = 0; i < profile->samples.count; i++) {
+        const struct wake *wakes[] = {links->ends[i].wake, links->ends[i].owner};
+        for (size_t k = 0; k < COUNT_OF(wakes) && is_asleep(&profile->samples.items[i]); k++) {
+            struct ended_wait *wait = wakes[k] ? &waits[wakes[k] - profile->wakes.items] : NULL;
+            if (wait)
+                *wait = (struct ended_wait){wait->first == NO_SAMPLE ? i : wait->first, i};
+        }
+    }
+    return waits;
+}
+
 /* Of two candidates, either of which may be NO_SAMPLE, one that is of the same tick as `sample`. */
 static uint32_t of_same_tick(const struct profile *profile, const struct sample *sample, uint32_t a, uint32_t b)
 {

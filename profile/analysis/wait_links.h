@@ -47,5 +47,13 @@ void wait_links_deinit(struct wait_links *links);
 /* `sample` is an index into the profile's samples. */
 struct wait_link wait_links_follow(const struct wait_links *links, uint32_t sample);
 
+/* The first and the last sample of one thread's wait. */
+struct ended_wait {
+    uint32_t first, last;
+};
+
+/* By wake: the wait that it ended, or whose owner it saw; or NO_SAMPLE twice. The caller frees the result. */
+struct ended_wait *wait_links_ended_waits(const struct wait_links *links);
+
 /* The profile's thread that made the wake, plus one; or 0 if it was never sampled. */
 uint32_t wait_links_waker(const struct wait_links *links, const struct wake *wake);
