@@ -2,6 +2,8 @@
 
 #include "base/memory.h"
 
+#define MAX_RUNS_IN_A_WAIT 2
+
 /* How the wait that a sample shows came to an end. */
 struct wait_end {
     const struct wake *wake;  /* Or NULL. */
@@ -37,7 +39,7 @@ static bool is_asleep(const struct sample *sample)
 
 static bool is_same_wait(const struct sample *a, const struct sample *b)
 {
-    return is_asleep(b) && a->stack == b->stack && a->wait_kind == b->wait_kind && a->waits_for == b->waits_for;
+    return a->stack == b->stack && a->wait_kind == b->wait_kind && a->waits_for == b->waits_for;
 }
 
 /* A signal wakes a lock's waiter without releasing the lock, and an exit or a kill wakes all of them. */
@@ -61,6 +63,7 @@ static void find_ends(struct wait_links *links, uint32_t thread, const timed_lis
     const struct profile *profile = links->profile;
     const uint32_t *first = links->by_thread.indices + links->by_thread.starts[thread];
     const struct sample *next = NULL;
+    uint32_t next_sleep = NO_SAMPLE, runs_before_it = 0;
     size_t wakes_left = wakes->count;
     for (size_t i = links->by_thread.starts[thread + 1] - links->by_thread.starts[thread]; i-- > 0;) {
         const struct sample *sample = &profile->samples.items[first[i]];
@@ -74,10 +77,13 @@ static void find_ends(struct wait_links *links, uint32_t thread, const timed_lis
         if (end.wake && is_release(end.wake) && is_asleep(sample) && sample->waits_for)
             ARRAY_PUSH(&timeline_of(links, sample->waits_for)->releases,
                        (struct timed_index){end.ts_ns, (uint32_t)(end.wake - profile->wakes.items)});
-        if (next && is_same_wait(sample, next) && (!end.wake || is_interruption(sample, end.wake))) {
-            const struct wait_end *later = &links->ends[first[i + 1]];
-            end = (struct wait_end){later->wake, end.owner, later->ts_ns};
-        }
+        /* After an interruption, a sample or two may find the thread on its way back to sleep. */
+        bool may_go_on = end.wake ? is_interruption(sample, end.wake) && runs_before_it <= MAX_RUNS_IN_A_WAIT
+                                  : next && is_asleep(next);
+        if (may_go_on && next_sleep != NO_SAMPLE && is_same_wait(sample, &profile->samples.items[next_sleep]))
+            end = (struct wait_end){links->ends[next_sleep].wake, end.owner, links->ends[next_sleep].ts_ns};
+        next_sleep = is_asleep(sample) ? first[i] : next_sleep;
+        runs_before_it = is_asleep(sample) ? 0 : runs_before_it + (sample->state == THREAD_RUNNING);
         links->ends[first[i]] = end;
         next = sample;
     }
