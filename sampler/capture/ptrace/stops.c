@@ -56,23 +56,33 @@ static enum thread_state state_while_stopping(const struct stop *stop, const str
     return thread->stat.state == 'D' ? THREAD_DISK : THREAD_RUNNABLE;
 }
 
+static void repeat_late(struct traced_process *traced, pid_t tid, enum thread_state state, struct late_sweep sweep)
+{
+    struct event *event = event_new(EVENT_REPEATS, sweep.ts_ns, traced->process->pid, traced->process->pid);
+    event->tick = sweep.tick;
+    ARRAY_PUSH(&event->repeats, (struct repeat){tid, sweep.weight, state});
+    event_queue_push(&traced->context->queue, event);
+}
+
 static void deliver_in_sweep(struct traced_process *traced, const struct stop *stop, struct watched_thread *thread,
                              struct event *event)
 {
-    struct event *later = event_new(EVENT_REPEATS, event->ts_ns, event->pid, event->pid);
-    ARRAY_PUSH(&later->repeats, (struct repeat){thread->tid, stop->later_weight, state_while_stopping(stop, thread)});
-    later->tick = TAKE_VALUE(event->tick, stop->tick);
     long system_call = event->capture.system_call;
+    struct late_sweep lump = {event->ts_ns, stop->later_weight, event->tick};
+    bool has_late_sweeps = stop->first_late_sweep < traced->late_sweeps.count;
     event->capture.weight = stop->weight;
-    bool is_kept = traced_process_deliver(traced, thread, event);
-    if (is_kept) {
-        watched_thread_remember_capture(thread, system_call, true);
-        thread->swept_serial = traced->sweep_clock->is_single ? traced->sweep_clock->serial : thread->swept_serial;
-    }
-    if (is_kept && stop->later_weight)
-        event_queue_push(&traced->context->queue, later);
-    else
-        event_free(later);
+    event->tick = stop->tick;
+    if (has_late_sweeps)
+        event->ts_ns = stop->asked_ns;
+    if (!traced_process_deliver(traced, thread, event))
+        return;
+    watched_thread_remember_capture(thread, system_call, true);
+    thread->swept_serial = traced->sweep_clock->is_single ? traced->sweep_clock->serial : thread->swept_serial;
+    enum thread_state state = state_while_stopping(stop, thread);
+    for (size_t i = stop->first_late_sweep; i < traced->late_sweeps.count; i++)
+        repeat_late(traced, thread->tid, state, traced->late_sweeps.items[i]);
+    if (!has_late_sweeps && lump.weight)
+        repeat_late(traced, thread->tid, state, lump);
 }
 
 static void deliver(struct traced_process *traced, const struct stop *stop, struct watched_thread *thread,
@@ -227,6 +237,7 @@ void stops_ask(struct traced_process *traced, struct watched_thread *thread, enu
         .state = state,
         .weight = weight,
         .tick = traced->sweep_clock ? traced->sweep_clock->tick : 0,
+        .first_late_sweep = traced->late_sweeps.count,
     };
     int code = interrupt(traced, &stop.tracee);
     stop.asked_ns = clock_now_ns();
@@ -242,6 +253,25 @@ void stops_ask(struct traced_process *traced, struct watched_thread *thread, enu
         return;
     thread->is_stopping = true;
     ARRAY_PUSH(&traced->stops, stop);
+}
+
+void stops_extend(struct traced_process *traced)
+{
+    const struct sweep_clock *clock = traced->sweep_clock;
+    const struct sampling *sampling = traced->context->sampling;
+    /* Waits are joined tick by tick, so a timeline gets a sample for each. But a segment that has been cut can take no
+     * more, so an endless recording gets one for them all. */
+    if (!traced->stops.count)
+        traced->late_sweeps.count = 0;
+    else if (sampling->has_timeline && !sampling->is_endless && !clock->is_single && !clock->is_extra)
+        ARRAY_PUSH(&traced->late_sweeps, (struct late_sweep){clock_now_ns(), sweep_weight(clock), clock->tick});
+    ARRAY_EACH(stop, &traced->stops) {
+        struct watched_thread *thread = thread_table_find(&traced->threads, stop->tid);
+        if (!thread || clock->is_single)
+            continue;
+        stop->later_weight += sweep_weight(clock);
+        thread->swept_serial = clock->serial;
+    }
 }
 
 uint64_t stops_pending_weight(const struct traced_process *traced)

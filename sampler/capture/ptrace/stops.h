@@ -20,6 +20,14 @@ struct stop {
     uint32_t weight;         /* What the capture stands for in the sweep that asked for it. */
     uint32_t later_weight;   /* What it stands for in the sweeps since. */
     uint16_t tick;           /* Of the sweep that asked for it. */
+    size_t first_late_sweep; /* Where the sweeps since begin, among the process's `late_sweeps`. */
+};
+
+/* A sweep that found stops still under way. */
+struct late_sweep {
+    uint64_t ts_ns;
+    uint32_t weight;
+    uint16_t tick;
 };
 
 typedef ARRAY(struct stop) stop_list;
@@ -40,6 +48,10 @@ static inline bool stops_poll(struct traced_process *traced)
 {
     return stops_settle(traced, 0, 0);
 }
+
+/* A sweep begins. Each thread that has yet to stop stands where it was asked to, so its capture will serve this one
+ * too. */
+void stops_extend(struct traced_process *traced);
 
 /* What the stops that are under way will deliver, as of now. */
 uint64_t stops_pending_weight(const struct traced_process *traced);

@@ -211,23 +211,10 @@ static void assign_groups(struct traced_process *traced)
     }
 }
 
-/* A thread that has yet to stop stands where it was asked to. */
-static void extend_stops(struct traced_process *traced)
-{
-    const struct sweep_clock *clock = traced->sweep_clock;
-    ARRAY_EACH(stop, &traced->stops) {
-        struct watched_thread *thread = thread_table_find(&traced->threads, stop->tid);
-        if (!thread || clock->is_single)
-            continue;
-        stop->later_weight += sweep_weight(clock);
-        thread->swept_serial = clock->serial;
-    }
-}
-
 bool sweep_process(struct traced_process *traced)
 {
     uint64_t started_ns = clock_now_ns();
-    extend_stops(traced);
+    stops_extend(traced);
     struct event *repeats = event_new(EVENT_REPEATS, traced->tick_ns, traced->process->pid, traced->process->pid);
     repeats->tick = traced->sweep_clock->tick;
     ARRAY_EACH(thread, &traced->threads.threads) {

@@ -36,6 +36,7 @@ void traced_process_free(struct traced_process *traced)
     }
     tracee_poll(&traced->dead_main_thread);
     free(traced->stops.items);
+    free(traced->late_sweeps.items);
     thread_table_deinit(&traced->threads);
     close_pointee(&traced->stat_fd);
     maps_watch_deinit(&traced->maps);

@@ -20,7 +20,8 @@ struct traced_process {
     struct maps_watch maps;
     struct thread_reader reader;
     struct exec_guard *exec_guard;
-    stop_list stops;                /* Those under way, oldest first. */
+    stop_list stops; /* Those under way, oldest first. */
+    ARRAY(struct late_sweep) late_sweeps;
     struct tracee dead_main_thread; /* It exited while attached, and cannot be reaped before the other threads. */
     uint64_t tick_ns;               /* When the last tick was due. */
     uint64_t looked_ns;             /* When the threads were last brought up to date. */
