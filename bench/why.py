@@ -24,8 +24,8 @@ def run_target(settings: Settings, command: Sequence[object], *, is_profiled: bo
         if is_profiled:
             rate = ["--rate", settings.rate_hz] if settings.rate_hz else []
             result, usage = attach(settings, workload.pid, "ebpf", ["why", *rate])
-            if not result["causes"]:
-                raise BenchmarkError(f"perfspy why found no cause in {command[0]}")
+            if not result["has_wakes"]:
+                raise BenchmarkError(f"perfspy why recorded no wakes: {result['notes']}")
         return Run(workload.finish(), usage)
 
 
