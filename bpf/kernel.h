@@ -55,6 +55,14 @@ typedef struct raw_spinlock {
     __u32 raw_lock;
 } raw_spinlock_t;
 
+typedef struct {
+    unsigned long sig[1];
+} sigset_t;
+
+struct sigpending {
+    sigset_t signal;
+};
+
 struct task_struct {
     struct thread_info thread_info;
     unsigned int __state; // NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the kernel's name
@@ -68,6 +76,7 @@ struct task_struct {
     char comm[16];
     struct mm_struct *mm;
     struct signal_struct *signal;
+    struct sigpending pending;
     struct task_struct *group_leader;
     struct pid *thread_pid;
     unsigned long sas_ss_sp, sas_ss_size;

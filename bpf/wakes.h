@@ -62,12 +62,20 @@ static __always_inline bool disarm(__u32 key, struct armed_thread *thread)
     return true;
 }
 
+/* As when another of its process's threads exits. It then never gets what it waited for, and nobody released it. */
+static __always_inline bool is_being_killed(struct task_struct *task)
+{
+    const unsigned long sigkill_bit = 1 << (9 - 1);
+    return task->pending.signal.sig[0] & sigkill_bit;
+}
+
 /* Unlike sched_wakeup, this always runs in the waker. */
 SEC("tp_btf/sched_waking")
 int on_waking(__u64 *arguments)
 {
+    struct task_struct *task = (struct task_struct *)arguments[0];
     struct armed_thread sleeper;
-    if (!disarm(((struct task_struct *)arguments[0])->pid, &sleeper) || !settings.reports_wakes)
+    if (!disarm(task->pid, &sleeper) || !settings.reports_wakes || is_being_killed(task))
         return 0;
     struct wake_record *wake = bpf_ringbuf_reserve(&ring, sizeof *wake, 0);
     if (!wake) {

@@ -32,26 +32,38 @@ static const struct truth {
     {"join", WAIT_THREAD_EXIT, WAKE_BY_THREAD, WAIT_THREAD_EXIT, "leaver"},
 };
 
-static struct profile record_wall(const pid_t *pids, size_t count, bool has_timeline, uint64_t duration_ms)
+struct plan {
+    const pid_t *pids;
+    size_t pid_count;
+    uint64_t duration_ms;
+    bool is_merged;   /* It has no timeline. */
+    bool ends_target; /* As soon as it has had a wake. */
+};
+
+#define record_wall(...) record_as_planned((struct plan){.pids = __VA_ARGS__})
+
+static struct profile record_as_planned(struct plan plan)
 {
     sigset_t blocked;
     sigemptyset(&blocked);
     sigaddset(&blocked, SIGCHLD);
     pthread_sigmask(SIG_BLOCK, &blocked, NULL);
     struct recorder_options options = {
-        .scope = {.kind = SCOPE_PIDS, .pids = pids, .pid_count = count},
+        .scope = {.kind = SCOPE_PIDS, .pids = plan.pids, .pid_count = plan.pid_count},
         .backend = strcmp(backend_selected(), "ebpf") == 0 ? BACKEND_EBPF : BACKEND_PTRACE,
-        .sampling = {MODE_WALL, 200, duration_ms * NS_PER_MS, has_timeline},
+        .sampling = {MODE_WALL, 200, plan.duration_ms * NS_PER_MS, !plan.is_merged},
         .threads.keeps_apart = true,
     };
     struct profile profile;
-    profile_init(&profile, has_timeline);
+    profile_init(&profile, !plan.is_merged);
     struct recorder *recorder;
     struct error *error = recorder_start(&options, &profile, &recorder);
     cr_assert_null(error, "%s", error ? error->message : "");
-    while (clock_now_ns() < profile.start_ns + options.sampling.duration_ns) {
+    while (clock_now_ns() < profile.start_ns + options.sampling.duration_ns && !recorder_is_finished(recorder)) {
         poll(&(struct pollfd){.fd = recorder_fd(recorder), .events = POLLIN}, 1, 20);
         recorder_work(recorder);
+        if (profile.wakes.count && TAKE_VALUE(plan.ends_target, false))
+            kill(plan.pids[0], SIGTERM);
     }
     recorder_stop(recorder);
     cr_assert_gt(profile.samples.count, 0);
@@ -85,7 +97,7 @@ TestEachBackend(wakes, each_sleeper_has_the_kind_of_its_wait)
     while (workload_count_threads(&workload, "T") < (int)COUNT_OF(truths))
         poll(NULL, 0, 1);
     kill(workload.pid, SIGCONT);
-    CLEANUP(profile_deinit) struct profile profile = record_wall(&workload.pid, 1, true, 600);
+    CLEANUP(profile_deinit) struct profile profile = record_wall(&workload.pid, 1, 600);
     for (size_t i = 0; i < COUNT_OF(truths); i++)
         if (truths[i].kind != WAIT_THREAD_EXIT) /* That is a futex, which the tests of locks tell apart. */
             expect_kind(&profile, truths[i].thread, truths[i].kind);
@@ -117,7 +129,7 @@ Test(wakes, each_wake_has_its_source_and_a_bystander_is_never_the_waker)
     backend_select("ebpf");
     struct workload workload = workload_start("wakers");
     pid_t sender = workload_tid(&workload, "sender"), bystander = workload_tid(&workload, "bystander");
-    CLEANUP(profile_deinit) struct profile profile = record_wall(&workload.pid, 1, true, 1000);
+    CLEANUP(profile_deinit) struct profile profile = record_wall(&workload.pid, 1, 1000);
     cr_assert(profile.has_wakes);
     for (size_t i = 0; i < COUNT_OF(truths); i++)
         expect_wakes(&profile, &truths[i]);
@@ -144,7 +156,7 @@ Test(wakes, a_sleeper_that_is_next_seen_awake_has_one_wake_in_between)
 {
     backend_select("ebpf");
     struct workload workload = workload_start("switcher", "0");
-    CLEANUP(profile_deinit) struct profile profile = record_wall(&workload.pid, 1, true, 1000);
+    CLEANUP(profile_deinit) struct profile profile = record_wall(&workload.pid, 1, 1000);
     AUTO_FREE const struct sample **last = must_zalloc(profile.threads.count * sizeof *last);
     size_t ended = 0, missed = 0;
     ARRAY_EACH(sample, &profile.samples) {
@@ -161,10 +173,35 @@ Test(wakes, a_sleeper_that_is_next_seen_awake_has_one_wake_in_between)
     cr_assert_eq(missed, 0, "%zu of %zu sleeps ended with no wake", missed, ended);
 }
 
+Test(wakes, a_sleeper_that_dies_with_its_process_has_no_wake)
+{
+    backend_select("ebpf");
+    struct workload workload = workload_start("wakers");
+    CLEANUP(profile_deinit) struct profile profile = record_wall(&workload.pid, 1, 30000, .ends_target = true);
+    expect_kind(&profile, "stuck_sleep", WAIT_TIMER);
+    ARRAY_EACH(wake, &profile.wakes) {
+        cr_assert(!is_named(&profile, wake->thread, "stuck_sleep"));
+    }
+}
+
+/* With many threads, those that sleep on are parked, and no longer listed. */
+Test(wakes, a_parked_thread_has_its_wake_and_is_sampled_again)
+{
+    backend_select("ebpf");
+    struct workload workload = workload_start("wakers", "crowded");
+    CLEANUP(profile_deinit) struct profile profile = record_wall(&workload.pid, 1, 600);
+    expect_wakes(&profile, &(struct truth){"child", WAIT_CHILD_EXIT, WAKE_BY_THREAD, WAIT_CHILD_EXIT, "leaver"});
+    size_t count = 0;
+    ARRAY_EACH(wake, &profile.wakes) {
+        count += is_named(&profile, wake->thread, "child");
+    }
+    cr_assert_gt(count, 1);
+}
+
 TestEachBackend(wakes, the_processes_of_one_sweep_share_a_tick)
 {
     const pid_t pids[] = {workload_start("sleepers", "2").pid, workload_start("sleepers", "2").pid};
-    CLEANUP(profile_deinit) struct profile profile = record_wall(pids, COUNT_OF(pids), true, 300);
+    CLEANUP(profile_deinit) struct profile profile = record_wall(pids, COUNT_OF(pids), 300);
     CLEANUP(map_deinit) struct map threads_at_tick = {0};
     ARRAY_EACH(sample, &profile.samples) {
         uint64_t seen = map_get(&threads_at_tick, sample->tick);
@@ -181,7 +218,7 @@ TestEachBackend(wakes, the_processes_of_one_sweep_share_a_tick)
 TestEachBackend(wakes, samples_without_a_timeline_have_no_tick_kind_or_wake)
 {
     struct workload workload = workload_start("sleepers", "2");
-    CLEANUP(profile_deinit) struct profile profile = record_wall(&workload.pid, 1, false, 200);
+    CLEANUP(profile_deinit) struct profile profile = record_wall(&workload.pid, 1, 200, .is_merged = true);
     cr_assert(!profile.has_wakes && !profile.wakes.count);
     ARRAY_EACH(sample, &profile.samples) {
         cr_assert(!sample->tick && !sample->wait_kind);

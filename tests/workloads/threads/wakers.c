@@ -1,7 +1,7 @@
 /* Each thread sleeps over and over in one way, which its name tells, and is always woken in the same way: by a timer,
  * by the thread `sender`, or by the exit of a child or a thread. All share one CPU with `bystander`, which never sleeps
  * and wakes nobody, so interrupts mostly find it running: in its own code, in the kernel, or sending over loopback.
- * The two `stuck` threads are never woken. */
+ * The two `stuck` threads are never woken, and nor are the hundred that `crowded` adds. */
 #include "../workload.h"
 
 #include <netinet/in.h>
@@ -205,6 +205,9 @@ int main(int argc, char **argv)
         if (roles[i].step == poll_signal)
             signalled = thread;
     }
+    static const struct role extra = {"extra", .step = sleep_for_ever};
+    for (int i = 0; i < 100 && has_argument(argc, argv, "crowded"); i++)
+        start_thread(play, (void *)&extra);
     const struct timeval interval = {.tv_usec = NAP_MS * 1000};
     MUST(setitimer(ITIMER_REAL, &(struct itimerval){interval, interval}, NULL) == 0);
     sleep_until(ready(argc, argv));
