@@ -2,6 +2,7 @@
  * wall clock, this thread sweeps all threads instead. In memory mode, BPF copies the stack of a thread as it maps
  * pages. */
 #include <poll.h>
+#include <sched.h>
 #include <sys/param.h>
 #include <sys/sysinfo.h>
 #include <unistd.h>
@@ -25,6 +26,7 @@ struct ebpf {
     struct timers timers;
     struct sweep_driver driver;
     uint64_t cpu_check_ns;
+    uint16_t judged_tick, displacements; /* How many sweeps since that tick took the CPU from the target. */
 };
 
 /* Room for a fifth of a second of ordinary stacks from every CPU, or for a few of the deepest. */
@@ -54,8 +56,28 @@ static bool sweep(void *argument, struct followed_process *process, uint64_t due
     (void)due_ns;
     struct ebpf *self = argument;
     error_free(open_sweeper(self, process));
-    return !process->backend_data ||
-           sweeper_sweep(process->backend_data, &self->driver.clock, &self->collector.unsettled);
+    if (!process->backend_data)
+        return true;
+    bool is_complete = sweeper_sweep(process->backend_data, &self->driver.clock, &self->collector.unsettled);
+    self->displacements += !self->driver.clock.is_extra && sweeper_has_displaced(process->backend_data);
+    return is_complete;
+}
+
+/* The scheduler wakes a real-time thread on the CPU where it last ran, even if another is idle. There each sweep would
+ * cost the target all of its length, so we move on from a CPU that the target mostly wants. */
+static void step_aside(struct ebpf *self)
+{
+    const uint16_t min_sweeps = 32, sweeps = self->driver.clock.tick - self->judged_tick;
+    if (sweeps < min_sweeps)
+        return;
+    self->judged_tick = self->driver.clock.tick;
+    cpu_set_t allowed;
+    if (2 * TAKE_VALUE(self->displacements, 0) <= sweeps || sched_getaffinity(0, sizeof allowed, &allowed) != 0)
+        return;
+    cpu_set_t others = allowed;
+    CPU_CLR((size_t)sched_getcpu(), &others);
+    if (sched_setaffinity(0, sizeof others, &others) == 0)
+        sched_setaffinity(0, sizeof allowed, &allowed);
 }
 
 static void on_locks_changed(void *argument, struct followed_process *process)
@@ -180,8 +202,11 @@ static void ebpf_start(void *argument)
 /* Does what is due on the mode's own clock, and returns when more will be. */
 static uint64_t keep_time(struct ebpf *self)
 {
-    if (self->is_sweeping)
-        return sweep_driver_turn(&self->driver);
+    if (self->is_sweeping) {
+        uint64_t due_ns = sweep_driver_turn(&self->driver);
+        step_aside(self);
+        return due_ns;
+    }
     if (mode_trigger(self->context->sampling->mode) == TRIGGER_GROWTH)
         return UINT64_MAX;
     if (clock_now_ns() >= self->timers.retune_ns)

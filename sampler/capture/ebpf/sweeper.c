@@ -38,6 +38,7 @@ struct sweeper {
     ARRAY(struct repeat) parked;
     pid_list unparked;
     uint64_t round;
+    bool has_displaced;
     ARRAY(char) output;
     ARRAY(struct swept_thread *) to_capture;
 };
@@ -242,6 +243,7 @@ static bool sweep_once(struct sweeper *sweeper, const struct sweep_clock *clock,
         if (!thread || thread->is_parked)
             continue;
         thread->listed_round = sweeper->round;
+        sweeper->has_displaced |= thread->listing.header.activity == ACTIVITY_DISPLACED;
         if (sweep_has_done(clock, thread->swept_serial) || is_of_no_interest(sweeper, clock, thread))
             continue;
         if (!thread->is_captured) {
@@ -286,11 +288,16 @@ bool sweeper_sweep(struct sweeper *sweeper, const struct sweep_clock *clock, eve
     ARRAY_PUSH(events, repeats);
     size_t thread_count = repeat_parked(sweeper, sweep_weight(clock), repeats);
 
-    bool is_complete = false;
+    bool is_complete = sweeper->has_displaced = false;
     for (int round = 0; round < MAX_ROUNDS && !is_complete; round++) {
         list_threads(sweeper, thread_count);
         is_complete = sweep_once(sweeper, clock, repeats, events);
     }
     review_unparked(sweeper, clock);
     return is_complete;
+}
+
+bool sweeper_has_displaced(const struct sweeper *sweeper)
+{
+    return sweeper->has_displaced;
 }

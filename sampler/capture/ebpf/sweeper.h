@@ -17,5 +17,8 @@ void sweeper_close(struct sweeper *sweeper);
 /* Appends to `events`, except for the captures that arrive through the ring. Says whether it got every thread. */
 bool sweeper_sweep(struct sweeper *sweeper, const struct sweep_clock *clock, event_list *events);
 
+/* Whether the last sweep took the CPU from one of the process's threads. */
+bool sweeper_has_displaced(const struct sweeper *sweeper);
+
 /* Has each thread captured anew at the next sweep. */
 void sweeper_forget_captures(struct sweeper *sweeper);
