@@ -63,7 +63,7 @@ Test(replay, every_capture_gives_its_stored_outputs)
 struct totals {
     double weight;
     uint64_t held_ns, waited_ns;
-    size_t hold_count, profile_count;
+    size_t hold_count, wake_count, profile_count;
 };
 
 static struct totals add_up(const char *path, enum replay_style style)
@@ -73,6 +73,7 @@ static struct totals add_up(const char *path, enum replay_style style)
     struct totals totals = {.profile_count = replay.profiles.count};
     ARRAY_EACH(profile, &replay.profiles) {
         totals.weight += profile_total_weight(profile);
+        totals.wake_count += profile->wakes.count;
         totals.hold_count += profile->holds.count;
         ARRAY_EACH(lock, &profile->locks) {
             totals.held_ns += lock->held_ns;
@@ -92,6 +93,7 @@ static void compare_styles(const char *path)
         cr_expect_eq(other.weight, whole.weight, "%s", path);
         cr_expect_eq(other.held_ns, whole.held_ns, "%s", path);
         cr_expect_eq(other.waited_ns, whole.waited_ns, "%s", path);
+        cr_expect_eq(other.wake_count, style == REPLAY_SEGMENTS ? whole.wake_count : 0, "%s", path);
         cr_expect_eq(other.hold_count, whole.hold_count, "%s", path);
     }
 }
@@ -214,6 +216,19 @@ TestCapture(lock_holds, each_hold_of_a_mutex_has_its_length_and_its_waiters)
 {
     assert_holds(replay, "flush", 2);
     assert_amount(replay, "lookup *;lock *;[waiting for g_cache]", 2 * printed_held_ms(replay));
+}
+
+/* The main thread wakes one reader, which wakes the other. */
+Test(replay, each_hold_ends_with_a_wake_by_its_holder)
+{
+    CLEANUP(replay_deinit) struct replay replay;
+    replay_run(&replay, CAPTURES_DIR "/wakes_ebpf" ENDING, REPLAY_TIMELINE);
+    size_t count = 0;
+    ARRAY_EACH(wake, &replay.profiles.items->wakes) {
+        count += wake->source == WAKE_BY_THREAD && wake->via == WAIT_FUTEX && wake->waker_tid == wake->waker_pid;
+    }
+    cr_assert_gt(count, 0);
+    cr_assert(printed(&replay, "hold_ns", count - 1) && !printed(&replay, "hold_ns", count), "%zu wakes", count);
 }
 
 TestCapture(python_cpu, python_functions_get_their_cpu_time_under_their_threads_names)

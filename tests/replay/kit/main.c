@@ -139,6 +139,7 @@ static char *record(const char *path, const char *options_text, char *const *com
     run.perf_maps = json_object();
     profile_init(&run.profile, true);
     sample(&options, &launch);
+    set_number(stored, "has_wakes", run.profile.has_wakes);
     int status;
     check(launch_reap(&launch, &status));
     if (status)

@@ -142,6 +142,8 @@ char *outputs_of_profile(const struct profile *profile, const char *prefix)
     ARRAY_EACH(note, &profile->notes) {
         fprintf(out, "note: %s\n", profile_string(profile, *note));
     }
+    if (profile->has_wakes)
+        fprintf(out, "wakes: %zu\n", profile->wakes.count);
     print_locks(out, profile);
     print_formats(out, profile, prefix);
     AUTO_FREE char *folded = outputs_folded(profile);

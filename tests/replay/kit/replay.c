@@ -186,6 +186,7 @@ static void start(struct player *player, enum replay_style style)
     struct pipeline_setup setup = {.host = &outside_host,
                                    .modules = &player->modules,
                                    .is_ebpf = options->backend == BACKEND_EBPF,
+                                   .has_wakes = number_at(stored, "has_wakes"),
                                    .lock_mailbox = &player->mailbox};
     struct error *error = pipeline_init(&player->pipeline, options, &setup, profile);
     if (error)
