@@ -45,10 +45,10 @@ FRAME static void *get_stuck(void *unused)
 }
 
 /* Returns how many turns the two threads took. */
-FRAME static double play(double end_s)
+FRAME static long play(double end_s)
 {
-    const int rounds_per_look = 16;
-    double turns = 0;
+    const long rounds_per_look = 16;
+    long turns = 0;
     for (; is_before(end_s); turns += 2 * rounds_per_look) {
         for (int i = 0; i < rounds_per_look; i++) {
             work();
@@ -64,7 +64,7 @@ FRAME static double play(double end_s)
 static double time_turn_s(long trial_spins)
 {
     spins = trial_spins;
-    double start_s = clock_s(CLOCK_PROCESS_CPUTIME_ID), turns = play(now_s() + 0.1);
+    double start_s = clock_s(CLOCK_PROCESS_CPUTIME_ID), turns = (double)play(now_s() + 0.1);
     return (clock_s(CLOCK_PROCESS_CPUTIME_ID) - start_s) / turns;
 }
 
@@ -99,7 +99,7 @@ int main(int argc, char **argv)
     spins = argc > 3 && atol(argv[3]) ? atol(argv[3]) : switches_per_s ? choose_spins(switches_per_s) : 0;
 
     double end_s = ready(argc, argv), start_s = now_s(), earlier_switches = count_switches();
-    double turns = play(end_s), elapsed_s = now_s() - start_s;
+    double turns = (double)play(end_s), elapsed_s = now_s() - start_s;
     printf("turns_per_s=%.0f switches_per_s=%.0f spins=%ld\n", turns / elapsed_s,
            (count_switches() - earlier_switches) / elapsed_s, spins);
 }
