@@ -30,7 +30,8 @@ struct lock_traits {
     enum holder_source holder;
     /* A thread needs it to run any of a runtime's code, so waiting for it is like waiting for a CPU. */
     bool is_global;
-    bool has_readers; /* Several threads can hold it at once, and it does not record which. */
+    bool may_be_signal; /* A thread may wait on it for work, with nobody holding it. */
+    bool has_readers;   /* Several threads can hold it at once, and it does not record which. */
 };
 
 /* The name of a process's main global lock. On the command line it stands for every global lock. */

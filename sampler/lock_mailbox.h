@@ -13,6 +13,8 @@ struct lock_order {
     bool is_addition;    /* It adds locks that the pipeline recognised by a waiter's stack. */
     bool wants_gil;
     bool wants_contended; /* Any lock that a thread is seen waiting for. */
+    /* In an addition: until when to sweep often, as holds that only a releaser can reveal are to be timed; or 0. */
+    uint64_t hurried_until_ns;
 };
 
 typedef ARRAY(struct lock_order) lock_order_list;

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "profile/analysis/holds.h"
 #include "profile/names/frame_names.h"
 #include "render/report/locks_report.h"
 
@@ -80,6 +81,7 @@ static void add_holds(struct intake *intake, uint64_t shortest_ns)
                                     .duration_ns = hold->duration_ns,
                                     .error_ns = hold->error_ns,
                                     .title = locks_name(profile, hold->lock),
+                                    .evidence = hold_evidence(profile, hold),
                                     .is_hold = true,
                                     .is_partial = hold->began_earlier || hold->is_open};
         set_frames(intake, intake->log->list.count, profile, hold->stack);

@@ -18,6 +18,7 @@ struct incident {
     const char *name, *title, *thread;      /* The title is the name as a table shows it. */
     const char *frames[INCIDENT_FRAMES];    /* Of the stack most often seen in it, leaf first; NULL past the root. */
     const char *functions[INCIDENT_FRAMES]; /* The same, with a file only where two functions share a name. */
+    const char *evidence;                   /* For a hold: see hold_evidence(). */
     int32_t tid;
     bool is_hold;
     bool is_partial; /* We missed its start or its end. */

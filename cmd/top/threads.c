@@ -56,16 +56,29 @@ static bool samples_tell_cpu(const struct profile *profile)
     return profile->lock_role == LOCK_ROLE_ANY && mode_includes_cpu_time(profile->mode);
 }
 
+static void add_holding(struct map *holding_ns, const struct profile *profile, uint32_t thread, uint64_t ns)
+{
+    uint32_t tid = (uint32_t)profile->threads.items[thread].tid;
+    if (ns)
+        map_put(holding_ns, tid, map_get(holding_ns, tid) + ns);
+}
+
 void thread_list_add_holding(struct map *holding_ns, const struct profile *profile)
 {
-    /* In a profile of holders, a thread that holds two locks has two samples of one instant. */
-    AUTO_FREE uint64_t *last_ns = must_zalloc((profile->threads.count + 1) * sizeof *last_ns);
+    /* In a profile of holders, a thread that holds two locks has two samples of one instant. Those of one lock share
+     * an instant only if they came too late for an earlier segment. */
+    AUTO_FREE struct sample *last = must_zalloc((profile->threads.count + 1) * sizeof *last);
     ARRAY_EACH(sample, &profile->samples) {
         bool is_holder = sample->held != LOCK_SET_EMPTY || profile->lock_role == LOCK_ROLE_HOLDER;
-        uint64_t ns = (uint64_t)(sample->weight * profile->ns_per_weight);
-        uint32_t tid = (uint32_t)profile->threads.items[sample->thread].tid;
-        if (is_holder && ns && TAKE_VALUE(last_ns[sample->thread], sample->ts_ns) != sample->ts_ns)
-            map_put(holding_ns, tid, map_get(holding_ns, tid) + ns);
+        if (!is_holder || (last[sample->thread].ts_ns == sample->ts_ns && last[sample->thread].lock != sample->lock))
+            continue;
+        last[sample->thread] = *sample;
+        add_holding(holding_ns, profile, sample->thread, (uint64_t)(sample->weight * profile->ns_per_weight));
+    }
+    /* Earlier segments could not know that their samples were of a releaser. */
+    ARRAY_EACH(hold, &profile->holds) {
+        if (hold->is_by_releaser && profile->lock_role == LOCK_ROLE_ANY && hold->ts_ns < profile->start_ns)
+            add_holding(holding_ns, profile, hold->thread, MIN(hold->duration_ns, profile->start_ns - hold->ts_ns));
     }
 }
 

@@ -102,10 +102,12 @@ static void note_what_is_there(struct triggers *triggers, const struct profile *
     }
 }
 
+/* Until its release, a hold that is known by its releaser has no thread. */
 static uint64_t key_of(const struct profile *segment, const struct hold *hold)
 {
     const char *name = profile_lock_name(segment, hold->lock);
-    return hash_bytes(name, strlen(name)) ^ hash_u64((uint64_t)segment->threads.items[hold->thread].tid);
+    int32_t id = hold->is_by_releaser ? segment->locks.items[hold->lock].pid : segment->threads.items[hold->thread].tid;
+    return hash_bytes(name, strlen(name)) ^ hash_u64((uint64_t)id);
 }
 
 static bool add_hold(struct triggers *triggers, const struct profile *segment, const struct hold *hold, bool is_counted)

@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "profile/analysis/hold_stacks.h"
+#include "profile/analysis/view.h"
 #include "profile/names/identity.h"
 
 struct keyed_hold {
@@ -14,6 +15,52 @@ struct keyed_hold {
 const struct waiter *hold_waiters(const struct profile *profile, const struct hold *hold)
 {
     return hold->waiter_count ? &profile->waiters.items[hold->first_waiter] : NULL;
+}
+
+bool hold_has_holder(const struct profile *profile, const struct hold *hold)
+{
+    return !hold->is_by_releaser || profile->threads.items[hold->thread].tid;
+}
+
+const char *hold_evidence(const struct profile *profile, const struct hold *hold)
+{
+    if (!hold->is_by_releaser)
+        return "owner";
+    return hold_has_holder(profile, hold) ? "releaser" : "none";
+}
+
+static void mark_sample(struct profile *profile, struct sample *sample, uint32_t lock)
+{
+    for (uint32_t set = sample->held; set != LOCK_SET_EMPTY; set = profile->lock_sets.items[set].rest)
+        if (profile->lock_sets.items[set].lock == lock)
+            return;
+    if (sample->waits_for != lock)
+        sample->held = profile_add_lock_set(profile, sample->held, lock);
+}
+
+void holds_mark_releasers(struct profile *profile)
+{
+    if (!profile->has_timeline || profile->lock_role != LOCK_ROLE_ANY || !profile->holds.count)
+        return;
+    CLEANUP(thread_samples_deinit) struct thread_samples groups;
+    thread_samples_init(&groups, profile);
+    struct sample *samples = profile->samples.items;
+    ARRAY_EACH(hold, &profile->holds) {
+        if (!hold->is_by_releaser)
+            continue;
+        uint32_t low = groups.starts[hold->thread], end = groups.starts[hold->thread + 1];
+        /* Only the part that is sure to have been held. */
+        uint64_t from_ns = hold->ts_ns + (hold->began_earlier ? 0 : hold->error_ns);
+        for (uint32_t high = end; low < high;) {
+            uint32_t middle = low + (high - low) / 2;
+            if (samples[groups.indices[middle]].ts_ns < from_ns)
+                low = middle + 1;
+            else
+                high = middle;
+        }
+        for (; low < end && samples[groups.indices[low]].ts_ns < hold->ts_ns + hold->duration_ns; low++)
+            mark_sample(profile, &samples[groups.indices[low]], hold->lock);
+    }
 }
 
 bool lock_total_is_used(const struct lock_total *total)

@@ -45,3 +45,13 @@ uint32_t hold_own_stack(const struct profile *profile, const struct hold *hold, 
 
 /* The first of its `waiter_count` waiters, or NULL if it has none. */
 const struct waiter *hold_waiters(const struct profile *profile, const struct hold *hold);
+
+/* False for a lock that kept threads waiting, and that no known thread was seen to release. */
+bool hold_has_holder(const struct profile *profile, const struct hold *hold);
+
+/* How its holder is known, as JSON spells it: "owner", "releaser" or "none". */
+const char *hold_evidence(const struct profile *profile, const struct hold *hold);
+
+/* A releaser is known only at the end of its hold, when the earlier samples may have been saved or cut off already.
+ * This adds the lock to the `held` of those. */
+void holds_mark_releasers(struct profile *profile);

@@ -10,7 +10,7 @@ static bool *find_unexplained(const struct profile *profile)
 {
     AUTO_FREE uint64_t *explained_ns = must_zalloc(profile->locks.count * sizeof *explained_ns);
     ARRAY_EACH(hold, &profile->holds) {
-        for (uint32_t i = 0; i < hold->waiter_count; i++)
+        for (uint32_t i = 0; i < hold->waiter_count && hold_has_holder(profile, hold); i++)
             explained_ns[hold->lock] += hold_waiters(profile, hold)[i].waited_ns;
     }
     bool *is_unexplained = must_zalloc(profile->locks.count);

@@ -1,6 +1,7 @@
 #include "profile/edit/filter_parts.h"
 
 #include "base/memory.h"
+#include "profile/analysis/holds.h"
 
 enum {
     MAX_LISTED_LOCKS = 20
@@ -126,6 +127,7 @@ struct error *filter_apply_locks(const struct filter *filter, struct profile *pr
         return NULL;
     AUTO_FREE bool *is_selected = must_zalloc(profile->locks.count);
     TRY(select_locks(filter, profile, is_selected));
+    holds_mark_releasers(profile);
     keep_samples(profile, role, is_selected);
     profile->lock_role = role;
     ARRAY_KEEP(hold, &profile->holds, is_selected[hold->lock]);

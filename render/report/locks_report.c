@@ -72,9 +72,13 @@ void locks_write_hold(struct document *document, const struct frame_names *names
     AUTO_FREE char *victims = describe_waiters(profile, waiters, hold->waiter_count);
     /* Rounding a bound down would promise too much. */
     double error_ms = ceil((double)hold->error_ns * 10 / NS_PER_MS) / 10;
-    document_line(document, "%s held for %s%.1f ms (±%.1f)%s by %s (tid %d); %s", locks_name(profile, hold->lock),
+    AUTO_FREE char *who = hold_has_holder(profile, hold)
+                              ? must_format("%s (tid %d%s)", profile_string(profile, holder->name), holder->tid,
+                                            hold->is_by_releaser ? ", its releaser" : "")
+                              : must_strdup("an unknown thread");
+    document_line(document, "%s held for %s%.1f ms (±%.1f)%s by %s; %s", locks_name(profile, hold->lock),
                   hold->began_earlier ? "at least " : "", ms_from_ns(hold->duration_ns), error_ms,
-                  hold->is_open ? " so far" : "", profile_string(profile, holder->name), holder->tid, victims);
+                  hold->is_open ? " so far" : "", who, victims);
     struct view_options with_lines = *options;
     with_lines.by_line = true;
     write_stack(document, names, hold->stack, &with_lines, max_frames, 2);
@@ -167,6 +171,8 @@ static json_t *lock_json(const struct profile *profile, const struct lock_total 
 {
     double held = total->facts->is_watched ? round(total->held_fraction * 1e6) / 1e6 : NAN;
     return JSON_OBJECT_OF({"name", json_of_string(profile, total->facts->name)},
+                          {"kind", json_string(lock_kind_name(total->facts->kind))},
+                          {"is_by_releaser", json_boolean(total->facts->has_releasers)},
                           {"pid", json_integer(total->facts->pid)}, {"held_fraction", json_of_real(held)},
                           {"wait_ms", json_of_ms(total->facts->waited_ns)});
 }
@@ -190,13 +196,13 @@ static json_t *hold_json(const struct frame_names *names, const struct hold *hol
                                              {"waited_ms", json_of_ms(waiter->waited_ns)}));
     }
     const struct thread *holder = &profile->threads.items[hold->thread];
-    return JSON_OBJECT_OF({"lock", json_of_text(profile_lock_name(profile, hold->lock))},
-                          {"pid", json_integer(holder->pid)}, {"tid", json_integer(holder->tid)},
-                          {"thread", json_of_string(profile, holder->name)}, {"ts_ns", json_of_count(hold->ts_ns)},
-                          {"duration_ms", json_of_ms(hold->duration_ns)}, {"error_ms", json_of_ms(hold->error_ns)},
-                          {"began_earlier", json_boolean(hold->began_earlier)},
-                          {"is_open", json_boolean(hold->is_open)},
-                          {"stack", json_of_stack(names, hold->stack, options)}, {"waiters", waiters});
+    return JSON_OBJECT_OF(
+        {"lock", json_of_text(profile_lock_name(profile, hold->lock))}, {"pid", json_integer(holder->pid)},
+        {"tid", json_integer(holder->tid)}, {"thread", json_of_string(profile, holder->name)},
+        {"ts_ns", json_of_count(hold->ts_ns)}, {"duration_ms", json_of_ms(hold->duration_ns)},
+        {"error_ms", json_of_ms(hold->error_ns)}, {"began_earlier", json_boolean(hold->began_earlier)},
+        {"is_open", json_boolean(hold->is_open)}, {"evidence", json_string(hold_evidence(profile, hold))},
+        {"stack", json_of_stack(names, hold->stack, options)}, {"waiters", waiters});
 }
 
 json_t *locks_holds_json(const struct profile *profile, const struct view_options *options)

@@ -35,6 +35,10 @@ struct error *pipeline_init(struct pipeline *pipeline, const struct recorder_opt
     };
     process_table_register(&pipeline->processes, &pipeline->upkeep);
     lock_ledger_init(&pipeline->ledger, sampling, &options->locks, &pipeline->processes, &pipeline->upkeep);
+    /* `why` follows the wakes itself, in the finished profile. */
+    pipeline->ledger.releasers.is_on =
+        setup->has_wakes && options->locks.is_wanted && !sampling->is_single_sweep && !options->locks.explains_waits;
+    pipeline->ledger.releasers.mailbox = setup->lock_mailbox;
     lock_selection_init(&pipeline->selection, &pipeline->ledger);
     pipeline->selection.mailbox = setup->lock_mailbox;
     pipeline->selection.can_watch_writes = setup->is_ebpf;
@@ -178,6 +182,7 @@ void pipeline_handle(struct pipeline *pipeline, struct event *event)
         (event->is_passing ? profile_add_passing_note : profile_add_note)(pipeline->profile, "%s", event->note);
         break;
     case EVENT_WAKE:
+        sample_maker_add_holder(&pipeline->samples, event);
         if (image)
             handle_wake(pipeline, image, event);
         break;
@@ -195,6 +200,7 @@ void pipeline_end_batch(struct pipeline *pipeline)
 
 void pipeline_finish(struct pipeline *pipeline, uint64_t end_ns)
 {
+    releasers_stop(&pipeline->ledger);
     close_images(pipeline, end_ns);
     event_sources_finish(&pipeline->sources, end_ns);
     if (pipeline->sampling->is_endless)

@@ -1,6 +1,9 @@
 #include "sampler/pipeline/samples.h"
 
+#include <sys/param.h>
+
 #include "base/clock.h"
+#include "base/memory.h"
 #include "sampler/pipeline/growth_stack.h"
 #include "sampler/pipeline/locks/long_holds.h"
 #include "sampler/pipeline/thread_naming.h"
@@ -12,9 +15,12 @@ struct moment {
     struct known_thread *thread;
     struct sample sample;
     uint64_t guessed_weight;
+    uint16_t tick;  /* The sample has it only with a timeline. */
+    uint32_t index; /* Of the last sample that it became, plus one. */
 };
 
-static bool add_sample(struct sample_maker *maker, struct moment *moment, uint32_t lock)
+/* The sample lacks only its thread and its stack. Returns its index plus one, or 0 if it is not wanted. */
+static uint32_t keep_sample(struct sample_maker *maker, struct moment *moment, const struct made_stack *made)
 {
     struct profile *profile = maker->profile;
     struct known_thread *thread = moment->thread;
@@ -22,24 +28,35 @@ static bool add_sample(struct sample_maker *maker, struct moment *moment, uint32
     maker->has_rejected_thread |= !thread->is_wanted;
     if (!thread->is_wanted || sample->weight == 0 ||
         (!mode_traits(profile->mode)->has_running && sample->state == THREAD_RUNNING))
-        return false;
+        return 0;
     sample->thread =
         process_image_thread_entry(moment->image, profile, maker->processes->threads->keeps_apart ? moment->tid : 0);
-    sample->stack = thread->last.stack;
-    sample->lock = lock;
-    thread->awaits_wake = sample->state == THREAD_SLEEPING || sample->state == THREAD_DISK;
-    if (profile->has_timeline && sample->state != THREAD_RUNNING)
-        sample->wait_kind = thread->wait_kind;
-    uint32_t index = profile_add_sample(profile, sample);
-    bool is_plain = !profile->has_timeline && !maker->locks->is_wanted && !thread->waits_for && !thread->last.flaws &&
-                    !thread->last.is_truncated && !thread->last.has_unnamed && !thread->last.is_guessed;
-    thread->merged_sample = is_plain ? index + 1 : 0;
+    sample->stack = made->stack;
+    thread->sampled_ns = sample->ts_ns;
 
     uint64_t weight = (uint64_t)sample->weight;
-    profile->tallies[TALLY_TRUNCATED] += thread->last.is_truncated * weight;
-    profile->tallies[TALLY_UNNAMED] += thread->last.has_unnamed * weight;
-    advisor_count(&maker->stacks->namer.advisor, thread->last.flaws, sample->weight);
-    profile->tallies[TALLY_GUESSED] += thread->last.is_guessed ? weight : moment->guessed_weight;
+    profile->tallies[TALLY_TRUNCATED] += made->is_truncated * weight;
+    profile->tallies[TALLY_UNNAMED] += made->has_unnamed * weight;
+    advisor_count(&maker->stacks->namer.advisor, made->flaws, sample->weight);
+    profile->tallies[TALLY_GUESSED] += made->is_guessed ? weight : moment->guessed_weight;
+    return profile_add_sample(profile, sample) + 1;
+}
+
+static bool add_sample(struct sample_maker *maker, struct moment *moment, uint32_t lock)
+{
+    struct profile *profile = maker->profile;
+    struct known_thread *thread = moment->thread;
+    struct sample *sample = &moment->sample;
+    sample->lock = lock;
+    if (profile->has_timeline && sample->state != THREAD_RUNNING)
+        sample->wait_kind = thread->wait_kind;
+    moment->index = keep_sample(maker, moment, &thread->last);
+    if (!moment->index)
+        return false;
+    thread->awaits_wake = sample->state == THREAD_SLEEPING || sample->state == THREAD_DISK;
+    bool is_plain = !profile->has_timeline && !maker->locks->is_wanted && !thread->waits_for && !thread->last.flaws &&
+                    !thread->last.is_truncated && !thread->last.has_unnamed && !thread->last.is_guessed;
+    thread->merged_sample = is_plain ? moment->index : 0;
     return true;
 }
 
@@ -76,7 +93,12 @@ static bool count_moment(struct sample_maker *maker, struct moment *moment)
         if ((*lock)->owner == moment->tid)
             count_holder(maker, moment, *lock);
     }
-    return options->role == LOCK_ROLE_ANY && !options->lists_holds && add_sample(maker, moment, LOCK_NONE);
+    bool is_ordinary = options->role == LOCK_ROLE_ANY && !options->lists_holds && add_sample(maker, moment, LOCK_NONE);
+    struct sample seen = moment->sample;
+    seen.tick = moment->tick;
+    releasers_see_thread(maker->ledger, moment->image, moment->tid, moment->thread, &seen,
+                         is_ordinary ? moment->index : 0);
+    return is_ordinary;
 }
 
 /* Where only holders are wanted, most threads need not be unwound. */
@@ -86,6 +108,8 @@ static bool needs_stack(const struct sample_maker *maker, const struct moment *m
     /* A sleeping thread is unwound even if --thread leaves it out, as it may be renamed while it sleeps. */
     if (!moment->thread->is_wanted && capture->state == THREAD_RUNNING)
         return false;
+    if (releasers_need_stack(maker->ledger, moment->image, capture->state))
+        return true;
     if (options->role == LOCK_ROLE_WAITER)
         return capture->wait.address != 0 || (options->times_holds && moment->thread->holds.count);
     return (options->role == LOCK_ROLE_ANY && !options->lists_holds) || moment->thread->holds.count ||
@@ -121,9 +145,12 @@ bool sample_maker_add_capture(struct sample_maker *maker, struct process_image *
     thread->thread_pointer = event->capture.thread_pointer;
     thread_naming_update(maker->processes, image, event->tid, event->name, event->ts_ns);
     thread->wait_kind = event->capture.wait_kind;
-    struct moment moment = {image, event->tid, thread,
+    struct moment moment = {image,
+                            event->tid,
+                            thread,
                             begin_sample(maker, event, event->capture.weight, event->capture.state),
-                            event->capture.guessed_weight};
+                            event->capture.guessed_weight,
+                            .tick = event->tick};
     thread->merged_sample = 0;
     lock_ledger_read_holds(maker->ledger, image, event, thread);
     thread->last =
@@ -148,8 +175,37 @@ void sample_maker_add_repeats(struct sample_maker *maker, struct process_image *
         if (merged && merged->state == sample.state)
             merged->weight += sample.weight;
         else if (thread)
-            count_moment(maker, &(struct moment){image, repeat->tid, thread, sample, 0});
+            count_moment(maker, &(struct moment){image, repeat->tid, thread, sample, .tick = event->tick});
         else if (maker->has_seen_program)
             maker->profile->tallies[TALLY_LOST] += repeat->weight;
+    }
+}
+
+/* A thread with two locks may have samples from later than these, and its samples must stay in time order. */
+static void add_held_sample(struct sample_maker *maker, struct moment moment, struct made_stack made)
+{
+    struct profile *profile = maker->profile;
+    moment.sample.ts_ns = MAX(moment.sample.ts_ns, moment.thread->sampled_ns);
+    if (!profile->has_timeline)
+        moment.sample.tick = moment.sample.wait_kind = 0;
+    if (made.stack == STACK_EMPTY)
+        made.stack = profile_add_stack(profile, STACK_EMPTY, profile_add_marker(profile, FRAME_NAME_UNKNOWN));
+    keep_sample(maker, &moment, &made);
+}
+
+void sample_maker_add_holder(struct sample_maker *maker, const struct event *event)
+{
+    struct profile *profile = maker->profile;
+    AUTO_FREE holder_sample_list samples = releasers_see_wake(maker->ledger, event);
+    struct process_image *image = process_table_find(maker->processes, event->wake.waker_pid);
+    pid_t tid = event->wake.waker_tid;
+    ARRAY_EACH(held, &samples) {
+        if (held->index) {
+            struct sample *sample = &profile->samples.items[held->index - 1];
+            sample->held = profile_add_lock_set(profile, sample->held, held->sample.lock);
+        } else if (maker->locks->role == LOCK_ROLE_HOLDER && !maker->locks->lists_holds) {
+            struct moment moment = {image, tid, process_image_thread(image, tid), .sample = held->sample};
+            add_held_sample(maker, moment, held->stack);
+        }
     }
 }

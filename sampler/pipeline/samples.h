@@ -25,3 +25,6 @@ bool sample_maker_add_capture(struct sample_maker *maker, struct process_image *
 
 /* `image` may be NULL. */
 void sample_maker_add_repeats(struct sample_maker *maker, struct process_image *image, const struct event *event);
+
+/* For an EVENT_WAKE. If it releases a lock that records no owner, the waker's recent samples become a holder's. */
+void sample_maker_add_holder(struct sample_maker *maker, const struct event *event);

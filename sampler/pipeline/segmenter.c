@@ -54,6 +54,7 @@ bool segmenter_cut(struct segmenter *segmenter, struct pipeline *pipeline, uint6
     MAP_EACH(entry, &pipeline->processes.images) {
         lock_ledger_settle(&pipeline->ledger, entry->pointer, end_ns);
     }
+    releasers_cut(&pipeline->ledger, end_ns);
     EVENT_SOURCES_CALL(&pipeline->sources, cut, end_ns);
     pipeline->ledger.cut_ns = end_ns;
     add_notes(pipeline, end_ns);

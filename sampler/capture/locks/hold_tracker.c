@@ -168,9 +168,21 @@ static void report_held_time(const struct hold_tracking *tracking)
     tracking->process->locks.reported_ns = host_now_ns(tracking->host);
 }
 
+/* No poll can tell when a lock that records no owner is held, so these sweeps are steady. */
+static bool take_hurried_sweep(const struct hold_tracking *tracking, uint64_t read_ns)
+{
+    struct lock_table *table = &tracking->process->locks;
+    if (read_ns >= table->hurried_until_ns || read_ns < table->hurried_due_ns)
+        return false;
+    /* The poll that finds it due is half a period late, on average. */
+    uint64_t period_ns = holds_poll_period_ns(tracking->sampling, tracking->locks);
+    table->hurried_due_ns = read_ns + MAX(tracking->locks->threshold_ns / 4, 2 * period_ns) - period_ns / 2;
+    return true;
+}
+
 bool holds_poll(const struct hold_tracking *tracking, uint64_t read_ns)
 {
-    bool wants_sweep = false;
+    bool wants_sweep = take_hurried_sweep(tracking, read_ns);
     ARRAY_EACH(lock, &tracking->process->locks.locks) {
         struct hold_state *hold = &lock->hold;
         if (lock_kind_holder(lock->lock.kind) != HOLDER_WRITES)

@@ -44,6 +44,7 @@ static struct watched_lock *find_lock(const struct lock_table *table, uint64_t r
 void lock_table_apply_order(struct lock_table *table, const struct lock_order *order)
 {
     if (order->is_addition) {
+        table->hurried_until_ns = order->hurried_until_ns ?: table->hurried_until_ns;
         ARRAY_EACH(lock, &order->locks) {
             lock_table_discover(table, lock->runtime_address, lock->kind);
         }
@@ -186,5 +187,5 @@ bool lock_table_wants_capture(const struct lock_table *table, pid_t tid)
         if (lock->hold.owner == tid && lock->hold.capture_due_ns <= now_ns)
             return true;
     }
-    return false;
+    return now_ns < table->hurried_until_ns;
 }

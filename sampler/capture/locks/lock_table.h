@@ -38,6 +38,8 @@ struct lock_table {
     struct last_waits waits; /* For the hold tracker. */
     uint64_t reported_ns;    /* When the time held was last reported. */
 
+    uint64_t hurried_until_ns, hurried_due_ns; /* See `struct lock_order`; and when the next such sweep is due. */
+
     /* For shared_locks.h. */
     struct shared_memory shared_memory;
     uint64_t added_ns; /* When a lock was last added, or 0 if every `place` is known. */

@@ -22,6 +22,7 @@ struct watched_time {
 /* The part of a lock in shared memory that its processes have in common. The ledger owns it. */
 struct shared_lock {
     uint64_t key;
+    uint64_t serial; /* As in `struct known_lock`. */
     uint32_t id;
     unsigned user_count;
     struct watched_time watched;
@@ -30,15 +31,18 @@ struct shared_lock {
 struct known_lock {
     uint32_t id; /* In the profile. A lock that is reached through a pointer keeps it when it moves. */
     enum lock_kind kind;
-    bool is_selected;             /* Its holders are wanted. */
-    bool was_ordered;             /* The process's latest order names it. */
-    bool was_adopted;             /* The backend watches it because it is shared with another process. */
-    bool is_in_use;               /* It has been seen since unused locks were last forgotten. */
-    struct shared_lock *shared;   /* Or NULL. */
-    struct watched_time watched;  /* Unless it is shared. */
-    uint64_t held_unknown_ns;     /* Since when it has been held by an unknown thread, or 0. */
-    uint64_t outsider_ns;         /* For how long threads that we do not follow have held it. */
-    pid_t owner;                  /* The present holder, for HOLDER_WRITES. */
+    bool is_selected;            /* Its holders are wanted. */
+    bool was_ordered;            /* The process's latest order names it. */
+    bool was_adopted;            /* The backend watches it because it is shared with another process. */
+    bool is_in_use;              /* It has been seen since unused locks were last forgotten. */
+    struct shared_lock *shared;  /* Or NULL. */
+    struct watched_time watched; /* Unless it is shared. */
+    uint64_t held_unknown_ns;    /* Since when it has been held by an unknown thread, or 0. */
+    uint64_t outsider_ns;        /* For how long threads that we do not follow have held it. */
+    pid_t owner;                 /* The present holder, for HOLDER_WRITES. */
+    bool follows_writes;         /* A watchpoint keeps `owner` up to date. */
+    bool has_lost_watch;         /* It was deselected because its watchpoint failed. */
+    uint64_t serial; /* Tells it from all other locks, once its releasers have been looked for; or 0. Unless shared. */
     uint64_t found_ns, credit_ns; /* When a waiter led to it, and the held time that was counted for that sweep. */
     ARRAY(struct sighting) sightings;
     pid_t open_holder; /* The thread whose unfinished hold was last reported as `open_hold`, or 0. */
@@ -57,6 +61,7 @@ struct image_locks {
     bool may_move;     /* A name led through a pointer. */
     bool awaits_gil;   /* It is a free-threaded Python, in which any import may yet turn the GIL on. */
     uint64_t selected_ns;
+    uint64_t hurried_until_ns;           /* As last ordered. */
     uint64_t first_order_ns, settled_ns; /* On lock_ledger_clock(), or 0. */
 };
 

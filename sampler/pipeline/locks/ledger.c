@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "sampler/pipeline/locks/known_locks.h"
 #include "sampler/pipeline/locks/long_holds.h"
+#include "sampler/pipeline/locks/releaser_notes.h"
 #include "symbolize/locks/protocol.h"
 
 static void forget_unused(void *self, uint64_t stale_ns)
@@ -28,6 +29,7 @@ static void renumber(void *self, struct copier *copier)
     MAP_EACH(entry, &ledger->processes->images) {
         image_locks_renumber(entry->pointer, copier);
     }
+    releasers_renumber(&ledger->releasers, copier);
 }
 
 void lock_ledger_init(struct lock_ledger *ledger, const struct sampling *sampling, const struct lock_options *locks,
@@ -48,6 +50,7 @@ void lock_ledger_deinit(struct lock_ledger *ledger)
         free(entry->pointer);
     }
     map_deinit(&ledger->shared_locks);
+    releasers_deinit(&ledger->releasers);
     lock_finder_free(ledger->finder);
 }
 
@@ -118,18 +121,29 @@ static void note_failure(struct lock_ledger *ledger, struct known_lock *lock, co
 {
     struct profile *profile = ledger->profile;
     const char *name = profile_string(profile, known_lock_entry(ledger, lock)->name);
-    if (event->change.failure == WATCH_OVER_BUDGET)
-        profile_add_note(profile,
-                         "%s records no owner, and it (or its copy in a forked process) changes hands too often to be "
-                         "watched without slowing the target. "
-                         "Its holder is not known from %.2f s on. --lock-waiting shows who waits for it.",
-                         name, (double)(MAX(event->ts_ns, profile->start_ns) - profile->start_ns) / (double)NS_PER_S);
-    else
-        profile_add_note(
-            profile,
-            "%s records no owner, and there is no hardware watchpoint left for it, so its holder is not known.", name);
+    const char *reason = event->change.failure == WATCH_OVER_BUDGET
+                             ? "it (or its copy in a forked process) changes hands too often to be watched without "
+                               "slowing the target"
+                             : "there is no hardware watchpoint left for it";
+    profile_add_note(profile,
+                     "%s records no owner, and %s. From %.2f s on, its holder is known only while a thread sleeps on "
+                     "it, which a spinlock's waiters never do.",
+                     name, reason,
+                     (double)(MAX(event->ts_ns, profile->start_ns) - profile->start_ns) / (double)NS_PER_S);
     lock->was_ordered = false;
+    lock->has_lost_watch = true;
     known_lock_deselect(ledger, lock, event->ts_ns);
+}
+
+void lock_ledger_see_sleeper(struct lock_ledger *ledger, struct process_image *image, struct known_lock *lock,
+                             uint64_t ts_ns)
+{
+    uint64_t since_ns = TAKE_VALUE(lock->held_unknown_ns, 0);
+    known_lock_entry(ledger, lock)->held_ns += since_ns && ts_ns > since_ns ? ts_ns - since_ns : 0;
+    if (TAKE_VALUE(lock->has_lost_watch, false)) {
+        lock->was_ordered = true;
+        known_lock_reconsider(ledger, image, lock, ts_ns);
+    }
 }
 
 static void see_sharing(struct lock_ledger *ledger, struct process_image *image, const struct event *event)
@@ -176,6 +190,7 @@ void lock_ledger_handle(struct lock_ledger *ledger, struct process_image *image,
         add_held_time(ledger, lock, &event->held_time);
     } else if (event->type == EVENT_LOCK_CHANGE) {
         lock->owner = event->tid;
+        lock->follows_writes = !event->change.failure;
         end_unknown_hold(ledger, lock, event->ts_ns);
         if (event->change.failure == WATCH_BEGAN_LATE)
             lock->held_unknown_ns = event->ts_ns;
@@ -268,6 +283,7 @@ void lock_ledger_finish(struct lock_ledger *ledger)
 {
     const struct lock_options *options = ledger->locks;
     forget_unused_shared_locks(ledger);
+    releaser_notes_add(ledger);
     if (TAKE_VALUE(ledger->has_seen_other_wait, false) && options->role != LOCK_ROLE_ANY && !options->name_count &&
         !options->lists_holds && !ledger->sampling->is_endless && !ledger->profile->samples.count)
         profile_add_note(ledger->profile, "Threads were blocked on a semaphore, a condition variable or another futex, "

@@ -3,6 +3,7 @@
 
 #include "profile/analysis/holds.h"
 #include "sampler/lock_mailbox.h"
+#include "sampler/pipeline/locks/releasers.h"
 #include "sampler/pipeline/process_table.h"
 
 struct lock_ledger {
@@ -11,6 +12,7 @@ struct lock_ledger {
     struct profile *profile;
     struct lock_finder *finder;
     const struct process_table *processes;
+    struct releasers releasers;
     struct map shared_locks;  /* By key. */
     bool has_seen_other_wait; /* A thread waited for something of the kind LOCK_OTHER. */
     uint64_t doubtful_count;  /* Holds that seemed long, but could not be proved to be. */
@@ -43,6 +45,10 @@ bool lock_ledger_count_wait(struct lock_ledger *ledger, struct process_image *im
 
 /* Adds the waits of a process that have been held back, because they might have gone on. */
 void lock_ledger_end_waits(struct lock_ledger *ledger, struct process_image *image);
+
+/* For each waiter's sample. A lock whose watchpoint cannot tell its holder is left to its releaser from then on. */
+void lock_ledger_see_sleeper(struct lock_ledger *ledger, struct process_image *image, struct known_lock *lock,
+                             uint64_t ts_ns);
 
 /* For EVENT_LOCK_SHARING, EVENT_LOCK_CHANGE, EVENT_HELD_TIME and EVENT_HOLD. */
 void lock_ledger_handle(struct lock_ledger *ledger, struct process_image *image, const struct event *event);

@@ -40,27 +40,24 @@ static int compare_waits(const void *a, const void *b)
     return COMPARE(((const struct waiter *)b)->waited_ns, ((const struct waiter *)a)->waited_ns);
 }
 
-static bool is_wanted(const struct lock_ledger *ledger, struct process_image *image, pid_t tid)
+bool long_holds_want_thread(const struct lock_ledger *ledger, struct process_image *image, pid_t tid)
 {
     return !ledger->processes->threads->glob_count || process_image_thread(image, tid)->is_wanted;
 }
 
-/* Adds the hold's waiters to the profile, but not the hold. */
-static struct hold make_hold(struct lock_ledger *ledger, struct process_image *image, const struct known_lock *lock,
-                             pid_t tid, const struct hold_report *report)
+void long_holds_enter(struct lock_ledger *ledger, struct hold hold, const struct hold_report *report,
+                      enum hold_entry entry)
 {
+    const struct lock_options *options = ledger->locks;
     struct profile *profile = ledger->profile;
-    struct hold hold = {
-        .ts_ns = report->start_ns,
-        .duration_ns = report->duration_ns,
-        .error_ns = report->error_ns,
-        .lock = lock->id,
-        .thread = process_image_thread_entry(image, profile, tid),
-        .stack = choose_stack(profile, lock, tid, report),
-        .first_waiter = (uint32_t)profile->waiters.count,
-        .began_earlier = report->began_earlier,
-        .is_open = report->is_open,
-    };
+    if (entry == HOLD_INTERIM && !options->on_hold)
+        return;
+    hold.ts_ns = report->start_ns;
+    hold.duration_ns = report->duration_ns;
+    hold.error_ns = report->error_ns;
+    hold.first_waiter = (uint32_t)profile->waiters.count;
+    hold.began_earlier = report->began_earlier;
+    hold.is_open = report->is_open;
     ARRAY_RESERVE(&profile->waiters, profile->waiters.count + 1);
     ARRAY_EACH(waiter, &report->waiters) {
         struct process_image *home = process_table_find(ledger->processes, waiter->pid);
@@ -73,7 +70,25 @@ static struct hold make_hold(struct lock_ledger *ledger, struct process_image *i
             hold.successor = thread + 1;
     }
     array_sort(profile->waiters.items + hold.first_waiter, hold.waiter_count, sizeof(struct waiter), compare_waits);
-    return hold;
+    if (entry == HOLD_FINAL)
+        ARRAY_PUSH(&profile->holds, hold);
+    if (entry == HOLD_OPEN_AT_CUT)
+        ARRAY_PUSH(&profile->open_holds, hold);
+    else if (options->on_hold)
+        options->on_hold(options->context, profile, &hold, profile->waiters.items + hold.first_waiter);
+    if (entry == HOLD_INTERIM)
+        profile->waiters.count = hold.first_waiter;
+}
+
+static void enter_reported(struct lock_ledger *ledger, struct process_image *image, const struct known_lock *lock,
+                           pid_t tid, const struct hold_report *report, enum hold_entry entry)
+{
+    if (!long_holds_want_thread(ledger, image, tid))
+        return;
+    struct hold hold = {.lock = lock->id,
+                        .thread = process_image_thread_entry(image, ledger->profile, tid),
+                        .stack = choose_stack(ledger->profile, lock, tid, report)};
+    long_holds_enter(ledger, hold, report, entry);
 }
 
 static void keep_if_open(struct known_lock *lock, const struct event *event)
@@ -93,26 +108,15 @@ static void keep_if_open(struct known_lock *lock, const struct event *event)
 void long_holds_add(struct lock_ledger *ledger, struct process_image *image, struct known_lock *lock,
                     const struct event *event)
 {
-    const struct lock_options *options = ledger->locks;
-    struct profile *profile = ledger->profile;
     keep_if_open(lock, event);
-    if (event->hold.is_doubtful || !is_wanted(ledger, image, event->tid) || !(event->hold.is_final || options->on_hold))
-        return;
-    struct hold hold = make_hold(ledger, image, lock, event->tid, &event->hold);
-    if (event->hold.is_final)
-        ARRAY_PUSH(&profile->holds, hold);
-    if (options->on_hold)
-        options->on_hold(options->context, profile, &hold, profile->waiters.items + hold.first_waiter);
-    if (!event->hold.is_final)
-        profile->waiters.count = hold.first_waiter;
+    if (!event->hold.is_doubtful && (event->hold.is_final || ledger->locks->on_hold))
+        enter_reported(ledger, image, lock, event->tid, &event->hold, event->hold.is_final ? HOLD_FINAL : HOLD_INTERIM);
 }
 
 void long_holds_add_open(struct lock_ledger *ledger, struct process_image *image, const struct known_lock *lock,
                          uint64_t ts_ns)
 {
     /* An open hold is reported several times a second, unless the backend has stopped watching the lock. */
-    if (!lock->open_holder || ts_ns > lock->open_reported_ns + NS_PER_S || !is_wanted(ledger, image, lock->open_holder))
-        return;
-    struct hold hold = make_hold(ledger, image, lock, lock->open_holder, &lock->open_hold);
-    ARRAY_PUSH(&ledger->profile->open_holds, hold);
+    if (lock->open_holder && ts_ns <= lock->open_reported_ns + NS_PER_S)
+        enter_reported(ledger, image, lock, lock->open_holder, &lock->open_hold, HOLD_OPEN_AT_CUT);
 }

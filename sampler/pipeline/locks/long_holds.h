@@ -3,6 +3,19 @@
 
 #include "sampler/pipeline/locks/ledger.h"
 
+enum hold_entry {
+    HOLD_FINAL,       /* It goes in the profile's holds, and to the options' `on_hold`. */
+    HOLD_INTERIM,     /* It goes only to `on_hold`. */
+    HOLD_OPEN_AT_CUT, /* It goes in the profile's `open_holds`. */
+};
+
+/* `hold` has its lock, thread, stack and evidence, and gets the rest from the report. */
+void long_holds_enter(struct lock_ledger *ledger, struct hold hold, const struct hold_report *report,
+                      enum hold_entry entry);
+
+/* Whether --thread keeps that thread's holds. */
+bool long_holds_want_thread(const struct lock_ledger *ledger, struct process_image *image, pid_t tid);
+
 /* Remembers a holder's stack for the hold that it is in. */
 void long_holds_add_sighting(struct known_lock *lock, struct sighting sighting);
 
