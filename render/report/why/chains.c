@@ -12,7 +12,8 @@ enum {
     SHARE_WIDTH = 7
 };
 
-#define LEAST_SHARE 0.005
+#define LEAST_SHARE 0.005 /* Of the whole, for a cause to be shown. */
+#define NOTABLE_SHARE 0.1 /* Of a cause, for its time without a CPU to be mentioned. */
 
 /* A line such as "on a pipe, for helper (pid 4130), running in compress". */
 struct link_words {
@@ -99,6 +100,9 @@ static char *describe_activity(const struct findings *findings, const struct cau
     const char *where = cause->is_merged && step == cause_last_step(cause) ? "in or under" : "in";
     if (step->link.type == LINK_OUTSIDE)
         return must_format("asleep on %s %s %s", wait_traits(step->link.via)->noun, where, place.function);
+    double queued = step == cause_last_step(cause) ? (double)cause->runnable_ns / (double)cause->waited_ns : 0;
+    if (queued >= NOTABLE_SHARE && queued <= 1 - NOTABLE_SHARE)
+        return must_format("running %s %s (%.0f%% of it waiting for a CPU)", where, place.function, 100 * queued);
     return must_format("%s %s %s", awake[step->state] ?: "which waited", where, place.function);
 }
 
@@ -124,7 +128,7 @@ static char *describe_end(const struct profile *profile, const struct cause *cau
     }
     if (link->type == LINK_HANDING_OVER)
         return must_strdup(FRAME_NAME_HANDING_OVER " from one thread to the next");
-    if (link->type == LINK_NOT_ENDED && profile->has_wakes)
+    if (link->type == LINK_NOT_ENDED)
         return must_strdup("cause unknown: the wait had not ended");
     return cause_is_cut_short(cause) ? must_strdup("cause unknown") : NULL;
 }

@@ -55,7 +55,7 @@ static json_t *chain_json(const struct findings *findings, const struct cause *c
     return chain;
 }
 
-static const char *name_end(const struct findings *findings, const struct cause *cause)
+static const char *name_end(const struct cause *cause)
 {
     const struct chain_step *last = cause_last_step(cause);
     if (cause->is_cycle)
@@ -70,7 +70,7 @@ static const char *name_end(const struct findings *findings, const struct cause 
     case LINK_HANDING_OVER:
         return "handing-over";
     default:
-        return last->link.type == LINK_NOT_ENDED && findings->profile->has_wakes ? "not-ended" : "unknown";
+        return last->link.type == LINK_NOT_ENDED ? "not-ended" : "unknown";
     }
 }
 
@@ -84,7 +84,8 @@ static json_t *cause_json(const struct findings *findings, const struct cause *c
                           {"chain", class == CAUSE_KNOWN ? chain_json(findings, cause) : NULL},
                           {"via", class == CAUSE_UNKNOWN ? json_string(wait_kind_name(victim->link.via)) : NULL},
                           {"lock", class == CAUSE_UNKNOWN ? lock_json(findings->profile, victim) : NULL},
-                          {"end", json_string(name_end(findings, cause))},
+                          {"end", json_string(name_end(cause))},
+                          {"runnable_ms", class == CAUSE_KNOWN ? json_of_ms(cause->runnable_ns) : NULL},
                           {"is_partial", class == CAUSE_KNOWN ? json_boolean(is_partial) : NULL},
                           {"is_merged", json_boolean(cause->is_merged)});
 }

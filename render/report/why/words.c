@@ -76,15 +76,16 @@ void code_place_init(struct code_place *place, const struct findings *findings, 
 {
     const struct profile *profile = findings->profile;
     *place = (struct code_place){0};
-    bool is_full = false;
-    for (uint32_t stack = name_function(place, findings, own_stack); stack != STACK_EMPTY && !is_full;
+    bool is_done = false;
+    for (uint32_t stack = name_function(place, findings, own_stack); stack != STACK_EMPTY && !is_done;
          stack = profile->stacks.items[stack].caller) {
         if (!is_own(profile, profile_leaf(profile, stack)))
             continue;
         AUTO_FREE char *name = name_leaf(findings, stack);
-        is_full = place->callers && strlen(place->callers) + strlen(name) > CALLERS_WIDTH;
-        must_append(&place->callers, "%s%s", place->callers ? ", " : "", is_full ? "…" : name);
+        is_done = place->callers && strlen(place->callers) + strlen(name) > CALLERS_WIDTH;
+        must_append(&place->callers, "%s%s", place->callers ? ", " : "", is_done ? "…" : name);
         place->caller_count++;
+        is_done |= strcmp(name, "main") == 0;
     }
     place->function = place->function ?: must_strdup(FRAME_NAME_UNKNOWN);
 }
