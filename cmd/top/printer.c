@@ -50,9 +50,11 @@ static json_t *watched_locks_json(const struct profile *recent)
     AUTO_FREE lock_total_list locks = holds_by_lock(recent);
     ARRAY_EACH(lock, &locks) {
         if (lock->facts->is_watched)
-            json_array_append_new(list, json_pack("{so si sf sf}", "name", json_of_string(recent, lock->facts->name),
-                                                  "pid", lock->facts->pid, "held_fraction", lock->held_fraction,
-                                                  "wait_ms", ms_from_ns(lock->facts->waited_ns)));
+            json_array_append_new(
+                list, json_pack("{so si sf sf ss sb}", "name", json_of_string(recent, lock->facts->name), "pid",
+                                lock->facts->pid, "held_fraction", lock->held_fraction, "wait_ms",
+                                ms_from_ns(lock->facts->waited_ns), "kind", lock_kind_name(lock->facts->kind),
+                                "is_by_releaser", lock->facts->has_releasers));
     }
     return list;
 }

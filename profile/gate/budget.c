@@ -221,10 +221,19 @@ struct longest_hold budget_longest_hold(const struct profile *profile)
         if (!longest || hold->duration_ns > longest->duration_ns)
             longest = hold;
     }
-    if (!longest)
-        return (struct longest_hold){0};
-    return (struct longest_hold){(double)longest->duration_ns / NS_PER_MS, (double)longest->error_ns / NS_PER_MS,
-                                 holder_of(profile, longest)};
+    struct longest_hold result = {0};
+    if (longest)
+        result = (struct longest_hold){(double)longest->duration_ns / NS_PER_MS, (double)longest->error_ns / NS_PER_MS,
+                                       .function = holder_of(profile, longest)};
+    bool is_any_watched = false, is_any_awaited = false;
+    ARRAY_EACH(lock, &profile->locks) {
+        is_any_watched |= lock->is_watched;
+        is_any_awaited |= lock->waited_ns > 0;
+        result.is_lower_bound |=
+            lock->has_releasers || (lock->is_watched && lock_kind_holder(lock->kind) == HOLDER_RELEASER);
+    }
+    result.is_unseen = is_any_awaited && !is_any_watched;
+    return result;
 }
 
 static int compare_holds(const void *a, const void *b)
@@ -249,6 +258,17 @@ void budget_judge_hold(struct budget *budget, struct longest_hold *runs, size_t 
                              budget->name));
         return;
     }
+    bool is_unseen = false, is_lower_bound = false;
+    for (size_t i = 0; i < run_count; i++) {
+        is_unseen |= runs[i].is_unseen;
+        is_lower_bound |= runs[i].is_lower_bound;
+    }
+    if (is_unseen) {
+        conclude(
+            budget, VERDICT_INCONCLUSIVE,
+            must_format("The holds of %s could not be timed. A lock that records no owner takes eBPF.", budget->name));
+        return;
+    }
     array_sort(runs, run_count, sizeof *runs, compare_holds);
     /* The lower of two middle runs, so that it takes a majority to fail. */
     const struct longest_hold *median = &runs[(run_count - 1) / 2];
@@ -259,6 +279,7 @@ void budget_judge_hold(struct budget *budget, struct longest_hold *runs, size_t 
     AUTO_FREE char *worst = describe_hold(budget, &runs[run_count - 1]);
     conclude(budget, is_over ? VERDICT_FAIL : VERDICT_PASS,
              must_format("The longest hold of %s in the median run is %s, %s the budget of %.10g ms. "
-                         "In the worst run it is %s.",
-                         budget->name, usual, is_over ? "over" : within, budget->limit, worst));
+                         "In the worst run it is %s.%s",
+                         budget->name, usual, is_over ? "over" : within, budget->limit, worst,
+                         is_lower_bound ? " It records no owner, so a hold counts only while a thread waits." : ""));
 }

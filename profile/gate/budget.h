@@ -28,10 +28,12 @@ void budget_list_deinit(budget_list *budgets);
 /* Judges a budget of kind BUDGET_SHARE or BUDGET_TIME. */
 void budget_judge_function(struct budget *budget, const struct snapshot *snapshot);
 
-/* The longest hold in one run; all zeros if none was long enough to be listed. */
+/* The longest hold in one run; `ms` is 0 if none was long enough to be listed. */
 struct longest_hold {
     double ms, error_ms;
-    char *function; /* Who held it, or NULL. */
+    char *function;      /* Who held it, or NULL. */
+    bool is_lower_bound; /* The lock records no owner, so only the time for which a thread waited was seen. */
+    bool is_unseen;      /* Threads waited for the lock, and its holds could not be looked for. */
 };
 
 /* Holds shorter than this need not be looked for. */

@@ -97,7 +97,10 @@ static void write_locks(struct document *document, const struct profile *profile
     ARRAY_EACH(total, &totals) {
         if ((!lock_total_is_used(total) && totals.count > 1) || ++rows > MAX_LOCK_ROWS)
             continue;
-        AUTO_FREE char *held = total->facts->is_watched ? must_format("%.1f%%", 100 * total->held_fraction) : NULL;
+        AUTO_FREE char *held =
+            total->facts->is_watched
+                ? must_format("%s%.1f%%", total->facts->has_releasers ? ">" : "", 100 * total->held_fraction)
+                : NULL;
         AUTO_FREE char *pid = shows_pids ? must_format(" (pid %d)", total->facts->pid) : NULL;
         table_add_row(&table, "%s\t%zu\t%.1f\t%.1f\t%s%s", held ?: "-", total->hold_count,
                       ms_from_ns(total->longest_ns), ms_from_ns(total->facts->waited_ns),

@@ -148,7 +148,7 @@ Test(budget, a_place_matches_a_function_whose_namesake_was_not_sampled)
 
 static struct budget judged_hold(const char *text, bool was_seen)
 {
-    struct longest_hold runs[] = {{90, 1, "collect"}, {0, 0, NULL}, {12, 1, "flush"}};
+    struct longest_hold runs[] = {{90, 1, .function = "collect"}, {0}, {12, 1, .function = "flush"}};
     struct budget budget = parsed(text);
     budget_judge_hold(&budget, runs, COUNT_OF(runs), was_seen);
     scratch_own(budget.finding);
@@ -164,6 +164,24 @@ Test(budget, a_hold_fails_by_the_median_run_less_its_error)
     cr_assert_lt(budget_hold_threshold_ns(&over), 10 * NS_PER_MS);
     cr_assert_eq(judged_hold("hold:gil<=11.5ms", true).verdict, VERDICT_PASS);
     cr_assert_eq(judged_hold("hold:gil<=1s", false).verdict, VERDICT_INCONCLUSIVE);
+}
+
+Test(budget, a_lock_that_was_waited_for_but_not_watched_does_not_pass)
+{
+    CLEANUP(profile_deinit) struct profile profile;
+    profile_init(&profile, false);
+    ARRAY_PUSH(&profile.locks, (struct profile_lock){.waited_ns = NS_PER_S, .kind = LOCK_FILE});
+    struct budget budget = parsed("hold:g_turns<=10ms");
+    struct longest_hold run = budget_longest_hold(&profile);
+    budget_judge_hold(&budget, &run, 1, true);
+    cr_assert_eq(budget.verdict, VERDICT_INCONCLUSIVE);
+    assert_has(scratch_own(budget.finding), "eBPF");
+
+    profile.locks.items[LOCK_NONE + 1].is_watched = true;
+    run = budget_longest_hold(&profile);
+    budget_judge_hold(&budget, &run, 1, true);
+    cr_assert_eq(budget.verdict, VERDICT_PASS);
+    assert_has(scratch_own(budget.finding), "only while a thread waits");
 }
 
 Test(budget, the_longest_hold_is_put_down_to_the_projects_own_function)
