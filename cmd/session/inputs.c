@@ -12,7 +12,7 @@
 #include "cmd/cli/messages.h"
 #include "profile/edit/merge.h"
 #include "render/import/import.h"
-#include "symbolize/locks/path.h"
+#include "symbolize/locks/lock_finder.h"
 
 static size_t count_inputs(const struct input_settings *settings)
 {
@@ -104,11 +104,6 @@ static struct pattern_list patterns_of(const text_list *list)
     return (struct pattern_list){list->items, list->count};
 }
 
-static bool lock_matches(const char *pattern, const char *name)
-{
-    return strcmp(pattern, name) == 0 || name_matches(pattern, name);
-}
-
 struct filter inputs_filter(const struct input_settings *settings, const struct view_options *view)
 {
     text_list locks = lock_settings_names(&settings->locks);
@@ -123,7 +118,7 @@ struct filter inputs_filter(const struct input_settings *settings, const struct 
         .slower_than_ns = settings->slower_than_ns,
         .lock_role = lock_settings_role(&settings->locks),
         .locks = patterns_of(&locks),
-        .lock_matches = lock_matches,
+        .lock_matches = lock_name_covers,
     };
 }
 

@@ -103,10 +103,13 @@ struct blocking_call system_call_blocking(long system_call, const struct registe
 {
     uint64_t first = registers->values[REGISTER_FIRST_ARGUMENT];
     int second = (int)registers->values[REGISTER_SECOND_ARGUMENT];
+    uint64_t third = registers->values[REGISTER_THIRD_ARGUMENT];
     struct blocking_call call = {
-        .futex = {first, (uint32_t)registers->values[REGISTER_THIRD_ARGUMENT], second & FUTEX_PRIVATE_FLAG,
-                  second != 0},
+        .futex = {first, (uint32_t)third, second},
         .id = (int)first,
+        .command = second,
+        .detail = system_call == SYS_fcntl ? third : registers->values[REGISTER_SECOND_ARGUMENT],
+        .count = (uint32_t)third,
     };
     if ((system_call == SYS_futex || system_call == SYS_restart_syscall) && is_futex_wait(second))
         call.type = system_call == SYS_futex ? CALL_FUTEX : CALL_RESTARTED;

@@ -12,8 +12,7 @@ bool system_call_restarts_exactly(long number);
 struct futex_wait {
     uint64_t address;
     uint32_t expected; /* The value that made the thread wait. */
-    bool is_private;   /* To the process. */
-    bool has_flags;    /* Its operation is not 0, as the second argument of many a call is. */
+    int operation;     /* With its flags. */
 };
 
 /* A system call in which a thread waits for another to let go of something. */
@@ -28,7 +27,10 @@ struct blocking_call {
         CALL_SEMOP,
     } type;
     struct futex_wait futex;
-    int id; /* A descriptor, or a System V semaphore set. */
+    int id;          /* A descriptor, or a System V semaphore set. */
+    int command;     /* Of flock() or fcntl(). */
+    uint64_t detail; /* The address of a `struct flock`, or of the operations on a semaphore set. */
+    uint32_t count;  /* Of those operations. */
 };
 
 struct blocking_call system_call_blocking(long system_call, const struct registers *registers);

@@ -124,6 +124,10 @@ static bool sweep(struct sweep_driver *driver, struct followed_process *process,
     /* The first sweep reads every thread, once and for all. To rest after it would leave the next holds unseen. */
     if (TAKE_VALUE(process->has_been_swept, true) || !process->is_root)
         sweep_driver_charge(driver, started_ns, clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - started_cpu_ns);
+    if (driver->context->sampling->has_timeline)
+        file_owners_report(&driver->file_owners, &driver->context->followed, process, driver->events, first);
+    else
+        file_waiters_deinit(&process->locks.file_waiters);
     if (holds_are_timed(driver->context->locks)) {
         struct hold_tracking tracking = tracking_of(driver, process);
         holds_see_sweep(&tracking, first, started_ns);
@@ -220,5 +224,6 @@ void sweep_driver_stop(struct sweep_driver *driver)
     ARRAY_EACH(process, &driver->context->followed.processes) {
         sweep_driver_let_go(driver, *process);
     }
+    file_owners_deinit(&driver->file_owners);
     release_watches_close(TAKE_POINTER(driver->release_watches));
 }

@@ -21,6 +21,7 @@ struct sweep_driver {
     uint64_t poll_due_ns;
     uint64_t rested_ns; /* When the CPU time that sweeps have taken will have been made up for. */
     bool has_slowed_down;
+    struct file_owners file_owners;
     struct release_watches *release_watches; /* Or NULL. */
 };
 

@@ -119,8 +119,10 @@ static void handle_wake(struct pipeline *pipeline, struct process_image *image, 
 {
     struct known_thread *thread = map_get_pointer(&image->threads, (uint64_t)event->tid);
     const struct wake_report *wake = &event->wake;
-    if (!pipeline->profile->has_wakes || !thread || !TAKE_VALUE(thread->awaits_wake, false) || !thread->entry)
+    bool is_sighting = wake->source == WAKE_OWNER_SEEN;
+    if ((!pipeline->profile->has_wakes && !is_sighting) || !thread || !thread->awaits_wake || !thread->entry)
         return;
+    thread->awaits_wake = is_sighting;
     uint32_t name = *wake->waker_name
                         ? thread_naming_add_kernel_name(&pipeline->processes, wake->waker_pid, wake->waker_name)
                         : STRING_EMPTY;

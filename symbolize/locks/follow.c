@@ -102,7 +102,7 @@ static struct error *refuse_non_lock(const struct object *object, struct type de
     lock_list_deinit(&inside);
     AUTO_FREE char *names = suggestions_finish(&suggestions);
     if (!names)
-        return error_hint(error, "Name a mutex, a rwlock or a spinlock, or a pointer to one.");
+        return error_hint(error, "Name a mutex, a rwlock, a spinlock or a semaphore, or a pointer to one.");
     return error_hint(error, "Name a lock inside it: %s%s.", names,
                       is_complete ? "" : " and more; [*] stands for every element");
 }

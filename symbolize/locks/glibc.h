@@ -21,6 +21,8 @@ enum {
     MUTEX_SHARED_OR_ELIDED = 128 | 256 | 512,
     MUTEX_MAX_KIND = 0x3ff,
 
+    SEMAPHORE_SIZE = 32,
+
     RWLOCK_SIZE = 56,
     /* The low bits of a rwlock's `readers` are its state, and the rest count the readers. */
     RWLOCK_STATE_MASK = 3,

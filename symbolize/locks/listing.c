@@ -1,6 +1,4 @@
-/* The half of lock_finder.h that starts from variables and addresses rather than from a name. */
-#include <inttypes.h>
-
+/* The part of lock_finder.h that starts from variables rather than from a name. */
 #include "base/memory.h"
 #include "symbolize/locks/findings.h"
 #include "symbolize/locks/protocol.h"
@@ -39,21 +37,4 @@ void lock_list_globals(struct lock_finder *finder, const struct address_space *s
         }
     }
     findings_deliver(&findings, locks);
-}
-
-char *lock_name_at(struct lock_finder *finder, const struct address_space *space, uint64_t runtime_address)
-{
-    AUTO_FREE image_list images = images_list(finder, space);
-    const struct image *image;
-    const struct variable *variable = images_variable_at(&images, runtime_address, &image);
-    struct object object;
-    if (!variable || !images_locate(&images, image, variable, &object))
-        return address_as_name(runtime_address);
-
-    CLEANUP(lock_list_deinit) lock_list found = {0};
-    search_object(&object, &(struct search){.limit = 1, .runtime_address = runtime_address}, &found);
-    if (found.count)
-        return TAKE_POINTER(found.items->name);
-    uint64_t offset = runtime_address - object.runtime_address;
-    return offset ? must_format("%s+0x%" PRIx64, variable->name, offset) : must_strdup(variable->name);
 }

@@ -3,12 +3,15 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "profile/analysis/holds.h"
 #include "symbolize/locks/findings.h"
 #include "symbolize/locks/follow.h"
 #include "symbolize/locks/nearest.h"
+#include "symbolize/locks/places.h"
 #include "symbolize/locks/protocol.h"
 #include "symbolize/locks/refusal.h"
 #include "symbolize/remote_memory.h"
@@ -19,7 +22,7 @@ struct query {
     const image_list *images;
     struct findings findings;
     struct error *error; /* Why a variable that has the name gave no lock. */
-    bool may_move, is_too_broad;
+    bool may_move, is_too_broad, uses_musl;
 };
 
 static struct error *advise_debug_data(struct error *error, const struct image *image)
@@ -39,9 +42,8 @@ static struct error *resolve_untyped(const struct query *query, const struct ima
     if (query->path->steps.count)
         return advise_debug_data(refusal(EINVAL, "the members and elements of %s are unknown without debug data", name),
                                  image);
-    if (variable->is_rust_symbol)
-        return advise_debug_data(
-            refusal(EINVAL, "the layout of the Rust static %s is unknown without debug data", name), image);
+    if (variable->is_rust_symbol || query->uses_musl)
+        return advise_debug_data(refusal(EINVAL, "what %s is cannot be told without debug data", name), image);
     if (variable->size != MUTEX_SIZE && variable->size != RWLOCK_SIZE)
         return advise_debug_data(refusal(EINVAL,
                                          "%s has no debug data, and at %" PRIu64
@@ -77,6 +79,12 @@ static bool matches_in_scope(const char *pattern, const char *scope, const char 
            name_matches(pattern + length + 2, name);
 }
 
+/* Takes ownership of `name`. */
+static void add_any_futex(uint64_t runtime_address, uint64_t size, char *name, lock_list *locks)
+{
+    ARRAY_PUSH(locks, (struct lock){runtime_address, LOCK_OTHER, (uint32_t)MIN(size, UINT32_MAX), .name = name});
+}
+
 static void try_named(struct query *query, const struct image *image, const struct variable *variable,
                       const struct object *object)
 {
@@ -84,6 +92,11 @@ static void try_named(struct query *query, const struct image *image, const stru
     bool may_move = false;
     struct error *error = object->type.catalog ? follow_path(query->tid, object, query->path, &ends, &may_move)
                                                : resolve_untyped(query, image, variable, object, &ends);
+    if (error && error->code == EINVAL && !query->path->steps.count && !query->path->is_glob && !may_move &&
+        place_may_have_futex(variable, object, query->uses_musl)) {
+        error_free(TAKE_POINTER(error));
+        add_any_futex(object->runtime_address, variable->size, must_strdup(object->name), &ends);
+    }
     query->may_move |= may_move && (!query->path->is_glob || !error || error->code == EAGAIN);
     for (size_t i = 0; !error && i < ends.count; i++)
         ARRAY_PUSH(&query->findings.locks, TAKE_VALUE(ends.items[i], (struct lock){0}));
@@ -188,27 +201,34 @@ static struct error *resolve_in_object(const struct object *object, uint64_t run
                    runtime_address, runtime_address - object->runtime_address, object->name, type);
 }
 
-static struct error *resolve_address(const struct query *query, lock_list *locks)
+/* `place` is the name that led to the address, or NULL. */
+static struct error *resolve_address(const struct query *query, uint64_t runtime_address, const char *place,
+                                     lock_list *locks)
 {
-    uint64_t runtime_address = query->path->runtime_address;
     const struct image *image;
     const struct variable *variable = images_variable_at(query->images, runtime_address, &image);
     struct object object = {0};
-    if (variable && images_locate(query->images, image, variable, &object) && object.type.catalog)
-        return resolve_in_object(&object, runtime_address, locks);
-
-    char byte;
-    if (!remote_read(query->tid, runtime_address, &byte, sizeof byte))
+    if (variable && images_locate(query->images, image, variable, &object) && object.type.catalog) {
+        struct error *error = resolve_in_object(&object, runtime_address, locks);
+        if (!error || (!place && !place_may_have_futex(variable, &object, query->uses_musl)))
+            return error;
+        error_free(error);
+    }
+    bool starts_symbol = variable && object.runtime_address == runtime_address;
+    AUTO_FREE char *name = place           ? text_printable(place)
+                           : starts_symbol ? must_strdup(variable->name)
+                                           : address_as_name(runtime_address);
+    add_any_futex(runtime_address, 1, must_strdup(name), locks);
+    if (!remote_read(query->tid, runtime_address, &(char){0}, 1))
         return error_hint(refusal(EINVAL, "the process has no readable memory at 0x%" PRIx64, runtime_address),
                           "Addresses change from one run of a program to the next.");
-    bool starts_symbol = variable && object.runtime_address == runtime_address;
     uint64_t size = starts_symbol && variable->size == RWLOCK_SIZE ? RWLOCK_SIZE : MUTEX_SIZE;
     struct lock lock;
-    if (!lock_from_contents(query->tid, runtime_address, size, &lock))
-        return error_hint(refusal(EINVAL, "what is at 0x%" PRIx64 " is not a mutex", runtime_address),
-                          "For another kind of lock, give its name or a path to it.");
-    lock.name = starts_symbol ? must_strdup(variable->name) : address_as_name(runtime_address);
-    ARRAY_PUSH(locks, lock);
+    if (!object.type.catalog && !query->uses_musl && lock_from_contents(query->tid, runtime_address, size, &lock)) {
+        lock.name = TAKE_POINTER(name);
+        free(locks->items[locks->count - 1].name);
+        locks->items[locks->count - 1] = lock;
+    }
     return NULL;
 }
 
@@ -216,16 +236,23 @@ struct error *lock_resolve(struct lock_finder *finder, const struct address_spac
                            lock_list *locks, bool *may_move)
 {
     *may_move = false;
-    CLEANUP(path_deinit) struct path path = {0};
-    TRY(path_parse(name, &path));
     AUTO_FREE image_list images = images_list(finder, space);
-    if (images_use_musl(&images))
-        return error_hint(
-            refusal(EINVAL, "cannot follow %s: the process uses musl, whose mutexes record no owner", name),
-            "Build the program against glibc, or use --mode off-cpu to see who waits.");
-
-    struct query query = {.tid = tid, .path = &path, .images = &images};
-    struct error *error = path.variable ? resolve_name(&query, locks) : resolve_address(&query, locks);
+    CLEANUP(path_deinit) struct path path = {0};
+    struct query query = {.tid = tid, .path = &path, .images = &images, .uses_musl = images_use_musl(&images)};
+    bool is_futex = text_starts_with(name, LOCK_FUTEX_PREFIX);
+    const char *place = is_futex ? name + strlen(LOCK_FUTEX_PREFIX) : name;
+    if (place_is_named(place)) {
+        TRY(place_resolve(&images, place, &path.runtime_address));
+    } else {
+        TRY(path_parse(place, &path));
+        place = NULL;
+    }
+    if (is_futex && !path.variable) {
+        add_any_futex(path.runtime_address, 1, text_printable(name), locks);
+        return NULL;
+    }
+    struct error *error =
+        path.variable ? resolve_name(&query, locks) : resolve_address(&query, path.runtime_address, place, locks);
     *may_move = query.may_move;
     return error;
 }

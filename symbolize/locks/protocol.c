@@ -9,7 +9,8 @@ enum {
     READ_ATTEMPTS = 3,
 };
 
-extern const struct lock_protocol other_protocol, mutex_protocol, rwlock_protocol, ownerless_protocol, file_protocol;
+extern const struct lock_protocol other_protocol, mutex_protocol, rwlock_protocol, ownerless_protocol, file_protocol,
+    futex_protocol, semaphore_protocol;
 
 static const struct lock_protocol *const protocols[LOCK_KIND_COUNT] = {
     [LOCK_OTHER] = &other_protocol,
@@ -18,8 +19,8 @@ static const struct lock_protocol *const protocols[LOCK_KIND_COUNT] = {
     [LOCK_OWNERLESS] = &ownerless_protocol,
     [LOCK_GIL] = &(const struct lock_protocol){0},
     [LOCK_FILE] = &file_protocol,
-    [LOCK_FUTEX] = &(const struct lock_protocol){0},
-    [LOCK_SEMAPHORE] = &(const struct lock_protocol){0},
+    [LOCK_FUTEX] = &futex_protocol,
+    [LOCK_SEMAPHORE] = &semaphore_protocol,
 };
 
 const struct lock_protocol *lock_protocol(enum lock_kind kind)
@@ -81,14 +82,6 @@ bool lock_from_futex(const struct futex_clues *futex, struct lock *lock)
             return true;
     }
     return false;
-}
-
-enum lock_kind lock_kind_from_function(const char *name, bool may_be_mutex)
-{
-    for (enum lock_kind kind = 0; kind < LOCK_KIND_COUNT; kind++)
-        if (protocols[kind]->is_waiting_function && protocols[kind]->is_waiting_function(name, may_be_mutex))
-            return kind;
-    return LOCK_OTHER;
 }
 
 struct lock_owner lock_read_owner(struct remote_cache *memory, enum lock_kind kind, uint64_t runtime_address)

@@ -4,17 +4,9 @@
 
 #include "symbolize/locks/glibc.h"
 #include "symbolize/locks/lock_finder.h"
-#include "symbolize/remote_cache.h"
+#include "symbolize/locks/waits/futex.h"
 
 struct type;
-
-/* What is known of a futex that a thread sleeps on. */
-struct futex_clues {
-    struct remote_cache *memory;
-    uint64_t runtime_address;
-    uint32_t expected;            /* The value that made the thread wait. */
-    const struct map *inner_tids; /* Its keys are the process's threads, in their own PID namespace. */
-};
 
 /* A kind leaves out the members that do not apply to it. */
 struct lock_protocol {
@@ -27,8 +19,6 @@ struct lock_protocol {
     bool (*could_be)(const union lock_words *words);
     /* The address of the held lock that the futex is part of, or 0. */
     uint64_t (*from_futex)(const struct futex_clues *futex);
-    /* Whether a thread that sleeps on a futex in that function waits for such a lock. See `struct lock_wait`. */
-    bool (*is_waiting_function)(const char *name, bool may_be_mutex);
 
     /* For HOLDER_OWNER_FIELD: the owner's thread id or 0, and the offset of the field, which the owner writes only to
      * release the lock. bpf/locks.h needs a case for the kind too, as BPF cannot call through a pointer. */
@@ -43,11 +33,10 @@ struct lock_protocol {
 
 const struct lock_protocol *lock_protocol(enum lock_kind kind);
 
-/* These four ask each kind in turn. The first three fill in all of `lock` but its name, if they find one. */
+/* These ask each kind in turn, and fill in all of `lock` but its name, if they find one. */
 bool lock_from_type(const struct type *type, uint64_t runtime_address, struct lock *lock);
 bool lock_from_contents(pid_t tid, uint64_t runtime_address, uint64_t size, struct lock *lock);
 bool lock_from_futex(const struct futex_clues *futex, struct lock *lock);
-enum lock_kind lock_kind_from_function(const char *name, bool may_be_mutex);
 
 struct lock_owner {
     pid_t inner_tid; /* In its own PID namespace. 0 if the lock is free, cannot be read or has no owner field. */

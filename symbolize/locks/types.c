@@ -272,3 +272,8 @@ bool type_sole_member(struct type type, struct member *member)
             return true;
     return false;
 }
+
+bool type_is_musls(struct type type)
+{
+    return type_find_member(type, "__u", &(struct member){0});
+}

@@ -47,6 +47,9 @@ bool type_is_named(struct type type, const char *name);
  * `member` of the type `member_type` counts too. */
 bool type_is_typedef(struct type type, const char *name, const char *member, const char *member_type);
 
+/* Whether it is laid out as musl's locks are, which have the names of glibc's. */
+bool type_is_musls(struct type type);
+
 bool type_is_struct(struct type type);
 bool type_is_pointer(struct type type);
 

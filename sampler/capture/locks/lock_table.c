@@ -29,6 +29,7 @@ void lock_table_deinit(struct lock_table *table)
     map_deinit(&table->tids_by_inner_tid);
     map_deinit(&table->tids_by_thread_pointer);
     last_waits_deinit(&table->waits);
+    file_waiters_deinit(&table->file_waiters);
     *table = (struct lock_table){.has_changed = table->locks.count > 0};
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bpf/lock_addresses.h"
+#include "sampler/capture/locks/file_owners.h"
 #include "sampler/capture/locks/hold_state.h"
 #include "sampler/capture/locks/last_waits.h"
 #include "sampler/capture/locks/shared_memory.h"
@@ -34,6 +35,7 @@ struct lock_table {
     bool has_changed; /* The set of locks has changed. The backend clears this. */
     size_t next_to_evict;
     struct remote_cache cache;
+    struct file_waiters file_waiters;
     struct map tids_by_inner_tid, tids_by_thread_pointer;
     struct last_waits waits; /* For the hold tracker. */
     uint64_t reported_ns;    /* When the time held was last reported. */
@@ -96,6 +98,6 @@ bool lock_table_is_owner(struct lock_table *table, const struct runtime_instance
 /* Whether an extra sweep is to capture that thread even if it is running. */
 bool lock_table_wants_capture(const struct lock_table *table, pid_t tid);
 
-/* Fills in the capture's `wait`, and has the table watch a contended lock if it wants those. To follow a
- * lock_table_begin_reading(). */
+/* Fills in the capture's `wait` and `wait_kind`, and has the table watch a contended lock if it wants those. To follow
+ * a lock_table_begin_reading(). */
 void waits_read(struct lock_table *table, const struct runtime_instance *runtime, struct event *event);

@@ -1,5 +1,8 @@
 /* Tells from the system call that a thread sleeps in, and from the memory around a futex, what it waits for. */
+#include <fcntl.h>
 #include <linux/futex.h>
+#include <sys/file.h>
+#include <sys/sem.h>
 
 #include "base/clock.h"
 #include "base/hash.h"
@@ -36,24 +39,46 @@ static uint64_t find_shared_key(struct lock_table *table, pid_t tid, uint64_t ru
     return shared_place_key(shared_memory_place(memory, runtime_address));
 }
 
+/* A lock that was only taken for a mutex or a rwlock by its contents may turn out to be another kind. */
+static struct watched_lock *reconsider(struct lock_table *table, struct watched_lock *watched, const struct lock *found)
+{
+    if (watched && watched->lock.runtime_address == found->runtime_address && watched->lock.kind != found->kind) {
+        watched->lock.kind = found->kind;
+        table->has_changed = true;
+    }
+    return watched && watched->lock.runtime_address == found->runtime_address ? watched : NULL;
+}
+
 static void read_futex_wait(struct lock_table *table, const struct runtime_instance *runtime, struct event *event,
                             const struct futex_wait *futex)
 {
-    struct lock_wait *wait = &event->capture.wait;
-    uint64_t gil = event->capture.runtime.global_lock;
+    struct capture *capture = &event->capture;
+    struct lock_wait *wait = &capture->wait;
+    uint64_t gil = capture->runtime.global_lock;
+    capture->wait_kind = WAIT_LOCK;
     if (gil && global_lock_of(runtime)->has_futex(runtime, &table->cache, gil, futex->address)) {
         *wait = (struct lock_wait){.address = gil, .is_lock = true, .kind = LOCK_GIL};
         return;
     }
     struct watched_lock *watched = find_watched(table, runtime, futex->address);
-    struct lock found = watched ? watched->lock : (struct lock){0};
-    struct futex_clues clues = {&table->cache, futex->address, futex->expected, &table->tids_by_inner_tid};
-    if (watched || lock_from_futex(&clues, &found)) {
+    bool is_sure = watched && !watched->lock.is_unsure;
+    struct lock found = is_sure ? watched->lock : (struct lock){0};
+    struct futex_clues clues = {&table->cache,          futex->address,
+                                futex->expected,        &table->tids_by_inner_tid,
+                                futex->operation,       capture->registers.values[REGISTER_SP],
+                                runtime->binary != NULL};
+    if (is_sure || lock_from_futex(&clues, &found)) {
+        watched = reconsider(table, watched ?: find_watched(table, runtime, found.runtime_address), &found);
         *wait = (struct lock_wait){.address = found.runtime_address, .is_lock = true, .kind = found.kind};
         wait->inner_owner = lock_read_owner(&table->cache, found.kind, found.runtime_address).inner_tid;
     } else {
-        *wait = (struct lock_wait){.address = futex->address, .kind = LOCK_OTHER};
-        wait->may_be_mutex = futex->expected == MUTEX_CONTENDED;
+        struct futex_guess guess = futex_guess(&clues);
+        capture->wait_kind = guess.wait;
+        *wait = (struct lock_wait){.address = guess.runtime_address,
+                                   .may_be_mutex = futex->expected == MUTEX_CONTENDED,
+                                   .kind = guess.kind,
+                                   .futex_offset = futex->address - guess.runtime_address};
+        watched = NULL;
     }
     if (wait->is_lock && !watched && table->wants_contended)
         watched = lock_table_discover(table, found.runtime_address, found.kind);
@@ -61,45 +86,86 @@ static void read_futex_wait(struct lock_table *table, const struct runtime_insta
         table->may_have_outsider = watched->may_have_outsider = true;
     if (watched && watched->is_placed)
         wait->shared_key = watched->shared_key;
-    else if (!futex->is_private && (wait->is_lock || lock_table_is_in_use(table)))
+    else if (!(futex->operation & FUTEX_PRIVATE_FLAG) &&
+             (wait->kind != LOCK_OTHER || (lock_table_is_in_use(table) && capture->wait_kind != WAIT_THREAD_EXIT)))
         wait->shared_key = find_shared_key(table, event->tid, wait->address);
 }
 
 /* Takes ownership of `name`. */
-static struct lock_wait kernel_object_wait(enum lock_kind kind, char *name)
+static void set_kernel_object(struct capture *capture, enum wait_kind wait_kind, enum lock_kind kind, char *name)
 {
     uint64_t key = hash_bytes(name, strlen(name)) | KERNEL_OBJECT_BIT;
-    return (struct lock_wait){.address = key, .kind = kind, .shared_key = key, .name = name};
+    capture->wait = (struct lock_wait){.address = key, .kind = kind, .shared_key = key, .name = name};
+    capture->wait_kind = wait_kind;
+}
+
+/* Of several operations, the first that can block stands for all. */
+static char *semaphore_name(struct lock_table *table, const struct blocking_call *call)
+{
+    const uint32_t max_operations = 32;
+    struct sembuf operation;
+    for (uint32_t i = 0;
+         i < call->count && i < max_operations &&
+         remote_cache_read(&table->cache, call->detail + i * sizeof operation, &operation, sizeof operation);
+         i++) {
+        if (operation.sem_op <= 0 && operation.sem_num)
+            return must_format(SEMAPHORE_SET_PREFIX "%d[%u]", call->id, operation.sem_num);
+        if (operation.sem_op <= 0)
+            break;
+    }
+    return must_format(SEMAPHORE_SET_PREFIX "%d", call->id);
+}
+
+/* A range that counts from the file's position or its end is taken for the whole file. */
+static struct file_request read_file_request(struct lock_table *table, const struct blocking_call *call)
+{
+    struct file_request request = {call->id, FILE_LOCK_FLOCK, call->command != LOCK_SH, 0, UINT64_MAX};
+    if (call->type == CALL_FLOCK)
+        return request;
+    struct flock range = {.l_type = F_WRLCK};
+    remote_cache_read(&table->cache, call->detail, &range, sizeof range);
+    request.family = call->command == F_OFD_SETLKW ? FILE_LOCK_OPEN_FILE : FILE_LOCK_POSIX;
+    request.is_exclusive = range.l_type == F_WRLCK;
+    if (range.l_whence == SEEK_SET && range.l_len >= 0) {
+        request.first_byte = (uint64_t)range.l_start;
+        request.last_byte = range.l_len ? request.first_byte + (uint64_t)range.l_len - 1 : UINT64_MAX;
+    }
+    return request;
 }
 
 /* Any call that a stop has interrupted resumes as restart_syscall. It is taken for a futex wait only if the futex
- * has the value that the thread expects. */
+ * has the value that the thread expects, and its operation is not 0, as the second argument of many a call is. */
 static bool is_still_expected(struct lock_table *table, const struct futex_wait *futex)
 {
     uint32_t word;
-    return remote_cache_read(&table->cache, futex->address, &word, sizeof word) && word == futex->expected;
+    return futex->operation && remote_cache_read(&table->cache, futex->address, &word, sizeof word) &&
+           word == futex->expected;
 }
 
 void waits_read(struct lock_table *table, const struct runtime_instance *runtime, struct event *event)
 {
     struct capture *capture = &event->capture;
     struct blocking_call call = system_call_blocking(capture->system_call, &capture->registers);
+    file_waiters_forget(&table->file_waiters, event->tid);
     switch (call.type) {
     case CALL_FUTEX:
         read_futex_wait(table, runtime, event, &call.futex);
         break;
     case CALL_RESTARTED:
         read_futex_wait(table, runtime, event, &call.futex);
-        if (!capture->wait.is_lock && !(call.futex.has_flags && is_still_expected(table, &call.futex)))
+        if (!capture->wait.is_lock && !is_still_expected(table, &call.futex)) {
             capture->wait = (struct lock_wait){0};
+            capture->wait_kind = WAIT_NONE;
+        }
         break;
     case CALL_FLOCK:
     case CALL_FCNTL_LOCK:
-        capture->wait = kernel_object_wait(
-            LOCK_FILE, file_lock_name(event->tid, call.type == CALL_FLOCK ? "flock" : "fcntl", call.id));
+        set_kernel_object(capture, WAIT_FILE_LOCK, LOCK_FILE,
+                          file_lock_name(event->tid, call.type == CALL_FLOCK ? "flock" : "fcntl", call.id));
+        file_waiters_add(&table->file_waiters, event->tid, read_file_request(table, &call));
         break;
     case CALL_SEMOP:
-        capture->wait = kernel_object_wait(LOCK_OTHER, must_format("semaphore set %d", call.id));
+        set_kernel_object(capture, WAIT_SEMAPHORE, LOCK_SEMAPHORE, semaphore_name(table, &call));
         break;
     case CALL_FUTEX_VECTOR:
         /* Its first futex stands for all. */

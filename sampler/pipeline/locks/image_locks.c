@@ -10,6 +10,10 @@ void known_lock_free(struct known_lock *lock)
         lock->shared->user_count--;
         lock->shared->watched.watcher_count -= lock->is_selected;
     }
+    ARRAY_EACH(candidate, &lock->candidates) {
+        free(candidate->name);
+    }
+    free(lock->candidates.items);
     free(lock->sightings.items);
     free(lock->open_hold.waiters.items);
     free(lock);
@@ -51,6 +55,7 @@ void image_locks_forget_unused(struct process_image *image)
 
 void image_locks_renumber(struct process_image *image, struct copier *copier)
 {
+    map_deinit(&image->locks.waiting_functions);
     map_deinit(&image->locks.ids_by_name);
     MAP_EACH(entry, &image->locks.by_address) {
         struct known_lock *lock = entry->pointer;

@@ -26,6 +26,14 @@ struct shared_lock {
     uint32_t id;
     unsigned user_count;
     struct watched_time watched;
+    bool has_namer; /* One of its processes names it after its waiters. */
+};
+
+/* A name that a lock with no symbol could have, after a function that waits for it. */
+struct name_candidate {
+    char *name;
+    unsigned vote_count;
+    uint64_t number; /* Among the process's locks that have had the name, or 0. */
 };
 
 struct known_lock {
@@ -48,6 +56,13 @@ struct known_lock {
     pid_t open_holder; /* The thread whose unfinished hold was last reported as `open_hold`, or 0. */
     struct hold_report open_hold;
     uint64_t open_reported_ns;
+
+    bool is_certain;   /* More than a futex's value of 2 has shown it to be a lock. */
+    bool lacks_symbol; /* Its first name was one that will differ in the next run. */
+    bool was_claimed;  /* One of the user's names stands for it, as a waiter has shown. */
+    bool names_shared; /* See `has_namer`. */
+    ARRAY(struct name_candidate) candidates;
+    unsigned vote_count;
 };
 
 struct image_locks {
@@ -56,6 +71,13 @@ struct image_locks {
     ARRAY(struct known_lock *) ownerless; /* The selected locks with HOLDER_WRITES. */
     lock_list recognised;                 /* Mutexes that the backend is yet to be told of. */
     struct map waits_by_tid;              /* A sample for the stretch of waiting that each thread was last in. */
+    struct map waiting_functions;         /* The cache of waiting_function_find(). */
+    struct map counts_by_name;            /* By a hash of each name that locks have got from their waiters. */
+    lock_list named_ranges;               /* Memory in which the user's names stand for any futex. */
+    bool awaits_waiters;                  /* There is a name to which only a waiter can lead. */
+    bool has_unread_address;              /* A name is an address that has nothing at it yet. */
+    bool may_have_releasers;              /* A lock that is wanted may have holders that it does not record. */
+    bool sees_releasers;                  /* Those are counted as its holders. */
     bool wants_gil, wants_contended;
     bool has_new_code; /* The names of locks must be looked up again. */
     bool may_move;     /* A name led through a pointer. */

@@ -40,13 +40,17 @@ void known_lock_settle(struct lock_ledger *ledger, struct known_lock *lock, uint
     watched->since_ns = watched->counted_ns = until_ns;
 }
 
-static void select_since(struct lock_ledger *ledger, struct known_lock *lock, uint64_t since_ns)
+static void select_since(struct lock_ledger *ledger, const struct process_image *image, struct known_lock *lock,
+                         uint64_t since_ns)
 {
+    enum holder_source source = lock_kind_holder(lock->kind);
+    bool needs_releasers = source == HOLDER_RELEASER || (source == HOLDER_WRITES && !lock->was_ordered);
     struct watched_time *watched = watched_time_of(lock);
     since_ns = MAX(since_ns, watched->counted_ns);
     if (!TAKE_VALUE(lock->is_selected, true))
         watched->since_ns = watched->watcher_count++ ? MIN(watched->since_ns, since_ns) : since_ns;
-    known_lock_entry(ledger, lock)->is_watched = true;
+    known_lock_entry(ledger, lock)->is_watched |=
+        needs_releasers ? image->locks.sees_releasers : source != HOLDER_UNKNOWN;
 }
 
 void known_lock_deselect(struct lock_ledger *ledger, struct known_lock *lock, uint64_t ts_ns)
@@ -59,53 +63,63 @@ void known_lock_reconsider(struct lock_ledger *ledger, const struct process_imag
                            uint64_t ts_ns)
 {
     const struct image_locks *locks = &image->locks;
-    bool has_owner = lock_kind_holder(lock->kind) == HOLDER_OWNER_FIELD;
+    bool has_holder = lock_kind_holder(lock->kind) != HOLDER_UNKNOWN && !lock_kind_is_global(lock->kind);
     if (lock_kind_is_global(lock->kind) && locks->wants_gil)
-        select_since(ledger, lock, MAX(lock_ledger_clock(ledger, image->program_ns), locks->settled_ns));
-    else if (lock->was_ordered)
-        select_since(ledger, lock, lock_ledger_clock(ledger, ts_ns));
-    else if (has_owner && (locks->wants_contended || lock->was_adopted))
+        select_since(ledger, image, lock, MAX(lock_ledger_clock(ledger, image->program_ns), locks->settled_ns));
+    else if (lock->was_ordered || lock->was_claimed)
+        select_since(ledger, image, lock, lock_ledger_clock(ledger, ts_ns));
+    else if (has_holder && (locks->wants_contended || lock->was_adopted))
         select_since(
-            ledger, lock,
+            ledger, image, lock,
             MAX(MIN(locks->first_order_ns ?: UINT64_MAX, lock_ledger_clock(ledger, ts_ns)), locks->settled_ns));
     else
         known_lock_deselect(ledger, lock, ts_ns);
 }
 
-static char *find_name(struct lock_ledger *ledger, struct process_image *image, uint64_t address, enum lock_kind kind)
+static char *find_name(struct lock_ledger *ledger, struct process_image *image, uint64_t address, enum lock_kind kind,
+                       bool *lacks_symbol)
 {
-    char *name = lock_name_at(ledger->finder, &image->space, address);
-    if (kind != LOCK_OTHER || strncmp(name, "0x", 2) != 0)
+    bool has_symbol;
+    char *name = lock_name_at(ledger->finder, &image->space, address, &has_symbol);
+    *lacks_symbol = !has_symbol && !strchr(name, '+');
+    bool is_mere_futex = kind == LOCK_OTHER || (*lacks_symbol && lock_kind_holder(kind) == HOLDER_RELEASER);
+    if (has_symbol || !is_mere_futex)
         return name;
-    /* A bare address would pass for that of a mutex, which --lock takes. */
     AUTO_FREE char *bare = name;
     return must_format(LOCK_FUTEX_PREFIX "%s", bare);
 }
 
 /* A lock that is just changing hands looks like any other futex, and one that was first seen held is taken for a mutex.
- * A later sight may tell more. */
-static bool tells_more(enum lock_kind kind, const struct known_lock *lock)
+ * So is most of what was named by its address while it was free. A later sight may tell more. */
+static bool tells_more(const struct lock_ledger *ledger, enum lock_kind kind, const struct known_lock *lock)
 {
-    if (lock->kind == LOCK_OTHER)
-        return kind != LOCK_OTHER;
-    if (lock->was_ordered || lock_kind_holder(kind) != HOLDER_OWNER_FIELD)
-        return false;
-    return lock_kind_holder(lock->kind) == HOLDER_WRITES || (lock->kind == LOCK_MUTEX && kind != LOCK_MUTEX);
+    if (kind == LOCK_OTHER || kind == lock->kind || lock_kind_is_global(kind) || lock_kind_is_global(lock->kind))
+        return lock->kind == LOCK_OTHER && kind != LOCK_OTHER;
+    if (lock->was_ordered)
+        return known_lock_entry(ledger, lock)->is_unsure && !lock->is_certain;
+    if (lock_kind_holder(lock->kind) == HOLDER_OWNER_FIELD)
+        return lock->kind == LOCK_MUTEX && lock_kind_holder(kind) == HOLDER_OWNER_FIELD;
+    return lock->kind == LOCK_OTHER || lock_kind_holder(kind) != HOLDER_RELEASER;
 }
 
 struct known_lock *known_lock_at(struct lock_ledger *ledger, struct process_image *image, uint64_t address,
                                  enum lock_kind kind, const char *name)
 {
     struct known_lock *lock = map_get_pointer(&image->locks.by_address, address);
-    if (lock && !tells_more(kind, lock)) {
+    if (lock && !tells_more(ledger, kind, lock)) {
         lock->is_in_use = true;
         return lock;
     }
-    AUTO_FREE char *text = name ? must_strdup(name) : find_name(ledger, image, address, kind);
-    if (lock)
-        known_lock_entry(ledger, lock)->name = profile_add_string(ledger->profile, text);
-    else
-        lock = known_lock_add(ledger, image, &(struct lock){.runtime_address = address, .kind = kind, .name = text});
+    if (!lock || (!lock->was_ordered && !lock->was_claimed && !lock->vote_count)) {
+        bool lacks_symbol = name && kind == LOCK_SEMAPHORE;
+        AUTO_FREE char *text = name ? must_strdup(name) : find_name(ledger, image, address, kind, &lacks_symbol);
+        if (lock)
+            known_lock_entry(ledger, lock)->name = profile_add_string(ledger->profile, text);
+        else
+            lock =
+                known_lock_add(ledger, image, &(struct lock){.runtime_address = address, .kind = kind, .name = text});
+        lock->lacks_symbol = lacks_symbol;
+    }
     lock->kind = known_lock_entry(ledger, lock)->kind = kind;
     known_lock_reconsider(ledger, image, lock, host_now_ns(image->host));
     return lock;
@@ -151,5 +165,5 @@ void known_lock_share(struct lock_ledger *ledger, struct process_image *image, s
     }
     lock->shared->user_count++;
     if (was_selected)
-        select_since(ledger, lock, since_ns);
+        select_since(ledger, image, lock, since_ns);
 }

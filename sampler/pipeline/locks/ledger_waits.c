@@ -1,7 +1,9 @@
 /* The half of ledger.h that is about threads that wait. */
 #include "base/memory.h"
 #include "sampler/pipeline/locks/known_locks.h"
-#include "symbolize/locks/protocol.h"
+#include "sampler/pipeline/locks/waiter_names.h"
+#include "symbolize/locks/waits/functions.h"
+#include "symbolize/locks/waits/monitor.h"
 
 /* `locks` and `dump` show a thread that is blocked on any futex. In a profile of samples it stays a mere sleeper, as
  * most such threads are only idle. */
@@ -14,22 +16,71 @@ bool lock_ledger_needs_wait_stack(const struct lock_ledger *ledger, const struct
                                   const struct capture *capture)
 {
     const struct lock_wait *wait = &capture->wait;
-    return wait->address && !lock_kind_is_global(wait->kind) &&
-           (shows_every_wait(ledger) || (!wait->is_lock && image->locks.wants_contended));
+    const struct image_locks *locks = &image->locks;
+    if (!wait->address || lock_kind_is_global(wait->kind))
+        return false;
+    if (shows_every_wait(ledger) || (!wait->is_lock && (locks->wants_contended || locks->may_have_releasers)))
+        return true;
+    return (locks->wants_contended || locks->awaits_waiters) &&
+           waiter_names_need_stack(ledger, image, map_get_pointer(&locks->by_address, wait->address));
 }
 
-/* Where no owner was found at the futex, only the function that waits tells what it is. */
-static enum lock_kind kind_by_stack(const struct profile *profile, uint32_t stack, const struct lock_wait *wait)
+static struct futex_guess judge_by_function(const struct waiting_function *function, const struct event *event)
 {
-    const int max_depth = 6;
-    for (int depth = 0; depth < max_depth && stack != STACK_EMPTY; stack = profile->stacks.items[stack].caller) {
-        const struct frame *frame = profile_frame(profile, profile->stacks.items[stack].frame);
-        enum lock_kind kind = lock_kind_from_function(profile_string(profile, frame->name), wait->may_be_mutex);
-        if (kind != LOCK_OTHER)
-            return kind;
-        depth += frame->kind != FRAME_KERNEL;
+    const struct capture *capture = &event->capture;
+    uint64_t futex = capture->wait.address + capture->wait.futex_offset;
+    uint64_t monitor = function->enters_monitor
+                           ? monitor_find(event->tid, &capture->stack, capture->registers.values[REGISTER_SP])
+                           : 0;
+    return monitor ? (struct futex_guess){WAIT_LOCK, LOCK_FUTEX, monitor}
+                   : (struct futex_guess){function->wait, function->kind, futex - function->futex_offset};
+}
+
+/* Some states of a lock look like any other futex. So do most of the waits on a RwLock's second word. */
+static struct futex_guess judge_by_earlier_waits(const struct process_image *image, struct futex_guess guess)
+{
+    for (uint64_t offset = 0; offset <= sizeof(uint32_t); offset += sizeof(uint32_t)) {
+        const struct known_lock *lock = map_get_pointer(&image->locks.by_address, guess.runtime_address - offset);
+        if (lock && lock->kind == LOCK_FUTEX && (lock->is_certain || lock->was_ordered))
+            return (struct futex_guess){WAIT_LOCK, LOCK_FUTEX, guess.runtime_address - offset};
+        if (lock && !offset && guess.kind != LOCK_OTHER && lock_kind_holder(lock->kind) == HOLDER_OWNER_FIELD)
+            return (struct futex_guess){WAIT_LOCK, lock->kind, guess.runtime_address};
     }
-    return LOCK_OTHER;
+    return guess;
+}
+
+/* Weighs what the backend made of the futex against the functions that wait. `is_certain` is as in `known_lock`. */
+static struct futex_guess judge(const struct lock_ledger *ledger, struct process_image *image,
+                                const struct event *event, const struct known_thread *thread, bool *is_certain)
+{
+    const struct lock_wait *wait = &event->capture.wait;
+    struct futex_guess guess = {event->capture.wait_kind
+                                    ?: wait->is_lock ? WAIT_LOCK
+                                                     : WAIT_FUTEX,
+                                wait->kind, wait->address};
+    *is_certain = true;
+    if (wait->is_lock || wait->name)
+        return guess;
+    const struct waiting_function *function =
+        waiting_function_find(ledger->profile, thread->last.stack, &image->locks.waiting_functions);
+    if (function && (function->weight != WEIGHT_HINT || guess.wait == WAIT_FUTEX) &&
+        (wait->may_be_mutex || !function->needs_mutex_value))
+        return judge_by_function(function, event);
+    bool is_by_value = wait->may_be_mutex && guess.kind == LOCK_FUTEX && !wait->futex_offset;
+    *is_certain = !is_by_value;
+    return is_by_value || guess.wait == WAIT_FUTEX ? judge_by_earlier_waits(image, guess) : guess;
+}
+
+/* Whether the profile gets an entry for what the thread waits for. */
+static bool is_entered(const struct lock_ledger *ledger, const struct process_image *image, struct futex_guess guess)
+{
+    const struct lock_options *options = ledger->locks;
+    if (guess.kind != LOCK_OTHER)
+        return lock_kind_holder(guess.kind) != HOLDER_RELEASER || options->is_wanted || ledger->profile->has_timeline;
+    /* Where each waiter has a futex of its own, that stands in for the lock, to which it does not lead. */
+    return shows_every_wait(ledger) || waiter_names_find_range(image, guess.runtime_address) ||
+           (wait_traits(guess.wait)->is_lock_like &&
+            (options->role == LOCK_ROLE_WAITER || image->locks.awaits_waiters));
 }
 
 /* The sweep that finds a lock through a waiter has mostly passed its holder already, but the lock was held, so count
@@ -52,22 +103,26 @@ void lock_ledger_read_wait(struct lock_ledger *ledger, struct process_image *ima
     if (!wait->address || event->capture.state == THREAD_RUNNING ||
         (lock_kind_is_global(wait->kind) && event->capture.runtime.holds_global_lock))
         return;
-    enum lock_kind kind =
-        wait->is_lock || wait->name ? wait->kind : kind_by_stack(ledger->profile, thread->last.stack, wait);
-    ledger->has_seen_other_wait |= kind == LOCK_OTHER;
-    if (kind == LOCK_OTHER ? !shows_every_wait(ledger)
-                           : lock_kind_holder(kind) == HOLDER_RELEASER && !ledger->locks->is_wanted)
+    bool is_certain;
+    struct futex_guess guess = judge(ledger, image, event, thread, &is_certain);
+    enum lock_kind kind = guess.kind;
+    uint64_t address = guess.runtime_address;
+    thread->wait_kind = guess.wait;
+    ledger->has_seen_other_wait |= kind == LOCK_OTHER || kind == LOCK_SEMAPHORE;
+    if (!is_entered(ledger, image, guess))
         return;
-    bool is_new = !map_get(&image->locks.by_address, wait->address);
+    bool is_new = !map_get(&image->locks.by_address, address);
     struct known_lock *lock =
-        lock_kind_is_global(kind) && wait->address == event->capture.runtime.global_lock
+        lock_kind_is_global(kind) && address == event->capture.runtime.global_lock
             ? known_lock_of_gil(ledger, image, &event->capture.runtime)
-            : known_lock_at(ledger, image, wait->address, kind, lock_kind_is_global(kind) ? GIL_NAME : wait->name);
-    known_lock_share(ledger, image, lock, wait->shared_key);
+            : known_lock_at(ledger, image, address, kind, lock_kind_is_global(kind) ? GIL_NAME : wait->name);
+    lock->is_certain |= is_certain && kind == lock->kind;
+    known_lock_share(ledger, image, lock, address == wait->address ? wait->shared_key : 0);
+    waiter_names_see(ledger, image, lock, thread, address, wait->name);
     if (is_new && lock->is_selected && wait->inner_owner && (!lock->shared || lock->shared->user_count == 1))
         credit_first_sight(ledger, lock, event);
     if (lock_kind_holder(kind) == HOLDER_OWNER_FIELD && !wait->is_lock && lock->is_selected)
-        ARRAY_PUSH(&image->locks.recognised, (struct lock){.runtime_address = wait->address, .kind = kind});
+        ARRAY_PUSH(&image->locks.recognised, (struct lock){.runtime_address = address, .kind = kind});
     if (lock_traits(lock->kind)->has_readers && lock->is_selected && !wait->inner_owner &&
         event->capture.state == THREAD_SLEEPING)
         lock_ledger_note_readers(ledger);
@@ -119,4 +174,7 @@ void lock_ledger_end_waits(struct lock_ledger *ledger, struct process_image *ima
         free(entry->pointer);
     }
     map_deinit(&image->locks.waits_by_tid);
+    map_deinit(&image->locks.waiting_functions);
+    map_deinit(&image->locks.counts_by_name);
+    lock_list_deinit(&image->locks.named_ranges);
 }

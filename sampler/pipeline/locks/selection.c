@@ -54,6 +54,10 @@ static struct error *add_named(struct lock_selection *selection, struct process_
         order->wants_gil = true;
         return NULL;
     }
+    if (lock_name_needs_waiter(name)) {
+        image->locks.awaits_waiters = true;
+        return NULL;
+    }
     size_t first = order->locks.count, kept = first;
     bool may_move = false;
     struct error *error =
@@ -62,6 +66,11 @@ static struct error *add_named(struct lock_selection *selection, struct process_
     bool needs_writes = ledger->locks->role != LOCK_ROLE_WAITER;
     for (size_t i = first; i < order->locks.count; i++) {
         struct lock *lock = &order->locks.items[i];
+        if (lock->kind == LOCK_OTHER) {
+            ARRAY_PUSH(&image->locks.named_ranges, *lock);
+            image->locks.has_unread_address |= error != NULL;
+            continue;
+        }
         if (lock_traits(lock->kind)->has_readers)
             lock_ledger_note_readers(ledger);
         if (lock_kind_holder(lock->kind) != HOLDER_WRITES || selection->can_watch_writes || !needs_writes) {
@@ -90,6 +99,26 @@ static void add_default(struct lock_selection *selection, struct process_image *
         lock_list_globals(ledger->finder, &image->space, process_image_live_thread(image), &order->locks);
 }
 
+/* The backend has nothing to read in a lock that is known only by its waits. */
+static void post_order(struct lock_selection *selection, struct process_image *image, struct lock_order *order)
+{
+    struct image_locks *locks = &image->locks;
+    locks->may_have_releasers = order->wants_contended || locks->awaits_waiters || locks->named_ranges.count;
+    ARRAY_EACH(lock, &order->locks) {
+        locks->may_have_releasers |= lock->is_unsure || lock_traits(lock->kind)->has_readers ||
+                                     lock_kind_holder(lock->kind) != HOLDER_OWNER_FIELD;
+        free(TAKE_POINTER(lock->name));
+    }
+    ARRAY_KEEP(lock, &order->locks, lock_kind_holder(lock->kind) != HOLDER_RELEASER);
+    lock_mailbox_post(selection->mailbox, order);
+    /* The order has replaced those that waiters led to. */
+    MAP_EACH(entry, &locks->by_address) {
+        const struct known_lock *lock = entry->pointer;
+        if (lock->was_claimed && lock_kind_holder(lock->kind) == HOLDER_OWNER_FIELD)
+            ARRAY_PUSH(&locks->recognised, (struct lock){.runtime_address = entry->key, .kind = lock->kind});
+    }
+}
+
 void lock_selection_update(struct lock_selection *selection, struct process_image *image)
 {
     const struct lock_options *options = selection->ledger->locks;
@@ -109,6 +138,8 @@ void lock_selection_update(struct lock_selection *selection, struct process_imag
     if (!options->is_wanted || !is_due)
         return;
     locks->has_new_code = locks->may_move = locks->awaits_gil = false;
+    locks->sees_releasers = selection->can_watch_writes && !options->explains_waits;
+    lock_list_deinit(&locks->named_ranges);
 
     struct lock_order order = {.pid = image->pid, .program_ns = image->program_ns};
     if (!options->name_count)
@@ -124,10 +155,7 @@ void lock_selection_update(struct lock_selection *selection, struct process_imag
             *failure = error;
     }
     lock_ledger_select(selection->ledger, image, &order);
-    ARRAY_EACH(lock, &order.locks) {
-        free(TAKE_POINTER(lock->name));
-    }
-    lock_mailbox_post(selection->mailbox, &order);
+    post_order(selection, image, &order);
     locks->selected_ns = host_now_ns(image->host);
 }
 

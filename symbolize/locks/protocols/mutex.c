@@ -1,13 +1,11 @@
 /* glibc's pthread_mutex_t and mtx_t, which record their owner. */
-#include <string.h>
-
 #include "symbolize/locks/protocol.h"
 #include "symbolize/locks/types.h"
 
 static bool from_type(const struct type *type, struct lock *lock)
 {
     (void)lock;
-    return type_size(*type) == MUTEX_SIZE &&
+    return type_size(*type) == MUTEX_SIZE && !type_is_musls(*type) &&
            (type_is_typedef(*type, "pthread_mutex_t", "__data", "__pthread_mutex_s") || type_is_named(*type, "mtx_t"));
 }
 
@@ -38,11 +36,6 @@ static uint64_t from_futex(const struct futex_clues *futex)
     return is_held ? futex->runtime_address : 0;
 }
 
-static bool is_waiting_function(const char *name, bool may_be_mutex)
-{
-    return may_be_mutex && strstr(name, "pthread_mutex_") && strstr(name, "lock");
-}
-
 static bool wakes_on_release(const union lock_words *words)
 {
     return words->mutex.lock >= MUTEX_CONTENDED;
@@ -54,7 +47,6 @@ const struct lock_protocol mutex_protocol = {
     .from_type = from_type,
     .could_be = could_be,
     .from_futex = from_futex,
-    .is_waiting_function = is_waiting_function,
     .owner = glibc_mutex_owner,
     .owner_offset = MUTEX_OWNER_OFFSET,
     .wakes_on_release = wakes_on_release,

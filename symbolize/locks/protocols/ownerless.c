@@ -34,14 +34,7 @@ static bool from_type(const struct type *type, struct lock *lock)
     return (size == 1 && type_is_typedef(*type, "atomic_flag", "__val", "_Bool")) || from_rust_type(*type, lock);
 }
 
-static bool is_waiting_function(const char *name, bool may_be_mutex)
-{
-    (void)may_be_mutex;
-    return strstr(name, "lll_lock_wait_private") || (strstr(name, "Mutex") && strstr(name, "lock_contended"));
-}
-
 const struct lock_protocol ownerless_protocol = {
     .from_type = from_type,
-    .is_waiting_function = is_waiting_function,
     .missing_holder_reason = "which records no owner",
 };

@@ -11,7 +11,7 @@ enum {
 static bool from_type(const struct type *type, struct lock *lock)
 {
     (void)lock;
-    return type_size(*type) == RWLOCK_SIZE &&
+    return type_size(*type) == RWLOCK_SIZE && !type_is_musls(*type) &&
            type_is_typedef(*type, "pthread_rwlock_t", "__data", "__pthread_rwlock_arch_t");
 }
 

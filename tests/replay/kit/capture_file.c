@@ -181,8 +181,8 @@ static const char *const states[] = {[THREAD_RUNNING] = "running",
                                      [THREAD_DISK] = "disk",
                                      [THREAD_STOPPED] = "stopped"};
 static const char *const lock_kinds[] = {
-    [LOCK_MUTEX] = "mutex", [LOCK_RWLOCK] = "rwlock", [LOCK_OWNERLESS] = "ownerless",
-    [LOCK_GIL] = "gil",     [LOCK_FILE] = "file",     [LOCK_OTHER] = "other"};
+    [LOCK_MUTEX] = "mutex", [LOCK_RWLOCK] = "rwlock", [LOCK_OWNERLESS] = "ownerless", [LOCK_GIL] = "gil",
+    [LOCK_FILE] = "file",   [LOCK_OTHER] = "other",   [LOCK_FUTEX] = "futex",         [LOCK_SEMAPHORE] = "semaphore"};
 
 /* Left out if it is WAIT_NONE. */
 static enum wait_kind code_wait_kind(struct codec codec, const char *key, enum wait_kind kind)
@@ -317,6 +317,7 @@ static void code_wait(struct codec codec, struct lock_wait *wait)
     NUMBER(codec, "may_be_mutex", wait->may_be_mutex);
     if (wait->address)
         CHOICE(codec, "kind", wait->kind, lock_kinds);
+    NUMBER(codec, "futex_offset", wait->futex_offset);
     NUMBER(codec, "inner_owner", wait->inner_owner);
     NUMBER(codec, "shared_key", wait->shared_key);
     code_text(codec, "name", &wait->name);
