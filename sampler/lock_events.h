@@ -54,7 +54,7 @@ enum watch_failure {
 
 struct lock_change {
     uint64_t address;
-    enum watch_failure failure; /* After a failure, the holder is not known. */
+    enum watch_failure failure; /* After a failure, only a releaser can tell the holder. */
 };
 
 /* A lock that is watched in this process lies in memory that other processes can map too. */

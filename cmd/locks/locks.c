@@ -98,7 +98,7 @@ static void explain_if_no_holds(struct profile *profile, const struct lock_setti
     if (was_awaited)
         profile_add_note(
             profile,
-            "No long holds: threads waited, but in holds of under %g ms or for a holder that cannot be read. "
+            "No long holds: threads waited, but in holds of under %g ms or for a holder that is not known. "
             "Try a lower --threshold; `perfspy record --lock-held` shows where many short holds add up.",
             threshold_ms);
     else if (was_held)
@@ -111,7 +111,7 @@ static void explain_if_no_holds(struct profile *profile, const struct lock_setti
         profile_add_note(profile, "No long holds: %s. Try a longer --duration, or another --lock.",
                          watched_count == 1 ? "the lock was never held" : "none of the locks was ever held");
     else if (was_other_awaited)
-        profile_add_note(profile, "No long holds: no lock was found whose holder can be read.");
+        profile_add_note(profile, "No long holds: no lock was found whose holder can be known.");
     else
         profile_add_note(profile, "No long holds: no lock was found, and no thread was seen waiting for one. "
                                   "Name one with --lock NAME.");

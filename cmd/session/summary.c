@@ -47,11 +47,11 @@ static void explain_no_lock_samples(struct profile *profile, const struct sampli
     const char *verb = wants_holders ? "held" : "waited for";
     const char *advice = "Try a longer run or a higher --rate, in case that is rare and brief.";
     if (!totals.count)
-        profile_add_note(profile, "No samples: no lock was found whose holder can be read.");
+        profile_add_note(profile, "No samples: no lock was found whose holder can be known.");
     else if (!was_seen && was_awaited)
         profile_add_note(profile,
-                         "No samples: threads waited for %s, but its holds were too brief for a sample to catch. Try a "
-                         "longer run or a higher --rate.",
+                         "No samples: threads waited for %s, but no sample caught a holder. If its holds are brief, "
+                         "try a longer run or a higher --rate.",
                          locks_name(profile, totals.items[0].lock));
     else if (!was_seen && totals.count == 1)
         profile_add_note(profile, "No samples: %s was never %s when we looked. %s",

@@ -26,9 +26,6 @@ struct lock_protocol {
     uint32_t owner_offset;
     /* Whether releasing the lock now would wake a waiter. NULL if it always would. */
     bool (*wakes_on_release)(const union lock_words *words);
-
-    /* Why its holder is not shown, to follow "Threads waited for NAME, ". NULL if that needs no note. */
-    const char *missing_holder_reason;
 };
 
 const struct lock_protocol *lock_protocol(enum lock_kind kind);

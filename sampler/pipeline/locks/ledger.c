@@ -6,7 +6,6 @@
 #include "sampler/pipeline/locks/known_locks.h"
 #include "sampler/pipeline/locks/long_holds.h"
 #include "sampler/pipeline/locks/releaser_notes.h"
-#include "symbolize/locks/protocol.h"
 
 static void forget_unused(void *self, uint64_t stale_ns)
 {
@@ -202,18 +201,19 @@ void lock_ledger_handle(struct lock_ledger *ledger, struct process_image *image,
     }
 }
 
-static void note_unknown_holder(struct lock_ledger *ledger, const struct image_locks *locks,
-                                const struct known_lock *lock, uint64_t ts_ns)
+static void note_lack_of_wakes(struct lock_ledger *ledger, const struct known_lock *lock, uint64_t ts_ns)
 {
     const double notable_share = 0.01;
+    const struct lock_options *options = ledger->locks;
     const struct profile_lock *totals = known_lock_entry(ledger, lock);
-    const char *reason = lock_protocol(lock->kind)->missing_holder_reason;
-    /* `locks` and `dump` show such waiting in full. */
-    if (reason && locks->wants_contended && !totals->is_watched && ledger->locks->role != LOCK_ROLE_WAITER &&
-        !ledger->locks->lists_holds && !ledger->sampling->is_single_sweep &&
-        (double)totals->waited_ns > notable_share * (double)(ts_ns - MAX(ledger->profile->start_ns, ledger->cut_ns)))
-        profile_add_passing_note(ledger->profile, "Threads waited for %s, %s, so its holder is not shown.",
-                                 profile_string(ledger->profile, totals->name), reason);
+    if (!lock->is_selected || totals->is_watched || lock_kind_holder(lock->kind) == HOLDER_UNKNOWN ||
+        options->role == LOCK_ROLE_WAITER || options->explains_waits || ledger->sampling->is_single_sweep ||
+        (double)totals->waited_ns <= notable_share * (double)(ts_ns - MAX(ledger->profile->start_ns, ledger->cut_ns)))
+        return;
+    /* `locks` names them all in its table. */
+    profile_add_passing_note(ledger->profile,
+                             "Threads waited for %s, which records no owner. Finding its holder takes eBPF.",
+                             options->lists_holds ? "a lock" : profile_string(ledger->profile, totals->name));
 }
 
 static void note_lack_of_gil(struct lock_ledger *ledger, const struct process_image *image)
@@ -238,7 +238,7 @@ void lock_ledger_settle(struct lock_ledger *ledger, struct process_image *image,
                 ledger->profile, "%s was held already when we began. It records no owner, so that holder is not known.",
                 profile_string(ledger->profile, known_lock_entry(ledger, lock)->name));
         }
-        note_unknown_holder(ledger, &image->locks, lock, ts_ns);
+        note_lack_of_wakes(ledger, lock, ts_ns);
     }
 }
 
@@ -247,8 +247,8 @@ void lock_ledger_close_image(struct lock_ledger *ledger, struct process_image *i
     struct image_locks *locks = &image->locks;
     MAP_EACH(entry, &locks->by_address) {
         struct known_lock *lock = entry->pointer;
+        note_lack_of_wakes(ledger, lock, ts_ns);
         known_lock_deselect(ledger, lock, ts_ns);
-        note_unknown_holder(ledger, locks, lock, ts_ns);
         known_lock_free(lock);
     }
     note_lack_of_gil(ledger, image);
@@ -261,8 +261,11 @@ void lock_ledger_close_image(struct lock_ledger *ledger, struct process_image *i
 
 void lock_ledger_note_readers(struct lock_ledger *ledger)
 {
-    if (ledger->locks->role != LOCK_ROLE_WAITER)
-        profile_add_note(ledger->profile, "A read-write lock records only its writer, so its readers are not shown.");
+    if (ledger->locks->role != LOCK_ROLE_WAITER && !ledger->locks->explains_waits)
+        profile_add_note(ledger->profile, "A read-write lock records only its writer. %s",
+                         ledger->releasers.is_on
+                             ? "Its readers are shown only while a thread waits, as the last to let go."
+                             : "Finding its readers takes eBPF.");
 }
 
 /* The id of a shared lock that no process has would not survive a renumbering. */
@@ -286,8 +289,8 @@ void lock_ledger_finish(struct lock_ledger *ledger)
     releaser_notes_add(ledger);
     if (TAKE_VALUE(ledger->has_seen_other_wait, false) && options->role != LOCK_ROLE_ANY && !options->name_count &&
         !options->lists_holds && !ledger->sampling->is_endless && !ledger->profile->samples.count)
-        profile_add_note(ledger->profile, "Threads were blocked on a semaphore, a condition variable or another futex, "
-                                          "whose holder cannot be read. `perfspy locks` shows where.");
+        profile_add_note(ledger->profile, "Threads were blocked on a condition variable or another futex that has no "
+                                          "holder. `perfspy locks` shows where, and `perfspy why` on whom.");
     uint64_t count = TAKE_VALUE(ledger->doubtful_count, 0);
     if (!count)
         return;

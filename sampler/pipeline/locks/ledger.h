@@ -59,7 +59,7 @@ void lock_ledger_settle(struct lock_ledger *ledger, struct process_image *image,
 /* Completes the entries of a process's locks, and frees what the image has of them. */
 void lock_ledger_close_image(struct lock_ledger *ledger, struct process_image *image, uint64_t ts_ns);
 
-/* Adds a note that readers are not shown. */
+/* Adds a note on what is shown of a rwlock's readers. */
 void lock_ledger_note_readers(struct lock_ledger *ledger);
 
 /* Adds the closing notes of a recording or a segment. */

@@ -108,7 +108,7 @@ void lock_ledger_read_wait(struct lock_ledger *ledger, struct process_image *ima
     enum lock_kind kind = guess.kind;
     uint64_t address = guess.runtime_address;
     thread->wait_kind = guess.wait;
-    ledger->has_seen_other_wait |= kind == LOCK_OTHER || kind == LOCK_SEMAPHORE;
+    ledger->has_seen_other_wait |= kind == LOCK_OTHER;
     if (!is_entered(ledger, image, guess))
         return;
     bool is_new = !map_get(&image->locks.by_address, address);

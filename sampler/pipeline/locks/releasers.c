@@ -43,7 +43,7 @@ void releasers_renumber(struct releasers *releasers, struct copier *copier)
 
 static bool is_on_for(const struct lock_ledger *ledger, const struct process_image *image)
 {
-    return ledger->releasers.is_on && (!image->locks.wants_gil || ledger->locks->name_count > 1);
+    return ledger->releasers.is_on && image->locks.may_have_releasers;
 }
 
 /* A sleeper is captured once, and may hold a lock for long before anyone waits for it. A running thread is captured

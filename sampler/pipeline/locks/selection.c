@@ -78,9 +78,8 @@ static struct error *add_named(struct lock_selection *selection, struct process_
             continue;
         }
         if (!error)
-            error = error_hint(
-                error_new("%s records no owner, so its holder can only be found with a watchpoint", lock->name),
-                "That takes the eBPF backend. With ptrace, --lock-waiting shows who waits for it.");
+            error = error_hint(error_new("%s records no owner, so finding its holder takes eBPF", lock->name),
+                               "With ptrace, --lock-waiting shows who waits for it.");
         free(lock->name);
     }
     order->locks.count = kept;
@@ -138,7 +137,7 @@ void lock_selection_update(struct lock_selection *selection, struct process_imag
     if (!options->is_wanted || !is_due)
         return;
     locks->has_new_code = locks->may_move = locks->awaits_gil = false;
-    locks->sees_releasers = selection->can_watch_writes && !options->explains_waits;
+    locks->sees_releasers = selection->ledger->releasers.is_on;
     lock_list_deinit(&locks->named_ranges);
 
     struct lock_order order = {.pid = image->pid, .program_ns = image->program_ns};

@@ -5,7 +5,7 @@
 #include "base/memory.h"
 #include "symbolize/locks/protocol.h"
 
-const struct lock_protocol file_protocol = {.missing_holder_reason = "a file lock"};
+const struct lock_protocol file_protocol = {0};
 
 char *file_lock_name(pid_t tid, const char *call, int fd)
 {

@@ -36,5 +36,4 @@ static bool from_type(const struct type *type, struct lock *lock)
 
 const struct lock_protocol ownerless_protocol = {
     .from_type = from_type,
-    .missing_holder_reason = "which records no owner",
 };

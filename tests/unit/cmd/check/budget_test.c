@@ -148,7 +148,7 @@ Test(budget, a_place_matches_a_function_whose_namesake_was_not_sampled)
 
 static struct budget judged_hold(const char *text, bool was_seen)
 {
-    struct longest_hold runs[] = {{90, 1, .function = "collect"}, {0}, {12, 1, .function = "flush"}};
+    struct longest_hold runs[] = {{90, 1, .function = "collect"}, {.ms = 0}, {12, 1, .function = "flush"}};
     struct budget budget = parsed(text);
     budget_judge_hold(&budget, runs, COUNT_OF(runs), was_seen);
     scratch_own(budget.finding);

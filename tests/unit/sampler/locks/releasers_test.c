@@ -48,15 +48,13 @@ static void begin(enum lock_kind kind, enum lock_role role)
         if (!image) {
             image = process_image_new(&real_host, pid_of(i), profile_add_string(&profile, "app"));
             map_put_pointer(&pipeline.processes.images, (uint64_t)pid_of(i), image);
-            image->locks.wants_contended = true;
+            image->locks.wants_contended = image->locks.may_have_releasers = image->locks.sees_releasers = true;
         }
         struct known_thread *thread = process_image_thread(image, FIRST_TID + i);
         thread->is_wanted = true;
         thread->naming_due_ns = UINT64_MAX;
         locks[i] = known_lock_at(&pipeline.ledger, image, LOCK_ADDRESS, kind, "g_lock");
         known_lock_share(&pipeline.ledger, image, locks[i], 1);
-        locks[i]->was_ordered = true;
-        known_lock_reconsider(&pipeline.ledger, image, locks[i], now_ns);
     }
 }
 
