@@ -6,7 +6,7 @@
  * Rust's is known by its modules. */
 static bool is_in_runtime_namespace(const char *name)
 {
-    static const char *const namespaces[] = {"std::", "__gnu_cxx::", "__cxxabiv1::", NULL};
+    static const char *const namespaces[] = {"std::", "__gnu_cxx::", "__cxxabiv1::", "__gthread_", NULL};
     static const char *const rust_modules[] = {
         "alloc::",       "array::",   "boxed::",  "cell::", "char::",       "clone::", "cmp::",
         "collections::", "convert::", "fmt::",    "hash::", "intrinsics::", "iter::",  "mem::",

@@ -2,6 +2,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "profile/names/identity.h"
 #include "render/report/locks_report.h"
 #include "render/report/why/why_report.h"
 #include "render/report/why/words.h"
@@ -89,21 +90,30 @@ static char *describe_object(const struct profile *profile, const struct chain_s
     return must_format("on %s (%s), ", noun, profile_lock_name(profile, step->lock));
 }
 
+static char *describe_place(const struct findings *findings, const struct chain_step *step, bool is_merged)
+{
+    const struct profile *profile = findings->profile;
+    if (is_merged &&
+        (step->own_stack == STACK_EMPTY || identity_is_runtime(profile, profile_leaf(profile, step->own_stack))))
+        return must_strdup("in several functions");
+    CLEANUP(code_place_deinit) struct code_place place;
+    code_place_init(&place, findings, step->own_stack);
+    return must_format("%s %s", is_merged ? "in or under" : "in", place.function);
+}
+
 /* Such as "running in compress" or "which waited in call_child". */
 static char *describe_activity(const struct findings *findings, const struct cause *cause,
                                const struct chain_step *step)
 {
     static const char *const awake[THREAD_STATE_COUNT] = {
         [THREAD_RUNNING] = "running", [THREAD_RUNNABLE] = "waiting for a CPU", [THREAD_STOPPED] = "stopped"};
-    CLEANUP(code_place_deinit) struct code_place place;
-    code_place_init(&place, findings, step->own_stack);
-    const char *where = cause->is_merged && step == cause_last_step(cause) ? "in or under" : "in";
+    AUTO_FREE char *where = describe_place(findings, step, cause->is_merged && step == cause_last_step(cause));
     if (step->link.type == LINK_OUTSIDE)
-        return must_format("asleep on %s %s %s", wait_traits(step->link.via)->noun, where, place.function);
+        return must_format("asleep on %s %s", wait_traits(step->link.via)->noun, where);
     double queued = step == cause_last_step(cause) ? (double)cause->runnable_ns / (double)cause->waited_ns : 0;
     if (queued >= NOTABLE_SHARE && queued <= 1 - NOTABLE_SHARE)
-        return must_format("running %s %s (%.0f%% of it waiting for a CPU)", where, place.function, 100 * queued);
-    return must_format("%s %s %s", awake[step->state] ?: "which waited", where, place.function);
+        return must_format("running %s (%.0f%% of it waiting for a CPU)", where, 100 * queued);
+    return must_format("%s %s", awake[step->state] ?: "which waited", where);
 }
 
 static const char *tag_evidence(const struct wait_link *link)
@@ -154,23 +164,26 @@ static chain_words describe_chain(const struct findings *findings, const struct 
     return words;
 }
 
-static bool have_same_object(const chain_words *a, const chain_words *b, size_t link)
+/* Whether the chain is as the one above it up to that one's last thread, so that "…" can stand for no other start. */
+static bool repeats_start(const chain_words *words, const chain_words *previous)
 {
-    return link < a->count && link < b->count && strcmp(a->items[link].object, b->items[link].object) == 0;
+    if (!previous->count || words->count < previous->count || !*previous->items[0].object)
+        return false;
+    for (size_t i = 0; i < previous->count; i++)
+        if (strcmp(words->items[i].object, previous->items[i].object) != 0 ||
+            (i + 1 < previous->count && strcmp(words->items[i].rest, previous->items[i].rest) != 0))
+            return false;
+    return true;
 }
 
-/* `previous` is the chain on the lines above, whose start is not repeated. */
 static void write_chain(struct writer *writer, const struct cause *cause, const chain_words *words,
                         const chain_words *previous)
 {
-    size_t first = 0;
-    while (first + 1 < words->count && have_same_object(words, previous, first) &&
-           strcmp(words->items[first].rest, previous->items[first].rest) == 0)
-        first++;
+    bool is_repeated = repeats_start(words, previous);
+    size_t first = is_repeated ? previous->count - 1 : 0;
     double percent = 100 * (double)cause->waited_ns / (double)writer->findings->causes.explained_ns;
     AUTO_FREE char *share = percent < 0.5 ? must_strdup("<1%  ") : must_format("%.0f%%  ", percent);
-    document_line(writer->document, "%*s%s%s%s", SHARE_WIDTH, share, first ? "… " : "",
-                  first && have_same_object(words, previous, first) ? "" : words->items[first].object,
+    document_line(writer->document, "%*s%s%s", SHARE_WIDTH, share, is_repeated ? "… " : words->items[first].object,
                   words->items[first].rest);
     for (size_t i = first + 1; i < words->count; i++)
         document_line(writer->document, "%*s%s%s", SHARE_WIDTH, "", words->items[i].object, words->items[i].rest);

@@ -49,6 +49,15 @@ static char *name_leaf(const struct findings *findings, uint32_t stack)
     return frame_names_text(&findings->names, findings->profile->stacks.items[stack].frame, &findings->view);
 }
 
+/* "app::spin" is "spin" after "app::compact". */
+static const char *without_scope_of(const char *outer, const char *inner)
+{
+    size_t scope = 0;
+    for (size_t i = 0; outer[i] && outer[i] == inner[i] && !strchr("<( ", outer[i]); i++)
+        scope = i && outer[i] == ':' && outer[i - 1] == ':' ? i + 1 : scope;
+    return inner + scope;
+}
+
 /* An inlined leaf may be a helper of one line, and an unnamed one says nothing, so neither stands alone. Returns the
  * stack of the callers. */
 static uint32_t name_function(struct code_place *place, const struct findings *findings, uint32_t stack)
@@ -63,7 +72,8 @@ static uint32_t name_function(struct code_place *place, const struct findings *f
             AUTO_FREE char *name = name_leaf(findings, stack);
             AUTO_FREE char *inner = place->function;
             const char *gap = TAKE_VALUE(has_gap, false) ? "… > " : "";
-            place->function = count++ ? must_format("%s > %s%s", name, gap, inner) : TAKE_POINTER(name);
+            place->function =
+                count++ ? must_format("%s > %s%s", name, gap, without_scope_of(name, inner)) : TAKE_POINTER(name);
         }
         stack = profile->stacks.items[stack].caller;
         if (!frame->is_inlined && has_name(profile, frame))
