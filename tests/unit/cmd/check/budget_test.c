@@ -175,13 +175,15 @@ Test(budget, a_lock_that_was_waited_for_but_not_watched_does_not_pass)
     struct longest_hold run = budget_longest_hold(&profile);
     budget_judge_hold(&budget, &run, 1, true);
     cr_assert_eq(budget.verdict, VERDICT_INCONCLUSIVE);
-    assert_has(scratch_own(budget.finding), "eBPF");
+    assert_has(budget.finding, "eBPF");
+    free(TAKE_POINTER(budget.finding));
 
     profile.locks.items[LOCK_NONE + 1].is_watched = true;
     run = budget_longest_hold(&profile);
     budget_judge_hold(&budget, &run, 1, true);
     cr_assert_eq(budget.verdict, VERDICT_PASS);
-    assert_has(scratch_own(budget.finding), "only while a thread waits");
+    assert_has(budget.finding, "only while a thread waits");
+    free(budget.finding);
 }
 
 Test(budget, the_longest_hold_is_put_down_to_the_projects_own_function)
