@@ -168,6 +168,7 @@ struct error *filter_apply(const struct filter *filter, struct profile *profile)
     TRY(span_choice_make(&sieve.choice, filter, profile));
     if (sieve.choice.count && !sieve.choice.keeps_other_threads)
         profile_add_note(profile, "Only each span's own thread is kept. For the others too, add --thread '*'.");
+    AUTO_FREE struct interval *waits = filter_find_waits(profile);
     filter_narrow_lock_totals(filter, &sieve.choice, profile);
     filter_add_unsampled_time(filter, &sieve.choice, profile);
     TRY(frame_sieve_init(&sieve.frames, filter, profile));
@@ -182,6 +183,7 @@ struct error *filter_apply(const struct filter *filter, struct profile *profile)
         had_samples = false;
     }
     sift_samples(&sieve, profile);
+    filter_keep_wakes(profile, waits);
     ARRAY_KEEP(hold, &profile->holds, keeps_hold(&sieve, hold));
     sift_spans(&sieve, profile);
     ARRAY_KEEP(point, &profile->flows, keeps_time(&sieve, point->thread, point->ts_ns, 0));

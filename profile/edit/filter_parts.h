@@ -1,5 +1,6 @@
-/* The parts of a filter: by frame (filter_frames.c), by lock (filter_locks.c), by span (filter_spans.c), and what a
- * choice of times does to the figures that are not samples (filter_times.c). Private to the filter. */
+/* The parts of a filter: by frame (filter_frames.c), by lock (filter_locks.c), by span (filter_spans.c), what a choice
+ * of times does to the figures that are not samples (filter_times.c), and wakes (filter_wakes.c). Private to the
+ * filter. */
 #pragma once
 
 #include "profile/edit/filter.h"
@@ -74,3 +75,10 @@ void filter_add_unsampled_time(const struct filter *filter, const struct span_ch
 
 /* Cuts each lock's totals down to the chosen times, in step with its samples. Call it before any are dropped. */
 void filter_narrow_lock_totals(const struct filter *filter, const struct span_choice *choice, struct profile *profile);
+
+/* By wake: from the first to the last sample of the wait that it ended, or an empty interval. NULL if there are no
+ * wakes. Call it before any sample is dropped, and free the result. */
+struct interval *filter_find_waits(const struct profile *profile);
+
+/* Keeps the wakes whose waits still have a sample. */
+void filter_keep_wakes(struct profile *profile, const struct interval *waits);

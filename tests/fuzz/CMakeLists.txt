@@ -9,7 +9,7 @@ endforeach()
 file(GLOB sources CONFIGURE_DEPENDS targets/*.c)
 add_library(fuzz_targets STATIC ${sources})
 perfspy_export_headers(fuzz_targets PUBLIC)
-target_link_libraries(fuzz_targets PUBLIC perfspy_cmd ${CMAKE_DL_LIBS})
+target_link_libraries(fuzz_targets PUBLIC perfspy_cmd perfspy_sketch ${CMAKE_DL_LIBS})
 target_link_options(fuzz_targets PUBLIC -Wl,--wrap=process_vm_readv)
 target_compile_definitions(fuzz_targets PRIVATE
     TESTS_DIR="${PROJECT_SOURCE_DIR}/tests" FIXTURE_DIR="${CMAKE_CURRENT_BINARY_DIR}")

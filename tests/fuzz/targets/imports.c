@@ -4,6 +4,7 @@
 #include "render/import/import.h"
 #include "render/import/input.h"
 #include "render/render.h"
+#include "sketch/waits.h"
 
 #define SAVED_PROFILE TESTS_DIR "/unit/profile/file/version-2.perfspy"
 
@@ -37,6 +38,15 @@ static void add_rendering(fuzz_seeds *seeds, const struct profile *profile, cons
     add_unzipped(seeds, file.path);
 }
 
+static void add_waits(fuzz_seeds *seeds)
+{
+    CLEANUP(profile_deinit) struct profile profile;
+    sketch_init_wall(&profile);
+    sketch_random_waits(&profile, 1, 20);
+    add_rendering(seeds, &profile, "perfspy");
+    add_rendering(seeds, &profile, "chrometrace");
+}
+
 static void make_seeds(fuzz_seeds *seeds)
 {
     static const char *const formats[] = {"folded", "speedscope", "chrometrace", "pprof"};
@@ -46,6 +56,7 @@ static void make_seeds(fuzz_seeds *seeds)
         add_rendering(seeds, &profile, formats[i]);
     fuzz_add_file(seeds, SAVED_PROFILE);
     fuzz_add_file(seeds, TESTS_DIR "/unit/profile/file/version-3.perfspy");
+    add_waits(seeds);
     fuzz_add_text(seeds, "main;run (app.py:3);read_[k] 2.5\n");
     fuzz_add_text(seeds, "app 41/42 [001] 10.500000: 250000 cpu-clock:pppH:\n"
                          "\tffffffff81000010 do_read+0x10 ([kernel.kallsyms])\n"

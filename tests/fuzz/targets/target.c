@@ -6,6 +6,7 @@
 
 #include "base/files.h"
 #include "base/memory.h"
+#include "profile/analysis/causes.h"
 #include "profile/analysis/stats.h"
 #include "render/render.h"
 
@@ -83,11 +84,22 @@ void fuzz_file_close(struct fuzz_file *file)
     close_pointee(&file->fd);
 }
 
+static void find_causes(const struct profile *profile)
+{
+    AUTO_FREE bool *is_chosen = memset(must_alloc(profile->samples.count + 1), true, profile->samples.count);
+    CLEANUP(causes_deinit) struct causes causes;
+    causes_find(&causes, profile, &(struct cause_query){.is_chosen = is_chosen});
+    CLEANUP(profile_deinit) struct profile picture;
+    causes_to_profile(&picture, profile, &(struct cause_query){0});
+}
+
 void fuzz_use_profile(const struct profile *profile, size_t choice)
 {
     static const char *const names[] = {"flamegraph", "folded", "speedscope", "chrometrace", "perfetto", "pprof"};
     CLEANUP(stats_deinit) struct stats stats;
     stats_init(&stats, profile, false);
+    if (profile->has_timeline && profile->mode == MODE_WALL)
+        find_causes(profile);
     const struct format *format;
     FUZZ_REQUIRE(fuzz_succeeded(format_from_name(names[choice % COUNT_OF(names)], &format)));
     struct render_options options = {.min_width_percent = RENDER_DEFAULT_MIN_WIDTH_PERCENT};

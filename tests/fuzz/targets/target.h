@@ -48,5 +48,5 @@ struct fuzz_file {
 struct fuzz_file fuzz_file_new(const void *data, size_t size);
 void fuzz_file_close(struct fuzz_file *file);
 
-/* Adds up the profile, and writes it in one of the formats. */
+/* Adds up the profile, finds the causes of its waits, and writes it in one of the formats. */
 void fuzz_use_profile(const struct profile *profile, size_t choice);

@@ -1,0 +1,1 @@
+perfspy_test(causes perfspy_sketch)

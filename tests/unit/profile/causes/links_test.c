@@ -1,0 +1,246 @@
+/* Which thread, or what else, each wait is put down to. */
+#include "told.h"
+
+static uint32_t add_thread(struct profile *profile, const char *name)
+{
+    return sketch_thread(profile, 7, 7 + (int)profile->threads.count, name);
+}
+
+static struct sample holding(struct profile *profile, uint32_t lock)
+{
+    return (struct sample){.held = profile_add_lock_set(profile, LOCK_SET_EMPTY, lock)};
+}
+
+Test(links, a_wait_is_put_down_to_what_its_releaser_did_at_each_tick_and_not_at_the_wake)
+{
+    WALL_PROFILE(profile);
+    uint32_t slow = add_thread(&profile, "slow");
+    sketch_wait(&profile, MAIN, 1, 10, "get|lib:futex_wait", WAIT_LOCK, sketch_lock(&profile, "m"));
+    sketch_run(&profile, slow, 1, 6, "flush");
+    sketch_run(&profile, slow, 7, 10, "compact");
+    sketch_run(&profile, slow, 11, 12, "unlock");
+    sketch_wake(&profile, MAIN, 10.9, slow);
+    assert_told(tell_locks(&profile), "\n60 main:get -lock-> slow:flush\n40 main:get -lock-> slow:compact");
+}
+
+Test(links, all_of_a_locks_waiters_wait_for_its_next_releaser_and_for_no_other_locks)
+{
+    WALL_PROFILE(profile);
+    uint32_t lock = sketch_lock(&profile, "m"), slow = add_thread(&profile, "slow");
+    uint32_t second = add_thread(&profile, "second"), apart = add_thread(&profile, "apart");
+    uint32_t other = add_thread(&profile, "other");
+    sketch_run(&profile, slow, 1, 9, "flush");
+    sketch_run(&profile, other, 1, 9, "log");
+    sketch_wait(&profile, MAIN, 1, 5, "get", WAIT_LOCK, lock);
+    sketch_run(&profile, MAIN, 6, 9, "use");
+    sketch_wait(&profile, second, 2, 8, "put", WAIT_LOCK, lock);
+    sketch_wait(&profile, apart, 1, 2, "print", WAIT_LOCK, sketch_lock(&profile, "n"));
+    sketch_wake(&profile, second, 8.5, MAIN);
+    sketch_wake(&profile, apart, 2.5, other);
+    sketch_wake(&profile, MAIN, 5.5, slow);
+    assert_told(tell_locks(&profile), "\n50 main:get -lock-> slow:flush\n40 second:put -lock-> slow:flush"
+                                      "\n30 second:put -lock-> main:use\n20 apart:print -lock-> other:log");
+}
+
+Test(links, a_conditions_waiters_each_wait_for_their_own_waker)
+{
+    WALL_PROFILE(profile);
+    uint32_t second = add_thread(&profile, "second"), a = add_thread(&profile, "a"), b = add_thread(&profile, "b");
+    sketch_run(&profile, a, 1, 9, "early");
+    sketch_run(&profile, b, 1, 9, "late");
+    sketch_wait(&profile, second, 1, 2, "pop", WAIT_CONDITION, LOCK_NONE);
+    sketch_wait(&profile, MAIN, 1, 8, "pop", WAIT_CONDITION, LOCK_NONE);
+    sketch_wake(&profile, second, 2.5, a);
+    sketch_wake(&profile, MAIN, 8.5, b);
+    assert_told(tell_thread(&profile, MAIN), "\n80 main:pop -condition-> b:late");
+    assert_told(tell_locks(&profile), "");
+}
+
+Test(links, an_owner_at_the_tick_comes_before_the_releaser)
+{
+    WALL_PROFILE(profile);
+    uint32_t lock = sketch_lock(&profile, "m");
+    uint32_t owner = add_thread(&profile, "owner"), releaser = add_thread(&profile, "releaser");
+    sketch_wait(&profile, MAIN, 1, 5, "get", WAIT_LOCK, lock);
+    sketch_ticks(&profile, owner, 1, 3, "flush", holding(&profile, lock));
+    sketch_run(&profile, owner, 4, 5, "parse");
+    sketch_run(&profile, releaser, 1, 5, "barge");
+    sketch_wake(&profile, MAIN, 5.5, releaser);
+    assert_told(tell_locks(&profile), "\n30 main:get =lock=> owner:flush\n20 main:get -lock-> releaser:barge");
+}
+
+Test(links, an_owner_that_the_kernel_named_explains_its_own_tick_alone)
+{
+    WALL_PROFILE(profile);
+    profile.has_wakes = false;
+    uint32_t owner = sketch_thread(&profile, 20, 20, "backup");
+    sketch_wait(&profile, MAIN, 1, 3, "save", WAIT_FILE_LOCK, sketch_lock(&profile, "flock /a"));
+    sketch_run(&profile, owner, 1, 3, "copy");
+    for (int tick = 1; tick <= 2; tick++)
+        sketch_wake(&profile, MAIN, tick + 0.1, owner)->source = WAKE_OWNER_SEEN;
+    assert_told(tell_locks(&profile), "\n20 main:save =file-lock=> backup:copy\n10 main:save [unknown]");
+}
+
+Test(links, a_lock_is_being_handed_over_while_a_woken_waiter_has_no_cpu)
+{
+    WALL_PROFILE(profile);
+    uint32_t lock = sketch_lock(&profile, "m");
+    uint32_t woken = add_thread(&profile, "woken"), bystander = add_thread(&profile, "bystander");
+    sketch_wait(&profile, MAIN, 1, 5, "get", WAIT_LOCK, lock);
+    sketch_ticks(&profile, woken, 1, 3, "get",
+                 (struct sample){.state = THREAD_RUNNABLE, .wait_kind = WAIT_LOCK, .waits_for = lock});
+    sketch_run(&profile, bystander, 1, 5, "parse");
+    sketch_wake(&profile, MAIN, 5.5, bystander);
+    assert_told(tell_thread(&profile, MAIN), "\n30 main:get [handing over]\n20 main:get -lock-> bystander:parse");
+}
+
+Test(links, a_releaser_that_was_itself_waiting_for_the_lock_is_no_culprit)
+{
+    WALL_PROFILE(profile);
+    uint32_t lock = sketch_lock(&profile, "m"), earlier = add_thread(&profile, "earlier");
+    sketch_wait(&profile, MAIN, 1, 1, "get", WAIT_LOCK, lock);
+    sketch_wait(&profile, earlier, 1, 1, "get", WAIT_LOCK, lock);
+    sketch_wake(&profile, MAIN, 1.5, earlier);
+    assert_told(tell_thread(&profile, MAIN), "\n10 main:get [handing over]");
+}
+
+Test(links, a_locks_waiter_that_times_out_or_takes_a_signal_and_waits_again_still_waits_for_the_releaser)
+{
+    WALL_PROFILE(profile);
+    uint32_t slow = add_thread(&profile, "slow"), sender = add_thread(&profile, "sender");
+    sketch_wait(&profile, MAIN, 1, 9, "get", WAIT_LOCK, sketch_lock(&profile, "m"));
+    sketch_run(&profile, slow, 1, 9, "flush");
+    sketch_run(&profile, sender, 1, 9, "alert");
+    sketch_wake_like(&profile, MAIN, 3.5, (struct wake){.source = WAKE_BY_TIMER});
+    sketch_wake(&profile, MAIN, 6.5, sender)->via = WAIT_SIGNAL;
+    sketch_wake(&profile, MAIN, 9.5, slow);
+    assert_told(tell_locks(&profile), "\n90 main:get -lock-> slow:flush");
+}
+
+Test(links, a_locks_waiter_that_gives_up_blames_neither_the_timer_nor_a_later_releaser)
+{
+    WALL_PROFILE(profile);
+    uint32_t lock = sketch_lock(&profile, "m"), later = add_thread(&profile, "later"), b = add_thread(&profile, "b");
+    sketch_wait(&profile, MAIN, 1, 3, "get", WAIT_LOCK, lock);
+    sketch_wake_like(&profile, MAIN, 3.5, (struct wake){.source = WAKE_BY_TIMER});
+    sketch_run(&profile, b, 1, 9, "parse");
+    sketch_wait(&profile, later, 8, 8, "get", WAIT_LOCK, lock);
+    sketch_wake(&profile, later, 8.5, b);
+    assert_told(tell_thread(&profile, MAIN), "\n30 main:get [unknown]");
+}
+
+Test(links, an_interrupt_ends_a_chain_and_the_thread_that_it_interrupted_is_not_blamed)
+{
+    static const struct {
+        enum wake_source source;
+        const char *told;
+    } cases[] = {{WAKE_BY_TIMER, "\n20 main:poll [timer]"},
+                 {WAKE_BY_DISK, "\n20 main:poll [disk]"},
+                 {WAKE_BY_NETWORK, "\n20 main:poll [network]"},
+                 {WAKE_BY_KERNEL, "\n20 main:poll [other]"}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        WALL_PROFILE(profile);
+        uint32_t bystander = add_thread(&profile, "bystander");
+        sketch_wait(&profile, MAIN, 1, 2, "poll", WAIT_EVENT, LOCK_NONE);
+        sketch_run(&profile, bystander, 1, 2, "parse");
+        sketch_wake(&profile, MAIN, 2.5, bystander)->source = cases[i].source;
+        assert_told(tell_thread(&profile, MAIN), cases[i].told);
+    }
+}
+
+Test(links, a_waker_without_a_sample_at_the_tick_is_named)
+{
+    WALL_PROFILE(profile);
+    uint32_t late = add_thread(&profile, "late");
+    sketch_wait(&profile, MAIN, 1, 4, "get", WAIT_SEMAPHORE, sketch_lock(&profile, "s"));
+    sketch_wake(&profile, MAIN, 4.5, sketch_thread(&profile, 90, 90, "daemon"));
+    sketch_wait(&profile, MAIN, 5, 7, "get", WAIT_SEMAPHORE, 1);
+    sketch_run(&profile, late, 7, 7, "post");
+    sketch_wake(&profile, MAIN, 7.5, late);
+    assert_told(tell_locks(&profile), "\n40 main:get [not sampled: daemon]\n20 main:get [not sampled: late]"
+                                      "\n10 main:get -semaphore-> late:post");
+}
+
+Test(links, a_wait_that_never_ends_is_told_from_one_whose_end_was_missed)
+{
+    WALL_PROFILE(profile);
+    uint32_t lock = sketch_lock(&profile, "m");
+    sketch_wait(&profile, MAIN, 1, 2, "get", WAIT_LOCK, lock);
+    sketch_run(&profile, MAIN, 3, 3, "use");
+    sketch_wait(&profile, MAIN, 4, 9, "get", WAIT_LOCK, lock);
+    assert_told(tell_locks(&profile), "\n60 main:get [not ended]\n20 main:get [unknown]");
+    profile.has_wakes = false;
+    assert_told(tell_locks(&profile), "\n80 main:get [unknown]");
+}
+
+Test(links, a_chain_leads_through_threads_and_processes)
+{
+    WALL_PROFILE(profile);
+    uint32_t worker = add_thread(&profile, "worker"), helper = sketch_thread(&profile, 20, 20, "helper");
+    sketch_run(&profile, MAIN, 0, 0, "parse");
+    sketch_wait(&profile, MAIN, 1, 10, "ask", WAIT_CONDITION, LOCK_NONE);
+    sketch_wait(&profile, worker, 1, 10, "call", WAIT_EVENT, LOCK_NONE);
+    sketch_run(&profile, helper, 1, 7, "compress");
+    sketch_wait(&profile, helper, 8, 10, "fetch", WAIT_TIMER, LOCK_NONE);
+    sketch_wake(&profile, worker, 10.4, helper)->via = WAIT_PIPE;
+    sketch_wake(&profile, MAIN, 10.6, worker);
+    assert_told(tell_thread(&profile, MAIN), "\n70 main:ask -condition-> worker:call -pipe-> helper:compress"
+                                             "\n30 main:ask -condition-> worker:call -pipe-> helper:fetch [timer]"
+                                             "\n10 main:parse");
+}
+
+Test(links, a_deadlock_is_a_cycle)
+{
+    WALL_PROFILE(profile);
+    uint32_t locks[] = {sketch_lock(&profile, "a"), sketch_lock(&profile, "b")};
+    add_thread(&profile, "other");
+    for (uint32_t i = 0; i < 2; i++) {
+        struct sample like = holding(&profile, locks[i]);
+        like = (struct sample){
+            .held = like.held, .waits_for = locks[1 - i], .state = THREAD_SLEEPING, .wait_kind = WAIT_LOCK};
+        sketch_ticks(&profile, i, 1, 5, i ? "ba" : "ab", like);
+    }
+    assert_told(tell_thread(&profile, MAIN), "\n50 main:ab =lock=> other:ba [cycle]");
+}
+
+Test(links, a_wait_whose_end_was_missed_is_no_part_of_a_deadlock)
+{
+    WALL_PROFILE(profile);
+    uint32_t a = sketch_lock(&profile, "a"), b = sketch_lock(&profile, "b"), other = add_thread(&profile, "other");
+    struct sample like = {.held = holding(&profile, a).held, .state = THREAD_SLEEPING, .wait_kind = WAIT_LOCK};
+    sketch_wait(&profile, MAIN, 1, 1, "ab", WAIT_LOCK, a);
+    sketch_ticks(&profile, other, 1, 1, "ba", like);
+    sketch_run(&profile, other, 2, 2, "use");
+    like.waits_for = b;
+    sketch_ticks(&profile, other, 3, 7, "ba", like);
+    like.waits_for = a, like.held = holding(&profile, b).held;
+    sketch_ticks(&profile, MAIN, 3, 7, "ab", like);
+    assert_told(tell_thread(&profile, MAIN),
+                "\n50 main:ab =lock=> other:ba [cycle]\n10 main:ab =lock=> other:ba [unknown]");
+}
+
+Test(links, a_reused_tid_is_that_of_the_thread_that_had_it_at_the_wake)
+{
+    WALL_PROFILE(profile);
+    uint32_t old = sketch_thread(&profile, 7, 8, "old"), new = sketch_thread(&profile, 7, 8, "new");
+    sketch_run(&profile, old, 1, 3, "first");
+    sketch_run(&profile, new, 5, 6, "second");
+    sketch_wait(&profile, MAIN, 1, 3, "join", WAIT_THREAD_EXIT, LOCK_NONE);
+    sketch_wait(&profile, MAIN, 5, 6, "join", WAIT_THREAD_EXIT, LOCK_NONE);
+    sketch_wake(&profile, MAIN, 3.5, old);
+    sketch_wake(&profile, MAIN, 6.5, new);
+    assert_told(tell_thread(&profile, MAIN),
+                "\n30 main:join -thread-exit-> old:first\n20 main:join -thread-exit-> new:second");
+}
+
+Test(links, a_child_is_followed_back_to_before_its_exec)
+{
+    WALL_PROFILE(profile);
+    uint32_t shell = sketch_thread(&profile, 20, 20, "sh"), gzip = sketch_thread(&profile, 20, 20, "gzip");
+    sketch_run(&profile, shell, 1, 2, "expand");
+    sketch_run(&profile, gzip, 3, 5, "deflate");
+    sketch_wait(&profile, MAIN, 1, 5, "wait", WAIT_CHILD_EXIT, LOCK_NONE);
+    sketch_wake(&profile, MAIN, 5.5, gzip);
+    assert_told(tell_thread(&profile, MAIN),
+                "\n30 main:wait -child-exit-> gzip:deflate\n20 main:wait -child-exit-> sh:expand");
+}
