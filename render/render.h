@@ -13,7 +13,7 @@ struct diff_report;
 /* For a Perfetto file that is written in parts, each with the next stretch of one recording. */
 struct trace_part {
     bool is_part;           /* Each thread's own track is kept for spans, even if only another part has any. */
-    uint64_t flow_id_base;  /* Arrows from holds take the ids after this one, at most one for each hold. */
+    uint64_t flow_id_base;  /* Arrows take the ids after this one, at most one for each hold or wake. */
     uint64_t lost_parts;    /* How many parts are missing just before this one. */
     uint64_t lost_since_ns; /* When the last part before those ended. */
 };

@@ -138,10 +138,11 @@ static void write_frame(struct chrome_trace *trace, const struct trace_event *ev
     fputc('}', trace->stream);
 }
 
-static void write_flow(struct chrome_trace *trace, char phase, uint64_t id, uint64_t at_ns)
+static void write_flow(struct chrome_trace *trace, char phase, const struct trace_event *event, uint64_t at_ns)
 {
     start_event(trace, phase, "\"wakes\"", at_ns);
-    fprintf(trace->stream, ",\"cat\":\"lock\",\"id\":%" PRIu64 "}", id);
+    write_category(trace, event->category ?: "lock");
+    fprintf(trace->stream, ",\"id\":%" PRIu64 "}", event->flow_id);
 }
 
 static void write_slice(struct chrome_trace *trace, const struct trace_event *event, const char *category)
@@ -161,15 +162,21 @@ static void write_hold(struct chrome_trace *trace, const struct trace_event *eve
     /* A flow starts from the slice that is open at its time. */
     uint64_t offset_ns = event->duration_ns > trace->resolution_ns ? event->duration_ns - trace->resolution_ns : 0;
     if (event->flow_id)
-        write_flow(trace, 's', event->flow_id, event->at_ns + offset_ns);
+        write_flow(trace, 's', event, event->at_ns + offset_ns);
 }
 
-/* Viewers end a flow at the next slice of its thread, so an instant is added to make sure that there is one. */
+/* Viewers start a flow from the last slice of its thread and end it at the next, so an instant is added to make sure
+ * that there is one. */
 static void write_wake(struct chrome_trace *trace, const struct trace_event *event)
 {
-    write_flow(trace, 'f', event->flow_id, event->at_ns);
+    if (event->kind == TRACE_WAKE)
+        write_flow(trace, 'f', event, event->at_ns);
     start_event(trace, 'i', trace->names.items[event->name_id].quoted, event->at_ns);
-    fputs(",\"cat\":\"lock\",\"s\":\"t\"}", trace->stream);
+    write_category(trace, event->category ?: "lock");
+    fputs(",\"s\":\"t\"", trace->stream);
+    end_event(trace, event->arguments, event->argument_count);
+    if (event->kind == TRACE_WAKER)
+        write_flow(trace, 's', event, event->at_ns);
 }
 
 /* "bp" binds the end, like the other points, to the slice that is open at its time. */
@@ -231,7 +238,7 @@ static void add_event(void *context, const struct trace_event *event)
         ARRAY_PUSH(&trace->names, (struct event_name){.quoted = json_quote(event->name)});
     if (event->kind == TRACE_HOLD)
         write_hold(trace, event);
-    else if (event->kind == TRACE_WAKE)
+    else if (event->kind == TRACE_WAKE || event->kind == TRACE_WAKER)
         write_wake(trace, event);
     else if (event->kind == TRACE_VALUE)
         write_value(trace, event);

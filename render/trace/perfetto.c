@@ -209,7 +209,7 @@ static void add_event(void *context, const struct trace_event *event)
     }
     end_spans_until(perfetto, event->at_ns);
     Perfetto__TrackEvent start = PERFETTO__TRACK_EVENT__INIT;
-    bool is_instant = event->kind == TRACE_WAKE || event->kind == TRACE_INSTANT;
+    bool is_instant = event->kind == TRACE_WAKE || event->kind == TRACE_WAKER || event->kind == TRACE_INSTANT;
     start.type = is_instant ? PERFETTO__TRACK_EVENT__TYPE__INSTANT : PERFETTO__TRACK_EVENT__TYPE__BEGIN;
     if (event->kind == TRACE_VALUE)
         set_value(&start, event->value);

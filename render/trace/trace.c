@@ -6,16 +6,10 @@
 #include "base/text.h"
 #include "profile/names/frame_names.h"
 #include "render/timeline.h"
+#include "render/trace/trace_arrows.h"
 #include "render/trace/trace_lanes.h"
 #include "render/trace/trace_sender.h"
 #include "render/trace/trace_words.h"
-
-struct placed_hold {
-    const struct hold *hold;
-    uint32_t lane; /* Holds of one lock that truly overlap, as in merged profiles, go on further tracks. */
-    uint64_t start_ns, end_ns;
-    uint64_t flow_id;
-};
 
 struct tracer {
     const struct profile *profile;
@@ -24,10 +18,10 @@ struct tracer {
     struct timeline timeline;
     struct frame_names names;
 
-    ARRAY(struct placed_hold) holds; /* By lock, lane and time. */
-    ARRAY(struct placed_hold) wakes; /* The holds whose end woke a thread, by that thread and time. */
-    struct map unsent_wakes;         /* For each thread with no track yet: the index of its first wake, plus one. */
-    size_t next_wake, wakes_end;     /* The range of `wakes` still to be sent on the current track. */
+    placed_hold_list holds; /* By lock, lane and time. */
+    struct arrows arrows;
+    struct map unsent_arrows;      /* For each thread with no track yet: the index of its first end, plus one. */
+    size_t next_arrow, arrows_end; /* The range of the arrows' ends still to be sent on the current track. */
 
     uint32_t *name_of_label; /* For each label of the view: its `name_id` plus one, or 0 if it has none yet. */
 };
@@ -42,13 +36,6 @@ static int compare_holds(const void *first, const void *second)
     const struct placed_hold *a = first, *b = second;
     int order = COMPARE(a->hold->lock, b->hold->lock) ?: COMPARE(a->lane, b->lane);
     return order ?: COMPARE(a->start_ns, b->start_ns) ?: COMPARE(a->hold, b->hold);
-}
-
-static int compare_wakes(const void *first, const void *second)
-{
-    const struct placed_hold *a = first, *b = second;
-    int order = COMPARE(a->hold->successor, b->hold->successor) ?: COMPARE(a->end_ns, b->end_ns);
-    return order ?: COMPARE(a->flow_id, b->flow_id);
 }
 
 /* The ends of holds are estimates, so one may seem to start before the previous one has ended. */
@@ -82,31 +69,37 @@ static void place_holds(struct tracer *tracer)
     ARRAY_SORT(&tracer->holds, compare_holds);
 }
 
-static void find_wakes(struct tracer *tracer)
+static void find_arrows(struct tracer *tracer)
 {
-    ARRAY_EACH(placed, &tracer->holds) {
-        if (!placed->hold->successor)
-            continue;
-        placed->flow_id = tracer->options->trace.flow_id_base + tracer->wakes.count + 1;
-        ARRAY_PUSH(&tracer->wakes, *placed);
-    }
-    ARRAY_SORT(&tracer->wakes, compare_wakes);
-    for (size_t i = tracer->wakes.count; i--;)
-        map_put(&tracer->unsent_wakes, tracer->wakes.items[i].hold->successor - 1, i + 1);
+    tracer->arrows = arrows_find(tracer->profile, &tracer->holds, tracer->options->trace.flow_id_base);
+    for (size_t i = tracer->arrows.ends.count; i--;)
+        map_put(&tracer->unsent_arrows, tracer->arrows.ends.items[i].thread, i + 1);
 }
 
-static void send_wakes_until(struct tracer *tracer, uint64_t until_ns)
+static void send_arrow_end(struct tracer *tracer, const struct arrow_end *end)
 {
-    for (; tracer->next_wake < tracer->wakes_end; tracer->next_wake++) {
-        const struct placed_hold *placed = &tracer->wakes.items[tracer->next_wake];
-        if (placed->end_ns > until_ns)
-            return;
-        AUTO_FREE char *name = must_format("[woken by %s]", profile_lock_name(tracer->profile, placed->hold->lock));
-        sender_send_event(&tracer->sender, (struct trace_event){.kind = TRACE_WAKE,
-                                                                .name_id = sender_name(&tracer->sender, name),
-                                                                .at_ns = placed->end_ns,
-                                                                .flow_id = placed->flow_id});
-    }
+    const struct profile *profile = tracer->profile;
+    struct trace_sender *sender = &tracer->sender;
+    const struct thread *other = end->lock ? NULL : &profile->threads.items[end->other_thread];
+    AUTO_FREE char *name =
+        must_format("[%s %s]", end->leaves ? "wakes" : "woken by",
+                    other ? sender_thread_title(sender, other) : profile_lock_name(profile, end->lock));
+    if (other)
+        ARRAY_PUSH(&sender->arguments, (struct trace_argument){"tid", TRACE_UNSIGNED, .number = (uint32_t)other->tid});
+    if (other && end->via)
+        ARRAY_PUSH(&sender->arguments, (struct trace_argument){"via", TRACE_TEXT, .text = wait_kind_name(end->via)});
+    sender_send_event(sender, (struct trace_event){.kind = end->leaves ? TRACE_WAKER : TRACE_WAKE,
+                                                   .name_id = sender_name(sender, name),
+                                                   .category = other ? "wake" : NULL,
+                                                   .at_ns = end->at_ns,
+                                                   .flow_id = end->flow_id});
+}
+
+static void send_arrows_until(struct tracer *tracer, uint64_t until_ns)
+{
+    const struct arrow_end *ends = tracer->arrows.ends.items;
+    for (; tracer->next_arrow < tracer->arrows_end && ends[tracer->next_arrow].at_ns <= until_ns; tracer->next_arrow++)
+        send_arrow_end(tracer, &ends[tracer->next_arrow]);
 }
 
 /* Converts a time of the timeline to the profile's clock. Samples that are laid end to end can run past the end of a
@@ -122,7 +115,7 @@ static void send_frame(void *context, bool opens, uint32_t node, uint64_t at_ns)
 {
     struct tracer *tracer = context;
     at_ns = true_time_ns(tracer, at_ns);
-    send_wakes_until(tracer, at_ns);
+    send_arrows_until(tracer, at_ns);
     const struct view_label *label = view_node_label(&tracer->timeline.view, node);
     uint32_t *name = &tracer->name_of_label[label->first];
     if (!*name)
@@ -137,7 +130,7 @@ static void send_growth(void *context, const struct sample *sample, uint64_t at_
 {
     struct tracer *tracer = context;
     at_ns = true_time_ns(tracer, at_ns);
-    send_wakes_until(tracer, at_ns);
+    send_arrows_until(tracer, at_ns);
     const struct trace_argument bytes = {TRACE_KEY_GROWTH, TRACE_REAL, .real = sample->weight};
     sender_send_event(&tracer->sender, (struct trace_event){.kind = TRACE_INSTANT,
                                                             .name_id = sender_name(&tracer->sender, "[grew]"),
@@ -173,15 +166,14 @@ static void send_thread(struct tracer *tracer, const struct track *track)
     send_stack_track(tracer, track);
 
     uint32_t index = (uint32_t)(thread - profile->threads.items);
-    size_t first_wake = map_get(&tracer->unsent_wakes, index);
-    tracer->next_wake = tracer->wakes_end = first_wake ? first_wake - 1 : tracer->wakes.count;
-    while (tracer->wakes_end < tracer->wakes.count &&
-           tracer->wakes.items[tracer->wakes_end].hold->successor == index + 1)
-        tracer->wakes_end++;
-    map_remove(&tracer->unsent_wakes, index);
+    size_t first = map_get(&tracer->unsent_arrows, index), count = tracer->arrows.ends.count;
+    tracer->next_arrow = tracer->arrows_end = first ? first - 1 : count;
+    while (tracer->arrows_end < count && tracer->arrows.ends.items[tracer->arrows_end].thread == index)
+        tracer->arrows_end++;
+    map_remove(&tracer->unsent_arrows, index);
 
     timeline_walk(&tracer->timeline, track, send_frame, mode_weighs_bytes(profile->mode) ? send_growth : NULL, tracer);
-    send_wakes_until(tracer, UINT64_MAX);
+    send_arrows_until(tracer, UINT64_MAX);
 }
 
 /* "leaf <- caller <- root", so that the leaf is still shown when a viewer shortens the text. */
@@ -263,7 +255,7 @@ void trace_stream(const struct profile *profile, const struct render_options *op
         tracer.timeline.tracks.count = 0;
     tracer.name_of_label = must_zalloc((tracer.timeline.view.labels.count + 1) * sizeof *tracer.name_of_label);
     place_holds(&tracer);
-    find_wakes(&tracer);
+    find_arrows(&tracer);
 
     sender_send_spans(&tracer.sender);
     /* Locks come before stacks, so that a flow starts before it ends in the file as well as in time. */
@@ -272,10 +264,12 @@ void trace_stream(const struct profile *profile, const struct render_options *op
         send_thread(&tracer, track);
     }
     /* A thread that was woken needs a track even if it was never sampled. */
-    ARRAY_EACH(wake, &tracer.wakes) {
-        if (map_get(&tracer.unsent_wakes, wake->hold->successor - 1))
-            send_thread(&tracer, &(struct track){.thread = &profile->threads.items[wake->hold->successor - 1]});
+    ARRAY_EACH(end, &tracer.arrows.ends) {
+        if (map_get(&tracer.unsent_arrows, end->thread))
+            send_thread(&tracer, &(struct track){.thread = &profile->threads.items[end->thread]});
     }
+    if (tracer.arrows.left_out)
+        sender_send_arrows_left_out(&tracer.sender, tracer.arrows.left_out);
     sender_send_counters(&tracer.sender);
     if (options->trace.lost_parts)
         sender_send_gap(&tracer.sender, &options->trace);
@@ -283,8 +277,8 @@ void trace_stream(const struct profile *profile, const struct render_options *op
     timeline_deinit(&tracer.timeline);
     frame_names_deinit(&tracer.names);
     sender_deinit(&tracer.sender);
-    map_deinit(&tracer.unsent_wakes);
+    map_deinit(&tracer.unsent_arrows);
     free(tracer.holds.items);
-    free(tracer.wakes.items);
+    free(tracer.arrows.ends.items);
     free(tracer.name_of_label);
 }

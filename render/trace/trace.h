@@ -29,9 +29,10 @@ struct trace_track {
 enum trace_event_kind {
     TRACE_BEGIN, /* Of a frame. Frames nest. */
     TRACE_END,
-    TRACE_HOLD, /* Holds on one track never overlap or touch. */
-    TRACE_WAKE, /* The instant at which the end of a hold woke this thread. */
-    TRACE_SPAN, /* Spans on one track nest, and an outer one comes first. */
+    TRACE_HOLD,  /* Holds on one track never overlap or touch. */
+    TRACE_WAKE,  /* The instant at which the end of a hold, or another thread, woke this thread. */
+    TRACE_WAKER, /* The instant at which this thread woke another. */
+    TRACE_SPAN,  /* Spans on one track nest, and an outer one comes first. */
     TRACE_INSTANT,
     TRACE_VALUE, /* Of a counter. */
 };
@@ -70,10 +71,10 @@ struct trace_event {
     enum trace_event_kind kind;
     const char *name;
     uint32_t name_id;     /* Equal for equal names. They count from 0 in order of first use. */
-    const char *category; /* NULL for frames, holds and wakes, and otherwise perhaps empty. */
+    const char *category; /* NULL for frames, holds and the wakes by holds, and otherwise perhaps empty. */
     uint64_t at_ns;       /* On the profile's clock. */
     uint64_t duration_ns; /* For a span or a hold. A hold's is never 0. */
-    uint64_t flow_id;     /* Shared by a hold and the wake that it caused; or 0. */
+    uint64_t flow_id;     /* Shared by a hold or a waker and the wake that it caused; or 0. */
     double value;
     const struct trace_argument *arguments;
     size_t argument_count;

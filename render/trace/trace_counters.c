@@ -16,14 +16,14 @@ static int compare_values(const void *first, const void *second, void *profile)
 }
 
 /* Sends an event such as "[3 events lost]" on a track of its own. `key` names the argument that has the count. */
-static void send_loss(struct trace_sender *sender, const char *what, const char *key, uint64_t count,
+static void send_loss(struct trace_sender *sender, const char *what, const char *fate, const char *key, uint64_t count,
                       struct trace_event event)
 {
     const struct profile *profile = sender->profile;
     int32_t pid = profile->threads.count ? profile->threads.items[0].pid : 0;
-    AUTO_FREE char *track_name = must_format("[lost %s]", what);
+    AUTO_FREE char *track_name = must_format("[%s %s]", fate, what);
     sender_send_track(sender, (struct trace_track){.kind = TRACK_PROCESS, .pid = pid, .name = track_name});
-    AUTO_FREE char *name = must_format("[%" PRIu64 " %s lost]", count, what);
+    AUTO_FREE char *name = must_format("[%" PRIu64 " %s %s]", count, what, fate);
     event.name_id = sender_name(sender, name);
     event.category = TRACE_OWN_CATEGORY;
     ARRAY_PUSH(&sender->arguments, (struct trace_argument){key, TRACE_UNSIGNED, .number = count});
@@ -33,8 +33,15 @@ static void send_loss(struct trace_sender *sender, const char *what, const char 
 void sender_send_gap(struct trace_sender *sender, const struct trace_part *part)
 {
     uint64_t end_ns = sender->profile->start_ns, start_ns = part->lost_since_ns < end_ns ? part->lost_since_ns : end_ns;
-    send_loss(sender, "segments", "lost_segments", part->lost_parts,
+    send_loss(sender, "segments", "lost", "lost_segments", part->lost_parts,
               (struct trace_event){.kind = TRACE_SPAN, .at_ns = start_ns, .duration_ns = end_ns - start_ns});
+}
+
+void sender_send_arrows_left_out(struct trace_sender *sender, size_t count)
+{
+    uint64_t end_ns = sender->profile->start_ns + sender->profile->duration_ns;
+    send_loss(sender, "arrows", "left out", "arrows", count,
+              (struct trace_event){.kind = TRACE_INSTANT, .at_ns = end_ns});
 }
 
 void sender_send_counters(struct trace_sender *sender)
@@ -62,6 +69,6 @@ void sender_send_counters(struct trace_sender *sender)
                                                        .value = value->value});
     }
     if (profile->lost_events)
-        send_loss(sender, "events", TRACE_KEY_LOST, profile->lost_events,
+        send_loss(sender, "events", "lost", TRACE_KEY_LOST, profile->lost_events,
                   (struct trace_event){.kind = TRACE_INSTANT, .at_ns = profile->start_ns + profile->duration_ns});
 }

@@ -45,3 +45,6 @@ void sender_send_counters(struct trace_sender *sender);
 
 /* A slice over the time of the parts that are missing before this one. */
 void sender_send_gap(struct trace_sender *sender, const struct trace_part *part);
+
+/* An instant that says how many arrows the trace lacks. */
+void sender_send_arrows_left_out(struct trace_sender *sender, size_t count);

@@ -116,6 +116,8 @@ static void read_event(struct decoder *decoder, const char *packet)
     if (track->pending_flow)
         decoder->text = scratch_format("%s >%s", decoder->text, track->pending_flow);
     track->pending_flow = field(packet, "flow_ids");
+    if (type == 'I' && track->pending_flow)
+        decoder->text = scratch_format("%s >%s", decoder->text, TAKE_POINTER(track->pending_flow));
 }
 
 const char *decode_perfetto(const char *path)
