@@ -101,8 +101,11 @@ static size_t isolate_spans(struct profile *profile, const struct trigger_settin
 char *culprits_isolate(struct profile *profile, const struct trigger_settings *settings, const struct trigger *worst)
 {
     bool is_hold = worst->cause == CAUSE_HOLD;
-    size_t count = is_hold ? isolate_holds(profile, settings) : isolate_spans(profile, settings);
     AUTO_FREE char *described = trigger_describe(worst);
+    /* Any thread may be the holder that has yet to let go. */
+    if (is_hold && !worst->tid)
+        return must_format("All threads, as %s", described);
+    size_t count = is_hold ? isolate_holds(profile, settings) : isolate_spans(profile, settings);
     if (!count)
         return must_format("After %s", described);
     const char *kind = is_hold ? "long hold" : "slow span";

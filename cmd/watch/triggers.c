@@ -50,7 +50,7 @@ char *trigger_describe(const struct trigger *trigger)
     double duration_ms = (double)trigger->duration_ns / NS_PER_MS;
     const char *bound = trigger->is_open ? "at least " : "";
     if (trigger->cause == CAUSE_HOLD)
-        return must_format("%s held %s for %s%.1f ms", trigger->thread,
+        return must_format("%s held %s for %s%.1f ms", trigger->tid ? trigger->thread : "an unknown thread",
                            trigger->is_main_gil ? "the GIL" : trigger->name, bound, duration_ms);
     return must_format("%s took %s%.1f ms in %s", trigger->name, bound, duration_ms, trigger->thread);
 }

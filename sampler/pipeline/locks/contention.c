@@ -24,6 +24,7 @@ void contention_restart(struct contention *contention)
     contention->ranges.count = contention->waiters.count = 0;
     contention->since_ns = contention->weight = contention->counted_ns = contention->report_due_ns = 0;
     contention->asleep_ns = 0;
+    contention->owner_pid = 0;
     contention->has_woken_waiter = false;
     map_deinit(&contention->waiter_places);
 }

@@ -35,6 +35,7 @@ struct contention {
     uint64_t weight;     /* Of all the ranges, forgotten ones too. */
     uint64_t counted_ns; /* What has been added to the lock's held time for them. */
     uint64_t report_due_ns;
+    pid_t owner_pid; /* The process that the kernel last named as a file lock's owner, or 0. */
     ARRAY(struct contender) waiters;
     struct map waiter_places; /* From a tid to its index in `waiters`, plus one. */
 };

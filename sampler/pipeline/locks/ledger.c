@@ -212,8 +212,9 @@ static void note_lack_of_wakes(struct lock_ledger *ledger, const struct known_lo
         return;
     /* `locks` names them all in its table. */
     profile_add_passing_note(ledger->profile,
-                             "Threads waited for %s, which records no owner. Finding its holder takes eBPF.",
-                             options->lists_holds ? "a lock" : profile_string(ledger->profile, totals->name));
+                             "Threads waited for %s%s records no owner. Finding its holder takes eBPF.",
+                             options->lists_holds ? "" : profile_string(ledger->profile, totals->name),
+                             options->lists_holds ? "a lock that" : ", which");
 }
 
 static void note_lack_of_gil(struct lock_ledger *ledger, const struct process_image *image)

@@ -15,6 +15,7 @@ enum {
 };
 
 #define FIRST_OPEN_REPORT_NS NS_PER_S
+#define NOTABLE_HOLD_NS (250 * NS_PER_MS)
 #define HURRY_NS (2 * NS_PER_S)
 
 void releasers_deinit(struct releasers *releasers)
@@ -124,6 +125,9 @@ static void enter_unreleased(struct lock_ledger *ledger, const struct contention
         struct hold hold = {
             .lock = contention->lock, .thread = stranger_entry(ledger, contention, NULL), .is_by_releaser = true};
         long_holds_enter(ledger, hold, &report, entry);
+        if (contention->owner_pid && report.duration_ns >= NOTABLE_HOLD_NS)
+            profile_add_passing_note(ledger->profile, "The kernel names pid %d as the owner of %s.",
+                                     contention->owner_pid, profile_lock_name(ledger->profile, contention->lock));
     }
     free(report.waiters.items);
 }
@@ -358,9 +362,11 @@ static holder_sample_list release(struct lock_ledger *ledger, struct contention 
     releaser_notes_count_lapse(ledger, contention->lock, LAPSE_FORGOTTEN, blame.forgotten_weight);
     enter_released(ledger, contention, &blame, home, event);
     holder_sample_list samples = list_samples(ledger, contention->lock, &blame, past);
+    if (blame.moments.count || !home) {
+        hurry_sweeps(ledger, home, event->ts_ns);
+        hurry_sweeps(ledger, process_table_find(ledger->processes, event->pid), event->ts_ns);
+    }
     free(blame.moments.items);
-    hurry_sweeps(ledger, home, event->ts_ns);
-    hurry_sweeps(ledger, process_table_find(ledger->processes, event->pid), event->ts_ns);
     return samples;
 }
 
@@ -368,12 +374,12 @@ holder_sample_list releasers_see_wake(struct lock_ledger *ledger, const struct e
 {
     struct releasers *releasers = &ledger->releasers;
     const struct thread_past *sleeper = map_get_pointer(&releasers->history.threads, (uint64_t)event->tid);
-    /* A timeout or a signal, as when the process exits, says nothing of who had the lock. */
-    if (!sleeper || event->wake.source != WAKE_BY_THREAD || event->wake.via == WAIT_SIGNAL)
-        return (holder_sample_list){0};
-    const struct thread_activity *wait = &sleeper->activities.items[sleeper->activities.count - 1];
-    struct contention *contention = map_get_pointer(&releasers->contentions, wait->awaited_serial);
-    if (!contention)
+    const struct thread_activity *wait = sleeper ? &sleeper->activities.items[sleeper->activities.count - 1] : NULL;
+    struct contention *contention = wait ? map_get_pointer(&releasers->contentions, wait->awaited_serial) : NULL;
+    if (contention && event->wake.source == WAKE_OWNER_SEEN)
+        contention->owner_pid = event->wake.waker_pid;
+    /* A timeout or a signal says nothing of who had the lock. */
+    if (!contention || event->wake.source != WAKE_BY_THREAD || event->wake.via == WAIT_SIGNAL)
         return (holder_sample_list){0};
     end_tick(ledger, contention);
     holder_sample_list samples = contention->since_ns ? release(ledger, contention, event) : (holder_sample_list){0};

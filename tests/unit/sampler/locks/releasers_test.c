@@ -226,6 +226,15 @@ Test(releasers, a_releaser_outside_the_target_is_named)
     finish_with_note("pid 5000009 released it");
 }
 
+Test(releasers, a_file_lock_that_is_never_released_has_the_owner_that_the_kernel_names)
+{
+    begin(LOCK_FILE, LOCK_ROLE_HOLDER);
+    sweep("aWp", 40);
+    wake_as(OUTSIDER, 1, WAKE_OWNER_SEEN, WAIT_FILE_LOCK);
+    finish_with_note("names pid 5000009 as the owner of g_lock");
+    cr_assert(profile.holds.count == 1 && profile.holds.items[0].is_open);
+}
+
 Test(releasers, a_rwlocks_writer_is_counted_once_and_its_last_reader_too)
 {
     begin(LOCK_RWLOCK, LOCK_ROLE_HOLDER);
