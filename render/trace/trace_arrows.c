@@ -59,7 +59,9 @@ static handoff_list find_handoffs(const struct profile *profile)
             const struct sample *sample = &profile->samples.items[waits[i].first];
             handoff.waited_ns = wake->ts_ns - sample->ts_ns;
             handoff.lock = sample->waits_for;
-            handoff.via = wait_traits(sample->wait_kind)->is_lock_like || !wake->via ? sample->wait_kind : wake->via;
+            /* The sleeper knows a condition from a lock, where the waker sees only a futex. */
+            if (wake->via != WAIT_SIGNAL)
+                handoff.via = wait_links_follow(&links, waits[i].last).via;
         }
         ARRAY_PUSH(&handoffs, handoff);
     }
