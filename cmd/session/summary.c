@@ -148,10 +148,11 @@ static void print_locks(const struct profile *profile)
         if (!lock_total_is_used(total) || ++used > MAX_LOCK_LINES)
             continue;
         AUTO_FREE char *pid = has_many_processes ? must_format(" (pid %d)", total->facts->pid) : NULL;
-        AUTO_FREE char *held = total->facts->is_watched ? must_format("held %s%.1f%% of the time, and ",
-                                                                      total->facts->has_releasers ? "at least " : "",
-                                                                      100 * total->held_fraction)
-                                                        : NULL;
+        AUTO_FREE char *held =
+            total->facts->is_watched
+                ? must_format("held %s%.1f%% of the time, and ", lock_is_by_releaser(total->facts) ? "at least " : "",
+                              100 * total->held_fraction)
+                : NULL;
         message_detail("%s%s was %swaited for %.0f ms", locks_name(profile, total->lock), pid ? pid : "",
                        held ? held : "", (double)total->facts->waited_ns / NS_PER_MS);
     }

@@ -54,7 +54,7 @@ static json_t *watched_locks_json(const struct profile *recent)
                 list, json_pack("{so si sf sf ss sb}", "name", json_of_string(recent, lock->facts->name), "pid",
                                 lock->facts->pid, "held_fraction", lock->held_fraction, "wait_ms",
                                 ms_from_ns(lock->facts->waited_ns), "kind", lock_kind_name(lock->facts->kind),
-                                "is_by_releaser", lock->facts->has_releasers));
+                                "is_by_releaser", lock_is_by_releaser(lock->facts)));
     }
     return list;
 }

@@ -119,7 +119,7 @@ static void add_locks(line_list *list, const struct profile *recent, size_t max_
         memset(bar, '|', (size_t)lround(lock->held_fraction * BAR_WIDTH));
         start_line(list);
         append_padded(list, locks_name(recent, lock->lock), width);
-        APPEND(list, "held%c%5.1f%% [%-*s]  %.2f threads waiting", lock->facts->has_releasers ? '>' : ' ',
+        APPEND(list, "held%c%5.1f%% [%-*s]  %.2f threads waiting", lock_is_by_releaser(lock->facts) ? '>' : ' ',
                100 * lock->held_fraction, BAR_WIDTH, bar,
                (double)lock->facts->waited_ns / (double)MAX(recent->duration_ns, 1));
         if (recent->has_process_roots)

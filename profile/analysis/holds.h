@@ -19,6 +19,12 @@ typedef ARRAY(struct lock_total) lock_total_list;
  * may not be a lock, unless it was used as one. The caller frees the items. */
 lock_total_list holds_by_lock(const struct profile *profile);
 
+/* Whether some of its holds could be seen only while a thread waited, so that its held time is a lower bound. */
+static inline bool lock_is_by_releaser(const struct profile_lock *lock)
+{
+    return lock->has_releasers || (lock->is_watched && lock_kind_holder(lock->kind) == HOLDER_RELEASER);
+}
+
 /* Whether it was seen to be held or waited for. */
 bool lock_total_is_used(const struct lock_total *total);
 

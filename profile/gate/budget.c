@@ -229,8 +229,7 @@ struct longest_hold budget_longest_hold(const struct profile *profile)
     ARRAY_EACH(lock, &profile->locks) {
         is_any_watched |= lock->is_watched;
         is_any_awaited |= lock->waited_ns > 0;
-        result.is_lower_bound |=
-            lock->has_releasers || (lock->is_watched && lock_kind_holder(lock->kind) == HOLDER_RELEASER);
+        result.is_lower_bound |= lock_is_by_releaser(lock);
     }
     result.is_unseen = is_any_awaited && !is_any_watched;
     return result;

@@ -99,7 +99,7 @@ static void write_locks(struct document *document, const struct profile *profile
             continue;
         AUTO_FREE char *held =
             total->facts->is_watched
-                ? must_format("%s%.1f%%", total->facts->has_releasers ? ">" : "", 100 * total->held_fraction)
+                ? must_format("%s%.1f%%", lock_is_by_releaser(total->facts) ? ">" : "", 100 * total->held_fraction)
                 : NULL;
         AUTO_FREE char *pid = shows_pids ? must_format(" (pid %d)", total->facts->pid) : NULL;
         table_add_row(&table, "%s\t%zu\t%.1f\t%.1f\t%s%s", held ?: "-", total->hold_count,
@@ -175,7 +175,7 @@ static json_t *lock_json(const struct profile *profile, const struct lock_total 
     double held = total->facts->is_watched ? round(total->held_fraction * 1e6) / 1e6 : NAN;
     return JSON_OBJECT_OF({"name", json_of_string(profile, total->facts->name)},
                           {"kind", json_string(lock_kind_name(total->facts->kind))},
-                          {"is_by_releaser", json_boolean(total->facts->has_releasers)},
+                          {"is_by_releaser", json_boolean(lock_is_by_releaser(total->facts))},
                           {"pid", json_integer(total->facts->pid)}, {"held_fraction", json_of_real(held)},
                           {"wait_ms", json_of_ms(total->facts->waited_ns)});
 }
