@@ -201,6 +201,7 @@ void sample_maker_add_holder(struct sample_maker *maker, const struct event *eve
     pid_t tid = event->wake.waker_tid;
     ARRAY_EACH(held, &samples) {
         if (held->index) {
+            /* A file that has the sample already misses this: see holds_mark_releasers(). */
             struct sample *sample = &profile->samples.items[held->index - 1];
             sample->held = profile_add_lock_set(profile, sample->held, held->sample.lock);
         } else if (maker->locks->role == LOCK_ROLE_HOLDER && !maker->locks->lists_holds) {

@@ -3,19 +3,15 @@
 #include <sys/param.h>
 
 #include "base/memory.h"
-#include "profile/analysis/hold_stacks.h"
-#include "sampler/pipeline/locks/contention.h"
 #include "sampler/pipeline/locks/known_locks.h"
-#include "sampler/pipeline/locks/long_holds.h"
+#include "sampler/pipeline/locks/releaser_holds.h"
 #include "sampler/pipeline/locks/releaser_notes.h"
 
 enum {
-    TICKS_PER_TIDYING = 64,
-    MAX_HOLD_STACKS = 64,
+    TICKS_PER_TIDYING = 64
 };
 
 #define FIRST_OPEN_REPORT_NS NS_PER_S
-#define NOTABLE_HOLD_NS (250 * NS_PER_MS)
 #define HURRY_NS (2 * NS_PER_S)
 
 void releasers_deinit(struct releasers *releasers)
@@ -55,28 +51,16 @@ bool releasers_need_stack(const struct lock_ledger *ledger, const struct process
            (state != THREAD_RUNNING || ledger->releasers.last_serial);
 }
 
-static bool holds_are_wanted(const struct lock_ledger *ledger)
-{
-    return ledger->locks->lists_holds || ledger->locks->times_holds;
-}
-
 /* Regular sweeps are too far apart to time a hold. */
 static void hurry_sweeps(struct lock_ledger *ledger, struct process_image *image, uint64_t ts_ns)
 {
-    if (!image || !holds_are_wanted(ledger) || ts_ns + HURRY_NS / 2 < image->locks.hurried_until_ns)
+    if (!image || !releaser_holds_are_wanted(ledger) || ts_ns + HURRY_NS / 2 < image->locks.hurried_until_ns)
         return;
     image->locks.hurried_until_ns = ts_ns + HURRY_NS;
     lock_mailbox_post(ledger->releasers.mailbox, &(struct lock_order){.pid = image->pid,
                                                                       .program_ns = image->program_ns,
                                                                       .is_addition = true,
                                                                       .hurried_until_ns = ts_ns + HURRY_NS});
-}
-
-/* Many programs have a thread that waits for ever on a semaphore, for a signal that never comes. */
-static bool is_taken_for_held(const struct lock_ledger *ledger, const struct contention *contention)
-{
-    const struct profile_lock *lock = &ledger->profile->locks.items[contention->lock];
-    return !lock_traits(lock->kind)->may_be_signal || lock->has_releasers || ledger->locks->name_count;
 }
 
 /* Makes the contention's part of the lock's held time that weight, as far as cuts allow. */
@@ -90,48 +74,6 @@ static void count_held(struct lock_ledger *ledger, struct contention *contention
     lock->has_releasers |= held_ns > 0;
 }
 
-/* The profile's thread for a holder that is not in the target. With no `wake`, it is not known at all. */
-static uint32_t stranger_entry(struct lock_ledger *ledger, const struct contention *contention,
-                               const struct wake_report *wake)
-{
-    struct profile *profile = ledger->profile;
-    struct thread thread = {.pid = profile->locks.items[contention->lock].pid};
-    if (wake && wake->waker_tid)
-        thread = (struct thread){.pid = wake->waker_pid, .tid = wake->waker_tid};
-    uint64_t key = map_key_of_pair((uint32_t)thread.pid, (uint32_t)thread.tid);
-    if (!map_get(&ledger->releasers.strangers, key)) {
-        const struct process_image *image = process_table_find(ledger->processes, thread.pid);
-        thread.name = profile_add_string(profile, thread.tid ? wake->waker_name : FRAME_NAME_UNKNOWN);
-        thread.process_name = image ? image->name : thread.name;
-        map_put(&ledger->releasers.strangers, key, profile_add_thread(profile, &thread) + 1ULL);
-    }
-    return (uint32_t)map_get(&ledger->releasers.strangers, key) - 1;
-}
-
-/* As for a lock with an owner, half of the threshold must be proved. */
-static bool is_long(const struct lock_ledger *ledger, const struct hold_report *report)
-{
-    uint64_t threshold_ns = ledger->locks->threshold_ns;
-    return report->duration_ns >= threshold_ns && report->proved_ns >= threshold_ns / 2;
-}
-
-static void enter_unreleased(struct lock_ledger *ledger, const struct contention *contention, enum hold_entry entry)
-{
-    if (!holds_are_wanted(ledger) || !contention->since_ns || !is_taken_for_held(ledger, contention))
-        return;
-    struct hold_report report = {.is_open = true};
-    contention_measure(contention, &ledger->releasers.history, 0, contention->since_ns, contention->seen_ns, &report);
-    if (is_long(ledger, &report)) {
-        struct hold hold = {
-            .lock = contention->lock, .thread = stranger_entry(ledger, contention, NULL), .is_by_releaser = true};
-        long_holds_enter(ledger, hold, &report, entry);
-        if (contention->owner_pid && report.duration_ns >= NOTABLE_HOLD_NS)
-            profile_add_passing_note(ledger->profile, "The kernel names pid %d as the owner of %s.",
-                                     contention->owner_pid, profile_lock_name(ledger->profile, contention->lock));
-    }
-    free(report.waiters.items);
-}
-
 static void end_tick(struct lock_ledger *ledger, struct contention *contention)
 {
     const struct thread_history *history = &ledger->releasers.history;
@@ -142,14 +84,14 @@ static void end_tick(struct lock_ledger *ledger, struct contention *contention)
     releaser_notes_count(ledger, contention->lock, weight);
     if (verdict == TICK_HANDING_OVER)
         releaser_notes_count_lapse(ledger, contention->lock, LAPSE_HANDING_OVER, weight);
-    else if (is_taken_for_held(ledger, contention))
+    else if (contention_counts_as_held(ledger, contention))
         count_held(ledger, contention, contention->weight);
 }
 
 static void abandon(struct lock_ledger *ledger, struct contention *contention)
 {
     releaser_notes_count_lapse(ledger, contention->lock, LAPSE_NOT_RELEASED, contention->weight);
-    enter_unreleased(ledger, contention, HOLD_FINAL);
+    releaser_holds_add_unreleased(ledger, contention, HOLD_FINAL);
     map_remove(&ledger->releasers.contentions, contention->serial);
     contention_free(contention);
 }
@@ -161,7 +103,7 @@ static void report_if_due(struct lock_ledger *ledger, struct contention *content
         contention->seen_ns < contention->report_due_ns)
         return;
     contention->report_due_ns = contention->seen_ns + age_ns;
-    enter_unreleased(ledger, contention, HOLD_INTERIM);
+    releaser_holds_add_unreleased(ledger, contention, HOLD_INTERIM);
 }
 
 /* With `is_last`, no release is to come. */
@@ -256,7 +198,8 @@ static uint64_t see_waiter(struct lock_ledger *ledger, struct process_image *ima
     if (!is_followed(lock) || sample->state == THREAD_STOPPED)
         return 0;
     struct contention *contention = contention_of(ledger, lock);
-    if (!contention->seen_tick && is_taken_for_held(ledger, contention) && !lock_traits(lock->kind)->has_readers)
+    if (!contention->seen_tick && contention_counts_as_held(ledger, contention) &&
+        !lock_traits(lock->kind)->has_readers)
         hurry_sweeps(ledger, image, sample->ts_ns);
     contention_add_waiter(contention, &ledger->releasers.history, image->pid, tid, sample);
     return contention->serial;
@@ -289,42 +232,6 @@ void releasers_see_thread(struct lock_ledger *ledger, struct process_image *imag
         ARRAY_PUSH(&past->samples, (struct sample_place){thread_history_now(history), index - 1});
 }
 
-static uint32_t choose_stack(struct profile *profile, const struct blame *blame)
-{
-    uint32_t stacks[MAX_HOLD_STACKS];
-    size_t count = 0, step = (blame->moments.count - blame->first_of_hold) / MAX_HOLD_STACKS + 1;
-    for (size_t i = blame->first_of_hold; i < blame->moments.count; i += step)
-        if (blame->moments.items[i].activity->stack.stack != STACK_EMPTY)
-            stacks[count++] = blame->moments.items[i].activity->stack.stack;
-    return stacks_mostly_shared(profile, stacks, count);
-}
-
-/* `home` is the releaser's process, or NULL. */
-static void enter_released(struct lock_ledger *ledger, const struct contention *contention, const struct blame *blame,
-                           struct process_image *home, const struct event *event)
-{
-    pid_t tid = event->wake.waker_tid;
-    /* With no sample of the releaser, nothing shows that it was not the writer, whose holds are listed anyway. */
-    bool may_be_writer =
-        home && !blame->moments.count && lock_traits(ledger->profile->locks.items[contention->lock].kind)->has_readers;
-    if (!holds_are_wanted(ledger) || !blame->proved_ns || may_be_writer ||
-        (home && !long_holds_want_thread(ledger, home, tid)))
-        return;
-    struct hold_report report = {.successor = event->tid};
-    contention_measure(contention, &ledger->releasers.history, blame->earliest_ns, blame->proved_ns, event->ts_ns,
-                       &report);
-    ARRAY_KEEP(waiter, &report.waiters, waiter->tid != tid);
-    if (is_long(ledger, &report)) {
-        struct hold hold = {.lock = contention->lock,
-                            .thread = home ? process_image_thread_entry(home, ledger->profile, tid)
-                                           : stranger_entry(ledger, contention, &event->wake),
-                            .stack = choose_stack(ledger->profile, blame),
-                            .is_by_releaser = true};
-        long_holds_enter(ledger, hold, &report, HOLD_FINAL);
-    }
-    free(report.waiters.items);
-}
-
 static holder_sample_list list_samples(struct lock_ledger *ledger, uint32_t lock, const struct blame *blame,
                                        const struct thread_past *past)
 {
@@ -332,7 +239,7 @@ static holder_sample_list list_samples(struct lock_ledger *ledger, uint32_t lock
     ARRAY_EACH(moment, &blame->moments) {
         const struct tick *tick = thread_history_tick(&ledger->releasers.history, moment->tick);
         const struct thread_activity *activity = moment->activity;
-        const struct sample_place *place = ARRAY_FLOOR(&past->samples, moment->tick);
+        const struct sample_place *place = past ? ARRAY_FLOOR(&past->samples, moment->tick) : NULL;
         struct sample sample = {.ts_ns = tick->ts_ns,
                                 .weight = tick->weight,
                                 .lock = lock,
@@ -360,7 +267,7 @@ static holder_sample_list release(struct lock_ledger *ledger, struct contention 
     releaser_notes_count_lapse(ledger, contention->lock, LAPSE_HANDING_OVER, blame.handing_over_weight);
     releaser_notes_count_lapse(ledger, contention->lock, LAPSE_NOT_SAMPLED, blame.unsampled_weight);
     releaser_notes_count_lapse(ledger, contention->lock, LAPSE_FORGOTTEN, blame.forgotten_weight);
-    enter_released(ledger, contention, &blame, home, event);
+    releaser_holds_add(ledger, contention, &blame, home, event);
     holder_sample_list samples = list_samples(ledger, contention->lock, &blame, past);
     if (blame.moments.count || !home) {
         hurry_sweeps(ledger, home, event->ts_ns);
@@ -394,7 +301,7 @@ void releasers_cut(struct lock_ledger *ledger, uint64_t ts_ns)
         const struct contention *contention = entry->pointer;
         /* Sweeps stop when the target has gone. */
         if (ts_ns < contention->seen_ns + NS_PER_S + 2 * NS_PER_S / ledger->sampling->rate_hz)
-            enter_unreleased(ledger, contention, HOLD_OPEN_AT_CUT);
+            releaser_holds_add_unreleased(ledger, contention, HOLD_OPEN_AT_CUT);
     }
     thread_history_forget_samples(&ledger->releasers.history);
 }

@@ -54,10 +54,10 @@ struct thread_past *thread_history_add(struct thread_history *history, pid_t tid
 {
     struct thread_past *past = map_get_or_zalloc(&history->threads, (uint64_t)tid, sizeof *past);
     size_t count = past->activities.count;
-    struct thread_activity *last = count ? &past->activities.items[count - 1] : NULL;
+    struct thread_activity *items = past->activities.items;
     activity.first_tick = activity.last_tick = thread_history_now(history);
-    if (last && last->last_tick >= history->weighted_tick && are_alike(last, &activity)) {
-        last->last_tick = activity.last_tick;
+    if (count && items[count - 1].last_tick >= history->weighted_tick && are_alike(&items[count - 1], &activity)) {
+        items[count - 1].last_tick = activity.last_tick;
         return past;
     }
     if (count >= MAX(LEAST_PER_THREAD, MIN(MOST_PER_THREAD, MAX_ACTIVITIES / history->threads.count))) {

@@ -247,6 +247,28 @@ Test(releasers, a_rwlocks_writer_is_counted_once_and_its_last_reader_too)
     cr_assert_eq(held_ms(), 60);
 }
 
+static void change_hands(pid_t owner, enum watch_failure failure)
+{
+    pipeline_handle(&pipeline,
+                    &(struct event){now_ns, EVENT_LOCK_CHANGE, FIRST_TID, owner, .change = {LOCK_ADDRESS, failure}});
+}
+
+Test(releasers, a_watched_lock_goes_by_its_releaser_only_once_the_watchpoint_gives_up)
+{
+    begin(LOCK_OWNERLESS, LOCK_ROLE_HOLDER);
+    ARRAY_PUSH(&process_table_find(&pipeline.processes, FIRST_TID)->locks.ownerless, locks[0]);
+    change_hands(FIRST_TID, WATCH_WORKS);
+    sweep("aWp", 2);
+    change_hands(0, WATCH_WORKS);
+    wake(0, 1);
+    assert_holders(&profile, "aa");
+    change_hands(0, WATCH_OVER_BUDGET);
+    sweep("pWb", 3);
+    wake(2, 1);
+    assert_holders(&profile, "aabbb");
+    finish_with_note("too often");
+}
+
 Test(releasers, a_semaphore_that_is_never_posted_is_no_hold)
 {
     begin(LOCK_SEMAPHORE, LOCK_ROLE_HOLDER);
