@@ -1,9 +1,7 @@
 #include "profile/analysis/causes.h"
 
 #include "base/memory.h"
-#include "profile/analysis/hold_stacks.h"
 #include "profile/edit/copier.h"
-#include "profile/names/identity.h"
 
 #define MAX_CHAIN_LENGTH 16
 
@@ -80,8 +78,6 @@ struct victim {
 struct finder {
     const struct profile *profile;
     struct wait_links links;
-    uint32_t *paths;      /* See stacks_without_lines(). */
-    uint32_t *own_stacks; /* By stack. */
     ARRAY(struct victim) victims;
     struct interner keys;
     struct map places;      /* By the key of a chain: its place among the causes, plus one. */
@@ -89,26 +85,9 @@ struct finder {
     struct map heaviest_ns; /* By a step of a cause: the weight of the thread that is shown. */
 };
 
-static uint32_t *find_own_stacks(const struct profile *profile)
-{
-    uint32_t *own = must_zalloc(profile->stacks.count * sizeof *own);
-    for (uint32_t stack = STACK_EMPTY + 1; stack < profile->stacks.count; stack++)
-        own[stack] = identity_is_runtime(profile, profile_leaf(profile, stack))
-                         ? own[profile->stacks.items[stack].caller]
-                         : stack;
-    for (uint32_t stack = STACK_EMPTY + 1; stack < profile->stacks.count; stack++)
-        own[stack] = own[stack] ?: stack;
-    return own;
-}
-
-static uint32_t path_of(const struct finder *finder, uint32_t sample)
-{
-    return finder->paths[finder->own_stacks[finder->profile->samples.items[sample].stack]];
-}
-
 static uint32_t caller_of(const struct finder *finder, uint32_t path)
 {
-    return finder->paths[finder->profile->stacks.items[path].caller];
+    return finder->links.paths[finder->profile->stacks.items[path].caller];
 }
 
 static uint32_t key_of(struct finder *finder, const struct chain *chain, uint32_t last_path)
@@ -121,7 +100,7 @@ static uint32_t key_of(struct finder *finder, const struct chain *chain, uint32_
         bool is_on_cpu = link->type == LINK_NONE;
         struct step_key key = {
             .earlier = id,
-            .path = i + 1 < chain->length ? path_of(finder, chain->samples[i]) : last_path,
+            .path = i + 1 < chain->length ? wait_links_path(&finder->links, chain->samples[i]) : last_path,
             .waker_name = link->type == LINK_NOT_SAMPLED ? link->wake->waker_name : STRING_EMPTY,
             .state = is_on_cpu && (i == 0 || sample->state == THREAD_STOPPED) ? sample->state : THREAD_RUNNING,
             .type = link->type,
@@ -209,7 +188,7 @@ static void add_chain(struct finder *finder, const struct chain *chain, uint32_t
     struct cause *cause = &causes->items.items[place];
     uint64_t waited_ns = length_ns(profile, &profile->samples.items[chain->samples[0]]);
     cause->waited_ns += waited_ns;
-    cause->is_merged |= path != path_of(finder, chain->samples[chain->length - 1]);
+    cause->is_merged |= path != wait_links_path(&finder->links, chain->samples[chain->length - 1]);
     for (uint32_t i = 0; i < chain->length; i++) {
         const struct sample *sample = &profile->samples.items[chain->samples[i]];
         if (cause->steps.count == i)
@@ -223,9 +202,9 @@ static void add_chain(struct finder *finder, const struct chain *chain, uint32_t
         if (earlier_ns + waited_ns <= map_get(&finder->heaviest_ns, step_id))
             continue;
         map_put(&finder->heaviest_ns, step_id, earlier_ns + waited_ns);
-        *step =
-            (struct chain_step){sample->thread, step->thread_count, sample->stack,  finder->own_stacks[sample->stack],
-                                sample->state,  sample->waits_for,  chain->links[i]};
+        *step = (struct chain_step){
+            sample->thread, step->thread_count, sample->stack,  finder->links.own_stacks[sample->stack],
+            sample->state,  sample->waits_for,  chain->links[i]};
     }
     struct chain_step *root = &cause->steps.items[chain->length - 1];
     if (cause->is_merged)
@@ -255,7 +234,7 @@ static void find_victims(struct finder *finder, const struct cause_query *query,
         uint64_t wait[] = {map_key_of_pair(group, profile->samples.items[root].thread),
                            chain.links[chain.length > 1 ? chain.length - 2 : 0].ended_ns};
         ARRAY_PUSH(&finder->victims, (struct victim){i, group, interner_add(&waits, wait, sizeof wait),
-                                                     path_of(finder, root), waited_ns});
+                                                     wait_links_path(&finder->links, root), waited_ns});
     }
 }
 
@@ -268,8 +247,7 @@ static int compare_causes(const void *first, const void *second)
 void causes_find(struct causes *causes, const struct profile *profile, const struct cause_query *query)
 {
     *causes = (struct causes){0};
-    struct finder finder = {
-        .profile = profile, .paths = stacks_without_lines(profile), .own_stacks = find_own_stacks(profile)};
+    struct finder finder = {.profile = profile};
     wait_links_init(&finder.links, profile);
     find_victims(&finder, query, causes);
     merge_within_waits(&finder);
@@ -286,8 +264,6 @@ void causes_find(struct causes *causes, const struct profile *profile, const str
     map_deinit(&finder.thread_ns);
     map_deinit(&finder.heaviest_ns);
     free(finder.victims.items);
-    free(finder.paths);
-    free(finder.own_stacks);
 }
 
 void causes_deinit(struct causes *causes)

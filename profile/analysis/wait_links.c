@@ -1,8 +1,13 @@
 #include "profile/analysis/wait_links.h"
 
+#include <sys/param.h>
+
 #include "base/memory.h"
+#include "profile/analysis/hold_stacks.h"
+#include "profile/names/identity.h"
 
 #define MAX_RUNS_IN_A_WAIT 2
+#define MAX_TICKS_TO_PROVE_A_HOLD 64
 
 /* How the wait that a sample shows came to an end. */
 struct wait_end {
@@ -102,11 +107,25 @@ static void find_all_ends(struct wait_links *links)
     }
 }
 
+static uint32_t *find_own_stacks(const struct profile *profile)
+{
+    uint32_t *own = must_zalloc(profile->stacks.count * sizeof *own);
+    for (uint32_t stack = STACK_EMPTY + 1; stack < profile->stacks.count; stack++)
+        own[stack] = identity_is_runtime(profile, profile_leaf(profile, stack))
+                         ? own[profile->stacks.items[stack].caller]
+                         : stack;
+    for (uint32_t stack = STACK_EMPTY + 1; stack < profile->stacks.count; stack++)
+        own[stack] = own[stack] ?: stack;
+    return own;
+}
+
 void wait_links_init(struct wait_links *links, const struct profile *profile)
 {
     *links = (struct wait_links){.profile = profile,
                                  .ends = must_zalloc(profile->samples.count * sizeof *links->ends),
                                  .earlier_threads = must_zalloc(profile->threads.count * sizeof(uint32_t))};
+    links->paths = stacks_without_lines(profile);
+    links->own_stacks = find_own_stacks(profile);
     thread_samples_init(&links->by_thread, profile);
     for (uint32_t i = 0; i < profile->threads.count; i++) {
         uint64_t tid = (uint64_t)profile->threads.items[i].tid;
@@ -142,6 +161,8 @@ void wait_links_deinit(struct wait_links *links)
     map_deinit(&links->threads_by_id);
     thread_samples_deinit(&links->by_thread);
     free(links->ends);
+    free(links->paths);
+    free(links->own_stacks);
     free(links->earlier_threads);
 }
 
@@ -184,17 +205,26 @@ static uint32_t listed_at_tick(const struct profile *profile, const timed_list *
     return of_same_tick(profile, sample, before ? before->index : NO_SAMPLE, after ? after->index : NO_SAMPLE);
 }
 
-static uint32_t thread_at_tick(const struct wait_links *links, uint32_t thread, const struct sample *sample)
+/* The place, among `by_thread.indices`, of the thread's first sample from that time on. */
+static uint32_t first_place_from(const struct wait_links *links, uint32_t thread, uint64_t ts_ns)
 {
     const uint32_t *indices = links->by_thread.indices;
-    uint32_t start = links->by_thread.starts[thread], end = links->by_thread.starts[thread + 1], low = start;
-    for (uint32_t high = end; low < high;) {
+    uint32_t low = links->by_thread.starts[thread];
+    for (uint32_t high = links->by_thread.starts[thread + 1]; low < high;) {
         uint32_t middle = low + (high - low) / 2;
-        if (links->profile->samples.items[indices[middle]].ts_ns < sample->ts_ns)
+        if (links->profile->samples.items[indices[middle]].ts_ns < ts_ns)
             low = middle + 1;
         else
             high = middle;
     }
+    return low;
+}
+
+static uint32_t thread_at_tick(const struct wait_links *links, uint32_t thread, const struct sample *sample)
+{
+    const uint32_t *indices = links->by_thread.indices;
+    uint32_t start = links->by_thread.starts[thread], end = links->by_thread.starts[thread + 1];
+    uint32_t low = first_place_from(links, thread, sample->ts_ns);
     return of_same_tick(links->profile, sample, low > start ? indices[low - 1] : NO_SAMPLE,
                         low < end ? indices[low] : NO_SAMPLE);
 }
@@ -229,6 +259,28 @@ static struct wait_link link_to_waker(const struct wait_links *links, const stru
     return link;
 }
 
+/* While a woken waiter has yet to run, others can take and release the lock and wake nobody, so the next releaser need
+ * not be the holder. It is, if it stays in the same function until a tick at which no waiter is in that state. */
+static bool holds_throughout(const struct wait_links *links, const struct lock_timeline *timeline,
+                             const struct wait_link *link)
+{
+    const struct profile *profile = links->profile;
+    const struct sample *first = &profile->samples.items[link->sample];
+    uint32_t place = first_place_from(links, first->thread, first->ts_ns);
+    uint32_t end = MIN(links->by_thread.starts[first->thread + 1], place + MAX_TICKS_TO_PROVE_A_HOLD);
+    for (; place < end; place++) {
+        uint32_t index = links->by_thread.indices[place];
+        const struct sample *sample = &profile->samples.items[index];
+        if (sample->waits_for != first->waits_for ||
+            wait_links_path(links, index) != wait_links_path(links, link->sample) ||
+            (index != link->sample && sample->ts_ns > link->wake->ts_ns))
+            return false;
+        if (listed_at_tick(profile, &timeline->woken, sample) == NO_SAMPLE)
+            return true;
+    }
+    return false;
+}
+
 /* Waiters are woken one at a time, so a sleeper's own waker is mostly just the waiter before it. */
 static struct wait_link follow_lock(const struct wait_links *links, const struct sample *sample,
                                     const struct wait_end *end)
@@ -247,8 +299,9 @@ static struct wait_link follow_lock(const struct wait_links *links, const struct
     const struct timed_index *release = first_from(&timeline->releases, sample->ts_ns);
     if (release && release->ts_ns <= end->ts_ns)
         link = link_to_waker(links, sample, &profile->wakes.items[release->index]);
-    if (listed_at_tick(profile, &timeline->woken, sample) != NO_SAMPLE ||
-        (link.type == LINK_THREAD && profile->samples.items[link.sample].waits_for == sample->waits_for))
+    if (link.type == LINK_THREAD ? profile->samples.items[link.sample].waits_for == sample->waits_for ||
+                                       !holds_throughout(links, timeline, &link)
+                                 : listed_at_tick(profile, &timeline->woken, sample) != NO_SAMPLE)
         link.type = LINK_HANDING_OVER;
     return link;
 }

@@ -34,6 +34,8 @@ struct wait_link {
 struct wait_links {
     const struct profile *profile;
     struct thread_samples by_thread;
+    uint32_t *paths;           /* See stacks_without_lines(). */
+    uint32_t *own_stacks;      /* By stack: that stack without the runtime's frames at its leaf. */
     struct wait_end *ends;     /* By sample. */
     struct map timelines;      /* Of each lock, the times of its releases, holders and woken waiters. */
     struct map threads_by_id;  /* A tid to the last of the profile's threads that had it, plus one. */
@@ -43,6 +45,12 @@ struct wait_links {
 /* The profile has a timeline, and must not gain samples or wakes while this is in use. It takes O(n log n). */
 void wait_links_init(struct wait_links *links, const struct profile *profile);
 void wait_links_deinit(struct wait_links *links);
+
+/* The same for all samples that are in the same function of the program's own, called the same way. */
+static inline uint32_t wait_links_path(const struct wait_links *links, uint32_t sample)
+{
+    return links->paths[links->own_stacks[links->profile->samples.items[sample].stack]];
+}
 
 /* `sample` is an index into the profile's samples. */
 struct wait_link wait_links_follow(const struct wait_links *links, uint32_t sample);
