@@ -196,7 +196,7 @@ static uint64_t see_waiter(struct lock_ledger *ledger, struct process_image *ima
 {
     lock_ledger_see_sleeper(ledger, image, lock, sample->ts_ns);
     if (!is_followed(lock) || sample->state == THREAD_STOPPED)
-        return 0;
+        return *serial_of(lock);
     struct contention *contention = contention_of(ledger, lock);
     if (!contention->seen_tick && contention_counts_as_held(ledger, contention) &&
         !lock_traits(lock->kind)->has_readers)

@@ -13,6 +13,12 @@ TestEachBackend(found, a_mutex_whose_holds_are_brief_is_watched_like_any_other)
     cr_assert(json_is_number(json_object_get(json_array_get(locks, 0), "held_fraction")), "%s", profile.summary);
 }
 
+/* The workload paces its threads with semaphores. */
+static bool is_mutex(const json_t *lock)
+{
+    return strcmp(string_at(lock, "kind"), "mutex") == 0;
+}
+
 /* No lock can have been held for longer than the longest hold, give or take a sample at each end. */
 static void assert_shares_are_of_all_the_time(const json_t *result, struct workload *workload)
 {
@@ -24,6 +30,8 @@ static void assert_shares_are_of_all_the_time(const json_t *result, struct workl
     const json_t *locks = array_at(result, "locks");
     int count = 0;
     for (ITEMS(lock, locks)) {
+        if (!is_mutex(lock))
+            continue;
         double held_ms =
             json_number_value(json_object_get(lock, "held_fraction")) * number_at(result, "duration_s") * 1e3;
         cr_assert_leq(held_ms, 2 * longest_ms, "%s", show(lock));
@@ -46,7 +54,7 @@ TestEachBackend(found, the_sweep_that_finds_a_lock_counts_towards_its_share)
     const json_t *locks = array_at(parse(profile.summary), "locks");
     double total = 0;
     for (ITEMS(lock, locks))
-        total += json_number_value(json_object_get(lock, "held_fraction"));
+        total += is_mutex(lock) ? json_number_value(json_object_get(lock, "held_fraction")) : 0;
     /* One or another is held nine tenths of the time. Without that sweep, each would lack two thirds of its share. */
     cr_assert(total > 0.6 && total < 1.15, "%s", profile.summary);
 }
