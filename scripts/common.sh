@@ -17,6 +17,7 @@ build_packages=(
 test_build_packages=("${build_packages[@]}" g++:g++ libcriterion-dev)
 test_packages=(
     "${test_build_packages[@]}"
+    default-jdk-headless:javac libabsl-dev
     binutils:ld.gold dwz:dwz musl-tools:musl-gcc libdebuginfod1 lld:ld.lld mold:ld.mold rustc:rustc
     libpython3-dev patchelf:patchelf python3 python3-gevent python3-pip python3-pyqt5 python3-setuptools python3-venv python3-wheel
     dpkg-dev:dpkg-shlibdeps file:file fish:fish git:git zsh:zsh

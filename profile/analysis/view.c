@@ -118,9 +118,11 @@ static uint32_t add_sample(struct builder *builder, const struct sample *sample,
         node = add_child(builder, node, labelling->of_thread[sample->thread][i]);
     bool has_state = has_state_leaf(builder->profile, sample);
     if (has_state && reverse)
-        node = add_child(builder, node, labelling->of_state_leaf[state_leaf_of(sample)]);
+        node = add_child(builder, node, labelling->of_state_leaf[state_leaf_of(builder->profile, sample)]);
     node = add_frames(builder, node, sample->stack, reverse);
-    return has_state && !reverse ? add_child(builder, node, labelling->of_state_leaf[state_leaf_of(sample)]) : node;
+    return has_state && !reverse
+               ? add_child(builder, node, labelling->of_state_leaf[state_leaf_of(builder->profile, sample)])
+               : node;
 }
 
 /* For prefetching: a guess at the stack from which the sample's path branches off those added so far. The calls that a

@@ -133,10 +133,10 @@ static void request_locks_and_states(struct labeller *labeller, struct labelling
     AUTO_FREE bool *lock_is_used = must_zalloc(profile->locks.count);
     AUTO_FREE bool *leaf_is_used = must_zalloc(THREAD_STATE_COUNT + profile->locks.count);
     ARRAY_EACH(sample, &profile->samples) {
-        size_t leaf = state_leaf_of(sample);
+        size_t leaf = state_leaf_of(profile, sample);
         if (has_state_leaf(profile, sample) && !TAKE_VALUE(leaf_is_used[leaf], true)) {
             AUTO_FREE char *text = state_leaf_text(profile, leaf);
-            enum marker marker = sample->waits_for == LOCK_NONE ? markers[sample->state] : MARKER_WAITING;
+            enum marker marker = leaf < THREAD_STATE_COUNT ? markers[sample->state] : MARKER_WAITING;
             request_marker(labeller, marker, text, &labelling->of_state_leaf[leaf]);
         }
         if (labelling->of_lock && !TAKE_VALUE(lock_is_used[sample->lock], true)) {

@@ -27,9 +27,12 @@ static inline bool has_state_leaf(const struct profile *profile, const struct sa
 }
 
 /* Those frames are numbered: one for each state, and then one for each lock that can be waited for. */
-static inline size_t state_leaf_of(const struct sample *sample)
+static inline size_t state_leaf_of(const struct profile *profile, const struct sample *sample)
 {
-    return sample->waits_for == LOCK_NONE ? sample->state : THREAD_STATE_COUNT + (size_t)sample->waits_for;
+    /* A recording with no lock option names semaphores and the like only for `why`, and counts no waiting for them. */
+    const struct profile_lock *lock = &profile->locks.items[sample->waits_for];
+    bool is_shown = sample->waits_for != LOCK_NONE && (lock->waited_ns || !lock->is_unsure || sample->lock);
+    return is_shown ? THREAD_STATE_COUNT + (size_t)sample->waits_for : sample->state;
 }
 
 /* Such as "[sleeping]" or "[waiting for gil]", for the caller to free. */

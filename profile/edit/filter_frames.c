@@ -161,6 +161,6 @@ bool frame_sieve_keeps_sample(const struct frame_sieve *sieve, const struct samp
 {
     uint8_t matches = sieve->stack_matches[sample->stack];
     if (has_state_leaf(sieve->profile, sample))
-        matches |= sieve->leaf_matches[state_leaf_of(sample)];
+        matches |= sieve->leaf_matches[state_leaf_of(sieve->profile, sample)];
     return accepts_matches(sieve, matches);
 }

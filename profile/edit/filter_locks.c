@@ -17,6 +17,8 @@ static bool *find_tracked(const struct profile *profile, enum lock_role role)
             profile->locks.items[lock].is_watched || (role == LOCK_ROLE_WAITER && profile->locks.items[lock].waited_ns);
     for (size_t i = 0; profile->lock_role == role && i < profile->samples.count; i++)
         is_tracked[profile->samples.items[i].lock] = true;
+    for (size_t i = 0; role == LOCK_ROLE_WAITER && i < profile->samples.count; i++)
+        is_tracked[profile->samples.items[i].waits_for] = true;
     return is_tracked;
 }
 

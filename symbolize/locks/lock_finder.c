@@ -218,7 +218,6 @@ static struct error *resolve_address(const struct query *query, uint64_t runtime
     AUTO_FREE char *name = place           ? text_printable(place)
                            : starts_symbol ? must_strdup(variable->name)
                                            : address_as_name(runtime_address);
-    add_any_futex(runtime_address, 1, must_strdup(name), locks);
     if (!remote_read(query->tid, runtime_address, &(char){0}, 1))
         return error_hint(refusal(EINVAL, "the process has no readable memory at 0x%" PRIx64, runtime_address),
                           "Addresses change from one run of a program to the next.");
@@ -226,8 +225,9 @@ static struct error *resolve_address(const struct query *query, uint64_t runtime
     struct lock lock;
     if (!object.type.catalog && !query->uses_musl && lock_from_contents(query->tid, runtime_address, size, &lock)) {
         lock.name = TAKE_POINTER(name);
-        free(locks->items[locks->count - 1].name);
-        locks->items[locks->count - 1] = lock;
+        ARRAY_PUSH(locks, lock);
+    } else {
+        add_any_futex(runtime_address, 1, TAKE_POINTER(name), locks);
     }
     return NULL;
 }

@@ -38,10 +38,12 @@ void lock_finder_forget_module(struct lock_finder *finder, const struct module *
 /* Appends the locks that `name` stands for: "db_mutex", "app::Cache::lock", "server.cache->lock", "shards[3].mu",
  * "shards[*].mu", a glob such as "g_*", an address, or a symbol or a module with an offset. Members need DWARF.
  * Where only a waiter could tell what is there, the lock is LOCK_OTHER, and stands for any futex within its
- * `word_size`. An address gives one of those even with an error. `may_move` is set if the way there led through a
- * pointer, whether or not it got to the end. The error's code says what was wrong: ENOENT   nothing has that name, and
- * the hint lists the nearest ones EAGAIN   a pointer on the way is null or unreadable, for now EINVAL   it is not a
- * lock (the message gives its type), or not one that we can read, or the name is malformed */
+ * `word_size`. `may_move` is set if the way there led through a pointer, whether or not it got to the end.
+ *
+ * The error's code says what was wrong:
+ *   ENOENT   nothing has that name, and the hint lists the nearest ones
+ *   EAGAIN   a pointer on the way is null or unreadable, for now
+ *   EINVAL   it is not a lock (the message gives its type), or not one that we can read, or the name is malformed */
 MUST_CHECK struct error *lock_resolve(struct lock_finder *finder, const struct address_space *space, pid_t tid,
                                       const char *name, lock_list *locks, bool *may_move);
 
@@ -51,7 +53,7 @@ void lock_list_globals(struct lock_finder *finder, const struct address_space *s
 /* The name of the lock at that address, for the caller to free: its path from a global, or else "symbol+0x10", or
  * without a symbol "module+0x4040", or else the address. lock_resolve() takes each of them. */
 char *lock_name_at(struct lock_finder *finder, const struct address_space *space, uint64_t runtime_address,
-                   bool *has_symbol);
+                   enum lock_kind kind, bool *has_symbol);
 
 /* Whether only a waiter can lead to the lock of that name: "lock@lookup", "flock PATH" and the like. */
 bool lock_name_needs_waiter(const char *name);

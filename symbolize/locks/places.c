@@ -67,7 +67,7 @@ bool place_may_have_futex(const struct variable *variable, const struct object *
 }
 
 char *lock_name_at(struct lock_finder *finder, const struct address_space *space, uint64_t runtime_address,
-                   bool *has_symbol)
+                   enum lock_kind kind, bool *has_symbol)
 {
     AUTO_FREE image_list images = images_list(finder, space);
     const struct image *image = NULL;
@@ -85,7 +85,8 @@ char *lock_name_at(struct lock_finder *finder, const struct address_space *space
         return TAKE_POINTER(found.items->name);
     /* Without an offset, the name must be one that lock_resolve() accepts. */
     uint64_t offset = runtime_address - object.runtime_address;
-    bool has_lock_size = !object.type.catalog && (variable->size == MUTEX_SIZE || variable->size == RWLOCK_SIZE);
+    bool has_lock_size = !object.type.catalog && lock_kind_holder(kind) == HOLDER_OWNER_FIELD &&
+                         (variable->size == MUTEX_SIZE || variable->size == RWLOCK_SIZE);
     if (!offset && (has_lock_size || place_may_have_futex(variable, &object, images_use_musl(&images))))
         return must_strdup(variable->name);
     return must_format("%s" OFFSET_MARK "%" PRIx64, variable->name, offset);

@@ -39,14 +39,23 @@ static uint64_t find_shared_key(struct lock_table *table, pid_t tid, uint64_t ru
     return shared_place_key(shared_memory_place(memory, runtime_address));
 }
 
-/* A lock that was only taken for a mutex or a rwlock by its contents may turn out to be another kind. */
-static struct watched_lock *reconsider(struct lock_table *table, struct watched_lock *watched, const struct lock *found)
+/* A lock that was only taken for a mutex or a rwlock by its contents may turn out to be the other. */
+static struct watched_lock *confirm(struct lock_table *table, struct watched_lock *watched, const struct lock *found)
 {
-    if (watched && watched->lock.runtime_address == found->runtime_address && watched->lock.kind != found->kind) {
-        watched->lock.kind = found->kind;
-        table->has_changed = true;
-    }
-    return watched && watched->lock.runtime_address == found->runtime_address ? watched : NULL;
+    if (!watched || watched->lock.runtime_address != found->runtime_address)
+        return NULL;
+    table->has_changed |= watched->lock.kind != found->kind;
+    watched->lock.kind = found->kind;
+    watched->lock.is_unsure = false;
+    return watched;
+}
+
+/* Whether the wait suits such a lock, which just now has no owner. Rust waits for its Mutex with a bit set. */
+static bool suits(const struct lock *lock, struct futex_guess guess, const struct futex_wait *futex)
+{
+    bool is_as_mutex = guess.wait == WAIT_LOCK && (futex->operation & FUTEX_CMD_MASK) != FUTEX_WAIT_BITSET;
+    return guess.runtime_address == lock->runtime_address &&
+           (guess.kind == lock->kind || (lock->kind == LOCK_MUTEX && is_as_mutex));
 }
 
 static void read_futex_wait(struct lock_table *table, const struct runtime_instance *runtime, struct event *event,
@@ -61,14 +70,14 @@ static void read_futex_wait(struct lock_table *table, const struct runtime_insta
         return;
     }
     struct watched_lock *watched = find_watched(table, runtime, futex->address);
-    bool is_sure = watched && !watched->lock.is_unsure;
-    struct lock found = is_sure ? watched->lock : (struct lock){0};
     struct futex_clues clues = {&table->cache,          futex->address,
                                 futex->expected,        &table->tids_by_inner_tid,
                                 futex->operation,       capture->registers.values[REGISTER_SP],
                                 runtime->binary != NULL};
-    if (is_sure || lock_from_futex(&clues, &found)) {
-        watched = reconsider(table, watched ?: find_watched(table, runtime, found.runtime_address), &found);
+    struct lock found = watched ? watched->lock : (struct lock){0};
+    if ((watched && (!found.is_unsure || suits(&found, futex_guess(&clues), futex))) ||
+        lock_from_futex(&clues, &found)) {
+        watched = confirm(table, watched ?: find_watched(table, runtime, found.runtime_address), &found);
         *wait = (struct lock_wait){.address = found.runtime_address, .is_lock = true, .kind = found.kind};
         wait->inner_owner = lock_read_owner(&table->cache, found.kind, found.runtime_address).inner_tid;
     } else {

@@ -80,7 +80,7 @@ static char *find_name(struct lock_ledger *ledger, struct process_image *image, 
                        bool *lacks_symbol)
 {
     bool has_symbol;
-    char *name = lock_name_at(ledger->finder, &image->space, address, &has_symbol);
+    char *name = lock_name_at(ledger->finder, &image->space, address, kind, &has_symbol);
     *lacks_symbol = !has_symbol && !strchr(name, '+');
     bool is_mere_futex = kind == LOCK_OTHER || (*lacks_symbol && lock_kind_holder(kind) == HOLDER_RELEASER);
     if (has_symbol || !is_mere_futex)
@@ -121,6 +121,8 @@ struct known_lock *known_lock_at(struct lock_ledger *ledger, struct process_imag
         lock->lacks_symbol = lacks_symbol;
     }
     lock->kind = known_lock_entry(ledger, lock)->kind = kind;
+    if (lock->was_claimed && lock_kind_holder(kind) == HOLDER_OWNER_FIELD)
+        ARRAY_PUSH(&image->locks.recognised, (struct lock){.runtime_address = address, .kind = kind});
     known_lock_reconsider(ledger, image, lock, host_now_ns(image->host));
     return lock;
 }

@@ -50,6 +50,7 @@ void lock_ledger_deinit(struct lock_ledger *ledger)
     }
     map_deinit(&ledger->shared_locks);
     releasers_deinit(&ledger->releasers);
+    map_deinit(&ledger->met_names);
     lock_finder_free(ledger->finder);
 }
 

@@ -13,6 +13,7 @@ struct lock_ledger {
     struct lock_finder *finder;
     const struct process_table *processes;
     struct releasers releasers;
+    struct map met_names;     /* The numbers, from 1, of the names to which a waiter has led. */
     struct map shared_locks;  /* By key. */
     bool has_seen_other_wait; /* A thread waited for something of the kind LOCK_OTHER. */
     uint64_t doubtful_count;  /* Holds that seemed long, but could not be proved to be. */

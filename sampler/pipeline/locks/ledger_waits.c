@@ -160,7 +160,11 @@ bool lock_ledger_count_wait(struct lock_ledger *ledger, struct process_image *im
     const struct known_lock *awaited = thread->waits_for;
     uint64_t length_ns = (uint64_t)sample->weight * NS_PER_S / ledger->sampling->rate_hz;
     sample->waits_for = awaited->id & 0xffffff;
-    known_lock_entry(ledger, awaited)->waited_ns += length_ns;
+    /* Otherwise it is there only for `why`. No table shows an unsure lock that nobody used. */
+    if (options->is_wanted || lock_kind_holder(awaited->kind) != HOLDER_RELEASER)
+        known_lock_entry(ledger, awaited)->waited_ns += length_ns;
+    else
+        known_lock_entry(ledger, awaited)->is_unsure = true;
     if (options->lists_holds && length_ns && thread->is_wanted && !lock_kind_is_global(awaited->kind))
         add_to_stretch(ledger, image, tid, thread, *sample, length_ns);
     return options->role == LOCK_ROLE_WAITER &&

@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "base/memory.h"
+#include "base/text.h"
 
 #define RECHECK_NS (100 * NS_PER_MS)
 
@@ -63,12 +64,17 @@ static struct error *add_named(struct lock_selection *selection, struct process_
     struct error *error =
         lock_resolve(ledger->finder, &image->space, process_image_live_thread(image), name, &order->locks, &may_move);
     image->locks.may_move |= may_move;
+    /* A launched command may have yet to map it. */
+    if (error && text_starts_with(name, "0x")) {
+        ARRAY_PUSH(&image->locks.named_ranges,
+                   (struct lock){strtoull(name, NULL, 16), LOCK_OTHER, .word_size = 1, .name = text_printable(name)});
+        image->locks.has_unread_address = true;
+    }
     bool needs_writes = ledger->locks->role != LOCK_ROLE_WAITER;
     for (size_t i = first; i < order->locks.count; i++) {
         struct lock *lock = &order->locks.items[i];
         if (lock->kind == LOCK_OTHER) {
             ARRAY_PUSH(&image->locks.named_ranges, *lock);
-            image->locks.has_unread_address |= error != NULL;
             continue;
         }
         if (lock_traits(lock->kind)->has_readers)
@@ -160,6 +166,13 @@ void lock_selection_update(struct lock_selection *selection, struct process_imag
 
 struct error *lock_selection_check(struct lock_selection *selection, bool is_final)
 {
+    const struct lock_ledger *ledger = selection->ledger;
+    for (size_t i = 0; is_final && i < ledger->locks->name_count; i++)
+        if (lock_name_needs_waiter(ledger->locks->names[i]) && !map_get(&ledger->met_names, i + 1))
+            profile_add_note(ledger->profile,
+                             "No thread was seen waiting for %s, and only a waiter can lead to such a lock. "
+                             "`perfspy locks` with no name lists those that threads wait for.",
+                             ledger->locks->names[i]);
     ARRAY_EACH(failure, &selection->failures) {
         if (*failure && (is_final || (*failure)->code != EAGAIN))
             return TAKE_POINTER(*failure);

@@ -87,14 +87,15 @@ static void give_name(struct lock_ledger *ledger, struct process_image *image, s
 }
 
 /* The number in "lock@f#2" depends on the order in which locks are met, so such a name stands for all of them. */
-static bool is_asked_for(const struct lock_options *options, const char *name)
+static bool is_asked_for(struct lock_ledger *ledger, const char *name)
 {
-    for (size_t i = 0; name && i < options->name_count; i++) {
-        AUTO_FREE char *pattern = lock_name_without_number(options->names[i]);
+    bool is_asked = false;
+    for (size_t i = 0; name && i < ledger->locks->name_count; i++) {
+        AUTO_FREE char *pattern = lock_name_without_number(ledger->locks->names[i]);
         if (lock_name_needs_waiter(pattern) && lock_name_covers(pattern, name))
-            return true;
+            map_put(&ledger->met_names, i + 1, is_asked = true);
     }
-    return false;
+    return is_asked;
 }
 
 static void claim(struct lock_ledger *ledger, struct process_image *image, struct known_lock *lock, uint64_t address)
@@ -122,18 +123,18 @@ void waiter_names_see(struct lock_ledger *ledger, struct process_image *image, s
     bool is_renamed = may_rename(ledger, lock);
     if (!is_renamed && !image->locks.awaits_waiters)
         return;
-    uint32_t function = wait_traits(thread->wait_kind)->is_lock_like
-                            ? waiting_function_caller(ledger->profile, thread->last.stack)
-                            : STRING_EMPTY;
+    const char *function = wait_traits(thread->wait_kind)->is_lock_like
+                               ? waiting_function_caller(ledger->profile, thread->last.stack)
+                               : NULL;
     const char *prefix = thread->wait_kind == WAIT_SEMAPHORE ? SEMAPHORE_BY_FUNCTION_PREFIX : LOCK_BY_FUNCTION_PREFIX;
-    AUTO_FREE char *name = function ? must_format("%s%s", prefix, profile_string(ledger->profile, function)) : NULL;
-    if (is_asked_for(ledger->locks, kernel_name)) {
+    AUTO_FREE char *name = function ? must_format("%s%s", prefix, function) : NULL;
+    if (is_asked_for(ledger, kernel_name)) {
         if (lock->lacks_symbol)
             known_lock_entry(ledger, lock)->name = profile_add_string(ledger->profile, kernel_name);
         claim(ledger, image, lock, address);
         return;
     }
-    bool is_claimed = is_asked_for(ledger->locks, name);
+    bool is_claimed = is_asked_for(ledger, name);
     struct name_candidate *candidate =
         name && lock->lacks_symbol && (is_renamed || is_claimed) ? vote(lock, name) : NULL;
     if (candidate)

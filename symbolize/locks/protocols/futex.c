@@ -1,5 +1,7 @@
 /* Locks that have waiters sleep on a futex and record no owner, and semaphores. Their releaser is taken to hold them.
  */
+#include <string.h>
+
 #include "symbolize/locks/protocol.h"
 #include "symbolize/locks/types.h"
 
@@ -11,6 +13,9 @@ static bool lock_has_type(const struct type *type, struct lock *lock)
         lock->runtime_address += member.offset;
         return true;
     }
+    if (type_is_named(*type, "Mutex") && type_sole_member(*type, &member) && member.name &&
+        strcmp(member.name, "mu_") == 0 && type_is_named(member.type, "atomic<"))
+        return true; /* abseil's. */
     return type_is_musls(*type) && (type_is_named(*type, "pthread_mutex_t") || type_is_named(*type, "mtx_t") ||
                                     type_is_named(*type, "pthread_rwlock_t"));
 }

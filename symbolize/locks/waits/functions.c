@@ -16,18 +16,13 @@ static const struct waiting_function functions[] = {
     /* The JVM parks each thread on a condition of its own, and its idle helpers on semaphores. */
     {"ObjectMonitor::", "nterI", WRAPPER(WAIT_LOCK), .enters_monitor = true},
     {"ObjectMonitor::", "enter", WRAPPER(WAIT_LOCK), .enters_monitor = true},
+    {"JVM_Sleep", WRAPPER(WAIT_TIMER)},
     {"ConditionObject.await", WRAPPER(WAIT_CONDITION)},
-    {"concurrent.locks.Reentrant", ".lock", WRAPPER(WAIT_LOCK)},
+    {"CountDownLatch.await", WRAPPER(WAIT_CONDITION)},
     {"concurrent.Semaphore.acquire", WRAPPER(WAIT_SEMAPHORE)},
+    {"AbstractQueued", "Synchronizer.acquire", WRAPPER(WAIT_LOCK)},
     {"Unsafe_Park", WRAPPER(WAIT_FUTEX)},
     {"PosixSemaphore::", "wait", WRAPPER(WAIT_CONDITION)},
-
-    {"absl::", "::Mutex::Await", WRAPPER(WAIT_CONDITION)},
-    {"absl::", "LockWhen", WRAPPER(WAIT_CONDITION)},
-    {"absl::", "::Notification::Wait", WRAPPER(WAIT_CONDITION)},
-    {"absl::", "::BlockingCounter::Wait", WRAPPER(WAIT_CONDITION)},
-    {"absl::", "::Mutex::LockSlow", WRAPPER(WAIT_LOCK)},
-    {"absl::", "::CondVar::Wait", WRAPPER(WAIT_CONDITION)},
 
     {"parking_lot::raw_", "_slow", WRAPPER(WAIT_LOCK)},
     {"parking_lot::raw_rwlock", "wait_for_readers", WRAPPER(WAIT_LOCK)},
@@ -126,10 +121,19 @@ static bool is_machinery(const struct profile *profile, const struct frame *fram
            text_starts_with_any(path_basename(profile_string(profile, frame->module)), modules);
 }
 
-uint32_t waiting_function_caller(const struct profile *profile, uint32_t stack)
+const char *waiting_function_caller(const struct profile *profile, uint32_t stack)
 {
-    for (; stack != STACK_EMPTY; stack = profile->stacks.items[stack].caller)
-        if (!is_machinery(profile, profile_leaf(profile, stack)))
-            return profile_leaf(profile, stack)->name;
-    return STRING_EMPTY;
+    const char *fallback = NULL;
+    for (; stack != STACK_EMPTY; stack = profile->stacks.items[stack].caller) {
+        const struct frame *frame = profile_leaf(profile, stack);
+        const char *name = profile_string(profile, frame->name);
+        /* Java's methods have names only once they are compiled, and then only with a perf map. */
+        if (text_starts_with(name, "ObjectMonitor::"))
+            fallback = "synchronized";
+        if (fallback && (!*name || strcmp(name, "Interpreter") == 0))
+            break;
+        if (!is_machinery(profile, frame) && (!fallback || strchr(name, '(')))
+            return name;
+    }
+    return fallback;
 }

@@ -22,5 +22,5 @@ struct waiting_function {
 /* The function near the leaf that says most, or NULL. `cache` starts empty, and lasts as long as the ids of frames. */
 const struct waiting_function *waiting_function_find(const struct profile *profile, uint32_t stack, struct map *cache);
 
-/* The name of the innermost function that is no part of a C library or of a lock, or STRING_EMPTY. */
-uint32_t waiting_function_caller(const struct profile *profile, uint32_t stack);
+/* The name of the innermost function that is no part of a C library or of a lock, or NULL. */
+const char *waiting_function_caller(const struct profile *profile, uint32_t stack);

@@ -4,6 +4,7 @@
 #include <linux/futex.h>
 
 #include "symbolize/locks/protocol.h"
+#include "symbolize/locks/waits/abseil.h"
 
 #define WORD_SIZE sizeof(uint32_t)
 #define TOP_BIT 0x80000000U
@@ -172,7 +173,7 @@ static struct futex_guess guess_plain(const struct futex_clues *futex)
     return is_musl_thread(futex) ? no_object(futex, WAIT_THREAD_EXIT) : lock_before(futex, 0);
 }
 
-struct futex_guess futex_guess(const struct futex_clues *futex)
+static struct futex_guess guess_by_operation(const struct futex_clues *futex)
 {
     switch (futex->operation & FUTEX_CMD_MASK) {
     case FUTEX_WAIT:
@@ -184,4 +185,10 @@ struct futex_guess futex_guess(const struct futex_clues *futex)
     default:
         return lock_before(futex, 0); /* The kernel's own lock, which inherits priority. */
     }
+}
+
+struct futex_guess futex_guess(const struct futex_clues *futex)
+{
+    struct futex_guess guess = guess_by_operation(futex);
+    return guess.wait == WAIT_FUTEX && !futex->expected && is_private(futex) ? abseil_guess(futex) : guess;
 }

@@ -62,7 +62,7 @@ TestEachBackend(names, left_out_stand_for_global_and_contended_locks)
     struct workload kinds = start_kinds();
     struct folded profile = record(&kinds, "--lock-held", BRIEFLY);
     assert_all_held(&profile);
-    assert_held_by(&profile, python_truth(&kinds, "heap"), "hold_heap");
+    assert_held_by(&profile, "lock@wait_heap", "hold_heap");
 }
 
 TestEachBackend(names, may_be_paths_through_pointers)

@@ -19,17 +19,17 @@ static struct workload start_unowned(void)
     return workload;
 }
 
-/* Ends with a thread that is NULL. */
-static const struct blockage *blockages_of(struct workload *workload)
+/* Ends with a thread that is NULL. Only a dump has names that last no longer than the process. */
+static const struct blockage *blockages_of(struct workload *workload, bool is_dump)
 {
     const struct blockage all[] = {
         {"semaphore", "g_slots"},
         {"readers", "g_table"},
-        {"heap_readers", python_truth(workload, "rwlock")},
+        {"heap_readers", is_dump ? python_truth(workload, "rwlock") : "lock@wait_heap_readers"},
         {"flock", scratch_format("flock %s", scratch_path("a.lock"))},
         {"fcntl", scratch_format("fcntl %s", scratch_path("b.lock"))},
         {"futex", scratch_format("futex %s", python_truth(workload, "word"))},
-        {"semop", scratch_format("semaphore set %s", python_truth(workload, "set"))},
+        {"semop", is_dump ? scratch_format("semaphore set %s", python_truth(workload, "set")) : "semaphore@wait_semop"},
         {"orphan", "g_orphan"},
         {NULL, NULL},
     };
@@ -65,7 +65,7 @@ static void assert_all_are_listed(const json_t *result, const struct blockage *b
 TestEachBackend(unowned, waits_are_listed_live_and_from_a_file)
 {
     struct workload workload = start_unowned();
-    const struct blockage *blockages = blockages_of(&workload);
+    const struct blockage *blockages = blockages_of(&workload, false);
     /* After a stop, a timed sleep goes on under the same system call as a timed futex. */
     command_run(perfspy_command("dump", &workload));
     const char *path = scratch_path("waits.perfspy"), *program = PERFSPY_PROGRAM;
@@ -94,7 +94,7 @@ TestEachBackend(unowned, a_dump_says_what_each_thread_is_blocked_on)
     struct workload workload = start_unowned();
     const char *text = command_run(perfspy_command("dump", &workload));
     const json_t *result = parse(command_run(perfspy_command("dump", &workload, "--json")));
-    for (const struct blockage *blockage = blockages_of(&workload); blockage->thread; blockage++) {
+    for (const struct blockage *blockage = blockages_of(&workload, true); blockage->thread; blockage++) {
         const json_t *thread = entry_named(result, "threads", blockage->thread);
         cr_assert_str_eq(string_at(thread, "waits_for"), blockage->lock);
         cr_assert(json_is_null(json_object_get(thread, "blocked_by")));
@@ -112,6 +112,11 @@ TestEachBackend(unowned, a_profile_of_waiters_has_those_of_file_locks_and_of_rea
     assert_some(&profile, "^;[lock flock *a.lock];...;wait_flock");
     assert_some(&profile, "wait_fcntl");
     assert_some(&profile, "wait_heap_readers");
+    assert_none(&profile, "wait_futex");
+    const char *futex = scratch_format("futex %s", python_truth(&workload, "word"));
+    profile = record(&workload, BRIEFLY, "--lock-waiting", futex, "--lock-waiting", "lock@absent");
+    assert_nearly_all(&profile, "wait_futex");
+    assert_contains(profile.messages, "No thread was seen waiting for lock@absent");
     workload_finish(&workload);
 }
 
@@ -120,6 +125,6 @@ TestEachBackend(unowned, an_empty_profile_of_holders_does_not_say_that_nobody_wa
     struct workload workload = workload_start("lock_unowned", scratch_path(""), "semaphore");
     workload_await_sleepers(&workload, 2);
     struct folded profile = record(&workload, "--lock-held", BRIEFLY);
-    assert_contains(profile.messages, "Threads were blocked on a semaphore");
+    assert_contains(profile.messages, "Threads waited for g_slots");
     assert_lacks(profile.messages, "no thread was seen waiting");
 }

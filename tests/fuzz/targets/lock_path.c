@@ -33,7 +33,7 @@ static bool run(const uint8_t *data, size_t size)
     FUZZ_REQUIRE(!was_found || locks.count);
     ARRAY_EACH(lock, &locks) {
         FUZZ_REQUIRE(*lock->name);
-        free(lock_name_at(finder, loaded_library(), lock->runtime_address, &(bool){false}));
+        free(lock_name_at(finder, loaded_library(), lock->runtime_address, lock->kind, &(bool){false}));
     }
     lock_finder_free(finder);
     return was_found;

@@ -98,7 +98,7 @@ TestEachBackend(holders, of_a_mutex_inside_sqlite_are_found_with_no_name)
     if (access(workload_path("sqlite_threads"), X_OK) != 0)
         cr_skip_test("SQLite's headers are not installed");
     struct workload sqlite = workload_start("sqlite_threads");
-    const char *root = scratch_format("^;[lock %s]", python_truth(&sqlite, "mutex"));
+    const char *root = "^;[lock lock@sqlite3_*]";
     struct folded profile = record(&sqlite, "--lock-held", "--duration", "700ms");
     double held = folded_count(&profile, root);
     double by_report = folded_count(&profile, scratch_format("%s;...;monthly_report;...;sqlite3_step", root));
@@ -126,8 +126,8 @@ TestEachBackend(waiters, of_every_lock_are_found_with_no_name)
     assert_some(&profile, "^;[lock g_inherit];...;wait_inherit");
     assert_some(&profile, "^;[lock g_written];...;wait_written");
     assert_some(&profile, "^;[lock g_read];...;wait_read");
-    assert_some(&profile, scratch_format("^;[lock %s];...;wait_heap", python_truth(&kinds, "heap")));
-    assert_none(&profile, "wait_semaphore");
+    assert_some(&profile, "^;[lock lock@wait_heap];...;wait_heap");
+    assert_some(&profile, "wait_semaphore");
     assert_none(&profile, "hold_*");
 }
 

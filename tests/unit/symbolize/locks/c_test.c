@@ -15,7 +15,8 @@ static void check_c_names(const char *fixture)
     for (size_t i = 0; i < COUNT_OF(fixed); i++) {
         cr_assert_not(assert_finds(&target, fixed[i], fixed[i], LOCK_MUTEX).is_unsure);
         cr_assert_not(target.may_move);
-        AUTO_FREE char *name = lock_name_at(target.finder, &target.space, target_truth(&target, fixed[i]));
+        AUTO_FREE char *name =
+            lock_name_at(target.finder, &target.space, target_truth(&target, fixed[i]), LOCK_MUTEX, &(bool){0});
         cr_assert_str_eq(name, fixed[i]);
     }
     static const char *const movable[] = {"g_pointer", "server.cache->mu", "heap[2].mu", "sparse[1]->mu", "pool->mu"};
@@ -83,7 +84,6 @@ Test(c_names, what_is_not_a_lock_is_refused_with_its_type)
     assert_refuses(&target, "server", EINVAL, "inside it: server.padded.");
     assert_refuses(&target, "server.cache", EINVAL, "inside it: server.cache->mu.");
     assert_refuses(&target, "condition", EINVAL, "condition variable");
-    assert_refuses(&target, "semaphore", EINVAL, "no holder");
     assert_refuses(&target, "shards[4].mu", EINVAL, "only 4 elements");
     assert_refuses(&target, "g_count[0]", EINVAL, "subscript");
 }
@@ -141,15 +141,34 @@ Test(c_names, without_dwarf_size_and_contents_decide)
     assert_refuses(&target, "shards[3].mu", EINVAL, "with -g");
     cr_assert_str_eq(target_list(&target),
                      " c11 g_mutex g_rwlock once pool.c::twin server.c::twin store.mu store_private ");
-    AUTO_FREE char *name = lock_name_at(target.finder, &target.space, target_truth(&target, "shards[3].mu"));
+    AUTO_FREE char *name =
+        lock_name_at(target.finder, &target.space, target_truth(&target, "shards[3].mu"), LOCK_MUTEX, &(bool){0});
     cr_assert_str_eq(name, "shards+0x98");
 }
 
-Test(c_names, a_musl_process_is_refused)
+Test(c_names, locks_that_record_no_owner_are_found_by_name_but_not_listed)
 {
-    TARGET target = target_start("musl");
-    assert_refuses(&target, "store_private", EINVAL, "musl");
-    cr_assert_str_eq(target_list(&target), "  ");
+    TARGET target = target_start("gcc");
+    assert_finds(&target, "semaphore", "semaphore", LOCK_SEMAPHORE);
+    TARGET musl = target_start("musl");
+    assert_finds(&musl, "store_private", "store_private", LOCK_FUTEX);
+    cr_assert_str_eq(target_list(&musl), "  ");
+}
+
+Test(c_names, the_name_of_any_place_leads_back_to_it)
+{
+    static const char *const fixtures[] = {"gcc", "no_dwarf"}, *const places[] = {"text", "shards[3].mu", "g_mutex"};
+    for (size_t i = 0; i < COUNT_OF(fixtures); i++) {
+        TARGET target = target_start(fixtures[i]);
+        for (size_t j = 0; j < 2 * COUNT_OF(places); j++) {
+            uint64_t address = target_truth(&target, places[j / 2]) + j % 2 * 8;
+            AUTO_FREE char *name = lock_name_at(target.finder, &target.space, address, LOCK_OTHER, &(bool){0});
+            cr_assert_str_eq(target_resolve(&target, name), name);
+            cr_assert_eq(target.locks.items->runtime_address, address, "%s", name);
+        }
+        assert_refuses(&target, "g_mutex+0x28", EINVAL, "ends before");
+        assert_refuses(&target, "libnone.so+0x10", ENOENT, "no module");
+    }
 }
 
 Test(c_names, garbage_gives_locks_or_an_error_with_a_known_code)

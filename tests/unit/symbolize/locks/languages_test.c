@@ -42,5 +42,5 @@ Test(rust_names, a_mutex_resolves_to_its_futex_word)
     struct lock lock = assert_finds(&target, "::app::LOCK", "app::LOCK", LOCK_OWNERLESS);
     cr_assert(lock.word_size == 4 && lock.free_value == 0);
     cr_assert(strstr(target_resolve(&target, "LOCK"), "app::LOCK"));
-    assert_refuses(&target, "TABLE", EINVAL, "Rust RwLock");
+    cr_assert(strstr(target_resolve(&target, "TABLE"), "TABLE") && target.locks.items->kind == LOCK_FUTEX);
 }

@@ -24,7 +24,7 @@ static struct lock lock_around(const void *object, size_t futex_offset, uint32_t
 {
     CLEANUP(remote_cache_deinit) struct remote_cache memory = {0};
     remote_cache_begin(&memory, gettid());
-    struct futex_clues futex = {&memory, (uintptr_t)object + futex_offset, expected, &(struct map){0}};
+    struct futex_clues futex = {&memory, (uintptr_t)object + futex_offset, expected, .inner_tids = &(struct map){0}};
     struct lock lock;
     return lock_from_futex(&futex, &lock) ? lock : (struct lock){0};
 }
