@@ -79,10 +79,10 @@ static bool matches_in_scope(const char *pattern, const char *scope, const char 
            name_matches(pattern + length + 2, name);
 }
 
-/* Takes ownership of `name`. */
-static void add_any_futex(uint64_t runtime_address, uint64_t size, char *name, lock_list *locks)
+static void add_any_futex(uint64_t runtime_address, uint64_t size, const char *name, lock_list *locks)
 {
-    ARRAY_PUSH(locks, (struct lock){runtime_address, LOCK_OTHER, (uint32_t)MIN(size, UINT32_MAX), .name = name});
+    ARRAY_PUSH(locks, (struct lock){runtime_address, LOCK_OTHER, (uint32_t)MIN(size, UINT32_MAX),
+                                    .name = text_printable(name)});
 }
 
 static void try_named(struct query *query, const struct image *image, const struct variable *variable,
@@ -95,7 +95,7 @@ static void try_named(struct query *query, const struct image *image, const stru
     if (error && error->code == EINVAL && !query->path->steps.count && !query->path->is_glob && !may_move &&
         place_may_have_futex(variable, object, query->uses_musl)) {
         error_free(TAKE_POINTER(error));
-        add_any_futex(object->runtime_address, variable->size, must_strdup(object->name), &ends);
+        add_any_futex(object->runtime_address, variable->size, object->name, &ends);
     }
     query->may_move |= may_move && (!query->path->is_glob || !error || error->code == EAGAIN);
     for (size_t i = 0; !error && i < ends.count; i++)
@@ -227,7 +227,7 @@ static struct error *resolve_address(const struct query *query, uint64_t runtime
         lock.name = TAKE_POINTER(name);
         ARRAY_PUSH(locks, lock);
     } else {
-        add_any_futex(runtime_address, 1, TAKE_POINTER(name), locks);
+        add_any_futex(runtime_address, 1, name, locks);
     }
     return NULL;
 }
@@ -248,7 +248,7 @@ struct error *lock_resolve(struct lock_finder *finder, const struct address_spac
         place = NULL;
     }
     if (is_futex && !path.variable) {
-        add_any_futex(path.runtime_address, 1, text_printable(name), locks);
+        add_any_futex(path.runtime_address, 1, name, locks);
         return NULL;
     }
     struct error *error =

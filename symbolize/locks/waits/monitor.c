@@ -18,8 +18,12 @@ static bool follow(pid_t tid, uint64_t *pointer)
  * points back, with a tag. */
 static bool is_monitor(pid_t tid, uint64_t address)
 {
-    uint64_t word = address + sizeof word, mark = address | MARK_HAS_MONITOR;
-    return follow(tid, &word) && follow(tid, &word) && (word == mark || (follow(tid, &word) && word == mark));
+    const int max_steps = 3;
+    uint64_t word = address + sizeof word;
+    for (int step = 0; step < max_steps && follow(tid, &word); step++)
+        if (step && word == (address | MARK_HAS_MONITOR))
+            return true;
+    return false;
 }
 
 uint64_t monitor_find(pid_t tid, const struct stack_copy *stack, uint64_t stack_pointer)
