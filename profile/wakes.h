@@ -1,5 +1,5 @@
 /* What sleeping threads wait for, and what ends their waits. A profile has these only if it has a timeline on the wall
- * clock. profile/analysis/wait_links.h joins them to the samples. */
+ * clock. profile/analysis/wait_ends.h joins them to the samples. */
 #pragma once
 
 #include <stdbool.h>
@@ -31,7 +31,8 @@ struct wait_traits {
     /* Threads take turns at it. So whoever next wakes any of its waiters is holding them all up, and a thread that
      * waits for it is never merely idle. */
     bool is_lock_like;
-    bool needs_no_thread; /* No other thread ends such a wait. */
+    bool outlasts_signals; /* A signal is not what it waits for: a handler runs, and mostly the wait goes on. */
+    bool needs_no_thread;  /* No other thread ends such a wait. */
 };
 
 const struct wait_traits *wait_traits(enum wait_kind kind);

@@ -1,5 +1,7 @@
 #include "profile/analysis/causes.h"
 
+#include <math.h>
+
 #include "base/memory.h"
 #include "profile/edit/copier.h"
 
@@ -13,6 +15,9 @@
 /* Of what is left, causes under this share of the whole are added up at the deepest caller under which they reach it.
  */
 #define LEAST_SHARE_OF_ALL 0.02
+
+/* How far above its own function a cause may be counted. A file may have stacks of any depth. */
+#define MAX_CALLERS 256
 
 struct chain {
     size_t length;
@@ -54,9 +59,10 @@ static bool is_explained(const struct profile *profile, const struct cause_query
     return sample->state != THREAD_RUNNING && wait_traits(sample->wait_kind)->is_lock_like;
 }
 
+/* A file may claim any weight, so each is kept to what can be added up. */
 static uint64_t length_ns(const struct profile *profile, const struct sample *sample)
 {
-    return (uint64_t)(sample->weight * profile->ns_per_weight);
+    return (uint64_t)fmin(sample->weight * profile->ns_per_weight, 0x1p62 / (double)profile->samples.count);
 }
 
 /* What makes the steps of two chains alike. It is interned by its bytes. */
@@ -75,14 +81,19 @@ struct victim {
     uint64_t waited_ns;
 };
 
+/* Finds, for each step of each cause, which of several threads or locks weighs most. */
+struct contest {
+    struct map entrant_ns; /* By a step and an entrant. */
+    struct map leader_ns;  /* By a step. */
+};
+
 struct finder {
     const struct profile *profile;
     struct wait_links links;
     ARRAY(struct victim) victims;
     struct interner keys;
-    struct map places;      /* By the key of a chain: its place among the causes, plus one. */
-    struct map thread_ns;   /* By a step of a cause, and a thread. */
-    struct map heaviest_ns; /* By a step of a cause: the weight of the thread that is shown. */
+    struct map places; /* By the key of a chain: its place among the causes, plus one. */
+    struct contest threads, locks, wakers;
 };
 
 static uint32_t caller_of(const struct finder *finder, uint32_t path)
@@ -103,7 +114,7 @@ static uint32_t key_of(struct finder *finder, const struct chain *chain, uint32_
             .path = i + 1 < chain->length ? wait_links_path(&finder->links, chain->samples[i]) : last_path,
             .waker_name = link->type == LINK_NOT_SAMPLED ? link->wake->waker_name : STRING_EMPTY,
             .state = is_on_cpu && (i == 0 || sample->state == THREAD_STOPPED) ? sample->state : THREAD_RUNNING,
-            .type = link->type,
+            .type = chain->is_cycle ? LINK_THREAD : link->type,
             .via = is_on_cpu ? WAIT_NONE : link->via,
             .evidence = link->evidence,
         };
@@ -118,21 +129,20 @@ static void add_to(struct map *sums, uint64_t key, uint64_t amount)
         map_put(sums, key, map_get(sums, key) + amount);
 }
 
-/* `sums` is keyed by a set's number and a path. Adds an amount at the path, at each caller, and at STACK_EMPTY. */
+/* `sums` is keyed by a set's number and a path. Adds an amount at the path and at its callers. */
 static void add_to_callers(const struct finder *finder, struct map *sums, uint64_t key, uint64_t amount)
 {
-    for (uint32_t path = (uint32_t)key;; path = caller_of(finder, path)) {
+    uint32_t path = (uint32_t)key;
+    for (int i = 0; i <= MAX_CALLERS && path != STACK_EMPTY; i++, path = caller_of(finder, path))
         add_to(sums, map_key_of_pair((uint32_t)(key >> 32), path), amount);
-        if (path == STACK_EMPTY)
-            return;
-    }
 }
 
 /* The deepest of the path and its callers that has that much in the set; or else the path itself. */
 static uint32_t deepest_with(const struct finder *finder, const struct map *sums, uint32_t set, uint32_t own,
                              double least_ns)
 {
-    for (uint32_t path = own; path != STACK_EMPTY; path = caller_of(finder, path))
+    uint32_t path = own;
+    for (int i = 0; i <= MAX_CALLERS && path != STACK_EMPTY; i++, path = caller_of(finder, path))
         if ((double)map_get(sums, map_key_of_pair(set, path)) >= least_ns)
             return path;
     return own;
@@ -176,6 +186,42 @@ static void merge_small_causes(struct finder *finder, double least_ns)
     }
 }
 
+/* Returns whether the entrant now leads, and counts it if it is new. */
+static bool contest_add(struct contest *contest, uint32_t step, uint32_t entrant, uint64_t ns, size_t *count)
+{
+    uint64_t key = map_key_of_pair(step, entrant), earlier_ns = map_get(&contest->entrant_ns, key);
+    *count += !earlier_ns;
+    map_put(&contest->entrant_ns, key, earlier_ns + ns);
+    bool leads = earlier_ns + ns > map_get(&contest->leader_ns, step);
+    if (leads)
+        map_put(&contest->leader_ns, step, earlier_ns + ns);
+    return leads;
+}
+
+static void contest_deinit(struct contest *contest)
+{
+    map_deinit(&contest->entrant_ns);
+    map_deinit(&contest->leader_ns);
+}
+
+static void add_step(struct finder *finder, struct chain_step *step, uint32_t step_id, const struct sample *sample,
+                     const struct wait_link *link, uint64_t waited_ns)
+{
+    bool leads = contest_add(&finder->threads, step_id, sample->thread, waited_ns, &step->thread_count);
+    if (leads) {
+        step->thread = sample->thread;
+        step->stack = sample->stack;
+        step->own_stack = finder->links.own_stacks[sample->stack];
+        step->state = sample->state;
+    }
+    if (link->type == LINK_NOT_SAMPLED)
+        leads = contest_add(&finder->wakers, step_id, (uint32_t)link->wake->waker_tid, waited_ns, &(size_t){0});
+    if (leads)
+        step->link = *link;
+    if (sample->waits_for && contest_add(&finder->locks, step_id, sample->waits_for, waited_ns, &step->lock_count))
+        step->lock = sample->waits_for;
+}
+
 static void add_chain(struct finder *finder, const struct chain *chain, uint32_t path, struct causes *causes)
 {
     const struct profile *profile = finder->profile;
@@ -190,21 +236,10 @@ static void add_chain(struct finder *finder, const struct chain *chain, uint32_t
     cause->waited_ns += waited_ns;
     cause->is_merged |= path != wait_links_path(&finder->links, chain->samples[chain->length - 1]);
     for (uint32_t i = 0; i < chain->length; i++) {
-        const struct sample *sample = &profile->samples.items[chain->samples[i]];
         if (cause->steps.count == i)
             ARRAY_PUSH(&cause->steps, (struct chain_step){0});
-        struct chain_step *step = &cause->steps.items[i];
-        uint32_t step_id = place * MAX_CHAIN_LENGTH + i;
-        uint64_t thread_key = map_key_of_pair(step_id, sample->thread),
-                 earlier_ns = map_get(&finder->thread_ns, thread_key);
-        step->thread_count += !earlier_ns;
-        add_to(&finder->thread_ns, thread_key, waited_ns);
-        if (earlier_ns + waited_ns <= map_get(&finder->heaviest_ns, step_id))
-            continue;
-        map_put(&finder->heaviest_ns, step_id, earlier_ns + waited_ns);
-        *step = (struct chain_step){
-            sample->thread, step->thread_count, sample->stack,  finder->links.own_stacks[sample->stack],
-            sample->state,  sample->waits_for,  chain->links[i]};
+        add_step(finder, &cause->steps.items[i], place * MAX_CHAIN_LENGTH + i,
+                 &profile->samples.items[chain->samples[i]], &chain->links[i], waited_ns);
     }
     struct chain_step *root = &cause->steps.items[chain->length - 1];
     if (cause->is_merged)
@@ -261,8 +296,9 @@ void causes_find(struct causes *causes, const struct profile *profile, const str
     wait_links_deinit(&finder.links);
     interner_deinit(&finder.keys);
     map_deinit(&finder.places);
-    map_deinit(&finder.thread_ns);
-    map_deinit(&finder.heaviest_ns);
+    contest_deinit(&finder.threads);
+    contest_deinit(&finder.locks);
+    contest_deinit(&finder.wakers);
     free(finder.victims.items);
 }
 

@@ -12,7 +12,8 @@ struct chain_step {
     uint32_t stack;
     uint32_t own_stack; /* `stack` without the runtime's frames at its leaf. Chains are alike if these are. */
     enum thread_state state;
-    uint32_t lock;         /* The one that the thread waits for, or LOCK_NONE. */
+    uint32_t lock;         /* The one that was waited for most, or LOCK_NONE. */
+    size_t lock_count;     /* How many different locks were. */
     struct wait_link link; /* What the thread waits for. It is LINK_THREAD in all but the last step. */
 };
 

@@ -300,3 +300,17 @@ void thread_samples_deinit(struct thread_samples *groups)
     free(groups->indices);
     free(groups->starts);
 }
+
+uint32_t thread_samples_first_from(const struct thread_samples *groups, const struct profile *profile, uint32_t thread,
+                                   uint64_t ts_ns)
+{
+    uint32_t low = groups->starts[thread];
+    for (uint32_t high = groups->starts[thread + 1]; low < high;) {
+        uint32_t middle = low + (high - low) / 2;
+        if (profile->samples.items[groups->indices[middle]].ts_ns < ts_ns)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}

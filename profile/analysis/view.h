@@ -99,3 +99,7 @@ struct thread_samples {
 
 void thread_samples_init(struct thread_samples *groups, const struct profile *profile);
 void thread_samples_deinit(struct thread_samples *groups);
+
+/* The place, among `indices`, of the thread's first sample from that time on; or the end of the thread's. */
+uint32_t thread_samples_first_from(const struct thread_samples *groups, const struct profile *profile, uint32_t thread,
+                                   uint64_t ts_ns);

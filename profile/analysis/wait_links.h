@@ -3,9 +3,7 @@
  * at the wake would not do: by then the slow work is over. */
 #pragma once
 
-#include "profile/analysis/view.h"
-
-#define NO_SAMPLE UINT32_MAX
+#include "profile/analysis/wait_ends.h"
 
 enum link_type {
     LINK_NONE,         /* The thread is running, waiting for a CPU, or stopped. */
@@ -33,13 +31,10 @@ struct wait_link {
 
 struct wait_links {
     const struct profile *profile;
-    struct thread_samples by_thread;
-    uint32_t *paths;           /* See stacks_without_lines(). */
-    uint32_t *own_stacks;      /* By stack: that stack without the runtime's frames at its leaf. */
-    struct wait_end *ends;     /* By sample. */
-    struct map timelines;      /* Of each lock, the times of its releases, holders and woken waiters. */
-    struct map threads_by_id;  /* A tid to the last of the profile's threads that had it, plus one. */
-    uint32_t *earlier_threads; /* By thread: the one before it that had the same tid, plus one. */
+    struct wait_ends ends;
+    uint32_t *paths;      /* See stacks_without_lines(). */
+    uint32_t *own_stacks; /* By stack: that stack without the runtime's frames at its leaf. */
+    struct map timelines; /* Of each lock that is waited for, the times of its releases, holders and woken waiters. */
 };
 
 /* The profile has a timeline, and must not gain samples or wakes while this is in use. It takes O(n log n). */
@@ -54,14 +49,3 @@ static inline uint32_t wait_links_path(const struct wait_links *links, uint32_t 
 
 /* `sample` is an index into the profile's samples. */
 struct wait_link wait_links_follow(const struct wait_links *links, uint32_t sample);
-
-/* The first and the last sample of one thread's wait. */
-struct ended_wait {
-    uint32_t first, last;
-};
-
-/* By wake: the wait that it ended, or whose owner it saw; or NO_SAMPLE twice. The caller frees the result. */
-struct ended_wait *wait_links_ended_waits(const struct wait_links *links);
-
-/* The profile's thread that made the wake, plus one; or 0 if it was never sampled. */
-uint32_t wait_links_waker(const struct wait_links *links, const struct wake *wake);

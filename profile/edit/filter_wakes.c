@@ -1,15 +1,15 @@
 #include "profile/edit/filter_parts.h"
 
 #include "base/memory.h"
-#include "profile/analysis/wait_links.h"
+#include "profile/analysis/wait_ends.h"
 
 struct interval *filter_find_waits(const struct profile *profile)
 {
     if (!profile->wakes.count)
         return NULL;
-    CLEANUP(wait_links_deinit) struct wait_links links;
-    wait_links_init(&links, profile);
-    AUTO_FREE struct ended_wait *ended = wait_links_ended_waits(&links);
+    CLEANUP(wait_ends_deinit) struct wait_ends ends;
+    wait_ends_init(&ends, profile);
+    const struct ended_wait *ended = ends.of_wakes;
     struct interval *waits = must_zalloc(profile->wakes.count * sizeof *waits);
     const struct sample *samples = profile->samples.items;
     for (size_t i = 0; i < profile->wakes.count; i++)
@@ -20,18 +20,16 @@ struct interval *filter_find_waits(const struct profile *profile)
     return waits;
 }
 
-static bool has_sample_in(const struct profile *profile, const struct thread_samples *groups,
-                          const struct interval *wait)
+static bool has_sleep_in(const struct profile *profile, const struct thread_samples *groups,
+                         const struct interval *wait)
 {
-    uint32_t low = groups->starts[wait->thread], end = groups->starts[wait->thread + 1];
-    for (uint32_t high = end; low < high;) {
-        uint32_t middle = low + (high - low) / 2;
-        if (profile->samples.items[groups->indices[middle]].ts_ns < wait->start_ns)
-            low = middle + 1;
-        else
-            high = middle;
+    uint32_t place = thread_samples_first_from(groups, profile, wait->thread, wait->start_ns);
+    for (; place < groups->starts[wait->thread + 1]; place++) {
+        const struct sample *sample = &profile->samples.items[groups->indices[place]];
+        if (sample->ts_ns >= wait->end_ns || sample_is_asleep(sample))
+            return sample->ts_ns < wait->end_ns;
     }
-    return low < end && profile->samples.items[groups->indices[low]].ts_ns < wait->end_ns;
+    return false;
 }
 
 void filter_keep_wakes(struct profile *profile, const struct interval *waits)
@@ -40,5 +38,5 @@ void filter_keep_wakes(struct profile *profile, const struct interval *waits)
         return;
     CLEANUP(thread_samples_deinit) struct thread_samples groups;
     thread_samples_init(&groups, profile);
-    ARRAY_KEEP(wake, &profile->wakes, has_sample_in(profile, &groups, &waits[wake - profile->wakes.items]));
+    ARRAY_KEEP(wake, &profile->wakes, has_sleep_in(profile, &groups, &waits[wake - profile->wakes.items]));
 }

@@ -3,7 +3,7 @@
 #include <sys/param.h>
 
 #include "base/memory.h"
-#include "profile/analysis/wait_links.h"
+#include "profile/analysis/wait_ends.h"
 #include "render/trace/trace.h"
 
 /* How many of a holder's wakes are compared with the end of its hold. */
@@ -44,12 +44,12 @@ static handoff_list find_handoffs(const struct profile *profile)
     handoff_list handoffs = {0};
     if (!profile->wakes.count)
         return handoffs;
-    CLEANUP(wait_links_deinit) struct wait_links links;
-    wait_links_init(&links, profile);
-    AUTO_FREE struct ended_wait *waits = wait_links_ended_waits(&links);
+    CLEANUP(wait_ends_deinit) struct wait_ends ends;
+    wait_ends_init(&ends, profile);
+    const struct ended_wait *waits = ends.of_wakes;
     for (size_t i = 0; i < profile->wakes.count; i++) {
         const struct wake *wake = &profile->wakes.items[i];
-        uint32_t waker = wake->source == WAKE_BY_THREAD ? wait_links_waker(&links, wake) : 0;
+        uint32_t waker = wake->source == WAKE_BY_THREAD ? wait_ends_waker(&ends, wake) : 0;
         /* A filter keeps the wakes that end its waits, however late they come. */
         bool is_in_view = wake->ts_ns >= profile->start_ns && wake->ts_ns - profile->start_ns < profile->duration_ns;
         if (!waker || waker - 1 == wake->thread || !is_in_view)
@@ -59,9 +59,7 @@ static handoff_list find_handoffs(const struct profile *profile)
             const struct sample *sample = &profile->samples.items[waits[i].first];
             handoff.waited_ns = wake->ts_ns - sample->ts_ns;
             handoff.lock = sample->waits_for;
-            /* The sleeper knows a condition from a lock, where the waker sees only a futex. */
-            if (wake->via != WAIT_SIGNAL)
-                handoff.via = wait_links_follow(&links, waits[i].last).via;
+            handoff.via = wake_means(wake, sample);
         }
         ARRAY_PUSH(&handoffs, handoff);
     }

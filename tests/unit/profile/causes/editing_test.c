@@ -182,9 +182,9 @@ Test(editing, a_range_of_time_keeps_the_wakes_that_end_its_waits_and_no_others)
 /* The wakes that end the waits from tick `first` to before tick `end`. */
 static const char *tell_ends(const struct profile *profile, int first, int end)
 {
-    CLEANUP(wait_links_deinit) struct wait_links links;
-    wait_links_init(&links, profile);
-    AUTO_FREE struct ended_wait *waits = wait_links_ended_waits(&links);
+    CLEANUP(wait_ends_deinit) struct wait_ends wait_ends;
+    wait_ends_init(&wait_ends, profile);
+    const struct ended_wait *waits = wait_ends.of_wakes;
     char *text = must_strdup("");
     for (size_t i = 0; i < profile->wakes.count; i++) {
         const struct sample *samples = profile->samples.items;
@@ -217,9 +217,9 @@ Test(editing, other_filters_leave_no_wake_without_its_wait)
         size_t wake_count = profile.wakes.count;
         cr_assert_null(filter_apply(&filters[i], &profile));
         cr_assert(profile.wakes.count > 0 && profile.wakes.count < wake_count);
-        CLEANUP(wait_links_deinit) struct wait_links links;
-        wait_links_init(&links, &profile);
-        AUTO_FREE struct ended_wait *waits = wait_links_ended_waits(&links);
+        CLEANUP(wait_ends_deinit) struct wait_ends wait_ends;
+        wait_ends_init(&wait_ends, &profile);
+        const struct ended_wait *waits = wait_ends.of_wakes;
         for (size_t wake = 0; wake < profile.wakes.count; wake++)
             if (waits[wake].first == NO_SAMPLE)
                 cr_assert_fail("filter %zu left wake %zu", i, wake);

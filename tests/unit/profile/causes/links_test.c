@@ -89,9 +89,24 @@ Test(links, a_lock_is_being_handed_over_while_a_woken_waiter_has_no_cpu)
     sketch_wait(&profile, MAIN, 1, 5, "get", WAIT_LOCK, lock);
     sketch_ticks(&profile, woken, 1, 3, "get",
                  (struct sample){.state = THREAD_RUNNABLE, .wait_kind = WAIT_LOCK, .waits_for = lock});
-    sketch_run(&profile, bystander, 1, 5, "parse");
+    sketch_run(&profile, bystander, 1, 3, "parse");
+    sketch_run(&profile, bystander, 4, 5, "flush");
     sketch_wake(&profile, MAIN, 5.5, bystander);
-    assert_told(tell_thread(&profile, MAIN), "\n30 main:get [handing over]\n20 main:get -lock-> bystander:parse");
+    assert_told(tell_thread(&profile, MAIN), "\n30 main:get [handing over]\n20 main:get -lock-> bystander:flush");
+}
+
+Test(links, a_releaser_that_stays_in_one_function_until_the_woken_waiter_has_run_held_the_lock_all_along)
+{
+    WALL_PROFILE(profile);
+    uint32_t lock = sketch_lock(&profile, "m"), woken = add_thread(&profile, "woken"),
+             slow = add_thread(&profile, "slow");
+    sketch_wait(&profile, MAIN, 1, 6, "get", WAIT_LOCK, lock);
+    sketch_ticks(&profile, woken, 1, 3, "get",
+                 (struct sample){.state = THREAD_RUNNABLE, .wait_kind = WAIT_LOCK, .waits_for = lock});
+    sketch_run(&profile, slow, 1, 1, "parse");
+    sketch_run(&profile, slow, 2, 6, "flush");
+    sketch_wake(&profile, MAIN, 6.5, slow);
+    assert_told(tell_thread(&profile, MAIN), "\n50 main:get -lock-> slow:flush\n10 main:get [handing over]");
 }
 
 Test(links, a_releaser_that_was_itself_waiting_for_the_lock_is_no_culprit)
@@ -115,6 +130,59 @@ Test(links, a_locks_waiter_that_times_out_or_takes_a_signal_and_waits_again_stil
     sketch_wake(&profile, MAIN, 6.5, sender)->via = WAIT_SIGNAL;
     sketch_wake(&profile, MAIN, 9.5, slow);
     assert_told(tell_locks(&profile), "\n90 main:get -lock-> slow:flush");
+}
+
+Test(links, a_wait_goes_on_across_a_sample_on_the_way_back_to_sleep_but_not_across_real_work)
+{
+    for (int runs = 2; runs <= 3; runs++) {
+        WALL_PROFILE(profile);
+        uint32_t lock = sketch_lock(&profile, "m"), slow = add_thread(&profile, "slow");
+        sketch_run(&profile, slow, 1, 9, "flush");
+        sketch_wait(&profile, MAIN, 1, 2, "get", WAIT_LOCK, lock);
+        sketch_wake_like(&profile, MAIN, 2.5, (struct wake){.source = WAKE_BY_TIMER});
+        sketch_run(&profile, MAIN, 3, 2 + runs, "retry");
+        sketch_wait(&profile, MAIN, 6, 9, "get", WAIT_LOCK, lock);
+        sketch_wake(&profile, MAIN, 9.5, slow);
+        assert_told(tell_locks(&profile), runs == 2 ? "\n60 main:get -lock-> slow:flush"
+                                                    : "\n40 main:get -lock-> slow:flush\n20 main:get [unknown]");
+    }
+}
+
+Test(links, a_signal_or_a_childs_exit_ends_only_a_wait_that_may_be_for_one_or_that_does_not_go_on)
+{
+    static const struct {
+        enum wait_kind kind, signal;
+        int last_tick;
+        const char *told;
+    } cases[] = {
+        {WAIT_PIPE, WAIT_SIGNAL, 5, "\n50 main:get -pipe-> slow:flush"},
+        {WAIT_CONDITION, WAIT_CHILD_EXIT, 5, "\n50 main:get -condition-> slow:flush"},
+        {WAIT_LOCK, WAIT_CHILD_EXIT, 5, "\n50 main:get -lock-> slow:flush"},
+        {WAIT_EVENT, WAIT_SIGNAL, 5, "\n30 main:get -signal-> sender:alert\n20 main:get -event-> slow:flush"},
+        {WAIT_SOCKET, WAIT_SIGNAL, 3, "\n30 main:get -signal-> sender:alert"},
+        {WAIT_LOCK, WAIT_SIGNAL, 3, "\n30 main:get [unknown]"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        WALL_PROFILE(profile);
+        uint32_t slow = add_thread(&profile, "slow"), sender = add_thread(&profile, "sender");
+        sketch_run(&profile, slow, 1, 5, "flush");
+        sketch_run(&profile, sender, 1, 5, "alert");
+        sketch_wait(&profile, MAIN, 1, cases[i].last_tick, "get", cases[i].kind, LOCK_NONE);
+        sketch_wake(&profile, MAIN, 3.5, sender)->via = cases[i].signal;
+        if (cases[i].last_tick == 5)
+            sketch_wake(&profile, MAIN, 5.5, slow);
+        assert_told(tell_thread(&profile, MAIN), cases[i].told);
+    }
+}
+
+Test(links, a_futex_that_a_threads_exit_wakes_is_a_join)
+{
+    WALL_PROFILE(profile);
+    uint32_t worker = add_thread(&profile, "worker");
+    sketch_wait(&profile, MAIN, 1, 2, "finish", WAIT_FUTEX, LOCK_NONE);
+    sketch_run(&profile, worker, 1, 2, "work");
+    sketch_wake(&profile, MAIN, 2.5, worker)->via = WAIT_THREAD_EXIT;
+    assert_told(tell_thread(&profile, MAIN), "\n20 main:finish -thread-exit-> worker:work");
 }
 
 Test(links, a_locks_waiter_that_gives_up_blames_neither_the_timer_nor_a_later_releaser)
@@ -203,20 +271,20 @@ Test(links, a_deadlock_is_a_cycle)
     assert_told(tell_thread(&profile, MAIN), "\n50 main:ab =lock=> other:ba [cycle]");
 }
 
-Test(links, a_wait_whose_end_was_missed_is_no_part_of_a_deadlock)
+Test(links, a_cycle_is_not_added_to_a_like_chain_whose_end_was_missed)
 {
     WALL_PROFILE(profile);
-    uint32_t a = sketch_lock(&profile, "a"), b = sketch_lock(&profile, "b"), other = add_thread(&profile, "other");
-    struct sample like = {.held = holding(&profile, a).held, .state = THREAD_SLEEPING, .wait_kind = WAIT_LOCK};
-    sketch_wait(&profile, MAIN, 1, 1, "ab", WAIT_LOCK, a);
-    sketch_ticks(&profile, other, 1, 1, "ba", like);
+    uint32_t other = add_thread(&profile, "other");
+    sketch_wait(&profile, MAIN, 1, 1, "ask", WAIT_PIPE, LOCK_NONE);
+    sketch_wait(&profile, other, 1, 1, "serve", WAIT_PIPE, LOCK_NONE);
+    sketch_wake(&profile, MAIN, 1.5, other);
     sketch_run(&profile, other, 2, 2, "use");
-    like.waits_for = b;
-    sketch_ticks(&profile, other, 3, 7, "ba", like);
-    like.waits_for = a, like.held = holding(&profile, b).held;
-    sketch_ticks(&profile, MAIN, 3, 7, "ab", like);
+    sketch_wait(&profile, MAIN, 3, 4, "ask", WAIT_PIPE, LOCK_NONE);
+    sketch_wait(&profile, other, 3, 4, "serve", WAIT_PIPE, LOCK_NONE);
+    sketch_wake(&profile, MAIN, 4.5, other);
+    sketch_wake(&profile, other, 4.6, MAIN);
     assert_told(tell_thread(&profile, MAIN),
-                "\n50 main:ab =lock=> other:ba [cycle]\n10 main:ab =lock=> other:ba [unknown]");
+                "\n20 main:ask -pipe-> other:serve [cycle]\n10 main:ask -pipe-> other:serve [unknown]");
 }
 
 Test(links, a_reused_tid_is_that_of_the_thread_that_had_it_at_the_wake)
@@ -233,6 +301,17 @@ Test(links, a_reused_tid_is_that_of_the_thread_that_had_it_at_the_wake)
                 "\n30 main:join -thread-exit-> old:first\n20 main:join -thread-exit-> new:second");
 }
 
+Test(links, a_thread_of_another_process_that_had_the_wakers_tid_is_not_blamed)
+{
+    WALL_PROFILE(profile);
+    uint32_t old = sketch_thread(&profile, 20, 21, "old"), new = sketch_thread(&profile, 7, 21, "new");
+    sketch_run(&profile, old, 1, 3, "innocent");
+    sketch_run(&profile, new, 4, 5, "send");
+    sketch_wait(&profile, MAIN, 1, 5, "read", WAIT_PIPE, LOCK_NONE);
+    sketch_wake(&profile, MAIN, 5.5, new);
+    assert_told(tell_thread(&profile, MAIN), "\n30 main:read [not sampled: new]\n20 main:read -pipe-> new:send");
+}
+
 Test(links, a_child_is_followed_back_to_before_its_exec)
 {
     WALL_PROFILE(profile);
@@ -243,4 +322,17 @@ Test(links, a_child_is_followed_back_to_before_its_exec)
     sketch_wake(&profile, MAIN, 5.5, gzip);
     assert_told(tell_thread(&profile, MAIN),
                 "\n30 main:wait -child-exit-> gzip:deflate\n20 main:wait -child-exit-> sh:expand");
+}
+
+Test(links, a_tick_whose_number_has_come_round_again_is_another_tick)
+{
+    WALL_PROFILE(profile);
+    const int again = UINT16_MAX + 2;
+    uint32_t lock = sketch_lock(&profile, "m"), past = add_thread(&profile, "past"),
+             slow = add_thread(&profile, "slow");
+    sketch_ticks(&profile, past, 1, 1, "innocent", holding(&profile, lock));
+    sketch_wait(&profile, MAIN, again, again, "get", WAIT_LOCK, lock);
+    sketch_run(&profile, slow, again, again, "flush");
+    sketch_wake(&profile, MAIN, again + 0.5, slow);
+    assert_told(tell_locks(&profile), "\n10 main:get -lock-> slow:flush");
 }

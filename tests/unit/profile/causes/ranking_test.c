@@ -48,6 +48,32 @@ Test(ranking, threads_that_ran_the_same_code_are_one_cause_under_the_heaviest)
     cr_assert(steps[0].thread_count == 1 && steps[1].thread_count == 2);
 }
 
+Test(ranking, the_first_cause_names_the_lock_that_was_waited_for_most)
+{
+    WALL_PROFILE(profile);
+    uint32_t hot = sketch_lock(&profile, "hot"), cold = sketch_lock(&profile, "cold");
+    uint32_t slow = sketch_thread(&profile, 7, 8, "slow");
+    for (int tick = 1; tick <= 20; tick++)
+        add_short_wait(&profile, tick, tick == 1 || tick == 20 ? cold : hot, slow, "flush");
+    CLEANUP(causes_deinit) struct causes causes;
+    causes_find(&causes, &profile, &(struct cause_query){0});
+    cr_assert_eq(causes.items.items[0].steps.items[0].lock, hot);
+    cr_assert_eq(causes.items.items[0].steps.items[0].lock_count, 2);
+}
+
+Test(ranking, of_unsampled_wakers_with_one_name_the_cause_names_the_one_that_was_waited_for_most)
+{
+    WALL_PROFILE(profile);
+    uint32_t slow = sketch_thread(&profile, 20, 20, "daemon"), quick = sketch_thread(&profile, 30, 30, "daemon");
+    sketch_wait(&profile, MAIN, 1, 9, "get", WAIT_SEMAPHORE, LOCK_NONE);
+    sketch_wake(&profile, MAIN, 1.5, quick);
+    sketch_wake(&profile, MAIN, 8.5, slow);
+    sketch_wake(&profile, MAIN, 9.5, quick);
+    CLEANUP(causes_deinit) struct causes causes;
+    causes_find(&causes, &profile, &(struct cause_query){0});
+    cr_assert_eq(causes.items.items[0].steps.items[0].link.wake->waker_pid, 20);
+}
+
 Test(ranking, every_sample_is_explained_left_out_or_running_and_the_picture_weighs_what_was_explained)
 {
     for (uint64_t seed = 0; seed < 10; seed++) {
@@ -126,6 +152,14 @@ Test(hostile, times_ticks_and_kinds_that_contradict_each_other_still_add_up)
     }
 }
 
+Test(hostile, weights_too_large_for_nanoseconds_do_not_wrap_round_to_little)
+{
+    WALL_PROFILE(profile);
+    struct sample like = {.weight = 1e200, .state = THREAD_SLEEPING, .wait_kind = WAIT_LOCK};
+    sketch_ticks(&profile, MAIN, 1, 4, "get", like);
+    cr_assert_gt(explained_ns(&profile), 1000000 * NS_PER_S);
+}
+
 Test(hostile, a_chain_through_every_thread_is_cut)
 {
     WALL_PROFILE(profile);
@@ -134,5 +168,43 @@ Test(hostile, a_chain_through_every_thread_is_cut)
         sketch_wait(&profile, sketch_thread(&profile, 7, 7 + i, "t"), 1, 1, "get", WAIT_LOCK, LOCK_NONE);
         sketch_wake(&profile, (uint32_t)i, 1.5, (uint32_t)i - 1);
     }
+    cr_assert_eq(explained_ns(&profile), count * TICK_NS);
+}
+
+Test(hostile, threads_may_all_have_one_tid)
+{
+    WALL_PROFILE(profile);
+    for (int i = 0; i < MANY; i++)
+        sketch_thread(&profile, 7, 8, "twin");
+    sketch_wait(&profile, MAIN, 1, MANY, "get", WAIT_LOCK, sketch_lock(&profile, "m"));
+    sketch_wake(&profile, MAIN, MANY + 0.5, 1);
+    cr_assert_eq(explained_ns(&profile), MANY * TICK_NS);
+}
+
+Test(hostile, a_thread_may_hold_countless_locks_at_every_tick)
+{
+    WALL_PROFILE(profile);
+    uint32_t set = LOCK_SET_EMPTY;
+    for (int i = 0; i < MANY; i++)
+        set = profile_add_lock_set(&profile, set, sketch_lock(&profile, "m"));
+    sketch_ticks(&profile, sketch_thread(&profile, 7, 8, "hoarder"), 1, MANY / 5, "hoard",
+                 (struct sample){.held = set});
+    for (int lock = 1; lock <= MANY; lock++)
+        sketch_wait(&profile, MAIN, lock, lock, "get", WAIT_LOCK, (uint32_t)lock);
+    cr_assert_eq(explained_ns(&profile), MANY * TICK_NS);
+}
+
+Test(hostile, each_sample_of_the_holder_may_be_at_another_leaf_of_a_very_deep_stack)
+{
+    WALL_PROFILE(profile);
+    uint32_t slow = sketch_thread(&profile, 7, 8, "slow"), stack = sketch_stack(&profile, "recurse");
+    uint32_t frame = profile.stacks.items[stack].frame;
+    const int count = MANY / 2;
+    sketch_run(&profile, slow, 1, count, "recurse");
+    ARRAY_EACH(sample, &profile.samples) {
+        sample->stack = stack = profile_add_stack(&profile, stack, frame);
+    }
+    sketch_wait(&profile, MAIN, 1, count, "get", WAIT_LOCK, sketch_lock(&profile, "m"));
+    sketch_wake(&profile, MAIN, count + 0.5, slow);
     cr_assert_eq(explained_ns(&profile), count * TICK_NS);
 }
