@@ -52,6 +52,7 @@ static struct error *run_record(struct invocation *call)
 {
     struct record_settings *settings = call->settings;
     settings->recording.target.command = call->command;
+    settings->recording.offers_tasks = true;
     CLEANUP(trace_config_deinit) struct trace_config config = {0};
     TRY(trace_config_apply(&settings->recording.trace, &config));
     CLEANUP(outputs_deinit) struct outputs outputs = {0};
@@ -97,6 +98,7 @@ static struct error *run_record(struct invocation *call)
 static const struct option_spec command_options[] = {
     {INCLUDE(target_options, recording.target)},
     {INCLUDE(recording_options, recording)},
+    {"tasks", 0, "sample asyncio tasks and greenlets too, on the wall clock", FLAG(recording.sampling.tasks)},
     {INCLUDE(memory_options, recording.sampling)},
     {INCLUDE(output_options, output)},
     {INCLUDE(view_options, render)},

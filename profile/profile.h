@@ -86,6 +86,10 @@ struct sample {
     /* These two are 0 unless the profile has a timeline on the wall clock. */
     uint16_t tick;      /* The same in all the samples of one sweep, and different in the sweeps around it. */
     uint16_t wait_kind; /* enum wait_kind */
+    uint32_t task;      /* With a timeline: the name of its asyncio task or greenlet, or STRING_EMPTY. */
+    /* 1 if it is of a task that no thread was running. It is then no part of the time of `thread`, which has its loop.
+     */
+    uint32_t is_suspended;
 };
 
 /* A set of locks is the id of its last node, which is greater than the id of the rest. */

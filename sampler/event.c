@@ -73,6 +73,14 @@ void event_free(struct event *event)
         clear_runtime_stack(&event->capture);
         free(event->capture.runtime_items.items);
         free(event->capture.locals.items);
+        if (event->capture.task)
+            task_deinit(event->capture.task);
+        free(event->capture.task);
+    } else if (event->type == EVENT_TASKS) {
+        ARRAY_EACH(task, &event->tasks.list) {
+            task_deinit(task);
+        }
+        free(event->tasks.list.items);
     } else if (event->type == EVENT_REPEATS) {
         free(event->repeats.items);
     } else if (event->type == EVENT_RUNTIME_CODE) {

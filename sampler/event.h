@@ -7,6 +7,7 @@
 #include "sampler/lock_events.h"
 #include "sampler/runtime.h"
 #include "sampler/target/proc.h"
+#include "sampler/task.h"
 #include "symbolize/arch/registers.h"
 
 /* One thread at one instant, with all that could have changed by the time that we look at it. */
@@ -27,6 +28,7 @@ struct capture {
     enum wait_kind wait_kind; /* What its system call waits for. Only a sweep says. */
     struct runtime_result runtime;
     ARRAY(struct runtime_item) runtime_items;
+    struct task *task;        /* If asked for: the task that the thread is running, or NULL. */
     frame_locals_list locals; /* If asked for: the variables of each interpreted frame whose code is known. */
 };
 
@@ -92,6 +94,7 @@ enum event_type {
     EVENT_GAP,       /* A gap in sampling has just ended. */
     EVENT_NOTE,
     EVENT_WAKE, /* The first wake of `tid` since its last sample, which found it asleep. */
+    EVENT_TASKS,
 };
 
 struct event {
@@ -113,6 +116,7 @@ struct event {
         struct held_time held_time;
         struct gap gap;
         struct wake_report wake;
+        struct task_report tasks;
         uint64_t resident_bytes;
         pid_t parent;
         char *note;

@@ -51,6 +51,16 @@ bool event_queue_push(struct event_queue *queue, struct event *event)
             return false;
         }
         queue->unpublished_repeats += event->repeats.count;
+    } else if (event->type == EVENT_TASKS) {
+        /* A report that is dropped still comes, to have its weight counted as lost. */
+        bool is_dropped = queue->published_size > queue->max_size;
+        ARRAY_EACH(task, &event->tasks.list) {
+            queue->unpublished_size += is_dropped ? 0 : sizeof *task + task->items.capacity * sizeof *task->items.items;
+            event->tasks.dropped_weight += is_dropped ? task->weight : 0;
+            if (is_dropped)
+                task_deinit(task);
+        }
+        event->tasks.list.count *= !is_dropped;
     } else if (event->type == EVENT_WAKE) {
         if (queue->published_size > queue->max_size) {
             queue->dropped_wakes++;

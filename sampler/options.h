@@ -60,6 +60,18 @@ struct lock_options {
     void *context;
 };
 
+/* Tasks are as in sampler/task.h. They need the wall clock. */
+struct task_options {
+    bool are_sampled;     /* Suspended ones get samples, and a running one's stack starts at the tasks that await it. */
+    bool are_named;       /* A capture says which task its thread is running. */
+    bool are_pointed_out; /* Unless they are sampled, a note says that the target has some. */
+};
+
+static inline bool task_options_place_captures(const struct task_options *options)
+{
+    return options->are_sampled || options->are_named;
+}
+
 /* For a profile with a timeline. */
 struct trace_options {
     const char *address; /* Where the SDK announces itself: see sdk/perfspy/wire.h. NULL to leave the SDK off. */
@@ -85,6 +97,7 @@ struct recorder_options {
     struct stack_choices stacks;
     struct thread_options threads;
     struct lock_options locks;
+    struct task_options tasks;
     struct trace_options trace;
     struct debug_search debug_search;
     struct observer observer;

@@ -136,6 +136,7 @@ static struct error *set_up(struct recorder *recorder, const struct recorder_opt
     context->sampling = &options->sampling;
     context->stacks = &options->stacks;
     context->locks = &options->locks;
+    context->tasks = options->tasks;
     context->calibration = options->calibration;
     context->kept_program = options->cache ? &options->cache->program : NULL;
     context->stop_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);

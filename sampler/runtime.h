@@ -15,6 +15,7 @@ struct copied_code;
 struct event;
 struct mapped_code;
 struct runtime_settings;
+struct task_kind;
 
 /* It never changes once it is made, so both threads may read it. */
 struct runtime_binary {
@@ -93,7 +94,8 @@ struct runtime {
     /* Appends what it can read while the process runs on. `tid` is any live thread. */
     void (*read_thread_names)(const struct runtime_instance *instance, pid_t tid, runtime_thread_name_list *names);
 
-    const struct global_lock *global_lock; /* Or NULL. Either thread may use it. */
+    const struct global_lock *global_lock;     /* Or NULL. Either thread may use it. */
+    const struct task_kind *const *task_kinds; /* Ends in NULL. See sampler/task.h. */
 };
 
 /* By enum runtime_id. RUNTIME_NONE's is NULL. */

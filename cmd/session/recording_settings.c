@@ -103,7 +103,7 @@ enum mode recording_mode(const struct recording_settings *settings)
 {
     if (settings->sampling.has_mode)
         return settings->sampling.mode;
-    return lock_settings_given(&settings->locks)->count ? MODE_WALL : MODE_CPU;
+    return lock_settings_given(&settings->locks)->count || settings->sampling.tasks ? MODE_WALL : MODE_CPU;
 }
 
 struct error *recording_check_usage(const struct recording_settings *settings)
@@ -115,6 +115,13 @@ struct error *recording_check_usage(const struct recording_settings *settings)
         return error_hint(error_usage("--locals needs the ptrace backend, which holds a thread still while it is read"),
                           "Leave out --locals or %s.",
                           sampling->kernel ? "--kernel" : "--backend ebpf (--nonblocking)");
+    if (sampling->tasks && mode_trigger(recording_mode(settings)) != TRIGGER_SWEEP)
+        return error_hint(error_usage("--tasks samples on the wall clock, and cannot go with --mode %s",
+                                      mode_name(recording_mode(settings))),
+                          "Leave out --mode. For the CPU time or memory of tasks, leave out --tasks.");
+    if (sampling->tasks && lock_settings_role(&settings->locks) != LOCK_ROLE_ANY)
+        return error_hint(error_usage("--tasks cannot go with --lock-held or --lock-waiting, which keep only threads"),
+                          "Leave out one of them, or use --track-lock.");
     return lock_settings_check(&settings->locks, mode_traits(recording_mode(settings)));
 }
 
@@ -140,6 +147,9 @@ struct recorder_options recording_to_recorder(const struct recording_settings *s
                   .name_count = lock_settings_names(locks).count,
                   .threshold_ns = locks->threshold_ns,
                   .lists_uncontended = locks->uncontended},
+        .tasks = {.are_sampled = sampling->tasks,
+                  .are_pointed_out = recording_mode(settings) == MODE_WALL &&
+                                     lock_settings_role(locks) == LOCK_ROLE_ANY && settings->offers_tasks},
         .trace = {.patterns = settings->trace.patterns.items,
                   .pattern_count = settings->trace.patterns.count,
                   .strict_count = settings->trace.patterns.count - settings->trace.config_count,

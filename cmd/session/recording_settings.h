@@ -13,7 +13,7 @@ struct sampling_settings {
     enum mode mode;
     enum backend_choice backend;
     text_list thread_globs;
-    bool subprocesses, native, kernel, locals;
+    bool subprocesses, native, kernel, locals, tasks;
     size_t max_memory_bytes; /* 0 if it was not given. */
 };
 
@@ -28,6 +28,7 @@ struct recording_settings {
     struct lock_settings locks;
     struct trace_settings trace;
     struct symbol_settings symbols;
+    bool offers_tasks; /* The command has --tasks, so a note may point to it. */
 };
 
 OPTION_TABLE(recording_options, struct recording_settings); /* Sampling, Locks, Spans and Capture */

@@ -130,6 +130,7 @@ void copier_add_sample(struct copier *copier, struct sample sample)
     sample.tick += copier->tick_shift;
     sample.thread = copier_thread(copier, sample.thread);
     sample.stack = copier_stack(copier, sample.stack);
+    sample.task = copier_string(copier, sample.task);
     sample.lock = copier_lock(copier, sample.lock);
     sample.waits_for = copier_lock(copier, sample.waits_for) & 0xffffff;
     sample.held = copier_lock_set(copier, sample.held);

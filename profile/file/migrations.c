@@ -23,13 +23,15 @@ static const struct step steps[] = {
      "ALTER TABLE profile ADD COLUMN has_wakes INTEGER DEFAULT 0;"
      "ALTER TABLE sample ADD COLUMN tick INTEGER DEFAULT 0;"
      "ALTER TABLE sample ADD COLUMN wait_kind_id INTEGER;"
+     "ALTER TABLE sample ADD COLUMN task_id INTEGER REFERENCES string;"
+     "ALTER TABLE sample ADD COLUMN is_suspended INTEGER DEFAULT 0;"
      "DROP TABLE IF EXISTS wake;"
      "CREATE TABLE wake (id INTEGER PRIMARY KEY, ts INTEGER, utid INTEGER REFERENCES thread, source TEXT,"
      " via_id INTEGER, waker_pid INTEGER, waker_tid INTEGER, waker_name TEXT)",
      {[TABLE_PROFILE] = "has_wakes",
       [TABLE_FRAME] = "language",
       [TABLE_LOCK] = "kind, has_releasers",
-      [TABLE_SAMPLE] = "tick, wait_kind_id",
+      [TABLE_SAMPLE] = "tick, wait_kind_id, task_id, is_suspended",
       [TABLE_HOLD] = "is_by_releaser"}},
 };
 

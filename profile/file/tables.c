@@ -152,6 +152,8 @@ static void transfer_sample(struct row *row, uint32_t id)
     sample.held = row_optional_id(row, sample.held, profile->lock_sets.count);
     sample.tick = (uint16_t)row_integer(row, sample.tick, 0, UINT16_MAX);
     sample.wait_kind = (uint16_t)row_optional_id(row, sample.wait_kind, WAIT_KIND_COUNT);
+    sample.task = row_optional_id(row, sample.task, interner_count(&profile->strings));
+    sample.is_suspended = row_flag(row, sample.is_suspended);
     if (row_is_to_be_added(row))
         profile_add_sample(row->filled, &sample);
 }

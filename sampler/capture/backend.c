@@ -34,6 +34,7 @@ bool backend_report_code(struct backend_context *context, struct event *event)
         process->program_ns = event->ts_ns;
         process->runtime = (struct runtime_instance){0};
         lock_table_deinit(&process->locks);
+        task_sampler_free(TAKE_POINTER(process->tasks));
     } else {
         mapped_file_open(event);
         if (!earlier) {

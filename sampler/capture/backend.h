@@ -20,6 +20,7 @@ struct backend_context {
     struct calibration *calibration;          /* Or NULL. See struct recorder_options. */
     struct program **kept_program;            /* Where loaded BPF programs wait for the next recording, or NULL. */
     struct runtime_binaries runtime_binaries; /* The pipeline's images point into these. */
+    struct task_options tasks;
     struct event_queue queue;
     struct followed followed;
     struct wait_kinds wait_kinds;

@@ -95,6 +95,7 @@ void followed_remove(struct followed *followed, size_t index)
     if (followed_find(followed, process->pid) == process)
         map_remove(&followed->by_pid, (uint64_t)process->pid);
     lock_table_deinit(&process->locks);
+    task_sampler_free(process->tasks);
     close_pointee(&process->stat_fd);
     free(process);
 }

@@ -3,6 +3,7 @@
 
 #include "base/map.h"
 #include "sampler/capture/locks/lock_table.h"
+#include "sampler/capture/tasks/task_sampler.h"
 
 struct followed_process {
     pid_t pid;
@@ -21,6 +22,7 @@ struct followed_process {
     bool has_new_code;                    /* It has mapped code since its code was last listed. */
     pid_t reader_tid;                     /* A live thread, to read its memory through. */
     struct lock_table locks;
+    struct task_sampler *tasks; /* Or NULL. */
     void *backend_data;
 };
 

@@ -115,6 +115,8 @@ static bool sweep(struct sweep_driver *driver, struct followed_process *process,
         driver->on_locks_changed(driver->backend, process);
     driver->clock.serial++;
     driver->clock.is_extra = is_extra;
+    if (!is_extra)
+        task_sampler_tick(driver->context, process, sweep_weight(&driver->clock), driver->events);
     size_t first = driver->events->count;
     uint64_t started_ns = clock_now_ns();
     uint64_t started_cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);

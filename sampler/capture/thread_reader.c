@@ -3,7 +3,7 @@
 #include "base/memory.h"
 #include "symbolize/remote_memory.h"
 
-static struct runtime_reading begin_reading(struct thread_reader *reader, struct backend_context *context)
+struct runtime_reading thread_reader_begin(struct thread_reader *reader, struct backend_context *context)
 {
     /* The pipeline forgets code that has not been sent for long. */
     uint64_t recall_ns = context->sampling->recall_ns;
@@ -32,7 +32,7 @@ void thread_reader_fill_gaps(struct backend_context *context, const struct follo
     if (!has_unread_code(capture))
         return;
     CLEANUP(thread_reader_deinit) struct thread_reader reader = {0};
-    struct runtime_reading reading = begin_reading(&reader, context);
+    struct runtime_reading reading = thread_reader_begin(&reader, context);
     process->runtime.binary->runtime->name_unread_code(&process->runtime, &reading, event, process->reader_tid);
 }
 
@@ -61,8 +61,9 @@ void thread_reader_read(struct thread_reader *reader, struct backend_context *co
         return;
     struct followed_process *process = followed_find(&context->followed, event->pid);
     if (process->runtime.binary && capture->thread_pointer) {
-        struct runtime_reading reading = begin_reading(reader, context);
+        struct runtime_reading reading = thread_reader_begin(reader, context);
         process->runtime.binary->runtime->read_thread(&process->runtime, &reading, event, stack_start, runtime_state);
+        task_sampler_place(context, process, event);
     }
     if (mode_trigger(context->sampling->mode) != TRIGGER_CPU_TIMER)
         lock_table_read_thread(&process->locks, &process->runtime, event);

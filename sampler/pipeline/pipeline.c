@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "sampler/pipeline/growth_stack.h"
+#include "sampler/pipeline/task_samples.h"
 #include "sampler/pipeline/thread_naming.h"
 
 static void describe_weights(struct profile *profile, const struct sampling *sampling)
@@ -27,7 +28,7 @@ struct error *pipeline_init(struct pipeline *pipeline, const struct recorder_opt
         .modules = setup->modules,
         .processes = {.profile = profile, .threads = &options->threads, .host = setup->host},
         .samples = {profile, sampling, &options->locks, &pipeline->processes, &pipeline->stacks, &pipeline->ledger,
-                    &pipeline->selection, .register_requests = setup->register_requests},
+                    &pipeline->selection, .register_requests = setup->register_requests, .tasks = &options->tasks},
         .resident = {.scope = &options->scope, .profile = profile},
         .time = {.sampling = sampling, .profile = profile, .is_ebpf = setup->is_ebpf},
         .sources.context = {profile, &pipeline->processes, setup->modules, &options->scope, sampling, &options->trace,
@@ -143,6 +144,9 @@ void pipeline_handle(struct pipeline *pipeline, struct event *event)
     case EVENT_REPEATS:
         sample_maker_add_repeats(&pipeline->samples, image, event);
         break;
+    case EVENT_TASKS:
+        task_samples_add(&pipeline->samples, image, event);
+        break;
     case EVENT_RUNTIME_CODE:
         stack_maker_add_code(&pipeline->stacks, &event->code, host_now_ns(pipeline->processes.host));
         break;
@@ -210,6 +214,7 @@ void pipeline_finish(struct pipeline *pipeline, uint64_t end_ns)
     if (mode_trigger(pipeline->sampling->mode) == TRIGGER_GROWTH)
         growth_stack_add_advice(pipeline->profile);
     lock_ledger_finish(&pipeline->ledger);
+    task_samples_add_notes(&pipeline->samples);
     advisor_add_notes(&pipeline->stacks.namer.advisor, pipeline->profile, true);
     if (pipeline->samples.has_rejected_thread && !pipeline->profile->samples.count)
         profile_add_note(pipeline->profile, "No thread that ran matches --thread. Use --threads to see their names.");

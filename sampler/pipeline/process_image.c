@@ -161,5 +161,6 @@ void process_image_renumber(struct process_image *image, struct copier *copier)
             thread->entry = copier_thread(copier, thread->entry - 1) + 1;
         thread->name = copier_string(copier, thread->name);
         thread->last.stack = copier_stack(copier, thread->last.stack);
+        thread->last.task = copier_string(copier, thread->last.task);
     }
 }

@@ -9,6 +9,7 @@
 
 struct made_stack {
     uint32_t stack;
+    uint32_t task;  /* The name of the task that it is of, if that was asked for; or STRING_EMPTY. */
     uint32_t flaws; /* For advisor_count(). */
     bool is_truncated, has_unnamed, is_guessed;
     bool lacks_registers; /* With all registers, the unwinding might have been complete and certain. */

@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "sampler/pipeline/growth_stack.h"
 #include "sampler/pipeline/locks/long_holds.h"
+#include "sampler/pipeline/task_samples.h"
 #include "sampler/pipeline/thread_naming.h"
 
 /* One thread at one instant, as its last capture has it. */
@@ -32,6 +33,7 @@ static uint32_t keep_sample(struct sample_maker *maker, struct moment *moment, c
     sample->thread =
         process_image_thread_entry(moment->image, profile, maker->processes->threads->keeps_apart ? moment->tid : 0);
     sample->stack = made->stack;
+    sample->task = profile->has_timeline ? made->task : STRING_EMPTY;
     thread->sampled_ns = sample->ts_ns;
 
     uint64_t weight = (uint64_t)sample->weight;
@@ -120,7 +122,10 @@ static struct made_stack make_stack(struct sample_maker *maker, struct process_i
 {
     if (mode_trigger(maker->sampling->mode) == TRIGGER_GROWTH)
         return growth_stack_make(maker->stacks, image, event);
-    return stack_maker_make(maker->stacks, image, event);
+    struct made_stack made = stack_maker_make(maker->stacks, image, event);
+    if (event->capture.task)
+        task_samples_place(maker, image, &event->capture, &made);
+    return made;
 }
 
 static struct sample begin_sample(const struct sample_maker *maker, const struct event *event, uint64_t weight,

@@ -314,6 +314,16 @@ uint64_t collector_collect(struct collector *collector)
     return now_ns + (now_ns < collector->hurry_until_ns ? 2 * SETTLING_NS : batch_ns(collector, now_ns));
 }
 
+void collector_place_tasks(struct collector *collector, struct followed_process *process)
+{
+    event_list *events = &collector->unsettled;
+    size_t first = events->count;
+    ring_reader_read(&collector->ring, events);
+    for (size_t i = first; i < events->count; i++)
+        if (events->items[i]->type == EVENT_CAPTURE && events->items[i]->pid == process->pid)
+            task_sampler_place(collector->context, process, events->items[i]);
+}
+
 void collector_drain(struct collector *collector)
 {
     while (!collect(collector, 0))

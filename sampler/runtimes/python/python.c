@@ -73,6 +73,8 @@ static bool gil_has_futex(const struct runtime_instance *instance, struct remote
 
 static const struct global_lock gil = {has_gil, gil_size, read_gil, gil_has_futex};
 
+static const struct task_kind *const task_kinds[] = {NULL};
+
 const struct runtime python_runtime = {
     .name = "Python",
     .jit = JIT_PYTHON,
@@ -87,4 +89,5 @@ const struct runtime python_runtime = {
     .push_frames = python_frames_push,
     .read_thread_names = read_thread_names,
     .global_lock = &gil,
+    .task_kinds = task_kinds,
 };

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sampler/runtime.h"
+#include "sampler/task.h"
 #include "symbolize/runtimes/python/interpreter.h"
 
 extern const struct runtime python_runtime;
@@ -16,6 +17,11 @@ static inline uint64_t python_runtime_address(const struct runtime_instance *ins
 {
     return python_interpreter_of(instance)->runtime_elf_address + instance->load_bias;
 }
+
+/* Makes the item for a frame with these members, where `copy` is its `frame_bytecode_index` or 0. Fails if `code` is no
+ * code object. If its names cannot be read, the item's value is 0. */
+bool python_frame_item(const struct task_reading *reading, uint64_t code, uint64_t instruction, uint32_t copy,
+                       struct runtime_item *item);
 
 /* From reader.c and stack.c. See struct runtime for what each call promises. */
 void python_read_thread(const struct runtime_instance *instance, const struct runtime_reading *reading,

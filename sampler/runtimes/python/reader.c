@@ -81,6 +81,20 @@ void python_read_thread(const struct runtime_instance *instance, const struct ru
     *state = walker.walk.thread;
 }
 
+bool python_frame_item(const struct task_reading *reading, uint64_t code, uint64_t instruction, uint32_t copy,
+                       struct runtime_item *item)
+{
+    const struct python_interpreter *interpreter = python_interpreter_of(reading->instance);
+    struct event ids = {.pid = reading->pid, .tid = reading->tid};
+    struct python_walker walker = {{.layout = interpreter->layout}, reading->code, interpreter, &ids};
+    code &= ~(uint64_t)PYTHON_REFERENCE_TAG_MASK;
+    if (!look_at_code(&walker, code))
+        return false;
+    *item = (struct runtime_item){fingerprint_code(&walker),
+                                  (__s32)instruction_offset(&walker, code, instruction, copy), ITEM_FRAME};
+    return true;
+}
+
 /* Code whose names are paged out is old, so it is all but sure to be there still. */
 void python_name_unread_code(const struct runtime_instance *instance, const struct runtime_reading *reading,
                              struct event *event, pid_t tid)

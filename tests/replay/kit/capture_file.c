@@ -468,6 +468,7 @@ static const char *const event_types[] = {
     [EVENT_GAP] = "gap",
     [EVENT_NOTE] = "note",
     [EVENT_WAKE] = "wake",
+    [EVENT_TASKS] = "tasks",
 };
 
 static void code_event(struct codec codec, struct event *event)
@@ -533,6 +534,8 @@ static void code_event(struct codec codec, struct event *event)
     case EVENT_WAKE:
         code_wake(codec, &event->wake);
         break;
+    case EVENT_TASKS:
+        give_up("capture files have no place for tasks");
     case EVENT_PROGRAM:
     case EVENT_EXIT:
         break;

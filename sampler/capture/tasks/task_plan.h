@@ -1,0 +1,44 @@
+/* Decides which tasks to read at each look, where there are too many to read them all.
+ *
+ * Each task's time is cut into windows of some looks. It is read at one look of each window, drawn at random, and that
+ * reading stands for the whole window. A window's length is fixed before it begins, so the weights have no bias,
+ * however the length is chosen. Tasks that are new or have changed get short windows, and idle ones share what is left.
+ *
+ * A plan is for an address, not a task: another task that takes the address of a freed one takes its window too. */
+#pragma once
+
+#include "base/map.h"
+#include "sampler/task.h"
+
+struct planned_task {
+    uint64_t id;
+    uint64_t signature;  /* Of its last reading, or 0. */
+    uint64_t changed_ns; /* When it was new or last found changed; 0 if that was before the first look. */
+    uint32_t listings;   /* How many positions of the listing have it. */
+    uint32_t window;     /* In looks. */
+    uint32_t window_end; /* The first look of the next window. */
+    bool is_busy, is_read;
+};
+
+/* All zeros is an empty plan. */
+struct task_plan {
+    ARRAY(struct planned_task) tasks;
+    ARRAY(uint32_t) due_looks; /* When each task next needs attention. Apart, as every look scans them all. */
+    struct map positions;      /* By id: the index plus one. */
+    task_id_list listed;       /* As of the last look. */
+    size_t busy_count;
+    uint32_t look;
+    uint64_t now_ns, random;
+};
+
+typedef ARRAY(struct planned_task *) planned_task_list;
+
+/* Begins a look at the tasks in `ids`, which may hold zeros. `due` becomes those to read, which is `allowance` of them
+ * on average, or all if there are no more than that. The pointers last until the next call. */
+void task_plan_look(struct task_plan *plan, const task_id_list *ids, double allowance, uint64_t now_ns,
+                    planned_task_list *due);
+
+/* Tells what a reading found. Equal signatures mean that the task seems not to have run. */
+void task_plan_note(struct task_plan *plan, struct planned_task *task, uint64_t signature);
+
+void task_plan_deinit(struct task_plan *plan);
