@@ -13,6 +13,7 @@ enum lock_kind {
     LOCK_FILE,      /* Taken with flock() or fcntl(). */
     LOCK_FUTEX,     /* Any other lock whose waiters sleep: musl's, Rust's RwLock, abseil's, a Java monitor. */
     LOCK_SEMAPHORE, /* POSIX or System V. */
+    LOCK_OBJECT,    /* An object of a language runtime: Python's Lock and RLock. */
     LOCK_KIND_COUNT
 };
 

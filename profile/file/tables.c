@@ -14,7 +14,7 @@ static const char *const kinds[FRAME_KIND_COUNT] = {
 };
 static const char *const categories[] = {"lock", NULL};
 
-_Static_assert(FRAME_KIND_COUNT == 7 && LANGUAGE_COUNT == 2 && LOCK_KIND_COUNT == 8 && MODE_COUNT == 4 &&
+_Static_assert(FRAME_KIND_COUNT == 7 && LANGUAGE_COUNT == 2 && LOCK_KIND_COUNT == 9 && MODE_COUNT == 4 &&
                    THREAD_STATE_COUNT == 5 && TALLY_COUNT == 6 && WAIT_KIND_COUNT == 16 && WAKE_SOURCE_COUNT == 6,
                "a new kind, language, mode, state, tally or source needs a step in migrations.c");
 

@@ -16,10 +16,14 @@
 struct lock {
     uint64_t runtime_address; /* Of the pthread object or the word itself, not of what wraps it. */
     enum lock_kind kind;
-    uint32_t word_size;  /* Of an ownerless lock: 1, 2, 4 or 8. For LOCK_OTHER, see lock_resolve(). */
+    /* Of an ownerless lock: 1, 2, 4 or 8. Of a LOCK_OBJECT: 1 for a PyMutex, and 4 for a semaphore. For LOCK_OTHER,
+     * see lock_resolve(). */
+    uint32_t word_size;
     uint64_t free_value; /* Of an ownerless lock: what its word is while nobody holds it. */
     bool is_unsure;      /* There was no debug data: it merely has the size and contents of a lock. */
     char *name;          /* As the user would type it: "g_cache", "shards[3].mu", "0x7f3c5e001040". */
+    /* Of a LOCK_OBJECT that records its owner: where that thread's pthread_t is, which is 0 while the lock is free. */
+    uint64_t owner_address;
 };
 
 typedef ARRAY(struct lock) lock_list;

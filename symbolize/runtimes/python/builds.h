@@ -11,6 +11,7 @@ struct python_object_layout {
     uint32_t interpreter_modules; /* Read it from struct python_interpreter, which allows for patch releases. */
 
     uint32_t type_flags, type_dict_offset, type_shared_keys;
+    uint32_t type_base, type_dict, type_members;
     uint32_t flag_managed_dict, flag_inline_values; /* Masks for type_flags. */
     uint32_t managed_dict_before;                   /* How far before an instance the pointer to its dict is. */
 
@@ -19,6 +20,8 @@ struct python_object_layout {
     uint32_t tuple_items, list_items;
     uint32_t set_used, set_mask, set_table;
     uint32_t cell_value;
+    uint32_t function_closure;
+    uint32_t method_self, builtin_self; /* What a Python method, and one in C, is bound to. */
 
     uint32_t dict_used, dict_keys, dict_values;
     uint32_t keys_size; /* The number of indices up to 3.10, and then one byte: log2 of their size in bytes. */
@@ -29,7 +32,8 @@ struct python_object_layout {
     uint32_t code_variables;
     uint32_t code_variable_kinds;             /* From 3.11. */
     uint32_t code_cells, code_free_variables; /* Up to 3.10. */
-    uint32_t frame_variables;
+    uint32_t code_stack_size;
+    uint32_t frame_variables, frame_globals;
 };
 
 /* From 3.13, _PyRuntime starts with a _Py_DebugOffsets, in which the build publishes its own offsets.

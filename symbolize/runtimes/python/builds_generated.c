@@ -20,7 +20,8 @@ const struct python_build python_builds[] = {
             .set_mask = 32, .set_table = 40, .cell_value = 16, .code_flags = 36, .code_argument_count = 16,
             .code_keyword_count = 24, .code_variables = 72, .code_cells = 88, .code_free_variables = 80,
             .frame_variables = 360, .dict_used = 16, .dict_keys = 32, .dict_values = 40, .keys_size = 8,
-            .keys_entry_count = 32, .keys_indices = 40,
+            .keys_entry_count = 32, .keys_indices = 40, .type_base = 256, .type_dict = 264, .type_members = 240,
+            .function_closure = 48, .method_self = 24, .builtin_self = 24, .code_stack_size = 32, .frame_globals = 48,
         },
     },
     { /* 3.9 */
@@ -40,7 +41,8 @@ const struct python_build python_builds[] = {
             .set_mask = 32, .set_table = 40, .cell_value = 16, .code_flags = 36, .code_argument_count = 16,
             .code_keyword_count = 24, .code_variables = 72, .code_cells = 88, .code_free_variables = 80,
             .frame_variables = 360, .dict_used = 16, .dict_keys = 32, .dict_values = 40, .keys_size = 8,
-            .keys_entry_count = 32, .keys_indices = 40,
+            .keys_entry_count = 32, .keys_indices = 40, .type_base = 256, .type_dict = 264, .type_members = 240,
+            .function_closure = 48, .method_self = 24, .builtin_self = 24, .code_stack_size = 32, .frame_globals = 48,
         },
     },
     { /* 3.10 */
@@ -60,7 +62,8 @@ const struct python_build python_builds[] = {
             .set_mask = 32, .set_table = 40, .cell_value = 16, .code_flags = 36, .code_argument_count = 16,
             .code_keyword_count = 24, .code_variables = 72, .code_cells = 88, .code_free_variables = 80,
             .frame_variables = 352, .dict_used = 16, .dict_keys = 32, .dict_values = 40, .keys_size = 8,
-            .keys_entry_count = 32, .keys_indices = 40,
+            .keys_entry_count = 32, .keys_indices = 40, .type_base = 256, .type_dict = 264, .type_members = 240,
+            .function_closure = 72, .method_self = 24, .builtin_self = 24, .code_stack_size = 32, .frame_globals = 48,
         },
     },
     { /* 3.11 */
@@ -83,7 +86,8 @@ const struct python_build python_builds[] = {
             .code_keyword_count = 64, .code_variables = 96, .code_variable_kinds = 104, .frame_variables = 72,
             .dict_used = 16, .dict_keys = 32, .dict_values = 40, .keys_size = 9, .keys_kind = 10,
             .keys_entry_count = 24, .keys_indices = 32, .type_shared_keys = 872, .flag_managed_dict = 16,
-            .managed_dict_before = 24,
+            .managed_dict_before = 24, .type_base = 256, .type_dict = 264, .type_members = 240, .function_closure = 72,
+            .method_self = 24, .builtin_self = 24, .code_stack_size = 68, .frame_globals = 8,
         },
     },
     { /* 3.12 */
@@ -106,7 +110,8 @@ const struct python_build python_builds[] = {
             .code_keyword_count = 60, .code_variables = 96, .code_variable_kinds = 104, .frame_variables = 72,
             .dict_used = 16, .dict_keys = 32, .dict_values = 40, .keys_size = 9, .keys_kind = 10,
             .keys_entry_count = 24, .keys_indices = 32, .type_shared_keys = 880, .flag_managed_dict = 16,
-            .managed_dict_before = 24,
+            .managed_dict_before = 24, .type_base = 256, .type_dict = 264, .type_members = 240, .function_closure = 72,
+            .method_self = 24, .builtin_self = 24, .code_stack_size = 64, .frame_globals = 24,
         },
     },
     { /* 3.13 */
@@ -130,6 +135,8 @@ const struct python_build python_builds[] = {
             .dict_used = 16, .dict_keys = 32, .dict_values = 40, .keys_size = 9, .keys_kind = 10,
             .keys_entry_count = 24, .keys_indices = 32, .values_items = 8, .type_shared_keys = 880,
             .flag_managed_dict = 16, .managed_dict_before = 24, .values_valid = 3, .flag_inline_values = 4,
+            .type_base = 256, .type_dict = 264, .type_members = 240, .function_closure = 72, .method_self = 24,
+            .builtin_self = 24, .code_stack_size = 64, .frame_globals = 24,
         },
         .published = {
             .version = 8, .interpreter_modules = 88, .interpreter_own_gil = 120, .own_gil_holder = 144,
@@ -165,6 +172,8 @@ const struct python_build python_builds[] = {
             .dict_used = 32, .dict_keys = 48, .dict_values = 56, .keys_size = 9, .keys_kind = 10,
             .keys_entry_count = 24, .keys_indices = 32, .values_items = 8, .type_shared_keys = 896,
             .flag_managed_dict = 16, .managed_dict_before = 8, .values_valid = 3, .flag_inline_values = 4,
+            .type_base = 272, .type_dict = 280, .type_members = 256, .function_closure = 88, .method_self = 40,
+            .builtin_self = 40, .code_stack_size = 80, .frame_globals = 24,
         },
         .published = {
             .version = 8, .interpreter_modules = 88, .interpreter_own_gil = 120, .own_gil_holder = 144,
@@ -200,6 +209,8 @@ const struct python_build python_builds[] = {
             .dict_used = 16, .dict_keys = 32, .dict_values = 40, .keys_size = 9, .keys_kind = 10,
             .keys_entry_count = 24, .keys_indices = 32, .values_items = 8, .type_shared_keys = 880,
             .flag_managed_dict = 16, .managed_dict_before = 24, .values_valid = 3, .flag_inline_values = 4,
+            .type_base = 256, .type_dict = 264, .type_members = 240, .function_closure = 72, .method_self = 24,
+            .builtin_self = 24, .code_stack_size = 64, .frame_globals = 24,
         },
         .published = {
             .version = 8, .interpreter_modules = 96, .interpreter_own_gil = 128, .own_gil_holder = 152,
@@ -236,6 +247,8 @@ const struct python_build python_builds[] = {
             .dict_used = 32, .dict_keys = 48, .dict_values = 56, .keys_size = 9, .keys_kind = 10,
             .keys_entry_count = 24, .keys_indices = 32, .values_items = 8, .type_shared_keys = 896,
             .flag_managed_dict = 16, .managed_dict_before = 8, .values_valid = 3, .flag_inline_values = 4,
+            .type_base = 272, .type_dict = 280, .type_members = 256, .function_closure = 88, .method_self = 40,
+            .builtin_self = 40, .code_stack_size = 80, .frame_globals = 24,
         },
         .published = {
             .version = 8, .interpreter_modules = 96, .interpreter_own_gil = 128, .own_gil_holder = 152,
@@ -271,6 +284,8 @@ const struct python_build python_builds[] = {
             .dict_used = 16, .dict_keys = 32, .dict_values = 40, .keys_size = 9, .keys_kind = 10,
             .keys_entry_count = 24, .keys_indices = 32, .values_items = 8, .type_shared_keys = 888,
             .flag_managed_dict = 16, .managed_dict_before = 24, .values_valid = 3, .flag_inline_values = 4,
+            .type_base = 256, .type_dict = 264, .type_members = 240, .function_closure = 72, .method_self = 24,
+            .builtin_self = 24, .code_stack_size = 64, .frame_globals = 24,
         },
         .published = {
             .version = 8, .interpreter_modules = 96, .interpreter_own_gil = 128, .own_gil_holder = 152,

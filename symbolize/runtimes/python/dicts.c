@@ -6,6 +6,7 @@ enum {
     FLAG_DICT_SUBCLASS = 1 << 29, /* Of tp_flags, in every version. */
     KEYS_GENERAL = 0,             /* The other kinds have only str keys, and store no hashes. */
     MAX_INDEX_SIZE_LOG2 = 40,
+    MAX_SEARCHED_ENTRIES = 1 << 15,
     WORD_SIZE = sizeof(uint64_t),
 };
 
@@ -112,4 +113,27 @@ bool python_read_attributes(struct python_reader *reader, uint64_t object, size_
                           items);
     return python_read_dict(reader, python_read_word(reader, object - objects->managed_dict_before), max_entries,
                             items);
+}
+
+static uint64_t value_among(struct python_reader *reader, const python_dict_item_list *items, const char *key)
+{
+    ARRAY_EACH(item, items) {
+        if (python_text_is(reader, item->key, key))
+            return item->value;
+    }
+    return 0;
+}
+
+uint64_t python_dict_value(struct python_reader *reader, uint64_t dict, const char *key)
+{
+    AUTO_FREE python_dict_item_list items = {0};
+    python_read_dict(reader, dict, MAX_SEARCHED_ENTRIES, &items);
+    return value_among(reader, &items, key);
+}
+
+uint64_t python_read_attribute(struct python_reader *reader, uint64_t object, const char *name)
+{
+    AUTO_FREE python_dict_item_list items = {0};
+    python_read_attributes(reader, object, MAX_SEARCHED_ENTRIES, &items);
+    return value_among(reader, &items, name);
 }

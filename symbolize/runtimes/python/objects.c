@@ -1,6 +1,7 @@
 #include "symbolize/runtimes/python/objects.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/memory.h"
 #include "symbolize/remote_memory.h"
@@ -10,6 +11,7 @@ enum {
     READ_BUDGET_BYTES = 256 << 20,
     READ_COST_BYTES = 512,
     MAX_NAME_LENGTH = 256,
+    MIN_PAGE_SIZE = 4096,
 
     /* Of tp_flags, in every version. */
     FLAG_HEAP_TYPE = 1 << 9,
@@ -23,7 +25,7 @@ enum {
 
 struct python_reader python_reader_for(const struct python_interpreter *interpreter, pid_t tid)
 {
-    return (struct python_reader){&interpreter->layout, interpreter->objects, tid, READ_BUDGET_BYTES};
+    return (struct python_reader){&interpreter->layout, interpreter->objects, tid, READ_BUDGET_BYTES, NULL};
 }
 
 static bool spend(struct python_reader *reader, size_t size)
@@ -36,7 +38,10 @@ static bool spend(struct python_reader *reader, size_t size)
 
 bool python_read(struct python_reader *reader, uint64_t address, void *buffer, size_t size)
 {
-    return !size || (spend(reader, size) && remote_read(reader->tid, address, buffer, size));
+    if (!size || !spend(reader, size))
+        return !size;
+    return reader->cache ? remote_cache_read(reader->cache, address, buffer, size)
+                         : remote_read(reader->tid, address, buffer, size);
 }
 
 uint64_t python_read_word(struct python_reader *reader, uint64_t address)
@@ -51,6 +56,15 @@ uint32_t python_read_u32(struct python_reader *reader, uint64_t address)
     return python_read(reader, address, &value, sizeof value) ? value : 0;
 }
 
+bool python_read_c_string(struct python_reader *reader, uint64_t address, char *text, size_t size)
+{
+    memset(text, 0, size);
+    /* The text may end just before a page that is not mapped. */
+    size_t in_page = MIN(size - 1, MIN_PAGE_SIZE - address % MIN_PAGE_SIZE);
+    return python_read(reader, address, text, in_page) && *text &&
+           (strlen(text) < in_page || python_read(reader, address + in_page, text + in_page, size - 1 - in_page));
+}
+
 static bool read_type_flags(struct python_reader *reader, uint64_t object, struct python_type *type)
 {
     *type = (struct python_type){.address = python_read_word(reader, object + reader->layout->object_type)};
@@ -63,8 +77,7 @@ bool python_read_type(struct python_reader *reader, uint64_t object, struct pyth
     if (!read_type_flags(reader, object, type))
         return false;
     uint64_t name = python_read_word(reader, type->address + reader->layout->type_name);
-    size_t size = sizeof type->name - 1;
-    return spend(reader, size) && remote_read_some(reader->tid, name, type->name, size) && *type->name;
+    return python_read_c_string(reader, name, type->name, sizeof type->name);
 }
 
 bool python_type_is(const struct python_type *type, const char *name)
@@ -76,6 +89,24 @@ bool python_object_is(struct python_reader *reader, uint64_t object, const char 
 {
     struct python_type type;
     return python_read_type(reader, object, &type) && python_type_is(&type, type_name);
+}
+
+bool python_type_inherits(struct python_reader *reader, uint64_t type, const char *name)
+{
+    char own[PYTHON_TYPE_NAME_SIZE];
+    for (int i = 0; i < PYTHON_MAX_BASES && type; i++) {
+        if (!python_read_c_string(reader, python_read_word(reader, type + reader->layout->type_name), own, sizeof own))
+            return false;
+        if (strcmp(own, name) == 0)
+            return true;
+        type = python_read_word(reader, type + reader->objects->type_base);
+    }
+    return false;
+}
+
+bool python_object_inherits(struct python_reader *reader, uint64_t object, const char *type_name)
+{
+    return python_type_inherits(reader, python_read_word(reader, object + reader->layout->object_type), type_name);
 }
 
 bool python_read_text(struct python_reader *reader, uint64_t object, size_t max_length, struct python_text *text)
@@ -114,6 +145,12 @@ char *python_read_name(struct python_reader *reader, uint64_t object)
     char *name = python_text_to_utf8(text.characters, text.length * text.width, text.width);
     free(text.characters);
     return name;
+}
+
+bool python_text_is(struct python_reader *reader, uint64_t object, const char *text)
+{
+    AUTO_FREE char *own = python_read_name(reader, object);
+    return own && strcmp(own, text) == 0;
 }
 
 bool python_read_int(struct python_reader *reader, uint64_t object, size_t max_digits, struct python_int *number)

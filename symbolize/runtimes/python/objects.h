@@ -3,18 +3,21 @@
 
 #include <sys/types.h>
 
+#include "symbolize/remote_cache.h"
 #include "symbolize/runtimes/python/builds.h"
 #include "symbolize/runtimes/python/interpreter.h"
 
 enum {
-    PYTHON_TYPE_NAME_SIZE = 64
+    PYTHON_TYPE_NAME_SIZE = 64,
+    PYTHON_MAX_BASES = 16,
 };
 
 struct python_reader {
     const struct python_layout *layout;
     const struct python_object_layout *objects;
     pid_t tid;
-    size_t bytes_left; /* Bounds the work that a process can cause. Each read also costs a fixed amount. */
+    size_t bytes_left;          /* Bounds the work that a process can cause. Each read also costs a fixed amount. */
+    struct remote_cache *cache; /* Unless NULL, reads go through it, and `tid` is not used. */
 };
 
 struct python_type {
@@ -42,15 +45,25 @@ bool python_read(struct python_reader *reader, uint64_t address, void *buffer, s
 uint64_t python_read_word(struct python_reader *reader, uint64_t address);
 uint32_t python_read_u32(struct python_reader *reader, uint64_t address);
 
+/* Cuts a longer one short. Fails for an empty one. */
+bool python_read_c_string(struct python_reader *reader, uint64_t address, char *text, size_t size);
+
 bool python_read_type(struct python_reader *reader, uint64_t object, struct python_type *type);
 
 /* Whether it is the built-in type of that name, and not a class that is called the same. */
 bool python_type_is(const struct python_type *type, const char *name);
 bool python_object_is(struct python_reader *reader, uint64_t object, const char *type_name);
 
+/* Whether the type, or one that it inherits its layout from, has that tp_name. A class's is without its module. */
+bool python_type_inherits(struct python_reader *reader, uint64_t type, const char *name);
+bool python_object_inherits(struct python_reader *reader, uint64_t object, const char *type_name);
+
 /* These check that the object is a str, or an instance of a subclass. */
 bool python_read_text(struct python_reader *reader, uint64_t object, size_t max_length, struct python_text *text);
 char *python_read_name(struct python_reader *reader, uint64_t object); /* UTF-8 to free, or NULL. */
+
+/* Whether it is a str with that text, in UTF-8. */
+bool python_text_is(struct python_reader *reader, uint64_t object, const char *text);
 
 /* The object must be an int or a bool. Fails if it has more than `max_digits`. */
 bool python_read_int(struct python_reader *reader, uint64_t object, size_t max_digits, struct python_int *number);

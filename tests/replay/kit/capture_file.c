@@ -181,8 +181,9 @@ static const char *const states[] = {[THREAD_RUNNING] = "running",
                                      [THREAD_DISK] = "disk",
                                      [THREAD_STOPPED] = "stopped"};
 static const char *const lock_kinds[] = {
-    [LOCK_MUTEX] = "mutex", [LOCK_RWLOCK] = "rwlock", [LOCK_OWNERLESS] = "ownerless", [LOCK_GIL] = "gil",
-    [LOCK_FILE] = "file",   [LOCK_OTHER] = "other",   [LOCK_FUTEX] = "futex",         [LOCK_SEMAPHORE] = "semaphore"};
+    [LOCK_MUTEX] = "mutex", [LOCK_RWLOCK] = "rwlock",       [LOCK_OWNERLESS] = "ownerless",
+    [LOCK_GIL] = "gil",     [LOCK_FILE] = "file",           [LOCK_OTHER] = "other",
+    [LOCK_FUTEX] = "futex", [LOCK_SEMAPHORE] = "semaphore", [LOCK_OBJECT] = "python"};
 
 /* Left out if it is WAIT_NONE. */
 static enum wait_kind code_wait_kind(struct codec codec, const char *key, enum wait_kind kind)
