@@ -13,15 +13,21 @@ struct python_layout {
     __u32 runtime_gil;          /* The GIL itself, up to 3.11. */
     __u32 interpreter_next, interpreter_id;
     __u32 interpreter_threads;
-    __u32 interpreter_gil; /* A pointer to the GIL, from 3.12. */
+    __u32 runtime_collector, interpreter_collector; /* The garbage collector's state: the first is 3.8's. */
+    __u32 interpreter_gil;                          /* A pointer to the GIL, from 3.12. */
 
     __u32 gil_enabled; /* Free-threaded only, where 0 is its offset. */
     __u32 gil_interval, gil_holder, gil_locked, gil_switch_count;
     __u32 gil_condition, gil_mutex, gil_size;
 
+    __u32 collector_is_running;
+    __u32 collector_generations; /* With a GIL, up to 3.14. */
+    __u32 collector_frame;       /* From 3.15: the frame that set it off. */
+
     __u32 thread_previous, thread_next, thread_interpreter;
-    __u32 thread_id;    /* What pthread_self() gives. */
-    __u32 thread_frame; /* In 3.11 and 3.12, it points to a _PyCFrame, which points to the frame. */
+    __u32 thread_id;     /* What pthread_self() gives. */
+    __u32 thread_frame;  /* In 3.11 and 3.12, it points to a _PyCFrame, which points to the frame. */
+    __u32 thread_status; /* Free-threaded only: whether it is attached or suspended. */
     __u32 cframe_frame, cframe_previous;
 
     /* A PyFrameObject up to 3.10, and then a _PyInterpreterFrame. */
