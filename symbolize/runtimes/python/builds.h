@@ -10,6 +10,10 @@
 struct python_object_layout {
     uint32_t interpreter_modules; /* Read it from struct python_interpreter, which allows for patch releases. */
 
+    uint32_t thread_dict, thread_gilstate_counter, thread_context, thread_context_version;
+    uint32_t context_entered;
+    uint32_t running_loop_after; /* From 3.13: how far past the end of a PyThreadState asyncio's running loop is. */
+
     uint32_t type_flags, type_dict_offset, type_shared_keys;
     uint32_t type_base, type_dict, type_members;
     uint32_t flag_managed_dict, flag_inline_values; /* Masks for type_flags. */
@@ -42,6 +46,7 @@ struct python_published {
     uint32_t version;
     uint32_t interpreter_modules;
     uint32_t interpreter_own_gil, own_gil_holder, own_gil_locked; /* All from the start of the interpreter. */
+    uint32_t thread_size;
     uint32_t frame_variables;
     struct python_layout layout;
 };

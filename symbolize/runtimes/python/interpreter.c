@@ -177,6 +177,7 @@ static bool adopt_published(const struct debug_offsets *offsets, const struct py
     }
     uint64_t modules = published_at(offsets, published->interpreter_modules);
     interpreter->interpreter_modules = (uint32_t)modules;
+    interpreter->thread_size = (uint32_t)published_at(offsets, published->thread_size);
     return modules <= MAX_INTERPRETER_OFFSET && adopt_gil(offsets, published, layout) &&
            layout->object_type == build->layout.object_type && layout->code_bytecode == build->layout.code_bytecode &&
            layout->text_ascii_data == build->layout.text_ascii_data &&

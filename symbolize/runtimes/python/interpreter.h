@@ -18,6 +18,7 @@ struct python_interpreter {
     struct python_layout layout;
     const struct python_object_layout *objects; /* It points into the static table of builds. */
     uint32_t interpreter_modules;               /* The offset of sys.modules, which patch releases can move. */
+    uint32_t thread_size;                       /* From 3.13: that of a PyThreadState, which they can change too. */
 };
 
 /* Reads only the file, and is cheap for one that is not CPython. `version` is set unless that is absent. */
