@@ -50,6 +50,7 @@ struct task_reading {
     const struct runtime_reading *code; /* For naming frames. Its cache has been begun, and lasts for this look. */
     pid_t pid, tid;                     /* `tid` is any live thread. */
     bool wants_names;
+    bool is_only_look; /* As for `dump`: it may take longer, and only then is a task's `awaits` shown. */
 };
 
 /* Only the backend's thread calls these. `self` is for one process, until it execs. */
@@ -69,6 +70,9 @@ struct task_kind {
      * the positions that change. Returns NULL, or a sentence for the user on why some tasks cannot be seen. */
     const char *(*list)(void *self, const struct task_reading *reading, task_id_list *ids);
 
+    /* How many tasks the last list() knows that it missed. It may be NULL. */
+    uint64_t (*count_unlisted)(void *self);
+
     /* Fills in `task`, which has its kind and id, and no items. After TASK_TORN it is called again at once, a few
      * times, so it must then read afresh. */
     void (*read)(void *self, const struct task_reading *reading, struct task *task);
@@ -85,8 +89,9 @@ struct task_report {
     const struct task_kind *kind;
     task_list list;
     uint64_t torn_count, torn_weight; /* Of the tasks that are left out, as they changed each time they were read. */
-    uint64_t dropped_weight;          /* Of those for which the queue had no room. */
-    bool is_thinned_out;              /* This is the first look that could not afford to read every task. */
+    uint64_t unlisted_count, unlisted_weight; /* Of those that were not found in time. */
+    uint64_t dropped_weight;                  /* Of those for which the queue had no room. */
+    bool is_thinned_out;                      /* This is the first look that could not afford to read every task. */
 };
 
 /* Leaves only its kind and id. */

@@ -80,7 +80,8 @@ void task_samples_add(struct sample_maker *maker, struct process_image *image, s
     maker->has_seen_task |= report->list.count != 0;
     maker->has_thinned_tasks_out |= report->is_thinned_out;
     maker->torn_task_weight += report->torn_weight;
-    maker->profile->tallies[TALLY_LOST] += report->torn_weight + report->dropped_weight;
+    maker->unlisted_task_weight += report->unlisted_weight;
+    maker->profile->tallies[TALLY_LOST] += report->torn_weight + report->unlisted_weight + report->dropped_weight;
     uint64_t thread_pointer = 0;
     pid_t tid = image->pid;
     ARRAY_EACH(task, &report->list) {
@@ -164,4 +165,7 @@ void task_samples_add_notes(struct sample_maker *maker)
     if (maker->torn_task_weight)
         profile_add_note(profile, "%" PRIu64 " samples of tasks count as lost, as those changed while they were read.",
                          maker->torn_task_weight);
+    if (maker->unlisted_task_weight)
+        profile_add_note(profile, "About %" PRIu64 " samples of tasks count as lost, as those were not found in time.",
+                         maker->unlisted_task_weight);
 }

@@ -14,6 +14,7 @@ static bool parse_line(char *line, struct maps_entry *entry)
     entry->end = strtoull(line + 1, &line, 16);
     if (strnlen(line, 6) < 6)
         return false;
+    entry->is_writable = line[2] == 'w';
     entry->is_executable = line[3] == 'x';
     entry->is_shared = line[4] == 's';
     entry->file_offset = strtoull(line + 6, &line, 16);

@@ -10,7 +10,7 @@ struct maps_entry {
     uint64_t start, end, file_offset;
     uint64_t device, inode;
     const char *path; /* A file, a name such as "[vdso]", or "". */
-    bool is_executable, is_shared;
+    bool is_writable, is_executable, is_shared;
     /* For code: the next mapping of a file, if that is of another file, and not of its start. Such code lies where the
      * other file's own would. Or NULL. */
     const struct maps_entry *orphaned_data;

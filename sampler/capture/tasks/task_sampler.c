@@ -74,9 +74,13 @@ static struct task_reading begin_reading(struct backend_context *context, struct
     *code = thread_reader_begin(&process->tasks->reader, context);
     code->reads_locals = false;
     remote_cache_begin(code->memory, process->reader_tid);
-    return (struct task_reading){&process->runtime, code, process->pid, process->reader_tid,
+    return (struct task_reading){&process->runtime,
+                                 code,
+                                 process->pid,
+                                 process->reader_tid,
                                  context->sampling->has_timeline || context->sampling->is_single_sweep ||
-                                     context->tasks.are_named};
+                                     context->tasks.are_named,
+                                 context->sampling->is_single_sweep};
 }
 
 static void read_task(struct population *population, const struct task_reading *reading, struct task *task)
@@ -150,6 +154,9 @@ static void look(struct backend_context *context, struct followed_process *proce
     if (sampler->due.count) {
         struct event *event = event_new(EVENT_TASKS, now_ns, process->pid, process->pid);
         event->tasks.kind = population->kind;
+        event->tasks.unlisted_count =
+            population->kind->count_unlisted ? population->kind->count_unlisted(population->self) : 0;
+        event->tasks.unlisted_weight = event->tasks.unlisted_count * population->owed_weight;
         read_due(context, sampler, population, reading, &event->tasks);
         event->tasks.is_thinned_out &= !population->has_thinned_out;
         population->has_thinned_out |= event->tasks.is_thinned_out;

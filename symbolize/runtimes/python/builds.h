@@ -38,6 +38,7 @@ struct python_object_layout {
     uint32_t code_cells, code_free_variables; /* Up to 3.10. */
     uint32_t code_stack_size;
     uint32_t frame_variables, frame_globals;
+    uint32_t frame_object_frame; /* From 3.11: where a PyFrameObject points to its _PyInterpreterFrame. */
 };
 
 /* From 3.13, _PyRuntime starts with a _Py_DebugOffsets, in which the build publishes its own offsets.

@@ -1,0 +1,36 @@
+#include "symbolize/runtimes/python/modules.h"
+
+#include "base/memory.h"
+#include "symbolize/runtimes/python/dicts.h"
+
+enum {
+    MAX_MODULES = 1 << 15
+};
+
+uint64_t python_find_module(struct python_module_search *search, const struct python_interpreter *interpreter,
+                            struct python_reader *reader, uint64_t runtime_address, const char *name)
+{
+    const struct python_layout *layout = reader->layout;
+    uint64_t main_interpreter =
+        python_read_word(reader, runtime_address + layout->runtime_interpreters + layout->runtime_main_after);
+    uint64_t modules = python_read_word(reader, main_interpreter + interpreter->interpreter_modules);
+    uint64_t count = python_read_word(reader, modules + reader->objects->dict_used);
+    AUTO_FREE python_dict_item_list items = {0};
+    if (count == search->module_count || !python_read_dict(reader, modules, MAX_MODULES, &items))
+        return 0;
+
+    /* Only the keys that are still there are remembered, as a freed one's address is used again. */
+    CLEANUP(map_deinit) struct map known = TAKE_VALUE(search->other_keys, (struct map){0});
+    ARRAY_EACH(item, &items) {
+        if (!map_get(&known, item->key) && python_text_is(reader, item->key, name))
+            return item->value;
+        map_put(&search->other_keys, item->key, true);
+    }
+    search->module_count = items.count;
+    return 0;
+}
+
+void python_module_search_deinit(struct python_module_search *search)
+{
+    map_deinit(&search->other_keys);
+}
