@@ -8,13 +8,27 @@
 #include "base/array.h"
 #include "base/map.h"
 
+struct journal_entry {
+    uint32_t block;
+    uint16_t offset, size;
+};
+
 struct remote_cache {
     pid_t tid;
     ARRAY(struct remote_block) blocks;
     struct map by_address; /* To the index plus one. */
+    bool keeps_journal;
+    ARRAY(struct journal_entry) journal; /* Lower its count to leave the latest reads unconfirmed. */
 };
 
 /* Forgets all contents. `tid` is any live thread of the process. */
 void remote_cache_begin(struct remote_cache *cache, pid_t tid);
 bool remote_cache_read(struct remote_cache *cache, uint64_t runtime_address, void *buffer, size_t size);
+
+/* For memory that the process may change meanwhile. This begins with nothing fetched, and notes each read. */
+void remote_cache_begin_journal(struct remote_cache *cache, pid_t tid);
+
+/* Reads every noted byte again, all at once. If none has changed, what was read was all true at one instant. */
+bool remote_cache_confirm(struct remote_cache *cache);
+
 void remote_cache_deinit(struct remote_cache *cache);

@@ -27,6 +27,13 @@ struct python_object_layout {
     uint32_t function_closure;
     uint32_t method_self, builtin_self; /* What a Python method, and one in C, is bound to. */
 
+    uint32_t function_code;
+    uint32_t module_state;    /* From 3.14. */
+    uint32_t generator_frame; /* A pointer up to 3.10, and then the frame itself. */
+    uint32_t generator_state, generator_created, generator_executing; /* From 3.11: a byte, and two of its values. */
+    uint32_t frame_stack_base;                                        /* Up to 3.10. */
+    uint32_t frame_stack_top; /* A pointer, but from 3.10 to 3.13 a count of slots. */
+
     uint32_t dict_used, dict_keys, dict_values;
     uint32_t keys_size; /* The number of indices up to 3.10, and then one byte: log2 of their size in bytes. */
     uint32_t keys_kind, keys_entry_count, keys_indices;
