@@ -1,0 +1,77 @@
+#include "sampler/runtimes/python/asyncio/loop_threads.h"
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "bpf/shared.h"
+#include "symbolize/runtimes/python/loops/loop.h"
+
+/* To list the threads takes a few reads for each, so the more there are, the longer a list must do. */
+#define REST_PER_THREAD_NS (2 * NS_PER_MS)
+#define MAX_AGE_IN_RESTS 100
+
+enum {
+    MAX_LOOPS = 4096
+};
+
+static uint64_t thread_pointer_of(struct python_reader *reader, uint64_t state)
+{
+    return THREAD_POINTER_OF(python_read_word(reader, state + reader->layout->thread_id));
+}
+
+static void renew(struct loop_threads *threads, struct asyncio_view *view, bool is_lacking)
+{
+    uint64_t rest_ns = threads->states.count * REST_PER_THREAD_NS;
+    if (clock_now_ns() < threads->listed_ns + rest_ns * (is_lacking ? 1 : MAX_AGE_IN_RESTS))
+        return;
+    loop_threads_deinit(threads);
+    threads->listed_ns = clock_now_ns();
+    struct python_reader reader = python_reader_for(view->interpreter, view->settled.tid);
+    AUTO_FREE asyncio_object_list states = {0};
+    asyncio_list_threads(view, &states);
+    ARRAY_EACH(state, &states) {
+        uint64_t thread_pointer = thread_pointer_of(&reader, *state);
+        uint64_t loop = python_running_loop(&reader, view->interpreter, *state);
+        /* A state that is made for a new thread has its maker's id at first. The older state comes later. */
+        map_put(&threads->states, thread_pointer, *state);
+        if (loop && thread_pointer)
+            map_put(&threads->by_loop, loop, thread_pointer);
+    }
+}
+
+uint64_t loop_threads_find(struct loop_threads *threads, struct asyncio_view *view, uint64_t loop)
+{
+    renew(threads, view, !map_get(&threads->by_loop, loop));
+    return map_get(&threads->by_loop, loop);
+}
+
+static uint64_t state_of(struct loop_threads *threads, struct asyncio_view *view, uint64_t thread_pointer)
+{
+    uint64_t state = map_get(&threads->states, thread_pointer);
+    renew(threads, view, !state || thread_pointer_of(&view->settled, state) != thread_pointer);
+    return map_get(&threads->states, thread_pointer);
+}
+
+uint64_t loop_threads_current_task(struct loop_threads *threads, struct asyncio_view *view, uint64_t thread_pointer)
+{
+    struct python_reader *reader = &view->settled;
+    uint64_t state = view->layout.thread_task ? state_of(threads, view, thread_pointer) : 0;
+    uint64_t task = state ? python_read_word(reader, state + view->layout.thread_task) : 0;
+    if (task || !view->current_tasks || !python_read_word(reader, view->current_tasks + reader->objects->dict_used))
+        return task;
+
+    AUTO_FREE python_dict_item_list running = {0};
+    python_read_dict(reader, view->current_tasks, MAX_LOOPS, &running);
+    state = state_of(threads, view, thread_pointer);
+    uint64_t loop = state ? python_running_loop(reader, view->interpreter, state) : 0;
+    ARRAY_EACH(item, &running) {
+        if (item->key == loop)
+            return item->value;
+    }
+    return 0;
+}
+
+void loop_threads_deinit(struct loop_threads *threads)
+{
+    map_deinit(&threads->states);
+    map_deinit(&threads->by_loop);
+}

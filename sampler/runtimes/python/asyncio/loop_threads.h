@@ -1,0 +1,19 @@
+/* Knows which thread runs which event loop, and so which task. */
+#pragma once
+
+#include "symbolize/runtimes/python/asyncio/view.h"
+
+/* All zeros is nothing known. */
+struct loop_threads {
+    struct map states;  /* By thread pointer: the PyThreadState. */
+    struct map by_loop; /* The thread pointer. */
+    uint64_t listed_ns;
+};
+
+/* The thread pointer of the thread in which the loop is running, or 0. */
+uint64_t loop_threads_find(struct loop_threads *threads, struct asyncio_view *view, uint64_t loop);
+
+/* What asyncio.current_task() would return in that thread, or 0. It is left out of the journal. */
+uint64_t loop_threads_current_task(struct loop_threads *threads, struct asyncio_view *view, uint64_t thread_pointer);
+
+void loop_threads_deinit(struct loop_threads *threads);
