@@ -1,6 +1,12 @@
 #include "profile/inspection.h"
 
 #include <stdlib.h>
+#include <string.h>
+
+int inspected_task_compare_place(const struct inspected_task *a, const struct inspected_task *b)
+{
+    return COMPARE(a->pid, b->pid) ?: COMPARE(a->tid, b->tid) ?: strcmp(a->kind, b->kind) ?: COMPARE(a->stack, b->stack) ?: COMPARE(a->own_stack, b->own_stack) ?: strcmp(a->state, b->state);
+}
 
 void local_list_deinit(local_list *locals)
 {
@@ -31,5 +37,6 @@ void inspection_deinit(struct inspection *inspection)
     free(inspection->deadlocks.items);
     free(inspection->processes.items);
     free(inspection->threads.items);
+    free(inspection->tasks.items);
     profile_deinit(&inspection->profile);
 }

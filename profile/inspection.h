@@ -22,8 +22,19 @@ struct inspected_thread {
     ARRAY(uint32_t) holds; /* Locks of the profile, the GIL among them. The one that it waits for is in `sample`. */
     pid_t blocker;         /* The tid of the thread that holds what it waits for, or 0 if that is not known. */
     pid_t inner_tid, inner_blocker; /* The same in its own PID namespace. */
+    uint64_t thread_pointer;
     bool awaits_shared_lock;        /* Its blocker may be in another process. */
     frame_locals_list locals;       /* If asked for: a list for each interpreted frame of the stack, leaf first. */
+};
+
+/* An asyncio task or a greenlet. */
+struct inspected_task {
+    pid_t pid, tid;              /* The thread is the one that runs it, or else the main thread. */
+    const char *kind, *plural;   /* "asyncio", "asyncio tasks" */
+    const char *state;           /* "waiting", "ready" or "running" */
+    uint32_t name, awaits;       /* Strings of the profile, which may be empty. */
+    uint32_t stack, own_stack;   /* The first starts at the tasks that await it. */
+    uint64_t id, thread_pointer; /* Addresses in its process. */
 };
 
 struct inspected_process {
@@ -38,9 +49,13 @@ struct inspection {
     struct profile profile;                    /* Its notes say what could not be seen. */
     ARRAY(struct inspected_process) processes; /* Parents first. */
     ARRAY(struct inspected_thread) threads;    /* In the order of their processes; the main thread, then by tid. */
+    ARRAY(struct inspected_task) tasks;        /* In the order of inspected_task_compare_place(), then by name. */
     ARRAY(wait_cycle) deadlocks;               /* Those that were seen twice in a row. */
     bool keeps_command_line;                   /* As in the options. */
 };
+
+/* Gives 0 for tasks of one thread and kind that have the same state and stack. */
+int inspected_task_compare_place(const struct inspected_task *a, const struct inspected_task *b);
 
 void local_list_deinit(local_list *locals);
 void inspection_deinit(struct inspection *inspection);

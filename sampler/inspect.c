@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "sampler/deadlocks.h"
 #include "sampler/event.h"
+#include "sampler/inspect_tasks.h"
 #include "sampler/target/process_command.h"
 
 #define PATIENCE_NS (2 * NS_PER_S)
@@ -38,11 +39,15 @@ static void observe(void *context, struct event *event, const struct sample *sam
         process->runtime_name = runtime->binary->runtime->name;
         process->runtime_version = must_strdup(runtime->binary->version);
         process->has_global_lock = global_lock_is_on(runtime, proc_live_thread(event->pid));
+    } else if (event->type == EVENT_TASKS) {
+        inspection_add_tasks(inspection, event);
     } else if (sample) {
+        inspection_add_tasks(inspection, event);
         struct capture *capture = &event->capture;
         struct inspected_thread thread = {
             .sample = *sample, .inner_tid = capture->inner_tid, .inner_blocker = capture->wait.inner_owner};
         thread.awaits_shared_lock = capture->wait.shared_key != 0;
+        thread.thread_pointer = capture->thread_pointer;
         ARRAY_EACH(held, &capture->held) {
             ARRAY_PUSH(&thread.holds, held->id);
         }
@@ -75,6 +80,7 @@ static struct error *inspect_once(const struct recorder_options *wanted, struct 
     options.sampling.rate_hz = RETRY_RATE_HZ;
     options.sampling.duration_ns = 0;
     options.locks = (struct lock_options){.is_wanted = true};
+    options.tasks = (struct task_options){.are_sampled = true};
     options.observer = (struct observer){observe, inspection};
     if (options.stacks.reads_locals && (options.backend == BACKEND_EBPF || options.stacks.kernel))
         return error_hint(error_usage("--locals needs ptrace, because a thread must stand still while they are read"),
@@ -86,7 +92,10 @@ static struct error *inspect_once(const struct recorder_options *wanted, struct 
     TRY(recorder_start(&options, &inspection->profile, &recorder));
     for (uint64_t deadline_ns = clock_now_ns() + PATIENCE_NS; !recorder_is_finished(recorder);) {
         if (clock_now_ns() > deadline_ns) {
-            profile_add_note(&inspection->profile, "Some threads are missing: they would not hold still or stop.");
+            /* The backend may only be busy with very many tasks, and this waits for it. */
+            recorder_suspend(recorder);
+            if (!recorder_is_finished(recorder))
+                profile_add_note(&inspection->profile, "Some threads are missing: they would not hold still or stop.");
             break;
         }
         poll(&(struct pollfd){.fd = recorder_fd(recorder), .events = POLLIN}, 1, 100);
@@ -96,6 +105,7 @@ static struct error *inspect_once(const struct recorder_options *wanted, struct 
     if (inspection->threads.count)
         qsort_r(inspection->threads.items, inspection->threads.count, sizeof *inspection->threads.items,
                 compare_threads, inspection);
+    inspection_settle_tasks(inspection, options.threads.glob_count != 0);
     inspection_find_deadlocks(inspection);
     return NULL;
 }

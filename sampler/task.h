@@ -34,6 +34,7 @@ struct task {
     uint32_t own_count;      /* How many of `items` are its own. */
     uint32_t running_count;  /* In a capture: how many of the innermost interpreted frames are its own, or 0 for all. */
     bool is_truncated;       /* `items` do not reach the root. */
+    bool is_late;            /* In a capture: it had moved on, so `items` are those that tasks like it have had. */
     char *name;              /* If names are wanted: "Task-7". It may be NULL even so. */
     char *awaits;            /* If names are wanted: what it waits for, as "Task-9" or "Future"; or NULL. */
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/files.h"
+#include "render/report/dump_tasks.h"
 #include "render/report/locks_report.h"
 
 static const char *lock_phrase(const struct profile *profile, uint32_t lock)
@@ -75,8 +76,7 @@ static const local_list *next_locals(const struct inspected_thread *thread, cons
     return frame->kind == FRAME_INTERPRETED && *taken < thread->locals.count ? &thread->locals.items[(*taken)++] : NULL;
 }
 
-/* A native frame that says nothing of where its code is gets the name of its binary. */
-static void write_frame(struct document *document, const struct frame_names *names, uint32_t id,
+void dump_report_write_frame(struct document *document, const struct frame_names *names, uint32_t id,
                         struct view_options options)
 {
     const struct frame *frame = profile_frame(names->profile, id);
@@ -107,7 +107,7 @@ static void write_thread(struct document *document, const struct inspection *ins
     size_t taken = 0;
     for (uint32_t stack = thread->sample.stack; stack != STACK_EMPTY; stack = profile->stacks.items[stack].caller) {
         uint32_t frame = profile->stacks.items[stack].frame;
-        write_frame(document, names, frame, *options);
+        dump_report_write_frame(document, names, frame, *options);
         const local_list *locals = next_locals(thread, profile_frame(profile, frame), &taken);
         for (size_t i = 0; locals && i < locals->count; i++)
             document_line(document, "        %s %s = %s", locals->items[i].is_argument ? "arg" : "var",
@@ -131,6 +131,7 @@ void dump_report_write(struct document *document, const struct inspection *inspe
             if (inspection->profile.threads.items[thread->sample.thread].pid == process->pid)
                 write_thread(document, inspection, thread, &names, options);
         }
+        dump_tasks_write(document, inspection, process->pid, &names, options);
     }
     /* Last, where a long dump leaves them on the screen. */
     ARRAY_EACH(cycle, &inspection->deadlocks) {
@@ -196,6 +197,6 @@ json_t *dump_report_json(const struct inspection *inspection, const struct view_
     json_t *threads = JSON_ARRAY_OF(thread, &inspection->threads, SIZE_MAX, thread_json(&names, thread, options));
     json_t *deadlocks =
         JSON_ARRAY_OF(cycle, &inspection->deadlocks, SIZE_MAX, JSON_ARRAY_OF(tid, cycle, SIZE_MAX, json_integer(*tid)));
-    return JSON_OBJECT_OF({"processes", processes}, {"threads", threads}, {"deadlocks", deadlocks},
+    return JSON_OBJECT_OF({"processes", processes}, {"threads", threads}, {"tasks", dump_tasks_json(inspection, &names, options)}, {"deadlocks", deadlocks},
                           {"notes", json_of_notes(&inspection->profile)});
 }

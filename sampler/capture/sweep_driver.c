@@ -115,7 +115,7 @@ static bool sweep(struct sweep_driver *driver, struct followed_process *process,
         driver->on_locks_changed(driver->backend, process);
     driver->clock.serial++;
     driver->clock.is_extra = is_extra;
-    if (!is_extra)
+    if (!is_extra && !driver->clock.is_single)
         task_sampler_tick(driver->context, process, sweep_weight(&driver->clock), driver->events);
     size_t first = driver->events->count;
     uint64_t started_ns = clock_now_ns();
@@ -162,6 +162,10 @@ static void sweep_all(struct sweep_driver *driver)
         ARRAY_PUSH(driver->events,
                    event_new_note("Some sweeps of the threads were skipped, to keep perfspy to a third of a CPU. "
                                   "The others stand for that time too. A lower --rate avoids that."));
+    /* To read every task can take seconds, which must not hold up a thread's capture. */
+    for (size_t i = 0; driver->clock.is_single && i < context->followed.processes.count; i++)
+        if (context->followed.processes.items[i]->swept_thread_count)
+            task_sampler_tick(context, context->followed.processes.items[i], 1, driver->events);
     if (is_complete && context->sampling->is_single_sweep)
         backend_finish(context);
 }

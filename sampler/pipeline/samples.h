@@ -16,7 +16,7 @@ struct sample_maker {
     struct lock_selection *selection;
     struct register_requests *register_requests; /* Or NULL. */
     const struct task_options *tasks;
-    uint64_t torn_task_weight, unlisted_task_weight;
+    uint64_t torn_task_weight, late_task_weight, unlisted_task_weight;
     bool has_seen_task, has_thinned_tasks_out;
     bool has_seen_program;    /* Before the first EVENT_PROGRAM, a launched command is running our own code. */
     bool has_rejected_thread; /* --thread has left out a sample. */

@@ -142,6 +142,7 @@ void task_samples_place(struct sample_maker *maker, struct process_image *image,
         return;
     }
     maker->has_seen_task = true;
+    maker->late_task_weight += task->is_late * capture->weight;
     made->stack = task->stack;
     made->has_unnamed |= base.has_unnamed;
     made->is_truncated = task->is_truncated || (made->is_truncated && !task->running_count);
@@ -162,6 +163,11 @@ void task_samples_add_notes(struct sample_maker *maker)
     if (maker->has_thinned_tasks_out)
         profile_add_note(profile, "There were too many tasks to read each at every tick. They were read at random "
                                   "ticks, idle ones least often, and weigh that much more.");
+    if (maker->late_task_weight)
+        profile_add_note(profile,
+                         "In %" PRIu64 " samples, a running task moved on before its parents were read. It is under those "
+                         "that its function's other tasks had, or under " FRAME_NAME_TRUNCATED " if they differ.",
+                         maker->late_task_weight);
     if (maker->torn_task_weight)
         profile_add_note(profile, "%" PRIu64 " samples of tasks count as lost, as those changed while they were read.",
                          maker->torn_task_weight);

@@ -88,7 +88,7 @@ void task_plan_look(struct task_plan *plan, const task_id_list *ids, double allo
     plan->random = plan->random ?: now_ns;
     follow_listing(plan, ids);
     const uint32_t windows[] = {choose_window(plan, false, allowance), choose_window(plan, true, allowance)};
-    due->count = 0;
+    size_t busy_due = due->count = 0;
     for (size_t i = 0; i < plan->tasks.count; i++) {
         if (plan->due_looks.items[i] != plan->look)
             continue;
@@ -106,8 +106,14 @@ void task_plan_look(struct task_plan *plan, const task_id_list *ids, double allo
         }
         task->is_read = true;
         plan->due_looks.items[i] = task->window_end;
-        if (task->listings)
-            ARRAY_PUSH(due, task);
+        if (!task->listings)
+            continue;
+        ARRAY_PUSH(due, task);
+        /* A busy task may soon end, and one that has is missed. */
+        if (task->is_busy) {
+            due->items[due->count - 1] = due->items[busy_due];
+            due->items[busy_due++] = task;
+        }
     }
 }
 

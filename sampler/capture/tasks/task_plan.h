@@ -34,7 +34,7 @@ struct task_plan {
 typedef ARRAY(struct planned_task *) planned_task_list;
 
 /* Begins a look at the tasks in `ids`, which may hold zeros. `due` becomes those to read, which is `allowance` of them
- * on average, or all if there are no more than that. The pointers last until the next call. */
+ * on average, or all if there are no more than that. Busy ones come first. The pointers last until the next call. */
 void task_plan_look(struct task_plan *plan, const task_id_list *ids, double allowance, uint64_t now_ns,
                     planned_task_list *due);
 

@@ -13,6 +13,7 @@
 #define READING_SHARE 0.025
 
 #define FIRST_READING_COST_NS (20 * NS_PER_US)
+#define MAX_LOOK_NS (10 * NS_PER_S)
 #define MIN_HINT_INTERVAL_NS (100 * NS_PER_MS)
 #define MAX_HINT_INTERVAL_NS NS_PER_S
 
@@ -35,7 +36,7 @@ struct population {
 
 struct task_sampler {
     ARRAY(struct population) populations;
-    struct thread_reader reader;
+    struct thread_reader look_reader, capture_reader; /* Each fetches ahead what it needed last time. */
     planned_task_list due;
     uint64_t hint_due_ns, hint_interval_ns;
 };
@@ -49,7 +50,8 @@ void task_sampler_free(struct task_sampler *sampler)
         free(population->ids.items);
         task_plan_deinit(&population->plan);
     }
-    thread_reader_deinit(&sampler->reader);
+    thread_reader_deinit(&sampler->look_reader);
+    thread_reader_deinit(&sampler->capture_reader);
     free(sampler->populations.items);
     free(sampler->due.items);
     free(sampler);
@@ -69,9 +71,9 @@ static struct task_sampler *sampler_of(struct followed_process *process)
 
 /* The result points to `code`. */
 static struct task_reading begin_reading(struct backend_context *context, struct followed_process *process,
-                                         struct runtime_reading *code)
+                                         struct thread_reader *reader, struct runtime_reading *code)
 {
-    *code = thread_reader_begin(&process->tasks->reader, context);
+    *code = thread_reader_begin(reader, context);
     code->reads_locals = false;
     remote_cache_begin(code->memory, process->reader_tid);
     return (struct task_reading){&process->runtime,
@@ -111,7 +113,13 @@ static bool is_wanted(const struct backend_context *context, const struct task *
 static void read_due(struct backend_context *context, struct task_sampler *sampler, struct population *population,
                      const struct task_reading *reading, struct task_report *report)
 {
+    uint64_t deadline_ns = clock_now_ns() + MAX_LOOK_NS;
     ARRAY_EACH(entry, &sampler->due) {
+        if (clock_now_ns() > deadline_ns) {
+            report->unlisted_count++;
+            report->unlisted_weight += (uint64_t)(*entry)->window * population->owed_weight;
+            continue;
+        }
         struct task task = {.kind = population->kind, .id = (*entry)->id};
         read_task(population, reading, &task);
         task.weight = (uint64_t)(*entry)->window * population->owed_weight;
@@ -176,7 +184,7 @@ static void point_out(struct backend_context *context, struct followed_process *
     sampler->hint_interval_ns = MIN(MAX(sampler->hint_interval_ns * 3 / 2, MIN_HINT_INTERVAL_NS), MAX_HINT_INTERVAL_NS);
     sampler->hint_due_ns = clock_now_ns() + sampler->hint_interval_ns;
     struct runtime_reading code;
-    struct task_reading reading = begin_reading(context, process, &code);
+    struct task_reading reading = begin_reading(context, process, &sampler->look_reader, &code);
     ARRAY_EACH(population, &sampler->populations) {
         if (population->has_pointed_out || !population->kind->is_in_use(population->self, &reading))
             continue;
@@ -199,7 +207,7 @@ void task_sampler_tick(struct backend_context *context, struct followed_process 
         return;
     }
     struct runtime_reading code;
-    struct task_reading reading = begin_reading(context, process, &code);
+    struct task_reading reading = begin_reading(context, process, &sampler->look_reader, &code);
     ARRAY_EACH(population, &sampler->populations) {
         if (context->sampling->is_single_sweep && population->plan.look)
             continue;
@@ -214,7 +222,7 @@ void task_sampler_place(struct backend_context *context, struct followed_process
     if (!task_options_place_captures(&context->tasks) || !capture->runtime.has_frames || !sampler_of(process))
         return;
     struct runtime_reading code;
-    struct task_reading reading = begin_reading(context, process, &code);
+    struct task_reading reading = begin_reading(context, process, &process->tasks->capture_reader, &code);
     ARRAY_EACH(population, &process->tasks->populations) {
         struct task task = {.kind = population->kind};
         if (task.kind->find_running && task.kind->find_running(population->self, &reading, capture, &task)) {

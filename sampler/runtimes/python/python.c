@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "bpf/runtimes/settings.h"
 #include "sampler/event.h"
+#include "sampler/runtimes/python/asyncio/asyncio.h"
 #include "symbolize/runtimes/python/gil.h"
 #include "symbolize/runtimes/python/thread_names.h"
 
@@ -73,7 +74,7 @@ static bool gil_has_futex(const struct runtime_instance *instance, struct remote
 
 static const struct global_lock gil = {has_gil, gil_size, read_gil, gil_has_futex};
 
-static const struct task_kind *const task_kinds[] = {NULL};
+static const struct task_kind *const task_kinds[] = {&asyncio_task_kind, NULL};
 
 const struct runtime python_runtime = {
     .name = "Python",

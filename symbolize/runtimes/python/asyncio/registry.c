@@ -163,6 +163,12 @@ static void add_member(struct task_registry *registry, uint64_t task, uint64_t n
                (struct ring_member){position, next});
 }
 
+static bool read_links(struct asyncio_view *view, uint64_t node, uint64_t links[2])
+{
+    return asyncio_sort_of(view, node - view->layout.task_node) == SORT_TASK &&
+           python_read(&view->live, node, links, 2 * sizeof *links) && links[0];
+}
+
 /* Adds the tasks at those nodes, and their neighbours in turn. */
 static void spread(struct task_registry *registry, struct asyncio_view *view, asyncio_object_list *nodes)
 {
@@ -170,9 +176,14 @@ static void spread(struct task_registry *registry, struct asyncio_view *view, as
         uint64_t node = nodes->items[--nodes->count], task = node - view->layout.task_node, links[2];
         if (steps % PAGES_AT_ONCE == 0)
             asyncio_view_refresh(view);
-        if (node % WORD_SIZE || map_get(&registry->known, task) || asyncio_sort_of(view, task) != SORT_TASK ||
-            !python_read(&view->live, node, links, sizeof links) || !links[0])
+        if (node % WORD_SIZE || map_get(&registry->known, task))
             continue;
+        /* The cache may be older than the task. */
+        if (!read_links(view, node, links)) {
+            asyncio_view_refresh(view);
+            if (!read_links(view, node, links))
+                continue;
+        }
         add_member(registry, task, node, links[0]);
         ARRAY_PUSH(nodes, links[0]);
         ARRAY_PUSH(nodes, links[1]);
