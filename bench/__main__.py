@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from bench import cost, gate, locks, python_spans, render, spans, watch, why
+from bench import cost, gate, locks, python_spans, render, spans, tasks, watch, why
 from bench.cost import overhead
 from bench.harness import BenchmarkError, Settings
 
@@ -25,6 +25,7 @@ BENCHMARKS = {
     **{name: Benchmark(partial(cost.run, [name]), 0) for name in cost.PARTS},
     "python-parked": Benchmark(overhead.run_parked, 100),
     "python-spans": Benchmark(python_spans.run, 100),
+    "python-tasks": Benchmark(tasks.run, 100),
     "lock-throughput": Benchmark(locks.run_throughput, 100),
     "lock-shares": Benchmark(locks.run_shares, 100),
     "lock-holds": Benchmark(locks.run_holds, 1000),

@@ -111,6 +111,11 @@ static void find_tracks(struct timeline *timeline)
             add_tracks_of_thread(timeline, &profile->threads.items[thread], groups->indices + start, count);
     }
     ARRAY_SORT(&timeline->tracks, compare_tracks);
+    struct track *suspended = &timeline->suspended;
+    suspended->samples = groups->indices + groups->starts[profile->threads.count];
+    suspended->count = profile->samples.count - groups->starts[profile->threads.count];
+    for (size_t i = 0; i < suspended->count; i++)
+        suspended->weight += profile->samples.items[suspended->samples[i]].weight;
 }
 
 static uint64_t median_spacing_ns(const struct timeline *timeline)

@@ -17,6 +17,7 @@ struct timeline {
     const struct profile *profile;
     struct view view;           /* It has no roots for threads and processes, and is not reversed. */
     ARRAY(struct track) tracks; /* By process, thread and lock. None is empty. */
+    struct track suspended;     /* The samples of suspended tasks. They overlap, so no time axis can show them. */
 
     /* These mean nothing in a profile without a timeline. */
     uint64_t origin_ns;   /* The instant from which all other times count. */

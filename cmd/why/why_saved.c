@@ -76,6 +76,9 @@ struct error *why_load_saved(const char *path, struct profile *profile)
     if (error && !strpbrk(path, "./") && strcmp(path, "-") != 0 && access(path, F_OK) != 0)
         return error_hint(error, "To launch it, put -- first: perfspy why [OPTIONS] -- %s", path);
     TRY(error);
+    /* Only threads have causes. A profile with a timeline has no index of samples to keep in step. */
+    if (profile->has_timeline)
+        ARRAY_KEEP(sample, &profile->samples, !sample->is_suspended);
     AUTO_FREE char *lack = find_lack(profile);
     if (!lack)
         return NULL;

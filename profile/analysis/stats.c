@@ -201,7 +201,7 @@ thread_total_list stats_threads(const struct profile *profile)
 {
     AUTO_FREE struct thread_total *by_id = must_zalloc((profile->threads.count + 1) * sizeof *by_id);
     ARRAY_EACH(sample, &profile->samples) {
-        by_id[sample->thread].total += sample->weight;
+        by_id[sample->thread].total += sample->is_suspended ? 0 : sample->weight;
         by_id[sample->thread].running += sample->state == THREAD_RUNNING ? sample->weight : 0;
     }
     thread_total_list threads = {0};

@@ -282,17 +282,22 @@ void view_deinit(struct view *view)
     interner_deinit(&view->strings);
 }
 
+static size_t group_of(const struct profile *profile, const struct sample *sample)
+{
+    return sample->is_suspended ? profile->threads.count : sample->thread;
+}
+
 void thread_samples_init(struct thread_samples *groups, const struct profile *profile)
 {
     groups->indices = must_zalloc((profile->samples.count + 1) * sizeof *groups->indices);
     groups->starts = must_zalloc((profile->threads.count + 1) * sizeof *groups->starts);
     ARRAY_EACH(sample, &profile->samples) {
-        groups->starts[sample->thread]++;
+        groups->starts[group_of(profile, sample)]++;
     }
     for (size_t thread = 1; thread <= profile->threads.count; thread++)
         groups->starts[thread] += groups->starts[thread - 1];
     for (size_t i = profile->samples.count; i--;)
-        groups->indices[--groups->starts[profile->samples.items[i].thread]] = (uint32_t)i;
+        groups->indices[--groups->starts[group_of(profile, &profile->samples.items[i])]] = (uint32_t)i;
 }
 
 void thread_samples_deinit(struct thread_samples *groups)

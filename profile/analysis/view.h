@@ -91,7 +91,8 @@ static inline const struct view_label *view_node_label(const struct view *view, 
     return &view->labels.items[view->nodes.items[node].label];
 }
 
-/* The indices of a profile's samples, grouped by thread and otherwise in their own order. */
+/* The indices of a profile's samples, grouped by thread and otherwise in their own order. Those of suspended tasks are
+ * no thread's time, and come last. */
 struct thread_samples {
     uint32_t *indices;
     uint32_t *starts; /* Thread t has indices[starts[t]] up to, and not including, indices[starts[t + 1]]. */

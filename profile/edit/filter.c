@@ -87,6 +87,9 @@ static void sift_samples(const struct sieve *sieve, struct profile *profile)
     interner_deinit(&profile->merged_samples);
     for (size_t i = 0; i < count; i++) {
         struct sample sample = profile->samples.items[i];
+        /* A span is its thread's time, and says nothing of the tasks that were suspended meanwhile. */
+        if (sample.is_suspended && sieve->choice.is_made)
+            continue;
         if (keeps_time(sieve, sample.thread, sample.ts_ns, 0) && frame_sieve_keeps_sample(&sieve->frames, &sample))
             profile_add_sample(profile, &sample);
     }

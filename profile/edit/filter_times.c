@@ -44,7 +44,7 @@ static gap_list find_gaps(const struct span_choice *choice, const struct interva
     gap_list gaps = {0};
     ARRAY_EACH(sample, &profile->samples) {
         const struct interval *span = span_choice_find(choice, &profile->threads.items[sample->thread], sample->ts_ns);
-        if (!span || sample->ts_ns < range->start_ns || sample->ts_ns >= range->end_ns)
+        if (!span || sample->is_suspended || sample->ts_ns < range->start_ns || sample->ts_ns >= range->end_ns)
             continue;
         uint64_t *covered = &covered_ns[span - spans->items];
         uint64_t from_ns = MAX(*covered, clipped(*span, range).start_ns);

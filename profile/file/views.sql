@@ -77,7 +77,8 @@ SELECT sample.id, ts, weight, thread.pid, tid, thread.name AS thread,
                   WHEN 4 THEN 'stopped' END AS state,
        (SELECT label FROM frame_function WHERE frame_id = stack.frame_id) AS leaf,
        lock.name AS lock, awaited.name AS waits_for, stack_id, lock_set_id,
-       tick, (SELECT name FROM wait_kind WHERE id = wait_kind_id) AS wait_kind
+       tick, (SELECT name FROM wait_kind WHERE id = wait_kind_id) AS wait_kind,
+       (SELECT nullif(text, '') FROM string WHERE id = task_id) AS task, is_suspended
 FROM sample JOIN thread USING (utid)
 LEFT JOIN stack ON stack.id = stack_id
 LEFT JOIN lock ON lock.id = lock_id

@@ -133,7 +133,7 @@ static void write_sampled(const struct exporter *exporter, const struct track *t
 
 static void write_track(struct exporter *exporter, const struct track *track, const char *name)
 {
-    bool is_evented = exporter->timeline.profile->has_timeline && exporter->timeline.ns_per_weight > 0;
+    bool is_evented = exporter->timeline.profile->has_timeline && exporter->timeline.ns_per_weight > 0 && track != &exporter->timeline.suspended;
     fprintf(exporter->stream, "\n{\"type\":\"%s\",\"name\":", is_evented ? "evented" : "sampled");
     json_write_quoted(exporter->stream, name);
     if (is_evented)
@@ -154,6 +154,10 @@ static void write_tracks(struct exporter *exporter)
             fputc(',', exporter->stream);
         AUTO_FREE char *name = timeline_track_name(timeline, track);
         write_track(exporter, track, name);
+    }
+    if (timeline->suspended.count) {
+        fputc(',', exporter->stream);
+        write_track(exporter, &timeline->suspended, "suspended tasks");
     }
 }
 

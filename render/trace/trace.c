@@ -270,6 +270,8 @@ void trace_stream(const struct profile *profile, const struct render_options *op
     }
     if (tracer.arrows.left_out)
         sender_send_arrows_left_out(&tracer.sender, tracer.arrows.left_out);
+    if (tracer.timeline.suspended.count)
+        sender_send_tasks_left_out(&tracer.sender, tracer.timeline.suspended.count);
     sender_send_counters(&tracer.sender);
     if (options->trace.lost_parts)
         sender_send_gap(&tracer.sender, &options->trace);

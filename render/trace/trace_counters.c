@@ -37,6 +37,13 @@ void sender_send_gap(struct trace_sender *sender, const struct trace_part *part)
               (struct trace_event){.kind = TRACE_SPAN, .at_ns = start_ns, .duration_ns = end_ns - start_ns});
 }
 
+void sender_send_tasks_left_out(struct trace_sender *sender, size_t count)
+{
+    uint64_t end_ns = sender->profile->start_ns + sender->profile->duration_ns;
+    send_loss(sender, "samples of suspended tasks", "left out", "task_samples_left_out", count,
+              (struct trace_event){.kind = TRACE_INSTANT, .at_ns = end_ns});
+}
+
 void sender_send_arrows_left_out(struct trace_sender *sender, size_t count)
 {
     uint64_t end_ns = sender->profile->start_ns + sender->profile->duration_ns;

@@ -48,3 +48,6 @@ void sender_send_gap(struct trace_sender *sender, const struct trace_part *part)
 
 /* An instant that says how many arrows the trace lacks. */
 void sender_send_arrows_left_out(struct trace_sender *sender, size_t count);
+
+/* The same for the samples of suspended tasks. */
+void sender_send_tasks_left_out(struct trace_sender *sender, size_t count);

@@ -94,19 +94,19 @@ bool task_registry_is_in_use(struct asyncio_view *view)
 static size_t read_pages(struct task_registry *registry, pid_t tid, size_t first)
 {
     size_t count = MIN(registry->pages.count - first, PAGES_AT_ONCE), used = 0;
-    struct iovec remote[PAGES_AT_ONCE];
+    ARRAY_RESERVE(&registry->bytes, (size_t)PAGES_AT_ONCE * PAGE_SIZE_BYTES);
+    struct iovec local[PAGES_AT_ONCE], remote[PAGES_AT_ONCE];
     uint64_t end = 0;
     for (size_t i = 0; i < count; i++) {
         uint64_t address = registry->pages.items[first + i].address;
-        if (used && address == end)
-            remote[used - 1].iov_len += PAGE_SIZE_BYTES;
-        else
-            remote[used++] = (struct iovec){(void *)address, PAGE_SIZE_BYTES}; // NOLINT(performance-no-int-to-ptr)
+        if (!used || address != end) {
+            local[used] = (struct iovec){registry->bytes.items + i * PAGE_SIZE_BYTES, 0};
+            remote[used++] = (struct iovec){(void *)address, 0}; // NOLINT(performance-no-int-to-ptr)
+        }
+        local[used - 1].iov_len = remote[used - 1].iov_len += PAGE_SIZE_BYTES;
         end = address + PAGE_SIZE_BYTES;
     }
-    ARRAY_RESERVE(&registry->bytes, (size_t)PAGES_AT_ONCE * PAGE_SIZE_BYTES);
-    struct iovec local = {registry->bytes.items, count * PAGE_SIZE_BYTES};
-    ssize_t size = process_vm_readv(tid, &local, 1, remote, used, 0);
+    ssize_t size = process_vm_readv(tid, local, used, remote, used, 0);
     if (size >= PAGE_SIZE_BYTES)
         return (size_t)size / PAGE_SIZE_BYTES;
     memset(registry->bytes.items, 0, PAGE_SIZE_BYTES);
