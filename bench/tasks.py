@@ -58,7 +58,16 @@ def perfspy(settings: Settings, backend: str, pid: int) -> float:
 
 
 def built_in(settings: Settings, python: Path, pid: int) -> float:
-    options = ["--async-aware", "--async-mode", "all", "-r", settings.rate_hz, "--collapsed", "-o", folded_path(settings)]
+    options = [
+        "--async-aware",
+        "--async-mode",
+        "all",
+        "-r",
+        settings.rate_hz,
+        "--collapsed",
+        "-o",
+        folded_path(settings),
+    ]
     command = [python, "-m", "profiling.sampling", "attach", *options, "-d", int(settings.seconds), pid]
     return measure(*command, stdout=settings.scratch_dir / "stdout").cpu_s
 

@@ -23,8 +23,8 @@ struct inspected_thread {
     pid_t blocker;         /* The tid of the thread that holds what it waits for, or 0 if that is not known. */
     pid_t inner_tid, inner_blocker; /* The same in its own PID namespace. */
     uint64_t thread_pointer;
-    bool awaits_shared_lock;        /* Its blocker may be in another process. */
-    frame_locals_list locals;       /* If asked for: a list for each interpreted frame of the stack, leaf first. */
+    bool awaits_shared_lock;  /* Its blocker may be in another process. */
+    frame_locals_list locals; /* If asked for: a list for each interpreted frame of the stack, leaf first. */
 };
 
 /* An asyncio task or a greenlet. */

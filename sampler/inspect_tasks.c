@@ -16,7 +16,9 @@ static void add_task(struct inspection *inspection, pid_t pid, pid_t tid, const 
         .tid = tid,
         .kind = task->kind->name,
         .plural = task->kind->plural,
-        .state = task->state == TASK_RUNNING ? "running" : task->state == TASK_READY ? "ready" : "waiting",
+        .state = task->state == TASK_RUNNING ? "running"
+                 : task->state == TASK_READY ? "ready"
+                                             : "waiting",
         .name = profile_add_string(&inspection->profile, task->name),
         .awaits = profile_add_string(&inspection->profile, task->awaits),
         .stack = task->stack,
@@ -39,10 +41,12 @@ void inspection_add_tasks(struct inspection *inspection, const struct event *eve
         add_task(inspection, event->pid, 0, task);
     }
     if (report->torn_count)
-        profile_add_note(&inspection->profile, "%" PRIu64 " of the %s of process %d changed each time they were read, and are left out.",
+        profile_add_note(&inspection->profile,
+                         "%" PRIu64 " of the %s of process %d changed each time they were read, and are left out.",
                          report->torn_count, report->kind->plural, event->pid);
     if (report->unlisted_count || report->dropped_weight)
-        profile_add_note(&inspection->profile, "%" PRIu64 " of the %s of process %d were not found or read in time, and are left out.",
+        profile_add_note(&inspection->profile,
+                         "%" PRIu64 " of the %s of process %d were not found or read in time, and are left out.",
                          report->unlisted_count + report->dropped_weight, report->kind->plural, event->pid);
 }
 
@@ -54,7 +58,8 @@ static uint64_t key_of(pid_t pid, uint64_t address)
 static int compare_tasks(const void *a, const void *b, void *profile)
 {
     const struct inspected_task *first = a, *second = b;
-    return inspected_task_compare_place(first, second) ?: strverscmp(profile_string(profile, first->name), profile_string(profile, second->name));
+    return inspected_task_compare_place(first, second)
+               ?: strverscmp(profile_string(profile, first->name), profile_string(profile, second->name));
 }
 
 void inspection_settle_tasks(struct inspection *inspection, bool are_threads_chosen)

@@ -67,8 +67,8 @@ bool remote_cache_read(struct remote_cache *cache, uint64_t runtime_address, voi
             return false;
         memcpy((uint8_t *)buffer + done, block->bytes + offset, count);
         if (cache->keeps_journal)
-            ARRAY_PUSH(&cache->journal,
-                       (struct journal_entry){(uint32_t)(block - cache->blocks.items), (uint16_t)offset, (uint16_t)count});
+            ARRAY_PUSH(&cache->journal, (struct journal_entry){(uint32_t)(block - cache->blocks.items),
+                                                               (uint16_t)offset, (uint16_t)count});
         done += count;
     }
     return true;
@@ -95,7 +95,8 @@ static bool read_again(pid_t tid, const struct remote_block *blocks, struct remo
                 continue;
             size_t start = blocks[i].noted_start, size = blocks[i].noted_end - start;
             local[used] = (struct iovec){copies[i].bytes + start, size};
-            remote[used++] = (struct iovec){(void *)(blocks[i].address + start), size}; // NOLINT(performance-no-int-to-ptr)
+            remote[used++] =
+                (struct iovec){(void *)(blocks[i].address + start), size}; // NOLINT(performance-no-int-to-ptr)
             total += size;
         }
         if (used && process_vm_readv(tid, local, used, remote, used, 0) != (ssize_t)total)
@@ -123,7 +124,8 @@ bool remote_cache_confirm(struct remote_cache *cache)
     if (!read_again(cache->tid, blocks, copies, count))
         return false;
     ARRAY_EACH(entry, &cache->journal) {
-        if (memcmp(blocks[entry->block].bytes + entry->offset, copies[entry->block].bytes + entry->offset, entry->size) != 0)
+        if (memcmp(blocks[entry->block].bytes + entry->offset, copies[entry->block].bytes + entry->offset,
+                   entry->size) != 0)
             return false;
     }
     return true;

@@ -133,7 +133,8 @@ static void write_sampled(const struct exporter *exporter, const struct track *t
 
 static void write_track(struct exporter *exporter, const struct track *track, const char *name)
 {
-    bool is_evented = exporter->timeline.profile->has_timeline && exporter->timeline.ns_per_weight > 0 && track != &exporter->timeline.suspended;
+    bool is_evented = exporter->timeline.profile->has_timeline && exporter->timeline.ns_per_weight > 0 &&
+                      track != &exporter->timeline.suspended;
     fprintf(exporter->stream, "\n{\"type\":\"%s\",\"name\":", is_evented ? "evented" : "sampled");
     json_write_quoted(exporter->stream, name);
     if (is_evented)

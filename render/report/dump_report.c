@@ -77,7 +77,7 @@ static const local_list *next_locals(const struct inspected_thread *thread, cons
 }
 
 void dump_report_write_frame(struct document *document, const struct frame_names *names, uint32_t id,
-                        struct view_options options)
+                             struct view_options options)
 {
     const struct frame *frame = profile_frame(names->profile, id);
     options.by_line = true;
@@ -197,6 +197,7 @@ json_t *dump_report_json(const struct inspection *inspection, const struct view_
     json_t *threads = JSON_ARRAY_OF(thread, &inspection->threads, SIZE_MAX, thread_json(&names, thread, options));
     json_t *deadlocks =
         JSON_ARRAY_OF(cycle, &inspection->deadlocks, SIZE_MAX, JSON_ARRAY_OF(tid, cycle, SIZE_MAX, json_integer(*tid)));
-    return JSON_OBJECT_OF({"processes", processes}, {"threads", threads}, {"tasks", dump_tasks_json(inspection, &names, options)}, {"deadlocks", deadlocks},
+    return JSON_OBJECT_OF({"processes", processes}, {"threads", threads},
+                          {"tasks", dump_tasks_json(inspection, &names, options)}, {"deadlocks", deadlocks},
                           {"notes", json_of_notes(&inspection->profile)});
 }

@@ -94,7 +94,8 @@ static json_t *task_json(const struct frame_names *names, const struct inspected
     const struct profile *profile = names->profile;
     return JSON_OBJECT_OF({"pid", json_integer(task->pid)}, {"tid", json_integer(task->tid)},
                           {"kind", json_string(task->kind)}, {"name", json_of_string(profile, task->name)},
-                          {"state", json_string(task->state)}, {"awaits", json_of_optional_string(profile, task->awaits)},
+                          {"state", json_string(task->state)},
+                          {"awaits", json_of_optional_string(profile, task->awaits)},
                           {"stack", json_of_stack(names, task->stack, options)},
                           {"own_frames", json_integer((json_int_t)depth_of(profile, task->own_stack))});
 }

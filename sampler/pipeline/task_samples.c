@@ -165,7 +165,8 @@ void task_samples_add_notes(struct sample_maker *maker)
                                   "ticks, idle ones least often, and weigh that much more.");
     if (maker->late_task_weight)
         profile_add_note(profile,
-                         "In %" PRIu64 " samples, a running task moved on before its parents were read. It is under those "
+                         "In %" PRIu64
+                         " samples, a running task moved on before its parents were read. It is under those "
                          "that its function's other tasks had, or under " FRAME_NAME_TRUNCATED " if they differ.",
                          maker->late_task_weight);
     if (maker->torn_task_weight)

@@ -27,7 +27,8 @@ static void assert_stack(const json_t *dump, const char *name, const char *truth
 {
     const char *seen = dump_joined(task_named(dump, name), "stack");
     struct folded stack = folded_parse(scratch_format("%s 1\n", seen));
-    cr_assert(folded_count(&stack, scratch_format("^;%s;$", truth)) == 1, "%s is in\n%s\nand not\n%s", name, seen, truth);
+    cr_assert(folded_count(&stack, scratch_format("^;%s;$", truth)) == 1, "%s is in\n%s\nand not\n%s", name, seen,
+              truth);
 }
 
 static void assert_family_is_as_told(const struct workload *family)
@@ -96,7 +97,10 @@ Test(tasks, are_grouped_by_stack_in_text_and_follow_their_thread)
 {
     struct workload family = python_start(python_system(), "py_task_family.py");
     const char *text = dump_text(&family);
-    assert_contains(text, scratch_format("\n40 asyncio tasks of thread %d (\"job-0\", \"job-1\", \"job-2\", ...): waiting for a future\n", family.pid));
+    assert_contains(
+        text,
+        scratch_format("\n40 asyncio tasks of thread %d (\"job-0\", \"job-1\", \"job-2\", ...): waiting for a future\n",
+                       family.pid));
     cr_assert_eq(strstr(text, " asyncio task"), strstr(text, " asyncio tasks of"), "the largest group is not first");
     assert_contains(text, "(\"child\"): waiting for grandchild\n    directly (py_task_family.py:");
     assert_contains(text, ")\n  awaited by\n    by_gather (py_task_family.py:");

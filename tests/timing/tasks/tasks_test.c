@@ -62,14 +62,15 @@ Test(tasks, are_pointed_out_on_the_wall_clock_without_the_option)
     struct folded profile = record(&service, "--mode", "wall", "--duration", "100ms");
     assert_none(&profile, "[task]");
     assert_contains(profile.messages, "The target has asyncio tasks");
-    assert_outcome(run(RECORD, "--pid", scratch_format("%d", service.pid), "--tasks", "--mode", "cpu"), 2, "--tasks samples on the wall clock");
+    assert_outcome(run(RECORD, "--pid", scratch_format("%d", service.pid), "--tasks", "--mode", "cpu"), 2,
+                   "--tasks samples on the wall clock");
 }
 
 Test(tasks, that_are_suspended_are_no_part_of_their_thread_in_a_file)
 {
     struct workload service = python_start(python_system(), "py_task_service.py");
-    command_run(ARGV(RECORD, "--pid", scratch_format("%d", service.pid), "--tasks", "-d", "200ms", "-o", "tasks.perfspy", "-o",
-                     "tasks.speedscope.json", "-o", "tasks.trace.json"));
+    command_run(ARGV(RECORD, "--pid", scratch_format("%d", service.pid), "--tasks", "-d", "200ms", "-o",
+                     "tasks.perfspy", "-o", "tasks.speedscope.json", "-o", "tasks.trace.json"));
     const char *sql = "SELECT 'named ' || (count(DISTINCT task) > 100) FROM thread_sample WHERE is_suspended";
     assert_contains(command_run(ARGV(perfspy_path(), "query", "tasks.perfspy", sql)), "named 1");
     assert_lacks(command_run(ARGV(perfspy_path(), "why", "tasks.perfspy", "--json")), "take_job");

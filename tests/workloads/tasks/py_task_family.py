@@ -46,7 +46,9 @@ def stack_of(task: asyncio.Task[Any], cut_at: str = "") -> list[str]:
     return (stack_of(parent, parent_cut_at) if parent else []) + [label(frame) for frame in frames]
 
 
-def start(name: str, work: Coroutine[Any, Any, Any], *, is_child: bool = True, group: Any = asyncio, cut_at: str = "") -> asyncio.Task[Any]:
+def start(
+    name: str, work: Coroutine[Any, Any, Any], *, is_child: bool = True, group: Any = asyncio, cut_at: str = ""
+) -> asyncio.Task[Any]:
     task: asyncio.Task[Any] = group.create_task(work, name=name)
     parents[task] = (asyncio.current_task() if is_child else None, cut_at)
     return task
@@ -171,7 +173,16 @@ async def main() -> None:
     queue: asyncio.Queue[int] = asyncio.Queue()
     for number in range(JOB_COUNT):
         start(f"job-{number}", take_job(queue), is_child=False)
-    ways = [by_gather, by_wait, by_wait_for, by_shield, by_as_completed, gathers_for_later, through_generators, takes_turns]
+    ways = [
+        by_gather,
+        by_wait,
+        by_wait_for,
+        by_shield,
+        by_as_completed,
+        gathers_for_later,
+        through_generators,
+        takes_turns,
+    ]
     for way in ways + ([by_group_exit, inside_group] if hasattr(asyncio, "TaskGroup") else []):
         start(way.__name__, way(), is_child=False)
     first: asyncio.Task[None] = start("cycle-1", await_later(lambda: second), is_child=False)

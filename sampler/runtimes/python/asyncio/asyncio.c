@@ -59,7 +59,8 @@ static const char *list(void *self, const struct task_reading *reading, task_id_
     bool is_whole = task_registry_list(&asyncio->registry, &asyncio->view, &tasks);
     *ids = (task_id_list){tasks.items, tasks.count, tasks.capacity};
     if (asyncio->view.has_odd_layout)
-        return "asyncio's tasks are not shown, as this build of Python lays them out in a way that perfspy does not know.";
+        return "asyncio's tasks are not shown, as this build of Python lays them out in a way that perfspy does not "
+               "know.";
     return is_whole ? NULL : "Some asyncio tasks are not shown, as there are over a million.";
 }
 
@@ -107,7 +108,8 @@ static bool read_parents(struct asyncio *asyncio, struct future child, struct ta
     return true;
 }
 
-static bool make_item(const struct task_reading *reading, const struct coroutine_frame *frame, struct runtime_item *item)
+static bool make_item(const struct task_reading *reading, const struct coroutine_frame *frame,
+                      struct runtime_item *item)
 {
     *item = (struct runtime_item){.kind = ITEM_FRAME};
     return !frame->code || python_frame_item(reading, frame->code, frame->instruction, frame->bytecode_copy, item);
@@ -154,9 +156,9 @@ static enum task_state read_pending(struct asyncio *asyncio, const struct task_r
         task->name = future_name(view, future);
 
     struct future waiter = future_at(view, state == COROUTINE_RUNNING ? 0 : future_waiter(view, future));
-    struct children children = waiter.is_pending
-                                   ? relatives_find_children(view, future, waiter, &asyncio->frames, reading->is_only_look)
-                                   : (struct children){0};
+    struct children children =
+        waiter.is_pending ? relatives_find_children(view, future, waiter, &asyncio->frames, reading->is_only_look)
+                          : (struct children){0};
     if (waiter.is_pending && reading->is_only_look)
         task->awaits = describe_awaited(view, waiter, &children);
     /* In a cycle, no task is the last child that would stand for the others. */
@@ -195,7 +197,8 @@ static bool read_current(struct asyncio *asyncio, const struct task_reading *rea
     struct asyncio_view *view = &asyncio->view;
     struct future future = begin_task(asyncio, task->id);
     struct runtime_item root;
-    if (!future.is_pending || coroutine_read(view, future_coroutine(view, future), &asyncio->frames) == COROUTINE_FINISHED ||
+    if (!future.is_pending ||
+        coroutine_read(view, future_coroutine(view, future), &asyncio->frames) == COROUTINE_FINISHED ||
         !make_item(reading, &asyncio->frames.items[asyncio->frames.count - 1], &root))
         return true;
     uint32_t count = origins_match(&asyncio->origins, capture, root.value);
@@ -221,7 +224,8 @@ static bool find_running(void *self, const struct task_reading *reading, const s
     if (!begin(asyncio, reading))
         return false;
     task->id = loop_threads_current_task(&asyncio->threads, &asyncio->view, capture->thread_pointer);
-    for (int attempt = 0; task->id && attempt < RUNNING_ATTEMPTS && !read_current(asyncio, reading, capture, task); attempt++)
+    for (int attempt = 0; task->id && attempt < RUNNING_ATTEMPTS && !read_current(asyncio, reading, capture, task);
+         attempt++)
         task_deinit(task);
 
     /* An eager task takes its first step inside the task that makes it, and has no parent until that is over. */

@@ -34,7 +34,9 @@ static enum coroutine_state read_frame_object(struct asyncio_view *view, uint64_
         frame->stack_top = asyncio_member(view, frame->address, objects->frame_stack_top);
     }
     frame->instruction = python_read_u32(&view->live, frame->address + view->live.layout->frame_instruction);
-    return !frame->stack_top ? COROUTINE_RUNNING : (int32_t)frame->instruction < 0 ? COROUTINE_NEW : COROUTINE_SUSPENDED;
+    return !frame->stack_top                 ? COROUTINE_RUNNING
+           : (int32_t)frame->instruction < 0 ? COROUTINE_NEW
+                                             : COROUTINE_SUSPENDED;
 }
 
 /* From 3.11. The states are in order: created, the suspended ones, executing, and the finished ones. */
@@ -134,7 +136,8 @@ enum coroutine_state coroutine_read(struct asyncio_view *view, uint64_t coroutin
 uint64_t coroutine_frame_variable(struct asyncio_view *view, const struct coroutine_frame *frame, uint32_t slot)
 {
     uint64_t value = read_slot(view, frame->address + view->live.objects->frame_variables + (uint64_t)slot * WORD_SIZE);
-    return asyncio_sort_of(view, value) == SORT_CELL ? asyncio_member(view, value, view->live.objects->cell_value) : value;
+    return asyncio_sort_of(view, value) == SORT_CELL ? asyncio_member(view, value, view->live.objects->cell_value)
+                                                     : value;
 }
 
 bool coroutine_frame_holds(struct asyncio_view *view, const struct coroutine_frame *frame, uint64_t object)

@@ -44,7 +44,8 @@ static uint64_t task_in(struct asyncio_view *view, const struct set_slot *slot)
     uint64_t address = slot->hash << HASH_ROTATION | slot->hash >> (64 - HASH_ROTATION);
     if (address >= MIN_ADDRESS && !(address >> (ADDRESS_BITS - 1)) && address % WORD_SIZE == 0)
         return address;
-    return remote_read(view->settled.tid, slot->key + view->layout.first_member, &address, sizeof address) ? address : 0;
+    return remote_read(view->settled.tid, slot->key + view->layout.first_member, &address, sizeof address) ? address
+                                                                                                           : 0;
 }
 
 static bool list_set(struct task_registry *registry, struct asyncio_view *view, asyncio_object_list *tasks)

@@ -9,8 +9,8 @@ struct task_registry {
     ARRAY(struct set_slot) slots;
 
     ARRAY(struct ring_page) pages;
-    struct map page_positions; /* By address: the index plus one. */
-    struct map known;          /* The tasks that are in `pages`. */
+    struct map page_positions;      /* By address: the index plus one. */
+    struct map known;               /* The tasks that are in `pages`. */
     asyncio_object_list ring_tasks; /* A task keeps its position, and leaves a 0 when it ends. */
     ARRAY(uint32_t) free_positions;
     ARRAY(uint8_t) bytes;

@@ -27,8 +27,8 @@ enum role {
 /* Where a function of asyncio keeps the next link. */
 struct clue {
     uint16_t role;
-    uint16_t slot;       /* Among its frame's variables. */
-    uint32_t from_end;   /* The same, counted from the end, where the variables of its closure are. */
+    uint16_t slot;     /* Among its frame's variables. */
+    uint32_t from_end; /* The same, counted from the end, where the variables of its closure are. */
 };
 
 static const struct {
@@ -173,7 +173,8 @@ struct parent relatives_find_parent(struct asyncio_view *view, struct future tas
             if (link.is_pending && !link.is_task && count < MAX_LINKS)
                 futures[count++] = link;
             if (!link.is_pending && !inside_group.group && asyncio_sort_of(view, subject) == SORT_TASK_GROUP)
-                inside_group = (struct parent){future_at(view, asyncio_attribute(view, subject, "_parent_task")), subject};
+                inside_group =
+                    (struct parent){future_at(view, asyncio_attribute(view, subject, "_parent_task")), subject};
         }
     }
     return inside_group.task.is_pending && inside_group.task.is_task ? inside_group : (struct parent){0};

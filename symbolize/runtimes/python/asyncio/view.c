@@ -82,7 +82,8 @@ static void read_module(struct asyncio_view *view, uint64_t runtime_address)
 {
     struct python_reader *reader = &view->settled;
     uint64_t module = view->module, task_type = python_read_attribute(reader, module, "_CTask");
-    uint64_t weak_set = python_read_attribute(reader, module, reader->layout->minor >= 12 ? "_scheduled_tasks" : "_all_tasks");
+    uint64_t weak_set =
+        python_read_attribute(reader, module, reader->layout->minor >= 12 ? "_scheduled_tasks" : "_all_tasks");
     view->task_set = python_read_attribute(reader, weak_set, "data");
     view->current_tasks = python_read_attribute(reader, module, "_current_tasks");
     view->python_task_type = python_read_attribute(reader, module, "_PyTask");
@@ -114,7 +115,8 @@ bool asyncio_view_begin(struct asyncio_view *view, const struct python_interpret
     if (!view->module)
         return false;
     bool is_stale = clock_now_ns() > view->forgotten_ns + NS_PER_S;
-    if (is_stale || !view->python_task_type || (!view->task_type && clock_now_ns() > view->forgotten_ns + 20 * NS_PER_MS)) {
+    if (is_stale || !view->python_task_type ||
+        (!view->task_type && clock_now_ns() > view->forgotten_ns + 20 * NS_PER_MS)) {
         forget(view);
         view->forgotten_ns = clock_now_ns();
         if (!view->task_type)

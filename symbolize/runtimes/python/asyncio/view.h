@@ -18,8 +18,8 @@ enum asyncio_sort {
     SORT_PYTHON_FUTURE,
     SORT_COROUTINE, /* Or an asynchronous generator. */
     SORT_GENERATOR,
-    SORT_WRAPPER,   /* Its first member is the coroutine, generator or wrapper that it drives. */
-    SORT_WAKEUP,    /* Up to 3.9: its first member is the task that it wakes. */
+    SORT_WRAPPER, /* Its first member is the coroutine, generator or wrapper that it drives. */
+    SORT_WAKEUP,  /* Up to 3.9: its first member is the task that it wakes. */
     SORT_BUILTIN,
     SORT_METHOD,
     SORT_FUNCTION,
@@ -48,8 +48,8 @@ struct asyncio_view {
     uint64_t main_interpreter;
 
     struct python_module_search search, accelerator_search;
-    uint64_t module;      /* asyncio.tasks */
-    uint64_t task_set;    /* The set inside its WeakSet of tasks. */
+    uint64_t module;        /* asyncio.tasks */
+    uint64_t task_set;      /* The set inside its WeakSet of tasks. */
     uint64_t current_tasks; /* Its dict from a loop to the running task. */
     uint64_t task_type, future_type, python_task_type, python_future_type;
     struct asyncio_layout layout;
