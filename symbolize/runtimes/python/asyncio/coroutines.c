@@ -140,13 +140,17 @@ uint64_t coroutine_frame_variable(struct asyncio_view *view, const struct corout
                                                      : value;
 }
 
-bool coroutine_frame_holds(struct asyncio_view *view, const struct coroutine_frame *frame, uint64_t object)
+uint32_t coroutine_frame_slot_count(struct asyncio_view *view, const struct coroutine_frame *frame)
 {
     if (!frame->code)
-        return false;
+        return 0;
     uint64_t end = frame->stack_top ?: stack_base(view, frame);
-    uint64_t count = MIN((end - frame->address - view->live.objects->frame_variables) / WORD_SIZE, MAX_SLOTS);
-    for (uint32_t slot = 0; slot < count; slot++) {
+    return (uint32_t)MIN((end - frame->address - view->live.objects->frame_variables) / WORD_SIZE, MAX_SLOTS);
+}
+
+bool coroutine_frame_holds(struct asyncio_view *view, const struct coroutine_frame *frame, uint64_t object)
+{
+    for (uint32_t slot = coroutine_frame_slot_count(view, frame); slot-- > 0;) {
         size_t noted = view->live_memory.journal.count;
         uint64_t value = coroutine_frame_variable(view, frame, slot);
         if (value == object || (asyncio_sort_of(view, value) == SORT_METHOD &&

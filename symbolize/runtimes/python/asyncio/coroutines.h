@@ -24,6 +24,9 @@ enum coroutine_state {
 /* Appends the frames, leaf first. */
 enum coroutine_state coroutine_read(struct asyncio_view *view, uint64_t coroutine, coroutine_frame_list *frames);
 
+/* How many slots of its variables and value stack are live. A huge frame has more than this says. */
+uint32_t coroutine_frame_slot_count(struct asyncio_view *view, const struct coroutine_frame *frame);
+
 /* What is in that slot of the frame's variables, or in the cell there. */
 uint64_t coroutine_frame_variable(struct asyncio_view *view, const struct coroutine_frame *frame, uint32_t slot);
 

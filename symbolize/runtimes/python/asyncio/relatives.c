@@ -22,6 +22,7 @@ enum role {
     ROLE_COMPLETES, /* A callback: the variable is what it completes. */
     ROLE_CANCELS,   /* A callback: the variable is what its future stands for. */
     ROLE_WAITS,     /* A coroutine: the variable is what it waits for. */
+    ROLE_YIELDED,   /* A coroutine that was made by a generator in the role above, which its caller iterates. */
 };
 
 /* Where a function of asyncio keeps the next link. */
@@ -44,7 +45,8 @@ static const struct {
     {"wait_for", "fut", ROLE_WAITS},
     {"_cancel_and_wait", "fut", ROLE_WAITS},
     {"_on_completion", "done", ROLE_COMPLETES}, /* as_completed(), up to 3.12 */
-    {"_wait_for_one", "todo", ROLE_WAITS},
+    {"_wait_for_one", "done", ROLE_YIELDED},
+    {"as_completed", "todo", ROLE_WAITS},
     {"_wait_for_one", "self", ROLE_WAITS}, /* From 3.13 */
     {"__aexit__", "self", ROLE_WAITS},     /* TaskGroup */
     {"_aexit", "self", ROLE_WAITS},
@@ -212,6 +214,24 @@ static void look_behind(struct child_search *search, struct future future)
         add_candidates(search, closure_variable(view, callbacks.items[i], ROLE_CANCELS));
 }
 
+static void look_in_frame(struct child_search *search, const struct coroutine_frame *frame)
+{
+    struct clue clue = clue_of(search->view, frame->code);
+    if (clue.role == ROLE_WAITS)
+        add_candidates(search, coroutine_frame_variable(search->view, frame, clue.slot));
+}
+
+static void look_in_generators(struct child_search *search, const struct coroutine_frame *caller)
+{
+    AUTO_FREE coroutine_frame_list frames = {0};
+    for (uint32_t slot = coroutine_frame_slot_count(search->view, caller); slot-- > 0; frames.count = 0) {
+        uint64_t value = coroutine_frame_variable(search->view, caller, slot);
+        if (asyncio_sort_of(search->view, value) == SORT_GENERATOR &&
+            coroutine_read(search->view, value, &frames) == COROUTINE_SUSPENDED)
+            look_in_frame(search, &frames.items[frames.count - 1]);
+    }
+}
+
 struct children relatives_find_children(struct asyncio_view *view, struct future task, struct future waiter,
                                         const coroutine_frame_list *frames, bool counts_all)
 {
@@ -219,9 +239,9 @@ struct children relatives_find_children(struct asyncio_view *view, struct future
     struct child_search search = {.view = view};
     ARRAY_PUSH(&search.candidates, waiter.address);
     for (size_t i = 0; i < MIN(frames->count, CLUE_FRAMES); i++) {
-        struct clue clue = clue_of(view, frames->items[i].code);
-        if (clue.role == ROLE_WAITS)
-            add_candidates(&search, coroutine_frame_variable(view, &frames->items[i], clue.slot));
+        look_in_frame(&search, &frames->items[i]);
+        if (clue_of(view, frames->items[i].code).role == ROLE_YIELDED && i + 1 < frames->count)
+            look_in_generators(&search, &frames->items[i + 1]);
     }
 
     struct children children = {0};
