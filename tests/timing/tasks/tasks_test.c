@@ -1,5 +1,6 @@
 /* record --tasks gives each task its time, under the task that awaits it. */
 #include <math.h>
+#include <signal.h>
 
 #include "support/cli.h"
 #include "support/python.h"
@@ -24,6 +25,14 @@ static void assert_near(double value, double expected, double margin, const char
     cr_assert(fabs(value - expected) <= margin, "%s is %.3f, not %.3f", what, value, expected);
 }
 
+/* The recording and the service's figures cover the same second. */
+static struct folded record_to_the_end(const struct workload *service, const char *const *options)
+{
+    struct recording recording = recording_start_with(service, command_join(ARGV(TASKS, "--duration", "60s"), options));
+    kill(service->pid, SIGUSR1);
+    return recording_finish(&recording);
+}
+
 static void assert_service_is_as_timed(struct workload *service, const struct folded *profile)
 {
     double user = load_of(profile, OF_HANDLE "find_user (*);query (*)");
@@ -40,7 +49,7 @@ static void assert_service_is_as_timed(struct workload *service, const struct fo
 TestEachBackend(tasks, have_the_time_that_their_own_clocks_give)
 {
     struct workload service = python_start(python_system(), "py_task_service.py");
-    struct folded profile = record(&service, TASKS, "--duration", "1s", "--native", "--threads");
+    struct folded profile = record_to_the_end(&service, ARGV("--native", "--threads"));
     assert_service_is_as_timed(&service, &profile);
     assert_some(&profile, OF_HANDLE "render (*);...;deflate*");
     assert_some(&profile, "^;[thread janitor (*)];[task];sweep (*)");
@@ -52,7 +61,7 @@ Test(tasks, of_uvloop_have_their_time_too)
     if (run(python_system()->path, "-c", "import uvloop").status != 0)
         cr_skip_test("uvloop is not installed");
     struct workload service = python_start(python_system(), "py_task_service.py", "uvloop");
-    struct folded profile = record(&service, TASKS, "--duration", "1s");
+    struct folded profile = record_to_the_end(&service, RECORD_OPTIONS());
     assert_service_is_as_timed(&service, &profile);
 }
 

@@ -3,7 +3,8 @@
 has one task in sweep.
 
 Truth: user_pct is find_user's share of the time that it and find_cart took by their own clocks, and user_load and
-render_load are the shares of the run's time that those two took. A further argument "uvloop" runs that loop.
+render_load are the shares of the run's time that those two took. SIGUSR1 starts the figures afresh, and
+ends the run a second later. A further argument "uvloop" runs that loop.
 """
 
 from __future__ import annotations
@@ -19,7 +20,7 @@ import zlib
 IDLE_COUNT = 300
 PAGE = os.urandom(20_000)
 
-spent_s = {"user": 0.0, "cart": 0.0, "render": 0.0}
+spent_s = {"user": 0.0, "cart": 0.0, "render": 0.0, "start": time.monotonic()}
 
 
 async def take_job(queue: asyncio.Queue[int]) -> None:
@@ -61,6 +62,11 @@ async def sweep() -> None:
     await asyncio.sleep(3600)
 
 
+def start_afresh(end: asyncio.Event) -> None:
+    spent_s.update(user=0, cart=0, render=0, start=time.monotonic())
+    asyncio.get_running_loop().call_later(1, end.set)
+
+
 async def main() -> None:
     threading.Thread(target=asyncio.run, args=[sweep()], name="janitor", daemon=True).start()
     queue: asyncio.Queue[int] = asyncio.Queue()
@@ -68,11 +74,11 @@ async def main() -> None:
     end = asyncio.Event()
     asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, end.set)
     asyncio.get_running_loop().call_later(float(sys.argv[1]), end.set)
+    asyncio.get_running_loop().add_signal_handler(signal.SIGUSR1, start_afresh, end)
     await asyncio.sleep(0)
     print("ready", flush=True)
-    start = time.monotonic()
     await end.wait()
-    run_s = time.monotonic() - start
+    run_s = time.monotonic() - spent_s["start"]
     user_pct = 100 * spent_s["user"] / (spent_s["user"] + spent_s["cart"])
     print(f"tasks={len(tasks)} {user_pct=} user_load={spent_s['user'] / run_s} render_load={spent_s['render'] / run_s}")
     sys.stdout.flush()

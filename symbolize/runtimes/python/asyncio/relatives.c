@@ -10,7 +10,7 @@ enum {
     MAX_VARIABLES = 64,
     MAX_LINKS = 16,       /* Futures between a task and its parent. */
     MAX_CANDIDATES = 256, /* Futures that are looked at for children. */
-    CLUE_FRAMES = 3, /* The innermost may be those of Future.__await__() and Queue.get(). */
+    CLUE_FRAMES = 3,      /* The innermost may be those of Future.__await__() and Queue.get(). */
 
     /* From a deque's size. Its first block starts with a link, and then has the items. */
     DEQUE_FIRST_BLOCK = WORD_SIZE,
