@@ -1,5 +1,5 @@
 /* What sleeping threads wait for, and what ends their waits. A profile has these only if it has a timeline on the wall
- * clock. profile/analysis/wait_ends.h joins them to the samples. */
+ * clock. profile/analysis/causes/wait_ends.h joins them to the samples. */
 #pragma once
 
 #include <stdbool.h>
@@ -45,7 +45,7 @@ enum wake_source {
     WAKE_BY_TIMER,  /* Also a timeout, and a timer's signal. */
     WAKE_BY_DISK,
     WAKE_BY_NETWORK,
-    WAKE_BY_KERNEL,  /* Any other interrupt, or a kernel thread. */
+    WAKE_BY_KERNEL,  /* Any other interrupt, or a kernel thread. Via a socket, it brings data from an unknown sender. */
     WAKE_OWNER_SEEN, /* No wake: at that time the kernel named the "waker" as the owner of the lock. */
     WAKE_SOURCE_COUNT
 };

@@ -7,10 +7,14 @@
 #include "cmd/session/recording.h"
 #include "cmd/session/summary.h"
 #include "cmd/why/why_saved.h"
+#include "profile/analysis/causes/picture.h"
 #include "render/report/why/why_report.h"
 
-/* A hold of a few milliseconds is then seen each time, so that a run of 3 seconds ranks it to within a few percent. */
-#define DEFAULT_RATE_HZ 500
+/* A command is often short, and at this rate 3 seconds rank a hold of a few milliseconds to within a few percent. */
+#define LAUNCH_RATE_HZ 500
+
+/* A running process may be in production, where each sweep takes CPU time from it. */
+#define ATTACH_RATE_HZ 200
 
 struct why_settings {
     struct recording_settings recording;
@@ -115,6 +119,7 @@ static struct error *explain(struct inquiry *inquiry, struct profile *profile)
     struct filter victims = inputs_filter(&settings->inputs, &settings->render.view);
     struct filter times = {.from_ns = TAKE_VALUE(victims.from_ns, 0), .to_ns = TAKE_VALUE(victims.to_ns, 0)};
     TRY(filter_apply(&times, profile));
+    ARRAY_KEEP(sample, &profile->samples, !sample->is_suspended);
     AUTO_FREE bool *is_chosen = NULL;
     if (!filter_keeps_all(&victims))
         TRY(filter_choose_samples(&victims, profile, &is_chosen));
@@ -144,7 +149,7 @@ static struct error *ask_target(struct inquiry *inquiry, struct invocation *call
     struct sampling_settings *sampling = &settings->recording.sampling;
     sampling->has_mode = true;
     sampling->mode = MODE_WALL;
-    sampling->rate_hz = sampling->rate_hz ?: DEFAULT_RATE_HZ;
+    sampling->rate_hz = sampling->rate_hz ?: call->command ? LAUNCH_RATE_HZ : ATTACH_RATE_HZ;
     TRY(target_check_usage(&settings->recording.target));
     TRY(recording_check_usage(&settings->recording));
     TRY(open_outputs(inquiry));
@@ -216,7 +221,7 @@ static const struct option_spec command_options[] = {
     {"limit", 0, "causes to list, or all (default: 12, and all in JSON)", VALUE("N", store_limit, limit)},
     {.heading = "Sampling"},
     {DURATION_OPTION(recording.sampling.duration_ns)},
-    {"rate", 'r', "samples of each thread a second (default: 500)",
+    {"rate", 'r', "samples of each thread a second (default: 200, or 500 for a command)",
      VALUE("HZ", store_rate, recording.sampling.rate_hz)},
     {INCLUDE(span_options, recording)},
     {INCLUDE(all_threads_capture_options, recording)},

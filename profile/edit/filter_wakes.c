@@ -1,7 +1,7 @@
 #include "profile/edit/filter_parts.h"
 
 #include "base/memory.h"
-#include "profile/analysis/wait_ends.h"
+#include "profile/analysis/causes/wait_ends.h"
 
 struct interval *filter_find_waits(const struct profile *profile)
 {

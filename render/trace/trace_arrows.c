@@ -3,7 +3,7 @@
 #include <sys/param.h>
 
 #include "base/memory.h"
-#include "profile/analysis/wait_ends.h"
+#include "profile/analysis/causes/wait_ends.h"
 #include "render/trace/trace.h"
 
 /* How many of a holder's wakes are compared with the end of its hold. */

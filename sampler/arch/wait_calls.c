@@ -50,6 +50,13 @@ static enum wait_kind kind_of_call(long system_call, uint64_t first, uint64_t se
     case SYS_wait4:
     case SYS_waitid:
         return WAIT_CHILD_EXIT;
+    case SYS_fsync:
+    case SYS_fdatasync:
+    case SYS_sync_file_range:
+    case SYS_msync:
+    case SYS_syncfs:
+    case SYS_sync:
+        return WAIT_DISK;
     default:
         return WAIT_NONE;
     }
@@ -75,12 +82,6 @@ struct call_wait call_wait_of(long system_call, const struct registers *register
     switch (system_call) {
     case SYS_restart_syscall:
         return restarted_wait(first, second);
-#ifdef SYS_vfork
-    case SYS_vfork:
-#endif
-    case SYS_clone:
-    case SYS_clone3:
-        return (struct call_wait){.fd = -1, .is_spawn = true};
     case SYS_read:
     case SYS_readv:
     case SYS_preadv2:

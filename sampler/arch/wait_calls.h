@@ -8,7 +8,6 @@ struct call_wait {
     enum wait_kind kind; /* WAIT_NONE if it is no call that is known to wait, or if `fd` decides. */
     int fd;              /* The descriptor that it reads or writes, or -1. */
     bool is_output;      /* Such a call mostly returns without having waited. */
-    bool is_spawn;       /* After a vfork, the parent sleeps uninterruptibly until the child runs its program. */
     bool may_be_futex;   /* It was restarted, and its arguments suit a futex as well as `kind`. */
 };
 

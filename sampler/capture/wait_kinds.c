@@ -107,10 +107,51 @@ static enum wait_kind descriptor_kind(struct wait_kinds *kinds, pid_t tid, int f
     return is_fifo ? WAIT_PIPE : WAIT_NONE;
 }
 
+/* The innermost kernel function, outside the scheduler, that the thread sleeps in. The caller frees it. */
+static char *read_sleeping_function(pid_t tid)
+{
+    return file_read(NULL, "/proc/%d/wchan", tid) ?: must_strdup("");
+}
+
 static bool sleeps_in_futex(pid_t tid)
 {
-    AUTO_FREE char *function = file_read(NULL, "/proc/%d/wchan", tid);
-    return function && strstr(function, "futex");
+    AUTO_FREE char *function = read_sleeping_function(tid);
+    return strstr(function, "futex");
+}
+
+/* The kernel's own locks are waited for uninterruptibly too, and so are a vfork, RCU and the freezer. */
+static enum wait_kind uninterruptible_kind(pid_t tid, const struct capture *capture)
+{
+    /* Waits for a page or a buffer to be read or written, for the block layer, and for a file system's journal. */
+    static const char *const storage[] = {"folio_wait_",
+                                          "wait_on_page_",
+                                          "wait_on_buffer",
+                                          "lock_buffer",
+                                          "bio_",
+                                          "submit_bio",
+                                          "blk_",
+                                          "blkdev_",
+                                          "rq_qos_",
+                                          "iomap_dio_",
+                                          "blockdev_direct_IO",
+                                          "io_schedule",
+                                          "balance_dirty_",
+                                          "wb_wait_",
+                                          "jbd2_",
+                                          "wait_transaction_locked",
+                                          "do_get_write_access",
+                                          "xlog_",
+                                          "xfs_buf_iowait",
+                                          "wait_for_commit",
+                                          "wait_log_commit",
+                                          "wait_current_trans",
+                                          NULL};
+    AUTO_FREE char *function = read_sleeping_function(tid);
+    const char *name = function + strspn(function, "_");
+    if (text_starts_with(name, "rpc_wait_"))
+        return WAIT_NETWORK;
+    bool is_for_storage = call_wait_of(capture->system_call, &capture->registers).kind == WAIT_DISK;
+    return is_for_storage || text_starts_with_any(name, storage) ? WAIT_DISK : WAIT_OTHER;
 }
 
 static enum wait_kind call_kind(struct wait_kinds *kinds, pid_t tid, const struct capture *capture)
@@ -133,7 +174,7 @@ enum wait_kind wait_kinds_read(struct wait_kinds *kinds, pid_t tid, const struct
     case THREAD_RUNNABLE:
         return call_kind(kinds, tid, capture);
     case THREAD_DISK:
-        return call_wait_of(capture->system_call, &capture->registers).is_spawn ? WAIT_OTHER : WAIT_DISK;
+        return uninterruptible_kind(tid, capture);
     default:
         return WAIT_NONE;
     }

@@ -113,7 +113,7 @@ static char *describe_activity(const struct findings *findings, const struct cau
     double queued = step == cause_last_step(cause) ? (double)cause->runnable_ns / (double)cause->waited_ns : 0;
     if (queued >= NOTABLE_SHARE && queued <= 1 - NOTABLE_SHARE)
         return must_format("running %s (%.0f%% of it waiting for a CPU)", where, 100 * queued);
-    return must_format("%s %s", awake[step->state] ?: "which waited", where);
+    return must_format("%s %s", step->link.type == LINK_NONE ? awake[step->state] : "which waited", where);
 }
 
 static const char *tag_evidence(const struct wait_link *link)

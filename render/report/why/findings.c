@@ -60,9 +60,9 @@ static void count_threads(struct findings *findings, const struct map *places)
         const struct sample *sample = &profile->samples.items[i];
         if (findings->is_chosen && !findings->is_chosen[i])
             continue;
-        thread_ns[sample->thread] += findings_sample_ns(findings, sample);
-        bool is_asleep = sample->state == THREAD_SLEEPING || sample->state == THREAD_DISK;
-        uint32_t place = is_asleep ? stack_places[sample->stack] : (uint32_t)map_get(places, OWN_TIME_KEY);
+        thread_ns[sample->thread] += sample_length_ns(profile, sample);
+        uint32_t place =
+            sample_is_asleep(sample) ? stack_places[sample->stack] : (uint32_t)map_get(places, OWN_TIME_KEY);
         if (place && (findings->is_chosen || wait_traits(sample->wait_kind)->is_lock_like))
             map_put(&members, map_key_of_pair(place, sample->thread), 1);
     }

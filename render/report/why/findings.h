@@ -1,7 +1,7 @@
-/* What `why` found, sorted for its reports: the causes of profile/analysis/causes.h, by the code that waited. */
+/* What `why` found, sorted for its reports: the causes of profile/analysis/causes/causes.h, by the code that waited. */
 #pragma once
 
-#include "profile/analysis/causes.h"
+#include "profile/analysis/causes/causes.h"
 #include "profile/names/frame_names.h"
 
 enum cause_class {
@@ -52,9 +52,4 @@ static inline const struct chain_step *cause_last_step(const struct cause *cause
 static inline uint64_t findings_waited_ns(const struct findings *findings)
 {
     return findings->class_ns[CAUSE_KNOWN] + findings->class_ns[CAUSE_UNKNOWN];
-}
-
-static inline uint64_t findings_sample_ns(const struct findings *findings, const struct sample *sample)
-{
-    return (uint64_t)(sample->weight * findings->profile->ns_per_weight);
 }

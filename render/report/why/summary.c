@@ -93,7 +93,7 @@ static void add_unknown(char **text, const struct findings *findings)
                     words_for_time(not_ended_ns).text,
                     deserves_advice(findings, not_ended_ns) ? " Record until they end." : "");
     if (unseen_ns)
-        must_append(text, "  %s is in waits that timed out, or whose wake was not seen.\n",
+        must_append(text, "  %s is in waits that timed out, or whose waker is not known.\n",
                     words_for_time(unseen_ns).text);
 }
 

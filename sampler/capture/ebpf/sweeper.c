@@ -185,12 +185,10 @@ static bool copy_thread(struct sweeper *sweeper, struct swept_thread *thread, co
     event_set_thread(event, &listing->thread, listing->registers);
     event->capture.weight = sweep_capture_weight(clock);
     event->capture.state = thread->state;
+    event->capture.wait_kind = thread->state == THREAD_DISK && listing->is_in_io_wait ? WAIT_DISK : WAIT_NONE;
     for (size_t i = 0; i < listing->kernel_frame_count; i++)
         ARRAY_PUSH(&event->capture.kernel_frames, listing->kernel_frames[i]);
     thread_reader_read(&sweeper->reader, sweeper->context, event, listing->stack_start, &thread->runtime_state);
-    /* The kernel's own locks are waited for uninterruptibly too, and another thread may hold those. */
-    if (event->capture.wait_kind == WAIT_DISK && !listing->is_in_io_wait)
-        event->capture.wait_kind = WAIT_OTHER;
     thread->is_captured = program_has_stood_still(sweeper->program, event->tid);
     if (thread->is_captured)
         ARRAY_PUSH(events, event);

@@ -10,7 +10,8 @@ enum sign {
     SIGN_OWN_WORK,
     SIGN_TIMER,
     SIGN_DISK,
-    SIGN_BACKLOG, /* Packets that a virtual device has queued, such as loopback. */
+    SIGN_BACKLOG,      /* Packets that a virtual device has queued, such as loopback. */
+    SIGN_HELD_PACKETS, /* Those that came while the current thread had their socket locked. */
     SIGN_RECEIVE,
     SIGN_TRANSMIT,
     SIGN_SOFTIRQ,
@@ -34,8 +35,8 @@ static const struct clue clues[] = {
      PREFIXES("bio_endio", "blk_update_request", "blk_mq_end_request", "blk_complete_reqs", "blk_done_softirq",
               "iomap_dio_complete_work")},
     {SIGN_BACKLOG, WAIT_NONE, PREFIXES("process_backlog")},
-    /* The owner of a socket takes in the packets that came while it had it locked. */
-    {SIGN_RECEIVE, WAIT_NONE, PREFIXES("net_rx_action", "napi_poll", "napi_threaded_poll", "release_sock")},
+    {SIGN_HELD_PACKETS, WAIT_NONE, PREFIXES("release_sock")},
+    {SIGN_RECEIVE, WAIT_NONE, PREFIXES("net_rx_action", "napi_poll", "napi_threaded_poll")},
     {SIGN_TRANSMIT, WAIT_NONE, PREFIXES("dev_queue_xmit", "ip_finish_output", "ip6_finish_output")},
     {SIGN_SOFTIRQ, WAIT_NONE, PREFIXES("handle_softirqs", "do_softirq")},
     {SIGN_INTERRUPT, WAIT_NONE,
@@ -82,7 +83,15 @@ static enum wait_kind refine_means(enum wait_kind inner, enum wait_kind outer)
 {
     bool is_exit =
         (inner == WAIT_SIGNAL && outer == WAIT_CHILD_EXIT) || (inner == WAIT_FUTEX && outer == WAIT_THREAD_EXIT);
-    return inner == WAIT_NONE || is_exit ? outer : inner;
+    /* The same function ends a vfork, with no futex and no exit. */
+    return (inner == WAIT_NONE && outer != WAIT_THREAD_EXIT) || is_exit ? outer : inner;
+}
+
+/* A packet that was put off, as for ksoftirqd, may be from this machine or from another. */
+static enum wake_source by_unknown_sender(enum wait_kind *via)
+{
+    *via = WAIT_SOCKET;
+    return WAKE_BY_KERNEL;
 }
 
 /* Walks from the wake outwards. WAKE_SOURCE_COUNT if the frames end before they tell. */
@@ -95,8 +104,10 @@ static enum wake_source trace_source(struct wake_sources *sources, const struct 
         /* A packet for this machine is received in a softirq that the sender runs as soon as it has queued it. */
         if (is_from_backlog && clue->sign == SIGN_TRANSMIT)
             is_from_backlog = false;
-        else if (is_from_backlog && (clue->sign == SIGN_INTERRUPT || clue->sign == SIGN_OWN_WORK))
+        else if (is_from_backlog && clue->sign == SIGN_INTERRUPT)
             return WAKE_BY_NETWORK;
+        else if (is_from_backlog && clue->sign == SIGN_OWN_WORK)
+            break;
         if (is_from_backlog)
             continue;
         switch (clue->sign) {
@@ -112,6 +123,8 @@ static enum wake_source trace_source(struct wake_sources *sources, const struct 
             return WAKE_BY_TIMER;
         case SIGN_DISK:
             return WAKE_BY_DISK;
+        case SIGN_HELD_PACKETS:
+            return by_unknown_sender(via);
         case SIGN_RECEIVE:
             return WAKE_BY_NETWORK;
         case SIGN_SOFTIRQ:
@@ -123,7 +136,7 @@ static enum wake_source trace_source(struct wake_sources *sources, const struct 
         }
     }
     if (is_from_backlog)
-        return WAKE_BY_NETWORK;
+        return by_unknown_sender(via);
     return record->is_in_kernel_thread && record->frame_count ? WAKE_BY_KERNEL : WAKE_SOURCE_COUNT;
 }
 

@@ -1,3 +1,6 @@
+#include <math.h>
+
+#include "base/memory.h"
 #include "support/why.h"
 
 TestSuite(chains, .init = enter_scratch);
@@ -140,6 +143,32 @@ TestEachBackend(chains, with_no_wait_for_a_lock_it_says_what_was_left_out)
     assert_contains(text, "Nothing to explain: no sample found a thread waiting for a lock");
     assert_contains(text, " on a timer");
     assert_contains(text, "--thread NAME");
+}
+
+/* Of the thread's uninterruptible sleeps, the share that is put down to the disk; or NAN if it had next to none. */
+static double disk_share(const json_t *result, const char *thread)
+{
+    double all_ms = 0, disk_ms = 0;
+    const char *const lists[] = {"causes", "unknown"};
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
+        for (ITEMS(cause, array_at(result, lists[i]))) {
+            const json_t *victim = json_object_get(cause, "victim");
+            double ms = is(victim, "thread", thread) && is(victim, "state", "disk") ? number_at(cause, "waited_ms") : 0;
+            all_ms += ms;
+            disk_ms += is(cause, "end", "disk") ? ms : 0;
+        }
+    }
+    return all_ms >= 20 ? disk_ms / all_ms : NAN;
+}
+
+TestEachBackend(chains, an_uninterruptible_sleep_is_the_disks_only_if_it_is_for_storage)
+{
+    struct workload workload = workload_start("uninterruptible", scratch_path(""));
+    const json_t *result = why(&workload, "--thread", "*", "--duration", "300ms");
+    double grace = disk_share(result, "grace"), sync = disk_share(result, "sync");
+    cr_assert_not(grace > 0.2 || sync < 0.8 || disk_share(result, "direct") < 0.5, "%s", show(result));
+    if (isnan(grace) || isnan(sync))
+        cr_skip_test("there is one CPU, or the scratch folder is on no disk");
 }
 
 Test(chains, a_file_that_cannot_answer_says_how_to_record_one)

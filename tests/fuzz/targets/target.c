@@ -6,7 +6,7 @@
 
 #include "base/files.h"
 #include "base/memory.h"
-#include "profile/analysis/causes.h"
+#include "profile/analysis/causes/picture.h"
 #include "profile/analysis/stats.h"
 #include "render/render.h"
 

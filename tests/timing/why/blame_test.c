@@ -17,31 +17,16 @@ static double figure(const struct outcome *outcome, const char *key)
     return strtod(strchr(found, '=') + 1, NULL);
 }
 
-/* The waiting during the function's holds while a woken waiter had no CPU. The workload puts that down to the holder,
- * and perfspy may call it handing over. It is large only on a busy machine. */
-static double contested_ms(const char *recording, const char *function)
-{
-    const char *sql = scratch_format(
-        "SELECT total(weight) * 1000 / (SELECT rate_hz FROM profile) AS ms FROM thread_sample WHERE wait_kind = 'lock' "
-        "AND tick IN (SELECT tick FROM thread_sample WHERE wait_kind = 'lock' AND state = 'runnable') "
-        "AND tick IN (SELECT tick FROM thread_sample JOIN call_path USING (stack_id) WHERE instr(path, '%s'))",
-        function);
-    return strtod(strchr(command_run(ARGV(perfspy_path(), "query", "--csv", recording, sql)), '\n'), NULL);
-}
-
 Test(blame, a_convoy_on_a_lock_with_no_owner_is_put_down_to_its_slow_holders)
 {
     const char *path = workload_compile("rustc", "ownerless_convoy.rs", "-O", "-g");
-    const char *recording = scratch_path("convoy.perfspy");
-    struct outcome outcome = run(perfspy_path(), "why", "--json", "-o", recording, "--", path, "4");
+    struct outcome outcome = run(perfspy_path(), "why", "--json", "--", path, "4");
     const json_t *result = why_parse(outcome.out);
     const char *const holders[] = {"flush", "compact"};
     for (size_t i = 0; i < COUNT_OF(holders); i++) {
         double true_ms = figure(&outcome, scratch_format("%s_ms", holders[i]));
-        const char *function = scratch_format("ownerless_convoy::%s", holders[i]);
-        double found_ms = blamed_ms(result, function), allowed_ms = contested_ms(recording, function);
-        cr_assert(found_ms <= 1.1 * true_ms && found_ms + allowed_ms >= 0.9 * true_ms,
-                  "%s: %.0f ms, and %.0f ms contested, for %.0f", function, found_ms, allowed_ms, true_ms);
+        double found_ms = blamed_ms(result, scratch_format("ownerless_convoy::%s", holders[i]));
+        cr_assert_float_eq(found_ms, true_ms, 0.1 * true_ms, "%s: %.0f ms for %.0f", holders[i], found_ms, true_ms);
     }
     cr_assert_lt(blamed_ms(result, "ownerless_convoy::parse"), 0.05 * number_at(result, "waited_ms"));
 }

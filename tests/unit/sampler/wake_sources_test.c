@@ -34,10 +34,16 @@ Test(wake_sources, a_packet_is_its_senders_only_in_the_softirq_that_the_sender_r
 {
     cr_expect_eq(source_of(false, FROM_BACKLOG, SENDING), WAKE_BY_THREAD);
     cr_expect_eq(source_of(false, FROM_BACKLOG, "__irq_exit_rcu", SENDING), WAKE_BY_NETWORK);
-    cr_expect_eq(source_of(false, FROM_BACKLOG, "__local_bh_enable_ip", "do_exit"), WAKE_BY_NETWORK);
-    cr_expect_eq(source_of(true, FROM_BACKLOG, "run_ksoftirqd", "kthread"), WAKE_BY_NETWORK);
     cr_expect_eq(source_of(false, RECEIVING, "virtnet_poll", "net_rx_action", "__do_softirq", SENDING),
                  WAKE_BY_NETWORK);
+}
+
+Test(wake_sources, a_packet_that_was_put_off_is_not_the_networks_unless_a_device_was_polled_for_it)
+{
+    cr_expect_eq(source_of(true, FROM_BACKLOG, "run_ksoftirqd", "kthread"), WAKE_BY_KERNEL);
+    cr_expect_eq(source_of(false, FROM_BACKLOG, "__local_bh_enable_ip", "do_exit"), WAKE_BY_KERNEL);
+    cr_expect_eq(source_of(false, RECEIVING, "__release_sock", "tcp_sendmsg", "do_syscall_64"), WAKE_BY_KERNEL);
+    cr_expect_eq(source_of(true, RECEIVING, "virtnet_poll", "net_rx_action", "run_ksoftirqd"), WAKE_BY_NETWORK);
 }
 
 Test(wake_sources, other_work_in_a_senders_softirq_is_not_the_senders)

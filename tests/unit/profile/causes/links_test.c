@@ -1,4 +1,6 @@
 /* Which thread, or what else, each wait is put down to. */
+#include <string.h>
+
 #include "told.h"
 
 static uint32_t add_thread(struct profile *profile, const char *name)
@@ -95,18 +97,69 @@ Test(links, a_lock_is_being_handed_over_while_a_woken_waiter_has_no_cpu)
     assert_told(tell_thread(&profile, MAIN), "\n30 main:get [handing over]\n20 main:get -lock-> bystander:flush");
 }
 
-Test(links, a_releaser_that_stays_in_one_function_until_the_woken_waiter_has_run_held_the_lock_all_along)
+/* MAIN waits for a lock throughout. The other threads have a letter for each tick: R has been woken from that wait, and
+ * any other runs a function of that name. The first of them releases the lock in the end. */
+static const char *tell_turns(const char *first, const char *second, const char *third)
 {
     WALL_PROFILE(profile);
-    uint32_t lock = sketch_lock(&profile, "m"), woken = add_thread(&profile, "woken"),
-             slow = add_thread(&profile, "slow");
-    sketch_wait(&profile, MAIN, 1, 6, "get", WAIT_LOCK, lock);
-    sketch_ticks(&profile, woken, 1, 3, "get",
+    uint32_t lock = sketch_lock(&profile, "m");
+    const struct sample woken = {.state = THREAD_RUNNABLE, .wait_kind = WAIT_LOCK, .waits_for = lock};
+    const char *const turns[] = {first, second, third};
+    int count = (int)strlen(first);
+    sketch_wait(&profile, MAIN, 1, count, "get", WAIT_LOCK, lock);
+    for (size_t i = 0; i < COUNT_OF(turns); i++) {
+        uint32_t thread = add_thread(&profile, "t");
+        for (int tick = 1; tick <= count; tick++) {
+            char letter = turns[i][tick - 1];
+            sketch_ticks(&profile, thread, tick, tick, (char[]){letter, 0}, letter == 'R' ? woken : (struct sample){0});
+        }
+    }
+    sketch_wake(&profile, MAIN, count + 0.5, MAIN + 1);
+    return tell_thread(&profile, MAIN);
+}
+
+Test(links, while_a_woken_waiter_has_no_cpu_the_holder_is_whoever_runs_what_only_holders_run)
+{
+    assert_told(tell_turns("pfffff", "RRRppp", "pppppp"), "\n50 main:get -lock-> t:f\n10 main:get [handing over]");
+    assert_told(tell_turns("pppfff", "RRRppp", "pffppp"), "\n50 main:get -lock-> t:f\n10 main:get [handing over]");
+}
+
+Test(links, code_that_bystanders_run_too_or_that_was_seldom_a_holders_names_no_holder)
+{
+    assert_told(tell_turns("fffff", "RRppp", "ppppf"), "\n30 main:get -lock-> t:f\n20 main:get [handing over]");
+    assert_told(tell_turns("fffff", "RRRRp", "ppppp"), "\n40 main:get [handing over]\n10 main:get -lock-> t:f");
+}
+
+Test(links, a_woken_waiter_waits_for_whoever_has_taken_the_lock_meanwhile_and_otherwise_for_a_cpu)
+{
+    WALL_PROFILE(profile);
+    uint32_t lock = sketch_lock(&profile, "m"), barger = add_thread(&profile, "barger");
+    sketch_ticks(&profile, MAIN, 1, 5, "get",
                  (struct sample){.state = THREAD_RUNNABLE, .wait_kind = WAIT_LOCK, .waits_for = lock});
-    sketch_run(&profile, slow, 1, 1, "parse");
-    sketch_run(&profile, slow, 2, 6, "flush");
-    sketch_wake(&profile, MAIN, 6.5, slow);
-    assert_told(tell_thread(&profile, MAIN), "\n50 main:get -lock-> slow:flush\n10 main:get [handing over]");
+    sketch_ticks(&profile, barger, 1, 3, "flush", holding(&profile, lock));
+    assert_told(tell_locks(&profile), "\n30 main:get =lock=> barger:flush\n20 main:get [runnable]");
+}
+
+Test(links, a_suspended_task_is_no_part_of_its_threads_wait)
+{
+    WALL_PROFILE(profile);
+    uint32_t loop = add_thread(&profile, "loop");
+    for (int tick = 1; tick <= 3; tick++) {
+        for (uint32_t thread = MAIN; thread <= loop; thread++)
+            sketch_ticks(&profile, thread, tick, tick, "task", (struct sample){.is_suspended = true});
+        sketch_wait(&profile, MAIN, tick, tick, "get", WAIT_LOCK, LOCK_NONE);
+        sketch_run(&profile, loop, tick, tick, "flush");
+    }
+    sketch_wake(&profile, MAIN, 3.5, loop);
+    assert_told(tell_locks(&profile), "\n30 main:get -lock-> loop:flush");
+}
+
+Test(links, a_packet_that_the_kernel_delivered_later_has_no_known_sender)
+{
+    WALL_PROFILE(profile);
+    sketch_wait(&profile, MAIN, 1, 2, "poll", WAIT_EVENT, LOCK_NONE);
+    sketch_wake_like(&profile, MAIN, 2.5, (struct wake){.source = WAKE_BY_KERNEL, .via = WAIT_SOCKET});
+    assert_told(tell_thread(&profile, MAIN), "\n20 main:poll [unknown]");
 }
 
 Test(links, a_releaser_that_was_itself_waiting_for_the_lock_is_no_culprit)

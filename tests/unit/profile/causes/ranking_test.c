@@ -1,6 +1,7 @@
 /* How chains are added up into causes, and that no profile is too odd for it. */
 #include "base/clock.h"
 #include "base/hash.h"
+#include "profile/analysis/causes/picture.h"
 #include "told.h"
 
 #define TICK_NS (10 * NS_PER_MS)

@@ -6,7 +6,7 @@
 #include <criterion/criterion.h>
 
 #include "base/memory.h"
-#include "profile/analysis/causes.h"
+#include "profile/analysis/causes/causes.h"
 #include "sketch/waits.h"
 #include "support/scratch.h"
 

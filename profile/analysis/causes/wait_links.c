@@ -1,13 +1,12 @@
-#include "profile/analysis/wait_links.h"
+#include "profile/analysis/causes/wait_links.h"
 
 #include <sys/param.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "profile/analysis/causes/critical_sections.h"
 #include "profile/analysis/hold_stacks.h"
 #include "profile/names/identity.h"
-
-#define MAX_TICKS_TO_PROVE_A_HOLD 64
 
 /* Samples further apart are of different sweeps, whatever their ticks: at 10 kHz, those wrap round in 6.5 s. */
 #define MAX_SWEEP_NS (3 * NS_PER_S)
@@ -23,9 +22,11 @@ struct timed_index {
 typedef ARRAY(struct timed_index) timed_list;
 
 struct lock_timeline {
-    timed_list releases; /* Of wakes. */
-    timed_list holders;  /* Of samples, like the next. */
-    timed_list woken;    /* The waiters that had been woken, and were waiting for a CPU. */
+    timed_list releases;  /* Of wakes. */
+    timed_list holders;   /* Of samples, like the rest. */
+    timed_list woken;     /* The waiters that had been woken, and were waiting for a CPU. */
+    timed_list releasers; /* The next releaser, at the ticks with neither of those. */
+    timed_list presumed;  /* The threads that were in its critical sections, at the ticks with a woken waiter. */
 };
 
 static struct lock_timeline *timeline_of(struct wait_links *links, uint32_t lock)
@@ -85,35 +86,6 @@ static void list_holders(struct wait_links *links)
     }
 }
 
-void wait_links_init(struct wait_links *links, const struct profile *profile)
-{
-    *links = (struct wait_links){
-        .profile = profile, .paths = stacks_without_lines(profile), .own_stacks = find_own_stacks(profile)};
-    wait_ends_init(&links->ends, profile);
-    list_waiters_and_releases(links);
-    list_holders(links);
-    MAP_EACH(entry, &links->timelines) {
-        struct lock_timeline *timeline = entry->pointer;
-        ARRAY_SORT(&timeline->releases, array_compare_keys);
-        ARRAY_SORT(&timeline->holders, array_compare_keys);
-        ARRAY_SORT(&timeline->woken, array_compare_keys);
-    }
-}
-
-void wait_links_deinit(struct wait_links *links)
-{
-    MAP_EACH(entry, &links->timelines) {
-        AUTO_FREE struct lock_timeline *timeline = entry->pointer;
-        free(timeline->releases.items);
-        free(timeline->holders.items);
-        free(timeline->woken.items);
-    }
-    map_deinit(&links->timelines);
-    wait_ends_deinit(&links->ends);
-    free(links->paths);
-    free(links->own_stacks);
-}
-
 static bool is_same_tick(const struct sample *a, const struct sample *b)
 {
     return a->tick == b->tick && MAX(a->ts_ns, b->ts_ns) - MIN(a->ts_ns, b->ts_ns) < MAX_SWEEP_NS;
@@ -168,51 +140,136 @@ static struct wait_link link_to_waker(const struct wait_links *links, const stru
     return link;
 }
 
-/* While a woken waiter has yet to run, others can take and release the lock and wake nobody, so the next releaser need
- * not be the holder. It is, if it stays in the same function until a tick at which no waiter is in that state. */
-static bool holds_throughout(const struct wait_links *links, const struct lock_timeline *timeline,
-                             const struct wait_link *link)
-{
-    const struct profile *profile = links->profile;
-    const struct sample *first = &profile->samples.items[link->sample];
-    uint32_t place = thread_samples_first_from(&links->ends.by_thread, links->profile, first->thread, first->ts_ns);
-    uint32_t end = MIN(links->ends.by_thread.starts[first->thread + 1], place + MAX_TICKS_TO_PROVE_A_HOLD);
-    for (; place < end; place++) {
-        uint32_t index = links->ends.by_thread.indices[place];
-        const struct sample *sample = &profile->samples.items[index];
-        if (sample->waits_for != first->waits_for ||
-            wait_links_path(links, index) != wait_links_path(links, link->sample) ||
-            (index != link->sample && sample->ts_ns > link->wake->ts_ns))
-            return false;
-        if (listed_at_tick(profile, &timeline->woken, sample) == NO_SAMPLE)
-            return true;
-    }
-    return false;
-}
-
 /* Waiters are woken one at a time, so a sleeper's own waker is mostly just the waiter before it. */
-static struct wait_link follow_lock(const struct wait_links *links, const struct sample *sample,
-                                    const struct wait_end *end)
+static struct wait_link link_to_releaser(const struct wait_links *links, const struct lock_timeline *timeline,
+                                         uint32_t waiter)
 {
     const struct profile *profile = links->profile;
-    const struct lock_timeline *timeline = map_get_pointer(&links->timelines, sample->waits_for);
-    struct wait_link link = {.type = LINK_UNKNOWN, .via = sample->wait_kind, .sample = NO_SAMPLE};
-    if (!timeline)
-        return link;
-    uint32_t holder = listed_at_tick(profile, &timeline->holders, sample);
-    if (holder != NO_SAMPLE && profile->samples.items[holder].thread != sample->thread)
-        return (struct wait_link){LINK_THREAD, link.via,
-                                  profile->locks.items[sample->waits_for].has_releasers ? EVIDENCE_RELEASER
-                                                                                        : EVIDENCE_OWNER,
-                                  .sample = holder};
+    const struct sample *sample = &profile->samples.items[waiter];
     const struct timed_index *release = first_from(&timeline->releases, sample->ts_ns);
-    if (release && release->ts_ns <= end->ts_ns)
-        link = link_to_waker(links, sample, &profile->wakes.items[release->index]);
-    if (link.type == LINK_THREAD ? profile->samples.items[link.sample].waits_for == sample->waits_for ||
-                                       !holds_throughout(links, timeline, &link)
-                                 : listed_at_tick(profile, &timeline->woken, sample) != NO_SAMPLE)
+    if (!release || release->ts_ns > links->ends.of_samples[waiter].ts_ns)
+        return (struct wait_link){LINK_UNKNOWN, sample->wait_kind, .sample = NO_SAMPLE};
+    struct wait_link link = link_to_waker(links, sample, &profile->wakes.items[release->index]);
+    if (link.type == LINK_THREAD && profile->samples.items[link.sample].waits_for == sample->waits_for)
         link.type = LINK_HANDING_OVER;
     return link;
+}
+
+static bool has_tick(const struct profile *profile, const timed_list *list, const struct sample *sample)
+{
+    return listed_at_tick(profile, list, sample) != NO_SAMPLE;
+}
+
+/* A function that runs with a lock held may also sleep on a condition, without it. */
+static uint64_t place_of(const struct wait_links *links, uint32_t index)
+{
+    const struct sample *sample = &links->profile->samples.items[index];
+    return map_key_of_pair(wait_links_path(links, index), sample_is_asleep(sample) ? sample->wait_kind : WAIT_NONE);
+}
+
+static void list_releasers(struct wait_links *links, struct critical_sections *sections)
+{
+    const struct profile *profile = links->profile;
+    AUTO_FREE uint32_t *counted_for = must_zalloc(profile->samples.count * sizeof *counted_for);
+    for (uint32_t i = 0; i < profile->samples.count; i++) {
+        const struct sample *sample = &profile->samples.items[i];
+        struct lock_timeline *timeline = map_get_pointer(&links->timelines, sample->waits_for);
+        if (!timeline || !timeline->woken.count || !sample_is_asleep(sample) ||
+            has_tick(profile, &timeline->woken, sample) || has_tick(profile, &timeline->holders, sample))
+            continue;
+        struct wait_link link = link_to_releaser(links, timeline, i);
+        if (link.type != LINK_THREAD || TAKE_VALUE(counted_for[link.sample], sample->waits_for) == sample->waits_for)
+            continue;
+        ARRAY_PUSH(&timeline->releasers, (struct timed_index){profile->samples.items[link.sample].ts_ns, link.sample});
+        critical_sections_add_releaser(sections, place_of(links, link.sample), sample->waits_for);
+    }
+}
+
+static void list_presumed_holders(struct wait_links *links, const struct critical_sections *sections)
+{
+    const struct profile *profile = links->profile;
+    struct candidate {
+        const struct section *section;
+        struct timed_index sample;
+    };
+    AUTO_FREE ARRAY(struct candidate) candidates = {0};
+    for (uint32_t i = 0; i < profile->samples.count; i++) {
+        const struct sample *sample = &profile->samples.items[i];
+        struct section_list *list = critical_sections_at(sections, place_of(links, i));
+        for (size_t k = 0; list && k < list->count; k++) {
+            struct section *section = &list->items[k];
+            const struct lock_timeline *timeline = timeline_of(links, section->lock);
+            if (sample->waits_for == section->lock)
+                continue;
+            if (has_tick(profile, &timeline->releasers, sample) || has_tick(profile, &timeline->holders, sample)) {
+                section->settled_count++;
+            } else if (has_tick(profile, &timeline->woken, sample)) {
+                section->open_count++;
+                ARRAY_PUSH(&candidates, (struct candidate){section, {sample->ts_ns, i}});
+            }
+        }
+    }
+    ARRAY_EACH(candidate, &candidates) {
+        if (!section_is_critical(candidate->section))
+            continue;
+        struct lock_timeline *timeline = timeline_of(links, candidate->section->lock);
+        ARRAY_PUSH(&timeline->presumed, candidate->sample);
+    }
+}
+
+#define SORT_EACH(links, list) \
+    MAP_EACH(entry, &(links)->timelines) \
+    ARRAY_SORT(&((struct lock_timeline *)entry->pointer)->list, array_compare_keys)
+
+void wait_links_init(struct wait_links *links, const struct profile *profile)
+{
+    *links = (struct wait_links){
+        .profile = profile, .paths = stacks_without_lines(profile), .own_stacks = find_own_stacks(profile)};
+    wait_ends_init(&links->ends, profile);
+    list_waiters_and_releases(links);
+    list_holders(links);
+    SORT_EACH(links, releases);
+    SORT_EACH(links, holders);
+    SORT_EACH(links, woken);
+    CLEANUP(critical_sections_deinit) struct critical_sections sections = {0};
+    list_releasers(links, &sections);
+    SORT_EACH(links, releasers);
+    list_presumed_holders(links, &sections);
+    SORT_EACH(links, presumed);
+}
+
+void wait_links_deinit(struct wait_links *links)
+{
+    MAP_EACH(entry, &links->timelines) {
+        AUTO_FREE struct lock_timeline *timeline = entry->pointer;
+        free(timeline->releases.items);
+        free(timeline->holders.items);
+        free(timeline->woken.items);
+        free(timeline->releasers.items);
+        free(timeline->presumed.items);
+    }
+    map_deinit(&links->timelines);
+    wait_ends_deinit(&links->ends);
+    free(links->paths);
+    free(links->own_stacks);
+}
+
+static struct wait_link follow_lock(const struct wait_links *links, uint32_t waiter)
+{
+    const struct profile *profile = links->profile;
+    const struct sample *sample = &profile->samples.items[waiter];
+    const struct lock_timeline *timeline = map_get_pointer(&links->timelines, sample->waits_for);
+    uint32_t holder = listed_at_tick(profile, &timeline->holders, sample);
+    if (holder != NO_SAMPLE && profile->samples.items[holder].thread != sample->thread) {
+        bool is_owner = !profile->locks.items[sample->waits_for].has_releasers;
+        return (struct wait_link){LINK_THREAD, sample->wait_kind, is_owner ? EVIDENCE_OWNER : EVIDENCE_RELEASER,
+                                  .sample = holder};
+    }
+    if (!has_tick(profile, &timeline->woken, sample))
+        return link_to_releaser(links, timeline, waiter);
+    holder = listed_at_tick(profile, &timeline->presumed, sample);
+    return (struct wait_link){holder == NO_SAMPLE ? LINK_HANDING_OVER : LINK_THREAD, sample->wait_kind,
+                              EVIDENCE_RELEASER, .sample = holder};
 }
 
 static struct wait_link follow(const struct wait_links *links, uint32_t index)
@@ -224,6 +281,11 @@ static struct wait_link follow(const struct wait_links *links, uint32_t index)
     const struct sample *sample = &links->profile->samples.items[index];
     const struct wait_end *end = &links->ends.of_samples[index];
     struct wait_link link = {.type = LINK_NONE, .via = sample->wait_kind, .sample = NO_SAMPLE};
+    /* A woken waiter would get no further with a CPU while another thread has the lock. A semaphore's would. */
+    if (sample->state == THREAD_RUNNABLE && sample->waits_for && sample->wait_kind == WAIT_LOCK) {
+        struct wait_link by_lock = follow_lock(links, index);
+        return by_lock.type == LINK_THREAD ? by_lock : link;
+    }
     if (!sample_is_asleep(sample))
         return link;
     link.type = LINK_OUTSIDE;
@@ -231,7 +293,7 @@ static struct wait_link follow(const struct wait_links *links, uint32_t index)
         return link;
     bool is_lock_like = wait_traits(sample->wait_kind)->is_lock_like;
     if (sample->waits_for && is_lock_like) {
-        struct wait_link by_lock = follow_lock(links, sample, end);
+        struct wait_link by_lock = follow_lock(links, index);
         if (by_lock.type != LINK_UNKNOWN)
             return by_lock;
     }
@@ -239,10 +301,9 @@ static struct wait_link follow(const struct wait_links *links, uint32_t index)
         return link_to_waker(links, sample, end->wake);
     if (end->owner)
         return link_to_waker(links, sample, end->owner);
-    /* A timeout says nothing of who had the lock. */
-    if (end->wake && !is_lock_like)
-        link.via = sample->state == THREAD_DISK && end->wake->source == WAKE_BY_KERNEL ? WAIT_DISK
-                                                                                       : outside[end->wake->source];
+    /* A timeout says nothing of who had the lock, nor does the kernel's delivery of a packet say who sent it. */
+    if (end->wake && !is_lock_like && !(end->wake->source == WAKE_BY_KERNEL && end->wake->via == WAIT_SOCKET))
+        link.via = outside[end->wake->source];
     else
         link.type = end->ts_ns == UINT64_MAX && links->profile->has_wakes ? LINK_NOT_ENDED : LINK_UNKNOWN;
     return link;

@@ -3,7 +3,7 @@
  * at the wake would not do: by then the slow work is over. */
 #pragma once
 
-#include "profile/analysis/wait_ends.h"
+#include "profile/analysis/causes/wait_ends.h"
 
 enum link_type {
     LINK_NONE,         /* The thread is running, waiting for a CPU, or stopped. */

@@ -1,7 +1,7 @@
 /* Follows each wait to its end, through threads and processes, and ranks the causes. */
 #pragma once
 
-#include "profile/analysis/wait_links.h"
+#include "profile/analysis/causes/chain.h"
 
 #define FRAME_NAME_HANDING_OVER "[handing over]"
 
@@ -27,10 +27,9 @@ struct cause {
 };
 
 struct causes {
-    ARRAY(struct cause)
-    items;                 /* The longest first. The victims' own time on a CPU, or waiting for one, is among them. */
-    uint64_t total_ns;     /* All the time of the threads or spans that were looked at. */
-    uint64_t explained_ns; /* The sum of `items`. */
+    ARRAY(struct cause) items;             /* The longest first. The victims' own time awake is among them. */
+    uint64_t total_ns;                     /* All the time of the threads or spans that were looked at. */
+    uint64_t explained_ns;                 /* The sum of `items`. */
     uint64_t left_out_ns[WAIT_KIND_COUNT]; /* The waits that start no chain, by kind. */
 };
 
@@ -39,10 +38,12 @@ struct cause_query {
     const bool *is_chosen;
 };
 
+/* Whether the sample with that index is one to explain. */
+bool cause_query_covers(const struct profile *profile, const struct cause_query *query, uint32_t index);
+
+/* The time that a sample stands for. A file may claim any weight, so this is kept to what can be added up. */
+uint64_t sample_length_ns(const struct profile *profile, const struct sample *sample);
+
 /* The result points at the profile's wakes. */
 void causes_find(struct causes *causes, const struct profile *profile, const struct cause_query *query);
 void causes_deinit(struct causes *causes);
-
-/* Initialises `picture` with a sample for each that causes_find() explains. It has the victim's weight, and
- * the thread, stack and state of the root cause; or a marker frame, where that is no sampled thread. */
-void causes_to_profile(struct profile *picture, const struct profile *profile, const struct cause_query *query);

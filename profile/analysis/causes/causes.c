@@ -1,57 +1,21 @@
-#include "profile/analysis/causes.h"
+#include "profile/analysis/causes/causes.h"
 
 #include <math.h>
 
 #include "base/memory.h"
-#include "profile/edit/copier.h"
-
-#define MAX_CHAIN_LENGTH 16
 
 /* Within one wait, a function that has less than the first share of the root cause's time is counted at the deepest
  * caller that has the second. A slow query is then one cause, and not one for each of its leaves. */
 #define LEAST_SHARE_OF_WAIT 0.25
 #define MOST_OF_WAIT 0.75
 
-/* Of what is left, causes under this share of the whole are added up at the deepest caller under which they reach it.
- */
+/* Of the rest, causes under this share of the whole are added up at the deepest caller under which they reach it. */
 #define LEAST_SHARE_OF_ALL 0.02
 
 /* How far above its own function a cause may be counted. A file may have stacks of any depth. */
 #define MAX_CALLERS 256
 
-struct chain {
-    size_t length;
-    uint32_t samples[MAX_CHAIN_LENGTH];
-    struct wait_link links[MAX_CHAIN_LENGTH];
-    bool is_cycle;
-};
-
-static bool has_thread(const struct profile *profile, const struct chain *chain, uint32_t thread)
-{
-    for (size_t i = 0; i < chain->length; i++)
-        if (profile->samples.items[chain->samples[i]].thread == thread)
-            return true;
-    return false;
-}
-
-static void follow_chain(const struct wait_links *links, uint32_t sample, struct chain *chain)
-{
-    chain->length = 0;
-    for (;;) {
-        struct wait_link *link = &chain->links[chain->length];
-        *link = wait_links_follow(links, sample);
-        chain->samples[chain->length++] = sample;
-        sample = link->sample;
-        chain->is_cycle = link->type == LINK_THREAD &&
-                          has_thread(links->profile, chain, links->profile->samples.items[sample].thread);
-        if (link->type == LINK_THREAD && (chain->is_cycle || chain->length == MAX_CHAIN_LENGTH))
-            link->type = LINK_UNKNOWN;
-        if (link->type != LINK_THREAD)
-            return;
-    }
-}
-
-static bool is_explained(const struct profile *profile, const struct cause_query *query, uint32_t index)
+bool cause_query_covers(const struct profile *profile, const struct cause_query *query, uint32_t index)
 {
     const struct sample *sample = &profile->samples.items[index];
     if (query->is_chosen)
@@ -59,8 +23,7 @@ static bool is_explained(const struct profile *profile, const struct cause_query
     return sample->state != THREAD_RUNNING && wait_traits(sample->wait_kind)->is_lock_like;
 }
 
-/* A file may claim any weight, so each is kept to what can be added up. */
-static uint64_t length_ns(const struct profile *profile, const struct sample *sample)
+uint64_t sample_length_ns(const struct profile *profile, const struct sample *sample)
 {
     return (uint64_t)fmin(sample->weight * profile->ns_per_weight, 0x1p62 / (double)profile->samples.count);
 }
@@ -212,7 +175,8 @@ static void add_step(struct finder *finder, struct chain_step *step, uint32_t st
         step->thread = sample->thread;
         step->stack = sample->stack;
         step->own_stack = finder->links.own_stacks[sample->stack];
-        step->state = sample->state;
+        /* A lock's waiter may be woken now and then. */
+        step->state = step->state == THREAD_SLEEPING ? THREAD_SLEEPING : sample->state;
     }
     if (link->type == LINK_NOT_SAMPLED)
         leads = contest_add(&finder->wakers, step_id, (uint32_t)link->wake->waker_tid, waited_ns, &(size_t){0});
@@ -232,7 +196,7 @@ static void add_chain(struct finder *finder, const struct chain *chain, uint32_t
     }
     uint32_t place = (uint32_t)map_get(&finder->places, key) - 1;
     struct cause *cause = &causes->items.items[place];
-    uint64_t waited_ns = length_ns(profile, &profile->samples.items[chain->samples[0]]);
+    uint64_t waited_ns = sample_length_ns(profile, &profile->samples.items[chain->samples[0]]);
     cause->waited_ns += waited_ns;
     cause->is_merged |= path != wait_links_path(&finder->links, chain->samples[chain->length - 1]);
     for (uint32_t i = 0; i < chain->length; i++) {
@@ -257,14 +221,14 @@ static void find_victims(struct finder *finder, const struct cause_query *query,
     struct chain chain;
     for (uint32_t i = 0; i < profile->samples.count; i++) {
         const struct sample *sample = &profile->samples.items[i];
-        uint64_t waited_ns = length_ns(profile, sample);
+        uint64_t waited_ns = sample_length_ns(profile, sample);
         causes->total_ns += !query->is_chosen || query->is_chosen[i] ? waited_ns : 0;
-        if (!is_explained(profile, query, i) || !waited_ns) {
+        if (!cause_query_covers(profile, query, i) || !waited_ns) {
             causes->left_out_ns[sample->wait_kind] += !query->is_chosen && sample->wait_kind ? waited_ns : 0;
             continue;
         }
         causes->explained_ns += waited_ns;
-        follow_chain(&finder->links, i, &chain);
+        chain_follow(&finder->links, i, &chain);
         uint32_t root = chain.samples[chain.length - 1], group = key_of(finder, &chain, STACK_EMPTY);
         uint64_t wait[] = {map_key_of_pair(group, profile->samples.items[root].thread),
                            chain.links[chain.length > 1 ? chain.length - 2 : 0].ended_ns};
@@ -289,7 +253,7 @@ void causes_find(struct causes *causes, const struct profile *profile, const str
     merge_small_causes(&finder, LEAST_SHARE_OF_ALL * (double)causes->explained_ns);
     struct chain chain;
     ARRAY_EACH(victim, &finder.victims) {
-        follow_chain(&finder.links, victim->sample, &chain);
+        chain_follow(&finder.links, victim->sample, &chain);
         add_chain(&finder, &chain, victim->path, causes);
     }
     ARRAY_SORT(&causes->items, compare_causes);
@@ -308,45 +272,4 @@ void causes_deinit(struct causes *causes)
         free(cause->steps.items);
     }
     free(causes->items.items);
-}
-
-/* The frame that stands for the end of a chain where that is not a sample; or NULL. The caller frees it. */
-static char *name_marker(const struct profile *profile, const struct wait_link *link)
-{
-    if (link->type == LINK_NOT_SAMPLED)
-        return must_format("[not sampled: %s]", profile_string(profile, link->wake->waker_name));
-    if (link->type == LINK_HANDING_OVER)
-        return must_strdup(FRAME_NAME_HANDING_OVER);
-    return link->type == LINK_NOT_ENDED || link->type == LINK_UNKNOWN ? must_strdup("[cause unknown]") : NULL;
-}
-
-void causes_to_profile(struct profile *picture, const struct profile *profile, const struct cause_query *query)
-{
-    profile_init(picture, false);
-    CLEANUP(copier_deinit) struct copier copier;
-    copier_init(&copier, profile, picture);
-    copier_set_facts(&copier);
-    copier_add_notes(&copier);
-    picture->duration_ns = profile->duration_ns;
-    CLEANUP(wait_links_deinit) struct wait_links links;
-    wait_links_init(&links, profile);
-    struct chain chain;
-    for (uint32_t i = 0; i < profile->samples.count; i++) {
-        if (!is_explained(profile, query, i))
-            continue;
-        follow_chain(&links, i, &chain);
-        const struct sample *root = &profile->samples.items[chain.samples[chain.length - 1]];
-        struct sample sample = {.weight = profile->samples.items[i].weight,
-                                .thread = copier_thread(&copier, root->thread),
-                                .stack = copier_stack(&copier, root->stack),
-                                .state = root->state};
-        AUTO_FREE char *marker = name_marker(profile, &chain.links[chain.length - 1]);
-        if (marker) {
-            /* The victim's own stack would read as if it were the cause. */
-            sample.stack = profile_add_stack(picture, chain.length > 1 ? sample.stack : STACK_EMPTY,
-                                             profile_add_marker(picture, marker));
-            sample.state = THREAD_RUNNING;
-        }
-        profile_add_sample(picture, &sample);
-    }
 }
