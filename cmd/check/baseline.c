@@ -75,8 +75,22 @@ static char *with_sorted(char *text, const char *prefix, const char *const *name
     return text;
 }
 
-static char *describe_options(const struct recording_settings *settings)
+/* Like with_word(), for each pattern in sorted order. */
+static char *with_patterns(char *text, const char *option, const text_list *patterns)
 {
+    AUTO_FREE text_list sorted = {0};
+    ARRAY_APPEND(&sorted, patterns);
+    ARRAY_SORT(&sorted, compare_texts);
+    ARRAY_EACH(pattern, &sorted) {
+        AUTO_FREE char *portable = without_folders(*pattern);
+        text = with_word(text, "%s %s", option, portable);
+    }
+    return text;
+}
+
+static char *describe_options(const struct run_settings *run)
+{
+    const struct recording_settings *settings = &run->recording;
     const struct sampling_settings *sampling = &settings->sampling;
     bool has_locks = lock_settings_given(&settings->locks)->count;
     text_list names = lock_settings_names(&settings->locks);
@@ -95,7 +109,11 @@ static char *describe_options(const struct recording_settings *settings)
         text = with_word(text, "--kernel");
     if (sampling->duration_ns)
         text = with_word(text, "--duration %gs", (double)sampling->duration_ns / NS_PER_S);
-    return text;
+    text = with_patterns(text, "--trace", &settings->trace.patterns);
+    /* These come last, where snapshot_filters() looks for them. */
+    text = with_patterns(text, "--focus", &run->filters.focus);
+    text = with_patterns(text, "--ignore", &run->filters.ignore);
+    return with_patterns(text, "--span", &run->filters.spans);
 }
 
 static char *find_cpu_fact(const char *information, const char *key)
@@ -115,8 +133,9 @@ static char *describe_cpu(void)
     return with_word(must_strdup(""), "%s, family %s model %s", name, family, model);
 }
 
-void snapshot_facts_set(struct snapshot *snapshot, const struct recording_settings *settings, char *const *command)
+void snapshot_facts_set(struct snapshot *snapshot, const struct run_settings *run, char *const *command)
 {
+    const struct recording_settings *settings = &run->recording;
     text_list names = lock_settings_names(&settings->locks);
     struct utsname system = {0};
     uname(&system);
@@ -124,7 +143,7 @@ void snapshot_facts_set(struct snapshot *snapshot, const struct recording_settin
     snapshot->lock_role = lock_settings_role(&settings->locks);
     snapshot->facts = (struct snapshot_facts){
         .command = describe_command(command, settings->target.keeps_command_line),
-        .options = describe_options(settings),
+        .options = describe_options(run),
         .locks = with_sorted(must_strdup(""), "", names.items, names.count),
         .backend = must_strdup(settings->sampling.backend == BACKEND_PTRACE ? "ptrace" : "ebpf"),
         .cpu = describe_cpu(),

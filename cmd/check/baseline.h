@@ -2,11 +2,11 @@
 #pragma once
 
 #include "base/output/output_file.h"
-#include "cmd/session/recording_settings.h"
+#include "cmd/check/runner.h"
 #include "profile/snapshot/snapshot.h"
 
 /* Sets the facts, the mode and the lock role. */
-void snapshot_facts_set(struct snapshot *snapshot, const struct recording_settings *settings, char *const *command);
+void snapshot_facts_set(struct snapshot *snapshot, const struct run_settings *run, char *const *command);
 
 /* Fails if the file cannot be written, or if its ending is that of a profile. */
 MUST_CHECK struct error *snapshot_output_open(const char *path, struct output_file **file);

@@ -73,6 +73,10 @@ static struct error *check_usage_with_files(const struct check *check)
     if (check->operands.count == 1 && !check->budgets.count)
         return error_hint(error_usage("one snapshot is nothing to compare"),
                           "Give two, or use --baseline %s -- COMMAND.", check->operands.items[0]);
+    if (runner_has_filters(&settings->run))
+        return error_hint(
+            error_usage("--focus, --ignore and --span need the stacks of each run, which a snapshot lacks"),
+            "Give them to `perfspy snapshot`, or put the command after --.");
     if (count_hold_budgets(&check->budgets))
         return error_hint(error_usage("a snapshot has no single holds to test a budget on"),
                           "Give the command after --.");
@@ -117,7 +121,7 @@ static struct error *read_baseline(struct check *check)
     struct error *error = read_snapshot(settings->baseline_path, &check->before);
     bool is_replaceable = !error || error->code == ENOENT;
     if (!error) {
-        snapshot_facts_set(&check->after, &settings->run.recording, check->command);
+        snapshot_facts_set(&check->after, &settings->run, check->command);
         error = gate_check_comparable(&check->before, &check->after);
     }
     check->has_before = !error;
@@ -148,12 +152,13 @@ static struct error *compare_files(struct check *check)
     return NULL;
 }
 
-static void take_snapshot(const struct runner *runner, const struct snapshot_builder *builder, char *const *command,
-                          struct snapshot *snapshot)
+static struct error *take_snapshot(const struct runner *runner, const struct snapshot_builder *builder,
+                                   char *const *command, struct snapshot *snapshot)
 {
     snapshot_deinit(snapshot);
     snapshot_builder_finish(builder, snapshot);
-    snapshot_facts_set(snapshot, &runner->settings.recording, command);
+    snapshot_facts_set(snapshot, &runner->settings, command);
+    return runner_check_filtered(runner, command, builder);
 }
 
 /* The old and the new command alternate in going first, so that neither always runs on what the other left behind. */
@@ -185,9 +190,9 @@ static struct error *measure(struct check *check, struct runner *runner)
             TRY(add_round(check, runner, &before, &after));
         }
         runner_show_progress(runner, runs, runs);
-        take_snapshot(runner, &after, command, &check->after);
+        TRY(take_snapshot(runner, &after, command, &check->after));
         if (check->against.words)
-            take_snapshot(runner, &before, check->against.words, &check->before);
+            TRY(take_snapshot(runner, &before, check->against.words, &check->before));
         if (check->has_before)
             compare(check, looks);
         if (runs == max_runs || runner->is_interrupted || !check->comparison.wants_more_runs)
@@ -204,7 +209,6 @@ static struct error *measure_holds(struct runner *runner, struct budget *budget)
     while (done < runs && !error && !runner->is_interrupted) {
         runner_show_progress(runner, done, runs);
         CLEANUP(profile_deinit) struct profile profile;
-        profile_init(&profile, false);
         error = runner_record_holds(runner, runner->settings.recording.target.command, budget, &profile);
         if (!error && !runner->is_interrupted)
             holds[done++] = budget_longest_hold(&profile);
@@ -228,7 +232,7 @@ static struct error *run_command(struct check *check, struct signals *signals)
     if (settings->baseline_path || settings->against || count_hold_budgets(&check->budgets) < check->budgets.count) {
         TRY(measure(check, &runner));
     } else {
-        snapshot_facts_set(&check->after, &runner.settings.recording, check->command);
+        snapshot_facts_set(&check->after, &runner.settings, check->command);
         TRY(runner_warm_up(&runner, check->command));
     }
     ARRAY_EACH(budget, &check->budgets) {

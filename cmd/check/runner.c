@@ -23,6 +23,10 @@ struct error *runner_check_usage(const struct run_settings *settings)
 {
     if (!settings->recording.target.command || !settings->recording.target.command[0])
         return error_hint(error_usage("no command to measure"), "Give it after --, as in: -- ./benchmark --size 100");
+    if (settings->recording.trace.patterns.count && !settings->filters.spans.count)
+        return error_hint(error_usage("--trace only makes spans for --span"),
+                          "Add --span '%s', or choose a function with --focus.",
+                          settings->recording.trace.patterns.items[0]);
     enum mode mode = recording_mode(&settings->recording);
     if (mode_weighs_bytes(mode))
         return error_hint(
@@ -109,6 +113,7 @@ static struct error *record(struct runner *runner, struct recording_plan plan, c
     plan.signals = runner->signals;
     plan.outputs = &none;
     plan.cache = runner->cache;
+    plan.keep_threads_apart |= profile->has_timeline;
     plan.owns_stdout = plan.is_quiet = true;
     if (runner->input_offset >= 0)
         lseek(STDIN_FILENO, runner->input_offset, SEEK_SET);
@@ -126,11 +131,47 @@ static struct error *record(struct runner *runner, struct recording_plan plan, c
     return exit_error ?: error;
 }
 
+static void init_profile(const struct runner *runner, struct profile *profile)
+{
+    profile_init(profile, runner->settings.filters.spans.count > 0);
+}
+
+static struct error *apply_filters(const struct runner *runner, struct profile *profile)
+{
+    const struct run_settings *settings = &runner->settings;
+    if (settings->filters.spans.count && profile->lost_events)
+        return error_hint(error_new("--span cannot measure a run in which %ju spans or other events were lost",
+                                    (uintmax_t)profile->lost_events),
+                          "Mark up fewer, longer spans, or use --focus.");
+    if (settings->filters.spans.count && !profile->spans.count)
+        return error_hint(error_new("--span needs spans, and the command made none"),
+                          "Mark them with the SDK, or make a span of each call of a function with --trace NAME.");
+    struct filter filter = inputs_filter(&settings->filters, &settings->render.view);
+    filter.omits_unsampled_time = true;
+    /* As when a profile is read, --thread keeps those threads during a span, rather than the span's own. */
+    static const char *const every_thread = "*";
+    if (settings->recording.sampling.thread_globs.count && filter.spans.count)
+        filter.threads = (struct pattern_list){&every_thread, 1};
+    return filter_apply(&filter, profile);
+}
+
+struct error *runner_check_filtered(const struct runner *runner, char *const *command,
+                                    const struct snapshot_builder *builder)
+{
+    if (!runner_has_filters(&runner->settings) || runner->is_interrupted || profile_total_weight(&builder->stacks) > 0)
+        return NULL;
+    return error_hint(error_new("no sample of %s passed --focus, --ignore and --span", command[0]),
+                      "%sTo try a pattern, record one run and give it to `perfspy report`.",
+                      runner->settings.filters.ignore.count
+                          ? "--ignore drops whole stacks, so to leave out a test runner, --focus on the tests. "
+                          : "");
+}
+
 struct error *runner_warm_up(struct runner *runner, char *const *command)
 {
     for (size_t i = 0; i < runner->settings.warm_ups && !runner->is_interrupted; i++) {
         CLEANUP(profile_deinit) struct profile profile;
-        profile_init(&profile, false);
+        init_profile(runner, &profile);
         /* The runs share the BPF programs that the first one loads, so a warm-up must ask for calibration too. */
         struct calibration unused;
         struct recording_plan plan = {.settings = &runner->settings.recording, .calibration = &unused};
@@ -161,7 +202,7 @@ struct error *runner_add_run(struct runner *runner, char *const *command, struct
     if (runner->is_interrupted)
         return NULL;
     CLEANUP(profile_deinit) struct profile profile;
-    profile_init(&profile, false);
+    init_profile(runner, &profile);
     struct pace_reading reading = {.profile = &profile};
     struct recording_plan plan = {.settings = &runner->settings.recording,
                                   .calibration = &reading.calibration,
@@ -175,6 +216,7 @@ struct error *runner_add_run(struct runner *runner, char *const *command, struct
         strcmp(profile_string(&profile, profile.backend), "ptrace") == 0 ? BACKEND_PTRACE : BACKEND_EBPF;
     summary_explain_if_empty(&profile, &runner->settings.recording.sampling);
     message_new_notes(&runner->told_notes, &profile);
+    TRY(apply_filters(runner, &profile));
     snapshot_builder_add_run(builder, &profile, reading.is_taken ? &reading.calibration : NULL);
     return NULL;
 }
@@ -182,6 +224,7 @@ struct error *runner_add_run(struct runner *runner, char *const *command, struct
 struct error *runner_record_holds(struct runner *runner, char *const *command, const struct budget *budget,
                                   struct profile *profile)
 {
+    init_profile(runner, profile);
     const char *name = budget->name;
     struct recording_settings settings = runner->settings.recording;
     settings.sampling.has_mode = false;
@@ -195,7 +238,7 @@ struct error *runner_record_holds(struct runner *runner, char *const *command, c
     struct recording_plan plan = {.settings = &settings, .keep_threads_apart = true, .on_hold = ignore_hold};
     TRY(record(runner, plan, command, profile));
     message_new_notes(&runner->told_notes, profile);
-    return NULL;
+    return runner->is_interrupted ? NULL : apply_filters(runner, profile);
 }
 
 void runner_show_progress(const struct runner *runner, size_t done, size_t planned)
@@ -232,6 +275,10 @@ const struct option_spec run_options[] = {
     {MODE_OPTION("which time to count", recording.sampling)},
     {IDLE_OPTION(recording.sampling)},
     {INCLUDE(lock_role_options, recording.locks)},
+    {.heading = "What to judge"},
+    {INCLUDE(stack_filter_options, filters)},
+    {"trace", 0, "for --span: a span for each call of this function; repeatable",
+     VALUE("GLOB", store_in_set, recording.trace.patterns)},
     {INCLUDE(capture_options, recording)},
     {INCLUDE(view_options, render)},
     {INCLUDE(symbol_options, recording)},

@@ -3,6 +3,7 @@
 
 #include "cmd/cli/messages.h"
 #include "cmd/cli/signals.h"
+#include "cmd/session/inputs.h"
 #include "cmd/session/recording_settings.h"
 #include "profile/gate/budget.h"
 #include "profile/snapshot/snapshot_builder.h"
@@ -11,6 +12,7 @@
 
 struct run_settings {
     struct recording_settings recording;
+    struct input_settings filters; /* Only its focus, ignore and spans are used. */
     struct render_options render;
     struct message_settings messages;
     size_t runs; /* 0 if it was not given. */
@@ -32,6 +34,11 @@ struct runner {
     struct map told_notes;
 };
 
+static inline bool runner_has_filters(const struct run_settings *settings)
+{
+    return settings->filters.focus.count || settings->filters.ignore.count || settings->filters.spans.count;
+}
+
 /* Fails unless the settings have a command that can be measured. */
 MUST_CHECK struct error *runner_check_usage(const struct run_settings *settings);
 
@@ -42,12 +49,17 @@ void runner_deinit(struct runner *runner);
 /* Each of these fails if the command does. */
 MUST_CHECK struct error *runner_warm_up(struct runner *runner, char *const *command);
 
-/* `profile` then lists the holds of the budget's lock. */
+/* `profile` then lists the holds of the budget's lock. This initialises it, even if it fails. */
 MUST_CHECK struct error *runner_record_holds(struct runner *runner, char *const *command, const struct budget *budget,
                                              struct profile *profile);
 
 /* Adds one run, unless it is interrupted. */
 MUST_CHECK struct error *runner_add_run(struct runner *runner, char *const *command, struct snapshot_builder *builder);
+
+/* Fails if the filters have left nothing of any of the command's runs. A function that was renamed must not pass for
+ * one that takes no time. */
+MUST_CHECK struct error *runner_check_filtered(const struct runner *runner, char *const *command,
+                                               const struct snapshot_builder *builder);
 
 /* Redraws a line on a terminal. */
 void runner_show_progress(const struct runner *runner, size_t done, size_t planned);

@@ -30,7 +30,7 @@ static struct error *measure(struct runner *runner, struct snapshot_builder *bui
         TRY(runner_add_run(runner, command, builder));
     }
     runner_show_progress(runner, runs, runs);
-    return NULL;
+    return runner_check_filtered(runner, command, builder);
 }
 
 /* The runs so far are kept, but do not replace a baseline that was measured in full. */
@@ -88,7 +88,7 @@ static struct error *run_snapshot(struct invocation *call)
     TRY(measure(&runner, &builder));
     CLEANUP(snapshot_deinit) struct snapshot snapshot;
     snapshot_builder_finish(&builder, &snapshot);
-    snapshot_facts_set(&snapshot, &runner.settings.recording, call->command);
+    snapshot_facts_set(&snapshot, &runner.settings, call->command);
     if (runner.is_interrupted)
         return keep_interrupted(file, &snapshot);
     TRY(snapshot_output_write(file, &snapshot));

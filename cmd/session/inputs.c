@@ -189,14 +189,19 @@ static struct error *store_regex(const char *value, void *field)
 }
 
 #define SETTINGS struct input_settings
+const struct option_spec stack_filter_options[] = {
+    {"focus", 0, "only stacks with a frame that matches; repeatable", VALUE("REGEX", store_regex, focus)},
+    {"ignore", 0, "no stacks with a frame that matches; repeatable", VALUE("REGEX", store_regex, ignore)},
+    {"span", 0, "only what happened during spans of this name; repeatable", VALUE("GLOB", store_in_list, spans)},
+    {0},
+};
+
 const struct option_spec filter_options[] = {
     {.heading = "Filters"},
     {"from", 0, "only from this long after the recording's start", VALUE("TIME", store_offset, from_ns)},
     {"to", 0, "only until this long after it", VALUE("TIME", store_duration, to_ns)},
     {THREAD_OPTION(threads)},
-    {"focus", 0, "only stacks with a frame that matches; repeatable", VALUE("REGEX", store_regex, focus)},
-    {"ignore", 0, "no stacks with a frame that matches; repeatable", VALUE("REGEX", store_regex, ignore)},
-    {"span", 0, "only what happened during spans of this name; repeatable", VALUE("GLOB", store_in_list, spans)},
+    {.table = stack_filter_options},
     {"slower-than", 0, "only during spans that took longer", VALUE("TIME", store_duration, slower_than_ns)},
     {INCLUDE(lock_role_options, locks)},
     {0},

@@ -15,6 +15,7 @@ struct input_settings {
 };
 
 OPTION_TABLE(filter_options, struct input_settings);
+OPTION_TABLE(stack_filter_options, struct input_settings); /* Only --focus, --ignore and --span. */
 
 /* Checks the operands and the filters, without reading anything. */
 MUST_CHECK struct error *inputs_check_usage(const struct input_settings *settings);

@@ -173,7 +173,8 @@ struct error *filter_apply(const struct filter *filter, struct profile *profile)
         profile_add_note(profile, "Only each span's own thread is kept. For the others too, add --thread '*'.");
     AUTO_FREE struct interval *waits = filter_find_waits(profile);
     filter_narrow_lock_totals(filter, &sieve.choice, profile);
-    filter_add_unsampled_time(filter, &sieve.choice, profile);
+    if (!filter->omits_unsampled_time)
+        filter_add_unsampled_time(filter, &sieve.choice, profile);
     TRY(frame_sieve_init(&sieve.frames, filter, profile));
 
     /* If no span was chosen, a note has already said why there are no samples. */

@@ -42,11 +42,21 @@ const char *verdict_name(enum verdict verdict)
     return names[verdict];
 }
 
+static struct error *check_same_filters(const struct snapshot *before, const struct snapshot *after)
+{
+    const char *old = snapshot_filters(before), *new = snapshot_filters(after);
+    if (strcmp(old, new) == 0)
+        return NULL;
+    return error_hint(error_new("cannot compare different parts of a program: the baseline has %s, and the new runs %s",
+                                *old ? old : "no filter", *new ? new : "no filter"),
+                      "Measure both with the same --focus, --ignore and --span, or make a new baseline with --update.");
+}
+
 struct error *gate_check_comparable(const struct snapshot *before, const struct snapshot *after)
 {
     AUTO_FREE char *old_clock = snapshot_describe_clock(before), *new_clock = snapshot_describe_clock(after);
     if (strcmp(old_clock, new_clock) == 0)
-        return NULL;
+        return check_same_filters(before, after);
     return error_hint(error_new("cannot compare different clock modes: the baseline counts %s, and the new runs %s",
                                 old_clock, new_clock),
                       "Measure both with the same options (the baseline's: %s), or make a new baseline with --update.",

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/text.h"
 
 void snapshot_init(struct snapshot *snapshot)
 {
@@ -82,4 +83,15 @@ char *snapshot_describe_clock(const struct snapshot *snapshot)
     return must_format("%s %s %s", mode_samples_all_time(snapshot->mode) ? "time" : quantity,
                        snapshot->lock_role == LOCK_ROLE_HOLDER ? "holding" : "waiting for",
                        *snapshot->facts.locks ? snapshot->facts.locks : "any lock");
+}
+
+const char *snapshot_filters(const struct snapshot *snapshot)
+{
+    static const char *const filters[] = {"--focus ", "--ignore ", "--span ", NULL};
+    const char *word = snapshot->facts.options;
+    while (*word && !text_starts_with_any(word, filters)) {
+        word += strcspn(word, " ");
+        word += *word == ' ';
+    }
+    return word;
 }

@@ -63,3 +63,7 @@ double snapshot_sample_count(const struct snapshot *snapshot);
 /* Such as "CPU time" or "time holding gil", for the caller to free. Snapshots that differ in this count different
  * things. */
 char *snapshot_describe_clock(const struct snapshot *snapshot);
+
+/* The end of its options, from the first --focus, --ignore or --span; or "". Snapshots that differ in this measure
+ * different parts of a program. */
+const char *snapshot_filters(const struct snapshot *snapshot);
