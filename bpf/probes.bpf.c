@@ -8,6 +8,15 @@ char program_license[] SEC("license") = "Dual MIT/GPL";
 #define NS_PER_S 1000000000ULL
 #define WHOLE_PROCESS 0xffffffffU
 
+enum {
+    QOBJECT_SIZE = 16,
+    MAX_QT_CLASS_SIZE =
+        96, /* Qt's classes keep their members elsewhere, so they are little more than vtable pointers. */
+    PYTHON_TYPE_OFFSET = 8,
+    PYTHON_TYPE_NAME_OFFSET = 24,
+    MAX_REFERENCE_COUNT = 1 << 20, /* It tells a Python object from one that starts with a vtable pointer. */
+};
+
 struct probe_losses losses SEC(".data.losses");
 
 struct budget {
@@ -112,6 +121,28 @@ static __always_inline void send_hit(struct probe_hit *hit)
         __sync_fetch_and_add(&losses.hit_count, 1);
 }
 
+static __always_inline void read_class_name(struct qt_detail *detail, __u64 address)
+{
+    if (bpf_copy_from_user(detail->class_name, sizeof detail->class_name - 1, (const void *)address) != 0)
+        bpf_probe_read_user_str(detail->class_name, sizeof detail->class_name, (const void *)address);
+}
+
+/* What PyQt constructs is of a class such as sipQWidget, which adds a pointer to the Python object. That object's third
+ * or fourth word points back. Returns the address of the name of its type, or 0. */
+static __always_inline __u64 find_python_class(const char *mangled_class, __u64 receiver)
+{
+    const char *name = mangled_class[1] <= '9' ? mangled_class + 2 : mangled_class + 1;
+    if (name[0] != 's' || name[1] != 'i' || name[2] != 'p')
+        return 0;
+    for (__u64 offset = QOBJECT_SIZE; offset <= MAX_QT_CLASS_SIZE; offset += 8) {
+        __u64 object = read_user_word(receiver + offset);
+        if (object && (read_user_word(object + 16) == receiver || read_user_word(object + 24) == receiver) &&
+            read_user_word(object) < MAX_REFERENCE_COUNT)
+            return read_user_word(read_user_word(object + PYTHON_TYPE_OFFSET) + PYTHON_TYPE_NAME_OFFSET);
+    }
+    return 0;
+}
+
 /* A QEvent's type follows its vtable pointer, and in Qt 5 one more pointer. Before a vtable is the address of the
  * class's type_info, whose second word points to its name. */
 static __always_inline void send_qt_hit(const struct probe_hit *hit, __u64 receiver, __u64 event)
@@ -122,9 +153,12 @@ static __always_inline void send_qt_hit(const struct probe_hit *hit, __u64 recei
         struct probe_hit hit;
         struct qt_detail detail;
     } record = {*hit, {.event_type = type}};
-    char *text = record.detail.mangled_class;
-    if (bpf_copy_from_user(text, sizeof record.detail.mangled_class - 1, (const void *)name) != 0)
-        bpf_probe_read_user_str(text, sizeof record.detail.mangled_class, (const void *)name);
+    read_class_name(&record.detail, name);
+    __u64 python_name = find_python_class(record.detail.class_name, receiver);
+    if (python_name) {
+        read_class_name(&record.detail, python_name);
+        record.detail.is_python_class = true;
+    }
     if (bpf_ringbuf_output(&ring, &record, sizeof record, BPF_RB_NO_WAKEUP) != 0)
         __sync_fetch_and_add(&losses.hit_count, 1);
 }

@@ -42,8 +42,9 @@ struct probe_hit {
 };
 
 struct qt_detail {
-    __u64 event_type;
-    char mangled_class[120];
+    __u32 event_type;
+    __u32 is_python_class; /* Otherwise the name is a mangled C++ one. */
+    char class_name[120];
 };
 
 struct budget_detail {

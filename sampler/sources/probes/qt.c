@@ -68,22 +68,32 @@ uint32_t qt_find_delivery(struct module *module, uint64_t *elf_address, uint64_t
     return names_find_symbol(module->names, "_ZNK6QEvent5cloneEv", &clone_address, &clone_size) ? ROLE_QT6 : ROLE_QT5;
 }
 
-/* A star marks a class that is local to its file. PyQt derives a class such as sipQWidget from each one that it wraps.
- */
+/* PyQt derives a class such as sipQWidget from each one that it wraps, and PySide one such as QWidgetWrapper. */
+static char *without_binding(const char *name)
+{
+    static const char suffix[] = "Wrapper";
+    size_t length = strlen(name);
+    if (strncmp(name, "sip", 3) == 0 && isupper((unsigned char)name[3]))
+        return must_strdup(name + 3);
+    bool is_derived = *name == 'Q' && length > strlen(suffix) && strcmp(name + length - strlen(suffix), suffix) == 0;
+    return must_strndup(name, is_derived ? length - strlen(suffix) : length);
+}
+
 static char *name_class(const struct qt_detail *detail)
 {
-    const char *mangled = detail->mangled_class + (detail->mangled_class[0] == '*');
-    AUTO_FREE char *symbol = must_format("_Z%.*s", (int)sizeof detail->mangled_class - 1, mangled);
+    AUTO_FREE char *text = must_strndup(detail->class_name, strnlen(detail->class_name, sizeof detail->class_name - 1));
+    if (detail->is_python_class)
+        return must_strdup(strrchr(text, '.') ? strrchr(text, '.') + 1 : text);
+    /* A star marks a class that is local to its file. */
+    AUTO_FREE char *symbol = must_format("_Z%s", text + (*text == '*'));
     AUTO_FREE char *name = symbol_demangle(symbol);
-    if (symbol_is_mangled(name))
-        return must_strdup(FRAME_NAME_UNKNOWN);
-    return strncmp(name, "sip", 3) == 0 && isupper((unsigned char)name[3]) ? must_strdup(name + 3) : TAKE_POINTER(name);
+    return symbol_is_mangled(name) ? must_strdup(FRAME_NAME_UNKNOWN) : without_binding(name);
 }
 
 char *qt_name_event(const struct qt_detail *detail)
 {
     AUTO_FREE char *receiver = name_class(detail);
-    unsigned type = (unsigned)detail->event_type;
+    unsigned type = detail->event_type;
     if (type < COUNT_OF(type_names) && type_names[type])
         return must_format("%s:%s", type_names[type], receiver);
     if (type == FIRST_USER_TYPE)

@@ -178,6 +178,8 @@ static void add_record(struct stream *stream, struct process_image *image, const
         break;
     case PERFSPY_WIRE_TRACED:
         mark_traced(stream->context, record->name);
+        if (is_text(record->name, PERFSPY_WIRE_QT_REQUEST))
+            map_put(&stream->context->qt_by_sdk, (uint32_t)image->pid, true);
         break;
     }
 }

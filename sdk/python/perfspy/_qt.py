@@ -1,9 +1,10 @@
-"""Times Qt's events from Python, for a recorder that cannot use uprobes."""
+"""Times Qt's events from Python, for a recorder that cannot use uprobes, and under PySide for any."""
 
 from __future__ import annotations
 
 import sys
 import time
+from contextlib import suppress
 
 from . import _wire
 from ._buffer import buffer
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from ._tracer import Tracing
 
 _ANSWER_TIME_S = 0.5
+_FIRST_USER_TYPE = 1000
 _APPLICATIONS = {"QtCore": "QCoreApplication", "QtGui": "QGuiApplication", "QtWidgets": "QApplication"}
 MODULES = {f"{binding}.{module}" for binding in ("PyQt5", "PyQt6") for module in _APPLICATIONS} | {
     "PySide2.QtWidgets",
@@ -35,10 +37,26 @@ def _type_names(event_class: Any) -> dict[int, str]:
     return {_number(value): name for name, value in members.items() if isinstance(value, event_class.Type)}
 
 
+def _name_type(number: int, type_names: dict[int, str]) -> str:
+    if number in type_names:
+        return type_names[number]
+    return f"User+{number - _FIRST_USER_TYPE}" if number > _FIRST_USER_TYPE else f"Event{number}"
+
+
+def _name_class(receiver: Any) -> str:
+    """A binding has no type for Qt's private classes, and wraps their objects in that of a base class."""
+    wrapper = type(receiver)
+    if wrapper.__module__.startswith(("PyQt", "PySide")):
+        # The object may be half destroyed.
+        with suppress(RuntimeError, AttributeError):
+            return str(receiver.metaObject().className())
+    return str(wrapper.__name__)
+
+
 def _make_notify(deliver: Any, type_names: dict[int, str]) -> Any:
     def notify(application: object, receiver: object, event: Any) -> Any:
-        number = _number(event.type())
-        with override.tracing.context(span(f"{type_names.get(number, number)}:{type(receiver).__name__}", "qt_event")):
+        name = f"{_name_type(_number(event.type()), type_names)}:{_name_class(receiver)}"
+        with override.tracing.context(span(name, "qt_event")):
             return deliver(application, receiver, event)
 
     override: Any = notify
@@ -54,18 +72,24 @@ def _is_still_wanted(tracing: Tracing) -> bool:
 
 def time_events(name: str, module: Any, tracing: Tracing) -> None:
     """The override stays for good, and is quiet between sessions: an application looks for it only once."""
-    if not _is_still_wanted(tracing):
-        return
     binding, _, part = name.partition(".")
+    has_uprobes = not _is_still_wanted(tracing)
+    # From outside, one of PyQt's objects leads to its Python class, but one of PySide's does not.
+    if has_uprobes and binding.startswith("PyQt"):
+        return
     class_name = _APPLICATIONS[part]
     application = getattr(module, class_name)
-    tracing.report(_wire.TRACED, _wire.QT_REQUEST)
     if hasattr(application.notify, "tracing"):
+        tracing.report(_wire.TRACED, _wire.QT_REQUEST)
         application.notify.tracing = tracing
         return
     if application.instance() is not None:
-        tracing.report(_wire.NOTE, "cannot time the events of a Qt application that is already running, without root")
+        if not has_uprobes:
+            tracing.report(
+                _wire.NOTE, "cannot time the events of a Qt application that is already running, without root"
+            )
         return
+    tracing.report(_wire.TRACED, _wire.QT_REQUEST)
     notify = _make_notify(application.notify, _type_names(sys.modules[f"{binding}.QtCore"].QEvent))
     notify.tracing = tracing
     if binding.startswith("PyQt"):

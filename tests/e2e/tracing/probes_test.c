@@ -204,7 +204,25 @@ Test(probes, qt_events_are_named_by_type_and_class_and_last_as_long_as_their_han
     ARRAY_EACH(span, &spans) {
         timers += strcmp(span->name, "Timer:QTimer") == 0 && is_inside(tick, span) &&
                   span->start_ns > earlier->end_ns && !span->is_open;
-        paints += strcmp(span->name, "Paint:QWidget") == 0 && is_inside(span, tick);
+        paints += strcmp(span->name, "Paint:Canvas") == 0 && is_inside(span, tick);
     }
     cr_assert(timers == 1 && paints == 1, "%d timer events around the last tick, %d paints in it", timers, paints);
+}
+
+Test(probes, qt_events_have_the_names_that_they_have_without_uprobes)
+{
+    if (access("/usr/lib/python3/dist-packages/PyQt5", F_OK) != 0)
+        cr_skip_test("python3-pyqt5 is not installed");
+    static const char *const names[] = {"Timer:QTimer", "Paint:Canvas", "Expose:QWidgetWindow"};
+    assert_outcome(run(RECORD, "--backend", "ptrace", "-r", "1", "-o", "out.perfspy", "--trace-qt-events", "--",
+                       "/usr/bin/python3", workload_source("qt_events.py")),
+                   0, "wrote");
+    span_list spans = read_spans("qt_event");
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        bool is_found = false;
+        ARRAY_EACH(span, &spans) {
+            is_found |= strcmp(span->name, names[i]) == 0;
+        }
+        cr_assert(is_found, "no span is called %s", names[i]);
+    }
 }

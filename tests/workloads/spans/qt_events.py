@@ -1,4 +1,4 @@
-"""A PyQt5 application whose timer fires five times. Each tick takes 5 ms and repaints a widget.
+"""A PyQt5 application whose timer fires five times. Each tick takes 5 ms and repaints a widget of the class Canvas.
 
 It prints "call Timer:QTimer START_NS END_NS" for each, with the times just inside the event.
 """
@@ -13,7 +13,7 @@ core = importlib.import_module(f"{binding}.QtCore")
 widgets = importlib.import_module(f"{binding}.QtWidgets")
 
 application = widgets.QApplication([])
-window = widgets.QWidget()
+window = type("Canvas", (widgets.QWidget,), {})()
 window.show()
 ticks: "list[tuple[int, int]]" = []
 
