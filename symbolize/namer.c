@@ -23,6 +23,7 @@ void namer_deinit(struct namer *namer)
     namer_forget_frames(namer);
     free(namer->sites.items);
     free(namer->site_frames.items);
+    free(namer->site_layers.items);
     advisor_deinit(&namer->advisor);
 }
 
@@ -38,7 +39,7 @@ void namer_forget_frames(struct namer *namer)
     ARRAY_EACH(sites, &namer->sites) {
         map_deinit(sites);
     }
-    namer->site_frames.count = 0;
+    namer->site_frames.count = namer->site_layers.count = 0;
 }
 
 static bool is_vdso(const struct module *module)
@@ -77,6 +78,7 @@ static union site describe_site(struct namer *namer, struct module *module, uint
         site.is_unnamed |= !found[i].function && !is_vdso(module);
         struct frame frame = {.kind = module->is_program ? FRAME_PROGRAM : FRAME_LIBRARY, .is_inlined = i > 0};
         ARRAY_PUSH(&namer->site_frames, add_source_frame(namer->profile, frame, name, module->file->path, &found[i]));
+        ARRAY_PUSH(&namer->site_layers, (uint8_t)found[i].layer);
     }
     return site;
 }
@@ -144,6 +146,33 @@ static void push_generated(struct namer *namer, const struct native_frame *frame
     namer_push_marker(namer, FRAME_NAME_UNKNOWN, builder);
 }
 
+/* A layer of a function takes the place of the outer layer that called it. */
+static void push_layer(struct profile *profile, uint32_t id, enum code_layer layer, struct stack_builder *builder)
+{
+    struct frame frame = *profile_frame(profile, id);
+    uint32_t caller = builder->stack;
+    if (caller != STACK_EMPTY && caller == builder->layered_stack && layer > builder->layer &&
+        profile_leaf(profile, caller)->name == frame.name) {
+        frame.is_inlined &= profile_leaf(profile, caller)->is_inlined;
+        id = profile_add_frame(profile, &frame);
+        caller = profile->stacks.items[caller].caller;
+    }
+    builder->stack = builder->layered_stack = profile_add_stack(profile, caller, id);
+    builder->layer = layer;
+}
+
+static void push_site(struct namer *namer, union site site, struct stack_builder *builder)
+{
+    for (size_t i = site.first; i < site.first + site.count; i++) {
+        uint32_t id = namer->site_frames.items[i];
+        enum code_layer layer = namer->site_layers.items[i];
+        if (layer == LAYER_NONE || builder->stack == STACK_EMPTY)
+            builder->stack = profile_add_stack(namer->profile, builder->stack, id);
+        else if (layer != LAYER_PLUMBING)
+            push_layer(namer->profile, id, layer, builder);
+    }
+}
+
 void namer_push_native(struct namer *namer, const struct native_frame *frame, struct stack_builder *builder)
 {
     if (frame->may_lack_caller)
@@ -157,8 +186,7 @@ void namer_push_native(struct namer *namer, const struct native_frame *frame, st
         return;
     }
     union site site = find_site(namer, frame);
-    for (size_t i = 0; i < site.count; i++)
-        builder->stack = profile_add_stack(namer->profile, builder->stack, namer->site_frames.items[site.first + i]);
+    push_site(namer, site, builder);
     builder->has_unnamed |= site.is_unnamed;
     if (site.is_unnamed)
         advisor_note(&namer->advisor, FLAW_UNNAMED, frame->mapping->module);

@@ -10,6 +10,7 @@ struct namer {
     struct profile *profile;
     ARRAY(struct map) sites; /* For each module id: from an ELF address to a packed `union site`. */
     ARRAY(uint32_t) site_frames;
+    ARRAY(uint8_t) site_layers; /* The enum code_layer of each of those. */
     struct advisor advisor;
 };
 
@@ -19,6 +20,8 @@ struct stack_builder {
     uint64_t ts_ns;                    /* When the stack was captured. */
     uint32_t stack;
     bool has_unnamed;
+    uint32_t layered_stack; /* The last one whose leaf was a layer of a function, */
+    enum code_layer layer;  /* and which layer that was. */
 };
 
 void namer_deinit(struct namer *namer);

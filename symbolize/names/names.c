@@ -12,6 +12,7 @@
 #include "symbolize/names/dwarf_lookup.h"
 #include "symbolize/names/plt.h"
 #include "symbolize/names/symbol_reader.h"
+#include "symbolize/runtimes/python/cython.h"
 
 struct names {
     struct elf_file *file;
@@ -28,6 +29,7 @@ struct names {
     struct symbol_table *symbols;
     struct plt *plt;
     struct dwarf_lookup *lookup; /* NULL without DWARF. */
+    struct cython_index cython;
 };
 
 struct names *names_open(struct elf_file *file, const struct debug_search *search)
@@ -41,6 +43,7 @@ void names_close(struct names *names)
 {
     if (!names)
         return;
+    cython_index_deinit(&names->cython);
     dwarf_lookup_close(names->lookup);
     plt_close(names->plt);
     symbol_table_close(names->symbols);
@@ -68,6 +71,7 @@ static void build_indexes(struct names *names)
 {
     Dwarf *dwarf = names_dwarf(names);
     names->symbols = symbol_table_open(names->file, names->debug.separate);
+    names->cython = (struct cython_index){.files = {names->file, names->debug.separate}};
     names->plt = plt_open(names->file, names->symbols);
     names->lookup = dwarf ? dwarf_lookup_open(dwarf, names->file, &names->strings) : NULL;
 }
@@ -81,6 +85,15 @@ static const char *readable_name(struct names *names, const char *symbol)
         map_put_pointer(&names->demangled, (uintptr_t)symbol, (void *)name);
     }
     return name;
+}
+
+static void restore_cython_name(struct names *names, struct source_frame *frame)
+{
+    if (!frame->function || !cython_may_have_made(frame->function))
+        return;
+    AUTO_FREE char *name = cython_demangle(&names->cython, frame->function, &frame->layer);
+    if (name)
+        frame->function = interner_keep(&names->strings, name);
 }
 
 size_t names_describe(struct names *names, uint64_t elf_address, struct source_frame frames[NAMES_MAX_INLINE_DEPTH])
@@ -100,6 +113,8 @@ size_t names_describe(struct names *names, uint64_t elf_address, struct source_f
     size_t count = names->lookup ? dwarf_lookup_describe(names->lookup, elf_address, frames[0].function, frames) : 1;
     if (symbol && !frames[0].file)
         frames[0] = (struct source_frame){.function = frames[0].function, .file = symbol->file};
+    for (size_t i = 0; i < count; i++)
+        restore_cython_name(names, &frames[i]);
     return count;
 }
 

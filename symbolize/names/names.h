@@ -12,11 +12,23 @@ struct debug_search {
     bool use_debuginfod;
 };
 
+/* A compiler may make several functions of one in the source, each of which calls the next. A stack shows them as one.
+ */
+enum code_layer {
+    LAYER_NONE,
+    LAYER_SLOT,    /* What a type's table points to. */
+    LAYER_WRAPPER, /* It unpacks the arguments. */
+    LAYER_ADAPTER, /* It has the code, unless there is a body too. */
+    LAYER_BODY,
+    LAYER_PLUMBING, /* It is of no function in the source, and only passes a call on. A stack leaves it out. */
+};
+
 struct source_frame {
     const char *function; /* Demangled, without parameters or clone suffix. NULL if nothing names it. */
     const char *file;     /* NULL if unknown. */
     uint32_t line;
     uint32_t function_line; /* 0 if unknown, or if the function is declared in another file than `file`. */
+    enum code_layer layer;
 };
 
 enum {

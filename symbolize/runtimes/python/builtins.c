@@ -1,6 +1,7 @@
 /* Finds the arrays of PyMethodDef in a binary's data, by their shape. */
 #include <string.h>
 
+#include "base/files.h"
 #include "base/memory.h"
 #include "symbolize/runtimes/python/native_names.h"
 
@@ -112,6 +113,11 @@ static void find_methods(const struct elf_file *file, const GElf_Phdr *segment, 
     }
 }
 
+bool python_is_extension(const char *path)
+{
+    return strstr(path_basename(path), ".cpython-3") || strstr(path_basename(path), ".abi3.");
+}
+
 void python_builtins_init(struct python_builtins *builtins, const struct elf_file *file)
 {
     *builtins = (struct python_builtins){0};
@@ -131,8 +137,10 @@ void python_builtins_init(struct python_builtins *builtins, const struct elf_fil
         find_methods(file, segment, data, &builtins->names, &methods);
     }
 
+    /* Cython gives each function a PyMethodDef of its own. */
+    bool takes_lone = python_is_extension(file->path);
     ARRAY_EACH(method, &methods) {
-        if (method->is_in_array && method->function)
+        if ((method->is_in_array || takes_lone) && method->function)
             map_put(&builtins->by_address, method->function, method->name_id + 1);
     }
     ARRAY_EACH(method, &methods) {
