@@ -30,6 +30,10 @@ struct runtime_result {
     /* The address of a state in the runtime that the thread runs though it has another thread's id, or 0. */
     __u64 borrowed_state;
     __u64 missing_address;    /* One that the walk needed and could not read, or 0. */
+    __u64 collector_position; /* An address in the native frame of the garbage collector, or 0. */
+    /* 0 unless the thread is collecting garbage. Then it is 1 more than the number of frames, from the leaf, that the
+     * collector has called. */
+    __u32 collector_depth;
     __u32 global_lock_number; /* The id of the sub-interpreter that has this lock to itself, or 0. */
     __u8 runtime_id, has_frames, is_complete, holds_global_lock;
 };

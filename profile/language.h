@@ -11,6 +11,21 @@ enum language {
     LANGUAGE_COUNT
 };
 
+/* Whose code a source file is. */
+enum code_origin {
+    ORIGIN_USER,
+    ORIGIN_PACKAGE,
+    ORIGIN_STANDARD_LIBRARY,
+    ORIGIN_COUNT
+};
+
+/* How a flamegraph draws frames. They get a colour between two, as 0xRRGGBB, so that neighbours differ. Dark text goes
+ * on them. */
+struct frame_style {
+    const char *name; /* In the legend. */
+    uint32_t from, to;
+};
+
 /* A folder whose contents are the same on every machine, wherever it is installed. */
 struct install_folder {
     const char *mark; /* The part of a path by which it is recognised. */
@@ -19,9 +34,10 @@ struct install_folder {
 };
 
 struct language_traits {
-    const char *name;    /* As files and JSON spell it. */
-    const char *title;   /* In a flamegraph's legend; or NULL, if its frames are coloured by their kind instead. */
-    uint32_t colours[2]; /* The range that those frames' colours come from, as 0xRRGGBB. Dark text goes on them. */
+    const char *name; /* As files and JSON spell it. */
+
+    enum code_origin (*origin_of)(const char *file); /* NULL if its frames are coloured by their kind instead. */
+    struct frame_style styles[ORIGIN_COUNT];
 
     /* Its functions are known by their source files. A label always has the file, frames are split by line unless the
      * user asks otherwise, and no compiler has added to the names. */

@@ -106,6 +106,8 @@ uint32_t hold_own_stack(const struct profile *profile, const struct hold *hold, 
 {
     for (uint32_t rest = hold->stack; rest != STACK_EMPTY; rest = profile->stacks.items[rest].caller) {
         const struct frame *frame = profile_leaf(profile, rest);
+        if (identity_is_collector(profile, frame))
+            return rest;
         if (!identity_is_runtime(profile, frame) && (!only_interpreted || frame->kind == FRAME_INTERPRETED))
             return rest;
     }

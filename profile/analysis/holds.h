@@ -46,7 +46,8 @@ typedef ARRAY(struct culprit) culprit_list;
 culprit_list holds_by_culprit(const struct profile *profile);
 
 /* The hold's stack without the runtime's frames at its leaf, as a holder is often asleep in the C library. With
- * `only_interpreted`, no native frame is left there either. If no frame would be left, it is the whole stack. */
+ * `only_interpreted`, no native frame is left there either. If no frame would be left, it is the whole stack.
+ * The garbage collector stays, as its holds are not the work of the code that set it off. */
 uint32_t hold_own_stack(const struct profile *profile, const struct hold *hold, bool only_interpreted);
 
 /* The first of its `waiter_count` waiters, or NULL if it has none. */

@@ -29,6 +29,7 @@ struct view_options {
 /* What a FRAME_MARKER label stands for. */
 enum marker {
     MARKER_OTHER,
+    MARKER_COLLECTOR,
     MARKER_LOCK, /* "[lock NAME]": the first root, in a profile of holders or of waiters. */
 
     /* The leaf of a sample that was not running, in a profile that counts such time. */

@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "profile/names/frame_names.h"
+#include "profile/names/identity.h"
 
 /* A label that has no index yet, and where to store the one that sorting gives it. */
 struct request {
@@ -51,6 +52,7 @@ static struct view_label frame_label(struct labeller *labeller, uint32_t id)
         .function_line = frame->function_line,
         .kind = frame->kind,
         .language = frame->language,
+        .marker = identity_is_collector(labeller->profile, frame) ? MARKER_COLLECTOR : MARKER_OTHER,
         .is_inlined = frame->is_inlined,
     };
 }

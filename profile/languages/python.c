@@ -11,16 +11,29 @@ static bool may_be_source(const char *file)
     return strstr(name, ".py") || *file == '<' || (*name && !strchr(name, '.') && !strstr(file, "c++/"));
 }
 
+/* A snapshot has paths that start with the names of the folders below. */
+static enum code_origin origin_of(const char *file)
+{
+    if (strstr(file, "/site-packages/") || strstr(file, "/dist-packages/") || text_starts_with(file, "site-packages/"))
+        return ORIGIN_PACKAGE;
+    bool is_standard = strstr(file, "/lib/python3.") || strstr(file, "/lib64/python3.") ||
+                       text_starts_with(file, "python3/") || text_starts_with(file, "<frozen ");
+    return is_standard ? ORIGIN_STANDARD_LIBRARY : ORIGIN_USER;
+}
+
 static bool is_runtime(const char *function, const char *file)
 {
     (void)function;
-    return text_starts_with(file, "<frozen ") || (strstr(file, "/lib/python3.") && !strstr(file, "-packages/"));
+    return origin_of(file) == ORIGIN_STANDARD_LIBRARY;
 }
 
 const struct language_traits python_language = {
     .name = "python",
-    .title = "Python",
-    .colours = {0x4fc4b5, 0x93e0c4},
+    .origin_of = origin_of,
+    /* The further from the user's own code, the paler, which tells them apart for any eye. */
+    .styles = {[ORIGIN_USER] = {"your Python", 0x2fbfae, 0x5fd4b4},
+               [ORIGIN_PACKAGE] = {"installed package", 0xb9dc9c, 0xcfe6ac},
+               [ORIGIN_STANDARD_LIBRARY] = {"standard library", 0xcfe9ea, 0xdff1ee}},
     .is_script = true,
     .extension = ".py",
     .may_be_source = may_be_source,

@@ -187,6 +187,11 @@ bool identity_is_runtime(const struct profile *profile, const struct frame *fram
            language_traits(frame->language)->is_runtime(name, file);
 }
 
+bool identity_is_collector(const struct profile *profile, const struct frame *frame)
+{
+    return strcmp(profile_string(profile, frame->name), FRAME_NAME_COLLECTOR) == 0;
+}
+
 struct summing {
     struct profile *sum;
     const struct profile *source;

@@ -25,3 +25,9 @@ bool identity_is_runtime(const struct profile *profile, const struct frame *fram
  * waiters gets its "[lock NAME]" roots. A kernel frame's identity ends in "_[k]", which a view of `sum` would repeat.
  */
 void identity_add_stacks(struct profile *sum, const struct profile *source, double scale);
+
+/* An interpreter's garbage collector, as a callee of the code that set it off. */
+#define FRAME_NAME_COLLECTOR "[gc]"
+
+/* It goes by the name alone, which is all that a text format keeps. */
+bool identity_is_collector(const struct profile *profile, const struct frame *frame);

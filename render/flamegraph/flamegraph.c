@@ -31,9 +31,11 @@ static void survey_boxes(struct flamegraph *graph)
         if (box->row >= graph->rows)
             graph->rows = box->row + 1;
         if (box->depth > (graph->options->flamechart ? 1U : 0U)) {
-            bool has_own_colours = language_traits(box->label->language)->title != NULL;
-            graph->has_language[box->label->language] |= has_own_colours;
-            graph->has_kind[box->label->kind] |= !has_own_colours && box->label->marker == MARKER_OTHER;
+            const struct language_traits *language = language_traits(box->label->language);
+            if (language->origin_of)
+                graph->has_origin[box->label->language][language->origin_of(box->label->file)] = true;
+            else
+                graph->has_kind[box->label->kind] |= box->label->marker == MARKER_OTHER;
             graph->has_marker[box->label->marker] = true;
             graph->has_inlined |= box->label->is_inlined;
         }

@@ -41,7 +41,7 @@ struct flamegraph {
 
     /* What occurs among the frames that are drawn, and so needs an entry in the legend. */
     bool has_kind[FRAME_KIND_COUNT];
-    bool has_language[LANGUAGE_COUNT];
+    bool has_origin[LANGUAGE_COUNT][ORIGIN_COUNT];
     bool has_marker[MARKER_COUNT];
     bool has_inlined;
 };
@@ -60,13 +60,7 @@ void flamegraph_write_merged(const struct profile *profile, const struct render_
 /* The whole picture, with a band for each thread and time along it. */
 void flamechart_write(const struct profile *profile, const struct render_options *options, FILE *stream);
 
-/* Frames of one kind get a colour between two, as 0xRRGGBB, so that neighbours differ. */
-struct frame_style {
-    const char *name;
-    uint32_t from, to;
-};
-
-/* The style of the label's language, or else of its marker or its kind. */
+/* The style that the label's language has for its file, or else of its marker or its kind. */
 struct frame_style flamegraph_style_of(const struct view_label *label);
 
 /* `shade` runs from 0 to 255. */

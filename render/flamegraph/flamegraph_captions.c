@@ -174,15 +174,14 @@ static void write_change_legend(FILE *stream)
 }
 
 /* Returns where the next entry goes. */
-static uint32_t write_legend_entry(FILE *stream, uint32_t x, struct view_label example)
+static uint32_t write_legend_entry(FILE *stream, uint32_t x, struct frame_style style, bool is_inlined)
 {
-    struct frame_style style = flamegraph_style_of(&example);
-    const char *name = example.is_inlined ? "inlined" : style.name;
+    const char *name = is_inlined ? "inlined" : style.name;
     fprintf(stream,
             "<g%s><rect x=\"%u\" y=\"%u\" width=\"12\" height=\"12\" fill=\"#%06x\"/>"
             "<text x=\"%u\" y=\"%u\">%s</text></g>\n",
-            example.is_inlined ? " class=\"inlined\"" : "", x, LEGEND_BASELINE - 10, flamegraph_colour(style, 128),
-            x + 17, LEGEND_BASELINE, name);
+            is_inlined ? " class=\"inlined\"" : "", x, LEGEND_BASELINE - 10, flamegraph_colour(style, 128), x + 17,
+            LEGEND_BASELINE, name);
     return x + 32 + (uint32_t)strlen(name) * LEGEND_CHARACTER_WIDTH;
 }
 
@@ -192,18 +191,20 @@ static void write_legend(const struct flamegraph *graph)
     uint32_t x = 0;
     for (enum frame_kind kind = 0; kind < FRAME_KIND_COUNT; kind++) {
         if (graph->has_kind[kind] && kind != FRAME_IMPORTED) /* Its colours tell only names apart. */
-            x = write_legend_entry(graph->stream, x, (struct view_label){.kind = kind});
+            x = write_legend_entry(graph->stream, x, flamegraph_style_of(&(struct view_label){.kind = kind}), false);
     }
     for (enum language language = 0; language < LANGUAGE_COUNT; language++) {
-        if (graph->has_language[language])
-            x = write_legend_entry(graph->stream, x, (struct view_label){.language = language});
+        for (enum code_origin origin = 0; origin < ORIGIN_COUNT; origin++)
+            if (graph->has_origin[language][origin])
+                x = write_legend_entry(graph->stream, x, language_traits(language)->styles[origin], false);
     }
     for (enum marker marker = MARKER_OTHER + 1; marker < MARKER_COUNT; marker++) {
         if (graph->has_marker[marker])
-            x = write_legend_entry(graph->stream, x, (struct view_label){.marker = marker});
+            x = write_legend_entry(graph->stream, x, flamegraph_style_of(&(struct view_label){.marker = marker}),
+                                   false);
     }
     if (graph->has_inlined)
-        write_legend_entry(graph->stream, x, (struct view_label){.kind = FRAME_PROGRAM, .is_inlined = true});
+        write_legend_entry(graph->stream, x, flamegraph_style_of(&(struct view_label){.kind = FRAME_PROGRAM}), true);
     fputs("</g>\n", graph->stream);
 }
 

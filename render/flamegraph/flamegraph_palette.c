@@ -11,16 +11,20 @@ static const struct frame_style styles[FRAME_KIND_COUNT] = {
 
 /* A state has one colour, so that it can be told at a glance along the top of the graph. */
 static const struct frame_style marker_styles[MARKER_COUNT] = {
-    [MARKER_LOCK] = {"lock", 0xd2b48c, 0xe0c9a6},         [MARKER_RUNNABLE] = {"waiting for a CPU", 0xf2ee4e, 0xf2ee4e},
-    [MARKER_SLEEPING] = {"sleeping", 0xdbe4ff, 0xdbe4ff}, [MARKER_DISK] = {"disk", 0xa9b665, 0xa9b665},
-    [MARKER_STOPPED] = {"stopped", 0x9aa3ad, 0x9aa3ad},   [MARKER_WAITING] = {"waiting for a lock", 0xff8ac8, 0xff8ac8},
+    [MARKER_LOCK] = {"lock", 0xd2b48c, 0xe0c9a6},
+    [MARKER_RUNNABLE] = {"waiting for a CPU", 0xf2ee4e, 0xf2ee4e},
+    [MARKER_SLEEPING] = {"sleeping", 0xdbe4ff, 0xdbe4ff},
+    [MARKER_DISK] = {"disk", 0xa9b665, 0xa9b665},
+    [MARKER_STOPPED] = {"stopped", 0x9aa3ad, 0x9aa3ad},
+    [MARKER_WAITING] = {"waiting for a lock", 0xff8ac8, 0xff8ac8},
+    [MARKER_COLLECTOR] = {"garbage collector", 0xf08a5d, 0xf08a5d},
 };
 
 struct frame_style flamegraph_style_of(const struct view_label *label)
 {
     const struct language_traits *language = language_traits(label->language);
-    if (language->title)
-        return (struct frame_style){language->title, language->colours[0], language->colours[1]};
+    if (language->origin_of)
+        return language->styles[language->origin_of(label->file)];
     return label->marker == MARKER_OTHER ? styles[label->kind] : marker_styles[label->marker];
 }
 

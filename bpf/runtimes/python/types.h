@@ -15,6 +15,7 @@ enum {
     PYTHON_BUFFER_WORDS = PYTHON_BUFFER_SIZE / sizeof(__u64),
     PYTHON_REGISTER_COUNT = 16,
     PYTHON_MAX_NESTING = 4, /* Of interpreters in one thread. */
+    PYTHON_MAX_FINALIZER_DEPTH = 32,
 };
 
 /* A PyThreadState that is running code. */
@@ -34,6 +35,14 @@ struct python_stack_scan {
     __u64 frame_position;
 };
 
+/* The search for a garbage collection in this thread. */
+struct python_collection {
+    __u64 collector;     /* The interpreter's struct _gc_runtime_state. */
+    __u64 trigger_frame; /* The frame that set it off, or 0 if that is not known. */
+    __u64 last_word, state_position, has_seen_variables;
+    __u64 inner_frames[PYTHON_MAX_FINALIZER_DEPTH];
+};
+
 struct python_walk {
     struct python_layout layout;
     __u64 runtime, thread_pointer;
@@ -50,6 +59,7 @@ struct python_walk {
     struct python_state states[PYTHON_MAX_NESTING]; /* Innermost first. */
     struct python_search search;
     struct python_stack_scan scan;
+    struct python_collection collection;
 
     __u64 thread_in_walk, frame, cframe;
     __u32 frame_count, is_past_first_entry;

@@ -12,6 +12,7 @@
  * Linux 6.1 allows a call stack of 8 frames, and the walk uses them all. Each large function and each step is one. */
 #pragma once
 
+#include "bpf/runtimes/python/collector.h"
 #include "bpf/runtimes/python/thread.h"
 #include "symbolize/locks/glibc.h"
 
@@ -116,7 +117,9 @@ WALKER_FUNCTION long pass_entry(struct python_walker *walker, __u64 previous)
         (read_word(walker, caller_cframe + walk->layout.cframe_frame) != previous ||
          (!previous && !is_outermost_cframe(walker, caller_cframe))))
         return recover(walker);
-    walker_emit(walker, ITEM_ENTRY, walk->layout.owner_first_shim ? walk->frame : cframe, 0);
+    __u64 address = walk->layout.owner_first_shim ? walk->frame : cframe;
+    walker_emit(walker, ITEM_ENTRY, address, 0);
+    place_collector_by_entry(walk, address);
     walk->is_past_first_entry = 1;
     walk->cframe = caller_cframe;
     walk->frame = previous;
@@ -160,6 +163,7 @@ static long frame_step(__u32 index, struct python_walker **context)
         note_missing(walker, walk->frame + (read_word(walker, walk->frame) ? size - 1 : 0));
         return recover(walker);
     }
+    place_collector_by_frame(walk);
     __u64 previous = FRAME_MEMBER(walk, __u64, frame_previous);
     __u32 owner = FRAME_MEMBER(walk, __u8, frame_owner);
     if (is_shim_owner(layout, owner))
@@ -208,6 +212,7 @@ WALKER_LARGE_FUNCTION int python_walk_thread(struct python_walker *walker)
                           ?: stack_top_of(walk->stack_pointer, walk->stack_start, 0, 1);
     find_thread_states(walker);
     look_at_gil(walker);
+    look_for_collector(walker);
     walk->result.runtime_id = RUNTIME_PYTHON;
     for (__u32 i = 0; i <= PYTHON_MAX_NESTING && i < walk->state_count; i++)
         if (!walk_state(walker, i))

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "profile/names/identity.h"
 #include "sampler/event.h"
 #include "sampler/runtimes/python/python.h"
 #include "symbolize/runtimes/python/code.h"
@@ -144,14 +145,33 @@ static void push_frame(struct python_namer *python, const struct runtime_item *i
 struct cursor {
     const struct runtime_item *items;
     size_t count;
+    size_t frames_left;
+    size_t collector_depth; /* As in struct runtime_result, until the collector has been pushed. Then 0. */
 };
+
+/* Whether the frame that set the collector off has been pushed, and the collector has not. */
+static bool is_collector_due(const struct cursor *cursor)
+{
+    return cursor->frames_left < cursor->collector_depth;
+}
+
+static void push_collector_if_due(struct python_namer *python, struct cursor *cursor, struct stack_builder *builder)
+{
+    if (!is_collector_due(cursor))
+        return;
+    namer_push_marker(python->namer, FRAME_NAME_COLLECTOR, builder);
+    cursor->collector_depth = 0;
+}
 
 /* Pushes what one call of the eval loop ran. */
 static void push_segment(struct python_namer *python, struct cursor *cursor, struct stack_builder *builder)
 {
     cursor->count -= cursor->items[cursor->count - 1].kind == ITEM_ENTRY;
-    while (cursor->count && cursor->items[cursor->count - 1].kind == ITEM_FRAME)
+    while (cursor->count && cursor->items[cursor->count - 1].kind == ITEM_FRAME) {
+        push_collector_if_due(python, cursor, builder);
         push_frame(python, &cursor->items[--cursor->count], builder);
+        cursor->frames_left--;
+    }
 }
 
 static const char *builtin_name(struct python_namer *python, const struct native_frame *frame)
@@ -175,6 +195,29 @@ static bool is_plumbing(struct python_namer *python, uint32_t name)
     return map_get(&python->plumbing, name) == 2;
 }
 
+/* Pushes a frame that has no symbol under the name that Python knows its function by, if it has one. */
+static bool push_builtin(struct python_namer *python, const struct native_frame *frame, struct stack_builder *builder)
+{
+    struct profile *profile = python->namer->profile;
+    struct site_frames site = namer_frames_at(python->namer, frame);
+    const char *builtin = site.is_unnamed ? builtin_name(python, frame) : NULL;
+    if (!builtin)
+        return false;
+    struct frame named = *profile_frame(profile, site.ids[0]);
+    named.name = profile_add_string(profile, builtin);
+    builder->stack = profile_add_stack(profile, builder->stack, profile_add_frame(profile, &named));
+    return true;
+}
+
+static void push_library_frame(struct python_namer *python, const struct native_frame *frame,
+                               struct stack_builder *builder)
+{
+    const struct module *module = frame->mapping ? frame->mapping->module : NULL;
+    bool is_plain = module && !frame->is_signal_return && !frame->may_lack_caller;
+    if (!is_plain || !python_is_extension(module->file->path) || !push_builtin(python, frame, builder))
+        namer_push_native(python->namer, frame, builder);
+}
+
 /* "Plumbing" is what only starts the interpreter or passes a call on, and is hidden. A function with no name may be
  * that or not, so it is shown only if it is called from the innermost Python frame, where the work is. */
 static void push_interpreter_frame(struct python_namer *python, const struct native_frame *frame, bool is_above_python,
@@ -182,14 +225,8 @@ static void push_interpreter_frame(struct python_namer *python, const struct nat
 {
     struct profile *profile = python->namer->profile;
     struct site_frames site = namer_frames_at(python->namer, frame);
-    const char *builtin = site.is_unnamed ? builtin_name(python, frame) : NULL;
-    if (builtin) {
-        struct frame named = *profile_frame(profile, site.ids[0]);
-        named.name = profile_add_string(profile, builtin);
-        builder->stack = profile_add_stack(profile, builder->stack, profile_add_frame(profile, &named));
-    } else if (site.is_unnamed && is_above_python) {
+    if (site.is_unnamed && !push_builtin(python, frame, builder) && is_above_python)
         namer_push_native(python->namer, frame, builder);
-    }
     for (size_t i = 0; !site.is_unnamed && i < site.count; i++)
         if (!is_plumbing(python, profile_frame(profile, site.ids[i])->name))
             builder->stack = profile_add_stack(profile, builder->stack, site.ids[i]);
@@ -260,6 +297,30 @@ static void push_segments_by_count(struct python_namer *python, struct cursor *c
         push_segment(python, cursor, builder);
 }
 
+/* The index of the native frame at which the collector starts. Where the interpreter has no symbols, it is the first of
+ * the run of the interpreter's frames that the collector is in. */
+static size_t find_native_collector(struct python_namer *python, const struct capture *capture,
+                                    const struct native_stack *native, const struct module *interpreter)
+{
+    const struct profile *profile = python->namer->profile;
+    const struct native_frame *frames = native->frames.items;
+    for (size_t i = native->frames.count; i-- > 0;) {
+        struct site_frames site = {0};
+        if (is_in(&frames[i], interpreter))
+            site = namer_frames_at(python->namer, &frames[i]);
+        for (size_t inlined = 0; inlined < site.count; inlined++)
+            if (python_is_collector(profile_string(profile, profile_frame(profile, site.ids[inlined])->name)))
+                return i;
+    }
+    /* The two innermost frames may be an extension's tp_traverse, and the interpreter's visitor that it calls. */
+    size_t index = capture->runtime.collector_position ? 0 : 2;
+    while (index + 1 < native->frames.count &&
+           (frames[index + 1].stack_pointer <= capture->runtime.collector_position ||
+            is_in(&frames[index + 1], interpreter)))
+        index++;
+    return index;
+}
+
 static void push_mixed(struct python_namer *python, const struct capture *capture, struct cursor *cursor,
                        const struct native_stack *native, struct stack_builder *builder)
 {
@@ -273,6 +334,7 @@ static void push_mixed(struct python_namer *python, const struct capture *captur
         calls_left += !has_addresses && is_eval_loop(python, frame, interpreter);
     }
 
+    size_t collector = cursor->collector_depth ? find_native_collector(python, capture, native, interpreter) : 0;
     uint64_t frame_end = 0;
     bool is_called_by_eval = false;
     for (size_t i = native->frames.count; i-- > 0; frame_end = native->frames.items[i].stack_pointer) {
@@ -285,8 +347,10 @@ static void push_mixed(struct python_namer *python, const struct capture *captur
         if (is_generated_by_python(python, native, i, is_called_by_eval, interpreter, builder))
             continue;
         is_called_by_eval = is_eval;
+        if (i <= collector)
+            push_collector_if_due(python, cursor, builder);
         if (!is_in(frame, interpreter))
-            namer_push_native(python->namer, frame, builder);
+            push_library_frame(python, frame, builder);
         else if (!is_eval)
             push_interpreter_frame(python, frame, cursor->count == 0, builder);
     }
@@ -295,9 +359,14 @@ static void push_mixed(struct python_namer *python, const struct capture *captur
 void python_frames_push(void *frames, const struct capture *capture, const struct native_stack *native,
                         struct stack_builder *builder)
 {
-    struct cursor cursor = {capture->runtime_items.items, capture->runtime_items.count};
+    struct cursor cursor = {capture->runtime_items.items, capture->runtime_items.count,
+                            .collector_depth = capture->runtime.collector_depth};
+    ARRAY_EACH(item, &capture->runtime_items) {
+        cursor.frames_left += item->kind == ITEM_FRAME;
+    }
     if (native)
         push_mixed(frames, capture, &cursor, native, builder);
     while (cursor.count)
         push_segment(frames, &cursor, builder);
+    push_collector_if_due(frames, &cursor, builder);
 }

@@ -8,7 +8,13 @@
 /* Whether a function of that name only starts the interpreter, evaluates bytecode or passes a call on. */
 bool python_is_plumbing(const char *function);
 
-/* A stripped interpreter still has the tables that give its built-in functions and methods their Python names. */
+/* Whether a function of that name runs a garbage collection. */
+bool python_is_collector(const char *function);
+
+/* Whether the binary is named as an extension module is. */
+bool python_is_extension(const char *path);
+
+/* A stripped interpreter or extension still has the tables that give its functions and methods their Python names. */
 struct python_builtins {
     struct map by_address; /* A function's ELF address to its name's id plus one. */
     struct interner names;

@@ -1,5 +1,6 @@
 /* The names of the interpreter's functions that do none of a program's own work, in all supported versions. */
 #include <fnmatch.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "symbolize/runtimes/python/native_names.h"
@@ -50,5 +51,15 @@ bool python_is_plumbing(const char *function)
         if (*patterns[i] == *function && fnmatch(patterns[i], function, 0) == 0)
             return true;
     }
+    return false;
+}
+
+bool python_is_collector(const char *function)
+{
+    static const char *const names[] = {"collect", "collect_with_callback", "gc_collect_main",
+                                        "gc_collect_with_callback", "_PyGC_Collect"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (strcmp(names[i], function) == 0)
+            return true;
     return false;
 }

@@ -345,6 +345,8 @@ static void code_runtime_stack(struct codec codec, struct capture *capture)
     NUMBER(codec, "gil", capture->runtime.global_lock);
     NUMBER(codec, "gil_interpreter", capture->runtime.global_lock_number);
     NUMBER(codec, "holds_gil", capture->runtime.holds_global_lock);
+    NUMBER(codec, "collector_position", capture->runtime.collector_position);
+    NUMBER(codec, "collector_depth", capture->runtime.collector_depth);
     NUMBER(codec, "has_frames", capture->runtime.has_frames);
     NUMBER(codec, "is_complete", capture->runtime.is_complete);
     LIST(codec, "items", &capture->runtime_items, code_runtime_item);

@@ -132,3 +132,16 @@ Test(holds, locks_are_ranked_by_waiting_and_a_doubtful_one_shows_only_once_used)
     cr_assert_float_eq(totals.items[0].held_fraction, 0.25, 1e-9);
     cr_assert_float_eq(totals.items[1].held_fraction, 1, 1e-9);
 }
+
+Test(holds, the_collector_is_a_culprit_apart_from_the_code_that_set_it_off)
+{
+    CLEANUP(profile_deinit) struct profile profile;
+    sketch_init(&profile);
+    uint32_t lock = sketch_lock(&profile, "cache"), work = python_stack(&profile, "app.py", 3);
+    uint32_t collector = profile_add_stack(&profile, work, profile_add_marker(&profile, "[gc]"));
+    add_hold(&profile, lock, collector, 50, 1);
+    add_hold(&profile, lock, work, 20, 1);
+    AUTO_FREE culprit_list culprits = holds_by_culprit(&profile);
+    cr_assert_eq(culprits.count, 2);
+    cr_assert(culprits.items[0].stack == collector && culprits.items[1].stack == work);
+}

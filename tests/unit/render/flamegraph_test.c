@@ -212,3 +212,33 @@ Test(flamegraph, names_its_clock_and_gives_locks_and_states_their_own_colours)
     cr_assert_str_eq(fill, query(path, "string(//*[@id='legend']/*[4]/*[1]/@fill)"));
     cr_assert_str_neq(fill, query(path, "string(//*[@data-name='[sleeping]']/*[2]/@fill)"));
 }
+
+Test(flamegraph, tells_the_users_python_from_packages_the_standard_library_and_the_collector)
+{
+    static const char *const cases[][2] = {
+        {"/srv/python3.11/app.py", "your Python"},
+        {"/srv/venv/lib/python3.12/site-packages/flask/app.py", "installed package"},
+        {"/usr/lib/python3/dist-packages/yaml/loader.py", "installed package"},
+        {"site-packages/attr/make.py", "installed package"},
+        {"/usr/lib/python3.11/json/decoder.py", "standard library"},
+        {"/usr/lib64/python3.9/threading.py", "standard library"},
+        {"<frozen importlib._bootstrap>", "standard library"},
+    };
+    CLEANUP(profile_deinit) struct profile profile;
+    sketch_init(&profile);
+    uint32_t stack = STACK_EMPTY;
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct frame frame = {.name = profile_add_string(&profile, scratch_format("f%zu", i)),
+                              .file = profile_add_string(&profile, cases[i][0]),
+                              .kind = FRAME_INTERPRETED,
+                              .language = LANGUAGE_PYTHON};
+        stack = profile_add_stack(&profile, stack, profile_add_frame(&profile, &frame));
+    }
+    stack = profile_add_stack(&profile, stack, profile_add_marker(&profile, "[gc]"));
+    profile_add_sample(&profile, &(struct sample){.weight = 1, .stack = stack});
+    const char *path = render_file(&profile, "a.svg", (struct render_options){0});
+    cr_assert_str_eq(text_of(path, "legend"), "your Python installed package standard library garbage collector");
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        cr_assert_str_eq(query(path, scratch_format("string(//*[@data-file='%s']/@data-kind)", cases[i][0])),
+                         cases[i][1]);
+}
