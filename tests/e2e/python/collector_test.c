@@ -1,15 +1,12 @@
 /* The garbage collector is a frame of its own, in the thread that runs it and above the code that set it off. */
 #include <math.h>
 
-#include "support/cli.h"
-#include "support/python.h"
-
-#define BRIEFLY "--rate", "4000", "--duration", "350ms"
+#include "support/locks.h"
 
 static void assert_collector_is_in_place(const struct python *python)
 {
     struct workload collector = python_start(python, "py_collector.py");
-    struct folded profile = record(&collector, BRIEFLY);
+    struct folded profile = record(&collector, "--rate", "5000", "--duration", "200ms");
     /* On a busy machine, it may not have got through a round in that time. */
     if (folded_count(&profile, "bystander (*)") < 10 || folded_count(&profile, "hoard (*)") < 400)
         profile = record(&collector, "--duration", "3s");
@@ -41,4 +38,20 @@ Test(collector, stays_below_a_finalizer_that_sleeps_among_native_frames)
     assert_some(&profile, "sweep (*);...;[gc];...;*__del__ (*);*acquire (*);...;[sleeping]");
     cr_assert_eq(folded_count(&profile, "sweep (*);...;[gc];...;*__del__ (*)"), folded_count(&profile, "*__del__ (*)"));
     assert_none(&profile, "stand_by (*);...;[gc]");
+}
+
+TestEachBackend(collector, ends_the_stack_of_a_long_hold_of_the_gil)
+{
+    struct workload pauses = python_start(python_system(), "py_collector_pause.py");
+    const json_t *culprit = NULL;
+    /* On a busy machine, a short look may have no whole hold in it. */
+    for (int duration_ms = 200; !culprit && duration_ms < 5000; duration_ms *= 4) {
+        const json_t *result = parse(command_run(perfspy_command("locks", &pauses, "--gil", "--json", "--threshold",
+                                                                 "3ms", "-d", scratch_format("%dms", duration_ms))));
+        for (ITEMS(each, array_at(result, "culprits")))
+            if (!culprit && strstr(joined_at(each, "stack"), "tidy ("))
+                culprit = each;
+    }
+    cr_assert_not_null(culprit);
+    assert_contains(joined_at(culprit, "stack"), "tidy (py_collector_pause.py);[gc]");
 }
