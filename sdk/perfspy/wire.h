@@ -20,7 +20,8 @@
 #define PERFSPY_WIRE_REQUEST_VARIABLE "PERFSPY_TRACE_REQUEST" /* For a launched Python: the first `request`. */
 #define PERFSPY_WIRE_LEASE_NS UINT64_C(5000000000)
 #define PERFSPY_WIRE_QT_REQUEST "[qt]"
-#define PERFSPY_WIRE_KERNEL_NAME "kernel" /* The CATEGORY of a THREAD_NAME that any other overrides. */
+#define PERFSPY_WIRE_PYSIDE_REQUEST "[pyside]" /* Qt's events, but only if the binding is PySide. */
+#define PERFSPY_WIRE_KERNEL_NAME "kernel"      /* The CATEGORY of a THREAD_NAME that any other overrides. */
 
 enum {
     PERFSPY_WIRE_CHUNK_COUNT = 2048,
@@ -54,7 +55,7 @@ struct perfspy_wire_header {
     char address[128];
     uint64_t states[PERFSPY_WIRE_CHUNK_COUNT];
 
-    /* What to trace while the session lasts, a line each, and then a NUL: globs, or PERFSPY_WIRE_QT_REQUEST. */
+    /* What to trace while the session lasts, a line each, and then a NUL: globs, or a request for Qt's events. */
     char request[32768];
 };
 

@@ -38,7 +38,7 @@ static const struct {
 /* What the SDK is asked to trace, one item a line. NULL if nothing that was asked for can be Python's. */
 static char *make_request(const struct trace_settings *trace)
 {
-    /* The recorder takes this line back if its uprobes time Qt's events. */
+    /* The recorder narrows this line to PySide if its uprobes time Qt's events. */
     char *request = trace->qt_events ? must_strdup(PERFSPY_WIRE_QT_REQUEST "\n") : NULL;
     for (size_t i = 0; i < trace->patterns.count; i++)
         if (strchr(trace->patterns.items[i], '.'))

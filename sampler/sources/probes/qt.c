@@ -8,7 +8,8 @@
 #include "symbolize/names/demangle.h"
 
 enum {
-    FIRST_USER_TYPE = 1000
+    FIRST_USER_TYPE = 1000,
+    MAX_TYPE_DIGITS = 5,
 };
 
 /* QEvent::Type, in which Qt 5 and 6 agree. */
@@ -55,7 +56,9 @@ static const char *const type_names[] = {
     [208] = "OrientationChange", [209] = "TouchCancel", [210] = "ThemeChange", [211] = "SockClose",
     [212] = "PlatformPanel", [213] = "StyleAnimationUpdate", [214] = "ApplicationStateChange",
     [215] = "WindowChangeInternal", [216] = "ScreenChangeInternal", [217] = "PlatformSurface", [218] = "Pointer",
-    [219] = "TabletTrackingChange", [220] = "GraphicsSceneLeave"
+    [219] = "TabletTrackingChange", [220] = "GraphicsSceneLeave", [221] = "WindowAboutToChangeInternal",
+    [222] = "DevicePixelRatioChange", [223] = "ChildWindowAdded", [224] = "ChildWindowRemoved",
+    [225] = "ParentWindowAboutToChange", [226] = "ParentWindowChange"
 };
 // clang-format on
 
@@ -90,14 +93,27 @@ static char *name_class(const struct qt_detail *detail)
     return symbol_is_mangled(name) ? must_strdup(FRAME_NAME_UNKNOWN) : without_binding(name);
 }
 
-char *qt_name_event(const struct qt_detail *detail)
+static char *name_event(unsigned type, const char *receiver)
 {
-    AUTO_FREE char *receiver = name_class(detail);
-    unsigned type = detail->event_type;
     if (type < COUNT_OF(type_names) && type_names[type])
         return must_format("%s:%s", type_names[type], receiver);
     if (type == FIRST_USER_TYPE)
         return must_format("User:%s", receiver);
     return type > FIRST_USER_TYPE ? must_format("User+%u:%s", type - FIRST_USER_TYPE, receiver)
                                   : must_format("Event%u:%s", type, receiver);
+}
+
+char *qt_name_event(const struct qt_detail *detail)
+{
+    AUTO_FREE char *receiver = name_class(detail);
+    return name_event(detail->event_type, receiver);
+}
+
+char *qt_name_numbered_event(struct cursor numbered)
+{
+    AUTO_FREE char *text = must_format("%.*s", (int)cursor_left(numbered), (const char *)numbered.next ?: "");
+    size_t digits = strspn(text, "0123456789");
+    if (!digits || digits > MAX_TYPE_DIGITS || text[digits] != ':')
+        return TAKE_POINTER(text);
+    return name_event((unsigned)strtoul(text, NULL, 10), text + digits + 1);
 }

@@ -1,6 +1,7 @@
 /* What is known of Qt: where it delivers an event, and what to call that. */
 #pragma once
 
+#include "base/cursor.h"
 #include "bpf/probes_shared.h"
 #include "symbolize/module.h"
 
@@ -9,3 +10,6 @@ uint32_t qt_find_delivery(struct module *module, uint64_t *elf_address, uint64_t
 
 /* "Paint:QWidget", for the caller to free. */
 char *qt_name_event(const struct qt_detail *detail);
+
+/* The same for what the Python SDK calls "12:QWidget". Any other text stays as it is. */
+char *qt_name_numbered_event(struct cursor numbered);

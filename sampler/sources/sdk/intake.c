@@ -7,6 +7,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "sampler/sources/probes/qt.h"
 
 enum {
     STRING_OVERHEAD = 64,
@@ -57,8 +58,11 @@ uint32_t intake_name(struct intake *intake, struct cursor name)
 
 struct event_label intake_label(struct intake *intake, const struct wire_record *record)
 {
-    return (struct event_label){.name = intake_name(intake, record->name),
-                                .category = intake_name(intake, record->category)};
+    uint32_t category = intake_name(intake, record->category);
+    bool is_qt = strcmp(profile_string(intake->profile, category), CATEGORY_QT_EVENT) == 0;
+    AUTO_FREE char *event = is_qt ? qt_name_numbered_event(record->name) : NULL;
+    return (struct event_label){.name = intake_name(intake, event ? cursor_of(event, strlen(event)) : record->name),
+                                .category = category};
 }
 
 static struct argument read_argument(struct intake *intake, const struct wire_field *field)

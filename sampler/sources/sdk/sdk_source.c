@@ -42,12 +42,23 @@ static struct error *open_source(struct source_context *context, void **self)
     return NULL;
 }
 
+/* Uprobes cannot find the Python class of one of PySide's objects. The SDK can, if it is there before the application
+ * is made. */
+static const char *qt_request(const struct source_context *context)
+{
+    if (!context->trace->qt_events)
+        return "";
+    if (!context->probes_qt)
+        return PERFSPY_WIRE_QT_REQUEST "\n";
+    return context->scope->is_launched ? PERFSPY_WIRE_PYSIDE_REQUEST "\n" : "";
+}
+
 static char *make_request(const struct source_context *context)
 {
     const struct trace_options *trace = context->trace;
     const size_t size = sizeof((struct perfspy_wire_header *)0)->request;
     char *request = must_alloc(size);
-    char *end = stpcpy(request, trace->qt_events && !context->probes_qt ? PERFSPY_WIRE_QT_REQUEST "\n" : "");
+    char *end = stpcpy(request, qt_request(context));
     for (size_t i = 0; i < trace->pattern_count; i++) {
         if (strlen(trace->patterns[i]) + 2 <= size - (size_t)(end - request))
             end = stpcpy(stpcpy(end, trace->patterns[i]), "\n");

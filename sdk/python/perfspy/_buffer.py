@@ -133,7 +133,7 @@ class Buffer:
     def read_request(self) -> list[str]:
         """The lines that are meant for a Python. The others name native functions."""
         lines = self.read_text(_wire.REQUEST).decode(errors="replace").splitlines() if self.words[_wire.SESSION] else []
-        return [line for line in lines if "." in line or line == _wire.QT_REQUEST]
+        return [line for line in lines if "." in line or line in _wire.QT_REQUESTS]
 
     def before_fork(self) -> None:
         """Others' fork handlers may run in the child before ours, and their spans must not reach the parent's slots."""

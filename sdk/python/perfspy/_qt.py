@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 import time
 from contextlib import suppress
 
@@ -17,30 +16,11 @@ if TYPE_CHECKING:
     from ._tracer import Tracing
 
 _ANSWER_TIME_S = 0.5
-_FIRST_USER_TYPE = 1000
 _APPLICATIONS = {"QtCore": "QCoreApplication", "QtGui": "QGuiApplication", "QtWidgets": "QApplication"}
 MODULES = {f"{binding}.{module}" for binding in ("PyQt5", "PyQt6") for module in _APPLICATIONS} | {
     "PySide2.QtWidgets",
     "PySide6.QtWidgets",
 }
-
-
-def _number(event_type: Any) -> int:
-    return int(getattr(event_type, "value", event_type))
-
-
-def _type_names(event_class: Any) -> dict[int, str]:
-    # Qt 5's bindings have the members in QEvent, and Qt 6's in an enum.
-    members = getattr(event_class.Type, "__members__", None) or {
-        name: getattr(event_class, name) for name in dir(event_class)
-    }
-    return {_number(value): name for name, value in members.items() if isinstance(value, event_class.Type)}
-
-
-def _name_type(number: int, type_names: dict[int, str]) -> str:
-    if number in type_names:
-        return type_names[number]
-    return f"User+{number - _FIRST_USER_TYPE}" if number > _FIRST_USER_TYPE else f"Event{number}"
 
 
 def _name_class(receiver: Any) -> str:
@@ -53,9 +33,11 @@ def _name_class(receiver: Any) -> str:
     return str(wrapper.__name__)
 
 
-def _make_notify(deliver: Any, type_names: dict[int, str]) -> Any:
+def _make_notify(deliver: Any) -> Any:
     def notify(application: object, receiver: object, event: Any) -> Any:
-        name = f"{_name_type(_number(event.type()), type_names)}:{_name_class(receiver)}"
+        # The recorder names the type by its number, as each binding knows only some of the names.
+        event_type = event.type()
+        name = f"{int(getattr(event_type, 'value', event_type))}:{_name_class(receiver)}"
         with override.tracing.context(span(name, "qt_event")):
             return deliver(application, receiver, event)
 
@@ -90,7 +72,7 @@ def time_events(name: str, module: Any, tracing: Tracing) -> None:
             )
         return
     tracing.report(_wire.TRACED, _wire.QT_REQUEST)
-    notify = _make_notify(application.notify, _type_names(sys.modules[f"{binding}.QtCore"].QEvent))
+    notify = _make_notify(application.notify)
     notify.tracing = tracing
     if binding.startswith("PyQt"):
         application.notify = notify

@@ -52,8 +52,8 @@ class Tracing:
 
     def __init__(self, lines: list[str]) -> None:
         self.lines = lines
-        self.patterns = [Pattern(line) for line in lines if line != _wire.QT_REQUEST]
-        self._wants_qt = _wire.QT_REQUEST in lines
+        self.patterns = [Pattern(line) for line in lines if line not in _wire.QT_REQUESTS]
+        self._wants_qt = len(self.patterns) < len(lines)
         self.start_s = time.monotonic()
         self.is_over = False
         self.session = 0
@@ -192,10 +192,11 @@ class Tracer:
 
     def _provisional(self, lines: list[str]) -> list[str] | None:
         is_same_session = self._tracing and self._tracing.session == buffer.words[_wire.SESSION]
-        return [_wire.QT_REQUEST, *lines] if is_same_session else None
+        others = [line for line in lines if line != _wire.PYSIDE_REQUEST]
+        return [_wire.QT_REQUEST, *others] if is_same_session else None
 
     def _follow(self, lines: list[str]) -> None:
-        # A launched program's first request may lose its line for Qt, which _qt looks for by itself.
+        # A launched program's request for Qt may be narrowed to PySide, which _qt looks for by itself.
         if lines and self._tracing and self._tracing.lines in (lines, self._provisional(lines)):
             self._tracing.join_session()
             return

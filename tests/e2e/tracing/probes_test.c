@@ -209,20 +209,36 @@ Test(probes, qt_events_are_named_by_type_and_class_and_last_as_long_as_their_han
     cr_assert(timers == 1 && paints == 1, "%d timer events around the last tick, %d paints in it", timers, paints);
 }
 
-Test(probes, qt_events_have_the_names_that_they_have_without_uprobes)
+static void assert_qt_names(const char *binding, const char *backend)
 {
-    if (access("/usr/lib/python3/dist-packages/PyQt5", F_OK) != 0)
-        cr_skip_test("python3-pyqt5 is not installed");
-    static const char *const names[] = {"Timer:QTimer", "Paint:Canvas", "Expose:QWidgetWindow"};
-    assert_outcome(run(RECORD, "--backend", "ptrace", "-r", "1", "-o", "out.perfspy", "--trace-qt-events", "--",
-                       "/usr/bin/python3", workload_source("qt_events.py")),
-                   0, "wrote");
+    if (access(scratch_format("/usr/lib/python3/dist-packages/%s", binding), F_OK) != 0)
+        cr_skip_test("%s is not installed", binding);
+    setenv("QT_BINDING", binding, true);
+    struct outcome outcome = run(RECORD, "--backend", backend, "-r", "1", "-o", "out.perfspy", "--trace-qt-events",
+                                 "--", "/usr/bin/python3", workload_source("qt_events.py"));
+    assert_outcome(outcome, 0, "wrote");
+    assert_lacks(outcome.err, "No Qt event");
+    static const struct {
+        const char *name;
+        int least, most;
+    } events[] = {
+        {"Timer:QTimer", 5, 5}, {"Paint:Canvas", 5, 9}, {"Paint:QWidget", 0, 0}, {"Expose:QWidgetWindow", 1, 9}};
     span_list spans = read_spans("qt_event");
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        bool is_found = false;
+    for (size_t i = 0; i < COUNT_OF(events); i++) {
+        int count = 0;
         ARRAY_EACH(span, &spans) {
-            is_found |= strcmp(span->name, names[i]) == 0;
+            count += strcmp(span->name, events[i].name) == 0;
         }
-        cr_assert(is_found, "no span is called %s", names[i]);
+        cr_assert(count >= events[i].least && count <= events[i].most, "%d of %s", count, events[i].name);
     }
+}
+
+Test(probes, qt_events_have_the_same_names_without_uprobes)
+{
+    assert_qt_names("PyQt5", "ptrace");
+}
+
+Test(probes, qt_events_of_pyside_have_their_python_classes_and_are_timed_once)
+{
+    assert_qt_names("PySide2", "ebpf");
 }

@@ -1,4 +1,4 @@
-"""A PyQt5 application whose timer fires five times. Each tick takes 5 ms and repaints a widget of the class Canvas.
+"""A Qt application whose timer fires five times. Each tick takes 5 ms and repaints a widget of the class Canvas.
 
 It prints "call Timer:QTimer START_NS END_NS" for each, with the times just inside the event.
 """
@@ -31,6 +31,6 @@ def tick() -> None:
 timer = core.QTimer()
 timer.timeout.connect(tick)
 timer.start(40)
-application.exec()
+(getattr(application, "exec", None) or application.exec_)()
 for start_ns, end_ns in ticks:
     print("call Timer:QTimer", start_ns, end_ns)
