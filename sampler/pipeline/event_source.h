@@ -16,7 +16,7 @@ struct source_context {
     bool can_use_ebpf;
     bool was_ptrace_chosen; /* By the user, rather than for want of eBPF. */
     bool probes_qt;         /* Qt's events are timed by uprobes, so the Python SDK need not time them. */
-    struct map qt_by_sdk;   /* The pids whose SDK times them all the same, as it knows PySide's classes. */
+    bool has_qt_by_sdk;     /* The SDK has timed them in some process. */
     bool *is_traced;  /* For each pattern: a source has found something that it matches, or has said why it cannot. */
     uint64_t stop_ns; /* When sampling stopped or is due to, or UINT64_MAX. */
 };

@@ -20,7 +20,6 @@ void event_sources_deinit(struct event_sources *sources)
     EVENT_SOURCES_CALL(sources, close, 0);
     free(sources->open.items);
     free(sources->context.is_traced);
-    map_deinit(&sources->context.qt_by_sdk);
 }
 
 struct error *event_sources_open(struct event_sources *sources, const struct event_source *source)

@@ -48,6 +48,7 @@ struct process_image {
     uint64_t thread_names_read_ns;
     struct pacer thread_names_pacer;
     uint64_t namers_read_ns; /* When the code namers of `space` were last refreshed. */
+    bool has_qt_by_sdk;      /* The Python SDK times its Qt events, so what uprobes see of those is left out. */
 };
 
 struct process_image *process_image_new(const struct host *host, pid_t pid, uint32_t name);

@@ -32,7 +32,7 @@ static void add_span(struct calls *calls, const struct call *call, uint64_t ts_n
 {
     struct profile *profile = calls->context->profile;
     struct program_span span = call->span;
-    if (span.label.name == STRING_EMPTY)
+    if (span.label.name == STRING_EMPTY || (call->function->kind == FUNCTION_QT && calls->image->has_qt_by_sdk))
         return;
     if (!has_returned && call->blind_ns) {
         ts_ns = call->blind_ns;
@@ -79,7 +79,7 @@ static struct program_span begin_span(struct calls *calls, const struct hit *hit
     bool is_qt = hit->function->kind == FUNCTION_QT;
     AUTO_FREE char *event_name = is_qt ? qt_name_event(&hit->qt) : NULL;
     uint32_t thread;
-    if ((is_qt && map_get(&calls->context->qt_by_sdk, probe->pid)) || !find_thread(calls, probe, &thread))
+    if (!find_thread(calls, probe, &thread))
         return (struct program_span){0};
     return (struct program_span){
         .ts_ns = probe->ts_ns,

@@ -285,7 +285,7 @@ static void complete_profile(struct probes *self, uint64_t end_ns)
     learn_matches(self);
     if (!self->has_python)
         explain_mismatches(self);
-    if (self->trace->qt_events && !self->has_qt && !self->context->qt_by_sdk.count)
+    if (self->trace->qt_events && !self->has_qt && !self->context->has_qt_by_sdk)
         profile_add_note(profile, "No Qt event was traced, as the target never loaded the QtCore of Qt 5 or 6.");
     if (self->obstacle)
         return;

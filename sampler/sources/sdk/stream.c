@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/memory.h"
 #include "sampler/pipeline/thread_naming.h"
 
 enum {
@@ -151,6 +152,19 @@ static void mark_traced(struct source_context *context, struct cursor pattern)
         context->is_traced[i] |= is_text(pattern, trace->patterns[i]);
 }
 
+/* The SDK says so before its first event, but what the uprobes saw later may have been read first. */
+static void take_over_qt(struct source_context *context, struct process_image *image)
+{
+    struct profile *profile = context->profile;
+    context->has_qt_by_sdk = true;
+    if (TAKE_VALUE(image->has_qt_by_sdk, true) || !context->probes_qt)
+        return;
+    uint32_t category = profile_add_string(profile, CATEGORY_QT_EVENT);
+    ARRAY_KEEP(span, &profile->spans,
+               span->label.category != category || span->ts_ns < image->program_ns ||
+                   profile->threads.items[span->thread].pid != image->pid);
+}
+
 static void add_record(struct stream *stream, struct process_image *image, const struct wire_record *record)
 {
     switch (record->type) {
@@ -179,7 +193,7 @@ static void add_record(struct stream *stream, struct process_image *image, const
     case PERFSPY_WIRE_TRACED:
         mark_traced(stream->context, record->name);
         if (is_text(record->name, PERFSPY_WIRE_QT_REQUEST))
-            map_put(&stream->context->qt_by_sdk, (uint32_t)image->pid, true);
+            take_over_qt(stream->context, image);
         break;
     }
 }

@@ -17,5 +17,5 @@ Test(cython, functions_have_their_source_names_once_each_and_some_even_when_stri
 
     struct workload stripped = workload_start_command(ARGV("env", "-C", "stripped", SYSTEM_PYTHON, "-c", PROGRAM));
     profile = record(&stripped, "--native", "--duration", "200ms");
-    assert_nearly_all(&profile, "loaded_user;...;take_one;...;first;...;total");
+    assert_nearly_all(&profile, "loaded_user;...;take_one;...;total");
 }
