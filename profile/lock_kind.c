@@ -14,6 +14,7 @@ static const struct lock_traits kinds[LOCK_KIND_COUNT] = {
     [LOCK_FUTEX] = {"futex", HOLDER_RELEASER},
     [LOCK_SEMAPHORE] = {"semaphore", HOLDER_RELEASER, .may_be_signal = true},
     [LOCK_OBJECT] = {"python", HOLDER_RELEASER},
+    [LOCK_LOOP] = {"loop", HOLDER_CALLBACK},
 };
 
 const struct lock_traits *lock_traits(enum lock_kind kind)

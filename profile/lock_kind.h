@@ -14,6 +14,7 @@ enum lock_kind {
     LOCK_FUTEX,     /* Any other lock whose waiters sleep: musl's, Rust's RwLock, abseil's, a Java monitor. */
     LOCK_SEMAPHORE, /* POSIX or System V. */
     LOCK_OBJECT,    /* An object of a language runtime: Python's Lock and RLock. */
+    LOCK_LOOP,      /* An event loop, which each of its callbacks holds in turn. */
     LOCK_KIND_COUNT
 };
 
@@ -24,6 +25,7 @@ enum holder_source {
     HOLDER_WRITES,      /* A watchpoint reports each write to the lock's word. */
     HOLDER_RUNTIME,     /* The language runtime that has the lock reads it. */
     HOLDER_RELEASER,    /* While threads wait, it is taken to be the one that next wakes any of them. */
+    HOLDER_CALLBACK,    /* It is an event loop, and the runtime tells when its thread is in a callback. */
 };
 
 struct lock_traits {
@@ -38,6 +40,9 @@ struct lock_traits {
 /* The name of a process's main global lock. On the command line it stands for every global lock. */
 #define GIL_NAME "gil"
 #define SUBINTERPRETER_GIL_PREFIX GIL_NAME " of interpreter "
+
+/* The name of a process's event loops, however many. */
+#define LOOP_NAME "loop"
 
 const struct lock_traits *lock_traits(enum lock_kind kind);
 
@@ -55,4 +60,10 @@ static inline bool lock_kind_is_global(enum lock_kind kind)
 static inline enum holder_source lock_kind_holder(enum lock_kind kind)
 {
     return lock_traits(kind)->holder;
+}
+
+/* Its victims are tasks and not threads, so a hold of it does harm although it has no waiters. */
+static inline bool lock_kind_is_loop(enum lock_kind kind)
+{
+    return lock_kind_holder(kind) == HOLDER_CALLBACK;
 }

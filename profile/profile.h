@@ -128,6 +128,9 @@ struct hold {
     bool is_open;        /* It had not ended when we last looked. */
     bool is_by_releaser; /* The holder is whoever next woke a waiter. If that is not known, the thread's tid is 0. */
     bool is_provisional; /* In a sum of segments: one of the last segment's `open_holds`, which the next replaces. */
+    /* For an event loop's hold: the name of the task that kept the loop, or STRING_EMPTY; and the thread's commonest
+     * enum thread_state plus one, or 0. */
+    uint32_t task, state;
 };
 
 /* Counts of what went wrong in sampling. */
@@ -245,6 +248,11 @@ static inline const char *profile_string(const struct profile *profile, uint32_t
 static inline const struct frame *profile_frame(const struct profile *profile, uint32_t id)
 {
     return interner_get(&profile->frames, id);
+}
+
+static inline bool profile_lock_is_loop(const struct profile *profile, size_t lock)
+{
+    return lock_kind_is_loop(profile->locks.items[lock].kind);
 }
 
 static inline bool profile_lock_is_global(const struct profile *profile, size_t lock)

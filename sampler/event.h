@@ -24,6 +24,7 @@ struct capture {
     struct stack_copy stack;       /* Empty if interpreted frames are all that is wanted. */
     ARRAY(uint64_t) kernel_frames; /* Leaf first. */
     ARRAY(struct held_lock) held;  /* The watched locks that name the thread as their owner. */
+    uint64_t held_loop;            /* The key of the watched event loop that the thread keeps busy, or 0. */
     struct lock_wait wait;
     enum wait_kind wait_kind; /* What its system call waits for. Only a sweep says. */
     struct runtime_result runtime;
@@ -95,6 +96,7 @@ enum event_type {
     EVENT_NOTE,
     EVENT_WAKE, /* The first wake of `tid` since its last sample, which found it asleep. */
     EVENT_TASKS,
+    EVENT_LOOP,
 };
 
 struct event {
@@ -112,6 +114,7 @@ struct event {
         struct code_listing listing;
         struct lock_change change;
         struct lock_sharing sharing;
+        struct loop_change loop;
         struct hold_report hold;
         struct held_time held_time;
         struct gap gap;

@@ -65,3 +65,9 @@ struct lock_sharing {
     uint64_t address, shared_key;
     enum lock_kind kind;
 };
+
+/* An event loop has been found running, or has stopped. */
+struct loop_change {
+    uint64_t key; /* See sampler/event_loops.h. */
+    bool is_running;
+};

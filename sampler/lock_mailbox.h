@@ -12,6 +12,7 @@ struct lock_order {
     lock_list locks;     /* Without their names. */
     bool is_addition;    /* It adds locks that the pipeline recognised by a waiter's stack. */
     bool wants_gil;
+    bool wants_loops;
     bool wants_contended; /* Any lock that a thread is seen waiting for. */
     /* In an addition: until when to sweep often, as holds that only a releaser can reveal are to be timed; or 0. */
     uint64_t hurried_until_ns;

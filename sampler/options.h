@@ -63,14 +63,9 @@ struct lock_options {
 /* Tasks are as in sampler/task.h. They need the wall clock. */
 struct task_options {
     bool are_sampled;     /* Suspended ones get samples, and a running one's stack starts at the tasks that await it. */
-    bool are_named;       /* A capture says which task its thread is running. */
+    bool are_named;       /* A capture that holds an event loop says which task its thread is running. */
     bool are_pointed_out; /* Unless they are sampled, a note says that the target has some. */
 };
-
-static inline bool task_options_place_captures(const struct task_options *options)
-{
-    return options->are_sampled || options->are_named;
-}
 
 /* For a profile with a timeline. */
 struct trace_options {

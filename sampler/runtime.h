@@ -5,6 +5,7 @@
 
 #include "bpf/runtime_records.h"
 #include "bpf/runtimes/ids.h"
+#include "sampler/event_loops.h"
 #include "sampler/upkeep.h"
 #include "symbolize/namer.h"
 #include "symbolize/remote_cache.h"
@@ -95,6 +96,7 @@ struct runtime {
     void (*read_thread_names)(const struct runtime_instance *instance, pid_t tid, runtime_thread_name_list *names);
 
     const struct global_lock *global_lock;     /* Or NULL. Either thread may use it. */
+    const struct event_loops *event_loops;     /* Or NULL. */
     const struct task_kind *const *task_kinds; /* Ends in NULL. See sampler/task.h. */
 };
 
@@ -117,6 +119,12 @@ struct runtime_instance runtime_find(struct runtime_binaries *binaries, const st
 static inline const struct global_lock *global_lock_of(const struct runtime_instance *instance)
 {
     return instance->binary ? instance->binary->runtime->global_lock : NULL;
+}
+
+/* NULL if the process has no runtime, or one that never has such loops. */
+static inline const struct event_loops *event_loops_of(const struct runtime_instance *instance)
+{
+    return instance->binary ? instance->binary->runtime->event_loops : NULL;
 }
 
 static inline bool global_lock_is_on(const struct runtime_instance *instance, pid_t tid)

@@ -89,8 +89,10 @@ static void explain_if_no_holds(struct profile *profile, const struct lock_setti
     AUTO_FREE lock_total_list totals = holds_by_lock(profile);
     size_t watched_count = 0;
     bool was_held = false, was_awaited = false, was_other_awaited = false;
+    bool lists_all = true; /* Whether or not a thread waited. */
     ARRAY_EACH(total, &totals) {
         watched_count += total->facts->is_watched;
+        lists_all &= settings->uncontended || lock_kind_is_loop(total->facts->kind);
         was_held |= total->facts->held_ns > 0;
         *(total->facts->is_watched ? &was_awaited : &was_other_awaited) |= total->facts->waited_ns > 0;
     }
@@ -105,8 +107,8 @@ static void explain_if_no_holds(struct profile *profile, const struct lock_setti
         profile_add_note(profile,
                          "No long holds: none of %g ms or more %s. Try a lower --threshold%s; "
                          "`perfspy record --lock-held` shows where many short holds add up.",
-                         threshold_ms, settings->uncontended ? "was seen" : "kept a thread waiting",
-                         settings->uncontended ? "" : " or --uncontended");
+                         threshold_ms, lists_all ? "was seen" : "kept a thread waiting",
+                         lists_all ? "" : " or --uncontended");
     else if (watched_count)
         profile_add_note(profile, "No long holds: %s. Try a longer --duration, or another --lock.",
                          watched_count == 1 ? "the lock was never held" : "none of the locks was ever held");

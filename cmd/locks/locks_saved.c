@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "profile/analysis/holds.h"
 #include "render/import/import.h"
 
 #define HOW_TO_RECORD "Record with `perfspy locks -o FILE.perfspy` or `perfspy record --track-lock NAME`."
@@ -72,7 +73,7 @@ static void narrow(struct profile *profile, const struct lock_settings *settings
     ARRAY_EACH(hold, &profile->holds) {
         if (!is_wanted(profile, &profile->locks.items[hold->lock], &settings->held))
             continue;
-        if (hold->duration_ns >= settings->threshold_ns && (hold->waiter_count || settings->uncontended))
+        if (hold->duration_ns >= settings->threshold_ns && (hold_is_contended(profile, hold) || settings->uncontended))
             profile->holds.items[kept++] = *hold;
         else
             passed_over++;

@@ -78,6 +78,7 @@ static struct error *start_recorder(struct recording *recording)
         /* Whoever reads the profile can leave out the uncontended holds, but could not put them back. */
         locks->times_holds = locks->lists_uncontended = true;
     }
+    options->tasks.are_named = locks->lists_holds || locks->times_holds;
     return recorder_start(options, recording->profile, &recording->recorder);
 }
 

@@ -77,13 +77,16 @@ static void add_holds(struct intake *intake, uint64_t shortest_ns)
         const struct hold *hold = &profile->holds.items[i];
         if (hold->duration_ns < shortest_ns || !quota_take(&quota, hold->duration_ns))
             continue;
-        struct incident incident = {.ts_ns = hold->ts_ns,
-                                    .duration_ns = hold->duration_ns,
-                                    .error_ns = hold->error_ns,
-                                    .title = locks_name(profile, hold->lock),
-                                    .evidence = hold_evidence(profile, hold),
-                                    .is_hold = true,
-                                    .is_partial = hold->began_earlier || hold->is_open};
+        struct incident incident = {
+            .ts_ns = hold->ts_ns,
+            .duration_ns = hold->duration_ns,
+            .error_ns = hold->error_ns,
+            .title = locks_name(profile, hold->lock),
+            .evidence = hold_evidence(profile, hold),
+            .task = hold->task ? interner_keep(&intake->log->texts, profile_string(profile, hold->task)) : NULL,
+            .state = hold_state_name(hold),
+            .is_hold = true,
+            .is_partial = hold->began_earlier || hold->is_open};
         set_frames(intake, intake->log->list.count, profile, hold->stack);
         add(intake, incident, profile->locks.items[hold->lock].name, hold->thread);
     }
@@ -154,6 +157,7 @@ struct incident_log incident_log_copy(const struct incident_log *log)
         incident.name = interner_keep(&copy.texts, incident.name);
         incident.title = interner_keep(&copy.texts, incident.title);
         incident.thread = interner_keep(&copy.texts, incident.thread);
+        incident.task = interner_keep(&copy.texts, incident.task);
         for (size_t i = 0; i < INCIDENT_FRAMES; i++) {
             incident.frames[i] = interner_keep(&copy.texts, incident.frames[i]);
             incident.functions[i] = interner_keep(&copy.texts, incident.functions[i]);

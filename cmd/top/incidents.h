@@ -19,6 +19,7 @@ struct incident {
     const char *frames[INCIDENT_FRAMES];    /* Of the stack most often seen in it, leaf first; NULL past the root. */
     const char *functions[INCIDENT_FRAMES]; /* The same, with a file only where two functions share a name. */
     const char *evidence;                   /* For a hold: see hold_evidence(). */
+    const char *task, *state;               /* For a hold of an event loop; or NULL. */
     int32_t tid;
     bool is_hold;
     bool is_partial; /* We missed its start or its end. */

@@ -37,11 +37,12 @@ static json_t *incident_json(const struct incident *incident)
     json_t *frames = json_array();
     for (size_t i = 0; i < INCIDENT_FRAMES && incident->frames[i]; i++)
         json_array_insert_new(frames, 0, json_of_text(incident->frames[i]));
-    return json_pack("{so si so sI sf sf sb so ss*}", incident->is_hold ? "lock" : "name", json_of_text(incident->name),
-                     "tid", incident->tid, "thread", json_of_text(incident->thread), "ts_ns",
-                     (json_int_t)incident->ts_ns, "duration_ms", ms_from_ns(incident->duration_ns), "error_ms",
+    return json_pack("{so si so sI sf sf sb so ss* so* ss*}", incident->is_hold ? "lock" : "name",
+                     json_of_text(incident->name), "tid", incident->tid, "thread", json_of_text(incident->thread),
+                     "ts_ns", (json_int_t)incident->ts_ns, "duration_ms", ms_from_ns(incident->duration_ns), "error_ms",
                      ms_from_ns(incident->error_ns), "partial", incident->is_partial, "stack_end", frames, "evidence",
-                     incident->evidence);
+                     incident->evidence, "task", incident->task ? json_of_text(incident->task) : NULL, "state",
+                     incident->state);
 }
 
 static json_t *watched_locks_json(const struct profile *recent)

@@ -119,9 +119,11 @@ static void add_locks(line_list *list, const struct profile *recent, size_t max_
         memset(bar, '|', (size_t)lround(lock->held_fraction * BAR_WIDTH));
         start_line(list);
         append_padded(list, locks_name(recent, lock->lock), width);
-        APPEND(list, "held%c%5.1f%% [%-*s]  %.2f threads waiting", lock_is_by_releaser(lock->facts) ? '>' : ' ',
-               100 * lock->held_fraction, BAR_WIDTH, bar,
-               (double)lock->facts->waited_ns / (double)MAX(recent->duration_ns, 1));
+        APPEND(list, "held%c%5.1f%% [%-*s]", lock_is_by_releaser(lock->facts) ? '>' : ' ', 100 * lock->held_fraction,
+               BAR_WIDTH, bar);
+        if (!lock_kind_is_loop(lock->facts->kind))
+            APPEND(list, "  %.2f threads waiting",
+                   (double)lock->facts->waited_ns / (double)MAX(recent->duration_ns, 1));
         if (recent->has_process_roots)
             APPEND(list, "  (pid %d)", lock->facts->pid);
     }
@@ -223,6 +225,11 @@ static void append_frames(line_list *list, const struct incident *incident)
         APPEND(list, "%s%s", i ? " < " : "", incident->functions[i]);
 }
 
+static char *spell_holder(const struct incident *incident)
+{
+    return incident->task ? must_format("%s: %s", incident->thread, incident->task) : must_strdup(incident->thread);
+}
+
 static void spell_incidents(struct table *table)
 {
     line_list *list = &table->lines;
@@ -230,7 +237,8 @@ static void spell_incidents(struct table *table)
     for (size_t i = 0; i < table->count; i++) {
         const struct incident *incident = table->rows[i];
         name_width = widen(name_width, incident->title);
-        thread_width = widen(thread_width, incident->thread);
+        AUTO_FREE char *holder = spell_holder(incident);
+        thread_width = widen(thread_width, holder);
     }
     APPEND(list, "%s    MS  ", table->is_narrow ? "" : "   ENDED ");
     append_padded(list, "WHAT", name_width);
@@ -241,7 +249,8 @@ static void spell_incidents(struct table *table)
         start_line(list);
         append_times(list, incident, table->is_narrow);
         append_padded(list, incident->title, name_width);
-        append_padded(list, incident->thread, thread_width);
+        AUTO_FREE char *holder = spell_holder(incident);
+        append_padded(list, holder, thread_width);
         append_frames(list, incident);
     }
 }

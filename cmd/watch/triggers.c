@@ -8,6 +8,7 @@
 #include "base/hash.h"
 #include "base/memory.h"
 #include "cmd/cli/messages.h"
+#include "profile/analysis/holds.h"
 #include "render/report/locks_report.h"
 
 /* A hold that keeps nobody waiting is no stutter: a Python with one thread never drops the GIL, and some programs hold
@@ -18,7 +19,7 @@ bool trigger_is_hold(const struct trigger_settings *settings, const struct profi
     if (!limit_ns || hold->duration_ns < limit_ns)
         return false;
     bool is_global = profile_lock_is_global(profile, hold->lock);
-    return hold->waiter_count || (settings->has_named_locks && !is_global);
+    return hold_is_contended(profile, hold) || (settings->has_named_locks && !is_global);
 }
 
 /* A name may itself have brackets or stars in it. */

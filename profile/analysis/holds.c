@@ -183,13 +183,14 @@ static struct culprit add_up(const struct profile *profile, const uint32_t *path
         for (uint32_t waiter = 0; waiter < hold->waiter_count; waiter++)
             culprit.waited_ns += hold_waiters(profile, hold)[waiter].waited_ns;
     }
+    culprit.harm_ns = profile_lock_is_loop(profile, culprit.lock) ? culprit.total_ns : culprit.waited_ns;
     return culprit;
 }
 
 static int compare_culprits(const void *first, const void *second)
 {
     const struct culprit *a = first, *b = second;
-    int order = COMPARE(b->waited_ns, a->waited_ns);
+    int order = COMPARE(b->harm_ns, a->harm_ns);
     order = order ?: COMPARE(b->total_ns, a->total_ns);
     order = order ?: COMPARE(a->lock, b->lock);
     return order ?: COMPARE(a->stack, b->stack);

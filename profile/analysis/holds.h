@@ -36,6 +36,7 @@ struct culprit {
     uint32_t stack; /* The calls that all its holds share. */
     size_t count;
     uint64_t waited_ns; /* By all the waiters of all these holds. */
+    uint64_t harm_ns;   /* The same, or for an event loop the time for which it was blocked. */
     uint64_t total_ns, median_ns, longest_ns;
     uint64_t p99_ns; /* By nearest rank, so it is the longest until there are 100. */
 };
@@ -52,6 +53,18 @@ uint32_t hold_own_stack(const struct profile *profile, const struct hold *hold, 
 
 /* The first of its `waiter_count` waiters, or NULL if it has none. */
 const struct waiter *hold_waiters(const struct profile *profile, const struct hold *hold);
+
+/* Whether it kept others waiting: threads, or the tasks of an event loop. */
+static inline bool hold_is_contended(const struct profile *profile, const struct hold *hold)
+{
+    return hold->waiter_count || profile_lock_is_loop(profile, hold->lock);
+}
+
+/* Whether an event loop's thread was mostly "running", "sleeping" and so on; or NULL. */
+static inline const char *hold_state_name(const struct hold *hold)
+{
+    return hold->state ? thread_state_name(hold->state - 1) : NULL;
+}
 
 /* False for a lock that kept threads waiting, and that no known thread was seen to release. */
 bool hold_has_holder(const struct profile *profile, const struct hold *hold);

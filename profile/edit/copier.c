@@ -154,6 +154,7 @@ void copier_add_hold(struct copier *copier, struct hold hold)
     hold.lock = copier_lock(copier, hold.lock);
     hold.thread = copier_thread(copier, hold.thread);
     hold.stack = copier_stack(copier, hold.stack);
+    hold.task = copier_string(copier, hold.task);
     if (hold.successor)
         hold.successor = copier_thread(copier, hold.successor - 1) + 1;
     for (uint32_t i = 0; i < hold.waiter_count; i++) {

@@ -59,7 +59,7 @@ static bool select_unnamed(const struct profile *profile, const bool *is_tracked
     for (size_t lock = LOCK_NONE + 1; lock < profile->locks.count; lock++) {
         bool is_beside_global =
             map_get(&has_global, (uint32_t)profile->locks.items[lock].pid) && !profile_lock_is_global(profile, lock);
-        has_any |= is_selected[lock] = is_tracked[lock] && !is_beside_global;
+        has_any |= is_selected[lock] = is_tracked[lock] && !is_beside_global && !profile_lock_is_loop(profile, lock);
     }
     return has_any;
 }

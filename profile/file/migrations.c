@@ -20,6 +20,8 @@ static const struct step steps[] = {
      "                            WHEN name GLOB 'flock *' OR name GLOB 'fcntl *' THEN 'file' ELSE 'other' END;"
      "ALTER TABLE lock ADD COLUMN has_releasers INTEGER DEFAULT 0;"
      "ALTER TABLE slice ADD COLUMN is_by_releaser INTEGER DEFAULT 0;"
+     "ALTER TABLE slice ADD COLUMN holder_task_id INTEGER REFERENCES string;"
+     "ALTER TABLE slice ADD COLUMN holder_state INTEGER;"
      "ALTER TABLE profile ADD COLUMN has_wakes INTEGER DEFAULT 0;"
      "ALTER TABLE sample ADD COLUMN tick INTEGER DEFAULT 0;"
      "ALTER TABLE sample ADD COLUMN wait_kind_id INTEGER;"
@@ -32,7 +34,7 @@ static const struct step steps[] = {
       [TABLE_FRAME] = "language",
       [TABLE_LOCK] = "kind, has_releasers",
       [TABLE_SAMPLE] = "tick, wait_kind_id, task_id, is_suspended",
-      [TABLE_HOLD] = "is_by_releaser"}},
+      [TABLE_HOLD] = "is_by_releaser, holder_task_id, holder_state"}},
 };
 
 uint32_t migrations_latest_version(void)

@@ -14,7 +14,7 @@ static const char *const kinds[FRAME_KIND_COUNT] = {
 };
 static const char *const categories[] = {"lock", NULL};
 
-_Static_assert(FRAME_KIND_COUNT == 7 && LANGUAGE_COUNT == 2 && LOCK_KIND_COUNT == 9 && MODE_COUNT == 4 &&
+_Static_assert(FRAME_KIND_COUNT == 7 && LANGUAGE_COUNT == 2 && LOCK_KIND_COUNT == 10 && MODE_COUNT == 4 &&
                    THREAD_STATE_COUNT == 5 && TALLY_COUNT == 6 && WAIT_KIND_COUNT == 16 && WAKE_SOURCE_COUNT == 6,
                "a new kind, language, mode, state, tally or source needs a step in migrations.c");
 
@@ -201,6 +201,8 @@ static void transfer_hold(struct row *row, uint32_t id)
     hold.waiter_count = row_u32(row, hold.waiter_count);
     row_require(row, (size_t)hold.first_waiter + hold.waiter_count <= profile->waiters.count);
     hold.is_by_releaser = row_flag(row, hold.is_by_releaser);
+    hold.task = row_optional_id(row, hold.task, interner_count(&profile->strings));
+    hold.state = row_id_plus_one(row, hold.state, THREAD_STATE_COUNT);
     if (row_is_to_be_added(row))
         ARRAY_PUSH(&row->filled->holds, hold);
 }

@@ -103,7 +103,8 @@ CREATE VIEW hold AS
 SELECT slice.id AS slice_id, ts, slice.name AS lock, dur / 1e6 AS duration_ms, error_ns / 1e6 AS error_ms,
        tid, thread.name AS thread, (SELECT leaf FROM call_path WHERE stack_id = slice.stack_id) AS leaf,
        (SELECT total(waited_ms) FROM hold_waiter WHERE slice_id = slice.id) AS waited_ms,
-       (SELECT group_concat(thread, ', ') FROM hold_waiter WHERE slice_id = slice.id) AS waiters, stack_id
+       (SELECT group_concat(thread, ', ') FROM hold_waiter WHERE slice_id = slice.id) AS waiters, stack_id,
+       (SELECT text FROM string WHERE id = holder_task_id) AS holder_task
 FROM slice JOIN thread USING (utid) WHERE lock_id IS NOT NULL;
 
 CREATE VIEW span AS

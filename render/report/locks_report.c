@@ -64,12 +64,22 @@ static char *describe_waiters(const struct profile *profile, const struct waiter
     return text;
 }
 
+static char *describe_callback(const struct profile *profile, const struct hold *hold)
+{
+    char *text = must_strdup(hold_state_name(hold) ?: "in a callback");
+    if (hold->task != STRING_EMPTY)
+        must_append(&text, " in task %s", profile_string(profile, hold->task));
+    return text;
+}
+
 void locks_write_hold(struct document *document, const struct frame_names *names, const struct hold *hold,
                       const struct waiter *waiters, const struct view_options *options, size_t max_frames)
 {
     const struct profile *profile = names->profile;
     const struct thread *holder = &profile->threads.items[hold->thread];
-    AUTO_FREE char *victims = describe_waiters(profile, waiters, hold->waiter_count);
+    AUTO_FREE char *victims = profile_lock_is_loop(profile, hold->lock)
+                                  ? describe_callback(profile, hold)
+                                  : describe_waiters(profile, waiters, hold->waiter_count);
     /* Rounding a bound down would promise too much. */
     double error_ms = ceil((double)hold->error_ns * 10 / NS_PER_MS) / 10;
     AUTO_FREE char *who = hold_has_holder(profile, hold)
@@ -102,9 +112,11 @@ static void write_locks(struct document *document, const struct profile *profile
                 ? must_format("%s%.1f%%", lock_is_by_releaser(total->facts) ? ">" : "", 100 * total->held_fraction)
                 : NULL;
         AUTO_FREE char *pid = shows_pids ? must_format(" (pid %d)", total->facts->pid) : NULL;
-        table_add_row(&table, "%s\t%zu\t%.1f\t%.1f\t%s%s", held ?: "-", total->hold_count,
-                      ms_from_ns(total->longest_ns), ms_from_ns(total->facts->waited_ns),
-                      locks_name(profile, total->lock), pid ?: "");
+        AUTO_FREE char *waited = profile_lock_is_loop(profile, total->lock)
+                                     ? NULL
+                                     : must_format("%.1f", ms_from_ns(total->facts->waited_ns));
+        table_add_row(&table, "%s\t%zu\t%.1f\t%s\t%s%s", held ?: "-", total->hold_count, ms_from_ns(total->longest_ns),
+                      waited ?: "-", locks_name(profile, total->lock), pid ?: "");
     }
     if (rows)
         document_table(document, &table);
@@ -126,9 +138,10 @@ static void write_culprits(struct document *document, const struct frame_names *
     document_add(document, BLOCK_HEADING, "Culprits, by the waiting that they caused:");
     for (size_t i = 0; i < MIN(culprits.count, MAX_CULPRITS); i++) {
         const struct culprit *culprit = &culprits.items[i];
+        const char *harm = profile_lock_is_loop(profile, culprit->lock) ? "blocking the" : "waiting for";
         document_line(document,
-                      "%2zu. %.1f ms of waiting for %s: %zu hold%s, total %.1f ms, median %.1f, p99 %.1f, longest %.1f",
-                      i + 1, ms_from_ns(culprit->waited_ns), locks_name(profile, culprit->lock), culprit->count,
+                      "%2zu. %.1f ms of %s %s: %zu hold%s, total %.1f ms, median %.1f, p99 %.1f, longest %.1f", i + 1,
+                      ms_from_ns(culprit->harm_ns), harm, locks_name(profile, culprit->lock), culprit->count,
                       culprit->count == 1 ? "" : "s", ms_from_ns(culprit->total_ns), ms_from_ns(culprit->median_ns),
                       ms_from_ns(culprit->p99_ns), ms_from_ns(culprit->longest_ns));
         write_stack(document, names, culprit->stack, &options, MAX_CULPRIT_FRAMES, 6);
@@ -205,7 +218,9 @@ static json_t *hold_json(const struct frame_names *names, const struct hold *hol
         {"ts_ns", json_of_count(hold->ts_ns)}, {"duration_ms", json_of_ms(hold->duration_ns)},
         {"error_ms", json_of_ms(hold->error_ns)}, {"began_earlier", json_boolean(hold->began_earlier)},
         {"is_open", json_boolean(hold->is_open)}, {"evidence", json_string(hold_evidence(profile, hold))},
-        {"stack", json_of_stack(names, hold->stack, options)}, {"waiters", waiters});
+        {"stack", json_of_stack(names, hold->stack, options)}, {"waiters", waiters},
+        {"task", hold->task == STRING_EMPTY ? json_null() : json_of_string(profile, hold->task)},
+        {"state", hold->state ? json_string(hold_state_name(hold)) : json_null()});
 }
 
 json_t *locks_holds_json(const struct profile *profile, const struct view_options *options)

@@ -198,6 +198,7 @@ static void send_hold(struct tracer *tracer, const struct placed_hold *placed)
     const struct thread *holder = &profile->threads.items[hold->thread];
     AUTO_FREE char *thread = text_printable(profile_string(profile, holder->name));
     AUTO_FREE char *stack = stack_text(tracer, hold->stack);
+    AUTO_FREE char *task = text_printable(profile_string(profile, hold->task));
     const struct trace_argument arguments[] = {
         {"thread", TRACE_TEXT, .text = thread},
         {"tid", TRACE_UNSIGNED, .number = (uint32_t)holder->tid},
@@ -206,6 +207,7 @@ static void send_hold(struct tracer *tracer, const struct placed_hold *placed)
         {"error_ns", TRACE_UNSIGNED, .number = hold->error_ns},
         {"waiters", TRACE_UNSIGNED, .number = hold->waiter_count},
         {"seen", TRACE_TEXT, .text = hold->began_earlier || hold->is_open ? "in part" : "whole"},
+        {"task", TRACE_TEXT, .text = task},
     };
     sender_send_event(
         &tracer->sender,
@@ -215,7 +217,7 @@ static void send_hold(struct tracer *tracer, const struct placed_hold *placed)
                              .duration_ns = placed->end_ns - placed->start_ns,
                              .flow_id = placed->flow_id,
                              .arguments = arguments,
-                             .argument_count = COUNT_OF(arguments)});
+                             .argument_count = COUNT_OF(arguments) - (hold->task == STRING_EMPTY)});
 }
 
 static void send_locks(struct tracer *tracer)

@@ -194,6 +194,7 @@ uint64_t sweep_driver_turn(struct sweep_driver *driver)
     shared_locks_review(&driver->context->followed, driver->events);
     ARRAY_EACH(process, &driver->context->followed.processes) {
         follow_writes(driver, *process);
+        loop_watch_update(*process, driver->events);
     }
     if (clock_now_ns() >= driver->poll_due_ns)
         poll_all(driver);

@@ -63,10 +63,10 @@ void thread_reader_read(struct thread_reader *reader, struct backend_context *co
     if (process->runtime.binary && capture->thread_pointer) {
         struct runtime_reading reading = thread_reader_begin(reader, context);
         process->runtime.binary->runtime->read_thread(&process->runtime, &reading, event, stack_start, runtime_state);
-        task_sampler_place(context, process, event);
     }
     if (mode_trigger(context->sampling->mode) != TRIGGER_CPU_TIMER)
         lock_table_read_thread(&process->locks, &process->runtime, event);
+    task_sampler_place(context, process, event);
     if (!capture->wait_kind && backend_explains_waits(context))
         capture->wait_kind = wait_kinds_read(&context->wait_kinds, event->tid, capture);
     if (capture->runtime.has_frames && !context->stacks->native)

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "sampler/pipeline/growth_stack.h"
+#include "sampler/pipeline/locks/loops.h"
 #include "sampler/pipeline/task_samples.h"
 #include "sampler/pipeline/thread_naming.h"
 
@@ -180,6 +181,10 @@ void pipeline_handle(struct pipeline *pipeline, struct event *event)
     case EVENT_HELD_TIME:
         if (image)
             lock_ledger_handle(&pipeline->ledger, image, event);
+        break;
+    case EVENT_LOOP:
+        if (image)
+            loops_see(&pipeline->ledger, image, event->loop, event->ts_ns);
         break;
     case EVENT_GAP:
         pipeline->ledger.suspended_ns += event->gap.duration_ns;

@@ -71,7 +71,8 @@ static void count_holder(struct sample_maker *maker, struct moment *moment, stru
 {
     const struct lock_options *options = maker->locks;
     if (options->lists_holds || options->times_holds)
-        long_holds_add_sighting(lock, (struct sighting){moment->sample.ts_ns, moment->tid, moment->thread->last.stack});
+        long_holds_add_sighting(lock, (struct sighting){moment->sample.ts_ns, moment->tid, moment->thread->last.stack,
+                                                        moment->thread->last.task, moment->sample.state});
     if (options->lists_holds)
         return;
     maker->profile->locks.items[lock->id].held_ns += length_ns(maker, moment);

@@ -21,6 +21,7 @@ static const struct lock_protocol *const protocols[LOCK_KIND_COUNT] = {
     [LOCK_FILE] = &file_protocol,
     [LOCK_FUTEX] = &futex_protocol,
     [LOCK_SEMAPHORE] = &semaphore_protocol,
+    [LOCK_LOOP] = &(const struct lock_protocol){0},
     [LOCK_OBJECT] = &(const struct lock_protocol){0},
 };
 

@@ -319,9 +319,12 @@ void collector_place_tasks(struct collector *collector, struct followed_process 
     event_list *events = &collector->unsettled;
     size_t first = events->count;
     ring_reader_read(&collector->ring, events);
-    for (size_t i = first; i < events->count; i++)
-        if (events->items[i]->type == EVENT_CAPTURE && events->items[i]->pid == process->pid)
-            task_sampler_place(collector->context, process, events->items[i]);
+    for (size_t i = first; i < events->count; i++) {
+        if (events->items[i]->type != EVENT_CAPTURE || events->items[i]->pid != process->pid)
+            continue;
+        loop_watch_mark(&process->locks, events->items[i]);
+        task_sampler_place(collector->context, process, events->items[i]);
+    }
 }
 
 void collector_drain(struct collector *collector)

@@ -36,7 +36,8 @@ static void report(const struct hold_tracking *tracking, const struct watched_lo
     bool is_long = result->duration_ns >= threshold_ns && result->proved_ns >= threshold_ns / 2;
     result->is_doubtful = !is_long;
     bool seemed_long = hold->seen.until_ns - hold->seen.from_ns >= threshold_ns;
-    if ((is_long || (seemed_long && is_final)) && (hold->waiters.count || options->lists_uncontended))
+    if ((is_long || (seemed_long && is_final)) &&
+        (hold->waiters.count || options->lists_uncontended || lock_kind_is_loop(lock->lock.kind)))
         ARRAY_PUSH(tracking->events, event);
     else
         event_free(event);
@@ -67,8 +68,9 @@ static void begin_hold(const struct hold_tracking *tracking, struct watched_lock
 {
     uint64_t threshold_ns = tracking->locks->threshold_ns;
     hold_begin(&lock->hold, reading.owner, reading.generation, earliest_ns, seen_ns);
-    lock->hold.sweep_due_ns = seen_ns + 1;
     lock->hold.capture_due_ns = seen_ns + threshold_ns / 4;
+    /* A loop has no waiters to look for. */
+    lock->hold.sweep_due_ns = lock_kind_is_loop(lock->lock.kind) ? lock->hold.capture_due_ns : seen_ns + 1;
     lock->hold.report_due_ns = seen_ns + open_report_interval_ns(tracking, 0);
 }
 
@@ -149,7 +151,9 @@ static void poll_lock(const struct hold_tracking *tracking, struct watched_lock 
         hold->sleeping_waiter_count = 0;
     if (lock_kind_is_global(lock->lock.kind) && hold->contended_ns)
         hold_prove(hold, hold->contended_ns, read_ns);
-    if (hold->watch)
+    if (lock_kind_is_loop(lock->lock.kind))
+        hold_prove(hold, 0, read_ns);
+    else if (hold->watch)
         hold_prove(hold, hold->watched_ns, read_ns);
     else
         watch_for_release(tracking, lock, reading.release_address);
@@ -302,6 +306,8 @@ void holds_see_sweep(const struct hold_tracking *tracking, size_t first_event, u
         hold->sweep_due_ns = started_ns + sweep_interval_ns(tracking, age_ns);
         if (started_ns >= hold->capture_due_ns)
             hold->capture_due_ns = now_ns + MAX(threshold_ns / 4, age_ns / 4);
+        if (lock_kind_is_loop(lock->lock.kind))
+            hold->sweep_due_ns = hold->capture_due_ns;
     }
 }
 

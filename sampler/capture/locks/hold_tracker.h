@@ -4,7 +4,8 @@
  * - a watchpoint on the owner's word has not fired;
  * - the owner has not run;
  * - every waiter has slept on, although a release would have woken one;
- * - for the GIL, a waiter has gone to sleep, and the condition that it waits on has not been signalled. */
+ * - for the GIL, a waiter has gone to sleep, and the condition that it waits on has not been signalled;
+ * - for an event loop, no other callback has begun. */
 #pragma once
 
 #include "sampler/capture/followed.h"

@@ -29,6 +29,7 @@ void lock_table_deinit(struct lock_table *table)
     map_deinit(&table->tids_by_inner_tid);
     map_deinit(&table->tids_by_thread_pointer);
     last_waits_deinit(&table->waits);
+    loop_watch_deinit(&table->loops);
     file_waiters_deinit(&table->file_waiters);
     *table = (struct lock_table){.has_changed = table->locks.count > 0};
 }
@@ -59,7 +60,7 @@ void lock_table_apply_order(struct lock_table *table, const struct lock_order *o
     ARRAY_EACH(lock, &table->locks) {
         bool is_ordered = map_get(&ordered, lock->lock.runtime_address) != 0;
         map_remove(&ordered, lock->lock.runtime_address);
-        if (is_ordered || lock->was_adopted ||
+        if (is_ordered || lock->was_adopted || lock_kind_is_loop(lock->lock.kind) ||
             (lock_kind_is_global(lock->lock.kind) ? order->wants_gil : lock->was_discovered && order->wants_contended))
             table->locks.items[kept++] = *lock;
         else
@@ -73,6 +74,7 @@ void lock_table_apply_order(struct lock_table *table, const struct lock_order *o
     }
     if (ordered.count)
         table->added_ns = clock_now_ns();
+    table->loops.is_wanted |= order->wants_loops;
     table->wants_gil = order->wants_gil;
     table->wants_contended = order->wants_contended;
 }
@@ -87,19 +89,25 @@ struct watched_lock *lock_table_discover(struct lock_table *table, uint64_t runt
         lock = &table->locks.items[table->locks.count - 1];
     } else {
         lock = &table->locks.items[table->next_to_evict++ % table->locks.count];
-        if (!lock->was_discovered || lock->hold.owner)
+        if (!lock->was_discovered || lock->hold.owner || lock_kind_is_loop(lock->lock.kind))
             return NULL;
         release_lock(lock);
     }
     *lock = (struct watched_lock){.lock = {.runtime_address = runtime_address, .kind = kind},
                                   .was_discovered = true,
-                                  .is_placed = lock_kind_is_global(kind)};
+                                  .is_placed = lock_kind_is_global(kind) || lock_kind_is_loop(kind)};
     /* A capture tells by itself whether it has the GIL, so no thread need be captured anew for that. */
     if (!lock_kind_is_global(kind)) {
         table->has_changed = true;
         table->added_ns = clock_now_ns();
     }
     return lock;
+}
+
+void lock_table_remove(struct lock_table *table, size_t index)
+{
+    release_lock(&table->locks.items[index]);
+    table->locks.items[index] = table->locks.items[--table->locks.count];
 }
 
 void lock_table_note_thread(struct lock_table *table, pid_t tid, pid_t inner_tid, uint64_t thread_pointer)
@@ -126,6 +134,8 @@ struct lock_reading lock_table_read(struct lock_table *table, const struct runti
                                     const struct lock *lock)
 {
     uint64_t address = lock->runtime_address;
+    if (lock_kind_is_loop(lock->kind))
+        return loop_watch_read(table, address);
     if (lock_kind_holder(lock->kind) != HOLDER_RUNTIME) {
         struct lock_owner owner = lock_read_owner(&table->cache, lock->kind, address);
         return (struct lock_reading){
@@ -159,6 +169,7 @@ void lock_table_read_thread(struct lock_table *table, const struct runtime_insta
     struct capture *capture = &event->capture;
     lock_table_note_thread(table, event->tid, capture->inner_tid, capture->thread_pointer);
     lock_table_note_global_lock(table, event);
+    loop_watch_mark(table, event);
     lock_table_begin_reading(table, event->tid);
     waits_read(table, runtime, event);
     last_waits_note_capture(&table->waits, event);

@@ -5,6 +5,7 @@
 #include "sampler/capture/locks/file_owners.h"
 #include "sampler/capture/locks/hold_state.h"
 #include "sampler/capture/locks/last_waits.h"
+#include "sampler/capture/locks/loop_watch.h"
 #include "sampler/capture/locks/shared_memory.h"
 #include "sampler/lock_mailbox.h"
 #include "symbolize/locks/protocol.h"
@@ -36,6 +37,7 @@ struct lock_table {
     size_t next_to_evict;
     struct remote_cache cache;
     struct file_waiters file_waiters;
+    struct loop_watch loops;
     struct map tids_by_inner_tid, tids_by_thread_pointer;
     struct last_waits waits; /* For the hold tracker. */
     uint64_t reported_ns;    /* When the time held was last reported. */
@@ -57,11 +59,14 @@ void lock_table_apply_order(struct lock_table *table, const struct lock_order *o
 
 static inline bool lock_table_is_in_use(const struct lock_table *table)
 {
-    return table->locks.count || table->wants_gil || table->wants_contended;
+    return table->locks.count || table->wants_gil || table->wants_contended || table->loops.is_wanted;
 }
 
 /* Watches a lock that no order names. NULL if there is no room for it. */
 struct watched_lock *lock_table_discover(struct lock_table *table, uint64_t runtime_address, enum lock_kind kind);
+
+/* The last lock takes its place. */
+void lock_table_remove(struct lock_table *table, size_t index);
 
 /* Remembers the ids by which a lock may name this thread as its owner. */
 void lock_table_note_thread(struct lock_table *table, pid_t tid, pid_t inner_tid, uint64_t thread_pointer);
@@ -87,7 +92,7 @@ struct lock_reading {
 };
 
 /* Reads are of the instant of the last lock_table_begin_reading(), as nearly as can be. They need a lock with
- * HOLDER_OWNER_FIELD or HOLDER_RUNTIME; any other reads as free. */
+ * HOLDER_OWNER_FIELD, HOLDER_RUNTIME or HOLDER_CALLBACK; any other reads as free. */
 void lock_table_begin_reading(struct lock_table *table, pid_t tid);
 struct lock_reading lock_table_read(struct lock_table *table, const struct runtime_instance *runtime,
                                     const struct lock *lock);

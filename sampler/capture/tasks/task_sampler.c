@@ -219,7 +219,8 @@ void task_sampler_tick(struct backend_context *context, struct followed_process 
 void task_sampler_place(struct backend_context *context, struct followed_process *process, struct event *event)
 {
     struct capture *capture = &event->capture;
-    if (!task_options_place_captures(&context->tasks) || !capture->runtime.has_frames || !sampler_of(process))
+    bool is_asked_for = context->tasks.are_sampled || (context->tasks.are_named && capture->held_loop);
+    if (!is_asked_for || !capture->runtime.has_frames || !sampler_of(process))
         return;
     struct runtime_reading code;
     struct task_reading reading = begin_reading(context, process, &process->tasks->capture_reader, &code);

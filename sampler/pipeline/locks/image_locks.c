@@ -43,7 +43,7 @@ void image_locks_forget_unused(struct process_image *image)
     struct map kept = {0};
     MAP_EACH(entry, &image->locks.by_address) {
         struct known_lock *lock = entry->pointer;
-        if (TAKE_VALUE(lock->is_in_use, false) || lock->was_ordered || lock->was_adopted ||
+        if (TAKE_VALUE(lock->is_in_use, false) || lock->was_ordered || lock->was_adopted || lock->is_running ||
             lock_kind_is_global(lock->kind))
             map_put_pointer(&kept, entry->key, lock);
         else
@@ -67,6 +67,7 @@ void image_locks_renumber(struct process_image *image, struct copier *copier)
                     lock->id);
         ARRAY_EACH(sighting, &lock->sightings) {
             sighting->stack = copier_stack(copier, sighting->stack);
+            sighting->task = copier_string(copier, sighting->task);
         }
     }
 }

@@ -10,6 +10,8 @@ struct sighting {
     uint64_t ts_ns;
     pid_t tid;
     uint32_t stack;
+    uint32_t task; /* As in `struct made_stack`. */
+    enum thread_state state;
 };
 
 /* How long a lock has been watched. If several processes watch it at once, the time counts once. */
@@ -50,6 +52,7 @@ struct known_lock {
     pid_t owner;                 /* The present holder, for HOLDER_WRITES. */
     bool follows_writes;         /* A watchpoint keeps `owner` up to date. */
     bool has_lost_watch;         /* It was deselected because its watchpoint failed. */
+    bool is_running;             /* For an event loop. */
     uint64_t serial; /* Tells it from all other locks, once its releasers have been looked for; or 0. Unless shared. */
     uint64_t found_ns, credit_ns; /* When a waiter led to it, and the held time that was counted for that sweep. */
     ARRAY(struct sighting) sightings;
@@ -87,10 +90,10 @@ struct image_locks {
     uint64_t first_order_ns, settled_ns; /* On lock_ledger_clock(), or 0. */
 };
 
-/* A native lock may have the name of a runtime's global lock, and must not get its entry. */
+/* A native lock may have the name of a runtime's global lock or event loop, and must not get its entry. */
 static inline uint64_t lock_name_key(uint32_t name, enum lock_kind kind)
 {
-    return map_key_of_pair(lock_kind_is_global(kind), name);
+    return map_key_of_pair(lock_kind_is_global(kind) || lock_kind_is_loop(kind), name);
 }
 
 void known_lock_free(struct known_lock *lock);

@@ -63,10 +63,11 @@ void known_lock_reconsider(struct lock_ledger *ledger, const struct process_imag
                            uint64_t ts_ns)
 {
     const struct image_locks *locks = &image->locks;
-    bool has_holder = lock_kind_holder(lock->kind) != HOLDER_UNKNOWN && !lock_kind_is_global(lock->kind);
+    bool has_holder = lock_kind_holder(lock->kind) != HOLDER_UNKNOWN && !lock_kind_is_global(lock->kind) &&
+                      !lock_kind_is_loop(lock->kind);
     if (lock_kind_is_global(lock->kind) && locks->wants_gil)
         select_since(ledger, image, lock, MAX(lock_ledger_clock(ledger, image->program_ns), locks->settled_ns));
-    else if (lock->was_ordered)
+    else if (lock->was_ordered || lock->is_running)
         select_since(ledger, image, lock, lock_ledger_clock(ledger, ts_ns));
     else if (lock->was_claimed || (has_holder && (locks->wants_contended || lock->was_adopted)))
         select_since(
@@ -95,7 +96,7 @@ static bool tells_more(const struct lock_ledger *ledger, enum lock_kind kind, co
 {
     if (kind == LOCK_OTHER || kind == lock->kind || lock_kind_is_global(kind) || lock_kind_is_global(lock->kind))
         return lock->kind == LOCK_OTHER && kind != LOCK_OTHER;
-    if (lock->was_ordered)
+    if (lock->was_ordered || lock_kind_is_loop(lock->kind))
         return known_lock_entry(ledger, lock)->is_unsure && !lock->is_certain;
     if (lock_kind_holder(lock->kind) == HOLDER_OWNER_FIELD)
         return lock->kind == LOCK_MUTEX && lock_kind_holder(kind) == HOLDER_OWNER_FIELD;

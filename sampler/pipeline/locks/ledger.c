@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "sampler/pipeline/locks/known_locks.h"
 #include "sampler/pipeline/locks/long_holds.h"
+#include "sampler/pipeline/locks/loops.h"
 #include "sampler/pipeline/locks/releaser_notes.h"
 
 static void forget_unused(void *self, uint64_t stale_ns)
@@ -93,6 +94,10 @@ void lock_ledger_read_holds(struct lock_ledger *ledger, struct process_image *im
         known_lock_of_gil(ledger, image, &capture->runtime);
         if (capture->runtime.holds_global_lock)
             ARRAY_PUSH(&capture->held, (struct held_lock){.address = capture->runtime.global_lock});
+    }
+    if (capture->held_loop) {
+        loops_see(ledger, image, (struct loop_change){capture->held_loop, true}, event->ts_ns);
+        ARRAY_PUSH(&capture->held, (struct held_lock){.address = capture->held_loop});
     }
     thread->holds.count = 0;
     ARRAY_EACH(held, &capture->held) {
@@ -289,6 +294,7 @@ void lock_ledger_finish(struct lock_ledger *ledger)
     const struct lock_options *options = ledger->locks;
     forget_unused_shared_locks(ledger);
     releaser_notes_add(ledger);
+    loops_note_if_none(ledger);
     if (TAKE_VALUE(ledger->has_seen_other_wait, false) && options->role != LOCK_ROLE_ANY && !options->name_count &&
         !options->lists_holds && !ledger->sampling->is_endless && !ledger->profile->samples.count)
         profile_add_note(ledger->profile, "Threads were blocked on a condition variable or another futex that has no "

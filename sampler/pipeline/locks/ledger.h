@@ -16,9 +16,10 @@ struct lock_ledger {
     struct map met_names;     /* The numbers, from 1, of the names to which a waiter has led. */
     struct map shared_locks;  /* By key. */
     bool has_seen_other_wait; /* A thread waited for something of the kind LOCK_OTHER. */
-    uint64_t doubtful_count;  /* Holds that seemed long, but could not be proved to be. */
-    uint64_t suspended_ns;    /* For how long perfspy has been suspended, in all. */
-    uint64_t cut_ns;          /* Since when the totals count, in an endless recording. */
+    bool has_named_loop, has_seen_loop;
+    uint64_t doubtful_count; /* Holds that seemed long, but could not be proved to be. */
+    uint64_t suspended_ns;   /* For how long perfspy has been suspended, in all. */
+    uint64_t cut_ns;         /* Since when the totals count, in an endless recording. */
 };
 
 void lock_ledger_init(struct lock_ledger *ledger, const struct sampling *sampling, const struct lock_options *locks,

@@ -20,14 +20,35 @@ void long_holds_add_sighting(struct known_lock *lock, struct sighting sighting)
     ARRAY_PUSH(&lock->sightings, sighting);
 }
 
+static bool is_during(const struct sighting *sighting, pid_t tid, const struct hold_report *report)
+{
+    return sighting->tid == tid && sighting->ts_ns - report->start_ns <= report->duration_ns &&
+           sighting->stack != STACK_EMPTY;
+}
+
+/* The ends of a hold are estimates, so a sighting near one may be of the callback before or after. */
+static void describe_callback(const struct known_lock *lock, pid_t tid, const struct hold_report *report,
+                              struct hold *hold)
+{
+    uint32_t tasks[MAX_SIGHTINGS], states[MAX_SIGHTINGS];
+    size_t count = 0;
+    ARRAY_EACH(sighting, &lock->sightings) {
+        if (!is_during(sighting, tid, report))
+            continue;
+        tasks[count] = sighting->task;
+        states[count++] = sighting->state + 1;
+    }
+    hold->task = stacks_commonest(tasks, count);
+    hold->state = stacks_commonest(states, count);
+}
+
 static uint32_t choose_stack(struct profile *profile, const struct known_lock *lock, pid_t tid,
                              const struct hold_report *report)
 {
     uint32_t stacks[MAX_SIGHTINGS];
     size_t count = 0;
     ARRAY_EACH(sighting, &lock->sightings) {
-        if (sighting->tid == tid && sighting->ts_ns - report->start_ns <= report->duration_ns &&
-            sighting->stack != STACK_EMPTY)
+        if (is_during(sighting, tid, report))
             stacks[count++] = sighting->stack;
     }
     /* No function takes the GIL, so the caller of all that ran under it would tell nothing. */
@@ -88,6 +109,8 @@ static void enter_reported(struct lock_ledger *ledger, struct process_image *ima
     struct hold hold = {.lock = lock->id,
                         .thread = process_image_thread_entry(image, ledger->profile, tid),
                         .stack = choose_stack(ledger->profile, lock, tid, report)};
+    if (lock_kind_is_loop(lock->kind))
+        describe_callback(lock, tid, report, &hold);
     long_holds_enter(ledger, hold, report, entry);
 }
 

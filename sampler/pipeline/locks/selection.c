@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "sampler/pipeline/locks/loops.h"
 
 #define RECHECK_NS (100 * NS_PER_MS)
 
@@ -55,6 +56,11 @@ static struct error *add_named(struct lock_selection *selection, struct process_
         order->wants_gil = true;
         return NULL;
     }
+    if (loops_are_called(image, name)) {
+        TRY(loops_check(ledger));
+        order->wants_loops = ledger->has_named_loop = true;
+        return NULL;
+    }
     if (lock_name_needs_waiter(name)) {
         image->locks.awaits_waiters = true;
         return NULL;
@@ -89,7 +95,7 @@ static struct error *add_named(struct lock_selection *selection, struct process_
         free(lock->name);
     }
     order->locks.count = kept;
-    return error;
+    return loops_explain_absence(ledger, image, name, error);
 }
 
 static void add_default(struct lock_selection *selection, struct process_image *image, struct lock_order *order)
@@ -100,6 +106,9 @@ static void add_default(struct lock_selection *selection, struct process_image *
     order->wants_gil = !no_gil;
     order->wants_contended = no_gil || wants_all;
     error_free(no_gil);
+    /* In a profile of holders, most of a loop's samples would be the GIL's too, and count twice. */
+    order->wants_loops =
+        ledger->locks->lists_holds || (ledger->locks->times_holds && ledger->locks->role == LOCK_ROLE_ANY);
     if (order->wants_contended)
         lock_list_globals(ledger->finder, &image->space, process_image_live_thread(image), &order->locks);
 }

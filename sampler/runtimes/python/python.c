@@ -90,5 +90,6 @@ const struct runtime python_runtime = {
     .push_frames = python_frames_push,
     .read_thread_names = read_thread_names,
     .global_lock = &gil,
+    .event_loops = &python_event_loops,
     .task_kinds = task_kinds,
 };

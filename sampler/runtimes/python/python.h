@@ -6,6 +6,7 @@
 #include "symbolize/runtimes/python/interpreter.h"
 
 extern const struct runtime python_runtime;
+extern const struct event_loops python_event_loops;
 
 static inline const struct python_interpreter *python_interpreter_of(const struct runtime_instance *instance)
 {

@@ -181,9 +181,9 @@ static const char *const states[] = {[THREAD_RUNNING] = "running",
                                      [THREAD_DISK] = "disk",
                                      [THREAD_STOPPED] = "stopped"};
 static const char *const lock_kinds[] = {
-    [LOCK_MUTEX] = "mutex", [LOCK_RWLOCK] = "rwlock",       [LOCK_OWNERLESS] = "ownerless",
-    [LOCK_GIL] = "gil",     [LOCK_FILE] = "file",           [LOCK_OTHER] = "other",
-    [LOCK_FUTEX] = "futex", [LOCK_SEMAPHORE] = "semaphore", [LOCK_OBJECT] = "python"};
+    [LOCK_MUTEX] = "mutex",   [LOCK_RWLOCK] = "rwlock", [LOCK_OWNERLESS] = "ownerless", [LOCK_GIL] = "gil",
+    [LOCK_FILE] = "file",     [LOCK_OTHER] = "other",   [LOCK_FUTEX] = "futex",         [LOCK_SEMAPHORE] = "semaphore",
+    [LOCK_OBJECT] = "python", [LOCK_LOOP] = "loop"};
 
 /* Left out if it is WAIT_NONE. */
 static enum wait_kind code_wait_kind(struct codec codec, const char *key, enum wait_kind kind)
@@ -372,6 +372,7 @@ static void code_capture(struct codec codec, struct capture *capture)
     BYTES(codec, "stack", &capture->stack.bytes);
     LIST(codec, "kernel_frames", &capture->kernel_frames, code_address);
     LIST(codec, "held", &capture->held, code_held_lock);
+    NUMBER(codec, "held_loop", capture->held_loop);
     code_wait(code_part(codec, "wait"), &capture->wait);
     capture->wait_kind = code_wait_kind(codec, "wait_kind", capture->wait_kind);
     code_runtime_stack(code_part(codec, "python"), capture);
@@ -472,6 +473,7 @@ static const char *const event_types[] = {
     [EVENT_NOTE] = "note",
     [EVENT_WAKE] = "wake",
     [EVENT_TASKS] = "tasks",
+    [EVENT_LOOP] = "loop",
 };
 
 static void code_event(struct codec codec, struct event *event)
@@ -517,6 +519,10 @@ static void code_event(struct codec codec, struct event *event)
         break;
     case EVENT_HOLD:
         code_hold(codec, &event->hold);
+        break;
+    case EVENT_LOOP:
+        NUMBER(codec, "key", event->loop.key);
+        NUMBER(codec, "is_running", event->loop.is_running);
         break;
     case EVENT_HELD_TIME:
         NUMBER(codec, "address", event->held_time.address);

@@ -213,6 +213,8 @@ void grow_at_random(struct profile *profile, uint64_t *seed)
     profile->lost_events++;
     struct hold hold = {.lock = lock, .thread = thread, .first_waiter = (uint32_t)profile->waiters.count};
     hold.successor = below(seed, thread + 2);
+    hold.task = below(seed, 2) ? name : STRING_EMPTY;
+    hold.state = below(seed, THREAD_STATE_COUNT + 1);
     for (uint32_t count = below(seed, 3); hold.waiter_count < count; hold.waiter_count++)
         ARRAY_PUSH(&profile->waiters, (struct waiter){below(seed, thread + 1), hold.waiter_count});
     ARRAY_PUSH(&profile->holds, hold);
