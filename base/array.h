@@ -35,6 +35,32 @@
             ARRAY_PUSH(array, *appended); \
     } while (0)
 
+/* The first item for which `condition` is true, or NULL. In the condition, `item` points to the item. */
+#define ARRAY_FIND(item, array, condition) \
+    ({ \
+        __typeof__(*(array)->items) *found_##item = NULL; \
+        ARRAY_EACH(item, array) \
+            if (condition) { \
+                found_##item = item; \
+                break; \
+            } \
+        found_##item; \
+    })
+
+#define ARRAY_ANY(item, array, condition) (ARRAY_FIND(item, array, condition) != NULL)
+
+/* Whether an array of numbers or pointers has that one. */
+#define ARRAY_HAS(array, value) ARRAY_ANY(compared, array, *compared == (value))
+
+/* Adds up `value`, in which `item` points to each item in turn. The sum of a condition is a count. */
+#define ARRAY_SUM(type, item, array, value) \
+    ({ \
+        type sum_##item = 0; \
+        ARRAY_EACH(item, array) \
+            sum_##item += (value); \
+        sum_##item; \
+    })
+
 /* Keeps, in their order, the items for which `condition` is true. In the condition, `item` points to the item. */
 #define ARRAY_KEEP(item, array, condition) \
     do { \

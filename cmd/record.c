@@ -40,10 +40,8 @@ static struct error *open_outputs(struct outputs *outputs, const struct record_s
 
 static void warn_if_spans_are_unseen(const struct outputs *outputs)
 {
-    ARRAY_EACH(output, &outputs->list) {
-        if (output->format->shows_events)
-            return;
-    }
+    if (ARRAY_ANY(output, &outputs->list, output->format->shows_events))
+        return;
     message_print("no output can show the traced spans");
     message_detail("Add -o with a file that ends in .trace.json, .pftrace or .perfspy.");
 }

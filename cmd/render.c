@@ -22,10 +22,8 @@ static bool can_show_threads(const struct profile *profile)
 static void warn_of_cut(const struct outputs *outputs, const struct profile *profile,
                         const struct render_options *options)
 {
-    bool spells_out_stacks = options->view.reverse && !options->flamechart;
-    ARRAY_EACH(output, &outputs->list) {
-        spells_out_stacks |= output->format->spells_out_stacks;
-    }
+    bool spells_out_stacks = (options->view.reverse && !options->flamechart) ||
+                             ARRAY_ANY(output, &outputs->list, output->format->spells_out_stacks);
     double weight = spells_out_stacks ? view_cut_weight(profile) : 0;
     AUTO_FREE char *warning = weight > 0 ? view_describe_cut(profile, weight) : NULL;
     if (warning)

@@ -113,9 +113,7 @@ static struct error *run_report(struct invocation *call)
         .limit = settings->limit ? settings->limit : usual_limit,
         .is_filtered = !filter_keeps_all(&filter),
     };
-    ARRAY_EACH(thread, &profile.threads) {
-        report.view.by_process |= thread->pid != profile.threads.items[0].pid;
-    }
+    report.view.by_process |= ARRAY_ANY(thread, &profile.threads, thread->pid != profile.threads.items[0].pid);
     if (settings->function)
         TRY(find_function(&stats, settings->function, &report.subject));
     if (settings->messages.json)

@@ -121,11 +121,8 @@ __attribute__((format(printf, 2, 0))) static uint32_t add_note(struct profile *p
 {
     AUTO_FREE char *text = must_vformat(format, arguments);
     uint32_t id = profile_add_string(profile, text);
-    ARRAY_EACH(note, &profile->notes) {
-        if (*note == id)
-            return id;
-    }
-    ARRAY_PUSH(&profile->notes, id);
+    if (!ARRAY_HAS(&profile->notes, id))
+        ARRAY_PUSH(&profile->notes, id);
     return id;
 }
 
@@ -160,11 +157,7 @@ size_t profile_size(const struct profile *profile)
 
 double profile_total_weight(const struct profile *profile)
 {
-    double total = 0;
-    ARRAY_EACH(sample, &profile->samples) {
-        total += sample->weight;
-    }
-    return total;
+    return ARRAY_SUM(double, sample, &profile->samples, sample->weight);
 }
 
 const char *thread_state_name(enum thread_state state)

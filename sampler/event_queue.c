@@ -44,9 +44,7 @@ bool event_queue_push(struct event_queue *queue, struct event *event)
         queue->unpublished_size += sizeof *event + event->capture.stack.bytes.capacity;
     } else if (event->type == EVENT_REPEATS) {
         if (queue->published_repeats > queue->max_repeats) {
-            ARRAY_EACH(repeat, &event->repeats) {
-                queue->dropped_weight += repeat->weight;
-            }
+            queue->dropped_weight += ARRAY_SUM(uint64_t, repeat, &event->repeats, repeat->weight);
             event_free(event);
             return false;
         }

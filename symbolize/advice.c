@@ -54,11 +54,8 @@ void advisor_note(struct advisor *advisor, enum flaw flaw, struct module *module
     uint32_t id = (uint32_t)map_get(&advisor->cause_ids, key) - 1;
     struct flaw_cause *cause = &advisor->causes.items[id];
     *cause = (struct flaw_cause){flaw, !module, advisor->jit, module, cause->weight, cause->advice};
-    ARRAY_EACH(noted, &advisor->present) {
-        if (*noted == id)
-            return;
-    }
-    ARRAY_PUSH(&advisor->present, id);
+    if (!ARRAY_HAS(&advisor->present, id))
+        ARRAY_PUSH(&advisor->present, id);
 }
 
 uint32_t advisor_end_stack(struct advisor *advisor)

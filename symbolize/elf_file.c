@@ -80,20 +80,13 @@ Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Sh
 
 const GElf_Phdr *elf_file_segment(const struct elf_file *file, uint32_t type)
 {
-    ARRAY_EACH(segment, &file->segments) {
-        if (segment->p_type == type)
-            return segment;
-    }
-    return NULL;
+    return ARRAY_FIND(segment, &file->segments, segment->p_type == type);
 }
 
 const GElf_Phdr *elf_file_segment_at(const struct elf_file *file, uint64_t elf_address)
 {
-    ARRAY_EACH(segment, &file->segments) {
-        if (segment->p_type == PT_LOAD && elf_address - segment->p_vaddr < segment->p_filesz)
-            return segment;
-    }
-    return NULL;
+    return ARRAY_FIND(segment, &file->segments,
+                      segment->p_type == PT_LOAD && elf_address - segment->p_vaddr < segment->p_filesz);
 }
 
 bool elf_file_read(const struct elf_file *file, uint64_t elf_address, void *buffer, size_t size)

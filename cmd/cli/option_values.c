@@ -52,11 +52,7 @@ struct error *store_in_list(const char *value, void *field)
 struct error *store_in_set(const char *value, void *field)
 {
     const text_list *list = field;
-    ARRAY_EACH(earlier, list) {
-        if (strcmp(*earlier, value) == 0)
-            return NULL;
-    }
-    return store_in_list(value, field);
+    return ARRAY_ANY(earlier, list, strcmp(*earlier, value) == 0) ? NULL : store_in_list(value, field);
 }
 
 struct error *store_one_path(const char *value, void *field)
@@ -84,11 +80,8 @@ struct error *store_pid(const char *value, void *field)
     if (!option_parse_count(value, INT_MAX, &pid))
         return error_hint(error_usage("'%s' is not a process id", value),
                           "Give one number above 0, or find the process by name with --pgrep PATTERN.");
-    ARRAY_EACH(earlier, pids) {
-        if (*earlier == pid)
-            return NULL;
-    }
-    ARRAY_PUSH(pids, (pid_t)pid);
+    if (!ARRAY_HAS(pids, pid))
+        ARRAY_PUSH(pids, (pid_t)pid);
     return NULL;
 }
 

@@ -38,11 +38,7 @@ option_list options_flatten(const struct option_spec *table)
 /* By its letter if `name` is NULL. */
 static const struct option_spec *find_option(const struct parser *parser, const char *name, char letter)
 {
-    ARRAY_EACH(option, parser->options) {
-        if (name ? strcmp(option->name, name) == 0 : option->letter == letter)
-            return option;
-    }
-    return NULL;
+    return ARRAY_FIND(option, parser->options, name ? strcmp(option->name, name) == 0 : option->letter == letter);
 }
 
 static struct error *unknown_option(const struct parser *parser, const char *dashes, const char *name)

@@ -82,20 +82,12 @@ struct error *outputs_add_default(struct outputs *outputs, const char *program, 
 
 bool outputs_need_timeline(const struct outputs *outputs)
 {
-    ARRAY_EACH(output, &outputs->list) {
-        if (format_needs_timeline(output->format))
-            return true;
-    }
-    return false;
+    return ARRAY_ANY(output, &outputs->list, format_needs_timeline(output->format));
 }
 
 bool outputs_use_stdout(const struct outputs *outputs)
 {
-    ARRAY_EACH(output, &outputs->list) {
-        if (output_file_is_stdout(output->file))
-            return true;
-    }
-    return false;
+    return ARRAY_ANY(output, &outputs->list, output_file_is_stdout(output->file));
 }
 
 struct error *outputs_begin(struct outputs *outputs, const struct profile *profile)
@@ -210,11 +202,7 @@ static struct error *rescue(struct outputs *outputs, const struct format *format
 /* Whether an output was written in that format. NULL stands for any format. */
 static bool has_written(const struct outputs *outputs, const struct format *format)
 {
-    ARRAY_EACH(output, &outputs->list) {
-        if (output->is_written && (!format || output->format == format))
-            return true;
-    }
-    return false;
+    return ARRAY_ANY(output, &outputs->list, output->is_written && (!format || output->format == format));
 }
 
 bool outputs_write(struct outputs *outputs, const struct profile *profile, const struct render_options *options,

@@ -38,12 +38,10 @@ static struct figures measure(const struct profile *profile)
 static void explain_no_lock_samples(struct profile *profile, const struct sampling_settings *sampling)
 {
     AUTO_FREE lock_total_list totals = holds_by_lock(profile);
-    bool wants_holders = profile->lock_role == LOCK_ROLE_HOLDER, was_seen = false, was_awaited = false;
+    bool wants_holders = profile->lock_role == LOCK_ROLE_HOLDER;
     ARRAY_KEEP(total, &totals, total->facts->is_watched);
-    ARRAY_EACH(total, &totals) {
-        was_seen |= (wants_holders ? total->facts->held_ns : total->facts->waited_ns) > 0;
-        was_awaited |= total->facts->waited_ns > 0;
-    }
+    bool was_awaited = ARRAY_ANY(total, &totals, total->facts->waited_ns);
+    bool was_seen = wants_holders ? ARRAY_ANY(total, &totals, total->facts->held_ns) : was_awaited;
     const char *verb = wants_holders ? "held" : "waited for";
     const char *advice = "Try a longer run or a higher --rate, in case that is rare and brief.";
     if (!totals.count)
@@ -139,10 +137,7 @@ static char *describe_sampled_time(const struct profile *profile, double target_
 static void print_locks(const struct profile *profile)
 {
     AUTO_FREE lock_total_list totals = holds_by_lock(profile);
-    bool has_many_processes = false;
-    ARRAY_EACH(total, &totals) {
-        has_many_processes |= total->facts->pid != totals.items[0].facts->pid;
-    }
+    bool has_many_processes = ARRAY_ANY(total, &totals, total->facts->pid != totals.items[0].facts->pid);
     size_t used = 0;
     ARRAY_EACH(total, &totals) {
         if (!lock_total_is_used(total) || ++used > MAX_LOCK_LINES)

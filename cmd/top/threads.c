@@ -187,11 +187,8 @@ static bool is_chosen(const struct thread_row *row, const text_list *globs)
 {
     char tid[16];
     snprintf(tid, sizeof tid, "%d", row->tid);
-    ARRAY_EACH(glob, globs) {
-        if (fnmatch(*glob, row->name, 0) == 0 || fnmatch(*glob, tid, 0) == 0)
-            return true;
-    }
-    return !globs->count || row->weight > 0;
+    return ARRAY_ANY(glob, globs, fnmatch(*glob, row->name, 0) == 0 || fnmatch(*glob, tid, 0) == 0) || !globs->count ||
+           row->weight > 0;
 }
 
 void thread_list_init(struct thread_list *table, const struct thread_list *earlier, const struct profile *recent,

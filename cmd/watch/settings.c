@@ -75,11 +75,8 @@ static struct error *add_format(struct save_settings *saving, const char *name)
 {
     const struct format *format;
     TRY(format_from_name(name, &format));
-    ARRAY_EACH(earlier, &saving->formats) {
-        if (*earlier == format)
-            return NULL;
-    }
-    ARRAY_PUSH(&saving->formats, format);
+    if (!ARRAY_HAS(&saving->formats, format))
+        ARRAY_PUSH(&saving->formats, format);
     return NULL;
 }
 

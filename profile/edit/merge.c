@@ -148,11 +148,7 @@ static bool share_a_process(const struct profile *a, const struct profile *b)
     ARRAY_EACH(thread, &a->threads) {
         map_put(&pids, (uint32_t)thread->pid, 1);
     }
-    ARRAY_EACH(thread, &b->threads) {
-        if (map_get(&pids, (uint32_t)thread->pid))
-            return true;
-    }
-    return false;
+    return ARRAY_ANY(thread, &b->threads, map_get(&pids, (uint32_t)thread->pid));
 }
 
 static bool ran_side_by_side(const struct profile *a, const struct profile *b)

@@ -74,10 +74,7 @@ static struct error *check_whole(const struct profile_database *database, const 
         if (depths[stack] > MAX_DEPTH)
             return profile_database_damaged(database, "a stack is more than %d frames deep", MAX_DEPTH);
     }
-    size_t waits = 0;
-    ARRAY_EACH(hold, &profile->holds) {
-        waits += hold->waiter_count;
-    }
+    size_t waits = ARRAY_SUM(size_t, hold, &profile->holds, hold->waiter_count);
     return waits > profile->waiters.count ? profile_database_damaged(database, "its holds share their waiters") : NULL;
 }
 

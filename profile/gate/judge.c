@@ -165,9 +165,5 @@ void judge_add_change(struct judge *judge, const struct unit *unit, struct judge
 
 bool judge_has_finding(const struct judge *judge, enum finding finding)
 {
-    ARRAY_EACH(change, &judge->comparison->changes) {
-        if (change->finding == finding)
-            return true;
-    }
-    return false;
+    return ARRAY_ANY(change, &judge->comparison->changes, change->finding == finding);
 }

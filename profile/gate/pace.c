@@ -53,10 +53,7 @@ enum {
  * 0. */
 static struct series pace_without(const struct pace *pace, const struct unit *unit, double *weight)
 {
-    *weight = 0;
-    ARRAY_EACH(control, &pace->controls) {
-        *weight += control->unit == unit ? 0 : control->weight;
-    }
+    *weight = ARRAY_SUM(double, control, &pace->controls, control->unit == unit ? 0 : control->weight);
     struct series series = series_new(pace->matching);
     ARRAY_EACH(control, &pace->controls) {
         if (control->unit != unit && control->weight > 0)

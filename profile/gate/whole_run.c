@@ -38,13 +38,11 @@ bool whole_run_blames_unmeasured_machine(const struct judge *judge)
         return false;
     if (general_growth(judge).mean >= judge->tolerance)
         return true;
-    ARRAY_EACH(unit, &judge->matching.units) {
-        if (pace->has_shifted && pace->shift > 0 && judge_is_large_enough(judge, unit) &&
-            judge_difference(judge, unit, pace_plain_change(pace, unit)).finding == FINDING_SLOWER &&
-            pace_own_change(pace, unit).difference.mean < judge->tolerance)
-            return true;
-    }
-    return false;
+    return pace->has_shifted && pace->shift > 0 &&
+           ARRAY_ANY(unit, &judge->matching.units,
+                     judge_is_large_enough(judge, unit) &&
+                         judge_difference(judge, unit, pace_plain_change(pace, unit)).finding == FINDING_SLOWER &&
+                         pace_own_change(pace, unit).difference.mean < judge->tolerance);
 }
 
 /* Noise is no excuse for a general growth that is well over the tolerance. */

@@ -73,10 +73,8 @@ static bool move_to(int cpu, cpu_set_t *allowed)
 
 int calibration_count_loops(const calibration_list *calibrations)
 {
-    ARRAY_EACH(calibration, calibrations) {
-        if (calibration->ms[CALIBRATION_CHAIN_DURING] == 0)
-            return CALIBRATION_AFTER_COUNT;
-    }
+    if (ARRAY_ANY(calibration, calibrations, calibration->ms[CALIBRATION_CHAIN_DURING] == 0))
+        return CALIBRATION_AFTER_COUNT;
     return calibrations->count ? CALIBRATION_LOOP_COUNT : 0;
 }
 

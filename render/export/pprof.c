@@ -147,11 +147,7 @@ static Pprof__ValueType value_type(struct pprof *pprof, const struct column *col
 
 static bool has_whole_weights(const struct profile *profile)
 {
-    ARRAY_EACH(sample, &profile->samples) {
-        if (sample->weight != floor(sample->weight))
-            return false;
-    }
-    return true;
+    return !ARRAY_ANY(sample, &profile->samples, sample->weight != floor(sample->weight));
 }
 
 /* pprof shows the last column unless it is told otherwise. */
@@ -241,12 +237,9 @@ static uint64_t add_function(struct pprof *pprof, const struct view_label *label
 static void write_locations(struct pprof *pprof)
 {
     /* pprof takes the first mapping for the program. */
-    const char *program = "";
-    ARRAY_EACH(label, &pprof->view.labels) {
-        if (!*program && label->kind == FRAME_PROGRAM)
-            program = label->module;
-    }
-    add_mapping(pprof, program);
+    const struct view_label *program =
+        ARRAY_FIND(label, &pprof->view.labels, label->kind == FRAME_PROGRAM && *label->module);
+    add_mapping(pprof, program ? program->module : "");
 
     for (size_t i = 0; i < pprof->view.labels.count; i++) {
         const struct view_label *label = &pprof->view.labels.items[i];

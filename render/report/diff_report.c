@@ -37,11 +37,10 @@ static struct figures figures_of(const double *amounts, int decimals)
 static int decimals_of(const struct diff *diff)
 {
     double greater = fmax(diff->totals[SIDE_OLD], diff->totals[SIDE_NEW]);
-    bool is_whole = strcmp(profile_unit(&diff->sums[SIDE_NEW]), "ms") != 0;
-    ARRAY_EACH(row, &diff->rows) {
-        is_whole &=
-            row->self[SIDE_OLD] == floor(row->self[SIDE_OLD]) && row->self[SIDE_NEW] == floor(row->self[SIDE_NEW]);
-    }
+    bool is_whole = strcmp(profile_unit(&diff->sums[SIDE_NEW]), "ms") != 0 &&
+                    !ARRAY_ANY(row, &diff->rows,
+                               row->self[SIDE_OLD] != floor(row->self[SIDE_OLD]) ||
+                                   row->self[SIDE_NEW] != floor(row->self[SIDE_NEW]));
     return is_whole ? 0 : greater < 100 ? 3 : 1;
 }
 

@@ -67,10 +67,7 @@ static char *spell_value(const struct counter_total *counter, double value)
 static void write_counters(struct document *document, const struct profile *profile, const struct event_stats *stats,
                            size_t limit)
 {
-    bool has_several_processes = false;
-    ARRAY_EACH(counter, &stats->counters) {
-        has_several_processes |= counter->pid != stats->counters.items[0].pid;
-    }
+    bool has_several_processes = ARRAY_ANY(counter, &stats->counters, counter->pid != stats->counters.items[0].pid);
     struct column columns[] = {
         {"MIN", .width = 12}, {"MAX", .width = 12}, {"LAST", .width = 12}, {"COUNTER", .has_words = true}};
     struct table table = TABLE_OF(columns);

@@ -37,21 +37,14 @@ static char *unit_heading(const struct profile *profile)
     return must_format("%.32s", profile_counts_time(profile) ? "ms" : profile_unit(profile));
 }
 
-static bool has_several_locks(const struct profile *profile)
-{
-    ARRAY_EACH(sample, &profile->samples) {
-        if (sample->lock != profile->samples.items[0].lock)
-            return true;
-    }
-    return false;
-}
-
 static const char *describe_quantity(const struct profile *profile)
 {
     if (mode_weighs_bytes(profile->mode))
         return mode_traits(profile->mode)->quantity;
     if (profile->lock_role == LOCK_ROLE_HOLDER)
-        return has_several_locks(profile) ? "holding locks, added up over the locks" : "holding a lock";
+        return ARRAY_ANY(sample, &profile->samples, sample->lock != profile->samples.items[0].lock)
+                   ? "holding locks, added up over the locks"
+                   : "holding a lock";
     if (profile->lock_role == LOCK_ROLE_WAITER)
         return "waiting for a lock";
     /* An imported file does not say what kind of time it counts. */

@@ -44,11 +44,7 @@ void stack_maker_add_code(struct stack_maker *maker, struct copied_code *code, u
 
 static bool has_generated_code(const struct native_stack *native)
 {
-    ARRAY_EACH(frame, &native->frames) {
-        if (!frame->mapping || !frame->mapping->module)
-            return true;
-    }
-    return false;
+    return ARRAY_ANY(frame, &native->frames, !frame->mapping || !frame->mapping->module);
 }
 
 static void note_unwinding_flaws(struct advisor *advisor, const struct native_stack *native)

@@ -19,9 +19,7 @@ void time_ledger_add(struct time_ledger *ledger, const struct event *event)
     if (event->type == EVENT_CAPTURE) {
         ledger->received += event->capture.weight;
     } else if (event->type == EVENT_REPEATS) {
-        ARRAY_EACH(repeat, &event->repeats) {
-            ledger->received += repeat->weight;
-        }
+        ledger->received += ARRAY_SUM(uint64_t, repeat, &event->repeats, repeat->weight);
     } else if (event->type == EVENT_GAP) {
         ledger->paused_weight += (double)event->gap.weight;
     }

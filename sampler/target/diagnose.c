@@ -61,12 +61,8 @@ static pid_t find_live_thread(pid_t pid)
         return pid;
     AUTO_FREE pid_list threads = {0};
     proc_list_threads(pid, &threads);
-    pid_t found = 0;
-    ARRAY_EACH(tid, &threads) {
-        if (!found && is_alive(*tid))
-            found = *tid;
-    }
-    return found;
+    const pid_t *found = ARRAY_FIND(tid, &threads, is_alive(*tid));
+    return found ? *found : 0;
 }
 
 static bool is_32_bit(pid_t tid)

@@ -98,10 +98,7 @@ static bool is_same_export(const struct variable *a, const struct variable *b)
 
 static const struct variable *find_export(const variable_list *list, const struct variable *wanted)
 {
-    ARRAY_EACH(variable, list)
-        if (is_same_export(variable, wanted))
-            return variable;
-    return NULL;
+    return ARRAY_FIND(variable, list, is_same_export(variable, wanted));
 }
 
 /* The program's copy of a library's variable is described only by the library. */

@@ -134,10 +134,7 @@ static bool is_promising(const struct query *query, const struct image *image)
         return !image->is_runtime;
     const char *leaf = name_leaf(query->path->variable);
     const variable_list *symbols = variable_index_symbols(image->index);
-    ARRAY_EACH(symbol, symbols)
-        if (strcmp(name_leaf(symbol->name), leaf) == 0)
-            return true;
-    return false;
+    return ARRAY_ANY(symbol, symbols, strcmp(name_leaf(symbol->name), leaf) == 0);
 }
 
 static void try_image(struct query *query, const struct image *image)

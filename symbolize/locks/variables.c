@@ -17,10 +17,8 @@ enum {
 
 const GElf_Phdr *module_data_segment(const struct module *module, uint64_t elf_address)
 {
-    ARRAY_EACH(segment, &module->file->segments)
-        if (segment->p_type == PT_LOAD && elf_address - segment->p_vaddr < segment->p_memsz)
-            return segment;
-    return NULL;
+    return ARRAY_FIND(segment, &module->file->segments,
+                      segment->p_type == PT_LOAD && elf_address - segment->p_vaddr < segment->p_memsz);
 }
 
 const char *variable_index_keep_name(struct variable_index *index, const char *name)

@@ -37,11 +37,9 @@ struct dwarf_index {
 /* Linkers leave the DWARF of the functions that they discard, and move it to address 0, 1 or -1. */
 static bool is_live_code(const struct elf_file *file, uint64_t elf_address)
 {
-    ARRAY_EACH(segment, &file->segments) {
-        if (segment->p_type == PT_LOAD && segment->p_flags & PF_X && elf_address - segment->p_vaddr < segment->p_memsz)
-            return elf_address >= sizeof(Elf64_Ehdr);
-    }
-    return false;
+    return elf_address >= sizeof(Elf64_Ehdr) && ARRAY_ANY(segment, &file->segments,
+                                                          segment->p_type == PT_LOAD && segment->p_flags & PF_X &&
+                                                              elf_address - segment->p_vaddr < segment->p_memsz);
 }
 
 /* Adds the live ranges of `entry` to those of `unit`, and returns whether there were any. */

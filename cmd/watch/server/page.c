@@ -106,11 +106,7 @@ static void write_table(const struct page *page, FILE *stream, row_list rows, co
 
 static void write_holds(const struct page *page, FILE *stream)
 {
-    bool is_watching = page->profile.holds.count;
-    ARRAY_EACH(lock, &page->profile.locks) {
-        is_watching |= lock->is_watched;
-    }
-    if (!is_watching) {
+    if (!page->profile.holds.count && !ARRAY_ANY(lock, &page->profile.locks, lock->is_watched)) {
         fputs("<p>No lock was watched. Run with --gil, --lock-held or --track-lock.</p>", stream);
         return;
     }

@@ -46,11 +46,8 @@ struct server {
 
 static struct connection *find_connection(const struct server *server, const struct lws *wsi)
 {
-    ARRAY_EACH(connection, &server->connections) {
-        if ((*connection)->wsi == wsi)
-            return *connection;
-    }
-    return NULL;
+    struct connection **found = ARRAY_FIND(connection, &server->connections, (*connection)->wsi == wsi);
+    return found ? *found : NULL;
 }
 
 /* Clients that connect and ask for nothing must not keep out one that wants /stop. */
@@ -89,10 +86,8 @@ static bool has_room_for(const struct server *server, struct exchange *exchange)
     if (!exchange->route->answer)
         return !trace_feed_has_heard(&server->feed, GIVES_WAY_NS) ||
                reply_refuse(&exchange->reply, REPLY_CONFLICT, "another client has /trace, which takes one at a time");
-    size_t count = 0;
-    ARRAY_EACH(connection, &server->connections) {
-        count += (*connection)->work != WORK_NONE && (*connection)->work == exchange->route->work;
-    }
+    size_t count = ARRAY_SUM(size_t, connection, &server->connections,
+                             (*connection)->work != WORK_NONE && (*connection)->work == exchange->route->work);
     if (count < MAX_JOBS_OF_A_KIND)
         return true;
     reply_add_header(&exchange->reply, "Retry-After", "1");

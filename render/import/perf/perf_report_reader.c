@@ -112,14 +112,12 @@ static struct error *find_order(struct reader *reader)
 static bool has_periods(const struct report_file *file)
 {
     const double margin = 1.5;
-    double largest = 0, sum = 0, percent = 0;
+    double largest = 0, sum = 0;
     ARRAY_EACH(chain, &file->chains) {
         largest = fmax(largest, chain->value);
         sum += chain->value;
     }
-    ARRAY_EACH(entry, &file->entries) {
-        percent += entry->total_percent + ROUNDING_PERCENT;
-    }
+    double percent = ARRAY_SUM(double, entry, &file->entries, entry->total_percent + ROUNDING_PERCENT);
     return largest > file->most_samples || fmin(100 * sum / percent, file->period_sum) > margin * file->most_samples;
 }
 

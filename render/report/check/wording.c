@@ -55,11 +55,7 @@ const char *check_finding_name(enum finding finding)
 
 size_t check_count_findings(const struct comparison *comparison, enum finding finding)
 {
-    size_t count = 0;
-    ARRAY_EACH(change, &comparison->changes) {
-        count += change->finding == finding;
-    }
-    return count;
+    return ARRAY_SUM(size_t, change, &comparison->changes, change->finding == finding);
 }
 
 /* Such as "encode got 10.2% slower (the first of 3 functions)"; or NULL if there is no such change. */

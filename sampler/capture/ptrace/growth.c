@@ -102,20 +102,7 @@ static void share_out(struct growth_watch *watch, uint64_t bytes)
 
 static bool has_unshared_faults(const struct growth_watch *watch)
 {
-    ARRAY_EACH(thread, &watch->threads->threads) {
-        if (thread->growth.unshared_faults)
-            return true;
-    }
-    return watch->stray_faults > 0;
-}
-
-static bool has_caught_thread(const struct growth_watch *watch)
-{
-    ARRAY_EACH(thread, &watch->threads->threads) {
-        if (thread->growth.is_caught)
-            return true;
-    }
-    return false;
+    return ARRAY_ANY(thread, &watch->threads->threads, thread->growth.unshared_faults) || watch->stray_faults > 0;
 }
 
 static void measure(struct growth_watch *watch, const struct proc_stat *process)
@@ -126,7 +113,7 @@ static void measure(struct growth_watch *watch, const struct proc_stat *process)
             process->resident_bytes - MIN(process->resident_bytes, process->fault_count * (uint64_t)getpagesize());
     bool has_faulted = process->fault_count != watch->fault_count;
     watch->stray_faults += (int64_t)(process->fault_count - TAKE_VALUE(watch->fault_count, process->fault_count));
-    if (has_faulted || has_caught_thread(watch))
+    if (has_faulted || ARRAY_ANY(thread, &watch->threads->threads, thread->growth.is_caught))
         watch->update_threads(watch->threads, process->thread_count);
     count_faults(watch);
     /* A page is counted a moment before its fault is. */

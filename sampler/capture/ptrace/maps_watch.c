@@ -36,15 +36,6 @@ static bool has_same(const struct maps *maps, const struct maps_entry *entry)
            strcmp(other->path, entry->path) == 0;
 }
 
-static bool was_code_unloaded(const struct maps *before, const struct maps *after)
-{
-    ARRAY_EACH(entry, &before->entries) {
-        if (entry->is_executable && entry->inode && !has_same(after, entry))
-            return true;
-    }
-    return false;
-}
-
 static void report_any_exec(struct maps_watch *watch, pid_t tid)
 {
     AUTO_FREE char *path = must_format("/proc/%d/exe", tid);
@@ -68,7 +59,8 @@ static void report_any_exec(struct maps_watch *watch, pid_t tid)
 /* Takes over `maps`. Returns whether any code was unloaded. */
 static bool report_changes(struct maps_watch *watch, pid_t tid, struct maps *maps)
 {
-    bool was_unloaded = was_code_unloaded(&watch->known, maps);
+    bool was_unloaded =
+        ARRAY_ANY(entry, &watch->known.entries, entry->is_executable && entry->inode && !has_same(maps, entry));
     if (was_unloaded)
         watch->unstable_until_ns = clock_now_ns() + UNSTABLE_AFTER_UNLOAD_NS;
     if (was_unloaded || !watch->known.text)

@@ -191,10 +191,8 @@ static bool sleep_until(const struct ptrace *self, uint64_t wake_ns, int stop_fd
 
 static void publish(struct ptrace *self)
 {
-    self->context->pending_weight = 0;
-    ARRAY_EACH(process, &self->context->followed.processes) {
-        self->context->pending_weight += stops_pending_weight(traced_of(self, *process));
-    }
+    self->context->pending_weight = ARRAY_SUM(uint64_t, process, &self->context->followed.processes,
+                                              stops_pending_weight(traced_of(self, *process)));
     backend_publish(self->context, clock_now_ns());
 }
 

@@ -153,10 +153,7 @@ static uint64_t look_at_unparked(struct thread_table *table)
 {
     uint64_t unexplained_ns = proc_cpu_time_ns(table->pid);
     look_at_those(table, false);
-    ARRAY_EACH(thread, &table->threads) {
-        unexplained_ns -= thread->schedule.run_ns;
-    }
-    return unexplained_ns;
+    return unexplained_ns - ARRAY_SUM(uint64_t, thread, &table->threads, thread->schedule.run_ns);
 }
 
 static void look_at_many(struct thread_table *table)

@@ -23,10 +23,8 @@ static struct group *find_group(struct probed_process *process, uint32_t id)
 
 void probed_process_add_file(struct probed_process *process, struct probed_file *file)
 {
-    ARRAY_EACH(known, &process->files) {
-        if (*known == file)
-            return;
-    }
+    if (ARRAY_HAS(&process->files, file))
+        return;
     ARRAY_PUSH(&process->files, file);
 }
 
@@ -128,10 +126,7 @@ static void place_file(struct probed_process *process, const struct probed_file 
 
 bool probed_process_place(struct probed_process *process)
 {
-    bool has_spans = false;
-    ARRAY_EACH(file, &process->files) {
-        has_spans |= (*file)->has_spans;
-    }
+    bool has_spans = ARRAY_ANY(file, &process->files, (*file)->has_spans);
     size_t earlier_count = process->function_count;
     for (size_t i = 0; has_spans && i < process->files.count; i++)
         place_file(process, process->files.items[i]);

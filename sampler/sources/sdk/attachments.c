@@ -56,11 +56,7 @@ void attachments_deinit(struct attachments *attachments)
 
 bool attachments_has(const struct attachments *attachments, uint64_t inode)
 {
-    ARRAY_EACH(attachment, &attachments->open) {
-        if (attachment->buffer->inode == inode)
-            return true;
-    }
-    return false;
+    return ARRAY_ANY(attachment, &attachments->open, attachment->buffer->inode == inode);
 }
 
 static uint64_t program_now_ns(const struct attachment *attachment)

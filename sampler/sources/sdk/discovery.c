@@ -92,10 +92,7 @@ void liveness_init(struct liveness *liveness, pid_t pid, uint64_t inode)
     CLEANUP(maps_deinit) struct maps maps = {0};
     if (!maps_read(tid, &maps))
         return;
-    liveness->has_ended = true;
-    ARRAY_EACH(entry, &maps.entries) {
-        liveness->has_ended &= !discovery_is_buffer(entry) || entry->inode != inode;
-    }
+    liveness->has_ended = !ARRAY_ANY(entry, &maps.entries, discovery_is_buffer(entry) && entry->inode == inode);
 }
 
 bool liveness_check(struct liveness *liveness)

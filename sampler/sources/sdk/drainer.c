@@ -51,20 +51,11 @@ struct error *drainer_open(const struct scope *scope, const char *address, struc
     return NULL;
 }
 
-static bool is_followed(const struct drainer *drainer, pid_t pid)
-{
-    ARRAY_EACH(followed, &drainer->pids) {
-        if (*followed == pid)
-            return true;
-    }
-    return false;
-}
-
 static bool descends_from_followed(const struct drainer *drainer, pid_t pid)
 {
     struct proc_stat stat;
     for (int depth = 0; depth < 1000 && pid > 1 && proc_read_stat(pid, &stat); depth++, pid = stat.parent)
-        if (is_followed(drainer, stat.parent))
+        if (ARRAY_HAS(&drainer->pids, stat.parent))
             return true;
     return false;
 }
@@ -72,7 +63,7 @@ static bool descends_from_followed(const struct drainer *drainer, pid_t pid)
 /* Anyone can send to the socket. A descendant that has gone or was orphaned can be told only by its user. */
 static bool is_welcome(const struct drainer *drainer, const struct ucred *sender, bool *is_known_target)
 {
-    *is_known_target = is_followed(drainer, sender->pid);
+    *is_known_target = ARRAY_HAS(&drainer->pids, sender->pid);
     if (*is_known_target || !scope_follows_children(drainer->scope) || sender->pid <= 0)
         return *is_known_target;
     bool is_same_user = sender->uid == drainer->target_uid;
