@@ -3,6 +3,7 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <stdlib.h>
 
 #define ARRAY(type) \
     struct { \
@@ -61,14 +62,28 @@
         sum_##item; \
     })
 
-/* Keeps, in their order, the items for which `condition` is true. In the condition, `item` points to the item. */
-#define ARRAY_KEEP(item, array, condition) \
+/* Keeps, in their order, the items for which `condition` is true, and evaluates `drop` for each of the others. In
+ * both, `item` points to the item. */
+#define ARRAY_SIFT(item, array, condition, drop) \
     do { \
         size_t kept_count = 0; \
         ARRAY_EACH(item, array) \
             if (condition) \
                 (array)->items[kept_count++] = *item; \
+            else \
+                (drop); \
         (array)->count = kept_count; \
+    } while (0)
+
+#define ARRAY_KEEP(item, array, condition) ARRAY_SIFT(item, array, condition, (void)0)
+
+/* Evaluates `release` with `item` pointing to each item, frees the array and leaves it empty. */
+#define ARRAY_FREE(item, array, release) \
+    do { \
+        ARRAY_EACH(item, array) \
+            (release); \
+        free((array)->items); \
+        *(array) = (__typeof__(*(array))){0}; \
     } while (0)
 
 #define ARRAY_SORT(array, compare) array_sort((array)->items, (array)->count, sizeof *(array)->items, compare)

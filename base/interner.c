@@ -98,10 +98,7 @@ size_t interner_size(const struct interner *interner)
 
 void interner_deinit(struct interner *interner)
 {
-    ARRAY_EACH(block, &interner->blocks) {
-        free(*block);
-    }
-    free(interner->blocks.items);
+    ARRAY_FREE(block, &interner->blocks, free(*block));
     free(interner->entries.items);
     free(interner->slots);
     *interner = (struct interner){0};

@@ -1,8 +1,7 @@
 /* A hash map from any 64-bit key to a non-zero 64-bit value or a pointer. All zeros is an empty map. */
 #pragma once
 
-#include <stddef.h>
-#include <stdint.h>
+#include "base/array.h"
 
 struct map_entry {
     uint64_t key;
@@ -40,6 +39,24 @@ void map_deinit(struct map *map);
 struct map_entry *map_next(const struct map *map, struct map_entry *entry);
 
 #define MAP_EACH(entry, map) for (struct map_entry *entry = map_next(map, NULL); entry; entry = map_next(map, entry))
+
+/* For a map that owns its pointers: calls `release` on each, and leaves the map empty. */
+#define MAP_FREE(map, release) \
+    do { \
+        MAP_EACH(freed, map) \
+            release(freed->pointer); \
+        map_deinit(map); \
+    } while (0)
+
+/* Likewise, but only for the entries for which `condition` is false. In the condition, `entry` points to the entry. */
+#define MAP_KEEP(entry, map, condition, release) \
+    do { \
+        ARRAY(struct map_entry) dropped = {0}; \
+        MAP_EACH(entry, map) \
+            if (!(condition)) \
+                ARRAY_PUSH(&dropped, *entry); \
+        ARRAY_FREE(entry, &dropped, (map_remove(map, entry->key), release(entry->pointer))); \
+    } while (0)
 
 static inline uint64_t map_key_of_pair(uint32_t high, uint32_t low)
 {

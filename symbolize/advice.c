@@ -19,10 +19,7 @@ struct flaw_cause {
 
 void advisor_deinit(struct advisor *advisor)
 {
-    ARRAY_EACH(cause, &advisor->causes) {
-        free(cause->advice);
-    }
-    free(advisor->causes.items);
+    ARRAY_FREE(cause, &advisor->causes, free(cause->advice));
     free(advisor->present.items);
     map_deinit(&advisor->cause_ids);
     interner_deinit(&advisor->sets);

@@ -54,10 +54,7 @@ void elf_file_close(struct elf_file *file)
     elf_end(file->elf);
     close_pointee(&file->fd);
     close_pointee(&file->root_fd);
-    ARRAY_EACH(bytes, &file->inflated) {
-        free(*bytes);
-    }
-    free(file->inflated.items);
+    ARRAY_FREE(bytes, &file->inflated, free(*bytes));
     free(file->segments.items);
     free(file->path);
     free(file);

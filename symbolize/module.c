@@ -82,10 +82,7 @@ static void close_module(struct module *module)
 
 void module_set_deinit(struct module_set *set)
 {
-    ARRAY_EACH(entry, &set->modules) {
-        close_module(*entry);
-    }
-    free(set->modules.items);
+    ARRAY_FREE(entry, &set->modules, close_module(*entry));
     free(set->free_ids.items);
     interner_deinit(&set->identities);
 }

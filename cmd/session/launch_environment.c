@@ -31,9 +31,6 @@ void launch_environment_deinit(struct launch_environment *environment)
     if (environment->folder)
         nftw(environment->folder, remove_entry, MAX_FOLDER_DEPTH, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
     free(environment->folder);
-    ARRAY_EACH(variable, &environment->variables) {
-        free(*variable);
-    }
-    free(environment->variables.items);
+    ARRAY_FREE(variable, &environment->variables, free(*variable));
     *environment = (struct launch_environment){0};
 }

@@ -234,10 +234,7 @@ void outputs_print_written(const struct outputs *outputs)
 void outputs_deinit(struct outputs *outputs)
 {
     outputs_abandon(outputs);
-    ARRAY_EACH(output, &outputs->list) {
-        output_file_close(output->file);
-    }
-    free(outputs->list.items);
+    ARRAY_FREE(output, &outputs->list, output_file_close(output->file));
 }
 
 #define SETTINGS struct output_settings

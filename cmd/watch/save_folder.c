@@ -111,10 +111,7 @@ static void saved_file_deinit(struct saved_file *file)
 void save_history_deinit(struct save_history *history)
 {
     for (enum save_cause cause = 0; cause < CAUSE_COUNT; cause++) {
-        ARRAY_EACH(file, &history->files[cause]) {
-            saved_file_deinit(file);
-        }
-        free(history->files[cause].items);
+        ARRAY_FREE(file, &history->files[cause], saved_file_deinit(file));
     }
 }
 

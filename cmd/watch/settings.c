@@ -164,9 +164,6 @@ struct error *watch_settings_complete(struct watch_settings *settings)
 
 void watch_settings_deinit(struct watch_settings *settings)
 {
-    ARRAY_EACH(rule, &settings->triggers.span_rules) {
-        free(rule->glob);
-    }
-    free(settings->triggers.span_rules.items);
+    ARRAY_FREE(rule, &settings->triggers.span_rules, free(rule->glob));
     free(settings->saving.formats.items);
 }

@@ -38,18 +38,13 @@ counter_list profile_counters_at(const struct profile *profile, uint64_t ts_ns)
 
 static void move_samples(struct copier *copier, struct profile *profile, const struct cut *cut, uint64_t limit_ns)
 {
-    size_t kept = 0;
     ARRAY_EACH(sample, &profile->samples) {
         /* A sample may come late, as when ptrace had to wait for the thread to stop. */
         sample->ts_ns = MAX(sample->ts_ns, cut->start_ns);
         if (cut->is_last)
             sample->ts_ns = MIN(sample->ts_ns, cut->end_ns - 1);
-        if (sample->ts_ns < limit_ns)
-            copier_add_sample(copier, *sample);
-        else
-            profile->samples.items[kept++] = *sample;
     }
-    profile->samples.count = kept;
+    ARRAY_SIFT(sample, &profile->samples, sample->ts_ns >= limit_ns, copier_add_sample(copier, *sample));
     ARRAY_EACH(hold, &profile->holds) {
         copier_add_hold(copier, *hold);
     }
@@ -103,26 +98,15 @@ static void move_counters(struct copier *copier, struct profile *profile, const 
 static void move_events(struct copier *copier, struct profile *profile, const struct cut *cut, uint64_t limit_ns)
 {
     AUTO_FREE kept_arguments arguments = {0};
-    size_t span_count = 0, flow_count = 0;
+    ARRAY_SIFT(span, &profile->spans, span->ts_ns + span->duration_ns >= limit_ns, copier_add_span(copier, *span));
+    ARRAY_SIFT(point, &profile->flows, point->ts_ns >= limit_ns, copier_add_flow(copier, *point));
     ARRAY_EACH(span, &profile->spans) {
-        if (span->ts_ns + span->duration_ns < limit_ns) {
-            copier_add_span(copier, *span);
-            continue;
-        }
         keep_arguments(profile, &span->label, &arguments);
-        profile->spans.items[span_count++] = *span;
     }
     ARRAY_EACH(point, &profile->flows) {
-        if (point->ts_ns < limit_ns) {
-            copier_add_flow(copier, *point);
-            continue;
-        }
         keep_arguments(profile, &point->label, &arguments);
-        profile->flows.items[flow_count++] = *point;
     }
     move_counters(copier, profile, cut, limit_ns, &arguments);
-    profile->spans.count = span_count;
-    profile->flows.count = flow_count;
     profile->arguments.count = 0;
     ARRAY_APPEND(&profile->arguments, &arguments);
 }

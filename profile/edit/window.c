@@ -53,10 +53,7 @@ static uint64_t end_of(const struct shared_segment *shared)
 
 static void release_all(segment_list *list)
 {
-    ARRAY_EACH(shared, list) {
-        segment_release(&(*shared)->segment);
-    }
-    free(list->items);
+    ARRAY_FREE(shared, list, segment_release(&(*shared)->segment));
 }
 
 struct window *window_new(uint64_t length_ns, size_t max_bytes)

@@ -184,10 +184,7 @@ void matching_init(struct matching *matching, const struct snapshot *before, con
 
 void matching_deinit(struct matching *matching)
 {
-    ARRAY_EACH(unit, &matching->units) {
-        unit_deinit(unit);
-    }
+    ARRAY_FREE(unit, &matching->units, unit_deinit(unit));
     unit_deinit(&matching->whole);
-    free(matching->units.items);
     free(matching->calls.items);
 }

@@ -197,10 +197,7 @@ void pace_init(struct pace *pace, const struct matching *matching, bool is_inter
 
 void pace_deinit(struct pace *pace)
 {
-    ARRAY_EACH(control, &pace->controls) {
-        series_deinit(&control->series);
-    }
-    free(pace->controls.items);
+    ARRAY_FREE(control, &pace->controls, series_deinit(&control->series));
 }
 
 /* The prior variance of the unit's slope: the more the controls differ in how the shift hit them, the more it may. */

@@ -62,9 +62,6 @@ const char *checkout_roots_strip(const struct checkout_roots *roots, const char 
 
 void checkout_roots_deinit(struct checkout_roots *roots)
 {
-    ARRAY_EACH(root, &roots->roots) {
-        free(*root);
-    }
-    free((void *)roots->roots.items);
+    ARRAY_FREE(root, &roots->roots, free(*root));
     interner_deinit(&roots->tops);
 }

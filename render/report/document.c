@@ -22,11 +22,7 @@ struct cell *table_add_row(struct table *table, const char *format, ...)
 
 void table_clear(struct table *table)
 {
-    ARRAY_EACH(cell, &table->cells) {
-        free(cell->text);
-    }
-    free(TAKE_POINTER(table->cells.items));
-    table->cells.count = table->cells.capacity = 0;
+    ARRAY_FREE(cell, &table->cells, free(cell->text));
 }
 
 void document_add(struct document *document, enum block block, const char *format, ...)

@@ -278,9 +278,6 @@ struct error *chrome_trace_write(const struct profile *profile, const struct ren
     write_other_data(profile, options, stream);
     fputs("}\n", stream);
 
-    ARRAY_EACH(name, &trace.names) {
-        free(name->quoted);
-    }
-    free(trace.names.items);
+    ARRAY_FREE(name, &trace.names, free(name->quoted));
     return NULL;
 }

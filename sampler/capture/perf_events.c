@@ -56,11 +56,7 @@ struct error *perf_events_open(struct perf_event_attr *attributes, fd_list *fds)
 
 void perf_events_close(fd_list *fds)
 {
-    ARRAY_EACH(fd, fds) {
-        close(*fd);
-    }
-    free(fds->items);
-    *fds = (fd_list){0};
+    ARRAY_FREE(fd, fds, close(*fd));
 }
 
 static uint64_t time_enabled_ns(int fd)

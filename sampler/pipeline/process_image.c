@@ -30,10 +30,7 @@ void process_image_free(struct process_image *image)
     if (!image)
         return;
     address_space_deinit(&image->space);
-    MAP_EACH(entry, &image->threads) {
-        free_thread(entry->pointer);
-    }
-    map_deinit(&image->threads);
+    MAP_FREE(&image->threads, free_thread);
     runtime_thread_name_list_deinit(&image->thread_names);
     free(image);
 }
@@ -124,26 +121,21 @@ void process_image_forget_thread(struct process_image *image, pid_t tid)
     map_remove(&image->threads, (uint64_t)tid);
 }
 
+static bool is_gone_again(struct known_thread *thread, bool has_gone)
+{
+    return TAKE_VALUE(thread->has_gone, has_gone) && has_gone;
+}
+
 void process_image_forget_unused(struct process_image *image)
 {
-    pid_list list = {0};
+    AUTO_FREE pid_list list = {0};
     CLEANUP(map_deinit) struct map living = {0};
     image->host->proc_list_threads(image->pid, &list);
     ARRAY_EACH(tid, &list) {
         map_put(&living, (uint64_t)*tid, true);
     }
-    struct map kept = {0};
-    MAP_EACH(entry, &image->threads) {
-        struct known_thread *thread = entry->pointer;
-        bool has_gone = list.count && entry->key && !map_get(&living, entry->key);
-        if (TAKE_VALUE(thread->has_gone, has_gone) && has_gone)
-            free_thread(thread);
-        else
-            map_put_pointer(&kept, entry->key, thread);
-    }
-    map_deinit(&image->threads);
-    image->threads = kept;
-    free(list.items);
+    MAP_KEEP(entry, &image->threads,
+             !is_gone_again(entry->pointer, list.count && entry->key && !map_get(&living, entry->key)), free_thread);
     ARRAY_EACH(mapping, &image->space.mappings) {
         if (mapping->module)
             mapping->module->is_in_use = true;

@@ -19,10 +19,7 @@ struct origin {
 
 void lock_list_deinit(lock_list *locks)
 {
-    ARRAY_EACH(lock, locks)
-        free(lock->name);
-    free(locks->items);
-    *locks = (lock_list){0};
+    ARRAY_FREE(lock, locks, free(lock->name));
 }
 
 char *address_as_name(uint64_t runtime_address)

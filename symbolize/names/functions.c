@@ -86,10 +86,7 @@ found_function_list functions_find(struct module *module, const char *glob)
 
 void found_function_list_deinit(found_function_list *list)
 {
-    ARRAY_EACH(function, list) {
-        free(function->name);
-    }
-    free(list->items);
+    ARRAY_FREE(function, list, free(function->name));
 }
 
 static int stop_if_inlined(Dwarf_Die *function, void *glob)

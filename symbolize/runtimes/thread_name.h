@@ -17,8 +17,5 @@ typedef ARRAY(struct runtime_thread_name) runtime_thread_name_list;
 
 static inline void runtime_thread_name_list_deinit(runtime_thread_name_list *names)
 {
-    ARRAY_EACH(thread, names)
-        free(thread->name);
-    free(names->items);
-    *names = (runtime_thread_name_list){0};
+    ARRAY_FREE(thread, names, free(thread->name));
 }

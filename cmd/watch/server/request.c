@@ -65,10 +65,7 @@ void request_init(struct request *request, struct lws *wsi)
 
 void request_deinit(struct request *request)
 {
-    ARRAY_EACH(parameter, &request->parameters) {
-        free(*parameter);
-    }
-    free(request->parameters.items);
+    ARRAY_FREE(parameter, &request->parameters, free(*parameter));
     free(request->path);
     free(request->host);
     free(request->origin);

@@ -201,19 +201,10 @@ static void on_tick(lws_sorted_usec_list_t *tick)
 /* Returns whether any client is still owed something. */
 static bool tend_connections(struct server *server)
 {
-    size_t kept = 0;
-    bool is_owed = server->feed.client != NULL;
-    ARRAY_EACH(each, &server->connections) {
-        struct connection *connection = *each;
-        if (!connection_tend(connection)) {
-            connection_free(connection);
-            continue;
-        }
-        server->connections.items[kept++] = connection;
-        is_owed |= connection->phase == CONNECTION_WORKING || connection->phase == CONNECTION_WRITING;
-    }
-    server->connections.count = kept;
-    return is_owed;
+    ARRAY_SIFT(each, &server->connections, connection_tend(*each), connection_free(*each));
+    return server->feed.client ||
+           ARRAY_ANY(each, &server->connections,
+                     (*each)->phase == CONNECTION_WORKING || (*each)->phase == CONNECTION_WRITING);
 }
 
 static void *run(void *context)

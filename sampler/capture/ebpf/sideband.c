@@ -64,10 +64,7 @@ struct error *sideband_open(struct sideband *sideband)
 
 void sideband_close(struct sideband *sideband)
 {
-    ARRAY_EACH(buffer, &sideband->buffers) {
-        perf_buffer_unmap(*buffer);
-    }
-    free(sideband->buffers.items);
+    ARRAY_FREE(buffer, &sideband->buffers, perf_buffer_unmap(*buffer));
     perf_events_close(&sideband->fds);
 }
 

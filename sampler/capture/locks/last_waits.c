@@ -10,10 +10,7 @@
 
 void last_waits_deinit(struct last_waits *waits)
 {
-    MAP_EACH(entry, &waits->by_tid) {
-        free(entry->pointer);
-    }
-    map_deinit(&waits->by_tid);
+    MAP_FREE(&waits->by_tid, free);
 }
 
 /* Adds the thread if it is new, in which case it may have run until `now_ns`. */
@@ -49,18 +46,9 @@ void last_waits_note_capture(struct last_waits *waits, const struct event *event
         note_capture(waits, event);
 }
 
-static void forget_old(struct last_waits *waits)
+static bool is_recent(const struct last_waits *waits, const struct last_wait *last)
 {
-    AUTO_FREE pid_list old = {0};
-    MAP_EACH(entry, &waits->by_tid) {
-        const struct last_wait *last = entry->pointer;
-        if (MAX(last->swept_ns, last->captured_ns) + RECALL_NS < waits->swept_ns)
-            ARRAY_PUSH(&old, (pid_t)entry->key);
-    }
-    ARRAY_EACH(tid, &old) {
-        free(map_get_pointer(&waits->by_tid, (uint64_t)*tid));
-        map_remove(&waits->by_tid, (uint64_t)*tid);
-    }
+    return MAX(last->swept_ns, last->captured_ns) + RECALL_NS >= waits->swept_ns;
 }
 
 void last_waits_note_sweep(struct last_waits *waits, struct event *const *events, size_t count, uint64_t started_ns)
@@ -76,5 +64,5 @@ void last_waits_note_sweep(struct last_waits *waits, struct event *const *events
         }
     }
     waits->swept_ns = started_ns;
-    forget_old(waits);
+    MAP_KEEP(entry, &waits->by_tid, is_recent(waits, entry->pointer), free);
 }

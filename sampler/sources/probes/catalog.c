@@ -164,10 +164,7 @@ struct probed_file *catalog_add(struct catalog *catalog, int fd, int root_fd, co
 void catalog_deinit(struct catalog *catalog)
 {
     ARRAY_EACH(file, &catalog->files) {
-        ARRAY_EACH(function, &(*file)->functions) {
-            free_function(*function);
-        }
-        free((*file)->functions.items);
+        ARRAY_FREE(function, &(*file)->functions, free_function(*function));
         module_set_deinit(&(*file)->modules);
         free(*file);
     }

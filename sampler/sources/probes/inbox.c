@@ -44,10 +44,7 @@ void inbox_close(struct inbox *inbox)
     free(inbox->functions.items);
     free(inbox->hits.items);
     free(inbox->requests.items);
-    ARRAY_EACH(note, &inbox->notes) {
-        free(*note);
-    }
-    free(inbox->notes.items);
+    ARRAY_FREE(note, &inbox->notes, free(*note));
     map_deinit(&inbox->program_times);
 }
 

@@ -70,15 +70,10 @@ void links_settle(struct links *links)
 
 static void reap(struct links *links, bool waits)
 {
-    size_t kept = 0;
-    ARRAY_EACH(link, &links->closing) {
-        if ((waits ? pthread_join((*link)->thread, NULL) : pthread_tryjoin_np((*link)->thread, NULL)) != 0)
-            links->closing.items[kept++] = *link;
-        else
-            free(*link);
-    }
-    links->thread_count -= links->closing.count - kept;
-    links->closing.count = kept;
+    size_t count = links->closing.count;
+    ARRAY_SIFT(link, &links->closing, (waits ? pthread_join : pthread_tryjoin_np)((*link)->thread, NULL) != 0,
+               free(*link));
+    links->thread_count -= count - links->closing.count;
 }
 
 void links_close(struct links *links, link_list *list)

@@ -41,14 +41,6 @@ static struct probed_process *find_process(const struct watcher *watcher, pid_t 
     return map_get_pointer(&watcher->processes, (uint64_t)pid);
 }
 
-static void remove_process(struct watcher *watcher, pid_t pid)
-{
-    struct probed_process *process = find_process(watcher, pid);
-    if (process)
-        probed_process_free(process);
-    map_remove(&watcher->processes, (uint64_t)pid);
-}
-
 static struct probed_process *add_process(struct watcher *watcher, pid_t pid)
 {
     struct probed_process *process = must_alloc(sizeof *process);
@@ -218,14 +210,7 @@ static void tidy_if_due(struct watcher *watcher)
         return;
     watcher->tidied_ns = now_ns;
     clear_strays(watcher, now_ns);
-    AUTO_FREE pid_list gone = {0};
-    MAP_EACH(entry, &watcher->processes) {
-        if (is_gone((pid_t)entry->key))
-            ARRAY_PUSH(&gone, (pid_t)entry->key);
-    }
-    ARRAY_EACH(pid, &gone) {
-        remove_process(watcher, *pid);
-    }
+    MAP_KEEP(entry, &watcher->processes, !is_gone((pid_t)entry->key), probed_process_free);
 }
 
 static void *watch(void *argument)
@@ -256,10 +241,7 @@ void watcher_detach(struct watcher *watcher)
     watcher->should_stop = true;
     if (TAKE_VALUE(watcher->is_running, false))
         pthread_join(watcher->thread, NULL);
-    MAP_EACH(entry, &watcher->processes) {
-        probed_process_free(entry->pointer);
-    }
-    map_deinit(&watcher->processes);
+    MAP_FREE(&watcher->processes, probed_process_free);
     links_await_closed(&watcher->uprobes.links);
     if (TAKE_VALUE(watcher->is_attached, false))
         sideband_close(&watcher->sideband);

@@ -43,14 +43,8 @@ void attachments_deinit(struct attachments *attachments)
     while (attachments->open.count)
         remove_at(attachments, 0);
     free(attachments->open.items);
-    ARRAY_EACH(batch, &attachments->batches) {
-        free(batch->bytes.items);
-    }
-    free(attachments->batches.items);
-    ARRAY_EACH(note, &attachments->notes) {
-        free(*note);
-    }
-    free(attachments->notes.items);
+    ARRAY_FREE(batch, &attachments->batches, free(batch->bytes.items));
+    ARRAY_FREE(note, &attachments->notes, free(*note));
     free(attachments->request);
 }
 

@@ -16,24 +16,15 @@ static void free_stack(struct span_stack *stack)
     free(stack);
 }
 
-static void sweep(struct map *stacks, bool keeps_busy)
+static bool is_busy(const struct span_stack *stack)
 {
-    struct map kept = {0};
-    MAP_EACH(entry, stacks) {
-        struct span_stack *stack = entry->pointer;
-        if (keeps_busy && (stack->spans.count || stack->unkept_depth))
-            map_put_pointer(&kept, entry->key, stack);
-        else
-            free_stack(stack);
-    }
-    map_deinit(stacks);
-    *stacks = kept;
+    return stack->spans.count || stack->unkept_depth;
 }
 
 void open_spans_deinit(struct open_spans *open)
 {
-    sweep(&open->threads, false);
-    sweep(&open->tasks, false);
+    MAP_FREE(&open->threads, free_stack);
+    MAP_FREE(&open->tasks, free_stack);
     *open = (struct open_spans){0};
 }
 
@@ -46,7 +37,7 @@ struct span_stack *open_spans_find(struct open_spans *open, struct intake *intak
         return stack;
     /* Nothing tells us when a task has ended. One that comes back after this gets another number. */
     if (++open->miss_count % SWEEP_INTERVAL == 0)
-        sweep(stacks, true);
+        MAP_KEEP(entry, stacks, is_busy(entry->pointer), free_stack);
     if (stacks->count >= MAX_STACK_COUNT)
         return NULL;
     stack = must_zalloc(sizeof *stack);
@@ -115,7 +106,7 @@ size_t open_spans_void(struct open_spans *open, uint32_t tid)
 
 static void renumber_stacks(struct map *stacks, struct copier *copier)
 {
-    sweep(stacks, true);
+    MAP_KEEP(entry, stacks, is_busy(entry->pointer), free_stack);
     MAP_EACH(entry, stacks) {
         struct span_stack *stack = entry->pointer;
         ARRAY_EACH(span, &stack->spans) {

@@ -82,7 +82,5 @@ void python_read_thread_names(const struct python_interpreter *interpreter, pid_
         add_thread(&search, entry, names);
 
     free(search.items.items);
-    MAP_EACH(entry, &search.key_names)
-        free(entry->pointer);
-    map_deinit(&search.key_names);
+    MAP_FREE(&search.key_names, free);
 }
