@@ -4,15 +4,6 @@
 
 #include "base/memory.h"
 
-#define FORMAT_ARGUMENTS(format) \
-    ({ \
-        va_list arguments; \
-        va_start(arguments, format); \
-        char *formatted = must_vformat(format, arguments); \
-        va_end(arguments); \
-        formatted; \
-    })
-
 static struct error *error_with_message(char *message)
 {
     struct error *error = must_zalloc(sizeof *error);

@@ -27,28 +27,17 @@ char *file_read_fd(int fd, size_t *size)
     return TAKE_POINTER(text);
 }
 
-__attribute__((format(printf, 2, 0))) static int open_formatted(int flags, const char *path_format, va_list arguments)
-{
-    AUTO_FREE char *path = must_vformat(path_format, arguments);
-    return open(path, flags | O_CLOEXEC);
-}
-
 char *file_read(size_t *size, const char *path_format, ...)
 {
-    va_list arguments;
-    va_start(arguments, path_format);
-    AUTO_CLOSE int fd = open_formatted(O_RDONLY, path_format, arguments);
-    va_end(arguments);
+    AUTO_FREE char *path = FORMAT_ARGUMENTS(path_format);
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
     return fd < 0 ? NULL : file_read_fd(fd, size);
 }
 
 int file_open(int flags, const char *path_format, ...)
 {
-    va_list arguments;
-    va_start(arguments, path_format);
-    int fd = open_formatted(flags, path_format, arguments);
-    va_end(arguments);
-    return fd;
+    AUTO_FREE char *path = FORMAT_ARGUMENTS(path_format);
+    return open(path, flags | O_CLOEXEC);
 }
 
 int file_reopen_regular(int path_fd)

@@ -70,21 +70,14 @@ char *must_vformat(const char *format, va_list arguments)
 
 void must_append(char **text, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
     AUTO_FREE char *earlier = *text;
-    AUTO_FREE char *more = must_vformat(format, arguments);
-    va_end(arguments);
+    AUTO_FREE char *more = FORMAT_ARGUMENTS(format);
     *text = must_format("%s%s", earlier ?: "", more);
 }
 
 char *must_format(const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    char *text = must_vformat(format, arguments);
-    va_end(arguments);
-    return text;
+    return FORMAT_ARGUMENTS(format);
 }
 
 void *must_realloc(void *memory, size_t count, size_t item_size)

@@ -15,6 +15,16 @@ ALLOCATES char *must_strndup(const char *text, size_t max_length);
 ALLOCATES char *must_format(const char *format, ...) __attribute__((format(printf, 1, 2)));
 ALLOCATES char *must_vformat(const char *format, va_list arguments) __attribute__((format(printf, 1, 0)));
 
+/* In a function whose "..." follows `format`: the formatted text, for the caller to free. */
+#define FORMAT_ARGUMENTS(format) \
+    ({ \
+        va_list arguments; \
+        va_start(arguments, format); \
+        char *formatted = must_vformat(format, arguments); \
+        va_end(arguments); \
+        formatted; \
+    })
+
 /* Replaces an allocated text, or NULL, with a longer one. The arguments may point into it. */
 void must_append(char **text, const char *format, ...) __attribute__((format(printf, 2, 3)));
 

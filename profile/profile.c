@@ -116,11 +116,11 @@ struct sample *profile_take_samples(struct profile *profile, size_t *count)
     return TAKE_POINTER(profile->samples.items);
 }
 
-__attribute__((format(printf, 2, 0))) static uint32_t add_note(struct profile *profile, const char *format,
-                                                               va_list arguments)
+/* Frees the text. */
+static uint32_t add_note(struct profile *profile, char *text)
 {
-    AUTO_FREE char *text = must_vformat(format, arguments);
     uint32_t id = profile_add_string(profile, text);
+    free(text);
     if (!ARRAY_HAS(&profile->notes, id))
         ARRAY_PUSH(&profile->notes, id);
     return id;
@@ -128,18 +128,12 @@ __attribute__((format(printf, 2, 0))) static uint32_t add_note(struct profile *p
 
 void profile_add_note(struct profile *profile, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    add_note(profile, format, arguments);
-    va_end(arguments);
+    add_note(profile, FORMAT_ARGUMENTS(format));
 }
 
 void profile_add_passing_note(struct profile *profile, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    map_put(&profile->passing_notes, add_note(profile, format, arguments), true);
-    va_end(arguments);
+    map_put(&profile->passing_notes, add_note(profile, FORMAT_ARGUMENTS(format)), true);
 }
 
 #define BYTES_OF(array) ((array).capacity * sizeof *(array).items)

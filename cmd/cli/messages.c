@@ -7,27 +7,22 @@
 #include "base/memory.h"
 #include "base/text.h"
 
-__attribute__((format(printf, 2, 0))) static void print_line(const char *prefix, const char *format, va_list arguments)
+/* Frees the text. */
+static void print_line(const char *prefix, char *text)
 {
-    AUTO_FREE char *text = must_vformat(format, arguments);
     AUTO_FREE char *printable = text_printable(text);
     fprintf(stderr, "%s%s\n", prefix, printable);
+    free(text);
 }
 
 void message_print(const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    print_line("perfspy: ", format, arguments);
-    va_end(arguments);
+    print_line("perfspy: ", FORMAT_ARGUMENTS(format));
 }
 
 void message_detail(const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    print_line("  ", format, arguments);
-    va_end(arguments);
+    print_line("  ", FORMAT_ARGUMENTS(format));
 }
 
 bool message_error(struct error *error)

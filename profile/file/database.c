@@ -34,10 +34,7 @@ struct error *profile_database_damaged(const struct profile_database *database, 
 {
     if (database->db && sqlite3_errcode(database->db) == SQLITE_NOMEM)
         return error_from_errno(ENOMEM, "cannot read %s", database->name);
-    va_list arguments;
-    va_start(arguments, format);
-    AUTO_FREE char *cause = must_vformat(format, arguments);
-    va_end(arguments);
+    AUTO_FREE char *cause = FORMAT_ARGUMENTS(format);
     return error_hint(error_new("%s is corrupt: %s", database->name, cause), "Use another copy, or record again.");
 }
 

@@ -10,10 +10,7 @@ struct cell *table_add_cell(struct table *table, const char *text)
 
 struct cell *table_add_row(struct table *table, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    AUTO_FREE char *row = must_vformat(format, arguments);
-    va_end(arguments);
+    AUTO_FREE char *row = FORMAT_ARGUMENTS(format);
     char *rest = row;
     for (size_t i = 1; i <= table->column_count; i++)
         table_add_cell(table, (i < table->column_count ? strsep(&rest, "\t") : rest) ?: "");
@@ -27,10 +24,7 @@ void table_clear(struct table *table)
 
 void document_add(struct document *document, enum block block, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    AUTO_FREE char *text = must_vformat(format, arguments);
-    va_end(arguments);
+    AUTO_FREE char *text = FORMAT_ARGUMENTS(format);
     AUTO_FREE char *printable = text_printable(text);
     document->style->write_block(document, block, printable);
 }

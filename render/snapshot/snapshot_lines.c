@@ -15,10 +15,7 @@ enum {
 
 struct error *snapshot_line_error(const struct input *input, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    AUTO_FREE char *text = must_vformat(format, arguments);
-    va_end(arguments);
+    AUTO_FREE char *text = FORMAT_ARGUMENTS(format);
     return error_hint(error_new("line %zu: %s", input->line_number, text), REPAIR_HINT);
 }
 

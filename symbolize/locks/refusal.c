@@ -13,10 +13,7 @@ enum {
 
 struct error *refusal(int code, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    AUTO_FREE char *message = must_vformat(format, arguments);
-    va_end(arguments);
+    AUTO_FREE char *message = FORMAT_ARGUMENTS(format);
     AUTO_FREE char *printable = text_printable(message);
     struct error *error = error_new("%s", printable);
     error->code = code;

@@ -73,10 +73,7 @@ PRINTF_LIKE(3) static void try_path(struct hunt *hunt, int root_fd, const char *
 {
     if (root_fd < 0 || has_dwarf(hunt->found))
         return;
-    va_list arguments;
-    va_start(arguments, format);
-    AUTO_FREE char *path = must_vformat(format, arguments);
-    va_end(arguments);
+    AUTO_FREE char *path = FORMAT_ARGUMENTS(format);
     consider(hunt, file_open_in_root(root_fd, path), root_fd, path);
 }
 

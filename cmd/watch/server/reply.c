@@ -31,10 +31,7 @@ void reply_with_text(struct reply *reply, const char *type, char *text)
 
 bool reply_refuse(struct reply *reply, enum reply_status status, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    AUTO_FREE char *text = must_vformat(format, arguments);
-    va_end(arguments);
+    AUTO_FREE char *text = FORMAT_ARGUMENTS(format);
     AUTO_FREE char *printable = text_printable(text);
     reply_with_text(reply, PLAIN_TEXT, must_format("%s\n", printable));
     reply->status = status;

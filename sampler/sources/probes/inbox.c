@@ -57,10 +57,7 @@ void inbox_add_function(struct inbox *inbox, struct traced_function *function)
 
 void inbox_add_note(struct inbox *inbox, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    char *note = must_vformat(format, arguments);
-    va_end(arguments);
+    char *note = FORMAT_ARGUMENTS(format);
     HOLD_LOCK(inbox);
     ARRAY_PUSH(&inbox->notes, note);
 }

@@ -19,12 +19,8 @@ enum {
 
 void attachments_add_note(struct attachments *attachments, const char *format, ...)
 {
-    if (attachments->notes.count >= MAX_NOTE_COUNT)
-        return;
-    va_list arguments;
-    va_start(arguments, format);
-    ARRAY_PUSH(&attachments->notes, must_vformat(format, arguments));
-    va_end(arguments);
+    if (attachments->notes.count < MAX_NOTE_COUNT)
+        ARRAY_PUSH(&attachments->notes, FORMAT_ARGUMENTS(format));
 }
 
 static void remove_at(struct attachments *attachments, size_t index)
