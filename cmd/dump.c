@@ -2,6 +2,7 @@
 #include "cmd/dump.h"
 
 #include "base/memory.h"
+#include "base/signal_set.h"
 #include "cmd/cli/messages.h"
 #include "cmd/command.h"
 #include "render/report/dump_report.h"
@@ -25,9 +26,7 @@ static struct error *check_usage(const struct recording_settings *settings)
 /* Ctrl-Z must wait, or a thread that we have stopped would stay stopped with us. */
 static struct error *inspect_without_pause(struct recorder_options options, struct inspection *inspection)
 {
-    sigset_t stop, before;
-    sigemptyset(&stop);
-    sigaddset(&stop, SIGTSTP);
+    sigset_t stop = SIGNAL_SET(SIGTSTP), before;
     pthread_sigmask(SIG_BLOCK, &stop, &before);
     struct error *error = inspect(&options, inspection);
     pthread_sigmask(SIG_SETMASK, &before, NULL);

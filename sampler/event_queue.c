@@ -7,6 +7,7 @@
 
 #include "base/memory.h"
 #include "base/memory_room.h"
+#include "base/mutex.h"
 
 enum {
     MIN_BACKLOG_SIZE = 8 << 20,
@@ -93,12 +94,9 @@ event_list event_queue_take(struct event_queue *queue)
 {
     eventfd_t count;
     eventfd_read(queue->ready_fd, &count);
-    pthread_mutex_lock(&queue->lock);
-    event_list events = queue->published;
-    queue->published = (event_list){0};
+    HOLD_MUTEX(&queue->lock);
     queue->published_size = 0;
     queue->published_repeats = 0;
     queue->progress = queue->published_progress;
-    pthread_mutex_unlock(&queue->lock);
-    return events;
+    return TAKE_VALUE(queue->published, (event_list){0});
 }

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "base/signal_set.h"
 #include "symbolize/names/debuginfod.h"
 
 static bool is_ignored(int number)
@@ -18,12 +19,7 @@ void signals_init(struct signals *signals)
     *signals = (struct signals){.inherited_ignoring_sigchld = is_ignored(SIGCHLD), .fd = -1};
     /* Ignoring SIGCHLD would throw away our children's exit statuses. */
     signal(SIGCHLD, SIG_DFL);
-    sigset_t set;
-    sigemptyset(&set);
-    sigaddset(&set, SIGPIPE);
-    sigaddset(&set, SIGXFSZ);
-    sigaddset(&set, SIGTTOU);
-    sigaddset(&set, SIGCHLD);
+    sigset_t set = SIGNAL_SET(SIGPIPE, SIGXFSZ, SIGTTOU, SIGCHLD);
     sigprocmask(SIG_BLOCK, &set, &signals->inherited_mask);
 }
 
@@ -40,23 +36,15 @@ bool signals_is_request(int number)
 /* Whether its default action ends the process, and it does not report a fault in our own code. */
 static bool is_fatal(int number)
 {
-    static const int numbers[] = {SIGHUP,  SIGUSR1,   SIGUSR2, SIGALRM, SIGSTKFLT,
-                                  SIGXCPU, SIGVTALRM, SIGPROF, SIGIO,   SIGPWR};
-    for (size_t i = 0; i < COUNT_OF(numbers); i++)
-        if (number == numbers[i])
-            return true;
-    return number >= SIGRTMIN;
+    sigset_t fatal =
+        SIGNAL_SET(SIGHUP, SIGUSR1, SIGUSR2, SIGALRM, SIGSTKFLT, SIGXCPU, SIGVTALRM, SIGPROF, SIGIO, SIGPWR);
+    return sigismember(&fatal, number) || number >= SIGRTMIN;
 }
 
 struct error *signals_catch(struct signals *signals)
 {
-    sigset_t set;
-    sigemptyset(&set);
     /* Even if they are ignored: a script's `perfspy record &` inherits that, and still expects `kill -INT` to work. */
-    sigaddset(&set, SIGINT);
-    sigaddset(&set, SIGQUIT);
-    sigaddset(&set, SIGTERM);
-    sigaddset(&set, SIGTSTP);
+    sigset_t set = SIGNAL_SET(SIGINT, SIGQUIT, SIGTERM, SIGTSTP);
     for (int number = 1; number <= SIGRTMAX; number++)
         if ((is_fatal(number) && !is_ignored(number)) || (signals->catches_requests && signals_is_request(number)))
             sigaddset(&set, number);
@@ -86,9 +74,7 @@ bool signals_next(const struct signals *signals, struct signal_event *event)
 
 void signals_stop_self(void)
 {
-    sigset_t set;
-    sigemptyset(&set);
-    sigaddset(&set, SIGTSTP);
+    sigset_t set = SIGNAL_SET(SIGTSTP);
     raise(SIGTSTP);
     pthread_sigmask(SIG_UNBLOCK, &set, NULL);
     pthread_sigmask(SIG_BLOCK, &set, NULL);

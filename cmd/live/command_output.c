@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <pty.h>
-#include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
@@ -14,6 +13,7 @@
 
 #include "base/memory.h"
 #include "base/output/path_walk.h"
+#include "base/signal_set.h"
 #include "cmd/cli/messages.h"
 
 enum {
@@ -57,9 +57,7 @@ static bool pass_chunk(struct relay *relay)
 /* Ctrl-C reaches the relay too, where it stays pending. */
 static bool take_interrupt(void)
 {
-    sigset_t set;
-    sigemptyset(&set);
-    sigaddset(&set, SIGINT);
+    sigset_t set = SIGNAL_SET(SIGINT);
     return sigtimedwait(&set, NULL, &(struct timespec){0}) == SIGINT;
 }
 

@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/mutex.h"
 #include "profile/edit/cut.h"
 
 struct shared_segment {
@@ -103,7 +104,7 @@ void window_add(struct window *window, struct profile *profile)
     shared->bytes = sizeof *shared + profile_size(own);
     shared->weight = profile_total_weight(own);
 
-    pthread_mutex_lock(&window->lock);
+    HOLD_MUTEX(&window->lock);
     struct window_facts *facts = &window->facts;
     shared->segment.serial = ++facts->newest_serial;
     facts->end_ns = end_of(shared);
@@ -115,22 +116,20 @@ void window_add(struct window *window, struct profile *profile)
     ARRAY_PUSH(&window->kept, shared);
     drop_oldest(window);
     pthread_cond_broadcast(&window->has_changed);
-    pthread_mutex_unlock(&window->lock);
 }
 
 void window_close(struct window *window)
 {
-    pthread_mutex_lock(&window->lock);
+    HOLD_MUTEX(&window->lock);
     window->facts.is_closed = true;
     pthread_cond_broadcast(&window->has_changed);
-    pthread_mutex_unlock(&window->lock);
 }
 
 const struct segment *window_next(struct window *window, uint64_t serial, uint64_t timeout_ns)
 {
     uint64_t now_ns = clock_now_ns();
     struct timespec deadline = timespec_from_ns(now_ns + MIN(timeout_ns, UINT64_MAX - now_ns));
-    pthread_mutex_lock(&window->lock);
+    HOLD_MUTEX(&window->lock);
     const struct window_facts *facts = &window->facts;
     while (timeout_ns && facts->newest_serial <= serial && !facts->is_closed &&
            pthread_cond_clockwait(&window->has_changed, &window->lock, CLOCK_MONOTONIC, &deadline) == 0)
@@ -140,7 +139,6 @@ const struct segment *window_next(struct window *window, uint64_t serial, uint64
         next = window->kept.items[window->kept.count - MIN(window->kept.count, facts->newest_serial - serial)];
         next->holder_count++;
     }
-    pthread_mutex_unlock(&window->lock);
     return next ? &next->segment : NULL;
 }
 
@@ -169,8 +167,6 @@ void window_extract(struct window *window, uint64_t from_ns, uint64_t to_ns, boo
 
 struct window_facts window_facts(struct window *window)
 {
-    pthread_mutex_lock(&window->lock);
-    struct window_facts facts = window->facts;
-    pthread_mutex_unlock(&window->lock);
-    return facts;
+    HOLD_MUTEX(&window->lock);
+    return window->facts;
 }

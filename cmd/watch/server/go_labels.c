@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/mutex.h"
 
 #define OTHER_VALUE "[other]"
 
@@ -59,7 +60,7 @@ void go_labels_bound(struct go_labels *labels, struct profile *profile)
 {
     /* Only threads with samples are sent, so only they use up values. */
     AUTO_FREE bool *is_done = must_zalloc(profile->threads.count * sizeof *is_done);
-    pthread_mutex_lock(&labels->lock);
+    HOLD_MUTEX(&labels->lock);
     ARRAY_EACH(sample, &profile->samples) {
         if (!TAKE_VALUE(is_done[sample->thread], true))
             bound_thread(labels, profile, &profile->threads.items[sample->thread]);
@@ -67,5 +68,4 @@ void go_labels_bound(struct go_labels *labels, struct profile *profile)
     ARRAY_EACH(lock, &profile->locks) {
         lock->name = bound(&labels->locks, profile, lock->name);
     }
-    pthread_mutex_unlock(&labels->lock);
 }

@@ -1,11 +1,11 @@
 #include "sampler/capture/ptrace/exec_guard.h"
 
 #include <errno.h>
-#include <signal.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/signal_set.h"
 
 /* This signal is ignored by default, so handling it changes nothing for whoever else sends it. */
 #define GUARD_SIGNAL SIGURG
@@ -32,9 +32,7 @@ void exec_guard_open(struct exec_guard *guard)
     struct sigevent event = {
         .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = GUARD_SIGNAL, .sigev_value.sival_ptr = guard};
     event._sigev_un._tid = gettid();
-    sigset_t signals;
-    sigemptyset(&signals);
-    sigaddset(&signals, GUARD_SIGNAL);
+    sigset_t signals = SIGNAL_SET(GUARD_SIGNAL);
     guard->is_open = sigaction(GUARD_SIGNAL, &action, NULL) == 0 && pthread_sigmask(SIG_UNBLOCK, &signals, NULL) == 0 &&
                      timer_create(CLOCK_MONOTONIC, &event, &guard->timer) == 0;
 }

@@ -1,13 +1,13 @@
 /* The backend that needs no privilege: at random instants it stops each running thread just long enough to copy it. */
 #include <errno.h>
 #include <poll.h>
-#include <signal.h>
 #include <sys/param.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
 #include "base/hash.h"
 #include "base/memory.h"
+#include "base/signal_set.h"
 #include "sampler/capture/ptrace/sweep.h"
 #include "sampler/capture/sweep_driver.h"
 #include "sampler/target/diagnose.h"
@@ -60,9 +60,7 @@ static struct error *ptrace_open(struct backend_context *context, void **result)
                           "Use --backend ebpf, or leave out --kernel.");
     for (size_t i = 0; i < context->scope->pid_count; i++)
         TRY(diagnose_ptrace(context->scope->pids[i]));
-    sigset_t child_signal;
-    sigemptyset(&child_signal);
-    sigaddset(&child_signal, SIGCHLD);
+    sigset_t child_signal = SIGNAL_SET(SIGCHLD);
     int child_signal_fd = signalfd(-1, &child_signal, SFD_CLOEXEC | SFD_NONBLOCK);
     if (child_signal_fd < 0)
         return error_from_errno(errno, "cannot make a signalfd");

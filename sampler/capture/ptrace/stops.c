@@ -2,10 +2,10 @@
 
 #include <errno.h>
 #include <sched.h>
-#include <signal.h>
 #include <sys/syscall.h>
 
 #include "base/memory.h"
+#include "base/signal_set.h"
 #include "sampler/capture/ptrace/cpu_ticks.h"
 #include "sampler/capture/ptrace/traced_process.h"
 #include "sampler/target/diagnose.h"
@@ -178,9 +178,7 @@ static uint64_t advance_all(struct traced_process *traced)
 
 bool stops_settle(struct traced_process *traced, uint64_t asked_ns, uint64_t deadline_ns)
 {
-    sigset_t child_signal;
-    sigemptyset(&child_signal);
-    sigaddset(&child_signal, SIGCHLD);
+    sigset_t child_signal = SIGNAL_SET(SIGCHLD);
     for (uint64_t now_ns; advance_all(traced) > asked_ns && (now_ns = clock_now_ns()) < deadline_ns;) {
         struct timespec timeout = timespec_from_ns(deadline_ns - now_ns);
         sigtimedwait(&child_signal, NULL, &timeout);

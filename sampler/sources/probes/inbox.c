@@ -5,15 +5,8 @@
 #include <sys/param.h>
 
 #include "base/memory.h"
+#include "base/mutex.h"
 #include "sampler/kernel_clock.h"
-
-/* Holds the lock until the end of the scope. */
-#define HOLD_LOCK(inbox) CLEANUP(unlock) pthread_mutex_t *held = (pthread_mutex_lock(&(inbox)->lock), &(inbox)->lock)
-
-static void unlock(pthread_mutex_t **lock)
-{
-    pthread_mutex_unlock(*lock);
-}
 
 static int on_record(void *context, void *record, size_t size)
 {
@@ -50,7 +43,7 @@ void inbox_close(struct inbox *inbox)
 
 void inbox_add_function(struct inbox *inbox, struct traced_function *function)
 {
-    HOLD_LOCK(inbox);
+    HOLD_MUTEX(&inbox->lock);
     function->id = (uint32_t)inbox->functions.count;
     ARRAY_PUSH(&inbox->functions, function);
 }
@@ -58,45 +51,45 @@ void inbox_add_function(struct inbox *inbox, struct traced_function *function)
 void inbox_add_note(struct inbox *inbox, const char *format, ...)
 {
     char *note = FORMAT_ARGUMENTS(format);
-    HOLD_LOCK(inbox);
+    HOLD_MUTEX(&inbox->lock);
     ARRAY_PUSH(&inbox->notes, note);
 }
 
 void inbox_set_program_time(struct inbox *inbox, pid_t pid, uint64_t ts_ns)
 {
-    HOLD_LOCK(inbox);
+    HOLD_MUTEX(&inbox->lock);
     map_put(&inbox->program_times, (uint64_t)pid, ts_ns);
 }
 
 uint64_t inbox_program_time(struct inbox *inbox, pid_t pid)
 {
-    HOLD_LOCK(inbox);
+    HOLD_MUTEX(&inbox->lock);
     return map_get(&inbox->program_times, (uint64_t)pid);
 }
 
 void inbox_forget_program_time(struct inbox *inbox, pid_t pid, uint64_t ended_ns)
 {
-    HOLD_LOCK(inbox);
+    HOLD_MUTEX(&inbox->lock);
     if (map_get(&inbox->program_times, (uint64_t)pid) <= ended_ns)
         map_remove(&inbox->program_times, (uint64_t)pid);
 }
 
 hit_list inbox_take_hits(struct inbox *inbox)
 {
-    HOLD_LOCK(inbox);
+    HOLD_MUTEX(&inbox->lock);
     ring_buffer__consume(inbox->ring);
     return TAKE_VALUE(inbox->hits, (hit_list){0});
 }
 
 hit_list inbox_take_requests(struct inbox *inbox)
 {
-    HOLD_LOCK(inbox);
+    HOLD_MUTEX(&inbox->lock);
     ring_buffer__consume(inbox->ring);
     return TAKE_VALUE(inbox->requests, (hit_list){0});
 }
 
 note_list inbox_take_notes(struct inbox *inbox)
 {
-    HOLD_LOCK(inbox);
+    HOLD_MUTEX(&inbox->lock);
     return TAKE_VALUE(inbox->notes, (note_list){0});
 }

@@ -10,6 +10,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/mutex.h"
 
 #define DRAIN_INTERVAL_NS (10 * NS_PER_MS)
 #define SEARCH_INTERVAL_NS (100 * NS_PER_MS)
@@ -179,7 +180,7 @@ static void search(struct drainer *drainer)
 /* Returns how long to rest. A buffer holds more than a second of a million spans. */
 static uint64_t do_due_work(struct drainer *drainer, uint64_t *drain_ns)
 {
-    pthread_mutex_lock(&drainer->lock);
+    HOLD_MUTEX(&drainer->lock);
     take_announcements(drainer, false);
     if (clock_now_ns() >= drainer->search_ns)
         search(drainer);
@@ -189,7 +190,6 @@ static uint64_t do_due_work(struct drainer *drainer, uint64_t *drain_ns)
         *drain_ns = clock_now_ns() + MIN(DRAIN_INTERVAL_NS + count * 200 * NS_PER_US, 200 * NS_PER_MS);
     }
     uint64_t wake_ns = count ? *drain_ns : drainer->search_ns, now_ns = clock_now_ns();
-    pthread_mutex_unlock(&drainer->lock);
     return wake_ns - MIN(wake_ns, now_ns);
 }
 
@@ -248,35 +248,31 @@ static int compare_pids(const void *a, const void *b)
 void drainer_update(struct drainer *drainer, pid_list pids, char *request)
 {
     ARRAY_SORT(&pids, compare_pids);
-    pthread_mutex_lock(&drainer->lock);
+    HOLD_MUTEX(&drainer->lock);
     free(drainer->pids.items);
     drainer->pids = pids;
     attachments_set_request(&drainer->attachments, request);
-    pthread_mutex_unlock(&drainer->lock);
 }
 
 void drainer_flush(struct drainer *drainer, pid_t pid)
 {
     if (!drainer->is_running)
         return;
-    pthread_mutex_lock(&drainer->lock);
+    HOLD_MUTEX(&drainer->lock);
     take_announcements(drainer, false);
     attachments_drain(&drainer->attachments, pid);
-    pthread_mutex_unlock(&drainer->lock);
 }
 
 void drainer_reject(struct drainer *drainer, uint64_t id)
 {
-    pthread_mutex_lock(&drainer->lock);
+    HOLD_MUTEX(&drainer->lock);
     attachments_remove(&drainer->attachments, id);
-    pthread_mutex_unlock(&drainer->lock);
 }
 
 void drainer_take(struct drainer *drainer, batch_list *batches, note_list *notes)
 {
-    pthread_mutex_lock(&drainer->lock);
+    HOLD_MUTEX(&drainer->lock);
     *batches = TAKE_VALUE(drainer->attachments.batches, (batch_list){0});
     *notes = TAKE_VALUE(drainer->attachments.notes, (note_list){0});
     drainer->attachments.backlog_size = 0;
-    pthread_mutex_unlock(&drainer->lock);
 }
