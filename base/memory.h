@@ -30,6 +30,14 @@ void must_append(char **text, const char *format, ...) __attribute__((format(pri
 
 __attribute__((returns_nonnull)) void *must_realloc(void *memory, size_t count, size_t item_size);
 
+/* An allocated copy of a struct, as in MUST_COPY((struct point){.x = 1}). */
+#define MUST_COPY(...) \
+    ({ \
+        __typeof__(__VA_ARGS__) *made_copy = must_alloc(sizeof *made_copy); \
+        *made_copy = (__VA_ARGS__); \
+        made_copy; \
+    })
+
 /* Called on the thread whose allocation failed, which then tries once more. If that fails too, it is called with
  * `is_final`, and must not return. Set it before any thread starts; without one, the program aborts. */
 typedef void memory_exhaustion_handler(bool is_final);

@@ -41,8 +41,7 @@ static struct runtime_binary *recognise(struct runtime_binaries *binaries, const
         struct runtime_binary found = {.runtime = runtimes[id]};
         if (!runtimes[id]->recognise(file, &found))
             continue;
-        struct runtime_binary *binary = must_alloc(sizeof *binary);
-        *binary = found;
+        struct runtime_binary *binary = MUST_COPY(found);
         map_put_pointer(&binaries->found, key, binary);
         return binary;
     }

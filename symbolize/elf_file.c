@@ -32,13 +32,12 @@ static void read_headers(struct elf_file *file)
 struct elf_file *elf_file_open(int fd, int root_fd, const char *path)
 {
     elf_version(EV_CURRENT);
-    struct elf_file *file = must_alloc(sizeof *file);
-    *file = (struct elf_file){
+    struct elf_file *file = MUST_COPY((struct elf_file){
         .elf = elf_begin(fd, ELF_C_READ, NULL),
         .fd = fd,
         .root_fd = root_fd < 0 ? -1 : fcntl(root_fd, F_DUPFD_CLOEXEC, 0),
         .path = must_strdup(path),
-    };
+    });
     if (!file->elf || elf_kind(file->elf) != ELF_K_ELF || gelf_getclass(file->elf) != ELFCLASS64) {
         elf_file_close(file);
         return NULL;

@@ -131,10 +131,8 @@ static struct error *check_folder(const struct output_file *file)
 
 static struct output_file *new_file(const char *path)
 {
-    struct output_file *file = must_alloc(sizeof *file);
-    *file = (struct output_file){
-        .path = must_strdup(path), .place.folder_fd = -1, .direct_fd = -1, .inherited_fd = -1, .growing_fd = -1};
-    return file;
+    return MUST_COPY((struct output_file){
+        .path = must_strdup(path), .place.folder_fd = -1, .direct_fd = -1, .inherited_fd = -1, .growing_fd = -1});
 }
 
 /* Frees the file if it cannot be written. */

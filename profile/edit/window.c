@@ -59,12 +59,10 @@ static void release_all(segment_list *list)
 
 struct window *window_new(uint64_t length_ns, size_t max_bytes)
 {
-    struct window *window = must_alloc(sizeof *window);
-    *window = (struct window){.max_bytes = max_bytes,
-                              .lock = PTHREAD_MUTEX_INITIALIZER,
-                              .has_changed = PTHREAD_COND_INITIALIZER,
-                              .facts.length_ns = length_ns};
-    return window;
+    return MUST_COPY((struct window){.max_bytes = max_bytes,
+                                     .lock = PTHREAD_MUTEX_INITIALIZER,
+                                     .has_changed = PTHREAD_COND_INITIALIZER,
+                                     .facts.length_ns = length_ns});
 }
 
 void window_free(struct window *window)

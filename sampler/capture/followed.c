@@ -44,9 +44,8 @@ static bool update_cpu(const struct followed *followed, struct followed_process 
 
 struct followed_process *followed_add(struct followed *followed, pid_t pid, bool is_root)
 {
-    struct followed_process *process = must_alloc(sizeof *process);
-    *process =
-        (struct followed_process){.pid = pid, .is_root = is_root, .stat_fd = proc_keep_if_plenty(proc_open_stat(pid))};
+    struct followed_process *process = MUST_COPY(
+        (struct followed_process){.pid = pid, .is_root = is_root, .stat_fd = proc_keep_if_plenty(proc_open_stat(pid))});
     process->reader_tid = pid;
     read_stat(process);
     process->ended_children_cpu_ns = process->stat.children_cpu_ns;

@@ -4,9 +4,7 @@
 
 struct process_image *process_image_new(const struct host *host, pid_t pid, uint32_t name)
 {
-    struct process_image *image = must_alloc(sizeof *image);
-    *image = (struct process_image){.host = host, .pid = pid, .name = name};
-    return image;
+    return MUST_COPY((struct process_image){.host = host, .pid = pid, .name = name});
 }
 
 struct process_image *process_image_fork(const struct process_image *parent, pid_t pid)

@@ -51,14 +51,12 @@ struct perf_map {
 
 static void *open_map(const struct process_files *files)
 {
-    struct perf_map *map = must_alloc(sizeof *map);
-    *map = (struct perf_map){
+    return MUST_COPY((struct perf_map){
         .root_fd = fcntl(files->root_fd, F_DUPFD_CLOEXEC, 0),
         .fd = -1,
         .path = must_format("/tmp/perf-%d.map", files->inner_pid),
         .owner = files->owner,
-    };
-    return map;
+    });
 }
 
 static void forget_entries(struct perf_map *map)

@@ -149,8 +149,7 @@ static const struct unit *unit_of(struct dwarf_index *index, Dwarf_Die *entry)
     struct unit *unit = map_get_pointer(&index->units, (uintptr_t)entry->cu);
     if (unit)
         return unit;
-    unit = must_alloc(sizeof *unit);
-    *unit = (struct unit){.dwarf = dwarf_cu_getdwarf(entry->cu), .range_budget = MAX_RANGES_PER_UNIT};
+    unit = MUST_COPY((struct unit){.dwarf = dwarf_cu_getdwarf(entry->cu), .range_budget = MAX_RANGES_PER_UNIT});
     Dwarf_Die root;
     uintptr_t last_seen = 0;
     if (dwarf_diecu(entry, &root, NULL, NULL))

@@ -24,9 +24,7 @@ struct dwarf_lookup {
 
 struct dwarf_lookup *dwarf_lookup_open(Dwarf *dwarf, const struct elf_file *file, struct interner *strings)
 {
-    struct dwarf_lookup *lookup = must_alloc(sizeof *lookup);
-    *lookup = (struct dwarf_lookup){.index = dwarf_index_open(dwarf, file), .strings = strings};
-    return lookup;
+    return MUST_COPY((struct dwarf_lookup){.index = dwarf_index_open(dwarf, file), .strings = strings});
 }
 
 void dwarf_lookup_close(struct dwarf_lookup *lookup)

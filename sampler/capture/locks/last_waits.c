@@ -18,8 +18,7 @@ static struct last_wait *last_wait_of(struct last_waits *waits, pid_t tid, uint6
 {
     struct last_wait *last = map_get_pointer(&waits->by_tid, (uint64_t)tid);
     if (!last) {
-        last = must_alloc(sizeof *last);
-        *last = (struct last_wait){.captured_ns = now_ns};
+        last = MUST_COPY((struct last_wait){.captured_ns = now_ns});
         map_put_pointer(&waits->by_tid, (uint64_t)tid, last);
     }
     return last;

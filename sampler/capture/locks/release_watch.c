@@ -60,8 +60,7 @@ struct release_watch *release_watch_arm(struct release_watches *watches, pid_t t
 {
     if (!budget_spend(&watches->budget, 1, ARMINGS_PER_S))
         return NULL;
-    struct release_watch *watch = must_alloc(sizeof *watch);
-    *watch = (struct release_watch){.fd = open_watchpoint(tid, runtime_address)};
+    struct release_watch *watch = MUST_COPY((struct release_watch){.fd = open_watchpoint(tid, runtime_address)});
     if (watch->fd >= 0)
         error_free(perf_buffer_map(watch->fd, (size_t)getpagesize(), &watch->buffer));
     if (!watch->buffer || ioctl(watch->fd, PERF_EVENT_IOC_REFRESH, 1) != 0)

@@ -64,9 +64,8 @@ static struct error *ptrace_open(struct backend_context *context, void **result)
     int child_signal_fd = signalfd(-1, &child_signal, SFD_CLOEXEC | SFD_NONBLOCK);
     if (child_signal_fd < 0)
         return error_from_errno(errno, "cannot make a signalfd");
-    struct ptrace *self = must_alloc(sizeof *self);
-    *self = (struct ptrace){
-        .context = context, .period_ns = NS_PER_S / context->sampling->rate_hz, .random = clock_now_ns()};
+    struct ptrace *self = MUST_COPY((struct ptrace){
+        .context = context, .period_ns = NS_PER_S / context->sampling->rate_hz, .random = clock_now_ns()});
     self->child_signal_fd = child_signal_fd;
     self->is_sweeping = mode_trigger(context->sampling->mode) == TRIGGER_SWEEP;
     if (scope_follows_children(context->scope))

@@ -31,8 +31,11 @@ struct traced_process *traced_process_new(struct backend_context *context, struc
 
 void traced_process_free(struct traced_process *traced)
 {
-    ARRAY_FREE(stop, &traced->stops, tracee_poll(&stop->tracee));
+    ARRAY_EACH(stop, &traced->stops) {
+        tracee_poll(&stop->tracee);
+    }
     tracee_poll(&traced->dead_main_thread);
+    free(traced->stops.items);
     free(traced->late_sweeps.items);
     thread_table_deinit(&traced->threads);
     close_pointee(&traced->stat_fd);

@@ -23,9 +23,7 @@ static void free_function(struct traced_function *function)
 
 static struct traced_function *new_function(enum function_kind kind, const char *name)
 {
-    struct traced_function *function = must_alloc(sizeof *function);
-    *function = (struct traced_function){.kind = kind, .name = must_strdup(name)};
-    return function;
+    return MUST_COPY((struct traced_function){.kind = kind, .name = must_strdup(name)});
 }
 
 /* NULL if it cannot be probed. */

@@ -48,8 +48,7 @@ static void start_thread(struct links *links, struct link *link)
 
 struct link *links_add(struct links *links, int fd)
 {
-    struct link *link = must_alloc(sizeof *link);
-    *link = (struct link){.fd = fd};
+    struct link *link = MUST_COPY((struct link){.fd = fd});
     sem_init(&link->is_ready, false, 0);
     sem_init(&link->should_close, false, 0);
     if (links->thread_count < MAX_IDLE_THREADS)

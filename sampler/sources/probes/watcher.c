@@ -43,8 +43,8 @@ static struct probed_process *find_process(const struct watcher *watcher, pid_t 
 
 static struct probed_process *add_process(struct watcher *watcher, pid_t pid)
 {
-    struct probed_process *process = must_alloc(sizeof *process);
-    *process = (struct probed_process){.pid = pid, .uprobes = &watcher->uprobes, .inbox = &watcher->inbox};
+    struct probed_process *process =
+        MUST_COPY((struct probed_process){.pid = pid, .uprobes = &watcher->uprobes, .inbox = &watcher->inbox});
     map_put_pointer(&watcher->processes, (uint64_t)pid, process);
     return process;
 }

@@ -41,14 +41,13 @@ struct error *drainer_open(const struct scope *scope, const char *address, struc
     TRY(announcements_open(address, &socket_fd));
     struct proc_status target = {.real_uid = getuid()};
     proc_read_status(scope->pids[0], &target);
-    *result = must_alloc(sizeof **result);
-    **result = (struct drainer){.scope = scope,
-                                .target_uid = target.real_uid,
-                                .socket_fd = socket_fd,
-                                .stop_fd = TAKE_FD(stop_fd),
-                                .opened_ns = clock_now_ns(),
-                                .lock = PTHREAD_MUTEX_INITIALIZER,
-                                .attachments.address = address};
+    *result = MUST_COPY((struct drainer){.scope = scope,
+                                         .target_uid = target.real_uid,
+                                         .socket_fd = socket_fd,
+                                         .stop_fd = TAKE_FD(stop_fd),
+                                         .opened_ns = clock_now_ns(),
+                                         .lock = PTHREAD_MUTEX_INITIALIZER,
+                                         .attachments.address = address});
     return NULL;
 }
 

@@ -23,8 +23,7 @@ struct plt {
 
 struct plt *plt_open(const struct elf_file *file, const struct symbol_table *symbols)
 {
-    struct plt *plt = must_alloc(sizeof *plt);
-    *plt = (struct plt){.file = file, .symbols = symbols};
+    struct plt *plt = MUST_COPY((struct plt){.file = file, .symbols = symbols});
     for (size_t i = 0; i < COUNT_OF(section_names); i++) {
         if (!elf_file_section(file, section_names[i], &plt->sections[i]))
             plt->sections[i].sh_size = 0;
