@@ -4,6 +4,7 @@
 #include <stddef.h>
 #include <stdint.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define ARRAY(type) \
     struct { \
@@ -28,6 +29,16 @@
 /* Declares `item` as a pointer to each item in turn. */
 #define ARRAY_EACH(item, array) \
     for (__auto_type item = (array)->items; item && item < (array)->items + (array)->count; item++)
+
+/* Appends `length` items of the array's type, which are not in it. */
+#define ARRAY_EXTEND(array, first, length) \
+    do { \
+        size_t added_count = (length); \
+        ARRAY_RESERVE(array, (array)->count + added_count); \
+        if (added_count) \
+            memcpy((array)->items + (array)->count, first, added_count * sizeof *(array)->items); \
+        (array)->count += added_count; \
+    } while (0)
 
 /* Appends every item of another array. */
 #define ARRAY_APPEND(array, other) \

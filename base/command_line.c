@@ -48,10 +48,7 @@ typedef ARRAY(char) word_pack;
 
 static void keep(word_pack *kept, const char *word)
 {
-    size_t size = strlen(word) + 1;
-    ARRAY_RESERVE(kept, kept->count + size);
-    memcpy(kept->items + kept->count, word, size);
-    kept->count += size;
+    ARRAY_EXTEND(kept, word, strlen(word) + 1);
 }
 
 static bool is_listed(const char *list, const char *word)

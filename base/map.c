@@ -59,6 +59,13 @@ void map_put_pointer(struct map *map, uint64_t key, void *pointer)
     map_put(map, key, (uintptr_t)pointer);
 }
 
+bool map_add(struct map *map, uint64_t key)
+{
+    size_t count = map->count;
+    map_put(map, key, true);
+    return map->count > count;
+}
+
 void *map_get_or_zalloc(struct map *map, uint64_t key, size_t size)
 {
     void *pointer = map_get_pointer(map, key);

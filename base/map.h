@@ -1,6 +1,8 @@
 /* A hash map from any 64-bit key to a non-zero 64-bit value or a pointer. All zeros is an empty map. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "base/array.h"
 
 struct map_entry {
@@ -26,6 +28,9 @@ void map_prefetch(const struct map *map, uint64_t key);
 /* These add the key or replace its value, which must not be 0 or NULL. */
 void map_put(struct map *map, uint64_t key, uint64_t value);
 void map_put_pointer(struct map *map, uint64_t key, void *pointer);
+
+/* For a map that is a set: adds the key, and returns whether it is new. */
+bool map_add(struct map *map, uint64_t key);
 
 /* The key's pointer. If the key is absent, it is added with `size` bytes of zeros, which the caller must free. */
 void *map_get_or_zalloc(struct map *map, uint64_t key, size_t size);

@@ -76,9 +76,8 @@ void message_new_notes(struct map *told, const struct profile *profile)
                 break;
             key = hash_u64(key ^ (unsigned char)*next);
         }
-        if (!map_get(told, key))
+        if (map_add(told, key))
             message_print("%s", text);
-        map_put(told, key, true);
     }
 }
 

@@ -36,9 +36,8 @@ static struct thread_row *add(struct thread_list *table, struct thread_row row)
 
 static void list_process(struct thread_list *table, const struct thread_list *earlier, struct map *listed, pid_t pid)
 {
-    if (!pid || map_get(listed, (uint64_t)pid))
+    if (!pid || !map_add(listed, (uint64_t)pid))
         return;
-    map_put(listed, (uint64_t)pid, 1);
     AUTO_FREE pid_list tids = {0};
     proc_list_threads(pid, &tids);
     ARRAY_EACH(tid, &tids) {

@@ -19,13 +19,6 @@ static bool *find_unexplained(const struct profile *profile)
     return is_unexplained;
 }
 
-static bool is_new_member(struct map *members, size_t site, uint32_t member)
-{
-    size_t count = members->count;
-    map_put(members, map_key_of_pair((uint32_t)site, member), true);
-    return members->count > count;
-}
-
 static int compare_sites(const void *first, const void *second)
 {
     const struct wait_site *a = first, *b = second;
@@ -55,8 +48,8 @@ wait_site_list waits_by_site(const struct profile *profile)
         struct wait_site *site = &sites.items[place];
         uint64_t waited_ns = (uint64_t)(sample->weight * profile->ns_per_weight);
         site->waited_ns += waited_ns;
-        site->lock_count += is_new_member(&locks, place, sample->waits_for);
-        site->thread_count += is_new_member(&threads, place, sample->thread);
+        site->lock_count += map_add(&locks, map_key_of_pair((uint32_t)place, sample->waits_for));
+        site->thread_count += map_add(&threads, map_key_of_pair((uint32_t)place, sample->thread));
         site->is_unexplained |= is_unexplained[sample->waits_for];
         if (waited_ns >= map_get(&heaviest, place)) {
             map_put(&heaviest, place, waited_ns + 1);

@@ -70,8 +70,7 @@ typedef ARRAY(struct argument) kept_arguments;
 static void keep_arguments(const struct profile *profile, struct event_label *label, kept_arguments *kept)
 {
     uint32_t first = TAKE_VALUE(label->first_argument, (uint32_t)kept->count);
-    for (uint32_t i = 0; i < label->argument_count; i++)
-        ARRAY_PUSH(kept, profile->arguments.items[first + i]);
+    ARRAY_EXTEND(kept, profile->arguments.items + first, label->argument_count);
 }
 
 static void move_counters(struct copier *copier, struct profile *profile, const struct cut *cut, uint64_t limit_ns,

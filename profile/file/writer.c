@@ -140,10 +140,8 @@ static struct error *rewrite_changed(struct profile_writer *writer, enum table_i
     for (size_t offset = 0; offset < saved->items.count; offset += item_size)
         if (memcmp(saved->items.items + offset, (const char *)items + offset, item_size) != 0)
             TRY(write_rows(writer, table, row, offset / item_size, 1));
-    saved->items.count = table_end_id(table, row) * item_size;
-    ARRAY_RESERVE(&saved->items, saved->items.count);
-    if (saved->items.count)
-        memcpy(saved->items.items, items, saved->items.count);
+    saved->items.count = 0;
+    ARRAY_EXTEND(&saved->items, items, table_end_id(table, row) * item_size);
     return NULL;
 }
 

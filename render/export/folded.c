@@ -84,10 +84,8 @@ static void push_children(struct folder *folder, uint32_t parent)
 
 static void append(struct folder *folder, const char *text, char separator)
 {
-    size_t length = strlen(text);
-    ARRAY_RESERVE(&folder->line, folder->line.count + length + 1);
-    *(char *)mempcpy(folder->line.items + folder->line.count, text, length) = separator;
-    folder->line.count += length + 1;
+    ARRAY_EXTEND(&folder->line, text, strlen(text));
+    ARRAY_PUSH(&folder->line, separator);
 }
 
 struct error *folded_write(const struct profile *profile, const struct render_options *options, FILE *stream)

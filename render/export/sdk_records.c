@@ -17,9 +17,7 @@ static size_t add_text(struct records *records, const char *bytes)
 {
     AUTO_FREE char *text = text_printable(bytes);
     size_t offset = records->texts.count;
-    records->texts.count += strlen(text) + 1;
-    ARRAY_RESERVE(&records->texts, records->texts.count);
-    stpcpy(records->texts.items + offset, text);
+    ARRAY_EXTEND(&records->texts, text, strlen(text) + 1);
     return offset;
 }
 

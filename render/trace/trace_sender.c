@@ -111,8 +111,7 @@ int32_t sender_send_track(struct trace_sender *sender, struct trace_track track)
     int32_t real_pid = track.pid;
     track.pid = real_pid > 0 ? real_pid : TRACE_FIRST_MADE_UP_ID;
     track.tid = choose_tid(sender, &track);
-    bool is_named = map_get(&sender->named_pids, (uint64_t)track.pid);
-    map_put(&sender->named_pids, (uint64_t)track.pid, 1);
+    bool is_named = !map_add(&sender->named_pids, (uint64_t)track.pid);
 
     AUTO_FREE char *name = text_printable(track.name);
     AUTO_FREE char *thread = track.thread_name ? text_printable(track.thread_name) : NULL;

@@ -25,10 +25,8 @@ static struct map find_our_lineage(void)
 {
     struct map lineage = {0};
     struct proc_stat stat;
-    for (pid_t pid = getpid(); pid > 0 && !map_get(&lineage, (uint64_t)pid);) {
-        map_put(&lineage, (uint64_t)pid, true);
+    for (pid_t pid = getpid(); pid > 0 && map_add(&lineage, (uint64_t)pid);)
         pid = proc_read_stat(pid, &stat) ? stat.parent : 0;
-    }
     return lineage;
 }
 

@@ -84,11 +84,9 @@ static void walk_import(struct walk *walk, Dwarf_Die *entry, int depth)
 {
     Dwarf_Attribute attribute;
     Dwarf_Die unit;
-    if (!dwarf_formref_die(dwarf_attr(entry, DW_AT_import, &attribute), &unit) ||
-        map_get(&walk->imported, (uintptr_t)unit.addr))
-        return;
-    map_put(&walk->imported, (uintptr_t)unit.addr, true);
-    walk_children(walk, &unit, depth);
+    if (dwarf_formref_die(dwarf_attr(entry, DW_AT_import, &attribute), &unit) &&
+        map_add(&walk->imported, (uintptr_t)unit.addr))
+        walk_children(walk, &unit, depth);
 }
 
 static void walk_children(struct walk *walk, Dwarf_Die *parent, int depth)

@@ -41,11 +41,10 @@ static void drop_aliases(struct findings *findings)
     size_t kept = 0;
     for (size_t i = 0; i < findings->locks.count; i++) {
         struct lock lock = findings->locks.items[i];
-        if (map_get(&seen, lock.runtime_address)) {
+        if (!map_add(&seen, lock.runtime_address)) {
             free(lock.name);
             continue;
         }
-        map_put(&seen, lock.runtime_address, true);
         findings->origins.items[kept] = findings->origins.items[i];
         findings->locks.items[kept++] = lock;
     }

@@ -77,9 +77,8 @@ static void add_matches(struct catalog *catalog, struct probed_file *file)
             continue;
         }
         ARRAY_EACH(found, &list) {
-            if (!map_get(&added, found->elf_address))
+            if (map_add(&added, found->elf_address))
                 add_function(catalog, file, FUNCTION_NAMED, found);
-            map_put(&added, found->elf_address, true);
         }
     }
 }

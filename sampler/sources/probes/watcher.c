@@ -77,8 +77,7 @@ static void scan_process(struct watcher *watcher, pid_t pid)
 static void scan_targets(struct watcher *watcher)
 {
     AUTO_FREE pid_list pids = {0};
-    for (size_t i = 0; i < watcher->scope->pid_count; i++)
-        ARRAY_PUSH(&pids, watcher->scope->pids[i]);
+    ARRAY_EXTEND(&pids, watcher->scope->pids, watcher->scope->pid_count);
     for (size_t i = 0; i < pids.count; i++) {
         scan_process(watcher, pids.items[i]);
         if (scope_follows_children(watcher->scope))

@@ -165,15 +165,6 @@ static struct record_run find_records(const char *chunk, uint32_t offset)
     return run;
 }
 
-static void append(wire_bytes *bytes, const void *more, size_t size)
-{
-    if (!size)
-        return;
-    ARRAY_RESERVE(bytes, bytes->count + size);
-    memcpy(bytes->items + bytes->count, more, size);
-    bytes->count += size;
-}
-
 /* Returns whether it ends in damage. */
 static bool drain_chunk(struct wire_buffer *buffer, struct taken_chunk listed, bool may_be_torn, wire_bytes *bytes)
 {
@@ -187,7 +178,7 @@ static bool drain_chunk(struct wire_buffer *buffer, struct taken_chunk listed, b
     uint64_t place = listed.state * PERFSPY_WIRE_CHUNK_SIZE + run.end;
     if (may_be_torn && !is_closed && TAKE_VALUE(buffer->held_back, place) != place)
         run.end = run.last;
-    append(bytes, chunk + cursor->offset, run.end - cursor->offset);
+    ARRAY_EXTEND(bytes, chunk + cursor->offset, run.end - cursor->offset);
     cursor->offset = run.end;
     if (!is_closed)
         return false;
@@ -209,7 +200,7 @@ uint64_t wire_buffer_drain(struct wire_buffer *buffer, bool is_last, size_t enou
     uint64_t lost = 0;
     for (size_t i = 0; i < count && bytes->count < enough; i++) {
         if (drain_chunk(buffer, chunks[i], !is_last && i + 1 == count, bytes)) {
-            append(bytes, &gap, sizeof gap);
+            ARRAY_EXTEND(bytes, &gap, sizeof gap);
             lost++;
         }
     }

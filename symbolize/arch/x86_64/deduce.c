@@ -71,10 +71,7 @@ static bool search_next(struct search *search, struct path *path, struct instruc
         if (!search->paths.count)
             return false;
         *path = search->paths.items[--search->paths.count];
-        if (map_get(&search->visited, path->address))
-            continue;
-        map_put(&search->visited, path->address, true);
-        if (decode(&search->reader, path->address, instruction))
+        if (map_add(&search->visited, path->address) && decode(&search->reader, path->address, instruction))
             return true;
     }
     return false;
