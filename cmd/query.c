@@ -21,8 +21,7 @@ struct query_settings {
 /* A pipe is left unopened, as its bytes can be read only once. */
 static bool is_database_file(const char *path)
 {
-    int path_fd = strcmp(path, "-") == 0 ? -1 : file_open(O_PATH, "%s", path);
-    AUTO_CLOSE int fd = path_fd < 0 ? -1 : file_reopen_regular(path_fd);
+    AUTO_CLOSE int fd = strcmp(path, "-") == 0 ? -1 : file_reopen_regular(file_open(O_PATH, "%s", path));
     char start[32];
     ssize_t size = fd < 0 ? 0 : read(fd, start, sizeof start);
     return size > 0 && profile_file_is_database(start, (size_t)size);

@@ -164,8 +164,7 @@ static bool is_locked(int fd)
 
 bool profile_database_is_being_written(const char *path)
 {
-    int path_fd = file_open(O_PATH, "%s", path);
-    AUTO_CLOSE int fd = path_fd < 0 ? -1 : file_reopen_regular(path_fd);
+    AUTO_CLOSE int fd = file_reopen_regular(file_open(O_PATH, "%s", path));
     return fd >= 0 && is_locked(fd);
 }
 
