@@ -35,6 +35,26 @@ bool map_add(struct map *map, uint64_t key);
 /* The key's pointer. If the key is absent, it is added with `size` bytes of zeros, which the caller must free. */
 void *map_get_or_zalloc(struct map *map, uint64_t key, size_t size);
 
+/* For a map that is a cache: the key's value. If the key is absent, `make` is evaluated and becomes its value. */
+#define MAP_GET_OR_PUT(map, key, make) \
+    ({ \
+        uint64_t cached_key = (key), cached = map_get(map, cached_key); \
+        if (!cached) \
+            map_put(map, cached_key, cached = (make)); \
+        cached; \
+    })
+
+/* For a map from keys to places in an array, counted from 1: a pointer to the key's item. If the key is absent, the
+ * last argument is evaluated and appended. */
+#define MAP_ITEM(map, key, array, ...) \
+    ({ \
+        uint64_t item_place = MAP_GET_OR_PUT(map, key, ({ \
+                                                 ARRAY_PUSH(array, __VA_ARGS__); \
+                                                 (array)->count; \
+                                             })); \
+        &(array)->items[item_place - 1]; \
+    })
+
 void map_remove(struct map *map, uint64_t key);
 
 /* Leaves an empty map that can be used again. */

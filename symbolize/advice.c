@@ -44,12 +44,8 @@ void advisor_begin_stack(struct advisor *advisor, const struct address_space *sp
 void advisor_note(struct advisor *advisor, enum flaw flaw, struct module *module)
 {
     uint64_t key = map_key_of_pair(module ? JIT_COUNT + module->id : advisor->jit, flaw);
-    if (!map_get(&advisor->cause_ids, key)) {
-        ARRAY_PUSH(&advisor->causes, (struct flaw_cause){0});
-        map_put(&advisor->cause_ids, key, advisor->causes.count);
-    }
-    uint32_t id = (uint32_t)map_get(&advisor->cause_ids, key) - 1;
-    struct flaw_cause *cause = &advisor->causes.items[id];
+    struct flaw_cause *cause = MAP_ITEM(&advisor->cause_ids, key, &advisor->causes, (struct flaw_cause){0});
+    uint32_t id = (uint32_t)(cause - advisor->causes.items);
     *cause = (struct flaw_cause){flaw, !module, advisor->jit, module, cause->weight, cause->advice};
     if (!ARRAY_HAS(&advisor->present, id))
         ARRAY_PUSH(&advisor->present, id);

@@ -69,13 +69,9 @@ static void add_call(struct builder *builder, uint32_t id, enum direction direct
     if (!call_graph_is_one_sided(builder->graph, id) && !call_graph_is_one_sided(builder->graph, neighbour))
         return;
     struct graph_calls *calls = &node_of(builder, id)->calls[direction];
-    uint64_t key = map_key_of_pair(id, neighbour), position = map_get(&builder->positions[direction], key);
-    if (!position) {
-        ARRAY_PUSH(&calls->list, (struct graph_call){.function = neighbour});
-        position = calls->list.count;
-        map_put(&builder->positions[direction], key, position);
-    }
-    calls->list.items[position - 1].weight += weight;
+    uint64_t key = map_key_of_pair(id, neighbour);
+    MAP_ITEM(&builder->positions[direction], key, &calls->list, (struct graph_call){.function = neighbour})->weight +=
+        weight;
     calls->weight += weight;
 }
 

@@ -40,12 +40,8 @@ wait_site_list waits_by_site(const struct profile *profile)
             continue;
         uint32_t group = text_starts_with(name, LOCK_FUTEX_PREFIX) ? UINT32_MAX : lock->name;
         uint64_t key = map_key_of_pair(group, paths[sample->stack]);
-        size_t place = (map_get(&places, key) ?: sites.count + 1) - 1;
-        if (place >= sites.count) {
-            ARRAY_PUSH(&sites, (struct wait_site){0});
-            map_put(&places, key, sites.count);
-        }
-        struct wait_site *site = &sites.items[place];
+        struct wait_site *site = MAP_ITEM(&places, key, &sites, (struct wait_site){0});
+        size_t place = (size_t)(site - sites.items);
         uint64_t waited_ns = (uint64_t)(sample->weight * profile->ns_per_weight);
         site->waited_ns += waited_ns;
         site->lock_count += map_add(&locks, map_key_of_pair((uint32_t)place, sample->waits_for));

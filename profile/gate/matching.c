@@ -108,11 +108,8 @@ static void count_call(struct matcher *matcher, enum side side, const struct own
 {
     struct matching *matching = matcher->matching;
     uint64_t key = map_key_of_pair(owners->calling_unit, owners->unit);
-    if (!map_get(&matcher->calls, key)) {
-        ARRAY_PUSH(&matching->calls, (struct call){.caller = owners->calling_unit - 1, .callee = owners->unit - 1});
-        map_put(&matcher->calls, key, matching->calls.count);
-    }
-    matching->calls.items[map_get(&matcher->calls, key) - 1].ms[side] += ms;
+    struct call first = {.caller = owners->calling_unit - 1, .callee = owners->unit - 1};
+    MAP_ITEM(&matcher->calls, key, &matching->calls, first)->ms[side] += ms;
 }
 
 static int compare_caller_times(const void *first, const void *second)

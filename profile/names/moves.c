@@ -46,13 +46,8 @@ static void suggest_move(struct mover *mover, const char *old, const char *new)
     if (!old_length || !new_length)
         return;
     uint32_t from = interner_add(&mover->folders, old, old_length), to = interner_add(&mover->folders, new, new_length);
-    uint64_t key = map_key_of_pair(from, to);
-    if (!map_get(&mover->positions, key)) {
-        ARRAY_PUSH(&mover->moves,
-                   (struct move){.folders = {interner_get(&mover->folders, from), interner_get(&mover->folders, to)}});
-        map_put(&mover->positions, key, mover->moves.count);
-    }
-    mover->moves.items[map_get(&mover->positions, key) - 1].support++;
+    struct move first = {.folders = {interner_get(&mover->folders, from), interner_get(&mover->folders, to)}};
+    MAP_ITEM(&mover->positions, map_key_of_pair(from, to), &mover->moves, first)->support++;
 }
 
 /* How alike the path at `at` and the one before it end, if they are of different sides. */

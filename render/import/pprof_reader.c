@@ -63,12 +63,9 @@ static struct span string_at(struct reader *reader, int64_t index)
 /* Here and in add_frame(), a long string is read once, however often it is used. */
 static uint32_t add_string(struct reader *reader, int64_t index)
 {
-    uint64_t known = map_get(&reader->strings, (uint64_t)index);
-    if (known)
-        return (uint32_t)known - 1;
-    uint32_t id = import_string(reader->profile, string_at(reader, index));
-    map_put(&reader->strings, (uint64_t)index, (uint64_t)id + 1);
-    return id;
+    uint64_t id = MAP_GET_OR_PUT(&reader->strings, (uint64_t)index,
+                                 import_string(reader->profile, string_at(reader, index)) + 1ULL);
+    return (uint32_t)id - 1;
 }
 
 static uint32_t add_frame(struct reader *reader, int64_t name_index, struct frame frame)

@@ -56,11 +56,10 @@ static void identify(const struct profile *profile, placed_point_list *points)
         const struct thread *thread = &profile->threads.items[point->thread];
         uint64_t hash = hash_name_and_id(profile, point),
                  global_id = hash_u64(hash ^ (uint32_t)thread->pid) | 1ULL << 63;
-        if (!map_get(&first_users, hash))
-            map_put(&first_users, hash, global_id);
+        uint64_t first_user = MAP_GET_OR_PUT(&first_users, hash, global_id);
         ARRAY_PUSH(points, (struct placed_point){.owner = lanes_owner(thread),
                                                  .global_id = global_id,
-                                                 .is_id_shared = map_get(&first_users, hash) != global_id,
+                                                 .is_id_shared = first_user != global_id,
                                                  .point = point});
     }
 }

@@ -140,19 +140,18 @@ void rule_cache_deinit(struct rule_cache *cache)
     free(cache->rules.items);
 }
 
+static struct rule make_rule(struct rule_cache *cache, uint64_t elf_address)
+{
+    struct rule rule = {.kind = RULE_NONE};
+    AUTO_FREE Dwarf_Frame *frame = find_frame(cache, elf_address);
+    if (frame)
+        rule.kind = (uint8_t)translate(frame, &rule);
+    return rule;
+}
+
 const struct rule *rule_cache_find(struct rule_cache *cache, uint64_t elf_address)
 {
-    uint64_t position = map_get(&cache->indexes, elf_address);
-    if (!position) {
-        struct rule rule = {.kind = RULE_NONE};
-        AUTO_FREE Dwarf_Frame *frame = find_frame(cache, elf_address);
-        if (frame)
-            rule.kind = (uint8_t)translate(frame, &rule);
-        ARRAY_PUSH(&cache->rules, rule);
-        position = cache->rules.count;
-        map_put(&cache->indexes, elf_address, position);
-    }
-    return &cache->rules.items[position - 1];
+    return MAP_ITEM(&cache->indexes, elf_address, &cache->rules, make_rule(cache, elf_address));
 }
 
 static uint64_t add_offset(uint64_t base, int32_t offset)

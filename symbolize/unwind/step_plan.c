@@ -85,13 +85,6 @@ static struct step_plan make_plan(struct module *module, struct code_position po
 
 struct step_plan step_plan_find(struct module *module, struct code_position position)
 {
-    struct step_plan_cache *cache = &module->plans;
-    uint64_t key = position.pc << 1 | position.was_interrupted, index = map_get(&cache->indexes, key);
-    if (!index) {
-        struct step_plan plan = make_plan(module, position);
-        ARRAY_PUSH(&cache->plans, plan);
-        index = cache->plans.count;
-        map_put(&cache->indexes, key, index);
-    }
-    return cache->plans.items[index - 1];
+    uint64_t key = position.pc << 1 | position.was_interrupted;
+    return *MAP_ITEM(&module->plans.indexes, key, &module->plans.plans, make_plan(module, position));
 }

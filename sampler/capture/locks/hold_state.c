@@ -35,13 +35,8 @@ void hold_prove(struct hold_state *hold, uint64_t from_ns, uint64_t until_ns)
 
 void hold_add_waiter(struct hold_state *hold, pid_t pid, pid_t tid, uint64_t since_ns, uint64_t now_ns)
 {
-    uint64_t place = map_get(&hold->waiter_places, (uint64_t)tid);
-    if (place) {
-        hold->waiters.items[place - 1].waited.until_ns = now_ns;
-        return;
-    }
-    ARRAY_PUSH(&hold->waiters, (struct hold_waiter){pid, tid, {since_ns, now_ns}});
-    map_put(&hold->waiter_places, (uint64_t)tid, hold->waiters.count);
+    struct hold_waiter first = {pid, tid, {.from_ns = since_ns}};
+    MAP_ITEM(&hold->waiter_places, (uint64_t)tid, &hold->waiters, first)->waited.until_ns = now_ns;
 }
 
 void hold_measure(const struct hold_state *hold, uint64_t ended_by_ns, uint64_t max_unproved_ns,
