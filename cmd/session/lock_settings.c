@@ -27,11 +27,9 @@ struct error *lock_settings_check(const struct lock_settings *locks, const struc
         return error_hint(
             error_usage("--mode %s cannot be combined with a lock option, which measures time", mode->name),
             "Make one recording of memory, and another of the locks.");
-    ARRAY_EACH(name, names) {
-        if (!**name && names->count > 1)
-            return error_hint(error_usage("a lock option without a name cannot be combined with named locks"),
-                              "Name every lock, or none.");
-    }
+    if (names->count > 1 && ARRAY_ANY(name, names, !**name))
+        return error_hint(error_usage("a lock option without a name cannot be combined with named locks"),
+                          "Name every lock, or none.");
     return NULL;
 }
 

@@ -30,8 +30,8 @@ static void place_span(struct span_place *places, ancestor_stack *stack, const s
     struct span_place *place = &places[index];
     *place = (struct span_place){.self_ns = span->duration_ns, .parent = SPAN_NONE};
     /* An ancestor that this span outlasts is dropped too: whatever else is inside it is inside this later span. */
-    for (; stack->count && stack->items[stack->count - 1].end_ns < end_ns; stack->count--)
-        place->straddles |= stack->items[stack->count - 1].end_ns > span->ts_ns;
+    while (stack->count && stack->items[stack->count - 1].end_ns < end_ns)
+        stack->count--;
     if (stack->count) {
         struct ancestor *parent = &stack->items[stack->count - 1];
         place->parent = parent->span;

@@ -13,7 +13,6 @@ struct span_place {
     uint64_t self_ns; /* The part of it that none of its children covers. */
     uint32_t parent;  /* An index into the profile's spans, or SPAN_NONE. */
     uint32_t depth;   /* 0 without a parent. */
-    bool straddles;   /* It starts within an earlier span and outlasts it, so the two cannot share a stack. */
 };
 
 struct span_nesting {

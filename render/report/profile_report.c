@@ -115,11 +115,8 @@ static void write_hot_functions(struct document *document, const struct profile_
 {
     const function_list *functions = &report->stats->functions;
     AUTO_FREE function_list by_total = {0};
-    size_t leaves = 0;
-    ARRAY_EACH(function, functions) {
-        leaves += function->self > 0;
-        ARRAY_PUSH(&by_total, *function);
-    }
+    ARRAY_APPEND(&by_total, functions);
+    size_t leaves = ARRAY_SUM(size_t, function, functions, function->self > 0);
     function_list_sort_by_total(&by_total);
     write_functions(document, report, "FUNCTION, by self", functions->items, leaves, false);
     write_functions(document, report, "FUNCTION, by total", by_total.items, by_total.count, false);

@@ -57,9 +57,8 @@ static bool is_runtime(const struct image *image)
 static void add_image(struct lock_finder *finder, const struct mapping *mapping, image_list *images)
 {
     struct image image = {.index = index_of(finder, mapping->module), .load_bias = mapping->load_bias};
-    ARRAY_EACH(known, images)
-        if (known->index == image.index && known->load_bias == image.load_bias)
-            return;
+    if (ARRAY_ANY(known, images, known->index == image.index && known->load_bias == image.load_bias))
+        return;
     image.is_runtime = is_runtime(&image);
     ARRAY_PUSH(images, image);
 }

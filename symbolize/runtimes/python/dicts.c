@@ -117,11 +117,8 @@ bool python_read_attributes(struct python_reader *reader, uint64_t object, size_
 
 static uint64_t value_among(struct python_reader *reader, const python_dict_item_list *items, const char *key)
 {
-    ARRAY_EACH(item, items) {
-        if (python_text_is(reader, item->key, key))
-            return item->value;
-    }
-    return 0;
+    const struct python_dict_item *found = ARRAY_FIND(item, items, python_text_is(reader, item->key, key));
+    return found ? found->value : 0;
 }
 
 uint64_t python_dict_value(struct python_reader *reader, uint64_t dict, const char *key)

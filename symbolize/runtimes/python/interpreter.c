@@ -35,11 +35,8 @@ struct debug_offsets {
 
 static bool has_interpreter_sized_data(const struct elf_file *file)
 {
-    uint64_t size = 0;
-    ARRAY_EACH(segment, &file->segments) {
-        if (segment->p_type == PT_LOAD && segment->p_flags & PF_W)
-            size += segment->p_filesz;
-    }
+    uint64_t size = ARRAY_SUM(uint64_t, segment, &file->segments,
+                              segment->p_type == PT_LOAD && segment->p_flags & PF_W ? segment->p_filesz : 0);
     return size >= MIN_INTERPRETER_DATA_SIZE;
 }
 

@@ -22,8 +22,7 @@ static const char *key_name(struct search *search, uint64_t key)
 {
     char *name = map_get_pointer(&search->key_names, key);
     if (!name) {
-        name = python_read_name(&search->reader, key);
-        name = name ? name : must_strdup("");
+        name = python_read_name(&search->reader, key) ?: must_strdup("");
         map_put_pointer(&search->key_names, key, name);
     }
     return name;
@@ -32,11 +31,9 @@ static const char *key_name(struct search *search, uint64_t key)
 /* The value of that key among the items that were read last, or 0. */
 static uint64_t value_of(struct search *search, const char *name)
 {
-    ARRAY_EACH(item, &search->items) {
-        if (strcmp(key_name(search, item->key), name) == 0)
-            return item->value;
-    }
-    return 0;
+    const struct python_dict_item *found =
+        ARRAY_FIND(item, &search->items, strcmp(key_name(search, item->key), name) == 0);
+    return found ? found->value : 0;
 }
 
 static uint64_t attribute_of(struct search *search, uint64_t object, const char *name)
