@@ -75,3 +75,55 @@ Test(array, floor_finds_what_a_scan_finds)
     }
     free(keys.items);
 }
+
+Test(array, is_searched_summed_and_sifted_in_order)
+{
+    ARRAY(int) numbers = {0};
+    cr_assert(!ARRAY_HAS(&numbers, 0));
+    const int first[] = {1, 2, 3, 4, 5};
+    ARRAY_EXTEND(&numbers, first, COUNT_OF(first));
+    const int *even = ARRAY_FIND(number, &numbers, *number % 2 == 0);
+    cr_assert(even == &numbers.items[1]);
+    int sum = ARRAY_SUM(int, number, &numbers, *number), dropped = 0;
+    cr_assert_eq(sum, 15);
+
+    ARRAY_SIFT(number, &numbers, *number % 2, dropped += *number);
+    cr_assert(dropped == 6 && numbers.count == 3);
+    cr_assert_arr_eq(numbers.items, ((int[]){1, 3, 5}), 3 * sizeof(int));
+    ARRAY_FREE(number, &numbers, dropped += *number);
+    cr_assert(dropped == 15 && !numbers.items && !numbers.count && !numbers.capacity);
+}
+
+static void count_release(int *releases)
+{
+    ++*releases;
+}
+
+Test(map, releases_each_dropped_pointer_once)
+{
+    struct map map = {0};
+    int releases[KEYS] = {0};
+    for (uint64_t key = 0; key < KEYS; key++)
+        map_put_pointer(&map, key, &releases[key]);
+    MAP_KEEP(entry, &map, entry->key % 3 == 0, count_release);
+    for (uint64_t key = 0; key < KEYS; key++)
+        cr_assert(key % 3 ? releases[key] == 1 && !map_get(&map, key) : !releases[key] && map_get(&map, key));
+    MAP_FREE(&map, count_release);
+    for (uint64_t key = 0; key < KEYS; key++)
+        cr_assert_eq(releases[key], 1);
+    cr_assert_eq(map.count, 0);
+}
+
+Test(map, makes_an_item_only_for_a_new_key)
+{
+    CLEANUP(map_deinit) struct map places = {0}, seen = {0};
+    AUTO_FREE ARRAY(uint64_t) items = {0};
+    uint64_t made = 0;
+    for (uint64_t step = 0; step < 2ULL * KEYS; step++) {
+        uint64_t key = step % KEYS;
+        const uint64_t *item = MAP_ITEM(&places, key, &items, made++);
+        cr_assert(item && *item == key);
+        cr_assert_eq(map_add(&seen, key), step < KEYS);
+    }
+    cr_assert(made == KEYS && items.count == KEYS);
+}
