@@ -54,11 +54,11 @@ static void find_ends(struct wait_ends *ends, uint32_t thread, const wake_list *
     const struct profile *profile = ends->profile;
     const uint32_t *first = ends->by_thread.indices + ends->by_thread.starts[thread];
     const struct sample *next = NULL;
-    uint32_t next_sleep = NO_SAMPLE, runs_before_it = 0;
+    uint32_t next_sleep = NO_SAMPLE, next_idle = NO_SAMPLE, runs_before_it = 0;
     size_t wakes_left = wakes->count;
     for (size_t i = ends->by_thread.starts[thread + 1] - ends->by_thread.starts[thread]; i-- > 0;) {
         const struct sample *sample = &profile->samples.items[first[i]];
-        struct wait_end end = {.ts_ns = next ? next->ts_ns : UINT64_MAX};
+        struct wait_end end = {.ts_ns = next ? next->ts_ns : UINT64_MAX, .last_retry = NO_SAMPLE};
         for (; wakes_left && wakes->items[wakes_left - 1].ts_ns >= sample->ts_ns; wakes_left--) {
             const struct wake *wake = wakes->items[wakes_left - 1].wake;
             *(wake->source == WAKE_OWNER_SEEN ? &end.owner : &end.wake) = wake;
@@ -66,10 +66,16 @@ static void find_ends(struct wait_ends *ends, uint32_t thread, const wake_list *
         if (end.wake)
             end.ts_ns = end.wake->ts_ns;
         /* After an interruption, a sample or two may find the thread on its way back to sleep. */
-        bool may_go_on = end.wake ? is_interruption(sample, end.wake) && runs_before_it <= MAX_RUNS_IN_A_WAIT
-                                  : next && sample_is_asleep(next);
-        if (may_go_on && next_sleep != NO_SAMPLE && is_same_wait(sample, &profile->samples.items[next_sleep]))
-            end = (struct wait_end){ends->of_samples[next_sleep].wake, end.owner, ends->of_samples[next_sleep].ts_ns};
+        bool sleeps_again = next_sleep != NO_SAMPLE && is_same_wait(sample, &profile->samples.items[next_sleep]) &&
+                            (end.wake ? runs_before_it <= MAX_RUNS_IN_A_WAIT : next && sample_is_asleep(next));
+        if (sleeps_again) {
+            const struct wait_end *later = &ends->of_samples[next_sleep];
+            if (!end.wake || is_interruption(sample, end.wake))
+                end = (struct wait_end){later->wake, end.owner, later->ts_ns, .last_retry = later->last_retry};
+            else if (end.wake->source == WAKE_BY_TIMER)
+                end.last_retry = later->last_retry == NO_SAMPLE ? next_sleep : later->last_retry;
+        }
+        end.next_idle = next_idle = sample_may_be_idle(sample) ? first[i] : next_idle;
         next_sleep = sample_is_asleep(sample) ? first[i] : next_sleep;
         runs_before_it = sample_is_asleep(sample) ? 0 : runs_before_it + (sample->state == THREAD_RUNNING);
         ends->of_samples[first[i]] = end;

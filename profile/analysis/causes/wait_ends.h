@@ -10,6 +10,11 @@ struct wait_end {
     const struct wake *wake;  /* Or NULL. */
     const struct wake *owner; /* A sighting of the lock's owner at this tick, or NULL. */
     uint64_t ts_ns;           /* By when it had ended; UINT64_MAX if it never did. */
+    /* If `wake` is a timeout after which the thread waited again in the same way: a sample of the last of those
+     * waits. Otherwise NO_SAMPLE. */
+    uint32_t last_retry;
+    uint32_t
+        next_idle; /* The thread's next sample, from this one on, in which it may have nothing to do; or NO_SAMPLE. */
 };
 
 /* The first and the last sample of one thread's wait. */
@@ -36,6 +41,13 @@ uint32_t wait_ends_waker(const struct wait_ends *ends, const struct wake *wake);
 static inline bool sample_is_asleep(const struct sample *sample)
 {
     return sample->state == THREAD_SLEEPING || sample->state == THREAD_DISK;
+}
+
+/* Whether the thread sleeps on something that idle threads do: a condition, a pipe, `epoll` and the like. */
+static inline bool sample_may_be_idle(const struct sample *sample)
+{
+    const struct wait_traits *traits = wait_traits(sample->wait_kind);
+    return sample->state == THREAD_SLEEPING && !traits->is_lock_like && !traits->needs_no_thread;
 }
 
 /* Whether it would have released a lock that the sleeper waited for. */

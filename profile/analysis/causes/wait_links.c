@@ -265,11 +265,36 @@ static struct wait_link follow_lock(const struct wait_links *links, uint32_t wai
         return (struct wait_link){LINK_THREAD, sample->wait_kind, is_owner ? EVIDENCE_OWNER : EVIDENCE_RELEASER,
                                   .sample = holder};
     }
-    if (!has_tick(profile, &timeline->woken, sample))
+    /* With no wakes and no owner, we could see no hold, and must not say that there is none. */
+    if (!has_tick(profile, &timeline->woken, sample) || (!profile->has_wakes && !timeline->holders.count))
         return link_to_releaser(links, timeline, waiter);
     holder = listed_at_tick(profile, &timeline->presumed, sample);
     return (struct wait_link){holder == NO_SAMPLE ? LINK_HANDING_OVER : LINK_THREAD, sample->wait_kind,
                               EVIDENCE_RELEASER, .sample = holder};
+}
+
+/* A thread that times out and waits again may be awaiting a slow answer, or its timer, after which it asks something.
+ * The answer was under way if the thread that gives it was busy until the timeout, or itself waited for a third. */
+static bool follow_retries(const struct wait_links *links, uint32_t index, struct wait_link *link)
+{
+    const struct profile *profile = links->profile;
+    const struct sample *sample = &profile->samples.items[index];
+    const struct wait_end *ends = links->ends.of_samples, *end = &ends[index];
+    const struct wake *answer = end->last_retry == NO_SAMPLE ? NULL : ends[end->last_retry].wake;
+    if (!answer || answer->source != WAKE_BY_THREAD)
+        return false;
+    struct wait_link found = link_to_waker(links, sample, answer);
+    if (found.type != LINK_THREAD)
+        return false;
+    uint32_t idle = ends[found.sample].next_idle;
+    if (idle != NO_SAMPLE && profile->samples.items[idle].ts_ns < end->ts_ns) {
+        const struct wait_end *own = &ends[ends[idle].last_retry == NO_SAMPLE ? idle : ends[idle].last_retry];
+        if (own->ts_ns < end->ts_ns || !own->wake || own->wake->source == WAKE_BY_TIMER ||
+            own->wake->waker_tid == profile->threads.items[sample->thread].tid)
+            return false;
+    }
+    *link = found;
+    return true;
 }
 
 static struct wait_link follow(const struct wait_links *links, uint32_t index)
@@ -294,6 +319,8 @@ static struct wait_link follow(const struct wait_links *links, uint32_t index)
     bool is_lock_like = wait_traits(sample->wait_kind)->is_lock_like;
     if (sample->waits_for && is_lock_like) {
         struct wait_link by_lock = follow_lock(links, index);
+        if (by_lock.type == LINK_HANDING_OVER && end->owner)
+            return link_to_waker(links, sample, end->owner);
         if (by_lock.type != LINK_UNKNOWN)
             return by_lock;
     }
@@ -301,6 +328,8 @@ static struct wait_link follow(const struct wait_links *links, uint32_t index)
         return link_to_waker(links, sample, end->wake);
     if (end->owner)
         return link_to_waker(links, sample, end->owner);
+    if (follow_retries(links, index, &link))
+        return link;
     /* A timeout says nothing of who had the lock, nor does the kernel's delivery of a packet say who sent it. */
     if (end->wake && !is_lock_like && !(end->wake->source == WAKE_BY_KERNEL && end->wake->via == WAIT_SOCKET))
         link.via = outside[end->wake->source];

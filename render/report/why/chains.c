@@ -1,4 +1,5 @@
 /* Writes each victim, and under it the chains that held it up, a line for each link. */
+#include <math.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -182,7 +183,7 @@ static void write_chain(struct writer *writer, const struct cause *cause, const 
     bool is_repeated = repeats_start(words, previous);
     size_t first = is_repeated ? previous->count - 1 : 0;
     double percent = 100 * (double)cause->waited_ns / (double)writer->findings->causes.explained_ns;
-    AUTO_FREE char *share = percent < 0.5 ? must_strdup("<1%  ") : must_format("%.0f%%  ", percent);
+    AUTO_FREE char *share = percent < 0.5 ? must_strdup("<1%  ") : must_format("%ld%%  ", lround(percent));
     document_line(writer->document, "%*s%s%s", SHARE_WIDTH, share, is_repeated ? "… " : words->items[first].object,
                   words->items[first].rest);
     for (size_t i = first + 1; i < words->count; i++)

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "profile/analysis/hold_stacks.h"
+#include "render/report/why/words.h"
 
 bool cause_is_cut_short(const struct cause *cause)
 {
@@ -28,16 +29,28 @@ enum cause_class cause_class(const struct cause *cause)
 /* `places` gives, for the path at which a victim waited, its place plus one. The own time has a key beyond any path. */
 #define OWN_TIME_KEY (1ULL << 32)
 
+/* Paths that differ only where a heading does not show it, as in frames with no name, are one victim. */
+static uint32_t number_heading(const struct findings *findings, struct interner *headings, const struct cause *cause)
+{
+    if (cause_class(cause) == CAUSE_OWN)
+        return interner_add_text(headings, "");
+    CLEANUP(code_place_deinit) struct code_place place;
+    code_place_init(&place, findings, cause->steps.items[0].own_stack);
+    AUTO_FREE char *text = must_format("%s\n%s", place.function, place.callers ?: "");
+    return interner_add_text(headings, text);
+}
+
 static void group_causes(struct findings *findings, struct map *places)
 {
+    CLEANUP(interner_deinit) struct interner headings = {0};
     ARRAY_EACH(cause, &findings->causes.items) {
         enum cause_class class = cause_class(cause);
         findings->class_ns[class] += cause->waited_ns;
         uint64_t key = class == CAUSE_OWN ? OWN_TIME_KEY : findings->paths[cause->steps.items[0].own_stack];
-        if (!map_get(places, key)) {
+        if (!map_get(places, key))
+            map_put(places, key, number_heading(findings, &headings, cause) + 1ULL);
+        if (map_get(places, key) > findings->victims.count)
             ARRAY_PUSH(&findings->victims, (struct victim){.is_own_time = class == CAUSE_OWN});
-            map_put(places, key, findings->victims.count);
-        }
         struct victim *victim = &findings->victims.items[map_get(places, key) - 1];
         ARRAY_PUSH(&victim->causes, cause);
         victim->waited_ns += cause->waited_ns;
@@ -65,6 +78,11 @@ static void count_threads(struct findings *findings, const struct map *places)
             sample_is_asleep(sample) ? stack_places[sample->stack] : (uint32_t)map_get(places, OWN_TIME_KEY);
         if (place && (findings->is_chosen || wait_traits(sample->wait_kind)->is_lock_like))
             map_put(&members, map_key_of_pair(place, sample->thread), 1);
+    }
+    for (uint32_t place = 1; place <= findings->victims.count; place++) {
+        ARRAY_EACH(cause, &findings->victims.items[place - 1].causes) {
+            map_put(&members, map_key_of_pair(place, (*cause)->steps.items[0].thread), 1);
+        }
     }
     MAP_EACH(member, &members) {
         struct victim *victim = &findings->victims.items[(member->key >> 32) - 1];

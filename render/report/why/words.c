@@ -95,7 +95,7 @@ void code_place_init(struct code_place *place, const struct findings *findings, 
         is_done = place->callers && strlen(place->callers) + strlen(name) > CALLERS_WIDTH;
         must_append(&place->callers, "%s%s", place->callers ? ", " : "", is_done ? "…" : name);
         place->caller_count++;
-        is_done |= strcmp(name, "main") == 0;
+        is_done |= strcmp(profile_frame_name(profile, profile_leaf(profile, stack)), "main") == 0;
     }
     place->function = place->function ?: must_strdup(FRAME_NAME_UNKNOWN);
 }

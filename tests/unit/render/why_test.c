@@ -86,6 +86,14 @@ Test(why_report, a_function_with_two_callers_is_told_apart_by_them)
     assert_contains(report(false), "called from save\n");
 }
 
+Test(why_report, waits_whose_callers_differ_only_in_frames_with_no_name_have_one_heading)
+{
+    for (uint16_t tick = 1; tick <= 2; tick++)
+        add(tick, 0, tick == 1 ? "main|shop+0x10|serve" : "main|shop+0x20|serve",
+            (struct sample){.state = THREAD_SLEEPING, .wait_kind = WAIT_LOCK});
+    assert_contains(report(false), "main waited 20 ms of 20 ms, in serve\n");
+}
+
 Test(why_report, handing_over_is_one_link_that_blames_no_thread)
 {
     add_waiter(1, sketch_thread(&profile, 7, 8, "pool"), THREAD_SLEEPING);

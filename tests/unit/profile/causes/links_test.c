@@ -140,6 +140,54 @@ Test(links, a_woken_waiter_waits_for_whoever_has_taken_the_lock_meanwhile_and_ot
     assert_told(tell_locks(&profile), "\n30 main:get =lock=> barger:flush\n20 main:get [runnable]");
 }
 
+Test(links, a_lock_whose_holder_cannot_be_seen_or_whose_owner_the_kernel_names_is_not_handing_over)
+{
+    WALL_PROFILE(profile);
+    profile.has_wakes = false;
+    uint32_t lock = sketch_lock(&profile, "flock /a"), owner = add_thread(&profile, "backup");
+    sketch_wait(&profile, MAIN, 1, 3, "save", WAIT_FILE_LOCK, lock);
+    sketch_ticks(&profile, add_thread(&profile, "woken"), 1, 3, "save",
+                 (struct sample){.state = THREAD_RUNNABLE, .wait_kind = WAIT_FILE_LOCK, .waits_for = lock});
+    sketch_run(&profile, owner, 1, 3, "copy");
+    sketch_wake(&profile, MAIN, 1.1, owner)->source = WAKE_OWNER_SEEN;
+    assert_told(tell_thread(&profile, MAIN), "\n20 main:save [unknown]\n10 main:save =file-lock=> backup:copy");
+    profile.has_wakes = true;
+    assert_told(tell_thread(&profile, MAIN), "\n20 main:save [handing over]\n10 main:save =file-lock=> backup:copy");
+}
+
+/* MAIN polls from tick 1 to 7, times out twice, and then gets an answer from the thread that this returns. */
+static uint32_t poll_with_timeouts(struct profile *profile)
+{
+    uint32_t server = add_thread(profile, "server");
+    sketch_wait(profile, MAIN, 1, 7, "poll", WAIT_EVENT, LOCK_NONE);
+    sketch_wake_like(profile, MAIN, 2.5, (struct wake){.source = WAKE_BY_TIMER});
+    sketch_wake_like(profile, MAIN, 4.5, (struct wake){.source = WAKE_BY_TIMER});
+    sketch_wake(profile, MAIN, 7.5, server)->via = WAIT_SOCKET;
+    return server;
+}
+
+Test(links, timeouts_do_not_hide_a_thread_that_is_busy_with_the_answer)
+{
+    WALL_PROFILE(profile);
+    sketch_run(&profile, poll_with_timeouts(&profile), 1, 7, "query");
+    assert_told(tell_thread(&profile, MAIN), "\n70 main:poll -socket-> server:query");
+}
+
+Test(links, timeouts_are_the_cause_while_the_answering_thread_has_yet_to_be_asked_and_not_while_it_waits_for_another)
+{
+    for (int is_asked = 0; is_asked <= 1; is_asked++) {
+        WALL_PROFILE(profile);
+        uint32_t server = poll_with_timeouts(&profile), store = add_thread(&profile, "store");
+        sketch_wait(&profile, server, 1, 4, "read", WAIT_PIPE, LOCK_NONE);
+        sketch_run(&profile, store, 1, 4, "scan");
+        sketch_wake(&profile, server, 4.6, is_asked ? store : MAIN);
+        sketch_run(&profile, server, 5, 7, "query");
+        assert_told(tell_thread(&profile, MAIN),
+                    scratch_format("\n40 main:poll %s\n30 main:poll -socket-> server:query",
+                                   is_asked ? "-socket-> server:read -pipe-> store:scan" : "[timer]"));
+    }
+}
+
 Test(links, a_suspended_task_is_no_part_of_its_threads_wait)
 {
     WALL_PROFILE(profile);
