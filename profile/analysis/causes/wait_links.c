@@ -5,8 +5,8 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "profile/analysis/causes/critical_sections.h"
+#include "profile/analysis/causes/own_stacks.h"
 #include "profile/analysis/hold_stacks.h"
-#include "profile/names/identity.h"
 
 /* Samples further apart are of different sweeps, whatever their ticks: at 10 kHz, those wrap round in 6.5 s. */
 #define MAX_SWEEP_NS (3 * NS_PER_S)
@@ -35,18 +35,6 @@ static struct lock_timeline *timeline_of(struct wait_links *links, uint32_t lock
     if (!timeline)
         map_put_pointer(&links->timelines, lock, timeline = must_zalloc(sizeof *timeline));
     return timeline;
-}
-
-static uint32_t *find_own_stacks(const struct profile *profile)
-{
-    uint32_t *own = must_zalloc(profile->stacks.count * sizeof *own);
-    for (uint32_t stack = STACK_EMPTY + 1; stack < profile->stacks.count; stack++)
-        own[stack] = identity_is_runtime(profile, profile_leaf(profile, stack))
-                         ? own[profile->stacks.items[stack].caller]
-                         : stack;
-    for (uint32_t stack = STACK_EMPTY + 1; stack < profile->stacks.count; stack++)
-        own[stack] = own[stack] ?: stack;
-    return own;
 }
 
 /* Only the locks that are waited for get a timeline. */
@@ -224,7 +212,7 @@ static void list_presumed_holders(struct wait_links *links, const struct critica
 void wait_links_init(struct wait_links *links, const struct profile *profile)
 {
     *links = (struct wait_links){
-        .profile = profile, .paths = stacks_without_lines(profile), .own_stacks = find_own_stacks(profile)};
+        .profile = profile, .paths = stacks_without_lines(profile), .own_stacks = own_stacks_find(profile)};
     wait_ends_init(&links->ends, profile);
     list_waiters_and_releases(links);
     list_holders(links);

@@ -33,7 +33,7 @@ struct wait_links {
     const struct profile *profile;
     struct wait_ends ends;
     uint32_t *paths;      /* See stacks_without_lines(). */
-    uint32_t *own_stacks; /* By stack: that stack without the runtime's frames at its leaf. */
+    uint32_t *own_stacks; /* See own_stacks_find(). */
     struct map timelines; /* Of each lock that is waited for, the times of its releases, holders and woken waiters. */
 };
 

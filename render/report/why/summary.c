@@ -159,8 +159,7 @@ static void add_unnamed_locks(char **text, const struct findings *findings)
     }
     if (deserves_advice(findings, ns))
         must_append(text,
-                    "Unsure: for %s the lock is not known, so the waker is blamed, which may be just the waiter "
-                    "before.\n  `perfspy why TARGET -o FILE.perfspy` records the locks.\n",
+                    "Unsure: for %s the lock is not known, so the waker is blamed, and other holders may be missed.\n",
                     words_for_time(ns).text);
 }
 

@@ -188,6 +188,17 @@ Test(links, timeouts_are_the_cause_while_the_answering_thread_has_yet_to_be_aske
     }
 }
 
+Test(links, waiters_that_wake_each_other_in_the_same_code_all_wait_for_the_holder)
+{
+    WALL_PROFILE(profile);
+    sketch_run(&profile, MAIN, 1, 2, "flush");
+    for (uint32_t place = 1; place <= 20; place++) {
+        sketch_wait(&profile, add_thread(&profile, "pool"), 1, 2, "get", WAIT_LOCK, LOCK_NONE);
+        sketch_wake(&profile, MAIN + place, 2.5 + place / 100.0, MAIN + place - 1);
+    }
+    assert_told(tell_locks(&profile), "\n400 pool:get -lock-> main:flush");
+}
+
 Test(links, a_suspended_task_is_no_part_of_its_threads_wait)
 {
     WALL_PROFILE(profile);

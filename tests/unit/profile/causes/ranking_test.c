@@ -166,7 +166,8 @@ Test(hostile, a_chain_through_every_thread_is_cut)
     WALL_PROFILE(profile);
     const int count = MANY / 10;
     for (int i = 1; i <= count; i++) {
-        sketch_wait(&profile, sketch_thread(&profile, 7, 7 + i, "t"), 1, 1, "get", WAIT_LOCK, LOCK_NONE);
+        sketch_wait(&profile, sketch_thread(&profile, 7, 7 + i, "t"), 1, 1, i % 2 ? "get" : "put", WAIT_LOCK,
+                    LOCK_NONE);
         sketch_wake(&profile, (uint32_t)i, 1.5, (uint32_t)i - 1);
     }
     cr_assert_eq(explained_ns(&profile), count * TICK_NS);
