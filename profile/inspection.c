@@ -25,16 +25,10 @@ void inspection_deinit(struct inspection *inspection)
         free(process->runtime_version);
     }
     ARRAY_EACH(thread, &inspection->threads) {
-        ARRAY_EACH(locals, &thread->locals) {
-            local_list_deinit(locals);
-        }
-        free(thread->locals.items);
+        ARRAY_FREE(locals, &thread->locals, local_list_deinit(locals));
         free(thread->holds.items);
     }
-    ARRAY_EACH(cycle, &inspection->deadlocks) {
-        free(cycle->items);
-    }
-    free(inspection->deadlocks.items);
+    ARRAY_FREE(cycle, &inspection->deadlocks, free(cycle->items));
     free(inspection->processes.items);
     free(inspection->threads.items);
     free(inspection->tasks.items);

@@ -20,10 +20,7 @@
 /* Frees `text`, and returns it with a word added. */
 static PRINTF_LIKE(2) char *with_word(char *text, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    AUTO_FREE char *word = must_vformat(format, arguments);
-    va_end(arguments);
+    AUTO_FREE char *word = FORMAT_ARGUMENTS(format);
     AUTO_FREE char *printable = text_printable(word), *start = text;
     return must_format("%s%s%s", start, *start ? " " : "", printable);
 }

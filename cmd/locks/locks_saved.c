@@ -60,11 +60,7 @@ static struct error *check_names(const struct profile *profile, const text_list 
 
 static bool is_wanted(const struct profile *profile, const struct profile_lock *lock, const text_list *names)
 {
-    ARRAY_EACH(name, names) {
-        if (!**name || is_called(profile, lock, *name))
-            return true;
-    }
-    return !names->count;
+    return ARRAY_ANY(name, names, !**name || is_called(profile, lock, *name)) || !names->count;
 }
 
 static void narrow(struct profile *profile, const struct lock_settings *settings)

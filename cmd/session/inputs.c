@@ -50,10 +50,7 @@ struct error *inputs_check_usage(const struct input_settings *settings)
     struct stat status;
     if (!settings->paths.count && (fstat(STDIN_FILENO, &status) != 0 || S_ISCHR(status.st_mode)))
         return no_input(settings);
-    size_t dashes = 0;
-    ARRAY_EACH(path, &settings->paths) {
-        dashes += is_dash(*path);
-    }
+    size_t dashes = ARRAY_SUM(size_t, path, &settings->paths, is_dash(*path));
     if (dashes > 1)
         return error_usage("stdin can be read only once");
     if (settings->to_ns && settings->to_ns <= settings->from_ns)

@@ -195,12 +195,6 @@ void incident_log_deinit(struct incident_log *log)
 
 uint64_t incidents_count(const struct profile *profile, uint64_t shortest_ns)
 {
-    uint64_t count = 0;
-    ARRAY_EACH(hold, &profile->holds) {
-        count += hold->duration_ns >= shortest_ns;
-    }
-    ARRAY_EACH(span, &profile->spans) {
-        count += span->duration_ns >= shortest_ns;
-    }
-    return count;
+    return ARRAY_SUM(uint64_t, hold, &profile->holds, hold->duration_ns >= shortest_ns) +
+           ARRAY_SUM(uint64_t, span, &profile->spans, span->duration_ns >= shortest_ns);
 }

@@ -30,10 +30,7 @@ static const char *const figure_titles[FIGURE_COUNT] = {"%SELF", "%TOTAL", "SELF
 
 void line_list_deinit(line_list *list)
 {
-    ARRAY_EACH(line, list) {
-        free(*line);
-    }
-    free(list->items);
+    ARRAY_FREE(line, list, free(*line));
 }
 
 static void start_line(line_list *list)
@@ -83,10 +80,7 @@ static void add_counts(line_list *list, const struct board *board)
 {
     const struct counts *counts = &board->counts;
     uint64_t seconds = (counts->elapsed_ns + NS_PER_S / 2) / NS_PER_S;
-    double cpu = 0;
-    ARRAY_EACH(thread, &board->threads.rows) {
-        cpu += thread->cpu;
-    }
+    double cpu = ARRAY_SUM(double, thread, &board->threads.rows, thread->cpu);
     start_line(list);
     APPEND(list, "%" PRIu64 ":%02" PRIu64 ":%02" PRIu64 "  CPU %.0f%%  %s %s, %s lost", seconds / 3600,
            seconds / 60 % 60, seconds % 60, 100 * cpu, spell_tally(board, counts->weight).text,

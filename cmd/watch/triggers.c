@@ -91,9 +91,7 @@ static bool add(struct triggers *triggers, const struct profile *segment, struct
 
 static void note_what_is_there(struct triggers *triggers, const struct profile *segment)
 {
-    ARRAY_EACH(lock, &segment->locks) {
-        triggers->has_watched_a_lock |= lock->is_watched;
-    }
+    triggers->has_watched_a_lock |= ARRAY_ANY(lock, &segment->locks, lock->is_watched);
     for (size_t i = 0; i < triggers->settings->span_rules.count; i++) {
         for (size_t j = 0; j < segment->spans.count && !map_get(&triggers->matched_rules, i + 1); j++) {
             const char *name = profile_string(segment, segment->spans.items[j].label.name);

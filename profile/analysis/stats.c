@@ -181,11 +181,8 @@ void function_list_sort_by_total(function_list *functions)
 bool stats_have_unsampled_time(const struct profile *profile)
 {
     const struct mode_traits *mode = mode_traits(profile->mode);
-    ARRAY_EACH(sample, &profile->samples) {
-        if (sample->state == THREAD_RUNNING ? !mode->has_running : !mode->has_off_cpu)
-            return true;
-    }
-    return false;
+    return ARRAY_ANY(sample, &profile->samples,
+                     sample->state == THREAD_RUNNING ? !mode->has_running : !mode->has_off_cpu);
 }
 
 static int compare_threads(const void *first, const void *second)

@@ -44,11 +44,7 @@ static bool thread_matches(const struct pattern_list *globs, const char *name, i
 {
     char number[16];
     snprintf(number, sizeof number, "%d", tid);
-    ARRAY_EACH(glob, globs) {
-        if (fnmatch(*glob, name, 0) == 0 || fnmatch(*glob, number, 0) == 0)
-            return true;
-    }
-    return !globs->count;
+    return ARRAY_ANY(glob, globs, fnmatch(*glob, name, 0) == 0 || fnmatch(*glob, number, 0) == 0) || !globs->count;
 }
 
 static struct error *match_threads(struct sieve *sieve)

@@ -287,10 +287,7 @@ void gate_compare(const struct snapshot *before, const struct snapshot *after, c
 
 void comparison_deinit(struct comparison *comparison)
 {
-    ARRAY_EACH(note, &comparison->notes) {
-        free(*note);
-    }
-    free(comparison->notes.items);
+    ARRAY_FREE(note, &comparison->notes, free(*note));
     free(comparison->changes.items);
     for (enum side side = 0; side < SIDE_COUNT; side++)
         snapshot_deinit(&comparison->sides[side]);

@@ -63,10 +63,7 @@ void sweeper_close(struct sweeper *sweeper)
 {
     if (!sweeper)
         return;
-    MAP_EACH(entry, &sweeper->threads) {
-        free_thread(entry->pointer);
-    }
-    map_deinit(&sweeper->threads);
+    MAP_FREE(&sweeper->threads, free_thread);
     thread_reader_deinit(&sweeper->reader);
     bpf_link__destroy(sweeper->iterator);
     free(sweeper->parked.items);

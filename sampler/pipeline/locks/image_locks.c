@@ -10,10 +10,7 @@ void known_lock_free(struct known_lock *lock)
         lock->shared->user_count--;
         lock->shared->watched.watcher_count -= lock->is_selected;
     }
-    ARRAY_EACH(candidate, &lock->candidates) {
-        free(candidate->name);
-    }
-    free(lock->candidates.items);
+    ARRAY_FREE(candidate, &lock->candidates, free(candidate->name));
     free(lock->sightings.items);
     free(lock->open_hold.waiters.items);
     free(lock);
@@ -34,23 +31,19 @@ static void mark_those_of_threads(const struct process_image *image)
     }
 }
 
+static bool stays(struct known_lock *lock)
+{
+    return TAKE_VALUE(lock->is_in_use, false) || lock->was_ordered || lock->was_adopted || lock->is_running ||
+           lock_kind_is_global(lock->kind);
+}
+
 void image_locks_forget_unused(struct process_image *image)
 {
     /* This few may all be watched still, and an idle lock's watched time counts too. */
     if (image->locks.by_address.count <= LOCKS_MAX_COUNT)
         return;
     mark_those_of_threads(image);
-    struct map kept = {0};
-    MAP_EACH(entry, &image->locks.by_address) {
-        struct known_lock *lock = entry->pointer;
-        if (TAKE_VALUE(lock->is_in_use, false) || lock->was_ordered || lock->was_adopted || lock->is_running ||
-            lock_kind_is_global(lock->kind))
-            map_put_pointer(&kept, entry->key, lock);
-        else
-            known_lock_free(lock);
-    }
-    map_deinit(&image->locks.by_address);
-    image->locks.by_address = kept;
+    MAP_KEEP(entry, &image->locks.by_address, stays(entry->pointer), known_lock_free);
 }
 
 void image_locks_renumber(struct process_image *image, struct copier *copier)

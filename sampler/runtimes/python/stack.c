@@ -80,16 +80,7 @@ void python_frames_add_code(void *frames, struct copied_code *copy, uint64_t now
 static void forget_code(void *frames, uint64_t before_ns)
 {
     struct python_namer *python = frames;
-    struct map kept = {0};
-    MAP_EACH(entry, &python->codes) {
-        struct named_code *code = entry->pointer;
-        if (code->added_ns < before_ns)
-            free_code(code);
-        else
-            map_put_pointer(&kept, entry->key, code);
-    }
-    map_deinit(&python->codes);
-    python->codes = kept;
+    MAP_KEEP(entry, &python->codes, ((struct named_code *)entry->pointer)->added_ns >= before_ns, free_code);
 }
 
 static void forget_module(void *frames, const struct module *module)
@@ -325,14 +316,9 @@ static void push_mixed(struct python_namer *python, const struct capture *captur
                        const struct native_stack *native, struct stack_builder *builder)
 {
     const struct module *interpreter = builder->space->interpreter.module;
-    bool has_addresses = false;
-    ARRAY_EACH(item, &capture->runtime_items) {
-        has_addresses |= item->kind == ITEM_ENTRY && item->value;
-    }
-    size_t calls_left = 0;
-    ARRAY_EACH(frame, &native->frames) {
-        calls_left += !has_addresses && is_eval_loop(python, frame, interpreter);
-    }
+    bool has_addresses = ARRAY_ANY(item, &capture->runtime_items, item->kind == ITEM_ENTRY && item->value);
+    size_t calls_left =
+        ARRAY_SUM(size_t, frame, &native->frames, !has_addresses && is_eval_loop(python, frame, interpreter));
 
     size_t collector = cursor->collector_depth ? find_native_collector(python, capture, native, interpreter) : 0;
     uint64_t frame_end = 0;

@@ -142,14 +142,7 @@ static void end_function(struct calls *calls, const struct traced_function *func
 {
     MAP_EACH(entry, &calls->stacks) {
         call_stack *stack = entry->pointer;
-        size_t kept = 0;
-        ARRAY_EACH(call, stack) {
-            if (!function || call->function == function)
-                add_span(calls, call, ts_ns, false);
-            else
-                stack->items[kept++] = *call;
-        }
-        stack->count = kept;
+        ARRAY_SIFT(call, stack, function && call->function != function, add_span(calls, call, ts_ns, false));
     }
 }
 
@@ -191,8 +184,5 @@ void calls_renumber(struct calls *calls, struct copier *copier)
 void calls_end_all(struct calls *calls, uint64_t ts_ns)
 {
     end_function(calls, NULL, ts_ns);
-    MAP_EACH(entry, &calls->stacks) {
-        free_stack(entry->pointer);
-    }
-    map_deinit(&calls->stacks);
+    MAP_FREE(&calls->stacks, free_stack);
 }

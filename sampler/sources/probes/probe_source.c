@@ -69,9 +69,8 @@ static void add_code(void *argument, struct process_image *image, const struct m
 {
     struct probes *self = argument;
     self->has_python |= image->space.interpreter.module != NULL;
-    if (!self->obstacle || map_get(&self->seen_modules, mapping->module->id))
+    if (!self->obstacle || !map_add(&self->seen_modules, mapping->module->id))
         return;
-    map_put(&self->seen_modules, mapping->module->id, true);
     for (size_t i = 0; i < self->trace->pattern_count; i++) {
         const char *pattern = self->trace->patterns[i];
         CLEANUP(found_function_list_deinit) found_function_list list = functions_find(mapping->module, pattern);
@@ -162,8 +161,7 @@ static void add_hit(struct probes *self, struct process_image *image, const stru
         return;
     struct calls *calls = map_get_pointer(&self->processes, (uint64_t)image->pid);
     if (!calls) {
-        calls = must_alloc(sizeof *calls);
-        *calls = (struct calls){.context = self->context, .image = image};
+        calls = MUST_COPY((struct calls){.context = self->context, .image = image});
         map_put_pointer(&self->processes, (uint64_t)image->pid, calls);
     }
     calls_add_hit(calls, hit);
@@ -238,14 +236,8 @@ static void count_lost(struct probes *self, uint64_t until_ns)
     struct profile *profile = self->context->profile;
     uint64_t lost = uprobes_count_lost(&self->watcher.uprobes);
     profile->lost_events += lost - TAKE_VALUE(self->counted_lost, lost);
-    size_t kept = 0;
-    ARRAY_EACH(hit, &self->waiting) {
-        if (hit->probe.ts_ns > until_ns)
-            self->waiting.items[kept++] = *hit;
-        else
-            profile->lost_events += (hit->probe.roles & ROLE_ENTRY) != 0;
-    }
-    self->waiting.count = kept;
+    ARRAY_SIFT(hit, &self->waiting, hit->probe.ts_ns > until_ns,
+               profile->lost_events += (hit->probe.roles & ROLE_ENTRY) != 0);
 }
 
 static void cut(void *argument, uint64_t end_ns)

@@ -36,8 +36,7 @@ static struct error *open_source(struct source_context *context, void **self)
     if (!context->trace->address || !context->scope->pid_count)
         return NULL;
     TRY(drainer_open(context->scope, context->trace->address, &drainer));
-    struct sdk *sdk = *self = must_alloc(sizeof *sdk);
-    *sdk = (struct sdk){.context = context, .drainer = drainer};
+    struct sdk *sdk = *self = MUST_COPY((struct sdk){.context = context, .drainer = drainer});
     intake_init(&sdk->intake, context->profile);
     return NULL;
 }
@@ -101,8 +100,8 @@ static struct feed *feed_of(struct sdk *sdk, const struct batch *batch)
 {
     struct feed *feed = map_get_pointer(&sdk->feeds, batch->origin.id);
     if (!feed) {
-        feed = must_alloc(sizeof *feed);
-        *feed = (struct feed){.stream = {sdk->context, &sdk->intake, .origin = batch->origin}, .born_ns = batch->to_ns};
+        feed = MUST_COPY(
+            (struct feed){.stream = {sdk->context, &sdk->intake, .origin = batch->origin}, .born_ns = batch->to_ns});
         map_put_pointer(&sdk->feeds, batch->origin.id, feed);
         sdk->has_seen_buffer = true;
     }
@@ -147,27 +146,15 @@ static void read_waiting(struct sdk *sdk, struct feed *feed, struct process_imag
 
 static void free_feed(struct feed *feed)
 {
-    ARRAY_EACH(batch, &feed->waiting) {
-        free(batch->bytes.items);
-    }
-    free(feed->waiting.items);
+    ARRAY_FREE(batch, &feed->waiting, free(batch->bytes.items));
     stream_deinit(&feed->stream);
     process_image_free(feed->own_image);
     free(feed);
 }
 
-static void forget_finished(struct sdk *sdk)
+static bool is_finished(const struct feed *feed)
 {
-    AUTO_FREE ARRAY(uint64_t) finished = {0};
-    MAP_EACH(entry, &sdk->feeds) {
-        const struct feed *feed = entry->pointer;
-        if (feed->is_rejected || (feed->has_ended && !feed->waiting.count))
-            ARRAY_PUSH(&finished, entry->key);
-    }
-    ARRAY_EACH(id, &finished) {
-        free_feed(map_get_pointer(&sdk->feeds, *id));
-        map_remove(&sdk->feeds, *id);
-    }
+    return feed->is_rejected || (feed->has_ended && !feed->waiting.count);
 }
 
 /* `settled_ns` is how far the pipeline has got. */
@@ -195,7 +182,7 @@ static void advance_all(struct sdk *sdk, uint64_t settled_ns)
     MAP_EACH(entry, &sdk->feeds) {
         advance(sdk, entry->pointer, settled_ns);
     }
-    forget_finished(sdk);
+    MAP_KEEP(entry, &sdk->feeds, !is_finished(entry->pointer), free_feed);
 }
 
 static void work(void *self)
@@ -220,7 +207,7 @@ static void close_image(void *self, struct process_image *image, uint64_t ts_ns)
         if (feed->stream.origin.pid == image->pid && feed->has_ended && feed->born_ns <= ts_ns)
             read_waiting(sdk, feed, image, ts_ns);
     }
-    forget_finished(sdk);
+    MAP_KEEP(entry, &sdk->feeds, !is_finished(entry->pointer), free_feed);
 }
 
 static void cut(void *self, uint64_t end_ns)
@@ -274,10 +261,7 @@ static void close_source(void *self, uint64_t end_ns)
     advance_all(sdk, UINT64_MAX);
     if (sdk->python_without_sdk && !sdk->has_seen_buffer)
         explain_missing_sdk(sdk);
-    MAP_EACH(entry, &sdk->feeds) {
-        free_feed(entry->pointer);
-    }
-    map_deinit(&sdk->feeds);
+    MAP_FREE(&sdk->feeds, free_feed);
     drainer_close(sdk->drainer);
     free(sdk);
 }
