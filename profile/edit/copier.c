@@ -124,16 +124,21 @@ void copier_rename_argument(struct copier *copier, struct argument *argument)
         argument->text = copier_string(copier, argument->text);
 }
 
+void copier_rename_sample(struct copier *copier, struct sample *sample)
+{
+    sample->thread = copier_thread(copier, sample->thread);
+    sample->stack = copier_stack(copier, sample->stack);
+    sample->task = copier_string(copier, sample->task);
+    sample->lock = copier_lock(copier, sample->lock);
+    sample->waits_for = copier_lock(copier, sample->waits_for) & 0xffffff;
+    sample->held = copier_lock_set(copier, sample->held);
+}
+
 void copier_add_sample(struct copier *copier, struct sample sample)
 {
     sample.ts_ns += copier->shift_ns;
     sample.tick += copier->tick_shift;
-    sample.thread = copier_thread(copier, sample.thread);
-    sample.stack = copier_stack(copier, sample.stack);
-    sample.task = copier_string(copier, sample.task);
-    sample.lock = copier_lock(copier, sample.lock);
-    sample.waits_for = copier_lock(copier, sample.waits_for) & 0xffffff;
-    sample.held = copier_lock_set(copier, sample.held);
+    copier_rename_sample(copier, &sample);
     profile_add_sample(copier->to, &sample);
 }
 

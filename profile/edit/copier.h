@@ -23,7 +23,8 @@ uint32_t copier_stack(struct copier *copier, uint32_t id);
 uint32_t copier_thread(struct copier *copier, uint32_t id);
 uint32_t copier_lock(struct copier *copier, uint32_t id);
 
-/* These replace the string ids in place. A label's range of arguments is left alone. */
+/* These replace the ids in place. A label's range of arguments is left alone. */
+void copier_rename_sample(struct copier *copier, struct sample *sample);
 void copier_rename_label(struct copier *copier, struct event_label *label);
 void copier_rename_argument(struct copier *copier, struct argument *argument);
 

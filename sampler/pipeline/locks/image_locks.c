@@ -50,6 +50,9 @@ void image_locks_renumber(struct process_image *image, struct copier *copier)
 {
     map_deinit(&image->locks.waiting_functions);
     map_deinit(&image->locks.ids_by_name);
+    MAP_EACH(entry, &image->locks.waits_by_tid) {
+        copier_rename_sample(copier, entry->pointer);
+    }
     MAP_EACH(entry, &image->locks.by_address) {
         struct known_lock *lock = entry->pointer;
         lock->id = copier_lock(copier, lock->id);

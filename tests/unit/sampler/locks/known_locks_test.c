@@ -3,6 +3,9 @@
 
 #include <criterion/criterion.h>
 
+#include "base/memory.h"
+#include "sampler/upkeep.h"
+
 static struct profile profile;
 static struct lock_ledger ledger;
 static struct process_image *image;
@@ -48,4 +51,29 @@ Test(known_locks, a_later_sight_corrects_a_kind_but_never_makes_it_vaguer)
         cr_assert_eq(known_lock_entry(&ledger, lock)->kind, sights[i].kept, "sight %zu", i);
     }
     cr_assert_eq(profile.locks.count, LOCK_NONE + 2);
+}
+
+static void renumber(void *self, struct copier *copier)
+{
+    image_locks_renumber(self, copier);
+}
+
+Test(known_locks, a_wait_in_progress_keeps_its_lock_and_stack_when_ids_change)
+{
+    /* These are dropped, so the ids after them move. */
+    ARRAY_PUSH(&profile.locks, (struct profile_lock){0});
+    profile_add_stack(&profile, STACK_EMPTY, profile_add_marker(&profile, "[unused]"));
+    uint32_t lock = known_lock_at(&ledger, image, 0x1000, LOCK_MUTEX, "g_lock")->id;
+    struct sample *wait = map_get_or_zalloc(&image->locks.waits_by_tid, 7, sizeof *wait);
+    *wait = (struct sample){.weight = 1,
+                            .thread = profile_add_thread(&profile, &(struct thread){.pid = 7, .tid = 7}),
+                            .stack = profile_add_stack(&profile, STACK_EMPTY, profile_add_marker(&profile, "[waiter]")),
+                            .lock = lock};
+
+    AUTO_FREE upkeep clients = {0};
+    upkeep_register(&clients, (struct upkeep_client){image, .renumber = renumber});
+    upkeep_renumber(&clients, &profile);
+    cr_assert(wait->lock < profile.locks.count && wait->stack < profile.stacks.count);
+    cr_assert_str_eq(profile_lock_name(&profile, wait->lock), "g_lock");
+    cr_assert_str_eq(profile_string(&profile, profile_leaf(&profile, wait->stack)->name), "[waiter]");
 }
