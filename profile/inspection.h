@@ -21,8 +21,9 @@ struct inspected_thread {
     struct sample sample;  /* Its thread, state and stack, in the inspection's profile. */
     ARRAY(uint32_t) holds; /* Locks of the profile, the GIL among them. The one that it waits for is in `sample`. */
     pid_t blocker;         /* The tid of the thread that holds what it waits for, or 0 if that is not known. */
-    pid_t inner_tid, inner_blocker; /* The same in its own PID namespace. */
-    uint64_t thread_pointer;
+    pid_t inner_tid, inner_blocker;                  /* The same in its own PID namespace. */
+    uint64_t thread_pointer, blocker_thread_pointer; /* The same as a runtime's locks record it, or 0. */
+    bool awaits_exit;         /* It waits for the thread `blocker` to end, rather than for a lock. */
     bool awaits_shared_lock;  /* Its blocker may be in another process. */
     frame_locals_list locals; /* If asked for: a list for each interpreted frame of the stack, leaf first. */
 };

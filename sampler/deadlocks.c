@@ -18,15 +18,24 @@ static bool holds(const struct inspected_thread *thread, uint32_t lock)
     return false;
 }
 
+static bool is_blocker(const struct inspection *inspection, const struct inspected_thread *thread,
+                       const struct inspected_thread *waiter)
+{
+    const struct profile_lock *lock = &inspection->profile.locks.items[waiter->sample.waits_for];
+    if (waiter->inner_blocker)
+        return thread->inner_tid == waiter->inner_blocker;
+    if (waiter->blocker_thread_pointer)
+        return thread->thread_pointer == waiter->blocker_thread_pointer;
+    /* Only the frames of an object's holder show that it has the lock, and they can show that it asks for it again. */
+    return lock->is_watched && (thread != waiter || lock->kind == LOCK_OBJECT) &&
+           holds(thread, waiter->sample.waits_for);
+}
+
 static struct inspected_thread *find_blocker(struct inspection *inspection, const struct inspected_thread *waiter)
 {
-    uint32_t lock = waiter->sample.waits_for;
-    if (!waiter->inner_blocker && !inspection->profile.locks.items[lock].is_watched)
-        return NULL;
     struct inspected_thread *abroad = NULL;
     ARRAY_EACH(thread, &inspection->threads) {
-        if (waiter->inner_blocker ? thread->inner_tid != waiter->inner_blocker
-                                  : thread == waiter || !holds(thread, lock))
+        if (!is_blocker(inspection, thread, waiter))
             continue;
         if (identity_of(inspection, thread)->pid == identity_of(inspection, waiter)->pid)
             return thread;
@@ -46,7 +55,7 @@ void inspection_find_deadlocks(struct inspection *inspection)
         next[i] = blocker ? (size_t)(blocker - threads) : count;
         threads[i].blocker = blocker ? identity_of(inspection, blocker)->tid : 0;
         /* A lock on the heap becomes known through its waiter, which may be read after its holder. */
-        if (blocker && !holds(blocker, lock))
+        if (blocker && !threads[i].awaits_exit && !holds(blocker, lock))
             ARRAY_PUSH(&blocker->holds, lock);
     }
     /* Each cycle is listed from its first thread, which reaches itself through later threads alone. */
@@ -61,6 +70,53 @@ void inspection_find_deadlocks(struct inspection *inspection)
             ARRAY_PUSH(&inspection->deadlocks, cycle);
         else
             free(cycle.items);
+    }
+}
+
+static bool holds_global_lock(const struct inspection *inspection, const struct inspected_thread *thread)
+{
+    ARRAY_EACH(held, &thread->holds) {
+        if (profile_lock_is_global(&inspection->profile, *held))
+            return true;
+    }
+    return false;
+}
+
+static const struct inspected_thread *blocker_of(const struct inspection *inspection,
+                                                 const struct inspected_thread *waiter)
+{
+    ARRAY_EACH(thread, &inspection->threads) {
+        if (identity_of(inspection, thread)->tid == waiter->blocker)
+            return thread;
+    }
+    return NULL;
+}
+
+bool inspection_may_hide_deadlock(const struct inspection *inspection)
+{
+    ARRAY_EACH(thread, &inspection->threads) {
+        if (!thread->blocker || !holds_global_lock(inspection, thread))
+            continue;
+        const struct inspected_thread *last = thread;
+        for (size_t i = 0; i < inspection->threads.count && last && last->blocker; i++)
+            last = blocker_of(inspection, last);
+        if (last && !last->blocker && last->sample.state <= THREAD_RUNNABLE)
+            return true;
+    }
+    return false;
+}
+
+void inspection_note_unknown_holders(struct inspection *inspection)
+{
+    struct profile *profile = &inspection->profile;
+    ARRAY_EACH(thread, &inspection->threads) {
+        uint32_t lock = thread->sample.waits_for;
+        if (lock != LOCK_NONE && profile->locks.items[lock].kind == LOCK_OBJECT && !thread->blocker &&
+            !thread->blocker_thread_pointer)
+            profile_add_note(profile,
+                             "No thread was seen holding %s. After a bare acquire() a Lock shows no holder, so a "
+                             "deadlock through it would not be found.",
+                             profile_lock_name(profile, lock));
     }
 }
 

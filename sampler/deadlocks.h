@@ -6,5 +6,12 @@
 /* Sets each thread's blocker, and lists the cycles. */
 void inspection_find_deadlocks(struct inspection *inspection);
 
+/* Whether the holder of a global lock waits, through others or not, for a thread that was awake. That one may be a
+ * waiter for the global lock, as those wake every few milliseconds, so another look may yet show a cycle. */
+bool inspection_may_hide_deadlock(const struct inspection *inspection);
+
+/* Adds a note for each object of a runtime that is waited for and has no known holder. */
+void inspection_note_unknown_holders(struct inspection *inspection);
+
 /* Drops the cycles that `earlier` does not have. */
 void inspection_confirm_deadlocks(struct inspection *inspection, const struct inspection *earlier);

@@ -28,6 +28,7 @@ struct capture {
     struct lock_wait wait;
     enum wait_kind wait_kind; /* What its system call waits for. Only a sweep says. */
     struct runtime_result runtime;
+    uint64_t runtime_state; /* As the runtime's read_thread() left it; 0 if BPF made the capture. */
     ARRAY(struct runtime_item) runtime_items;
     struct task *task;        /* If asked for: the task that the thread is running, or NULL. */
     frame_locals_list locals; /* If asked for: the variables of each interpreted frame whose code is known. */

@@ -12,7 +12,8 @@
 #define PATIENCE_NS (2 * NS_PER_S)
 
 enum {
-    RETRY_RATE_HZ = 1000
+    RETRY_RATE_HZ = 1000,
+    MAX_LOOKS = 8,
 };
 
 static struct inspected_process *find_process(struct inspection *inspection, pid_t pid)
@@ -46,8 +47,10 @@ static void observe(void *context, struct event *event, const struct sample *sam
         struct capture *capture = &event->capture;
         struct inspected_thread thread = {
             .sample = *sample, .inner_tid = capture->inner_tid, .inner_blocker = capture->wait.inner_owner};
-        thread.awaits_shared_lock = capture->wait.shared_key != 0;
         thread.thread_pointer = capture->thread_pointer;
+        thread.blocker_thread_pointer = capture->wait.owner_thread_pointer;
+        thread.awaits_exit = capture->wait_kind == WAIT_THREAD_EXIT && capture->wait.is_object;
+        thread.awaits_shared_lock = capture->wait.shared_key != 0;
         ARRAY_EACH(held, &capture->held) {
             ARRAY_PUSH(&thread.holds, held->id);
         }
@@ -107,17 +110,28 @@ static struct error *inspect_once(const struct recorder_options *wanted, struct 
                 compare_threads, inspection);
     inspection_settle_tasks(inspection, options.threads.glob_count != 0);
     inspection_find_deadlocks(inspection);
+    inspection_note_unknown_holders(inspection);
+    return NULL;
+}
+
+static struct error *inspect_until_clear(const struct recorder_options *options, struct inspection *inspection)
+{
+    TRY(inspect_once(options, inspection));
+    for (int looks = 1; looks < MAX_LOOKS && inspection_may_hide_deadlock(inspection); looks++) {
+        inspection_deinit(inspection);
+        TRY(inspect_once(options, inspection));
+    }
     return NULL;
 }
 
 struct error *inspect(const struct recorder_options *options, struct inspection *inspection)
 {
-    TRY(inspect_once(options, inspection));
+    TRY(inspect_until_clear(options, inspection));
     if (!inspection->deadlocks.count)
         return NULL;
     /* Threads are not all read in one instant, so a cycle could be made of waits that never were at the same time. */
     CLEANUP(inspection_deinit) struct inspection earlier = *inspection;
-    TRY(inspect_once(options, inspection));
+    TRY(inspect_until_clear(options, inspection));
     inspection_confirm_deadlocks(inspection, &earlier);
     return NULL;
 }

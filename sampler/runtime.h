@@ -14,6 +14,7 @@
 struct capture;
 struct copied_code;
 struct event;
+struct lock_namer;
 struct mapped_code;
 struct runtime_settings;
 struct task_kind;
@@ -97,6 +98,7 @@ struct runtime {
 
     const struct global_lock *global_lock;     /* Or NULL. Either thread may use it. */
     const struct event_loops *event_loops;     /* Or NULL. */
+    const struct lock_namer *lock_namer;       /* Or NULL. See sampler/lock_namer.h. */
     const struct task_kind *const *task_kinds; /* Ends in NULL. See sampler/task.h. */
 };
 
@@ -125,6 +127,11 @@ static inline const struct global_lock *global_lock_of(const struct runtime_inst
 static inline const struct event_loops *event_loops_of(const struct runtime_instance *instance)
 {
     return instance->binary ? instance->binary->runtime->event_loops : NULL;
+}
+
+static inline const struct lock_namer *lock_namer_of(const struct runtime_instance *instance)
+{
+    return instance->binary ? instance->binary->runtime->lock_namer : NULL;
 }
 
 static inline bool global_lock_is_on(const struct runtime_instance *instance, pid_t tid)

@@ -32,6 +32,16 @@ static char *thread_phrase(const struct inspection *inspection, pid_t tid)
     return must_format("%d \"%s\"", tid, profile_string(profile, profile->threads.items[thread->sample.thread].name));
 }
 
+/* Such as "waits for a (held by 7 "b")", or for a deadlock "waits for a, held by 7 "b"". */
+static char *describe_blocker(const struct inspection *inspection, const struct inspected_thread *thread, bool is_aside)
+{
+    AUTO_FREE char *blocker = thread_phrase(inspection, thread->blocker);
+    if (thread->awaits_exit)
+        return must_format("waits for %s to end", blocker);
+    return must_format(is_aside ? "waits for %s (held by %s)" : "waits for %s, held by %s",
+                       lock_phrase(&inspection->profile, thread->sample.waits_for), blocker);
+}
+
 /* What follows a thread's state, such as ", holds a and b, waits for c"; or "". */
 static char *describe_locks(const struct inspection *inspection, const struct inspected_thread *thread)
 {
@@ -50,8 +60,8 @@ static char *describe_locks(const struct inspection *inspection, const struct in
     if (!thread->blocker)
         return must_format("%s, waits for %s%s", holds, wanted,
                            profile_lock_is_global(profile, thread->sample.waits_for) ? "" : " (holder not known)");
-    AUTO_FREE char *blocker = thread_phrase(inspection, thread->blocker);
-    return must_format("%s, waits for %s (held by %s)", holds, wanted, blocker);
+    AUTO_FREE char *wait = describe_blocker(inspection, thread, true);
+    return must_format("%s, %s", holds, wait);
 }
 
 static void write_deadlock(struct document *document, const struct inspection *inspection, const wait_cycle *cycle)
@@ -64,9 +74,8 @@ static void write_deadlock(struct document *document, const struct inspection *i
     for (size_t i = 0; i < cycle->count; i++) {
         const struct inspected_thread *thread = find_thread(inspection, cycle->items[i]);
         AUTO_FREE char *waiter = thread_phrase(inspection, cycle->items[i]);
-        AUTO_FREE char *holder = thread_phrase(inspection, cycle->items[(i + 1) % cycle->count]);
-        document_line(document, "    %s waits for %s, held by %s", waiter,
-                      lock_phrase(&inspection->profile, thread ? thread->sample.waits_for : LOCK_NONE), holder);
+        AUTO_FREE char *wait = thread ? describe_blocker(inspection, thread, false) : must_strdup("waits for a lock");
+        document_line(document, "    %s %s", waiter, wait);
     }
 }
 

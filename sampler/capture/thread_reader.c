@@ -63,6 +63,7 @@ void thread_reader_read(struct thread_reader *reader, struct backend_context *co
     if (process->runtime.binary && capture->thread_pointer) {
         struct runtime_reading reading = thread_reader_begin(reader, context);
         process->runtime.binary->runtime->read_thread(&process->runtime, &reading, event, stack_start, runtime_state);
+        capture->runtime_state = *runtime_state;
     }
     if (mode_trigger(context->sampling->mode) != TRIGGER_CPU_TIMER)
         lock_table_read_thread(&process->locks, &process->runtime, event);

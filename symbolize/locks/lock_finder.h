@@ -62,6 +62,9 @@ char *lock_name_at(struct lock_finder *finder, const struct address_space *space
 /* Whether only a waiter can lead to the lock of that name: "lock@lookup", "flock PATH" and the like. */
 bool lock_name_needs_waiter(const char *name);
 
+/* Whether the name has an address, an offset, a "::" or a "->", as that of no runtime's object does. */
+bool lock_name_is_only_native(const char *name);
+
 /* Whether what the user has typed stands for the lock that has that name. "lock@lookup" covers "lock@lookup#2". */
 bool lock_name_covers(const char *pattern, const char *name);
 

@@ -60,7 +60,7 @@ struct error *refuse_unknown_name(const image_list *images, pid_t tid, const str
     struct error *error = path->is_glob ? refusal(ENOENT, "no lock matches %s", path->text)
                                         : refusal(ENOENT, "no global or static variable is named %s", path->variable);
     if (locks || variables)
-        return error_hint(error, "The nearest names are: %s.", locks ? locks : variables);
+        return error_hint(error, NEAREST_NAMES_HINT "%s.", locks ? locks : variables);
     if (any)
         return error_hint(error, "Locks that the process has include: %s.", any);
     return error_hint(error, "If the program is stripped, give the folder of its debug file with --debug-dir DIR, or "

@@ -174,3 +174,14 @@ void path_deinit(struct path *path)
     free(path->variable);
     free(path->text);
 }
+
+bool name_is_glob(const char *name)
+{
+    bool is_in_brackets = false;
+    for (; *name; name++) {
+        is_in_brackets = *name == '[' || (is_in_brackets && *name != ']');
+        if (!is_in_brackets && strchr("*?", *name))
+            return true;
+    }
+    return false;
+}

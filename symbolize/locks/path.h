@@ -29,6 +29,9 @@ struct path {
 MUST_CHECK struct error *path_parse(const char *name, struct path *path);
 void path_deinit(struct path *path);
 
+/* Whether it has a "*" or a "?" outside brackets. */
+bool name_is_glob(const char *name);
+
 /* Whether `pattern` matches `name`, or what is left of it without some leading scopes. Only "*" and "?" are special. */
 bool name_matches(const char *pattern, const char *name);
 

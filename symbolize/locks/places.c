@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "profile/analysis/holds.h"
 #include "symbolize/locks/findings.h"
 #include "symbolize/locks/path.h"
 #include "symbolize/locks/protocol.h"
@@ -99,21 +100,26 @@ bool lock_name_needs_waiter(const char *name)
     return text_starts_with_any(name, prefixes);
 }
 
-/* Without the number that tells it from other locks that the same function waits for. */
+bool lock_name_is_only_native(const char *name)
+{
+    return !strpbrk(name, "'\"") && (strstr(name, "::") || strstr(name, "->") || place_is_named(name) ||
+                                     text_starts_with(name, "0x") || text_starts_with(name, LOCK_FUTEX_PREFIX));
+}
+
+/* Without the number that tells it from other locks of the same name. A file's path may end like that too. */
 static size_t unnumbered_length(const char *name)
 {
     const char *mark = strrchr(name, '#');
-    bool is_by_function =
-        text_starts_with(name, LOCK_BY_FUNCTION_PREFIX) || text_starts_with(name, SEMAPHORE_BY_FUNCTION_PREFIX);
-    return is_by_function && mark && mark[1] && !mark[1 + strspn(mark + 1, "0123456789")] ? (size_t)(mark - name)
-                                                                                          : strlen(name);
+    return lock_kind_guess(name) != LOCK_FILE && mark && mark[1] && !mark[1 + strspn(mark + 1, "0123456789")]
+               ? (size_t)(mark - name)
+               : strlen(name);
 }
 
 bool lock_name_covers(const char *pattern, const char *name)
 {
+    AUTO_FREE char *plain_name = lock_name_without_number(name);
     if (!lock_name_needs_waiter(pattern))
-        return strcmp(pattern, name) == 0 || name_matches(pattern, name);
-    AUTO_FREE char *plain_name = must_strndup(name, unnumbered_length(name));
+        return strcmp(pattern, name) == 0 || name_matches(pattern, name) || name_matches(pattern, plain_name);
     AUTO_FREE char *anchored = must_format("::%s", pattern);
     AUTO_FREE char *printable = text_printable(name);
     return name_matches(anchored, plain_name) || name_matches(anchored, name) || strcmp(pattern, printable) == 0;

@@ -6,6 +6,8 @@
 /* The message is made safe to show, since names in it come from the target. */
 RETURNS_ERROR struct error *refusal(int code, const char *format, ...) PRINTF_LIKE(2);
 
+#define NEAREST_NAMES_HINT "The nearest names are: "
+
 enum {
     MAX_SUGGESTIONS = 4
 };

@@ -191,3 +191,25 @@ double waited_ms(const json_t *hold, const char *thread)
     }
     return 0;
 }
+
+static bool are_all_blocked(const json_t *threads)
+{
+    bool is_main_blocked = json_is_integer(json_object_get(json_array_get(threads, 0), "blocked_by"));
+    for (size_t i = 1; i < json_array_size(threads); i++) {
+        const char *awaited = json_string_value(json_object_get(json_array_get(threads, i), "waits_for"));
+        if (!awaited || (strcmp(awaited, "gil") == 0 && !is_main_blocked))
+            return false;
+    }
+    return true;
+}
+
+const json_t *dump_when_blocked(const struct workload *workload)
+{
+    const int max_tries = 20;
+    for (int try = 1;; try++) {
+        const json_t *result = parse(command_run(perfspy_command("dump", workload, "--json")));
+        if (are_all_blocked(array_at(result, "threads")))
+            return result;
+        cr_assert_lt(try, max_tries, "some threads never block: %s", show(result));
+    }
+}

@@ -20,6 +20,10 @@ struct workload start_deadlock(int diners);
 const char *const *perfspy_command_with(const char *command, const struct workload *workload,
                                         const char *const *options);
 
+/* The first `dump --json` of a Python workload in which each thread but the main one waits for something. That may be
+ * the GIL only if the main thread has it and waits too. */
+const json_t *dump_when_blocked(const struct workload *workload);
+
 const json_t *parse(const char *text);
 const char *show(const json_t *value);
 

@@ -9,6 +9,7 @@
 #include "base/memory.h"
 #include "sampler/arch/system_calls.h"
 #include "sampler/capture/locks/lock_table.h"
+#include "sampler/lock_namer.h"
 
 #define KERNEL_OBJECT_BIT (1ULL << 63)
 #define FRESH_MAPPINGS_NS (100 * NS_PER_MS)
@@ -58,6 +59,22 @@ static bool suits(const struct lock *lock, struct futex_guess guess, const struc
            (guess.kind == lock->kind || (lock->kind == LOCK_MUTEX && is_as_mutex));
 }
 
+/* A runtime builds its locks, conditions and joins on semaphores that no other process has. */
+static bool read_object_wait(const struct runtime_instance *runtime, struct capture *capture,
+                             const struct futex_clues *clues)
+{
+    if (!lock_namer_of(runtime) || !capture->runtime.has_frames || !(clues->operation & FUTEX_PRIVATE_FLAG))
+        return false;
+    struct futex_guess guess = futex_guess(clues);
+    bool is_parked = guess.kind == LOCK_FUTEX && guess.runtime_address != clues->runtime_address;
+    if (guess.kind != LOCK_SEMAPHORE && !is_parked)
+        return false;
+    enum wait_kind kind = lock_namer_of(runtime)->read_wait(runtime, clues->memory, capture->runtime_state,
+                                                            guess.runtime_address, &capture->wait);
+    capture->wait_kind = kind ?: capture->wait_kind;
+    return kind != WAIT_NONE;
+}
+
 static void read_futex_wait(struct lock_table *table, const struct runtime_instance *runtime, struct event *event,
                             const struct futex_wait *futex)
 {
@@ -74,6 +91,8 @@ static void read_futex_wait(struct lock_table *table, const struct runtime_insta
                                 futex->expected,        &table->tids_by_inner_tid,
                                 futex->operation,       capture->registers.values[REGISTER_SP],
                                 runtime->binary != NULL};
+    if (read_object_wait(runtime, capture, &clues))
+        return;
     struct lock found = watched ? watched->lock : (struct lock){0};
     if ((watched && (!found.is_unsure || suits(&found, futex_guess(&clues), futex))) ||
         lock_from_futex(&clues, &found)) {

@@ -4,6 +4,8 @@
 #include "base/map.h"
 #include "profile/edit/copier.h"
 #include "sampler/lock_events.h"
+#include "sampler/pipeline/locks/lookup.h"
+#include "sampler/pipeline/locks/object_names.h"
 
 /* A capture of a lock's holder. */
 struct sighting {
@@ -66,9 +68,13 @@ struct known_lock {
     bool names_shared; /* See `has_namer`. */
     ARRAY(struct name_candidate) candidates;
     unsigned vote_count;
+    /* For object_names.h: the first listing that is sure to have the lock if any does, and the last that named it. */
+    uint64_t sure_listing, named_listing;
 };
 
 struct image_locks {
+    struct object_names object_names;
+    struct lock_lookups lookups;
     struct map by_address;
     struct map ids_by_name;               /* See lock_name_key(). */
     ARRAY(struct known_lock *) ownerless; /* The selected locks with HOLDER_WRITES. */

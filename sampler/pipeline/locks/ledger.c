@@ -102,6 +102,8 @@ void lock_ledger_read_holds(struct lock_ledger *ledger, struct process_image *im
     thread->holds.count = 0;
     ARRAY_EACH(held, &capture->held) {
         struct known_lock *lock = known_lock_at(ledger, image, held->address, LOCK_MUTEX, NULL);
+        if (lock->kind == LOCK_OBJECT)
+            object_names_see(ledger, image, lock, held->address);
         held->id = lock->id;
         take_back_credit(ledger, lock, event->ts_ns);
         if (lock->is_selected)
@@ -260,6 +262,8 @@ void lock_ledger_close_image(struct lock_ledger *ledger, struct process_image *i
     }
     note_lack_of_gil(ledger, image);
     lock_ledger_end_waits(ledger, image);
+    object_names_deinit(&locks->object_names);
+    lock_lookups_deinit(&locks->lookups);
     free(locks->recognised.items);
     map_deinit(&locks->by_address);
     map_deinit(&locks->ids_by_name);

@@ -59,7 +59,7 @@ static struct futex_guess judge(const struct lock_ledger *ledger, struct process
                                                      : WAIT_FUTEX,
                                 wait->kind, wait->address};
     *is_certain = true;
-    if (wait->is_lock || wait->name)
+    if (wait->is_lock || wait->name || wait->is_object)
         return guess;
     const struct waiting_function *function =
         waiting_function_find(ledger->profile, thread->last.stack, &image->locks.waiting_functions);
@@ -118,6 +118,8 @@ void lock_ledger_read_wait(struct lock_ledger *ledger, struct process_image *ima
             : known_lock_at(ledger, image, address, kind, lock_kind_is_global(kind) ? GIL_NAME : wait->name);
     lock->is_certain |= is_certain && kind == lock->kind;
     known_lock_share(ledger, image, lock, address == wait->address ? wait->shared_key : 0);
+    if (wait->is_object && guess.wait != WAIT_THREAD_EXIT)
+        object_names_see(ledger, image, lock, address);
     waiter_names_see(ledger, image, lock, thread, address, wait->name);
     if (is_new && lock->is_selected && wait->inner_owner && (!lock->shared || lock->shared->user_count == 1))
         credit_first_sight(ledger, lock, event);

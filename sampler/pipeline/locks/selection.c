@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "sampler/pipeline/locks/lookup.h"
 #include "sampler/pipeline/locks/loops.h"
 
 #define RECHECK_NS (100 * NS_PER_MS)
@@ -66,10 +67,7 @@ static struct error *add_named(struct lock_selection *selection, struct process_
         return NULL;
     }
     size_t first = order->locks.count, kept = first;
-    bool may_move = false;
-    struct error *error =
-        lock_resolve(ledger->finder, &image->space, process_image_live_thread(image), name, &order->locks, &may_move);
-    image->locks.may_move |= may_move;
+    struct error *error = lock_lookup(ledger, image, name, &order->locks);
     /* A launched command may have yet to map it. */
     if (error && text_starts_with(name, "0x")) {
         ARRAY_PUSH(&image->locks.named_ranges,
@@ -143,7 +141,7 @@ void lock_selection_update(struct lock_selection *selection, struct process_imag
                                                .program_ns = image->program_ns,
                                                .locks = TAKE_VALUE(locks->recognised, (lock_list){0}),
                                                .is_addition = true});
-    bool is_due = locks->has_new_code;
+    bool is_due = locks->has_new_code || (locks->lookups.due_ns && host_now_ns(image->host) > locks->lookups.due_ns);
     if (!is_due && (locks->may_move || locks->awaits_gil) &&
         host_now_ns(image->host) > locks->selected_ns + RECHECK_NS) {
         is_due = locks->may_move || has_gil(image);
@@ -151,7 +149,8 @@ void lock_selection_update(struct lock_selection *selection, struct process_imag
     }
     if (!options->is_wanted || !is_due)
         return;
-    locks->has_new_code = locks->may_move = locks->awaits_gil = false;
+    locks->may_move = locks->awaits_gil = false;
+    locks->lookups.due_ns = 0;
     locks->sees_releasers = selection->ledger->releasers.is_on;
     lock_list_deinit(&locks->named_ranges);
 
@@ -168,6 +167,7 @@ void lock_selection_update(struct lock_selection *selection, struct process_imag
         if (is_news)
             *failure = error;
     }
+    locks->has_new_code = false;
     lock_ledger_select(selection->ledger, image, &order);
     post_order(selection, image, &order);
     locks->selected_ns = host_now_ns(image->host);

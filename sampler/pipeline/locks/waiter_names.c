@@ -134,7 +134,10 @@ void waiter_names_see(struct lock_ledger *ledger, struct process_image *image, s
         claim(ledger, image, lock, address);
         return;
     }
-    bool is_claimed = is_asked_for(ledger, name);
+    /* Many a runtime's lock is a semaphore inside, so it answers to that name too. */
+    AUTO_FREE char *alias =
+        function && lock->kind == LOCK_OBJECT ? must_format(SEMAPHORE_BY_FUNCTION_PREFIX "%s", function) : NULL;
+    bool is_claimed = is_asked_for(ledger, name) || is_asked_for(ledger, alias);
     struct name_candidate *candidate =
         name && lock->lacks_symbol && (is_renamed || is_claimed) ? vote(lock, name) : NULL;
     if (candidate)

@@ -91,5 +91,6 @@ const struct runtime python_runtime = {
     .read_thread_names = read_thread_names,
     .global_lock = &gil,
     .event_loops = &python_event_loops,
+    .lock_namer = &python_lock_namer,
     .task_kinds = task_kinds,
 };

@@ -7,6 +7,7 @@
 
 extern const struct runtime python_runtime;
 extern const struct event_loops python_event_loops;
+extern const struct lock_namer python_lock_namer;
 
 static inline const struct python_interpreter *python_interpreter_of(const struct runtime_instance *instance)
 {

@@ -16,6 +16,8 @@ static bool lock_has_type(const struct type *type, struct lock *lock)
     if (type_is_named(*type, "Mutex") && type_sole_member(*type, &member) && member.name &&
         strcmp(member.name, "mu_") == 0 && type_is_named(member.type, "atomic<"))
         return true; /* abseil's. */
+    if (type_is_named(*type, "PyMutex") && type_size(*type) == 1)
+        return true;
     return type_is_musls(*type) && (type_is_named(*type, "pthread_mutex_t") || type_is_named(*type, "mtx_t") ||
                                     type_is_named(*type, "pthread_rwlock_t"));
 }

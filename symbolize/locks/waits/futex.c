@@ -109,7 +109,8 @@ static struct futex_guess guess_with_bitset(const struct futex_clues *futex)
 {
     const uint32_t rust_readers_wait = TOP_BIT >> 1, rust_writers_wait = TOP_BIT, rust_parked = UINT32_MAX;
     bool may_be_rust = is_private(futex) && !(futex->operation & FUTEX_CLOCK_REALTIME);
-    if (is_glibc_condition(futex))
+    /* What lies before a semaphore on the stack can look like the start of a condition. */
+    if (is_glibc_condition(futex) && !(is_in_own_frames(futex) && is_glibc_semaphore(futex)))
         return no_object(futex, WAIT_CONDITION);
     if (is_glibc_semaphore(futex))
         return guess_semaphore(futex);

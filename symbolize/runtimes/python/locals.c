@@ -1,6 +1,7 @@
 #include "symbolize/runtimes/python/locals.h"
 
 #include <inttypes.h>
+#include <sys/param.h>
 
 #include "base/memory.h"
 #include "symbolize/runtimes/python/repr.h"
@@ -80,16 +81,32 @@ static uint64_t object_of(uint64_t reference)
     return reference & ~(uint64_t)REFERENCE_TAG_MASK;
 }
 
-/* NULL if the variable is unbound. */
-static char *value_of(struct python_reader *reader, const struct variable *variable)
+uint64_t python_frame_code(struct python_reader *reader, uint64_t frame)
 {
-    if (reader->layout->minor >= 14 && (variable->reference & REFERENCE_TAG_MASK) == REFERENCE_IS_INT)
-        return must_format("%" PRId64, (int64_t)variable->reference >> REFERENCE_TAG_BITS);
+    return object_of(python_read_word(reader, frame + reader->layout->frame_code));
+}
 
+static bool is_bare_int(const struct python_reader *reader, uint64_t reference)
+{
+    return reader->layout->minor >= 14 && (reference & REFERENCE_TAG_MASK) == REFERENCE_IS_INT;
+}
+
+/* 0 if the variable is unbound. */
+static uint64_t object_in(struct python_reader *reader, const struct variable *variable)
+{
     /* Until the function's first instructions have run, the cell is not there. */
     uint64_t object = object_of(variable->reference);
     if (object && variable->is_in_cell && python_object_is(reader, object, "cell"))
         object = python_read_word(reader, object + reader->objects->cell_value);
+    return object;
+}
+
+/* NULL if the variable is unbound. */
+static char *value_of(struct python_reader *reader, const struct variable *variable)
+{
+    if (is_bare_int(reader, variable->reference))
+        return must_format("%" PRId64, (int64_t)variable->reference >> REFERENCE_TAG_BITS);
+    uint64_t object = object_in(reader, variable);
     return object ? python_repr(reader, object) : NULL;
 }
 
@@ -98,7 +115,7 @@ void python_read_locals(const struct python_interpreter *interpreter, pid_t tid,
 {
     struct python_reader reader = python_reader_for(interpreter, tid);
     const struct python_object_layout *objects = reader.objects;
-    uint64_t code = object_of(python_read_word(&reader, frame_address + reader.layout->frame_code));
+    uint64_t code = python_frame_code(&reader, frame_address);
     uint32_t flags = python_read_u32(&reader, code + objects->code_flags);
     if (!(flags & CODE_OPTIMIZED) || !python_object_is(&reader, code, "code"))
         return;
@@ -118,4 +135,35 @@ void python_read_locals(const struct python_interpreter *interpreter, pid_t tid,
         if (value)
             ARRAY_PUSH(locals, (struct local_variable){TAKE_POINTER(name), value, is_argument});
     }
+}
+
+void python_read_frame_variables(struct python_reader *reader, uint64_t frame, python_dict_item_list *variables)
+{
+    AUTO_FREE variable_list slots = {0};
+    read_variables(reader, frame, python_frame_code(reader, frame), &slots);
+    ARRAY_EACH(slot, &slots) {
+        uint64_t object = is_bare_int(reader, slot->reference) ? 0 : object_in(reader, slot);
+        if (object)
+            ARRAY_PUSH(variables, (struct python_dict_item){slot->name, object});
+    }
+}
+
+static uint64_t count_names(struct python_reader *reader, uint64_t code, uint32_t member)
+{
+    return member ? python_read_word(reader, python_read_word(reader, code + member) + reader->layout->object_size) : 0;
+}
+
+size_t python_read_value_stack(struct python_reader *reader, uint64_t frame, uint64_t *slots, size_t capacity)
+{
+    const struct python_object_layout *objects = reader->objects;
+    uint64_t code = python_frame_code(reader, frame);
+    uint64_t first = count_names(reader, code, objects->code_variables) +
+                     count_names(reader, code, objects->code_cells) +
+                     count_names(reader, code, objects->code_free_variables);
+    size_t size = python_read_u32(reader, code + objects->code_stack_size), count = MIN(size, capacity);
+    if (!python_read(reader, frame + objects->frame_variables + first * sizeof *slots, slots, count * sizeof *slots))
+        return 0;
+    for (size_t i = 0; i < count; i++)
+        slots[i] = object_of(slots[i]);
+    return count;
 }

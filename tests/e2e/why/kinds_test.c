@@ -92,7 +92,7 @@ Test(kinds, a_java_monitor_leads_to_its_slow_holder)
 Test(kinds, a_python_lock_leads_to_its_slow_holder_and_a_queue_or_an_event_does_not)
 {
     backend_select("ebpf");
-    check(ARGV("/usr/bin/python3", workload_source("slow_lock.py"), UNTIL_FINISHED), "semaphore", "semaphore@lookup*",
+    check(ARGV("/usr/bin/python3", workload_source("slow_lock.py"), UNTIL_FINISHED), "lock", "__main__.table",
           "flush*");
 }
 

@@ -13,7 +13,9 @@
 
 enum {
     /* From an RLock's body to its owner's pthread_t, which is 0 while it is free. */
-    PYTHON_RLOCK_OWNER_OFFSET = 8
+    PYTHON_RLOCK_OWNER_OFFSET = 8,
+    /* In a free-threaded build, every object has a PyMutex: its `ob_mutex`. */
+    PYTHON_OBJECT_MUTEX_OFFSET = 10,
 };
 
 /* What follows the PyObject that each object starts with. */

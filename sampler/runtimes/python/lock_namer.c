@@ -1,0 +1,41 @@
+#include "sampler/lock_namer.h"
+
+#include "bpf/arch/constants.h"
+#include "sampler/runtimes/python/python.h"
+#include "symbolize/runtimes/python/locks/lock_names.h"
+#include "symbolize/runtimes/python/locks/waiters.h"
+
+static enum wait_kind read_wait(const struct runtime_instance *instance, struct remote_cache *memory, uint64_t state,
+                                uint64_t address, struct lock_wait *wait)
+{
+    struct python_reader reader = python_reader_for(python_interpreter_of(instance), memory->tid);
+    reader.cache = memory;
+    struct python_wait found = python_read_wait(&reader, state, address);
+    if (found.kind)
+        *wait = (struct lock_wait){.address = found.lock.runtime_address,
+                                   .is_lock = found.lock.kind == LOCK_OBJECT,
+                                   .kind = found.lock.kind,
+                                   .owner_thread_pointer = found.owner ? THREAD_POINTER_OF(found.owner) : 0,
+                                   .owner_address = found.lock.owner_address,
+                                   .word_size = found.lock.word_size,
+                                   .is_object = true};
+    return found.kind;
+}
+
+static struct python_place place_of(const struct runtime_instance *instance, pid_t tid)
+{
+    return (struct python_place){python_interpreter_of(instance), tid, python_runtime_address(instance)};
+}
+
+static void list(const struct runtime_instance *instance, pid_t tid, const struct map *met, lock_list *locks)
+{
+    python_list_locks(place_of(instance, tid), met, locks);
+}
+
+static struct error *resolve(const struct runtime_instance *instance, pid_t tid, const char *name, bool may_search,
+                             lock_list *locks)
+{
+    return python_resolve_lock(place_of(instance, tid), name, may_search, locks);
+}
+
+const struct lock_namer python_lock_namer = {read_wait, list, resolve};
