@@ -59,6 +59,12 @@ void map_put_pointer(struct map *map, uint64_t key, void *pointer)
     map_put(map, key, (uintptr_t)pointer);
 }
 
+void map_increase(struct map *map, uint64_t key, uint64_t amount)
+{
+    if (amount)
+        map_put(map, key, map_get(map, key) + amount);
+}
+
 bool map_add(struct map *map, uint64_t key)
 {
     size_t count = map->count;

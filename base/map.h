@@ -32,6 +32,9 @@ void map_put_pointer(struct map *map, uint64_t key, void *pointer);
 /* For a map that is a set: adds the key, and returns whether it is new. */
 bool map_add(struct map *map, uint64_t key);
 
+/* For a map of sums. An amount of 0 adds no key. */
+void map_increase(struct map *map, uint64_t key, uint64_t amount);
+
 /* The key's pointer. If the key is absent, it is added with `size` bytes of zeros, which the caller must free. */
 void *map_get_or_zalloc(struct map *map, uint64_t key, size_t size);
 

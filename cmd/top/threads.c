@@ -57,9 +57,7 @@ static bool samples_tell_cpu(const struct profile *profile)
 
 static void add_holding(struct map *holding_ns, const struct profile *profile, uint32_t thread, uint64_t ns)
 {
-    uint32_t tid = (uint32_t)profile->threads.items[thread].tid;
-    if (ns)
-        map_put(holding_ns, tid, map_get(holding_ns, tid) + ns);
+    map_increase(holding_ns, (uint32_t)profile->threads.items[thread].tid, ns);
 }
 
 void thread_list_add_holding(struct map *holding_ns, const struct profile *profile)

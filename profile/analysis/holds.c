@@ -48,18 +48,11 @@ void holds_mark_releasers(struct profile *profile)
     ARRAY_EACH(hold, &profile->holds) {
         if (!hold->is_by_releaser)
             continue;
-        uint32_t low = groups.starts[hold->thread], end = groups.starts[hold->thread + 1];
         /* Only the part that is sure to have been held. */
         uint64_t from_ns = hold->ts_ns + (hold->began_earlier ? 0 : hold->error_ns);
-        for (uint32_t high = end; low < high;) {
-            uint32_t middle = low + (high - low) / 2;
-            if (samples[groups.indices[middle]].ts_ns < from_ns)
-                low = middle + 1;
-            else
-                high = middle;
-        }
-        for (; low < end && samples[groups.indices[low]].ts_ns < hold->ts_ns + hold->duration_ns; low++)
-            mark_sample(profile, &samples[groups.indices[low]], hold->lock);
+        uint32_t end = thread_samples_first_from(&groups, profile, hold->thread, hold->ts_ns + hold->duration_ns);
+        for (uint32_t i = thread_samples_first_from(&groups, profile, hold->thread, from_ns); i < end; i++)
+            mark_sample(profile, &samples[groups.indices[i]], hold->lock);
     }
 }
 

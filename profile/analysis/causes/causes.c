@@ -86,18 +86,12 @@ static uint32_t key_of(struct finder *finder, const struct chain *chain, uint32_
     return id;
 }
 
-static void add_to(struct map *sums, uint64_t key, uint64_t amount)
-{
-    if (amount)
-        map_put(sums, key, map_get(sums, key) + amount);
-}
-
 /* `sums` is keyed by a set's number and a path. Adds an amount at the path and at its callers. */
 static void add_to_callers(const struct finder *finder, struct map *sums, uint64_t key, uint64_t amount)
 {
     uint32_t path = (uint32_t)key;
     for (int i = 0; i <= MAX_CALLERS && path != STACK_EMPTY; i++, path = caller_of(finder, path))
-        add_to(sums, map_key_of_pair((uint32_t)(key >> 32), path), amount);
+        map_increase(sums, map_key_of_pair((uint32_t)(key >> 32), path), amount);
 }
 
 /* The deepest of the path and its callers that has that much in the set; or else the path itself. */
@@ -115,8 +109,8 @@ static void merge_within_waits(struct finder *finder)
 {
     CLEANUP(map_deinit) struct map wait_ns = {0}, self_ns = {0}, total_ns = {0}, is_spread = {0};
     ARRAY_EACH(victim, &finder->victims) {
-        add_to(&wait_ns, victim->wait, victim->waited_ns);
-        add_to(&self_ns, map_key_of_pair(victim->wait, victim->path), victim->waited_ns);
+        map_increase(&wait_ns, victim->wait, victim->waited_ns);
+        map_increase(&self_ns, map_key_of_pair(victim->wait, victim->path), victim->waited_ns);
     }
     MAP_EACH(entry, &self_ns) {
         if ((double)entry->value < LEAST_SHARE_OF_WAIT * (double)map_get(&wait_ns, entry->key >> 32))
@@ -137,7 +131,7 @@ static void merge_small_causes(struct finder *finder, double least_ns)
 {
     CLEANUP(map_deinit) struct map self_ns = {0}, small_ns = {0};
     ARRAY_EACH(victim, &finder->victims) {
-        add_to(&self_ns, map_key_of_pair(victim->group, victim->path), victim->waited_ns);
+        map_increase(&self_ns, map_key_of_pair(victim->group, victim->path), victim->waited_ns);
     }
     MAP_EACH(entry, &self_ns) {
         if ((double)entry->value < least_ns)

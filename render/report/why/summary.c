@@ -36,12 +36,6 @@ static amount_list rank(const struct map *sums)
     return amounts;
 }
 
-static void add_to(struct map *sums, uint64_t key, uint64_t ns)
-{
-    if (ns)
-        map_put(sums, key, map_get(sums, key) + ns);
-}
-
 static bool deserves_advice(const struct findings *findings, uint64_t ns)
 {
     return ns && (double)ns >= ADVICE_SHARE * (double)findings->causes.explained_ns;
@@ -129,7 +123,7 @@ static void add_unsampled_wakers(char **text, const struct findings *findings)
         if (link->type != LINK_NOT_SAMPLED)
             continue;
         uint32_t pid = (uint32_t)link->wake->waker_pid;
-        add_to(&sums, pid, cause->waited_ns);
+        map_increase(&sums, pid, cause->waited_ns);
         if (!map_get_pointer(&wakes, pid))
             map_put_pointer(&wakes, pid, (void *)link->wake);
     }
@@ -171,10 +165,10 @@ static void add_thread_names(char **text, const struct findings *findings)
     AUTO_FREE uint32_t *stacks = must_zalloc((profile->threads.count + 1) * sizeof *stacks);
     ARRAY_EACH(sample, &profile->samples) {
         if (TAKE_VALUE(stacks[sample->thread], sample->stack + 1) != sample->stack + 1)
-            add_to(&sums, profile->threads.items[sample->thread].name, 1);
+            map_increase(&sums, profile->threads.items[sample->thread].name, 1);
     }
     ARRAY_EACH(wake, &profile->wakes) {
-        add_to(&sums, profile->threads.items[wake->thread].name, 1);
+        map_increase(&sums, profile->threads.items[wake->thread].name, 1);
     }
     AUTO_FREE amount_list names = rank(&sums);
     for (size_t i = 0; i < names.count && i < MAX_NAMED; i++) {
@@ -188,7 +182,7 @@ static void add_left_out(char **text, const struct findings *findings)
 {
     CLEANUP(map_deinit) struct map sums = {0};
     for (enum wait_kind kind = 0; kind < WAIT_KIND_COUNT; kind++)
-        add_to(&sums, kind, wait_traits(kind)->is_lock_like ? 0 : findings->causes.left_out_ns[kind]);
+        map_increase(&sums, kind, wait_traits(kind)->is_lock_like ? 0 : findings->causes.left_out_ns[kind]);
     AUTO_FREE amount_list kinds = rank(&sums);
     if (!kinds.count)
         return;

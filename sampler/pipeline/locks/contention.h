@@ -73,7 +73,7 @@ struct blame {
     uint64_t proved_ns;   /* It had begun by then; 0 if no tick shows it. */
 };
 
-/* `past` is the releaser's, or NULL. This agrees with follow_lock() in profile/analysis/causes/wait_links.c. */
+/* `past` is the releaser's, or NULL. */
 struct blame contention_blame(const struct contention *contention, const struct thread_history *history,
                               const struct thread_past *past);
 
