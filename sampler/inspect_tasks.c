@@ -9,7 +9,8 @@
 /* `tid` is 0 unless the task is from that thread's capture. */
 static void add_task(struct inspection *inspection, pid_t pid, pid_t tid, const struct task *task)
 {
-    if (task->stack == STACK_EMPTY)
+    /* A suspended greenlet can be in compiled code alone, and is listed with no frames. */
+    if (task->stack == STACK_EMPTY && task->state == TASK_RUNNING)
         return;
     struct inspected_task added = {
         .pid = pid,

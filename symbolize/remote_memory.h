@@ -9,3 +9,11 @@
 size_t remote_read_some(pid_t tid, uint64_t runtime_address, void *buffer, size_t size);
 
 bool remote_read(pid_t tid, uint64_t runtime_address, void *buffer, size_t size);
+
+struct remote_span {
+    uint64_t runtime_address;
+    size_t size;
+};
+
+/* Reads many places in few system calls, one after another into `buffer`. What cannot be read becomes zeros. */
+void remote_read_spans(pid_t tid, const struct remote_span *spans, size_t count, void *buffer);

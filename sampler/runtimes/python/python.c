@@ -6,6 +6,7 @@
 #include "bpf/runtimes/settings.h"
 #include "sampler/event.h"
 #include "sampler/runtimes/python/asyncio/asyncio.h"
+#include "sampler/runtimes/python/greenlets/greenlets.h"
 #include "symbolize/runtimes/python/gil.h"
 #include "symbolize/runtimes/python/thread_names.h"
 
@@ -74,7 +75,8 @@ static bool gil_has_futex(const struct runtime_instance *instance, struct remote
 
 static const struct global_lock gil = {has_gil, gil_size, read_gil, gil_has_futex};
 
-static const struct task_kind *const task_kinds[] = {&asyncio_task_kind, NULL};
+/* The first that a thread is running counts: a task may run greenlets, as SQLAlchemy's do. */
+static const struct task_kind *const task_kinds[] = {&asyncio_task_kind, &greenlet_task_kind, NULL};
 
 const struct runtime python_runtime = {
     .name = "Python",

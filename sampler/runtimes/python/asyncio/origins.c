@@ -57,20 +57,25 @@ uint32_t origins_match(struct origins *origins, const struct capture *capture, u
     return (uint32_t)count;
 }
 
+void origins_recall_root(const struct origins *origins, uint64_t root, struct task *task)
+{
+    const struct origin *origin = map_get_pointer(&origins->by_root, root);
+    task->state = TASK_RUNNING;
+    task->is_late = true;
+    task->is_truncated = !origin || origin->disagreed * AGREEMENTS_PER_EXCEPTION > origin->agreed;
+    if (!task->is_truncated)
+        ARRAY_APPEND(&task->items, &origin->parents);
+}
+
 bool origins_recall(const struct origins *origins, const struct capture *capture, uint32_t least_count,
                     struct task *task)
 {
     AUTO_FREE task_id_list codes = codes_of(capture);
     for (size_t count = codes.count; count-- > least_count + 1ULL;) {
-        const struct origin *origin = map_get_pointer(&origins->by_root, codes.items[count - 1]);
-        if (!origin || !map_get(&origins->runners, codes.items[count]))
+        if (!map_get(&origins->by_root, codes.items[count - 1]) || !map_get(&origins->runners, codes.items[count]))
             continue;
-        task->state = TASK_RUNNING;
+        origins_recall_root(origins, codes.items[count - 1], task);
         task->running_count = (uint32_t)count;
-        task->is_late = true;
-        task->is_truncated = origin->disagreed * AGREEMENTS_PER_EXCEPTION > origin->agreed;
-        if (!task->is_truncated)
-            ARRAY_APPEND(&task->items, &origin->parents);
         return true;
     }
     return false;

@@ -20,8 +20,11 @@ void origins_add(struct origins *origins, const struct runtime_item *root, size_
  * frame. */
 uint32_t origins_match(struct origins *origins, const struct capture *capture, uint64_t root);
 
-/* If the capture shows a task that has more than `least_count` frames, fills it in as late: with the parents that
- * nearly all tasks of its function have had, or else as truncated. */
+/* Fills in a running task as late: with the parents that nearly all that started in that code have had, or else as
+ * truncated. */
+void origins_recall_root(const struct origins *origins, uint64_t root, struct task *task);
+
+/* The same for the task in the capture, if that shows one with more than `least_count` frames. */
 bool origins_recall(const struct origins *origins, const struct capture *capture, uint32_t least_count,
                     struct task *task);
 

@@ -1,0 +1,111 @@
+"""Usage: py_gevent_service.py SECONDS MODE
+
+serve: each request is a new greenlet in `handle`, which joins one in `load_user` and then one in `load_cart`. Sessions
+pile up meanwhile, so that new greenlets keep landing in new memory. Truth: `user_pct` and `cart_pct` are their shares
+of the time in both, by the program's own clock, and `in_flight` is how many were in either on average.
+
+flicker: a greenlet switches away as fast as it can, by turns from `red_outer;red_middle;red_inner` and from the same in
+blue. Truth: no stack has both colours, or leaves out a step.
+"""
+
+from __future__ import annotations
+
+import os
+import random
+import signal
+import sys
+import time
+from typing import Any
+
+import gevent  # type: ignore[import]
+import greenlet  # type: ignore[import]
+
+CLIENT_COUNT = 10
+spent_s = {"user": 0.0, "cart": 0.0}
+sessions: list[Any] = []
+
+
+def query(table: str, mean_s: float) -> None:
+    start = time.monotonic()
+    gevent.sleep(random.uniform(0.5, 1.5) * mean_s)
+    spent_s[table] += time.monotonic() - start
+
+
+def load_user() -> None:
+    query("user", 0.03)
+
+
+def load_cart() -> None:
+    query("cart", 0.01)
+
+
+def handle() -> None:
+    gevent.spawn(load_user).join()
+    gevent.joinall([gevent.spawn(load_cart)])
+
+
+def client() -> None:
+    while True:
+        sessions.extend(bytes(size) for size in range(128, 272, 8))
+        gevent.spawn(handle).get()
+
+
+def serve() -> None:
+    start = time.monotonic()
+    sessions.extend(gevent.spawn(client) for _ in range(CLIENT_COUNT))
+    gevent.sleep(0.05)
+    print("ready", flush=True)
+    while is_wanted(start):
+        gevent.sleep(0.02)
+    total_s = sum(spent_s.values())
+    shares = " ".join(f"{table}_pct={100 * seconds / total_s}" for table, seconds in spent_s.items())
+    print(shares, f"in_flight={total_s / (time.monotonic() - start)}", flush=True)
+
+
+def red_inner(other: Any) -> None:
+    other.switch()
+
+
+def red_middle(other: Any) -> None:
+    red_inner(other)
+
+
+def red_outer(other: Any) -> None:
+    red_middle(other)
+
+
+def blue_inner(other: Any) -> None:
+    other.switch()
+
+
+def blue_middle(other: Any) -> None:
+    blue_inner(other)
+
+
+def blue_outer(other: Any) -> None:
+    blue_middle(other)
+
+
+def alternate(other: Any) -> None:
+    while True:
+        red_outer(other)
+        blue_outer(other)
+
+
+def flicker() -> None:
+    start = time.monotonic()
+    ring = [greenlet.greenlet(alternate) for _ in range(20)]
+    print("ready", flush=True)
+    while is_wanted(start):
+        for each in ring:
+            each.switch(greenlet.getcurrent())
+    print(f"greenlets={len(ring)}", flush=True)
+
+
+def is_wanted(start: float) -> bool:
+    return time.monotonic() < start + float(sys.argv[1]) and signal.SIGTERM not in signal.sigpending()
+
+
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
+{"serve": serve, "flicker": flicker}[sys.argv[2]]()
+os._exit(0)
