@@ -10,6 +10,8 @@ enum {
 
 struct lock_addresses {
     __u64 count;
+    __u64 wants_guards; /* Some other locks are known only by their guards: see sampler/runtimes/object_locks.h. */
     __u64 addresses[LOCKS_MAX_COUNT];
-    __u8 kinds[LOCKS_MAX_COUNT]; /* enum lock_kind */
+    __u64 owner_addresses[LOCKS_MAX_COUNT]; /* As in `struct lock`. */
+    __u8 kinds[LOCKS_MAX_COUNT];            /* enum lock_kind */
 };

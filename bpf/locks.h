@@ -18,6 +18,7 @@ struct {
 
 struct lock_search {
     const struct lock_addresses *locks;
+    __u64 thread_pointer;
     __u32 inner_tid;
 };
 
@@ -29,10 +30,19 @@ static __always_inline __u32 read_owner(enum lock_kind kind, __u64 address)
     return kind == LOCK_MUTEX ? glibc_mutex_owner(&words) : kind == LOCK_RWLOCK ? glibc_rwlock_writer(&words) : 0;
 }
 
+static __always_inline bool is_owner(const struct lock_search *search, __u32 index)
+{
+    __u64 owner_address = search->locks->owner_addresses[index], owner = 0;
+    if (!owner_address)
+        return read_owner(search->locks->kinds[index], search->locks->addresses[index]) == search->inner_tid;
+    bpf_probe_read_user(&owner, sizeof owner, (const void *)owner_address);
+    return owner && owner == PTHREAD_OF(search->thread_pointer);
+}
+
 static long check_lock(__u32 index, struct lock_search *search)
 {
     __u64 address = search->locks->addresses[index % LOCKS_MAX_COUNT];
-    if (read_owner(search->locks->kinds[index % LOCKS_MAX_COUNT], address) != search->inner_tid)
+    if (!is_owner(search, index % LOCKS_MAX_COUNT))
         return 0;
     struct writer *writer = own_writer();
     struct piece_record *piece = writer ? record_reserve(writer, RECORD_HELD_LOCK, sizeof *piece) : NULL;
@@ -43,9 +53,14 @@ static long check_lock(__u32 index, struct lock_search *search)
     return 0;
 }
 
-static __always_inline void send_held_locks(const struct thread_identity *thread)
+/* Returns whether the thread's guards are wanted too. */
+static __always_inline bool send_held_locks(const struct thread_identity *thread)
 {
-    struct lock_search search = {bpf_map_lookup_elem(&watched_locks, &thread->pid), thread->inner_tid};
-    if (search.locks)
-        bpf_loop(search.locks->count, check_lock, &search, 0);
+    struct lock_search search = {bpf_map_lookup_elem(&watched_locks, &thread->pid), thread->thread_pointer,
+                                 thread->inner_tid};
+    if (!search.locks)
+        return false;
+    bool wants_guards = search.locks->wants_guards;
+    bpf_loop(search.locks->count, check_lock, &search, 0);
+    return wants_guards;
 }

@@ -11,6 +11,11 @@ enum runtime_item_kind {
     ITEM_ENTRY,
     /* The items before it were a false start. */
     ITEM_RESTART,
+
+    /* These are no part of the stack, and come only if asked for. See sampler/runtimes/object_locks.h. */
+    ITEM_GUARD,         /* A frame is in a block that the object at `value` guards. */
+    ITEM_GUARD_ENTERED, /* The thread is in the call that enters such a block. */
+    ITEM_GUARD_AWAITED, /* The thread may be waiting on that object, which lets go of its lock meanwhile. */
 };
 
 /* A stack is a list of these, leaf first. */

@@ -85,10 +85,9 @@ static __always_inline void capture_current(void *context, const struct process_
     __u64 stack_pointer = 0, stack_top = 0, ts_ns = bpf_ktime_get_ns();
     identify_thread(task, &thread);
     bpf_probe_read_kernel(&stack_pointer, sizeof stack_pointer, &registers[SAVED_STACK_POINTER]);
-    if (tick)
-        send_held_locks(&thread);
+    bool wants_guards = tick && send_held_locks(&thread);
     if (thread.whereabouts == IN_PROGRAM)
-        send_runtime_frames(&process->runtime, &thread, registers, &runtime);
+        send_runtime_frames(&process->runtime, &thread, registers, wants_guards, &runtime);
     if (thread.whereabouts == IN_PROGRAM && (!runtime.has_frames || settings.wants_native_frames))
         stack_top = send_stack(stack_pointer);
     if (settings.wants_kernel_frames)

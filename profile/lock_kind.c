@@ -13,7 +13,7 @@ static const struct lock_traits kinds[LOCK_KIND_COUNT] = {
     [LOCK_FILE] = {"file", HOLDER_RELEASER},
     [LOCK_FUTEX] = {"futex", HOLDER_RELEASER},
     [LOCK_SEMAPHORE] = {"semaphore", HOLDER_RELEASER, .may_be_signal = true},
-    [LOCK_OBJECT] = {"python", HOLDER_RELEASER},
+    [LOCK_OBJECT] = {"python", HOLDER_GUARD, .may_be_signal = true},
     [LOCK_LOOP] = {"loop", HOLDER_CALLBACK},
 };
 

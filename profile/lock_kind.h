@@ -26,6 +26,8 @@ enum holder_source {
     HOLDER_RUNTIME,     /* The language runtime that has the lock reads it. */
     HOLDER_RELEASER,    /* While threads wait, it is taken to be the one that next wakes any of them. */
     HOLDER_CALLBACK,    /* It is an event loop, and the runtime tells when its thread is in a callback. */
+    /* It is the thread whose frames are in a block that the lock guards, or that the lock names; else the releaser. */
+    HOLDER_GUARD,
 };
 
 struct lock_traits {
@@ -55,6 +57,17 @@ enum lock_kind lock_kind_guess(const char *lock_name);
 static inline bool lock_kind_is_global(enum lock_kind kind)
 {
     return lock_traits(kind)->is_global;
+}
+
+static inline bool lock_kind_is_guarded(enum lock_kind kind)
+{
+    return lock_traits(kind)->holder == HOLDER_GUARD;
+}
+
+/* Whether captures show some of its holders, while the others are known only as releasers. */
+static inline bool lock_kind_hides_some_holders(enum lock_kind kind)
+{
+    return lock_traits(kind)->has_readers || lock_kind_is_guarded(kind);
 }
 
 static inline enum holder_source lock_kind_holder(enum lock_kind kind)

@@ -50,13 +50,15 @@ static void clear_runtime_stack(struct capture *capture)
     ARRAY_EACH(locals, &capture->locals) {
         local_list_deinit(locals);
     }
-    capture->locals.count = capture->runtime_items.count = 0;
+    capture->locals.count = capture->runtime_items.count = capture->guards.count = 0;
 }
 
 void capture_add_runtime_item(struct capture *capture, const struct runtime_item *item)
 {
     if (item->kind == ITEM_RESTART)
         clear_runtime_stack(capture);
+    else if (item->kind >= ITEM_GUARD)
+        ARRAY_PUSH(&capture->guards, *item);
     else
         ARRAY_PUSH(&capture->runtime_items, *item);
 }
@@ -72,6 +74,7 @@ void event_free(struct event *event)
         free(event->capture.wait.name);
         clear_runtime_stack(&event->capture);
         free(event->capture.runtime_items.items);
+        free(event->capture.guards.items);
         free(event->capture.locals.items);
         if (event->capture.task)
             task_deinit(event->capture.task);

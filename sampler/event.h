@@ -30,6 +30,7 @@ struct capture {
     struct runtime_result runtime;
     uint64_t runtime_state; /* As the runtime's read_thread() left it; 0 if BPF made the capture. */
     ARRAY(struct runtime_item) runtime_items;
+    guard_list guards;        /* If asked for. Only the backend reads them. */
     struct task *task;        /* If asked for: the task that the thread is running, or NULL. */
     frame_locals_list locals; /* If asked for: the variables of each interpreted frame whose code is known. */
 };
@@ -144,7 +145,7 @@ void event_set_name(struct event *event, const char *name);
 /* Sets a capture's thread and registers from what a BPF program wrote. */
 void event_set_thread(struct event *event, const struct thread_identity *thread, const void *saved_registers);
 
-/* Adds to a capture's interpreted items, or for ITEM_RESTART takes them all away. */
+/* Adds to a capture's interpreted items or its guards, or for ITEM_RESTART takes them all away. */
 void capture_add_runtime_item(struct capture *capture, const struct runtime_item *item);
 
 /* Accepts NULL. */

@@ -6,7 +6,8 @@
 
 struct held_lock {
     uint64_t address;
-    uint32_t id; /* In the profile, once the pipeline has seen it. */
+    uint32_t id;         /* In the profile, once the pipeline has seen it. */
+    enum lock_kind kind; /* LOCK_OTHER unless it is an object of a runtime. */
 };
 
 struct lock_wait {
@@ -46,6 +47,9 @@ struct hold_report {
 struct held_time {
     uint64_t address, held_ns;
     pid_t outsider; /* The holder, in its own PID namespace, if it is no thread that we follow; or 0. */
+    /* For HOLDER_GUARD: this is time for which no capture showed the holder, and no addition to the time held. */
+    bool is_unclaimed;
+    bool is_long; /* One such hold has passed the threshold. */
 };
 
 /* How the watchpoint on a lock that records no owner has fared. */

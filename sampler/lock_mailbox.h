@@ -14,6 +14,7 @@ struct lock_order {
     bool wants_gil;
     bool wants_loops;
     bool wants_contended; /* Any lock that a thread is seen waiting for. */
+    bool wants_objects;   /* The same for the locks that are objects of the runtime. */
     /* In an addition: until when to sweep often, as holds that only a releaser can reveal are to be timed; or 0. */
     uint64_t hurried_until_ns;
 };

@@ -41,8 +41,9 @@ struct thread_options {
 struct lock_options {
     bool is_wanted;
     enum lock_role role; /* Only these threads' samples are kept. */
-    const char *const
-        *names; /* With no names: a runtime's global lock if there is one, or else every lock that is found. */
+    /* With no names: a runtime's global lock and its objects if it has such a lock, or else every lock that is found.
+     */
+    const char *const *names;
     size_t name_count;
 
     /* With no names, watches the global lock and every contended lock too. Each lock-like wait gets its `waits_for`. */

@@ -336,23 +336,23 @@ bool recorder_stop_and_cut(struct recorder *recorder, struct profile *segment)
     return has_segment;
 }
 
-bool recorder_finds_global_lock(pid_t pid)
+bool recorder_finds_runtime(pid_t pid)
 {
     CLEANUP(maps_deinit) struct maps maps = {0};
     if (!maps_read(proc_live_thread(pid), &maps))
         return false;
     CLEANUP(runtime_binaries_deinit) struct runtime_binaries binaries = {0};
-    bool has_lock = false;
+    bool is_found = false;
     ARRAY_EACH(entry, &maps.entries) {
-        if (!entry->is_executable || has_lock)
+        if (!entry->is_executable || is_found)
             continue;
         struct event *event = mapped_file_event(0, pid, pid, entry);
         mapped_file_open(event);
         struct runtime_instance found = runtime_find(&binaries, &event->mapping);
-        has_lock = found.binary && found.binary->details && global_lock_is_on(&found, proc_live_thread(pid));
+        is_found = found.binary && found.binary->details;
         event_free(event);
     }
-    return has_lock;
+    return is_found;
 }
 
 struct error *recorder_probe_ebpf(void)

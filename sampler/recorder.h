@@ -50,8 +50,8 @@ void recorder_catch_up(struct recorder *recorder);
 /* recorder_stop(), with a last cut. */
 bool recorder_stop_and_cut(struct recorder *recorder, struct profile *segment);
 
-/* Whether the process runs an interpreter that we can read, and that has a global lock such as the GIL. */
-bool recorder_finds_global_lock(pid_t pid);
+/* Whether the process runs an interpreter that we can read. */
+bool recorder_finds_runtime(pid_t pid);
 
 /* Tries the backend on this machine without a target, for `perfspy doctor`. */
 MUST_CHECK struct error *recorder_probe_ebpf(void);

@@ -6,6 +6,7 @@
 #include "bpf/runtime_records.h"
 #include "bpf/runtimes/ids.h"
 #include "sampler/event_loops.h"
+#include "sampler/runtimes/object_locks.h"
 #include "sampler/upkeep.h"
 #include "symbolize/namer.h"
 #include "symbolize/remote_cache.h"
@@ -38,6 +39,7 @@ struct runtime_reading {
     struct map *sent_code;     /* The fingerprints of code that the pipeline has. */
     struct event_queue *queue; /* Other code goes straight into this. */
     bool reads_locals;
+    bool wants_guards; /* See sampler/runtimes/object_locks.h. */
 };
 
 struct global_lock_reading {
@@ -96,6 +98,7 @@ struct runtime {
     /* Appends what it can read while the process runs on. `tid` is any live thread. */
     void (*read_thread_names)(const struct runtime_instance *instance, pid_t tid, runtime_thread_name_list *names);
 
+    const struct object_locks *object_locks;   /* Or NULL. */
     const struct global_lock *global_lock;     /* Or NULL. Either thread may use it. */
     const struct event_loops *event_loops;     /* Or NULL. */
     const struct lock_namer *lock_namer;       /* Or NULL. See sampler/lock_namer.h. */
@@ -132,6 +135,12 @@ static inline const struct event_loops *event_loops_of(const struct runtime_inst
 static inline const struct lock_namer *lock_namer_of(const struct runtime_instance *instance)
 {
     return instance->binary ? instance->binary->runtime->lock_namer : NULL;
+}
+
+/* NULL if the process has no runtime, or one without such locks. */
+static inline const struct object_locks *object_locks_of(const struct runtime_instance *instance)
+{
+    return instance->binary ? instance->binary->runtime->object_locks : NULL;
 }
 
 static inline bool global_lock_is_on(const struct runtime_instance *instance, pid_t tid)

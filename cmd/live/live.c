@@ -216,8 +216,8 @@ static struct error *attach(struct live *live)
 {
     live->settings = *live->plan.settings;
     live->settings.sampling.duration_ns = 0;
-    if (live->plan.tracks_gil)
-        live_target_track_gil(&live->target, &live->settings);
+    if (live->plan.tracks_locks)
+        live_target_track_locks(&live->target, &live->settings);
     profile_deinit(&live->profile);
     profile_init(&live->profile, true);
     struct recording_plan plan = {.settings = &live->settings,

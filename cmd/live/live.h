@@ -42,7 +42,7 @@ struct live_plan {
     struct window *window;
     uint64_t segment_ns; /* The length that a segment should have, roughly. */
     bool waits;          /* With --pgrep, waits for the program to start, and attaches again after each restart. */
-    bool tracks_gil;     /* Unless a lock option or --mode is in the way, acts as if --track-lock gil were given. */
+    bool tracks_locks;   /* For a Python, acts as if --track-lock were given, unless a lock option or --mode is. */
     bool owns_terminal;  /* Nothing is printed. A launched command's output waits for live_print_output(). */
     int wake_fd;         /* on_wake() is called as soon as this is readable; or -1. */
 

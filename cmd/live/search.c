@@ -108,14 +108,13 @@ bool live_target_has_settled(pid_t pid)
     return proc_read_stat(pid, &stat) && stat.start_ticks * tick_ns + SETTLING_NS < clock_read_ns(CLOCK_BOOTTIME);
 }
 
-void live_target_track_gil(const struct target *target, struct recording_settings *settings)
+void live_target_track_locks(const struct target *target, struct recording_settings *settings)
 {
-    /* With no name, a launched command that proves to have no GIL is no error. */
-    static const char *const named[] = {GIL_NAME}, *const unnamed[] = {""};
+    static const char *const unnamed[] = {""};
     struct lock_settings *locks = &settings->locks;
     bool allows_wall_clock = !settings->sampling.has_mode || mode_samples_all_time(settings->sampling.mode);
     if (lock_settings_given(locks)->count || !allows_wall_clock)
         return;
-    if (target->command ? python_is_program(target->program) : recorder_finds_global_lock(target->pids.items[0]))
-        locks->tracked = (text_list){(const char **)(target->command ? unnamed : named), 1, 1};
+    if (target->command ? python_is_program(target->program) : recorder_finds_runtime(target->pids.items[0]))
+        locks->tracked = (text_list){(const char **)unnamed, 1, 1};
 }

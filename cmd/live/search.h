@@ -33,5 +33,5 @@ bool live_search_fail(struct live_search *search, pid_t pid, const struct error 
 /* Whether the process has had the time to load its libraries. */
 bool live_target_has_settled(pid_t pid);
 
-/* Has the settings track the target's GIL, if it has one and they ask for nothing else. */
-void live_target_track_gil(const struct target *target, struct recording_settings *settings);
+/* Has the settings track the target's locks, if it is a Python and they ask for nothing else. */
+void live_target_track_locks(const struct target *target, struct recording_settings *settings);

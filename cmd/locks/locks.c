@@ -259,7 +259,8 @@ static struct error *run_locks(struct invocation *call)
 static const struct option_spec command_options[] = {
     {INCLUDE(target_options, recording.target)},
     {.heading = "Holds"},
-    {"lock", 0, "repeatable (default: the GIL, or else every lock)", VALUE("NAME", store_in_set, recording.locks.held)},
+    {"lock", 0, "repeatable (default: Python's locks, or else every lock)",
+     VALUE("NAME", store_in_set, recording.locks.held)},
     {"lock-held", 0, "the same, as record spells it", LOCK_NAME_VALUE(recording.locks.held)},
     {"gil", 'g', "--lock gil", GIL_FLAG(recording.locks.held)},
     {"threshold", 0, "list holds at least this long (default: 10ms)", THRESHOLD_VALUE(recording.locks.threshold_ns)},

@@ -199,7 +199,7 @@ static struct error *watch_target(struct top *top, struct signals *signals, int 
         .signals = signals,
         .window = top->history.window,
         .segment_ns = top->segment_ns,
-        .tracks_gil = true,
+        .tracks_locks = true,
         .owns_terminal = top->has_screen,
         .wake_fd = top->terminal.wake_fd,
         .on_wake = handle_wake,

@@ -230,8 +230,9 @@ struct longest_hold budget_longest_hold(const struct profile *profile)
         is_any_watched |= lock->is_watched;
         is_any_awaited |= lock->waited_ns > 0;
         result.is_lower_bound |= lock_is_by_releaser(lock);
+        result.is_unseen |= lock_kind_is_guarded(lock->kind) && lock->has_releasers && !profile->has_wakes;
     }
-    result.is_unseen = is_any_awaited && !is_any_watched;
+    result.is_unseen |= is_any_awaited && !is_any_watched;
     return result;
 }
 
@@ -262,17 +263,17 @@ void budget_judge_hold(struct budget *budget, struct longest_hold *runs, size_t 
         is_unseen |= runs[i].is_unseen;
         is_lower_bound |= runs[i].is_lower_bound;
     }
-    if (is_unseen) {
+    array_sort(runs, run_count, sizeof *runs, compare_holds);
+    /* The lower of two middle runs, so that it takes a majority to fail. */
+    const struct longest_hold *median = &runs[(run_count - 1) / 2];
+    bool is_over = median->ms - median->error_ms > budget->limit;
+    if (is_unseen && !is_over) {
         conclude(
             budget, VERDICT_INCONCLUSIVE,
             must_format("The holds of %s could not be timed. A lock that records no owner takes eBPF.", budget->name));
         return;
     }
-    array_sort(runs, run_count, sizeof *runs, compare_holds);
-    /* The lower of two middle runs, so that it takes a majority to fail. */
-    const struct longest_hold *median = &runs[(run_count - 1) / 2];
     budget->measured = median->ms;
-    bool is_over = median->ms - median->error_ms > budget->limit;
     const char *within = median->ms > budget->limit ? "within its error of" : "within";
     AUTO_FREE char *usual = describe_hold(budget, median);
     AUTO_FREE char *worst = describe_hold(budget, &runs[run_count - 1]);

@@ -33,7 +33,7 @@ struct longest_hold {
     double ms, error_ms;
     char *function;      /* Who held it, or NULL. */
     bool is_lower_bound; /* The lock records no owner, so only the time for which a thread waited was seen. */
-    bool is_unseen;      /* Threads waited for the lock, and its holds could not be looked for. */
+    bool is_unseen;      /* The lock was in use, and some or all of its holds could not be looked for. */
 };
 
 /* Holds shorter than this need not be looked for. */

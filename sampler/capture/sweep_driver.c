@@ -111,6 +111,8 @@ static void notice_gap(struct sweep_driver *driver)
 
 static bool sweep(struct sweep_driver *driver, struct followed_process *process, bool is_extra, uint64_t due_ns)
 {
+    if (driver->clock.is_single && object_locks_of(&process->runtime))
+        process->locks.has_changed |= !TAKE_VALUE(process->locks.wants_all_guards, true);
     if (TAKE_VALUE(process->locks.has_changed, false))
         driver->on_locks_changed(driver->backend, process);
     driver->clock.serial++;
@@ -134,6 +136,12 @@ static bool sweep(struct sweep_driver *driver, struct followed_process *process,
         struct hold_tracking tracking = tracking_of(driver, process);
         holds_see_sweep(&tracking, first, started_ns);
     }
+    const struct lock_options *locks = driver->context->locks;
+    uint64_t length_ns = is_extra ? 0 : sweep_weight(&driver->clock) * NS_PER_S / driver->context->sampling->rate_hz;
+    claims_see_sweep(&process->locks, &process->runtime,
+                     &(struct claims_sweep){process->pid, process->reader_tid, started_ns, length_ns,
+                                            holds_are_timed(locks) ? locks->threshold_ns : 0},
+                     driver->events);
     return is_complete;
 }
 

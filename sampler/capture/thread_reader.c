@@ -11,7 +11,8 @@ struct runtime_reading thread_reader_begin(struct thread_reader *reader, struct 
         reader->cleared_ns = clock_now_ns();
         map_deinit(&reader->sent_code);
     }
-    return (struct runtime_reading){&reader->cache, &reader->sent_code, &context->queue, context->stacks->reads_locals};
+    return (struct runtime_reading){&reader->cache, &reader->sent_code, &context->queue,
+                                    .reads_locals = context->stacks->reads_locals};
 }
 
 static bool has_unread_code(const struct capture *capture)
@@ -62,11 +63,14 @@ void thread_reader_read(struct thread_reader *reader, struct backend_context *co
     struct followed_process *process = followed_find(&context->followed, event->pid);
     if (process->runtime.binary && capture->thread_pointer) {
         struct runtime_reading reading = thread_reader_begin(reader, context);
+        reading.wants_guards = claims_are_wanted(&process->locks);
         process->runtime.binary->runtime->read_thread(&process->runtime, &reading, event, stack_start, runtime_state);
         capture->runtime_state = *runtime_state;
     }
-    if (mode_trigger(context->sampling->mode) != TRIGGER_CPU_TIMER)
+    if (mode_trigger(context->sampling->mode) != TRIGGER_CPU_TIMER) {
         lock_table_read_thread(&process->locks, &process->runtime, event);
+        claims_read_thread(&process->locks, &process->runtime, event);
+    }
     task_sampler_place(context, process, event);
     if (!capture->wait_kind && backend_explains_waits(context))
         capture->wait_kind = wait_kinds_read(&context->wait_kinds, event->tid, capture);

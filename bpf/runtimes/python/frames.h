@@ -125,7 +125,7 @@ WALKER_FUNCTION bool walker_keep_code(struct python_walker *walker)
 #include "bpf/runtimes/python/walk.h"
 
 static __always_inline void send_python_frames(const struct python_process *python, struct thread_identity *thread,
-                                               const __u64 *registers, struct runtime_result *result)
+                                               const __u64 *registers, bool wants_guards, struct runtime_result *result)
 {
     __u32 zero = 0;
     struct python_walker *walker = bpf_map_lookup_elem(&python_walkers, &zero);
@@ -137,6 +137,7 @@ static __always_inline void send_python_frames(const struct python_process *pyth
     walk->runtime = python->runtime;
     walk->thread_pointer = thread->thread_pointer;
     walk->inner_tid = thread->inner_tid;
+    walk->wants_guards = wants_guards;
     bpf_probe_read_kernel(walk->registers, sizeof walk->registers, registers);
     walk->stack_start = bpf_get_current_task_btf()->mm->start_stack;
     bpf_probe_read_kernel(&walk->stack_pointer, sizeof walk->stack_pointer, &registers[SAVED_STACK_POINTER]);

@@ -43,12 +43,27 @@ struct python_collection {
     __u64 inner_frames[PYTHON_MAX_FINALIZER_DEPTH];
 };
 
+/* The search for the `with` blocks of one frame. */
+struct python_with_scan {
+    __u64 slots; /* The bottom of the value stack. */
+    __u64 table, table_size;
+    __u32 instruction;
+    __u32 depth;      /* How many slots are sure to be in use. */
+    __u32 next_depth; /* The same for the block that begins next, or 0. */
+
+    /* How far the exception table has been read. */
+    __u32 number, number_count;
+    struct {
+        __u32 start, end, handler;
+    } entry, last_entry;
+};
+
 struct python_walk {
     struct python_layout layout;
     __u64 runtime, thread_pointer;
     __u64 stack_pointer, stack_start;       /* The second is the main thread's first stack pointer. */
     __u64 registers[PYTHON_REGISTER_COUNT]; /* The general ones, in any order. */
-    __u32 inner_tid;
+    __u32 inner_tid, wants_guards;
     __u64 thread; /* Its outermost PyThreadState, or 0. A walk starts from what the thread's last walk left here. */
     struct runtime_result result;
 
@@ -60,6 +75,7 @@ struct python_walk {
     struct python_search search;
     struct python_stack_scan scan;
     struct python_collection collection;
+    struct python_with_scan with;
 
     __u64 thread_in_walk, frame, cframe;
     __u32 frame_count, is_past_first_entry;

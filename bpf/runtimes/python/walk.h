@@ -14,11 +14,8 @@
 
 #include "bpf/runtimes/python/collector.h"
 #include "bpf/runtimes/python/thread.h"
+#include "bpf/runtimes/python/with_blocks.h"
 #include "symbolize/locks/glibc.h"
-
-enum {
-    PYTHON_REFERENCE_TAG_MASK = 3,
-};
 
 /* A member of the frame that is in `walk->buffer`. */
 #define FRAME_MEMBER(walk, type, offset) \
@@ -81,6 +78,8 @@ WALKER_FUNCTION int emit_code_frame(struct python_walker *walker, __u32 owner)
     if (layout->minor >= 11 && owner != layout->owner_generator && offset < walk->first_traceable_offset)
         return 1;
     walker_emit(walker, ITEM_FRAME, fingerprint_code(walker) ?: unread_code(walker), (__s32)offset);
+    if (walk->wants_guards)
+        emit_guards(walker, code, instruction, offset);
     walk->frame_count++;
     return 1;
 }

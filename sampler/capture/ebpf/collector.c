@@ -314,16 +314,21 @@ uint64_t collector_collect(struct collector *collector)
     return now_ns + (now_ns < collector->hurry_until_ns ? 2 * SETTLING_NS : batch_ns(collector, now_ns));
 }
 
-void collector_place_tasks(struct collector *collector, struct followed_process *process)
+void collector_read_runners(struct collector *collector, struct followed_process *process)
 {
     event_list *events = &collector->unsettled;
     size_t first = events->count;
-    ring_reader_read(&collector->ring, events);
+    bool has_guards = claims_are_wanted(&process->locks);
+    if (has_guards || collector->context->tasks.are_sampled || process->locks.loops.has_any)
+        ring_reader_read(&collector->ring, events);
     for (size_t i = first; i < events->count; i++) {
-        if (events->items[i]->type != EVENT_CAPTURE || events->items[i]->pid != process->pid)
+        struct event *event = events->items[i];
+        if (event->type != EVENT_CAPTURE || event->pid != process->pid)
             continue;
-        loop_watch_mark(&process->locks, events->items[i]);
-        task_sampler_place(collector->context, process, events->items[i]);
+        loop_watch_mark(&process->locks, event);
+        task_sampler_place(collector->context, process, event);
+        if (has_guards)
+            claims_read_runner(&process->locks, &process->runtime, event);
     }
 }
 

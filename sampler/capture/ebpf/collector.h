@@ -32,8 +32,8 @@ MUST_CHECK struct error *collector_renew_sideband(struct collector *collector);
 /* Passes on what has settled, and returns when it should next be called. */
 uint64_t collector_collect(struct collector *collector);
 
-/* Takes a sweep's captures out of the ring at once, while the tasks that they caught running can still be read. */
-void collector_place_tasks(struct collector *collector, struct followed_process *process);
+/* Takes a sweep's captures out of the ring at once, while the tasks and guards that they caught can still be read. */
+void collector_read_runners(struct collector *collector, struct followed_process *process);
 
 /* Passes on everything, once sampling has stopped. */
 void collector_drain(struct collector *collector);

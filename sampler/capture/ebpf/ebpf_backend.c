@@ -59,8 +59,7 @@ static bool sweep(void *argument, struct followed_process *process, uint64_t due
     if (!process->backend_data)
         return true;
     bool is_complete = sweeper_sweep(process->backend_data, &self->driver.clock, &self->collector.unsettled);
-    if (self->context->tasks.are_sampled || process->locks.loops.has_any)
-        collector_place_tasks(&self->collector, process);
+    collector_read_runners(&self->collector, process);
     self->displacements += !self->driver.clock.is_extra && sweeper_has_displaced(process->backend_data);
     return is_complete;
 }

@@ -174,10 +174,12 @@ struct error *program_open_iterator(struct program *program, pid_t pid, pid_t ti
 
 void program_watch_locks(struct program *program, const struct followed_process *process)
 {
-    struct lock_addresses addresses = {0};
+    struct lock_addresses addresses = {.wants_guards = claims_are_wanted(&process->locks)};
     ARRAY_EACH(watched, &process->locks.locks) {
-        if (lock_kind_holder(watched->lock.kind) != HOLDER_OWNER_FIELD || addresses.count == LOCKS_MAX_COUNT)
+        bool has_owner = lock_kind_holder(watched->lock.kind) == HOLDER_OWNER_FIELD || watched->lock.owner_address;
+        if (!has_owner || addresses.count == LOCKS_MAX_COUNT)
             continue;
+        addresses.owner_addresses[addresses.count] = watched->lock.owner_address;
         addresses.kinds[addresses.count] = watched->lock.kind;
         addresses.addresses[addresses.count++] = watched->lock.runtime_address;
     }

@@ -27,6 +27,7 @@ struct hold_state {
 
     struct release_watch *watch;       /* Or NULL. */
     uint64_t watched_ns;               /* When `watch` was armed. */
+    uint64_t confirmed_ns;             /* When a sweep last showed the owner to have its claim. */
     uint64_t swept_ns, sweep_ended_ns; /* When the last sweep of the process began and ended. */
     uint64_t waiters_swept_ns;         /* Earlier than `swept_ns`, if some waiters are in other processes. */
     uint64_t sweep_due_ns, capture_due_ns, report_due_ns;

@@ -120,7 +120,23 @@ static bool take_foreign_sweep(const struct hold_tracking *tracking, struct watc
     return true;
 }
 
-static void poll_lock(const struct hold_tracking *tracking, struct watched_lock *lock, uint64_t read_ns)
+/* A claim may have been out of date when the watchpoint was armed, which then never sees a release. */
+static void prove_by_watch(struct watched_lock *lock, uint64_t until_ns)
+{
+    if (!watched_lock_needs_claims(lock) || lock->hold.confirmed_ns >= lock->hold.watched_ns)
+        hold_prove(&lock->hold, lock->hold.watched_ns, until_ns);
+}
+
+/* A claim that is older than a release says nothing of who has the lock now. */
+static void end_released_hold(const struct hold_tracking *tracking, struct watched_lock *lock, uint64_t released_ns,
+                              uint64_t ended_by_ns)
+{
+    if (lock->claim.confirmed_ns < released_ns)
+        lock->claim.tid = 0;
+    end_hold(tracking, lock, ended_by_ns);
+}
+
+static struct lock_reading poll_lock(const struct hold_tracking *tracking, struct watched_lock *lock, uint64_t read_ns)
 {
     struct followed_process *process = tracking->process;
     struct hold_state *hold = &lock->hold;
@@ -129,22 +145,27 @@ static void poll_lock(const struct hold_tracking *tracking, struct watched_lock 
     hold->last_seen_owner = reading.owner;
     uint64_t earliest_ns = lock->earliest_ns, now_ns = host_now_ns(tracking->host);
     follow_foreign_hold(&process->locks, lock, reading, read_ns);
-    if (reading.owner || !reading.is_held || (lock->shared_key && process->locks.waits.swept_ns))
+    bool is_by_claim =
+        reading.is_held && lock_kind_is_guarded(lock->lock.kind) && !(reading.owner && lock->lock.owner_address);
+    if (is_by_claim)
+        lock->earliest_ns = MAX(lock->earliest_ns, lock->claim.confirmed_ns);
+    else if (reading.owner || !reading.is_held || (lock->shared_key && process->locks.waits.swept_ns))
         lock->earliest_ns = read_ns;
     uint64_t released_ns = hold->watch ? tracking->instruments->release_watch_take_hit(hold->watch) : 0;
     if (released_ns) {
-        hold_prove(hold, hold->watched_ns, released_ns);
-        end_hold(tracking, lock, released_ns);
+        prove_by_watch(lock, released_ns);
+        end_released_hold(tracking, lock, released_ns, released_ns);
         /* The reading may be from before the release. */
-        reading.owner = released_ns < read_ns ? reading.owner : 0;
+        reading.owner = released_ns >= read_ns ? 0 : is_by_claim ? lock->claim.tid : reading.owner;
         earliest_ns = released_ns;
+        lock->earliest_ns = MAX(lock->earliest_ns, is_by_claim ? released_ns : 0);
     } else if (hold->owner && (reading.owner != hold->owner || reading.generation != hold->generation)) {
         end_hold(tracking, lock, now_ns);
     }
     if (!hold->owner) {
         if (reading.owner)
             begin_hold(tracking, lock, reading, earliest_ns, now_ns);
-        return;
+        return reading;
     }
     hold->seen.until_ns = MAX(hold->seen.until_ns, read_ns);
     if (!reading.wakes_on_release)
@@ -154,9 +175,10 @@ static void poll_lock(const struct hold_tracking *tracking, struct watched_lock 
     if (lock_kind_is_loop(lock->lock.kind))
         hold_prove(hold, 0, read_ns);
     else if (hold->watch)
-        hold_prove(hold, hold->watched_ns, read_ns);
+        prove_by_watch(lock, read_ns);
     else
         watch_for_release(tracking, lock, reading.release_address);
+    return reading;
 }
 
 static void report_held_time(const struct hold_tracking *tracking)
@@ -184,21 +206,37 @@ static bool take_hurried_sweep(const struct hold_tracking *tracking, uint64_t re
     return true;
 }
 
+/* Only a sweep can find who has a lock that nobody claims. Most holds are over by the second poll, so it waits for
+ * that. */
+static bool take_search(const struct hold_tracking *tracking, struct lock_claim *claim, uint64_t read_ns)
+{
+    if (!claim->unclaimed_ns || read_ns == claim->unclaimed_ns || read_ns < claim->search_due_ns)
+        return false;
+    claim->search_due_ns = read_ns + sweep_interval_ns(tracking, read_ns - claim->unclaimed_ns);
+    return claim->is_searched_for = true;
+}
+
 bool holds_poll(const struct hold_tracking *tracking, uint64_t read_ns)
 {
     bool wants_sweep = take_hurried_sweep(tracking, read_ns);
     ARRAY_EACH(lock, &tracking->process->locks.locks) {
         struct hold_state *hold = &lock->hold;
+        struct lock_reading reading = {0};
         if (lock_kind_holder(lock->lock.kind) != HOLDER_WRITES)
-            poll_lock(tracking, lock, read_ns);
+            reading = poll_lock(tracking, lock, read_ns);
         else if (hold->owner)
             hold_prove(hold, 0, read_ns);
         uint64_t polled_ns = lock->polled_ns;
         lock->polled_ns = read_ns;
         wants_sweep |= take_foreign_sweep(tracking, lock, read_ns);
+        bool is_held = hold->owner;
+        if (lock_kind_is_guarded(lock->lock.kind)) {
+            is_held = claims_poll(lock, &reading, read_ns);
+            wants_sweep |= is_held && take_search(tracking, &lock->claim, read_ns);
+        }
+        lock->unreported_held_ns += is_held && polled_ns ? read_ns - polled_ns : 0;
         if (!hold->owner)
             continue;
-        lock->unreported_held_ns += polled_ns ? read_ns - polled_ns : 0;
         wants_sweep |= read_ns >= hold->sweep_due_ns;
         if (read_ns >= hold->report_due_ns) {
             report(tracking, lock, 0, false);
@@ -284,8 +322,18 @@ static void weigh_evidence(const struct hold_tracking *tracking, struct watched_
         /* A waiter was woken, so the lock was let go, though the same thread may have taken it again. */
         hold->seen.until_ns = MAX(hold->proof.until_ns, hold->swept_ns);
         lock->earliest_ns = hold->swept_ns;
-        end_hold(tracking, lock, host_now_ns(tracking->host));
+        end_released_hold(tracking, lock, started_ns, host_now_ns(tracking->host));
     }
+}
+
+/* The sweep's evidence must not go to a holder that the same sweep has shown to be one no more. */
+static void follow_claim(const struct hold_tracking *tracking, struct watched_lock *lock)
+{
+    if (lock->claim.tid == lock->hold.owner || (!lock->claim.tid && !watched_lock_needs_claims(lock)))
+        return;
+    uint64_t read_ns = host_now_ns(tracking->host);
+    tracking->instruments->lock_table_begin_reading(&tracking->process->locks, tracking->process->reader_tid);
+    poll_lock(tracking, lock, read_ns);
 }
 
 void holds_see_sweep(const struct hold_tracking *tracking, size_t first_event, uint64_t started_ns)
@@ -294,6 +342,10 @@ void holds_see_sweep(const struct hold_tracking *tracking, size_t first_event, u
     last_waits_note_sweep(&table->waits, tracking->events->items + first_event, tracking->events->count - first_event,
                           started_ns);
 
+    claims_confirm(table, started_ns);
+    ARRAY_EACH(lock, &table->locks) {
+        follow_claim(tracking, lock);
+    }
     uint64_t threshold_ns = tracking->locks->threshold_ns, now_ns = host_now_ns(tracking->host);
     ARRAY_EACH(lock, &table->locks) {
         struct hold_state *hold = &lock->hold;
@@ -301,6 +353,7 @@ void holds_see_sweep(const struct hold_tracking *tracking, size_t first_event, u
             continue;
         weigh_evidence(tracking, lock, started_ns);
         uint64_t age_ns = now_ns - hold->seen.from_ns;
+        hold->confirmed_ns = lock->claim.confirmed_ns;
         hold->swept_ns = started_ns;
         hold->sweep_ended_ns = now_ns;
         hold->sweep_due_ns = started_ns + sweep_interval_ns(tracking, age_ns);

@@ -34,13 +34,21 @@ void lock_table_deinit(struct lock_table *table)
     *table = (struct lock_table){.has_changed = table->locks.count > 0};
 }
 
-static struct watched_lock *find_lock(const struct lock_table *table, uint64_t runtime_address)
+struct watched_lock *lock_table_find(const struct lock_table *table, uint64_t runtime_address)
 {
     ARRAY_EACH(lock, &table->locks) {
         if (lock->lock.runtime_address == runtime_address)
             return lock;
     }
     return NULL;
+}
+
+static bool is_wanted_unnamed(const struct watched_lock *lock, const struct lock_order *order)
+{
+    if (lock_kind_is_global(lock->lock.kind))
+        return order->wants_gil;
+    return lock->was_discovered &&
+           (lock_kind_is_guarded(lock->lock.kind) ? order->wants_objects : order->wants_contended);
 }
 
 void lock_table_apply_order(struct lock_table *table, const struct lock_order *order)
@@ -60,14 +68,14 @@ void lock_table_apply_order(struct lock_table *table, const struct lock_order *o
     ARRAY_EACH(lock, &table->locks) {
         bool is_ordered = map_get(&ordered, lock->lock.runtime_address) != 0;
         map_remove(&ordered, lock->lock.runtime_address);
-        if (is_ordered || lock->was_adopted || lock_kind_is_loop(lock->lock.kind) ||
-            (lock_kind_is_global(lock->lock.kind) ? order->wants_gil : lock->was_discovered && order->wants_contended))
+        if (is_ordered || lock->was_adopted || lock_kind_is_loop(lock->lock.kind) || is_wanted_unnamed(lock, order))
             table->locks.items[kept++] = *lock;
         else
             release_lock(lock);
     }
     table->has_changed |= kept != table->locks.count || ordered.count || order->wants_gil != table->wants_gil ||
-                          order->wants_contended != table->wants_contended;
+                          order->wants_contended != table->wants_contended ||
+                          order->wants_objects != table->wants_objects;
     table->locks.count = kept;
     MAP_EACH(entry, &ordered) {
         ARRAY_PUSH(&table->locks, (struct watched_lock){.lock = *(const struct lock *)entry->pointer});
@@ -77,11 +85,12 @@ void lock_table_apply_order(struct lock_table *table, const struct lock_order *o
     table->loops.is_wanted |= order->wants_loops;
     table->wants_gil = order->wants_gil;
     table->wants_contended = order->wants_contended;
+    table->wants_objects = order->wants_objects;
 }
 
 struct watched_lock *lock_table_discover(struct lock_table *table, uint64_t runtime_address, enum lock_kind kind)
 {
-    struct watched_lock *lock = find_lock(table, runtime_address);
+    struct watched_lock *lock = lock_table_find(table, runtime_address);
     if (lock)
         return lock;
     if (table->locks.count < LOCKS_MAX_COUNT) {
@@ -130,12 +139,29 @@ void lock_table_begin_reading(struct lock_table *table, pid_t tid)
     remote_cache_begin(&table->cache, tid);
 }
 
+static struct lock_reading read_guarded(struct lock_table *table, const struct object_locks *objects,
+                                        const struct lock *lock)
+{
+    struct object_lock_reading reading = objects ? objects->read(&table->cache, lock) : (struct object_lock_reading){0};
+    if (!reading.is_held)
+        return (struct lock_reading){0};
+    pid_t owner = reading.owner_thread_pointer
+                      ? (pid_t)map_get(&table->tids_by_thread_pointer, reading.owner_thread_pointer)
+                      : lock_table_find(table, lock->runtime_address)->claim.tid;
+    return (struct lock_reading){.is_held = true,
+                                 .owner = owner,
+                                 .wakes_on_release = reading.has_waiters,
+                                 .release_address = lock->runtime_address};
+}
+
 struct lock_reading lock_table_read(struct lock_table *table, const struct runtime_instance *runtime,
                                     const struct lock *lock)
 {
     uint64_t address = lock->runtime_address;
     if (lock_kind_is_loop(lock->kind))
         return loop_watch_read(table, address);
+    if (lock_kind_is_guarded(lock->kind))
+        return read_guarded(table, object_locks_of(runtime), lock);
     if (lock_kind_holder(lock->kind) != HOLDER_RUNTIME) {
         struct lock_owner owner = lock_read_owner(&table->cache, lock->kind, address);
         return (struct lock_reading){
@@ -155,10 +181,11 @@ struct lock_reading lock_table_read(struct lock_table *table, const struct runti
                                  .release_address = reading.release_address};
 }
 
-bool lock_table_is_owner(struct lock_table *table, const struct runtime_instance *runtime, pid_t tid)
+bool lock_table_may_be_owner(struct lock_table *table, const struct runtime_instance *runtime, pid_t tid)
 {
     ARRAY_EACH(lock, &table->locks) {
-        if (lock_table_read(table, runtime, &lock->lock).owner == tid)
+        struct lock_reading reading = lock_table_read(table, runtime, &lock->lock);
+        if (reading.owner == tid || (reading.is_held && lock_kind_is_guarded(lock->lock.kind)))
             return true;
     }
     return false;
@@ -196,7 +223,8 @@ bool lock_table_wants_capture(const struct lock_table *table, pid_t tid)
 {
     uint64_t now_ns = clock_now_ns();
     ARRAY_EACH(lock, &table->locks) {
-        if (lock->hold.owner == tid && lock->hold.capture_due_ns <= now_ns)
+        if (lock->claim.is_searched_for ||
+            (lock->hold.owner == tid && (lock->hold.capture_due_ns <= now_ns || watched_lock_needs_claims(lock))))
             return true;
     }
     return now_ns < table->hurried_until_ns;

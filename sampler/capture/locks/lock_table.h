@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bpf/lock_addresses.h"
+#include "sampler/capture/locks/claims.h"
 #include "sampler/capture/locks/file_owners.h"
 #include "sampler/capture/locks/hold_state.h"
 #include "sampler/capture/locks/last_waits.h"
@@ -14,6 +15,7 @@ struct watched_lock {
     struct lock lock;
     bool was_discovered;        /* The backend came across it, and no order names it. */
     struct write_watch *writes; /* For HOLDER_WRITES. */
+    struct lock_claim claim;    /* For HOLDER_GUARD. */
     struct hold_state hold;
     uint64_t polled_ns;
     uint64_t earliest_ns; /* The next hold to be seen had not begun by then; or 0. */
@@ -30,10 +32,17 @@ struct watched_lock {
     } foreign_hold; /* A hold by a thread of another process. */
 };
 
+/* Whether only captures can tell who holds it. */
+static inline bool watched_lock_needs_claims(const struct watched_lock *lock)
+{
+    return lock_kind_is_guarded(lock->lock.kind) && !lock->lock.owner_address;
+}
+
 struct lock_table {
     ARRAY(struct watched_lock) locks;
-    bool wants_gil, wants_contended;
-    bool has_changed; /* The set of locks has changed. The backend clears this. */
+    bool wants_gil, wants_contended, wants_objects;
+    bool wants_all_guards; /* Captures get every lock that they are in a block of, watched or not. */
+    bool has_changed;      /* The set of locks has changed. The backend clears this. */
     size_t next_to_evict;
     struct remote_cache cache;
     struct file_waiters file_waiters;
@@ -59,8 +68,12 @@ void lock_table_apply_order(struct lock_table *table, const struct lock_order *o
 
 static inline bool lock_table_is_in_use(const struct lock_table *table)
 {
-    return table->locks.count || table->wants_gil || table->wants_contended || table->loops.is_wanted;
+    return table->locks.count || table->wants_gil || table->wants_contended || table->wants_objects ||
+           table->loops.is_wanted;
 }
+
+/* NULL if it is not watched. */
+struct watched_lock *lock_table_find(const struct lock_table *table, uint64_t runtime_address);
 
 /* Watches a lock that no order names. NULL if there is no room for it. */
 struct watched_lock *lock_table_discover(struct lock_table *table, uint64_t runtime_address, enum lock_kind kind);
@@ -92,13 +105,13 @@ struct lock_reading {
 };
 
 /* Reads are of the instant of the last lock_table_begin_reading(), as nearly as can be. They need a lock with
- * HOLDER_OWNER_FIELD, HOLDER_RUNTIME or HOLDER_CALLBACK; any other reads as free. */
+ * HOLDER_OWNER_FIELD, HOLDER_RUNTIME, HOLDER_CALLBACK or HOLDER_GUARD; any other reads as free. */
 void lock_table_begin_reading(struct lock_table *table, pid_t tid);
 struct lock_reading lock_table_read(struct lock_table *table, const struct runtime_instance *runtime,
                                     const struct lock *lock);
 
-/* Whether the thread owns any of the locks. */
-bool lock_table_is_owner(struct lock_table *table, const struct runtime_instance *runtime, pid_t tid);
+/* Whether the thread owns any of the locks, or only a capture could tell. */
+bool lock_table_may_be_owner(struct lock_table *table, const struct runtime_instance *runtime, pid_t tid);
 
 /* Whether an extra sweep is to capture that thread even if it is running. */
 bool lock_table_wants_capture(const struct lock_table *table, pid_t tid);

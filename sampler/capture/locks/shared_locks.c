@@ -129,7 +129,7 @@ static void find_outsiders(const struct followed *followed, struct followed_proc
         if (!lock->may_have_outsider || elapsed_ns > LONGEST_OUTSIDER_INTERVAL_NS)
             continue;
         struct event *event = event_new(EVENT_HELD_TIME, now_ns, process->pid, 0);
-        event->held_time = (struct held_time){lock->lock.runtime_address, elapsed_ns, owner};
+        event->held_time = (struct held_time){lock->lock.runtime_address, elapsed_ns, .outsider = owner};
         ARRAY_PUSH(events, event);
     }
 }

@@ -203,7 +203,7 @@ static void assign_groups(struct traced_process *traced)
         if (thread->group == SWEEP_ASLEEP || (thread->group == SWEEP_ON_CPU && !only_times_holds(traced)) ||
             !thread->thread_pointer)
             continue;
-        if (lock_table_is_owner(&process->locks, &process->runtime, thread->tid) &&
+        if (lock_table_may_be_owner(&process->locks, &process->runtime, thread->tid) &&
             (!only_times_holds(traced) || lock_table_wants_capture(&process->locks, thread->tid)))
             thread->group = SWEEP_WAITING_HOLDER;
         else

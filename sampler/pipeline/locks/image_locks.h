@@ -51,10 +51,12 @@ struct known_lock {
     struct watched_time watched; /* Unless it is shared. */
     uint64_t held_unknown_ns;    /* Since when it has been held by an unknown thread, or 0. */
     uint64_t outsider_ns;        /* For how long threads that we do not follow have held it. */
-    pid_t owner;                 /* The present holder, for HOLDER_WRITES. */
-    bool follows_writes;         /* A watchpoint keeps `owner` up to date. */
-    bool has_lost_watch;         /* It was deselected because its watchpoint failed. */
-    bool is_running;             /* For an event loop. */
+    pid_t owner;                 /* The present holder, for HOLDER_WRITES; the latest, for HOLDER_GUARD. */
+    uint64_t unclaimed_ns;       /* This and the next are as in `struct held_time`, since the last notes. */
+    bool was_unclaimed_long;
+    bool follows_writes; /* A watchpoint keeps `owner` up to date. */
+    bool has_lost_watch; /* It was deselected because its watchpoint failed. */
+    bool is_running;     /* For an event loop. */
     uint64_t serial; /* Tells it from all other locks, once its releasers have been looked for; or 0. Unless shared. */
     uint64_t found_ns, credit_ns; /* When a waiter led to it, and the held time that was counted for that sweep. */
     ARRAY(struct sighting) sightings;
@@ -87,7 +89,7 @@ struct image_locks {
     bool has_unread_address;              /* A name is an address that has nothing at it yet. */
     bool may_have_releasers;              /* A lock that is wanted may have holders that it does not record. */
     bool sees_releasers;                  /* Those are counted as its holders. */
-    bool wants_gil, wants_contended;
+    bool wants_gil, wants_contended, wants_objects;
     bool has_new_code; /* The names of locks must be looked up again. */
     bool may_move;     /* A name led through a pointer. */
     bool awaits_gil;   /* It is a free-threaded Python, in which any import may yet turn the GIL on. */

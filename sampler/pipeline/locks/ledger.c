@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "base/memory.h"
+#include "sampler/pipeline/locks/guarded_locks.h"
 #include "sampler/pipeline/locks/known_locks.h"
 #include "sampler/pipeline/locks/long_holds.h"
 #include "sampler/pipeline/locks/loops.h"
@@ -60,6 +61,7 @@ void lock_ledger_select(struct lock_ledger *ledger, struct process_image *image,
     struct image_locks *locks = &image->locks;
     locks->wants_gil = order->wants_gil;
     locks->wants_contended = order->wants_contended;
+    locks->wants_objects = order->wants_objects;
     locks->ownerless.count = 0;
     MAP_EACH(entry, &locks->by_address) {
         ((struct known_lock *)entry->pointer)->was_ordered = false;
@@ -101,11 +103,13 @@ void lock_ledger_read_holds(struct lock_ledger *ledger, struct process_image *im
     }
     thread->holds.count = 0;
     ARRAY_EACH(held, &capture->held) {
-        struct known_lock *lock = known_lock_at(ledger, image, held->address, LOCK_MUTEX, NULL);
+        struct known_lock *lock = known_lock_at(ledger, image, held->address, held->kind ?: LOCK_MUTEX, NULL);
         if (lock->kind == LOCK_OBJECT)
             object_names_see(ledger, image, lock, held->address);
         held->id = lock->id;
         take_back_credit(ledger, lock, event->ts_ns);
+        if (lock_kind_is_guarded(lock->kind))
+            guarded_locks_claim(image, lock, event->tid);
         if (lock->is_selected)
             ARRAY_PUSH(&thread->holds, lock);
     }
@@ -191,9 +195,11 @@ void lock_ledger_handle(struct lock_ledger *ledger, struct process_image *image,
                        : event->type == EVENT_HELD_TIME ? event->held_time.address
                                                         : event->change.address;
     struct known_lock *lock = map_get_pointer(&image->locks.by_address, address);
-    if (!lock)
+    if (!lock || (lock_kind_is_guarded(lock->kind) && !lock->is_selected))
         return;
-    if (event->type == EVENT_HELD_TIME) {
+    if (event->type == EVENT_HELD_TIME && event->held_time.is_unclaimed) {
+        guarded_locks_add_unclaimed(lock, &event->held_time);
+    } else if (event->type == EVENT_HELD_TIME) {
         add_held_time(ledger, lock, &event->held_time);
     } else if (event->type == EVENT_LOCK_CHANGE) {
         lock->owner = event->tid;
@@ -229,7 +235,7 @@ static void note_lack_of_gil(struct lock_ledger *ledger, const struct process_im
 {
     if (image->locks.awaits_gil && image->locks.wants_contended && !ledger->sampling->is_single_sweep)
         profile_add_passing_note(ledger->profile,
-                                 "%s %s runs free-threaded, so it has no GIL. Its native locks are shown instead.",
+                                 "%s %s runs free-threaded, so it has no GIL. Its other locks are shown instead.",
                                  image->runtime.binary->runtime->name, image->runtime.binary->version);
 }
 
@@ -248,6 +254,7 @@ void lock_ledger_settle(struct lock_ledger *ledger, struct process_image *image,
                 profile_string(ledger->profile, known_lock_entry(ledger, lock)->name));
         }
         note_lack_of_wakes(ledger, lock, ts_ns);
+        guarded_locks_note_unclaimed(ledger, lock);
     }
 }
 
@@ -257,6 +264,7 @@ void lock_ledger_close_image(struct lock_ledger *ledger, struct process_image *i
     MAP_EACH(entry, &locks->by_address) {
         struct known_lock *lock = entry->pointer;
         note_lack_of_wakes(ledger, lock, ts_ns);
+        guarded_locks_note_unclaimed(ledger, lock);
         known_lock_deselect(ledger, lock, ts_ns);
         known_lock_free(lock);
     }

@@ -78,10 +78,10 @@ void releaser_holds_add(struct lock_ledger *ledger, const struct contention *con
                         struct process_image *home, const struct event *event)
 {
     pid_t tid = event->wake.waker_tid;
-    /* With no sample of the releaser, nothing shows that it was not the writer, whose holds are listed anyway. */
-    bool may_be_writer =
-        home && !blame->moments.count && lock_traits(ledger->profile->locks.items[contention->lock].kind)->has_readers;
-    if (!releaser_holds_are_wanted(ledger) || !blame->proved_ns || may_be_writer ||
+    /* With no sample of the releaser, nothing shows that it was not an owner, whose holds are listed anyway. */
+    bool may_be_owner = home && !blame->moments.count &&
+                        lock_kind_hides_some_holders(ledger->profile->locks.items[contention->lock].kind);
+    if (!releaser_holds_are_wanted(ledger) || !blame->proved_ns || may_be_owner ||
         (home && !long_holds_want_thread(ledger, home, tid)))
         return;
     struct hold_report report = {.successor = event->tid};

@@ -67,6 +67,9 @@ static void hurry_sweeps(struct lock_ledger *ledger, struct process_image *image
 static void count_held(struct lock_ledger *ledger, struct contention *contention, uint64_t weight)
 {
     struct profile_lock *lock = &ledger->profile->locks.items[contention->lock];
+    /* Polls have measured all of that lock's held time. */
+    if (ledger->locks->lists_holds && lock_kind_is_guarded(lock->kind))
+        return;
     uint64_t held_ns = weight * NS_PER_S / ledger->sampling->rate_hz;
     lock->held_ns += held_ns;
     lock->held_ns -= MIN(lock->held_ns, contention->counted_ns);
@@ -164,7 +167,7 @@ static uint64_t *serial_of(struct known_lock *lock)
 static bool is_followed(const struct known_lock *lock)
 {
     const struct lock_traits *traits = lock_traits(lock->kind);
-    return lock->is_selected && (traits->holder == HOLDER_RELEASER || traits->has_readers ||
+    return lock->is_selected && (traits->holder == HOLDER_RELEASER || lock_kind_hides_some_holders(lock->kind) ||
                                  (traits->holder == HOLDER_WRITES && !lock->follows_writes));
 }
 
@@ -182,7 +185,7 @@ static struct contention *contention_of(struct lock_ledger *ledger, struct known
 /* The lock's owner is known after all, as a rwlock's writer is, and its samples have been counted as they came. */
 static void see_owner(struct lock_ledger *ledger, struct known_lock *lock)
 {
-    if (!lock_traits(lock->kind)->has_readers && !map_get(&ledger->releasers.contentions, *serial_of(lock)))
+    if (!lock_kind_hides_some_holders(lock->kind) && !map_get(&ledger->releasers.contentions, *serial_of(lock)))
         return;
     struct contention *contention = contention_of(ledger, lock);
     count_held(ledger, contention, 0);
@@ -199,7 +202,7 @@ static uint64_t see_waiter(struct lock_ledger *ledger, struct process_image *ima
         return *serial_of(lock);
     struct contention *contention = contention_of(ledger, lock);
     if (!contention->seen_tick && contention_counts_as_held(ledger, contention) &&
-        !lock_traits(lock->kind)->has_readers)
+        !lock_kind_hides_some_holders(lock->kind))
         hurry_sweeps(ledger, image, sample->ts_ns);
     contention_add_waiter(contention, &ledger->releasers.history, image->pid, tid, sample);
     return contention->serial;
@@ -269,7 +272,8 @@ static holder_sample_list release(struct lock_ledger *ledger, struct contention 
     releaser_notes_count_lapse(ledger, contention->lock, LAPSE_FORGOTTEN, blame.forgotten_weight);
     releaser_holds_add(ledger, contention, &blame, home, event);
     holder_sample_list samples = list_samples(ledger, contention->lock, &blame, past);
-    if (blame.moments.count || !home) {
+    /* Polls show when a lock with guards is held, and bring on the sweeps that it needs. */
+    if ((blame.moments.count || !home) && !lock_kind_is_guarded(ledger->profile->locks.items[contention->lock].kind)) {
         hurry_sweeps(ledger, home, event->ts_ns);
         hurry_sweeps(ledger, process_table_find(ledger->processes, event->pid), event->ts_ns);
     }

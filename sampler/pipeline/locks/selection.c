@@ -103,6 +103,7 @@ static void add_default(struct lock_selection *selection, struct process_image *
     struct error *no_gil = check_gil(image, ledger->profile);
     order->wants_gil = !no_gil;
     order->wants_contended = no_gil || wants_all;
+    order->wants_objects = object_locks_of(&image->runtime) != NULL;
     error_free(no_gil);
     /* In a profile of holders, most of a loop's samples would be the GIL's too, and count twice. */
     order->wants_loops =
@@ -115,13 +116,16 @@ static void add_default(struct lock_selection *selection, struct process_image *
 static void post_order(struct lock_selection *selection, struct process_image *image, struct lock_order *order)
 {
     struct image_locks *locks = &image->locks;
-    locks->may_have_releasers = order->wants_contended || locks->awaits_waiters || locks->named_ranges.count;
+    locks->may_have_releasers =
+        order->wants_contended || order->wants_objects || locks->awaits_waiters || locks->named_ranges.count;
     ARRAY_EACH(lock, &order->locks) {
         locks->may_have_releasers |= lock->is_unsure || lock_traits(lock->kind)->has_readers ||
                                      lock_kind_holder(lock->kind) != HOLDER_OWNER_FIELD;
         free(TAKE_POINTER(lock->name));
     }
     ARRAY_KEEP(lock, &order->locks, lock_kind_holder(lock->kind) != HOLDER_RELEASER);
+    /* By the time that a waiter shows a name to mean such an object, the backend has begun to watch it. */
+    order->wants_objects |= locks->awaits_waiters || locks->named_ranges.count;
     lock_mailbox_post(selection->mailbox, order);
     /* The order has replaced those that waiters led to. */
     MAP_EACH(entry, &locks->by_address) {

@@ -8,6 +8,7 @@
 extern const struct runtime python_runtime;
 extern const struct event_loops python_event_loops;
 extern const struct lock_namer python_lock_namer;
+extern const struct object_locks python_object_locks;
 
 static inline const struct python_interpreter *python_interpreter_of(const struct runtime_instance *instance)
 {
@@ -24,6 +25,10 @@ static inline uint64_t python_runtime_address(const struct runtime_instance *ins
  * code object. If its names cannot be read, the item's value is 0. */
 bool python_frame_item(const struct task_reading *reading, uint64_t code, uint64_t instruction, uint32_t copy,
                        struct runtime_item *item);
+
+/* Appends the guards of the blocks in which a generator is suspended. */
+void python_read_generator_guards(const struct runtime_instance *instance, struct remote_cache *memory,
+                                  uint64_t generator, guard_list *guards);
 
 /* From reader.c and stack.c. See struct runtime for what each call promises. */
 void python_read_thread(const struct runtime_instance *instance, const struct runtime_reading *reading,

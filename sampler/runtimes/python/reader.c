@@ -3,6 +3,7 @@
 
 #include "sampler/event_queue.h"
 #include "sampler/runtimes/python/python.h"
+#include "symbolize/runtimes/python/builds.h"
 #include "symbolize/runtimes/python/locals.h"
 
 struct python_walker {
@@ -69,6 +70,7 @@ void python_read_thread(const struct runtime_instance *instance, const struct ru
                  .stack_pointer = capture->registers.values[REGISTER_SP],
                  .stack_start = stack_start,
                  .inner_tid = (__u32)capture->inner_tid,
+                 .wants_guards = reading->wants_guards,
                  .thread = *state},
         .reading = reading,
         .interpreter = interpreter,
@@ -93,6 +95,26 @@ bool python_frame_item(const struct task_reading *reading, uint64_t code, uint64
     *item = (struct runtime_item){fingerprint_code(&walker),
                                   (__s32)instruction_offset(&walker, code, instruction, copy), ITEM_FRAME};
     return true;
+}
+
+void python_read_generator_guards(const struct runtime_instance *instance, struct remote_cache *memory,
+                                  uint64_t generator, guard_list *guards)
+{
+    const struct python_interpreter *interpreter = python_interpreter_of(instance);
+    const struct python_layout *layout = &interpreter->layout;
+    struct event event = {.capture.guards = *guards};
+    struct python_walker walker = {
+        {.layout = *layout}, &(struct runtime_reading){.memory = memory}, interpreter, &event};
+    uint64_t place = generator + interpreter->objects->generator_frame,
+             frame = layout->minor <= 10 ? read_word(&walker, place) : place;
+    uint64_t code = read_word(&walker, frame + layout->frame_code) & ~(uint64_t)PYTHON_REFERENCE_TAG_MASK;
+    if (!look_at_code(&walker, code))
+        return;
+    uint32_t copy =
+        layout->frame_bytecode_index ? (uint32_t)read_int(&walker, frame + layout->frame_bytecode_index) : 0;
+    uint64_t instruction = read_word(&walker, frame + layout->frame_instruction);
+    emit_with_blocks(&walker, frame, code, instruction_offset(&walker, code, instruction, copy));
+    *guards = event.capture.guards;
 }
 
 /* Code whose names are paged out is old, so it is all but sure to be there still. */

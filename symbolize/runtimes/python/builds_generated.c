@@ -13,7 +13,9 @@ const struct python_build python_builds[] = {
             .object_type = 8, .object_size = 16, .type_name = 24, .type_basic_size = 32, .type_item_size = 40,
             .code_basic_size = 176, .code_name = 112, .code_file = 104, .code_line_table = 120, .code_first_line = 40,
             .text_length = 16, .text_state = 32, .text_ascii_data = 48, .text_compact_data = 72, .text_kind_shift = 2,
-            .text_compact_shift = 5, .text_ascii_shift = 6, .bytes_data = 32,
+            .text_compact_shift = 5, .text_ascii_shift = 6, .bytes_data = 32, .type_flags = 168, .bound_object = 24,
+            .opcode_enter = 143, .code_bytes = 48, .frame_slots = 360, .frame_value_stack = 64,
+            .frame_block_count = 112, .frame_block_depth = 128,
         },
         .objects = {
             .interpreter_modules = 56, .type_flags = 168, .type_dict_offset = 288, .int_digits = 24,
@@ -38,7 +40,9 @@ const struct python_build python_builds[] = {
             .object_type = 8, .object_size = 16, .type_name = 24, .type_basic_size = 32, .type_item_size = 40,
             .code_basic_size = 176, .code_name = 112, .code_file = 104, .code_line_table = 120, .code_first_line = 40,
             .text_length = 16, .text_state = 32, .text_ascii_data = 48, .text_compact_data = 72, .text_kind_shift = 2,
-            .text_compact_shift = 5, .text_ascii_shift = 6, .bytes_data = 32,
+            .text_compact_shift = 5, .text_ascii_shift = 6, .bytes_data = 32, .type_flags = 168, .bound_object = 24,
+            .opcode_enter = 143, .code_bytes = 48, .frame_slots = 360, .frame_value_stack = 64,
+            .frame_block_count = 112, .frame_block_depth = 128,
         },
         .objects = {
             .interpreter_modules = 856, .type_flags = 168, .type_dict_offset = 288, .int_digits = 24,
@@ -63,7 +67,9 @@ const struct python_build python_builds[] = {
             .object_type = 8, .object_size = 16, .type_name = 24, .type_basic_size = 32, .type_item_size = 40,
             .code_basic_size = 176, .code_name = 112, .code_file = 104, .code_line_table = 120, .code_first_line = 40,
             .text_length = 16, .text_state = 32, .text_ascii_data = 48, .text_compact_data = 72, .text_kind_shift = 2,
-            .text_compact_shift = 5, .text_ascii_shift = 6, .bytes_data = 32,
+            .text_compact_shift = 5, .text_ascii_shift = 6, .bytes_data = 32, .type_flags = 168, .bound_object = 24,
+            .opcode_enter = 143, .code_bytes = 48, .frame_slots = 352, .frame_value_stack = 64,
+            .frame_block_count = 104, .frame_block_depth = 120,
         },
         .objects = {
             .interpreter_modules = 856, .type_flags = 168, .type_dict_offset = 288, .int_digits = 24,
@@ -90,7 +96,8 @@ const struct python_build python_builds[] = {
             .code_item_size = 2, .code_name = 128, .code_file = 112, .code_line_table = 136, .code_first_line = 72,
             .code_first_traceable = 168, .code_bytecode = 184, .text_length = 16, .text_state = 32,
             .text_ascii_data = 48, .text_compact_data = 72, .text_kind_shift = 2, .text_compact_shift = 5,
-            .text_ascii_shift = 6, .bytes_data = 32,
+            .text_ascii_shift = 6, .bytes_data = 32, .type_flags = 168, .bound_object = 24, .opcode_enter = 53,
+            .code_exception_table = 40, .code_slot_count = 76, .frame_slots = 72,
         },
         .objects = {
             .interpreter_modules = 888, .type_flags = 168, .type_dict_offset = 288, .int_digits = 24,
@@ -118,7 +125,8 @@ const struct python_build python_builds[] = {
             .code_item_size = 2, .code_name = 128, .code_file = 112, .code_line_table = 136, .code_first_line = 68,
             .code_first_traceable = 176, .code_bytecode = 192, .text_length = 16, .text_state = 32,
             .text_ascii_data = 40, .text_compact_data = 56, .text_kind_shift = 2, .text_compact_shift = 5,
-            .text_ascii_shift = 6, .bytes_data = 32,
+            .text_ascii_shift = 6, .bytes_data = 32, .type_flags = 168, .bound_object = 24, .opcode_enter = 53,
+            .code_exception_table = 40, .code_slot_count = 72, .frame_slots = 72,
         },
         .objects = {
             .interpreter_modules = 944, .type_flags = 168, .type_dict_offset = 288, .int_digits = 24,
@@ -146,7 +154,8 @@ const struct python_build python_builds[] = {
             .type_item_size = 40, .code_basic_size = 200, .code_item_size = 2, .code_name = 128, .code_file = 112,
             .code_line_table = 136, .code_first_line = 68, .code_first_traceable = 184, .code_bytecode = 200,
             .text_length = 16, .text_state = 32, .text_ascii_data = 40, .text_compact_data = 56, .text_kind_shift = 2,
-            .text_compact_shift = 5, .text_ascii_shift = 6, .bytes_data = 32,
+            .text_compact_shift = 5, .text_ascii_shift = 6, .bytes_data = 32, .type_flags = 168, .bound_object = 24,
+            .opcode_enter = 2, .code_exception_table = 40, .code_slot_count = 72, .frame_slots = 72,
         },
         .objects = {
             .interpreter_modules = 7656, .type_flags = 168, .type_dict_offset = 288, .int_digits = 24,
@@ -187,7 +196,8 @@ const struct python_build python_builds[] = {
             .type_item_size = 56, .code_basic_size = 216, .code_item_size = 2, .code_name = 144, .code_file = 128,
             .code_line_table = 152, .code_first_line = 84, .code_first_traceable = 200, .code_bytecode = 216,
             .text_length = 32, .text_state = 48, .text_ascii_data = 56, .text_compact_data = 72, .text_kind_shift = 2,
-            .text_compact_shift = 5, .text_ascii_shift = 6, .bytes_data = 48,
+            .text_compact_shift = 5, .text_ascii_shift = 6, .bytes_data = 48, .type_flags = 184, .bound_object = 40,
+            .opcode_enter = 2, .code_exception_table = 56, .code_slot_count = 88, .frame_slots = 72,
         },
         .objects = {
             .interpreter_modules = 7664, .type_flags = 184, .type_dict_offset = 304, .int_digits = 40,
@@ -228,7 +238,8 @@ const struct python_build python_builds[] = {
             .type_item_size = 40, .code_basic_size = 208, .code_item_size = 2, .code_name = 128, .code_file = 112,
             .code_line_table = 136, .code_first_line = 68, .code_first_traceable = 192, .code_bytecode = 208,
             .text_length = 16, .text_state = 32, .text_ascii_data = 40, .text_compact_data = 56, .text_kind_shift = 2,
-            .text_compact_shift = 5, .text_ascii_shift = 6, .bytes_data = 32,
+            .text_compact_shift = 5, .text_ascii_shift = 6, .bytes_data = 32, .type_flags = 168, .bound_object = 24,
+            .opcode_enter = 95, .code_exception_table = 40, .code_slot_count = 72, .frame_slots = 80,
         },
         .objects = {
             .interpreter_modules = 7688, .type_flags = 168, .type_dict_offset = 288, .int_digits = 24,
@@ -270,7 +281,8 @@ const struct python_build python_builds[] = {
             .code_item_size = 2, .code_name = 144, .code_file = 128, .code_line_table = 152, .code_first_line = 84,
             .code_first_traceable = 208, .code_bytecode = 232, .text_length = 32, .text_state = 48,
             .text_ascii_data = 56, .text_compact_data = 72, .text_kind_shift = 8, .text_compact_shift = 11,
-            .text_ascii_shift = 12, .bytes_data = 48,
+            .text_ascii_shift = 12, .bytes_data = 48, .type_flags = 184, .bound_object = 40, .opcode_enter = 95,
+            .code_exception_table = 56, .code_slot_count = 88, .frame_slots = 80,
         },
         .objects = {
             .interpreter_modules = 7712, .type_flags = 184, .type_dict_offset = 304, .int_digits = 40,
@@ -312,7 +324,8 @@ const struct python_build python_builds[] = {
             .code_item_size = 2, .code_name = 128, .code_file = 112, .code_line_table = 136, .code_first_line = 68,
             .code_first_traceable = 192, .code_bytecode = 208, .text_length = 16, .text_state = 32,
             .text_ascii_data = 40, .text_compact_data = 56, .text_kind_shift = 2, .text_compact_shift = 5,
-            .text_ascii_shift = 6, .bytes_data = 32,
+            .text_ascii_shift = 6, .bytes_data = 32, .type_flags = 168, .bound_object = 24, .opcode_enter = 94,
+            .code_exception_table = 40, .code_slot_count = 72, .frame_slots = 80,
         },
         .objects = {
             .interpreter_modules = 7592, .type_flags = 168, .type_dict_offset = 288, .int_digits = 24,

@@ -52,4 +52,12 @@ struct python_layout {
     __u32 text_ascii_data, text_compact_data;
     __u32 text_kind_shift, text_compact_shift, text_ascii_shift; /* Bit positions in the 32-bit state. */
     __u32 bytes_data;
+
+    /* For `with` blocks. */
+    __u32 type_flags;
+    __u32 bound_object; /* What a method is bound to, whether it is written in C or in Python. */
+    __u32 opcode_enter; /* The value of the opcode that calls `__enter__`, or from 3.14 that loads it. */
+    __u32 frame_slots;  /* The variables, which the value stack follows. */
+    __u32 frame_value_stack, frame_block_count, frame_block_depth, code_bytes; /* Up to 3.10. */
+    __u32 code_exception_table, code_slot_count;                               /* From 3.11. */
 };

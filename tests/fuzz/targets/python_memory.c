@@ -1,4 +1,5 @@
-/* The memory of a Python process: its frames, code, variables and thread names. The walk is the one that BPF runs. */
+/* The memory of a Python process: its frames, code, variables, `with` blocks and thread names. The walk is the one that
+ * BPF runs. */
 #include <fcntl.h>
 #include <glob.h>
 #include <inttypes.h>
@@ -43,17 +44,31 @@ static void name_frames(const event_list *codes, const struct event *capture)
     FUZZ_REQUIRE(stack_maker_make(&maker, &image, capture).stack != STACK_EMPTY);
 }
 
+static void read_guarded_locks(const struct runtime_instance *python, struct remote_cache *memory,
+                               const guard_list *guards)
+{
+    AUTO_FREE guarded_lock_list locks = {0};
+    python_object_locks.find_guarded(python, memory, guards, &locks);
+    ARRAY_EACH(guarded, &locks) {
+        struct object_lock_reading reading = python_object_locks.read(memory, &guarded->lock);
+        FUZZ_REQUIRE(reading.is_held || !reading.owner_thread_pointer);
+    }
+}
+
 static bool read_frames(const struct runtime_instance *python, const struct start *start)
 {
     struct backend_context context = {.sampling = &(struct sampling){0},
                                       .stacks = &(struct stack_choices){.reads_locals = true}};
-    followed_add(&context.followed, FAKE_PID, true)->runtime = *python;
+    struct followed_process *process = followed_add(&context.followed, FAKE_PID, true);
+    process->runtime = *python;
+    process->locks.wants_all_guards = true;
     struct event *event = event_new(EVENT_CAPTURE, 0, FAKE_PID, FAKE_PID);
     event->capture.thread_pointer = start->thread_pointer;
     event->capture.registers.values[0] = start->any_register;
     CLEANUP(thread_reader_deinit) struct thread_reader reader = {0};
     thread_reader_read(&reader, &context, event, 0, &(uint64_t){0});
     name_frames(&context.queue.unpublished, event);
+    read_guarded_locks(python, &reader.cache, &event->capture.guards);
     const struct capture *capture = &event->capture;
     bool is_whole = capture->runtime.is_complete && capture->locals.count && capture->locals.items->count;
     event_free(event);

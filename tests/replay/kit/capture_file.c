@@ -309,6 +309,8 @@ static void code_address(struct codec codec, uint64_t *address)
 static void code_held_lock(struct codec codec, struct held_lock *held)
 {
     NUMBER(codec, "address", held->address);
+    if (held->kind || !codec.is_writing)
+        CHOICE(codec, "kind", held->kind, lock_kinds);
 }
 
 static void code_wait(struct codec codec, struct lock_wait *wait)
@@ -528,6 +530,8 @@ static void code_event(struct codec codec, struct event *event)
         NUMBER(codec, "address", event->held_time.address);
         NUMBER(codec, "held_ns", event->held_time.held_ns);
         NUMBER(codec, "outsider", event->held_time.outsider);
+        NUMBER(codec, "is_unclaimed", event->held_time.is_unclaimed);
+        NUMBER(codec, "is_long", event->held_time.is_long);
         break;
     case EVENT_RESIDENT:
         NUMBER(codec, "bytes", event->resident_bytes);

@@ -18,8 +18,12 @@ static const struct script provable[] = {
     {.kind = LOCK_MUTEX, .has_waiter = true},
     {.kind = LOCK_GIL, .has_waiter = true},
     {.kind = LOCK_OWNERLESS},
+    {.kind = LOCK_OBJECT, .has_watchpoints = true},
+    {.kind = LOCK_OBJECT, .holder_sleeps = true},
+    {.kind = LOCK_OBJECT, .has_waiter = true},
     {.kind = LOCK_MUTEX, .has_waiter = true, .holder_sleeps = true},
     {.kind = LOCK_MUTEX, .has_waiter = true, .holder_sleeps = true, .has_watchpoints = true},
+    {.kind = LOCK_OBJECT, .has_waiter = true, .holder_sleeps = true, .has_watchpoints = true},
     {.kind = LOCK_GIL, .has_waiter = true, .has_watchpoints = true},
 };
 

@@ -106,10 +106,19 @@ static void begin_reading(struct lock_table *table, pid_t tid)
     present->snapshot_ns = step(present);
 }
 
+static pid_t holder_at(const struct script *script, uint64_t ts_ns)
+{
+    ARRAY_EACH(hold, &script->holds) {
+        if (hold->start_ns <= ts_ns && ts_ns < hold->end_ns)
+            return hold->tid;
+    }
+    return 0;
+}
+
 static struct lock_reading read_lock(struct lock_table *table, const struct runtime_instance *runtime,
                                      const struct lock *lock)
 {
-    (void)table, (void)runtime;
+    (void)runtime;
     uint64_t ts_ns = present->snapshot_ns;
     const struct nap *nap = nap_at(present, WAITER, ts_ns);
     struct lock_reading reading = {.release_address = lock->runtime_address};
@@ -121,11 +130,10 @@ static struct lock_reading read_lock(struct lock_table *table, const struct runt
     } else {
         reading.wakes_on_release = nap && ts_ns < nap->woken_ns;
     }
-    ARRAY_EACH(hold, &present->script->holds) {
-        if (hold->start_ns <= ts_ns && ts_ns < hold->end_ns)
-            reading.owner = hold->tid;
-    }
+    reading.owner = holder_at(present->script, ts_ns);
     reading.is_held = reading.owner != 0;
+    if (reading.is_held && lock_kind_is_guarded(lock->kind))
+        reading.owner = table->locks.items->claim.tid;
     return reading;
 }
 
@@ -160,6 +168,8 @@ static const struct hold_instruments scripted_instruments = {begin_reading, read
 /* As a backend does: a thread that has not run since its last capture is repeated, and any other is captured. */
 static void sweep(struct world *world, const struct hold_tracking *tracking, bool is_extra)
 {
+    struct lock_table *table = &tracking->process->locks;
+    bool is_guarded = lock_kind_is_guarded(world->script->kind);
     size_t first = tracking->events->count;
     uint64_t started_ns = step(world);
     struct event *repeats = event_new(EVENT_REPEATS, started_ns, tracking->process->pid, 0);
@@ -167,7 +177,7 @@ static void sweep(struct world *world, const struct hold_tracking *tracking, boo
         uint64_t ts_ns = step(world);
         const struct nap *nap = nap_at(world, tid, ts_ns);
         enum thread_state state = !nap ? THREAD_RUNNING : ts_ns < nap->woken_ns ? THREAD_SLEEPING : THREAD_RUNNABLE;
-        if (!nap && is_extra)
+        if (!nap && is_extra && !(is_guarded && lock_table_wants_capture(table, tid)))
             continue;
         if (nap == TAKE_VALUE(world->threads[tid - FIRST_HOLDER].captured_in, nap) && nap) {
             ARRAY_PUSH(&repeats->repeats, (struct repeat){.tid = tid, .state = state});
@@ -176,8 +186,12 @@ static void sweep(struct world *world, const struct hold_tracking *tracking, boo
         struct event *event = event_new(EVENT_CAPTURE, ts_ns, tracking->process->pid, tid);
         event->capture.state = state;
         if (nap && tid == WAITER)
-            event->capture.wait = (struct lock_wait){.address = LOCK_ADDRESS, .is_lock = true};
-        last_waits_note_capture(&tracking->process->locks.waits, event);
+            event->capture.wait =
+                (struct lock_wait){.address = LOCK_ADDRESS, .is_lock = true, .kind = world->script->kind};
+        if (holder_at(world->script, ts_ns) == tid)
+            ARRAY_PUSH(&event->capture.held, (struct held_lock){.address = LOCK_ADDRESS});
+        last_waits_note_capture(&table->waits, event);
+        claims_see_capture(table, event);
         ARRAY_PUSH(tracking->events, event);
     }
     ARRAY_PUSH(tracking->events, repeats);

@@ -1,0 +1,93 @@
+/* The holds of a threading.Lock that threads take turns with. */
+#include <math.h>
+
+#include "support/why.h"
+
+#define DB_LOCK "__main__.db_lock"
+#define turns_start(...) python_start(python_system(), "py_lock_turns.py", __VA_ARGS__)
+
+/* The truth times the inside of the block. A waiter has the lock from when it is woken. */
+#define AROUND_THE_BLOCK_MS 3
+
+TestSuite(python_lock, .init = enter_scratch, .timeout = 60);
+
+static void assert_is_listed(const struct listing *listing, const char *function, const char *evidence)
+{
+    int count = 0, listed = 0;
+    ARRAY_EACH(truth, &listing->truth) {
+        if (strcmp(truth->function, function) != 0 || !listing_covers(listing, truth))
+            continue;
+        const json_t *hold = listing_find(listing, truth);
+        count++;
+        listed += hold && strstr(joined_at(hold, "stack"), function) && strcmp(string_at(hold, "lock"), DB_LOCK) == 0 &&
+                  strcmp(string_at(hold, "evidence"), evidence) == 0 && waited_ms(hold, "query") > 0 &&
+                  fabs(number_at(hold, "duration_ms") - truth->shortest_ms) <=
+                      number_at(hold, "error_ms") + AROUND_THE_BLOCK_MS;
+    }
+    cr_assert(listed > 0 && listed >= 0.5 * count, "%d of %d by %s in\n%s", listed, count, function,
+              show(listing->result));
+    cr_assert_null(strstr(show(listing->holds), "nap"));
+}
+
+TestEachBackend(python_lock, locks_with_no_name_lists_holders_that_sleep_or_run)
+{
+    struct workload turns = turns_start("migrate", "crunch");
+    struct listing listing = list_holds(&turns, 0.7);
+    assert_is_listed(&listing, "migrate", "owner");
+    assert_is_listed(&listing, "crunch", "owner");
+    cr_assert_str_eq(string_at(entry_named(listing.result, "locks", DB_LOCK), "kind"), "python");
+    entry_named(listing.result, "locks", "gil");
+}
+
+Test(python_lock, a_bare_acquire_is_found_by_its_releaser_beside_the_with_blocks)
+{
+    backend_select("ebpf");
+    struct workload turns = turns_start("migrate", "vacuum");
+    struct listing listing = list_holds(&turns, 0.7, "--lock", DB_LOCK);
+    assert_is_listed(&listing, "migrate", "owner");
+    assert_is_listed(&listing, "vacuum", "releaser");
+    cr_assert_leq(json_array_size(listing.holds), listing.truth.count, "some are listed twice");
+}
+
+Test(python_lock, that_of_an_rlock_needs_no_ebpf)
+{
+    backend_select("ptrace");
+    struct workload turns = turns_start("vacuum", "rlock");
+    struct listing listing = list_holds(&turns, 0.5);
+    assert_is_listed(&listing, "vacuum", "owner");
+}
+
+Test(python_lock, ptrace_says_that_it_misses_a_bare_acquire_and_passes_no_budget)
+{
+    backend_select("ptrace");
+    struct workload turns = turns_start("migrate", "vacuum");
+    struct folded profile = record(&turns, "--lock-held", DB_LOCK, "--rate", "1000", "--duration", "300ms");
+    assert_share_at_least(&profile, "migrate (*)", 70);
+    assert_contains(profile.messages, "bare acquire(). Finding such a holder takes eBPF");
+
+    struct outcome outcome =
+        run(perfspy_path(), "check", "--backend=ptrace", "--runs=1", "--budget", "hold:" DB_LOCK "<=20ms", "--",
+            SYSTEM_PYTHON, "-B", workload_source("py_lock_turns.py"), "0.4", "vacuum");
+    cr_assert_eq(outcome.status, 4, "%s%s", outcome.out, outcome.err);
+}
+
+Test(python_lock, its_waiters_are_shown_and_ptrace_knows_why_they_wait)
+{
+    backend_select("ptrace");
+    struct workload turns = turns_start("migrate");
+    struct folded profile = record(&turns, "--lock-waiting", DB_LOCK, "--rate", "1000", "--duration", "200ms");
+    assert_share_at_least(&profile, "^;[lock " DB_LOCK "];...;query (*)", 90);
+
+    const json_t *cause = root_cause(first_cause(why(&turns, "--duration", "400ms")));
+    cr_assert(has_frame(cause, "migrate *"), "%s", show(cause));
+    cr_assert_str_eq(string_at(cause, "evidence"), "owner");
+}
+
+Test(python_lock, watch_fires_on_it_with_no_name)
+{
+    struct workload turns = turns_start("migrate");
+    struct process watch = start_sampling(perfspy_command("watch", &turns, "--on-hold", "20ms", "--after", "50ms"));
+    process_await_output(&watch, "migrate held " DB_LOCK " for ");
+    kill(watch.pid, SIGTERM);
+    cr_assert_eq(process_finish(&watch).status, 0);
+}
