@@ -204,7 +204,7 @@ char *why_summarize(const struct findings *findings)
     add_left_out(&text, findings);
     uint64_t lost = findings->profile->tallies[TALLY_LOST];
     if (lost)
-        must_append(&text, "Lost: %" PRIu64 " sample%s, of %.0f. A lower --rate loses fewer.\n", lost,
-                    lost == 1 ? "" : "s", profile_total_weight(findings->profile) + (double)lost);
+        must_append(&text, "Lost: %" PRIu64 " sample%s in the whole recording. A lower --rate loses fewer.\n", lost,
+                    lost == 1 ? "" : "s");
     return text;
 }

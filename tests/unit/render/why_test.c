@@ -124,5 +124,5 @@ Test(why_report, names_from_the_target_cannot_drive_a_terminal_and_losses_are_to
     const char *text = report(false);
     assert_lacks(text, "\033");
     assert_contains(text, "Not sampled: \\x1b[0m\\xff (pid 99), behind 10 ms. To include it, add -p 99");
-    assert_contains(text, "Lost: 3 samples, of 5.");
+    assert_contains(text, "Lost: 3 samples in the whole recording.");
 }
