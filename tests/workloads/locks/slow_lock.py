@@ -1,7 +1,7 @@
 """A slow holder of a threading.Lock among brief ones.
 
-Truth: "slow" causes nearly all the waiting, asleep in flush. The "brief" ones wait in lookup. The other threads are idle,
-on a queue, an event, a pool's work or a join, all of which Python builds on locks.
+Truth: "slow" causes nearly all the waiting, asleep in flush. The "brief" ones wait in lookup. The other threads are
+idle, on a queue, an event, a pool's work or a join, all of which Python builds on locks.
 """
 
 import queue
