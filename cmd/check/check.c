@@ -206,16 +206,20 @@ static struct error *measure_holds(struct runner *runner, struct budget *budget)
     size_t runs = runner->settings.runs ?: DEFAULT_RUNS, done = 0;
     AUTO_FREE struct longest_hold *holds = must_zalloc(runs * sizeof *holds);
     struct error *error = NULL;
-    while (done < runs && !error && !runner->is_interrupted) {
+    bool was_seen = false;
+    while (done < runs && !runner->is_interrupted) {
         runner_show_progress(runner, done, runs);
         CLEANUP(profile_deinit) struct profile profile;
         error = runner_record_holds(runner, runner->settings.recording.target.command, budget, &profile);
-        if (!error && !runner->is_interrupted)
-            holds[done++] = budget_longest_hold(&profile);
+        if (error || runner->is_interrupted)
+            break;
+        holds[done++] = budget_longest_hold(&profile);
+        /* Any Python may yet start an event loop, so that name is no error where none has run. */
+        was_seen |= strcmp(budget->name, LOOP_NAME) != 0 || profile.locks.count > LOCK_NONE + 1;
     }
     runner_show_progress(runner, runs, runs);
     if (!error)
-        budget_judge_hold(budget, holds, done, done > 0);
+        budget_judge_hold(budget, holds, done, was_seen);
     for (size_t run = 0; run < done; run++)
         free(holds[run].function);
     return error;

@@ -112,6 +112,8 @@ static void explain_if_no_holds(struct profile *profile, const struct lock_setti
     else if (watched_count)
         profile_add_note(profile, "No long holds: %s. Try a longer --duration, or another --lock.",
                          watched_count == 1 ? "the lock was never held" : "none of the locks was ever held");
+    else if (lock_settings_names(settings).count && !was_other_awaited)
+        profile_add_note(profile, "No long holds: no such lock was seen.");
     else if (was_other_awaited)
         profile_add_note(profile, "No long holds: no lock was found whose holder can be known.");
     else

@@ -143,6 +143,10 @@ static void print_locks(const struct profile *profile)
         if (!lock_total_is_used(total) || ++used > MAX_LOCK_LINES)
             continue;
         AUTO_FREE char *pid = has_many_processes ? must_format(" (pid %d)", total->facts->pid) : NULL;
+        if (profile_lock_is_loop(profile, total->lock)) {
+            message_detail(LOOP_NAME "%s was held %.1f%% of the time", pid ?: "", 100 * total->held_fraction);
+            continue;
+        }
         AUTO_FREE char *held =
             total->facts->is_watched
                 ? must_format("held %s%.1f%% of the time, and ", lock_is_by_releaser(total->facts) ? "at least " : "",
