@@ -1,6 +1,9 @@
 enable_language(CXX)
 pkg_check_modules(CRITERION REQUIRED IMPORTED_TARGET criterion)
 
+# How many of a suite's tests run at once. A folder whose tests allow for busy CPUs can raise it.
+set(test_jobs 1)
+
 # perfspy_test(NAME LIBRARIES...) builds every C file in the current folder into the program tests/test_NAME, which
 # ctest knows as NAME. Its label is the top folder that it is in, such as unit, e2e or timing.
 #
@@ -16,7 +19,7 @@ function(perfspy_test name)
     add_executable(test_${name} ${sources})
     target_link_libraries(test_${name} PRIVATE perfspy_support ${ARGN})
     set_target_properties(test_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
-    add_test(NAME ${name} COMMAND test_${name} --jobs 1)
+    add_test(NAME ${name} COMMAND test_${name} --jobs ${test_jobs})
     file(RELATIVE_PATH folder "${PROJECT_SOURCE_DIR}/tests" "${CMAKE_CURRENT_SOURCE_DIR}")
     string(REGEX MATCH "^[^/]+" label "${folder}")
     set_tests_properties(${name} PROPERTIES LABELS ${label})

@@ -1,0 +1,4 @@
+set(test_jobs 3)
+perfspy_test(loops)
+add_dependencies(test_loops perfspy workloads)
+set_tests_properties(loops PROPERTIES RUN_SERIAL ON)
