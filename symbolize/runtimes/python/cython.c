@@ -32,6 +32,7 @@ enum form {
     FORM_GENERATOR, /* It has one more than its wrapper, and is called "generator". */
 };
 
+/* The first whose prefix fits is taken. */
 static const struct kind {
     const char *prefix, *suffix;
     enum form form;
@@ -44,8 +45,17 @@ static const struct kind {
     {"__pyx_lambda_funcdef_", "", FORM_PLAIN, LAYER_BODY},
     {"__pyx_getprop_", ".__get__", FORM_PLAIN, LAYER_SLOT},
     {"__pyx_setprop_", ".__set__", FORM_PLAIN, LAYER_SLOT},
+    {"__pyx_tp_vectorcall_", "", FORM_PLAIN, LAYER_SLOT},
+    {"__pyx_tp_new_vectorcall_", ".__new__", FORM_PLAIN, LAYER_WRAPPER},
+    {"__pyx_tp_new__initialisation_", ".__new__", FORM_PLAIN, LAYER_BODY},
     {"__pyx_tp_new_", ".__new__", FORM_PLAIN, LAYER_SLOT},
     {"__pyx_tp_dealloc_", ".__dealloc__", FORM_PLAIN, LAYER_SLOT},
+    {"__pyx_tp_init_", ".__init__", FORM_PLAIN, LAYER_SLOT},
+    {"__pyx_tp_getattro_", ".__getattr__", FORM_PLAIN, LAYER_SLOT},
+    {"__pyx_sq_item_", ".__getitem__", FORM_PLAIN, LAYER_SLOT},
+    {"__pyx_mp_subscript_", ".__getitem__", FORM_PLAIN, LAYER_SLOT},
+    {"__pyx_tp_traverse_", ".tp_traverse", FORM_PLAIN, LAYER_SLOT},
+    {"__pyx_tp_clear_", ".tp_clear", FORM_PLAIN, LAYER_SLOT},
 };
 
 /* What follows the prefix. */
@@ -95,7 +105,10 @@ static struct parts read_parts(const char *text)
 /* "4load_user" is `user` in the scope `load`, or else `load_user` with the number 4. This is the second reading. */
 static struct parts without_last_scope(struct parts parts)
 {
-    parts.scopes_length -= parts.last_scope_length;
+    size_t length = parts.scopes_length - parts.last_scope_length;
+    for (parts.scopes_length = parts.last_scope_length = 0; parts.scopes_length < length;
+         parts.scopes_length += parts.last_scope_length)
+        parts.last_scope_length = read_scope(parts.scopes + parts.scopes_length, NULL);
     read_number_and_name(&parts);
     return parts;
 }
@@ -184,6 +197,20 @@ static struct parts read_generator(struct cython_index *index, const char *text)
     return parts;
 }
 
+/* Python turns the private method `__run` of the class `Loop` into `_Loop__run`. */
+static const char *without_class(const struct parts *parts)
+{
+    const char *end = parts->scopes + parts->scopes_length, *class = end - parts->last_scope_length;
+    if (!parts->last_scope_length || parts->name[0] != '_')
+        return parts->name;
+    class += strspn(class, DIGITS);
+    class += strspn(class, "_");
+    size_t length = class < end ? (size_t)(end - class) - 1 : 0;
+    bool is_private =
+        length && strncmp(parts->name + 1, class, length) == 0 && text_starts_with(parts->name + 1 + length, "__");
+    return is_private ? parts->name + 1 + length : parts->name;
+}
+
 static char *spell(const struct parts *parts, const char *suffix)
 {
     char *path = must_strdup("");
@@ -191,7 +218,7 @@ static char *spell(const struct parts *parts, const char *suffix)
         at += read_scope(parts->scopes + at, &path);
     const char *name = is_numbered(parts->name, "lambda")    ? "<lambda>"
                        : is_numbered(parts->name, "genexpr") ? "<genexpr>"
-                                                             : parts->name;
+                                                             : without_class(parts);
     must_append(&path, "%s%s", name, suffix);
     return path;
 }
