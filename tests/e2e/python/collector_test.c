@@ -1,43 +1,68 @@
 /* The garbage collector is a frame of its own, in the thread that runs it and above the code that set it off. */
 #include <math.h>
 
+#include "base/memory.h"
 #include "support/locks.h"
 
-static void assert_collector_is_in_place(const struct python *python)
+static void collect(const struct workload *collector)
 {
-    struct workload collector = python_start(python, "py_collector.py");
-    struct folded profile = record(&collector, "--rate", "5000", "--duration", "200ms");
-    /* On a busy machine, it may not have got through a round in that time. */
-    if (folded_count(&profile, "bystander (*)") < 10 || folded_count(&profile, "hoard (*)") < 400)
-        profile = record(&collector, "--duration", "3s");
-    double seen_pct = 100 * folded_count(&profile, "hoard (*);[gc]") / folded_count(&profile, "hoard (*)");
-    double true_pct = workload_figure(&collector, "gc_pct");
-    cr_assert_lt(fabs(seen_pct - true_pct), 15, "%.1f%% of hoard is [gc], not %.1f%%", seen_pct, true_pct);
-    assert_some(&profile, "sweep (*);[gc];*__del__ (*);spin (*);$");
+    kill(collector->pid, SIGUSR1);
+    process_await_output(&collector->process, "collected");
+}
+
+static struct folded stop(struct recording *recording)
+{
+    kill(recording->process.pid, SIGINT);
+    return recording_finish(recording);
+}
+
+static double count_in(const struct folded *profile, const struct workload *workload, const char *pattern)
+{
+    return folded_count(profile, scratch_format("[process * (%d)];...;%s", workload->pid, pattern));
+}
+
+static void assert_collector_is_in_place(const struct folded *profile, struct workload *collector, const char *path)
+{
+    double total = count_in(profile, collector, "hoard (*)"), true_pct = workload_figure(collector, "gc_pct");
+    double seen_pct = 100 * count_in(profile, collector, "hoard (*);[gc]") / total;
+    cr_expect(fabs(seen_pct - true_pct) < 10 + 200 / sqrt(total),
+              "%s: %.1f%% of the %.0f samples of hoard are [gc], not %.1f%%", path, seen_pct, total, true_pct);
+    cr_expect(count_in(profile, collector, "stand_by (*);bystander (*)") > 0, "%s: no bystander", path);
+    cr_expect(count_in(profile, collector, "sweep (*);[gc];*__del__ (*);spin (*);$") > 0, "%s: no finalizer", path);
+}
+
+/* One recording of all the Pythons takes a third of the time of one for each. */
+Test(collector, has_its_share_and_calls_finalizers_and_is_in_no_other_thread_in_every_python)
+{
+    backend_select("ebpf");
+    python_system();
+    struct criterion_test_params found = python_parameters();
+    const struct python *pythons = found.params;
+    struct workload *collectors = scratch_own(must_zalloc(found.length * sizeof *collectors));
+    const char *const *options = ARGV("--subprocesses", "--rate", "10000", "--duration", "unlimited");
+    for (size_t i = 0; i < found.length; i++) {
+        collectors[i] = python_start(&pythons[i], "py_collector.py");
+        options = command_join(options, ARGV("--pid", scratch_format("%d", collectors[i].pid)));
+    }
+    struct recording recording = recording_start_with(NULL, options);
+    for (size_t i = 0; i < found.length; i++)
+        collect(&collectors[i]);
+    struct folded profile = stop(&recording);
+    for (size_t i = 0; i < found.length; i++)
+        assert_collector_is_in_place(&profile, &collectors[i], pythons[i].path);
     assert_none(&profile, "sweep (*);*__del__ (*)");
-    assert_some(&profile, "stand_by (*);bystander (*)");
     assert_none(&profile, "stand_by (*);...;[gc]");
     assert_none(&profile, "[gc];...;hoard (*)");
 }
 
-TestEachPython(collector, has_its_share_and_calls_finalizers_and_is_in_no_other_thread)
+TestEachBackend(collector, stays_below_a_finalizer_that_sleeps_among_native_frames)
 {
-    assert_collector_is_in_place(python);
-}
-
-Test(collector, is_found_by_ptrace_too)
-{
-    backend_select("ptrace");
-    assert_collector_is_in_place(python_system());
-}
-
-Test(collector, stays_below_a_finalizer_that_sleeps_among_native_frames)
-{
-    struct workload collector = python_start(python_system(), "py_collector.py");
-    struct folded profile = record(&collector, "--native", "--idle", "--rate", "1000");
+    struct workload collector = python_start(python_system(), "py_collector.py", "stay");
+    collect(&collector);
+    struct folded profile = record(&collector, "--native", "--idle", "--rate", "1000", "--duration", "100ms");
     assert_some(&profile, "sweep (*);...;[gc];...;*__del__ (*);*acquire (*);...;[sleeping]");
-    cr_assert_eq(folded_count(&profile, "sweep (*);...;[gc];...;*__del__ (*)"), folded_count(&profile, "*__del__ (*)"));
-    assert_none(&profile, "stand_by (*);...;[gc]");
+    cr_assert_eq(folded_count(&profile, "[gc]"), folded_count(&profile, "sweep (*);...;[gc];...;*__del__ (*)"));
+    cr_assert_eq(folded_count(&profile, "[gc]"), folded_count(&profile, "*__del__ (*)"));
 }
 
 TestEachBackend(collector, ends_the_stack_of_a_long_hold_of_the_gil)

@@ -11,11 +11,11 @@ Test(cython, functions_have_their_source_names_once_each_and_some_even_when_stri
                          "-o shop.abi3.so shop.c && mkdir stripped && strip -o stripped/shop.abi3.so shop.abi3.so";
     command_run(ARGV("sh", "-c", script, workload_source("shop.pyx")));
     struct workload shop = workload_start_command(ARGV(SYSTEM_PYTHON, "-c", PROGRAM));
-    struct folded profile = record(&shop, "--native", "--duration", "200ms");
+    struct folded profile = record(&shop, "--native", "--duration", "100ms", "--rate", "10000");
     assert_nearly_all(&profile, "<module> (*);...;shop.loaded_user;shop.take_one;__Pyx_PyIter_Next2;shop.price_list;"
                                 "shop.price_list.first;shop.Cart.total;shop.add_up;$");
 
     struct workload stripped = workload_start_command(ARGV("env", "-C", "stripped", SYSTEM_PYTHON, "-c", PROGRAM));
-    profile = record(&stripped, "--native", "--duration", "200ms");
+    profile = record(&stripped, "--native", "--duration", "100ms", "--rate", "10000");
     assert_nearly_all(&profile, "loaded_user;...;take_one;...;total");
 }

@@ -1,24 +1,28 @@
-"""Collects garbage in two ways, by turns.
+"""After SIGUSR1, collects garbage in two ways, by turns, for a few rounds. Then it prints "collected".
 
 `hoard` sets the collector off by allocating, and gc_pct of its CPU time is the collector's. `sweep` calls gc.collect(),
 which runs a finalizer. That works, and then waits while another thread, which has collected before, runs `bystander`.
+With the argument "stay", the first finalizer waits for good.
 """
 
 from __future__ import annotations
 
 import gc
+import signal
+import sys
 import threading
 import time
 
 import py_workload
 
-ROUND_S = 0.002
+ROUND_COUNT = 4
+SPIN_S = 0.003
 turn, done = threading.Semaphore(0), threading.Semaphore(0)
 cpu_s = {"hoard": 0.0, "gc": 0.0}
 
 
 def spin() -> None:
-    end_s = time.thread_time() + ROUND_S
+    end_s = time.thread_time() + SPIN_S
     while time.thread_time() < end_s:
         for _ in range(500):
             pass
@@ -40,7 +44,7 @@ def clock_collection(phase: str, _: object) -> None:
 
 def hoard() -> None:
     kept = []
-    for number in range(30_000):
+    for number in range(20_000):
         pair: list[object] = [number, [number]]
         pair.append(pair)
         if number % 2:
@@ -60,12 +64,16 @@ def stand_by() -> None:
     gc.collect()
     done.release()
     while turn.acquire():
+        if "stay" in sys.argv:
+            py_workload.say("collected")
+            threading.Event().wait()
         bystander()
         done.release()
 
 
 def work() -> None:
-    while True:
+    signal.sigwait([signal.SIGUSR1])
+    for _ in range(ROUND_COUNT):
         gc.callbacks.append(clock_collection)
         gc.enable()
         start_s = time.thread_time()
@@ -73,14 +81,15 @@ def work() -> None:
         gc.disable()
         cpu_s["hoard"] += time.thread_time() - start_s
         gc.callbacks.clear()
-        cpu_s["gc_pct"] = 100 * cpu_s["gc"] / cpu_s["hoard"]
         sweep()
+    py_workload.say("collected")
 
 
 seconds = py_workload.prepare()
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR1])
 gc.disable()
 py_workload.start_thread("bystander", stand_by)
 done.acquire()
 py_workload.start_thread("worker", work)
 py_workload.run_for(seconds)
-py_workload.finish(gc_pct=cpu_s["gc_pct"])
+py_workload.finish(gc_pct=100 * cpu_s["gc"] / (cpu_s["hoard"] or 1))
