@@ -1,6 +1,7 @@
 #include "cmd/check/runner.h"
 
 #include <fcntl.h>
+#include <math.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
@@ -152,7 +153,13 @@ static struct error *apply_filters(const struct runner *runner, struct profile *
     static const char *const every_thread = "*";
     if (settings->recording.sampling.thread_globs.count && filter.spans.count)
         filter.threads = (struct pattern_list){&every_thread, 1};
-    return filter_apply(&filter, profile);
+    double whole_weight = profile_total_weight(profile);
+    TRY(filter_apply(&filter, profile));
+    /* The gate adds lost samples to the kept ones, which answer for only their share of them. */
+    double kept_share = whole_weight > 0 ? profile_total_weight(profile) / whole_weight : 1;
+    for (int tally = 0; tally < TALLY_COUNT; tally++)
+        profile->tallies[tally] = (uint64_t)llround((double)profile->tallies[tally] * kept_share);
+    return NULL;
 }
 
 struct error *runner_check_filtered(const struct runner *runner, char *const *command,
