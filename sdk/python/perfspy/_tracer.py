@@ -59,6 +59,7 @@ class Tracing:
         self.session = 0
         self._reports: dict[tuple[int, str], None] = {}
         self._timed: dict[int, object] = {}
+        self._sought: set[str] = set()
         self._undo: list[Callable[[], object]] = []
 
     def begin(self) -> None:
@@ -99,8 +100,22 @@ class Tracing:
         return not _is_ours(name) and (is_qt or any(pattern.may_match_in(name) for pattern in self.patterns))
 
     def find_spec(self, name: str, path: Any, target: ModuleType | None = None) -> ModuleSpec | None:
-        if not self._wants(name) or self not in sys.meta_path:
+        # Another finder may ask all the others in turn, as we do.
+        if self not in sys.meta_path or name in self._sought:
             return None
+        # A finder that was put before us, as pytest's is, would load its modules unseen. The import that is under way
+        # has asked just those whose places change.
+        if place := sys.meta_path.index(self):
+            sys.meta_path[: place + 1] = [self, *sys.meta_path[:place]]
+        if not self._wants(name):
+            return None
+        self._sought.add(name)
+        try:
+            return self._ask_other_finders(name, path, target)
+        finally:
+            self._sought.discard(name)
+
+    def _ask_other_finders(self, name: str, path: Any, target: ModuleType | None) -> ModuleSpec | None:
         for finder in sys.meta_path[sys.meta_path.index(self) + 1 :]:
             spec: Any = finder.find_spec(name, path, target) if hasattr(finder, "find_spec") else None
             if spec:

@@ -28,6 +28,22 @@ Test(trace, times_each_kind_of_callable_in_a_program_without_the_sdk)
                   "cached=1 " LIBRARY "fetch=1 " LIBRARY "load=1");
 }
 
+Test(trace, times_a_module_that_a_later_import_hook_loads)
+{
+    scratch_write("hidden.txt", "def work(): pass\n");
+    const char *program = "import sys, importlib.machinery as m, importlib.util as u\n"
+                          "class Hook:\n"
+                          "    def find_spec(self, name, *_):\n"
+                          "        if name == 'hidden':\n"
+                          "            return u.spec_from_loader(name, m.SourceFileLoader(name, 'hidden.txt'))\n"
+                          "sys.meta_path.insert(0, Hook())\n"
+                          "import colorsys, hidden\n"
+                          "hidden.work()\n";
+    assert_outcome(run(RECORD, "-r", "1", "-o", PROFILE, "--trace", "hidden.work", "--", SYSTEM_PYTHON, "-c", program),
+                   0, "wrote");
+    assert_answer(COUNTS("1"), "hidden.work=1");
+}
+
 Test(trace, says_why_an_isolated_python_is_not_traced)
 {
     assert_outcome(run(RECORD, "-r", "1", "-o", PROFILE, "--trace", "a.b", "--", python_system()->path, "-W", "error",
