@@ -11,11 +11,7 @@ static const struct thread *identity_of(const struct inspection *inspection, con
 
 static bool holds(const struct inspected_thread *thread, uint32_t lock)
 {
-    ARRAY_EACH(held, &thread->holds) {
-        if (*held == lock)
-            return true;
-    }
-    return false;
+    return ARRAY_HAS(&thread->holds, lock);
 }
 
 static bool is_blocker(const struct inspection *inspection, const struct inspected_thread *thread,
@@ -122,21 +118,12 @@ void inspection_note_unknown_holders(struct inspection *inspection)
 
 static bool has_cycle(const struct inspection *inspection, const wait_cycle *cycle)
 {
-    ARRAY_EACH(other, &inspection->deadlocks) {
-        if (other->count == cycle->count && memcmp(other->items, cycle->items, cycle->count * sizeof(pid_t)) == 0)
-            return true;
-    }
-    return false;
+    return ARRAY_ANY(other, &inspection->deadlocks,
+                     other->count == cycle->count &&
+                         memcmp(other->items, cycle->items, cycle->count * sizeof(pid_t)) == 0);
 }
 
 void inspection_confirm_deadlocks(struct inspection *inspection, const struct inspection *earlier)
 {
-    size_t kept = 0;
-    ARRAY_EACH(cycle, &inspection->deadlocks) {
-        if (has_cycle(earlier, cycle))
-            inspection->deadlocks.items[kept++] = *cycle;
-        else
-            free(cycle->items);
-    }
-    inspection->deadlocks.count = kept;
+    ARRAY_SIFT(cycle, &inspection->deadlocks, has_cycle(earlier, cycle), free(cycle->items));
 }

@@ -20,10 +20,7 @@ struct event *event_new(enum event_type type, uint64_t ts_ns, pid_t pid, pid_t t
 struct event *event_new_note(const char *format, ...)
 {
     struct event *event = event_new(EVENT_NOTE, 0, 0, 0);
-    va_list arguments;
-    va_start(arguments, format);
-    event->note = must_vformat(format, arguments);
-    va_end(arguments);
+    event->note = FORMAT_ARGUMENTS(format);
     return event;
 }
 
@@ -80,10 +77,7 @@ void event_free(struct event *event)
             task_deinit(event->capture.task);
         free(event->capture.task);
     } else if (event->type == EVENT_TASKS) {
-        ARRAY_EACH(task, &event->tasks.list) {
-            task_deinit(task);
-        }
-        free(event->tasks.list.items);
+        ARRAY_FREE(task, &event->tasks.list, task_deinit(task));
     } else if (event->type == EVENT_REPEATS) {
         free(event->repeats.items);
     } else if (event->type == EVENT_RUNTIME_CODE) {
@@ -104,9 +98,5 @@ void event_free(struct event *event)
 
 void event_list_deinit(event_list *list)
 {
-    ARRAY_EACH(event, list) {
-        event_free(*event);
-    }
-    free(list->items);
-    *list = (event_list){0};
+    ARRAY_FREE(event, list, event_free(*event));
 }

@@ -1,8 +1,7 @@
 /* Tells a backend which locks to watch. Finding them takes debug data, which is the pipeline's to load. */
 #pragma once
 
-#include <pthread.h>
-
+#include "base/mutex.h"
 #include "symbolize/locks/lock_finder.h"
 
 /* The locks to watch in one process. An order replaces the process's earlier ones, unless it is an addition. */
@@ -29,17 +28,13 @@ struct lock_mailbox {
 
 static inline void lock_mailbox_post(struct lock_mailbox *mailbox, const struct lock_order *order)
 {
-    pthread_mutex_lock(&mailbox->mutex);
+    HOLD_MUTEX(&mailbox->mutex);
     ARRAY_PUSH(&mailbox->orders, *order);
-    pthread_mutex_unlock(&mailbox->mutex);
 }
 
 /* The caller frees the list, and each order's list of locks. */
 static inline lock_order_list lock_mailbox_take(struct lock_mailbox *mailbox)
 {
-    pthread_mutex_lock(&mailbox->mutex);
-    lock_order_list orders = mailbox->orders;
-    mailbox->orders = (lock_order_list){0};
-    pthread_mutex_unlock(&mailbox->mutex);
-    return orders;
+    HOLD_MUTEX(&mailbox->mutex);
+    return TAKE_VALUE(mailbox->orders, (lock_order_list){0});
 }

@@ -183,10 +183,7 @@ static void release(struct recorder *recorder)
     followed_deinit(&recorder->context.followed);
     wait_kinds_deinit(&recorder->context.wait_kinds);
     lock_order_list orders = lock_mailbox_take(&recorder->context.lock_mailbox);
-    ARRAY_EACH(order, &orders) {
-        free(order->locks.items);
-    }
-    free(orders.items);
+    ARRAY_FREE(order, &orders, free(order->locks.items));
     event_queue_deinit(&recorder->context.queue);
     close_pointee(&recorder->context.stop_fd);
     if (recorder->pipeline.profile)
@@ -247,11 +244,7 @@ bool recorder_is_finished(const struct recorder *recorder)
 {
     if (recorder->is_running || recorder->context.is_finished)
         return recorder->context.is_finished;
-    ARRAY_EACH(process, &recorder->context.followed.processes) {
-        if (followed_check(*process, clock_now_ns()))
-            return false;
-    }
-    return true;
+    return !ARRAY_ANY(process, &recorder->context.followed.processes, followed_check(*process, clock_now_ns()));
 }
 
 /* When the backend's thread ends, the kernel lets go of anything that it was tracing. */

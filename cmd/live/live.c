@@ -10,6 +10,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/mutex.h"
 #include "base/text.h"
 #include "cmd/cli/messages.h"
 #include "cmd/dump.h"
@@ -89,31 +90,27 @@ void live_free(struct live *live)
 
 struct live_status live_status(struct live *live)
 {
-    pthread_mutex_lock(&live->lock);
-    struct live_status status = live->status;
-    pthread_mutex_unlock(&live->lock);
-    return status;
+    HOLD_MUTEX(&live->lock);
+    return live->status;
 }
 
 void live_switch(struct live *live, bool samples)
 {
     struct timespec deadline = timespec_from_ns(clock_now_ns() + SWITCH_PATIENCE_NS);
-    pthread_mutex_lock(&live->lock);
+    HOLD_MUTEX(&live->lock);
     live->should_sample = samples;
     eventfd_write(live->switch_fd, 1);
     while (live->should_sample == samples && live->status.state != LIVE_ENDED &&
            (live->status.state == LIVE_STOPPED) == samples &&
            pthread_cond_clockwait(&live->has_changed, &live->lock, CLOCK_MONOTONIC, &deadline) == 0)
         continue;
-    pthread_mutex_unlock(&live->lock);
 }
 
 static void post_status(struct live *live, const struct live_status *status)
 {
-    pthread_mutex_lock(&live->lock);
+    HOLD_MUTEX(&live->lock);
     live->status = *status;
     pthread_cond_broadcast(&live->has_changed);
-    pthread_mutex_unlock(&live->lock);
 }
 
 static void post_state(struct live *live, enum live_state state, bool is_attached)

@@ -26,11 +26,7 @@ void live_search_deinit(struct live_search *search)
 
 static bool is_known(const struct live_search *search, const struct program_name *name)
 {
-    ARRAY_EACH(known, &search->programs) {
-        if (program_name_is_same(known, name))
-            return true;
-    }
-    return false;
+    return ARRAY_ANY(known, &search->programs, program_name_is_same(known, name));
 }
 
 void live_search_remember(struct live_search *search, const char *pattern, const struct target *target)
@@ -66,11 +62,7 @@ static void pass_over_others(struct live_search *search, const char *pattern, pi
             continue;
         }
         ARRAY_PUSH(&search->passed_over, *pid);
-        bool is_new = true;
-        ARRAY_EACH(known, &earlier) {
-            is_new &= *known != *pid;
-        }
-        if (is_new)
+        if (!ARRAY_HAS(&earlier, *pid))
             search->newly_passed_over = *pid;
     }
     matches->count = kept;

@@ -142,11 +142,7 @@ static double matching_ms(const struct search *search, const struct profile *sta
         is_inside[i] =
             is_inside[node->caller] || search->matches[profile_frame(stacks, node->frame)->name] == search->best;
     }
-    double ms = 0;
-    ARRAY_EACH(sample, &stacks->samples) {
-        ms += is_inside[sample->stack] ? sample->weight : 0;
-    }
-    return ms;
+    return ARRAY_SUM(double, sample, &stacks->samples, is_inside[sample->stack] ? sample->weight : 0);
 }
 
 static char *name_matches(const struct search *search, const struct profile *stacks)

@@ -16,11 +16,8 @@ static const char *lock_phrase(const struct profile *profile, uint32_t lock)
 /* NULL if --thread left it out, or it has exited. */
 static const struct inspected_thread *find_thread(const struct inspection *inspection, pid_t tid)
 {
-    ARRAY_EACH(thread, &inspection->threads) {
-        if (inspection->profile.threads.items[thread->sample.thread].tid == tid)
-            return thread;
-    }
-    return NULL;
+    return ARRAY_FIND(thread, &inspection->threads,
+                      inspection->profile.threads.items[thread->sample.thread].tid == tid);
 }
 
 static char *thread_phrase(const struct inspection *inspection, pid_t tid)

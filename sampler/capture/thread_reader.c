@@ -15,22 +15,13 @@ struct runtime_reading thread_reader_begin(struct thread_reader *reader, struct 
                                     .reads_locals = context->stacks->reads_locals};
 }
 
-static bool has_unread_code(const struct capture *capture)
-{
-    ARRAY_EACH(item, &capture->runtime_items) {
-        if (runtime_item_is_unread(item))
-            return true;
-    }
-    return false;
-}
-
 void thread_reader_fill_gaps(struct backend_context *context, const struct followed_process *process,
                              struct event *event)
 {
     struct capture *capture = &event->capture;
     if (capture->runtime.missing_address)
         remote_read(process->reader_tid, capture->runtime.missing_address, &(uint64_t){0}, sizeof(uint64_t));
-    if (!has_unread_code(capture))
+    if (!ARRAY_ANY(item, &capture->runtime_items, runtime_item_is_unread(item)))
         return;
     CLEANUP(thread_reader_deinit) struct thread_reader reader = {0};
     struct runtime_reading reading = thread_reader_begin(&reader, context);

@@ -168,9 +168,7 @@ struct error *path_parse(const char *name, struct path *path)
 
 void path_deinit(struct path *path)
 {
-    ARRAY_EACH(step, &path->steps)
-        free(step->member);
-    free(path->steps.items);
+    ARRAY_FREE(step, &path->steps, free(step->member));
     free(path->variable);
     free(path->text);
 }

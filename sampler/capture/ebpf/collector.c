@@ -161,16 +161,8 @@ static int compare_times(const void *a, const void *b)
 
 static void pass_on_settled(struct collector *collector, uint64_t settled_ns)
 {
-    event_list *events = &collector->unsettled;
-    ARRAY_SORT(events, compare_times);
-    size_t kept = 0;
-    ARRAY_EACH(event, events) {
-        if ((*event)->ts_ns > settled_ns)
-            events->items[kept++] = *event;
-        else
-            pass_on(collector, *event);
-    }
-    events->count = kept;
+    ARRAY_SORT(&collector->unsettled, compare_times);
+    ARRAY_SIFT(event, &collector->unsettled, (*event)->ts_ns > settled_ns, pass_on(collector, *event));
 }
 
 static void forget_the_dead(struct collector *collector, uint64_t settled_ns)

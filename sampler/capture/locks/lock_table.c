@@ -36,11 +36,7 @@ void lock_table_deinit(struct lock_table *table)
 
 struct watched_lock *lock_table_find(const struct lock_table *table, uint64_t runtime_address)
 {
-    ARRAY_EACH(lock, &table->locks) {
-        if (lock->lock.runtime_address == runtime_address)
-            return lock;
-    }
-    return NULL;
+    return ARRAY_FIND(lock, &table->locks, lock->lock.runtime_address == runtime_address);
 }
 
 static bool is_wanted_unnamed(const struct watched_lock *lock, const struct lock_order *order)

@@ -53,9 +53,8 @@ static void list_shared(const struct followed *followed, place_list *places)
         for (size_t i = 0; (*process)->locks.has_shared && i < (*process)->locks.locks.count; i++) {
             const struct watched_lock *lock = &(*process)->locks.locks.items[i];
             if (!lock->shared_key || lock_kind_holder(lock->lock.kind) != HOLDER_OWNER_FIELD ||
-                map_get(&listed, lock->shared_key))
+                !map_add(&listed, lock->shared_key))
                 continue;
-            map_put(&listed, lock->shared_key, true);
             ARRAY_PUSH(places, (struct shared_lock_place){lock->place, lock->lock.kind});
         }
     }
@@ -92,11 +91,7 @@ static bool is_followed(const struct followed *followed, const struct followed_p
 {
     if (!lock->shared_key)
         return lock_table_knows_thread(&process->locks, inner_tid);
-    ARRAY_EACH(other, &followed->processes) {
-        if (lock_table_knows_thread(&(*other)->locks, inner_tid))
-            return true;
-    }
-    return false;
+    return ARRAY_ANY(other, &followed->processes, lock_table_knows_thread(&(*other)->locks, inner_tid));
 }
 
 /* An outsider is in no sweep, so the time for which it holds a lock is sampled here. `checked` has the keys of the

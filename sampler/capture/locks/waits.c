@@ -25,11 +25,7 @@ static uint64_t futex_span(const struct lock *lock, const struct runtime_instanc
 static struct watched_lock *find_watched(struct lock_table *table, const struct runtime_instance *runtime,
                                          uint64_t address)
 {
-    ARRAY_EACH(lock, &table->locks) {
-        if (address - lock->lock.runtime_address < futex_span(&lock->lock, runtime))
-            return lock;
-    }
-    return NULL;
+    return ARRAY_FIND(lock, &table->locks, address - lock->lock.runtime_address < futex_span(&lock->lock, runtime));
 }
 
 static uint64_t find_shared_key(struct lock_table *table, pid_t tid, uint64_t runtime_address)

@@ -232,11 +232,7 @@ bool sweep_process(struct traced_process *traced)
     /* Holds are proved from the captures that a sweep has by its end. */
     if (holds_are_timed(traced->context->locks) || traced->sweep_clock->is_single)
         stops_settle(traced, started_ns, clock_now_ns() + patience_ns(traced));
-    bool is_complete = true;
-    ARRAY_EACH(thread, &traced->threads.threads) {
-        is_complete &= is_swept(traced, thread);
-    }
-    return is_complete;
+    return !ARRAY_ANY(thread, &traced->threads.threads, !is_swept(traced, thread));
 }
 
 void sweep_forget_captures(struct traced_process *traced)

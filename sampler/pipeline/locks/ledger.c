@@ -47,10 +47,7 @@ void lock_ledger_init(struct lock_ledger *ledger, const struct sampling *samplin
 
 void lock_ledger_deinit(struct lock_ledger *ledger)
 {
-    MAP_EACH(entry, &ledger->shared_locks) {
-        free(entry->pointer);
-    }
-    map_deinit(&ledger->shared_locks);
+    MAP_FREE(&ledger->shared_locks, free);
     releasers_deinit(&ledger->releasers);
     map_deinit(&ledger->met_names);
     lock_finder_free(ledger->finder);
@@ -290,15 +287,7 @@ void lock_ledger_note_readers(struct lock_ledger *ledger)
 /* The id of a shared lock that no process has would not survive a renumbering. */
 static void forget_unused_shared_locks(struct lock_ledger *ledger)
 {
-    struct map kept = {0};
-    MAP_EACH(entry, &ledger->shared_locks) {
-        if (((const struct shared_lock *)entry->pointer)->user_count)
-            map_put_pointer(&kept, entry->key, entry->pointer);
-        else
-            free(entry->pointer);
-    }
-    map_deinit(&ledger->shared_locks);
-    ledger->shared_locks = kept;
+    MAP_KEEP(entry, &ledger->shared_locks, ((const struct shared_lock *)entry->pointer)->user_count, free);
 }
 
 void lock_ledger_finish(struct lock_ledger *ledger)
