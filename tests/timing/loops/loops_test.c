@@ -1,6 +1,9 @@
 /* A callback that keeps an event loop, or a greenlet that keeps gevent's hub, is a hold of the lock "loop". */
 #include <math.h>
 #include <regex.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
 
 #include "base/memory.h"
 #include "support/locks.h"
@@ -103,6 +106,18 @@ TestEachBackend(loops, the_hub_of_gevent_is_read)
 {
     require_module("gevent");
     assert_lists_those_of(start_stalls("gevent"), "8ms");
+}
+
+/* Debian's gevent lacks that loop. */
+Test(loops, the_newest_gevent_is_read_with_its_libuv_loop)
+{
+    const char *path = scratch_format("%s/3.14/bin/python3", getenv("PERFSPY_GEVENT_PYTHONS") ?: "");
+    if (access(path, X_OK) != 0)
+        cr_skip_test("PERFSPY_GEVENT_PYTHONS has no 3.14");
+    struct python python = {0};
+    snprintf(python.path, sizeof python.path, "%s", path);
+    setenv("GEVENT_LOOP", "libuv", true);
+    assert_lists_those_of(python_start(&python, "py_stalls.py", "gevent"), "8ms");
 }
 
 Test(loops, one_that_was_stuck_before_perfspy_came_is_found_with_no_name)

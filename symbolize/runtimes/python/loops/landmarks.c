@@ -22,6 +22,7 @@ static const struct {
     {"run_forever", "asyncio/base_events.py", LANDMARK_ASYNCIO_LOOP},
     {"_run_once", "nest_asyncio.py", LANDMARK_ASYNCIO_LOOP},
     {"run", "gevent/hub.py", LANDMARK_HUB},
+    {"run", "gevent/libuv/loop.py", LANDMARK_LIBUV_HUB},
     {"run", "gevent/threadpool.py", LANDMARK_HUB_POOL},
 };
 
@@ -60,7 +61,8 @@ enum python_landmark python_nearest_landmark(struct python_reader *reader, uint6
         uint64_t code = python_read_word(reader, frame + layout->frame_code) & ~(uint64_t)REFERENCE_TAG_MASK;
         enum python_landmark landmark = is_shim ? LANDMARK_NONE : landmark_of(reader, code);
         if (landmark)
-            return landmark == LANDMARK_HUB && depth ? LANDMARK_UNDER_HUB : landmark;
+            return depth && (landmark == LANDMARK_HUB || landmark == LANDMARK_LIBUV_HUB) ? LANDMARK_UNDER_HUB
+                                                                                         : landmark;
         frame = python_read_word(reader, frame + layout->frame_previous);
     }
     return LANDMARK_NONE;

@@ -9,7 +9,8 @@ enum python_landmark {
     LANDMARK_CALLBACK,     /* In what asyncio's Handle._run has called. */
     LANDMARK_ASYNCIO_LOOP, /* In asyncio's loop, between callbacks. */
     LANDMARK_HUB,          /* In gevent's Hub.run itself. */
-    LANDMARK_UNDER_HUB,    /* In what that has called: a callback, or a loop that is written in Python. */
+    LANDMARK_LIBUV_HUB,    /* In the run() of gevent's libuv loop itself. */
+    LANDMARK_UNDER_HUB,    /* In what either has called. */
     LANDMARK_HUB_POOL,     /* In a thread of gevent's pool, which leaves its own hub idle while it waits for a job. */
 };
 

@@ -61,6 +61,17 @@ static bool is_called_back_from_c(struct python_reader *reader, uint64_t thread)
     return (int32_t)python_read_u32(reader, thread + reader->objects->thread_gilstate_counter) > 1;
 }
 
+static bool is_hub(const struct python_loop *loop)
+{
+    return loop->sort == LOOP_HUB || loop->sort == LOOP_LIBUV_HUB;
+}
+
+static bool is_away_from_hub(struct python_reader *reader, uint64_t thread)
+{
+    enum python_landmark landmark = python_nearest_landmark(reader, thread);
+    return landmark != LANDMARK_HUB && landmark != LANDMARK_LIBUV_HUB && landmark != LANDMARK_HUB_POOL;
+}
+
 static bool is_in_callback(struct python_reader *reader, const struct python_loop *loop)
 {
     uint64_t thread = loop->thread, context = python_read_word(reader, thread + reader->objects->thread_context);
@@ -76,11 +87,10 @@ static bool is_in_callback(struct python_reader *reader, const struct python_loo
     case LOOP_NATIVE:
         /* A greenlet that a callback has switched to may have no context at all. */
         return (is_in_context || !context) && is_called_back_from_c(reader, thread);
-    case LOOP_HUB: {
-        enum python_landmark landmark =
-            is_called_back_from_c(reader, thread) ? python_nearest_landmark(reader, thread) : LANDMARK_HUB;
-        return landmark != LANDMARK_HUB && landmark != LANDMARK_HUB_POOL;
-    }
+    case LOOP_HUB:
+        return is_called_back_from_c(reader, thread) && is_away_from_hub(reader, thread);
+    case LOOP_LIBUV_HUB:
+        return is_away_from_hub(reader, thread);
     }
     return false;
 }
@@ -111,7 +121,7 @@ void python_loop_read(struct python_reader *reader, const struct python_interpre
                       struct python_loop *loop)
 {
     /* An asyncio loop in a greenlet waits by switching to the hub, so the hub is the one that can be blocked. */
-    uint64_t object = loop->sort == LOOP_HUB ? 0 : own_running_loop(reader, interpreter, loop);
+    uint64_t object = is_hub(loop) ? 0 : own_running_loop(reader, interpreter, loop);
     if (TAKE_VALUE(loop->object, object) != object) {
         loop->sort = sort_of(reader, object);
         loop->has_run_through = false;
@@ -124,14 +134,16 @@ void python_loop_read(struct python_reader *reader, const struct python_interpre
 }
 
 /* A greenlet's stack does not show its hub, so one that is blocked from the start, or never idle, has to be guessed. */
-static bool runs_hub(struct python_reader *reader, enum hub_chance chance, const struct python_loop *loop)
+static enum python_loop_sort find_hub(struct python_reader *reader, enum hub_chance chance,
+                                      const struct python_loop *loop)
 {
-    if (chance == HUB_IMPOSSIBLE)
-        return false;
+    if (chance == HUB_IMPOSSIBLE || loop->sort == LOOP_LIBUV_HUB)
+        return LOOP_NONE;
     enum python_landmark landmark = python_nearest_landmark(reader, loop->thread);
-    if (landmark == LANDMARK_HUB || landmark == LANDMARK_UNDER_HUB)
-        return true;
-    return chance == HUB_LIKELY && !loop->object && is_called_back_from_c(reader, loop->thread);
+    if (landmark == LANDMARK_LIBUV_HUB)
+        return LOOP_LIBUV_HUB;
+    bool is_guessed = chance == HUB_LIKELY && !loop->object && is_called_back_from_c(reader, loop->thread);
+    return is_guessed || landmark == LANDMARK_HUB || landmark == LANDMARK_UNDER_HUB ? LOOP_HUB : LOOP_NONE;
 }
 
 static uint64_t ready_queue_of(struct python_reader *reader, const struct python_loop *loop)
@@ -145,8 +157,9 @@ void python_loop_review(struct python_reader *reader, const struct python_interp
                         enum hub_chance chance, struct python_loop *loop)
 {
     python_loop_read(reader, interpreter, loop);
-    if (loop->sort != LOOP_HUB && runs_hub(reader, chance, loop)) {
-        *loop = (struct python_loop){loop->thread, loop->inner_pid, .generation = loop->generation, .sort = LOOP_HUB};
+    enum python_loop_sort hub = find_hub(reader, chance, loop);
+    if (hub != LOOP_NONE && hub != loop->sort) {
+        *loop = (struct python_loop){loop->thread, loop->inner_pid, .generation = loop->generation, .sort = hub};
         python_loop_read(reader, interpreter, loop);
     }
     /* Each of many short calls of asyncio.run() can make a loop at the same address, whose queue counts the same. */

@@ -16,6 +16,7 @@ enum python_loop_sort {
     LOOP_DERIVED, /* Of another class in Python, which may wait and call back in a way of its own, as qasync's does. */
     LOOP_NATIVE,  /* Such as uvloop's. */
     LOOP_HUB,     /* gevent's, which a thread never loses. */
+    LOOP_LIBUV_HUB, /* The same with gevent's libuv loop, which calls back from Python once it has polled. */
 };
 
 /* Set the first two, and leave the rest zero. */
