@@ -9,6 +9,7 @@
 
 enum {
     BLOCK_SIZE = 1024,
+    MAX_KEPT = 96,
     MAX_PREFETCHED = 256
 };
 
@@ -82,6 +83,13 @@ void remote_cache_begin_journal(struct remote_cache *cache, pid_t tid)
     cache->tid = tid;
     cache->blocks.count = cache->journal.count = 0;
     cache->keeps_journal = true;
+}
+
+void remote_cache_restart_journal(struct remote_cache *cache)
+{
+    if (cache->blocks.count > MAX_KEPT)
+        remote_cache_begin_journal(cache, cache->tid);
+    cache->journal.count = 0;
 }
 
 /* Copies what the journal covers of each of the first `count` blocks to the same place in `copies`. */

@@ -28,6 +28,10 @@ bool remote_cache_read(struct remote_cache *cache, uint64_t runtime_address, voi
 /* For memory that the process may change meanwhile. This begins with nothing fetched, and notes each read. */
 void remote_cache_begin_journal(struct remote_cache *cache, pid_t tid);
 
+/* Empties the journal. What has been fetched is kept while it is little: remote_cache_confirm() tells if it is stale.
+ */
+void remote_cache_restart_journal(struct remote_cache *cache);
+
 /* Reads every noted byte again, all at once. If none has changed, what was read was all true at one instant. */
 bool remote_cache_confirm(struct remote_cache *cache);
 

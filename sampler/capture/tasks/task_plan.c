@@ -8,31 +8,42 @@
 #include "base/hash.h"
 #include "base/memory.h"
 
-#define IDLE_AFTER_NS (250 * NS_PER_MS)
+#define IDLE_AFTER_NS NS_PER_S
 
 enum {
     MAX_WINDOW = 1 << 20,
     COMPARED_AT_ONCE = 64,
+    MIN_CROWD = 64,
+    SURVEY_PACE = 8,        /* In allowances. */
+    MAX_SURVEYED = 1 << 15, /* In a whole recording. */
 };
 
-static void set_busy(struct task_plan *plan, struct planned_task *task, bool is_busy)
+static void set_habit(struct task_plan *plan, struct planned_task *task, enum task_habit habit)
 {
-    plan->busy_count += (size_t)is_busy - task->is_busy;
-    task->is_busy = is_busy;
+    plan->habit_counts[TAKE_VALUE(task->habit, habit)]--;
+    plan->habit_counts[habit]++;
+}
+
+static void set_signature(struct task_plan *plan, struct planned_task *task, uint64_t signature)
+{
+    uint64_t earlier = TAKE_VALUE(task->signature, signature), count = map_get(&plan->crowds, earlier);
+    if (count > 1)
+        map_put(&plan->crowds, earlier, count - 1);
+    else if (count)
+        map_remove(&plan->crowds, earlier);
+    if (signature)
+        map_put(&plan->crowds, signature, map_get(&plan->crowds, signature) + 1);
 }
 
 static void add_listing(struct task_plan *plan, uint64_t id)
 {
     uint64_t position = map_get(&plan->positions, id);
     if (!position) {
-        ARRAY_PUSH(&plan->tasks, (struct planned_task){.id = id, .window_end = plan->look, .is_read = true});
+        ARRAY_PUSH(&plan->tasks, (struct planned_task){.id = id, .changed_ns = plan->now_ns, .is_read = true});
         ARRAY_PUSH(&plan->due_looks, plan->look);
         position = plan->tasks.count;
         map_put(&plan->positions, id, position);
-        if (plan->look > 1) {
-            plan->tasks.items[position - 1].changed_ns = plan->now_ns;
-            set_busy(plan, &plan->tasks.items[position - 1], true);
-        }
+        plan->habit_counts[HABIT_BUSY]++;
     }
     plan->tasks.items[position - 1].listings++;
 }
@@ -62,7 +73,8 @@ static void follow_listing(struct task_plan *plan, const task_id_list *ids)
 static void remove_task(struct task_plan *plan, size_t index)
 {
     struct planned_task *task = &plan->tasks.items[index];
-    set_busy(plan, task, false);
+    plan->habit_counts[task->habit]--;
+    set_signature(plan, task, 0);
     map_remove(&plan->positions, task->id);
     plan->due_looks.items[index] = plan->due_looks.items[--plan->due_looks.count];
     *task = plan->tasks.items[--plan->tasks.count];
@@ -70,14 +82,68 @@ static void remove_task(struct task_plan *plan, size_t index)
         map_put(&plan->positions, task->id, index + 1);
 }
 
-/* Each of the two sorts of task may use half of the allowance, and whatever the other does not need. */
-static uint32_t choose_window(const struct task_plan *plan, bool is_busy, double allowance)
+static uint32_t window_for(double count, double allowance)
 {
-    double all = (double)plan->tasks.count, busy = (double)plan->busy_count;
-    double even = all / allowance;
-    double busy_window = fmax(1, fmin(even, busy / (allowance / 2)));
-    double window = is_busy ? busy_window : (all - busy) / fmax(allowance - busy / busy_window, 1);
-    return even <= 1 ? 1 : (uint32_t)fmin(fmax(ceil(window), 1), MAX_WINDOW);
+    return count <= allowance ? 1 : (uint32_t)fmin(ceil(count / allowance), MAX_WINDOW);
+}
+
+/* Each habit has its share of the allowance. What one does not need goes to the first that does. */
+static void choose_windows(const struct task_plan *plan, double allowance, uint32_t windows[HABIT_COUNT])
+{
+    static const double shares[HABIT_COUNT] = {[HABIT_BUSY] = 0.65, [HABIT_ALONE] = 0.15, [HABIT_IN_CROWD] = 0.2};
+    double spare = 0;
+    for (int i = 0; i < HABIT_COUNT; i++)
+        spare += fmax(shares[i] * allowance - (double)plan->habit_counts[i], 0);
+    for (int i = 0; i < HABIT_COUNT; i++) {
+        double count = (double)plan->habit_counts[i], own = shares[i] * allowance;
+        double extra = fmin(fmax(count - own, 0), spare);
+        windows[i] = (double)plan->tasks.count <= allowance ? 1 : window_for(count, own + extra);
+        spare -= extra;
+    }
+}
+
+/* `draw` is from 0 up to 1. */
+static void open_window(struct task_plan *plan, size_t index, uint32_t window, double draw)
+{
+    struct planned_task *task = &plan->tasks.items[index];
+    task->is_read = false;
+    task->window = window;
+    task->window_end = plan->look + window;
+    plan->due_looks.items[index] = plan->look + MIN((uint32_t)(draw * window), window - 1);
+}
+
+/* Steps of the golden ratio from a random start spread the readings evenly, so a crowd's weight hardly varies. */
+static double next_draw(struct task_plan *plan)
+{
+    plan->random += HASH_GOLDEN_RATIO;
+    return ldexp((double)(plan->random >> 11), -53);
+}
+
+/* The tasks from `first` on are new. Neighbours in the listing are read together, as they share pages. */
+static void survey(struct task_plan *plan, size_t first, double allowance)
+{
+    size_t count = plan->tasks.count - first;
+    if ((double)count <= allowance * (plan->look == 1 ? 1 : SURVEY_PACE))
+        return;
+    bool is_affordable = plan->surveyed_count + count <= MAX_SURVEYED;
+    if (!is_affordable && plan->look > 1)
+        return;
+    plan->surveyed_count += is_affordable ? count : 0;
+    double start = next_draw(plan);
+    for (size_t i = 0; i < count; i++) {
+        plan->tasks.items[first + i].changed_ns = 0;
+        set_habit(plan, &plan->tasks.items[first + i], HABIT_IN_CROWD);
+        if (is_affordable)
+            open_window(plan, first + i, window_for((double)count, allowance * SURVEY_PACE),
+                        fmod(start + (double)i / (double)count, 1));
+    }
+}
+
+static enum task_habit habit_of(const struct task_plan *plan, const struct planned_task *task)
+{
+    if (task->changed_ns && plan->now_ns < task->changed_ns + IDLE_AFTER_NS)
+        return HABIT_BUSY;
+    return !task->signature || map_get(&plan->crowds, task->signature) >= MIN_CROWD ? HABIT_IN_CROWD : HABIT_ALONE;
 }
 
 void task_plan_look(struct task_plan *plan, const task_id_list *ids, double allowance, uint64_t now_ns,
@@ -85,10 +151,12 @@ void task_plan_look(struct task_plan *plan, const task_id_list *ids, double allo
 {
     plan->look++;
     plan->now_ns = now_ns;
-    plan->random = plan->random ?: now_ns;
+    plan->random = plan->random ?: hash_u64(now_ns);
+    size_t known_count = plan->tasks.count;
     follow_listing(plan, ids);
-    const uint32_t windows[] = {choose_window(plan, false, allowance), choose_window(plan, true, allowance)};
-    size_t busy_due = due->count = 0;
+    survey(plan, known_count, allowance);
+    /* All whose windows end are sorted first, as how many have each habit decides the next windows. */
+    plan->attended.count = 0;
     for (size_t i = 0; i < plan->tasks.count; i++) {
         if (plan->due_looks.items[i] != plan->look)
             continue;
@@ -97,20 +165,27 @@ void task_plan_look(struct task_plan *plan, const task_id_list *ids, double allo
             remove_task(plan, i--);
             continue;
         }
-        if (TAKE_VALUE(task->is_read, false)) {
-            task->window = windows[task->is_busy];
-            task->window_end = plan->look + task->window;
-            plan->due_looks.items[i] += (uint32_t)random_between(&plan->random, 0, task->window) % task->window;
-            if (plan->due_looks.items[i] != plan->look)
-                continue;
-        }
+        if (task->is_read)
+            set_habit(plan, task, habit_of(plan, task));
+        ARRAY_PUSH(&plan->attended, (uint32_t)i);
+    }
+
+    uint32_t windows[HABIT_COUNT];
+    choose_windows(plan, allowance, windows);
+    size_t busy_due = due->count = 0;
+    ARRAY_EACH(index, &plan->attended) {
+        struct planned_task *task = &plan->tasks.items[*index];
+        if (task->is_read)
+            open_window(plan, *index, windows[task->habit], next_draw(plan));
+        if (plan->due_looks.items[*index] != plan->look)
+            continue;
         task->is_read = true;
-        plan->due_looks.items[i] = task->window_end;
+        plan->due_looks.items[*index] = task->window_end;
         if (!task->listings)
             continue;
         ARRAY_PUSH(due, task);
         /* A busy task may soon end, and one that has is missed. */
-        if (task->is_busy) {
+        if (task->habit == HABIT_BUSY) {
             due->items[due->count - 1] = due->items[busy_due];
             due->items[busy_due++] = task;
         }
@@ -119,16 +194,19 @@ void task_plan_look(struct task_plan *plan, const task_id_list *ids, double allo
 
 void task_plan_note(struct task_plan *plan, struct planned_task *task, uint64_t signature)
 {
-    uint64_t earlier = TAKE_VALUE(task->signature, signature | 1);
-    if (earlier && earlier != task->signature)
+    if (task->signature == (signature | 1))
+        return;
+    if (task->signature)
         task->changed_ns = plan->now_ns;
-    set_busy(plan, task, task->changed_ns && plan->now_ns < task->changed_ns + IDLE_AFTER_NS);
+    set_signature(plan, task, signature | 1);
 }
 
 void task_plan_deinit(struct task_plan *plan)
 {
     free(plan->tasks.items);
     free(plan->due_looks.items);
+    free(plan->attended.items);
     free(plan->listed.items);
     map_deinit(&plan->positions);
+    map_deinit(&plan->crowds);
 }

@@ -9,7 +9,7 @@
 
 /* Of one CPU, for each process and kind. Listing costs what it costs, so looks are skipped to keep it within its share.
  */
-#define LISTING_SHARE 0.02
+#define LISTING_SHARE 0.015
 #define READING_SHARE 0.025
 
 #define FIRST_READING_COST_NS (20 * NS_PER_US)
@@ -19,7 +19,7 @@
 
 enum {
     MAX_ATTEMPTS = 4,
-    MIN_ALLOWANCE = 16, /* Tasks that each look may read, whatever they cost. */
+    MIN_ALLOWANCE = 8, /* Tasks that each look may read, whatever they cost. */
 };
 
 /* The tasks of one kind. */
@@ -169,8 +169,10 @@ static void look(struct backend_context *context, struct followed_process *proce
         event->tasks.is_thinned_out &= !population->has_thinned_out;
         population->has_thinned_out |= event->tasks.is_thinned_out;
         ARRAY_PUSH(events, event);
-        follow_cost(&population->reading_cost_ns,
-                    (double)(clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - listed_ns) / (double)sampler->due.count);
+        /* A survey's tasks are cheaper each, and would leave the allowance too high. */
+        if ((double)sampler->due.count < 2 * allowance)
+            follow_cost(&population->reading_cost_ns,
+                        (double)(clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - listed_ns) / (double)sampler->due.count);
     }
     population->owed_weight = 0;
 }

@@ -36,8 +36,32 @@ Test(task_plan, weighs_brief_tasks_and_idle_ones_without_bias_within_its_allowan
     cr_assert_lt(fabs(weights[false] / LOOKS / IDLE_COUNT - 1), 0.01);
     cr_assert_lt(fabs(weights[true] / LOOKS / (CYCLE - 1) - 1), 0.01);
     cr_assert_gt(readings[true], 0.99 * LOOKS * (CYCLE - 1), "brief tasks were not read at every look");
-    cr_assert_lt(readings[false] + readings[true], 1.05 * ALLOWANCE * LOOKS);
+    cr_assert_lt(readings[false] + readings[true], ALLOWANCE * LOOKS + IDLE_COUNT);
     cr_assert_lt(plan.tasks.count, IDLE_COUNT + 10, "tasks that have ended are kept");
+}
+
+Test(task_plan, soon_finds_the_few_in_a_crowd_that_are_unlike_it)
+{
+    CLEANUP(task_plan_deinit) struct task_plan plan = {.random = 17};
+    AUTO_FREE task_id_list ids = {0};
+    AUTO_FREE planned_task_list due = {0};
+    const uint64_t crowd = 10000, loner = 1234, worker = 5678, looks = 200;
+    for (uint64_t id = 1; id <= crowd; id++)
+        ARRAY_PUSH(&ids, id);
+    double total = 0, of_loner = 0, worker_readings = 0;
+    for (uint64_t look = 1; look <= looks; look++) {
+        task_plan_look(&plan, &ids, ALLOWANCE, look * 10 * NS_PER_MS, &due);
+        ARRAY_EACH(task, &due) {
+            uint64_t id = (*task)->id;
+            total += (*task)->window;
+            of_loner += id == loner ? (*task)->window : 0;
+            worker_readings += id == worker;
+            task_plan_note(&plan, *task, id == worker ? 4 * look : id == loner ? 2 : 0);
+        }
+    }
+    cr_assert_lt(fabs(total / (double)(looks * crowd) - 1), 0.01);
+    cr_assert_eq(of_loner, looks);
+    cr_assert_gt(worker_readings, looks * 3 / 4);
 }
 
 Test(task_plan, reads_every_task_at_every_look_if_it_can_afford_to)

@@ -176,7 +176,7 @@ static enum task_state read_pending(struct asyncio *asyncio, const struct task_r
 
 static struct future begin_task(struct asyncio *asyncio, uint64_t address)
 {
-    asyncio_view_refresh(&asyncio->view);
+    asyncio_view_move_on(&asyncio->view);
     asyncio->frames.count = 0;
     struct future future = future_at(&asyncio->view, address);
     future.is_pending &= future.is_task;
@@ -185,8 +185,16 @@ static struct future begin_task(struct asyncio *asyncio, uint64_t address)
 
 static void read_task(void *self, const struct task_reading *reading, struct task *task)
 {
-    struct future future = begin_task(self, task->id);
-    task->state = future.is_pending ? read_pending(self, reading, future, task) : TASK_ENDED;
+    struct asyncio *asyncio = self;
+    bool is_fresh = !asyncio->view.live_memory.blocks.count;
+    struct future future = begin_task(asyncio, task->id);
+    task->state = future.is_pending ? read_pending(asyncio, reading, future, task) : TASK_ENDED;
+    /* That a task is running cannot be confirmed, so it must not be told from an earlier task's reads. */
+    if (task->state == TASK_ENDED ? !remote_cache_confirm(&asyncio->view.live_memory)
+                                  : task->state == TASK_RUNNING && !is_fresh)
+        task->state = TASK_TORN;
+    if (task->state == TASK_TORN)
+        asyncio_view_refresh(&asyncio->view);
 }
 
 /* Fills in the thread's current task, if that is the one in the capture, and otherwise leaves `running_count` 0. False
@@ -209,8 +217,10 @@ static bool read_current(struct asyncio *asyncio, const struct task_reading *rea
     view->live_memory.journal.count = asyncio->frames.count = 0;
     task->name = reading->wants_names ? future_name(view, future) : NULL;
     read_parents(asyncio, future, task);
-    if (!confirm(asyncio, reading, task))
+    if (!confirm(asyncio, reading, task)) {
+        asyncio_view_refresh(view);
         return false;
+    }
     task->state = TASK_RUNNING;
     task->running_count = count;
     task->thread_pointer = capture->thread_pointer;

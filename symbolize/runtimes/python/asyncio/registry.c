@@ -14,6 +14,8 @@ enum {
     SLOTS_AT_ONCE = 4096,
     PAGE_SIZE_BYTES = 4096,
     PAGES_AT_ONCE = 64,
+    HOT_ROUNDS = 8,
+    COLD_PERIOD = 64, /* In rounds. */
     MIN_ADDRESS = 1 << 16,
     ADDRESS_BITS = 48,
     HASH_ROTATION = 4,
@@ -32,6 +34,8 @@ struct ring_member {
 /* The tasks whose nodes start in one page. */
 struct ring_page {
     uint64_t address;
+    uint64_t stirred_round; /* When a task in it last came, went, or had a new neighbour. */
+    uint64_t reviewed_round;
     ARRAY(struct ring_member) members;
 };
 
@@ -91,15 +95,15 @@ bool task_registry_is_in_use(struct asyncio_view *view)
     return asyncio_member(view, view->task_set, view->live.objects->set_used) != 0;
 }
 
-/* Reads the pages from `first` on into `bytes`, and returns how many. One that is gone reads as zeros. */
+/* Reads the due pages from `first` on into `bytes`, and returns how many. One that is gone reads as zeros. */
 static size_t read_pages(struct task_registry *registry, pid_t tid, size_t first)
 {
-    size_t count = MIN(registry->pages.count - first, PAGES_AT_ONCE), used = 0;
+    size_t count = MIN(registry->due.count - first, PAGES_AT_ONCE), used = 0;
     ARRAY_RESERVE(&registry->bytes, (size_t)PAGES_AT_ONCE * PAGE_SIZE_BYTES);
     struct iovec local[PAGES_AT_ONCE], remote[PAGES_AT_ONCE];
     uint64_t end = 0;
     for (size_t i = 0; i < count; i++) {
-        uint64_t address = registry->pages.items[first + i].address;
+        uint64_t address = registry->pages.items[registry->due.items[first + i]].address;
         if (!used || address != end) {
             local[used] = (struct iovec){registry->bytes.items + i * PAGE_SIZE_BYTES, 0};
             remote[used++] = (struct iovec){(void *)address, 0}; // NOLINT(performance-no-int-to-ptr)
@@ -124,11 +128,24 @@ static void review_page(struct task_registry *registry, uint32_t node_offset, st
         memcpy(&next, bytes + (node - page->address), sizeof next);
         if (next == member->next)
             continue;
+        page->stirred_round = registry->round;
         if (next)
             ARRAY_PUSH(nodes, node);
         map_remove(&registry->known, TAKE_VALUE(*task, 0));
         ARRAY_PUSH(&registry->free_positions, member->position);
         *member = page->members.items[--page->members.count];
+    }
+}
+
+static void review_due(struct task_registry *registry, struct asyncio_view *view, asyncio_object_list *nodes)
+{
+    for (size_t done = 0; done < registry->due.count;) {
+        size_t count = read_pages(registry, view->live.tid, done);
+        for (size_t i = 0; i < count; i++) {
+            struct ring_page *page = &registry->pages.items[registry->due.items[done++]];
+            page->reviewed_round = registry->round;
+            review_page(registry, view->layout.task_node, page, registry->bytes.items + i * PAGE_SIZE_BYTES, nodes);
+        }
     }
 }
 
@@ -146,13 +163,20 @@ static void drop_empty_pages(struct task_registry *registry)
     }
 }
 
-static void add_member(struct task_registry *registry, uint64_t task, uint64_t node, uint64_t next)
+static struct ring_page *stir_page(struct task_registry *registry, uint64_t node)
 {
     uint64_t address = node - node % PAGE_SIZE_BYTES;
     if (!map_get(&registry->page_positions, address)) {
-        ARRAY_PUSH(&registry->pages, (struct ring_page){.address = address});
+        ARRAY_PUSH(&registry->pages, (struct ring_page){.address = address, .reviewed_round = registry->round});
         map_put(&registry->page_positions, address, registry->pages.count);
     }
+    struct ring_page *page = &registry->pages.items[map_get(&registry->page_positions, address) - 1];
+    page->stirred_round = registry->round;
+    return page;
+}
+
+static void add_member(struct task_registry *registry, uint64_t task, uint64_t node, uint64_t next)
+{
     if (!registry->free_positions.count) {
         ARRAY_PUSH(&registry->free_positions, (uint32_t)registry->ring_tasks.count);
         ARRAY_PUSH(&registry->ring_tasks, 0);
@@ -160,14 +184,26 @@ static void add_member(struct task_registry *registry, uint64_t task, uint64_t n
     uint32_t position = registry->free_positions.items[--registry->free_positions.count];
     registry->ring_tasks.items[position] = task;
     map_put(&registry->known, task, true);
-    ARRAY_PUSH(&registry->pages.items[map_get(&registry->page_positions, address) - 1].members,
-               (struct ring_member){position, next});
+    struct ring_page *page = stir_page(registry, node);
+    ARRAY_PUSH(&page->members, (struct ring_member){position, next});
 }
 
 static bool read_links(struct asyncio_view *view, uint64_t node, uint64_t links[2])
 {
     return asyncio_sort_of(view, node - view->layout.task_node) == SORT_TASK &&
            python_read(&view->live, node, links, 2 * sizeof *links) && links[0];
+}
+
+/* A new task may have a known one's address, and unknown neighbours. So its page is reviewed, unless it just was. */
+static void review_around(struct task_registry *registry, struct asyncio_view *view, uint64_t node,
+                          asyncio_object_list *nodes)
+{
+    uint32_t index = (uint32_t)map_get(&registry->page_positions, node - node % PAGE_SIZE_BYTES) - 1;
+    if (registry->pages.items[index].reviewed_round == registry->round)
+        return;
+    registry->due.count = 0;
+    ARRAY_PUSH(&registry->due, index);
+    review_due(registry, view, nodes);
 }
 
 /* Adds the tasks at those nodes, and their neighbours in turn. */
@@ -177,6 +213,8 @@ static void spread(struct task_registry *registry, struct asyncio_view *view, as
         uint64_t node = nodes->items[--nodes->count], task = node - view->layout.task_node, links[2];
         if (steps % PAGES_AT_ONCE == 0)
             asyncio_view_refresh(view);
+        if (map_get(&registry->known, task))
+            review_around(registry, view, node, nodes);
         if (node % WORD_SIZE || map_get(&registry->known, task))
             continue;
         /* The cache may be older than the task. */
@@ -192,18 +230,19 @@ static void spread(struct task_registry *registry, struct asyncio_view *view, as
 }
 
 /* To walk a ring would take a read for each task, and would lose the rest of it at a task that ends meanwhile. So the
- * pages of the known tasks are read in bulk, and new ones are sought from the heads and wherever a link has changed. */
+ * pages of the known tasks are read in bulk, and new ones are sought from the heads and wherever a link has changed.
+ * A page in which nothing has changed of late can wait, as a task that has ended may stay in the listing. */
 static void follow_rings(struct task_registry *registry, struct asyncio_view *view)
 {
     AUTO_FREE asyncio_object_list heads = {0};
     AUTO_FREE asyncio_object_list nodes = {0};
-    for (size_t done = 0; done < registry->pages.count;) {
-        size_t count = read_pages(registry, view->live.tid, done);
-        for (size_t i = 0; i < count; i++)
-            review_page(registry, view->layout.task_node, &registry->pages.items[done + i],
-                        registry->bytes.items + i * PAGE_SIZE_BYTES, &nodes);
-        done += count;
-    }
+    registry->round++;
+    registry->due.count = 0;
+    for (uint32_t i = 0; i < registry->pages.count; i++)
+        if (registry->round <= registry->pages.items[i].stirred_round + HOT_ROUNDS ||
+            (i + registry->round) % COLD_PERIOD == 0)
+            ARRAY_PUSH(&registry->due, i);
+    review_due(registry, view, &nodes);
     list_heads(view, &heads);
     ARRAY_EACH(head, &heads) {
         uint64_t links[2];
@@ -221,8 +260,10 @@ static void follow_rings(struct task_registry *registry, struct asyncio_view *vi
 bool task_registry_list(struct task_registry *registry, struct asyncio_view *view, asyncio_object_list *tasks)
 {
     follow_rings(registry, view);
-    tasks->count = 0;
-    ARRAY_APPEND(tasks, &registry->ring_tasks);
+    tasks->count = registry->ring_tasks.count;
+    ARRAY_RESERVE(tasks, tasks->count);
+    if (tasks->count)
+        memcpy(tasks->items, registry->ring_tasks.items, tasks->count * sizeof *tasks->items);
     asyncio_view_refresh(view);
     return list_set(registry, view, tasks) && registry->known.count < MAX_TASKS;
 }
@@ -233,6 +274,7 @@ void task_registry_deinit(struct task_registry *registry)
         free(page->members.items);
     }
     free(registry->pages.items);
+    free(registry->due.items);
     free(registry->slots.items);
     free(registry->ring_tasks.items);
     free(registry->free_positions.items);

@@ -13,7 +13,9 @@ struct task_registry {
     struct map known;               /* The tasks that are in `pages`. */
     asyncio_object_list ring_tasks; /* A task keeps its position, and leaves a 0 when it ends. */
     ARRAY(uint32_t) free_positions;
+    ARRAY(uint32_t) due; /* The indices of the pages that are to be read. */
     ARRAY(uint8_t) bytes;
+    uint64_t round;
 };
 
 /* Whether there seems to be any task. */

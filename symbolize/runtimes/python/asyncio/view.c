@@ -137,6 +137,12 @@ void asyncio_view_refresh(struct asyncio_view *view)
     remote_cache_begin_journal(&view->live_memory, view->settled.tid);
 }
 
+void asyncio_view_move_on(struct asyncio_view *view)
+{
+    view->live.bytes_left = view->settled.bytes_left = LIVE_BUDGET_BYTES;
+    remote_cache_restart_journal(&view->live_memory);
+}
+
 void asyncio_view_deinit(struct asyncio_view *view)
 {
     forget(view);

@@ -69,6 +69,9 @@ bool asyncio_view_begin(struct asyncio_view *view, const struct python_interpret
 /* Forgets all that was read through `live`, and empties the journal. */
 void asyncio_view_refresh(struct asyncio_view *view);
 
+/* Empties the journal, but may keep what was read, as tasks that were made together share pages. */
+void asyncio_view_move_on(struct asyncio_view *view);
+
 void asyncio_view_deinit(struct asyncio_view *view);
 
 /* These read through `live`, and take 0 for an object. */
