@@ -9,8 +9,8 @@
 
 /* Of one CPU, for each process and kind. Listing costs what it costs, so looks are skipped to keep it within its share.
  */
-#define LISTING_SHARE 0.015
-#define READING_SHARE 0.025
+#define LISTING_SHARE 0.012
+#define READING_SHARE 0.02
 
 #define FIRST_READING_COST_NS (20 * NS_PER_US)
 #define MAX_LOOK_NS (10 * NS_PER_S)
