@@ -14,7 +14,7 @@ enum {
     MAX_WINDOW = 1 << 20,
     COMPARED_AT_ONCE = 64,
     MIN_CROWD = 64,
-    SURVEY_PACE = 8,        /* In allowances. */
+    SURVEY_PACE = 16,       /* In allowances. */
     MAX_SURVEYED = 1 << 15, /* In a whole recording. */
 };
 

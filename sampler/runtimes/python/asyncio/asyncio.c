@@ -186,12 +186,11 @@ static struct future begin_task(struct asyncio *asyncio, uint64_t address)
 static void read_task(void *self, const struct task_reading *reading, struct task *task)
 {
     struct asyncio *asyncio = self;
-    bool is_fresh = !asyncio->view.live_memory.blocks.count;
     struct future future = begin_task(asyncio, task->id);
     task->state = future.is_pending ? read_pending(asyncio, reading, future, task) : TASK_ENDED;
-    /* That a task is running cannot be confirmed, so it must not be told from an earlier task's reads. */
-    if (task->state == TASK_ENDED ? !remote_cache_confirm(&asyncio->view.live_memory)
-                                  : task->state == TASK_RUNNING && !is_fresh)
+    /* No frames were confirmed for these, but they too may come of reads that were made for an earlier task. */
+    if ((task->state == TASK_ENDED || task->state == TASK_RUNNING) && !task->items.count &&
+        !remote_cache_confirm(&asyncio->view.live_memory))
         task->state = TASK_TORN;
     if (task->state == TASK_TORN)
         asyncio_view_refresh(&asyncio->view);

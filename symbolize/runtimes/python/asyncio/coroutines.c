@@ -33,10 +33,10 @@ static enum coroutine_state read_frame_object(struct asyncio_view *view, uint64_
     } else {
         frame->stack_top = asyncio_member(view, frame->address, objects->frame_stack_top);
     }
-    frame->instruction = python_read_u32(&view->live, frame->address + view->live.layout->frame_instruction);
-    return !frame->stack_top                 ? COROUTINE_RUNNING
-           : (int32_t)frame->instruction < 0 ? COROUTINE_NEW
-                                             : COROUTINE_SUSPENDED;
+    if (!frame->stack_top)
+        return COROUTINE_RUNNING;
+    int32_t instruction = (int32_t)python_read_u32(&view->live, frame->address + view->live.layout->frame_instruction);
+    return instruction < 0 ? COROUTINE_NEW : COROUTINE_SUSPENDED;
 }
 
 /* From 3.11. The states are in order: created, the suspended ones, executing, and the finished ones. */
@@ -50,9 +50,6 @@ static enum coroutine_state read_inner_frame(struct asyncio_view *view, uint64_t
         state > (int8_t)objects->generator_executing)
         return COROUTINE_FINISHED;
     frame->address = generator + objects->generator_frame;
-    frame->instruction = asyncio_member(view, frame->address, layout->frame_instruction);
-    if (layout->frame_bytecode_index)
-        frame->bytecode_copy = python_read_u32(&view->live, frame->address + layout->frame_bytecode_index);
     if (state == (int8_t)objects->generator_executing)
         return COROUTINE_RUNNING;
     uint64_t top = frame->address + objects->frame_stack_top;
@@ -65,14 +62,21 @@ static enum coroutine_state read_inner_frame(struct asyncio_view *view, uint64_t
 static enum coroutine_state read_frame(struct asyncio_view *view, uint64_t generator, struct coroutine_frame *frame)
 {
     *frame = (struct coroutine_frame){0};
+    const struct python_layout *layout = view->live.layout;
+    enum coroutine_state state =
+        layout->minor <= 10 ? read_frame_object(view, generator, frame) : read_inner_frame(view, generator, frame);
+    if (state == COROUTINE_FINISHED)
+        return state;
+    frame->code = read_slot(view, frame->address + layout->frame_code);
     size_t noted = view->live_memory.journal.count;
-    enum coroutine_state state = view->live.layout->minor <= 10 ? read_frame_object(view, generator, frame)
-                                                                : read_inner_frame(view, generator, frame);
-    /* A running frame never holds still, and nothing is concluded from where it is. */
+    uint64_t instruction = frame->address + layout->frame_instruction;
+    frame->instruction =
+        layout->minor <= 10 ? python_read_u32(&view->live, instruction) : python_read_word(&view->live, instruction);
+    if (layout->frame_bytecode_index)
+        frame->bytecode_copy = python_read_u32(&view->live, frame->address + layout->frame_bytecode_index);
+    /* A running frame's instruction never holds still. */
     if (state == COROUTINE_RUNNING)
         view->live_memory.journal.count = noted;
-    if (state != COROUTINE_FINISHED)
-        frame->code = read_slot(view, frame->address + view->live.layout->frame_code);
     return state;
 }
 
