@@ -85,3 +85,6 @@ void backend_publish(struct backend_context *context, uint64_t settled_ns);
 /* Asks the scheduler to run the calling thread as soon as its timers fire, as far as our privileges allow. On busy CPUs
  * an ordinary thread runs mostly when the target blocks, which is not a fair moment to sample it. */
 void backend_request_prompt_wakeups(void);
+
+/* Moves the calling thread to another CPU, if it may use one. */
+void backend_leave_cpu(void);

@@ -72,13 +72,8 @@ static void step_aside(struct ebpf *self)
     if (sweeps < min_sweeps)
         return;
     self->judged_tick = self->driver.clock.tick;
-    cpu_set_t allowed;
-    if (2 * TAKE_VALUE(self->displacements, 0) <= sweeps || sched_getaffinity(0, sizeof allowed, &allowed) != 0)
-        return;
-    cpu_set_t others = allowed;
-    CPU_CLR((size_t)sched_getcpu(), &others);
-    if (sched_setaffinity(0, sizeof others, &others) == 0)
-        sched_setaffinity(0, sizeof allowed, &allowed);
+    if (2 * TAKE_VALUE(self->displacements, 0) > sweeps)
+        backend_leave_cpu();
 }
 
 static void on_locks_changed(void *argument, struct followed_process *process)

@@ -1,5 +1,6 @@
 #include "sampler/capture/tasks/task_sampler.h"
 
+#include <sched.h>
 #include <sys/param.h>
 
 #include "base/hash.h"
@@ -14,6 +15,7 @@
 
 #define FIRST_READING_COST_NS (20 * NS_PER_US)
 #define MAX_LOOK_NS (10 * NS_PER_S)
+#define MIN_MOVE_INTERVAL_NS (50 * NS_PER_MS)
 #define MIN_HINT_INTERVAL_NS (100 * NS_PER_MS)
 #define MAX_HINT_INTERVAL_NS NS_PER_S
 
@@ -38,7 +40,7 @@ struct task_sampler {
     ARRAY(struct population) populations;
     struct thread_reader look_reader, capture_reader; /* Each fetches ahead what it needed last time. */
     planned_task_list due;
-    uint64_t hint_due_ns, hint_interval_ns;
+    uint64_t hint_due_ns, hint_interval_ns, moved_ns;
 };
 
 void task_sampler_free(struct task_sampler *sampler)
@@ -197,6 +199,17 @@ static void point_out(struct backend_context *context, struct followed_process *
     }
 }
 
+/* Our thread outranks the target's, and wakes where it last ran. There each look would hold up the main thread, which
+ * is where most programs have their loop. */
+static void step_aside(struct followed_process *process)
+{
+    if (process->stat.state != 'R' || process->stat.cpu != sched_getcpu() ||
+        clock_now_ns() < process->tasks->moved_ns + MIN_MOVE_INTERVAL_NS)
+        return;
+    process->tasks->moved_ns = clock_now_ns();
+    backend_leave_cpu();
+}
+
 void task_sampler_tick(struct backend_context *context, struct followed_process *process, uint32_t weight,
                        event_list *events)
 {
@@ -208,6 +221,7 @@ void task_sampler_tick(struct backend_context *context, struct followed_process 
         point_out(context, process, events);
         return;
     }
+    step_aside(process);
     struct runtime_reading code;
     struct task_reading reading = begin_reading(context, process, &sampler->look_reader, &code);
     ARRAY_EACH(population, &sampler->populations) {
