@@ -79,11 +79,11 @@ TestEachPython(tasks, are_each_under_the_task_that_awaits_them)
     assert_family_is_as_told(&family);
 }
 
-TestEachBackend(tasks, of_uvloop_are_the_same)
+TestEachBackend(tasks, of_uvloop_and_anyio_are_the_same)
 {
-    if (process_run(ARGV(python_system()->path, "-c", "import uvloop")).status != 0)
-        cr_skip_test("uvloop is not installed");
-    struct workload family = python_start(python_system(), "py_task_family.py", "uvloop");
+    if (process_run(ARGV(python_system()->path, "-c", "import uvloop, anyio")).status != 0)
+        cr_skip_test("uvloop or AnyIO is not installed");
+    struct workload family = python_start(python_system(), "py_task_family.py", "uvloop", "anyio");
     assert_family_is_as_told(&family);
 }
 

@@ -2,7 +2,7 @@
 
 Truth: for each task it prints its name, a tab and its stack, from Python's own view of its coroutines and the parent
 that this program gave it. The 40 tasks in take_job share one line, "jobs". Further arguments: "uvloop" runs that loop,
-and "python" uses the Task and Future that are written in Python.
+"anyio" adds its task group, and "python" uses the Task and Future that are written in Python.
 """
 
 from __future__ import annotations
@@ -103,6 +103,14 @@ async def inside_group() -> None:
         await rest()
 
 
+async def inside_anyio_group() -> None:
+    async with __import__("anyio").create_task_group() as group:
+        group.start_soon(rest, name="of-anyio")
+        (child,) = (task for task in asyncio.all_tasks() if task.get_name() == "of-anyio")
+        parents[child] = (asyncio.current_task(), "inside_anyio_group")
+        await rest()
+
+
 async def gathers_for_later() -> None:
     kept.append(asyncio.gather(start("unawaited", rest(), is_child=False)))
     await rest()
@@ -185,6 +193,8 @@ async def main() -> None:
     ]
     for way in ways + ([by_group_exit, inside_group] if hasattr(asyncio, "TaskGroup") else []):
         start(way.__name__, way(), is_child=False)
+    if "anyio" in sys.argv:
+        start("inside_anyio_group", inside_anyio_group(), is_child=False)
     first: asyncio.Task[None] = start("cycle-1", await_later(lambda: second), is_child=False)
     second: asyncio.Task[None] = start("cycle-2", await_later(lambda: first), is_child=False)
 

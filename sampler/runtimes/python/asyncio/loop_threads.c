@@ -10,7 +10,8 @@
 #define MAX_AGE_IN_RESTS 100
 
 enum {
-    MAX_LOOPS = 4096
+    MAX_LOOPS = 4096,
+    MAX_ATTEMPTS = 4,
 };
 
 static uint64_t thread_pointer_of(struct python_reader *reader, uint64_t state)
@@ -44,11 +45,36 @@ uint64_t loop_threads_find(struct loop_threads *threads, struct asyncio_view *vi
     return map_get(&threads->by_loop, loop);
 }
 
+/* A new thread may have the thread pointer of one that has ended, whose freed state still looks like its own. */
+static bool is_live_state(struct asyncio_view *view, uint64_t state, uint64_t thread_pointer)
+{
+    struct python_reader *reader = &view->settled;
+    if (!state || thread_pointer_of(reader, state) != thread_pointer)
+        return false;
+    uint64_t previous = python_read_word(reader, state + reader->layout->thread_previous);
+    return python_read_word(reader, previous ? previous + reader->layout->thread_next
+                                             : view->main_interpreter + reader->layout->interpreter_threads) == state;
+}
+
 static uint64_t state_of(struct loop_threads *threads, struct asyncio_view *view, uint64_t thread_pointer)
 {
-    uint64_t state = map_get(&threads->states, thread_pointer);
-    renew(threads, view, !state || thread_pointer_of(&view->settled, state) != thread_pointer);
+    renew(threads, view, !is_live_state(view, map_get(&threads->states, thread_pointer), thread_pointer));
     return map_get(&threads->states, thread_pointer);
+}
+
+/* Each step of another loop's tasks changes the dict, and every few steps move it. */
+static uint64_t find_in_dict(struct asyncio_view *view, uint64_t loop)
+{
+    struct python_reader reader = view->settled;
+    for (int attempt = 0; attempt < MAX_ATTEMPTS; attempt++, reader.cache = NULL) {
+        AUTO_FREE python_dict_item_list running = {0};
+        python_read_dict(&reader, view->current_tasks, MAX_LOOPS, &running);
+        ARRAY_EACH(item, &running) {
+            if (item->key == loop)
+                return item->value;
+        }
+    }
+    return 0;
 }
 
 uint64_t loop_threads_current_task(struct loop_threads *threads, struct asyncio_view *view, uint64_t thread_pointer)
@@ -58,16 +84,9 @@ uint64_t loop_threads_current_task(struct loop_threads *threads, struct asyncio_
     uint64_t task = state ? python_read_word(reader, state + view->layout.thread_task) : 0;
     if (task || !view->current_tasks || !python_read_word(reader, view->current_tasks + reader->objects->dict_used))
         return task;
-
-    AUTO_FREE python_dict_item_list running = {0};
-    python_read_dict(reader, view->current_tasks, MAX_LOOPS, &running);
     state = state_of(threads, view, thread_pointer);
     uint64_t loop = state ? python_running_loop(reader, view->interpreter, state) : 0;
-    ARRAY_EACH(item, &running) {
-        if (item->key == loop)
-            return item->value;
-    }
-    return 0;
+    return loop ? find_in_dict(view, loop) : 0;
 }
 
 void loop_threads_deinit(struct loop_threads *threads)

@@ -158,6 +158,12 @@ static uint64_t completed_through(struct asyncio_view *view, uint64_t subject, b
     }
 }
 
+static uint64_t owner_of_group(struct asyncio_view *view, uint64_t group)
+{
+    return asyncio_attribute(view, group, "_parent_task")
+               ?: asyncio_attribute(view, asyncio_attribute(view, group, "cancel_scope"), "_host_task");
+}
+
 struct parent relatives_find_parent(struct asyncio_view *view, struct future task)
 {
     struct parent inside_group = {0};
@@ -175,8 +181,7 @@ struct parent relatives_find_parent(struct asyncio_view *view, struct future tas
             if (link.is_pending && !link.is_task && count < MAX_LINKS)
                 futures[count++] = link;
             if (!link.is_pending && !inside_group.group && asyncio_sort_of(view, subject) == SORT_TASK_GROUP)
-                inside_group =
-                    (struct parent){future_at(view, asyncio_attribute(view, subject, "_parent_task")), subject};
+                inside_group = (struct parent){future_at(view, owner_of_group(view, subject)), subject};
         }
     }
     return inside_group.task.is_pending && inside_group.task.is_task ? inside_group : (struct parent){0};
