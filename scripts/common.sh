@@ -20,7 +20,7 @@ test_packages=(
     default-jdk-headless:javac libabsl-dev
     binutils:ld.gold dwz:dwz musl-tools:musl-gcc libdebuginfod1 lld:ld.lld mold:ld.mold rustc:rustc
     cython3:cython3 libpython3-dev patchelf:patchelf python3 python3-gevent python3-pip python3-pyqt5 python3-pyside2.qtwidgets
-    python3-setuptools python3-venv python3-wheel
+    python3-anyio python3-setuptools python3-uvloop python3-venv python3-wheel
     dpkg-dev:dpkg-shlibdeps file:file fish:fish git:git zsh:zsh
     chromium:chromium nodejs:node npm:npm libxml2-utils:xmllint
     golang-go:go linux-perf:perf protobuf-compiler:protoc sqlite3:sqlite3
