@@ -1,8 +1,12 @@
 """What sampling asyncio's tasks costs, and how many of the stacks never existed, beside Python 3.15's own profiler."""
 
+import math
 import os
 import re
+import signal
+import subprocess
 import sys
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -10,8 +14,8 @@ from itertools import pairwise
 from pathlib import Path
 
 from bench.harness import BenchmarkError, Settings, interleave, measure, start_workload
-from bench.locks import BACKENDS, UNPROFILED, attach, folded_path, heading, record
-from bench.report import ratios, spread, table
+from bench.locks import BACKENDS, folded_path, heading, record
+from bench.report import spread, table
 
 WORKLOAD = Path(__file__).parent.parent / "tests/workloads/tasks/py_task_churn.py"
 IDLE_COUNTS = (10_000, 0)
@@ -30,16 +34,20 @@ CALLS = {
     ]
 }
 
-# Takes the pid, writes folded stacks, and returns its CPU time in seconds.
-Profiler = Callable[[int], float]
+PERIOD_S = 0.2
+WARM_UP_S = 2
+NEVER_S = 3600
+
+# Gives the command that profiles a pid for so many seconds, and writes folded stacks.
+Profiler = Callable[[int, int], list[object]]
 
 
 @dataclass(frozen=True)
 class Run:
-    turns_per_s: float
-    cpu_pct: float = 0
-    samples: float = 0  # Of the tasks that change.
-    impossible: float = 0
+    cpu_pct: float
+    kept_pct: float
+    samples: float  # Of the tasks that change.
+    impossible: float
 
 
 def count_stacks(folded: str) -> tuple[float, float]:
@@ -53,11 +61,14 @@ def count_stacks(folded: str) -> tuple[float, float]:
     return samples, impossible
 
 
-def perfspy(settings: Settings, backend: str, pid: int) -> float:
-    return attach(settings, pid, backend, record(settings, "--tasks"))[1].cpu_s
+def perfspy(settings: Settings, backend: str, pid: int, seconds: int) -> list[object]:
+    return [
+        settings.build_dir / "perfspy",
+        *record(settings, "--tasks", "--backend", backend, "-d", seconds, "--pid", pid),
+    ]
 
 
-def built_in(settings: Settings, python: Path, pid: int) -> float:
+def built_in(settings: Settings, python: Path, pid: int, seconds: int) -> list[object]:
     options = [
         "--async-aware",
         "--async-mode",
@@ -68,36 +79,54 @@ def built_in(settings: Settings, python: Path, pid: int) -> float:
         "-o",
         folded_path(settings),
     ]
-    command = [python, "-m", "profiling.sampling", "attach", *options, "-d", int(settings.seconds), pid]
-    return measure(*command, stdout=settings.scratch_dir / "stdout").cpu_s
+    return [python, "-m", "profiling.sampling", "attach", *options, "-d", seconds, pid]
 
 
-def run_once(settings: Settings, python: Path, idle_count: int, profiler: Profiler | None) -> Run:
-    folded_path(settings).write_text("")
-    with start_workload(python, "-B", WORKLOAD, settings.seconds, idle_count) as workload:
-        cpu_s = profiler(workload.pid) if profiler else 0
-        turns_per_s = workload.finish()["turns_per_s"]
-    return Run(turns_per_s, 100 * cpu_s / settings.seconds, *count_stacks(folded_path(settings).read_text()))
+def throughput_kept(settings: Settings, target: list[object], profiler: Profiler) -> float:
+    """The machine's pace drifts by more than the effect, so the profiler is paused and resumed five times a second."""
+    with start_workload(*target) as workload:
+        command = [str(word) for word in profiler(workload.pid, NEVER_S)]
+        with subprocess.Popen(
+            command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, process_group=0
+        ) as process:
+            try:
+                time.sleep(WARM_UP_S)
+                for period in range(int(settings.seconds / PERIOD_S)):
+                    process.send_signal(signal.SIGTSTP if period % 2 else signal.SIGCONT)
+                    os.kill(workload.pid, signal.SIGUSR1)
+                    time.sleep(PERIOD_S)
+                if process.poll() is not None:
+                    raise BenchmarkError(f"{command[0]} ended early")
+            finally:
+                process.kill()
+        os.kill(workload.pid, signal.SIGTERM)
+        return workload.finish()["odd_pct"]
+
+
+def run_once(settings: Settings, python: Path, idle_count: int, profiler: Profiler) -> Run:
+    target: list[object] = [python, "-B", WORKLOAD, NEVER_S, idle_count]
+    seconds = math.ceil(settings.seconds)
+    with start_workload(*target) as workload:
+        usage = measure(*profiler(workload.pid, seconds), stdout=settings.scratch_dir / "stdout")
+    counts = count_stacks(folded_path(settings).read_text())
+    return Run(100 * usage.cpu_s / seconds, throughput_kept(settings, target, profiler), *counts)
 
 
 def rows_for(settings: Settings, python: Path, version: str, idle_count: int) -> list[list[str]]:
-    profilers: dict[str, Profiler | None] = {UNPROFILED: None}
-    profilers |= {f"perfspy, {backend}": partial(perfspy, settings, backend) for backend in BACKENDS}
+    profilers: dict[str, Profiler] = {f"perfspy, {name}": partial(perfspy, settings, name) for name in BACKENDS}
     if version == "3.15":
         profilers["profiling.sampling"] = partial(built_in, settings, python)
     contenders = {name: partial(run_once, settings, python, idle_count, each) for name, each in profilers.items()}
-    results = interleave(contenders, settings.rounds)
-    alone = [run.turns_per_s for run in results.pop(UNPROFILED)]
     return [
         [
             version,
             f"{idle_count:,}",
             name,
             spread([run.cpu_pct for run in runs]),
-            spread([100 * share for share in ratios([run.turns_per_s for run in runs], alone)]),
+            spread([run.kept_pct for run in runs]),
             f"{sum(run.impossible for run in runs):,.0f} of {sum(run.samples for run in runs):,.0f}",
         ]
-        for name, runs in results.items()
+        for name, runs in interleave(contenders, settings.rounds).items()
     ]
 
 

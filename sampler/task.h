@@ -59,6 +59,8 @@ struct task_kind {
     const char *name;   /* As JSON spells it: "asyncio". */
     const char *plural; /* In a sentence: "asyncio tasks". */
     const char *marker; /* The root frame of its samples: "[task]". */
+    /* read() takes any id that once was a task's, as a new task is likely to have it before list() knows. */
+    bool reuses_ids;
 
     void *(*open)(void);
     void (*close)(void *self);

@@ -13,6 +13,7 @@
 enum {
     MAX_WINDOW = 1 << 20,
     COMPARED_AT_ONCE = 64,
+    MAX_ABSENCES = 6,
     MIN_CROWD = 64,
     SURVEY_PACE = 16,       /* In allowances. */
     MAX_SURVEYED = 1 << 15, /* In a whole recording. */
@@ -46,6 +47,7 @@ static void add_listing(struct task_plan *plan, uint64_t id)
         plan->habit_counts[HABIT_BUSY]++;
     }
     plan->tasks.items[position - 1].listings++;
+    plan->tasks.items[position - 1].absences = 0;
 }
 
 static void follow_listing(struct task_plan *plan, const task_id_list *ids)
@@ -161,7 +163,7 @@ void task_plan_look(struct task_plan *plan, const task_id_list *ids, double allo
         if (plan->due_looks.items[i] != plan->look)
             continue;
         struct planned_task *task = &plan->tasks.items[i];
-        if (task->is_read && !task->listings) {
+        if (task->is_read && !task->listings && (!plan->reuses_ids || task->absences++ == MAX_ABSENCES)) {
             remove_task(plan, i--);
             continue;
         }
@@ -181,7 +183,7 @@ void task_plan_look(struct task_plan *plan, const task_id_list *ids, double allo
             continue;
         task->is_read = true;
         plan->due_looks.items[*index] = task->window_end;
-        if (!task->listings)
+        if (!task->listings && !plan->reuses_ids)
             continue;
         ARRAY_PUSH(due, task);
         /* A busy task may soon end, and one that has is missed. */

@@ -25,12 +25,16 @@ struct planned_task {
     uint32_t listings;   /* How many positions of the listing have it. */
     uint32_t window;     /* In looks. */
     uint32_t window_end; /* The first look of the next window. */
+    uint32_t absences;   /* How many windows have ended since it was last listed. */
     enum task_habit habit;
     bool is_read;
 };
 
 /* All zeros is an empty plan. */
 struct task_plan {
+    /* An id is still read for a while after it has left the listing. Otherwise brief tasks would lack weight: some end
+     * before they are read, and those that begin meanwhile would not make up for them. */
+    bool reuses_ids;
     ARRAY(struct planned_task) tasks;
     ARRAY(uint32_t) due_looks; /* When each task next needs attention. Apart, as every look scans them all. */
     ARRAY(uint32_t) attended;  /* The indices of those that need it at this look. */

@@ -67,7 +67,8 @@ static struct task_sampler *sampler_of(struct followed_process *process)
     process->tasks = must_zalloc(sizeof *process->tasks);
     for (const struct task_kind *const *kind = process->runtime.binary->runtime->task_kinds; kind && *kind; kind++)
         ARRAY_PUSH(&process->tasks->populations,
-                   (struct population){*kind, (*kind)->open(), .reading_cost_ns = FIRST_READING_COST_NS});
+                   (struct population){*kind, (*kind)->open(), .plan.reuses_ids = (*kind)->reuses_ids,
+                                       .reading_cost_ns = FIRST_READING_COST_NS});
     return process->tasks;
 }
 

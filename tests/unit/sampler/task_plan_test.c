@@ -61,7 +61,19 @@ Test(task_plan, soon_finds_the_few_in_a_crowd_that_are_unlike_it)
     }
     cr_assert_lt(fabs(total / (double)(looks * crowd) - 1), 0.01);
     cr_assert_eq(of_loner, looks);
-    cr_assert_gt(worker_readings, looks * 3 / 4);
+    cr_assert_gt(worker_readings, 0.75 * (double)looks);
+}
+
+Test(task_plan, reads_the_address_of_an_ended_task_for_a_while_if_a_new_one_may_have_it)
+{
+    CLEANUP(task_plan_deinit) struct task_plan plan = {.reuses_ids = true, .random = 17};
+    AUTO_FREE planned_task_list due = {0};
+    for (uint64_t look = 0; look < 40; look++) {
+        uint64_t id = look < 20 && look % CYCLE == 0 ? 7 : 0;
+        task_plan_look(&plan, &(task_id_list){&id, 1, 1}, ALLOWANCE, look, &due);
+        cr_assert(look >= 20 || due.count == 1);
+    }
+    cr_assert_eq(plan.tasks.count, 0);
 }
 
 Test(task_plan, reads_every_task_at_every_look_if_it_can_afford_to)

@@ -30,7 +30,7 @@ def label(frame: FrameType) -> str:
     return f"{getattr(code, 'co_qualname', code.co_name)} ({Path(code.co_filename).name}:{frame.f_lineno})"
 
 
-def frames_of(awaited: Any) -> list[FrameType]:
+def frames_of(awaited: object) -> list[FrameType]:
     for prefix, link in ("cr", "await"), ("ag", "await"), ("gi", "yieldfrom"):
         if frame := getattr(awaited, f"{prefix}_frame", None):
             return [frame, *frames_of(getattr(awaited, f"{prefix}_{link}"))]
@@ -47,9 +47,14 @@ def stack_of(task: asyncio.Task[Any], cut_at: str = "") -> list[str]:
 
 
 def start(
-    name: str, work: Coroutine[Any, Any, Any], *, is_child: bool = True, group: Any = asyncio, cut_at: str = ""
+    name: str,
+    work: Coroutine[Any, Any, Any],
+    *,
+    is_child: bool = True,
+    group: asyncio.TaskGroup | None = None,
+    cut_at: str = "",
 ) -> asyncio.Task[Any]:
-    task: asyncio.Task[Any] = group.create_task(work, name=name)
+    task: asyncio.Task[Any] = (group.create_task if group else asyncio.create_task)(work, name=name)
     parents[task] = (asyncio.current_task() if is_child else None, cut_at)
     return task
 

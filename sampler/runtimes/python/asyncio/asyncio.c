@@ -250,6 +250,7 @@ const struct task_kind asyncio_task_kind = {
     .name = "asyncio",
     .plural = "asyncio tasks",
     .marker = "[task]",
+    .reuses_ids = true,
     .open = open_asyncio,
     .close = close_asyncio,
     .is_in_use = is_in_use,
