@@ -46,8 +46,18 @@ static void add_listing(struct task_plan *plan, uint64_t id)
         map_put(&plan->positions, id, position);
         plan->habit_counts[HABIT_BUSY]++;
     }
-    plan->tasks.items[position - 1].listings++;
-    plan->tasks.items[position - 1].absences = 0;
+    struct planned_task *task = &plan->tasks.items[position - 1];
+    /* If it did not just move, this is a new task with the id of an old one. */
+    if (!task->listings++ && task->delisted_look != plan->look)
+        task->changed_ns = plan->now_ns;
+    task->absences = 0;
+}
+
+static void remove_listing(struct task_plan *plan, uint64_t id)
+{
+    struct planned_task *task = &plan->tasks.items[map_get(&plan->positions, id) - 1];
+    task->listings--;
+    task->delisted_look = plan->look;
 }
 
 static void follow_listing(struct task_plan *plan, const task_id_list *ids)
@@ -63,7 +73,7 @@ static void follow_listing(struct task_plan *plan, const task_id_list *ids)
         for (size_t i = start; i < end; i++) {
             uint64_t id = i < ids->count ? ids->items[i] : 0, old_id = TAKE_VALUE(old->items[i], id);
             if (old_id && old_id != id)
-                plan->tasks.items[map_get(&plan->positions, old_id) - 1].listings--;
+                remove_listing(plan, old_id);
             if (id && old_id != id)
                 add_listing(plan, id);
         }
@@ -143,7 +153,7 @@ static void survey(struct task_plan *plan, size_t first, double allowance)
 
 static enum task_habit habit_of(const struct task_plan *plan, const struct planned_task *task)
 {
-    if (task->changed_ns && plan->now_ns < task->changed_ns + IDLE_AFTER_NS)
+    if (!task->listings || (task->changed_ns && plan->now_ns < task->changed_ns + IDLE_AFTER_NS))
         return HABIT_BUSY;
     return !task->signature || map_get(&plan->crowds, task->signature) >= MIN_CROWD ? HABIT_IN_CROWD : HABIT_ALONE;
 }

@@ -25,7 +25,8 @@ struct planned_task {
     uint32_t listings;   /* How many positions of the listing have it. */
     uint32_t window;     /* In looks. */
     uint32_t window_end; /* The first look of the next window. */
-    uint32_t absences;   /* How many windows have ended since it was last listed. */
+    uint32_t delisted_look;
+    uint32_t absences; /* How many windows have ended since it was last listed. */
     enum task_habit habit;
     bool is_read;
 };
