@@ -137,7 +137,9 @@ static bool sweep(struct sweep_driver *driver, struct followed_process *process,
         holds_see_sweep(&tracking, first, started_ns);
     }
     const struct lock_options *locks = driver->context->locks;
-    uint64_t length_ns = is_extra ? 0 : sweep_weight(&driver->clock) * NS_PER_S / driver->context->sampling->rate_hz;
+    uint64_t length_ns = is_extra || locks->lists_holds
+                             ? 0
+                             : sweep_weight(&driver->clock) * NS_PER_S / driver->context->sampling->rate_hz;
     claims_see_sweep(&process->locks, &process->runtime,
                      &(struct claims_sweep){process->pid, process->reader_tid, started_ns, length_ns,
                                             holds_are_timed(locks) ? locks->threshold_ns : 0},

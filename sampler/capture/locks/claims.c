@@ -45,6 +45,7 @@ void claims_see_capture(struct lock_table *table, struct event *event)
             claim->used_ns = event->ts_ns;
         if (held)
             held->kind = lock->lock.kind;
+        claim->capture_count += held != NULL;
         if (held && (!claim->tid || event->ts_ns >= claim->confirmed_ns)) {
             claim->tid = event->tid;
             claim->confirmed_ns = MAX(claim->confirmed_ns, event->ts_ns);
@@ -163,17 +164,21 @@ void claims_confirm(struct lock_table *table, uint64_t started_ns)
     }
 }
 
-/* Returns the time that the lock has been held with no claim, once that is more than chance would give; or 0. */
-static uint64_t take_unclaimed_ns(struct lock_claim *claim, bool is_unclaimed, bool is_overclaimed, uint64_t length_ns)
+/* Returns the time that the lock has been held with no claim, once that is more than chance would give; or 0. A lone
+ * sweep counts for little: the lock is read after the threads, and a short hold may have begun in between. */
+static uint64_t take_unclaimed_ns(struct lock_claim *claim, bool is_held, unsigned claim_count, uint64_t length_ns)
 {
-    const uint64_t variances_beyond_chance = 9;
+    const uint64_t variances_beyond_chance = 9, lone_sweeps_per_count = 4;
+    bool is_unclaimed = is_held && !claim_count;
+    claim->repeated_count += TAKE_VALUE(claim->was_unclaimed, is_unclaimed) && is_unclaimed;
     claim->unclaimed_count += is_unclaimed;
-    claim->overclaimed_count += is_overclaimed;
+    claim->overclaimed_count += claim_count - (is_held && claim_count);
     uint64_t excess = claim->unclaimed_count - MIN(claim->unclaimed_count, claim->overclaimed_count);
     if (excess * excess <= variances_beyond_chance * (claim->unclaimed_count + claim->overclaimed_count))
         return 0;
     claim->unclaimed_count = claim->overclaimed_count = 0;
-    return excess * length_ns;
+    uint64_t repeated = TAKE_VALUE(claim->repeated_count, 0), lone = excess - MIN(excess, repeated);
+    return (excess - lone) * length_ns + lone * length_ns / lone_sweeps_per_count;
 }
 
 static struct held_time measure_unclaimed(struct watched_lock *lock, const struct lock_reading *reading,
@@ -181,11 +186,11 @@ static struct held_time measure_unclaimed(struct watched_lock *lock, const struc
 {
     struct lock_claim *claim = &lock->claim;
     struct held_time time = {.address = lock->lock.runtime_address, .is_unclaimed = true};
-    bool is_overclaimed = !reading->is_held && claim->tid;
-    bool is_unclaimed = claims_poll(lock, reading, sweep->started_ns) && !reading->owner;
+    bool is_held = claims_poll(lock, reading, sweep->started_ns);
+    unsigned claim_count = TAKE_VALUE(claim->capture_count, 0) ?: reading->owner != 0;
     if (sweep->length_ns)
-        time.held_ns = take_unclaimed_ns(claim, is_unclaimed, is_overclaimed, sweep->length_ns);
-    time.is_long = is_unclaimed && sweep->long_hold_ns &&
+        time.held_ns = take_unclaimed_ns(claim, is_held, claim_count, sweep->length_ns);
+    time.is_long = is_held && !reading->owner && sweep->long_hold_ns &&
                    sweep->started_ns >= claim->unclaimed_ns + sweep->long_hold_ns &&
                    !TAKE_VALUE(claim->is_unclaimed_long, true);
     return time;

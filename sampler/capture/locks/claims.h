@@ -20,8 +20,13 @@ struct lock_claim {
     bool is_searched_for;   /* The next sweep is to capture the threads that run, too. */
     bool is_unclaimed_long; /* That has been reported. */
 
-    /* Regular sweeps that found it held but unclaimed, or claimed but free. Short holds cause as many of each. */
+    /* Captures of a holder since the last sweep ended. Under ptrace, some belong to the sweep before. */
+    unsigned capture_count;
+    /* Regular sweeps that found it held but had no such capture, and the other way round. Short holds cause as many of
+     * each. */
     unsigned unclaimed_count, overclaimed_count;
+    unsigned repeated_count; /* Those of the first sort that came straight after another. */
+    bool was_unclaimed;
 };
 
 /* Whether captures need their guards. */
@@ -46,7 +51,7 @@ bool claims_poll(struct watched_lock *lock, const struct lock_reading *reading, 
 struct claims_sweep {
     pid_t pid, reader_tid;
     uint64_t started_ns;
-    uint64_t length_ns;    /* The time that it stands for; 0 for an extra one. */
+    uint64_t length_ns;    /* The time that its samples stand for; 0 if no holder's are kept. */
     uint64_t long_hold_ns; /* 0 unless holds are timed. */
 };
 

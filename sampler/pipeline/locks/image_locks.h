@@ -65,6 +65,7 @@ struct known_lock {
     uint64_t open_reported_ns;
 
     bool is_certain;   /* More than a futex's value of 2 has shown it to be a lock. */
+    bool is_object;    /* A waiter has shown it to be an object of the runtime. */
     bool lacks_symbol; /* Its first name was one that will differ in the next run. */
     bool was_claimed;  /* One of the user's names stands for it, as a waiter has shown. */
     bool names_shared; /* See `has_namer`. */

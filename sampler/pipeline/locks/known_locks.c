@@ -65,7 +65,8 @@ void known_lock_reconsider(struct lock_ledger *ledger, const struct process_imag
     const struct image_locks *locks = &image->locks;
     bool has_holder = lock_kind_holder(lock->kind) != HOLDER_UNKNOWN && !lock_kind_is_global(lock->kind) &&
                       !lock_kind_is_loop(lock->kind);
-    bool is_wanted = lock_kind_is_guarded(lock->kind) ? locks->wants_objects : locks->wants_contended;
+    bool is_wanted =
+        lock_kind_is_guarded(lock->kind) || lock->is_object ? locks->wants_objects : locks->wants_contended;
     if (lock_kind_is_global(lock->kind) && locks->wants_gil)
         select_since(ledger, image, lock, MAX(lock_ledger_clock(ledger, image->program_ns), locks->settled_ns));
     else if (lock->was_ordered || lock->is_running)

@@ -118,6 +118,8 @@ void lock_ledger_read_wait(struct lock_ledger *ledger, struct process_image *ima
             : known_lock_at(ledger, image, address, kind, lock_kind_is_global(kind) ? GIL_NAME : wait->name);
     lock->is_certain |= is_certain && kind == lock->kind;
     known_lock_share(ledger, image, lock, address == wait->address ? wait->shared_key : 0);
+    if (wait->is_object && !TAKE_VALUE(lock->is_object, true))
+        known_lock_reconsider(ledger, image, lock, event->ts_ns);
     if (wait->is_object && guess.wait != WAIT_THREAD_EXIT)
         object_names_see(ledger, image, lock, address);
     waiter_names_see(ledger, image, lock, thread, address, wait->name);

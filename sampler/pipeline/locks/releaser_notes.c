@@ -91,6 +91,9 @@ void releaser_notes_add(struct lock_ledger *ledger)
     struct sum all = {0}, lapses[LAPSE_COUNT] = {0};
     MAP_EACH(entry, &ledger->releasers.totals) {
         AUTO_FREE struct contended_time *time = entry->pointer;
+        const struct profile_lock *lock = &ledger->profile->locks.items[entry->key];
+        if (lock_kind_is_guarded(lock->kind) && !lock->has_releasers)
+            continue;
         add_to_sum(&all, (uint32_t)entry->key, time->weight);
         for (enum lapse lapse = 0; lapse < LAPSE_COUNT; lapse++)
             add_to_sum(&lapses[lapse], (uint32_t)entry->key, time->lapses[lapse]);

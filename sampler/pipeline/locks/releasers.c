@@ -74,7 +74,8 @@ static void count_held(struct lock_ledger *ledger, struct contention *contention
     lock->held_ns += held_ns;
     lock->held_ns -= MIN(lock->held_ns, contention->counted_ns);
     contention->counted_ns = held_ns;
-    lock->has_releasers |= held_ns > 0;
+    /* Any lock with guards has the odd tick with no claim. guarded_locks.h judges whether there are more. */
+    lock->has_releasers |= held_ns > 0 && !lock_kind_is_guarded(lock->kind);
 }
 
 static void end_tick(struct lock_ledger *ledger, struct contention *contention)

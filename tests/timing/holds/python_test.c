@@ -11,6 +11,13 @@
 
 TestSuite(python_lock, .init = enter_scratch, .timeout = 60);
 
+static bool has_length(const json_t *hold, const struct true_hold *truth)
+{
+    double excess_ms = number_at(hold, "duration_ms") - truth->shortest_ms;
+    bool is_at_least = json_is_true(json_object_get(hold, "began_earlier"));
+    return (is_at_least ? excess_ms : fabs(excess_ms)) <= number_at(hold, "error_ms") + AROUND_THE_BLOCK_MS;
+}
+
 static void assert_is_listed(const struct listing *listing, const char *function, const char *evidence)
 {
     int count = 0, listed = 0;
@@ -21,12 +28,13 @@ static void assert_is_listed(const struct listing *listing, const char *function
         count++;
         listed += hold && strstr(joined_at(hold, "stack"), function) && strcmp(string_at(hold, "lock"), DB_LOCK) == 0 &&
                   strcmp(string_at(hold, "evidence"), evidence) == 0 && waited_ms(hold, "query") > 0 &&
-                  fabs(number_at(hold, "duration_ms") - truth->shortest_ms) <=
-                      number_at(hold, "error_ms") + AROUND_THE_BLOCK_MS;
+                  has_length(hold, truth);
     }
     cr_assert(listed > 0 && listed >= 0.5 * count, "%d of %d by %s in\n%s", listed, count, function,
               show(listing->result));
-    cr_assert_null(strstr(show(listing->holds), "nap"));
+    for (ITEMS(hold, listing->holds))
+        cr_assert(strcmp(string_at(hold, "lock"), DB_LOCK) != 0 || !strstr(joined_at(hold, "stack"), "nap"), "%s",
+                  show(hold));
 }
 
 TestEachBackend(python_lock, locks_with_no_name_lists_holders_that_sleep_or_run)
@@ -47,6 +55,14 @@ Test(python_lock, a_bare_acquire_is_found_by_its_releaser_beside_the_with_blocks
     assert_is_listed(&listing, "migrate", "owner");
     assert_is_listed(&listing, "vacuum", "releaser");
     cr_assert_leq(json_array_size(listing.holds), listing.truth.count, "some are listed twice");
+}
+
+Test(python_lock, a_semaphores_holder_is_found_by_its_releaser_with_no_name)
+{
+    backend_select("ebpf");
+    struct workload turns = turns_start("migrate", "semaphore");
+    struct listing listing = list_holds(&turns, 0.5);
+    assert_is_listed(&listing, "migrate", "releaser");
 }
 
 Test(python_lock, that_of_an_rlock_needs_no_ebpf)
@@ -90,4 +106,21 @@ Test(python_lock, watch_fires_on_it_with_no_name)
     process_await_output(&watch, "migrate held " DB_LOCK " for ");
     kill(watch.pid, SIGTERM);
     cr_assert_eq(process_finish(&watch).status, 0);
+}
+
+Test(python_lock, an_idle_worker_of_gevents_pool_waits_for_no_lock)
+{
+    const char *script = "import gevent\n"
+                         "for _ in range(6):\n"
+                         "    gevent.get_hub().threadpool.apply(int)\n"
+                         "    gevent.sleep(0.05)";
+    if (run(SYSTEM_PYTHON, "-c", "import gevent").status != 0)
+        cr_skip_test("needs gevent");
+    const json_t *result =
+        parse(command_run(ARGV(perfspy_path(), "locks", "--json", "--", SYSTEM_PYTHON, "-c", script)));
+    double idle_ms = 0;
+    for (ITEMS(lock, array_at(result, "locks")))
+        idle_ms += strcmp(string_at(lock, "kind"), "other") == 0 ? number_at(lock, "wait_ms") : 0;
+    cr_assert_gt(idle_ms, 100, "%s", show(result));
+    cr_assert_null(strstr(show(result), "cookie"), "%s", show(result));
 }

@@ -2,7 +2,7 @@
 
 Truth: it prints each slow hold. "migrate" holds the lock in a `with` block and sleeps, "crunch" does so and computes,
 and "vacuum" takes it by a bare acquire(). "nap" sleeps as long but holds nothing, and the "query" threads hold it for no
-time. "rlock" makes it an RLock.
+time. "rlock" and "semaphore" change its class.
 """
 
 from __future__ import annotations
@@ -15,7 +15,9 @@ from typing import Callable
 from py_workload import finish, prepare, run_for, say, start_thread
 
 HOLD_S = 0.03
-db_lock = threading.RLock() if "rlock" in sys.argv else threading.Lock()
+db_lock = (
+    threading.RLock() if "rlock" in sys.argv else threading.Semaphore() if "semaphore" in sys.argv else threading.Lock()
+)
 holds: list[str] = []
 
 

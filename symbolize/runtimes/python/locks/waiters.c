@@ -79,6 +79,17 @@ static struct python_wait read_condition(struct python_reader *reader, uint64_t 
                      : wait_for_object(WAIT_CONDITION, LOCK_OTHER, condition);
 }
 
+/* An idle worker of gevent's thread pool sleeps on a Lock of its own, in wait() or in a function that it calls. */
+static struct python_wait read_gevent_condition(struct python_reader *reader, uint64_t frame, uint64_t address)
+{
+    for (int depth = 0; depth < 2 && frame; depth++, frame = python_calling_frame(reader, frame)) {
+        uint64_t condition = self_in(reader, frame, "_Condition", "wait");
+        if (condition && is_lock_at(reader, variable_of(reader, frame, "wait_lock"), address, &(struct lock){0}))
+            return wait_for_object(WAIT_CONDITION, LOCK_OTHER, condition);
+    }
+    return (struct python_wait){0};
+}
+
 static struct python_wait read_lock(struct python_reader *reader, uint64_t frame, uint64_t address)
 {
     struct python_wait wait = {.kind = WAIT_LOCK};
@@ -100,5 +111,7 @@ struct python_wait python_read_wait(struct python_reader *reader, uint64_t threa
     struct python_wait wait = read_join(reader, frame);
     if (!wait.kind)
         wait = read_condition(reader, frame, address);
+    if (!wait.kind)
+        wait = read_gevent_condition(reader, frame, address);
     return wait.kind ? wait : read_lock(reader, frame, address);
 }
