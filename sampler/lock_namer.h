@@ -15,13 +15,15 @@ struct lock_namer {
     enum wait_kind (*read_wait)(const struct runtime_instance *instance, struct remote_cache *memory, uint64_t state,
                                 uint64_t address, struct lock_wait *wait);
 
-    /* The main thread calls the rest while the process runs on. `tid` is any live thread. */
+    /* The main thread calls the rest while the process runs on. `tid` is any live thread. A `heap` is the runtime's
+     * own, and keeps what it has read until it is closed. */
+    void *(*open_heap)(const struct runtime_instance *instance, pid_t tid);
+    void (*close_heap)(void *heap);
 
     /* Searches the heap, and appends each lock that it finds. Several may have the same name. Where every object has a
-     * mutex, only those at the addresses in `met` are listed. */
-    void (*list)(const struct runtime_instance *instance, pid_t tid, const struct map *met, lock_list *locks);
+     * mutex, only those that are taken, or whose addresses are in `met`, are listed. */
+    void (*list)(void *heap, const struct map *met, lock_list *locks);
 
     /* As lock_resolve(). Unless `may_search`, it fails with EBUSY where it would have to search the heap. */
-    struct error *(*resolve)(const struct runtime_instance *instance, pid_t tid, const char *name, bool may_search,
-                             lock_list *locks);
+    struct error *(*resolve)(void *heap, const char *name, bool may_search, lock_list *locks);
 };

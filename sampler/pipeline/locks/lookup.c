@@ -21,7 +21,6 @@ struct answer {
 struct lookup {
     const char *name;
     struct answer native, object;
-    struct pacer search;
     bool is_native; /* A native variable has the name, so there is no need to search the heap. */
 };
 
@@ -72,23 +71,32 @@ static void ask_native(struct lock_ledger *ledger, struct process_image *image, 
 }
 
 /* The number in "Pool._lock#2" depends on the order in which locks are met, so such a name stands for all of them. */
-static void ask_runtime(struct process_image *image, const char *name, bool may_search, struct pacer *pacer,
-                        struct answer *answer)
+static void ask_runtime(struct process_image *image, const char *name, bool may_search, struct answer *answer)
 {
     const struct lock_namer *namer = lock_namer_of(&image->runtime);
+    struct lock_lookups *lookups = &image->locks.lookups;
+    uint64_t started_ns = image->host->clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
     AUTO_FREE char *plain = lock_name_without_number(name);
+    lookups->heap = lookups->heap ?: namer->open_heap(&image->runtime, process_image_live_thread(image));
     answer_deinit(answer);
-    pacer_begin(pacer, image->host);
-    answer->error =
-        namer->resolve(&image->runtime, process_image_live_thread(image), plain, may_search, &answer->locks);
-    pacer_end(pacer, image->host);
+    answer->error = namer->resolve(lookups->heap, plain, may_search, &answer->locks);
     object_names_number(&image->locks.object_names, &answer->locks);
+    *(may_search ? &lookups->searches_cpu_ns : &lookups->paths_cpu_ns) +=
+        image->host->clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - started_ns;
 }
 
-static void look_again(struct process_image *image, const struct pacer *pacer)
+void lock_lookups_end_round(struct process_image *image)
 {
-    uint64_t *due_ns = &image->locks.lookups.due_ns;
-    *due_ns = MIN(*due_ns ?: UINT64_MAX, MAX(host_now_ns(image->host) + MIN_INTERVAL_NS, pacer->next_ns));
+    struct lock_lookups *lookups = &image->locks.lookups;
+    if (lookups->heap)
+        lock_namer_of(&image->runtime)->close_heap(TAKE_POINTER(lookups->heap));
+    pacer_charge(&lookups->paths, image->host, TAKE_VALUE(lookups->paths_cpu_ns, 0));
+    if (lookups->searches_cpu_ns)
+        pacer_charge(&lookups->searches, image->host, TAKE_VALUE(lookups->searches_cpu_ns, 0));
+    bool follows_paths = TAKE_VALUE(lookups->follows_paths, false);
+    uint64_t next_ns = MAX(lookups->paths.next_ns, follows_paths ? 0 : lookups->searches.next_ns);
+    bool goes_on = TAKE_VALUE(lookups->repeats_searches, false) || follows_paths;
+    lookups->due_ns = goes_on ? MAX(host_now_ns(image->host) + MIN_INTERVAL_NS, next_ns) : 0;
 }
 
 /* Appends copies of its locks, and returns a copy of its error. */
@@ -122,24 +130,25 @@ static struct error *give_better(const struct lookup *lookup, lock_list *locks)
 
 static void search_if_due(struct process_image *image, struct lookup *lookup)
 {
-    if (pacer_is_due(&lookup->search, image->host))
-        ask_runtime(image, lookup->name, true, &lookup->search, &lookup->object);
+    bool is_first = !lookup->object.error && !lookup->object.locks.count;
+    if (is_first || pacer_is_due(&image->locks.lookups.searches, image->host))
+        ask_runtime(image, lookup->name, true, &lookup->object);
 }
 
 /* From the quickest way to the slowest: a path from a module, a search of the heap, and native debug data. */
 static struct error *look_up_path(struct lock_ledger *ledger, struct process_image *image, struct lookup *lookup,
                                   lock_list *locks)
 {
-    struct pacer pacer = {0};
+    struct lock_lookups *lookups = &image->locks.lookups;
     CLEANUP(answer_deinit) struct answer path = {0};
-    ask_runtime(image, lookup->name, false, &pacer, &path);
+    ask_runtime(image, lookup->name, false, &path);
     if (!path.error || path.error->code != EBUSY) {
-        look_again(image, &pacer);
+        lookups->follows_paths = true;
         return give(&path, locks);
     }
     search_if_due(image, lookup);
     /* A path that leads nowhere now may do so once more of the program has run. */
-    look_again(image, lookup->object.error ? &pacer : &lookup->search);
+    *(lookup->object.error ? &lookups->follows_paths : &lookups->repeats_searches) = true;
     if (!lookup->object.error)
         return give(&lookup->object, locks);
     ask_native(ledger, image, lookup);
@@ -158,7 +167,6 @@ struct error *lock_lookup(struct lock_ledger *ledger, struct process_image *imag
         return give(&lookup->native, locks);
     /* A glob covers both kinds of lock. For a bare word, the search can only suggest names. */
     search_if_due(image, lookup);
-    if (name_is_glob(name))
-        look_again(image, &lookup->search);
+    image->locks.lookups.repeats_searches |= name_is_glob(name);
     return give_better(lookup, locks);
 }

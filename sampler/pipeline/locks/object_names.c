@@ -45,8 +45,10 @@ static void list_locks(struct process_image *image)
     struct object_names *names = &image->locks.object_names;
     lock_list locks = {0};
     pacer_begin(&names->pacer, image->host);
-    lock_namer_of(&image->runtime)
-        ->list(&image->runtime, process_image_live_thread(image), &image->locks.by_address, &locks);
+    const struct lock_namer *namer = lock_namer_of(&image->runtime);
+    void *heap = namer->open_heap(&image->runtime, process_image_live_thread(image));
+    namer->list(heap, &image->locks.by_address, &locks);
+    namer->close_heap(heap);
     pacer_end(&names->pacer, image->host);
     uint64_t now_ns = host_now_ns(image->host), rest_ns = names->pacer.next_ns - MIN(now_ns, names->pacer.next_ns);
     names->refresh_ns = now_ns + MAX(NS_PER_S, REFRESH_REST_FACTOR * rest_ns);

@@ -154,7 +154,6 @@ void lock_selection_update(struct lock_selection *selection, struct process_imag
     if (!options->is_wanted || !is_due)
         return;
     locks->may_move = locks->awaits_gil = false;
-    locks->lookups.due_ns = 0;
     locks->sees_releasers = selection->ledger->releasers.is_on;
     lock_list_deinit(&locks->named_ranges);
 
@@ -172,6 +171,7 @@ void lock_selection_update(struct lock_selection *selection, struct process_imag
             *failure = error;
     }
     locks->has_new_code = false;
+    lock_lookups_end_round(image);
     lock_ledger_select(selection->ledger, image, &order);
     post_order(selection, image, &order);
     locks->selected_ns = host_now_ns(image->host);

@@ -22,20 +22,25 @@ static enum wait_kind read_wait(const struct runtime_instance *instance, struct 
     return found.kind;
 }
 
-static struct python_place place_of(const struct runtime_instance *instance, pid_t tid)
+static void *open_heap(const struct runtime_instance *instance, pid_t tid)
 {
-    return (struct python_place){python_interpreter_of(instance), tid, python_runtime_address(instance)};
+    return python_search_open(
+        (struct python_place){python_interpreter_of(instance), tid, python_runtime_address(instance)});
 }
 
-static void list(const struct runtime_instance *instance, pid_t tid, const struct map *met, lock_list *locks)
+static void close_heap(void *heap)
 {
-    python_list_locks(place_of(instance, tid), met, locks);
+    python_search_close(heap);
 }
 
-static struct error *resolve(const struct runtime_instance *instance, pid_t tid, const char *name, bool may_search,
-                             lock_list *locks)
+static void list(void *heap, const struct map *met, lock_list *locks)
 {
-    return python_resolve_lock(place_of(instance, tid), name, may_search, locks);
+    python_list_locks(heap, met, locks);
 }
 
-const struct lock_namer python_lock_namer = {read_wait, list, resolve};
+static struct error *resolve(void *heap, const char *name, bool may_search, lock_list *locks)
+{
+    return python_resolve_lock(heap, name, may_search, locks);
+}
+
+const struct lock_namer python_lock_namer = {read_wait, open_heap, close_heap, list, resolve};

@@ -6,9 +6,19 @@
 
 TestSuite(python_names, .init = enter_scratch, .timeout = 60);
 
+static const char *build_extension(void)
+{
+    require_program("cc");
+    const char *source =
+        scratch_write("table.c", "typedef struct PyMutex { unsigned char _bits; } PyMutex;\nPyMutex table_mutex;\n");
+    command_run(ARGV("cc", "-g", "-shared", "-fPIC", "-o", scratch_path("table.so"), source));
+    return scratch_path("table.so");
+}
+
 static struct workload start_waiters(const struct python *python)
 {
-    struct workload waiters = python_start(python, "py_lock_names.py");
+    struct workload waiters =
+        python_start(python, "py_lock_names.py", python->is_free_threaded ? build_extension() : NULL);
     workload_await_sleepers(&waiters, atoi(python_truth(&waiters, "threads")));
     return waiters;
 }
@@ -40,6 +50,12 @@ TestEachPython(python_names, are_those_of_the_source)
     backend_select("ptrace");
     struct workload waiters = start_waiters(python);
     assert_names_are_given(&waiters);
+    if (!python->is_free_threaded)
+        return;
+    struct folded profile = record(&waiters, QUICKLY, "--threads", "--lock-waiting", "mutex store.backlog",
+                                   "--lock-waiting", "table_mutex");
+    assert_waiter(&profile, "mutex store.backlog", "mutex store.backlog");
+    assert_waiter(&profile, "table_mutex", "table_mutex");
 }
 
 Test(python_names, can_be_passed_back)
@@ -91,7 +107,7 @@ Test(python_names, that_are_wrong_say_what_to_give_instead)
     static const char *const cases[][2] = {
         {"store.db_lokc", "The nearest names are: store.db_lock"},
         {"db_lock", "The nearest names are: store.db_lock"},
-        {"Pol._lock", "Pool._lock"},
+        {"Pol._lock", "The nearest names are: Pool._lock"},
         {"store.zzz", "Locks that the process has include: __main__."},
         {"store.settings", "store.settings is of the type dict, which is not a lock"},
         {"condition store.db_lock", "which is not a Condition"},

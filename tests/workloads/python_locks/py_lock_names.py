@@ -1,11 +1,13 @@
 """Threads that wait for ever, for locks that the main thread has taken by a bare acquire().
 
 Truth: each such thread has the name of what it waits for, and the line "threads" has their number with the main one.
-SIGUSR1 makes the lock store.later, with a thread that waits for it.
+SIGUSR1 makes the lock store.later, with a thread that waits for it. For a free-threaded Python, the second
+argument is a library with the PyMutex table_mutex.
 """
 
 from __future__ import annotations
 
+import ctypes
 import logging
 import os
 import signal
@@ -43,6 +45,16 @@ def block(name: str, lock: Any, job: Callable[[Any], None] = enter) -> None:
     start(name, job, lock)
 
 
+def block_on_mutexes(library: str) -> None:
+    lock = ctypes.pythonapi.PyMutex_Lock
+    table_mutex = ctypes.byref(ctypes.c_char.in_dll(ctypes.CDLL(library), "table_mutex"))
+    lock(table_mutex)
+    start("table_mutex", lock, table_mutex)
+    ob_mutex_offset = 10
+    lock(ctypes.c_void_p(id(store.backlog) + ob_mutex_offset))
+    start("mutex store.backlog", store.backlog.append, 1)
+
+
 def main() -> None:
     signals = [signal.SIGTERM, signal.SIGUSR1]
     signal.pthread_sigmask(signal.SIG_BLOCK, signals)
@@ -66,11 +78,14 @@ def main() -> None:
     block("Pool._lock", store.spare_pool._lock)
     block("Pool.__secret", store.pool.secret())
     block("Pool.registry", store.Pool.registry)
+    block("Connection.busy", store.connections[70].busy)
     block("Slotted.guard", store.slotted.guard)
     block("count.counter_lock", store.counter())
     block("store.jobs", store.jobs.mutex, lambda _: store.jobs.put(1))
     block("StreamHandler.lock", store.handler, lambda handler: handler.handle(logging.makeLogRecord({})))
     block("logging._lock", logging._lock, lambda _: logging.getLogger("late"))
+    if len(sys.argv) > 2:
+        block_on_mutexes(sys.argv[2])
     print(f"threads\t{threading.active_count()}\nready", flush=True)
     while (got := signal.sigtimedwait(signals, float(sys.argv[1]))) and got.si_signo == signal.SIGUSR1:
         store.later = threading.Lock()

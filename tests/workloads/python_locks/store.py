@@ -17,6 +17,7 @@ slots = threading.BoundedSemaphore(1)
 stop = threading.Event()
 handler = logging.StreamHandler()
 later = None
+backlog: list[int] = []
 settings = {"debug": False}
 
 
@@ -39,6 +40,11 @@ class Slotted:
         self.guard = threading.Lock()
 
 
+class Connection:
+    def __init__(self) -> None:
+        self.busy = threading.Lock()
+
+
 def make_counter() -> Callable[[], threading.Lock]:
     counter_lock = threading.Lock()
 
@@ -49,3 +55,4 @@ def make_counter() -> Callable[[], threading.Lock]:
 
 
 pool, spare_pool, slotted, counter = Pool(), Pool(), Slotted(), make_counter()
+connections = [Connection() for _ in range(100)]

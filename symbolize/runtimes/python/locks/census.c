@@ -1,5 +1,7 @@
 #include "symbolize/runtimes/python/locks/census.h"
 
+#include <sys/param.h>
+
 #include "base/memory.h"
 #include "base/text.h"
 #include "symbolize/runtimes/python/dicts.h"
@@ -9,8 +11,11 @@ enum {
     MAX_MODULES = 1 << 15,
     MAX_THREADS = 1 << 14,
     MAX_FRAMES = 1024,
-    MAX_STEPS = 16,   /* In a name. */
-    FRAMES_SHARE = 4, /* One part in this many of the reads is kept for what only frames lead to. */
+    MIN_USEFUL_BUDGET_BYTES = 1 << 20,
+    MAX_STEPS = 16,        /* In a name. */
+    MAX_PROMPT_ITEMS = 64, /* The items of a larger container are mostly data, so they are followed last. */
+    FRAMES_SHARE = 4,      /* One part in this many of the reads is kept for what only frames lead to. */
+    VARIABLES_SHARE = 8,   /* The same for the variables that name only what nothing else does. */
 };
 
 const char *const python_aspect_prefixes[ASPECT_COUNT] = {"", "condition ", "mutex "};
@@ -21,6 +26,7 @@ struct survey {
     struct map seen;
     size_t next;                        /* The first node whose references have not been followed. */
     ARRAY(struct python_node) deferred; /* See is_named_better_elsewhere(). */
+    ARRAY(struct python_node) bulk;     /* See MAX_PROMPT_ITEMS. */
     python_reference_list references;
 };
 
@@ -29,19 +35,28 @@ static void add_node(struct survey *survey, struct python_node node)
     if (map_get(&survey->seen, node.reference.target))
         return;
     map_put(&survey->seen, node.reference.target, true);
+    struct python_reader *reader = &survey->heap->reader;
+    node.is_mutex_taken = reader->layout->is_free_threaded &&
+                          (uint8_t)python_read_u32(reader, node.reference.target + PYTHON_OBJECT_MUTEX_OFFSET);
     ARRAY_PUSH(&survey->census->nodes, node);
 }
 
 static void add_root(struct survey *survey, uint64_t target, uint64_t label, const struct python_shape *shape)
 {
-    add_node(survey,
-             (struct python_node){{.target = target, .label = label}, shape, (uint32_t)survey->census->nodes.count});
+    add_node(survey, (struct python_node){
+                         {.target = target, .label = label}, shape, .parent = (uint32_t)survey->census->nodes.count});
 }
 
 /* A variable is often just a passing name for an attribute or a global, so it names only what nothing else does. */
 static bool is_named_better_elsewhere(const struct python_node *node)
 {
     return node->reference.way == BY_VARIABLE && (node->shape->form != FORM_PLAIN || !node->shape->is_class_of_program);
+}
+
+static bool is_bulk(const struct survey *survey, const struct python_node *node)
+{
+    bool is_item = node->reference.way == BY_INDEX || node->reference.way == BY_KEY;
+    return is_item && survey->references.count > MAX_PROMPT_ITEMS && node->shape->form != FORM_LOCK;
 }
 
 static void follow_references(struct survey *survey, uint32_t index)
@@ -53,11 +68,13 @@ static void follow_references(struct survey *survey, uint32_t index)
     else if (!python_list_references(survey->heap, node.reference.target, &survey->references))
         survey->census->is_cut = true;
     ARRAY_EACH(reference, &survey->references) {
-        struct python_node child = {*reference, python_shape_of(survey->heap, reference->target), index};
+        struct python_node child = {*reference, python_shape_of(survey->heap, reference->target), .parent = index};
         if (child.shape->form == FORM_OPAQUE)
             continue;
         if (is_named_better_elsewhere(&child))
             ARRAY_PUSH(&survey->deferred, child);
+        else if (is_bulk(survey, &child))
+            ARRAY_PUSH(&survey->bulk, child);
         else
             add_node(survey, child);
     }
@@ -67,10 +84,21 @@ static void follow_references(struct survey *survey, uint32_t index)
 static void follow_all(struct survey *survey, size_t reserve)
 {
     for (; survey->next < survey->census->nodes.count; survey->next++) {
-        if (survey->heap->reader.bytes_left > reserve)
+        if (survey->heap->reader.bytes_left > MAX(reserve, MIN_USEFUL_BUDGET_BYTES))
             follow_references(survey, (uint32_t)survey->next);
         else
             survey->census->is_cut = true;
+    }
+}
+
+/* Each round may add more. */
+static void follow_bulk(struct survey *survey, size_t reserve)
+{
+    while (survey->bulk.count) {
+        ARRAY_EACH(node, &survey->bulk)
+            add_node(survey, *node);
+        survey->bulk.count = 0;
+        follow_all(survey, reserve);
     }
 }
 
@@ -110,21 +138,25 @@ static void add_frames(struct survey *survey)
 
 void python_census_take(struct python_heap *heap, struct python_census *census)
 {
-    /* Enough to spell the names of what was found. */
-    const size_t names_reserve = heap->reader.bytes_left / 16;
+    const size_t budget = heap->reader.bytes_left;
     *census = (struct python_census){0};
     struct survey survey = {.heap = heap, .census = census};
     add_modules(&survey);
-    follow_all(&survey, heap->reader.bytes_left / FRAMES_SHARE);
+    follow_all(&survey, budget / FRAMES_SHARE);
     add_frames(&survey);
-    follow_all(&survey, names_reserve);
+    follow_all(&survey, budget / VARIABLES_SHARE);
+    follow_bulk(&survey, budget / VARIABLES_SHARE);
     for (size_t i = 0; i < survey.deferred.count; i++) {
         add_node(&survey, survey.deferred.items[i]);
-        follow_all(&survey, names_reserve);
+        follow_all(&survey, 0);
     }
+    follow_bulk(&survey, 0);
     map_deinit(&survey.seen);
     free(survey.deferred.items);
+    free(survey.bulk.items);
     free(survey.references.items);
+    /* For the names of what was found. */
+    heap->reader.bytes_left = budget;
 }
 
 void python_census_deinit(struct python_census *census)
@@ -199,7 +231,7 @@ void python_census_list(struct python_heap *heap, const struct python_census *ce
         for (enum python_aspect aspect = 0; node->shape && aspect < ASPECT_COUNT; aspect++) {
             struct lock lock;
             if (!read_aspect(heap, node->reference.target, node->shape, aspect, &lock) ||
-                (aspect == ASPECT_MUTEX && !(met && map_get(met, lock.runtime_address))))
+                (aspect == ASPECT_MUTEX && !node->is_mutex_taken && !(met && map_get(met, lock.runtime_address))))
                 continue;
             AUTO_FREE char *name = name_of(heap, census, node);
             if (!name)

@@ -19,6 +19,7 @@ struct python_node {
     struct python_reference reference; /* That led to it. A root has only a target, and a module its name as a label. */
     const struct python_shape *shape;  /* NULL for a frame. */
     uint32_t parent;                   /* Its own index if it is a root. */
+    bool is_mutex_taken;               /* See ASPECT_MUTEX. */
 };
 
 struct python_census {
@@ -31,7 +32,7 @@ void python_census_deinit(struct python_census *census);
 
 /* Appends each lock, semaphore and condition. A name starts at the nearest module, class or function on the way:
  * "app.db_lock", "Pool._lock", "main.shards[3]". So several locks can have the same one. An object's own mutex is
- * listed only if its address is a key of `met`, which may be NULL. */
+ * listed only if it was taken, or its address is a key of `met`, which may be NULL. */
 void python_census_list(struct python_heap *heap, const struct python_census *census, const struct map *met,
                         lock_list *locks);
 

@@ -27,9 +27,15 @@ struct position {
     char *name;       /* What has been followed, with an index in place of each "[*]" that has one. */
 };
 
-struct query {
+struct python_search {
     struct python_heap heap;
     struct python_census census;
+    bool has_census;
+};
+
+struct query {
+    struct python_search *search;
+    struct python_heap *heap; /* That of `search`. */
     bool may_search, needs_census;
     enum python_aspect aspect;
     const char *name;
@@ -39,21 +45,38 @@ struct query {
     struct error *error; /* Why something that has the name is no lock. */
 };
 
-void python_list_locks(struct python_place place, const struct map *met, lock_list *locks)
+struct python_search *python_search_open(struct python_place place)
 {
-    CLEANUP(python_heap_deinit) struct python_heap heap;
-    python_heap_init(&heap, place);
-    CLEANUP(python_census_deinit) struct python_census census;
-    python_census_take(&heap, &census);
-    python_census_list(&heap, &census, met, locks);
+    struct python_search *search = must_zalloc(sizeof *search);
+    python_heap_init(&search->heap, place);
+    return search;
+}
+
+void python_search_close(struct python_search *search)
+{
+    python_census_deinit(&search->census);
+    python_heap_deinit(&search->heap);
+    free(search);
+}
+
+static const struct python_census *take_census(struct python_search *search)
+{
+    if (!TAKE_VALUE(search->has_census, true))
+        python_census_take(&search->heap, &search->census);
+    return &search->census;
+}
+
+void python_list_locks(struct python_search *search, const struct map *met, lock_list *locks)
+{
+    python_census_list(&search->heap, take_census(search), met, locks);
 }
 
 /* It is empty unless the query may search. */
 static const struct python_census *census_of(struct query *query)
 {
-    if (!TAKE_VALUE(query->needs_census, true) && query->may_search)
-        python_census_take(&query->heap, &query->census);
-    return &query->census;
+    static const struct python_census empty;
+    query->needs_census = true;
+    return query->may_search ? take_census(query->search) : &empty;
 }
 
 static void reach(struct query *query, uint64_t object, bool is_frame, const char *rest, const char *name)
@@ -92,11 +115,11 @@ static bool try_reference(struct query *query, const struct position *from, cons
     bool is_item = reference->way == BY_INDEX || reference->way == BY_KEY;
     if (is_item != (*from->rest == '['))
         return false;
-    AUTO_FREE char *step = python_spell_reference(&query->heap, reference, class);
+    AUTO_FREE char *step = python_spell_reference(query->heap, reference, class);
     const char *rest = is_item ? after(from->rest, EVERY_ITEM) : NULL;
     if (!rest) {
-        AUTO_FREE char *mangled = python_spell_reference(&query->heap, reference, 0);
-        rest = reference->way == BY_KEY ? after_key(&query->heap.reader, from->rest, reference->label)
+        AUTO_FREE char *mangled = python_spell_reference(query->heap, reference, 0);
+        rest = reference->way == BY_KEY ? after_key(&query->heap->reader, from->rest, reference->label)
                                         : after(from->rest, step) ?: after(from->rest, mangled);
         if (!rest)
             return false;
@@ -118,18 +141,10 @@ static bool try_references(struct query *query, const struct position *from, pyt
     return goes_on;
 }
 
-static bool derives_from(struct python_reader *reader, uint64_t type, uint64_t base)
-{
-    for (int i = 0; i < PYTHON_MAX_BASES && type && type != base; i++)
-        type = python_read_word(reader, type + reader->objects->type_base);
-    return type == base;
-}
-
 static void reach_instances(struct query *query, const struct position *class)
 {
     ARRAY_EACH(node, &census_of(query)->nodes) {
-        if (node->shape && node->shape->is_class_of_program &&
-            derives_from(&query->heap.reader, node->shape->type, class->object))
+        if (node->shape && node->shape->is_class_of_program && python_shape_derives_from(node->shape, class->object))
             reach(query, node->reference.target, false, class->rest, class->name);
     }
 }
@@ -147,13 +162,13 @@ static void keep_error(struct query *query, struct error *error)
 static bool is_left_to_instances(struct query *query, size_t first_reached)
 {
     return first_reached == query->positions.count ||
-           python_shape_of(&query->heap, query->positions.items[first_reached].object)->form == FORM_OPAQUE ||
-           python_object_is(&query->heap.reader, query->positions.items[first_reached].object, "member_descriptor");
+           python_shape_of(query->heap, query->positions.items[first_reached].object)->form == FORM_OPAQUE ||
+           python_object_is(&query->heap->reader, query->positions.items[first_reached].object, "member_descriptor");
 }
 
 static void take_step(struct query *query, const struct position *from)
 {
-    struct python_heap *heap = &query->heap;
+    struct python_heap *heap = query->heap;
     AUTO_FREE python_reference_list references = {0};
     if (from->is_frame) {
         python_list_frame_references(heap, from->object, &references);
@@ -175,7 +190,7 @@ static void take_step(struct query *query, const struct position *from)
 static void refuse_object(struct query *query, const struct position *at)
 {
     struct python_type type = {0};
-    python_read_type(&query->heap.reader, at->object, &type);
+    python_read_type(&query->heap->reader, at->object, &type);
     if (python_type_is(&type, "NoneType"))
         keep_error(query, refusal(EAGAIN, "%s is None", at->name));
     else if (!strstr(query->name, EVERY_ITEM))
@@ -191,15 +206,15 @@ static void arrive(struct query *query, const struct position *at)
     uint64_t object = at->object;
     for (int i = 0; i < MAX_CORES; i++) {
         struct lock lock;
-        if (python_read_aspect(&query->heap, object, query->aspect, &lock)) {
+        if (python_read_aspect(query->heap, object, query->aspect, &lock)) {
             lock.name = must_format("%s%s", python_aspect_prefixes[query->aspect], at->name);
             ARRAY_PUSH(&query->found, lock);
             return;
         }
-        const struct python_wrapper *wrapper = python_shape_of(&query->heap, object)->wrapper;
+        const struct python_wrapper *wrapper = python_shape_of(query->heap, object)->wrapper;
         if (!wrapper || !wrapper->core)
             break;
-        object = python_read_attribute(&query->heap.reader, object, wrapper->core);
+        object = python_read_attribute(&query->heap->reader, object, wrapper->core);
     }
     refuse_object(query, at);
 }
@@ -227,9 +242,9 @@ static void start_at(struct query *query, const char *start, uint64_t object, bo
 
 static void start_at_modules(struct query *query)
 {
-    struct python_reader *reader = &query->heap.reader;
+    struct python_reader *reader = &query->heap->reader;
     AUTO_FREE python_dict_item_list modules = {0};
-    python_read_dict(reader, query->heap.modules, MAX_MODULES, &modules);
+    python_read_dict(reader, query->heap->modules, MAX_MODULES, &modules);
     ARRAY_EACH(module, &modules) {
         AUTO_FREE char *name = python_read_name(reader, module->key);
         start_at(query, name, module->value, false);
@@ -239,7 +254,7 @@ static void start_at_modules(struct query *query)
 /* A class may be local to a function, so that only its instances lead to it. */
 static void start_at_classes_and_functions(struct query *query)
 {
-    struct python_heap *heap = &query->heap;
+    struct python_heap *heap = query->heap;
     ARRAY_EACH(node, &census_of(query)->nodes) {
         uint64_t object = node->reference.target;
         if (!node->shape || node->shape->form == FORM_FUNCTION) {
@@ -269,7 +284,7 @@ static void follow_name(struct query *query)
 static void match_glob(struct query *query, const char *pattern)
 {
     CLEANUP(lock_list_deinit) lock_list all = {0};
-    python_census_list(&query->heap, census_of(query), NULL, &all);
+    python_census_list(query->heap, census_of(query), NULL, &all);
     ARRAY_EACH(lock, &all) {
         if ((lock->kind == LOCK_OTHER) == (query->aspect == ASPECT_CONDITION) && name_matches(pattern, lock->name))
             ARRAY_PUSH(&query->found, TAKE_VALUE(*lock, (struct lock){0}));
@@ -284,20 +299,23 @@ static const char *last_step(const char *name)
 static struct error *refuse_unknown(struct query *query)
 {
     CLEANUP(lock_list_deinit) lock_list all = {0};
-    python_census_list(&query->heap, census_of(query), NULL, &all);
-    struct suggestions near = {.typed = last_step(query->name)}, any = {0};
+    python_census_list(query->heap, census_of(query), NULL, &all);
+    struct suggestions whole = {.typed = query->name}, ends = {.typed = last_step(query->name)}, any = {0};
     ARRAY_EACH(lock, &all) {
-        if (lock->kind != LOCK_OTHER)
-            suggestions_consider(&near, last_step(lock->name), lock->name);
-        if (lock->kind != LOCK_OTHER && text_starts_with(lock->name, "__main__."))
+        if (lock->kind == LOCK_OTHER)
+            continue;
+        suggestions_consider(&whole, lock->name, lock->name);
+        suggestions_consider(&ends, last_step(lock->name), lock->name);
+        if (text_starts_with(lock->name, "__main__."))
             suggestions_fill(&any, lock->name);
     }
-    AUTO_FREE char *nearest = suggestions_finish(&near);
+    AUTO_FREE char *nearest = suggestions_finish(&whole);
+    AUTO_FREE char *alike = suggestions_finish(&ends);
     AUTO_FREE char *others = suggestions_finish(&any);
     struct error *error = refusal(ENOENT, "no lock named %s was found%s", query->name,
-                                  query->census.is_cut ? " among as many Python objects as are searched" : "");
-    if (nearest)
-        return error_hint(error, NEAREST_NAMES_HINT "%s.", nearest);
+                                  query->search->census.is_cut ? " among as many Python objects as are searched" : "");
+    if (nearest || alike)
+        return error_hint(error, NEAREST_NAMES_HINT "%s.", nearest ?: alike);
     if (others)
         return error_hint(error, "Locks that the process has include: %s.", others);
     return error_hint(error, "A Python lock's name starts with its module or class, as in app.db_lock, "
@@ -324,8 +342,6 @@ static void query_deinit(struct query *query)
     map_deinit(&query->reached);
     lock_list_deinit(&query->found);
     error_free(query->error);
-    python_census_deinit(&query->census);
-    python_heap_deinit(&query->heap);
 }
 
 static enum python_aspect aspect_of(const char *name)
@@ -336,16 +352,16 @@ static enum python_aspect aspect_of(const char *name)
     return aspect;
 }
 
-struct error *python_resolve_lock(struct python_place place, const char *name, bool may_search, lock_list *locks)
+struct error *python_resolve_lock(struct python_search *search, const char *name, bool may_search, lock_list *locks)
 {
     if (strlen(name) >= MAX_NAME_LENGTH)
         return refusal(EINVAL, "'%.80s' is not the name of a lock: it is too long", name);
-    CLEANUP(query_deinit) struct query query = {.may_search = may_search, .aspect = aspect_of(name)};
-    if (query.aspect == ASPECT_MUTEX && !place.interpreter->layout.is_free_threaded)
+    CLEANUP(query_deinit)
+    struct query query = {search, &search->heap, .may_search = may_search, .aspect = aspect_of(name)};
+    if (query.aspect == ASPECT_MUTEX && !search->heap.reader.layout->is_free_threaded)
         return error_hint(refusal(EINVAL, "there is no %s: only in a free-threaded Python has each object one", name),
                           "For a Lock, give its name alone.");
     query.name = name + strlen(python_aspect_prefixes[query.aspect]);
-    python_heap_init(&query.heap, place);
     if (name_is_glob(name))
         match_glob(&query, name);
     else

@@ -127,8 +127,10 @@ static void read_shape(struct python_reader *reader, struct python_shape *shape)
                   : flags & FLAG_LIST_SUBCLASS  ? FORM_LIST
                   : flags & FLAG_TUPLE_SUBCLASS ? FORM_TUPLE
                                                 : FORM_OPAQUE;
-    for (int i = 0; i < PYTHON_MAX_BASES && type && add_base(reader, type, shape); i++)
+    for (int i = 0; i < PYTHON_MAX_BASES && type && add_base(reader, type, shape); i++) {
+        shape->bases[i] = type;
         type = python_read_word(reader, type + objects->type_base);
+    }
     shape->has_attributes = flags & objects->flag_managed_dict ||
                             (int64_t)python_read_word(reader, shape->type + objects->type_dict_offset) > 0;
     shape->is_class_of_program = flags & FLAG_HEAP_TYPE && !shape->wrapper && shape->form != FORM_MODULE;
@@ -136,6 +138,14 @@ static void read_shape(struct python_reader *reader, struct python_shape *shape)
         shape->form = FORM_OPAQUE;
     else if (shape->form == FORM_OPAQUE && (shape->has_attributes || shape->slots.count))
         shape->form = FORM_PLAIN;
+}
+
+bool python_shape_derives_from(const struct python_shape *shape, uint64_t type)
+{
+    for (size_t i = 0; i < PYTHON_MAX_BASES && shape->bases[i]; i++)
+        if (shape->bases[i] == type)
+            return true;
+    return false;
 }
 
 const struct python_shape *python_shape_of_type(struct python_heap *heap, uint64_t type)

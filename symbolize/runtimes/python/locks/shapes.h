@@ -41,7 +41,10 @@ struct python_shape {
     struct python_lock_type lock;
     const struct python_wrapper *wrapper; /* Or NULL. */
     ARRAY(struct python_slot) slots;
+    uint64_t bases[PYTHON_MAX_BASES]; /* The type itself, those that it has its layout from, and then zeros. */
 };
+
+bool python_shape_derives_from(const struct python_shape *shape, uint64_t type);
 
 /* The objects of one process, for the length of one search. */
 struct python_heap {
