@@ -12,7 +12,7 @@ import signal
 import sys
 import threading
 from contextlib import contextmanager
-from typing import Any, Callable, Iterator
+from typing import Callable, ContextManager, Iterator
 
 accounts, guarded, selfish, parental, lent = (threading.Lock() for _ in range(5))
 ledger, journal = threading.RLock(), threading.RLock()
@@ -30,14 +30,14 @@ def say(text: str) -> None:
     os.write(1, f"{text}\n".encode())
 
 
-def nest(first: Any, second: Any, meeting: threading.Barrier) -> None:
+def nest(first: ContextManager[object], second: ContextManager[object], meeting: threading.Barrier) -> None:
     with first:
         meeting.wait()
         with second:
             pass
 
 
-def take_both(take_first: Callable[[], object], second: Any, meeting: threading.Barrier) -> None:
+def take_both(take_first: Callable[[], object], second: ContextManager[object], meeting: threading.Barrier) -> None:
     take_first()
     meeting.wait()
     with second:
@@ -50,7 +50,7 @@ def native() -> Iterator[None]:
     yield
 
 
-def enter(lock: Any) -> None:
+def enter(lock: ContextManager[object]) -> None:
     with lock:
         pass
 

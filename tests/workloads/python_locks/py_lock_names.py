@@ -13,7 +13,7 @@ import os
 import signal
 import sys
 import threading
-from typing import Any, Callable
+from typing import Callable
 
 import store
 from store import db_lock
@@ -26,12 +26,12 @@ def start(name: str, job: Callable[..., object], *arguments: object) -> None:
     threading.Thread(target=job, args=arguments, name=name, daemon=True).start()
 
 
-def enter(manager: Any) -> None:
+def enter(manager: threading.Lock) -> None:
     with manager:
         pass
 
 
-def acquire(lock: Any) -> None:
+def acquire(lock: threading.Lock) -> None:
     lock.acquire(timeout=1000)
 
 
@@ -40,7 +40,7 @@ def await_ready() -> None:
         store.ready.wait()
 
 
-def block(name: str, lock: Any, job: Callable[[Any], None] = enter) -> None:
+def block(name: str, lock: threading.Lock, job: Callable[[threading.Lock], object] = enter) -> None:
     lock.acquire()
     start(name, job, lock)
 
