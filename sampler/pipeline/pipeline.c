@@ -43,6 +43,7 @@ struct error *pipeline_init(struct pipeline *pipeline, const struct recorder_opt
     pipeline->ledger.releasers.mailbox = setup->lock_mailbox;
     lock_selection_init(&pipeline->selection, &pipeline->ledger);
     pipeline->selection.mailbox = setup->lock_mailbox;
+    pipeline->selection.is_launched = options->scope.is_launched;
     pipeline->selection.can_watch_writes = setup->is_ebpf;
     event_sources_init(&pipeline->sources, &pipeline->upkeep);
     return stack_maker_init(&pipeline->stacks, profile, options->stacks.kernel, &pipeline->upkeep);

@@ -253,3 +253,15 @@ struct error *lock_resolve(struct lock_finder *finder, const struct address_spac
     *may_move = query.may_move;
     return error;
 }
+
+bool lock_name_has_symbol(struct lock_finder *finder, const struct address_space *space, const char *name)
+{
+    CLEANUP(path_deinit) struct path path = {0};
+    error_free(path_parse(name, &path));
+    AUTO_FREE image_list images = images_list(finder, space);
+    ARRAY_EACH(image, &images) {
+        if (path.variable && is_promising(&(struct query){.path = &path}, image))
+            return true;
+    }
+    return false;
+}

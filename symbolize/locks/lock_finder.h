@@ -65,6 +65,9 @@ bool lock_name_needs_waiter(const char *name);
 /* Whether the name has an address, an offset, a "::" or a "->", as that of no runtime's object does. */
 bool lock_name_is_only_native(const char *name);
 
+/* Whether a module's own symbols have the variable that the name starts with. It loads no debug data. */
+bool lock_name_has_symbol(struct lock_finder *finder, const struct address_space *space, const char *name);
+
 /* Whether what the user has typed stands for the lock that has that name. "lock@lookup" covers "lock@lookup#2". */
 bool lock_name_covers(const char *pattern, const char *name);
 

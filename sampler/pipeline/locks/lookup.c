@@ -11,6 +11,7 @@
 #include "symbolize/locks/refusal.h"
 
 #define MIN_INTERVAL_NS (100 * NS_PER_MS)
+#define STARTING_INTERVAL_NS (10 * NS_PER_MS)
 
 struct answer {
     lock_list locks;
@@ -95,8 +96,9 @@ void lock_lookups_end_round(struct process_image *image)
         pacer_charge(&lookups->searches, image->host, TAKE_VALUE(lookups->searches_cpu_ns, 0));
     bool follows_paths = TAKE_VALUE(lookups->follows_paths, false);
     uint64_t next_ns = MAX(lookups->paths.next_ns, follows_paths ? 0 : lookups->searches.next_ns);
+    uint64_t interval_ns = lookups->is_starting ? STARTING_INTERVAL_NS : MIN_INTERVAL_NS;
     bool goes_on = TAKE_VALUE(lookups->repeats_searches, false) || follows_paths;
-    lookups->due_ns = goes_on ? MAX(host_now_ns(image->host) + MIN_INTERVAL_NS, next_ns) : 0;
+    lookups->due_ns = goes_on ? MAX(host_now_ns(image->host) + interval_ns, next_ns) : 0;
 }
 
 /* Appends copies of its locks, and returns a copy of its error. */
@@ -149,7 +151,9 @@ static struct error *look_up_path(struct lock_ledger *ledger, struct process_ima
     search_if_due(image, lookup);
     /* A path that leads nowhere now may do so once more of the program has run. */
     *(lookup->object.error ? &lookups->follows_paths : &lookups->repeats_searches) = true;
-    if (!lookup->object.error)
+    /* Loading debug data on the off chance would make us miss a new program's first holds. */
+    if (!lookup->object.error ||
+        (lookups->is_starting && !lock_name_has_symbol(ledger->finder, &image->space, lookup->name)))
         return give(&lookup->object, locks);
     ask_native(ledger, image, lookup);
     return lookup->is_native ? give(&lookup->native, locks) : give_better(lookup, locks);

@@ -16,6 +16,7 @@ struct lock_lookups {
     /* For one round of all the names. */
     void *heap; /* The runtime's, or NULL. */
     uint64_t paths_cpu_ns, searches_cpu_ns;
+    bool is_starting; /* The program was launched just now, so it is about to make its locks. The caller sets this. */
     bool follows_paths, repeats_searches;
 };
 

@@ -9,6 +9,7 @@
 #include "sampler/pipeline/locks/loops.h"
 
 #define RECHECK_NS (100 * NS_PER_MS)
+#define STARTING_NS NS_PER_S
 
 void lock_selection_init(struct lock_selection *selection, struct lock_ledger *ledger)
 {
@@ -154,6 +155,7 @@ void lock_selection_update(struct lock_selection *selection, struct process_imag
     if (!options->is_wanted || !is_due)
         return;
     locks->may_move = locks->awaits_gil = false;
+    locks->lookups.is_starting = selection->is_launched && host_now_ns(image->host) < image->program_ns + STARTING_NS;
     locks->sees_releasers = selection->ledger->releasers.is_on;
     lock_list_deinit(&locks->named_ranges);
 

@@ -8,7 +8,7 @@
 struct lock_selection {
     struct lock_ledger *ledger;
     struct lock_mailbox *mailbox;
-    bool can_watch_writes;
+    bool can_watch_writes, is_launched;
     ARRAY(struct error *) failures; /* For each name: why it has stood for no lock so far, or NULL. */
 };
 
