@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "sampler/pipeline/growth_stack.h"
-#include "sampler/pipeline/locks/loops.h"
+#include "sampler/pipeline/loops.h"
 #include "sampler/pipeline/task_samples.h"
 #include "sampler/pipeline/thread_naming.h"
 

@@ -6,8 +6,8 @@
 #include "sampler/pipeline/locks/guarded_locks.h"
 #include "sampler/pipeline/locks/known_locks.h"
 #include "sampler/pipeline/locks/long_holds.h"
-#include "sampler/pipeline/locks/loops.h"
 #include "sampler/pipeline/locks/releaser_notes.h"
+#include "sampler/pipeline/loops.h"
 
 static void forget_unused(void *self, uint64_t stale_ns)
 {

@@ -6,7 +6,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "sampler/pipeline/locks/lookup.h"
-#include "sampler/pipeline/locks/loops.h"
+#include "sampler/pipeline/loops.h"
 
 #define RECHECK_NS (100 * NS_PER_MS)
 #define STARTING_NS NS_PER_S

@@ -1,4 +1,4 @@
-#include "sampler/pipeline/locks/loops.h"
+#include "sampler/pipeline/loops.h"
 
 #include <errno.h>
 #include <string.h>
