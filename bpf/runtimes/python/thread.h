@@ -48,7 +48,9 @@ WALKER_FUNCTION int start_at(struct python_walker *walker, __u64 thread)
     if (walk->cframe - thread < PYTHON_THREAD_STATE_SIZE)
         return 0;
     walk->frame = read_word(walker, walk->cframe + layout->cframe_frame);
-    return 1;
+    /* A greenlet starts with an empty _PyCFrame, which links to the root one. */
+    return walk->frame ||
+           read_word(walker, walk->cframe + layout->cframe_previous) - thread >= PYTHON_THREAD_STATE_SIZE;
 }
 
 /* A thread state that has been freed may still have the thread's id in it. */

@@ -1,8 +1,9 @@
 """Usage: py_gevent_service.py SECONDS MODE
 
-serve: each request is a new greenlet in `handle`, which joins one in `load_user` and then one in `load_cart`. Sessions
-pile up meanwhile, so that new greenlets keep landing in new memory. Truth: `user_pct` and `cart_pct` are their shares
-of the time in both, by the program's own clock, and `in_flight` is how many were in either on average.
+serve: each request is a new greenlet in `handle`, which joins one in `load_user` and then one in `load_cart`. The heap
+has scattered holes, which sessions fill, so that new greenlets keep landing in other places. Truth: `user_pct` and
+`cart_pct` are their shares of the time in both, by the program's own clock, and `in_flight` is how many were in either
+on average.
 
 flicker: a greenlet switches away as fast as it can, by turns from `red_outer;red_middle;red_inner` and from the same in
 blue. Truth: no stack has both colours, or leaves out a step.
@@ -51,6 +52,8 @@ def client() -> None:
 
 
 def serve() -> None:
+    sessions.extend(bytes(size) for size in range(128, 272, 8) for _ in range(10_000))
+    del sessions[::80]
     start = time.monotonic()
     sessions.extend(gevent.spawn(client) for _ in range(CLIENT_COUNT))
     gevent.sleep(0.05)

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "sampler/runtimes/python/greenlets/newborn.h"
 #include "symbolize/remote_memory.h"
 
 #define SWEEP_SHARE 0.025 /* Of one CPU. */
@@ -14,11 +15,14 @@
 #define ONLY_SWEEP_NS (5 * NS_PER_S)
 #define SWEEP_INTERVAL_NS (2 * NS_PER_S) /* References can come and go by chance as greenlets do, and hide them. */
 #define FORGET_UNIT_AFTER_NS (10 * NS_PER_S)
+#define UNIT_IDLE_AFTER_NS (50 * NS_PER_MS)
 
 enum {
     WORD_SIZE = sizeof(uint64_t),
     MAX_WATCHED_SIZE = 256 << 20,
+    MAX_IDLE_SIZE = 512 << 10, /* Of watched units that hold no greenlet now. */
     UNITS_PER_READ = 16,
+    MAX_CATCH_UPS = 2,
     ROUTINE_DIVISOR = 200, /* Sweeps that nothing calls for take at most this part of the time. */
 };
 
@@ -47,8 +51,12 @@ static void watch(struct greenlet_census *census, uint64_t address, uint64_t now
 
 static void forget_idle_units(struct greenlet_census *census, uint64_t now_ns)
 {
+    size_t idle_count =
+        ARRAY_SUM(size_t, unit, &census->units, unit->address && now_ns > unit->used_ns + UNIT_IDLE_AFTER_NS);
+    uint64_t patience_ns =
+        idle_count * census->quarry.unit_size > MAX_IDLE_SIZE ? UNIT_IDLE_AFTER_NS : FORGET_UNIT_AFTER_NS;
     ARRAY_EACH(unit, &census->units) {
-        if (!unit->address || now_ns < unit->used_ns + FORGET_UNIT_AFTER_NS)
+        if (!unit->address || now_ns <= unit->used_ns + patience_ns)
             continue;
         map_remove(&census->watched, TAKE_VALUE(unit->address, 0));
         ARRAY_PUSH(&census->free_entries, (size_t)(unit - census->units.items));
@@ -84,7 +92,7 @@ static void survey_units(struct greenlet_census *census, const struct greenlet_l
     ARRAY_RESERVE(ids, census->units.count * places + 1);
     ids->count = census->units.count * places;
     memset(ids->items, 0, ids->count * sizeof *ids->items);
-    const uint64_t now_ns = clock_now_ns();
+    census->surveyed_ns = clock_now_ns();
     for (size_t next = 0; next < census->units.count;) {
         struct remote_span spans[UNITS_PER_READ];
         size_t entries[UNITS_PER_READ], count = 0;
@@ -98,7 +106,7 @@ static void survey_units(struct greenlet_census *census, const struct greenlet_l
         for (size_t i = 0; i < count; i++)
             if (survey_unit(layout, spans[i].runtime_address, words + i * read_size / WORD_SIZE, unit_size, survey,
                             ids->items + entries[i] * places))
-                census->units.items[entries[i]].used_ns = now_ns;
+                census->units.items[entries[i]].used_ns = census->surveyed_ns;
     }
 }
 
@@ -124,6 +132,53 @@ static struct survey take_survey(struct greenlet_census *census, const struct gr
         ARRAY_PUSH(ids, thread->main_body);
     }
     return survey;
+}
+
+/* A search among the newest objects for the greenlets that a survey has missed. */
+struct catch_up {
+    struct greenlet_census *census;
+    const struct greenlet_library *library;
+    pid_t tid;
+    struct map new_units, bodies;
+    int64_t wanted_references;
+};
+
+static bool is_main(const struct greenlet_library *library, uint64_t object)
+{
+    return ARRAY_ANY(thread, &library->threads, thread->main_object == object);
+}
+
+static bool visit_newborn(void *context, uint64_t body)
+{
+    struct catch_up *search = context;
+    const struct greenlet_layout *layout = &search->library->layout;
+    uint64_t unit = body - body % search->census->quarry.unit_size, words[GREENLET_MAX_BODY_SIZE / WORD_SIZE];
+    bool was_watched = map_get(&search->census->watched, unit) && !map_get(&search->new_units, unit);
+    if (was_watched || !map_add(&search->bodies, body) ||
+        !remote_read(search->tid, body, words, (size_t)layout->word_count * WORD_SIZE) || *words != layout->user_vtable)
+        return true;
+    map_add(&search->new_units, unit);
+    watch(search->census, unit, clock_now_ns());
+    search->wanted_references -=
+        is_main(search->library, words[layout->user_main]) + is_main(search->library, words[layout->user_parent]);
+    return search->wanted_references > 0;
+}
+
+static int64_t missing_references(const struct greenlet_census *census, const struct survey *survey)
+{
+    return MAX(survey->least_unexplained - census->other_references, 0);
+}
+
+/* Says whether it has found any. */
+static bool catch_up(struct greenlet_census *census, const struct greenlet_library *library,
+                     const struct task_reading *reading, int64_t wanted_references)
+{
+    struct catch_up search = {census, library, reading->tid, .wanted_references = wanted_references};
+    greenlet_visit_newborn(&library->layout, reading, visit_newborn, &search);
+    bool has_found = search.new_units.count;
+    map_deinit(&search.new_units);
+    map_deinit(&search.bodies);
+    return has_found;
 }
 
 /* How long a sweep may take now, or 0. Many short ones would leave greenlets unfound for longer than a few long ones.
@@ -167,21 +222,27 @@ void greenlet_census_take(struct greenlet_census *census, const struct greenlet_
         census->quarry =
             heap_quarry_like(reading, layout->user_vtable, library->threads.items[0].main_body,
                              (layout->main_state + 1ULL) * WORD_SIZE, (size_t)layout->word_count * WORD_SIZE);
-    uint64_t now_ns = clock_now_ns();
+    forget_idle_units(census, census->surveyed_ns);
     struct survey survey = take_survey(census, library, reading, ids);
-    forget_idle_units(census, now_ns);
     census->other_references = MAX(MIN(census->other_references, survey.most_unexplained), 0);
+    for (int i = 0; i < MAX_CATCH_UPS && census->credited_ns && missing_references(census, &survey) &&
+                    catch_up(census, library, reading, missing_references(census, &survey));
+         i++)
+        survey = take_survey(census, library, reading, ids);
+
     uint64_t allowed_ns = reading->is_only_look
                               ? ONLY_SWEEP_NS
-                              : allow_sweep(census, survey.least_unexplained > census->other_references, now_ns);
+                              : allow_sweep(census, missing_references(census, &survey), clock_now_ns());
     if (allowed_ns) {
         bool has_ended = sweep(census, reading, allowed_ns);
+        /* Greenlets have been made behind the sweep. */
+        catch_up(census, library, reading, INT64_MAX);
         survey = take_survey(census, library, reading, ids);
         if (has_ended && !is_full(census))
             census->other_references = survey.most_unexplained;
     }
     /* A greenlet has one reference or two, and the missing ones are taken to be like the rest. */
-    double missing = (double)MAX(survey.least_unexplained - census->other_references, 0);
+    double missing = (double)missing_references(census, &survey);
     double share = survey.started_count ? (double)survey.started_count / (double)survey.reference_count : 1;
     census->missing_count = (uint64_t)lround(missing * share);
 }

@@ -2,7 +2,8 @@
  *
  * A sweep of the heap finds the pieces of memory that hold their bodies. An allocator soon reuses what is freed, so
  * reading those pieces again finds most new greenlets too. Greenlets hold references to their thread's main greenlet,
- * whose count therefore tells when some are elsewhere, and how many. That starts another sweep. */
+ * whose count therefore tells when some are elsewhere, and how many. They are looked for among the newest objects,
+ * and failing that by another sweep. */
 #pragma once
 
 #include "base/map.h"
@@ -21,7 +22,8 @@ struct greenlet_census {
     struct heap_sweep sweep;
     ARRAY(struct watched_unit) units;
     ARRAY(size_t) free_entries;
-    struct map watched; /* The addresses of `units`. */
+    struct map watched;   /* The addresses of `units`. */
+    uint64_t surveyed_ns; /* When they were last read. */
 
     int64_t other_references; /* To the main greenlets, from what is no greenlet. */
     uint64_t missing_count;   /* About how many greenlets the last look did not find. */

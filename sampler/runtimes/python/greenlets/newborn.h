@@ -1,0 +1,12 @@
+/* Finds the greenlets that were made last, however large the heap is. The garbage collector keeps objects in lists,
+ * by generation, and appends to them. So the newest objects that are still alive are at the ends. */
+#pragma once
+
+#include "sampler/runtimes/python/greenlets/library.h"
+
+/* Is given the address of a greenlet's body, which may be stale. Returns whether to go on. */
+typedef bool greenlet_visitor(void *context, uint64_t body);
+
+/* Visits them from the newest on, among a few thousand objects. A free-threaded build has no such lists. */
+void greenlet_visit_newborn(const struct greenlet_layout *layout, const struct task_reading *reading,
+                            greenlet_visitor *visit, void *context);
