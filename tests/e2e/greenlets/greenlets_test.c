@@ -120,6 +120,14 @@ Test(greenlets, are_pointed_out_by_a_recording_that_leaves_them_out)
     assert_none(&profile, "await_event*");
 }
 
+Test(greenlets, that_keep_the_hub_are_named_by_their_hold)
+{
+    struct workload parked = python_start(with_gevent(python_system()), PARKED);
+    const char *program = PERFSPY_PROGRAM, *pid = scratch_format("%d", parked.pid);
+    const char *holds = command_run(ARGV(program, "locks", "--lock", "loop", "--pid", pid, "--duration", "0.3"));
+    assert_contains(holds, "in task blocker");
+}
+
 Test(greenlets, of_a_package_that_is_too_old_are_said_to_be_unreadable)
 {
     backend_select("auto");
@@ -139,8 +147,7 @@ TestEachBackend(greenlets, that_come_and_go_have_their_latency_under_the_greenle
     cr_assert_lt(fabs(user_pct - true_pct), 8, "load_user has %.1f%%, not %.1f%%", user_pct, true_pct);
     cr_assert_gt(user, 0.97 * folded_count(&profile, "load_user*"));
 
-    /* The main greenlet has one sample in each period, so it is the measure of the recording's length. */
-    double in_flight = (user + cart) / folded_count(&profile, "^;[greenlet];<module>*;serve*");
+    double in_flight = (user + cart) / (200 * recording_figure(&profile, "duration_s"));
     double true_in_flight = workload_figure(&service, "in_flight");
     cr_assert_lt(fabs(in_flight / true_in_flight - 1), 0.15, "%.1f in flight, not %.1f", in_flight, true_in_flight);
     assert_none(&profile, "[greenlet];...;Hub.run*");

@@ -8,6 +8,7 @@
 enum {
     MAX_GENERATIONS = 128,
     RUNNING_ATTEMPTS = 3,
+    READ_BUDGET_BYTES = 64 << 20, /* For one greenlet. */
 };
 
 struct greenlets {
@@ -77,6 +78,7 @@ static void begin_greenlet(struct greenlets *all, const struct task_reading *rea
     remote_cache_begin_journal(&all->live_memory, reading->tid);
     all->live = all->settled = greenlet_cached_reader(reading);
     all->live.cache = &all->live_memory;
+    all->live.bytes_left = READ_BUDGET_BYTES;
     all->frames.count = 0;
 }
 

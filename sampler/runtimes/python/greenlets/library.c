@@ -12,6 +12,10 @@
 #define USER_CLASS "N8greenlet12UserGreenletE"
 #define MAIN_CLASS "N8greenlet12MainGreenletE"
 #define MAIN_STACK_STOP UINT64_MAX
+#define UNKNOWN_LAYOUT \
+    "The target's greenlets cannot be read, as perfspy does not know its version of the greenlet package."
+#define MAX_PROBE_NS (20 * NS_PER_MS)
+#define MAX_ONLY_PROBE_NS NS_PER_S
 #define MIN_PROBE_INTERVAL_NS (20 * NS_PER_MS)
 
 enum {
@@ -56,7 +60,7 @@ static const char *problem_of_version(const char *version, uint32_t python_minor
 static bool find_type(struct greenlet_library *library, const struct task_reading *reading)
 {
     if (library->layout.type)
-        return !library->problem;
+        return library->is_new_enough;
     const struct python_interpreter *interpreter = python_interpreter_of(reading->instance);
     struct python_reader reader = python_reader_for(interpreter, reading->tid);
     uint64_t module = python_find_module(&library->module_search, interpreter, &reader,
@@ -69,7 +73,8 @@ static bool find_type(struct greenlet_library *library, const struct task_readin
     library->layout.type = type;
     library->layout.object_size = python_read_u32(&reader, type + reader.layout->type_basic_size);
     library->problem = problem_of_version(version, reader.layout->minor);
-    return !library->problem;
+    library->is_new_enough = !library->problem;
+    return library->is_new_enough;
 }
 
 /* The word before a vtable points to the class's type_info, whose second word points to its name. */
@@ -134,13 +139,16 @@ static uint64_t read_pointee(struct python_reader *reader, uint64_t base, uint32
 static void probe_thread(struct greenlet_library *library, struct python_reader *reader, uint64_t thread_pointer)
 {
     uint64_t dtv = python_read_word(reader, thread_pointer + DTV_POINTER);
-    for (uint32_t i = 0; i < MAX_DTV_WORDS && !library->has_layout; i++) {
+    /* musl has the number of entries in the first word. glibc has it before that, and two words for each. */
+    uint64_t length = MAX(python_read_word(reader, dtv), python_read_word(reader, dtv - 2ULL * WORD_SIZE));
+    for (uint32_t i = 0; i < MAX_DTV_WORDS && i / 2 <= length && !library->has_layout; i++) {
         uint64_t variables = read_pointee(reader, dtv, i);
         for (uint32_t j = 0; j < MAX_VARIABLE_WORDS && !library->has_layout; j++) {
             uint64_t state = read_pointee(reader, variables, j), object = read_pointee(reader, state, 0);
             if (read_pointee(reader, object, reader->layout->object_type / WORD_SIZE) != library->layout.type)
                 continue;
             library->has_layout = measure(reader, state, object, &library->layout);
+            library->problem = library->has_layout ? NULL : UNKNOWN_LAYOUT;
             library->dtv_word = i;
             library->variable_word = j;
         }
@@ -163,19 +171,22 @@ static void list_threads(struct greenlet_library *library, const struct task_rea
                                             .python_state = state});
 }
 
-/* Threads of a library that has been imported may never use it. The oldest is the likeliest to. */
+/* A program may import greenlet and never use it. Its threads are tried in turn, from the oldest. */
 static void probe_threads(struct greenlet_library *library, const struct task_reading *reading)
 {
     uint64_t started_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
     if (clock_now_ns() < library->next_probe_ns)
         return;
-    for (size_t i = library->threads.count; i-- > 0 && !library->has_layout;) {
+    uint64_t cost_ns = 0, allowed_ns = reading->is_only_look ? MAX_ONLY_PROBE_NS : MAX_PROBE_NS;
+    const size_t count = library->threads.count;
+    for (size_t i = 0; i < count && !library->has_layout && cost_ns < allowed_ns; i++) {
         CLEANUP(remote_cache_deinit) struct remote_cache cache = {.tid = reading->tid};
         struct python_reader reader = greenlet_cached_reader(reading);
         reader.cache = &cache;
-        probe_thread(library, &reader, library->threads.items[i].thread_pointer);
+        probe_thread(library, &reader,
+                     library->threads.items[count - 1 - library->probe_count++ % count].thread_pointer);
+        cost_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - started_ns;
     }
-    uint64_t cost_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - started_ns;
     library->next_probe_ns = clock_now_ns() + MAX(MIN_PROBE_INTERVAL_NS, cost_ns * PROBE_TIME_DIVISOR);
 }
 

@@ -37,9 +37,9 @@ struct greenlet_library {
     struct python_module_search module_search;
     const char *problem; /* Why its greenlets cannot be read, or NULL. */
     struct greenlet_layout layout;
-    bool has_layout;
+    bool is_new_enough, has_layout;
     uint32_t dtv_word, variable_word; /* Where a thread's state is among its thread-local variables. */
-    uint64_t next_probe_ns;
+    uint64_t probe_count, next_probe_ns;
     ARRAY(struct greenlet_thread) threads;
 };
 
