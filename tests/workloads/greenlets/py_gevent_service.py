@@ -21,23 +21,23 @@ from typing import Any
 import gevent  # type: ignore[import]
 import greenlet  # type: ignore[import]
 
-CLIENT_COUNT = 10
+CLIENT_COUNT = 3  # So few that each greenlet is read at every tick.
 spent_s = {"user": 0.0, "cart": 0.0}
 sessions: list[Any] = []
 
 
 def query(table: str, mean_s: float) -> None:
     start = time.monotonic()
-    gevent.sleep(random.uniform(0.5, 1.5) * mean_s)
+    gevent.sleep(random.uniform(0.8, 1.2) * mean_s)
     spent_s[table] += time.monotonic() - start
 
 
 def load_user() -> None:
-    query("user", 0.03)
+    query("user", 0.06)
 
 
 def load_cart() -> None:
-    query("cart", 0.01)
+    query("cart", 0.02)
 
 
 def handle() -> None:
