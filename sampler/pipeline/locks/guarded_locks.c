@@ -25,8 +25,7 @@ void guarded_locks_note_unclaimed(struct lock_ledger *ledger, struct known_lock 
     bool is_notable = (double)TAKE_VALUE(lock->unclaimed_ns, 0) > NOTABLE_SHARE * (double)totals->held_ns;
     is_notable |= TAKE_VALUE(lock->was_unclaimed_long, false);
     /* `why` says of each wait how its holder is known. */
-    if (!is_notable || !lock->is_selected || (!lock->was_ordered && !totals->waited_ns) ||
-        ledger->sampling->is_single_sweep || ledger->locks->explains_waits)
+    if (!is_notable || ledger->sampling->is_single_sweep || ledger->locks->explains_waits)
         return;
     totals->has_releasers = true;
     if (ledger->locks->role != LOCK_ROLE_WAITER)

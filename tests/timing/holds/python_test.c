@@ -40,7 +40,7 @@ static void assert_is_listed(const struct listing *listing, const char *function
 TestEachBackend(python_lock, locks_with_no_name_lists_holders_that_sleep_or_run)
 {
     struct workload turns = turns_start("migrate", "crunch");
-    struct listing listing = list_holds(&turns, 0.7);
+    struct listing listing = list_holds(&turns, 0.6);
     assert_is_listed(&listing, "migrate", "owner");
     assert_is_listed(&listing, "crunch", "owner");
     cr_assert_str_eq(string_at(entry_named(listing.result, "locks", DB_LOCK), "kind"), "python");
@@ -51,7 +51,7 @@ Test(python_lock, a_bare_acquire_is_found_by_its_releaser_beside_the_with_blocks
 {
     backend_select("ebpf");
     struct workload turns = turns_start("migrate", "vacuum");
-    struct listing listing = list_holds(&turns, 0.7, "--lock", DB_LOCK);
+    struct listing listing = list_holds(&turns, 0.5, "--lock", DB_LOCK);
     assert_is_listed(&listing, "migrate", "owner");
     assert_is_listed(&listing, "vacuum", "releaser");
     cr_assert_leq(json_array_size(listing.holds), listing.truth.count, "some are listed twice");
@@ -83,7 +83,7 @@ Test(python_lock, ptrace_says_that_it_misses_a_bare_acquire_and_passes_no_budget
 
     struct outcome outcome =
         run(perfspy_path(), "check", "--backend=ptrace", "--runs=1", "--budget", "hold:" DB_LOCK "<=20ms", "--",
-            SYSTEM_PYTHON, "-B", workload_source("py_lock_turns.py"), "0.4", "vacuum");
+            SYSTEM_PYTHON, "-B", workload_source("py_lock_turns.py"), "0.3", "vacuum");
     cr_assert_eq(outcome.status, 4, "%s%s", outcome.out, outcome.err);
 }
 

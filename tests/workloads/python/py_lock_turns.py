@@ -1,8 +1,8 @@
 """Threads that take turns with db_lock. The arguments after the run time choose the slow ones.
 
 Truth: it prints each slow hold. "migrate" holds the lock in a `with` block and sleeps, "crunch" does so and computes,
-and "vacuum" takes it by a bare acquire(). "nap" sleeps as long but holds nothing, and the "query" threads hold it for no
-time. "rlock" and "semaphore" change its class.
+and "vacuum" takes it by a bare acquire(). "nap" sleeps as long but holds nothing, and the "query" threads hold it for
+no time. "rlock" and "semaphore" change its class.
 """
 
 from __future__ import annotations

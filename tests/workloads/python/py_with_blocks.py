@@ -10,7 +10,7 @@ from __future__ import annotations
 import sys
 import threading
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Callable, Iterator
 
 from py_workload import finish, prepare, run_for, start_thread
@@ -54,7 +54,7 @@ def hold_inner() -> None:
 
 def hold_outer() -> None:
     for _ in "a":
-        with open(__file__), outer:
+        with nullcontext(), outer:
             for _ in "b":
                 hold_inner()
 
