@@ -40,6 +40,12 @@ static struct inspected_thread *find_blocker(struct inspection *inspection, cons
     return waiter->awaits_shared_lock ? abroad : NULL;
 }
 
+/* Threads are read one after another, so a lock's owner may have let it go and be back in line by its own turn. */
+static bool is_back_in_line(const struct inspection *inspection, const struct inspected_thread *blocker, uint32_t lock)
+{
+    return blocker->sample.waits_for == lock && !is_blocker(inspection, blocker, blocker);
+}
+
 void inspection_find_deadlocks(struct inspection *inspection)
 {
     size_t count = inspection->threads.count;
@@ -48,8 +54,10 @@ void inspection_find_deadlocks(struct inspection *inspection)
     for (size_t i = 0; i < count; i++) {
         uint32_t lock = threads[i].sample.waits_for;
         struct inspected_thread *blocker = lock == LOCK_NONE ? NULL : find_blocker(inspection, &threads[i]);
-        next[i] = blocker ? (size_t)(blocker - threads) : count;
         threads[i].blocker = blocker ? identity_of(inspection, blocker)->tid : 0;
+        if (blocker && is_back_in_line(inspection, blocker, lock))
+            blocker = NULL;
+        next[i] = blocker ? (size_t)(blocker - threads) : count;
         /* A lock on the heap becomes known through its waiter, which may be read after its holder. */
         if (blocker && !threads[i].awaits_exit && !holds(blocker, lock))
             ARRAY_PUSH(&blocker->holds, lock);

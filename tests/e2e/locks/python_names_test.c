@@ -9,8 +9,9 @@ TestSuite(python_names, .init = enter_scratch, .timeout = 60);
 static const char *build_extension(void)
 {
     require_program("cc");
-    const char *source =
-        scratch_write("table.c", "typedef struct PyMutex { unsigned char _bits; } PyMutex;\nPyMutex table_mutex;\n");
+    const char *source = scratch_write(
+        "table.c",
+        "typedef struct PyMutex { unsigned char _bits; } PyMutex;\nstruct { PyMutex mutex; long rows; } table;\n");
     command_run(ARGV("cc", "-g", "-shared", "-fPIC", "-o", scratch_path("table.so"), source));
     return scratch_path("table.so");
 }
@@ -53,9 +54,9 @@ TestEachPython(python_names, are_those_of_the_source)
     if (!python->is_free_threaded)
         return;
     struct folded profile = record(&waiters, QUICKLY, "--threads", "--lock-waiting", "mutex store.backlog",
-                                   "--lock-waiting", "table_mutex");
+                                   "--lock-waiting", "table.mutex");
     assert_waiter(&profile, "mutex store.backlog", "mutex store.backlog");
-    assert_waiter(&profile, "table_mutex", "table_mutex");
+    assert_waiter(&profile, "table.mutex", "table.mutex");
 }
 
 Test(python_names, can_be_passed_back)
@@ -138,6 +139,6 @@ Test(python_names, are_found_in_a_launched_command)
 {
     backend_select("ptrace");
     struct folded profile = record_command("--lock-waiting", "store.db_lock", "--rate", "200", "--", SYSTEM_PYTHON,
-                                           "-B", workload_source("py_lock_names.py"), "1");
+                                           "-B", workload_source("py_lock_names.py"), "0.6");
     assert_some(&profile, "^;[lock store.db_lock];...;enter (*)");
 }

@@ -12,13 +12,20 @@
 #include "base/memory.h"
 #include "fuzz/targets/fake_memory.h"
 #include "sampler/capture/thread_reader.h"
+#include "sampler/lock_namer.h"
 #include "sampler/pipeline/stack_maker.h"
 #include "sampler/runtimes/python/python.h"
 #include "symbolize/runtimes/python/builds.h"
 
+enum reading {
+    READ_FRAMES,
+    READ_NAMES,
+    READ_LOCKS, /* Its seed is most of the heap, so only one Python gives one. */
+};
+
 /* The lines of memory follow. */
 struct start {
-    uint32_t build, wants_names;
+    uint32_t build, reading;
     uint64_t runtime_address, thread_pointer, any_register;
 };
 
@@ -27,6 +34,17 @@ static bool read_names(const struct runtime_instance *python)
     CLEANUP(runtime_thread_name_list_deinit) runtime_thread_name_list names = {0};
     python_runtime.read_thread_names(python, FAKE_PID, &names);
     return names.count > 0;
+}
+
+static bool read_locks(const struct runtime_instance *python)
+{
+    CLEANUP(lock_list_deinit) lock_list listed = {0};
+    CLEANUP(lock_list_deinit) lock_list named = {0};
+    void *heap = python_lock_namer.open_heap(python, FAKE_PID);
+    python_lock_namer.list(heap, NULL, &listed);
+    error_free(python_lock_namer.resolve(heap, "Thread._started", true, &named));
+    python_lock_namer.close_heap(heap);
+    return listed.count && named.count;
 }
 
 static void name_frames(const event_list *codes, const struct event *capture)
@@ -84,7 +102,9 @@ static bool read_process(const struct start *start)
         .layout = build->layout, .objects = &build->objects, .interpreter_modules = build->objects.interpreter_modules};
     struct runtime_instance python = {&(struct runtime_binary){.runtime = &python_runtime, .details = &interpreter},
                                       start->runtime_address};
-    return start->wants_names ? read_names(&python) : read_frames(&python, start);
+    if (start->reading == READ_LOCKS)
+        return read_locks(&python);
+    return start->reading ? read_names(&python) : read_frames(&python, start);
 }
 
 static bool run(const uint8_t *data, size_t size)
@@ -112,7 +132,7 @@ static struct start read_start(FILE *output)
 }
 
 /* A seed is what we read of a real process. */
-static void add_seeds_from(fuzz_seeds *seeds, char *program)
+static void add_seeds_from(fuzz_seeds *seeds, char *program, enum reading last)
 {
     int input[2], output[2];
     FUZZ_REQUIRE(pipe2(input, O_CLOEXEC) == 0 && pipe2(output, O_CLOEXEC) == 0);
@@ -126,7 +146,7 @@ static void add_seeds_from(fuzz_seeds *seeds, char *program)
     posix_spawn_file_actions_destroy(&actions);
     close(output[1]);
     FILE *stream = fdopen(output[0], "r");
-    for (struct start start = read_start(stream); start.wants_names <= 1; start.wants_names++) {
+    for (struct start start = read_start(stream); start.reading <= last; start.reading++) {
         fuzz_bytes seed = {0};
         fuzz_append(&seed, &start, sizeof start);
         fake_memory_record(pid, &seed);
@@ -147,7 +167,7 @@ static void make_seeds(fuzz_seeds *seeds)
     glob("/usr/bin/python3", 0, NULL, &found);
     glob(others, GLOB_APPEND, NULL, &found);
     for (size_t i = 0; i < found.gl_pathc; i++)
-        add_seeds_from(seeds, found.gl_pathv[i]);
+        add_seeds_from(seeds, found.gl_pathv[i], i ? READ_NAMES : READ_LOCKS);
     globfree(&found);
 }
 

@@ -2,7 +2,7 @@
 
 Truth: each such thread has the name of what it waits for, and the line "threads" has their number with the main one.
 SIGUSR1 makes the lock store.later, with a thread that waits for it. For a free-threaded Python, the second
-argument is a library with the PyMutex table_mutex.
+argument is a library whose struct `table` starts with the PyMutex `mutex`.
 """
 
 from __future__ import annotations
@@ -47,9 +47,9 @@ def block(name: str, lock: threading.Lock, job: Callable[[threading.Lock], objec
 
 def block_on_mutexes(library: str) -> None:
     lock = ctypes.pythonapi.PyMutex_Lock
-    table_mutex = ctypes.byref(ctypes.c_char.in_dll(ctypes.CDLL(library), "table_mutex"))
+    table_mutex = ctypes.byref(ctypes.c_char.in_dll(ctypes.CDLL(library), "table"))
     lock(table_mutex)
-    start("table_mutex", lock, table_mutex)
+    start("table.mutex", lock, table_mutex)
     ob_mutex_offset = 10
     lock(ctypes.c_void_p(id(store.backlog) + ob_mutex_offset))
     start("mutex store.backlog", store.backlog.append, 1)

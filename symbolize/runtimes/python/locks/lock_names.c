@@ -16,6 +16,7 @@
 enum {
     MAX_MODULES = 1 << 15,
     MAX_NAME_LENGTH = 1024,
+    MAX_POSITIONS = 1 << 18,
     MAX_CORES = 4, /* An Event has a Condition, which has a lock. */
 };
 
@@ -82,7 +83,7 @@ static const struct python_census *census_of(struct query *query)
 static void reach(struct query *query, uint64_t object, bool is_frame, const char *rest, const char *name)
 {
     uint64_t key = object * MAX_NAME_LENGTH + strlen(rest);
-    if (map_get(&query->reached, key))
+    if (query->positions.count == MAX_POSITIONS || map_get(&query->reached, key))
         return;
     map_put(&query->reached, key, true);
     ARRAY_PUSH(&query->positions, (struct position){object, is_frame, rest, must_strdup(name)});
@@ -368,6 +369,9 @@ struct error *python_resolve_lock(struct python_search *search, const char *name
         follow_name(&query);
     if (query.needs_census && !may_search)
         return error_of_errno(EBUSY);
+    if (query.positions.count == MAX_POSITIONS)
+        return error_hint(refusal(EINVAL, "%s leads through too many objects", name),
+                          "Give a number or a key in place of [*].");
     if (!query.found.count)
         return TAKE_POINTER(query.error) ?: refuse_unknown(&query);
     if (query.found.count > MAX_LOCKS_PER_NAME)
