@@ -1,5 +1,5 @@
-/* The memory of a Python process: its frames, code, variables, `with` blocks and thread names. The walk is the one that
- * BPF runs. */
+/* The memory of a Python process: its frames, code, variables, `with` blocks, locks and thread names. The walk is the
+ * one that BPF runs. */
 #include <fcntl.h>
 #include <glob.h>
 #include <inttypes.h>

@@ -10,6 +10,7 @@
 #include "symbolize/locks/search.h"
 #include "symbolize/runtimes/python/dicts.h"
 #include "symbolize/runtimes/python/locks/census.h"
+#include "symbolize/runtimes/python/locks/nearest_names.h"
 
 #define EVERY_ITEM "[*]"
 
@@ -292,35 +293,11 @@ static void match_glob(struct query *query, const char *pattern)
     }
 }
 
-static const char *last_step(const char *name)
-{
-    return strrchr(name, '.') ? strrchr(name, '.') + 1 : name;
-}
-
 static struct error *refuse_unknown(struct query *query)
 {
     CLEANUP(lock_list_deinit) lock_list all = {0};
     python_census_list(query->heap, census_of(query), NULL, &all);
-    struct suggestions whole = {.typed = query->name}, ends = {.typed = last_step(query->name)}, any = {0};
-    ARRAY_EACH(lock, &all) {
-        if (lock->kind == LOCK_OTHER)
-            continue;
-        suggestions_consider(&whole, lock->name, lock->name);
-        suggestions_consider(&ends, last_step(lock->name), lock->name);
-        if (text_starts_with(lock->name, "__main__."))
-            suggestions_fill(&any, lock->name);
-    }
-    AUTO_FREE char *nearest = suggestions_finish(&whole);
-    AUTO_FREE char *alike = suggestions_finish(&ends);
-    AUTO_FREE char *others = suggestions_finish(&any);
-    struct error *error = refusal(ENOENT, "no lock named %s was found%s", query->name,
-                                  query->search->census.is_cut ? " among as many Python objects as are searched" : "");
-    if (nearest || alike)
-        return error_hint(error, NEAREST_NAMES_HINT "%s.", nearest ?: alike);
-    if (others)
-        return error_hint(error, "Locks that the process has include: %s.", others);
-    return error_hint(error, "A Python lock's name starts with its module or class, as in app.db_lock, "
-                             "__main__.db_lock or Pool._lock. `perfspy locks` lists those that are in use.");
+    return python_refuse_lock_name(query->name, &all, query->search->census.is_cut);
 }
 
 /* Several ways may lead to one lock. */
