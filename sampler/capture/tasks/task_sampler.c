@@ -10,8 +10,8 @@
 
 /* Of one CPU, for each process and kind. Listing costs what it costs, so looks are skipped to keep it within its share.
  */
-#define LISTING_SHARE 0.012
-#define READING_SHARE 0.02
+#define LISTING_SHARE 0.01
+#define READING_SHARE 0.016
 
 #define FIRST_READING_COST_NS (20 * NS_PER_US)
 #define MAX_LOOK_NS (10 * NS_PER_S)
@@ -21,6 +21,7 @@
 
 enum {
     MAX_ATTEMPTS = 4,
+    MANY_TASKS = 2048, /* With more, a look waits until its allowance is within the share. */
     MIN_ALLOWANCE = 8, /* Tasks that each look may read, whatever they cost. */
 };
 
@@ -149,7 +150,9 @@ static void look(struct backend_context *context, struct followed_process *proce
 {
     struct task_sampler *sampler = process->tasks;
     double span_ns = (double)population->owed_weight * NS_PER_S / context->sampling->rate_hz;
-    if (population->listing_cost_ns > LISTING_SHARE * span_ns)
+    bool is_over_share = population->plan.tasks.count > MANY_TASKS &&
+                         MIN_ALLOWANCE * population->reading_cost_ns > READING_SHARE * span_ns;
+    if (population->listing_cost_ns > LISTING_SHARE * span_ns || is_over_share)
         return;
     uint64_t started_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID), now_ns = clock_now_ns();
     const char *problem = population->kind->list(population->self, reading, &population->ids);
