@@ -178,8 +178,9 @@ WALKER_LARGE_FUNCTION int look_for_collector(struct python_walker *walker)
         collection->trigger_frame = read_word(walker, collection->collector + layout->collector_frame);
         return 0;
     }
-    if (!layout->is_free_threaded && is_examining_generation(walker)) {
-        walk->result.collector_depth = walk->result.holds_global_lock;
+    /* Without the GIL, we could read a generation's first object just as its holder frees that. */
+    if (!layout->is_free_threaded && walk->result.holds_global_lock && is_examining_generation(walker)) {
+        walk->result.collector_depth = 1;
         return 0;
     }
     WALKER_REPEAT(PYTHON_MAX_SCANNED_STACK_SIZE / sizeof(__u64), scan_for_collector, walker);

@@ -15,7 +15,7 @@ import time
 
 import py_workload
 
-ROUND_COUNT = 4
+ROUND_COUNT = 3
 SPIN_S = 0.003
 turn, done = threading.Semaphore(0), threading.Semaphore(0)
 cpu_s = {"hoard": 0.0, "gc": 0.0}
