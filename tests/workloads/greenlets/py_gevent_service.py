@@ -1,9 +1,9 @@
 """Usage: py_gevent_service.py SECONDS MODE
 
-serve: each request is a new greenlet in `handle`, which joins one in `load_user` and then one in `load_cart`. The heap
-has scattered holes, which sessions fill, so that new greenlets keep landing in other places. Truth: `user_pct` and
-`cart_pct` are their shares of the time in both, by the program's own clock, and `in_flight` is how many were in either
-on average.
+serve: each request is a new greenlet in `handle`, which joins another: in `load_user` for three clients, and in
+`load_cart` for a fourth. The heap has scattered holes, which sessions fill, so that new greenlets keep landing in other
+places. Truth: `user_pct` and `cart_pct` are their shares of the time in both, by the program's own clock, and
+`in_flight` is how many were in either on average.
 
 flicker: a greenlet switches away as fast as it can, by turns from `red_outer;red_middle;red_inner` and from the same in
 blue. Truth: no stack has both colours, or leaves out a step.
@@ -16,46 +16,44 @@ import random
 import signal
 import sys
 import time
-from typing import Any
+from typing import Any, Callable
 
 import gevent  # type: ignore[import]
 import greenlet  # type: ignore[import]
 
-CLIENT_COUNT = 3  # So few that each greenlet is read at every tick.
 spent_s = {"user": 0.0, "cart": 0.0}
 sessions: list[Any] = []
 
 
-def query(table: str, mean_s: float) -> None:
+def query(table: str) -> None:
     start = time.monotonic()
-    gevent.sleep(random.uniform(0.8, 1.2) * mean_s)
+    gevent.sleep(random.uniform(0.02, 0.06))
     spent_s[table] += time.monotonic() - start
 
 
 def load_user() -> None:
-    query("user", 0.06)
+    query("user")
 
 
 def load_cart() -> None:
-    query("cart", 0.02)
+    query("cart")
 
 
-def handle() -> None:
-    gevent.spawn(load_user).join()
-    gevent.joinall([gevent.spawn(load_cart)])
+def handle(load: Callable[[], None]) -> None:
+    gevent.joinall([gevent.spawn(load)])
 
 
-def client() -> None:
+def client(load: Callable[[], None]) -> None:
     while True:
         sessions.extend(bytes(size) for size in range(128, 272, 8))
-        gevent.spawn(handle).get()
+        gevent.spawn(handle, load).get()
 
 
 def serve() -> None:
     sessions.extend(bytes(size) for size in range(128, 272, 8) for _ in range(10_000))
     del sessions[::80]
     start = time.monotonic()
-    sessions.extend(gevent.spawn(client) for _ in range(CLIENT_COUNT))
+    sessions.extend(gevent.spawn(client, load) for load in (load_user, load_user, load_user, load_cart))
     gevent.sleep(0.05)
     print("ready", flush=True)
     while is_wanted(start):

@@ -20,9 +20,11 @@
 enum {
     WORD_SIZE = sizeof(uint64_t),
     MAX_WATCHED_SIZE = 256 << 20,
-    MAX_IDLE_SIZE = 512 << 10, /* Of watched units that hold no greenlet now. */
+    MAX_IDLE_UNITS = 8,   /* Watched ones that hold no greenlet now. */
+    MAX_IDLE_PAGES = 256, /* The same without pools, where a sweep is dearer and may be the only other way. */
     UNITS_PER_READ = 16,
     MAX_CATCH_UPS = 2,
+    SPARE_STEPS = 64,
     ROUTINE_DIVISOR = 200, /* Sweeps that nothing calls for take at most this part of the time. */
 };
 
@@ -53,8 +55,9 @@ static void forget_idle_units(struct greenlet_census *census, uint64_t now_ns)
 {
     size_t idle_count =
         ARRAY_SUM(size_t, unit, &census->units, unit->address && now_ns > unit->used_ns + UNIT_IDLE_AFTER_NS);
-    uint64_t patience_ns =
-        idle_count * census->quarry.unit_size > MAX_IDLE_SIZE ? UNIT_IDLE_AFTER_NS : FORGET_UNIT_AFTER_NS;
+    uint64_t patience_ns = idle_count > (census->quarry.block_size ? MAX_IDLE_UNITS : MAX_IDLE_PAGES)
+                               ? UNIT_IDLE_AFTER_NS
+                               : FORGET_UNIT_AFTER_NS;
     ARRAY_EACH(unit, &census->units) {
         if (!unit->address || now_ns <= unit->used_ns + patience_ns)
             continue;
@@ -141,6 +144,7 @@ struct catch_up {
     pid_t tid;
     struct map new_units, bodies;
     int64_t wanted_references;
+    size_t steps_left;
 };
 
 static bool is_main(const struct greenlet_library *library, uint64_t object)
@@ -148,7 +152,7 @@ static bool is_main(const struct greenlet_library *library, uint64_t object)
     return ARRAY_ANY(thread, &library->threads, thread->main_object == object);
 }
 
-static bool visit_newborn(void *context, uint64_t body)
+static void visit_newborn(void *context, uint64_t body)
 {
     struct catch_up *search = context;
     const struct greenlet_layout *layout = &search->library->layout;
@@ -156,12 +160,14 @@ static bool visit_newborn(void *context, uint64_t body)
     bool was_watched = map_get(&search->census->watched, unit) && !map_get(&search->new_units, unit);
     if (was_watched || !map_add(&search->bodies, body) ||
         !remote_read(search->tid, body, words, (size_t)layout->word_count * WORD_SIZE) || *words != layout->user_vtable)
-        return true;
+        return;
     map_add(&search->new_units, unit);
     watch(search->census, unit, clock_now_ns());
     search->wanted_references -=
         is_main(search->library, words[layout->user_main]) + is_main(search->library, words[layout->user_parent]);
-    return search->wanted_references > 0;
+    /* If references have been put down to others by mistake, more greenlets are missing than it seems. */
+    if (search->wanted_references <= 0)
+        search->steps_left = SPARE_STEPS;
 }
 
 static int64_t missing_references(const struct greenlet_census *census, const struct survey *survey)
@@ -173,8 +179,9 @@ static int64_t missing_references(const struct greenlet_census *census, const st
 static bool catch_up(struct greenlet_census *census, const struct greenlet_library *library,
                      const struct task_reading *reading, int64_t wanted_references)
 {
-    struct catch_up search = {census, library, reading->tid, .wanted_references = wanted_references};
-    greenlet_visit_newborn(&library->layout, reading, visit_newborn, &search);
+    struct catch_up search = {census, library, reading->tid, .wanted_references = wanted_references,
+                              .steps_left = wanted_references ? SIZE_MAX : SPARE_STEPS};
+    greenlet_visit_newborn(&library->layout, reading, visit_newborn, &search, &search.steps_left);
     bool has_found = search.new_units.count;
     map_deinit(&search.new_units);
     map_deinit(&search.bodies);
@@ -235,8 +242,9 @@ void greenlet_census_take(struct greenlet_census *census, const struct greenlet_
                               : allow_sweep(census, missing_references(census, &survey), clock_now_ns());
     if (allowed_ns) {
         bool has_ended = sweep(census, reading, allowed_ns);
-        /* Greenlets have been made behind the sweep. */
+        /* Greenlets have been made behind the sweep, and more are made while those are looked for. */
         catch_up(census, library, reading, INT64_MAX);
+        catch_up(census, library, reading, 0);
         survey = take_survey(census, library, reading, ids);
         if (has_ended && !is_full(census))
             census->other_references = survey.most_unexplained;

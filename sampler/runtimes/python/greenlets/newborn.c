@@ -37,25 +37,24 @@ static bool is_greenlet(struct search *search, uint64_t type)
 }
 
 /* The list changes meanwhile. An object that has been freed has lost its links, and the walk then starts again. */
-static bool walk_back(struct search *search, uint64_t head)
+static void walk_back(struct search *search, uint64_t head, size_t *steps_left)
 {
     uint64_t address = head;
-    for (int step = 0; step < MAX_STEPS; step++) {
+    for (int step = 0; step < MAX_STEPS && *steps_left; step++) {
+        --*steps_left;
         struct tracked object = {0};
         remote_read_some(search->settled.tid, address, &object, sizeof object);
-        if (address != head && object.next && is_greenlet(search, object.type) &&
-            !search->visit(search->context, object.body))
-            return false;
+        if (address != head && object.next && is_greenlet(search, object.type))
+            search->visit(search->context, object.body);
         uint64_t previous = object.previous & ~(uint64_t)LINK_FLAGS;
         if (previous == head)
             break;
         address = object.next && previous ? previous : head;
     }
-    return true;
 }
 
 void greenlet_visit_newborn(const struct greenlet_layout *layout, const struct task_reading *reading,
-                            greenlet_visitor *visit, void *context)
+                            greenlet_visitor *visit, void *context, size_t *steps_left)
 {
     struct search search = {layout, greenlet_cached_reader(reading), {0}, visit, context};
     const struct python_layout *python = search.settled.layout;
@@ -67,7 +66,6 @@ void greenlet_visit_newborn(const struct greenlet_layout *layout, const struct t
     uint64_t collector =
         python->runtime_collector ? runtime + python->runtime_collector : interpreter + python->interpreter_collector;
     for (uint64_t i = 0; i < GENERATION_COUNT; i++)
-        if (!walk_back(&search, collector + python->collector_generations + i * GENERATION_SIZE))
-            break;
+        walk_back(&search, collector + python->collector_generations + i * GENERATION_SIZE, steps_left);
     map_deinit(&search.is_greenlet_type);
 }
