@@ -63,31 +63,31 @@ def serve() -> None:
     print(shares, f"in_flight={total_s / (time.monotonic() - start)}", flush=True)
 
 
-def red_inner(other: Any) -> None:
+def red_inner(other: greenlet.greenlet) -> None:
     other.switch()
 
 
-def red_middle(other: Any) -> None:
+def red_middle(other: greenlet.greenlet) -> None:
     red_inner(other)
 
 
-def red_outer(other: Any) -> None:
+def red_outer(other: greenlet.greenlet) -> None:
     red_middle(other)
 
 
-def blue_inner(other: Any) -> None:
+def blue_inner(other: greenlet.greenlet) -> None:
     other.switch()
 
 
-def blue_middle(other: Any) -> None:
+def blue_middle(other: greenlet.greenlet) -> None:
     blue_inner(other)
 
 
-def blue_outer(other: Any) -> None:
+def blue_outer(other: greenlet.greenlet) -> None:
     blue_middle(other)
 
 
-def alternate(other: Any) -> None:
+def alternate(other: greenlet.greenlet) -> None:
     while True:
         red_outer(other)
         blue_outer(other)

@@ -14,6 +14,7 @@ import threading
 import time
 import traceback
 from pathlib import Path
+from types import FrameType
 from typing import Any, Callable, Iterator
 
 import gevent  # type: ignore[import]
@@ -29,7 +30,7 @@ named: dict[str, Any] = {}
 kept: list[object] = []
 
 
-def spawn(name: str, job: Callable[..., object], *arguments: object) -> Any:
+def spawn(name: str, job: Callable[..., object], *arguments: object) -> gevent.Greenlet:
     named[name] = gevent.spawn(job, *arguments)
     named[name].name = name
     return named[name]
@@ -43,11 +44,11 @@ def nap() -> None:
     gevent.sleep(FOR_EVER_S)
 
 
-def await_item(queue: Any) -> None:
+def await_item(queue: gevent.queue.Queue) -> None:
     queue.get()
 
 
-def await_permit(semaphore: Any) -> None:
+def await_permit(semaphore: gevent.lock.Semaphore) -> None:
     semaphore.acquire()
 
 
@@ -130,7 +131,7 @@ def start_thread(job: Callable[[], None], seconds: float) -> threading.Thread:
     return thread
 
 
-def describe(frame: Any) -> str:
+def describe(frame: FrameType | None) -> str:
     labels = [
         f"{getattr(step.f_code, 'co_qualname', step.f_code.co_name)} ({Path(step.f_code.co_filename).name}:{line})"
         for step, line in (traceback.walk_stack(frame) if frame else ())
