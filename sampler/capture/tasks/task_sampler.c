@@ -142,6 +142,8 @@ static void read_due(struct backend_context *context, struct task_sampler *sampl
 static void follow_cost(double *average_ns, double cost_ns)
 {
     const double pull = 0.1, max_leap = 4, least_ns = 10 * NS_PER_US;
+    /* Costly looks are far apart, as while a program imports, so the average must fall quickly once they are over. */
+    *average_ns = MIN(*average_ns, MAX(cost_ns * max_leap, *average_ns / 2));
     *average_ns += pull * (MIN(cost_ns, MAX(*average_ns, least_ns) * max_leap) - *average_ns);
 }
 

@@ -1,5 +1,6 @@
 #include "symbolize/runtimes/python/modules.h"
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "symbolize/runtimes/python/dicts.h"
 
@@ -15,8 +16,17 @@ uint64_t python_find_module(struct python_module_search *search, const struct py
         python_read_word(reader, runtime_address + layout->runtime_interpreters + layout->runtime_main_after);
     uint64_t modules = python_read_word(reader, main_interpreter + interpreter->interpreter_modules);
     uint64_t count = python_read_word(reader, modules + reader->objects->dict_used);
+    /* An import may have changed the dict while it was read, or put the name where another was. So what was ruled out
+     * is looked at once more, a second later. */
+    bool is_recheck = search->recheck_ns && clock_now_ns() >= search->recheck_ns;
+    if (is_recheck) {
+        map_deinit(&search->other_keys);
+        search->recheck_ns = 0;
+    }
+    if (count != search->module_count && !search->recheck_ns)
+        search->recheck_ns = clock_now_ns() + NS_PER_S;
     AUTO_FREE python_dict_item_list items = {0};
-    if (count == search->module_count || !python_read_dict(reader, modules, MAX_MODULES, &items))
+    if ((count == search->module_count && !is_recheck) || !python_read_dict(reader, modules, MAX_MODULES, &items))
         return 0;
 
     /* Only the keys that are still there are remembered, as a freed one's address is used again. */
@@ -26,7 +36,7 @@ uint64_t python_find_module(struct python_module_search *search, const struct py
             return item->value;
         map_put(&search->other_keys, item->key, true);
     }
-    search->module_count = items.count;
+    search->module_count = count;
     return 0;
 }
 

@@ -7,6 +7,7 @@
 /* All zeros is a search that has not begun. */
 struct python_module_search {
     uint64_t module_count; /* When it last failed. */
+    uint64_t recheck_ns;
     struct map other_keys; /* The addresses of the names that are not the one, which need not be read again. */
 };
 

@@ -65,6 +65,13 @@ Test(tasks, of_uvloop_have_their_time_too)
     assert_service_is_as_timed(&service, &profile);
 }
 
+Test(tasks, are_found_in_a_program_that_is_launched)
+{
+    struct folded profile = record_command(TASKS, "--", "sh", "-c", "exec \"$@\" >/dev/null", "sh",
+                                           python_system()->path, "-B", workload_source("py_task_service.py"), "0.5");
+    assert_some(&profile, "[task];take_job (*)");
+}
+
 Test(tasks, are_pointed_out_on_the_wall_clock_without_the_option)
 {
     struct workload service = python_start(python_system(), "py_task_service.py");

@@ -88,7 +88,11 @@ static void read_module(struct asyncio_view *view, uint64_t runtime_address)
     view->current_tasks = python_read_attribute(reader, module, "_current_tasks");
     view->python_task_type = python_read_attribute(reader, module, "_PyTask");
     view->python_future_type = type_member(view, view->python_task_type, reader->objects->type_base);
-    view->has_odd_layout = task_type && !find_layout(view, runtime_address, task_type);
+    /* A dict that grew while it was read may have given nothing, or what is no module. All is then sought afresh. */
+    if (!view->task_set || !view->current_tasks || !view->python_future_type)
+        view->module = 0;
+    else
+        view->has_odd_layout = task_type && !find_layout(view, runtime_address, task_type);
 }
 
 static void forget(struct asyncio_view *view)
@@ -110,18 +114,21 @@ bool asyncio_view_begin(struct asyncio_view *view, const struct python_interpret
     view->layout.first_member = layout->object_type + WORD_SIZE;
 
     /* What is read only once would crowd the cache. */
-    if (!view->module)
+    bool is_new = !view->module;
+    if (is_new)
         view->module = python_find_module(&view->search, interpreter, &view->settled, runtime_address, "asyncio.tasks");
     if (!view->module)
         return false;
     bool is_stale = clock_now_ns() > view->forgotten_ns + NS_PER_S;
-    if (is_stale || !view->python_task_type ||
-        (!view->task_type && clock_now_ns() > view->forgotten_ns + 20 * NS_PER_MS)) {
+    if (is_stale || is_new || (!view->task_type && clock_now_ns() > view->forgotten_ns + 20 * NS_PER_MS)) {
         forget(view);
         view->forgotten_ns = clock_now_ns();
-        if (!view->task_type)
+        if (!view->task_type || !view->has_read_twice)
             read_module(view, runtime_address);
+        view->has_read_twice = !is_new && is_stale && view->task_type;
     }
+    if (!view->module)
+        return false;
     view->settled.cache = settled_memory;
     view->main_interpreter =
         python_read_word(&view->settled, runtime_address + layout->runtime_interpreters + layout->runtime_main_after);

@@ -53,6 +53,7 @@ struct asyncio_view {
     uint64_t current_tasks; /* Its dict from a loop to the running task. */
     uint64_t task_type, future_type, python_task_type, python_future_type;
     struct asyncio_layout layout;
+    bool has_read_twice; /* The module has been read again, long after its import. */
     bool has_odd_layout; /* _asyncio is there, but its tasks cannot be read. */
 
     /* These are forgotten now and then, as what they are about may be freed. */
