@@ -30,16 +30,15 @@ enum table_index {
 
 struct table {
     const char *name;
-    const char *columns; /* Those that it began with. The first is the id, which is the index in the profile. */
-    uint32_t first_id;   /* 1 where entry 0 stands for none, and has no row. */
+    const char *columns;    /* Those that it began with. The first is the id, which is the index in the profile. */
+    uint32_t first_id;      /* 1 where entry 0 stands for none, and has no row. */
+    uint32_t first_version; /* 0 if the oldest version has the table. */
 
     /* Handles the columns after the id. In reading, it adds the row to the profile if the row is valid. */
     void (*transfer)(struct row *row, uint32_t id);
 
     /* Holds and spans share the table `slice` and its ids, in the order of saving. This SQL selects one kind. */
     const char *condition;
-
-    uint32_t first_version; /* 0 if the oldest version has the table. */
 };
 
 extern const struct table profile_tables[TABLE_COUNT];
