@@ -233,7 +233,9 @@ static struct error *run_command(struct check *check, struct signals *signals)
     check->has_before |= settings->against != NULL;
     CLEANUP(runner_deinit) struct runner runner;
     runner_init(&runner, &settings->run, signals);
-    if (settings->baseline_path || settings->against || count_hold_budgets(&check->budgets) < check->budgets.count) {
+    /* Runs that time holds sample only the holders, so they cannot tell whether the filters match anything. */
+    if (settings->baseline_path || settings->against || count_hold_budgets(&check->budgets) < check->budgets.count ||
+        runner_has_filters(&settings->run)) {
         TRY(measure(check, &runner));
     } else {
         snapshot_facts_set(&check->after, &runner.settings, check->command);

@@ -57,6 +57,7 @@ Test(filters, make_a_budget_a_share_of_what_they_keep)
 Test(filters, that_keep_nothing_are_an_error_and_never_a_pass)
 {
     assert_outcome(run(CHECK, "--focus", "renamed", "--against", "true", "--", "true"), 1, "no sample of true passed");
+    assert_outcome(run(CHECK, "--focus", "renamed", "--budget", "hold:gil<=10ms", SUITE), 1, "passed --focus");
     assert_outcome(run(SNAPSHOT, "--span", "test", "--", "true"), 1, "the command made none");
     assert_outcome(run(SNAPSHOT, "--trace", "main", "--", "true"), 2, "Add --span 'main'");
     cr_assert_neq(access("perf.snap", F_OK), 0);
