@@ -57,8 +57,9 @@ static bool select_unnamed(const struct profile *profile, const bool *is_tracked
             map_put(&has_global, (uint32_t)profile->locks.items[lock].pid, 1);
     bool has_any = false;
     for (size_t lock = LOCK_NONE + 1; lock < profile->locks.count; lock++) {
-        bool is_beside_global =
-            map_get(&has_global, (uint32_t)profile->locks.items[lock].pid) && !profile_lock_is_global(profile, lock);
+        const struct profile_lock *entry = &profile->locks.items[lock];
+        bool is_beside_global = map_get(&has_global, (uint32_t)entry->pid) && !profile_lock_is_global(profile, lock) &&
+                                !lock_kind_is_guarded(entry->kind);
         has_any |= is_selected[lock] = is_tracked[lock] && !is_beside_global && !profile_lock_is_loop(profile, lock);
     }
     return has_any;

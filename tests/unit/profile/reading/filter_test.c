@@ -94,6 +94,18 @@ Test(filter, without_a_name_the_gil_is_chosen_over_other_locks)
     assert_folded(&profile, "[lock gil];run;parse;read 1\n[lock gil];run;read 1\n");
 }
 
+Test(filter, without_a_name_a_python_lock_is_chosen_beside_the_gil)
+{
+    PROFILE profile;
+    convoy_init(&profile);
+    profile.locks.items[1].name = profile_add_string(&profile, "gil");
+    profile.locks.items[1].kind = LOCK_GIL;
+    profile.locks.items[2].kind = LOCK_OBJECT;
+    cr_assert_null(filter_apply(&(struct filter){.lock_role = LOCK_ROLE_HOLDER}, &profile));
+    assert_folded(&profile, "[lock b];run;parse;read 1\n[lock b];work;parse 1\n"
+                            "[lock gil];run;parse;read 1\n[lock gil];run;read 1\n");
+}
+
 Test(filter, the_holds_in_a_profile_of_waiters_can_be_chosen_as_holders)
 {
     PROFILE profile;
