@@ -25,6 +25,7 @@ struct inspected_thread {
     uint64_t thread_pointer, blocker_thread_pointer; /* The same as a runtime's locks record it, or 0. */
     bool awaits_exit;         /* It waits for the thread `blocker` to end, rather than for a lock. */
     bool awaits_shared_lock;  /* Its blocker may be in another process. */
+    bool may_give_up;         /* Its wait has a timeout. */
     frame_locals_list locals; /* If asked for: a list for each interpreted frame of the stack, leaf first. */
 };
 

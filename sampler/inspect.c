@@ -51,6 +51,7 @@ static void observe(void *context, struct event *event, const struct sample *sam
         thread.blocker_thread_pointer = capture->wait.owner_thread_pointer;
         thread.awaits_exit = capture->wait_kind == WAIT_THREAD_EXIT && capture->wait.is_object;
         thread.awaits_shared_lock = capture->wait.shared_key != 0;
+        thread.may_give_up = capture->wait.may_give_up;
         ARRAY_EACH(held, &capture->held) {
             ARRAY_PUSH(&thread.holds, held->id);
         }

@@ -23,6 +23,7 @@ struct lock_wait {
     uint64_t owner_address;        /* This and `word_size` are as in `struct lock`, for a LOCK_OBJECT. */
     uint32_t word_size;
     bool is_object;      /* `address` is that of a lock, semaphore, condition or thread of the runtime. */
+    bool may_give_up;    /* The wait has a timeout. */
     uint64_t shared_key; /* The same in every process that has the lock; 0 if only one can. */
     char *name;          /* For an object in the kernel; otherwise NULL. */
 };

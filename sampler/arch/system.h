@@ -1,7 +1,7 @@
 /* What capturing has to know about the architecture: how the kernel gives a thread's registers.
  *
  * Its constants.h defines:
- * - REGISTER_FIRST_ARGUMENT to REGISTER_THIRD_ARGUMENT and REGISTER_FIFTH_ARGUMENT, of a system call;
+ * - REGISTER_FIRST_ARGUMENT to REGISTER_FIFTH_ARGUMENT, of a system call;
  * - ARCH_LIBRARY_FOLDER, the subfolder of /lib in which Debian has its libraries;
  * - ARCH_CROSS_CALL_PREFIX, how the kernel's entry points for an interrupt from another CPU are named;
  * - ARCH_INTERRUPT_PREFIXES and ARCH_THREAD_ENTRY_PREFIXES, lists of the same for all interrupts, and for system calls

@@ -105,7 +105,7 @@ struct blocking_call system_call_blocking(long system_call, const struct registe
     int second = (int)registers->values[REGISTER_SECOND_ARGUMENT];
     uint64_t third = registers->values[REGISTER_THIRD_ARGUMENT];
     struct blocking_call call = {
-        .futex = {first, (uint32_t)third, second},
+        .futex = {first, (uint32_t)third, second, registers->values[REGISTER_FOURTH_ARGUMENT] != 0},
         .id = (int)first,
         .command = second,
         .detail = system_call == SYS_fcntl ? third : registers->values[REGISTER_SECOND_ARGUMENT],

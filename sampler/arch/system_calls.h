@@ -13,6 +13,7 @@ struct futex_wait {
     uint64_t address;
     uint32_t expected; /* The value that made the thread wait. */
     int operation;     /* With its flags. */
+    bool has_timeout;
 };
 
 /* A system call in which a thread waits for another to let go of something. */

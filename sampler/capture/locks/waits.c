@@ -200,4 +200,7 @@ void waits_read(struct lock_table *table, const struct runtime_instance *runtime
     case CALL_OTHER:
         break;
     }
+    /* A waiter for a global lock times out only to ask for the lock again. */
+    capture->wait.may_give_up = (call.type == CALL_FUTEX || call.type == CALL_RESTARTED) && call.futex.has_timeout &&
+                                !lock_kind_is_global(capture->wait.kind);
 }

@@ -43,6 +43,7 @@ static struct workload assert_deadlocks_are_found(const struct python *python)
     cr_assert_str_eq(joined_at(entry_named(result, "threads", "child"), "holds"), "");
     cr_assert(json_is_null(json_object_get(entry_named(result, "threads", "borrower"), "blocked_by")));
     assert_contains(joined_at(result, "notes"), "No thread was seen holding __main__.lent");
+    assert_contains(joined_at(result, "notes"), "has a timeout");
     return workload;
 }
 

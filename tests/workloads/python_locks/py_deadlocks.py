@@ -14,7 +14,7 @@ import threading
 from contextlib import contextmanager
 from typing import Callable, ContextManager, Iterator
 
-accounts, guarded, selfish, parental, lent = (threading.Lock() for _ in range(5))
+accounts, guarded, selfish, parental, lent, timed = (threading.Lock() for _ in range(6))
 ledger, journal = threading.RLock(), threading.RLock()
 libc = ctypes.CDLL(None)
 mutex, other_mutex = (ctypes.create_string_buffer(64) for _ in range(2))
@@ -60,6 +60,11 @@ def await_child() -> None:
         start("child", enter, parental).join()
 
 
+def wait_with_timeout() -> None:
+    with timed:
+        timed.acquire(True, 3600)
+
+
 def start_python_cycles() -> None:
     meeting = threading.Barrier(2)
     start("transfer", nest, accounts, ledger, meeting)
@@ -81,7 +86,8 @@ def start_python_cycles() -> None:
     lent.acquire()
     start("borrower", enter, lent)
     start("latecomer", enter, guarded)
-    say("threads\t11")
+    start("patient", wait_with_timeout)
+    say("threads\t12")
 
 
 def hold_mutex_and_run(has_mutex: threading.Event) -> None:
