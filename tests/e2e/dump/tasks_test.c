@@ -93,6 +93,12 @@ Test(tasks, that_are_written_in_python_are_the_same)
     assert_family_is_as_told(&family);
 }
 
+Test(tasks, are_found_after_their_type_is_replaced_as_nest_asyncio_does)
+{
+    struct workload family = python_start(python_system(), "py_task_family.py", "renamed");
+    assert_family_is_as_told(&family);
+}
+
 Test(tasks, are_grouped_by_stack_in_text_and_follow_their_thread)
 {
     struct workload family = python_start(python_system(), "py_task_family.py");

@@ -224,4 +224,6 @@ if "python" in sys.argv:
         vars(module).update(Task=vars(asyncio.tasks)["_PyTask"], Future=vars(asyncio.futures)["_PyFuture"])
     if sys.version_info >= (3, 14):
         vars(asyncio)["current_task"] = vars(asyncio.tasks)["current_task"] = vars(asyncio.tasks)["_py_current_task"]
+if "renamed" in sys.argv:
+    vars(asyncio.tasks)["_CTask"] = vars(asyncio.tasks)["_PyTask"]
 asyncio.run(main())

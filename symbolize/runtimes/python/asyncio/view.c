@@ -30,12 +30,17 @@ static uint64_t type_member(struct asyncio_view *view, uint64_t type, uint32_t o
     return type ? python_read_word(&view->settled, type + offset) : 0;
 }
 
+static uint64_t find_accelerator(struct asyncio_view *view, uint64_t runtime_address)
+{
+    return python_find_module(&view->accelerator_search, view->interpreter, &view->settled, runtime_address,
+                              "_asyncio");
+}
+
 static bool adopt_published(struct asyncio_view *view, uint64_t runtime_address, uint64_t task_size)
 {
     struct python_reader *reader = &view->settled;
     struct asyncio_layout *layout = &view->layout;
-    uint64_t module =
-        python_find_module(&view->accelerator_search, view->interpreter, reader, runtime_address, "_asyncio");
+    uint64_t module = find_accelerator(view, runtime_address);
     uint64_t state = python_read_word(reader, module + reader->objects->module_state);
     for (uint64_t i = 0; state && i < MAX_MODULE_STATE_WORDS; i++) {
         struct published_offsets offsets;
@@ -88,6 +93,9 @@ static void read_module(struct asyncio_view *view, uint64_t runtime_address)
     view->current_tasks = python_read_attribute(reader, module, "_current_tasks");
     view->python_task_type = python_read_attribute(reader, module, "_PyTask");
     view->python_future_type = type_member(view, view->python_task_type, reader->objects->type_base);
+    /* nest_asyncio replaces `_CTask`, but the tasks that were made before that are still of the type in C. */
+    if (task_type && task_type == view->python_task_type)
+        task_type = python_read_attribute(reader, find_accelerator(view, runtime_address), "Task");
     /* A dict that grew while it was read may have given nothing, or what is no module. All is then sought afresh. */
     if (!view->task_set || !view->current_tasks || !view->python_future_type)
         view->module = 0;
