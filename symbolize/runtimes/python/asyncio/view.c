@@ -99,7 +99,7 @@ static void read_module(struct asyncio_view *view, uint64_t runtime_address)
     /* A dict that grew while it was read may have given nothing, or what is no module. All is then sought afresh. */
     if (!view->task_set || !view->current_tasks || !view->python_future_type)
         view->module = 0;
-    else
+    else if (!view->task_type) /* The registry's positions in pages rest on the layout, so that must never change. */
         view->has_odd_layout = task_type && !find_layout(view, runtime_address, task_type);
 }
 
