@@ -14,6 +14,7 @@ enum {
     MAX_WINDOW = 1 << 20,
     COMPARED_AT_ONCE = 64,
     MAX_ABSENCES = 6,
+    MAX_PLANNED = 1 << 20, /* Beyond this, ids that have left the listing are forgotten at once. */
     MIN_CROWD = 64,
     SURVEY_PACE = 16,       /* In allowances. */
     MAX_SURVEYED = 1 << 15, /* In a whole recording. */
@@ -164,6 +165,9 @@ void task_plan_look(struct task_plan *plan, const task_id_list *ids, double allo
     plan->look++;
     plan->now_ns = now_ns;
     plan->random = plan->random ?: hash_u64(now_ns);
+    for (size_t i = plan->tasks.count; plan->tasks.count > MAX_PLANNED && i-- > 0;)
+        if (!plan->tasks.items[i].listings)
+            remove_task(plan, i);
     size_t known_count = plan->tasks.count;
     follow_listing(plan, ids);
     survey(plan, known_count, allowance);

@@ -39,11 +39,16 @@ struct ring_page {
     ARRAY(struct ring_member) members;
 };
 
+static bool is_taken(const struct set_slot *slot)
+{
+    return slot->key && slot->hash != UINT64_MAX;
+}
+
 /* The key is a weak reference, which hashes as its task does: to the task's address, rotated. That saves a read for
  * each task, unless a subclass has a hash of its own. */
 static uint64_t task_in(struct asyncio_view *view, const struct set_slot *slot)
 {
-    if (!slot->key || slot->hash == UINT64_MAX)
+    if (!is_taken(slot))
         return 0;
     uint64_t address = slot->hash << HASH_ROTATION | slot->hash >> (64 - HASH_ROTATION);
     if (address >= MIN_ADDRESS && !(address >> (ADDRESS_BITS - 1)) && address % WORD_SIZE == 0)
@@ -61,15 +66,18 @@ static bool list_set(struct task_registry *registry, struct asyncio_view *view, 
     uint64_t count = MIN(asyncio_member(view, view->task_set, objects->set_mask), MAX_SET_SLOTS) + 1;
     ARRAY_RESERVE(&registry->slots, SLOTS_AT_ONCE);
     struct set_slot *slots = registry->slots.items;
-    for (uint64_t done = 0; done < count; done += SLOTS_AT_ONCE) {
+    size_t taken_count = 0;
+    for (uint64_t done = 0; done < count && taken_count < MAX_TASKS; done += SLOTS_AT_ONCE) {
         size_t batch = MIN(count - done, SLOTS_AT_ONCE);
         if (!remote_read(view->live.tid, table + done * sizeof *slots, slots, batch * sizeof *slots))
             break;
         ARRAY_RESERVE(tasks, tasks->count + batch);
-        for (size_t i = 0; i < batch; i++)
+        for (size_t i = 0; i < batch; i++) {
+            taken_count += is_taken(&slots[i]);
             tasks->items[tasks->count++] = task_in(view, &slots[i]);
+        }
     }
-    return count <= MAX_SET_SLOTS;
+    return count <= MAX_SET_SLOTS && taken_count < MAX_TASKS;
 }
 
 static void list_heads(struct asyncio_view *view, asyncio_object_list *heads)
