@@ -77,11 +77,12 @@ void task_samples_add(struct sample_maker *maker, struct process_image *image, s
         }
         return;
     }
-    maker->has_seen_task |= report->list.count != 0;
+    uint64_t lost_weight = report->torn_weight + report->unlisted_weight + report->dropped_weight;
+    maker->has_seen_task |= report->list.count || lost_weight;
     maker->has_thinned_tasks_out |= report->is_thinned_out;
     maker->torn_task_weight += report->torn_weight;
     maker->unlisted_task_weight += report->unlisted_weight;
-    maker->profile->tallies[TALLY_LOST] += report->torn_weight + report->unlisted_weight + report->dropped_weight;
+    maker->profile->tallies[TALLY_LOST] += lost_weight;
     uint64_t thread_pointer = 0;
     pid_t tid = image->pid;
     ARRAY_EACH(task, &report->list) {
