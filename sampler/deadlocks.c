@@ -131,25 +131,24 @@ static bool has_cycle(const struct inspection *inspection, const wait_cycle *cyc
                          memcmp(other->items, cycle->items, cycle->count * sizeof(pid_t)) == 0);
 }
 
-/* Returns whether a thread of the cycle may give up. It may also just try again, so the user is told. */
-static bool note_timeout(struct inspection *inspection, const wait_cycle *cycle)
+/* A thread that times out may give up, or just try again, so its cycle stays in the list. */
+static void note_timeout(struct inspection *inspection, const wait_cycle *cycle)
 {
     const struct inspected_thread *timed = ARRAY_FIND(
         thread, &inspection->threads, thread->may_give_up && ARRAY_HAS(cycle, identity_of(inspection, thread)->tid));
     if (!timed)
-        return false;
+        return;
     AUTO_FREE char *tids = must_strdup("");
     ARRAY_EACH(tid, cycle)
         must_append(&tids, "%s%d", *tids ? ", " : "", *tid);
     profile_add_note(&inspection->profile,
-                     "There is a cycle of waits (tid %s), but that of %d has a timeout. It is a deadlock only if that "
-                     "thread keeps trying.",
+                     "In the deadlock of tid %s, the wait of %d has a timeout. The deadlock ends if that thread gives up.",
                      tids, identity_of(inspection, timed)->tid);
-    return true;
 }
 
 void inspection_confirm_deadlocks(struct inspection *inspection, const struct inspection *earlier)
 {
-    ARRAY_SIFT(cycle, &inspection->deadlocks, has_cycle(earlier, cycle) && !note_timeout(inspection, cycle),
-               free(cycle->items));
+    ARRAY_SIFT(cycle, &inspection->deadlocks, has_cycle(earlier, cycle), free(cycle->items));
+    ARRAY_EACH(cycle, &inspection->deadlocks)
+        note_timeout(inspection, cycle);
 }

@@ -13,5 +13,5 @@ bool inspection_may_hide_deadlock(const struct inspection *inspection);
 /* Adds a note for each object of a runtime that is waited for and has no known holder. */
 void inspection_note_unknown_holders(struct inspection *inspection);
 
-/* Drops the cycles that `earlier` does not have. One that a timeout will break becomes a note. */
+/* Drops the cycles that `earlier` does not have. One that a timeout may break gets a note. */
 void inspection_confirm_deadlocks(struct inspection *inspection, const struct inspection *earlier);

@@ -34,7 +34,7 @@ static struct workload assert_deadlocks_are_found(const struct python *python)
     struct workload workload = python_start(python, "py_deadlocks.py");
     workload_await_sleepers(&workload, atoi(python_truth(&workload, "threads")));
     const json_t *result = dump_when_blocked(&workload);
-    assert_cycles(&workload, result, 4);
+    assert_cycles(&workload, result, 5);
     assert_blocked(result, "transfer", "__main__.ledger", "audit");
     assert_blocked(result, "audit", "__main__.accounts", "transfer");
     assert_blocked(result, "library", "__main__.journal", "bare");

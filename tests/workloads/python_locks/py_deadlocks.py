@@ -87,6 +87,7 @@ def start_python_cycles() -> None:
     start("borrower", enter, lent)
     start("latecomer", enter, guarded)
     start("patient", wait_with_timeout)
+    say("cycle\tpatient")
     say("threads\t12")
 
 
