@@ -141,9 +141,10 @@ static void note_timeout(struct inspection *inspection, const wait_cycle *cycle)
     AUTO_FREE char *tids = must_strdup("");
     ARRAY_EACH(tid, cycle)
         must_append(&tids, "%s%d", *tids ? ", " : "", *tid);
-    profile_add_note(&inspection->profile,
-                     "In the deadlock of tid %s, the wait of %d has a timeout. The deadlock ends if that thread gives up.",
-                     tids, identity_of(inspection, timed)->tid);
+    profile_add_note(
+        &inspection->profile,
+        "In the deadlock of tid %s, the wait of %d has a timeout. The deadlock ends if that thread gives up.", tids,
+        identity_of(inspection, timed)->tid);
 }
 
 void inspection_confirm_deadlocks(struct inspection *inspection, const struct inspection *earlier)

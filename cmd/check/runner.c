@@ -148,7 +148,7 @@ static struct error *apply_filters(const struct runner *runner, struct profile *
         return error_hint(error_new("--span needs spans, and the command made none"),
                           "Mark them with the SDK, or make a span of each call of a function with --trace NAME.");
     struct filter filter = inputs_filter(&settings->filters, &settings->render.view);
-    filter.omits_unsampled_time = true;
+    filter.omits_unsampled_time = filter.keeps_stackless_holds = true;
     /* As when a profile is read, --thread keeps those threads during a span, rather than the span's own. */
     static const char *const every_thread = "*";
     if (settings->recording.sampling.thread_globs.count && filter.spans.count)

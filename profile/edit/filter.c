@@ -96,7 +96,8 @@ static bool keeps_hold(const struct sieve *sieve, const struct hold *hold)
 {
     int32_t pid = sieve->profile->threads.items[hold->thread].pid;
     return sieve->thread_is_kept[hold->thread] && keeps_process_time(sieve, pid, hold->ts_ns, hold->duration_ns) &&
-           frame_sieve_keeps_stack(&sieve->frames, hold->stack);
+           (frame_sieve_keeps_stack(&sieve->frames, hold->stack) ||
+            (hold->stack == STACK_EMPTY && sieve->filter->keeps_stackless_holds));
 }
 
 static void sift_spans(const struct sieve *sieve, struct profile *profile)

@@ -19,6 +19,7 @@ struct filter {
      */
     struct pattern_list focus, ignore;
     struct view_options view;
+    bool keeps_stackless_holds; /* `focus` cannot tell whose they are, and a verdict must not rest on dropping them. */
 
     /* Only the times of such spans: on their own threads, or with `threads` or a lock role on all of the process's. */
     struct pattern_list spans; /* Globs. With none, any name will do for `slower_than_ns`. */

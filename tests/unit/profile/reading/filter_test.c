@@ -70,6 +70,18 @@ Test(filter, a_thread_is_chosen_by_name_or_by_id)
     assert_keeps((struct filter){.threads = PATTERNS("7")}, "run;parse;read 1\nrun;read 1\n", 1);
 }
 
+Test(filter, focus_can_keep_a_hold_that_has_no_stack)
+{
+    for (int is_kept = 0; is_kept < 2; is_kept++) {
+        PROFILE profile;
+        convoy_init(&profile);
+        profile.holds.items[0].stack = STACK_EMPTY;
+        struct filter filter = {.focus = PATTERNS("^pars"), .keeps_stackless_holds = is_kept};
+        cr_assert_null(filter_apply(&filter, &profile));
+        cr_assert_eq(profile.holds.count, (size_t)is_kept);
+    }
+}
+
 Test(filter, a_thread_that_holds_two_locks_counts_under_each)
 {
     assert_keeps((struct filter){.lock_role = LOCK_ROLE_HOLDER},
