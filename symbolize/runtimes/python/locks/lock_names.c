@@ -18,7 +18,8 @@ enum {
     MAX_MODULES = 1 << 15,
     MAX_NAME_LENGTH = 1024,
     MAX_POSITIONS = 1 << 18,
-    MAX_CORES = 4, /* An Event has a Condition, which has a lock. */
+    MAX_CLASSES = 256, /* Finding the instances of each takes a pass over the census. */
+    MAX_CORES = 4,     /* An Event has a Condition, which has a lock. */
 };
 
 /* An object that the name has led to so far. */
@@ -43,6 +44,7 @@ struct query {
     const char *name;
     ARRAY(struct position) positions;
     struct map reached; /* Each object with each rest of the name, so that references in a cycle cannot multiply. */
+    size_t class_count; /* Of those whose instances were asked for. */
     lock_list found;
     struct error *error; /* Why something that has the name is no lock. */
 };
@@ -145,6 +147,8 @@ static bool try_references(struct query *query, const struct position *from, pyt
 
 static void reach_instances(struct query *query, const struct position *class)
 {
+    if (++query->class_count > MAX_CLASSES)
+        return;
     ARRAY_EACH(node, &census_of(query)->nodes) {
         if (node->shape && node->shape->is_class_of_program && python_shape_derives_from(node->shape, class->object))
             reach(query, node->reference.target, false, class->rest, class->name);
@@ -349,6 +353,9 @@ struct error *python_resolve_lock(struct python_search *search, const char *name
     if (query.positions.count == MAX_POSITIONS)
         return error_hint(refusal(EINVAL, "%s leads through too many objects", name),
                           "Give a number or a key in place of [*].");
+    if (query.class_count > MAX_CLASSES)
+        return error_hint(refusal(EINVAL, "%s leads through too many classes: the limit is 256 for a name", name),
+                          "Name one of them from its module.");
     if (!query.found.count)
         return TAKE_POINTER(query.error) ?: refuse_unknown(&query);
     if (query.found.count > MAX_LOCKS_PER_NAME)
