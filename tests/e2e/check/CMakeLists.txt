@@ -1,2 +1,2 @@
-perfspy_test(check)
+perfspy_test(check LABEL plain_in_ci)
 add_dependencies(test_check perfspy workloads)

@@ -1,3 +1,3 @@
-perfspy_test(server perfspy_cmd)
+perfspy_test(server perfspy_cmd LABEL sanitized_in_ci)
 add_dependencies(test_server perfspy workload_marked_up workload_sleepers)
 set_tests_properties(server PROPERTIES RESOURCE_LOCK every_cpu)

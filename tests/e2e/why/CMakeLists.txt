@@ -1,2 +1,2 @@
-perfspy_test(why)
+perfspy_test(why LABEL sanitized_in_ci)
 add_dependencies(test_why perfspy workloads)

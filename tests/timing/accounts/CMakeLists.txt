@@ -1,3 +1,3 @@
-perfspy_test(accounts)
+perfspy_test(accounts LABEL plain_in_ci)
 add_dependencies(test_accounts perfspy workloads)
-set_tests_properties(accounts PROPERTIES RUN_SERIAL ON LABELS "timing;shares_only")
+set_tests_properties(accounts PROPERTIES RUN_SERIAL ON)

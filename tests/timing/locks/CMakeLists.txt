@@ -1,4 +1,3 @@
-perfspy_test(lock_timing)
+perfspy_test(lock_timing LABEL plain_in_ci)
 add_dependencies(test_lock_timing perfspy workloads)
 set_tests_properties(lock_timing PROPERTIES RUN_SERIAL ON)
-set_property(TEST lock_timing APPEND PROPERTY LABELS shares_only)

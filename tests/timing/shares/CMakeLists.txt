@@ -1,4 +1,3 @@
-perfspy_test(shares)
+perfspy_test(shares LABEL plain_in_ci)
 add_dependencies(test_shares perfspy workloads)
 set_tests_properties(shares PROPERTIES RUN_SERIAL ON)
-set_property(TEST shares APPEND PROPERTY LABELS shares_only)

@@ -1,4 +1,3 @@
-perfspy_test(why_timing)
+perfspy_test(why_timing LABEL plain_in_ci)
 add_dependencies(test_why_timing perfspy workloads)
 set_tests_properties(why_timing PROPERTIES RUN_SERIAL ON)
-set_property(TEST why_timing APPEND PROPERTY LABELS shares_only)

@@ -1,2 +1,2 @@
-perfspy_test(render perfspy_render perfspy_sketch)
+perfspy_test(render perfspy_render perfspy_sketch LABEL sanitized_in_ci)
 set_tests_properties(render PROPERTIES RESOURCE_LOCK every_cpu)

@@ -1,2 +1,2 @@
-perfspy_test(profile_file perfspy_profile)
+perfspy_test(profile_file perfspy_profile LABEL sanitized_in_ci)
 add_dependencies(test_profile_file perfspy workloads)

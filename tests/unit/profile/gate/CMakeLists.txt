@@ -1,1 +1,1 @@
-perfspy_test(gate perfspy_sketch)
+perfspy_test(gate perfspy_sketch LABEL sanitized_in_ci)

@@ -1,1 +1,1 @@
-perfspy_test(import perfspy_render)
+perfspy_test(import perfspy_render LABEL sanitized_in_ci)
