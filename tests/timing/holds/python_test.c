@@ -81,9 +81,9 @@ Test(python_lock, ptrace_says_that_it_misses_a_bare_acquire_and_passes_no_budget
     assert_share_at_least(&profile, "migrate (*)", 70);
     assert_contains(profile.messages, "bare acquire(). Finding such a holder takes eBPF");
 
-    struct outcome outcome =
-        run(perfspy_path(), "check", "--backend=ptrace", "--runs=1", "--budget", "hold:" DB_LOCK "<=20ms", "--",
-            SYSTEM_PYTHON, "-B", workload_source("py_lock_turns.py"), "0.3", "vacuum");
+    struct outcome outcome = run(perfspy_path(), "check", "--backend=ptrace", "--runs=1", "--budget",
+                                 scratch_format("hold:%s<=20ms", DB_LOCK), "--", SYSTEM_PYTHON, "-B",
+                                 workload_source("py_lock_turns.py"), "0.3", "vacuum");
     cr_assert_eq(outcome.status, 4, "%s%s", outcome.out, outcome.err);
 }
 
