@@ -41,7 +41,13 @@ static bool describe(const char *path, struct python *python)
     return python->minor >= OLDEST_MINOR;
 }
 
-static void add_matches(const char *folder, const char *pattern)
+static bool is_same_version(const struct python *a, const struct python *b)
+{
+    return a->minor == b->minor && a->is_free_threaded == b->is_free_threaded;
+}
+
+/* Unless `wants_every_build`, a version that has been found already is passed over. */
+static void add_matches(const char *folder, const char *pattern, bool wants_every_build)
 {
     AUTO_FREE char *whole = must_format("%s/%s", folder, pattern);
     glob_t paths = {0};
@@ -49,7 +55,8 @@ static void add_matches(const char *folder, const char *pattern)
     for (size_t i = 0; i < paths.gl_pathc && found_count < MAX_PYTHONS; i++) {
         bool is_new = describe(paths.gl_pathv[i], &found[found_count]);
         for (size_t earlier = 0; is_new && earlier < found_count; earlier++)
-            is_new = strcmp(found[earlier].path, found[found_count].path) != 0;
+            is_new = strcmp(found[earlier].path, found[found_count].path) != 0 &&
+                     (wants_every_build || !is_same_version(&found[earlier], &found[found_count]));
         found_count += is_new;
     }
     globfree(&paths);
@@ -58,13 +65,13 @@ static void add_matches(const char *folder, const char *pattern)
 struct criterion_test_params python_parameters(void)
 {
     if (!found_count) {
-        add_matches("/usr/bin", "python3");
+        add_matches("/usr/bin", "python3", true);
         AUTO_FREE char *folders = must_strdup(getenv("PATH") ?: "");
         for (char *rest = folders; rest;)
-            add_matches(strsep(&rest, ":"), "python3.{[0-9],[0-9][0-9],[0-9][0-9]t}");
+            add_matches(strsep(&rest, ":"), "python3.{[0-9],[0-9][0-9],[0-9][0-9]t}", false);
         const char *collection = getenv("PERFSPY_PYTHONS");
         if (collection && *collection)
-            add_matches(collection, "*/bin/python3");
+            add_matches(collection, "*/bin/python3", true);
     }
     /* With none, one run is left to say that it was skipped. */
     return cr_make_param_array(struct python, found, found_count ?: 1);

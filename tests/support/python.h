@@ -1,4 +1,4 @@
-/* Runs a test once for each Python at hand: /usr/bin/python3, each other python3.N on the PATH that really runs, and
+/* Runs a test once for each Python at hand: /usr/bin/python3, each other version's python3.N on the PATH, and
  * each $PERFSPY_PYTHONS/NAME/bin/python3. A run that fails or is skipped says which it was. */
 #pragma once
 

@@ -12,6 +12,7 @@
 __attribute__((constructor)) static void choose_pythons(void)
 {
     setenv("PERFSPY_PYTHONS", getenv("PERFSPY_GEVENT_PYTHONS") ?: "", true);
+    setenv("PATH", "/usr/bin:/bin", true);
 }
 
 static const struct python *with_gevent(const struct python *python)

@@ -1,2 +1,2 @@
-perfspy_test(top)
+perfspy_test(top LABEL sanitized_in_ci)
 add_dependencies(test_top perfspy workloads)

@@ -1,2 +1,2 @@
-perfspy_test(tracing perfspy_sampler)
+perfspy_test(tracing perfspy_sampler LABEL sanitized_in_ci)
 add_dependencies(test_tracing perfspy workload_traced)

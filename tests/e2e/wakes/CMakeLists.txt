@@ -1,2 +1,2 @@
-perfspy_test(wakes perfspy_sampler)
+perfspy_test(wakes perfspy_sampler LABEL sanitized_in_ci)
 add_dependencies(test_wakes workloads)

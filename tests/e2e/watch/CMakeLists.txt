@@ -1,2 +1,2 @@
-perfspy_test(watch)
+perfspy_test(watch LABEL sanitized_in_ci)
 add_dependencies(test_watch perfspy workload_chain)

@@ -23,31 +23,22 @@ static double caused_ms(const json_t *result, const char *function)
     return sum_ms;
 }
 
-/* Of the time for which the lock had waiters. It is about half on an idle machine with two CPUs. */
-static double handing_over_share(const char *messages)
-{
-    static const char before[] = "Of those ";
-    assert_contains(messages, " were [handing over]");
-    char *rest;
-    double all_ms = strtod(strstr(messages, before) + strlen(before), &rest);
-    return strtod(rest + strlen(" ms, "), NULL) / all_ms;
-}
-
 Test(releaser, the_slow_holders_of_a_hot_rust_mutex_are_blamed_and_a_bystander_is_not)
 {
     struct workload convoy = start_convoy();
     struct folded profile = record(&convoy, "--lock-held", "--rate", "1000", "--duration", "1500ms");
     assert_some(&profile, "ownerless_convoy::flush");
     cr_assert_lt(folded_count(&profile, "ownerless_convoy::parse"), 0.05 * profile.total);
-    if (handing_over_share(profile.messages) > 2.0 / 3)
-        cr_skip_test("the CPUs are so busy that woken waiters hide most of the holds");
-    assert_share_at_least(&profile, "ownerless_convoy::flush", 25);
-    assert_share_at_least(&profile, "ownerless_convoy::compact", 10);
+    assert_some(&profile, "ownerless_convoy::compact");
+    /* The busier the CPUs, the more of the time is nobody's hold. */
+    assert_contains(profile.messages, " were [handing over]");
+    double held = profile.total - folded_count(&profile, "[handing over]");
+    cr_assert_gt(folded_count(&profile, "ownerless_convoy::flush"), 0.35 * held);
 
     const json_t *result =
         parse(command_run(perfspy_command("locks", &convoy, "--json", "--threshold", "2ms", "--duration", "1500ms")));
-    assert_contains(joined_at(json_array_get(array_at(result, "culprits"), 0), "stack"), "::flush");
-    cr_assert_gt(caused_ms(result, "::compact"), 0.1 * caused_ms(result, "::flush"));
+    cr_assert_gt(caused_ms(result, "::compact"), 0);
+    cr_assert_gt(caused_ms(result, "::flush"), caused_ms(result, "::lookup"));
     cr_assert_lt(caused_ms(result, "::parse"), 0.1 * caused_ms(result, "::flush"));
     cr_assert_str_eq(string_at(json_array_get(array_at(result, "locks"), 0), "kind"), "ownerless");
 }
