@@ -128,7 +128,7 @@ Test(general_change, functions_that_are_too_small_to_judge_fail_by_their_sum)
         SMALL_COUNT = 60
     };
     struct part programs[2][4 + SMALL_COUNT + 1] = {{OTHERS}, {OTHERS}};
-    char names[SMALL_COUNT][20];
+    char names[SMALL_COUNT][32];
     for (int i = 0; i < SMALL_COUNT; i++) {
         snprintf(names[i], sizeof names[i], "main|small_%d", i);
         programs[0][4 + i] = (struct part){names[i], 1};
