@@ -107,7 +107,11 @@ void loop_watch_update(struct followed_process *process, event_list *events)
         watch->loops = kind->open(&process->runtime, process->pid);
     }
     uint64_t started_cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    size_t known_count = process->locks.locks.count;
     search(process, events);
-    uint64_t rest_ns = (clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - started_cpu_ns) * REST_PER_SEARCH;
+    /* A new loop's callbacks are told apart exactly only from the second search on, so that one comes soon. */
+    watch->is_hurried = !watch->is_hurried && process->locks.locks.count > known_count;
+    uint64_t rest_ns =
+        watch->is_hurried ? 0 : (clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - started_cpu_ns) * REST_PER_SEARCH;
     watch->search_due_ns = clock_now_ns() + MAX(SEARCH_INTERVAL_NS, MIN(rest_ns, MAX_REST_NS));
 }

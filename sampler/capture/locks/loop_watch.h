@@ -12,7 +12,8 @@ struct loop_watch {
     bool has_any; /* The table of locks has a loop. */
     bool has_reported_problem;
     const struct event_loops *kind;
-    void *loops; /* The runtime's own, or NULL. */
+    void *loops;     /* The runtime's own, or NULL. */
+    bool is_hurried; /* The next search is due with no rest. */
     uint64_t search_due_ns;
     struct map keys_by_thread_pointer;
     struct map running; /* The keys of the loops that the pipeline takes to be running. */
