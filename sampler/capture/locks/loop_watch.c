@@ -104,6 +104,7 @@ void loop_watch_update(struct followed_process *process, event_list *events)
         return;
     if (!watch->loops) {
         watch->kind = kind;
+        watch->opened_ns = clock_now_ns();
         watch->loops = kind->open(&process->runtime, process->pid);
     }
     uint64_t started_cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
@@ -113,5 +114,7 @@ void loop_watch_update(struct followed_process *process, event_list *events)
     watch->is_hurried = !watch->is_hurried && process->locks.locks.count > known_count;
     uint64_t rest_ns =
         watch->is_hurried ? 0 : (clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - started_cpu_ns) * REST_PER_SEARCH;
-    watch->search_due_ns = clock_now_ns() + MAX(SEARCH_INTERVAL_NS, MIN(rest_ns, MAX_REST_NS));
+    /* Some loops show only while they are idle, which the first searches may miss. */
+    uint64_t now_ns = clock_now_ns(), most_rest_ns = MIN((now_ns - watch->opened_ns) / 2, MAX_REST_NS);
+    watch->search_due_ns = now_ns + MAX(SEARCH_INTERVAL_NS, MIN(rest_ns, most_rest_ns));
 }

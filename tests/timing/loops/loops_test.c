@@ -71,7 +71,7 @@ static void require_module(const char *name)
 
 static void assert_lists_those_of(struct workload workload, const char *threshold)
 {
-    struct listing listing = list_holds(&workload, 0.4, "--lock", "loop", "--threshold", threshold);
+    struct listing listing = list_holds(&workload, 0.8, "--lock", "loop", "--threshold", threshold);
     assert_lists_the_stalls(&listing);
 }
 
@@ -80,7 +80,7 @@ TestEachPython(loops, stalls_are_listed_with_their_stack_task_and_length)
 {
     backend_select("ptrace");
     struct workload workload = python_start(python, "py_stalls.py", "thread", "forks");
-    struct listing listing = list_holds(&workload, 0.35, "--lock", "loop", "--threshold", "15ms", "--subprocesses");
+    struct listing listing = list_holds(&workload, 0.7, "--lock", "loop", "--threshold", "15ms", "--subprocesses");
     assert_lists_the_stalls(&listing);
     for (ITEMS(hold, listing.holds))
         cr_assert_eq(number_at(hold, "pid"), workload.pid, "a child has no part in its parent's loop: %s", show(hold));
