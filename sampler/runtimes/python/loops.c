@@ -74,8 +74,7 @@ static void review_thread(struct python_loops *loops, struct python_reader *read
     if (!known && fresh.is_running && found->count + loops->by_key.count >= MAX_LOOPS) {
         loops->has_too_many = true;
     } else if (!known && fresh.is_running) {
-        known = must_alloc(sizeof *known);
-        *known = fresh;
+        known = MUST_COPY(fresh);
     }
     if (known)
         map_put_pointer(found, key, known);

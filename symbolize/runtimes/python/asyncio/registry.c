@@ -278,10 +278,7 @@ bool task_registry_list(struct task_registry *registry, struct asyncio_view *vie
 
 void task_registry_deinit(struct task_registry *registry)
 {
-    ARRAY_EACH(page, &registry->pages) {
-        free(page->members.items);
-    }
-    free(registry->pages.items);
+    ARRAY_FREE(page, &registry->pages, free(page->members.items));
     free(registry->due.items);
     free(registry->slots.items);
     free(registry->ring_tasks.items);

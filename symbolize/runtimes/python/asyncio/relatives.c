@@ -257,9 +257,8 @@ struct children relatives_find_children(struct asyncio_view *view, struct future
         has_ended_task |= future.is_task && !future.is_pending;
         if (future.is_pending && !future.is_task)
             look_behind(&search, future);
-        if (!future.is_pending || !future.is_task || map_get(&seen, future.address))
+        if (!future.is_pending || !future.is_task || !map_add(&seen, future.address))
             continue;
-        map_put(&seen, future.address, true);
         struct parent parent = relatives_find_parent(view, future);
         if (parent.task.address == task.address && !parent.group && !children.count++)
             children.first = future;

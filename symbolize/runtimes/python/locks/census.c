@@ -32,9 +32,8 @@ struct survey {
 
 static void add_node(struct survey *survey, struct python_node node)
 {
-    if (map_get(&survey->seen, node.reference.target))
+    if (!map_add(&survey->seen, node.reference.target))
         return;
-    map_put(&survey->seen, node.reference.target, true);
     struct python_reader *reader = &survey->heap->reader;
     node.is_mutex_taken = reader->layout->is_free_threaded &&
                           (uint8_t)python_read_u32(reader, node.reference.target + PYTHON_OBJECT_MUTEX_OFFSET);

@@ -86,9 +86,8 @@ static const struct python_census *census_of(struct query *query)
 static void reach(struct query *query, uint64_t object, bool is_frame, const char *rest, const char *name)
 {
     uint64_t key = object * MAX_NAME_LENGTH + strlen(rest);
-    if (query->positions.count == MAX_POSITIONS || map_get(&query->reached, key))
+    if (query->positions.count == MAX_POSITIONS || !map_add(&query->reached, key))
         return;
-    map_put(&query->reached, key, true);
     ARRAY_PUSH(&query->positions, (struct position){object, is_frame, rest, must_strdup(name)});
 }
 
@@ -309,18 +308,14 @@ static void deliver(struct query *query, lock_list *locks)
 {
     CLEANUP(map_deinit) struct map addresses = {0};
     ARRAY_EACH(lock, &query->found) {
-        if (map_get(&addresses, lock->runtime_address))
-            continue;
-        map_put(&addresses, lock->runtime_address, true);
-        ARRAY_PUSH(locks, TAKE_VALUE(*lock, (struct lock){0}));
+        if (map_add(&addresses, lock->runtime_address))
+            ARRAY_PUSH(locks, TAKE_VALUE(*lock, (struct lock){0}));
     }
 }
 
 static void query_deinit(struct query *query)
 {
-    ARRAY_EACH(position, &query->positions)
-        free(position->name);
-    free(query->positions.items);
+    ARRAY_FREE(position, &query->positions, free(position->name));
     map_deinit(&query->reached);
     lock_list_deinit(&query->found);
     error_free(query->error);
