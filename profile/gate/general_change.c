@@ -17,25 +17,29 @@
 /* The runs confirm a slope if it is this many standard errors, and its error is at most half the prior's. */
 #define SHOWN_SLOPE_ERRORS 3
 
-/* A calibration loop as a covariate. Every program follows the clock rate; the slope is how far it also follows this
- * loop's change beyond the clock rate's. */
+/* Noise in a covariate flattens the slope that is fitted to it. So the slope is divided by their correlation, as in a
+ * reduced major axis, but by no less than this: a weak correlation may as well come from noise in the program. */
+#define LEAST_CORRELATION 0.6
+
+/* A weighted mean of calibration loops. Every program follows the clock rate; the slope is how far it also follows the
+ * covariate's change beyond the clock rate's. */
 struct covariate {
-    enum calibration_loop loop;
-    double slope, deviation; /* The prior mean and standard deviation of the slope. */
-    double attenuation;      /* The loop's times are noisy, so a fitted slope may be too low by this share. */
+    double weights[CALIBRATION_LOOP_COUNT]; /* They add up to 1. */
+    double slope, deviation;                /* The prior mean and standard deviation of the slope. */
+    double slope_error;                     /* The share by which a fitted slope may be off, however many the runs. */
 };
 
 /* Another program on the same core has been seen to slow the parallel loop by a quarter, the mixed one by half, an
  * interpreter by up to as much again, and a chain of multiplications hardly at all. */
 static const struct covariate after_runs[] = {
-    {CALIBRATION_PARALLEL, 0.7, 0.6, 0.5},
-    {CALIBRATION_BRANCHES, 0.2, 0.3, 0.5},
-    {CALIBRATION_FAULTS, 0.05, 0.1, 0.5},
-    {CALIBRATION_MEMORY, 0.03, 0.06, 0.5},
+    {{[CALIBRATION_PARALLEL] = 1}, 0.7, 0.6, 0.5},
+    {{[CALIBRATION_BRANCHES] = 1}, 0.2, 0.3, 0.5},
+    {{[CALIBRATION_FAULTS] = 1}, 0.05, 0.1, 0.5},
+    {{[CALIBRATION_MEMORY] = 1}, 0.03, 0.06, 0.5},
 };
 static const struct covariate during_runs[] = {
-    {CALIBRATION_MIXED_DURING, 0.9, 0.6, 0.08},
-    {CALIBRATION_MEMORY, 0.03, 0.06, 0.5},
+    {{[CALIBRATION_MIXED_DURING] = 0.75, [CALIBRATION_PARALLEL] = 0.25}, 0.8, 0.6, 0.08},
+    {{[CALIBRATION_MEMORY] = 1}, 0.03, 0.06, 0.5},
 };
 
 /* The calibration loops by which two snapshots are compared. */
@@ -70,21 +74,25 @@ static struct series series_of_loop(const struct matching *matching, enum calibr
     return series;
 }
 
+static struct series series_of_covariate(const struct matching *matching, const struct covariate *covariate)
+{
+    struct series sum = series_new(matching);
+    for (int loop = 0; loop < count_common_loops(matching); loop++) {
+        CLEANUP(series_deinit) struct series series = series_of_loop(matching, loop);
+        series_add(&sum, &series, covariate->weights[loop]);
+    }
+    return sum;
+}
+
 static double change_of_loop(const struct matching *matching, enum calibration_loop loop)
 {
     CLEANUP(series_deinit) struct series series = series_of_loop(matching, loop);
     return series_difference(&series, false).mean;
 }
 
-double general_change_expected(const struct matching *matching)
+double general_change_of_clock(const struct matching *matching)
 {
-    if (!count_common_loops(matching))
-        return 0;
-    struct loop_model model = choose_model(matching);
-    double clock = change_of_loop(matching, model.clock), change = clock;
-    for (size_t i = 0; i < model.covariate_count; i++)
-        change += model.covariates[i].slope * (change_of_loop(matching, model.covariates[i].loop) - clock);
-    return change;
+    return count_common_loops(matching) ? change_of_loop(matching, choose_model(matching).clock) : 0;
 }
 
 double general_change_at_worst(const struct matching *matching)
@@ -107,6 +115,15 @@ static struct difference compare_sides(const struct loop_model *model, const str
     return model->is_after_runs ? series_difference_of_fastest(series) : series_difference(series, false);
 }
 
+static struct slope fit_slope(const struct loop_model *model, const struct covariate *covariate,
+                              const struct series *program, const struct series *loop)
+{
+    double flattening = model->is_after_runs ? 1 : fmax(series_correlation(program, loop), LEAST_CORRELATION);
+    struct slope prior = {flattening * covariate->slope, pow(flattening * covariate->deviation, 2)};
+    struct slope fitted = series_fit_slope(program, loop, prior);
+    return (struct slope){fitted.mean / flattening, fitted.variance / pow(flattening, 2)};
+}
+
 /* Sets the program's part of the change. The slopes are fitted to all the runs, within each side. */
 static void take_out_loops(const struct matching *matching, const struct series *shared, double drift,
                            struct general_change *change)
@@ -122,14 +139,13 @@ static void take_out_loops(const struct matching *matching, const struct series 
     double day_variance = pow(drift, 2) + pow(FASTEST_RUNS_SHARE * change->in_slow_runs, 2) + pow(of_clock.error, 2);
     for (size_t i = 0; i < model.covariate_count; i++) {
         const struct covariate *covariate = &model.covariates[i];
-        CLEANUP(series_deinit) struct series loop = series_of_loop(matching, covariate->loop);
+        CLEANUP(series_deinit) struct series loop = series_of_covariate(matching, covariate);
         double beyond = compare_sides(&model, &loop).mean - of_clock.mean;
         series_add(&loop, &clock, -1);
-        struct slope slope =
-            series_fit_slope(&rest, &loop, (struct slope){covariate->slope, pow(covariate->deviation, 2)});
+        struct slope slope = fit_slope(&model, covariate, &rest, &loop);
         series_add(&rest, &loop, -slope.mean);
         net.mean -= slope.mean * beyond;
-        day_variance += beyond * beyond * (slope.variance + pow(covariate->attenuation * slope.mean, 2));
+        day_variance += beyond * beyond * (slope.variance + pow(covariate->slope_error * slope.mean, 2));
         double slope_error = sqrt(slope.variance);
         change->follows_loops |= !model.is_after_runs && slope.mean > SHOWN_SLOPE_ERRORS * slope_error &&
                                  slope_error < covariate->deviation / 2;

@@ -12,8 +12,8 @@ struct general_change {
     bool follows_loops;        /* The runs themselves show that the program takes longer when the loops do. */
 };
 
-/* The change that the calibration loops predict for a typical program; 0 unless both sides have calibrations. */
-double general_change_expected(const struct matching *matching);
+/* The change of the clock rate, which every function follows; 0 unless both sides have calibrations. */
+double general_change_of_clock(const struct matching *matching);
 
 /* The change of the loop that was slowed most, and at least 0. */
 double general_change_at_worst(const struct matching *matching);

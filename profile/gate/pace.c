@@ -114,9 +114,9 @@ static double error_of(const struct control *control, double variance)
 }
 
 /* The weighted median of the controls' changes. Well-measured functions have about one vote each, so that the largest
- * cannot pass its change off as the machine's. On one model of CPU, the change that the calibration loops predict has a
- * vote too, which breaks ties. SNAPSHOT_OTHER is mostly over before the functions begin, and so runs under other
- * conditions: it votes only where they are few. */
+ * cannot pass its change off as the machine's. On one model of CPU, the change of the clock rate has a vote too, which
+ * breaks ties in favour of the functions that neighbours disturb least. SNAPSHOT_OTHER is mostly over before the
+ * functions begin, and so runs under other conditions: it votes only where they are few. */
 static double median_change(const struct pace *pace)
 {
     AUTO_FREE struct weighted *votes = must_zalloc((pace->controls.count + 1) * sizeof *votes);
@@ -134,7 +134,7 @@ static double median_change(const struct pace *pace)
     double tie_breaker = count > FEW_CONTROLS ? sum / (double)count : fmax(second, heaviest * 0.9);
     if (pace->is_same_cpu)
         votes[count++] =
-            (struct weighted){pace->is_interleaved ? 0 : general_change_expected(pace->matching), tie_breaker};
+            (struct weighted){pace->is_interleaved ? 0 : general_change_of_clock(pace->matching), tie_breaker};
     return weighted_median(votes, count);
 }
 

@@ -110,6 +110,12 @@ double series_variance(const struct series *series)
     return series_covariance(series, series);
 }
 
+double series_correlation(const struct series *a, const struct series *b)
+{
+    double scale = sqrt(series_variance(a) * series_variance(b));
+    return scale > 0 ? series_covariance(a, b) / scale : 0;
+}
+
 struct slope series_fit_slope(const struct series *y, const struct series *x, struct slope prior)
 {
     double x_variance = series_variance(x), covariance = series_covariance(y, x);

@@ -25,6 +25,7 @@ struct difference series_difference_of_fastest(const struct series *series);
 
 /* The pooled variance: of each run about the mean of its own side. */
 double series_variance(const struct series *series);
+double series_correlation(const struct series *a, const struct series *b);
 
 /* The least degrees of freedom for a difference across days. Welch's test gives a short baseline as few as three, which
  * multiply the error, between-day variance included, by 15 or more: enough to hide a function that takes three times as
