@@ -12,6 +12,9 @@
         size_t count, capacity; \
     }
 
+/* Of addresses in a target, which pass from one layer to another. */
+typedef ARRAY(uint64_t) address_list;
+
 /* Makes room for `total` items. Items past the count are not initialised. Pointers into the array go stale. */
 #define ARRAY_RESERVE(array, total) \
     ((total) > (array)->capacity \
@@ -41,11 +44,7 @@
     } while (0)
 
 /* Appends every item of another array. */
-#define ARRAY_APPEND(array, other) \
-    do { \
-        ARRAY_EACH(appended, other) \
-            ARRAY_PUSH(array, *appended); \
-    } while (0)
+#define ARRAY_APPEND(array, other) ARRAY_EXTEND(array, (other)->items, (other)->count)
 
 /* The first item for which `condition` is true, or NULL. In the condition, `item` points to the item. */
 #define ARRAY_FIND(item, array, condition) \

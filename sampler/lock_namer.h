@@ -24,6 +24,7 @@ struct lock_namer {
      * mutex, only those that are taken, or whose addresses are in `met`, are listed. */
     void (*list)(void *heap, const struct map *met, lock_list *locks);
 
-    /* As lock_resolve(). Unless `may_search`, it fails with EBUSY where it would have to search the heap. */
-    struct error *(*resolve)(void *heap, const char *name, bool may_search, lock_list *locks);
+    /* As lock_resolve(). Unless `may_search`, it fails with EBUSY where it would have to search the heap.
+     * `may_lack_some` is set if the name may stand for more, in parts of the heap that were too large to read. */
+    struct error *(*resolve)(void *heap, const char *name, bool may_search, lock_list *locks, bool *may_lack_some);
 };

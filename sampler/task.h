@@ -12,7 +12,7 @@ struct capture;
 struct runtime_instance;
 struct runtime_reading;
 
-typedef ARRAY(uint64_t) task_id_list;
+typedef address_list task_id_list;
 typedef ARRAY(struct runtime_item) runtime_item_list;
 
 enum task_state {
@@ -52,6 +52,7 @@ struct task_reading {
     pid_t pid, tid;                     /* `tid` is any live thread. */
     bool wants_names;
     bool is_only_look; /* As for `dump`: it may take longer, and only then is a task's `awaits` shown. */
+    bool is_forked;    /* The process has not called exec since its fork. */
 };
 
 /* Only the backend's thread calls these. `self` is for one process, until it execs. */

@@ -33,8 +33,7 @@ static void set_signature(struct task_plan *plan, struct planned_task *task, uin
         map_put(&plan->crowds, earlier, count - 1);
     else if (count)
         map_remove(&plan->crowds, earlier);
-    if (signature)
-        map_put(&plan->crowds, signature, map_get(&plan->crowds, signature) + 1);
+    map_increase(&plan->crowds, signature, signature != 0);
 }
 
 static void add_listing(struct task_plan *plan, uint64_t id)

@@ -86,7 +86,8 @@ static struct task_reading begin_reading(struct backend_context *context, struct
                                  process->reader_tid,
                                  context->sampling->has_timeline || context->sampling->is_single_sweep ||
                                      context->tasks.are_named,
-                                 context->sampling->is_single_sweep};
+                                 context->sampling->is_single_sweep,
+                                 process->stat.flags & PF_FORKNOEXEC};
 }
 
 static void read_task(struct population *population, const struct task_reading *reading, struct task *task)

@@ -72,7 +72,8 @@ static void ask_native(struct lock_ledger *ledger, struct process_image *image, 
 }
 
 /* The number in "Pool._lock#2" depends on the order in which locks are met, so such a name stands for all of them. */
-static void ask_runtime(struct process_image *image, const char *name, bool may_search, struct answer *answer)
+static void ask_runtime(struct lock_ledger *ledger, struct process_image *image, const char *name, bool may_search,
+                        struct answer *answer)
 {
     const struct lock_namer *namer = lock_namer_of(&image->runtime);
     struct lock_lookups *lookups = &image->locks.lookups;
@@ -80,7 +81,13 @@ static void ask_runtime(struct process_image *image, const char *name, bool may_
     AUTO_FREE char *plain = lock_name_without_number(name);
     lookups->heap = lookups->heap ?: namer->open_heap(&image->runtime, process_image_live_thread(image));
     answer_deinit(answer);
-    answer->error = namer->resolve(lookups->heap, plain, may_search, &answer->locks);
+    bool may_lack_some = false;
+    answer->error = namer->resolve(lookups->heap, plain, may_search, &answer->locks, &may_lack_some);
+    if (may_lack_some)
+        profile_add_note(ledger->profile,
+                         "The heap is too large to search whole, so %s may stand for more locks than were found. A "
+                         "path from a module, such as app.pool[*].lock, reaches further.",
+                         plain);
     object_names_number(&image->locks.object_names, &answer->locks);
     *(may_search ? &lookups->searches_cpu_ns : &lookups->paths_cpu_ns) +=
         image->host->clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - started_ns;
@@ -130,11 +137,11 @@ static struct error *give_better(const struct lookup *lookup, lock_list *locks)
     return give(is_native ? &lookup->native : &lookup->object, locks);
 }
 
-static void search_if_due(struct process_image *image, struct lookup *lookup)
+static void search_if_due(struct lock_ledger *ledger, struct process_image *image, struct lookup *lookup)
 {
     bool is_first = !lookup->object.error && !lookup->object.locks.count;
     if (is_first || pacer_is_due(&image->locks.lookups.searches, image->host))
-        ask_runtime(image, lookup->name, true, &lookup->object);
+        ask_runtime(ledger, image, lookup->name, true, &lookup->object);
 }
 
 /* From the quickest way to the slowest: a path from a module, a search of the heap, and native debug data. */
@@ -143,12 +150,12 @@ static struct error *look_up_path(struct lock_ledger *ledger, struct process_ima
 {
     struct lock_lookups *lookups = &image->locks.lookups;
     CLEANUP(answer_deinit) struct answer path = {0};
-    ask_runtime(image, lookup->name, false, &path);
+    ask_runtime(ledger, image, lookup->name, false, &path);
     if (!path.error || path.error->code != EBUSY) {
         lookups->follows_paths = true;
         return give(&path, locks);
     }
-    search_if_due(image, lookup);
+    search_if_due(ledger, image, lookup);
     /* A path that leads nowhere now may do so once more of the program has run. */
     *(lookup->object.error ? &lookups->follows_paths : &lookups->repeats_searches) = true;
     /* Loading debug data on the off chance would make us miss a new program's first holds. */
@@ -170,7 +177,7 @@ struct error *lock_lookup(struct lock_ledger *ledger, struct process_image *imag
     if (lookup->is_native)
         return give(&lookup->native, locks);
     /* A glob covers both kinds of lock. For a bare word, the search can only suggest names. */
-    search_if_due(image, lookup);
+    search_if_due(ledger, image, lookup);
     image->locks.lookups.repeats_searches |= name_is_glob(name);
     return give_better(lookup, locks);
 }

@@ -38,9 +38,9 @@ static void list(void *heap, const struct map *met, lock_list *locks)
     python_list_locks(heap, met, locks);
 }
 
-static struct error *resolve(void *heap, const char *name, bool may_search, lock_list *locks)
+static struct error *resolve(void *heap, const char *name, bool may_search, lock_list *locks, bool *may_lack_some)
 {
-    return python_resolve_lock(heap, name, may_search, locks);
+    return python_resolve_lock(heap, name, may_search, locks, may_lack_some);
 }
 
 const struct lock_namer python_lock_namer = {read_wait, open_heap, close_heap, list, resolve};

@@ -116,6 +116,16 @@ Test(tasks, are_grouped_by_stack_in_text_and_follow_their_thread)
     task_named(dump, "elsewhere");
 }
 
+TestEachPython(tasks, that_a_fork_has_copied_are_only_their_parents)
+{
+    struct workload family = python_start(python, "py_task_fork.py");
+    backend_select("ptrace");
+    const json_t *dump = dump_json(&family, "--subprocesses");
+    cr_assert_eq(tid_of(task_named(dump, "forker")), family.pid);
+    cr_assert_eq(tid_of(task_named(dump, "inherited")), family.pid);
+    cr_assert_neq(tid_of(task_named(dump, "own")), family.pid);
+}
+
 Test(tasks, are_none_in_a_program_without_asyncio)
 {
     struct workload hung = start_hung(python_system(), NULL);

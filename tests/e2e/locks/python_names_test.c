@@ -142,3 +142,20 @@ Test(python_names, are_found_in_a_launched_command)
                                            "-B", workload_source("py_lock_names.py"), "0.6");
     assert_some(&profile, "^;[lock store.db_lock];...;enter (*)");
 }
+
+Test(python_names, reach_the_end_of_a_large_container_or_say_that_they_did_not)
+{
+    backend_select("ptrace");
+    struct workload crowd = python_start(python_system(), "py_lock_crowd.py");
+    workload_await_sleepers(&crowd, 4);
+    struct folded profile = record(&crowd, QUICKLY, "--lock-waiting", "__main__.rows[*].busy");
+    assert_waiter(&profile, "__main__.rows[0].busy", "enter");
+    assert_waiter(&profile, "__main__.rows[9999].busy", "enter");
+    assert_lacks(profile.messages, "too large");
+
+    profile = record(&crowd, QUICKLY, "--lock-waiting", "__main__.by_id[9999]");
+    assert_waiter(&profile, "__main__.by_id[9999]", "enter");
+
+    profile = record(&crowd, QUICKLY, "--lock-waiting", "Row.busy");
+    assert_contains(profile.messages, "Row.busy may stand for more locks than were found");
+}

@@ -6,6 +6,7 @@
 #include "sampler/runtimes/python/asyncio/loop_threads.h"
 #include "sampler/runtimes/python/asyncio/origins.h"
 #include "sampler/runtimes/python/python.h"
+#include "sampler/target/proc.h"
 #include "symbolize/runtimes/python/asyncio/registry.h"
 #include "symbolize/runtimes/python/asyncio/relatives.h"
 
@@ -40,6 +41,9 @@ static void close_asyncio(void *self)
 
 static bool begin(struct asyncio *asyncio, const struct task_reading *reading)
 {
+    struct proc_status status;
+    if (!asyncio->threads.inner_pid)
+        asyncio->threads.inner_pid = proc_read_status(reading->pid, &status) ? status.inner_id : reading->pid;
     return asyncio_view_begin(&asyncio->view, python_interpreter_of(reading->instance),
                               python_runtime_address(reading->instance), reading->code->memory);
 }
@@ -55,9 +59,7 @@ static const char *list(void *self, const struct task_reading *reading, task_id_
     struct asyncio *asyncio = self;
     if (!begin(asyncio, reading))
         return NULL;
-    asyncio_object_list tasks = {ids->items, ids->count, ids->capacity};
-    bool is_whole = task_registry_list(&asyncio->registry, &asyncio->view, &tasks);
-    *ids = (task_id_list){tasks.items, tasks.count, tasks.capacity};
+    bool is_whole = task_registry_list(&asyncio->registry, &asyncio->view, ids);
     if (asyncio->view.has_odd_layout)
         return "asyncio's tasks are not shown, as this build of Python lays them out in a way that perfspy does not "
                "know.";
@@ -139,6 +141,15 @@ static char *describe_awaited(struct asyncio_view *view, struct future waiter, c
                                : must_strdup(name ?: "a task");
 }
 
+/* A forked child has copies of its parent's tasks, which never run: no thread of its own has their loop, although that
+ * was never stopped. Only a loop in Python tells whether it was. */
+static bool is_copy_from_parent(struct asyncio_view *view, const struct task_reading *reading, uint64_t loop,
+                                const struct task *task)
+{
+    return reading->is_forked && !task->thread_pointer &&
+           (asyncio_attribute(view, loop, "_thread_id") || !asyncio_attribute(view, loop, "_ready"));
+}
+
 static enum task_state read_pending(struct asyncio *asyncio, const struct task_reading *reading, struct future future,
                                     struct task *task)
 {
@@ -149,9 +160,12 @@ static enum task_state read_pending(struct asyncio *asyncio, const struct task_r
         return TASK_ENDED;
     if (state == COROUTINE_RUNNING && !reading->is_only_look)
         return TASK_RUNNING;
+    uint64_t loop = future_loop(view, future);
+    task->thread_pointer = loop_threads_find(&asyncio->threads, view, loop);
+    if (is_copy_from_parent(view, reading, loop, task))
+        return TASK_ENDED;
     task->own_count = (uint32_t)asyncio->frames.count;
     task->is_truncated = state == COROUTINE_TOO_DEEP;
-    task->thread_pointer = loop_threads_find(&asyncio->threads, view, future_loop(view, future));
     if (reading->wants_names)
         task->name = future_name(view, future);
 

@@ -27,11 +27,11 @@ static void renew(struct loop_threads *threads, struct asyncio_view *view, bool 
     loop_threads_deinit(threads);
     threads->listed_ns = clock_now_ns();
     struct python_reader reader = python_reader_for(view->interpreter, view->settled.tid);
-    AUTO_FREE asyncio_object_list states = {0};
+    AUTO_FREE address_list states = {0};
     asyncio_list_threads(view, &states);
     ARRAY_EACH(state, &states) {
         uint64_t thread_pointer = thread_pointer_of(&reader, *state);
-        uint64_t loop = python_running_loop(&reader, view->interpreter, *state);
+        uint64_t loop = python_running_loop(&reader, view->interpreter, *state, threads->inner_pid);
         /* A state that is made for a new thread has its maker's id at first. The older state comes later. */
         map_put(&threads->states, thread_pointer, *state);
         if (loop && thread_pointer)
@@ -85,7 +85,7 @@ uint64_t loop_threads_current_task(struct loop_threads *threads, struct asyncio_
     if (task || !view->current_tasks || !python_read_word(reader, view->current_tasks + reader->objects->dict_used))
         return task;
     state = state_of(threads, view, thread_pointer);
-    uint64_t loop = state ? python_running_loop(reader, view->interpreter, state) : 0;
+    uint64_t loop = state ? python_running_loop(reader, view->interpreter, state, threads->inner_pid) : 0;
     return loop ? find_in_dict(view, loop) : 0;
 }
 

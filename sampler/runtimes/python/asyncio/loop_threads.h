@@ -3,8 +3,9 @@
 
 #include "symbolize/runtimes/python/asyncio/view.h"
 
-/* All zeros is nothing known. */
+/* Set `inner_pid`, and leave the rest zero. */
 struct loop_threads {
+    pid_t inner_pid;    /* What getpid() gives in the process. */
     struct map states;  /* By thread pointer: the PyThreadState. */
     struct map by_loop; /* The thread pointer. */
     uint64_t listed_ns;

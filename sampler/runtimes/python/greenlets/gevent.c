@@ -44,7 +44,7 @@ static size_t read_arguments(const struct gevent *gevent, const struct greenlet 
     return python_read_value_stack(gevent->objects.live, greenlet->top_frame, slots, MAX_SLOTS);
 }
 
-static gevent_object_list objects_in(const struct gevent *gevent, uint64_t argument, size_t limit)
+static address_list objects_in(const struct gevent *gevent, uint64_t argument, size_t limit)
 {
     return gevent_items_of(&gevent->objects, gevent_unbind(&gevent->objects, argument), limit, true);
 }
@@ -61,7 +61,7 @@ static uint64_t find_children(const struct gevent *gevent, const struct greenlet
 {
     uint64_t slots[MAX_SLOTS];
     for (size_t i = 0, count = read_arguments(gevent, parent, slots); i < count; i++) {
-        AUTO_FREE gevent_object_list items = objects_in(gevent, slots[i], MAX_TRIED);
+        AUTO_FREE address_list items = objects_in(gevent, slots[i], MAX_TRIED);
         while (items.count)
             if (is_child(gevent, items.items[--items.count], parent))
                 return slots[i];
@@ -89,7 +89,7 @@ struct greenlet gevent_find_parent(const struct gevent *gevent, const struct gre
 
 static char *describe_children(const struct gevent *gevent, const struct greenlet *parent, uint64_t argument)
 {
-    AUTO_FREE gevent_object_list items = objects_in(gevent, argument, MAX_COUNTED);
+    AUTO_FREE address_list items = objects_in(gevent, argument, MAX_COUNTED);
     ARRAY_KEEP(item, &items, is_child(gevent, *item, parent));
     if (!items.count)
         return NULL;
@@ -119,7 +119,7 @@ static char *describe_object(const struct gevent *gevent, uint64_t object)
 static bool will_wake(struct gevent *gevent, uint64_t object, const struct greenlet *greenlet)
 {
     if (map_add(&gevent->listed, object)) {
-        AUTO_FREE gevent_object_list waiters = {0};
+        AUTO_FREE address_list waiters = {0};
         gevent_list_waiters(&gevent->objects, object, &waiters);
         ARRAY_EACH(waiter, &waiters) {
             map_put(&gevent->awaited_by_waiter, *waiter, object);
@@ -134,7 +134,7 @@ static char *describe_wait(struct gevent *gevent, const struct greenlet *greenle
     if (children)
         return describe_children(gevent, greenlet, children);
     for (size_t i = 0, count = read_arguments(gevent, greenlet, slots); i < count; i++) {
-        AUTO_FREE gevent_object_list items = objects_in(gevent, slots[i], MAX_TRIED);
+        AUTO_FREE address_list items = objects_in(gevent, slots[i], MAX_TRIED);
         ARRAY_EACH(item, &items) {
             if (will_wake(gevent, *item, greenlet))
                 return describe_object(gevent, *item);

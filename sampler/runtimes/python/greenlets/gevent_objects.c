@@ -132,7 +132,7 @@ static uint64_t follow_link(const struct gevent_objects *objects, uint64_t link)
     return 0;
 }
 
-static void read_deque(struct python_reader *reader, uint64_t size_address, size_t count, gevent_object_list *items)
+static void read_deque(struct python_reader *reader, uint64_t size_address, size_t count, address_list *items)
 {
     uint64_t block = python_read_word(reader, size_address + DEQUE_BLOCK_AFTER_SIZE);
     uint64_t index = python_read_word(reader, size_address + DEQUE_INDEX_AFTER_SIZE) % DEQUE_BLOCK_LENGTH;
@@ -143,10 +143,10 @@ static void read_deque(struct python_reader *reader, uint64_t size_address, size
     }
 }
 
-gevent_object_list gevent_items_of(const struct gevent_objects *objects, uint64_t object, size_t limit, bool wants_last)
+address_list gevent_items_of(const struct gevent_objects *objects, uint64_t object, size_t limit, bool wants_last)
 {
     struct python_reader *reader = objects->live;
-    gevent_object_list items = {0};
+    address_list items = {0};
     enum gevent_sort sort = gevent_sort_of(objects, object);
     if (sort != GEVENT_LIST && sort != GEVENT_TUPLE && sort != GEVENT_DEQUE) {
         ARRAY_PUSH(&items, object);
@@ -182,7 +182,7 @@ static uint64_t links_of(const struct gevent_objects *objects, uint64_t spawned)
 
 uint64_t gevent_first_joiner(const struct gevent_objects *objects, uint64_t spawned)
 {
-    AUTO_FREE gevent_object_list links = gevent_items_of(objects, links_of(objects, spawned), MAX_OTHER_LINKS, false);
+    AUTO_FREE address_list links = gevent_items_of(objects, links_of(objects, spawned), MAX_OTHER_LINKS, false);
     ARRAY_EACH(link, &links) {
         uint64_t joiner = follow_link(objects, *link);
         if (joiner)
@@ -191,13 +191,13 @@ uint64_t gevent_first_joiner(const struct gevent_objects *objects, uint64_t spaw
     return 0;
 }
 
-void gevent_list_waiters(const struct gevent_objects *objects, uint64_t object, gevent_object_list *waiters)
+void gevent_list_waiters(const struct gevent_objects *objects, uint64_t object, address_list *waiters)
 {
     union type_facts facts = facts_of(objects, object);
     bool can_wake = facts.sort == GEVENT_COMPILED || facts.sort == GEVENT_SPAWNED;
     const uint32_t end = can_wake ? MIN(facts.size, MAX_MEMBERS * WORD_SIZE) : 0;
     for (uint64_t offset = first_member(objects); offset < end; offset += WORD_SIZE) {
-        AUTO_FREE gevent_object_list links =
+        AUTO_FREE address_list links =
             gevent_items_of(objects, python_read_word(objects->live, object + offset), MAX_WAITERS, false);
         for (size_t i = 0, misses = 0; i < links.count && misses < MAX_OTHER_LINKS; i++) {
             uint64_t waiter = follow_link(objects, links.items[i]);

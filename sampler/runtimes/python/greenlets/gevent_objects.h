@@ -29,8 +29,6 @@ struct gevent_objects {
     struct map *types;             /* What is known of each. Empty it now and then, as types can be freed. */
 };
 
-typedef ARRAY(uint64_t) gevent_object_list;
-
 /* These take any word for an object. */
 enum gevent_sort gevent_sort_of(const struct gevent_objects *objects, uint64_t object);
 
@@ -39,11 +37,10 @@ uint64_t gevent_unbind(const struct gevent_objects *objects, uint64_t object);
 
 /* Up to `limit` items of a list, tuple or deque: the first ones, or else the last. Anything else stands for itself.
  * The caller frees the list. */
-gevent_object_list gevent_items_of(const struct gevent_objects *objects, uint64_t object, size_t limit,
-                                   bool wants_last);
+address_list gevent_items_of(const struct gevent_objects *objects, uint64_t object, size_t limit, bool wants_last);
 
 /* The first greenlet that the end of a gevent.Greenlet will wake, or 0. */
 uint64_t gevent_first_joiner(const struct gevent_objects *objects, uint64_t spawned);
 
 /* Appends each greenlet that an Event, Queue, Semaphore, timer or the like will wake. */
-void gevent_list_waiters(const struct gevent_objects *objects, uint64_t object, gevent_object_list *waiters);
+void gevent_list_waiters(const struct gevent_objects *objects, uint64_t object, address_list *waiters);

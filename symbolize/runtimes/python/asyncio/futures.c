@@ -51,7 +51,7 @@ uint64_t future_loop(struct asyncio_view *view, struct future future)
 }
 
 /* The list has pairs of a callback and its context. Only its start is read, as thousands may wait for one future. */
-void future_read_callbacks(struct asyncio_view *view, struct future future, asyncio_object_list *callbacks)
+void future_read_callbacks(struct asyncio_view *view, struct future future, address_list *callbacks)
 {
     const struct python_object_layout *objects = view->live.objects;
     uint32_t start = view->layout.first_member;

@@ -14,7 +14,7 @@ struct future future_at(struct asyncio_view *view, uint64_t address);
 uint64_t future_loop(struct asyncio_view *view, struct future future);
 
 /* Appends the first few of what is to be called when it is done. */
-void future_read_callbacks(struct asyncio_view *view, struct future future, asyncio_object_list *callbacks);
+void future_read_callbacks(struct asyncio_view *view, struct future future, address_list *callbacks);
 
 /* These are for tasks. The waiter is the future that the task is suspended on, or 0. */
 uint64_t future_waiter(struct asyncio_view *view, struct future task);

@@ -57,7 +57,7 @@ static uint64_t task_in(struct asyncio_view *view, const struct set_slot *slot)
                                                                                                            : 0;
 }
 
-static bool list_set(struct task_registry *registry, struct asyncio_view *view, asyncio_object_list *tasks)
+static bool list_set(struct task_registry *registry, struct asyncio_view *view, address_list *tasks)
 {
     const struct python_object_layout *objects = view->live.objects;
     if (!asyncio_member(view, view->task_set, objects->set_used))
@@ -80,7 +80,7 @@ static bool list_set(struct task_registry *registry, struct asyncio_view *view, 
     return count <= MAX_SET_SLOTS && taken_count < MAX_TASKS;
 }
 
-static void list_heads(struct asyncio_view *view, asyncio_object_list *heads)
+static void list_heads(struct asyncio_view *view, address_list *heads)
 {
     if (!view->layout.task_node || !view->task_type)
         return;
@@ -93,7 +93,7 @@ static void list_heads(struct asyncio_view *view, asyncio_object_list *heads)
 
 bool task_registry_is_in_use(struct asyncio_view *view)
 {
-    AUTO_FREE asyncio_object_list heads = {0};
+    AUTO_FREE address_list heads = {0};
     list_heads(view, &heads);
     ARRAY_EACH(head, &heads) {
         uint64_t next = python_read_word(&view->settled, *head);
@@ -128,7 +128,7 @@ static size_t read_pages(struct task_registry *registry, pid_t tid, size_t first
 
 /* A task whose link has changed has ended or has a new neighbour. It is dropped, and both are then looked at afresh. */
 static void review_page(struct task_registry *registry, uint32_t node_offset, struct ring_page *page,
-                        const uint8_t *bytes, asyncio_object_list *nodes)
+                        const uint8_t *bytes, address_list *nodes)
 {
     for (size_t i = page->members.count; i-- > 0;) {
         struct ring_member *member = &page->members.items[i];
@@ -145,7 +145,7 @@ static void review_page(struct task_registry *registry, uint32_t node_offset, st
     }
 }
 
-static void review_due(struct task_registry *registry, struct asyncio_view *view, asyncio_object_list *nodes)
+static void review_due(struct task_registry *registry, struct asyncio_view *view, address_list *nodes)
 {
     for (size_t done = 0; done < registry->due.count;) {
         size_t count = read_pages(registry, view->live.tid, done);
@@ -203,8 +203,7 @@ static bool read_links(struct asyncio_view *view, uint64_t node, uint64_t links[
 }
 
 /* A new task may have a known one's address, and unknown neighbours. So its page is reviewed, unless it just was. */
-static void review_around(struct task_registry *registry, struct asyncio_view *view, uint64_t node,
-                          asyncio_object_list *nodes)
+static void review_around(struct task_registry *registry, struct asyncio_view *view, uint64_t node, address_list *nodes)
 {
     uint32_t index = (uint32_t)map_get(&registry->page_positions, node - node % PAGE_SIZE_BYTES) - 1;
     if (registry->pages.items[index].reviewed_round == registry->round)
@@ -215,7 +214,7 @@ static void review_around(struct task_registry *registry, struct asyncio_view *v
 }
 
 /* Adds the tasks at those nodes, and their neighbours in turn. */
-static void spread(struct task_registry *registry, struct asyncio_view *view, asyncio_object_list *nodes)
+static void spread(struct task_registry *registry, struct asyncio_view *view, address_list *nodes)
 {
     for (size_t steps = 0; nodes->count && registry->known.count < MAX_TASKS; steps++) {
         uint64_t node = nodes->items[--nodes->count], task = node - view->layout.task_node, links[2];
@@ -242,8 +241,8 @@ static void spread(struct task_registry *registry, struct asyncio_view *view, as
  * A page in which nothing has changed of late can wait, as a task that has ended may stay in the listing. */
 static void follow_rings(struct task_registry *registry, struct asyncio_view *view)
 {
-    AUTO_FREE asyncio_object_list heads = {0};
-    AUTO_FREE asyncio_object_list nodes = {0};
+    AUTO_FREE address_list heads = {0};
+    AUTO_FREE address_list nodes = {0};
     registry->round++;
     registry->due.count = 0;
     for (uint32_t i = 0; i < registry->pages.count; i++)
@@ -265,7 +264,7 @@ static void follow_rings(struct task_registry *registry, struct asyncio_view *vi
         registry->ring_tasks.count = registry->free_positions.count = 0;
 }
 
-bool task_registry_list(struct task_registry *registry, struct asyncio_view *view, asyncio_object_list *tasks)
+bool task_registry_list(struct task_registry *registry, struct asyncio_view *view, address_list *tasks)
 {
     follow_rings(registry, view);
     tasks->count = registry->ring_tasks.count;

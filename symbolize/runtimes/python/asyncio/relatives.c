@@ -53,7 +53,7 @@ static const struct {
     {"task_done", "self", ROLE_COMPLETES}, /* AnyIO's TaskGroup */
 };
 
-static void add_names(struct python_reader *reader, uint64_t code, uint32_t offset, asyncio_object_list *names)
+static void add_names(struct python_reader *reader, uint64_t code, uint32_t offset, address_list *names)
 {
     uint64_t tuple = offset ? python_read_word(reader, code + offset) : 0;
     uint64_t count = tuple ? python_read_word(reader, tuple + reader->layout->object_size) : 0;
@@ -68,7 +68,7 @@ static struct clue find_clue(struct python_reader *reader, uint64_t code)
     for (size_t i = 0; name && i < COUNT_OF(known_functions); i++) {
         if (strcmp(name, known_functions[i].function) != 0)
             continue;
-        AUTO_FREE asyncio_object_list names = {0};
+        AUTO_FREE address_list names = {0};
         add_names(reader, code, reader->objects->code_variables, &names);
         add_names(reader, code, reader->objects->code_cells, &names);
         add_names(reader, code, reader->objects->code_free_variables, &names);
@@ -168,7 +168,7 @@ struct parent relatives_find_parent(struct asyncio_view *view, struct future tas
 {
     struct parent inside_group = {0};
     struct future futures[MAX_LINKS] = {task};
-    AUTO_FREE asyncio_object_list callbacks = {0};
+    AUTO_FREE address_list callbacks = {0};
     for (size_t next = 0, count = 1; next < count; next++) {
         callbacks.count = 0;
         future_read_callbacks(view, futures[next], &callbacks);
@@ -189,7 +189,7 @@ struct parent relatives_find_parent(struct asyncio_view *view, struct future tas
 
 struct child_search {
     struct asyncio_view *view;
-    asyncio_object_list candidates;
+    address_list candidates;
     bool has_more;
 };
 
@@ -212,7 +212,7 @@ static void look_behind(struct child_search *search, struct future future)
     struct asyncio_view *view = search->view;
     if (asyncio_member(view, future.address, view->live.layout->object_type) != view->future_type)
         add_candidates(search, asyncio_attribute(view, future.address, "_children"));
-    AUTO_FREE asyncio_object_list callbacks = {0};
+    AUTO_FREE address_list callbacks = {0};
     future_read_callbacks(view, future, &callbacks);
     /* A single callback is the one that leads to the parent. */
     for (size_t i = 0; i + 1 < callbacks.count; i++)

@@ -249,7 +249,7 @@ uint64_t asyncio_attribute(struct asyncio_view *view, uint64_t object, const cha
 }
 
 /* A slot is a key and its hash. That of a removed key is -1. */
-static bool read_set(struct asyncio_view *view, uint64_t set, size_t limit, asyncio_object_list *items)
+static bool read_set(struct asyncio_view *view, uint64_t set, size_t limit, address_list *items)
 {
     const struct python_object_layout *objects = view->live.objects;
     uint64_t table = asyncio_member(view, set, objects->set_table), mask = asyncio_member(view, set, objects->set_mask);
@@ -266,7 +266,7 @@ static bool read_set(struct asyncio_view *view, uint64_t set, size_t limit, asyn
     return true;
 }
 
-bool asyncio_read_items(struct asyncio_view *view, uint64_t container, size_t limit, asyncio_object_list *items)
+bool asyncio_read_items(struct asyncio_view *view, uint64_t container, size_t limit, address_list *items)
 {
     enum asyncio_sort sort = asyncio_sort_of(view, container);
     if (sort != SORT_LIST)
@@ -278,7 +278,7 @@ bool asyncio_read_items(struct asyncio_view *view, uint64_t container, size_t li
     return count <= limit;
 }
 
-void asyncio_list_threads(struct asyncio_view *view, asyncio_object_list *threads)
+void asyncio_list_threads(struct asyncio_view *view, address_list *threads)
 {
     const struct python_layout *layout = view->settled.layout;
     uint64_t thread = python_read_word(&view->settled, view->main_interpreter + layout->interpreter_threads);

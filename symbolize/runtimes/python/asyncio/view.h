@@ -85,10 +85,8 @@ static inline uint64_t asyncio_member(struct asyncio_view *view, uint64_t object
     return object ? python_read_word(&view->live, object + offset) : 0;
 }
 
-typedef ARRAY(uint64_t) asyncio_object_list;
-
 /* Appends the last `limit` items of a list, or as many of a set's. False if it has more. */
-bool asyncio_read_items(struct asyncio_view *view, uint64_t container, size_t limit, asyncio_object_list *items);
+bool asyncio_read_items(struct asyncio_view *view, uint64_t container, size_t limit, address_list *items);
 
 /* Appends each PyThreadState of the main interpreter. */
-void asyncio_list_threads(struct asyncio_view *view, asyncio_object_list *threads);
+void asyncio_list_threads(struct asyncio_view *view, address_list *threads);

@@ -13,6 +13,7 @@ enum {
     MAX_FRAMES = 1024,
     MIN_USEFUL_BUDGET_BYTES = 1 << 20,
     MAX_STEPS = 16,        /* In a name. */
+    MAX_ITEMS = 4096,      /* Of a container. */
     MAX_PROMPT_ITEMS = 64, /* The items of a larger container are mostly data, so they are followed last. */
     FRAMES_SHARE = 4,      /* One part in this many of the reads is kept for what only frames lead to. */
     VARIABLES_SHARE = 8,   /* The same for the variables that name only what nothing else does. */
@@ -64,7 +65,7 @@ static void follow_references(struct survey *survey, uint32_t index)
     survey->references.count = 0;
     if (!node.shape)
         python_list_frame_references(survey->heap, node.reference.target, &survey->references);
-    else if (!python_list_references(survey->heap, node.reference.target, &survey->references))
+    else if (!python_list_references(survey->heap, node.reference.target, MAX_ITEMS, &survey->references))
         survey->census->is_cut = true;
     ARRAY_EACH(reference, &survey->references) {
         struct python_node child = {*reference, python_shape_of(survey->heap, reference->target), .parent = index};

@@ -40,6 +40,7 @@ struct query {
     struct python_search *search;
     struct python_heap *heap; /* That of `search`. */
     bool may_search, needs_census;
+    bool has_skipped_items; /* The name led into a container that is too large to read whole. */
     enum python_aspect aspect;
     const char *name;
     ARRAY(struct position) positions;
@@ -183,7 +184,8 @@ static void take_step(struct query *query, const struct position *from)
     const struct python_shape *shape = python_shape_of(heap, from->object);
     uint64_t class = shape->form == FORM_CLASS ? from->object : shape->type;
     size_t first_reached = query->positions.count;
-    python_list_references(heap, from->object, &references);
+    size_t max_items = *from->rest == '[' ? MAX_POSITIONS : 0;
+    query->has_skipped_items |= !python_list_references(heap, from->object, max_items, &references) && max_items;
     if (!try_references(query, from, &references, class)) {
         python_list_inherited(heap, class, &references);
         try_references(query, from, &references, class);
@@ -296,11 +298,16 @@ static void match_glob(struct query *query, const char *pattern)
     }
 }
 
+static bool is_partial(const struct query *query)
+{
+    return query->has_skipped_items || (query->needs_census && query->search->census.is_cut);
+}
+
 static struct error *refuse_unknown(struct query *query)
 {
     CLEANUP(lock_list_deinit) lock_list all = {0};
     python_census_list(query->heap, census_of(query), NULL, &all);
-    return python_refuse_lock_name(query->name, &all, query->search->census.is_cut);
+    return python_refuse_lock_name(query->name, &all, is_partial(query));
 }
 
 /* Several ways may lead to one lock. */
@@ -329,7 +336,8 @@ static enum python_aspect aspect_of(const char *name)
     return aspect;
 }
 
-struct error *python_resolve_lock(struct python_search *search, const char *name, bool may_search, lock_list *locks)
+struct error *python_resolve_lock(struct python_search *search, const char *name, bool may_search, lock_list *locks,
+                                  bool *may_lack_some)
 {
     if (strlen(name) >= MAX_NAME_LENGTH)
         return refusal(EINVAL, "'%.80s' is not the name of a lock: it is too long", name);
@@ -356,6 +364,7 @@ struct error *python_resolve_lock(struct python_search *search, const char *name
     if (query.found.count > MAX_LOCKS_PER_NAME)
         return error_hint(refusal(EINVAL, "%s covers too many locks: the limit is 1,024 for a name", name),
                           "Name one of them from its module, or give no name for those that are in use.");
+    *may_lack_some = is_partial(&query) && (query.needs_census || strstr(name, EVERY_ITEM));
     deliver(&query, locks);
     return NULL;
 }

@@ -17,6 +17,7 @@ void python_list_locks(struct python_search *search, const struct map *met, lock
  * item, and any other "*" or "?" makes it a glob over the names that are listed.
  *
  * The errors are as for lock_resolve(). All but a path from a module takes a search of the heap: unless `may_search`,
- * that is an error with the code EBUSY. */
+ * that is an error with the code EBUSY. `may_lack_some` is set if the name may stand for more, in parts of the heap
+ * that were too large to read. */
 MUST_CHECK struct error *python_resolve_lock(struct python_search *search, const char *name, bool may_search,
-                                             lock_list *locks);
+                                             lock_list *locks, bool *may_lack_some);

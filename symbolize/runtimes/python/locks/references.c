@@ -9,7 +9,7 @@
 #include "symbolize/runtimes/python/locals.h"
 
 enum {
-    MAX_ITEMS = 4096,
+    MAX_CELLS = 4096,
     MAX_ATTRIBUTES = 1 << 15,
     WORD_SIZE = sizeof(uint64_t),
 };
@@ -65,9 +65,9 @@ void python_list_inherited(struct python_heap *heap, uint64_t type, python_refer
 
 /* Each item is `stride` words, and starts with the reference. */
 static bool add_items(struct python_reader *reader, uint64_t items, uint64_t count, size_t stride, enum python_way way,
-                      python_reference_list *references)
+                      size_t max_items, python_reference_list *references)
 {
-    size_t kept = MIN(count, MAX_ITEMS);
+    size_t kept = MIN(count, max_items);
     AUTO_FREE uint64_t *words = must_alloc((kept * stride + 1) * WORD_SIZE);
     if (python_read(reader, items, words, kept * stride * WORD_SIZE))
         for (size_t i = 0; i < kept; i++)
@@ -75,10 +75,11 @@ static bool add_items(struct python_reader *reader, uint64_t items, uint64_t cou
     return kept == count;
 }
 
-static bool add_dict_items(struct python_reader *reader, uint64_t dict, python_reference_list *references)
+static bool add_dict_items(struct python_reader *reader, uint64_t dict, size_t max_items,
+                           python_reference_list *references)
 {
     AUTO_FREE python_dict_item_list items = {0};
-    python_read_dict(reader, dict, MAX_ITEMS, &items);
+    python_read_dict(reader, dict, max_items, &items);
     ARRAY_EACH(item, &items) {
         add(references, item->value, BY_KEY, item->key);
         add(references, item->key, BY_KEY, 0);
@@ -97,14 +98,15 @@ static void add_closure(struct python_reader *reader, uint64_t function, python_
     uint64_t names = python_read_word(reader, code + (objects->code_free_variables ?: objects->code_variables));
     uint64_t count = python_read_word(reader, cells + reader->layout->object_size);
     uint64_t first = python_read_word(reader, names + reader->layout->object_size) - count;
-    for (uint64_t i = 0; i < MIN(count, MAX_ITEMS); i++) {
+    for (uint64_t i = 0; i < MIN(count, MAX_CELLS); i++) {
         uint64_t cell = python_read_word(reader, cells + objects->tuple_items + i * WORD_SIZE);
         add(references, python_read_word(reader, cell + objects->cell_value), BY_VARIABLE,
             python_read_word(reader, names + objects->tuple_items + (first + i) * WORD_SIZE));
     }
 }
 
-bool python_list_references(struct python_heap *heap, uint64_t object, python_reference_list *references)
+bool python_list_references(struct python_heap *heap, uint64_t object, size_t max_items,
+                            python_reference_list *references)
 {
     struct python_reader *reader = &heap->reader;
     const struct python_object_layout *objects = reader->objects;
@@ -123,16 +125,16 @@ bool python_list_references(struct python_heap *heap, uint64_t object, python_re
         add(references, python_read_word(reader, object + objects->method_self), BY_BINDING, 0);
         return true;
     case FORM_TUPLE:
-        return add_items(reader, object + objects->tuple_items, python_read_word(reader, size), 1, BY_INDEX,
+        return add_items(reader, object + objects->tuple_items, python_read_word(reader, size), 1, BY_INDEX, max_items,
                          references);
     case FORM_LIST:
         return add_items(reader, python_read_word(reader, object + objects->list_items), python_read_word(reader, size),
-                         1, BY_INDEX, references);
+                         1, BY_INDEX, max_items, references);
     case FORM_SET:
         return add_items(reader, python_read_word(reader, object + objects->set_table),
-                         python_read_word(reader, object + objects->set_mask) + 1, 2, BY_KEY, references);
+                         python_read_word(reader, object + objects->set_mask) + 1, 2, BY_KEY, max_items, references);
     case FORM_DICT:
-        return add_dict_items(reader, object, references);
+        return add_dict_items(reader, object, max_items, references);
     default:
         return true;
     }

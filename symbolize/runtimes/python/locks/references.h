@@ -22,8 +22,9 @@ struct python_reference {
 
 typedef ARRAY(struct python_reference) python_reference_list;
 
-/* These append. Of a large container, they give only the first few thousand items, and return false. */
-bool python_list_references(struct python_heap *heap, uint64_t object, python_reference_list *references);
+/* These append. Of a larger container, the first gives only `max_items`, and returns false. */
+bool python_list_references(struct python_heap *heap, uint64_t object, size_t max_items,
+                            python_reference_list *references);
 void python_list_frame_references(struct python_heap *heap, uint64_t frame, python_reference_list *references);
 
 /* The attributes that an instance of the class has from it and its bases. */

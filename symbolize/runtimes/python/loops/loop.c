@@ -12,9 +12,10 @@ enum {
     DEQUE_STATE_AFTER_SIZE = 5 * WORD_SIZE,
 };
 
-/* Up to 3.11, the thread has a holder of its loop and a pid, and not the loop itself. `pid` is otherwise left alone. */
-static uint64_t read_running_loop(struct python_reader *reader, const struct python_interpreter *interpreter,
-                                  uint64_t thread, pid_t *pid)
+/* Up to 3.11, the thread has a holder of its loop and a pid, and not the loop itself. A child that a callback has
+ * forked never returns to the loop that it seems to be in. */
+uint64_t python_running_loop(struct python_reader *reader, const struct python_interpreter *interpreter,
+                             uint64_t thread, pid_t inner_pid)
 {
     uint64_t object;
     if (reader->layout->minor >= 13) {
@@ -25,25 +26,10 @@ static uint64_t read_running_loop(struct python_reader *reader, const struct pyt
     }
     if (object && reader->layout->minor <= 11) {
         uint64_t members = object + reader->layout->object_type + WORD_SIZE;
-        *pid = (pid_t)python_read_u32(reader, members + WORD_SIZE);
-        object = python_read_word(reader, members);
+        object =
+            (pid_t)python_read_u32(reader, members + WORD_SIZE) == inner_pid ? python_read_word(reader, members) : 0;
     }
     return object && !python_object_is(reader, object, "NoneType") ? object : 0;
-}
-
-uint64_t python_running_loop(struct python_reader *reader, const struct python_interpreter *interpreter,
-                             uint64_t thread)
-{
-    return read_running_loop(reader, interpreter, thread, &(pid_t){0});
-}
-
-/* A child that a callback has forked never returns to the loop that it seems to be in. */
-static uint64_t own_running_loop(struct python_reader *reader, const struct python_interpreter *interpreter,
-                                 const struct python_loop *loop)
-{
-    pid_t pid = loop->inner_pid;
-    uint64_t object = read_running_loop(reader, interpreter, loop->thread, &pid);
-    return pid == loop->inner_pid ? object : 0;
 }
 
 static enum python_loop_sort sort_of(struct python_reader *reader, uint64_t object)
@@ -121,7 +107,7 @@ void python_loop_read(struct python_reader *reader, const struct python_interpre
                       struct python_loop *loop)
 {
     /* An asyncio loop in a greenlet waits by switching to the hub, so the hub is the one that can be blocked. */
-    uint64_t object = is_hub(loop) ? 0 : own_running_loop(reader, interpreter, loop);
+    uint64_t object = is_hub(loop) ? 0 : python_running_loop(reader, interpreter, loop->thread, loop->inner_pid);
     if (TAKE_VALUE(loop->object, object) != object) {
         loop->sort = sort_of(reader, object);
         loop->has_run_through = false;

@@ -41,9 +41,9 @@ enum hub_chance {
     HUB_LIKELY, /* It is the first thread, where servers have theirs. */
 };
 
-/* What asyncio.get_running_loop() would return in that PyThreadState, or 0. */
+/* What asyncio.get_running_loop() would return in that PyThreadState, or 0. `inner_pid` is as above. */
 uint64_t python_running_loop(struct python_reader *reader, const struct python_interpreter *interpreter,
-                             uint64_t thread);
+                             uint64_t thread, pid_t inner_pid);
 
 void python_loop_read(struct python_reader *reader, const struct python_interpreter *interpreter,
                       struct python_loop *loop);
