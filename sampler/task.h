@@ -21,7 +21,7 @@ enum task_state {
     TASK_JOINING, /* It waits for other tasks, whose stacks continue its own and stand for its time. */
     TASK_RUNNING, /* Its own frames are in a thread's capture, and not here. */
     TASK_ENDED,   /* It has finished, or is no task of the program's own. Nothing else is filled in. */
-    TASK_TORN,    /* It changed while it was read. Nothing else may be used. */
+    TASK_TORN,    /* It changed while it was read. Only `own_count` may be used, as a sign that it had frames. */
 };
 
 /* One task at one instant. */

@@ -22,6 +22,7 @@ struct known_thread {
     char kernel_name[PROC_NAME_SIZE];
     uint32_t name; /* A string of the profile. */
     uint64_t first_seen_ns, naming_due_ns;
+    uint64_t seen_ns;       /* When a backend last looked at it, whether or not that made a sample. */
     uint64_t sampled_ns;    /* The time of its latest sample in the profile. */
     bool has_own_name;      /* Its runtime or the SDK named it, so the kernel's name is not used. */
     bool awaits_fork;       /* An event source saw it before the backend did, so an EVENT_FORK may yet come for it. */

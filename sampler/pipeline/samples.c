@@ -147,6 +147,7 @@ bool sample_maker_add_capture(struct sample_maker *maker, struct process_image *
     }
     lock_selection_update(maker->selection, image);
     struct known_thread *thread = process_image_thread(image, event->tid);
+    thread->seen_ns = event->ts_ns;
     thread->inner_tid = event->capture.inner_tid;
     thread->thread_pointer = event->capture.thread_pointer;
     thread_naming_update(maker->processes, image, event->tid, event->name, event->ts_ns);
@@ -174,6 +175,8 @@ void sample_maker_add_repeats(struct sample_maker *maker, struct process_image *
     ARRAY_EACH(repeat, &event->repeats) {
         struct known_thread *thread = image ? map_get_pointer(&image->threads, (uint64_t)repeat->tid) : NULL;
         struct sample sample = begin_sample(maker, event, repeat->weight, repeat->state);
+        if (thread)
+            thread->seen_ns = event->ts_ns;
         if (thread && event->ts_ns >= thread->naming_due_ns)
             thread_naming_update(maker->processes, image, repeat->tid, NULL, event->ts_ns);
         struct sample *merged =

@@ -33,7 +33,7 @@ static pid_t find_thread(const struct process_image *image, uint64_t thread_poin
     MAP_EACH(entry, &image->threads) {
         const struct known_thread *thread = entry->pointer;
         if (thread_pointer && thread->thread_pointer == thread_pointer && !thread->has_gone &&
-            thread->sampled_ns + NS_PER_S > host_now_ns(image->host))
+            thread->seen_ns + NS_PER_S > host_now_ns(image->host))
             return (pid_t)entry->key;
     }
     return image->pid;

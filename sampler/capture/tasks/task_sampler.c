@@ -92,12 +92,17 @@ static struct task_reading begin_reading(struct backend_context *context, struct
 
 static void read_task(struct population *population, const struct task_reading *reading, struct task *task)
 {
+    bool was_suspended = false;
     for (int attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
         task_deinit(task);
         population->kind->read(population->self, reading, task);
         if (task->state != TASK_TORN)
-            return;
+            break;
+        was_suspended |= task->own_count != 0;
     }
+    /* A brief task often ends while it is being read. Its time is then lost, and must be counted so. */
+    if (was_suspended && task->state == TASK_ENDED && !reading->is_only_look)
+        task->state = TASK_TORN;
 }
 
 /* A task that joins others has no samples of its own to get right, and one that loops may be in the same place each

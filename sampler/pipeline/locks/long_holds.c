@@ -9,8 +9,19 @@ enum {
     MAX_SIGHTINGS = 64
 };
 
+/* The older a hold is, the further apart its sightings are kept, or its last moments would outvote the rest. */
+static bool is_too_soon(const struct known_lock *lock, const struct sighting *sighting)
+{
+    if (lock->open_holder != sighting->tid || !lock->sightings.count || sighting->ts_ns <= lock->open_hold.start_ns)
+        return false;
+    uint64_t gap_ns = sighting->ts_ns - lock->sightings.items[lock->sightings.count - 1].ts_ns;
+    return gap_ns < (sighting->ts_ns - lock->open_hold.start_ns) / (MAX_SIGHTINGS * 3 / 4);
+}
+
 void long_holds_add_sighting(struct known_lock *lock, struct sighting sighting)
 {
+    if (is_too_soon(lock, &sighting))
+        return;
     /* Drop every other capture, so that the rest still span a long hold. */
     if (lock->sightings.count == MAX_SIGHTINGS) {
         for (size_t i = 0; i < MAX_SIGHTINGS / 2; i++)

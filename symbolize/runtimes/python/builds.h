@@ -15,7 +15,7 @@ struct python_object_layout {
     uint32_t running_loop_after; /* From 3.13: how far past the end of a PyThreadState asyncio's running loop is. */
 
     uint32_t type_flags, type_dict_offset, type_shared_keys;
-    uint32_t type_base, type_dict, type_members;
+    uint32_t type_base, type_dict, type_members, type_mro;
     uint32_t flag_managed_dict, flag_inline_values; /* Masks for type_flags. */
     uint32_t managed_dict_before;                   /* How far before an instance the pointer to its dict is. */
 

@@ -157,5 +157,6 @@ Test(python_names, reach_the_end_of_a_large_container_or_say_that_they_did_not)
     assert_waiter(&profile, "__main__.by_id[9999]", "enter");
 
     profile = record(&crowd, QUICKLY, "--lock-waiting", "Row.busy");
+    assert_waiter(&profile, "Row.busy", "enter");
     assert_contains(profile.messages, "Row.busy may stand for more locks than were found");
 }

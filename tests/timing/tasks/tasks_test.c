@@ -65,6 +65,14 @@ Test(tasks, of_uvloop_have_their_time_too)
     assert_service_is_as_timed(&service, &profile);
 }
 
+Test(tasks, of_other_threads_are_left_out_with_their_threads)
+{
+    struct workload service = python_start(python_system(), "py_task_service.py");
+    struct folded profile = record(&service, TASKS, "--thread", "MainThread", "--duration", "200ms");
+    assert_some(&profile, "[task];take_job (*)");
+    assert_none(&profile, "sweep (*)");
+}
+
 Test(tasks, are_found_in_a_program_that_is_launched)
 {
     struct folded profile = record_command(TASKS, "--", "sh", "-c", "exec \"$@\" >/dev/null", "sh",

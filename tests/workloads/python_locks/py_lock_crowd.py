@@ -15,7 +15,15 @@ class Row:
         self.busy = threading.Lock()
 
 
-rows = [Row(), *range(COUNT - 2), Row()]
+class Base:
+    pass
+
+
+class MixedRow(Base, Row):
+    pass
+
+
+rows = [MixedRow(), *range(COUNT - 2), Row()]
 by_id = {**dict.fromkeys(range(COUNT - 1)), COUNT - 1: threading.Lock()}
 
 

@@ -59,6 +59,9 @@ static const char *list(void *self, const struct task_reading *reading, task_id_
     struct asyncio *asyncio = self;
     if (!begin(asyncio, reading))
         return NULL;
+    /* With an old list of threads, a new loop's tasks would pass for the parent's. */
+    if (reading->is_forked)
+        asyncio->threads.listed_ns = 0;
     bool is_whole = task_registry_list(&asyncio->registry, &asyncio->view, ids);
     if (asyncio->view.has_odd_layout)
         return "asyncio's tasks are not shown, as this build of Python lays them out in a way that perfspy does not "

@@ -9,8 +9,8 @@
 
 enum {
     MAX_SLOTS = 32,
-    MAX_TRIED = 64, /* Of the items of an argument. The last are taken, as those were spawned last. */
-    MAX_COUNTED = 1 << 16,
+    MAX_TRIED = 64,     /* Of the items of an argument. The last are taken, as those were spawned last. */
+    MAX_COUNTED = 1024, /* Each takes two dozen reads, out of the budget for the whole greenlet. */
 };
 
 void gevent_update(struct gevent *gevent, const struct task_reading *reading)
@@ -90,13 +90,14 @@ struct greenlet gevent_find_parent(const struct gevent *gevent, const struct gre
 static char *describe_children(const struct gevent *gevent, const struct greenlet *parent, uint64_t argument)
 {
     AUTO_FREE address_list items = objects_in(gevent, argument, MAX_COUNTED);
+    bool is_cut = items.count == MAX_COUNTED;
     ARRAY_KEEP(item, &items, is_child(gevent, *item, parent));
     if (!items.count)
         return NULL;
     struct greenlet first = greenlet_of(gevent->objects.library, gevent->objects.live, items.items[0]);
     char *text = greenlet_name(gevent->objects.live, &first);
     if (text && items.count > 1)
-        must_append(&text, " and %zu more", items.count - 1);
+        must_append(&text, " and %s%zu more", is_cut ? "at least " : "", items.count - 1);
     return text;
 }
 

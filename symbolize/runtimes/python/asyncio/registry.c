@@ -14,6 +14,7 @@ enum {
     SLOTS_AT_ONCE = 4096,
     PAGE_SIZE_BYTES = 4096,
     PAGES_AT_ONCE = 64,
+    MAX_ATTEMPTS = 4,
     HOT_ROUNDS = 8,
     COLD_PERIOD = 64, /* In rounds. */
     MIN_ADDRESS = 1 << 16,
@@ -267,12 +268,18 @@ static void follow_rings(struct task_registry *registry, struct asyncio_view *vi
 bool task_registry_list(struct task_registry *registry, struct asyncio_view *view, address_list *tasks)
 {
     follow_rings(registry, view);
-    tasks->count = registry->ring_tasks.count;
-    ARRAY_RESERVE(tasks, tasks->count);
-    if (tasks->count)
-        memcpy(tasks->items, registry->ring_tasks.items, tasks->count * sizeof *tasks->items);
-    asyncio_view_refresh(view);
-    return list_set(registry, view, tasks) && registry->known.count < MAX_TASKS;
+    tasks->count = 0;
+    ARRAY_APPEND(tasks, &registry->ring_tasks);
+    /* A set that grows frees its old table. */
+    for (int attempt = 1;; attempt++) {
+        tasks->count = registry->ring_tasks.count;
+        asyncio_view_refresh(view);
+        uint64_t table = asyncio_member(view, view->task_set, view->live.objects->set_table);
+        bool is_whole = list_set(registry, view, tasks);
+        asyncio_view_refresh(view);
+        if (attempt == MAX_ATTEMPTS || table == asyncio_member(view, view->task_set, view->live.objects->set_table))
+            return is_whole && registry->known.count < MAX_TASKS;
+    }
 }
 
 void task_registry_deinit(struct task_registry *registry)

@@ -11,7 +11,6 @@ enum {
     MAX_MODULES = 1 << 15,
     MAX_THREADS = 1 << 14,
     MAX_FRAMES = 1024,
-    MIN_USEFUL_BUDGET_BYTES = 1 << 20,
     MAX_STEPS = 16,        /* In a name. */
     MAX_ITEMS = 4096,      /* Of a container. */
     MAX_PROMPT_ITEMS = 64, /* The items of a larger container are mostly data, so they are followed last. */
@@ -84,7 +83,7 @@ static void follow_references(struct survey *survey, uint32_t index)
 static void follow_all(struct survey *survey, size_t reserve)
 {
     for (; survey->next < survey->census->nodes.count; survey->next++) {
-        if (survey->heap->reader.bytes_left > MAX(reserve, MIN_USEFUL_BUDGET_BYTES))
+        if (survey->heap->reader.bytes_left > MAX(reserve, PYTHON_LEAST_USEFUL_BUDGET))
             follow_references(survey, (uint32_t)survey->next);
         else
             survey->census->is_cut = true;

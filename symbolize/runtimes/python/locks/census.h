@@ -4,6 +4,8 @@
 
 #include "symbolize/runtimes/python/locks/references.h"
 
+#define PYTHON_LEAST_USEFUL_BUDGET (1U << 20) /* In bytes that a search may still read. */
+
 /* What a name means by the object that it leads to. */
 enum python_aspect {
     ASPECT_LOCK,      /* A lock or a semaphore. */

@@ -347,13 +347,16 @@ struct error *python_resolve_lock(struct python_search *search, const char *name
         return error_hint(refusal(EINVAL, "there is no %s: only in a free-threaded Python has each object one", name),
                           "For a Lock, give its name alone.");
     query.name = name + strlen(python_aspect_prefixes[query.aspect]);
+    /* The names that share a search each get its whole budget of reads. */
+    size_t budget = search->heap.reader.bytes_left;
     if (name_is_glob(name))
         match_glob(&query, name);
     else
         follow_name(&query);
-    if (query.needs_census && !may_search)
+    bool is_spent = TAKE_VALUE(search->heap.reader.bytes_left, budget) < PYTHON_LEAST_USEFUL_BUDGET;
+    if (query.needs_census && !may_search && !is_spent)
         return error_of_errno(EBUSY);
-    if (query.positions.count == MAX_POSITIONS)
+    if (is_spent || query.positions.count == MAX_POSITIONS)
         return error_hint(refusal(EINVAL, "%s leads through too many objects", name),
                           "Give a number or a key in place of [*].");
     if (query.class_count > MAX_CLASSES)

@@ -10,6 +10,7 @@
 
 enum {
     MAX_CELLS = 4096,
+    MOST_SLOTS_PER_MEMBER = 8, /* Of a set that has only grown. */
     MAX_ATTRIBUTES = 1 << 15,
     WORD_SIZE = sizeof(uint64_t),
 };
@@ -57,10 +58,9 @@ static void add_class_attributes(struct python_heap *heap, uint64_t type, python
 
 void python_list_inherited(struct python_heap *heap, uint64_t type, python_reference_list *references)
 {
-    for (int i = 0; i < PYTHON_MAX_BASES && type; i++) {
-        add_class_attributes(heap, type, references);
-        type = python_read_word(&heap->reader, type + heap->reader.objects->type_base);
-    }
+    const struct python_shape *shape = python_shape_of_type(heap, type);
+    for (size_t i = 0; i < PYTHON_MAX_BASES && shape->bases[i]; i++)
+        add_class_attributes(heap, shape->bases[i], references);
 }
 
 /* Each item is `stride` words, and starts with the reference. */
@@ -69,9 +69,10 @@ static bool add_items(struct python_reader *reader, uint64_t items, uint64_t cou
 {
     size_t kept = MIN(count, max_items);
     AUTO_FREE uint64_t *words = must_alloc((kept * stride + 1) * WORD_SIZE);
-    if (python_read(reader, items, words, kept * stride * WORD_SIZE))
-        for (size_t i = 0; i < kept; i++)
-            add(references, words[i * stride], way, way == BY_INDEX ? i : 0);
+    if (kept && !python_read(reader, items, words, kept * stride * WORD_SIZE))
+        return false;
+    for (size_t i = 0; i < kept; i++)
+        add(references, words[i * stride], way, way == BY_INDEX ? i : 0);
     return kept == count;
 }
 
@@ -132,7 +133,8 @@ bool python_list_references(struct python_heap *heap, uint64_t object, size_t ma
                          1, BY_INDEX, max_items, references);
     case FORM_SET:
         return add_items(reader, python_read_word(reader, object + objects->set_table),
-                         python_read_word(reader, object + objects->set_mask) + 1, 2, BY_KEY, max_items, references);
+                         python_read_word(reader, object + objects->set_mask) + 1, 2, BY_KEY,
+                         MOST_SLOTS_PER_MEMBER * max_items, references);
     case FORM_DICT:
         return add_dict_items(reader, object, max_items, references);
     default:

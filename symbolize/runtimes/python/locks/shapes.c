@@ -116,6 +116,14 @@ static bool add_base(struct python_reader *reader, uint64_t type, struct python_
     return true;
 }
 
+static void read_bases(struct python_reader *reader, struct python_shape *shape)
+{
+    uint64_t order = python_read_word(reader, shape->type + reader->objects->type_mro);
+    uint64_t count = order ? python_read_word(reader, order + reader->layout->object_size) : 0;
+    for (uint64_t i = 0; i < count && i < PYTHON_MAX_BASES; i++)
+        shape->bases[i] = python_read_word(reader, order + reader->objects->tuple_items + i * sizeof(uint64_t));
+}
+
 static void read_shape(struct python_reader *reader, struct python_shape *shape)
 {
     const struct python_object_layout *objects = reader->objects;
@@ -127,10 +135,9 @@ static void read_shape(struct python_reader *reader, struct python_shape *shape)
                   : flags & FLAG_LIST_SUBCLASS  ? FORM_LIST
                   : flags & FLAG_TUPLE_SUBCLASS ? FORM_TUPLE
                                                 : FORM_OPAQUE;
-    for (int i = 0; i < PYTHON_MAX_BASES && type && add_base(reader, type, shape); i++) {
-        shape->bases[i] = type;
+    for (int i = 0; i < PYTHON_MAX_BASES && type && add_base(reader, type, shape); i++)
         type = python_read_word(reader, type + objects->type_base);
-    }
+    read_bases(reader, shape);
     shape->has_attributes = flags & objects->flag_managed_dict ||
                             (int64_t)python_read_word(reader, shape->type + objects->type_dict_offset) > 0;
     shape->is_class_of_program = flags & FLAG_HEAP_TYPE && !shape->wrapper && shape->form != FORM_MODULE;

@@ -41,7 +41,7 @@ struct python_shape {
     struct python_lock_type lock;
     const struct python_wrapper *wrapper; /* Or NULL. */
     ARRAY(struct python_slot) slots;
-    uint64_t bases[PYTHON_MAX_BASES]; /* The type itself, those that it has its layout from, and then zeros. */
+    uint64_t bases[PYTHON_MAX_BASES]; /* The type itself, those that it inherits from, and then zeros. */
 };
 
 bool python_shape_derives_from(const struct python_shape *shape, uint64_t type);

@@ -109,6 +109,9 @@ struct python_wait python_read_wait(struct python_reader *reader, uint64_t threa
     if (!frame)
         return (struct python_wait){0};
     struct python_wait wait = read_join(reader, frame);
+    /* From 3.13 the real join() sleeps on no Lock, but one that overrides it may. */
+    if (wait.kind && reader->layout->minor >= 13 && find_on_stack(reader, frame, address, &(struct lock){0}))
+        return read_lock(reader, frame, address);
     if (!wait.kind)
         wait = read_condition(reader, frame, address);
     if (!wait.kind)
