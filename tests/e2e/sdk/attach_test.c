@@ -27,6 +27,16 @@ static void stop(const struct process *perfspy, int signal_number)
     cr_assert_eq(waitpid(perfspy->pid, NULL, WUNTRACED), perfspy->pid);
 }
 
+/* SIGSTOP cannot be caught, so in the middle of a sample it would leave the target stopped too. */
+static void freeze_between_samples(const struct process *perfspy, const struct workload *target)
+{
+    const char *status = scratch_format("/proc/%d/status", target->pid);
+    for (stop(perfspy, SIGSTOP); !strstr(command_run(ARGV("cat", status)), "TracerPid:\t0"); stop(perfspy, SIGSTOP)) {
+        kill(perfspy->pid, SIGCONT);
+        usleep(1000);
+    }
+}
+
 static void order(const struct workload *workload, int signal_number, const char *reply)
 {
     kill(workload->pid, signal_number);
@@ -63,7 +73,7 @@ Test(attach, counts_what_a_full_buffer_drops_and_gives_its_memory_back)
     struct process perfspy =
         start_sampling(ARGV(RECORD, "--backend", "ptrace", "--thread", "none", "-p", pid_of(&server), "-o", RECORDING));
     process_await_output(&server.process, "on 1");
-    stop(&perfspy, SIGSTOP);
+    freeze_between_samples(&perfspy, &server);
     order(&server, SIGUSR1, "flooded once, and it is large");
     kill(perfspy.pid, SIGCONT);
     cr_assert_eq(interrupt(&perfspy).status, 0);
