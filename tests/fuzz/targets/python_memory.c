@@ -42,7 +42,7 @@ static bool read_locks(const struct runtime_instance *python)
     CLEANUP(lock_list_deinit) lock_list named = {0};
     void *heap = python_lock_namer.open_heap(python, FAKE_PID);
     python_lock_namer.list(heap, NULL, &listed);
-    error_free(python_lock_namer.resolve(heap, "Thread._started", true, &named));
+    error_free(python_lock_namer.resolve(heap, "Thread._started", true, &named, &(bool){false}));
     python_lock_namer.close_heap(heap);
     return listed.count && named.count;
 }
