@@ -144,6 +144,8 @@ static bool sweep(struct sweep_driver *driver, struct followed_process *process,
                      &(struct claims_sweep){process->pid, process->reader_tid, started_ns, length_ns,
                                             holds_are_timed(locks) ? locks->threshold_ns : 0},
                      driver->events);
+    /* A release during the sweep must be published with the captures that came after it. */
+    follow_writes(driver, process);
     return is_complete;
 }
 
