@@ -1,6 +1,7 @@
 #include "support/locks.h"
 
 #include <math.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
@@ -133,14 +134,21 @@ double now_ms(void)
     return (double)clock_now_ns() / 1e6;
 }
 
+static double stolen_so_far_ms(void)
+{
+    const char *ticks = command_run(ARGV("awk", "$1 == \"cpu\" { print $9 }", "/proc/stat"));
+    return strtod(ticks, NULL) * 1e3 / (double)sysconf(_SC_CLK_TCK);
+}
+
 struct listing list_holds_with(struct workload *workload, double seconds, const char *const *options)
 {
     const char *const *argv = perfspy_command("locks", workload, "--json", "--duration", scratch_format("%g", seconds));
-    double launched_ms = now_ms();
+    double stolen_ms = stolen_so_far_ms(), launched_ms = now_ms();
     struct process perfspy = start_sampling(command_join(argv, options));
     struct listing listing = {.from_ms = now_ms(), .to_ms = launched_ms + seconds * 1e3};
     struct outcome outcome = process_finish(&perfspy);
     cr_assert_eq(outcome.status, 0, "perfspy exited with %d:\n%s", outcome.status, outcome.err);
+    listing.stolen_ms = stolen_so_far_ms() - stolen_ms;
     listing.result = parse(outcome.out);
     listing.holds = array_at(listing.result, "holds");
     listing.truth = true_holds(workload);
@@ -149,6 +157,11 @@ struct listing list_holds_with(struct workload *workload, double seconds, const 
     for (ITEMS(hold, listing.holds))
         listing.to_ms = fmax(listing.to_ms, number_at(hold, "ts_ns") / 1e6);
     return listing;
+}
+
+bool listing_has_enough(const struct listing *listing, int listed, int count, double share)
+{
+    return listed > 0 && listed >= share * (count - floor(listing->stolen_ms / 10));
 }
 
 bool listing_covers(const struct listing *listing, const struct true_hold *hold)

@@ -61,11 +61,16 @@ struct listing {
     const json_t *result, *holds;
     true_hold_list truth;
     double from_ms, to_ms; /* It was looking for at least this long. */
+    double stolen_ms;      /* For how long the host of a virtual machine took CPUs away meanwhile. */
 };
 
 /* list_holds(WORKLOAD, SECONDS, OPTIONS...) finishes the workload too. */
 #define list_holds(workload, seconds, ...) list_holds_with(workload, seconds, RECORD_OPTIONS(__VA_ARGS__))
 struct listing list_holds_with(struct workload *workload, double seconds, const char *const *options);
+
+/* Whether `listed` is at least that share of `count` true holds, and not 0. Nothing can look at a lock while the host
+ * has taken the CPU away, so a hold is forgiven for each 10 ms of that. */
+bool listing_has_enough(const struct listing *listing, int listed, int count, double share);
 
 /* Whether it began and ended while perfspy was looking. */
 bool listing_covers(const struct listing *listing, const struct true_hold *hold);

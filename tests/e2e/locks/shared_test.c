@@ -37,7 +37,7 @@ TestEachBackend(shared, holds_in_one_process_are_listed_with_their_waiters_in_an
         listed += hold && number_at(hold, "pid") == child && strstr(joined_at(hold, "stack"), "hold_slowly") &&
                   waited_ms(hold, "lock_shared") > truth->shortest_ms / 2;
     }
-    cr_assert(listed > 0 && listed >= 0.7 * count, "%d of %d in %s", listed, count, show(listing.holds));
+    cr_assert(listing_has_enough(&listing, listed, count, 0.7), "%d of %d in %s", listed, count, show(listing.holds));
 }
 
 TestEachBackend(shared, its_holder_is_sampled_in_a_launched_family)

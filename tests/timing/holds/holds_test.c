@@ -31,8 +31,8 @@ static void assert_most_are_listed(const struct listing *listing, const char *fu
         count++;
         listed += hold && strstr(joined_at(hold, "stack"), function);
     }
-    cr_assert(listed > 0 && listed >= 0.7 * count, "%d of %d holds by %s are in %s", listed, count, function,
-              show(listing->holds));
+    cr_assert(listing_has_enough(listing, listed, count, 0.7), "%d of %d holds by %s are in %s", listed, count,
+              function, show(listing->holds));
 }
 
 TestEachBackend(holds, are_listed_with_durations_within_their_error_bounds)

@@ -30,7 +30,7 @@ static void assert_is_listed(const struct listing *listing, const char *function
                   strcmp(string_at(hold, "evidence"), evidence) == 0 && waited_ms(hold, "query") > 0 &&
                   has_length(hold, truth);
     }
-    cr_assert(listed > 0 && listed >= 0.5 * count, "%d of %d by %s in\n%s", listed, count, function,
+    cr_assert(listing_has_enough(listing, listed, count, 0.5), "%d of %d by %s in\n%s", listed, count, function,
               show(listing->result));
     for (ITEMS(hold, listing->holds))
         cr_assert(strcmp(string_at(hold, "lock"), DB_LOCK) != 0 || !strstr(joined_at(hold, "stack"), "nap"), "%s",

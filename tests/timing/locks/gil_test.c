@@ -118,8 +118,8 @@ TestEachBackend(gil, long_holds_are_listed_with_their_function_and_waiters)
         }
     }
     /* On a loaded machine the worker can lose the CPU around the call, which the truth does not see. */
-    cr_assert(listed > 0 && listed >= 0.7 * count, "%d of %d in\n%s\n%s", listed, count, show(listing.holds),
-              stutter.figures);
+    cr_assert(listing_has_enough(&listing, listed, count, 0.7), "%d of %d in\n%s\n%s", listed, count,
+              show(listing.holds), stutter.figures);
 }
 
 TestEachBackend(gil, culprits_are_ranked_above_the_harmless_thread)
@@ -144,7 +144,7 @@ TestEachBackend(gil, long_holds_are_listed_among_two_thousand_threads)
         count += listing_covers(&listing, truth);
         listed += listing_covers(&listing, truth) && listing_find(&listing, truth);
     }
-    cr_assert(listed > 0 && listed >= 0.8 * count, "%d of %d in %s", listed, count, show(listing.holds));
+    cr_assert(listing_has_enough(&listing, listed, count, 0.8), "%d of %d in %s", listed, count, show(listing.holds));
     const json_t *idle = json_array_get(array_at(listing.result, "waits"), 0);
     assert_contains(joined_at(idle, "stack"), "idle (gil_crowd.py");
     cr_assert_eq(number_at(idle, "thread_count"), 2000, "%s", show(idle));
