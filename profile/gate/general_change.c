@@ -145,6 +145,7 @@ static void take_out_loops(const struct matching *matching, const struct series 
         struct slope slope = fit_slope(&model, covariate, &rest, &loop);
         series_add(&rest, &loop, -slope.mean);
         net.mean -= slope.mean * beyond;
+        change->crowding += model.is_after_runs ? 0 : slope.mean * beyond;
         day_variance += beyond * beyond * (slope.variance + pow(covariate->slope_error * slope.mean, 2));
         double slope_error = sqrt(slope.variance);
         change->follows_loops |= !model.is_after_runs && slope.mean > SHOWN_SLOPE_ERRORS * slope_error &&

@@ -9,6 +9,7 @@ struct general_change {
     double machine;            /* The machine's part: how much longer the same work takes. */
     struct difference program; /* The program's part, with lost samples counted as time. */
     double in_slow_runs;       /* The part of `machine` that only the slower runs show, and the loops do not confirm. */
+    double crowding;           /* The part of `machine` that rests on slopes fitted to loops timed during the runs. */
     bool follows_loops;        /* The runs themselves show that the program takes longer when the loops do. */
 };
 

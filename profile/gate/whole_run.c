@@ -6,6 +6,10 @@
 #define GENERAL_DOUBT_ERRORS 2.5
 #define MOST_GENERAL_LEEWAY 0.05
 
+/* How far a program follows the loops differs from one disturbance to the next, so a pass must hold even if this share
+ * of what was put down to a sibling thread was the program's own. */
+#define UNPROVEN_CROWDING_SHARE 0.2
+
 /* Once the whole is known to be slower, it takes less to blame the function that makes most of the difference. */
 static bool blame_largest_change(struct comparison *comparison)
 {
@@ -95,6 +99,8 @@ void whole_run_judge(struct judge *judge)
 double whole_run_most_growth_pct(const struct judge *judge)
 {
     struct difference growth = general_growth(judge);
-    double in_slow_runs = judge_counts_cpu_time(judge) ? fmax(0, judge->pace.general.in_slow_runs) : 0;
-    return percent_of(growth.mean + in_slow_runs + student_critical(HINT_ALPHA, growth.degrees) * growth.error);
+    const struct general_change *general = &judge->pace.general;
+    double unproven = judge_counts_cpu_time(judge) ? fmax(0, general->in_slow_runs) : 0;
+    unproven += UNPROVEN_CROWDING_SHARE * fabs(general->crowding);
+    return percent_of(growth.mean + unproven + student_critical(HINT_ALPHA, growth.degrees) * growth.error);
 }
