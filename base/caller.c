@@ -1,9 +1,16 @@
 #include "base/caller.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <grp.h>
+#include <limits.h>
+#include <linux/capability.h>
+#include <pthread.h>
 #include <pwd.h>
 #include <stdint.h>
+#include <sys/fsuid.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/memory.h"
@@ -29,6 +36,60 @@ bool caller_is(uid_t uid)
 {
     unsigned sudo_uid;
     return uid == getuid() || (read_id("SUDO_UID", &sudo_uid) && uid == sudo_uid);
+}
+
+struct caller_job {
+    void (*work)(void *context);
+    void *context;
+    int code; /* Why it did not run. */
+};
+
+/* The C library's setgroups() would change every thread. These calls change only this one. */
+static bool take_file_ids(const struct caller *caller)
+{
+    const struct passwd *account = getpwuid(caller->uid);
+    AUTO_FREE gid_t *groups = must_alloc(NGROUPS_MAX * sizeof *groups);
+    int count = NGROUPS_MAX;
+    if (!account || getgrouplist(account->pw_name, caller->gid, groups, &count) < 0)
+        count = 0;
+    if (syscall(SYS_setgroups, count, groups) != 0)
+        return false;
+    setfsgid(caller->gid);
+    setfsuid(caller->uid);
+    errno = EPERM;
+    return (gid_t)setfsgid((gid_t)-1) == caller->gid && (uid_t)setfsuid((uid_t)-1) == caller->uid;
+}
+
+static bool drop_capabilities(void)
+{
+    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+    struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {0};
+    return syscall(SYS_capset, &header, none) == 0;
+}
+
+static void *run_job(void *context)
+{
+    struct caller_job *job = context;
+    struct caller caller;
+    if (caller_find(&caller) ? take_file_ids(&caller) && drop_capabilities() : getuid() == 0 || drop_capabilities())
+        job->work(job->context);
+    else
+        job->code = errno;
+    return NULL;
+}
+
+bool caller_run(void (*work)(void *context), void *context)
+{
+    struct caller_job job = {work, context, 0};
+    int was_dumpable = prctl(PR_GET_DUMPABLE); /* A change of ids in any thread clears it. */
+    pthread_t thread;
+    int code = pthread_create(&thread, NULL, run_job, &job);
+    if (!code)
+        pthread_join(thread, NULL);
+    if (was_dumpable == 1)
+        prctl(PR_SET_DUMPABLE, 1);
+    errno = code ?: job.code;
+    return !errno;
 }
 
 bool caller_become(const struct caller *caller)

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from bench import cost, gate, locks, python_spans, render, spans, tasks, watch, why
+from bench import cost, gate, locks, python_spans, render, spans, tasks, viewer, watch, why
 from bench.cost import overhead
 from bench.harness import BenchmarkError, Settings
 
@@ -35,6 +35,7 @@ BENCHMARKS = {
     "render": Benchmark(render.run, 100),
     "render-hour": Benchmark(render.run_hour, 100),
     "render-scaling": Benchmark(render.run_scaling, 100),
+    "viewer": Benchmark(viewer.run, 100),
     "watch-cost": Benchmark(watch.run_cost, 100),
     "watch-soak": Benchmark(watch.run_soak, 100),
     **{

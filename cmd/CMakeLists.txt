@@ -4,10 +4,6 @@ pkg_check_modules(NCURSES REQUIRED IMPORTED_TARGET ncursesw)
 pkg_check_modules(WEBSOCKETS REQUIRED IMPORTED_TARGET libwebsockets)
 perfspy_layer(cmd perfspy_sampler perfspy_render PkgConfig::JANSSON PkgConfig::NCURSES PkgConfig::WEBSOCKETS)
 
-perfspy_embed(perfspy_cmd page_markup watch/server/page.html)
-perfspy_embed(perfspy_cmd page_style watch/server/page.css)
-perfspy_embed(perfspy_cmd page_script watch/server/page.js)
-
 # The Python SDK is built in, for --trace to lend to a launched Python. python_files.inc lists its files.
 set(python_sdk "${PROJECT_SOURCE_DIR}/sdk/python")
 perfspy_embed(perfspy_cmd python_sitecustomize "${python_sdk}/launch/sitecustomize.py")

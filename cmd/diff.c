@@ -63,8 +63,7 @@ static struct error *open_outputs(struct outputs *outputs, const struct diff_set
 static struct error *write_output(FILE *stream, void *context)
 {
     const struct diff_job *job = context;
-    job->format->write_diff(job->report, stream);
-    return NULL;
+    return job->format->write_diff(job->report, stream);
 }
 
 /* Returns whether all were written. */
@@ -126,8 +125,9 @@ static const struct option_spec command_options[] = {
     {.heading = "Difference"},
     {"normalize", 0, "compare shares of the whole, not amounts", FLAG(normalizes)},
     {LIMIT_OPTION(limit)},
-    {OUTPUT_OPTION(".svg, .md, .json or .txt; repeatable", paths)},
-    {"format", 'f', "flamegraph, markdown, json or text, whatever the ending", VALUE("NAME", store_text, format_name)},
+    {OUTPUT_OPTION(".svg, .html, .md, .json or .txt; repeatable", paths)},
+    {"format", 'f', "flamegraph, html, markdown, json or text, whatever the ending",
+     VALUE("NAME", store_text, format_name)},
     {INCLUDE(filter_options, inputs)},
     /* Lines and threads are no part of a function's identity, so the other view options do not apply. */
     {.heading = "Flamegraph"},

@@ -43,7 +43,7 @@ static void warn_if_spans_are_unseen(const struct outputs *outputs)
     if (ARRAY_ANY(output, &outputs->list, output->format->shows_events))
         return;
     message_print("no output can show the traced spans");
-    message_detail("Add -o with a file that ends in .trace.json, .pftrace or .perfspy.");
+    message_detail("Add -o with a file that ends in .html, .trace.json, .pftrace or .perfspy.");
 }
 
 static struct error *run_record(struct invocation *call)

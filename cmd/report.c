@@ -6,6 +6,7 @@
 #include "cmd/cli/messages.h"
 #include "cmd/command.h"
 #include "cmd/session/inputs.h"
+#include "cmd/session/rendering.h"
 #include "render/report/profile_report.h"
 
 struct report_settings {
@@ -99,16 +100,25 @@ static struct error *run_report(struct invocation *call)
     struct report_settings *settings = call->settings;
     settings->inputs.paths = call->operands;
     TRY(inputs_check_usage(&settings->inputs));
+    if (settings->render.source_folder && !settings->function)
+        return error_hint(error_usage("--source needs --function"), "It shows the text of that function's hot lines.");
     CLEANUP(profile_deinit) struct profile profile;
     TRY(inputs_read(&settings->inputs, &settings->render, false, &profile));
     CLEANUP(stats_deinit) struct stats stats;
     stats_init(&stats, &profile, settings->render.view.has_full_paths);
+
+    CLEANUP(source_text_deinit) struct source_text source;
+    const char *folder = settings->render.source_folder;
+    TRY(source_text_read(&source, &profile, folder));
+    if (folder && !source.found_count)
+        message_print("none of the profile's source files is under %s", folder);
 
     struct filter filter = inputs_filter(&settings->inputs, &settings->render.view);
     size_t usual_limit = settings->messages.json ? SIZE_MAX : DEFAULT_ROWS;
     struct profile_report report = {
         .profile = &profile,
         .stats = &stats,
+        .source = &source,
         .view = settings->render.view,
         .limit = settings->limit ? settings->limit : usual_limit,
         .is_filtered = !filter_keeps_all(&filter),
@@ -126,7 +136,8 @@ static struct error *run_report(struct invocation *call)
 #define SETTINGS struct report_settings
 static const struct option_spec command_options[] = {
     {.heading = "Report"},
-    {"function", 0, "show this function's callers and callees", VALUE("NAME", store_text, function)},
+    {"function", 0, "show this function's callers, callees and hot lines", VALUE("NAME", store_text, function)},
+    {SOURCE_OPTION(render.source_folder)},
     {LIMIT_OPTION(limit)},
     {FULL_FILENAMES_OPTION(render.view.has_full_paths)},
     {INCLUDE(filter_options, inputs)},

@@ -100,7 +100,6 @@ uint32_t profile_add_sample(struct profile *profile, const struct sample *sample
     kind.weight = 0;
     kind.tick = 0;
     kind.task = STRING_EMPTY;
-    kind.wait_kind = WAIT_NONE;
     uint32_t index = interner_add(&profile->merged_samples, &kind, sizeof kind);
     if (index == profile->samples.count)
         ARRAY_PUSH(&profile->samples, kind);

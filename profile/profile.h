@@ -83,7 +83,7 @@ struct sample {
     uint32_t waits_for : 24; /* The lock that the thread is blocked on, or LOCK_NONE. */
     uint32_t state : 8;      /* enum thread_state */
     uint32_t held;           /* The set of tracked locks that the thread holds, where every sample is kept. */
-    /* These two are 0 unless the profile has a timeline on the wall clock. */
+    /* These two are 0 unless it was recorded with a timeline on the wall clock. */
     uint16_t tick;      /* The same in all the samples of one sweep, and different in the sweeps around it. */
     uint16_t wait_kind; /* enum wait_kind */
     uint32_t task;      /* With a timeline: the name of its asyncio task or greenlet, or STRING_EMPTY. */
@@ -207,7 +207,7 @@ uint32_t profile_add_lock_set(struct profile *profile, uint32_t rest, uint32_t l
 /* Always makes a new entry, because the kernel reuses tids. */
 uint32_t profile_add_thread(struct profile *profile, const struct thread *thread);
 
-/* Returns the sample's index. Without a timeline, it loses its time, tick and kind of wait, and samples that then
+/* Returns the sample's index. Without a timeline, it loses its time, tick and task, and samples that then
  * differ only in weight share one. */
 uint32_t profile_add_sample(struct profile *profile, const struct sample *sample);
 

@@ -20,6 +20,7 @@ static const struct format formats[] = {
     {{"markdown"}, {".md"}, .write_diff = diff_write_markdown, .write_check = check_write_markdown},
     {{"junit"}, {".xml"}, .write_check = check_write_junit},
     {{"flamegraph"}, {".svg"}, flamegraph_write, diff_write_flamegraph, .write_check = check_write_flamegraph},
+    {{"html"}, {".html"}, viewer_write, diff_write_viewer, .timeline = TIMELINE_PREFERRED, .shows_events = true},
     {{"speedscope"}, {".json", ".speedscope.json"}, speedscope_write, .timeline = TIMELINE_PREFERRED},
     {{"folded", "raw"}, {".folded", ".txt"}, .write_profile = folded_write},
     {{"chrometrace"}, {".trace.json"}, chrome_trace_write, .timeline = TIMELINE_REQUIRED, .shows_events = true},

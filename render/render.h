@@ -23,14 +23,16 @@ struct render_options {
     const char *title; /* NULL for the default. */
     bool flamechart;   /* Time runs along the flamegraph, and only neighbouring samples merge. It needs a timeline. */
     bool icicle;       /* The root is at the top. */
-    double min_width_percent; /* Frames narrower than this share of the whole are left out of a flamegraph. */
+    double min_width_percent;  /* Frames narrower than this share of the whole are left out of a flamegraph. */
+    const char *source_folder; /* Where the viewer's hot lines get their text; or NULL. */
+    bool is_live;              /* The viewer is the page of `watch --listen`, and asks that for news. */
     struct trace_part trace;
 };
 
 #define RENDER_DEFAULT_MIN_WIDTH_PERCENT 0.01
 
 typedef struct error *format_writer(const struct profile *profile, const struct render_options *options, FILE *stream);
-typedef void diff_writer(const struct diff_report *report, FILE *stream);
+typedef struct error *diff_writer(const struct diff_report *report, FILE *stream);
 typedef void check_writer(const struct check_result *result, FILE *stream);
 
 enum result_kind {

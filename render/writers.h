@@ -20,5 +20,8 @@ format_writer speedscope_write;
 format_writer chrome_trace_write;
 format_writer perfetto_write;
 
+/* One page of HTML. It has its own ways to group and reverse, which the view's options only start it with. */
+format_writer viewer_write;
+
 /* Gzipped. It keeps every file and line, whatever the view's options: pprof merges them itself. */
 format_writer pprof_write;

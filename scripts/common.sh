@@ -10,7 +10,7 @@ build_dir=${PERFSPY_BUILD_DIR:-build}
 
 # An entry is PACKAGE, or PACKAGE:PROGRAM where having that program from anywhere will do.
 build_packages=(
-    cmake:cmake gcc:gcc make:make pkg-config:pkg-config clang:clang protobuf-c-compiler:protoc-c libc6-dev
+    cmake:cmake gcc:gcc make:make pkg-config:pkg-config clang:clang esbuild:esbuild protobuf-c-compiler:protoc-c libc6-dev
     libbpf-dev libdeflate-dev libdw-dev libelf-dev libiberty-dev libjansson-dev libncurses-dev libprotobuf-c-dev
     libsqlite3-dev libunistring-dev libunwind-dev libwebsockets-dev libzstd-dev libzydis-dev zlib1g-dev
 )
@@ -22,19 +22,22 @@ test_packages=(
     cython3:cython3 libpython3-dev patchelf:patchelf python3 python3-gevent python3-pip python3-pyqt5 python3-pyside2.qtwidgets
     python3-anyio python3-setuptools python3-uvloop python3-venv python3-wheel
     dpkg-dev:dpkg-shlibdeps file:file fish:fish git:git zsh:zsh
-    chromium:chromium nodejs:node npm:npm libxml2-utils:xmllint
+    chromium:chromium firefox-esr:firefox-esr nodejs:node npm:npm libxml2-utils:xmllint
     golang-go:go linux-perf:perf protobuf-compiler:protoc sqlite3:sqlite3
     perl-base:perl curl:curl tmux:tmux postgresql procps:pgrep redis-server:redis-server redis-tools:redis-benchmark strace:strace util-linux:setpriv
 )
 lint_packages=(
     "${test_build_packages[@]}"
-    clang-format:clang-format clang-tidy:clang-tidy git:git mypy:mypy shellcheck:shellcheck
+    clang-format:clang-format clang-tidy:clang-tidy git:git mypy:mypy nodejs:node npm:npm shellcheck:shellcheck
 )
 package_packages=(
     "${build_packages[@]}" dpkg-dev:dpkg-shlibdeps file:file libbz2-dev libcap-dev liblzma-dev libssl-dev libzycore-dev
 )
 fuzz_packages=("${test_build_packages[@]}" libclang-rt-dev python3)
-bench_packages=("${test_build_packages[@]}" libdevel-nytprof-perl librados2-dbg linux-perf:perf python3:python3 time)
+bench_packages=(
+    "${test_build_packages[@]}"
+    chromium:chromium libdevel-nytprof-perl librados2-dbg linux-perf:perf nodejs:node npm:npm python3:python3 time
+)
 
 has_program() {
     command -v "$1" >/dev/null
@@ -73,6 +76,10 @@ install_packages() {
     as_root apt-get update -qq
     # Recommended packages would bring in LLVM's libunwind, which conflicts with the one that we link against.
     as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes --no-install-recommends "${missing[@]}"
+}
+
+install_node_packages() {
+    [[ node_modules/.package-lock.json -nt package-lock.json ]] || npm ci --no-audit --no-fund
 }
 
 # configure [CMAKE_OPTIONS...]

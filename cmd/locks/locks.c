@@ -219,7 +219,7 @@ static struct error *open_outputs(struct outputs *outputs, const struct locks_se
         if (!output->format->shows_events)
             return error_hint(
                 error_usage("the %s format shows samples, and locks takes none", format_name(output->format)),
-                "Write .perfspy, .pftrace or .trace.json, or use `perfspy record --lock-held`.");
+                "Write .html, .perfspy, .pftrace or .trace.json, or use `perfspy record --lock-held`.");
     }
     return NULL;
 }

@@ -240,7 +240,7 @@ void outputs_deinit(struct outputs *outputs)
 #define SETTINGS struct output_settings
 const struct option_spec output_options[] = {
     {.heading = "Output"},
-    {OUTPUT_OPTION(".svg, .perfspy, .json, .folded, .pftrace, .pb.gz, or -; repeatable", paths)},
+    {OUTPUT_OPTION(".svg, .html, .perfspy, .json, .folded, .pftrace, .pb.gz or -; repeatable", paths)},
     {"format", 'f', "flamegraph, folded, pprof and so on, whatever the ending", VALUE("NAME", store_format, format)},
     {0},
 };

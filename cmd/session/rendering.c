@@ -1,5 +1,22 @@
 #include "cmd/session/rendering.h"
 
+#include "base/memory.h"
+#include "render/source_text.h"
+
+/* A wrong folder is refused before the recording, and not after it. */
+struct error *store_source(const char *value, void *field)
+{
+    CLEANUP(profile_deinit) struct profile empty;
+    profile_init(&empty, false);
+    CLEANUP(source_text_deinit) struct source_text source;
+    struct error *error = source_text_read(&source, &empty, value);
+    if (!error)
+        return store_text(value, field);
+    struct error *refusal = error_hint(error_usage("%s", error->message), "%s", error->hint);
+    error_free(error);
+    return refusal;
+}
+
 #define SETTINGS struct render_options
 const struct option_spec view_options[] = {
     {.heading = "View"},
@@ -10,7 +27,8 @@ const struct option_spec view_options[] = {
     {FULL_FILENAMES_OPTION(view.has_full_paths)},
     {"reverse", 0, "merge stacks from the leaf, to show who calls what", FLAG(view.reverse)},
     {"icicle", 0, "draw the root at the top", FLAG(icicle)},
-    {"title", 0, "the flamegraph's heading", VALUE("TEXT", store_text, title)},
+    {"title", 0, "the picture's heading", VALUE("TEXT", store_text, title)},
+    {SOURCE_OPTION(source_folder)},
     {MIN_WIDTH_OPTION(min_width_percent)},
     {0},
 };

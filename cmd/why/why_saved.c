@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "profile/analysis/causes/causes.h"
 #include "render/import/import.h"
 
 static const char *find_recording_option(const struct recording_settings *settings)
@@ -42,34 +43,6 @@ struct error *why_check_saved_usage(const char *path, const struct recording_set
     return NULL;
 }
 
-/* A sleeper always has a kind of wait, if kinds were recorded at all. */
-static bool lacks_wait_kinds(const struct profile *profile)
-{
-    bool has_sleepers = false;
-    ARRAY_EACH(sample, &profile->samples) {
-        if (sample->wait_kind != WAIT_NONE)
-            return false;
-        has_sleepers |= sample->state == THREAD_SLEEPING;
-    }
-    return has_sleepers;
-}
-
-/* What keeps the profile from answering, for the caller to free; or NULL. */
-static char *find_lack(const struct profile *profile)
-{
-    if (profile->backend == STRING_EMPTY && !mode_samples_all_time(profile->mode))
-        return must_strdup("its format does not say what threads wait for");
-    if (!mode_samples_all_time(profile->mode) || !profile_counts_time(profile))
-        return must_format("it has %s, and not every thread on the wall clock", mode_traits(profile->mode)->quantity);
-    if (profile->lock_role != LOCK_ROLE_ANY)
-        return must_format("it has %s", lock_role_threads(profile->lock_role));
-    if (!profile->has_timeline)
-        return must_strdup("its samples have no times");
-    if (lacks_wait_kinds(profile))
-        return must_strdup("it does not say what its sleeping threads wait for, as older recordings do not");
-    return NULL;
-}
-
 struct error *why_load_saved(const char *path, struct profile *profile)
 {
     struct error *error = import_profile(path, true, profile);
@@ -79,7 +52,7 @@ struct error *why_load_saved(const char *path, struct profile *profile)
     /* Only threads have causes. A profile with a timeline has no index of samples to keep in step. */
     if (profile->has_timeline)
         ARRAY_KEEP(sample, &profile->samples, !sample->is_suspended);
-    AUTO_FREE char *lack = find_lack(profile);
+    AUTO_FREE char *lack = causes_find_lack(profile);
     if (!lack)
         return NULL;
     return error_hint(error_new("%s cannot say why threads waited: %s", strcmp(path, "-") ? path : "stdin", lack),

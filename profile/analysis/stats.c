@@ -1,9 +1,7 @@
 #include "profile/analysis/stats.h"
 
 #include "base/memory.h"
-#include "base/text.h"
 #include "profile/names/frame_names.h"
-#include "profile/names/identity_parts.h"
 
 #define NO_FUNCTION UINT32_MAX
 
@@ -16,30 +14,15 @@ struct stats_node {
 /* What a stack's weight counts towards, or NO_FUNCTION. */
 typedef uint32_t stack_key(const struct stats *stats, uint32_t stack, uint32_t subject);
 
-/* An imported frame of a script is only text, such as "total (cart.py:12)". */
-static void cut_script_line(char *text)
-{
-    char *colon = label_find_line(text);
-    for (enum language language = 0; colon && language < LANGUAGE_COUNT; language++) {
-        const char *extension = language_traits(language)->extension;
-        if (extension && (size_t)(colon - text) >= strlen(extension) &&
-            text_starts_with(colon - strlen(extension), extension))
-            memcpy(colon, ")", sizeof ")");
-    }
-}
-
 static void name_functions(struct stats *stats, bool has_full_paths)
 {
     const struct profile *profile = stats->profile;
-    struct view_options options = {.hides_lines = true, .has_full_paths = has_full_paths};
+    struct view_options options = view_of_functions(has_full_paths);
     CLEANUP(frame_names_deinit) struct frame_names names;
     frame_names_init(&names, profile);
     stats->function_of_frame = must_zalloc((interner_count(&profile->frames) + 1) * sizeof(uint32_t));
     for (uint32_t id = 0; id < interner_count(&profile->frames); id++) {
-        const struct frame *frame = profile_frame(profile, id);
         AUTO_FREE char *name = frame_names_text(&names, id, &options);
-        if (!language_is_script(frame->language))
-            cut_script_line(name);
         stats->function_of_frame[id] = interner_add_text(&stats->names, name);
     }
 }

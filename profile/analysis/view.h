@@ -5,13 +5,14 @@
 #include "profile/profile.h"
 
 struct view_options {
-    bool by_process;     /* A root frame for each process. */
-    bool by_thread;      /* A root frame for each thread. */
-    bool by_line;        /* Native frames are split by line. */
-    bool by_function;    /* A script's frames are merged by function, and show its first line. */
-    bool hides_lines;    /* A script's frames are merged by function, and show no line. */
-    bool has_full_paths; /* Source files are shown with their folders. */
-    bool reverse;        /* Leaves become roots. */
+    bool by_process;          /* A root frame for each process. */
+    bool by_thread;           /* A root frame for each thread. */
+    bool by_line;             /* Native frames are split by line. */
+    bool by_function;         /* A script's frames are merged by function, and show its first line. */
+    bool hides_lines;         /* A script's frames are merged by function, and show no line. */
+    bool cuts_imported_lines; /* So are those that were imported as mere text, such as "total (cart.py:12)". */
+    bool has_full_paths;      /* Source files are shown with their folders. */
+    bool reverse;             /* Leaves become roots. */
 
     /* Each stack is to be spelled out from its leaf, as `reverse` does. See view_cut_weight(). */
     bool spells_out_stacks;
@@ -19,6 +20,13 @@ struct view_options {
     /* No root frames for threads or processes, even if the profile asks for them: the output has another way. */
     bool omits_thread_roots;
 };
+
+/* A label for each function, which is its name in `report`. */
+static inline struct view_options view_of_functions(bool has_full_paths)
+{
+    return (struct view_options){
+        .hides_lines = true, .cuts_imported_lines = true, .has_full_paths = has_full_paths, .omits_thread_roots = true};
+}
 
 /* What a stack keeps, from its leaf, if view_cut_weight() is not 0. */
 #define VIEW_CUT_DEPTH 256U
@@ -41,6 +49,11 @@ enum marker {
     MARKER_COUNT
 };
 
+static inline bool marker_is_state(enum marker marker)
+{
+    return marker >= MARKER_RUNNABLE;
+}
+
 /* What a frame is called and where its code is. The strings are printable (see base/text.h) and never NULL. */
 struct view_label {
     const char *text;     /* Never empty. */
@@ -50,6 +63,7 @@ struct view_label {
     uint32_t function_line;
     uint32_t line;  /* The running line where frames are split by line, else the function's first; or 0. */
     uint32_t first; /* The first label with the same text: a function may be both inlined and called, say. */
+    uint32_t frame; /* One of the profile's frames that has this label, plus one; or 0 for a frame that views add. */
     enum frame_kind kind;
     enum language language;
     enum marker marker;

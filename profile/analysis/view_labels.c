@@ -50,6 +50,7 @@ static struct view_label frame_label(struct labeller *labeller, uint32_t id)
         .file = printable_string(labeller, frame->file),
         .line = frame_shown_line(frame, labeller->options) ?: frame->function_line,
         .function_line = frame->function_line,
+        .frame = id + 1,
         .kind = frame->kind,
         .language = frame->language,
         .marker = identity_is_collector(labeller->profile, frame) ? MARKER_COLLECTOR : MARKER_OTHER,

@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "profile/names/identity_parts.h"
 #include "profile/names/place.h"
 
 /* What the frames with one name have in common. */
@@ -162,9 +163,38 @@ static char *label_of(const struct frame_names *names, uint32_t id, const struct
                           place.shown_module && options->has_full_paths ? place.module : place.shown_module);
 }
 
+/* An imported frame of a script is only text, such as "total (cart.py:12)". Returns its colon, or NULL. */
+static char *find_imported_line(const struct frame *frame, const char *text)
+{
+    char *colon = language_is_script(frame->language) ? NULL : label_find_line(text);
+    for (enum language language = 0; colon && language < LANGUAGE_COUNT; language++) {
+        const char *extension = language_traits(language)->extension;
+        if (extension && (size_t)(colon - text) >= strlen(extension) &&
+            text_starts_with(colon - strlen(extension), extension))
+            return colon;
+    }
+    return NULL;
+}
+
+char *frame_find_line(const struct profile *profile, const struct frame *frame, uint32_t *line)
+{
+    const char *name = profile_string(profile, frame->name);
+    const char *colon = frame->file == STRING_EMPTY ? find_imported_line(frame, name) : NULL;
+    const char *start = colon ? strstr(name, " (") : NULL;
+    if (start && start + 2 < colon) {
+        *line = (uint32_t)strtoul(colon + 1, NULL, 10);
+        return must_strndup(start + 2, (size_t)(colon - start - 2));
+    }
+    *line = frame->file == STRING_EMPTY ? 0 : frame->line;
+    return must_strdup(profile_string(profile, frame->file));
+}
+
 char *frame_names_text(const struct frame_names *names, uint32_t frame, const struct view_options *options)
 {
     AUTO_FREE char *label = label_of(names, frame, options, true);
+    char *colon = options->cuts_imported_lines ? find_imported_line(profile_frame(names->profile, frame), label) : NULL;
+    if (colon)
+        memcpy(colon, ")", sizeof ")");
     return text_printable(label);
 }
 

@@ -29,6 +29,9 @@ bool frame_names_shows_module(const struct frame_names *names, uint32_t frame);
 /* The line that the frame's text has because frames are split by line, or 0. */
 uint32_t frame_shown_line(const struct frame *frame, const struct view_options *options);
 
+/* The source file of the line that was running, for the caller to free; it is empty, and the line 0, if not known. */
+char *frame_find_line(const struct profile *profile, const struct frame *frame, uint32_t *line);
+
 /* Whether `file` is only that of the running line, which #include or #line can put outside the function's own. */
 bool frame_file_is_unsure(const struct profile *profile, const struct frame *frame);
 

@@ -24,10 +24,11 @@ static void close_box(struct chart *chart, uint32_t depth, uint64_t at_ns)
     struct flamegraph *graph = chart->graph;
     struct box *box = &graph->boxes.items[chart->path[depth]], *parent = &graph->boxes.items[chart->path[depth - 1]];
     box->width = box->total = (double)at_ns - box->start;
-    box->self += box->total;
+    bool is_state = marker_is_state(box->label->marker); /* Its time stays its function's own. */
+    box->self += is_state ? 0 : box->total;
     if (parent->depth == BAND_DEPTH)
         parent->total += box->total;
-    else
+    else if (!is_state)
         parent->self -= box->total;
     if (100 * box->width / (double)chart->timeline.end_ns < graph->options->min_width_percent) {
         parent->is_pruned = true;

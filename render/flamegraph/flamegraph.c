@@ -3,8 +3,8 @@
 
 #include <string.h>
 
-#include "base/hash.h"
 #include "base/memory.h"
+#include "render/flamegraph/own_weights.h"
 #include "render/number.h"
 #include "render/writers.h"
 #include "render/xml.h"
@@ -50,6 +50,17 @@ static void write_label_data(FILE *stream, const struct view_label *label)
     xml_write_attribute(stream, "data-file", label->file);
     if (label->line)
         fprintf(stream, " data-line=\"%u\"", label->line);
+}
+
+/* In a flamechart it is a time, which weights that are not time cannot give. */
+static void write_function_data(const struct flamegraph *graph, const struct own_weights *own, uint32_t frame)
+{
+    double scale = graph->options->flamechart ? graph->profile->ns_per_weight : 1;
+    struct own_weight weight = own_weights_of(own, frame);
+    if (scale > 0)
+        xml_write_attribute(graph->stream, "data-function-self", number_of_weight(scale * weight.sides[SIDE_NEW]).text);
+    if (graph->changes)
+        xml_write_attribute(graph->stream, "data-old-function-self", number_of_weight(weight.sides[SIDE_OLD]).text);
 }
 
 static void write_box_data(FILE *stream, const struct box *box)
@@ -108,8 +119,7 @@ static uint32_t colour_of(const struct flamegraph *graph, const struct box *box)
 {
     if (graph->changes)
         return flamegraph_heat_colour(graph->changes[box->node].heat);
-    uint32_t shade = hash_bytes(box->label->text, strlen(box->label->text)) & 0xff;
-    return flamegraph_colour(flamegraph_style_of(box->label), shade);
+    return flamegraph_label_colour(box->label);
 }
 
 static void write_box_picture(const struct flamegraph *graph, const struct box *box)
@@ -149,6 +159,8 @@ static void write_boxes(const struct flamegraph *graph)
     xml_write_attribute(stream, "data-unit", is_chart ? "ns" : profile_unit(profile));
     fputs(">\n", stream);
 
+    CLEANUP(own_weights_deinit) struct own_weights own;
+    own_weights_init(&own, profile, graph->changes);
     /* Only the first frame that has a label spells it out. The others refer to it by number. */
     AUTO_FREE bool *is_spelled_out = must_zalloc(graph->label_count);
     ARRAY_EACH(box, &graph->boxes) {
@@ -156,6 +168,8 @@ static void write_boxes(const struct flamegraph *graph)
                 box->label_number);
         if (!is_spelled_out[box->label_number])
             write_label_data(stream, box->label);
+        if (!is_spelled_out[box->label_number] && box->label->frame)
+            write_function_data(graph, &own, box->label->frame - 1);
         is_spelled_out[box->label_number] = true;
         write_box_data(stream, box);
         if (graph->changes)
@@ -191,12 +205,21 @@ void flamegraph_draw(struct flamegraph *graph)
     fputs("</svg>\n", stream);
 }
 
-/* In a reversed graph the function that was running is at the start of a path, and not at its end. */
-static double running_weight(const struct flamegraph *graph, const struct view *view, const struct view_node *node)
+/* As in `report`, the time in a state is the own time of the function that was in it. In a reversed graph that function
+ * is at the start of a path, and not at its end. */
+static double self_weight(const struct flamegraph *graph, const struct view *view, uint32_t index)
 {
-    if (!graph->options->view.reverse)
-        return node->self;
-    return node->depth == view->added_roots + 1 ? node->total : 0;
+    const struct view_node *nodes = view->nodes.items, *node = &nodes[index];
+    if (node->depth <= view->added_roots || marker_is_state(view_node_label(view, index)->marker))
+        return 0;
+    if (graph->options->view.reverse) {
+        bool is_first = node->depth == view->added_roots + 1;
+        return is_first || marker_is_state(view_node_label(view, node->parent)->marker) ? node->total : 0;
+    }
+    double self = node->self;
+    for (uint32_t child = index + 1; child < node->end; child = nodes[child].end)
+        self += marker_is_state(view_node_label(view, child)->marker) ? nodes[child].total : 0;
+    return self;
 }
 
 void flamegraph_lay_out(struct flamegraph *graph, const struct view *view)
@@ -224,7 +247,7 @@ void flamegraph_lay_out(struct flamegraph *graph, const struct view *view)
                                 .start = start,
                                 .width = node->total,
                                 .total = node->total,
-                                .self = running_weight(graph, view, node)});
+                                .self = self_weight(graph, view, i)});
         max_depth = node->depth > max_depth ? node->depth : max_depth;
         i++;
     }

@@ -3,7 +3,7 @@
 
 #include "render/render.h"
 
-#define FLAMEGRAPH_HEADER_HEIGHT 100U
+#define FLAMEGRAPH_HEADER_HEIGHT 116U
 #define FLAMEGRAPH_ROW_HEIGHT 18U
 
 /* Whatever runs across the page is placed in percent, so that it fits the window without a script. */
@@ -65,6 +65,9 @@ struct frame_style flamegraph_style_of(const struct view_label *label);
 
 /* `shade` runs from 0 to 255. */
 uint32_t flamegraph_colour(struct frame_style style, uint32_t shade);
+
+/* A shade of the label's style, which its text decides. */
+uint32_t flamegraph_label_colour(const struct view_label *label);
 
 /* Blue for a heat of -1, through grey, to orange for 1. */
 uint32_t flamegraph_heat_colour(double heat);

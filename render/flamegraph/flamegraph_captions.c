@@ -22,7 +22,7 @@
 #define HEAT_STEPS 3 /* On each side of no change. */
 #define HEAT_STEP_WIDTH 16U
 #define AXIS_STEPS 4
-#define HEAT_SCALE_LEFT 62U
+#define HEAT_SCALE_LEFT 68U
 #define AXIS_BASELINE 11U
 
 char *flamegraph_title(const struct flamegraph *graph)
@@ -158,11 +158,12 @@ static void write_change_facts(const struct flamegraph *graph)
     fputs(" · widths are the greater of old and new</text>\n", graph->stream);
 }
 
-static void write_change_legend(FILE *stream)
+/* Reversed, a frame's total is the self time of the function at the start of its path, when called that way. */
+static void write_change_legend(FILE *stream, bool is_reversed)
 {
     uint32_t x = HEAT_SCALE_LEFT, top = LEGEND_BASELINE - 10;
-    fprintf(stream, "<g id=\"legend\">\n<text x=\"%u\" y=\"%u\" text-anchor=\"end\">self: less</text>\n", x - 5,
-            LEGEND_BASELINE);
+    fprintf(stream, "<g id=\"legend\">\n<text x=\"%u\" y=\"%u\" text-anchor=\"end\">%s: less</text>\n", x - 5,
+            LEGEND_BASELINE, is_reversed ? "total" : "self");
     for (int step = -HEAT_STEPS; step <= HEAT_STEPS; step++, x += HEAT_STEP_WIDTH)
         fprintf(stream, "<rect x=\"%u\" y=\"%u\" width=\"%u\" height=\"12\" fill=\"#%06x\"/>\n", x, top,
                 HEAT_STEP_WIDTH - 1, flamegraph_heat_colour((double)step / HEAT_STEPS));
@@ -225,7 +226,7 @@ void flamegraph_write_header(const struct flamegraph *graph)
     fputs("</text></g>\n", stream);
     if (graph->changes) {
         write_change_facts(graph);
-        write_change_legend(stream);
+        write_change_legend(stream, graph->options->view.reverse);
     } else {
         write_facts(graph);
         write_legend(graph);

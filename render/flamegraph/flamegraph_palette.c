@@ -1,5 +1,6 @@
 #include <math.h>
 
+#include "base/hash.h"
 #include "render/flamegraph/flamegraph.h"
 
 /* All are light enough for dark text. Violet is left for the matches of a search. */
@@ -36,6 +37,11 @@ uint32_t flamegraph_colour(struct frame_style style, uint32_t shade)
         colour |= (from * (255 - shade) + to * shade) / 255 << shift;
     }
     return colour;
+}
+
+uint32_t flamegraph_label_colour(const struct view_label *label)
+{
+    return flamegraph_colour(flamegraph_style_of(label), hash_bytes(label->text, strlen(label->text)) & 0xff);
 }
 
 /* Blue and orange stay apart in every common kind of colour blindness, as red and green do not. */

@@ -98,27 +98,30 @@ static void write_changes(struct document *document, const struct diff_report *r
     document_add(document, BLOCK_MARKUP, "A diff cannot tell a change from noise. For a verdict, use `perfspy check`.");
 }
 
-void diff_write_text(const struct diff_report *report, FILE *stream)
+struct error *diff_write_text(const struct diff_report *report, FILE *stream)
 {
     struct document *document = TEXT_DOCUMENT(stream);
     AUTO_FREE char *totals = describe_totals(report->diff);
     document_add(document, BLOCK_HEADING, "%s → %s: %s", report->names[SIDE_OLD], report->names[SIDE_NEW], totals);
     write_changes(document, report);
+    return NULL;
 }
 
-void diff_write_markdown(const struct diff_report *report, FILE *stream)
+struct error *diff_write_markdown(const struct diff_report *report, FILE *stream)
 {
     struct document *document = MARKDOWN_DOCUMENT(stream);
     AUTO_FREE char *totals = describe_totals(report->diff);
     document_add(document, BLOCK_HEADING, "%s → %s", report->names[SIDE_OLD], report->names[SIDE_NEW]);
     document_line(document, "%s", totals);
     write_changes(document, report);
+    return NULL;
 }
 
-void diff_write_flamegraph(const struct diff_report *report, FILE *stream)
+struct error *diff_write_flamegraph(const struct diff_report *report, FILE *stream)
 {
     const struct diff *diff = report->diff;
     diff_flamegraph_write(&diff->sums[SIDE_OLD], &diff->sums[SIDE_NEW], diff_old_scale(diff), report->options, stream);
+    return NULL;
 }
 
 static json_t *amounts_json(const double *amounts)
@@ -144,7 +147,7 @@ static void write_value(FILE *stream, const char *before, json_t *value)
 }
 
 /* Row by row, as a million of them would take gigabytes as one tree. */
-void diff_write_json(const struct diff_report *report, FILE *stream)
+struct error *diff_write_json(const struct diff_report *report, FILE *stream)
 {
     const struct diff *diff = report->diff;
     write_value(stream, "{\n  \"old\": ", json_of_text(report->names[SIDE_OLD]));
@@ -157,4 +160,5 @@ void diff_write_json(const struct diff_report *report, FILE *stream)
         write_value(stream, i ? ",\n    " : "\n    ", row_json(&diff->rows.items[i]));
     write_value(stream, "\n  ],\n  \"notes\": ", json_of_notes(&diff->sums[SIDE_NEW]));
     fputs("\n}\n", stream);
+    return NULL;
 }

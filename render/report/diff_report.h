@@ -11,4 +11,4 @@ struct diff_report {
     const struct render_options *options;
 };
 
-diff_writer diff_write_text, diff_write_markdown, diff_write_json, diff_write_flamegraph;
+diff_writer diff_write_text, diff_write_markdown, diff_write_json, diff_write_flamegraph, diff_write_viewer;

@@ -6,6 +6,9 @@
 #include <sys/param.h>
 
 #include "base/clock.h"
+#include "base/files.h"
+#include "profile/analysis/hot_lines.h"
+#include "profile/analysis/reasons.h"
 #include "render/number.h"
 #include "render/report/events_report.h"
 #include "render/report/locks_report.h"
@@ -32,12 +35,20 @@ static struct cells cells_of(const struct profile_report *report, double weight)
     return cells;
 }
 
+static void add_weight(struct table *table, const struct profile_report *report, double weight)
+{
+    struct cells cells = cells_of(report, weight);
+    char *amount = cells.text;
+    table_add_cell(table, strsep(&amount, "\t"));
+    table_add_cell(table, amount);
+}
+
 static char *unit_heading(const struct profile *profile)
 {
     return must_format("%.32s", profile_counts_time(profile) ? "ms" : profile_unit(profile));
 }
 
-static const char *describe_quantity(const struct profile *profile)
+const char *profile_report_quantity(const struct profile *profile)
 {
     if (mode_weighs_bytes(profile->mode))
         return mode_traits(profile->mode)->quantity;
@@ -74,7 +85,7 @@ static char *describe_total(const struct profile *profile, double total)
                              : profile->ns_per_weight > 0
                                  ? must_format("%.1f ms", total * profile->ns_per_weight / NS_PER_MS)
                                  : NULL;
-    const char *quantity = describe_quantity(profile);
+    const char *quantity = profile_report_quantity(profile);
     return amount ? must_format(": %s%s%s", amount, quantity ? " of " : "", quantity ?: "") : NULL;
 }
 
@@ -122,6 +133,34 @@ static void write_hot_functions(struct document *document, const struct profile_
     write_functions(document, report, "FUNCTION, by total", by_total.items, by_total.count, false);
 }
 
+static void write_lines(struct document *document, const struct profile_report *report)
+{
+    AUTO_FREE char *unit = unit_heading(report->profile);
+    bool has_text = report->source->found_count;
+    struct column columns[] = {WEIGHT_COLUMNS("SELF", unit),
+                               WEIGHT_COLUMNS("TOTAL", unit),
+                               {"LINE", .has_words = true},
+                               {"SOURCE", .has_words = true}};
+    struct table table = {.columns = columns, .column_count = COUNT_OF(columns) - !has_text};
+    CLEANUP(hot_lines_deinit) hot_line_list lines = hot_lines_find(report->stats, report->subject->id);
+    for (size_t i = 0; i < MIN(lines.count, report->limit); i++) {
+        const struct hot_line *line = &lines.items[i];
+        const char *file = report->view.has_full_paths ? line->file : path_basename(line->file);
+        AUTO_FREE char *place = line->line ? must_format("%s:%u", file, line->line) : must_strdup(FRAME_NAME_UNKNOWN);
+        add_weight(&table, report, line->self);
+        add_weight(&table, report, line->total);
+        table_add_cell(&table, place);
+        const char *text = source_text_line(report->source, line->file, line->line) ?: "";
+        if (has_text)
+            table_add_cell(&table, text + strspn(text, " "));
+    }
+    document_limited_table(document, &table, lines.count);
+    if (!lines.count) {
+        document_section(document);
+        document_line(document, "Its lines are not known: the profile has none for it.");
+    }
+}
+
 static void write_subject(struct document *document, const struct profile_report *report)
 {
     AUTO_FREE function_list callers = stats_callers(report->stats, report->subject->id);
@@ -129,6 +168,20 @@ static void write_subject(struct document *document, const struct profile_report
     write_functions(document, report, "FUNCTION", report->subject, 1, false);
     write_functions(document, report, "CALLER", callers.items, callers.count, true);
     write_functions(document, report, "CALLEE", callees.items, callees.count, true);
+    write_lines(document, report);
+}
+
+static void write_waiting(struct document *document, const struct profile_report *report)
+{
+    AUTO_FREE char *unit = unit_heading(report->profile);
+    struct column columns[] = {WEIGHT_COLUMNS("TOTAL", unit), {"WAITING FOR", .has_words = true}};
+    struct table table = TABLE_OF(columns);
+    CLEANUP(reasons_deinit) struct reasons reasons = {.profile = report->profile};
+    reasons_rank(&reasons);
+    for (size_t i = 0; i < MIN(reasons.list.count, report->limit); i++)
+        table_add_row(&table, "%s\t%s", cells_of(report, reasons.list.items[i].weight).text,
+                      reasons.list.items[i].name);
+    document_limited_table(document, &table, reasons.list.count);
 }
 
 static void write_threads(struct document *document, const struct profile_report *report)
@@ -164,6 +217,7 @@ void profile_report_write(struct document *document, const struct profile_report
     }
     write_hot_functions(document, report);
     write_threads(document, report);
+    write_waiting(document, report);
     events_write(document, report->profile, report->limit);
     if (report->profile->locks.count <= LOCK_NONE + 1)
         return;
@@ -197,6 +251,29 @@ static json_t *functions_json(const struct profile_report *report, const functio
     return JSON_ARRAY_OF(function, functions, report->limit, function_json(report->profile, function, has_self));
 }
 
+static json_t *line_json(const struct profile_report *report, const struct hot_line *line)
+{
+    const struct profile *profile = report->profile;
+    return JSON_OBJECT_OF({"file", json_of_text(*line->file ? line->file : NULL)},
+                          {"line", json_of_optional_count(line->line)},
+                          {"text", json_of_text(source_text_line(report->source, line->file, line->line))},
+                          {"self_ms", ms_json(profile, line->self)}, {"self", weight_json(line->self)},
+                          {"total_ms", ms_json(profile, line->total)}, {"total", weight_json(line->total)});
+}
+
+static json_t *reason_json(const struct profile *profile, const struct reason *reason)
+{
+    return JSON_OBJECT_OF({"reason", json_of_text(reason->name)}, {"total_ms", ms_json(profile, reason->weight)},
+                          {"total", weight_json(reason->weight)});
+}
+
+static json_t *waiting_json(const struct profile_report *report)
+{
+    CLEANUP(reasons_deinit) struct reasons reasons = {.profile = report->profile};
+    reasons_rank(&reasons);
+    return JSON_ARRAY_OF(reason, &reasons.list, report->limit, reason_json(report->profile, reason));
+}
+
 static json_t *subject_json(const struct profile_report *report)
 {
     AUTO_FREE function_list callers = stats_callers(report->stats, report->subject->id);
@@ -204,6 +281,8 @@ static json_t *subject_json(const struct profile_report *report)
     json_t *result = function_json(report->profile, report->subject, true);
     json_object_set_new(result, "callers", functions_json(report, &callers, false));
     json_object_set_new(result, "callees", functions_json(report, &callees, false));
+    CLEANUP(hot_lines_deinit) hot_line_list lines = hot_lines_find(report->stats, report->subject->id);
+    json_object_set_new(result, "lines", JSON_ARRAY_OF(line, &lines, report->limit, line_json(report, line)));
     return result;
 }
 
@@ -232,6 +311,7 @@ json_t *profile_report_json(const struct profile_report *report)
         {"functions", functions_json(report, &report->stats->functions, true)});
     json_object_update_new(result, events_json(profile, report->limit));
     json_object_set_new(result, "threads", JSON_ARRAY_OF(row, &threads, report->limit, thread_json(profile, row)));
+    json_object_set_new(result, "waiting", waiting_json(report));
     json_object_set_new(result, "locks", locks_json(profile));
     json_object_set_new(result, "culprits", locks_culprits_json(profile, &report->view));
     json_object_set_new(result, "notes", json_of_notes(profile));

@@ -5,9 +5,9 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "cmd/session/rendering.h"
 
 #define PLAIN_TEXT "text/plain; charset=utf-8"
+#define OWN_SCRIPT_AND_STYLE "script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:; "
 
 void reply_deinit(struct reply *reply)
 {
@@ -45,24 +45,13 @@ bool reply_with_error(struct reply *reply, enum reply_status status, struct erro
     return false;
 }
 
-void reply_with_stream(struct reply *reply, const char *type, struct error *(*write)(FILE *, void *), void *context)
-{
-    FILE *stream = open_memstream(&reply->body, &reply->size);
-    struct error *error = stream ? write(stream, context) : NULL;
-    bool is_whole = stream && !ferror(stream);
-    if ((stream && fclose(stream) != 0) || !is_whole)
-        error = error ?: error_from_errno(ENOMEM, "cannot make the answer");
-    reply->status = REPLY_OK;
-    reply->type = type;
-    if (error)
-        reply_with_error(reply, REPLY_FAILED, error);
-}
-
 static const char *type_of(const struct format *format)
 {
     const char *ending = strrchr(format_ending(format), '.');
     if (strcmp(ending, ".svg") == 0)
         return "image/svg+xml";
+    if (strcmp(ending, ".html") == 0)
+        return "text/html; charset=utf-8";
     if (strcmp(ending, ".json") == 0)
         return "application/json";
     return strcmp(ending, ".folded") == 0 ? PLAIN_TEXT : "application/octet-stream";
@@ -71,9 +60,17 @@ static const char *type_of(const struct format *format)
 void reply_with_profile(struct reply *reply, const struct profile *profile, const struct format *format,
                         const struct render_options *options)
 {
-    reply_with_stream(reply, type_of(format), render_job_write, &(struct render_job){profile, format, options});
-    /* A flamegraph carries its own script and style. */
-    reply->allowances = "script-src 'unsafe-inline'; style-src 'unsafe-inline'; ";
+    FILE *stream = open_memstream(&reply->body, &reply->size);
+    struct error *error = stream ? render_profile(profile, format, options, stream) : NULL;
+    bool is_whole = stream && !ferror(stream);
+    if ((stream && fclose(stream) != 0) || !is_whole)
+        error = error ?: error_from_errno(ENOMEM, "cannot make the answer");
+    reply->status = REPLY_OK;
+    reply->type = type_of(format);
+    if (error)
+        reply_with_error(reply, REPLY_FAILED, error);
+    /* A flamegraph and the viewer carry their own scripts and styles. */
+    reply->allowances = options->is_live ? OWN_SCRIPT_AND_STYLE "connect-src 'self'; " : OWN_SCRIPT_AND_STYLE;
 }
 
 static const char *const reasons[] = {

@@ -41,9 +41,6 @@ bool reply_refuse(struct reply *reply, enum reply_status status, const char *for
 /* The same with the error's message and hint. Frees the error. */
 bool reply_with_error(struct reply *reply, enum reply_status status, struct error *error);
 
-/* Whatever `write` writes; or, if that fails, its error. */
-void reply_with_stream(struct reply *reply, const char *type, struct error *(*write)(FILE *, void *), void *context);
-
 void reply_with_profile(struct reply *reply, const struct profile *profile, const struct format *format,
                         const struct render_options *options);
 

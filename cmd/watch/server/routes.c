@@ -7,7 +7,6 @@
 #include "base/memory.h"
 #include "cmd/cli/option_values.h"
 #include "cmd/watch/server/go_profile.h"
-#include "cmd/watch/server/page.h"
 #include "render/report/json_values.h"
 
 #define MAX_LENGTH_NS (600 * NS_PER_S)
@@ -55,7 +54,8 @@ static void answer_stop(struct exchange *exchange)
     answer_status(exchange);
 }
 
-void routes_extract(const struct exchange *exchange, bool wants_timeline, struct profile *profile)
+/* Initialises `profile` with the part of the window that the request asks for. */
+static void extract(const struct exchange *exchange, bool wants_timeline, struct profile *profile)
 {
     struct window *window = exchange->service->window;
     struct window_facts facts = window_facts(window);
@@ -68,7 +68,7 @@ static void answer_profile(struct exchange *exchange)
 {
     const struct render_options *options = exchange->service->render;
     CLEANUP(profile_deinit) struct profile profile;
-    routes_extract(exchange, options->flamechart || format_needs_timeline(exchange->format), &profile);
+    extract(exchange, options->flamechart || format_needs_timeline(exchange->format), &profile);
     reply_with_profile(&exchange->reply, &profile, exchange->format, options);
     if (exchange->reply.status != REPLY_OK)
         return;
@@ -76,10 +76,17 @@ static void answer_profile(struct exchange *exchange)
     reply_add_header(&exchange->reply, "Content-Disposition", disposition);
 }
 
+static void answer_viewer(struct exchange *exchange)
+{
+    struct render_options options = *exchange->service->render;
+    options.is_live = true;
+    CLEANUP(profile_deinit) struct profile profile;
+    extract(exchange, true, &profile);
+    reply_with_profile(&exchange->reply, &profile, format_find(RESULT_PROFILE, "html"), &options);
+}
+
 static const struct route routes[] = {
-    {"GET", "/", {NULL}, WORK_RENDER, page_answer},
-    {"GET", "/page.css", {NULL}, WORK_NONE, page_answer_style},
-    {"GET", "/page.js", {NULL}, WORK_NONE, page_answer_script},
+    {"GET", "/", {NULL}, WORK_RENDER, answer_viewer},
     {"GET", "/status", {NULL}, WORK_NONE, answer_status},
     {"POST", "/start", {NULL}, WORK_SWITCH, answer_start},
     {"POST", "/stop", {NULL}, WORK_SWITCH, answer_stop},

@@ -45,6 +45,3 @@ struct route {
 
 /* Finds the route, and checks the request against it. If that fails, the reply says why. */
 bool routes_match(struct exchange *exchange);
-
-/* Initialises `profile` with the part of the window that the request asks for. */
-void routes_extract(const struct exchange *exchange, bool wants_timeline, struct profile *profile);

@@ -15,6 +15,33 @@
 /* How far above its own function a cause may be counted. A file may have stacks of any depth. */
 #define MAX_CALLERS 256
 
+/* A sleeper always has a kind of wait, if kinds were recorded at all. */
+static bool lacks_wait_kinds(const struct profile *profile)
+{
+    bool has_sleepers = false;
+    ARRAY_EACH(sample, &profile->samples) {
+        if (sample->wait_kind != WAIT_NONE)
+            return false;
+        has_sleepers |= sample->state == THREAD_SLEEPING;
+    }
+    return has_sleepers;
+}
+
+char *causes_find_lack(const struct profile *profile)
+{
+    if (profile->backend == STRING_EMPTY && !mode_samples_all_time(profile->mode))
+        return must_strdup("its format does not say what threads wait for");
+    if (!mode_samples_all_time(profile->mode) || !profile_counts_time(profile))
+        return must_format("it has %s, and not every thread on the wall clock", mode_traits(profile->mode)->quantity);
+    if (profile->lock_role != LOCK_ROLE_ANY)
+        return must_format("it has %s", lock_role_threads(profile->lock_role));
+    if (!profile->has_timeline)
+        return must_strdup("its samples have no times");
+    if (lacks_wait_kinds(profile))
+        return must_strdup("it does not say what its sleeping threads wait for, as older recordings do not");
+    return NULL;
+}
+
 bool cause_query_covers(const struct profile *profile, const struct cause_query *query, uint32_t index)
 {
     const struct sample *sample = &profile->samples.items[index];

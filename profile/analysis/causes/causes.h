@@ -38,6 +38,10 @@ struct cause_query {
     const bool *is_chosen;
 };
 
+/* What keeps the profile from saying why threads waited, such as "its samples have no times", for the caller to free;
+ * or NULL. */
+char *causes_find_lack(const struct profile *profile);
+
 /* Whether the sample with that index is one to explain. */
 bool cause_query_covers(const struct profile *profile, const struct cause_query *query, uint32_t index);
 

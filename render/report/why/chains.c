@@ -3,8 +3,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "profile/names/identity.h"
-#include "render/report/locks_report.h"
+#include "render/report/why/step_words.h"
 #include "render/report/why/why_report.h"
 #include "render/report/why/words.h"
 
@@ -15,7 +14,6 @@ enum {
 };
 
 #define LEAST_SHARE 0.005 /* Of the whole, for a cause to be shown. */
-#define NOTABLE_SHARE 0.1 /* Of a cause, for its time without a CPU to be mentioned. */
 
 /* A line such as "on a pipe, for helper (pid 4130), running in compress". */
 struct link_words {
@@ -52,7 +50,7 @@ static uint32_t function_id(struct writer *writer, const struct code_place *plac
 static void note_place(struct writer *writer, const struct chain_step *step)
 {
     CLEANUP(code_place_deinit) struct code_place place;
-    code_place_init(&place, writer->findings, step->own_stack);
+    code_place_init(&place, &writer->findings->naming, step->own_stack);
     uint32_t id = function_id(writer, &place);
     uint64_t path = writer->findings->paths[step->own_stack] + 1ULL, earlier = map_get(&writer->paths, id);
     map_put(&writer->paths, id, earlier && earlier != path ? SEVERAL_PATHS : path);
@@ -61,7 +59,7 @@ static void note_place(struct writer *writer, const struct chain_step *step)
 static void write_callers(struct writer *writer, const struct chain_step *step, int indent)
 {
     CLEANUP(code_place_deinit) struct code_place place;
-    code_place_init(&place, writer->findings, step->own_stack);
+    code_place_init(&place, &writer->findings->naming, step->own_stack);
     bool is_ambiguous = map_get(&writer->paths, function_id(writer, &place)) == SEVERAL_PATHS;
     bool is_cut = place.callers && strstr(place.callers, "…");
     if (place.callers && (place.caller_count > FEW_CALLERS || is_cut || is_ambiguous))
@@ -75,75 +73,6 @@ static char *name_others(size_t thread_count)
     return must_format(" and %zu other thread%s", thread_count - 1, thread_count == 2 ? "" : "s");
 }
 
-static char *name_thread(const struct profile *profile, uint32_t id, int32_t home_pid)
-{
-    const struct thread *thread = &profile->threads.items[id];
-    return words_for_thread(profile_string(profile, thread->name), thread->pid, thread->tid, home_pid);
-}
-
-static char *describe_object(const struct profile *profile, const struct chain_step *step)
-{
-    const char *noun = wait_traits(step->link.via)->noun;
-    if (step->lock == LOCK_NONE)
-        return must_format("on %s, ", noun);
-    if (locks_is_main_gil(profile, step->lock))
-        return must_strdup("on the GIL, ");
-    return must_format("on %s (%s), ", noun, profile_lock_name(profile, step->lock));
-}
-
-static char *describe_place(const struct findings *findings, const struct chain_step *step, bool is_merged)
-{
-    const struct profile *profile = findings->profile;
-    if (is_merged &&
-        (step->own_stack == STACK_EMPTY || identity_is_runtime(profile, profile_leaf(profile, step->own_stack))))
-        return must_strdup("in several functions");
-    CLEANUP(code_place_deinit) struct code_place place;
-    code_place_init(&place, findings, step->own_stack);
-    return must_format("%s %s", is_merged ? "in or under" : "in", place.function);
-}
-
-/* Such as "running in compress" or "which waited in call_child". */
-static char *describe_activity(const struct findings *findings, const struct cause *cause,
-                               const struct chain_step *step)
-{
-    static const char *const awake[THREAD_STATE_COUNT] = {
-        [THREAD_RUNNING] = "running", [THREAD_RUNNABLE] = "waiting for a CPU", [THREAD_STOPPED] = "stopped"};
-    AUTO_FREE char *where = describe_place(findings, step, cause->is_merged && step == cause_last_step(cause));
-    if (step->link.type == LINK_OUTSIDE)
-        return must_format("asleep on %s %s", wait_traits(step->link.via)->noun, where);
-    double queued = step == cause_last_step(cause) ? (double)cause->runnable_ns / (double)cause->waited_ns : 0;
-    if (queued >= NOTABLE_SHARE && queued <= 1 - NOTABLE_SHARE)
-        return must_format("running %s (%.0f%% of it waiting for a CPU)", where, 100 * queued);
-    return must_format("%s %s", step->link.type == LINK_NONE ? awake[step->state] : "which waited", where);
-}
-
-static const char *tag_evidence(const struct wait_link *link)
-{
-    return link->evidence == EVIDENCE_OWNER ? "[owner]" : "[releaser]";
-}
-
-/* What the last step waits for, where that is no further step. NULL if its own line has said so. */
-static char *describe_end(const struct profile *profile, const struct cause *cause, int32_t home_pid)
-{
-    const struct wait_link *link = &cause_last_step(cause)->link;
-    if (cause->is_cycle) {
-        AUTO_FREE char *name = name_thread(profile, profile->samples.items[link->sample].thread, home_pid);
-        return must_format("for %s again: %s  %s", name, cause_is_deadlock(cause) ? "a deadlock" : "a cycle of waits",
-                           tag_evidence(link));
-    }
-    if (link->type == LINK_NOT_SAMPLED) {
-        const struct wake *wake = link->wake;
-        AUTO_FREE char *name =
-            words_for_thread(profile_string(profile, wake->waker_name), wake->waker_pid, wake->waker_tid, home_pid);
-        return must_format("for %s, which was not sampled  %s", name, tag_evidence(link));
-    }
-    if (link->type == LINK_HANDING_OVER)
-        return must_strdup(FRAME_NAME_HANDING_OVER " from one thread to the next");
-    if (link->type == LINK_NOT_ENDED)
-        return must_strdup("cause unknown: the wait had not ended");
-    return cause_is_cut_short(cause) ? must_strdup("cause unknown") : NULL;
-}
-
 static chain_words describe_chain(const struct findings *findings, const struct cause *cause)
 {
     const struct profile *profile = findings->profile;
@@ -151,17 +80,18 @@ static chain_words describe_chain(const struct findings *findings, const struct 
     int32_t home_pid = profile->threads.items[steps[0].thread].pid;
     chain_words words = {0};
     for (size_t i = 1; i < cause->steps.count; i++) {
-        AUTO_FREE char *name = name_thread(profile, steps[i].thread, home_pid);
+        AUTO_FREE char *name = step_words_thread(profile, steps[i].thread, home_pid);
         AUTO_FREE char *others = name_others(steps[i].thread_count);
-        AUTO_FREE char *activity = describe_activity(findings, cause, &steps[i]);
-        char *rest = must_format("for %s%s, %s  %s", name, others, activity, tag_evidence(&steps[i - 1].link));
-        ARRAY_PUSH(&words, (struct link_words){describe_object(profile, &steps[i - 1]), rest});
+        AUTO_FREE char *activity = step_words_activity(&findings->naming, cause, &steps[i]);
+        char *rest = must_format("for %s%s, %s  %s", name, others, activity, step_words_evidence(&steps[i - 1].link));
+        ARRAY_PUSH(&words, (struct link_words){step_words_object(profile, &steps[i - 1]), rest});
     }
-    char *end = describe_end(profile, cause, home_pid);
+    char *end = step_words_end(profile, cause, home_pid);
     if (end)
-        ARRAY_PUSH(&words, (struct link_words){describe_object(profile, cause_last_step(cause)), end});
+        ARRAY_PUSH(&words, (struct link_words){step_words_object(profile, cause_last_step(cause)), end});
     if (!words.count)
-        ARRAY_PUSH(&words, (struct link_words){must_strdup(""), describe_activity(findings, cause, &steps[0])});
+        ARRAY_PUSH(&words,
+                   (struct link_words){must_strdup(""), step_words_activity(&findings->naming, cause, &steps[0])});
     return words;
 }
 
@@ -202,7 +132,7 @@ static char *name_victim(const struct profile *profile, uint32_t id)
         is_shared |= thread->name == own->name && thread->tid != own->tid;
     }
     bool is_process = own->pid == own->tid && profile->has_process_roots;
-    return is_shared ? name_thread(profile, id, is_process ? 0 : own->pid)
+    return is_shared ? step_words_thread(profile, id, is_process ? 0 : own->pid)
                      : must_strdup(profile_string(profile, own->name));
 }
 
@@ -220,7 +150,7 @@ static void write_heading(struct writer *writer, const struct victim *victim)
         return;
     }
     CLEANUP(code_place_deinit) struct code_place place;
-    code_place_init(&place, findings, step->own_stack);
+    code_place_init(&place, &findings->naming, step->own_stack);
     document_add(writer->document, BLOCK_HEADING, "%s%s waited %s, in %s", name, others, time, place.function);
     write_callers(writer, step, 2);
 }

@@ -35,7 +35,7 @@ static uint32_t number_heading(const struct findings *findings, struct interner 
     if (cause_class(cause) == CAUSE_OWN)
         return interner_add_text(headings, "");
     CLEANUP(code_place_deinit) struct code_place place;
-    code_place_init(&place, findings, cause->steps.items[0].own_stack);
+    code_place_init(&place, &findings->naming, cause->steps.items[0].own_stack);
     AUTO_FREE char *text = must_format("%s\n%s", place.function, place.callers ?: "");
     return interner_add_text(headings, text);
 }
@@ -95,10 +95,10 @@ void findings_init(struct findings *findings, const struct profile *profile, con
                    bool has_full_paths)
 {
     *findings = (struct findings){.profile = profile,
-                                  .view = {.hides_lines = true, .has_full_paths = has_full_paths},
+                                  .naming.view = {.hides_lines = true, .has_full_paths = has_full_paths},
                                   .is_chosen = query->is_chosen,
                                   .paths = stacks_without_lines(profile)};
-    frame_names_init(&findings->names, profile);
+    frame_names_init(&findings->naming.names, profile);
     causes_find(&findings->causes, profile, query);
     CLEANUP(map_deinit) struct map places = {0};
     group_causes(findings, &places);
@@ -113,5 +113,5 @@ void findings_deinit(struct findings *findings)
     free(findings->victims.items);
     free(findings->paths);
     causes_deinit(&findings->causes);
-    frame_names_deinit(&findings->names);
+    frame_names_deinit(&findings->naming.names);
 }

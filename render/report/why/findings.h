@@ -20,10 +20,15 @@ struct victim {
     size_t thread_count;
 };
 
-struct findings {
-    const struct profile *profile;
+/* What a profile's functions are called in words. */
+struct naming {
     struct frame_names names;
     struct view_options view;
+};
+
+struct findings {
+    const struct profile *profile;
+    struct naming naming;
     const bool *is_chosen; /* As in struct cause_query. */
     struct causes causes;
     uint32_t *paths;              /* See stacks_without_lines(). */

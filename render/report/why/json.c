@@ -13,7 +13,7 @@ static json_t *thread_json(const struct findings *findings, const struct chain_s
                           {"thread", json_of_string(findings->profile, thread->name)},
                           {"thread_count", json_of_count(step->thread_count)},
                           {"state", json_string(thread_state_name(step->state))},
-                          {"stack", json_of_stack(&findings->names, step->stack, &findings->view)});
+                          {"stack", json_of_stack(&findings->naming.names, step->stack, &findings->naming.view)});
 }
 
 static json_t *unsampled_json(const struct profile *profile, const struct wake *wake)

@@ -44,9 +44,9 @@ static bool is_own(const struct profile *profile, const struct frame *frame)
     return has_name(profile, frame) && !identity_is_runtime(profile, frame);
 }
 
-static char *name_leaf(const struct findings *findings, uint32_t stack)
+static char *name_leaf(const struct naming *naming, uint32_t stack)
 {
-    return frame_names_text(&findings->names, findings->profile->stacks.items[stack].frame, &findings->view);
+    return frame_names_text(&naming->names, naming->names.profile->stacks.items[stack].frame, &naming->view);
 }
 
 /* "app::spin" is "spin" after "app::compact". */
@@ -60,16 +60,16 @@ static const char *without_scope_of(const char *outer, const char *inner)
 
 /* An inlined leaf may be a helper of one line, and an unnamed one says nothing, so neither stands alone. Returns the
  * stack of the callers. */
-static uint32_t name_function(struct code_place *place, const struct findings *findings, uint32_t stack)
+static uint32_t name_function(struct code_place *place, const struct naming *naming, uint32_t stack)
 {
-    const struct profile *profile = findings->profile;
+    const struct profile *profile = naming->names.profile;
     bool has_gap = false;
     for (size_t count = 0; stack != STACK_EMPTY && count < MAX_INLINED_NAMES;) {
         const struct frame *frame = profile_leaf(profile, stack);
         if (count && !is_own(profile, frame)) {
             has_gap |= !has_name(profile, frame);
         } else {
-            AUTO_FREE char *name = name_leaf(findings, stack);
+            AUTO_FREE char *name = name_leaf(naming, stack);
             AUTO_FREE char *inner = place->function;
             const char *gap = TAKE_VALUE(has_gap, false) ? "… > " : "";
             place->function =
@@ -82,16 +82,16 @@ static uint32_t name_function(struct code_place *place, const struct findings *f
     return stack;
 }
 
-void code_place_init(struct code_place *place, const struct findings *findings, uint32_t own_stack)
+void code_place_init(struct code_place *place, const struct naming *naming, uint32_t own_stack)
 {
-    const struct profile *profile = findings->profile;
+    const struct profile *profile = naming->names.profile;
     *place = (struct code_place){0};
     bool is_done = false;
-    for (uint32_t stack = name_function(place, findings, own_stack); stack != STACK_EMPTY && !is_done;
+    for (uint32_t stack = name_function(place, naming, own_stack); stack != STACK_EMPTY && !is_done;
          stack = profile->stacks.items[stack].caller) {
         if (!is_own(profile, profile_leaf(profile, stack)))
             continue;
-        AUTO_FREE char *name = name_leaf(findings, stack);
+        AUTO_FREE char *name = name_leaf(naming, stack);
         is_done = place->callers && strlen(place->callers) + strlen(name) > CALLERS_WIDTH;
         must_append(&place->callers, "%s%s", place->callers ? ", " : "", is_done ? "…" : name);
         place->caller_count++;

@@ -17,5 +17,5 @@ struct code_place {
     size_t caller_count;
 };
 
-void code_place_init(struct code_place *place, const struct findings *findings, uint32_t own_stack);
+void code_place_init(struct code_place *place, const struct naming *naming, uint32_t own_stack);
 void code_place_deinit(struct code_place *place);

@@ -111,6 +111,48 @@ await runChecks(
             assert.equal(await page.locator("#zoomed").textContent(), "Zoomed to 4.49 s → 0 ms −100.00%");
         },
 
+        async "a pasted name matches itself, and a state's time is its function's own"(page) {
+            await page.goto(urlOf("states.svg"));
+            for (const [name, share] of [
+                ["[runnable]", 30],
+                ["parse (shop.c:12)", 80],
+                ["[disk]", 0],
+            ]) {
+                await search(page, name);
+                assert.match(await matched(page), new RegExp(`^Matched ${share}\\.00%`));
+            }
+            await frame(page, "parse (shop.c:12)").hover();
+            const text = await page.locator("#tooltip").innerText();
+            assert.match(text, /Self\s+200 ms[^]*Self, in all its frames\s+800 ms\s+80 samples\s+80\.00%/);
+            await frame(page, "[runnable]").hover();
+            assert.match(await page.locator("#tooltip").innerText(), /Self\s+0 ms/);
+        },
+
+        async "the keys reach every frame, and the URL names the zoomed one"(page) {
+            await page.goto(urlOf("shop.svg"));
+            for (const key of ["Tab", "ArrowUp", "ArrowUp", "ArrowRight", "ArrowRight", "ArrowUp"])
+                await page.keyboard.press(key);
+            assert.equal(await page.locator("#tooltip .name").textContent(), "parse");
+            for (const key of ["ArrowDown", "Enter"]) await page.keyboard.press(key);
+            const { hash } = new URL(page.url());
+            assert.equal(hash, "#zoom=main&zoom=serve");
+            await page.goto(urlOf("pruned.svg") + hash);
+            await assertWidth(page, "serve", FULL_WIDTH);
+        },
+
+        async "in a narrow window the status is clear of the legend, which says what a reversed diff's colours mean"(
+            page,
+        ) {
+            await page.setViewportSize({ width: 640, height: 700 });
+            await page.goto(`${urlOf("shop.svg")}#zoom=main&zoom=serve&search=parse`);
+            const [legend, status] = await Promise.all(
+                ["#legend", ".status"].map((each) => page.locator(each).boundingBox()),
+            );
+            assert.ok(legend.y + legend.height <= status.y && status.x >= 0);
+            await page.goto(urlOf("reversed.svg"));
+            assert.match(await page.locator("#legend").textContent(), /total: less/);
+        },
+
         async "labels are refitted when the window is resized"(page) {
             await page.goto(urlOf("shop.svg"));
             const label = frame(page, LONG_NAME).locator("text");

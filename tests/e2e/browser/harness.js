@@ -1,9 +1,9 @@
-// Runs checks in one Chromium, on the files in the folder that the command line names.
+// Runs checks in one browser, on the files in the folder that the command line names.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { chromium } from "playwright-core";
+import { chromium, firefox } from "playwright-core";
 
 const PATIENCE_MS = 30_000;
 const FLAGS = [
@@ -14,6 +14,20 @@ const FLAGS = [
     "--disable-component-update",
     "--disable-sync",
 ];
+
+// Firefox cannot yet be told a page's colour scheme, so its checks all run in the dark.
+const ALWAYS_DARK = { "layout.css.prefers-color-scheme.content-override": 0 };
+
+const program = process.env.PERFSPY_BROWSER ?? "chromium";
+const isFirefox = program !== "chromium";
+
+// Debian's Firefox is driven by WebDriver BiDi. From 1.65, Playwright sends a command that Firefox 153 lacks.
+export function launch() {
+    const executablePath = execFileSync("sh", ["-c", 'command -v "$0"', program], { encoding: "utf8" }).trim();
+    return isFirefox
+        ? firefox.launch({ executablePath, channel: "moz-firefox", firefoxUserPrefs: ALWAYS_DARK })
+        : chromium.launch({ executablePath, args: FLAGS });
+}
 
 export const pathOf = (name) => join(process.argv[2], name);
 export const urlOf = (name) => pathToFileURL(pathOf(name)).href;
@@ -37,7 +51,7 @@ async function watchedPage(browser, options, problems) {
     page.setDefaultTimeout(PATIENCE_MS);
     page.on("pageerror", (error) => problems.push(error.message));
     page.on("console", (message) => {
-        const isAboutGraphics = /WebGL|GPU|GL Driver/.test(message.text());
+        const isAboutGraphics = /WebGL|GPU|GL Driver|Canvas2D/.test(message.text());
         if (["warning", "error"].includes(message.type()) && !isAboutGraphics) problems.push(message.text());
     });
     page.on("request", (request) => /^http/.test(request.url()) && problems.push(`requested ${request.url()}`));
@@ -50,8 +64,7 @@ async function watchedPage(browser, options, problems) {
 
 // `checks` maps each claim to a function of a page. `options` maps a claim to the settings of its page.
 export async function runChecks(checks, options = {}) {
-    const executablePath = execFileSync("sh", ["-c", "command -v chromium"], { encoding: "utf8" }).trim();
-    const browser = await chromium.launch({ executablePath, args: FLAGS });
+    const browser = await launch();
     for (const [claim, check] of Object.entries(checks)) {
         const problems = [];
         const page = await watchedPage(browser, options[claim], problems);

@@ -28,7 +28,7 @@ async function connect({ keeps = true } = {}) {
 }
 
 async function receive(socket, count) {
-    for (const goal = messages.length + count; messages.length < goal; ) await once(socket, "message");
+    for (const goal = messages.length + count; messages.length < goal;) await once(socket, "message");
 }
 
 // Without WebSocket's farewell.

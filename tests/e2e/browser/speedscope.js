@@ -4,7 +4,7 @@ import { readFileSync } from "node:fs";
 import Ajv from "ajv";
 import { eventually, pathOf, runChecks } from "./harness.js";
 
-const RELEASE = new URL("node_modules/speedscope/dist/release/", import.meta.url);
+const RELEASE = new URL("../../../node_modules/speedscope/dist/release/", import.meta.url);
 const ajv = new Ajv();
 const fitsSchema = ajv.compile(JSON.parse(readFileSync(new URL("file-format-schema.json", RELEASE))));
 

@@ -9,6 +9,7 @@ Test(clients, chromium_shows_the_page_and_works_its_buttons)
 {
     require_program("chromium");
     struct served served = serve("localhost:0", true, ARGV("--track-lock", "g_cache", "--rate", "500"));
+    scratch_write("perfspy.pid", scratch_format("%d", served.watch.pid));
     served_run_script(&served, "remote_page.js");
     served_finish(&served);
 }

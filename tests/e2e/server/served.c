@@ -73,8 +73,8 @@ long long served_figure(const struct served *served, const char *key)
 const char *served_run_script(const struct served *served, const char *script)
 {
     require_program("node");
-    if (access(SOURCE_DIR "/tests/e2e/browser/node_modules/ws", F_OK) != 0)
-        cr_skip_test("needs the packages of `npm ci --prefix tests/e2e/browser`");
+    if (access(SOURCE_DIR "/node_modules/ws", F_OK) != 0)
+        cr_skip_test("needs the packages of `npm ci`");
     struct outcome outcome =
         run("node", scratch_format(SOURCE_DIR "/tests/e2e/browser/%s", script), scratch_path("."), served->url, TOKEN);
     cr_assert_eq(outcome.status, 0, "%s%s", outcome.out, outcome.err);

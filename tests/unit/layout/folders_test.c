@@ -11,7 +11,7 @@ static const char *folders_with_more_files_than(int limit)
 {
     return in_project(
         scratch_format("find base bench bpf cmake cmd docs examples profile render sampler scripts sdk symbolize tests "
-                       "\\( -name node_modules -o -name __pycache__ \\) -prune -o -type f -printf '%%h\\n' | "
+                       "-name __pycache__ -prune -o -type f -printf '%%h\\n' | "
                        "sort | uniq -c | awk '$1 > %d'",
                        limit));
 }

@@ -52,7 +52,7 @@ Test(links, are_refused_for_a_missing_page_or_heading)
 Test(links, in_markdown_lead_to_a_file_and_a_heading)
 {
     char *pages = lines_of("ls \"$PWD\"/*.md; find \"$PWD\"/docs \"$PWD\"/sdk \"$PWD\"/tests "
-                           "-name node_modules -prune -o -name '*.md' -print");
+                           "-name '*.md' -print");
     size_t count = 0;
     for (const char *page; (page = strsep(&pages, "\n")) && *page;) {
         for (const char *at = prose_of(page); (at = strstr(at, "]("));) {

@@ -155,7 +155,7 @@ Test(flamegraph, as_a_chart_keeps_time_order_and_merges_only_neighbours)
 
 Test(flamegraph, zooms_searches_and_explains_in_chromium)
 {
-    require_browser();
+    require_browser("chromium");
     CLEANUP(profile_deinit) struct profile shop;
     shop_init(&shop);
     render_file(&shop, "shop.svg", (struct render_options){0});
@@ -164,10 +164,22 @@ Test(flamegraph, zooms_searches_and_explains_in_chromium)
     CLEANUP(profile_deinit) struct profile changed;
     sketch_init(&changed);
     sketch_sample(&changed, "main|serve|answer|encode", 300);
-    FILE *stream = fopen(scratch_path("diff.svg"), "we");
-    cr_assert_not_null(stream);
-    diff_flamegraph_write(&shop, &changed, 1, &(struct render_options){0}, stream);
-    cr_assert_eq(fclose(stream), 0);
+    for (int reverse = 0; reverse <= 1; reverse++) {
+        FILE *stream = fopen(scratch_path(reverse ? "reversed.svg" : "diff.svg"), "we");
+        cr_assert_not_null(stream);
+        diff_flamegraph_write(&shop, &changed, 1, &(struct render_options){.view.reverse = reverse}, stream);
+        cr_assert_eq(fclose(stream), 0);
+    }
+
+    CLEANUP(profile_deinit) struct profile states;
+    sketch_init(&states);
+    states.mode = MODE_WALL;
+    sketch_sample(&states, "main|idle", 20);
+    sketch_sample(&states, "main|load|parse", 10);
+    sketch_sample_like(&states, "main|load|parse", (struct sample){.weight = 10, .state = THREAD_RUNNABLE});
+    sketch_sample(&states, "main|serve|parse", 40);
+    sketch_sample_like(&states, "main|serve|parse", (struct sample){.weight = 20, .state = THREAD_RUNNABLE});
+    render_file(&states, "states.svg", (struct render_options){.view.by_line = true});
 
     CLEANUP(profile_deinit) struct profile hostile;
     hostile_init(&hostile);

@@ -41,14 +41,14 @@ Test(formats, depend_on_the_kind_of_result)
     cr_assert_null(format_find(RESULT_PROFILE, "markdown"));
     cr_assert_eq(format_find(RESULT_DIFF, "flamegraph"), format_find(RESULT_PROFILE, "flamegraph"));
     AUTO_FREE char *list = format_list(RESULT_DIFF, "or");
-    cr_assert_str_eq(list, "text (.txt), json (.json), markdown (.md) or flamegraph (.svg)");
+    cr_assert_str_eq(list, "text (.txt), json (.json), markdown (.md), flamegraph (.svg) or html (.html)");
 }
 
 Test(formats, that_are_unknown_are_refused_with_the_known_ones)
 {
     const struct format *format = NULL;
-    assert_refused(format_from_path("a.png", &format), ".svg, .json");
-    assert_refused(format_from_name("png", &format), "flamegraph, speedscope, folded");
+    assert_refused(format_from_path("a.png", &format), ".svg, .html, .json");
+    assert_refused(format_from_name("png", &format), "flamegraph, html, speedscope, folded");
 }
 
 Test(formats, give_the_same_bytes_whatever_the_order_of_interning)

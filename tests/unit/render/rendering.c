@@ -2,7 +2,6 @@
 
 #include <criterion/criterion.h>
 #include <string.h>
-#include <unistd.h>
 
 const char *render_file(const struct profile *profile, const char *name, struct render_options options)
 {
@@ -51,19 +50,4 @@ void hostile_init(struct profile *profile)
     profile_add_sample(profile, &(struct sample){.weight = 1, .stack = profile_add_stack(profile, STACK_EMPTY, frame)});
     sketch_hold(profile, 0, 5, "", (struct hold){.lock = sketch_lock(profile, HOSTILE_NAME), .successor = 1});
     profile->holds.items[0].stack = profile->samples.items[0].stack;
-}
-
-void require_browser(void)
-{
-    require_program("node");
-    require_program("chromium");
-    if (access(SOURCE_DIR "/tests/e2e/browser/node_modules", F_OK) != 0)
-        cr_skip_test("needs the packages of `npm ci --prefix tests/e2e/browser`");
-}
-
-void check_in_browser(const char *script)
-{
-    struct outcome outcome =
-        process_run(ARGV("node", scratch_format(SOURCE_DIR "/tests/e2e/browser/%s", script), scratch_path(".")));
-    cr_assert_eq(outcome.status, 0, "%s%s", outcome.out, outcome.err);
 }

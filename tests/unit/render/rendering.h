@@ -1,9 +1,10 @@
-/* Renders profiles into a test's scratch folder, and opens them in a browser. */
+/* Renders profiles into a test's scratch folder. */
 #pragma once
 
 #include "base/memory.h"
 #include "render/render.h"
 #include "sketch/sketch.h"
+#include "support/browser.h"
 #include "support/process.h"
 #include "support/scratch.h"
 
@@ -24,9 +25,3 @@ void assert_contains(const char *text, const char *part);
 
 /* A profile in which every string is HOSTILE_NAME. */
 void hostile_init(struct profile *profile);
-
-/* Skips the test, with the reason, unless check_in_browser() has what it needs. */
-void require_browser(void);
-
-/* Runs a script of tests/e2e/browser on the scratch folder, and fails if it does. */
-void check_in_browser(const char *script);

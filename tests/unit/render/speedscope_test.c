@@ -64,7 +64,7 @@ Test(speedscope, does_not_drift_when_a_period_is_no_whole_number_of_nanoseconds)
 
 Test(speedscope, itself_loads_its_own_files_and_chrome_traces_and_shows_the_right_totals)
 {
-    require_browser();
+    require_browser("chromium");
     CLEANUP(profile_deinit) struct profile profile;
     sketch_init(&profile);
     render_file(&profile, "empty.json", (struct render_options){0});

@@ -1,0 +1,3 @@
+perfspy_test(viewer perfspy_render perfspy_sketch LABEL sanitized_in_ci)
+add_dependencies(test_viewer perfspy)
+set_tests_properties(viewer PROPERTIES RESOURCE_LOCK every_cpu)
