@@ -62,7 +62,9 @@ await runChecks(
             await search(page, "src");
             assert.match(await matched(page), /^Matched 0\.00%/);
             await search(page, "write_[");
-            assert.match(await matched(page), /^Invalid regex; as text, matched 10\.00%/);
+            assert.match(await matched(page), /^Matched 10\.00%/);
+            await search(page, "read_[");
+            assert.match(await matched(page), /^Invalid regex; as text, matched 0\.00%/);
             await page.keyboard.press("Escape");
             assert.equal(await page.locator(".match").count(), 0);
 

@@ -11,7 +11,7 @@ async function check(page) {
     const requests = [];
     page.removeAllListeners("request");
     page.on("request", (request) => requests.push(request.url()));
-    await page.goto(`${url.replace("//", `//:${token}@`)}/#view=holds`);
+    await page.goto(`${url.replace("//", `//:${encodeURIComponent(token)}@`)}/#view=holds`);
     await eventually(async () =>
         assert.match(await textOf(page, "main"), /ms .*g_cache <b>\{\{spans\}\} \(\d+\) .*burn/),
     );

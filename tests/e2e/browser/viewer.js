@@ -213,7 +213,7 @@ await runChecks(
         async "a very deep stack is drawn in parts, and a damaged file says so"(page) {
             await open(page, "deep.html", "view=flamegraph&reverse=yes");
             assert.match(await textOf(page, "main"), /go deeper/);
-            page.removeAllListeners("console"); // Firefox logs the failure to inflate, although the page catches it.
+            page.removeAllListeners("pageerror"); // Firefox reports the failure to inflate, although the page catches it.
             await page.goto(page.url().replace("deep.html", "damaged.html"));
             await expectText(page, "[role=alert]", /Cannot show this profile/);
         },

@@ -43,7 +43,7 @@ static void check_refusals(const struct served *served)
     assert_answer(ask(served, "/../../etc/passwd", "--path-as-is"), 404, "no such path");
     assert_answer(ask(served, "/profile?pid=1"), 400, "unknown parameter 'pid'");
     assert_answer(ask(served, "/profile?seconds=1&seconds=2"), 400, "twice");
-    assert_answer(ask(served, "/profile?format=png"), 400, "flamegraph, speedscope");
+    assert_answer(ask(served, "/profile?format=png"), 400, "flamegraph, html, speedscope");
     assert_answer(ask(served, "/profile?seconds=-1"), 400, "above 0");
     assert_answer(ask(served, NEXT "?seconds=601"), 400, "at most 600");
     assert_answer(ask(served, "/trace"), 426, "WebSocket");
