@@ -4,7 +4,7 @@ import { launch, pathOf, urlOf } from "../tests/e2e/browser/harness.js";
 import { pointOn } from "../tests/e2e/browser/viewer_page.js";
 
 const SPEEDSCOPE = new URL("../node_modules/speedscope/dist/release/index.html", import.meta.url);
-const PATIENCE_MS = 300_000;
+const PATIENCE_MS = 150_000;
 const DRAGS = [
     [0.1, 0.9],
     [0.02, 0.98],
@@ -44,12 +44,17 @@ async function timeSpeedscope(page, times) {
         await page.locator("input[type=file]").setInputFiles(pathOf("hour.json"));
         await page.getByText("(1/8)").first().waitFor();
     };
-    times.speedscope.push(await timed(page, open));
+    try {
+        times.speedscope.push(await timed(page, open));
+    } catch (error) {
+        if (!/Timeout|crash/i.test(error.message)) throw error;
+        times.failure = /crash/i.test(error.message) ? "its page crashed" : `not within ${PATIENCE_MS / 1000} s`;
+    }
 }
 
 const times = { viewer: [], range: [], speedscope: [] };
 for (let round = 0; round < Number(process.argv[3]); round++)
-    for (const time of [timeViewer, timeSpeedscope]) {
+    for (const time of times.failure ? [timeViewer] : [timeViewer, timeSpeedscope]) {
         const browser = await launch();
         const page = await browser.newPage({ viewport: { width: 1400, height: 900 } });
         page.setDefaultTimeout(PATIENCE_MS);

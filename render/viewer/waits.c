@@ -68,7 +68,7 @@ static uint32_t add_chain(struct packer *packer, uint32_t sample)
 {
     struct chain chain;
     chain_follow(&packer->links, sample, &chain);
-    struct chain_step steps[MAX_CHAIN_LENGTH];
+    struct chain_step steps[MAX_CHAIN_LENGTH] = {0};
     for (size_t i = 0; i < chain.length; i++) {
         const struct sample *own = &packer->links.profile->samples.items[chain.samples[i]];
         steps[i] = (struct chain_step){.thread = own->thread,

@@ -97,7 +97,7 @@ Test(viewer, passes_the_unit_tests_of_its_logic)
     command_run(
         ARGV("sh", "-c",
              "esbuild \"$0\"/*.test.js --bundle --platform=node --format=esm --out-extension:.js=.mjs --outdir=unit",
-             SOURCE_DIR "/tests/unit/render/viewer"));
+             (SOURCE_DIR "/tests/unit/render/viewer")));
     struct outcome outcome = run("sh", "-c", "node --test unit/*.mjs");
     cr_assert_eq(outcome.status, 0, "%s%s", outcome.out, outcome.err);
 }

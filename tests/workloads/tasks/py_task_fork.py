@@ -21,5 +21,5 @@ async def fork() -> None:
 
 
 loop = asyncio.new_event_loop()
-inherited = loop.create_task(asyncio.sleep(float(sys.argv[1])), name="inherited")
+inherited = loop.create_task(asyncio.sleep(float(sys.argv[1])), name="inherited")  # noqa: RUF006
 loop.run_until_complete(loop.create_task(fork(), name="forker"))

@@ -104,7 +104,7 @@ function mostWaiting(recording: Recording, all: Weights): Finding {
     const name = texts[reasons.text[reason]];
     const share = `${amountText(facts, totals[reason])}, ${percentText(totals[reason], sum(all))} of the whole profile.`;
     const sentence = isLock
-        ? ["The lock that threads waited for most is ", named(name), `: ${share}`]
+        ? ["Idle waits aside, threads waited most for ", named(name), `: ${share}`]
         : [`Threads waited most for ${name}: ${share} Idle threads wait too.`];
     return { topic, sentence, view: { tab: "waits", reason: isLock ? "" : name } };
 }
@@ -113,8 +113,8 @@ function longestHold(recording: Recording): Finding[] {
     const { holds, texts, threadLabels, facts } = recording;
     const topic = "Longest hold";
     const hold = keepHolds(recording, NO_FILTER).at(0);
-    if (hold === undefined)
-        return facts.watchesLocks ? [{ topic, sentence: ["None was long enough to be listed."] }] : [];
+    const none = "None is listed. Either none was long, or holds were not timed, as they are not by perfspy why.";
+    if (hold === undefined) return facts.watchesLocks ? [{ topic, sentence: [none] }] : [];
     const victims = holds.waiterCount[hold];
     const harm = victims
         ? `, and kept ${countText(victims, "thread")} waiting for ${timeText(waitedFor(recording, hold))} in all`

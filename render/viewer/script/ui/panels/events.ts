@@ -55,7 +55,7 @@ export function holdTable(scene: Scene, listed: number[]): HTMLElement {
 
 export function holdsPanel(scene: Scene): Child[] {
     const listed = keepHolds(scene.recording, scene.view);
-    if (!listed.length) return [note("No hold here was long enough to be listed.")];
+    if (!listed.length) return [note("No long hold is listed here.")];
     const hasHarmless = listed.some((hold) => !scene.recording.holds.isContended[hold]);
     return [
         hasHarmless && note("Holds that kept nobody waiting come last, and are grey in the timeline."),

@@ -28,7 +28,7 @@ function counterLane({ counters, texts }: Recording, label: string, listed: numb
         thread: null,
         kind: "counter",
         height: HEIGHT,
-        paint(context, frame) {
+        paint(context, frame): void {
             context.fillStyle = styleValue("counter");
             const yOf = (point: number): number =>
                 HEIGHT - MARGIN - ((HEIGHT - 2 * MARGIN) * (value[point] - least)) / (most - least || 1);
@@ -41,7 +41,7 @@ function counterLane({ counters, texts }: Recording, label: string, listed: numb
             });
             tops.forEach((top, x) => context.fillRect(x, top, 1, HEIGHT - top));
             context.fillStyle = styleValue("ink");
-            context.fillText(`${spell(least)} to ${spell(most)}`, 4, 9);
+            context.fillText([...new Set([spell(least), spell(most)])].join(" to "), 4, 9);
         },
         itemAt: (at) => itemOf(listed.findLast((point) => time[point] <= at)),
         step: ({ from }, direction) =>

@@ -37,7 +37,7 @@ function barLane({ events, listed, colourOf, rowOf, textOf, itemOf }: Bars): Omi
     const rowCount = listed.reduce((most, event) => Math.max(most, rowOf(event) + 1), 1);
     return {
         height: rowCount * ROW_HEIGHT,
-        paint(context, frame) {
+        paint(context, frame): void {
             const fills = { hold: styleValue("hold"), harmless: styleValue("harmless"), span: styleValue("span") };
             const ink = styleValue("bar-ink");
             const characterWidth = context.measureText("m").width;
@@ -57,7 +57,7 @@ function barLane({ events, listed, colourOf, rowOf, textOf, itemOf }: Bars): Omi
                 context.fillText(shorten(textOf(event), room), left + 3, (row + 0.5) * ROW_HEIGHT);
             }
         },
-        itemAt(time, y, reach) {
+        itemAt(time, y, reach): Item | null {
             const row = Math.floor(y / ROW_HEIGHT);
             let [found, nearest] = [-1, reach];
             for (const event of listed) {
@@ -66,7 +66,7 @@ function barLane({ events, listed, colourOf, rowOf, textOf, itemOf }: Bars): Omi
             }
             return found < 0 ? null : itemOf(found);
         },
-        step({ from, to }, direction) {
+        step({ from, to }, direction): Item | null {
             const isBeyond = (event: number): boolean => direction * compare(event, from, to - from) > 0;
             const event = direction > 0 ? listed.find(isBeyond) : listed.findLast(isBeyond);
             return event === undefined ? null : itemOf(event);

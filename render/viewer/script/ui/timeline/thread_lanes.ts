@@ -43,13 +43,13 @@ export function threadLane(recording: Recording, track: Track, looks: Uint8Array
         thread: track.thread,
         kind: "thread",
         height: HEIGHT,
-        paint(context, frame, kept) {
+        paint(context, frame, kept): void {
             const bins = new Bins(frame, Math.round(frame.width));
             bins.add(recording, track, looks, kept);
             paint(context, bins, frame, recording.facts.nsPerWeight);
         },
         itemAt: (time, _, reach) => itemOf(recording, stretchAt(recording, track, time, reach)),
-        step({ from, to }, direction) {
+        step({ from, to }, direction): Item | null {
             const after = firstFrom(recording, track, (direction > 0 ? to : from) + 1);
             const sample = direction > 0 ? after : Math.min(after, firstFrom(recording, track, to)) - 1;
             return sample >= track.first && sample < track.end
