@@ -45,10 +45,10 @@ def run(settings: Settings) -> str:
         ["a range is selected", "", spread(times["range"], 0)],
         ["speedscope opens", megabytes(theirs), times.get("failure") or spread(times["speedscope"], 0)],
     ]
-    ours_ms, range_ms = median(times["viewer"]), median(times["range"])
-    share = f"{ours_ms / median(times['speedscope']):.3f} of" if times["speedscope"] else "less than"
+    ours_ms, range_ms, theirs_ms = median(times["viewer"]), median(times["range"]), times["speedscope"]
+    beside = f" It opens in {ours_ms / median(theirs_ms):.3f} of speedscope's time." if theirs_ms else ""
     return (
         f"An hour of {THREADS} threads at {settings.rate_hz} Hz\n\n{table(['', 'file', 'ms'], rows)}\n\n"
-        f"The viewer opens in {share} speedscope's time, and selects a range in "
-        f"{range_ms / ours_ms:.3f} of its own. Writing it takes {usage.cpu_s:.1f} s and {usage.peak_mb:.0f} MB."
+        f"The viewer selects a range in {range_ms / ours_ms:.3f} of the time that it takes to open.{beside} "
+        f"Writing it takes {usage.cpu_s:.1f} s and {usage.peak_mb:.0f} MB."
     )

@@ -1,4 +1,6 @@
 /* dump lists each asyncio task, under the tasks that await it. */
+#include <signal.h>
+
 #include "dump.h"
 
 enum {
@@ -124,6 +126,7 @@ TestEachPython(tasks, that_a_fork_has_copied_are_only_their_parents)
     cr_assert_eq(tid_of(task_named(dump, "forker")), family.pid);
     cr_assert_eq(tid_of(task_named(dump, "inherited")), family.pid);
     cr_assert_neq(tid_of(task_named(dump, "own")), family.pid);
+    kill((pid_t)tid_of(task_named(dump, "own")), SIGKILL);
 }
 
 Test(tasks, are_none_in_a_program_without_asyncio)

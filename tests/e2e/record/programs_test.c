@@ -42,7 +42,7 @@ TestEachBackend(programs, javascript_is_named_from_the_perf_map)
     require_program("node");
     /* Node leaves a log in its working folder. */
     struct workload node = workload_start_command(ARGV("env", "--chdir", scratch_path(""), "node", "--perf-basic-prof",
-                                                       workload_source("jit.js"), WORKLOAD_UNTIL_FINISHED));
+                                                       workload_source("jit.cjs"), WORKLOAD_UNTIL_FINISHED));
     struct folded profile = record(&node);
     remove(scratch_format("/tmp/perf-%d.map", node.pid));
     assert_share_at_least(&profile, "node::Start;...;*fibonacci*;*fibonacci*", 85);

@@ -91,7 +91,7 @@ static void assert_is_flat(const struct profile *profile, size_t sample_count)
 {
     cr_assert(!profile->has_wakes && !profile->wakes.count);
     cr_assert_eq(profile->samples.count, sample_count);
-    cr_assert(!profile->samples.items[0].tick && !profile->samples.items[0].wait_kind);
+    cr_assert(!profile->samples.items[0].tick && profile->samples.items[0].wait_kind == WAIT_PIPE);
 }
 
 static void init_one_wait(struct profile *profile)
@@ -102,17 +102,17 @@ static void init_one_wait(struct profile *profile)
     sketch_wake_like(profile, MAIN, 9.5, (struct wake){.source = WAKE_BY_NETWORK});
 }
 
-Test(editing, without_a_timeline_wakes_go_and_samples_merge_whatever_their_ticks)
+Test(editing, without_a_timeline_wakes_go_and_samples_merge_by_their_kind_of_wait)
 {
     CLEANUP(profile_deinit) struct profile segment, sum, merged;
     init_one_wait(&segment);
     profile_init(&sum, false);
     profile_add_stretch(&sum, &segment, 0, UINT64_MAX);
-    assert_is_flat(&sum, 1);
+    assert_is_flat(&sum, 2);
 
     init_one_wait(&merged);
     cr_assert_null(merger_add(&(struct merger){.sum = &merged}, &segment));
-    assert_is_flat(&merged, 1);
+    assert_is_flat(&merged, 2);
 }
 
 Test(editing, wakes_count_towards_a_profiles_size)

@@ -80,7 +80,7 @@ Test(file, a_file_that_denies_its_timeline_has_no_wakes_or_ticks)
     CLEANUP(profile_deinit) struct profile profile;
     load("flat.perfspy", &profile);
     cr_assert(!profile.has_wakes && !profile.wakes.count);
-    cr_assert(!profile.samples.items[2].tick && !profile.samples.items[2].wait_kind);
+    cr_assert(!ARRAY_ANY(sample, &profile.samples, sample->tick));
 }
 
 /* Each expression fails once "kind" names a column that has been filled. Until then, SQLite takes it for a string. */

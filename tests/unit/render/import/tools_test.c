@@ -86,7 +86,7 @@ Test(real_tools, nodes_cpuprofile_is_read_with_all_its_time)
 {
     require_program("node");
     command_run(ARGV("node", "--cpu-prof", "--cpu-prof-dir", scratch_path(""), "--cpu-prof-name", "profile",
-                     workload_source("jit.js"), "0.1"));
+                     workload_source("jit.cjs"), "0.1"));
     /* The clock may step back, and the samples last until the latest time that it showed. */
     const char *sum = "let now = 0, latest = 0;"
                       "for (const delta of JSON.parse(fs.readFileSync(process.argv[1])).timeDeltas)"
