@@ -25,7 +25,7 @@ endif()
 add_subdirectory(sdk)
 
 # Each folder may include only those above it.
-set(layers base profile render symbolize bpf sampler cmd)
+set(layers base profile render symbolize bpf preload sampler cmd)
 foreach(layer IN LISTS layers)
     add_subdirectory(${layer})
 endforeach()

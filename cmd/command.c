@@ -5,14 +5,14 @@
 #include "base/memory.h"
 #include "base/spelling.h"
 
-extern const struct command record_command, dump_command, locks_command, why_command, top_command, watch_command,
-    render_command, report_command, query_command, diff_command, snapshot_command, check_command, doctor_command,
-    completions_command, help_command;
+extern const struct command record_command, dump_command, locks_command, why_command, heap_command, top_command,
+    watch_command, render_command, report_command, query_command, diff_command, snapshot_command, check_command,
+    doctor_command, completions_command, help_command;
 
-const struct command *const commands[] = {&record_command, &dump_command,        &locks_command,    &why_command,
-                                          &top_command,    &watch_command,       &render_command,   &report_command,
-                                          &query_command,  &diff_command,        &snapshot_command, &check_command,
-                                          &doctor_command, &completions_command, &help_command,     NULL};
+const struct command *const commands[] = {
+    &record_command, &dump_command,   &locks_command,       &why_command,   &heap_command, &top_command,
+    &watch_command,  &render_command, &report_command,      &query_command, &diff_command, &snapshot_command,
+    &check_command,  &doctor_command, &completions_command, &help_command,  NULL};
 
 struct error *command_find(const char *name, const struct command **command)
 {

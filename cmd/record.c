@@ -68,7 +68,8 @@ static struct error *run_record(struct invocation *call)
         warn_if_spans_are_unseen(&outputs);
 
     CLEANUP(profile_deinit) struct profile profile;
-    profile_init(&profile, outputs_need_timeline(&outputs) || traces);
+    profile_init(&profile,
+                 outputs_need_timeline(&outputs) || traces || recording_mode(&settings->recording) == MODE_HEAP_PEAK);
     struct recording_plan plan = {
         .settings = &settings->recording,
         .title = settings->render.title,
@@ -115,6 +116,7 @@ const struct command record_command = {
                 "  perfspy record --pid 1234 --lock-held g_cache -o holders.svg\n"
                 "  perfspy record --pid 1234 --track-lock g_cache -o app.perfspy\n"
                 "  perfspy record --pid 1234 --trace 'Renderer::*' -o out.trace.json\n"
+                "  perfspy record --mode heap -o leak.html -- ./server\n"
                 "  perfspy record --subprocesses -- make -j4\n",
     .options = command_options,
     .settings_size = sizeof(struct record_settings),

@@ -10,14 +10,18 @@ enum mode {
     MODE_WALL,
     MODE_OFF_CPU,
     MODE_MEMORY,
+    MODE_HEAP,
+    MODE_HEAP_PEAK,
+    MODE_HEAP_ALLOCATED,
     MODE_COUNT
 };
 
 /* What makes a backend take a sample. */
 enum sample_trigger {
-    TRIGGER_CPU_TIMER, /* A thread has used a period of CPU time. */
-    TRIGGER_SWEEP,     /* A period has passed, and every thread is looked at. */
-    TRIGGER_GROWTH,    /* The process has gained resident pages. */
+    TRIGGER_CPU_TIMER,  /* A thread has used a period of CPU time. */
+    TRIGGER_SWEEP,      /* A period has passed, and every thread is looked at. */
+    TRIGGER_GROWTH,     /* The process has gained resident pages. */
+    TRIGGER_ALLOCATION, /* A thread has allocated a random number of bytes. */
 };
 
 struct mode_traits {
@@ -25,7 +29,7 @@ struct mode_traits {
     const char *quantity;    /* In a sentence, such as "CPU time". */
     const char *title;       /* Of a picture, such as "CPU". */
     const char *pprof_type;  /* Of the sample value that is a time. */
-    const char *weight_noun; /* After a total weight, as in "120 samples" or "4 MB of growth". */
+    const char *weight_noun; /* After a total weight, as in "120 samples" or "4 MB first touched". */
     enum sample_trigger trigger;
     uint32_t default_rate_hz;
     bool weighs_bytes;             /* Otherwise a weight is a number of periods, and so a time. */
@@ -51,6 +55,12 @@ static inline bool mode_counts_cpu_time(enum mode mode)
 static inline bool mode_weighs_bytes(enum mode mode)
 {
     return mode_traits(mode)->weighs_bytes;
+}
+
+/* Whether the samples are a view of a log of allocations and frees. One recording gives each such mode. */
+static inline bool mode_is_of_heap(enum mode mode)
+{
+    return mode_trigger(mode) == TRIGGER_ALLOCATION;
 }
 
 /* Whether each thread is sampled at every tick, running or not, so that its samples add up to the time that passed. */

@@ -34,6 +34,7 @@ void profile_deinit(struct profile *profile)
     free(profile->flows.items);
     free(profile->counters.items);
     free(profile->arguments.items);
+    heap_log_deinit(&profile->heap);
     free(profile->notes.items);
     map_deinit(&profile->passing_notes);
     map_deinit(&profile->thread_marks);
@@ -145,7 +146,8 @@ size_t profile_size(const struct profile *profile)
            BYTES_OF(profile->stacks) + BYTES_OF(profile->threads) + BYTES_OF(profile->samples) +
            BYTES_OF(profile->locks) + BYTES_OF(profile->lock_sets) + BYTES_OF(profile->holds) +
            BYTES_OF(profile->waiters) + BYTES_OF(profile->wakes) + BYTES_OF(profile->spans) + BYTES_OF(profile->flows) +
-           BYTES_OF(profile->counters) + BYTES_OF(profile->arguments);
+           BYTES_OF(profile->counters) + BYTES_OF(profile->arguments) + BYTES_OF(profile->heap.changes) +
+           interner_size(&profile->heap.merged_changes);
 }
 
 double profile_total_weight(const struct profile *profile)

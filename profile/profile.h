@@ -8,6 +8,7 @@
 #include "base/interner.h"
 #include "base/map.h"
 #include "profile/events.h"
+#include "profile/heap_log.h"
 #include "profile/language.h"
 #include "profile/lock_kind.h"
 #include "profile/mode.h"
@@ -158,6 +159,7 @@ struct profile {
     ARRAY(struct flow_point) flows;
     ARRAY(struct counter_value) counters;
     ARRAY(struct argument) arguments;
+    struct heap_log heap;
     ARRAY(struct lock_set_node) lock_sets; /* Entry LOCK_SET_EMPTY has no lock. */
     bool has_timeline;                     /* Otherwise samples that differ only in time are merged as they come. */
 
@@ -233,6 +235,12 @@ const char *lock_role_threads(enum lock_role role);
 bool profile_has_events(const struct profile *profile);
 
 double profile_total_weight(const struct profile *profile);
+
+/* All that was sampled, which the tallies are parts of. Of a heap, that is more than is live. */
+static inline double profile_sampled_weight(const struct profile *profile)
+{
+    return profile->heap.changes.count ? profile->heap.allocated_bytes : profile_total_weight(profile);
+}
 
 /* The unit of the tallies. */
 static inline const char *profile_tally_unit(const struct profile *profile)

@@ -1,7 +1,7 @@
 # What both threads use.
 file(GLOB shared CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" *.c *.h)
 list(FILTER shared EXCLUDE REGEX "^recorder\\.c$")
-perfspy_sublayer(sampler_shared PATHS ${shared} arch target runtimes USES perfspy_symbolize perfspy_bpf Threads::Threads)
+perfspy_sublayer(sampler_shared PATHS ${shared} arch target runtimes USES perfspy_symbolize perfspy_preload Threads::Threads)
 
 # The backend's thread and the main thread. Neither can include the other.
 perfspy_sublayer(capture PATHS capture USES perfspy_sampler_shared)

@@ -10,11 +10,18 @@
 #include "sampler/task.h"
 #include "symbolize/arch/registers.h"
 
+/* A sampled allocation, or the part of it that was freed. */
+struct heap_block {
+    uint32_t key;  /* Tells it from the process's other live blocks. It is never 0. */
+    uint64_t size; /* In a free, 0 stands for all of it. */
+};
+
 /* One thread at one instant, with all that could have changed by the time that we look at it. */
 struct capture {
-    uint64_t weight;         /* How many periods it stands for, or in memory mode how many bytes. */
+    uint64_t weight;         /* How many periods it stands for, or how many bytes. */
     uint64_t guessed_weight; /* The part of `weight` that may belong to another stack. */
     bool is_uncaught;        /* The thread made memory grow, but we have no stack for that. */
+    struct heap_block block; /* If the thread is in the heap library, having allocated this. */
     enum thread_state state;
     enum whereabouts whereabouts;
     pid_t inner_tid;         /* The thread's id in its own PID namespace. */
@@ -99,6 +106,7 @@ enum event_type {
     EVENT_WAKE, /* The first wake of `tid` since its last sample, which found it asleep. */
     EVENT_TASKS,
     EVENT_LOOP,
+    EVENT_FREE,
 };
 
 struct event {
@@ -122,6 +130,7 @@ struct event {
         struct gap gap;
         struct wake_report wake;
         struct task_report tasks;
+        struct heap_block freed;
         uint64_t resident_bytes;
         pid_t parent;
         char *note;

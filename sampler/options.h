@@ -19,7 +19,8 @@ struct sampling {
     bool has_timeline;    /* Samples keep their times. It must agree with the profile. */
     bool is_endless;      /* The recording is cut into segments, which needs a timeline. */
     uint64_t recall_ns; /* In an endless recording, what has been out of use for a few times this long is forgotten. */
-    bool is_single_sweep; /* Captures each thread once, running or not, and is then finished. */
+    const char *invitation; /* For a mode of the heap: see preload/wire.h. */
+    bool is_single_sweep;   /* Captures each thread once, running or not, and is then finished. */
 };
 
 /* What a stack holds. */

@@ -80,6 +80,8 @@ static struct error *open_backend(struct recorder *recorder, const struct backen
 static struct error *choose_backend(struct recorder *recorder)
 {
     const struct recorder_options *options = recorder->options;
+    if (mode_is_of_heap(options->sampling.mode))
+        return open_backend(recorder, &heap_backend);
     if (options->backend == BACKEND_PTRACE)
         return open_backend(recorder, &ptrace_backend);
     struct error *ebpf_error = open_backend(recorder, &ebpf_backend);
@@ -234,9 +236,13 @@ void recorder_work(struct recorder *recorder)
     pipeline_end_batch(&recorder->pipeline);
 }
 
-struct error *recorder_check_locks(struct recorder *recorder)
+struct error *recorder_check_target(struct recorder *recorder)
 {
     recorder_work(recorder);
+    if (recorder->context.lacks_heap_library)
+        return error_hint(error_new("cannot record the heap: the command did not load perfspy's heap library"),
+                          "A program that is static, setuid, 32-bit or built for musl cannot. --mode memory shows "
+                          "which code first touches its pages.");
     return lock_selection_check(&recorder->pipeline.selection, true);
 }
 
@@ -331,21 +337,9 @@ bool recorder_stop_and_cut(struct recorder *recorder, struct profile *segment)
 
 bool recorder_finds_runtime(pid_t pid)
 {
-    CLEANUP(maps_deinit) struct maps maps = {0};
-    if (!maps_read(proc_live_thread(pid), &maps))
-        return false;
     CLEANUP(runtime_binaries_deinit) struct runtime_binaries binaries = {0};
-    bool is_found = false;
-    ARRAY_EACH(entry, &maps.entries) {
-        if (!entry->is_executable || is_found)
-            continue;
-        struct event *event = mapped_file_event(0, pid, pid, entry);
-        mapped_file_open(event);
-        struct runtime_instance found = runtime_find(&binaries, &event->mapping);
-        is_found = found.binary && found.binary->details;
-        event_free(event);
-    }
-    return is_found;
+    const struct runtime_binary *binary = mapped_file_find_runtime(&binaries, pid).binary;
+    return binary && binary->details;
 }
 
 struct error *recorder_probe_ebpf(void)

@@ -28,9 +28,9 @@ void recorder_work(struct recorder *recorder);
 bool recorder_is_finished(const struct recorder *recorder);
 
 /* In a running process, a wrong lock name fails recorder_start(), with the code ENOLCK. In a launched one the lock may
- * be yet to be loaded, so this gives the error if a name has stood for no lock so far. To be called just before
- * recorder_stop(). */
-MUST_CHECK struct error *recorder_check_locks(struct recorder *recorder);
+ * be yet to be loaded, so this gives the error if a name has stood for no lock so far, or if a heap cannot be seen. To
+ * be called just before recorder_stop(). */
+MUST_CHECK struct error *recorder_check_target(struct recorder *recorder);
 
 /* No thread of the target is stopped between these two calls, so perfspy itself may be. */
 void recorder_suspend(struct recorder *recorder);

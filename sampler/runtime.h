@@ -3,6 +3,7 @@
  * sampler/runtimes/registry.c lists them. */
 #pragma once
 
+#include "base/error.h"
 #include "bpf/runtime_records.h"
 #include "bpf/runtimes/ids.h"
 #include "sampler/event_loops.h"
@@ -13,6 +14,7 @@
 #include "symbolize/runtimes/thread_name.h"
 
 struct capture;
+struct census;
 struct copied_code;
 struct event;
 struct lock_namer;
@@ -97,6 +99,9 @@ struct runtime {
 
     /* Appends what it can read while the process runs on. `tid` is any live thread. */
     void (*read_thread_names)(const struct runtime_instance *instance, pid_t tid, runtime_thread_name_list *names);
+
+    /* Likewise adds its objects to the census. Or NULL. */
+    struct error *(*take_census)(const struct runtime_instance *instance, pid_t tid, struct census *census);
 
     const struct object_locks *object_locks;   /* Or NULL. */
     const struct global_lock *global_lock;     /* Or NULL. Either thread may use it. */

@@ -110,7 +110,7 @@ void advisor_add_notes(struct advisor *advisor, struct profile *profile, bool ha
         [FLAW_STACK_SWITCH] = "are truncated in",
         [FLAW_PACKED_SECTION] = "may lack lines and inlined functions in",
     };
-    double total = profile_total_weight(profile);
+    double total = profile_sampled_weight(profile);
     ARRAY_EACH(cause, &advisor->causes) {
         double weight = TAKE_VALUE(cause->weight, 0);
         if (total == 0 || weight <= total * ADVICE_SHARE || (!cause->is_generated && !cause->module))

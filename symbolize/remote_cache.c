@@ -9,6 +9,7 @@
 
 enum {
     BLOCK_SIZE = 1024,
+    MAX_CACHED_READ = 16 * BLOCK_SIZE,
     MAX_KEPT = 96,
     MAX_PREFETCHED = 256
 };
@@ -61,6 +62,8 @@ static const struct remote_block *fetch(struct remote_cache *cache, uint64_t add
 
 bool remote_cache_read(struct remote_cache *cache, uint64_t runtime_address, void *buffer, size_t size)
 {
+    if (size > MAX_CACHED_READ && !cache->keeps_journal)
+        return remote_read(cache->tid, runtime_address, buffer, size);
     for (size_t done = 0; done < size;) {
         size_t offset = (runtime_address + done) % BLOCK_SIZE, count = MIN(size - done, BLOCK_SIZE - offset);
         const struct remote_block *block = fetch(cache, runtime_address + done - offset);
@@ -75,13 +78,25 @@ bool remote_cache_read(struct remote_cache *cache, uint64_t runtime_address, voi
     return true;
 }
 
-void remote_cache_begin_journal(struct remote_cache *cache, pid_t tid)
+void remote_cache_forget(struct remote_cache *cache, uint64_t runtime_address, size_t size)
+{
+    uint64_t lead = runtime_address % BLOCK_SIZE;
+    for (uint64_t offset = 0; offset < lead + size; offset += BLOCK_SIZE)
+        map_remove(&cache->by_address, runtime_address - lead + offset);
+}
+
+void remote_cache_empty(struct remote_cache *cache)
 {
     ARRAY_EACH(block, &cache->blocks) {
         map_remove(&cache->by_address, block->address);
     }
-    cache->tid = tid;
     cache->blocks.count = cache->journal.count = 0;
+}
+
+void remote_cache_begin_journal(struct remote_cache *cache, pid_t tid)
+{
+    remote_cache_empty(cache);
+    cache->tid = tid;
     cache->keeps_journal = true;
 }
 

@@ -25,6 +25,12 @@ struct remote_cache {
 void remote_cache_begin(struct remote_cache *cache, pid_t tid);
 bool remote_cache_read(struct remote_cache *cache, uint64_t runtime_address, void *buffer, size_t size);
 
+/* Forgets all contents, and fetches nothing. */
+void remote_cache_empty(struct remote_cache *cache);
+
+/* The next read of those bytes goes to the process. Not with a journal. */
+void remote_cache_forget(struct remote_cache *cache, uint64_t runtime_address, size_t size);
+
 /* For memory that the process may change meanwhile. This begins with nothing fetched, and notes each read. */
 void remote_cache_begin_journal(struct remote_cache *cache, pid_t tid);
 

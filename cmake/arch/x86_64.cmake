@@ -1,3 +1,8 @@
+# What glibc's loader may put for $PLATFORM in our own programs and in 32-bit ones, and how to build one of those.
+set(PERFSPY_PLATFORMS x86_64,haswell,xeon_phi)
+set(PERFSPY_NARROW_PLATFORMS i686,i586)
+set(PERFSPY_NARROW_OPTIONS -m32)
+
 # Zydis decodes instructions.
 set(PERFSPY_ARCH_LIBRARIES Zydis::Zydis)
 if(NOT PERFSPY_STATIC)

@@ -7,6 +7,19 @@
 
 #define HOLD_PREFIX "hold:"
 
+/* 0 if that is no unit of size. */
+static double bytes_in(const char *unit)
+{
+    static const struct {
+        const char *name;
+        double bytes;
+    } units[] = {{"B", 1}, {"kB", 1e3}, {"MB", 1e6}, {"GB", 1e9}, {"KiB", 0x1p10}, {"MiB", 0x1p20}, {"GiB", 0x1p30}};
+    for (size_t i = 0; i < COUNT_OF(units); i++)
+        if (strcasecmp(unit, units[i].name) == 0)
+            return units[i].bytes;
+    return 0;
+}
+
 static struct error *parse_limit(struct span limit, struct budget *budget)
 {
     struct span unit = limit;
@@ -27,6 +40,12 @@ static struct error *parse_limit(struct span limit, struct budget *budget)
             return error_usage("the limit of a hold is a time, not a share");
         budget->kind = BUDGET_SHARE;
         return store_percent(joined, &budget->limit);
+    }
+    const char *rest = option_parse_decimal(joined, &budget->limit);
+    if (rest && bytes_in(rest) > 0 && budget->kind != BUDGET_HOLD) {
+        budget->kind = BUDGET_BYTES;
+        budget->limit *= bytes_in(rest);
+        return NULL;
     }
     uint64_t limit_ns;
     TRY(store_duration(joined, &limit_ns));
@@ -64,5 +83,6 @@ struct error *budget_parse(const char *text, struct budget *budget)
         return NULL;
     return error_hint(error_context(error, "--budget '%s'", text),
                       "A budget is a share ('encode<=20%%'), a time in each run ('encode<=150ms') or a lock's longest "
-                      "hold ('hold:gil<=10ms').\nQuote it, or the shell takes the < for itself.");
+                      "hold ('hold:gil<=10ms').\nWith --mode heap it is a size ('encode<=8MB'). Quote it, or the shell "
+                      "takes the < for itself.");
 }

@@ -90,6 +90,12 @@ static struct error *check_usage(struct check *check)
         struct budget budget;
         TRY(budget_parse(*text, &budget));
         ARRAY_PUSH(&check->budgets, budget);
+        bool is_of_heap = mode_is_of_heap(recording_mode(&settings->run.recording)) && !check->operands.count;
+        if (budget.kind != BUDGET_SHARE && (budget.kind == BUDGET_BYTES) != is_of_heap)
+            return error_hint(
+                error_usage("--budget '%s' is a %s", *text,
+                            is_of_heap ? "time, and --mode counts bytes" : "size, and time is being measured"),
+                "A size needs a command, and --mode heap, heap-peak or heap-allocated.");
     }
     if (check->operands.count)
         return check_usage_with_files(check);
@@ -102,7 +108,7 @@ static struct error *check_usage(struct check *check)
         return error_usage("--update needs --baseline FILE");
     if (settings->max_runs && settings->max_runs < (settings->run.runs ?: DEFAULT_RUNS))
         return error_usage("--max-runs is less than --runs, which is %zu", settings->run.runs ?: DEFAULT_RUNS);
-    TRY(runner_check_usage(&settings->run));
+    TRY(runner_check_usage(&settings->run, !settings->baseline_path && !settings->against));
     struct error *error = settings->against ? shell_words_init(&check->against, settings->against) : NULL;
     return error ? error_context(error, "--against") : NULL;
 }

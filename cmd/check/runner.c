@@ -20,7 +20,7 @@ enum {
     HOLD_RATE_HZ = 1000
 };
 
-struct error *runner_check_usage(const struct run_settings *settings)
+struct error *runner_check_usage(const struct run_settings *settings, bool is_for_budgets)
 {
     if (!settings->recording.target.command || !settings->recording.target.command[0])
         return error_hint(error_usage("no command to measure"), "Give it after --, as in: -- ./benchmark --size 100");
@@ -29,10 +29,12 @@ struct error *runner_check_usage(const struct run_settings *settings)
                           "Add --span '%s', or choose a function with --focus.",
                           settings->recording.trace.patterns.items[0]);
     enum mode mode = recording_mode(&settings->recording);
-    if (mode_weighs_bytes(mode))
+    if (mode_weighs_bytes(mode) && !(mode_is_of_heap(mode) && is_for_budgets))
         return error_hint(
-            error_usage("snapshot and check measure time, so they cannot take --mode %s", mode_name(mode)),
-            "Record each version with `perfspy record --mode %s`, and compare with `perfspy diff`.", mode_name(mode));
+            error_usage("snapshots and baselines measure time, so they cannot take --mode %s", mode_name(mode)),
+            "Record each version with `perfspy record --mode %s`, and compare with `perfspy diff`.\n"
+            "Or limit the heap: perfspy check --mode heap --budget 'encode<=8MB' -- COMMAND",
+            mode_name(mode));
     return recording_check_usage(&settings->recording);
 }
 
@@ -52,6 +54,8 @@ static off_t prepare_input(void)
 static void choose_backend_and_rate(struct recording_settings *settings)
 {
     struct sampling_settings *sampling = &settings->sampling;
+    if (mode_is_of_heap(recording_mode(settings)))
+        return;
     if (sampling->backend == BACKEND_AUTO && !sampling->kernel) {
         struct error *error = recorder_probe_ebpf();
         if (error)
@@ -134,7 +138,8 @@ static struct error *record(struct runner *runner, struct recording_plan plan, c
 
 static void init_profile(const struct runner *runner, struct profile *profile)
 {
-    profile_init(profile, runner->settings.filters.spans.count > 0);
+    profile_init(profile,
+                 runner->settings.filters.spans.count || recording_mode(&runner->settings.recording) == MODE_HEAP_PEAK);
 }
 
 static struct error *apply_filters(const struct runner *runner, struct profile *profile)
@@ -213,7 +218,8 @@ struct error *runner_add_run(struct runner *runner, char *const *command, struct
     struct pace_reading reading = {.profile = &profile};
     struct recording_plan plan = {.settings = &runner->settings.recording,
                                   .calibration = &reading.calibration,
-                                  .on_exit = read_pace,
+                                  .on_exit =
+                                      mode_weighs_bytes(recording_mode(&runner->settings.recording)) ? NULL : read_pace,
                                   .context = &reading};
     TRY(record(runner, plan, command, &profile));
     if (runner->is_interrupted)
@@ -279,7 +285,7 @@ const struct option_spec run_options[] = {
      VALUE("TIME", store_time_limit, recording.sampling.duration_ns)},
     {"rate", 'r', "samples a second (default: 10000 for CPU time by eBPF, else 4000)",
      VALUE("HZ", store_rate, recording.sampling.rate_hz)},
-    {MODE_OPTION("which time to count", recording.sampling)},
+    {MODE_OPTION("what to count", recording.sampling)},
     {IDLE_OPTION(recording.sampling)},
     {INCLUDE(lock_role_options, recording.locks)},
     {.heading = "What to judge"},

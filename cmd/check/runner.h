@@ -40,7 +40,7 @@ static inline bool runner_has_filters(const struct run_settings *settings)
 }
 
 /* Fails unless the settings have a command that can be measured. */
-MUST_CHECK struct error *runner_check_usage(const struct run_settings *settings);
+MUST_CHECK struct error *runner_check_usage(const struct run_settings *settings, bool is_for_budgets);
 
 /* It takes over stdin for the runs: a file is rewound before each, and anything else is replaced by /dev/null. */
 void runner_init(struct runner *runner, const struct run_settings *settings, struct signals *signals);

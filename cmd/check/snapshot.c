@@ -73,7 +73,7 @@ static struct error *run_snapshot(struct invocation *call)
     struct snapshot_settings *settings = call->settings;
     settings->run.recording.target.command = call->command;
     const text_list *paths = &settings->paths;
-    TRY(runner_check_usage(&settings->run));
+    TRY(runner_check_usage(&settings->run, false));
     if (paths->count > 1)
         return error_usage("snapshot writes one file, but -o was given %zu times", paths->count);
     CLEANUP(close_output_pointee) struct output_file *file = NULL;

@@ -10,6 +10,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "cmd/cli/messages.h"
+#include "profile/edit/heap.h"
 #include "profile/edit/merge.h"
 #include "render/import/import.h"
 #include "symbolize/locks/lock_finder.h"
@@ -131,6 +132,20 @@ static void print_notes(const struct profile *profile, size_t first, const char 
     }
 }
 
+static struct error *choose_heap_view(enum mode mode, struct profile *profile)
+{
+    if (!mode_is_of_heap(mode) || mode == profile->mode)
+        return NULL;
+    if (!mode_is_of_heap(profile->mode) || (profile->samples.count && !profile->heap.changes.count))
+        return error_hint(error_new("--mode %s needs a recording of the heap", mode_name(mode)),
+                          "Make one with `perfspy record --mode heap -o app.perfspy`.");
+    if (mode == MODE_HEAP_PEAK && !profile->has_timeline)
+        return error_new("the peak needs the times of allocations, and the profile has none");
+    profile->mode = mode;
+    heap_make_samples(profile);
+    return NULL;
+}
+
 static struct error *read_input(const struct input_settings *settings, size_t index,
                                 const struct render_options *render, bool wants_timeline, struct profile *profile)
 {
@@ -140,7 +155,7 @@ static struct error *read_input(const struct input_settings *settings, size_t in
     if (render->flamechart && !profile->has_timeline)
         return error_hint(error_new("%s: --flamechart needs the times of samples, and the profile has none", name),
                           "A .perfspy file has them, and so has the text of `perf script`.");
-    struct error *error = filter_apply(&filter, profile);
+    struct error *error = choose_heap_view(settings->heap_mode, profile) ?: filter_apply(&filter, profile);
     if (error)
         return error_context(error, "%s", name);
     if (profile->tallies[TALLY_LOST])
@@ -185,6 +200,19 @@ static struct error *store_regex(const char *value, void *field)
                       "The syntax is that of grep -E. Put a backslash before a bracket that stands for itself.");
 }
 
+static const char *heap_mode_choice(size_t index)
+{
+    enum mode mode = MODE_HEAP + index;
+    return mode < MODE_COUNT && mode_is_of_heap(mode) ? mode_name(mode) : NULL;
+}
+
+static struct error *store_heap_mode(const char *value, void *field)
+{
+    TRY(option_choose(heap_mode_choice, value, field));
+    *(enum mode *)field += MODE_HEAP;
+    return NULL;
+}
+
 #define SETTINGS struct input_settings
 const struct option_spec stack_filter_options[] = {
     {"focus", 0, "only stacks with a frame that matches; repeatable", VALUE("REGEX", store_regex, focus)},
@@ -200,6 +228,7 @@ const struct option_spec filter_options[] = {
     {THREAD_OPTION(threads)},
     {.table = stack_filter_options},
     {"slower-than", 0, "only during spans that took longer", VALUE("TIME", store_duration, slower_than_ns)},
+    {"mode", 0, "which view of a heap", VALUE("NAME", store_heap_mode, heap_mode), .choice = heap_mode_choice},
     {INCLUDE(lock_role_options, locks)},
     {0},
 };

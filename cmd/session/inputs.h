@@ -12,6 +12,7 @@ struct input_settings {
     text_list threads, spans; /* Globs. */
     uint64_t slower_than_ns;
     struct lock_settings locks;
+    enum mode heap_mode; /* Which view of a heap to take. Any other mode leaves it as it was recorded. */
 };
 
 OPTION_TABLE(filter_options, struct input_settings);

@@ -5,15 +5,37 @@
 
 #include "base/memory.h"
 #include "cmd/runtimes/python/python_launch.h"
+#include "cmd/session/heap_library.h"
 #include "perfspy/wire.h"
+#include "preload/wire.h"
 
 #define MAX_FOLDER_DEPTH 8
 
-struct error *launch_environment_init(struct launch_environment *environment, const char *sdk_address,
-                                      const struct trace_settings *trace, char *const *command)
+/* It comes first, to stand in front of an allocator that is preloaded too. It replaces any earlier copy of itself. */
+static struct error *preload_heap_library(struct launch_environment *environment, const char *invitation)
 {
-    ARRAY_PUSH(&environment->variables, must_format(PERFSPY_WIRE_ADDRESS_VARIABLE "=%s", sdk_address));
-    TRY(python_prepare_launch(environment, trace, command));
+    AUTO_FREE char *library = NULL;
+    TRY(heap_library_unpack(&library));
+    char *variable = must_format("LD_PRELOAD=%s", library);
+    AUTO_FREE char *others = must_strdup(getenv("LD_PRELOAD") ?: "");
+    for (char *rest, *other = strtok_r(others, ": ", &rest); other; other = strtok_r(NULL, ": ", &rest))
+        if (!strstr(other, HEAP_LIBRARY_NAME))
+            must_append(&variable, ":%s", other);
+    ARRAY_PUSH(&environment->variables, variable);
+    ARRAY_PUSH(&environment->variables, must_format(HEAP_INVITATION_VARIABLE "=%s", invitation));
+    return NULL;
+}
+
+struct error *launch_environment_init(struct launch_environment *environment, const char *sdk_address,
+                                      const char *heap_invitation, const struct trace_settings *trace,
+                                      char *const *command)
+{
+    if (heap_invitation)
+        TRY(preload_heap_library(environment, heap_invitation));
+    if (sdk_address) {
+        ARRAY_PUSH(&environment->variables, must_format(PERFSPY_WIRE_ADDRESS_VARIABLE "=%s", sdk_address));
+        TRY(python_prepare_launch(environment, trace, command));
+    }
     ARRAY_PUSH(&environment->variables, NULL);
     return NULL;
 }

@@ -39,6 +39,10 @@ static int usable_columns(void)
 /* A timeline only grows, and can be too long to add up at every redraw. */
 static double count_samples(struct progress *progress, const struct profile *profile)
 {
+    if (mode_is_of_heap(profile->mode))
+        return profile->mode == MODE_HEAP        ? profile->heap.live_bytes
+               : profile->mode == MODE_HEAP_PEAK ? profile->heap.peak_bytes
+                                                 : profile->heap.allocated_bytes;
     if (!profile->has_timeline)
         return profile_total_weight(profile);
     while (progress->counted < profile->samples.count)

@@ -24,12 +24,17 @@ static bool is_launched(const struct recording *recording)
     return recording->launch.pid > 0;
 }
 
+static const char *unless_empty(const char *text)
+{
+    return *text ? text : NULL;
+}
+
 static struct error *prepare_command(struct recording *recording)
 {
     const struct recording_plan *plan = &recording->plan;
-    if (*recording->sdk_address)
-        TRY(launch_environment_init(&recording->environment, recording->sdk_address, &plan->settings->trace,
-                                    plan->target->command));
+    TRY(launch_environment_init(&recording->environment, unless_empty(recording->sdk_address),
+                                unless_empty(recording->heap_invitation), &plan->settings->trace,
+                                plan->target->command));
     struct launch_options options = {
         .argv = plan->target->command,
         .variables = recording->environment.variables.items,
@@ -43,13 +48,21 @@ static struct error *prepare_command(struct recording *recording)
     return launch_prepare(&options, &recording->launch);
 }
 
-/* The address is random, so that no other process can take it first. */
-static void choose_sdk_address(struct recording *recording)
+static uint64_t draw_secret(void)
 {
     uint64_t secret;
-    if (getrandom(&secret, sizeof secret, GRND_NONBLOCK) != sizeof secret)
-        secret = clock_now_ns();
-    snprintf(recording->sdk_address, sizeof recording->sdk_address, "perfspy-%d-%016" PRIx64, getpid(), secret);
+    return getrandom(&secret, sizeof secret, GRND_NONBLOCK) == sizeof secret ? secret : clock_now_ns();
+}
+
+/* The addresses are random, so that no other process can take them first. */
+static void choose_addresses(struct recording *recording)
+{
+    if (recording->profile->has_timeline)
+        snprintf(recording->sdk_address, sizeof recording->sdk_address, "perfspy-%d-%016" PRIx64, getpid(),
+                 draw_secret());
+    if (mode_is_of_heap(recording_mode(recording->plan.settings)))
+        snprintf(recording->heap_invitation, sizeof recording->heap_invitation,
+                 "perfspy-heap-%016" PRIx64 "/%016" PRIx64, draw_secret(), draw_secret());
 }
 
 static struct error *start_recorder(struct recording *recording)
@@ -59,7 +72,8 @@ static struct error *start_recorder(struct recording *recording)
     *options = recording_to_recorder(plan->settings, &recording->pids);
     options->scope.is_launched = plan->target->command != NULL;
     options->sampling.has_timeline = recording->profile->has_timeline;
-    options->trace.address = *recording->sdk_address ? recording->sdk_address : NULL;
+    options->trace.address = unless_empty(recording->sdk_address);
+    options->sampling.invitation = unless_empty(recording->heap_invitation);
     options->threads.keeps_apart = plan->keep_threads_apart;
     options->sampling.is_endless = plan->is_endless;
     options->sampling.recall_ns = plan->is_endless ? RECALL_NS : 0;
@@ -102,8 +116,8 @@ static void announce(const struct recording *recording)
 {
     const pid_list *pids = &recording->pids;
     AUTO_FREE char *others = pids->count > 1 ? must_format(" and %zu more", pids->count - 1) : NULL;
-    message_print("sampling %s (pid %d)%s at %u Hz with %s", recording->plan.target->program, pids->items[0],
-                  others ? others : "", recording->profile->rate_hz,
+    message_print("sampling %s (pid %d)%s at %s%u Hz with %s", recording->plan.target->program, pids->items[0],
+                  others ? others : "", *recording->heap_invitation ? "up to " : "", recording->profile->rate_hz,
                   profile_string(recording->profile, recording->profile->backend));
 }
 
@@ -128,8 +142,7 @@ struct error *recording_start(struct recording *recording, const struct recordin
     describe(profile, plan);
     TRY(signals_catch(plan->signals));
     TRY(outputs_begin(plan->outputs, profile));
-    if (profile->has_timeline)
-        choose_sdk_address(recording);
+    choose_addresses(recording);
     struct error *error = plan->target->command ? prepare_command(recording) : NULL;
     if (!error)
         error = start_recorder(recording);
@@ -212,8 +225,9 @@ static bool save_if_due(struct recording *recording)
     limit_new_items(&so_far.counters.count, &recording->saved_counters);
     if (!outputs_save(recording->plan.outputs, &so_far))
         return false;
-    /* Drop the files that ours replace, unless a lock's name may yet prove wrong, as in a launched command. */
-    bool may_yet_fail = is_launched(recording) && lock_settings_names(&recording->plan.settings->locks).count;
+    /* Drop the files that ours replace, unless a launched command may yet prove to lack a lock, or the heap library. */
+    bool may_yet_fail = is_launched(recording) && (lock_settings_names(&recording->plan.settings->locks).count ||
+                                                   (*recording->heap_invitation && !so_far.heap.sample_count));
     if (so_far.duration_ns >= KEEP_OLD_FILES_NS && !may_yet_fail)
         outputs_commit(recording->plan.outputs);
     return true;
@@ -250,7 +264,7 @@ struct error *recording_run(struct recording *recording)
     progress_erase(&recording->progress);
     if (plan->on_exit && is_launched(recording) && recording_has_target_ended(recording))
         plan->on_exit(recording->launch.pid, plan->context);
-    struct error *error = recorder_check_locks(recording->recorder);
+    struct error *error = recorder_check_target(recording->recorder);
     recorder_stop(TAKE_POINTER(recording->recorder));
     if (error)
         outputs_abandon(plan->outputs);
@@ -260,7 +274,7 @@ struct error *recording_run(struct recording *recording)
 
 struct error *recording_stop_and_cut(struct recording *recording, struct profile *segment, bool *has_segment)
 {
-    struct error *error = recorder_check_locks(recording->recorder);
+    struct error *error = recorder_check_target(recording->recorder);
     *has_segment = recorder_stop_and_cut(TAKE_POINTER(recording->recorder), segment);
     forward_signal(recording, &recording->stop_signal);
     return error;

@@ -47,7 +47,8 @@ struct recording {
     struct recorder *recorder;
     struct launch launch; /* Its pid is 0 if we attached. */
     struct launch_environment environment;
-    char sdk_address[64]; /* Where the SDK announces itself; empty without a timeline. */
+    char sdk_address[64];     /* Where the SDK announces itself; empty without a timeline. */
+    char heap_invitation[64]; /* See preload/wire.h. Empty in other modes. */
     struct progress progress;
     uint64_t saved_ns;                               /* When the .perfspy files were last saved. */
     size_t saved_spans, saved_flows, saved_counters; /* How many of each those files have. */

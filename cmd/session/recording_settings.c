@@ -50,7 +50,7 @@ static struct error *store_debuginfod(const char *value, void *field)
 const struct option_spec recording_options[] = {
     {.heading = "Sampling"},
     {DURATION_OPTION(sampling.duration_ns)},
-    {"rate", 'r', "samples a second, up to 10000 (default: 100; memory 1000)",
+    {"rate", 'r', "samples a second, up to 10000 (default: 100; memory and heap 1000)",
      VALUE("HZ", store_rate, sampling.rate_hz)},
     {MODE_OPTION("what to count", sampling)},
     {IDLE_OPTION(sampling)},
@@ -109,6 +109,10 @@ enum mode recording_mode(const struct recording_settings *settings)
 struct error *recording_check_usage(const struct recording_settings *settings)
 {
     const struct sampling_settings *sampling = &settings->sampling;
+    if (sampling->kernel && mode_is_of_heap(recording_mode(settings)))
+        return error_hint(error_usage("--kernel cannot go with --mode %s, as the kernel does not call malloc()",
+                                      mode_name(recording_mode(settings))),
+                          "Leave out --kernel.");
     if (sampling->kernel && sampling->backend == BACKEND_PTRACE)
         return error_hint(error_usage("--kernel needs the eBPF backend"), "Leave out --kernel or --backend ptrace.");
     if (sampling->locals && (sampling->kernel || sampling->backend == BACKEND_EBPF))

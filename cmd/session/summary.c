@@ -93,6 +93,20 @@ static void explain_no_growth(struct profile *profile, const struct sampling_set
                          sampling->subprocesses ? "" : " If its children do the work, add --subprocesses.");
 }
 
+static void explain_no_heap(struct profile *profile, const struct sampling_settings *sampling)
+{
+    if (profile->heap.sample_count)
+        profile_add_note(profile, "Nothing that was sampled is still live. Try --mode heap-peak or heap-allocated.");
+    else if (profile->tallies[TALLY_LOST])
+        profile_add_note(profile, "No allocation has a stack: all that were sampled were lost.");
+    else if (sampling->thread_globs.count)
+        profile_add_note(
+            profile, "No samples: no thread that matches --thread allocated much. Use --threads to see their names.");
+    else
+        profile_add_note(profile,
+                         "No samples: the target allocated next to nothing. It takes about 32 kB for a sample.");
+}
+
 void summary_explain_if_empty(struct profile *profile, const struct sampling_settings *sampling)
 {
     struct figures figures = measure(profile);
@@ -101,6 +115,8 @@ void summary_explain_if_empty(struct profile *profile, const struct sampling_set
     const struct mode_traits *mode = mode_traits(profile->mode);
     if (mode->trigger == TRIGGER_GROWTH)
         explain_no_growth(profile, sampling);
+    else if (mode->trigger == TRIGGER_ALLOCATION)
+        explain_no_heap(profile, sampling);
     else if (profile->tallies[TALLY_LOST])
         profile_add_note(profile, "No samples: all of them were lost. Try a lower --rate.");
     else if (figures.duration_s * profile->rate_hz < FEW_SAMPLES)
@@ -179,6 +195,8 @@ static void print_figures(const struct profile *profile)
                                                              figures.duration_s, figures.achieved_rate_hz);
     AUTO_FREE char *guessed =
         tallies[TALLY_GUESSED] ? must_format(", %s guessed", spell_tally(profile, TALLY_GUESSED).text) : NULL;
+    if (mode->trigger == TRIGGER_ALLOCATION)
+        must_append(&total, ". Of %s allocated", number_of_bytes(profile->heap.allocated_bytes).text);
     message_print("%s: %s lost, %s truncated, %s unnamed%s", total, spell_tally(profile, TALLY_LOST).text,
                   spell_tally(profile, TALLY_TRUNCATED).text, spell_tally(profile, TALLY_UNNAMED).text, guessed ?: "");
     if (tallies[TALLY_LATE_TICKS] || tallies[TALLY_RESTARTED_CALLS])
@@ -191,6 +209,13 @@ static void print_figures(const struct profile *profile)
                        number_of_bytes((double)profile->peak_growth_bytes).text, figures.own_cpu_ms);
         return;
     }
+    if (mode->trigger == TRIGGER_ALLOCATION) {
+        message_detail("%s live at the end and %s at the peak, estimated from %" PRIu64
+                       " samples; perfspy itself used %.0f ms",
+                       number_of_bytes(profile->heap.live_bytes).text, number_of_bytes(profile->heap.peak_bytes).text,
+                       profile->heap.sample_count, figures.own_cpu_ms);
+        return;
+    }
     AUTO_FREE char *time = describe_sampled_time(profile, figures.target_cpu_ms);
     message_detail("they stand for %.0f ms %s; perfspy itself used %.0f ms", figures.sampled_ms, time,
                    figures.own_cpu_ms);
@@ -200,8 +225,8 @@ static void print_figures(const struct profile *profile)
 void summary_print_warnings(const struct profile *profile)
 {
     if (profile->tallies[TALLY_LOST])
-        message_print("%s %s were lost", spell_tally(profile, TALLY_LOST).text,
-                      mode_traits(profile->mode)->weight_noun);
+        message_print("%s%s were lost", spell_tally(profile, TALLY_LOST).text,
+                      mode_weighs_bytes(profile->mode) ? "" : " samples");
     message_notes(profile);
 }
 
@@ -271,6 +296,12 @@ void summary_print_json(const struct profile *profile, const struct outputs *out
         json_object_set_new(result, "net_growth_bytes", json_integer(profile->net_growth_bytes));
         json_object_set_new(result, "peak_growth_bytes", json_integer(profile->peak_growth_bytes));
     }
+    if (mode_is_of_heap(profile->mode))
+        json_object_update_new(result,
+                               JSON_OBJECT_OF({"live_bytes", json_integer(llround(profile->heap.live_bytes))},
+                                              {"peak_bytes", json_integer(llround(profile->heap.peak_bytes))},
+                                              {"allocated_bytes", json_integer(llround(profile->heap.allocated_bytes))},
+                                              {"heap_samples", json_of_count(profile->heap.sample_count)}));
     ARRAY_EACH(output, &outputs->list) {
         if (output->is_written)
             json_array_append_new(paths, json_of_text(output_file_path(output->file)));

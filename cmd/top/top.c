@@ -267,6 +267,9 @@ static struct error *run_top(struct invocation *call)
 {
     struct top_settings *settings = call->settings;
     settings->recording.target.command = call->command;
+    if (mode_is_of_heap(recording_mode(&settings->recording)))
+        return error_hint(error_usage("top adds up the last seconds, and a heap is no such sum"),
+                          "To follow a heap, use `perfspy watch --mode heap --listen`.");
     CLEANUP(trace_config_deinit) struct trace_config config = {0};
     TRY(trace_config_apply(&settings->recording.trace, &config));
     if (config.trace_path)

@@ -7,6 +7,7 @@
 #include "cmd/cli/messages.h"
 #include "cmd/command.h"
 #include "cmd/watch/settings.h"
+#include "profile/edit/heap.h"
 
 #define MAX_WINDOW_BYTES ((size_t)256 << 20)
 #define MAX_PERIOD_ITEMS 2000000 /* Of about 40 bytes each. */
@@ -90,7 +91,7 @@ static void save_triggers(struct watch *watch)
 static bool is_period_full(const struct profile *sum)
 {
     size_t items = sum->samples.count + sum->wakes.count + sum->spans.count + sum->flows.count + sum->counters.count +
-                   sum->arguments.count + sum->holds.count + sum->waiters.count;
+                   sum->arguments.count + sum->holds.count + sum->waiters.count + sum->heap.changes.count;
     return items > MAX_PERIOD_ITEMS;
 }
 
@@ -99,6 +100,7 @@ static void save_period(struct watch *watch, bool must_go)
 {
     if (!is_present(&watch->period))
         return;
+    heap_make_samples(&watch->period);
     /* A note that there are no samples must not outlive this try. */
     size_t note_count = watch->period.notes.count;
     if (save(watch, CAUSE_EVERY, &watch->period) || must_go)

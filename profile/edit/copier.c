@@ -204,6 +204,15 @@ void copier_add_counter(struct copier *copier, struct counter_value value)
     ARRAY_PUSH(&copier->to->counters, value);
 }
 
+void copier_add_heap_change(struct copier *copier, struct heap_change change)
+{
+    change.ts_ns += copier->shift_ns;
+    change.born_ns += copier->shift_ns;
+    change.thread = copier_thread(copier, change.thread);
+    change.stack = copier_stack(copier, change.stack);
+    heap_log_add(&copier->to->heap, change, copier->to->has_timeline);
+}
+
 void copier_add_notes(struct copier *copier)
 {
     ARRAY_EACH(note, &copier->from->notes) {
@@ -249,6 +258,9 @@ void copier_add_contents(struct copier *copier)
     }
     ARRAY_EACH(value, &from->counters) {
         copier_add_counter(copier, *value);
+    }
+    ARRAY_EACH(change, &from->heap.changes) {
+        copier_add_heap_change(copier, *change);
     }
 }
 

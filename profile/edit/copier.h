@@ -35,12 +35,13 @@ void copier_add_hold(struct copier *copier, struct hold hold);
 void copier_add_span(struct copier *copier, struct program_span span);
 void copier_add_flow(struct copier *copier, struct flow_point point);
 void copier_add_counter(struct copier *copier, struct counter_value value);
+void copier_add_heap_change(struct copier *copier, struct heap_change change);
 void copier_add_notes(struct copier *copier);
 
 /* Adds that share of the lock's totals to those of its copy. */
 void copier_add_lock_totals(struct copier *copier, uint32_t id, double share);
 
-/* Adds all the samples, wakes, holds and events. */
+/* Adds all the samples, wakes, holds, events and changes of the heap. */
 void copier_add_contents(struct copier *copier);
 
 /* Maps each lock of `from` to the lock with its name and process that `to` has already, if there is one. */

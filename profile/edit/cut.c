@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "profile/edit/copier.h"
+#include "profile/edit/heap.h"
 
 enum {
     MAX_CARRIED_COUNTERS = 1024,
@@ -110,6 +111,22 @@ static void move_events(struct copier *copier, struct profile *profile, const st
     ARRAY_APPEND(&profile->arguments, &arguments);
 }
 
+/* Each segment begins with all that is live. */
+static void move_heap(struct copier *copier, struct profile *profile, const struct cut *cut)
+{
+    ARRAY_EACH(change, &profile->heap.changes) {
+        change->ts_ns = MAX(MIN(change->ts_ns, cut->end_ns - 1), cut->start_ns);
+        copier_add_heap_change(copier, *change);
+    }
+    copier->to->heap.recording_ns = profile->start_ns;
+    AUTO_FREE heap_total_list totals = heap_totals_before(profile, UINT64_MAX);
+    heap_log_deinit(&profile->heap);
+    ARRAY_EACH(total, &totals) {
+        if (total->live_bytes > 0)
+            heap_log_add(&profile->heap, heap_total_carry(total, cut->end_ns), true);
+    }
+}
+
 static void move_totals(struct copier *copier, struct profile *profile)
 {
     struct profile *segment = copier->to;
@@ -159,5 +176,6 @@ void profile_cut(struct profile *profile, const struct cut *cut, struct profile 
     move_samples(&copier, profile, cut, limit_ns);
     move_wakes(&copier, profile, limit_ns);
     move_events(&copier, profile, cut, limit_ns);
+    move_heap(&copier, profile, cut);
     move_notes(&copier, profile);
 }

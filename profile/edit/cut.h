@@ -10,7 +10,8 @@ struct cut {
 };
 
 /* Initialises `segment`, and moves into it the tallies, the totals and all that `profile` has from before the cut's
- * end. The profile's ids stay valid. It keeps its lasting notes, and each counter's value as of the cut's end. */
+ * end. The profile's ids stay valid. It keeps its lasting notes, and each counter's value and the live heap as of the
+ * cut's end. */
 void profile_cut(struct profile *profile, const struct cut *cut, struct profile *segment);
 
 /* As segment_add_to(), for what the segment has from `from_ns` to before `to_ns`. Tallies and totals are shared out in

@@ -2,11 +2,13 @@
 
 #include <fnmatch.h>
 #include <stdio.h>
+#include <sys/param.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "profile/edit/filter_parts.h"
+#include "profile/edit/heap.h"
 
 /* The filter's verdict on each thing that samples share, so that a sample costs a few look-ups. */
 struct sieve {
@@ -89,6 +91,19 @@ static void sift_samples(const struct sieve *sieve, struct profile *profile)
         if (keeps_time(sieve, sample.thread, sample.ts_ns, 0) && frame_sieve_keeps_sample(&sieve->frames, &sample))
             profile_add_sample(profile, &sample);
     }
+}
+
+/* Keeps the blocks that were allocated at the chosen times, and leaves live those that were freed only after --to. */
+static void sift_heap(const struct sieve *sieve, struct profile *profile)
+{
+    CLEANUP(heap_log_deinit) struct heap_log log = TAKE_VALUE(profile->heap, (struct heap_log){0});
+    uint64_t end_ns = sieve->filter->to_ns ? profile->start_ns + sieve->filter->to_ns : UINT64_MAX;
+    ARRAY_EACH(change, &log.changes) {
+        if (change->ts_ns < end_ns && keeps_time(sieve, change->thread, MAX(change->born_ns, profile->start_ns), 0) &&
+            frame_sieve_keeps_stack(&sieve->frames, change->stack))
+            heap_log_add(&profile->heap, *change, profile->has_timeline);
+    }
+    heap_make_samples(profile);
 }
 
 /* A hold may be of any thread of a chosen span's process, as another thread's hold is often why a span was slow. */
@@ -184,6 +199,7 @@ struct error *filter_apply(const struct filter *filter, struct profile *profile)
         had_samples = false;
     }
     sift_samples(&sieve, profile);
+    sift_heap(&sieve, profile);
     filter_keep_wakes(profile, waits);
     ARRAY_KEEP(hold, &profile->holds, keeps_hold(&sieve, hold));
     sift_spans(&sieve, profile);

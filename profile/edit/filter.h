@@ -39,7 +39,7 @@ bool filter_keeps_all(const struct filter *filter);
 /* Fails if the profile lacks what the filter goes by: times, threads, those spans or that lock. If no sample is left, a
  * note says why. A hold or a span that overlaps the time is kept whole, and a wake is kept, however late, if it ends a
  * wait that is. Tallies stay those of the whole profile. The locks' totals follow the times, and no other part of the
- * filter. */
+ * filter. Of a heap, it keeps what was allocated from `from_ns` on, as it was at `to_ns`. */
 MUST_CHECK struct error *filter_apply(const struct filter *filter, struct profile *profile);
 
 /* Goes by the filter's threads and spans alone, and leaves the samples in place. Gives, for each, whether it is of such

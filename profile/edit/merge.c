@@ -110,6 +110,10 @@ static void drop_timeline(struct profile *profile)
     profile->wakes.count = 0;
     for (size_t i = 0; i < count; i++)
         profile_add_sample(profile, &samples[i]);
+    CLEANUP(heap_log_deinit) struct heap_log log = TAKE_VALUE(profile->heap, (struct heap_log){0});
+    ARRAY_EACH(change, &log.changes) {
+        heap_log_add(&profile->heap, *change, false);
+    }
 }
 
 static void cover(struct profile *profile, uint64_t ts_ns, uint64_t duration_ns)

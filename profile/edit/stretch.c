@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "profile/edit/copier.h"
 #include "profile/edit/cut.h"
+#include "profile/edit/heap.h"
 
 /* The part of a segment that is wanted. */
 struct stretch {
@@ -71,6 +72,28 @@ static void add_events(struct stretch *stretch)
         bool is_repeated = stretch->follows_on && value->ts_ns == segment->start_ns;
         if (!is_repeated && has_time(stretch, value->ts_ns))
             copier_add_counter(copier, *value);
+    }
+}
+
+/* The heap is a level: only the first stretch of a target says what it starts at. */
+static void add_heap(struct stretch *stretch)
+{
+    const struct profile *segment = stretch->copier.from;
+    struct profile *sum = stretch->copier.to;
+    if (sum->heap.recording_ns != segment->heap.recording_ns) {
+        heap_log_deinit(&sum->heap);
+        sum->heap.recording_ns = segment->heap.recording_ns;
+        AUTO_FREE heap_total_list totals = heap_totals_before(segment, stretch->from_ns);
+        ARRAY_EACH(total, &totals) {
+            if (total->live_bytes > 0)
+                copier_add_heap_change(&stretch->copier, heap_total_carry(total, sum->start_ns));
+        }
+    }
+    ARRAY_EACH(change, &segment->heap.changes) {
+        struct heap_change later = *change;
+        later.born_ns = MAX(later.born_ns, sum->start_ns);
+        if (change->kind != HEAP_CARRIED && has_time(stretch, change->ts_ns))
+            copier_add_heap_change(&stretch->copier, later);
     }
 }
 
@@ -204,6 +227,7 @@ void profile_add_stretch(struct profile *sum, const struct profile *segment, uin
     add_totals(&stretch, add_samples(&stretch));
     backdate_locks(sum, first_new_lock, stretch.to_ns - stretch.from_ns, &earlier_ns_by_pid);
     add_holds(&stretch);
+    add_heap(&stretch);
     if (sum->has_timeline)
         add_events(&stretch);
     copier_add_notes(&stretch.copier);

@@ -8,7 +8,9 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/mutex.h"
+#include "profile/edit/copier.h"
 #include "profile/edit/cut.h"
+#include "profile/edit/heap.h"
 
 struct shared_segment {
     struct segment segment;
@@ -25,7 +27,8 @@ struct window {
     pthread_cond_t has_changed;
     segment_list kept; /* Oldest first. */
     struct window_facts facts;
-    uint64_t evicted_ns; /* The end of the last segment that went for lack of memory, or 0. */
+    uint64_t evicted_ns;      /* The end of the last segment that went for lack of memory, or 0. */
+    struct profile allocated; /* See window_extract_heap(). All zeros until a segment of the heap comes. */
 };
 
 void segment_release(const struct segment *segment)
@@ -67,8 +70,10 @@ struct window *window_new(uint64_t length_ns, size_t max_bytes)
 
 void window_free(struct window *window)
 {
-    if (window)
-        release_all(&window->kept);
+    if (!window)
+        return;
+    release_all(&window->kept);
+    profile_deinit(&window->allocated);
     free(window);
 }
 
@@ -93,6 +98,16 @@ static void drop_oldest(struct window *window)
     facts->start_ns = kept[0]->segment.profile.start_ns;
 }
 
+static void count_allocated(struct profile *sum, const struct profile *segment)
+{
+    if (sum->heap.recording_ns != segment->heap.recording_ns) {
+        profile_deinit(sum);
+        profile_init(sum, false);
+        sum->heap.recording_ns = segment->heap.recording_ns;
+    }
+    heap_add_allocated(sum, segment);
+}
+
 void window_add(struct window *window, struct profile *profile)
 {
     struct shared_segment *shared = must_zalloc(sizeof *shared);
@@ -111,6 +126,8 @@ void window_add(struct window *window, struct profile *profile)
     facts->all_weight += shared->weight;
     facts->lost += own->tallies[TALLY_LOST];
     facts->lost_events += own->lost_events;
+    if (mode_is_of_heap(own->mode))
+        count_allocated(&window->allocated, own);
     ARRAY_PUSH(&window->kept, shared);
     drop_oldest(window);
     pthread_cond_broadcast(&window->has_changed);
@@ -158,9 +175,26 @@ void window_extract(struct window *window, uint64_t from_ns, uint64_t to_ns, boo
     ARRAY_EACH(shared, &held) {
         profile_add_stretch(profile, &(*shared)->segment.profile, from_ns, to_ns);
     }
+    heap_make_samples(profile);
     if (is_cut_short)
         profile_add_note(profile, "The start of this time is missing, as the window may take only %zu MB of memory.",
                          window->max_bytes >> 20);
+}
+
+void window_extract_heap(struct window *window, struct profile *profile)
+{
+    profile_init(profile, false);
+    HOLD_MUTEX(&window->lock);
+    if (!window->allocated.heap.recording_ns)
+        return;
+    const struct profile *newest = &window->kept.items[window->kept.count - 1]->segment.profile;
+    CLEANUP(copier_deinit) struct copier copier;
+    copier_init(&copier, newest, profile);
+    copier_set_facts(&copier);
+    copier_add_notes(&copier);
+    profile->wall_start_ns = newest->wall_start_ns + newest->duration_ns;
+    heap_add_allocated(profile, &window->allocated);
+    heap_add_live(profile, newest);
 }
 
 struct window_facts window_facts(struct window *window)

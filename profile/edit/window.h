@@ -18,7 +18,7 @@ void segment_release_pointee(const struct segment **segment);
 /* Adds the segment to `sum`, which has just been initialised or is a sum of earlier segments, and extends the sum's
  * time. Without a timeline, the sum keeps no wakes, spans, flows or counters, and grows only by holds and by what is
  * new to it. Its time takes in any gaps, and a note then says so. Its command and the like are those of the last
- * segment. */
+ * segment. A sum of the heap has no samples until heap_make_samples(). */
 void segment_add_to(const struct segment *segment, struct profile *sum);
 
 struct window;
@@ -44,6 +44,10 @@ const struct segment *window_next(struct window *window, uint64_t serial, uint64
  * follow each other share nothing. If nothing is kept, its start and duration are 0. */
 void window_extract(struct window *window, uint64_t from_ns, uint64_t to_ns, bool wants_timeline,
                     struct profile *profile);
+
+/* Initialises `profile` with a log of the latest target's heap: what is live now, and all that it has allocated since
+ * it was attached to, however long ago. It has no samples and no threads. */
+void window_extract_heap(struct window *window, struct profile *profile);
 
 struct window_facts {
     uint64_t length_ns;

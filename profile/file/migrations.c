@@ -11,8 +11,8 @@ struct step {
  * in a column, such as another kind of lock, also needs a step, with empty SQL: an older perfspy then asks for an
  * upgrade, and does not call the file corrupt. Never change a step that has been released. */
 static const struct step steps[] = {
-    /* Version 3 stores a frame's language, a lock's kind, and the causes of waits. In version 2, only a name tells a
-     * GIL or a file lock. */
+    /* Version 3 stores a frame's language, a lock's kind, the causes of waits, and the heap. In version 2, only a name
+     * tells a GIL or a file lock. */
     {"ALTER TABLE frame ADD COLUMN language TEXT DEFAULT 'native';"
      "UPDATE frame SET language = 'python' WHERE kind = 'python';"
      "ALTER TABLE lock ADD COLUMN kind TEXT;"
@@ -29,7 +29,10 @@ static const struct step steps[] = {
      "ALTER TABLE sample ADD COLUMN is_suspended INTEGER DEFAULT 0;"
      "DROP TABLE IF EXISTS wake;"
      "CREATE TABLE wake (id INTEGER PRIMARY KEY, ts INTEGER, utid INTEGER REFERENCES thread, source TEXT,"
-     " via_id INTEGER, waker_pid INTEGER, waker_tid INTEGER, waker_name TEXT)",
+     " via_id INTEGER, waker_pid INTEGER, waker_tid INTEGER, waker_name TEXT);"
+     "DROP TABLE IF EXISTS heap_change;"
+     "CREATE TABLE heap_change (id INTEGER PRIMARY KEY, ts INTEGER, born_ts INTEGER, kind TEXT, bytes NUMERIC,"
+     " objects NUMERIC, utid INTEGER REFERENCES thread, stack_id INTEGER REFERENCES stack)",
      {[TABLE_PROFILE] = "has_wakes",
       [TABLE_FRAME] = "language",
       [TABLE_LOCK] = "kind, has_releasers",

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "profile/edit/heap.h"
 #include "profile/file/database.h"
 #include "profile/file/migrations.h"
 #include "profile/file/profile_file.h"
@@ -81,6 +82,7 @@ static struct error *check_whole(const struct profile_database *database, const 
 static void mark_cut_short(struct profile *profile)
 {
     profile_add_note(profile, NOTE_CUT_SHORT);
+    heap_make_samples(profile);
     /* How long a lock was watched is added up only when the watching ends. */
     ARRAY_EACH(lock, &profile->locks) {
         if (lock->is_watched && !lock->watched_ns)

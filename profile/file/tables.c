@@ -12,9 +12,11 @@ static const char *const kinds[FRAME_KIND_COUNT] = {
     [FRAME_KERNEL] = "kernel",     [FRAME_MARKER] = "marker",   [FRAME_INTERPRETED] = "interpreted",
     [FRAME_IMPORTED] = "imported",
 };
+static const char *const heap_kinds[] = {
+    [HEAP_ALLOCATED] = "allocated", [HEAP_FREED] = "freed", [HEAP_CARRIED] = "carried", NULL};
 static const char *const categories[] = {"lock", NULL};
 
-_Static_assert(FRAME_KIND_COUNT == 7 && LANGUAGE_COUNT == 2 && LOCK_KIND_COUNT == 10 && MODE_COUNT == 4 &&
+_Static_assert(FRAME_KIND_COUNT == 7 && LANGUAGE_COUNT == 2 && LOCK_KIND_COUNT == 10 && MODE_COUNT == 7 &&
                    THREAD_STATE_COUNT == 5 && TALLY_COUNT == 6 && WAIT_KIND_COUNT == 16 && WAKE_SOURCE_COUNT == 6,
                "a new kind, language, mode, state, tally or source needs a step in migrations.c");
 
@@ -207,6 +209,23 @@ static void transfer_hold(struct row *row, uint32_t id)
         ARRAY_PUSH(&row->filled->holds, hold);
 }
 
+static void transfer_heap_change(struct row *row, uint32_t id)
+{
+    const double most = 0x1p62; /* So that any number of them add up. */
+    struct heap_change change = ROW_ITEM(row, heap.changes, id);
+    change.ts_ns = row_u64(row, change.ts_ns);
+    change.born_ns = row_u64(row, change.born_ns);
+    change.kind = row_choice(row, change.kind, heap_kinds);
+    change.bytes = row_amount(row, change.bytes);
+    row_require(row, change.bytes < most);
+    change.objects = row_amount(row, change.objects);
+    row_require(row, change.objects < most);
+    change.thread = row_id(row, change.thread, row->profile->threads.count);
+    change.stack = row_optional_id(row, change.stack, row->profile->stacks.count);
+    if (row_is_to_be_added(row))
+        heap_log_add(&row->filled->heap, change, row->filled->has_timeline);
+}
+
 const struct table profile_tables[TABLE_COUNT] = {
     [TABLE_STRING] = {"string", "id, text", .transfer = transfer_string},
     [TABLE_PROFILE] = {"profile",
@@ -236,6 +255,8 @@ const struct table profile_tables[TABLE_COUNT] = {
                     .transfer = transfer_span, .condition = "lock_id IS NULL"},
     [TABLE_FLOW] = {"flow", "id, ts, name, category, arg_set_id, flow_id, phase, utid", .transfer = transfer_flow},
     [TABLE_COUNTER] = {"counter", "id, ts, name, category, arg_set_id, value, pid", .transfer = transfer_counter},
+    [TABLE_HEAP_CHANGE] = {"heap_change", "id, ts, born_ts, kind, bytes, objects, utid, stack_id",
+                           .transfer = transfer_heap_change, .first_version = 3},
 };
 
 size_t table_end_id(enum table_index table, const struct row *row)
@@ -258,6 +279,7 @@ size_t table_end_id(enum table_index table, const struct row *row)
         [TABLE_SPAN] = profile->spans.count,
         [TABLE_FLOW] = profile->flows.count,
         [TABLE_COUNTER] = profile->counters.count,
+        [TABLE_HEAP_CHANGE] = profile->heap.changes.count,
     };
     return ends[table];
 }

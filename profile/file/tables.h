@@ -25,6 +25,7 @@ enum table_index {
     TABLE_SPAN,
     TABLE_FLOW,
     TABLE_COUNTER,
+    TABLE_HEAP_CHANGE,
     TABLE_COUNT
 };
 

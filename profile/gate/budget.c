@@ -189,11 +189,16 @@ void budget_judge_function(struct budget *budget, const struct snapshot *snapsho
     budget->measured = matching_ms(&search, stacks) * (is_share ? 100 / total_ms : 1);
     bool is_over = budget->measured > budget->limit * (1 + ROUNDING);
     AUTO_FREE char *subject = name_matches(&search, stacks);
+    const struct mode_traits *mode = mode_traits(snapshot->mode);
+    const char *unit = is_share ? "%" : budget->kind == BUDGET_BYTES ? " MB" : " ms";
+    double scale = budget->kind == BUDGET_BYTES ? 1e6 : 1, measured = budget->measured / scale,
+           limit = budget->limit / scale;
+    AUTO_FREE char *whole = mode->weighs_bytes ? must_format("of the %s", mode->quantity)
+                                               : must_strdup(is_share ? "of the time" : "in a run");
     conclude(budget, is_over ? VERDICT_FAIL : VERDICT_PASS,
-             must_format("%s takes %.*f%s, %s its budget of %.10g%s.", subject,
-                         is_over ? decimals_for(budget->measured, budget->limit) : 1, budget->measured,
-                         is_share ? "% of the time" : " ms in a run", is_over ? "over" : "within", budget->limit,
-                         is_share ? "%" : " ms"));
+             must_format("%s takes %.*f%s %s, %s its budget of %.10g%s.", subject,
+                         is_over ? decimals_for(measured, limit) : 1, measured, unit, whole,
+                         is_over ? "over" : "within", limit, unit));
 }
 
 /* Half the limit, so that a hold that comes near it is still reported. */

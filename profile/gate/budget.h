@@ -1,4 +1,4 @@
-/* Limits that need no baseline: "encode<=20%", "encode<=150ms" and "hold:gil<=10ms". */
+/* Limits that need no baseline: "encode<=20%", "encode<=150ms", "encode<=8MB" and "hold:gil<=10ms". */
 #pragma once
 
 #include "profile/gate/gate.h"
@@ -6,6 +6,7 @@
 enum budget_kind {
     BUDGET_SHARE, /* A function's share of the whole, with all that it calls. */
     BUDGET_TIME,  /* The same, as the mean time in a run. */
+    BUDGET_BYTES, /* The same, as the mean bytes of heap in a run. */
     BUDGET_HOLD,  /* A run's longest hold of a lock, in the median run. */
 };
 
@@ -13,7 +14,7 @@ struct budget {
     const char *text; /* As it was typed. */
     enum budget_kind kind;
     char *name;
-    double limit; /* In percent or ms, like `measured`. */
+    double limit; /* In percent, ms or bytes, like `measured`. */
 
     /* The rest is set when the budget is judged. */
     enum verdict verdict; /* Inconclusive if there was nothing to measure, so that a wrong name never passes. */
@@ -25,7 +26,7 @@ typedef ARRAY(struct budget) budget_list;
 
 void budget_list_deinit(budget_list *budgets);
 
-/* Judges a budget of kind BUDGET_SHARE or BUDGET_TIME. */
+/* For any kind but BUDGET_HOLD. */
 void budget_judge_function(struct budget *budget, const struct snapshot *snapshot);
 
 /* The longest hold in one run; `ms` is 0 if none was long enough to be listed. */

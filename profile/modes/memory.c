@@ -3,10 +3,10 @@
 
 const struct mode_traits memory_mode = {
     .name = "memory",
-    .quantity = "resident growth",
-    .title = "Memory growth",
+    .quantity = "memory first touched",
+    .title = "Memory first touched",
     .pprof_type = "time",
-    .weight_noun = "of growth",
+    .weight_noun = "first touched",
     .trigger = TRIGGER_GROWTH,
     .default_rate_hz = 1000, /* A hundred megabytes can come within a few ticks of 100 Hz. */
     .weighs_bytes = true,

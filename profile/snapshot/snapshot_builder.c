@@ -57,7 +57,8 @@ static void add_own_stacks(struct profile *own, const struct profile *run, doubl
 void snapshot_builder_add_run(struct snapshot_builder *builder, const struct profile *run,
                               const struct calibration *calibration)
 {
-    double ms_per_weight = run->ns_per_weight / NS_PER_MS;
+    /* Bytes take the place of milliseconds. They are only for budgets, and no file has them. */
+    double ms_per_weight = mode_weighs_bytes(run->mode) ? 1 : run->ns_per_weight / NS_PER_MS;
     builder->run_count++;
     builder->mode = run->mode;
     builder->lock_role = run->lock_role;

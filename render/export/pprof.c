@@ -6,20 +6,27 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "pprof.pb-c.h"
+#include "profile/edit/heap.h"
 #include "render/gzip.h"
 #include "render/writers.h"
 
-#define MAX_COLUMNS 2
+#define MAX_COLUMNS 4
 #define MAX_TOTAL 0x1p62
 
 /* The samples that pprof cannot tell apart, added up. */
 struct pprof_sample {
     uint32_t node;
     const struct sample *like; /* One of them, for its thread, state and locks. */
-    double weight;
+    double weights[MAX_COLUMNS];
 };
 
 typedef ARRAY(struct pprof_sample) pprof_sample_list;
+
+static void add_weights(struct pprof_sample *sum, const struct pprof_sample *part)
+{
+    for (size_t i = 0; i < MAX_COLUMNS; i++)
+        sum->weights[i] += part->weights[i];
+}
 
 static int compare_strings(const struct profile *profile, uint32_t a, uint32_t b)
 {
@@ -59,8 +66,9 @@ static int compare_samples(const void *first, const void *second, void *context)
     return order ?: compare_lock_sets(profile, a->like->held, b->like->held);
 }
 
-/* Their order does not depend on how they were collected. */
-static pprof_sample_list merge_samples(const struct profile *profile, const struct view *view)
+/* Their order does not depend on how they were collected. `heap` has a total for each sample, or is NULL. */
+static pprof_sample_list merge_samples(const struct profile *profile, const struct view *view,
+                                       const struct heap_total *heap)
 {
     /* Merging by ids first leaves few to sort. */
     pprof_sample_list list = {0};
@@ -70,10 +78,16 @@ static pprof_sample_list merge_samples(const struct profile *profile, const stru
         const uint32_t kind[] = {view->sample_nodes[i], sample->thread,    sample->state,
                                  sample->lock,          sample->waits_for, sample->held};
         uint32_t index = interner_add(&kinds, kind, sizeof kind);
+        struct pprof_sample own = {view->sample_nodes[i], sample, {sample->weight, sample->weight}};
+        if (heap)
+            own = (struct pprof_sample){
+                own.node,
+                sample,
+                {heap[i].allocated_objects, heap[i].allocated_bytes, heap[i].live_objects, heap[i].live_bytes}};
         if (index >= list.count)
-            ARRAY_PUSH(&list, (struct pprof_sample){view->sample_nodes[i], sample, sample->weight});
+            ARRAY_PUSH(&list, own);
         else
-            list.items[index].weight += sample->weight;
+            add_weights(&list.items[index], &own);
     }
     interner_deinit(&kinds);
     if (!list.count)
@@ -83,7 +97,7 @@ static pprof_sample_list merge_samples(const struct profile *profile, const stru
     struct pprof_sample *last = list.items;
     for (size_t i = 1; i < list.count; i++) {
         if (compare_samples(last, &list.items[i], (void *)profile) == 0)
-            last->weight += list.items[i].weight;
+            add_weights(last, &list.items[i]);
         else
             *++last = list.items[i];
     }
@@ -95,6 +109,7 @@ static pprof_sample_list merge_samples(const struct profile *profile, const stru
 struct column {
     const char *type, *unit;
     double per_weight;
+    double weight_so_far;
     int64_t written;
 };
 
@@ -104,7 +119,7 @@ struct pprof {
     ARRAY(uint8_t) packed; /* The message so far. */
     struct column columns[MAX_COLUMNS];
     size_t column_count;
-    double weight_so_far;
+    bool is_of_heap;
 
     struct interner strings, functions;
     struct map mapping_ids; /* By the string of the module. */
@@ -154,6 +169,15 @@ static bool has_whole_weights(const struct profile *profile)
 static void choose_columns(struct pprof *pprof)
 {
     const struct profile *profile = pprof->profile;
+    static const struct column of_heap[MAX_COLUMNS] = {{"alloc_objects", "count", .per_weight = 1},
+                                                       {"alloc_space", "bytes", .per_weight = 1},
+                                                       {"inuse_objects", "count", .per_weight = 1},
+                                                       {"inuse_space", "bytes", .per_weight = 1}};
+    if (pprof->is_of_heap) {
+        memcpy(pprof->columns, of_heap, sizeof of_heap);
+        pprof->column_count = MAX_COLUMNS;
+        return;
+    }
     const char *unit = profile_unit(profile);
     bool is_time = profile->ns_per_weight > 0, is_bytes = strcmp(unit, "bytes") == 0;
     if (!is_time || (strcmp(unit, "samples") == 0 && has_whole_weights(profile)))
@@ -186,6 +210,8 @@ static void write_header(struct pprof *pprof, const struct render_options *optio
     header.duration_nanos = (int64_t)profile->duration_ns;
     header.period_type = &period_type;
     header.period = llround(shown->per_weight);
+    if (pprof->is_of_heap && profile->mode == MODE_HEAP_ALLOCATED)
+        header.default_sample_type = add_string(pprof, "alloc_space");
     write_part(pprof, &header);
 
     write_comment(pprof, options->title ?: profile_string(profile, profile->command));
@@ -281,7 +307,8 @@ static void gather_labels(struct pprof *pprof, const struct sample *sample)
     add_label(pprof, "pid", "", thread->pid);
     add_label(pprof, "thread", profile_string(profile, thread->name), 0);
     add_label(pprof, "tid", "", thread->tid);
-    if (profile->backend != STRING_EMPTY) /* An imported sample has no known state. */
+    /* An imported sample has no known state, and a block has none. */
+    if (profile->backend != STRING_EMPTY && !mode_is_of_heap(profile->mode))
         add_label(pprof, "state", thread_state_name(sample->state), 0);
     add_lock_label(pprof, "lock", sample->lock);
     add_lock_label(pprof, "waits_for", sample->waits_for);
@@ -295,10 +322,10 @@ static void gather_labels(struct pprof *pprof, const struct sample *sample)
 static void write_sample(struct pprof *pprof, const struct pprof_sample *merged)
 {
     int64_t values[MAX_COLUMNS];
-    pprof->weight_so_far += merged->weight;
     for (size_t i = 0; i < pprof->column_count; i++) {
         struct column *column = &pprof->columns[i];
-        values[i] = llround(pprof->weight_so_far * column->per_weight) - column->written;
+        column->weight_so_far += merged->weights[i];
+        values[i] = llround(column->weight_so_far * column->per_weight) - column->written;
         column->written += values[i];
     }
     const struct view_node *nodes = pprof->view.nodes.items;
@@ -333,12 +360,15 @@ static void pprof_deinit(struct pprof *pprof)
     free(pprof->label_pointers.items);
 }
 
-struct error *pprof_write(const struct profile *profile, const struct render_options *options, FILE *stream)
+/* `heap` is as for merge_samples(). */
+static struct error *write_profile(const struct profile *profile, const heap_total_list *heap,
+                                   const struct render_options *options, FILE *stream)
 {
-    if (profile_total_weight(profile) * fmax(profile->ns_per_weight, 1) >= MAX_TOTAL)
+    double objects = heap ? ARRAY_SUM(double, total, heap, total->allocated_objects + total->live_objects) : 0;
+    if (fmax(profile_total_weight(profile) * fmax(profile->ns_per_weight, 1), objects) >= MAX_TOTAL)
         return error_hint(error_new("cannot write pprof: the weights add up to more than its 64-bit values hold"),
                           "Choose flamegraph, folded or speedscope.");
-    CLEANUP(pprof_deinit) struct pprof pprof = {.profile = profile};
+    CLEANUP(pprof_deinit) struct pprof pprof = {.profile = profile, .is_of_heap = heap != NULL};
     view_init(&pprof.view, profile,
               &(struct view_options){
                   .by_line = true, .has_full_paths = true, .spells_out_stacks = true, .omits_thread_roots = true});
@@ -347,7 +377,7 @@ struct error *pprof_write(const struct profile *profile, const struct render_opt
     write_header(&pprof, options);
     write_locations(&pprof);
 
-    AUTO_FREE pprof_sample_list samples = merge_samples(profile, &pprof.view);
+    AUTO_FREE pprof_sample_list samples = merge_samples(profile, &pprof.view, heap ? heap->items : NULL);
     ARRAY_EACH(sample, &samples) {
         write_sample(&pprof, sample);
     }
@@ -357,4 +387,22 @@ struct error *pprof_write(const struct profile *profile, const struct render_opt
         WRITE_ENTRY(&pprof, string_table, &text);
     }
     return gzip_write(pprof.packed.items, pprof.packed.count, stream);
+}
+
+struct error *pprof_write(const struct profile *profile, const struct render_options *options, FILE *stream)
+{
+    if (!mode_is_of_heap(profile->mode) || (profile->samples.count && !profile->heap.changes.count))
+        return write_profile(profile, NULL, options, stream);
+    /* Go's four types take every stack of the log, and not only those that the samples show. */
+    AUTO_FREE heap_total_list totals = heap_totals(profile);
+    AUTO_FREE ARRAY(struct sample) samples = {0};
+    ARRAY_EACH(total, &totals) {
+        ARRAY_PUSH(&samples, (struct sample){.weight = total->allocated_bytes + total->live_bytes,
+                                             .thread = total->thread,
+                                             .stack = total->stack});
+    }
+    struct profile of_totals = *profile;
+    of_totals.samples.items = samples.items;
+    of_totals.samples.count = samples.count;
+    return write_profile(&of_totals, &totals, options, stream);
 }

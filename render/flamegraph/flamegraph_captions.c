@@ -267,7 +267,7 @@ void flamegraph_write_notes(const struct flamegraph *graph, uint32_t top)
     if (!graph->rows) {
         top += EMPTY_HEADING_HEIGHT;
         fprintf(stream, "<text id=\"empty\" x=\"%d%%\" y=\"%u\">No %s</text>\n", FLAMEGRAPH_MARGIN_PERCENT, top - 8,
-                mode_weighs_bytes(graph->profile->mode) ? "growth" : "samples");
+                mode_weighs_bytes(graph->profile->mode) ? "bytes" : "samples");
     }
     ARRAY_EACH(note, &graph->profile->notes) {
         for (const char *text = profile_string(graph->profile, *note); *text; text = note_next_line(text)) {

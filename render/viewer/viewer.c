@@ -39,7 +39,8 @@ static json_t *facts_json(const struct code *code, const struct render_options *
 {
     const struct profile *profile = code->profile;
     bool watches_locks = profile->holds.count || ARRAY_ANY(lock, &profile->locks, lock->is_watched);
-    bool has_waiting = !mode_counts_cpu_time(profile->mode) || profile->lock_role != LOCK_ROLE_ANY;
+    bool has_waiting = (!mode_counts_cpu_time(profile->mode) && !mode_weighs_bytes(profile->mode)) ||
+                       profile->lock_role != LOCK_ROLE_ANY;
     return JSON_OBJECT_OF(
         {"title", json_of_text(title_of(profile, options))}, {"command", json_of_string(profile, profile->command)},
         {"host", json_of_string(profile, profile->host)}, {"backend", json_of_string(profile, profile->backend)},
@@ -48,6 +49,7 @@ static json_t *facts_json(const struct code *code, const struct render_options *
         {"durationNs", json_of_real((double)profile->duration_ns)},
         {"startMs", json_of_count(profile->wall_start_ns / NS_PER_MS)},
         {"hasTimeline", json_boolean(profile->has_timeline)}, {"hasWaiting", json_boolean(has_waiting)},
+        {"isOfHeap", json_boolean(mode_is_of_heap(profile->mode))},
         {"samplesAllTime", json_boolean(mode_samples_all_time(profile->mode))},
         {"hasWakes", json_boolean(profile->has_wakes)}, {"watchesLocks", json_boolean(watches_locks)},
         {"tallies", tallies_json(profile)}, {"notes", json_of_notes(profile)},

@@ -1,4 +1,4 @@
-/* The one interface of the two backends. They only capture: what they see goes into the queue, in time order. */
+/* The one interface of the backends. They only capture: what they see goes into the queue, in time order. */
 #pragma once
 
 #include "base/clock.h"
@@ -29,6 +29,7 @@ struct backend_context {
     _Atomic uint64_t stop_ns; /* When that is, or UINT64_MAX. */
     uint64_t file_limit;
     atomic_bool is_finished;
+    atomic_bool lacks_heap_library; /* No process has had it yet. */
     uint64_t tallies[TALLY_COUNT];
     uint64_t swept_weight, passed_over_weight, pending_weight; /* As in a backend_progress. */
     uint64_t stopped_ns;                                       /* When run() last stopped sampling. */
@@ -64,7 +65,7 @@ static inline bool backend_explains_waits(const struct backend_context *context)
            (sampling->has_timeline || context->locks->is_wanted);
 }
 
-extern const struct backend ebpf_backend, ptrace_backend;
+extern const struct backend ebpf_backend, ptrace_backend, heap_backend;
 
 /* Queues an EVENT_MAPPING or EVENT_PROGRAM, having opened the file and learnt what the backend itself must know at
  * once: which runtime the process runs. Returns whether that changed. */

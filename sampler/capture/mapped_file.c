@@ -220,3 +220,22 @@ void mapped_file_open(struct event *event)
         code->owner = status.effective_uid;
     }
 }
+
+struct runtime_instance mapped_file_find_runtime(struct runtime_binaries *binaries, pid_t pid)
+{
+    struct runtime_instance best = {0};
+    pid_t tid = proc_live_thread(pid);
+    CLEANUP(maps_deinit) struct maps maps = {0};
+    if (!maps_read(tid, &maps))
+        return best;
+    ARRAY_EACH(entry, &maps.entries) {
+        if (!entry->is_executable || (best.binary && best.binary->details))
+            continue;
+        struct event *event = mapped_file_event(0, pid, tid, entry);
+        mapped_file_open(event);
+        struct runtime_instance found = runtime_find(binaries, &event->mapping);
+        best = found.binary ? found : best;
+        event_free(event);
+    }
+    return best;
+}

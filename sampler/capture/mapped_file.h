@@ -12,3 +12,6 @@ void mapped_file_open(struct event *event);
 
 /* An EVENT_CODE_LISTING of mappings that have just been read, beginning at `read_ns`. */
 struct event *mapped_file_listing(uint64_t read_ns, pid_t pid, const struct maps *maps);
+
+/* The runtime that the process has loaded, one that can be read if there is such a one; or none. */
+struct runtime_instance mapped_file_find_runtime(struct runtime_binaries *binaries, pid_t pid);

@@ -61,6 +61,6 @@ void growth_stack_add_advice(struct profile *profile)
     if (kept < total * MAX_KEPT_SHARE && total - kept > MIN_FREED_BYTES)
         profile_add_note(profile,
                          "Resident memory rose by at most %.0f%% of this growth, as memory was freed too. A wide frame "
-                         "need not be a leak.",
+                         "only touched its pages first. For a leak, use --mode heap.",
                          100 * kept / total);
 }

@@ -1,6 +1,9 @@
 #include "sampler/pipeline/pipeline.h"
 
+#include <sys/param.h>
+
 #include "base/memory.h"
+#include "profile/edit/heap.h"
 #include "sampler/pipeline/growth_stack.h"
 #include "sampler/pipeline/loops.h"
 #include "sampler/pipeline/task_samples.h"
@@ -29,13 +32,16 @@ struct error *pipeline_init(struct pipeline *pipeline, const struct recorder_opt
         .modules = setup->modules,
         .processes = {.profile = profile, .threads = &options->threads, .host = setup->host},
         .samples = {profile, sampling, &options->locks, &pipeline->processes, &pipeline->stacks, &pipeline->ledger,
-                    &pipeline->selection, .register_requests = setup->register_requests, .tasks = &options->tasks},
+                    &pipeline->selection, .register_requests = setup->register_requests, .tasks = &options->tasks,
+                    .heap = &pipeline->heap},
+        .heap = {.scope = &options->scope, .profile = profile},
         .resident = {.scope = &options->scope, .profile = profile},
         .time = {.sampling = sampling, .profile = profile, .is_ebpf = setup->is_ebpf},
         .sources.context = {profile, &pipeline->processes, setup->modules, &options->scope, sampling, &options->trace,
                             .can_use_ebpf = setup->is_ebpf, .was_ptrace_chosen = options->backend == BACKEND_PTRACE},
     };
     process_table_register(&pipeline->processes, &pipeline->upkeep);
+    heap_ledger_register(&pipeline->heap, &pipeline->upkeep);
     lock_ledger_init(&pipeline->ledger, sampling, &options->locks, &pipeline->processes, &pipeline->upkeep);
     /* `why` follows the wakes itself, in the finished profile. */
     pipeline->ledger.releasers.is_on =
@@ -73,6 +79,7 @@ void pipeline_deinit(struct pipeline *pipeline)
     lock_selection_deinit(&pipeline->selection);
     lock_ledger_deinit(&pipeline->ledger);
     resident_ledger_deinit(&pipeline->resident);
+    heap_ledger_deinit(&pipeline->heap);
     stack_maker_deinit(&pipeline->stacks);
     free(pipeline->upkeep.items);
 }
@@ -138,6 +145,7 @@ void pipeline_handle(struct pipeline *pipeline, struct event *event)
     struct process_image *image = process_table_find(&pipeline->processes, event->pid);
     struct sample sample;
     time_ledger_add(&pipeline->time, event);
+    pipeline->latest_ns = MAX(pipeline->latest_ns, event->ts_ns);
     switch (event->type) {
     case EVENT_CAPTURE:
         if (sample_maker_add_capture(&pipeline->samples, image, event, &sample))
@@ -162,6 +170,7 @@ void pipeline_handle(struct pipeline *pipeline, struct event *event)
         break;
     case EVENT_PROGRAM:
         pipeline->samples.has_seen_program = true;
+        heap_ledger_release(&pipeline->heap, event);
         replace_image(pipeline, event,
                       process_image_new(pipeline->processes.host, event->pid,
                                         thread_naming_add_kernel_name(&pipeline->processes, event->pid, event->name)));
@@ -172,6 +181,10 @@ void pipeline_handle(struct pipeline *pipeline, struct event *event)
     case EVENT_EXIT:
         replace_image(pipeline, event, NULL);
         resident_ledger_close(&pipeline->resident, event);
+        heap_ledger_release(&pipeline->heap, event);
+        break;
+    case EVENT_FREE:
+        heap_ledger_release(&pipeline->heap, event);
         break;
     case EVENT_RESIDENT:
         resident_ledger_add(&pipeline->resident, event);
@@ -207,6 +220,7 @@ void pipeline_end_batch(struct pipeline *pipeline)
     MAP_EACH(entry, &pipeline->processes.images) {
         lock_selection_update(&pipeline->selection, entry->pointer);
     }
+    heap_ledger_end_batch(&pipeline->heap, pipeline->latest_ns);
     EVENT_SOURCES_CALL(&pipeline->sources, work);
 }
 
@@ -217,6 +231,7 @@ void pipeline_finish(struct pipeline *pipeline, uint64_t end_ns)
     event_sources_finish(&pipeline->sources, end_ns);
     if (pipeline->sampling->is_endless)
         return;
+    heap_make_samples(pipeline->profile);
     if (mode_trigger(pipeline->sampling->mode) == TRIGGER_GROWTH)
         growth_stack_add_advice(pipeline->profile);
     lock_ledger_finish(&pipeline->ledger);

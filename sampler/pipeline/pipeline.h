@@ -3,6 +3,7 @@
 #pragma once
 
 #include "sampler/pipeline/event_sources.h"
+#include "sampler/pipeline/heap_ledger.h"
 #include "sampler/pipeline/resident.h"
 #include "sampler/pipeline/samples.h"
 #include "sampler/pipeline/time_ledger.h"
@@ -27,6 +28,8 @@ struct pipeline {
     struct stack_maker stacks;
     struct sample_maker samples;
     struct resident_ledger resident;
+    struct heap_ledger heap;
+    uint64_t latest_ns; /* Of the events so far. */
     struct time_ledger time;
     struct lock_ledger ledger;
     struct lock_selection selection;

@@ -16,11 +16,13 @@ struct moment {
     struct known_thread *thread;
     struct sample sample;
     uint64_t guessed_weight;
+    struct heap_block block;
     uint16_t tick;  /* The sample has it only with a timeline. */
     uint32_t index; /* Of the last sample that it became, plus one. */
 };
 
-/* The sample lacks only its thread and its stack. Returns its index plus one, or 0 if it is not wanted. */
+/* The sample lacks only its thread and its stack. Returns its index plus one, or 0 if it is not wanted or
+ * went into the log of the heap. */
 static uint32_t keep_sample(struct sample_maker *maker, struct moment *moment, const struct made_stack *made)
 {
     struct profile *profile = maker->profile;
@@ -41,7 +43,10 @@ static uint32_t keep_sample(struct sample_maker *maker, struct moment *moment, c
     profile->tallies[TALLY_UNNAMED] += made->has_unnamed * weight;
     advisor_count(&maker->stacks->namer.advisor, made->flaws, sample->weight);
     profile->tallies[TALLY_GUESSED] += made->is_guessed ? weight : moment->guessed_weight;
-    return profile_add_sample(profile, sample) + 1;
+    if (!moment->block.key)
+        return profile_add_sample(profile, sample) + 1;
+    heap_ledger_add(maker->heap, moment->image, moment->block, sample);
+    return 0;
 }
 
 static bool add_sample(struct sample_maker *maker, struct moment *moment, uint32_t lock)
@@ -157,6 +162,7 @@ bool sample_maker_add_capture(struct sample_maker *maker, struct process_image *
                             thread,
                             begin_sample(maker, event, event->capture.weight, event->capture.state),
                             event->capture.guessed_weight,
+                            event->capture.block,
                             .tick = event->tick};
     thread->merged_sample = 0;
     lock_ledger_read_holds(maker->ledger, image, event, thread);

@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "sampler/pipeline/heap_ledger.h"
 #include "sampler/pipeline/locks/selection.h"
 #include "sampler/pipeline/stack_maker.h"
 #include "sampler/register_requests.h"
@@ -16,6 +17,7 @@ struct sample_maker {
     struct lock_selection *selection;
     struct register_requests *register_requests; /* Or NULL. */
     const struct task_options *tasks;
+    struct heap_ledger *heap;
     uint64_t torn_task_weight, late_task_weight, unlisted_task_weight;
     bool has_seen_task, has_thinned_tasks_out;
     bool has_seen_program;    /* Before the first EVENT_PROGRAM, a launched command is running our own code. */

@@ -60,6 +60,18 @@ static void note_unwinding_flaws(struct advisor *advisor, const struct native_st
     }
 }
 
+/* A block belongs to the code that called the heap library, in which the stack was captured. */
+static struct native_stack without_library(struct native_stack native)
+{
+    size_t own_count = 0;
+    for (size_t i = 0; i + 1 < native.frames.count; i++)
+        if (native.frames.items[i].mapping == native.frames.items[0].mapping)
+            own_count = i + 1;
+    native.frames.items += own_count;
+    native.frames.count -= own_count;
+    return native;
+}
+
 static void push_user_frames(struct stack_maker *maker, struct process_image *image, const struct event *event,
                              struct stack_builder *builder, struct made_stack *made)
 {
@@ -67,6 +79,11 @@ static void push_user_frames(struct stack_maker *maker, struct process_image *im
     const struct native_stack *native = NULL;
     if (!capture->runtime.has_frames || capture->stack.bytes.count)
         native = unwinder_unwind(&maker->unwinder, &image->space, &capture->registers, &capture->stack);
+    struct native_stack callers;
+    if (native && capture->block.key) {
+        callers = without_library(*native);
+        native = &callers;
+    }
     made->is_truncated =
         (native && !native->is_complete) || (capture->runtime.has_frames && !capture->runtime.is_complete);
     made->is_guessed = native && native->is_guessed;

@@ -93,7 +93,7 @@ void time_ledger_settle(struct time_ledger *ledger, const struct backend_progres
 {
     const struct sampling *sampling = ledger->sampling;
     bool is_certain = is_last || ledger->paused_weight;
-    if (mode_trigger(sampling->mode) == TRIGGER_GROWTH || sampling->is_single_sweep ||
+    if (mode_weighs_bytes(sampling->mode) || sampling->is_single_sweep ||
         (!is_certain && progress->settled_ns < ledger->judged_ns + JUDGING_INTERVAL_NS))
         return;
     double due = is_on_cpu_clock(ledger) ? samples_in(ledger, progress->used_cpu_ns) : (double)progress->swept_weight;

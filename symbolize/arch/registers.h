@@ -7,9 +7,9 @@
  * - CODE_ADDRESS_MASK, the bits of a saved return address that are not a signature. */
 #pragma once
 
+#include "symbolize/arch/constants.h"
 #include "symbolize/elf_file.h"
 #include "symbolize/stack_copy.h"
-#include "symbolize_arch/constants.h"
 
 _Static_assert(REGISTER_COUNT < 8 * sizeof(register_mask), "register_mask is too narrow");
 _Static_assert(CALLEE_SAVED_COUNT <= 8 * sizeof(callee_saved_mask), "callee_saved_mask is too narrow");

@@ -65,6 +65,10 @@ void go_labels_bound(struct go_labels *labels, struct profile *profile)
         if (!TAKE_VALUE(is_done[sample->thread], true))
             bound_thread(labels, profile, &profile->threads.items[sample->thread]);
     }
+    ARRAY_EACH(change, &profile->heap.changes) {
+        if (!TAKE_VALUE(is_done[change->thread], true))
+            bound_thread(labels, profile, &profile->threads.items[change->thread]);
+    }
     ARRAY_EACH(lock, &profile->locks) {
         lock->name = bound(&labels->locks, profile, lock->name);
     }

@@ -86,32 +86,59 @@ static void keep_cpu_time(struct profile *profile)
         profile_add_note(profile, "This is only the CPU time that was spent holding the lock.");
 }
 
-void go_profile_answer(struct exchange *exchange)
+/* False if it has refused the request. */
+static bool collect_next(struct exchange *exchange, uint64_t length_ns, struct profile *sum)
 {
-    if (!check_clock(exchange) || !check_sampling(exchange))
-        return;
-    const struct service *service = exchange->service;
-    uint64_t length_ns = exchange->length_ns ?: DEFAULT_LENGTH_NS;
-    CLEANUP(profile_deinit) struct profile sum;
-    profile_init(&sum, false);
-    struct collection collection = {
-        .window = service->window, .serial = window_facts(service->window).newest_serial, .sum = &sum};
+    if (!check_sampling(exchange))
+        return false;
+    struct window *window = exchange->service->window;
+    struct collection collection = {.window = window, .serial = window_facts(window).newest_serial, .sum = sum};
     collection.from_ns = clock_now_ns();
     collection.to_ns = collection.from_ns + length_ns;
     collect(&collection, exchange);
+    if (!collection.sampled_ns)
+        return reply_refuse(&exchange->reply, REPLY_UNAVAILABLE, "sampling ended before the profile began");
+    if (collection.sampled_ns < length_ns)
+        profile_add_note(sum, "Only %.3f s of the %.3f s that were asked for were sampled.",
+                         (double)collection.sampled_ns / NS_PER_S, (double)length_ns / NS_PER_S);
+    return true;
+}
 
-    if (!collection.sampled_ns) {
-        reply_refuse(&exchange->reply, REPLY_UNAVAILABLE, "sampling ended before the profile began");
+static void send_profile(struct exchange *exchange, struct profile *profile, const char *disposition)
+{
+    go_labels_bound(exchange->service->labels, profile);
+    reply_with_profile(&exchange->reply, profile, exchange->format, exchange->service->render);
+    if (exchange->reply.status == REPLY_OK)
+        reply_add_header(&exchange->reply, "Content-Disposition", disposition);
+}
+
+void go_profile_answer(struct exchange *exchange)
+{
+    CLEANUP(profile_deinit) struct profile sum;
+    profile_init(&sum, false);
+    if (!check_clock(exchange) || !collect_next(exchange, exchange->length_ns ?: DEFAULT_LENGTH_NS, &sum))
+        return;
+    keep_cpu_time(&sum);
+    send_profile(exchange, &sum, "attachment; filename=\"profile\"");
+}
+
+void go_heap_answer(struct exchange *exchange)
+{
+    if (!mode_is_of_heap(recording_mode(exchange->service->recording))) {
+        reply_refuse(&exchange->reply, REPLY_CONFLICT, "the heap is not being recorded: start watch with --mode heap");
         return;
     }
-    if (collection.sampled_ns < length_ns)
-        profile_add_note(&sum, "Only %.3f s of the %.3f s that were asked for were sampled.",
-                         (double)collection.sampled_ns / NS_PER_S, (double)length_ns / NS_PER_S);
-    keep_cpu_time(&sum);
-    go_labels_bound(service->labels, &sum);
-    reply_with_profile(&exchange->reply, &sum, exchange->format, service->render);
-    if (exchange->reply.status == REPLY_OK)
-        reply_add_header(&exchange->reply, "Content-Disposition", "attachment; filename=\"profile\"");
+    CLEANUP(profile_deinit) struct profile sum;
+    if (exchange->length_ns) {
+        profile_init(&sum, true);
+        if (!collect_next(exchange, exchange->length_ns, &sum))
+            return;
+        ARRAY_KEEP(change, &sum.heap.changes, change->born_ns > sum.start_ns);
+    } else {
+        window_extract_heap(exchange->service->window, &sum);
+    }
+    sum.mode = MODE_HEAP;
+    send_profile(exchange, &sum, "attachment; filename=\"heap\"");
 }
 
 void go_profile_mark_refusal(struct exchange *exchange)

@@ -92,6 +92,7 @@ static const struct route routes[] = {
     {"POST", "/stop", {NULL}, WORK_SWITCH, answer_stop},
     {"GET", "/profile", {"seconds", "format"}, WORK_RENDER, answer_profile},
     {"GET", GO_PROFILE_PATH, {"seconds", "debug"}, WORK_COLLECT, go_profile_answer},
+    {"GET", GO_HEAP_PATH, {"seconds", "debug", "gc"}, WORK_COLLECT, go_heap_answer},
     {"GET", "/trace", {NULL}, WORK_NONE, NULL},
 };
 
@@ -166,7 +167,8 @@ bool routes_match(struct exchange *exchange)
     const struct route *route = exchange->route;
     if (!route)
         return reply_refuse(reply, REPLY_NOT_FOUND,
-                            "no such path: there are /, /status, /start, /stop, /profile, /trace and " GO_PROFILE_PATH);
+                            "no such path: there are /, /status, /start, /stop, /profile, /trace, " GO_PROFILE_PATH
+                            " and " GO_HEAP_PATH);
     if (strcmp(route->method, request->method) != 0) {
         reply_add_header(reply, "Allow", route->method);
         return reply_refuse(reply, REPLY_WRONG_METHOD, "%s takes %s, not %s", route->path, route->method,

@@ -38,7 +38,7 @@ struct exchange {
 
 struct route {
     const char *method, *path;
-    const char *parameters[2]; /* Those that it takes, besides the token. */
+    const char *parameters[3]; /* Those that it takes, besides the token. */
     enum work work;
     void (*answer)(struct exchange *exchange); /* NULL for the WebSocket. */
 };

@@ -32,11 +32,14 @@ static json_t *change_json(const struct change *change)
 
 static json_t *budget_json(const struct budget *budget)
 {
-    static const char *const kinds[] = {[BUDGET_SHARE] = "share", [BUDGET_TIME] = "time", [BUDGET_HOLD] = "hold"};
+    static const char *const kinds[] = {
+        [BUDGET_SHARE] = "share", [BUDGET_TIME] = "time", [BUDGET_BYTES] = "bytes", [BUDGET_HOLD] = "hold"};
+    static const char *const units[] = {
+        [BUDGET_SHARE] = "%", [BUDGET_TIME] = "ms", [BUDGET_BYTES] = "bytes", [BUDGET_HOLD] = "ms"};
     return JSON_OBJECT_OF(
         {"budget", json_of_text(budget->text)}, {"verdict", json_string(verdict_name(budget->verdict))},
         {"kind", json_string(kinds[budget->kind])}, {"name", json_of_text(budget->name)},
-        {"unit", json_string(budget->kind == BUDGET_SHARE ? "%" : "ms")}, {"limit", rounded_json(budget->limit)},
+        {"unit", json_string(units[budget->kind])}, {"limit", rounded_json(budget->limit)},
         {"measured", budget->verdict == VERDICT_INCONCLUSIVE ? json_null() : rounded_json(budget->measured)},
         {"finding", json_of_text(budget->finding)});
 }

@@ -63,7 +63,7 @@ static bool report_changes(struct maps_watch *watch, pid_t tid, struct maps *map
         ARRAY_ANY(entry, &watch->known.entries, entry->is_executable && entry->inode && !has_same(maps, entry));
     if (was_unloaded)
         watch->unstable_until_ns = clock_now_ns() + UNSTABLE_AFTER_UNLOAD_NS;
-    if (was_unloaded || !watch->known.text)
+    if ((was_unloaded && !watch->is_of_one_program) || !watch->known.text)
         report_any_exec(watch, tid);
     if (was_unloaded && watch->context->sampling->is_endless && maps->entries.count)
         event_queue_push(&watch->context->queue, mapped_file_listing(clock_now_ns(), watch->pid, maps));
@@ -78,11 +78,10 @@ static bool report_changes(struct maps_watch *watch, pid_t tid, struct maps *map
     return was_unloaded;
 }
 
-void maps_watch_refresh(struct maps_watch *watch, pid_t tid)
+bool maps_watch_refresh(struct maps_watch *watch, pid_t tid)
 {
     struct maps maps;
-    if (maps_read(tid, &maps))
-        report_changes(watch, tid, &maps);
+    return maps_read(tid, &maps) && report_changes(watch, tid, &maps);
 }
 
 bool maps_watch_if_unstable(struct maps_watch *watch, pid_t tid)

@@ -12,6 +12,7 @@
 struct maps_watch {
     struct backend_context *context;
     pid_t pid;
+    bool is_of_one_program; /* Its user sees an exec by other means, and then starts a new watch. */
     struct maps known;
     uint64_t program_inode, stack_start; /* A change in either shows an exec. */
     uint64_t unstable_until_ns, read_ns;
@@ -21,8 +22,8 @@ struct maps_watch {
 void maps_watch_init(struct maps_watch *watch, struct backend_context *context, pid_t pid);
 void maps_watch_deinit(struct maps_watch *watch);
 
-/* These report what has changed since the last look. `tid` is any live thread. */
-void maps_watch_refresh(struct maps_watch *watch, pid_t tid);
+/* These report what has changed since the last look. `tid` is any live thread. This one says if code was unloaded. */
+bool maps_watch_refresh(struct maps_watch *watch, pid_t tid);
 
 /* Whether nothing has been read yet. */
 static inline bool maps_watch_is_new(const struct maps_watch *watch)

@@ -91,6 +91,7 @@ const struct runtime python_runtime = {
     .add_code = python_frames_add_code,
     .push_frames = python_frames_push,
     .read_thread_names = read_thread_names,
+    .take_census = python_take_census,
     .object_locks = &python_object_locks,
     .global_lock = &gil,
     .event_loops = &python_event_loops,

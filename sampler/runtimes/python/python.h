@@ -30,6 +30,9 @@ bool python_frame_item(const struct task_reading *reading, uint64_t code, uint64
 void python_read_generator_guards(const struct runtime_instance *instance, struct remote_cache *memory,
                                   uint64_t generator, guard_list *guards);
 
+/* From heap/census.c. */
+MUST_CHECK struct error *python_take_census(const struct runtime_instance *instance, pid_t tid, struct census *census);
+
 /* From reader.c and stack.c. See struct runtime for what each call promises. */
 void python_read_thread(const struct runtime_instance *instance, const struct runtime_reading *reading,
                         struct event *event, uint64_t stack_start, uint64_t *state);

@@ -17,12 +17,25 @@ static bool is_text(struct cursor view, const char *text)
     return cursor_left(view) == strlen(text) && (!cursor_left(view) || memcmp(view.next, text, cursor_left(view)) == 0);
 }
 
+/* A thread that has gone is known only if it was sampled. */
+static pid_t find_outer_tid(struct inner_tids *tids, const struct process_image *image, uint32_t inner_tid,
+                            uint64_t ts_ns)
+{
+    if (!map_get(&tids->outer, inner_tid) && tids->read_ns < ts_ns) {
+        MAP_EACH(entry, &image->threads) {
+            const struct known_thread *thread = entry->pointer;
+            if (thread->inner_tid && entry->key && !map_get(&tids->outer, (uint64_t)thread->inner_tid))
+                map_put(&tids->outer, (uint64_t)thread->inner_tid, entry->key);
+        }
+    }
+    return inner_tids_find(tids, image->pid, inner_tid, ts_ns);
+}
+
 /* 0 if there is no room for another thread. */
 static pid_t find_tid(struct stream *stream, struct process_image *image, uint32_t inner_tid, uint64_t ts_ns)
 {
     struct profile *profile = stream->context->profile;
-    pid_t tid =
-        stream->origin.has_own_pids ? inner_tids_find(&stream->tids, image, inner_tid, ts_ns) : (pid_t)inner_tid;
+    pid_t tid = stream->origin.has_own_pids ? find_outer_tid(&stream->tids, image, inner_tid, ts_ns) : (pid_t)inner_tid;
     if (!tid) {
         tid = (pid_t)inner_tid;
         map_put(&stream->tids.outer, inner_tid, inner_tid);

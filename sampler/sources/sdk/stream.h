@@ -3,8 +3,8 @@
 
 #include "sampler/pipeline/event_source.h"
 #include "sampler/sources/sdk/attachments.h"
-#include "sampler/sources/sdk/inner_tids.h"
 #include "sampler/sources/sdk/open_spans.h"
+#include "sampler/target/inner_tids.h"
 
 /* Set the first three, and leave the rest zero. */
 struct stream {

@@ -13,6 +13,7 @@ enum {
 /* A PyDictKeysObject's entries, each of which ends with a key and a value. */
 struct entries {
     uint64_t address, count;
+    uint64_t capacity;
     size_t words_each;
 };
 
@@ -36,6 +37,8 @@ static bool find_entries(struct python_reader *reader, uint64_t keys, struct ent
     *entries = (struct entries){
         .address = keys + objects->keys_indices + index_size,
         .count = words[objects->keys_entry_count / WORD_SIZE],
+        /* dk_usable, the room that is left, comes just before. */
+        .capacity = words[objects->keys_entry_count / WORD_SIZE] + words[objects->keys_entry_count / WORD_SIZE - 1],
         .words_each = !objects->keys_kind || bytes[objects->keys_kind] == KEYS_GENERAL ? 3 : 2,
     };
     return entries->count <= index_size;
@@ -96,23 +99,39 @@ static uint64_t find_bare_values(struct python_reader *reader, uint64_t object, 
     return (uint8_t)python_read_u32(reader, values + objects->values_valid) ? values : 0;
 }
 
-bool python_read_attributes(struct python_reader *reader, uint64_t object, size_t max_entries,
-                            python_dict_item_list *items)
+struct python_attribute_store python_find_attributes(struct python_reader *reader, uint64_t object)
 {
     const struct python_object_layout *objects = reader->objects;
     uint64_t type = python_read_word(reader, object + reader->layout->object_type);
     uint64_t flags = python_read_word(reader, type + objects->type_flags);
     if (!(flags & objects->flag_managed_dict)) {
         int64_t offset = (int64_t)python_read_word(reader, type + objects->type_dict_offset);
-        return offset > 0 &&
-               python_read_dict(reader, python_read_word(reader, object + (uint64_t)offset), max_entries, items);
+        return (struct python_attribute_store){.dict = offset > 0 ? python_read_word(reader, object + (uint64_t)offset)
+                                                                  : 0};
     }
     uint64_t values = find_bare_values(reader, object, type, flags);
     if (values)
-        return read_items(reader, python_read_word(reader, type + objects->type_shared_keys), values, max_entries,
-                          items);
-    return python_read_dict(reader, python_read_word(reader, object - objects->managed_dict_before), max_entries,
-                            items);
+        return (struct python_attribute_store){0, python_read_word(reader, type + objects->type_shared_keys), values};
+    return (struct python_attribute_store){.dict = python_read_word(reader, object - objects->managed_dict_before)};
+}
+
+bool python_read_attributes(struct python_reader *reader, uint64_t object, size_t max_entries,
+                            python_dict_item_list *items)
+{
+    struct python_attribute_store store = python_find_attributes(reader, object);
+    if (store.values)
+        return read_items(reader, store.keys, store.values, max_entries, items);
+    return store.dict && python_read_dict(reader, store.dict, max_entries, items);
+}
+
+uint64_t python_table_size(struct python_reader *reader, uint64_t keys, uint64_t values)
+{
+    struct entries entries;
+    /* Empty dicts share one table, which has no room. */
+    if (!find_entries(reader, keys, &entries) || !entries.capacity || entries.capacity > entries.address - keys)
+        return 0;
+    return values ? entries.capacity * WORD_SIZE
+                  : entries.address - keys + entries.capacity * entries.words_each * WORD_SIZE;
 }
 
 static uint64_t value_among(struct python_reader *reader, const python_dict_item_list *items, const char *key)

@@ -102,7 +102,7 @@ static void sample(const struct capture_options *options, struct launch *launch)
         poll(&(struct pollfd){.fd = recorder_fd(recorder), .events = POLLIN}, 1, 50);
         recorder_work(recorder);
     }
-    check(recorder_check_locks(recorder));
+    check(recorder_check_target(recorder));
     recorder_stop(recorder);
 }
 

@@ -31,6 +31,8 @@ export interface Facts {
     hasWaiting: boolean;
     /** Each thread is sampled whatever it does, so its samples add up to the time that passed. */
     samplesAllTime: boolean;
+    /** A sample is a block, at the time of its allocation. */
+    isOfHeap: boolean;
     hasWakes: boolean;
     watchesLocks: boolean;
     /** Why waits have no chains. */

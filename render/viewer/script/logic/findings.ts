@@ -5,7 +5,7 @@ import { keepHolds, percentile, pickHold, pickSpan, rangeOf, spanTotals, waitedF
 import { functionTotals, sideTotals } from "./functions";
 import { pickStretch, showPick } from "./picks";
 import { longestWait, samplesRange } from "./stretches";
-import { NO_FILTER, type View } from "./view";
+import { NO_FILTER, snapRange, type View } from "./view";
 import { isRunning, onlyRows, rank, sum, waitingTotals, weigh, weighTracks, type Weights } from "./weigh";
 import { amountText, changeText, countText, momentText, numberText, percentText, timeText } from "./words";
 
@@ -31,13 +31,14 @@ function hottestFunction(recording: Recording, all: Weights): Finding {
     const weights = isPart ? running : all;
     const { self } = functionTotals(recording, weights);
     const hottest = rank(self).at(0);
-    if (hottest === undefined) return { topic: "Hottest function", sentence: ["There are no samples."] };
+    const topic = facts.unit === "bytes" ? "Most memory" : "Hottest function";
+    if (hottest === undefined) return { topic, sentence: ["There are no samples."] };
     const name = nameText(recording, hottest);
-    const whole = isPart ? "the time on a CPU" : "the whole profile";
+    const whole = isPart ? "the time on a CPU" : facts.isOfHeap ? `the ${facts.quantity}` : "the whole profile";
     const reason = isPart ? texts[reasons.text[reasons.state.indexOf(State.running)]] : "";
     const share = `${percentText(self[hottest], sum(weights))} of ${whole}`;
     return {
-        topic: "Hottest function",
+        topic,
         sentence: [named(name), ` itself has ${share} (${amountText(facts, self[hottest])}).`],
         view: { tab: "functions", function: name, reason },
     };
@@ -208,6 +209,24 @@ function doubts(facts: Facts): Finding {
     return { topic: "Lost or guessed", sentence };
 }
 
+/** Start-up is over by the second half, so what that leaves live is the likeliest leak. */
+function heapGrowth(recording: Recording): Finding[] {
+    const { facts } = recording;
+    if (!facts.isOfHeap || !facts.hasTimeline) return [];
+    const range = snapRange({ from: facts.durationNs / 2, to: facts.durationNs }, facts.tickNs);
+    const weights = weigh(recording, { ...NO_FILTER, range });
+    const { self } = functionTotals(recording, weights);
+    const most = rank(self).at(0);
+    const topic = "Second half";
+    if (most === undefined) return [{ topic, sentence: ["None of these bytes was allocated in it."] }];
+    const sentence = [
+        `${amountText(facts, sum(weights))} of these bytes were allocated in it, and `,
+        named(nameText(recording, most)),
+        ` itself has ${percentText(self[most], sum(weights))} of them. A range chooses blocks by when they were allocated.`,
+    ];
+    return [{ topic, sentence, view: { tab: "flamegraph", range } }];
+}
+
 export function findFindings(recording: Recording): Finding[] {
     const all = weigh(recording, NO_FILTER);
     if (recording.facts.diff) return changes(recording, all);
@@ -217,7 +236,8 @@ export function findFindings(recording: Recording): Finding[] {
         ...ofSamples(hottestFunction(recording, all)),
         ...worstWait(recording),
         ...longestHold(recording),
-        ...ofSamples(mostWaiting(recording, all)),
+        ...(recording.facts.unit === "bytes" ? [] : ofSamples(mostWaiting(recording, all))),
+        ...heapGrowth(recording),
         ...slowestSpan(recording),
         doubts(recording.facts),
     ];

@@ -1,26 +1,17 @@
 #include "sampler/runtimes/python/greenlets/heap_sweep.h"
 
 #include <fcntl.h>
-#include <string.h>
 #include <sys/param.h>
-#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/memory.h"
 #include "sampler/runtimes/python/python.h"
-#include "symbolize/remote_memory.h"
-
-/* Bits of an entry of /proc/PID/pagemap. */
-#define PAGE_PRESENT (UINT64_C(1) << 63)
-#define PAGE_SWAPPED (UINT64_C(1) << 62)
+#include "sampler/target/pages.h"
 
 enum {
-    MIN_PAGE_SIZE = 4096,
     OLD_POOL_SIZE = 4096, /* Up to Python 3.9. */
     MAX_BLOCK_SIZE = 512,
-    STEP_SIZE = 4 << 20, /* Of addresses, between looks at the clock. */
-    MAX_STEP_UNITS = STEP_SIZE / MIN_PAGE_SIZE,
     READ_SIZE = 128 << 10,
 };
 
@@ -49,32 +40,13 @@ struct heap_quarry heap_quarry_like(const struct task_reading *reading, uint64_t
     remote_read(reading->tid, relative - relative % pool_size + POOL_SIZES_OFFSET, &pool, sizeof pool);
     /* Python's debug hooks make each block longer, and such a heap is read whole. */
     if (block_size_of(&pool, pool_size) != roundup(relative_size, HEAP_ALIGNMENT))
-        return (struct heap_quarry){vtable, MIN_PAGE_SIZE, 0};
+        return (struct heap_quarry){vtable, PAGES_MIN_SIZE, 0};
     return (struct heap_quarry){vtable, pool_size, (uint32_t)roundup(size, HEAP_ALIGNMENT)};
-}
-
-static bool may_be_heap(const struct maps_entry *entry)
-{
-    return entry->is_writable && !entry->is_shared && !entry->inode && strcmp(entry->path, "[stack]") != 0;
-}
-
-/* Lists the units from `start` to `end` whose first page has been written. Without the page map, it lists all. */
-static size_t list_used_units(int pagemap_fd, uint64_t start, uint64_t end, uint32_t unit_size,
-                              struct remote_span *units)
-{
-    const uint64_t page_size = (uint64_t)getpagesize(), first_page = start / page_size;
-    uint64_t pages[MAX_STEP_UNITS + 1];
-    size_t size = ((end - 1) / page_size - first_page + 1) * sizeof *pages, count = 0;
-    bool is_known = pread(pagemap_fd, pages, size, (off_t)(first_page * sizeof *pages)) == (ssize_t)size;
-    for (uint64_t unit = roundup(start, unit_size); unit < end; unit += unit_size)
-        if (!is_known || pages[unit / page_size - first_page] & (PAGE_PRESENT | PAGE_SWAPPED))
-            units[count++] = (struct remote_span){unit, unit_size};
-    return count;
 }
 
 static size_t keep_fitting_pools(pid_t tid, const struct heap_quarry *quarry, struct remote_span *units, size_t count)
 {
-    struct pool_sizes pools[MAX_STEP_UNITS];
+    struct pool_sizes pools[PAGES_MAX_STEP_UNITS];
     for (size_t i = 0; i < count; i++)
         units[i] = (struct remote_span){units[i].runtime_address + POOL_SIZES_OFFSET, sizeof *pools};
     remote_read_spans(tid, units, count, pools);
@@ -109,16 +81,16 @@ bool heap_sweep_continue(struct heap_sweep *sweep, const struct task_reading *re
     AUTO_CLOSE int pagemap_fd = file_open(O_RDONLY, "/proc/%d/pagemap", reading->tid);
     while (sweep->entry < sweep->maps.entries.count) {
         const struct maps_entry *entry = &sweep->maps.entries.items[sweep->entry];
-        if (!may_be_heap(entry) || sweep->address >= entry->end) {
+        if (!pages_may_be_heap(entry) || sweep->address >= entry->end) {
             sweep->entry++;
             continue;
         }
         if (clock_read_ns(CLOCK_THREAD_CPUTIME_ID) >= deadline_ns)
             return false;
         uint64_t start = MAX(sweep->address, entry->start);
-        sweep->address = MIN(start + STEP_SIZE, entry->end);
-        struct remote_span units[MAX_STEP_UNITS];
-        size_t count = list_used_units(pagemap_fd, start, sweep->address, quarry->unit_size, units);
+        sweep->address = MIN(start + PAGES_MAX_STEP_SIZE, entry->end);
+        struct remote_span units[PAGES_MAX_STEP_UNITS];
+        size_t count = pages_list_used(pagemap_fd, start, sweep->address, quarry->unit_size, units);
         if (quarry->block_size)
             count = keep_fitting_pools(reading->tid, quarry, units, count);
         search_units(reading->tid, quarry, units, count, found);

@@ -1,17 +1,14 @@
-#include "sampler/sources/sdk/inner_tids.h"
+#include "sampler/target/inner_tids.h"
 
+#include "base/clock.h"
 #include "base/memory.h"
+#include "sampler/target/proc.h"
 
-static void read_threads(struct inner_tids *tids, const struct process_image *image)
+static void read_threads(struct inner_tids *tids, pid_t pid)
 {
     tids->read_ns = clock_now_ns();
-    MAP_EACH(entry, &image->threads) {
-        const struct known_thread *thread = entry->pointer;
-        if (thread->inner_tid && entry->key && !map_get(&tids->outer, (uint64_t)thread->inner_tid))
-            map_put(&tids->outer, (uint64_t)thread->inner_tid, entry->key);
-    }
     AUTO_FREE pid_list live = {0};
-    proc_list_threads(image->pid, &live);
+    proc_list_threads(pid, &live);
     ARRAY_EACH(tid, &live) {
         struct proc_status status;
         if (map_get(&tids->seen, (uint64_t)*tid) || !proc_read_status(*tid, &status))
@@ -21,10 +18,10 @@ static void read_threads(struct inner_tids *tids, const struct process_image *im
     }
 }
 
-pid_t inner_tids_find(struct inner_tids *tids, const struct process_image *image, uint32_t inner_tid, uint64_t ts_ns)
+pid_t inner_tids_find(struct inner_tids *tids, pid_t pid, uint32_t inner_tid, uint64_t ts_ns)
 {
     if (!map_get(&tids->outer, inner_tid) && tids->read_ns < ts_ns)
-        read_threads(tids, image);
+        read_threads(tids, pid);
     return (pid_t)map_get(&tids->outer, inner_tid);
 }
 
