@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from bench import cost, gate, locks, python_spans, render, spans, tasks, viewer, watch, why
+from bench import cost, gate, heap, locks, python_spans, render, spans, tasks, viewer, watch, why
 from bench.cost import overhead
 from bench.harness import BenchmarkError, Settings
 
@@ -31,6 +31,9 @@ BENCHMARKS = {
     "lock-holds": Benchmark(locks.run_holds, 1000),
     "wall": Benchmark(locks.run_wall, 100),
     "why-cost": Benchmark(why.run_cost, 0),
+    "heap-cost": Benchmark(heap.run_cost, 0),
+    "heap-census": Benchmark(heap.run_census, 0),
+    "heap-harm": Benchmark(heap.run_harm, 0),
     "spans": Benchmark(spans.run, 100),
     "render": Benchmark(render.run, 100),
     "render-hour": Benchmark(render.run_hour, 100),

@@ -62,7 +62,7 @@ bool recorder_is_sampling(void)
 uint64_t recorder_mean_distance(uint64_t now_ns)
 {
     uint64_t paid_until_ns = PEEK(ring.session.paid_until_ns), owed_ns = paid_until_ns - MIN(paid_until_ns, now_ns);
-    uint64_t for_pace = owed_ns / PERIODS_OWED / (PEEK(ring.shared.orders.period_ns) ?: 1);
+    uint64_t for_pace = owed_ns / PERIODS_OWED / (PEEK(ring.session.period_ns) ?: 1);
     uint64_t for_table = PEEK(ring.session.live_count) / LIVE_BLOCKS, for_ring = ring_used() / RING_BYTES;
     return (uint64_t)LEAST_MEAN << MIN(MAX(for_pace, MAX(for_table, for_ring)), MOST_DOUBLINGS);
 }
@@ -115,6 +115,16 @@ static bool put_sample(void *block, size_t size, uint64_t weight, enum block_kin
     return true;
 }
 
+static void pay_for_sample(uint64_t start_ns)
+{
+    struct ring_session *session = &ring.session;
+    uint64_t due_ns =
+        MAX(ring.shared.orders.period_ns, PERIOD_PER_COST * MIN(recorder_now_ns() - start_ns, MAX_COST_NS));
+    session->period_ns =
+        session->period_ns ? (session->period_ns * (PERIODS_OWED - 1) + due_ns) / PERIODS_OWED : due_ns;
+    session->paid_until_ns = MAX(session->paid_until_ns, start_ns) + session->period_ns;
+}
+
 void recorder_sample(void *block, size_t size, uint64_t weight, enum block_kind kind)
 {
     const size_t usual_size = 16 << 10;
@@ -129,9 +139,7 @@ void recorder_sample(void *block, size_t size, uint64_t weight, enum block_kind 
         return;
     if (!put_sample(block, size, weight, kind, now_ns))
         __atomic_add_fetch(&ring.shared.status.lost_bytes, weight, __ATOMIC_RELAXED);
-    uint64_t took_ns = recorder_now_ns() - now_ns, period_ns = ring.shared.orders.period_ns;
-    ring.session.paid_until_ns =
-        MAX(ring.session.paid_until_ns, now_ns) + MAX(period_ns, PERIOD_PER_COST * MIN(took_ns, MAX_COST_NS));
+    pay_for_sample(now_ns);
 }
 
 void recorder_free(void *block)

@@ -2,10 +2,13 @@
  * ids of the profile's strings. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 
 #define COUNTER_NAME_RESIDENT "resident memory"
-#define CATEGORY_MEMORY "memory"     /* The category of COUNTER_NAME_RESIDENT, which is in bytes. */
+#define COUNTER_NAME_HEAP "live heap"
+#define CATEGORY_MEMORY "memory"     /* The category of those two, which are in bytes. */
 #define CATEGORY_FUNCTION "function" /* The category of a traced call's span. */
 #define CATEGORY_QT_EVENT "qt_event"
 
@@ -68,3 +71,8 @@ struct counter_value {
     struct event_label label;
     int32_t pid;
 };
+
+static inline bool counter_is_in_bytes(const char *name)
+{
+    return strcmp(name, COUNTER_NAME_RESIDENT) == 0 || strcmp(name, COUNTER_NAME_HEAP) == 0;
+}

@@ -4,8 +4,6 @@
 
 #include "base/interner.h"
 
-#define COUNTER_NAME_HEAP "live heap"
-
 enum heap_change_kind {
     HEAP_ALLOCATED,
     HEAP_FREED,

@@ -21,6 +21,7 @@ test_packages=(
     binutils:ld.gold dwz:dwz musl-tools:musl-gcc libdebuginfod1 lld:ld.lld mold:ld.mold rustc:rustc
     cython3:cython3 libpython3-dev patchelf:patchelf python3 python3-gevent python3-pip python3-pyqt5 python3-pyside2.qtwidgets
     python3-anyio python3-setuptools python3-uvloop python3-venv python3-wheel
+    libc6-i386 libjemalloc2 libpython3.11-testsuite libtcmalloc-minimal4
     dpkg-dev:dpkg-shlibdeps file:file fish:fish git:git zsh:zsh
     chromium:chromium firefox-esr:firefox-esr nodejs:node npm:npm libxml2-utils:xmllint
     golang-go:go linux-perf:perf protobuf-compiler:protoc sqlite3:sqlite3
@@ -37,6 +38,7 @@ fuzz_packages=("${test_build_packages[@]}" libclang-rt-dev python3)
 bench_packages=(
     "${test_build_packages[@]}"
     chromium:chromium libdevel-nytprof-perl librados2-dbg linux-perf:perf nodejs:node npm:npm python3:python3 time
+    heaptrack:heaptrack libpython3.11-testsuite redis-server:redis-server redis-tools:redis-benchmark
 )
 
 has_program() {

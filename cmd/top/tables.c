@@ -140,7 +140,7 @@ line_list tables_header(const struct board *board, size_t max_locks)
 static const char *describe_scope(const struct profile *recent, enum sample_scope scope)
 {
     if (mode_trigger(recent->mode) == TRIGGER_GROWTH)
-        return "memory growth";
+        return "memory first touched";
     if (recent->lock_role == LOCK_ROLE_WAITER)
         return "lock waiters";
     if (recent->lock_role == LOCK_ROLE_HOLDER)

@@ -120,7 +120,7 @@ static void add_counters(struct event_stats *stats, const struct profile *profil
         uint64_t key = map_key_of_pair((uint32_t)counter->pid, counter->label.name);
         size_t row = interner_add(&rows, &key, sizeof key);
         if (row >= stats->counters.count) {
-            bool is_bytes = strcmp(profile_string(profile, counter->label.name), COUNTER_NAME_RESIDENT) == 0;
+            bool is_bytes = counter_is_in_bytes(profile_string(profile, counter->label.name));
             ARRAY_PUSH(&stats->counters,
                        (struct counter_total){counter->label.name, counter->pid, .min = counter->value,
                                               .max = counter->value, .is_bytes = is_bytes});

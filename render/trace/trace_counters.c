@@ -67,7 +67,7 @@ void sender_send_counters(struct trace_sender *sender)
             sender_send_track(sender, (struct trace_track){.kind = TRACK_COUNTER,
                                                            .pid = value->pid,
                                                            .name = name,
-                                                           .counts_bytes = strcmp(name, COUNTER_NAME_RESIDENT) == 0});
+                                                           .counts_bytes = counter_is_in_bytes(name)});
         sender_add_arguments(sender, &value->label);
         sender_send_event(sender, (struct trace_event){.kind = TRACE_VALUE,
                                                        .name_id = sender_name_of(sender, value->label.name),

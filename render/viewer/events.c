@@ -105,7 +105,7 @@ static void add_counters(const struct code *code)
     struct pack_table *table = PACK_TABLE(code->pack, "counters", "time", "value", "name", "pid", "isBytes");
     ARRAY_EACH(counter, &profile->counters) {
         PACK_ROW(table, time_of(profile, counter->ts_ns), counter->value, add_string(code, counter->label.name),
-                 counter->pid, strcmp(profile_string(profile, counter->label.name), COUNTER_NAME_RESIDENT) == 0);
+                 counter->pid, counter_is_in_bytes(profile_string(profile, counter->label.name)));
     }
 }
 

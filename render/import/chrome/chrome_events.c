@@ -188,7 +188,7 @@ static uint32_t series_name(struct chrome_file *file, const struct event *event,
 {
     const char *name = *event->name ? event->name : series;
     bool is_only = strcmp(series, name) == 0 || strcmp(series, "value") == 0 ||
-                   (strcmp(series, TRACE_RESIDENT_SERIES) == 0 && strcmp(name, COUNTER_NAME_RESIDENT) == 0);
+                   (strcmp(series, TRACE_RESIDENT_SERIES) == 0 && counter_is_in_bytes(name));
     AUTO_FREE char *id = chrome_text_of(id_of(event));
     AUTO_FREE char *text =
         must_format("%s%s%s%s%s", name, *id ? " " : "", id, is_only ? "" : ".", is_only ? "" : series);

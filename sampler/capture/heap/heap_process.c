@@ -146,6 +146,8 @@ static bool drain(struct heap_process *heap)
 
 void heap_process_visit(struct heap_process *heap, bool has_knocked)
 {
+    if (has_knocked)
+        followed_check(heap->process, clock_now_ns());
     if (heap_process_is_linked(heap) && !drain(heap)) {
         heap_link_close(&heap->link);
         heap->awaits_program = !maps_watch_is_new(&heap->maps);

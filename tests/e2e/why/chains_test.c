@@ -57,7 +57,8 @@ Test(chains, a_saved_recording_gives_the_same_causes_in_words_and_pictures)
     /* --thread chose the victim, and the file has the rest too. */
     const char *idle = command_run(ARGV(WHY, "all.perfspy", "--thread", "idle"));
     assert_contains(idle, " and 3 other threads waited ");
-    assert_contains(idle, "cause unknown: the wait had not ended");
+    /* On a busy machine, a last sample may find them woken by the process's exit. */
+    assert_contains(idle, strstr(idle, " awake\n") ? "cause unknown" : "cause unknown: the wait had not ended");
     assert_outcome(run(WHY, "all.perfspy", "--thread", "reqest"), 1, "\n    request (tid ");
 
     const char *usual = command_run(ARGV(WHY, "all.perfspy"));

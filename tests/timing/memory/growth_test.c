@@ -56,7 +56,7 @@ TestEachBackend(growth, gives_threads_that_grow_at_once_their_own_sizes)
     cr_assert_float_eq(profile.total + recording_figure(&profile, "lost"), net, net / 20);
     cr_assert_float_eq(counter_figure(&workload, "value", "DESC"), workload_figure(&workload, "last_bytes"), net / 50);
     cr_assert_leq(counter_figure(&workload, "count(*)", "ASC"), 3 + 40 * recording_figure(&profile, "duration_s"));
-    assert_contains(profile.messages, " MB of growth in ");
+    assert_contains(profile.messages, " MB first touched in ");
     assert_lacks(profile.messages, "need not be a leak");
     assert_contains(scratch_read("out.svg"),
                     scratch_format("grow_large (%s, ", number_of_bytes(folded_count(&profile, "grow_large")).text));

@@ -9,11 +9,11 @@ static const char *in_project(const char *script)
 
 static const char *folders_with_more_files_than(int limit)
 {
-    return in_project(
-        scratch_format("find base bench bpf cmake cmd docs examples profile render sampler scripts sdk symbolize tests "
-                       "-name __pycache__ -prune -o -type f -printf '%%h\\n' | "
-                       "sort | uniq -c | awk '$1 > %d'",
-                       limit));
+    return in_project(scratch_format(
+        "find base bench bpf cmake cmd docs examples preload profile render sampler scripts sdk symbolize tests "
+        "-name __pycache__ -prune -o -type f -printf '%%h\\n' | "
+        "sort | uniq -c | awk '$1 > %d'",
+        limit));
 }
 
 Test(folders, have_at_most_30_files_directly_in_them)
@@ -26,8 +26,8 @@ Test(folders, have_at_most_30_files_directly_in_them)
 /* Some source files match the regular expression, and all that do are under a folder with that name. */
 static void assert_only_in(const char *folder, const char *pattern)
 {
-    const char *search =
-        scratch_format("grep -rE --include='*.[ch]' '%s' base profile render symbolize bpf sampler cmd", pattern);
+    const char *search = scratch_format(
+        "grep -rE --include='*.[ch]' '%s' base profile render symbolize bpf preload sampler cmd", pattern);
     assert_contains(in_project(search), scratch_format("/%s/", folder));
     const char *strays = in_project(scratch_format("%s -n --exclude-dir=%s; test $? -le 1", search, folder));
     cr_assert_str_empty(strays, "these belong in a folder %s/:\n%s", folder, strays);

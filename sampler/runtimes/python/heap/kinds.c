@@ -8,6 +8,7 @@
 #define FLAG_HEAP_TYPE (UINT64_C(1) << 9)
 #define FLAG_READY (UINT64_C(1) << 12)
 #define FLAG_COLLECTED (UINT64_C(1) << 14)
+#define FLAG_DEFAULT (UINT64_C(1) << 18) /* Up to 3.9, where some types are used without being made ready. */
 #define FLAG_TYPE_SUBCLASS (UINT64_C(1) << 31)
 
 enum {
@@ -85,7 +86,7 @@ static struct object_kind *read_kind(struct python_reader *reader, uint64_t type
     const struct python_layout *layout = reader->layout;
     const struct python_object_layout *objects = reader->objects;
     uint64_t flags = python_read_word(reader, type + objects->type_flags);
-    if (!(flags & FLAG_READY) || flags >> 32)
+    if (!(flags & (FLAG_READY | FLAG_DEFAULT)) || flags >> 32)
         return NULL;
     uint64_t class_flags =
         python_read_word(reader, python_read_word(reader, type + layout->object_type) + objects->type_flags);
@@ -103,7 +104,7 @@ static struct object_kind *read_kind(struct python_reader *reader, uint64_t type
     kind.prefix_size = 2 * WORD_SIZE * (is_managed + (kind.is_collected && !layout->is_free_threaded));
     kind.has_attributes =
         flags & objects->flag_managed_dict || (int64_t)python_read_word(reader, type + objects->type_dict_offset) > 0;
-    kind.has_unknown_members = !is_exactly_known(&kind);
+    kind.has_unknown_members = !is_exactly_known(&kind) || (kind.form == OBJECT_BYTEARRAY && layout->minor >= 15);
     return MUST_COPY(kind);
 }
 

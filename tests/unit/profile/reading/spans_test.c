@@ -226,7 +226,7 @@ Test(spans, memory_does_not_merge_with_bytes_of_another_meaning)
     sketch_sample(&sum, "grow", 4096);
     sketch_sample(&next, "grow", 8192);
     next.mode = MODE_MEMORY;
-    assert_refused(merger_add(&(struct merger){.sum = &sum}, &next), "it counts resident growth");
+    assert_refused(merger_add(&(struct merger){.sum = &sum}, &next), "it counts memory first touched");
     sum.mode = MODE_MEMORY;
     cr_assert_null(merger_add(&(struct merger){.sum = &sum}, &next));
     assert_folded(&sum, "grow 12288\n");

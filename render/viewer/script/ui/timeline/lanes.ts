@@ -8,7 +8,7 @@ import { holdLanes, spanLanes } from "./event_lanes";
 import type { Lane } from "./lane";
 import { threadLane } from "./thread_lanes";
 
-/** Holds, then each thread with its spans, then counters. Threads that slept least come first, by process. */
+/** Holds, then each thread with its spans, then counters, which for a heap come first. Threads that slept least come first, by process. */
 export function listLanes(recording: Recording, looks: Uint8Array): Lane[] {
     const { rows, threads, tracks, facts } = recording;
     const active = onlyRows(
@@ -23,9 +23,6 @@ export function listLanes(recording: Recording, looks: Uint8Array): Lane[] {
         ofProcess(b) - ofProcess(a) || threads.pid[a] - threads.pid[b] || ofThreads[b] - ofThreads[a] || a - b;
     const sampled = tracks.filter((track) => facts.hasTimeline && !track.isSuspended);
     const lanes = [...sampled.map((track) => threadLane(recording, track, looks)), ...spanLanes(recording)];
-    return [
-        ...holdLanes(recording),
-        ...lanes.sort((a, b) => compare(a.thread ?? 0, b.thread ?? 0)),
-        ...counterLanes(recording),
-    ];
+    const ofWork = [...holdLanes(recording), ...lanes.sort((a, b) => compare(a.thread ?? 0, b.thread ?? 0))];
+    return facts.isOfHeap ? [...counterLanes(recording), ...ofWork] : [...ofWork, ...counterLanes(recording)];
 }
