@@ -94,7 +94,9 @@ def run_cost(settings: Settings) -> str:
     jobs: dict[str, Mapping[str, Callable[[], float]]] = {
         "malloc and free": {name: partial(pace_of, *words, loop, settings.seconds) for name, words in native.items()},
         "Redis": {name: partial(pace_of_redis, settings, words) for name, words in native.items()},
-        "JSON in Python": {name: partial(pace_of, *words, script, settings.seconds) for name, words in scripted.items()},
+        "JSON in Python": {
+            name: partial(pace_of, *words, script, settings.seconds) for name, words in scripted.items()
+        },
     }
     rows = [row for job, contenders in jobs.items() for row in compare(job, contenders, settings.rounds)]
     return table(["Job", "Under", "Speed kept, %", "Our slowdown, of theirs"], rows)

@@ -25,7 +25,10 @@ static __attribute__((noinline)) void free_slowly(void *block)
 EXPORTED void free(void *block)
 {
     void (*next)(void *) = NEXT_IF_FOUND(free);
-    (LIKELY(next && !blocks_may_have(block)) ? next : free_slowly)(block);
+    if (LIKELY(next && !blocks_may_have(block)))
+        next(block);
+    else
+        free_slowly(block);
 }
 
 EXPORTED void *calloc(size_t count, size_t size)

@@ -43,7 +43,8 @@ static inline uint32_t blocks_hash(uintptr_t address)
 static inline bool blocks_may_have(const void *block)
 {
     uint32_t hash = blocks_hash((uintptr_t)block);
-    return __atomic_load_n(&blocks.filter[hash >> 3], __ATOMIC_RELAXED) >> (hash & 7) & 1;
+    unsigned bits = __atomic_load_n(&blocks.filter[hash >> 3], __ATOMIC_RELAXED);
+    return bits >> (hash & 7) & 1;
 }
 
 bool blocks_has(const void *block);

@@ -10,23 +10,22 @@
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 
 /* Each is named as its symbol. The first two must be found first, as dlsym() may call them. */
+/* clang-format off */
 #define NEXT_FUNCTIONS(X) \
-    X(calloc) \
-    X(malloc) X(free) X(realloc) X(posix_memalign) X(aligned_alloc) X(memalign) X(valloc) X(pvalloc) X(mallocx) \
-        X(rallocx) X(dallocx) X(sdallocx) X(mmap) X(munmap) X(mremap) X(exit) X(_exit) X(execve) X(execvpe) X(fexecve) \
-            X(posix_spawn) X(posix_spawnp) X(system) X(popen) NEW_OPERATORS(X, X) DELETE_OPERATORS(X)
+    X(calloc) X(malloc) X(free) X(realloc) X(posix_memalign) X(aligned_alloc) X(memalign) X(valloc) X(pvalloc) \
+    X(mallocx) X(rallocx) X(dallocx) X(sdallocx) X(mmap) X(munmap) X(mremap) X(exit) X(_exit) X(execve) X(execvpe) \
+    X(fexecve) X(posix_spawn) X(posix_spawnp) X(system) X(popen) NEW_OPERATORS(X, X) DELETE_OPERATORS(X)
 
 #define NEW_OPERATORS(PLAIN, ALIGNED) \
-    PLAIN(_Znwm) \
-    PLAIN(_Znam) PLAIN(_ZnwmRKSt9nothrow_t) PLAIN(_ZnamRKSt9nothrow_t) ALIGNED(_ZnwmSt11align_val_t) \
-        ALIGNED(_ZnamSt11align_val_t) ALIGNED(_ZnwmSt11align_val_tRKSt9nothrow_t) \
-            ALIGNED(_ZnamSt11align_val_tRKSt9nothrow_t)
+    PLAIN(_Znwm) PLAIN(_Znam) PLAIN(_ZnwmRKSt9nothrow_t) PLAIN(_ZnamRKSt9nothrow_t) \
+    ALIGNED(_ZnwmSt11align_val_t) ALIGNED(_ZnamSt11align_val_t) \
+    ALIGNED(_ZnwmSt11align_val_tRKSt9nothrow_t) ALIGNED(_ZnamSt11align_val_tRKSt9nothrow_t)
 
 #define DELETE_OPERATORS(X) \
-    X(_ZdlPv) \
-    X(_ZdaPv) X(_ZdlPvm) X(_ZdaPvm) X(_ZdlPvRKSt9nothrow_t) X(_ZdaPvRKSt9nothrow_t) X(_ZdlPvSt11align_val_t) \
-        X(_ZdaPvSt11align_val_t) X(_ZdlPvmSt11align_val_t) X(_ZdaPvmSt11align_val_t) \
-            X(_ZdlPvSt11align_val_tRKSt9nothrow_t) X(_ZdaPvSt11align_val_tRKSt9nothrow_t)
+    X(_ZdlPv) X(_ZdaPv) X(_ZdlPvm) X(_ZdaPvm) X(_ZdlPvRKSt9nothrow_t) X(_ZdaPvRKSt9nothrow_t) \
+    X(_ZdlPvSt11align_val_t) X(_ZdaPvSt11align_val_t) X(_ZdlPvmSt11align_val_t) X(_ZdaPvmSt11align_val_t) \
+    X(_ZdlPvSt11align_val_tRKSt9nothrow_t) X(_ZdaPvSt11align_val_tRKSt9nothrow_t)
+/* clang-format on */
 
 enum next_function {
 #define AS_CONSTANT(name) NEXT_##name,

@@ -61,20 +61,27 @@ static void draw(void)
     drawn.beyond = distance - sampling_countdown;
 }
 
-void *sampling_take(void *block, size_t size, enum block_kind kind)
+uint64_t sampling_decide(size_t size)
 {
     int code = errno;
-    uint64_t countdown_before = sampling_countdown;
+    uint64_t countdown_before = sampling_countdown, weight = 0;
     recorder_follow_orders();
     runtime_keep_hooks();
     if (!drawn.mean)
         draw();
-    if (block && drawn.mean && size > sampling_countdown + drawn.beyond)
-        recorder_sample(block, size, (uint64_t)((double)size / chance_within((double)size / (double)drawn.mean) + 0.5),
-                        kind);
+    if (drawn.mean && size > sampling_countdown + drawn.beyond)
+        weight = (uint64_t)((double)size / chance_within((double)size / (double)drawn.mean) + 0.5);
     draw();
     /* SAMPLED() goes by a change. */
     sampling_countdown += sampling_countdown == countdown_before;
     errno = code;
+    return weight;
+}
+
+void *sampling_take(void *block, size_t size, enum block_kind kind)
+{
+    uint64_t weight = sampling_decide(block ? size : 0);
+    if (weight)
+        recorder_sample(block, size, weight, kind);
     return block;
 }

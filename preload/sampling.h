@@ -9,7 +9,10 @@
 /* How many bytes this thread may allocate before sampling_take() must be called. Each allocation changes it. */
 extern __thread uint64_t sampling_countdown;
 
-/* For an allocation that the countdown does not cover, and that may have failed. Returns `block`. */
+/* For an allocation that the countdown does not cover: how many bytes it is to stand for, or 0 if it is not sampled. */
+uint64_t sampling_decide(size_t size);
+
+/* The same for one that has been made, or has failed, and samples it. Returns `block`. */
 void *sampling_take(void *block, size_t size, enum block_kind kind);
 
 /* If the allocation will not be sampled, counts it and returns true. */

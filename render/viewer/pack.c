@@ -69,7 +69,7 @@ static size_t width_of(const struct pack_table *table, size_t column, size_t col
 static size_t add_column(byte_list *bytes, const struct pack_table *table, size_t column, size_t column_count)
 {
     size_t width = width_of(table, column, column_count), count = table->row_count;
-    ARRAY_RESERVE(bytes, bytes->count + width * count + 1);
+    AUTO_FREE char *planes = must_alloc(width * count + 1);
     for (size_t row = 0; row < count; row++) {
         double cell = table->cells.items[row * column_count + column];
         uint64_t bits = 0;
@@ -78,9 +78,9 @@ static size_t add_column(byte_list *bytes, const struct pack_table *table, size_
         else
             bits = (uint32_t)cell;
         for (size_t byte = 0; byte < width; byte++)
-            bytes->items[bytes->count + byte * count + row] = (char)(bits >> CHAR_BIT * byte);
+            planes[byte * count + row] = (char)(bits >> CHAR_BIT * byte);
     }
-    bytes->count += width * count;
+    ARRAY_EXTEND(bytes, planes, width * count);
     return width;
 }
 

@@ -101,7 +101,8 @@ struct error *heap_process_link(struct heap_process *heap)
     if (heap->link.descriptor.has_own_allocator)
         add_note(heap, "There is a malloc() in",
                  " itself, so its heap counts only by the chunks that this maps, for whichever code needed a new one.");
-    heap->reader.has_ended = context->lacks_heap_library = false;
+    heap->reader.has_ended = false;
+    context->lacks_heap_library = false;
     heap_process_order(heap);
     heap_link_begin(&heap->link, session->id, context->sampling->invitation, context->followed.includes_children);
     return NULL;

@@ -165,7 +165,7 @@ static double disk_share(const json_t *result, const char *thread)
 TestEachBackend(chains, an_uninterruptible_sleep_is_the_disks_only_if_it_is_for_storage)
 {
     struct workload workload = workload_start("uninterruptible", scratch_path(""));
-    const json_t *result = why(&workload, "--thread", "*", "--duration", "300ms");
+    const json_t *result = why(&workload, "--thread", "*", "--duration", "900ms");
     double grace = disk_share(result, "grace"), sync = disk_share(result, "sync");
     cr_assert_not(grace > 0.2 || sync < 0.8 || disk_share(result, "direct") < 0.5, "%s", show(result));
     if (isnan(grace) || isnan(sync))

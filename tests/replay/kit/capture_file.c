@@ -548,7 +548,8 @@ static void code_event(struct codec codec, struct event *event)
         code_wake(codec, &event->wake);
         break;
     case EVENT_TASKS:
-        give_up("capture files have no place for tasks");
+    case EVENT_FREE:
+        give_up("capture files have no place for tasks, or for the heap");
     case EVENT_PROGRAM:
     case EVENT_EXIT:
         break;

@@ -49,7 +49,7 @@ def generate() -> Iterator[int]:
     yield len(kept)
 
 
-def close_over() -> Any:
+def close_over() -> object:
     kept = make("InClosure")
     return lambda: kept
 

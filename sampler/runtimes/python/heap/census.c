@@ -86,7 +86,7 @@ static bool count(struct counter *counter, struct object_reference reference, ui
     return true;
 }
 
-static void follow(struct counter *counter, struct pending pending)
+static void follow_once(struct counter *counter, struct pending pending)
 {
     struct object_contents *contents = &counter->contents;
     const struct object_kind *kind = find_kind(counter, (struct object_reference){.target = pending.object});
@@ -100,6 +100,18 @@ static void follow(struct counter *counter, struct pending pending)
     ARRAY_EACH(reference, &contents->references) {
         count(counter, *reference, pending.node, true);
     }
+}
+
+/* References that lead nowhere may be from a stale copy, and have hidden the true ones. */
+static void follow(struct counter *counter, struct pending pending)
+{
+    uint64_t changed_before = counter->census->changed_count;
+    follow_once(counter, pending);
+    if (counter->census->changed_count == changed_before)
+        return;
+    counter->census->changed_count = changed_before;
+    remote_cache_empty(&counter->cache);
+    follow_once(counter, pending);
 }
 
 static void follow_all(struct counter *counter)

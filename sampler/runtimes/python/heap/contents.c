@@ -17,7 +17,7 @@ enum {
 
     MAX_FRAME_SLOTS = 1 << 16,
     MAX_NAMED_ATTRIBUTES = 256, /* An instance with more has data for names. */
-    CHECKED_SIZE = 2048,        /* A buffer of this many bytes is read again if it has moved meanwhile. */
+    CHECKED_SIZE = 256,         /* A buffer of this many bytes is read again if it has moved meanwhile. */
     MAX_TRIES = 4,
 };
 
@@ -218,6 +218,8 @@ static enum contents_outcome add_steady_container(struct object_contents *conten
         bool has_moved = place && python_read_word(reader, place) != buffer;
         if (is_read && !has_moved)
             return CONTENTS_READ;
+        if (has_moved)
+            remote_cache_empty(reader->cache);
         outcome = has_moved || object_size(reader, kind, object) > contents->max_size ? CONTENTS_CHANGED
                                                                                       : CONTENTS_UNREADABLE;
     }

@@ -71,7 +71,14 @@ export function toolbar(scene: Scene): Child[] {
     const looks = new Set(Array.from(recording.reasons.state, (_, reason) => lookOf(recording, reason)));
     const legend = Object.entries(LOOK_WORDS)
         .filter(([look]) => looks.has(look as Look))
-        .map(([look, words]) => element("span", {}, element("span", { class: `swatch ${look}` }), recording.facts.isOfHeap ? "allocated here" : words));
+        .map(([look, words]) =>
+            element(
+                "span",
+                {},
+                element("span", { class: `swatch ${look}` }),
+                recording.facts.isOfHeap ? "allocated here" : words,
+            ),
+        );
     const ifZoomed = { disabled: !view.window && "" };
     return [
         element("span", {}, "Drag, or type: ", rangeInput(scene, "from"), " to ", rangeInput(scene, "to"), " s"),
