@@ -17,7 +17,8 @@ from bench.report import ratios, spread, table
 
 WORKLOADS = Path(__file__).parent.parent / "tests/workloads"
 ALONE = "nothing"
-REDIS_REQUESTS_PER_S = 50_000  # Of each kind, for each of --seconds.
+SETTLE_S = 0.3
+REDIS_REQUESTS_PER_S = 200_000  # Of each kind, for each of --seconds.
 CPYTHON_TESTS = ("test_threading", "test_thread", "test_fork1", "test_subprocess", "test_wait4")
 KILL_AFTER_S = 10
 
@@ -50,56 +51,81 @@ def pace_of(*command: object) -> float:
 
 
 def pace_of_redis(settings: Settings, wrapper: Words) -> float:
+    """Server and client each have a CPU, as sharing one makes a larger difference than any profiler does."""
+    server_cpu, client_cpu = min(os.sched_getaffinity(0)), max(os.sched_getaffinity(0))
     socket = settings.scratch_dir / "redis.sock"
-    command = [*wrapper, "redis-server", "--port", 0, "--unixsocket", socket, "--save", ""]
+    command = [
+        *wrapper,
+        "redis-server",
+        "--port",
+        0,
+        "--unixsocket",
+        socket,
+        "--save",
+        "",
+        "--server_cpulist",
+        server_cpu,
+    ]
     with subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
         while not socket.exists():
             if server.poll() is not None:
                 raise BenchmarkError("Redis did not start")
             time.sleep(0.02)
+        time.sleep(SETTLE_S)
         try:
             start_s, count = time.monotonic(), int(settings.seconds * REDIS_REQUESTS_PER_S)
             load = ["-t", "set,get,lpush,lpop,sadd,hset", "-r", 100_000, "-d", 100, "-P", 32, "-n", count, "-q"]
-            output_of("redis-benchmark", "-s", socket, *load)
+            output_of("taskset", "-c", client_cpu, "redis-benchmark", "-s", socket, *load)
             return 1 / (time.monotonic() - start_s)
         finally:
             output_of("redis-cli", "-s", socket, "shutdown")
 
 
-def compare(job: str, contenders: Mapping[str, Callable[[], float]], rounds: int) -> list[list[str]]:
+def tabulate(contenders: Mapping[str, Callable[[], float]], rounds: int) -> str:
     paces = interleave(contenders, rounds)
     kept = {name: ratios(own, paces[ALONE]) for name, own in paces.items() if name != ALONE}
     slowdowns = {name: 1 / median(shares) - 1 for name, shares in kept.items()}
-    return [
+    rows = [
         [
-            job,
             name,
             spread([100 * share for share in shares]),
             "" if "perfspy" in name or slowdowns[name] <= 0 else f"{slowdowns['perfspy'] / slowdowns[name]:.3f}",
         ]
         for name, shares in kept.items()
     ]
+    return table(["Under", "Speed kept, %", "Our slowdown, of theirs"], rows)
 
 
-def run_cost(settings: Settings) -> str:
-    native = wrappers(settings)
+def run_malloc(settings: Settings) -> str:
+    command = (settings.build_dir / "workloads/malloc_loop", settings.seconds)
+    return tabulate(
+        {name: partial(pace_of, *words, *command) for name, words in wrappers(settings).items()}, settings.rounds
+    )
+
+
+def run_redis(settings: Settings) -> str:
+    contenders = wrappers(settings)
+    paces = tabulate(
+        {name: partial(pace_of_redis, settings, words) for name, words in contenders.items()}, settings.rounds
+    )
+    # Runs differ by more than the dormant library costs, so its share of the samples is taken too.
+    samples = settings.scratch_dir / "perf.data"
+    pace_of_redis(settings, ["perf", "record", "-q", "-F", 10_000, "-o", samples, *contenders["perfspy, dormant"]])
+    share = re.search(
+        r"([\d.]+%) +libperfspy-heap", output_of("perf", "report", "-i", samples, "--sort", "dso", "--stdio")
+    )
+    return f"{paces}\n\nBy perf, the dormant library has {share[1] if share else 'none'} of Redis's CPU time."
+
+
+def run_python(settings: Settings) -> str:
     python = os.environ.get("PERFSPY_MEMRAY_PYTHON", sys.executable)
-    scripted = {name: [*words, python] for name, words in native.items()}
-    scripted["heaptrack, with Python's objects"] = ["env", "PYTHONMALLOC=malloc", *scripted["heaptrack"]]
+    contenders = {name: [*words, python] for name, words in wrappers(settings).items()}
+    contenders["heaptrack, with Python's objects"] = ["env", "PYTHONMALLOC=malloc", *contenders["heaptrack"]]
     if "PERFSPY_MEMRAY_PYTHON" in os.environ:
-        scripted["memray"] = [python, "-m", "memray", "run", "-qf", "-o", settings.scratch_dir / "memray"]
-        scripted["memray, with Python's objects"] = [*scripted["memray"], "--trace-python-allocators"]
-    loop = settings.build_dir / "workloads/malloc_loop"
-    script = WORKLOADS / "cost/json_loop.py"
-    jobs: dict[str, Mapping[str, Callable[[], float]]] = {
-        "malloc and free": {name: partial(pace_of, *words, loop, settings.seconds) for name, words in native.items()},
-        "Redis": {name: partial(pace_of_redis, settings, words) for name, words in native.items()},
-        "JSON in Python": {
-            name: partial(pace_of, *words, script, settings.seconds) for name, words in scripted.items()
-        },
-    }
-    rows = [row for job, contenders in jobs.items() for row in compare(job, contenders, settings.rounds)]
-    return table(["Job", "Under", "Speed kept, %", "Our slowdown, of theirs"], rows)
+        contenders["memray"] = [python, "-m", "memray", "run", "-qf", "-o", settings.scratch_dir / "memray"]
+        contenders["memray, with Python's objects"] = [*contenders["memray"], "--trace-python-allocators"]
+    command = (WORKLOADS / "cost/json_loop.py", settings.seconds)
+    return tabulate({name: partial(pace_of, *words, *command) for name, words in contenders.items()}, settings.rounds)
 
 
 def run_census(settings: Settings) -> str:
@@ -128,7 +154,18 @@ def run_census(settings: Settings) -> str:
 
 def run_tests(wrapper: Words, kills: bool) -> str:
     """The tests hold the pipe, so this waits for them even after perfspy has gone."""
-    command = [*map(str, wrapper), sys.executable, "-B", "-m", "test", "-v", *CPYTHON_TESTS]
+    # In a background job SIGINT is ignored, and two of the tests need it.
+    command = [
+        "env",
+        "--default-signal=INT",
+        *map(str, wrapper),
+        sys.executable,
+        "-B",
+        "-m",
+        "test",
+        "-v",
+        *CPYTHON_TESTS,
+    ]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as process:
         try:
             text, _ = process.communicate(timeout=KILL_AFTER_S if kills else None)

@@ -7,6 +7,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "preload/sampling.h"
+
 enum {
     UNLOCKED,
     LOCKED,
@@ -17,10 +19,11 @@ struct ring ring;
 
 struct ring_hold ring_acquire(void)
 {
-    struct ring_hold hold = {.errno_before = errno};
+    struct ring_hold hold = {.errno_before = errno, .countdown = sampling_countdown};
     /* A sandbox that refuses a call with SIGSYS would kill the process if that were blocked. */
     const uint64_t blocked = ~(UINT64_C(1) << (SIGSYS - 1));
     syscall(SYS_rt_sigprocmask, SIG_BLOCK, &blocked, &hold.signal_mask, sizeof blocked);
+    sampling_countdown = UINT64_MAX;
     uint32_t expected = UNLOCKED;
     if (!__atomic_compare_exchange_n(&ring.lock, &expected, LOCKED, false, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
         while (__atomic_exchange_n(&ring.lock, AWAITED, __ATOMIC_ACQUIRE) != UNLOCKED)
@@ -32,6 +35,7 @@ void ring_release(const struct ring_hold *hold)
 {
     if (__atomic_exchange_n(&ring.lock, UNLOCKED, __ATOMIC_RELEASE) == AWAITED)
         syscall(SYS_futex, &ring.lock, FUTEX_WAKE_PRIVATE, 1);
+    sampling_countdown = hold->countdown;
     syscall(SYS_rt_sigprocmask, SIG_SETMASK, &hold->signal_mask, NULL, sizeof hold->signal_mask);
     errno = hold->errno_before;
 }

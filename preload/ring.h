@@ -29,12 +29,12 @@ extern struct ring {
 #define PEEK(variable) __atomic_load_n(&(variable), __ATOMIC_ACQUIRE)
 
 struct ring_hold {
-    uint64_t signal_mask;
+    uint64_t signal_mask, countdown;
     int errno_before;
 };
 
 /* Takes the lock until the end of the scope, and keeps errno. Signals are blocked meanwhile, as a handler might
- * allocate or never return. */
+ * allocate or never return. Nothing is sampled, as another preloaded library might allocate within a call of ours. */
 #define HOLD_RING __attribute__((cleanup(ring_release))) struct ring_hold ring_held = ring_acquire()
 struct ring_hold ring_acquire(void);
 void ring_release(const struct ring_hold *hold);

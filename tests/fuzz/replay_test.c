@@ -31,6 +31,7 @@ SEEDS(config)
 SEEDS(lock_path)
 SEEDS(python_memory)
 SEEDS(span_buffer)
+SEEDS(heap_records)
 SEEDS(binary)
 
 Test(fuzzing, every_finding_is_survived, .timeout = 60)

@@ -22,7 +22,7 @@ struct fuzz_target {
 };
 
 extern const struct fuzz_target imports_target, snapshot_target, config_target, lock_path_target, python_memory_target,
-    span_buffer_target, binary_target;
+    span_buffer_target, heap_records_target, binary_target;
 
 /* NULL if there is none. */
 const struct fuzz_target *fuzz_target_find(const char *name);
