@@ -57,7 +57,7 @@ TestEachBackend(growth, gives_threads_that_grow_at_once_their_own_sizes)
     cr_assert_float_eq(counter_figure(&workload, "value", "DESC"), workload_figure(&workload, "last_bytes"), net / 50);
     cr_assert_leq(counter_figure(&workload, "count(*)", "ASC"), 3 + 40 * recording_figure(&profile, "duration_s"));
     assert_contains(profile.messages, " MB first touched in ");
-    assert_lacks(profile.messages, "need not be a leak");
+    assert_lacks(profile.messages, "For a leak, use --mode heap");
     assert_contains(scratch_read("out.svg"),
                     scratch_format("grow_large (%s, ", number_of_bytes(folded_count(&profile, "grow_large")).text));
 }
@@ -82,7 +82,7 @@ Test(growth, ebpf_sees_every_way_to_grow_in_a_launched_child)
         assert_size(&profile, scratch_format("[process growth *;...;%s", ways[i]), 20 * MB, 3 * MB);
     assert_size(&profile, "churn", 160 * MB, 16 * MB);
     assert_size(&profile, "*bpf*", 0, 0);
-    assert_contains(profile.messages, "need not be a leak");
+    assert_contains(profile.messages, "For a leak, use --mode heap");
 }
 
 Test(growth, ptrace_does_not_blame_the_sleep_or_the_work_that_follows)

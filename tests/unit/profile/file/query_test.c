@@ -77,7 +77,7 @@ Test(query, a_mistake_is_answered_with_the_tables_and_views)
 {
     struct outcome outcome = run(QUERY, save_shop("shop.perfspy"), "SELECT * FROM slices");
     assert_outcome(outcome, 1, "no such table: slices");
-    assert_contains(outcome.err, "waiter, slice, args, flow, counter.");
+    assert_contains(outcome.err, "waiter, slice, args, flow, counter, heap_change.");
     assert_contains(outcome.err, "hot_function");
     assert_contains(query_csv("shop.perfspy", "PRAGMA table_info(hold)"), "waited_ms");
     assert_outcome(run(QUERY, "shop.perfspy"), 2, "needs a file and a query");

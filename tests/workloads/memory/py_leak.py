@@ -8,8 +8,6 @@ from __future__ import annotations
 import sys
 import time
 
-from py_workload import say
-
 KEPT: list[list[bytes]] = []
 SIZE = 300 - sys.getsizeof(b"")
 
@@ -22,10 +20,10 @@ def remember() -> None:
     KEPT.append([bytes(SIZE) for _ in range(100)])
 
 
-say("ready")
+print("ready", flush=True)
 end_s = time.monotonic() + float(sys.argv[1])
 while time.monotonic() < end_s:
     churn()
     remember()
     time.sleep(0.0005)
-say(f"kept_bytes={len(KEPT) * (100 * 300 + sys.getsizeof(KEPT[0]))}")
+print(f"kept_bytes={len(KEPT) * (100 * 300 + sys.getsizeof(KEPT[0]))}")
