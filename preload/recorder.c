@@ -120,8 +120,9 @@ static void pay_for_sample(uint64_t start_ns)
     struct ring_session *session = &ring.session;
     uint64_t due_ns =
         MAX(ring.shared.orders.period_ns, PERIOD_PER_COST * MIN(recorder_now_ns() - start_ns, MAX_COST_NS));
-    session->period_ns =
-        session->period_ns ? (session->period_ns * (PERIODS_OWED - 1) + due_ns) / PERIODS_OWED : due_ns;
+    /* The first samples are slow, as they fault the ring in, so the average does not start from them. */
+    uint64_t average_ns = session->period_ns ?: ring.shared.orders.period_ns;
+    session->period_ns = (average_ns * (PERIODS_OWED - 1) + due_ns) / PERIODS_OWED;
     session->paid_until_ns = MAX(session->paid_until_ns, start_ns) + session->period_ns;
 }
 

@@ -218,6 +218,9 @@ bool sweep_process(struct traced_process *traced)
     struct event *repeats = event_new(EVENT_REPEATS, traced->tick_ns, traced->process->pid, traced->process->pid);
     repeats->tick = traced->sweep_clock->tick;
     ARRAY_EACH(thread, &traced->threads.threads) {
+        /* A waiter may be read before its lock's owner has stopped, and a single sweep has no second chance. */
+        if (traced->sweep_clock->is_single)
+            traced_process_identify(traced, thread);
         if (is_open(traced, thread))
             repeat_last_capture(traced, thread, repeats);
     }

@@ -77,11 +77,18 @@ void traced_process_look_at_code(struct traced_process *traced)
         maps_watch_refresh(&traced->maps, proc_live_thread(traced->process->pid));
 }
 
-struct event *traced_process_new_capture(const struct traced_process *traced, struct watched_thread *thread)
+void traced_process_identify(const struct traced_process *traced, struct watched_thread *thread)
 {
     struct proc_status status;
-    if (!thread->inner_tid && proc_read_status(thread->tid, &status))
-        thread->inner_tid = status.inner_id;
+    if (thread->inner_tid || !proc_read_status(thread->tid, &status))
+        return;
+    thread->inner_tid = status.inner_id;
+    lock_table_note_thread(&traced->process->locks, thread->tid, thread->inner_tid, thread->thread_pointer);
+}
+
+struct event *traced_process_new_capture(const struct traced_process *traced, struct watched_thread *thread)
+{
+    traced_process_identify(traced, thread);
     struct event *event = event_new(EVENT_CAPTURE, clock_now_ns(), traced->process->pid, thread->tid);
     event_set_name(event, thread->stat.name);
     event->tick = traced->sweep_clock ? traced->sweep_clock->tick : 0;

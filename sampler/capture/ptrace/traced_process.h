@@ -47,6 +47,9 @@ void traced_process_start(struct traced_process *traced);
 /* Brings the threads up to date for the tick that was due at `tick_ns`. False if nothing can be sampled now. */
 bool traced_process_begin_tick(struct traced_process *traced, uint64_t tick_ns);
 
+/* Learns, once, the id by which a lock would name the thread as its owner. */
+void traced_process_identify(const struct traced_process *traced, struct watched_thread *thread);
+
 /* A capture of the thread that lacks only its registers and memory. */
 struct event *traced_process_new_capture(const struct traced_process *traced, struct watched_thread *thread);
 

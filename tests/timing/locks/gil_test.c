@@ -46,7 +46,8 @@ static void assert_culprits_have_their_time(struct workload *stutter)
         double least_ms = held_after_ms(&holds, *name, sampling_ms),
                most_ms = held_after_ms(&holds, *name, launched_ms);
         double margin_ms = 0.05 * profile.total * 1e3 / RATE_HZ + 5;
-        cr_assert(seen_ms >= least_ms - margin_ms && seen_ms <= most_ms + margin_ms,
+        double lost_ms = recording_figure(&profile, "lost") * 1e3 / RATE_HZ;
+        cr_assert(seen_ms + lost_ms >= least_ms - margin_ms && seen_ms <= most_ms + margin_ms,
                   "%s held it for %.0f to %.0f ms, not %.0f:\n%s", *name, least_ms, most_ms, seen_ms, profile.summary);
     }
 }

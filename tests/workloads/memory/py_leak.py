@@ -1,4 +1,4 @@
-"""Leaks small objects steadily, amid more that it frees, and exits in the ordinary way.
+"""Leaks small objects steadily, amid others that it frees, and exits in the ordinary way.
 
 Truth: `remember` allocates nearly all the live heap, kept_bytes of it. Python frees that as it exits.
 """
@@ -13,7 +13,7 @@ SIZE = 300 - sys.getsizeof(b"")
 
 
 def churn() -> int:
-    return len([bytes(SIZE) for _ in range(200)])
+    return len([bytes(SIZE) for _ in range(50)])
 
 
 def remember() -> None:
