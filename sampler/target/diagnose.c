@@ -88,7 +88,7 @@ static struct error *explain_absence(pid_t pid)
                       "Check the pid, or use --pgrep PATTERN. A process in a container has another pid outside it.");
 }
 
-struct error *diagnose_target(pid_t pid)
+static struct error *check_target(pid_t pid)
 {
     struct proc_stat stat;
     struct proc_status status;
@@ -197,11 +197,11 @@ static bool is_ptrace_filtered(void)
     return ptrace(PTRACE_CONT, getpid(), NULL, NULL) != 0 && errno != ESRCH;
 }
 
-struct error *diagnose_ptrace(pid_t pid)
+static struct error *check_ptrace(pid_t pid)
 {
     pid_t tid = find_live_thread(pid);
     if (!tid)
-        return diagnose_target(pid);
+        return check_target(pid);
     if (is_ptrace_filtered())
         return about(pid, error_hint(error_new("a sandbox (seccomp) blocks the ptrace system call"),
                                      "Run perfspy outside the sandbox. In Docker, add --cap-add SYS_PTRACE."));
@@ -209,11 +209,11 @@ struct error *diagnose_ptrace(pid_t pid)
     return error ? about(pid, error) : NULL;
 }
 
-struct error *diagnose_reading(pid_t pid)
+static struct error *check_reading(pid_t pid)
 {
     pid_t tid = find_live_thread(pid);
     if (!tid)
-        return diagnose_target(pid);
+        return check_target(pid);
     AUTO_CLOSE int maps_fd = file_open(O_RDONLY, "/proc/%d/maps", tid);
     AUTO_CLOSE int root_fd = maps_fd < 0 ? -1 : file_open(O_PATH, "/proc/%d/root", tid);
     if (root_fd >= 0)
@@ -221,6 +221,35 @@ struct error *diagnose_reading(pid_t pid)
     int code = errno;
     bool is_refused = code == EACCES || code == EPERM || (code != EMFILE && is_exiting(tid));
     return about(pid, is_refused ? explain_refusal(tid, false) : error_from_errno(code, "cannot read /proc/%d", tid));
+}
+
+/* A thread that execs takes over the main thread's id, and for an instant /proc can show neither of them. */
+static struct error *check_patiently(struct error *(*check)(pid_t pid), pid_t pid)
+{
+    const int max_tries = 4, pause_us = 1000;
+    struct error *error = check(pid);
+    struct proc_stat stat;
+    for (int tries = 1; error && tries < max_tries && proc_read_stat(pid, &stat) && !proc_has_exited(&stat); tries++) {
+        error_free(error);
+        usleep(pause_us);
+        error = check(pid);
+    }
+    return error;
+}
+
+struct error *diagnose_target(pid_t pid)
+{
+    return check_patiently(check_target, pid);
+}
+
+struct error *diagnose_ptrace(pid_t pid)
+{
+    return check_patiently(check_ptrace, pid);
+}
+
+struct error *diagnose_reading(pid_t pid)
+{
+    return check_patiently(check_reading, pid);
 }
 
 static const char *missing_ebpf_capabilities(void)

@@ -40,10 +40,11 @@ struct proc_status {
 
 typedef ARRAY(pid_t) pid_list;
 
-/* `stat` is the main thread's. That is a zombie from its own exit on, but the process lives while it has others. */
+/* `stat` is the main thread's. That is a zombie from its own exit on, but the process lives while it has others.
+ * A count of 0 tells nothing: the thread was being freed as we read, perhaps because another had called exec. */
 static inline bool proc_has_exited(const struct proc_stat *stat)
 {
-    return stat->state == 'Z' && stat->thread_count <= 1;
+    return stat->state == 'Z' && stat->thread_count == 1;
 }
 
 /* These take the id of a process or of any thread. */
