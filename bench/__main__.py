@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from bench import cost, gate, heap, locks, python_spans, render, spans, tasks, viewer, watch, why
+from bench import cgroup, cost, gate, heap, locks, python_spans, render, spans, tasks, viewer, watch, why
 from bench.cost import overhead
 from bench.harness import BenchmarkError, Settings
 
@@ -43,6 +43,8 @@ BENCHMARKS = {
     "viewer": Benchmark(viewer.run, 100),
     "watch-cost": Benchmark(watch.run_cost, 100),
     "watch-soak": Benchmark(watch.run_soak, 100),
+    "cgroup-watch": Benchmark(cgroup.run_watch, 20),
+    "cgroup-record": Benchmark(cgroup.run_record, 20),
     **{
         f"gate-{language}-{case}": Benchmark(partial(gate.run, case, language == "python"), 0)
         for language in ("native", "python")

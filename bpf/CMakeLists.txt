@@ -18,7 +18,7 @@ foreach(name sampler probes)
             -c "${CMAKE_CURRENT_SOURCE_DIR}/${name}.bpf.c" -o "${object}"
         DEPENDS ${name}.bpf.c ${headers} "${PROJECT_SOURCE_DIR}/symbolize/runtimes/python/layout.h"
             "${PROJECT_SOURCE_DIR}/symbolize/locks/glibc.h" "${PROJECT_SOURCE_DIR}/profile/lock_kind.h"
-            "${PROJECT_SOURCE_DIR}/symbolize/arch/${PERFSPY_ARCH}/glibc.h"
+            "${PROJECT_SOURCE_DIR}/symbolize/arch/${PERFSPY_ARCH}/glibc.h" "${PROJECT_SOURCE_DIR}/symbolize/go/goroutine.h"
         COMMAND_EXPAND_LISTS)
     perfspy_embed(perfspy_bpf ${name}_bpf_object "${object}")
 endforeach()

@@ -43,8 +43,25 @@ struct bpf_array {
     void *pptrs[1];
 };
 
+typedef struct {
+    int counter;
+} atomic_t;
+
 struct signal_struct {
+    atomic_t live;
     int nr_threads;
+};
+
+struct kernfs_node {
+    __u64 id;
+};
+
+struct cgroup {
+    struct kernfs_node *kn;
+};
+
+struct css_set {
+    struct cgroup *dfl_cgrp;
 };
 
 struct sched_info {
@@ -79,6 +96,7 @@ struct task_struct {
     struct sigpending pending;
     struct task_struct *group_leader;
     struct pid *thread_pid;
+    struct css_set *cgroups;
     unsigned long sas_ss_sp, sas_ss_size;
     struct thread_struct thread;
 };

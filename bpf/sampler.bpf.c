@@ -24,8 +24,9 @@ int learn_namespace(void *context)
 
 static __always_inline void wake_reader(enum record_type type)
 {
+    /* In a crowd, programs start all the time, and the reader keeps its own pace. */
     struct record_header header = {.type = type};
-    bpf_ringbuf_output(&ring, &header, sizeof header, BPF_RB_FORCE_WAKEUP);
+    bpf_ringbuf_output(&ring, &header, sizeof header, settings.strangers ? BPF_RB_NO_WAKEUP : BPF_RB_FORCE_WAKEUP);
 }
 
 SEC("tp_btf/sched_process_fork")
@@ -55,7 +56,19 @@ int on_exec(__u64 *arguments)
     if (!process)
         return 0;
     process->runtime.id = RUNTIME_NONE;
+    process->go = (struct go_slot){0};
     wake_reader(RECORD_EXEC);
+    return 0;
+}
+
+/* The reader does not know of a stranger that has inherited its parent's settings. */
+SEC("tp_btf/sched_process_exit")
+int on_exit(__u64 *arguments)
+{
+    struct task_struct *task = (struct task_struct *)arguments[0];
+    __u32 pid = visible_id(task->group_leader);
+    if (!BPF_CORE_READ(task, signal, live.counter))
+        bpf_map_delete_elem(&followed, &pid);
     return 0;
 }
 
@@ -89,7 +102,7 @@ static __always_inline void capture_current(void *context, const struct process_
     if (thread.whereabouts == IN_PROGRAM)
         send_runtime_frames(&process->runtime, &thread, registers, wants_guards, &runtime);
     if (thread.whereabouts == IN_PROGRAM && (!runtime.has_frames || settings.wants_native_frames))
-        stack_top = send_stack(stack_pointer);
+        stack_top = send_stack(stack_pointer, process->go.offset, process->go.offset_address);
     if (settings.wants_kernel_frames)
         send_kernel_frames(writer, context);
 
@@ -111,8 +124,13 @@ static __always_inline void capture_current(void *context, const struct process_
 
 static __always_inline struct process_settings *current_process(void)
 {
-    __u32 pid = visible_id(bpf_get_current_task_btf()->group_leader);
-    return bpf_map_lookup_elem(&followed, &pid);
+    struct task_struct *task = bpf_get_current_task_btf();
+    if (settings.strangers == STRANGERS_IN_CGROUP && bpf_current_task_under_cgroup(&sampled_cgroup, 0) != 1)
+        return NULL;
+    __u32 pid = visible_id(task->group_leader), zero = 0;
+    struct process_settings *process = bpf_map_lookup_elem(&followed, &pid);
+    bool is_idle = task->pid == 0;
+    return process || !settings.strangers || is_idle ? process : bpf_map_lookup_elem(&stranger, &zero);
 }
 
 /* The reader must open a file before it is deleted. Once woken, it comes by itself for a second. */
@@ -136,7 +154,8 @@ int on_tick(void *context)
     if (!process)
         return 0;
     capture_current(context, process, 1, 0);
-    report_code_change(process);
+    if (!settings.strangers)
+        report_code_change(process);
     time_loops();
     return 0;
 }

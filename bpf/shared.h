@@ -4,6 +4,7 @@
 
 #include "bpf/arch/constants.h"
 #include "bpf/runtimes/settings.h"
+#include "symbolize/go/goroutine.h"
 
 enum {
     STACK_MAX_SIZE = 2 << 20,
@@ -16,11 +17,20 @@ enum {
     THREAD_NAME_SIZE = 16,
 };
 
+/* Which processes are sampled though they are not followed. */
+enum strangers {
+    STRANGERS_NONE,
+    STRANGERS_IN_CGROUP,
+    STRANGERS_ALL
+};
+
 /* Fixed before the programs load. */
 struct settings {
     __u64 recall_ns;   /* Interpreted code is sent again after so long, as it may have been forgotten; or 0. */
     __u64 wakeup_size; /* The reader is woken only when this much waits in the ring. Otherwise it comes by itself. */
     __u32 follows_children;
+    __u32 strangers; /* If there are any, only processes that need settings are followed. */
+    __u32 reads_cgroups;
     __u32 wakes_at_fork;      /* Sweeps get only the processes that the reader knows of. */
     __u32 times_loops_one_in; /* Of so many samples of CPU time, one also times the loops of pace.h; or 0. */
     __u32 wants_kernel_frames;
@@ -32,6 +42,7 @@ struct settings {
 
 struct process_settings {
     __u64 code_pages, code_change_ns; /* The programs' own: as of the last RECORD_CODE_CHANGE, or 0. */
+    struct go_slot go;
     struct runtime_settings runtime;
 };
 
@@ -49,6 +60,7 @@ struct state {
 /* A sample is any number of pieces and then a `sample_record`. Those of different writers interleave. */
 enum record_type {
     RECORD_STACK,
+    RECORD_GOROUTINE,
     RECORD_KERNEL_FRAMES,
     RECORD_HELD_LOCK, /* A piece with only an address. */
     RECORD_RUNTIME_ITEMS,
@@ -80,6 +92,8 @@ enum whereabouts {
     IN_EXEC,
     IN_EXIT,
     IN_KERNEL_WORKER,
+    IN_KERNEL_THREAD,
+    IN_OTHER_NAMESPACE, /* Its ids are 0. */
 };
 
 struct code_record {
@@ -87,11 +101,17 @@ struct code_record {
     struct runtime_code code;
 };
 
+struct goroutine_record {
+    struct record_header header;
+    struct goroutine goroutine;
+};
+
 struct thread_identity {
     __u32 pid, tid;
     __u32 inner_tid; /* In its own PID namespace. */
     __u32 whereabouts;
     __u64 thread_pointer;
+    __u64 cgroup; /* Its process's, if the settings ask for it. */
     char name[THREAD_NAME_SIZE];
 };
 

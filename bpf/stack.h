@@ -4,6 +4,10 @@
 
 #include "bpf/ring.h"
 
+#define GO_READ(thread, address, pointer) \
+    ((void)(thread), bpf_probe_read_user(pointer, sizeof *(pointer), (const void *)(address)))
+#include "bpf/goroutines.h"
+
 struct stack_cursor {
     __u64 next, end;
     __u64 must_reach; /* A missing page below this is a hole, as in a large array that was never written. */
@@ -50,8 +54,31 @@ static long find_signal_context(__u32 iteration, struct context_search *search)
     return 1;
 }
 
-/* Returns where the thread's own stack begins, or 0. */
-CHECKED_ONCE __u64 send_stack(__u64 stack_pointer)
+/* False if Go's runtime does not know the thread. */
+CHECKED_ONCE int send_go_stacks(__u64 stack_pointer, __u64 slot_offset, __u64 slot_offset_address)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct go_thread thread = {.slot = {slot_offset, slot_offset_address},
+                               .thread_pointer = THREAD_POINTER(task),
+                               .stack_start = task->mm->start_stack,
+                               .is_main = task->pid == task->tgid};
+    struct go_stacks stacks = {0};
+    struct writer *writer = own_writer();
+    if (!writer || !go_find_stacks(&thread, stack_pointer, &stacks))
+        return false;
+    send_stack_range(stack_pointer, stacks.top);
+    if (stacks.other_start)
+        send_stack_range(stacks.other_start, stacks.other_top);
+    struct goroutine_record *record = record_reserve(writer, RECORD_GOROUTINE, sizeof *record);
+    if (record) {
+        record->goroutine = stacks.goroutine;
+        record_submit(writer, record);
+    }
+    return true;
+}
+
+/* Returns where the thread's own stack begins, or 0. The last two arguments are a `struct go_slot`. */
+CHECKED_ONCE __u64 send_stack(__u64 stack_pointer, __u64 slot_offset, __u64 slot_offset_address)
 {
     struct task_struct *task = bpf_get_current_task_btf();
     struct context_search search = {task->sas_ss_sp, task->sas_ss_size, 0};
@@ -60,6 +87,9 @@ CHECKED_ONCE __u64 send_stack(__u64 stack_pointer)
         bpf_loop(CONTEXT_MAX_DEPTH / CONTEXT_ALIGNMENT, find_signal_context, &search, 0);
         stack_pointer = search.interrupted_stack_pointer;
     }
+    if ((slot_offset || slot_offset_address) && stack_pointer &&
+        send_go_stacks(stack_pointer, slot_offset, slot_offset_address))
+        return 0;
     __u64 top = stack_top_of(stack_pointer, task->mm->start_stack, THREAD_POINTER(task), task->pid == task->tgid);
     if (stack_pointer)
         send_stack_range(stack_pointer, top);

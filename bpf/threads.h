@@ -12,6 +12,21 @@ struct {
     __type(value, struct process_settings);
 } followed SEC(".maps");
 
+struct {
+    __uint(type, BPF_MAP_TYPE_CGROUP_ARRAY);
+    __uint(max_entries, 1);
+    __type(key, __u32);
+    __type(value, __u32);
+} sampled_cgroup SEC(".maps");
+
+/* All zeros, for any process that is sampled and not followed. */
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(max_entries, 1);
+    __type(key, __u32);
+    __type(value, struct process_settings);
+} stranger SEC(".maps");
+
 static __always_inline struct upid *upid_at(struct pid *pid, __u64 level)
 {
     char *numbers = (char *)pid + bpf_core_field_offset(pid->numbers);
@@ -38,6 +53,8 @@ static __always_inline struct upid *innermost_upid(struct task_struct *task)
 
 static __always_inline enum whereabouts whereabouts_of(struct task_struct *task)
 {
+    if (task->flags & PF_KTHREAD)
+        return IN_KERNEL_THREAD;
     if (task->flags & PF_EXITING)
         return IN_EXIT;
     if (task->flags & PF_IO_WORKER)
@@ -51,7 +68,8 @@ static __always_inline void identify_thread(struct task_struct *task, struct thr
     thread->pid = visible_id(task->group_leader);
     thread->tid = visible_id(task);
     thread->inner_tid = BPF_CORE_READ(upid, nr);
-    thread->whereabouts = whereabouts_of(task);
+    thread->whereabouts = settings.strangers && !thread->pid ? IN_OTHER_NAMESPACE : whereabouts_of(task);
+    thread->cgroup = settings.reads_cgroups ? BPF_CORE_READ(task, group_leader, cgroups, dfl_cgrp, kn, id) : 0;
     thread->thread_pointer = THREAD_POINTER(task);
     bpf_probe_read_kernel(thread->name, sizeof thread->name, task->comm);
 }

@@ -135,6 +135,7 @@ static const struct option_spec command_options[] = {
     {"icicle", 0, "draw the root at the top", FLAG(render.icicle)},
     {"title", 0, "its heading", VALUE("TEXT", store_text, render.title)},
     {MIN_WIDTH_OPTION(render.min_width_percent)},
+    {INCLUDE(symbol_options, inputs.symbols)},
     {INCLUDE(message_options, messages)},
     {0},
 };

@@ -68,7 +68,7 @@ static const struct option_spec command_options[] = {
     {.heading = "Frames"},
     {"locals", 'l', "show the variables of Python frames (ptrace only)", FLAG(recording.sampling.locals)},
     {FULL_FILENAMES_OPTION(view.has_full_paths)},
-    {INCLUDE(symbol_options, recording)},
+    {INCLUDE(symbol_options, recording.symbols)},
     {INCLUDE(message_options, messages)},
     {0},
 };

@@ -72,6 +72,7 @@ static struct error *run_record(struct invocation *call)
                  outputs_need_timeline(&outputs) || traces || recording_mode(&settings->recording) == MODE_HEAP_PEAK);
     struct recording_plan plan = {
         .settings = &settings->recording,
+        .view = &settings->render.view,
         .title = settings->render.title,
         .is_quiet = settings->messages.quiet,
         .target = &target,
@@ -95,13 +96,13 @@ static struct error *run_record(struct invocation *call)
 
 #define SETTINGS struct record_settings
 static const struct option_spec command_options[] = {
-    {INCLUDE(target_options, recording.target)},
+    {INCLUDE(crowd_target_options, recording.target)},
     {INCLUDE(recording_options, recording)},
     {"tasks", 0, "sample asyncio tasks and greenlets too, on the wall clock", FLAG(recording.sampling.tasks)},
     {INCLUDE(memory_options, recording.sampling)},
     {INCLUDE(output_options, output)},
     {INCLUDE(view_options, render)},
-    {INCLUDE(symbol_options, recording)},
+    {INCLUDE(symbol_options, recording.symbols)},
     {INCLUDE(message_options, messages)},
     {0},
 };
@@ -109,7 +110,7 @@ static const struct option_spec command_options[] = {
 const struct command record_command = {
     .name = "record",
     .summary = "Sample a process, and write a flamegraph or another profile",
-    .synopsis = "[OPTIONS] (--pid PID | --pgrep PATTERN | -- COMMAND...)",
+    .synopsis = "[OPTIONS] (--pid PID | --pgrep PATTERN | --cgroup PATH | --system | -- COMMAND...)",
     .examples = "  perfspy record --pid 1234 --duration 30 -o out.svg\n"
                 "  perfspy record --pgrep redis-server --threads -o out.svg -o out.json\n"
                 "  perfspy record --native -o out.svg -- python3 app.py\n"
@@ -117,6 +118,7 @@ const struct command record_command = {
                 "  perfspy record --pid 1234 --track-lock g_cache -o app.perfspy\n"
                 "  perfspy record --pid 1234 --trace 'Renderer::*' -o out.trace.json\n"
                 "  perfspy record --mode heap -o leak.html -- ./server\n"
+                "  perfspy record --cgroup nginx.service --duration 30 -o out.svg\n"
                 "  perfspy record --subprocesses -- make -j4\n",
     .options = command_options,
     .settings_size = sizeof(struct record_settings),

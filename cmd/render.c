@@ -73,6 +73,7 @@ static const struct option_spec command_options[] = {
     {INCLUDE(view_options, render)},
     {.heading = "Time"},
     {"flamechart", 0, "let time run along the flamegraph", FLAG(render.flamechart)},
+    {INCLUDE(symbol_options, inputs.symbols)},
     {INCLUDE(plain_message_options, messages)},
     {0},
 };

@@ -138,9 +138,11 @@ static const struct option_spec command_options[] = {
     {.heading = "Report"},
     {"function", 0, "show this function's callers, callees and hot lines", VALUE("NAME", store_text, function)},
     {SOURCE_OPTION(render.source_folder)},
+    {"by-program", 0, "list programs too (default for --cgroup and --system)", FLAG(render.view.by_program)},
     {LIMIT_OPTION(limit)},
     {FULL_FILENAMES_OPTION(render.view.has_full_paths)},
     {INCLUDE(filter_options, inputs)},
+    {INCLUDE(symbol_options, inputs.symbols)},
     {INCLUDE(message_options, messages)},
     {0},
 };

@@ -3,11 +3,13 @@
 #include "base/files.h"
 #include "base/text.h"
 
-extern const struct language_traits native_language, python_language;
+extern const struct language_traits native_language, python_language, java_language, javascript_language;
 
 static const struct language_traits *const languages[LANGUAGE_COUNT] = {
     [LANGUAGE_NATIVE] = &native_language,
     [LANGUAGE_PYTHON] = &python_language,
+    [LANGUAGE_JAVA] = &java_language,
+    [LANGUAGE_JAVASCRIPT] = &javascript_language,
 };
 
 const struct language_traits *language_traits(enum language language)

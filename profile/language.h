@@ -6,8 +6,10 @@
 #include <stdint.h>
 
 enum language {
-    LANGUAGE_NATIVE, /* C, C++ and Rust, and any frame whose language is not known. */
+    LANGUAGE_NATIVE, /* C, C++, Rust and Go, and any frame whose language is not known. */
     LANGUAGE_PYTHON,
+    LANGUAGE_JAVA, /* And the other languages of the JVM. */
+    LANGUAGE_JAVASCRIPT,
     LANGUAGE_COUNT
 };
 
@@ -36,7 +38,8 @@ struct install_folder {
 struct language_traits {
     const char *name; /* As files and JSON spell it. */
 
-    enum code_origin (*origin_of)(const char *file); /* NULL if its frames are coloured by their kind instead. */
+    enum code_origin (*origin_of)(const char *function,
+                                  const char *file); /* NULL if its frames are coloured by their kind instead. */
     struct frame_style styles[ORIGIN_COUNT];
 
     /* Its functions are known by their source files. A label always has the file, frames are split by line unless the

@@ -26,7 +26,7 @@
 enum frame_kind {
     FRAME_PROGRAM,     /* Native code in the executable. */
     FRAME_LIBRARY,     /* Native code in a shared library or the vDSO. */
-    FRAME_JIT,         /* Generated code, named by a perf map. */
+    FRAME_JIT,         /* Generated code, named by a perf map or a jitdump file. */
     FRAME_KERNEL,      /* The name has no "_[k]": views add it. */
     FRAME_MARKER,      /* Added by perfspy. The name has its square brackets. */
     FRAME_INTERPRETED, /* Read from an interpreter. The name is the qualified one. */
@@ -44,6 +44,9 @@ struct frame {
     uint8_t kind;           /* enum frame_kind: where the code is. */
     uint8_t language;       /* enum language */
     uint16_t is_inlined;
+    /* By which a native frame with no name can get one later: its ELF address, and the binary's build id if it has one.
+     * In generated code that was named late, `address` is only a serial number. Otherwise both are 0. */
+    uint32_t address, build_id;
 };
 
 /* A node of the prefix tree. A stack is the id of its leaf, which is greater than the id of its caller. */
@@ -56,6 +59,7 @@ struct thread {
     int32_t pid, tid;      /* In perfspy's PID namespace. The tid is 0 where a process's threads were merged. */
     uint32_t name;         /* The last name that it had. */
     uint32_t process_name; /* A process that execs gets new thread entries, with its new name. */
+    uint32_t cgroup; /* Its path, in a recording of a cgroup or the system. A process that moves gets new entries. */
 };
 
 /* Which samples a profile keeps. */
@@ -176,6 +180,7 @@ struct profile {
     uint64_t wall_start_ns; /* `start_ns` on CLOCK_REALTIME, or 0. */
     bool has_wakes;         /* They were looked for, which takes eBPF. */
     bool has_process_roots; /* Its views always get a root frame for each process. */
+    bool merges_programs;   /* Unless they are told otherwise, they get one for each program instead. */
     uint64_t start_ns, duration_ns;
     uint64_t target_cpu_ns; /* What the kernel charged the target meanwhile, or 0 if that is not known. */
     /* By how much resident memory had changed at the end, and at its highest. Files keep only the counter. */

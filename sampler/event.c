@@ -37,6 +37,7 @@ void event_set_thread(struct event *event, const struct thread_identity *thread,
     event->tid = (pid_t)thread->tid;
     event_set_name(event, thread->name);
     event->capture.inner_tid = (pid_t)thread->inner_tid;
+    event->capture.cgroup = thread->cgroup;
     event->capture.whereabouts = thread->whereabouts;
     event->capture.thread_pointer = thread->thread_pointer;
     event->capture.system_call = arch_import_registers(saved_registers, &event->capture.registers);
@@ -92,6 +93,8 @@ void event_free(struct event *event)
         free(event->hold.waiters.items);
     } else if (event->type == EVENT_NOTE) {
         free(event->note);
+    } else if (event->type == EVENT_CGROUP) {
+        free(event->cgroup);
     }
     free(event);
 }

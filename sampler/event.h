@@ -26,6 +26,7 @@ struct capture {
     enum whereabouts whereabouts;
     pid_t inner_tid;         /* The thread's id in its own PID namespace. */
     uint64_t thread_pointer; /* 0 if that is not known. */
+    uint64_t cgroup;         /* The id of its process's, in a crowd. */
     long system_call;        /* The number of the call that the thread is in, or NOT_IN_SYSTEM_CALL. */
     struct registers registers;
     struct stack_copy stack;       /* Empty if interpreted frames are all that is wanted. */
@@ -80,7 +81,9 @@ struct mapped_code {
     char *path;                      /* NULL for anonymous memory. */
     int fd;                          /* The file, or -1. */
     int root_fd;                     /* The process's root directory, or -1. */
+    pid_t relative;                  /* Or 0. If the process has gone, this one probably has the same root. */
     struct runtime_instance runtime; /* Set if the file holds an interpreter that we can read. */
+    struct go_slot go;               /* Set if it holds Go's runtime. */
     bool may_be_moved_text; /* The memory may be a copy of a binary's code, put in its place, as for huge pages. */
     bool is_moved_text;     /* The pipeline has found it to be such a copy. */
     pid_t inner_pid;        /* For generated code: the pid in the process's own namespace, or 0. */
@@ -107,6 +110,7 @@ enum event_type {
     EVENT_TASKS,
     EVENT_LOOP,
     EVENT_FREE,
+    EVENT_CGROUP, /* The process is in the cgroup at that path, until another such event or an EVENT_PROGRAM. */
 };
 
 struct event {
@@ -134,6 +138,7 @@ struct event {
         uint64_t resident_bytes;
         pid_t parent;
         char *note;
+        char *cgroup;
     };
 };
 

@@ -86,6 +86,12 @@ struct observer {
     void *context;
 };
 
+struct advice_listener {
+    /* If set, told at once of what would spoil the recording, and what to do. The text is untrusted. */
+    void (*advise)(void *context, const char *problem, const char *remedy);
+    void *context;
+};
+
 /* Whatever this points to must outlive the recorder. */
 struct recorder_options {
     struct scope scope;
@@ -98,6 +104,7 @@ struct recorder_options {
     struct trace_options trace;
     struct debug_search debug_search;
     struct observer observer;
+    struct advice_listener advice_listener;
     struct recorder_cache *cache;    /* Or NULL. */
     struct calibration *calibration; /* If set, eBPF fills in the loops that it times during a run on the CPU clock. */
 };

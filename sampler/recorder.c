@@ -68,8 +68,11 @@ static struct error *open_backend(struct recorder *recorder, const struct backen
     struct backend_context *context = &recorder->context;
     const struct recorder_options *options = recorder->options;
     followed_deinit(&context->followed);
-    context->followed.includes_children = scope_follows_children(&options->scope);
     context->followed.counts_cpu = mode_trigger(options->sampling.mode) == TRIGGER_CPU_TIMER;
+    context->followed.is_lazy = scope_is_crowd(&options->scope) && context->followed.counts_cpu;
+    context->followed.includes_children = scope_follows_children(&options->scope) && !context->followed.is_lazy;
+    if (scope_is_crowd(&options->scope))
+        TRY(crowd_open(context->followed.crowd = must_alloc(sizeof(struct crowd)), &options->scope));
     for (size_t i = 0; i < options->scope.pid_count; i++)
         followed_add(&context->followed, options->scope.pids[i], true);
     TRY(backend->open(context, &recorder->backend_state));
@@ -87,6 +90,9 @@ static struct error *choose_backend(struct recorder *recorder)
     struct error *ebpf_error = open_backend(recorder, &ebpf_backend);
     if (!ebpf_error || options->backend == BACKEND_EBPF)
         return ebpf_error;
+    if (scope_is_crowd(&options->scope))
+        return error_hint(error_context(ebpf_error, "%s needs eBPF", options->scope.cgroup ? "--cgroup" : "--system"),
+                          "Run as root, or give one process with --pid.");
     if (options->stacks.kernel)
         return error_hint(error_context(ebpf_error, "--kernel needs eBPF"), "Run as root, or leave out --kernel.");
 
@@ -248,7 +254,7 @@ struct error *recorder_check_target(struct recorder *recorder)
 
 bool recorder_is_finished(const struct recorder *recorder)
 {
-    if (recorder->is_running || recorder->context.is_finished)
+    if (recorder->is_running || recorder->context.is_finished || recorder->context.followed.crowd)
         return recorder->context.is_finished;
     return !ARRAY_ANY(process, &recorder->context.followed.processes, followed_check(*process, clock_now_ns()));
 }

@@ -116,14 +116,14 @@ extern const struct runtime *const runtimes[RUNTIME_COUNT];
 /* What has been recognised in the files that processes map, so that each is read only once. All zeros is nothing. */
 struct runtime_binaries {
     struct map found;  /* By a hash of the build id and size, or else of the file's identity. */
-    struct map others; /* Hashes of the identities of files that hold no runtime. */
+    struct map others; /* Files with no runtime, by a hash of their identity: the offset of Go's slot, plus one. */
 };
 
 void runtime_binaries_deinit(struct runtime_binaries *binaries);
 
 /* The runtime in the mapped file, which may be a version that cannot be read; or none. It lasts as long as `binaries`.
- */
-struct runtime_instance runtime_find(struct runtime_binaries *binaries, const struct mapped_code *code);
+ * Go has no such runtime, as its frames are native ones, but this also sets `code->go`. */
+struct runtime_instance runtime_find(struct runtime_binaries *binaries, struct mapped_code *code);
 
 /* NULL if the process has no runtime, or one that never has such a lock. */
 static inline const struct global_lock *global_lock_of(const struct runtime_instance *instance)

@@ -11,8 +11,8 @@ build_dir=${PERFSPY_BUILD_DIR:-build}
 # An entry is PACKAGE, or PACKAGE:PROGRAM where having that program from anywhere will do.
 build_packages=(
     cmake:cmake gcc:gcc make:make pkg-config:pkg-config clang:clang esbuild:esbuild protobuf-c-compiler:protoc-c libc6-dev
-    libbpf-dev libdeflate-dev libdw-dev libelf-dev libiberty-dev libjansson-dev libncurses-dev libprotobuf-c-dev
-    libsqlite3-dev libunistring-dev libunwind-dev libwebsockets-dev libzstd-dev libzydis-dev zlib1g-dev
+    libbpf-dev libdeflate-dev libdw-dev libelf-dev libiberty-dev libjansson-dev liblzma-dev libncurses-dev
+    libprotobuf-c-dev libsqlite3-dev libunistring-dev libunwind-dev libwebsockets-dev libzstd-dev libzydis-dev zlib1g-dev
 )
 test_build_packages=("${build_packages[@]}" g++:g++ libcriterion-dev)
 test_packages=(
@@ -30,9 +30,10 @@ test_packages=(
 lint_packages=(
     "${test_build_packages[@]}"
     clang-format:clang-format clang-tidy:clang-tidy git:git mypy:mypy nodejs:node npm:npm shellcheck:shellcheck
+    default-jdk-headless:javac golang-go:go
 )
 package_packages=(
-    "${build_packages[@]}" dpkg-dev:dpkg-shlibdeps file:file libbz2-dev libcap-dev liblzma-dev libssl-dev libzycore-dev
+    "${build_packages[@]}" dpkg-dev:dpkg-shlibdeps file:file libbz2-dev libcap-dev libssl-dev libzycore-dev
 )
 fuzz_packages=("${test_build_packages[@]}" libclang-rt-dev python3)
 bench_packages=(

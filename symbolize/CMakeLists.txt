@@ -1,4 +1,4 @@
-pkg_check_modules(LIBDW REQUIRED IMPORTED_TARGET libdw libelf libdeflate libzstd)
+pkg_check_modules(LIBDW REQUIRED IMPORTED_TARGET libdw libelf libdeflate liblzma libzstd)
 pkg_check_modules(LIBUNWIND REQUIRED IMPORTED_TARGET libunwind-generic)
 pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
 find_library(LIBIBERTY iberty REQUIRED)

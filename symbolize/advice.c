@@ -68,8 +68,6 @@ void advisor_count(struct advisor *advisor, uint32_t flaws, double weight)
 
 static const char *unwinding_advice(const struct module *module)
 {
-    if (module->file->is_go)
-        return "Build it without -ldflags=-s or -w, and do not strip it.";
     /* Debian has it in a folder of that name, and Alpine as ld-musl-ARCH.so.1. */
     if (!module->is_program && strstr(module->file->path, "-musl"))
         return "musl's unwind tables are in its debug file: install musl-dbg on Alpine, or musl-dbgsym on Debian.";
@@ -81,7 +79,7 @@ static const char *generated_code_advice(const struct jit_traits *jit, enum flaw
     if (flaw == FLAW_UNNAMED)
         return jit->for_names ?: "No file that perfspy can read holds that code.";
     if (flaw == FLAW_NOT_IN_PERF_MAP)
-        return jit->for_more_names ?: "The process's perf map does not cover that code.";
+        return jit->for_more_names ?: "The process's perf map or jitdump file does not cover that code.";
     return jit->for_callers ?: "Its callers can be found only where it keeps frame pointers.";
 }
 
@@ -93,7 +91,7 @@ static char *advise(const struct flaw_cause *cause)
     case FLAW_NO_UNWIND_DATA:
         return must_strdup(unwinding_advice(cause->module));
     case FLAW_STACK_SWITCH:
-        return must_strdup("Go's runtime or C code was running on a system stack, apart from the goroutine's.");
+        return must_strdup("Go's runtime or C code was running on a system stack, and the goroutine's was not found.");
     case FLAW_PACKED_SECTION:
         return must_strdup("A debug section is damaged, or compressed with neither zlib nor zstd.");
     default:

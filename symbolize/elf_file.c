@@ -85,14 +85,19 @@ const GElf_Phdr *elf_file_segment_at(const struct elf_file *file, uint64_t elf_a
                       segment->p_type == PT_LOAD && elf_address - segment->p_vaddr < segment->p_filesz);
 }
 
-bool elf_file_read(const struct elf_file *file, uint64_t elf_address, void *buffer, size_t size)
+size_t elf_file_read_some(const struct elf_file *file, uint64_t elf_address, void *buffer, size_t size)
 {
     const GElf_Phdr *segment = elf_file_segment_at(file, elf_address);
     if (!segment)
-        return false;
+        return 0;
     uint64_t offset = elf_address - segment->p_vaddr;
-    return size <= segment->p_filesz - offset &&
-           pread(file->fd, buffer, size, (off_t)(segment->p_offset + offset)) == (ssize_t)size;
+    ssize_t count = pread(file->fd, buffer, MIN(size, segment->p_filesz - offset), (off_t)(segment->p_offset + offset));
+    return count > 0 ? (size_t)count : 0;
+}
+
+bool elf_file_read(const struct elf_file *file, uint64_t elf_address, void *buffer, size_t size)
+{
+    return elf_file_read_some(file, elf_address, buffer, size) == size;
 }
 
 uint64_t elf_file_dynamic_value(const struct elf_file *file, int64_t tag, uint64_t fallback)

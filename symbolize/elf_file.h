@@ -41,6 +41,9 @@ const GElf_Phdr *elf_file_segment_at(const struct elf_file *file, uint64_t elf_a
 /* Copies what the file loads at `elf_address`. False unless all `size` bytes are there. */
 bool elf_file_read(const struct elf_file *file, uint64_t elf_address, void *buffer, size_t size);
 
+/* Copies as many of those bytes as are there, and returns how many. */
+size_t elf_file_read_some(const struct elf_file *file, uint64_t elf_address, void *buffer, size_t size);
+
 /* The value of the first dynamic entry with that tag, or else `fallback`. It needs no section headers. */
 uint64_t elf_file_dynamic_value(const struct elf_file *file, int64_t tag, uint64_t fallback);
 

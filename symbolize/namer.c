@@ -5,6 +5,7 @@
 
 #include "base/files.h"
 #include "base/memory.h"
+#include "symbolize/jit/generated_frame.h"
 
 #define FRAME_NAME_MISSING_CALLER "[caller may be missing]"
 
@@ -25,6 +26,7 @@ void namer_deinit(struct namer *namer)
     free(namer->site_frames.items);
     free(namer->site_layers.items);
     advisor_deinit(&namer->advisor);
+    unwritten_deinit(&namer->unwritten);
 }
 
 void namer_forget_module(struct namer *namer, const struct module *module)
@@ -75,8 +77,13 @@ static union site describe_site(struct namer *namer, struct module *module, uint
     for (size_t i = 0; i < site.count; i++) {
         AUTO_FREE char *name = name_function(module, elf_address, found[i].function);
         /* No package has symbols for the inner functions of the vDSO, and its name says enough. */
-        site.is_unnamed |= !found[i].function && !is_vdso(module);
+        bool is_unnamed = !found[i].function && !is_vdso(module);
+        site.is_unnamed |= is_unnamed;
         struct frame frame = {.kind = module->is_program ? FRAME_PROGRAM : FRAME_LIBRARY, .is_inlined = i > 0};
+        if (is_unnamed) {
+            frame.address = (uint32_t)elf_address;
+            frame.build_id = profile_add_string(namer->profile, elf_address > UINT32_MAX ? "" : module->file->build_id);
+        }
         ARRAY_PUSH(&namer->site_frames, add_source_frame(namer->profile, frame, name, module->file->path, &found[i]));
         ARRAY_PUSH(&namer->site_layers, (uint8_t)found[i].layer);
     }
@@ -123,26 +130,33 @@ void namer_push_kernel(struct namer *namer, const char *name_or_null, struct sta
 
 const char *namer_generated_name(const struct native_frame *frame, const struct stack_builder *builder)
 {
-    struct source_frame found[NAMES_MAX_INLINE_DEPTH];
-    size_t count = code_namers_describe(&builder->space->namers, frame->runtime_address, builder->ts_ns, found);
-    return count ? found[0].function : NULL;
+    return code_namers_find(&builder->space->namers, frame->runtime_address, builder->ts_ns);
+}
+
+static bool push_by_code_namer(struct namer *namer, const struct native_frame *frame, struct stack_builder *builder)
+{
+    const char *name = namer_generated_name(frame, builder);
+    if (!name)
+        return false;
+    struct frame named = generated_frame(namer->profile, builder->space->jit, name);
+    builder->stack = profile_add_stack(namer->profile, builder->stack, profile_add_frame(namer->profile, &named));
+    return true;
 }
 
 static void push_generated(struct namer *namer, const struct native_frame *frame, struct stack_builder *builder)
 {
     const struct code_namers *namers = &builder->space->namers;
-    struct source_frame found[NAMES_MAX_INLINE_DEPTH];
-    size_t count = code_namers_describe(namers, frame->runtime_address, builder->ts_ns, found);
-    for (size_t i = 0; i < count; i++) {
-        struct frame named = {.kind = FRAME_JIT, .is_inlined = i > 0};
-        uint32_t id = add_source_frame(namer->profile, named, found[i].function, "", &found[i]);
-        builder->stack = profile_add_stack(namer->profile, builder->stack, id);
-    }
-    if (count)
+    if (push_by_code_namer(namer, frame, builder))
         return;
+    builder->has_unnamed = true;
+    uint32_t id;
+    if (namer->can_name_later && frame->mapping && code_namers_have_times(namers) &&
+        unwritten_add(&namer->unwritten, namer->profile, builder->space, frame->runtime_address, builder->ts_ns, &id)) {
+        builder->stack = profile_add_stack(namer->profile, builder->stack, id);
+        return;
+    }
     if (frame->mapping)
         advisor_note(&namer->advisor, namers->has_source ? FLAW_NOT_IN_PERF_MAP : FLAW_UNNAMED, NULL);
-    builder->has_unnamed = true;
     namer_push_marker(namer, FRAME_NAME_UNKNOWN, builder);
 }
 
@@ -186,6 +200,9 @@ void namer_push_native(struct namer *namer, const struct native_frame *frame, st
         return;
     }
     union site site = find_site(namer, frame);
+    /* V8 lists its built-in functions too, which a stripped binary does not name. */
+    if (site.is_unnamed && frame->mapping->module->jit != JIT_UNKNOWN && push_by_code_namer(namer, frame, builder))
+        return;
     push_site(namer, site, builder);
     builder->has_unnamed |= site.is_unnamed;
     if (site.is_unnamed)

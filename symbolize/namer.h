@@ -3,6 +3,7 @@
 
 #include "profile/profile.h"
 #include "symbolize/advice.h"
+#include "symbolize/jit/unwritten.h"
 #include "symbolize/unwind/unwinder.h"
 
 /* Set `profile`, and leave the rest zero. */
@@ -12,6 +13,8 @@ struct namer {
     ARRAY(uint32_t) site_frames;
     ARRAY(uint8_t) site_layers; /* The enum code_layer of each of those. */
     struct advisor advisor;
+    bool can_name_later; /* The profile's frames keep their ids, and may yet be changed when the recording ends. */
+    struct unwritten unwritten;
 };
 
 /* A stack that grows from its root. */

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 
 #include "base/array.h"
+#include "symbolize/go/goroutine.h"
 
 struct stack_segment {
     uint64_t runtime_address;
@@ -15,6 +16,7 @@ struct stack_copy {
     ARRAY(struct stack_segment) segments;
     ARRAY(uint8_t) bytes;
     uint64_t top; /* Where the stack begins, or 0 if that is not known. */
+    struct goroutine goroutine;
 };
 
 /* Room for `size` more bytes, of which stack_copy_commit() keeps the first `size` as the memory at that address. */

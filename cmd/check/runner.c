@@ -294,7 +294,7 @@ const struct option_spec run_options[] = {
      VALUE("GLOB", store_in_set, recording.trace.patterns)},
     {INCLUDE(capture_options, recording)},
     {INCLUDE(view_options, render)},
-    {INCLUDE(symbol_options, recording)},
+    {INCLUDE(symbol_options, recording.symbols)},
     {INCLUDE(message_options, messages)},
     {0},
 };

@@ -135,7 +135,7 @@ static void copy_printable(char *buffer, size_t size, const char *bytes)
 static void post_target(struct live *live)
 {
     struct live_status status = {.state = LIVE_SAMPLING,
-                                 .pid = live->recording.pids.items[0],
+                                 .pid = live->recording.pids.count ? live->recording.pids.items[0] : 0,
                                  .rate_hz = live->profile.rate_hz,
                                  .attach_count = live_status(live).attach_count + 1};
     copy_printable(status.program, sizeof status.program, live->target.program);
@@ -194,6 +194,9 @@ struct error *live_dump(struct live *live)
 {
     if (!live->recording.recorder)
         return error_new("cannot dump: no process is being watched just now");
+    if (target_is_crowd(&live->plan.settings->target))
+        return error_hint(error_new("cannot dump all of %s", live->target.command_line),
+                          "Use `perfspy dump --pid PID`.");
     AUTO_FREE pid_list living = {0};
     struct proc_stat stat;
     ARRAY_APPEND(&living, &live->recording.pids);
@@ -223,6 +226,7 @@ static struct error *attach(struct live *live)
                                   .outputs = &live->no_outputs,
                                   .keep_threads_apart = true,
                                   .is_endless = true,
+                                  .view = &live->plan.render->view,
                                   .title = live->plan.render->title,
                                   .is_quiet = live->plan.messages.quiet || live->plan.owns_terminal,
                                   .owns_stdout = live->plan.messages.json,

@@ -105,7 +105,7 @@ void live_target_track_locks(const struct target *target, struct recording_setti
     static const char *const unnamed[] = {""};
     struct lock_settings *locks = &settings->locks;
     bool allows_wall_clock = !settings->sampling.has_mode || mode_samples_all_time(settings->sampling.mode);
-    if (lock_settings_given(locks)->count || !allows_wall_clock)
+    if (lock_settings_given(locks)->count || !allows_wall_clock || target_is_crowd(&settings->target))
         return;
     if (target->command ? python_is_program(target->program) : recorder_finds_runtime(target->pids.items[0]))
         locks->tracked = (text_list){(const char **)unnamed, 1, 1};

@@ -275,7 +275,7 @@ static const struct option_spec command_options[] = {
     {INCLUDE(capture_options, recording)},
     {INCLUDE(memory_options, recording.sampling)},
     {INCLUDE(output_options, output)},
-    {INCLUDE(symbol_options, recording)},
+    {INCLUDE(symbol_options, recording.symbols)},
     {INCLUDE(message_options, messages)},
     {0},
 };

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cmd/session/lock_settings.h"
+#include "cmd/session/symbol_settings.h"
 #include "profile/edit/filter.h"
 #include "render/render.h"
 
@@ -12,7 +13,8 @@ struct input_settings {
     text_list threads, spans; /* Globs. */
     uint64_t slower_than_ns;
     struct lock_settings locks;
-    enum mode heap_mode; /* Which view of a heap to take. Any other mode leaves it as it was recorded. */
+    struct symbol_settings symbols; /* If any is given, frames that have no name are looked up. */
+    enum mode heap_mode;            /* Which view of a heap to take. Any other mode leaves it as it was recorded. */
 };
 
 OPTION_TABLE(filter_options, struct input_settings);

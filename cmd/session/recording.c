@@ -65,12 +65,25 @@ static void choose_addresses(struct recording *recording)
                  "perfspy-heap-%016" PRIx64 "/%016" PRIx64, draw_secret(), draw_secret());
 }
 
+static void advise(void *context, const char *problem, const char *remedy)
+{
+    struct recording *recording = context;
+    progress_erase(&recording->progress);
+    message_print("%s", problem);
+    message_detail("%s", remedy);
+}
+
 static struct error *start_recorder(struct recording *recording)
 {
     const struct recording_plan *plan = &recording->plan;
     struct recorder_options *options = &recording->options;
     *options = recording_to_recorder(plan->settings, &recording->pids);
     options->scope.is_launched = plan->target->command != NULL;
+    if (target_is_crowd(&plan->settings->target))
+        options->scope =
+            (struct scope){plan->target->cgroup ? SCOPE_CGROUP : SCOPE_SYSTEM, .cgroup = plan->target->cgroup};
+    if (!plan->is_quiet)
+        options->advice_listener = (struct advice_listener){advise, recording};
     options->sampling.has_timeline = recording->profile->has_timeline;
     options->trace.address = unless_empty(recording->sdk_address);
     options->sampling.invitation = unless_empty(recording->heap_invitation);
@@ -116,9 +129,11 @@ static void announce(const struct recording *recording)
 {
     const pid_list *pids = &recording->pids;
     AUTO_FREE char *others = pids->count > 1 ? must_format(" and %zu more", pids->count - 1) : NULL;
-    message_print("sampling %s (pid %d)%s at %s%u Hz with %s", recording->plan.target->program, pids->items[0],
-                  others ? others : "", *recording->heap_invitation ? "up to " : "", recording->profile->rate_hz,
-                  profile_string(recording->profile, recording->profile->backend));
+    const struct target *target = recording->plan.target;
+    AUTO_FREE char *subject = pids->count ? must_format("%s (pid %d)%s", target->program, pids->items[0], others ?: "")
+                                          : must_strdup(target->command_line);
+    message_print("sampling %s at %s%u Hz with %s", subject, *recording->heap_invitation ? "up to " : "",
+                  recording->profile->rate_hz, profile_string(recording->profile, recording->profile->backend));
 }
 
 static void describe(struct profile *profile, const struct recording_plan *plan)
@@ -132,7 +147,10 @@ static void describe(struct profile *profile, const struct recording_plan *plan)
     profile->title = profile_add_string(profile, plan->title);
     profile->host = profile_add_string(profile, host);
     profile->options = profile_add_string(profile, options);
-    profile->has_process_roots = plan->settings->sampling.subprocesses || plan->target->pids.count > 1;
+    bool is_crowd = target_is_crowd(&plan->settings->target);
+    profile->merges_programs =
+        plan->view ? plan->view->by_program || (is_crowd && !plan->view->splits_programs) : is_crowd;
+    profile->has_process_roots = is_crowd || plan->settings->sampling.subprocesses || plan->target->pids.count > 1;
 }
 
 struct error *recording_start(struct recording *recording, const struct recording_plan *plan, struct profile *profile)

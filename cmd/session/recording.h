@@ -17,6 +17,7 @@ struct recording_plan {
     struct outputs *outputs;         /* Its .perfspy files are saved as the recording goes. */
     struct recorder_cache *cache;    /* Or NULL. */
     struct calibration *calibration; /* Or NULL. eBPF fills in the loops that it times during the run. */
+    const struct view_options *view; /* Or NULL. The profile remembers whether it merges programs. */
     const char *title;               /* For the profile, or NULL. */
     bool is_quiet;
     bool keep_threads_apart;

@@ -1,7 +1,6 @@
 #include "cmd/session/recording_settings.h"
 
 #include "base/memory.h"
-#include "base/output/path_walk.h"
 
 const char *mode_choice(size_t index)
 {
@@ -25,25 +24,6 @@ static const char *backend_choice(size_t index)
 static struct error *store_backend(const char *value, void *field)
 {
     return option_choose(backend_choice, value, field);
-}
-
-static struct error *check_cache(const char *variable, const char *rest)
-{
-    const char *start = getenv(variable);
-    AUTO_FREE char *path = start ? must_format("%s%s", start, rest) : NULL;
-    return path ? path_check_links(path) : NULL;
-}
-
-/* Refuses if the cache that libdebuginfod would write is behind another user's link. */
-static struct error *store_debuginfod(const char *value, void *field)
-{
-    /* The places are those of debuginfod-client-config(7). */
-    if (getenv("DEBUGINFOD_CACHE_PATH"))
-        return check_cache("DEBUGINFOD_CACHE_PATH", "") ?: store_true(value, field);
-    TRY(check_cache("HOME", "/.debuginfod_client_cache"));
-    TRY(getenv("XDG_CACHE_HOME") ? check_cache("XDG_CACHE_HOME", "/debuginfod_client")
-                                 : check_cache("HOME", "/.cache/debuginfod_client"));
-    return store_true(value, field);
 }
 
 #define SETTINGS struct recording_settings
@@ -91,14 +71,6 @@ const struct option_spec all_threads_capture_options[] = {
     {0},
 };
 
-const struct option_spec symbol_options[] = {
-    {.heading = "Names"},
-    {"debug-dir", 0, "also look here for debug files; repeatable", VALUE("DIR", store_folder, symbols.debug_dirs)},
-    {"debuginfod", 0, "fetch debug files from $DEBUGINFOD_URLS", FIELD(symbols.use_debuginfod),
-     .store = store_debuginfod},
-    {0},
-};
-
 enum mode recording_mode(const struct recording_settings *settings)
 {
     if (settings->sampling.has_mode)
@@ -106,9 +78,26 @@ enum mode recording_mode(const struct recording_settings *settings)
     return lock_settings_given(&settings->locks)->count || settings->sampling.tasks ? MODE_WALL : MODE_CPU;
 }
 
+static struct error *check_crowd_usage(const struct recording_settings *settings)
+{
+    const char *target = settings->target.cgroup ? "--cgroup" : "--system";
+    const struct trace_settings *trace = &settings->trace;
+    if (settings->sampling.backend == BACKEND_PTRACE)
+        return error_hint(error_usage("%s needs the eBPF backend", target), "Leave out --backend ptrace.");
+    if (mode_weighs_bytes(recording_mode(settings)))
+        return error_hint(error_usage("--mode %s cannot go with %s", mode_name(recording_mode(settings)), target),
+                          "Give the process with --pid, and add --subprocesses for its children.");
+    if (trace->patterns.count || trace->qt_events || trace->config_path)
+        return error_hint(error_usage("spans cannot be traced with %s", target),
+                          "Give the process with --pid, and add --subprocesses for its children.");
+    return NULL;
+}
+
 struct error *recording_check_usage(const struct recording_settings *settings)
 {
     const struct sampling_settings *sampling = &settings->sampling;
+    if (target_is_crowd(&settings->target))
+        TRY(check_crowd_usage(settings));
     if (sampling->kernel && mode_is_of_heap(recording_mode(settings)))
         return error_hint(error_usage("--kernel cannot go with --mode %s, as the kernel does not call malloc()",
                                       mode_name(recording_mode(settings))),
@@ -158,8 +147,6 @@ struct recorder_options recording_to_recorder(const struct recording_settings *s
                   .pattern_count = settings->trace.patterns.count,
                   .strict_count = settings->trace.patterns.count - settings->trace.config_count,
                   .qt_events = settings->trace.qt_events},
-        .debug_search = {.dirs = settings->symbols.debug_dirs.items,
-                         .dir_count = settings->symbols.debug_dirs.count,
-                         .use_debuginfod = settings->symbols.use_debuginfod},
+        .debug_search = symbol_settings_search(&settings->symbols),
     };
 }

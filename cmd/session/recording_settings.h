@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cmd/session/lock_settings.h"
+#include "cmd/session/symbol_settings.h"
 #include "cmd/session/target.h"
 #include "cmd/session/trace_config.h"
 #include "sampler/recorder.h"
@@ -17,11 +18,6 @@ struct sampling_settings {
     size_t max_memory_bytes; /* 0 if it was not given. */
 };
 
-struct symbol_settings {
-    text_list debug_dirs;
-    bool use_debuginfod;
-};
-
 struct recording_settings {
     struct target_settings target;
     struct sampling_settings sampling;
@@ -35,7 +31,6 @@ OPTION_TABLE(recording_options, struct recording_settings); /* Sampling, Locks, 
 OPTION_TABLE(span_options, struct recording_settings);
 OPTION_TABLE(capture_options, struct recording_settings);
 OPTION_TABLE(all_threads_capture_options, struct recording_settings); /* The same without --thread. */
-OPTION_TABLE(symbol_options, struct recording_settings);
 
 /* Rows that several tables have. The member for a mode is the whole struct sampling_settings. */
 #define DURATION_OPTION(member) \

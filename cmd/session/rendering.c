@@ -21,6 +21,8 @@ struct error *store_source(const char *value, void *field)
 const struct option_spec view_options[] = {
     {.heading = "View"},
     {"threads", 't', "a root frame for each thread", FLAG(view.by_thread)},
+    {"by-program", 0, "a root frame for each program (default for --cgroup and --system)", FLAG(view.by_program)},
+    {"by-process", 0, "a root frame for each process instead", FLAG(view.splits_programs)},
     {"lines", 0, "split native functions by source line", FLAG(view.by_line)},
     {"function", 'F', "merge Python frames by function, with its first line", FLAG(view.by_function)},
     {"nolineno", 0, "merge Python frames by function, with no line", FLAG(view.hides_lines)},

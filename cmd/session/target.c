@@ -8,6 +8,7 @@
 #include "base/files.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "sampler/target/cgroup.h"
 #include "sampler/target/diagnose.h"
 #include "sampler/target/pgrep.h"
 #include "sampler/target/process_command.h"
@@ -19,10 +20,14 @@ enum {
 
 struct error *target_check_usage(const struct target_settings *settings)
 {
-    int kinds = (settings->pids.count > 0) + (settings->pattern != NULL) + (settings->command != NULL);
+    int kinds = (settings->pids.count > 0) + (settings->pattern != NULL) + (settings->command != NULL) +
+                (settings->cgroup != NULL) + settings->system;
     if (kinds != 1)
         return error_hint(error_usage(kinds ? "more than one kind of target given" : "no target given"),
-                          "Give one of --pid PID, --pgrep PATTERN and -- COMMAND.");
+                          "Give one of --pid PID, --pgrep PATTERN%s and -- COMMAND.",
+                          target_is_crowd(settings) ? ", --cgroup PATH, --system" : "");
+    if (settings->cgroup && !*settings->cgroup)
+        return error_usage("--cgroup: the path is empty");
     if (settings->command && !settings->command[0])
         return error_usage("no command after --");
     if (settings->pattern && !*settings->pattern)
@@ -95,10 +100,30 @@ static struct error *find_by_pattern(const struct target_settings *settings, pid
     return target_choose_match(settings, false, pids);
 }
 
+static struct error *find_cgroup(const char *name, struct target *target)
+{
+    AUTO_FREE char *mount = cgroup_find_mount();
+    if (!mount)
+        return error_hint(error_new("--cgroup needs version 2 of cgroups, which is not mounted here"),
+                          "Use --system, or --pid with --subprocesses.");
+    TRY(cgroup_resolve(mount, name, &target->cgroup));
+    const char *path = cgroup_path(mount, target->cgroup);
+    target->program = must_strdup(*path_basename(path) ? path_basename(path) : "cgroup");
+    target->command_line = must_format("cgroup %s", path);
+    return NULL;
+}
+
 struct error *target_resolve(const struct target_settings *settings, struct target *target)
 {
     *target = (struct target){.command = settings->command};
     TRY(target_check_usage(settings));
+    if (settings->cgroup)
+        return find_cgroup(settings->cgroup, target);
+    if (settings->system) {
+        target->program = must_strdup("system");
+        target->command_line = must_strdup("the whole system");
+        return NULL;
+    }
     if (settings->command) {
         target->program = must_strdup(path_basename(settings->command[0]));
         target->command_line = command_line_text(settings->command, settings->keeps_command_line);
@@ -130,6 +155,7 @@ struct error *target_describe(const struct target_settings *settings, struct tar
 void target_deinit(struct target *target)
 {
     free(target->pids.items);
+    free(target->cgroup);
     free(target->program);
     free(target->command_line);
 }
@@ -178,5 +204,13 @@ const struct option_spec target_options[] = {
     {"pgrep", 0, "the process whose command line matches", VALUE("PATTERN", store_text, pattern)},
     {"newest", 0, "of several matches, the one that started last", FLAG(newest)},
     {"all", 0, "of several matches, every one", FLAG(all)},
+    {0},
+};
+
+const struct option_spec crowd_target_options[] = {
+    {.table = target_options},
+    {"cgroup", 0, "all that runs in a cgroup, systemd unit or container (eBPF only)",
+     VALUE("PATH", store_text, cgroup)},
+    {"system", 0, "all that runs on the machine (eBPF only)", FLAG(system)},
     {0},
 };

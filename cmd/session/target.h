@@ -1,4 +1,4 @@
-/* Turns --pid, --pgrep or "-- CMD" into the processes to look at. */
+/* Turns --pid, --pgrep, --cgroup, --system or "-- CMD" into the processes to look at. */
 #pragma once
 
 #include "cmd/cli/option_values.h"
@@ -7,14 +7,23 @@ struct target_settings {
     pid_list pids;
     const char *pattern;
     bool newest, all;
+    const char *cgroup;
+    bool system;
     char *const *command;    /* To launch, or NULL. It is no option: the subcommand sets it from its invocation. */
     bool keeps_command_line; /* Outputs have all of it, and not only the program and its script. */
 };
 
 OPTION_TABLE(target_options, struct target_settings);
+OPTION_TABLE(crowd_target_options, struct target_settings); /* The same, with --cgroup and --system. */
+
+static inline bool target_is_crowd(const struct target_settings *settings)
+{
+    return settings->cgroup || settings->system;
+}
 
 struct target {
-    pid_list pids;        /* Empty for a command that is still to be launched. */
+    pid_list pids;        /* Empty for a command that is still to be launched, a cgroup and the system. */
+    char *cgroup;         /* Its folder, or NULL. */
     char *const *command; /* That command, or NULL. */
     char *program;        /* The short name of the first process. Untrusted. */
     char *command_line;   /* Untrusted. Without its arguments, unless --command-line was given. */

@@ -27,6 +27,7 @@ uint32_t function_totals_add_frame(struct function_totals *totals, const struct 
     frame.name = profile_add_string(seen, profile_string(profile, frame.name));
     frame.module = profile_add_string(seen, profile_string(profile, frame.module));
     frame.file = profile_add_string(seen, profile_string(profile, frame.file));
+    frame.address = frame.build_id = 0;
     uint32_t id = profile_add_frame(seen, &frame);
     if (id == totals->rows.count) {
         profile_add_stack(seen, STACK_EMPTY, id);

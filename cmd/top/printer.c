@@ -11,6 +11,7 @@
 #include "base/memory.h"
 #include "cmd/top/tables.h"
 #include "cmd/top/text.h"
+#include "profile/analysis/groups.h"
 #include "profile/analysis/holds.h"
 #include "render/report/json_values.h"
 
@@ -72,6 +73,15 @@ static json_t *header_json(const struct board *board)
                      (json_int_t)board->functions.dropped_count);
 }
 
+static json_t *programs_json(const struct profile *recent, size_t limit)
+{
+    AUTO_FREE group_total_list programs = groups_rank(recent, GROUP_BY_PROGRAM);
+    return JSON_ARRAY_OF(row, &programs, limit,
+                         json_pack("{so sI sf}", "name", json_of_text(row->name), "processes",
+                                   (json_int_t)row->process_count, "cpu_fraction",
+                                   row->running * recent->ns_per_weight / (double)MAX(recent->duration_ns, 1)));
+}
+
 /* With at most `limit` functions and threads. `omitted` is how many new holds and spans the selection lacks. */
 static json_t *selection_json(const struct selection *selection, size_t limit, uint64_t omitted)
 {
@@ -87,6 +97,8 @@ static json_t *selection_json(const struct selection *selection, size_t limit, u
                            json_pack("{so so so so so sI}", "locks", watched_locks_json(&selection->board->recent),
                                      "functions", functions, "threads", threads, "holds", holds, "spans", spans,
                                      "omitted", (json_int_t)omitted));
+    if (selection->board->recent.merges_programs)
+        json_object_set_new(result, "programs", programs_json(&selection->board->recent, limit));
     return result;
 }
 

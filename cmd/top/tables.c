@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "cmd/top/text.h"
+#include "profile/analysis/groups.h"
 #include "profile/analysis/holds.h"
 #include "render/number.h"
 #include "render/report/locks_report.h"
@@ -125,14 +126,33 @@ static void add_locks(line_list *list, const struct profile *recent, size_t max_
         APPEND(list, "  (%zu more locks)", count - max_locks);
 }
 
+static void add_programs(line_list *list, const struct profile *recent)
+{
+    const size_t max_count = 8;
+    AUTO_FREE group_total_list programs = groups_rank(recent, GROUP_BY_PROGRAM);
+    for (size_t i = 0; i < MIN(programs.count, max_count); i++) {
+        const struct group_total *row = &programs.items[i];
+        if (!i)
+            start_line(list);
+        APPEND(list, "%s%s %.0f%%", i ? "  " : "CPU by program: ", row->name,
+               100 * row->running * recent->ns_per_weight / (double)MAX(recent->duration_ns, 1));
+        if (row->process_count > 1)
+            APPEND(list, " (%zu processes)", row->process_count);
+    }
+}
+
 line_list tables_header(const struct board *board, size_t max_locks)
 {
     const struct live_status *status = &board->status;
     line_list list = {0};
     start_line(&list);
-    APPEND(&list, "%s (pid %d)  %s at %u Hz  %s", status->program, status->pid, status->backend, status->rate_hz,
-           status->command);
+    APPEND(&list, "%s", status->program);
+    if (status->pid)
+        APPEND(&list, " (pid %d)", status->pid);
+    APPEND(&list, "  %s at %u Hz  %s", status->backend, status->rate_hz, status->command);
     add_counts(&list, board);
+    if (board->recent.merges_programs)
+        add_programs(&list, &board->recent);
     add_locks(&list, &board->recent, max_locks);
     return list;
 }

@@ -291,14 +291,14 @@ static struct error *store_interval(const char *value, void *field)
 
 #define SETTINGS struct top_settings
 static const struct option_spec command_options[] = {
-    {INCLUDE(target_options, recording.target)},
+    {INCLUDE(crowd_target_options, recording.target)},
     {.heading = "Display"},
     {"interval", 0, "between updates (default: 1s)", VALUE("TIME", store_interval, interval_ns), .initial = "1s"},
     {"delay", 0, "the same, as py-spy spells it", VALUE("TIME", store_interval, interval_ns)},
     {"limit", 0, "rows in a printed table, or all (default: 20, and all in JSON)", VALUE("N", store_limit, limit)},
     {INCLUDE(recording_options, recording)},
     {INCLUDE(view_options, render)},
-    {INCLUDE(symbol_options, recording)},
+    {INCLUDE(symbol_options, recording.symbols)},
     {INCLUDE(message_options, messages)},
     {0},
 };
@@ -306,7 +306,7 @@ static const struct option_spec command_options[] = {
 const struct command top_command = {
     .name = "top",
     .summary = "Show hot functions, threads, locks and long holds, live",
-    .synopsis = "[OPTIONS] (--pid PID | --pgrep PATTERN | -- COMMAND...)",
+    .synopsis = "[OPTIONS] (--pid PID | --pgrep PATTERN | --cgroup PATH | --system | -- COMMAND...)",
     .examples = "  perfspy top --pgrep app.py\n"
                 "  perfspy top --pid 1234 --track-lock g_cache --threshold 2ms\n"
                 "  perfspy top --pid 1234 --trace 'Renderer::*'\n"

@@ -44,7 +44,7 @@ static struct error *store_hold(const char *value, void *field)
 
 #define SETTINGS struct watch_settings
 const struct option_spec watch_options[] = {
-    {INCLUDE(target_options, recording.target)},
+    {INCLUDE(crowd_target_options, recording.target)},
     {.heading = "Saving"},
     {"window", 0, "how much of the past to keep (default: 30s)", VALUE("TIME", store_stretch, window_ns),
      .initial = "30s"},
@@ -66,7 +66,7 @@ const struct option_spec watch_options[] = {
     {"allow-host", 0, "also answer to this host name; repeatable", VALUE("NAME", store_in_set, server.hosts)},
     {INCLUDE(recording_options, recording)},
     {INCLUDE(view_options, render)},
-    {INCLUDE(symbol_options, recording)},
+    {INCLUDE(symbol_options, recording.symbols)},
     {INCLUDE(message_options, messages)},
     {0},
 };

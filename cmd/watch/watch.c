@@ -287,7 +287,7 @@ static struct error *run_watch(struct invocation *call)
 const struct command watch_command = {
     .name = "watch",
     .summary = "Keep the recent past, and save it on a signal, a long hold or a timer",
-    .synopsis = "[OPTIONS] (--pid PID | --pgrep PATTERN | -- COMMAND...)",
+    .synopsis = "[OPTIONS] (--pid PID | --pgrep PATTERN | --cgroup PATH | --system | -- COMMAND...)",
     .examples = "  perfspy watch --pid 1234 --dir saves        # kill -USR2 saves, -USR1 dumps\n"
                 "  perfspy watch --pgrep app.py --gil --on-hold 50ms --dir stutters\n"
                 "  perfspy watch --pid 1234 --trace draw_frame --on-span draw_frame:16ms\n"

@@ -161,6 +161,7 @@ static struct error *ask_target(struct inquiry *inquiry, struct invocation *call
     profile_init(&profile, true);
     struct recording_plan plan = {
         .settings = &settings->recording,
+        .view = &settings->render.view,
         .title = settings->render.title,
         .is_quiet = settings->messages.quiet,
         .target = &target,
@@ -210,7 +211,7 @@ static struct error *run_why(struct invocation *call)
 
 #define SETTINGS struct why_settings
 static const struct option_spec command_options[] = {
-    {INCLUDE(target_options, recording.target)},
+    {INCLUDE(crowd_target_options, recording.target)},
     {.heading = "What to explain (default: waits for locks and semaphores)"},
     {"thread", 0, "all the time of threads with this name or id; repeatable",
      VALUE("GLOB", store_in_list, inputs.threads)},
@@ -228,7 +229,7 @@ static const struct option_spec command_options[] = {
     {INCLUDE(memory_options, recording.sampling)},
     {INCLUDE(output_options, output)},
     {INCLUDE(view_options, render)},
-    {INCLUDE(symbol_options, recording)},
+    {INCLUDE(symbol_options, recording.symbols)},
     {INCLUDE(message_options, messages)},
     {0},
 };
@@ -236,7 +237,7 @@ static const struct option_spec command_options[] = {
 const struct command why_command = {
     .name = "why",
     .summary = "Follow each wait to its cause, through threads and processes",
-    .synopsis = "[OPTIONS] (--pid PID | --pgrep PATTERN | -- COMMAND... | FILE)",
+    .synopsis = "[OPTIONS] (--pid PID | --pgrep PATTERN | --cgroup PATH | --system | -- COMMAND... | FILE)",
     .examples = "  perfspy why --pid 1234 --duration 5\n"
                 "  perfspy why --pid 1234 --subprocesses --thread request -o causes.svg\n"
                 "  perfspy why --pid 1234 -o waits.perfspy\n"

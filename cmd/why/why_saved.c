@@ -30,7 +30,7 @@ static const char *find_recording_option(const struct recording_settings *settin
 struct error *why_check_saved_usage(const char *path, const struct recording_settings *settings)
 {
     const struct target_settings *target = &settings->target;
-    if (target->pids.count || target->pattern || target->command)
+    if (target->pids.count || target->pattern || target->command || target_is_crowd(target))
         return error_hint(error_usage("unexpected argument '%s'", path), "Give a target or a saved profile, not both.");
     if (*path && !path[strspn(path, "0123456789")] && access(path, F_OK) != 0)
         return error_hint(error_usage("unexpected argument '%s'", path), "Did you mean --pid %s?", path);

@@ -6,6 +6,8 @@
 
 struct view_options {
     bool by_process;          /* A root frame for each process. */
+    bool by_program;          /* A root frame for each program instead. See view_merges_programs(). */
+    bool splits_programs;     /* One for each process, even in a profile that merges programs. */
     bool by_thread;           /* A root frame for each thread. */
     bool by_line;             /* Native frames are split by line. */
     bool by_function;         /* A script's frames are merged by function, and show its first line. */
@@ -20,6 +22,11 @@ struct view_options {
     /* No root frames for threads or processes, even if the profile asks for them: the output has another way. */
     bool omits_thread_roots;
 };
+
+static inline bool view_merges_programs(const struct profile *profile, const struct view_options *options)
+{
+    return options->by_program || (profile->merges_programs && !options->splits_programs);
+}
 
 /* A label for each function, which is its name in `report`. */
 static inline struct view_options view_of_functions(bool has_full_paths)

@@ -77,13 +77,18 @@ static uint32_t request_roots(struct labeller *labeller, const struct thread *th
     uint32_t count = 0;
     if (labeller->options->omits_thread_roots)
         return 0;
-    if (labeller->options->by_process || profile->has_process_roots) {
+    const struct view_options *options = labeller->options;
+    bool is_merged = view_merges_programs(profile, options);
+    if (is_merged || options->by_process || options->splits_programs || profile->has_process_roots) {
+        const char *name = profile_string(profile, thread->process_name);
         AUTO_FREE char *text =
-            must_format("[process %s (%d)]", profile_string(profile, thread->process_name), thread->pid);
+            is_merged ? must_format("[program %s]", name) : must_format("[process %s (%d)]", name, thread->pid);
         request_marker(labeller, MARKER_OTHER, text, &roots[count++]);
     }
-    if (labeller->options->by_thread) {
-        AUTO_FREE char *text = must_format("[thread %s (%d)]", profile_string(profile, thread->name), thread->tid);
+    if (options->by_thread) {
+        const char *name = profile_string(profile, thread->name);
+        AUTO_FREE char *text =
+            is_merged ? must_format("[thread %s]", name) : must_format("[thread %s (%d)]", name, thread->tid);
         request_marker(labeller, MARKER_OTHER, text, &roots[count++]);
     }
     return count;

@@ -49,6 +49,7 @@ static uint32_t copier_frame(struct copier *copier, uint32_t id)
         frame.name = copier_string(copier, frame.name);
         frame.module = copier_string(copier, frame.module);
         frame.file = copier_string(copier, frame.file);
+        frame.build_id = copier_string(copier, frame.build_id);
         copier->frames[id] = profile_add_frame(copier->to, &frame) + 1;
     }
     return copier->frames[id] - 1;
@@ -74,6 +75,7 @@ uint32_t copier_thread(struct copier *copier, uint32_t id)
         struct thread thread = copier->from->threads.items[id];
         thread.name = copier_string(copier, thread.name);
         thread.process_name = copier_string(copier, thread.process_name);
+        thread.cgroup = copier_string(copier, thread.cgroup);
         copier->threads[id] = profile_add_thread(copier->to, &thread) + 1;
         uint64_t mark = map_get(&copier->from->thread_marks, id);
         if (mark)
@@ -301,4 +303,5 @@ void copier_set_facts(struct copier *copier)
     to->ns_per_weight = from->ns_per_weight;
     to->has_wakes = from->has_wakes && to->has_timeline;
     to->has_process_roots = from->has_process_roots;
+    to->merges_programs = from->merges_programs;
 }

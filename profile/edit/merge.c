@@ -196,6 +196,7 @@ static void copy_threads(struct copier *copier)
         struct thread thread = copier->from->threads.items[id];
         thread.name = copier_string(copier, thread.name);
         thread.process_name = copier_string(copier, thread.process_name);
+        thread.cgroup = copier_string(copier, thread.cgroup);
         uint32_t found = copier_take_entry(&earlier, thread_key(&thread));
         if (found && memcmp(&sum->threads.items[found - 1], &thread, sizeof thread) == 0)
             copier->threads[id] = found;
@@ -256,6 +257,7 @@ static void add_facts(struct merger *merger, const struct profile *next)
     sum->lost_events += next->lost_events;
     sum->has_wakes &= next->has_wakes;
     sum->has_process_roots &= next->has_process_roots;
+    sum->merges_programs &= next->merges_programs;
     sum->target_cpu_ns = sum->target_cpu_ns && next->target_cpu_ns ? sum->target_cpu_ns + next->target_cpu_ns : 0;
     for (int tally = 0; tally < TALLY_COUNT; tally++)
         sum->tallies[tally] += next->tallies[tally];

@@ -38,7 +38,8 @@ static void continue_threads(struct copier *copier)
     for (uint32_t id = (uint32_t)sum->threads.count; id-- > 0 && earlier.count;) {
         uint32_t found = copier_take_entry(&earlier, thread_key(sum, id));
         const struct thread *later = found ? &copier->from->threads.items[found - 1] : NULL;
-        if (!later || copier_string(copier, later->process_name) != sum->threads.items[id].process_name)
+        if (!later || copier_string(copier, later->process_name) != sum->threads.items[id].process_name ||
+            copier_string(copier, later->cgroup) != sum->threads.items[id].cgroup)
             continue;
         copier->threads[found - 1] = id + 1;
         sum->threads.items[id].name = copier_string(copier, later->name);

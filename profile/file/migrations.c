@@ -11,10 +11,14 @@ struct step {
  * in a column, such as another kind of lock, also needs a step, with empty SQL: an older perfspy then asks for an
  * upgrade, and does not call the file corrupt. Never change a step that has been released. */
 static const struct step steps[] = {
-    /* Version 3 stores a frame's language, a lock's kind, the causes of waits, and the heap. In version 2, only a name
+    /* Version 3 stores a frame's language, a lock's kind, the causes of waits, the heap, cgroups and what names
+     * a frame later. In version 2, only a name
      * tells a GIL or a file lock. */
     {"ALTER TABLE frame ADD COLUMN language TEXT DEFAULT 'native';"
      "UPDATE frame SET language = 'python' WHERE kind = 'python';"
+     "ALTER TABLE frame ADD COLUMN address INTEGER;"
+     "ALTER TABLE frame ADD COLUMN build_id_id INTEGER REFERENCES string;"
+     "ALTER TABLE thread ADD COLUMN cgroup TEXT DEFAULT '';"
      "ALTER TABLE lock ADD COLUMN kind TEXT;"
      "UPDATE lock SET kind = CASE WHEN name = 'gil' OR name GLOB 'gil of interpreter *' THEN 'gil'"
      "                            WHEN name GLOB 'flock *' OR name GLOB 'fcntl *' THEN 'file' ELSE 'other' END;"
@@ -23,6 +27,7 @@ static const struct step steps[] = {
      "ALTER TABLE slice ADD COLUMN holder_task_id INTEGER REFERENCES string;"
      "ALTER TABLE slice ADD COLUMN holder_state INTEGER;"
      "ALTER TABLE profile ADD COLUMN has_wakes INTEGER DEFAULT 0;"
+     "ALTER TABLE profile ADD COLUMN merges_programs INTEGER DEFAULT 0;"
      "ALTER TABLE sample ADD COLUMN tick INTEGER DEFAULT 0;"
      "ALTER TABLE sample ADD COLUMN wait_kind_id INTEGER;"
      "ALTER TABLE sample ADD COLUMN task_id INTEGER REFERENCES string;"
@@ -33,8 +38,9 @@ static const struct step steps[] = {
      "DROP TABLE IF EXISTS heap_change;"
      "CREATE TABLE heap_change (id INTEGER PRIMARY KEY, ts INTEGER, born_ts INTEGER, kind TEXT, bytes NUMERIC,"
      " objects NUMERIC, utid INTEGER REFERENCES thread, stack_id INTEGER REFERENCES stack)",
-     {[TABLE_PROFILE] = "has_wakes",
-      [TABLE_FRAME] = "language",
+     {[TABLE_PROFILE] = "has_wakes, merges_programs",
+      [TABLE_FRAME] = "language, address, build_id_id",
+      [TABLE_THREAD] = "cgroup",
       [TABLE_LOCK] = "kind, has_releasers",
       [TABLE_SAMPLE] = "tick, wait_kind_id, task_id, is_suspended",
       [TABLE_HOLD] = "is_by_releaser, holder_task_id, holder_state"}},

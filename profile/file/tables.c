@@ -16,7 +16,7 @@ static const char *const heap_kinds[] = {
     [HEAP_ALLOCATED] = "allocated", [HEAP_FREED] = "freed", [HEAP_CARRIED] = "carried", NULL};
 static const char *const categories[] = {"lock", NULL};
 
-_Static_assert(FRAME_KIND_COUNT == 7 && LANGUAGE_COUNT == 2 && LOCK_KIND_COUNT == 10 && MODE_COUNT == 7 &&
+_Static_assert(FRAME_KIND_COUNT == 7 && LANGUAGE_COUNT == 4 && LOCK_KIND_COUNT == 10 && MODE_COUNT == 7 &&
                    THREAD_STATE_COUNT == 5 && TALLY_COUNT == 6 && WAIT_KIND_COUNT == 16 && WAKE_SOURCE_COUNT == 6,
                "a new kind, language, mode, state, tally or source needs a step in migrations.c");
 
@@ -52,6 +52,7 @@ static void transfer_profile(struct row *row, uint32_t id)
     profile->title = row_string(row, profile->title);
     profile->lost_events = row_u64(row, profile->lost_events);
     profile->has_wakes = row_flag(row, profile->has_wakes) && profile->has_timeline;
+    profile->merges_programs = row_flag(row, profile->merges_programs);
 }
 
 static void transfer_note(struct row *row, uint32_t id)
@@ -86,6 +87,8 @@ static void transfer_frame(struct row *row, uint32_t id)
     frame.kind = transfer_frame_kind(row, &frame);
     frame.is_inlined = row_flag(row, frame.is_inlined);
     frame.language = (uint8_t)row_named(row, frame.language, language_name);
+    frame.address = row_optional_id(row, frame.address, (size_t)UINT32_MAX + 1);
+    frame.build_id = row_optional_id(row, frame.build_id, string_count);
     if (row_is_to_be_added(row))
         row_require(row, profile_add_frame(row->filled, &frame) == id);
 }
@@ -106,6 +109,7 @@ static void transfer_thread(struct row *row, uint32_t id)
     thread.tid = row_i32(row, thread.tid);
     thread.name = row_string(row, thread.name);
     thread.process_name = row_string(row, thread.process_name);
+    thread.cgroup = row_string(row, thread.cgroup);
     if (row_is_to_be_added(row))
         profile_add_thread(row->filled, &thread);
 }

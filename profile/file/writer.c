@@ -145,6 +145,16 @@ static struct error *rewrite_changed(struct profile_writer *writer, enum table_i
     return NULL;
 }
 
+static struct error *rewrite_late_names(struct profile_writer *writer, struct row *row)
+{
+    for (uint32_t id = 0; id < writer->tables[TABLE_FRAME].end_id; id++) {
+        const struct frame *frame = profile_frame(row->profile, id);
+        if (frame->kind == FRAME_JIT && frame->address)
+            TRY(write_rows(writer, TABLE_FRAME, row, id, 1));
+    }
+    return NULL;
+}
+
 static struct error *append_new(struct profile_writer *writer, enum table_index table, struct row *row)
 {
     struct saved_table *saved = &writer->tables[table];
@@ -168,6 +178,8 @@ struct error *profile_writer_save(struct profile_writer *writer, const struct pr
         .profile = profile, .is_complete = is_complete, .first_member_id = writer->tables[TABLE_ARGUMENT].end_id};
     TRY(rewrite_changed(writer, TABLE_THREAD, &row, profile->threads.items, sizeof *profile->threads.items));
     TRY(rewrite_changed(writer, TABLE_LOCK, &row, profile->locks.items, sizeof *profile->locks.items));
+    if (is_complete)
+        TRY(rewrite_late_names(writer, &row));
     writer->tables[TABLE_PROFILE].end_id = 0;
     for (enum table_index table = 0; table < TABLE_COUNT; table++)
         TRY(append_new(writer, table, &row));

@@ -12,8 +12,9 @@ struct profile_writer;
  */
 MUST_CHECK struct error *profile_writer_open(int fd, int journal_fd, struct profile_writer **writer);
 
-/* Adds what is new since the last save. Only threads, locks and the profile's own fields may have changed; all else may
- * only have grown. After a failure the file is as the last save left it, and the writer is good only for closing. */
+/* Adds what is new since the last save. Only threads, locks and the profile's own fields may have changed, and for the
+ * complete save the frames of generated code that were named late; all else may only have grown. After a failure the
+ * file is as the last save left it, and the writer is good only for closing. */
 MUST_CHECK struct error *profile_writer_save(struct profile_writer *writer, const struct profile *profile,
                                              bool is_complete);
 

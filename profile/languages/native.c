@@ -27,8 +27,7 @@ static bool is_runtime(const char *function, const char *file)
 
 const struct language_traits native_language = {
     .name = "native",
-    .folders = (const struct install_folder[]){{"/node_modules/", "node_modules/", false},
-                                               {"/include/c++/", "c++/", true},
+    .folders = (const struct install_folder[]){{"/include/c++/", "c++/", true},
                                                {"/rustc/", "rustc/", true},
                                                {"/.cargo/registry/src/", "cargo/", true},
                                                {0}},

@@ -12,8 +12,9 @@ static bool may_be_source(const char *file)
 }
 
 /* A snapshot has paths that start with the names of the folders below. */
-static enum code_origin origin_of(const char *file)
+static enum code_origin origin_of(const char *function, const char *file)
 {
+    (void)function;
     if (strstr(file, "/site-packages/") || strstr(file, "/dist-packages/") || text_starts_with(file, "site-packages/"))
         return ORIGIN_PACKAGE;
     bool is_standard = strstr(file, "/lib/python3.") || strstr(file, "/lib64/python3.") ||
@@ -23,8 +24,7 @@ static enum code_origin origin_of(const char *file)
 
 static bool is_runtime(const char *function, const char *file)
 {
-    (void)function;
-    return origin_of(file) == ORIGIN_STANDARD_LIBRARY;
+    return origin_of(function, file) == ORIGIN_STANDARD_LIBRARY;
 }
 
 const struct language_traits python_language = {

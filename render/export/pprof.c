@@ -60,6 +60,7 @@ static int compare_samples(const void *first, const void *second, void *context)
     order = order ?: COMPARE(a_thread->tid, b_thread->tid);
     order = order ?: compare_strings(profile, a_thread->name, b_thread->name);
     order = order ?: compare_strings(profile, a_thread->process_name, b_thread->process_name);
+    order = order ?: compare_strings(profile, a_thread->cgroup, b_thread->cgroup);
     order = order ?: COMPARE(a->like->state, b->like->state);
     order = order ?: compare_locks(profile, a->like->lock, b->like->lock);
     order = order ?: compare_locks(profile, a->like->waits_for, b->like->waits_for);
@@ -304,6 +305,9 @@ static void gather_labels(struct pprof *pprof, const struct sample *sample)
     const struct thread *thread = &profile->threads.items[sample->thread];
     pprof->labels.count = pprof->label_pointers.count = 0;
     add_label(pprof, "process", profile_string(profile, thread->process_name), 0);
+    if (profile->merges_programs)
+        add_label(pprof, "program", profile_string(profile, thread->process_name), 0);
+    add_label(pprof, "cgroup", profile_string(profile, thread->cgroup), 0);
     add_label(pprof, "pid", "", thread->pid);
     add_label(pprof, "thread", profile_string(profile, thread->name), 0);
     add_label(pprof, "tid", "", thread->tid);

@@ -33,7 +33,7 @@ static void survey_boxes(struct flamegraph *graph)
         if (box->depth > (graph->options->flamechart ? 1U : 0U)) {
             const struct language_traits *language = language_traits(box->label->language);
             if (language->origin_of)
-                graph->has_origin[box->label->language][language->origin_of(box->label->file)] = true;
+                graph->has_origin[box->label->language][language->origin_of(box->label->name, box->label->file)] = true;
             else
                 graph->has_kind[box->label->kind] |= box->label->marker == MARKER_OTHER;
             graph->has_marker[box->label->marker] = true;

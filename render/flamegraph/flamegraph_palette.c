@@ -25,7 +25,7 @@ struct frame_style flamegraph_style_of(const struct view_label *label)
 {
     const struct language_traits *language = language_traits(label->language);
     if (language->origin_of)
-        return language->styles[language->origin_of(label->file)];
+        return language->styles[language->origin_of(label->name, label->file)];
     return label->marker == MARKER_OTHER ? styles[label->kind] : marker_styles[label->marker];
 }
 

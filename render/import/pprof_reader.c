@@ -208,6 +208,8 @@ static uint32_t add_thread(struct reader *reader, const Pprof__Sample *sample)
             thread.name = add_string(reader, label->str);
         else if (span_is(key, "process"))
             thread.process_name = add_string(reader, label->str);
+        else if (span_is(key, "cgroup"))
+            thread.cgroup = add_string(reader, label->str);
     }
     return import_thread(reader->profile, &reader->threads, thread);
 }

@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/files.h"
+#include "profile/analysis/groups.h"
 #include "profile/analysis/hot_lines.h"
 #include "profile/analysis/reasons.h"
 #include "render/number.h"
@@ -208,6 +209,24 @@ static void write_threads(struct document *document, const struct profile_report
     document_limited_table(document, &table, threads.count);
 }
 
+/* One group alone would only repeat the overview. */
+static void write_groups(struct document *document, const struct profile_report *report, enum grouping grouping)
+{
+    AUTO_FREE group_total_list groups = groups_rank(report->profile, grouping);
+    if (groups.count < 2)
+        return;
+    AUTO_FREE char *unit = unit_heading(report->profile);
+    struct column columns[] = {WEIGHT_COLUMNS("TOTAL", unit),
+                               {"PROCESSES", .width = 10},
+                               {grouping == GROUP_BY_PROGRAM ? "PROGRAM" : "CGROUP", .has_words = true}};
+    struct table table = TABLE_OF(columns);
+    for (size_t i = 0; i < MIN(groups.count, report->limit); i++) {
+        const struct group_total *row = &groups.items[i];
+        table_add_row(&table, "%s\t%zu\t%s", cells_of(report, row->total).text, row->process_count, row->name);
+    }
+    document_limited_table(document, &table, groups.count);
+}
+
 void profile_report_write(struct document *document, const struct profile_report *report)
 {
     write_overview(document, report);
@@ -215,6 +234,9 @@ void profile_report_write(struct document *document, const struct profile_report
         write_subject(document, report);
         return;
     }
+    if (view_merges_programs(report->profile, &report->view))
+        write_groups(document, report, GROUP_BY_PROGRAM);
+    write_groups(document, report, GROUP_BY_CGROUP);
     write_hot_functions(document, report);
     write_threads(document, report);
     write_waiting(document, report);
@@ -294,6 +316,15 @@ static json_t *thread_json(const struct profile *profile, const struct thread_to
                           {"running_ms", ms_json(profile, row->running)}, {"running", weight_json(row->running)});
 }
 
+static json_t *groups_json(const struct profile_report *report, enum grouping grouping)
+{
+    AUTO_FREE group_total_list groups = groups_rank(report->profile, grouping);
+    return JSON_ARRAY_OF(
+        row, &groups, report->limit,
+        JSON_OBJECT_OF({"name", json_of_text(row->name)}, {"processes", json_of_count(row->process_count)},
+                       {"total_ms", ms_json(report->profile, row->total)}, {"total", weight_json(row->total)}));
+}
+
 json_t *profile_report_json(const struct profile_report *report)
 {
     const struct profile *profile = report->profile;
@@ -311,6 +342,10 @@ json_t *profile_report_json(const struct profile_report *report)
         {"functions", functions_json(report, &report->stats->functions, true)});
     json_object_update_new(result, events_json(profile, report->limit));
     json_object_set_new(result, "threads", JSON_ARRAY_OF(row, &threads, report->limit, thread_json(profile, row)));
+    if (view_merges_programs(profile, &report->view)) {
+        json_object_set_new(result, "programs", groups_json(report, GROUP_BY_PROGRAM));
+        json_object_set_new(result, "cgroups", groups_json(report, GROUP_BY_CGROUP));
+    }
     json_object_set_new(result, "waiting", waiting_json(report));
     json_object_set_new(result, "locks", locks_json(profile));
     json_object_set_new(result, "culprits", locks_culprits_json(profile, &report->view));

@@ -31,7 +31,9 @@ static json_t *tallies_json(const struct profile *profile)
 
 static const char *usual_group(const struct profile *profile, const struct view_options *view)
 {
-    return view->by_thread ? "thread" : view->by_process || profile->has_process_roots ? "process" : "none";
+    if (view->by_thread || view_merges_programs(profile, view))
+        return view->by_thread ? "thread" : "program";
+    return view->by_process || view->splits_programs || profile->has_process_roots ? "process" : "none";
 }
 
 /* As Facts in script/data/recording.ts. */

@@ -30,9 +30,12 @@ bool backend_report_code(struct backend_context *context, struct event *event)
 {
     struct followed_process *process = followed_find(&context->followed, event->pid);
     const struct runtime_binary *earlier = process->runtime.binary;
+    bool had_go = go_slot_is_known(&process->go);
     if (event->type == EVENT_PROGRAM) {
         process->program_ns = event->ts_ns;
         process->runtime = (struct runtime_instance){0};
+        process->go = (struct go_slot){0};
+        process->cgroup = 0;
         lock_table_deinit(&process->locks);
         task_sampler_free(TAKE_POINTER(process->tasks));
     } else {
@@ -40,16 +43,17 @@ bool backend_report_code(struct backend_context *context, struct event *event)
         if (!earlier) {
             look_for_runtime(context, &event->mapping);
             process->runtime = event->mapping.runtime;
+            process->go = had_go ? process->go : event->mapping.go;
         }
     }
     event_queue_push(&context->queue, event);
-    return process->runtime.binary != earlier;
+    return process->runtime.binary != earlier || go_slot_is_known(&process->go) != had_go;
 }
 
 static void report_resident(struct backend_context *context, struct followed_process *process, uint64_t now_ns)
 {
     struct proc_stat stat = process->stat;
-    if (process->died_ns || backend_awaits_exec(context, process) ||
+    if (context->followed.crowd || process->died_ns || backend_awaits_exec(context, process) ||
         (process->reader_tid != process->pid && !proc_read_stat(process->reader_tid, &stat)) || !stat.resident_bytes ||
         stat.resident_bytes == process->reported_bytes)
         return;
@@ -61,9 +65,9 @@ static void report_resident(struct backend_context *context, struct followed_pro
 
 void backend_measure_resident(struct backend_context *context)
 {
+    followed_check_all(&context->followed);
     uint64_t now_ns = clock_now_ns();
     ARRAY_EACH(process, &context->followed.processes) {
-        followed_check(*process, now_ns);
         report_resident(context, *process, now_ns);
     }
 }
@@ -111,7 +115,8 @@ void backend_publish(struct backend_context *context, uint64_t settled_ns)
             report_resident(context, *process, now_ns);
     }
     backend_report_progress(context, settled_ns);
-    if (!context->followed.processes.count)
+    const struct crowd *crowd = context->followed.crowd;
+    if (crowd ? crowd->has_gone && !context->sampling->is_endless : !context->followed.processes.count)
         backend_finish(context);
 }
 

@@ -14,6 +14,9 @@ void followed_deinit(struct followed *followed)
         followed_remove(followed, followed->processes.count - 1);
     free(followed->processes.items);
     map_deinit(&followed->by_pid);
+    if (followed->crowd)
+        crowd_close(followed->crowd);
+    free(followed->crowd);
     *followed = (struct followed){0};
 }
 
@@ -44,13 +47,13 @@ static bool update_cpu(const struct followed *followed, struct followed_process 
 
 struct followed_process *followed_add(struct followed *followed, pid_t pid, bool is_root)
 {
-    struct followed_process *process = MUST_COPY(
-        (struct followed_process){.pid = pid, .is_root = is_root, .stat_fd = proc_keep_if_plenty(proc_open_stat(pid))});
-    process->reader_tid = pid;
-    read_stat(process);
+    struct followed_process *process =
+        MUST_COPY((struct followed_process){.pid = pid, .is_root = is_root, .reader_tid = pid});
+    process->stat_fd = followed->is_lazy ? -1 : proc_keep_if_plenty(proc_open_stat(pid));
+    process->may_have_ended = !read_stat(process) || process->stat.flags & PF_EXITING;
     process->ended_children_cpu_ns = process->stat.children_cpu_ns;
     /* The process began before we were counting, for example while perfspy was suspended. */
-    if (followed->counts_cpu && followed->is_counting &&
+    if (followed->counts_cpu && !followed->crowd && followed->is_counting &&
         process->stat.start_ticks + 1 < followed->counting_since_ticks && update_cpu(followed, process))
         followed->baseline_cpu_ns += process->cpu_ns;
     ARRAY_PUSH(&followed->processes, process);
@@ -109,6 +112,8 @@ static void pass_on_cpu(struct followed *followed, struct followed_process *proc
 
 static uint64_t total_cpu_ns(struct followed *followed)
 {
+    if (followed->crowd)
+        return followed->counts_cpu * crowd_cpu_ns(followed->crowd);
     uint64_t total = 0;
     /* Children first, so that one that has ended is in its parent's time at once. */
     for (size_t i = followed->counts_cpu ? followed->processes.count : 0; i-- > 0;) {
@@ -137,17 +142,20 @@ static void count_zombies(struct followed *followed, struct followed_process *pa
     }
 }
 
-static void check_all(struct followed *followed)
+void followed_check_all(struct followed *followed)
 {
     uint64_t now_ns = clock_now_ns();
-    ARRAY_EACH(process, &followed->processes) {
-        followed_check(*process, now_ns);
+    ARRAY_EACH(entry, &followed->processes) {
+        struct followed_process *process = *entry;
+        /* A main thread that has exited leaves the others to run on. */
+        if (!followed->is_lazy || process->may_have_ended)
+            process->may_have_ended = !followed_check(process, now_ns) || process->stat.flags & PF_EXITING;
     }
 }
 
 void followed_start_counting(struct followed *followed)
 {
-    check_all(followed);
+    followed_check_all(followed);
     ARRAY_EACH(process, &followed->processes) {
         if (followed->counts_cpu && followed->includes_children)
             count_zombies(followed, *process);
@@ -159,7 +167,7 @@ void followed_start_counting(struct followed *followed)
 
 void followed_stop_counting(struct followed *followed)
 {
-    check_all(followed);
+    followed_check_all(followed);
     followed_count_cpu(followed);
     followed->is_counting = false;
 }

@@ -210,6 +210,8 @@ void mapped_file_open(struct event *event)
         return;
     pid_t tid = proc_live_thread(event->pid);
     code->root_fd = file_open(O_PATH | O_DIRECTORY, "/proc/%d/root", tid);
+    if (code->root_fd < 0 && code->relative)
+        code->root_fd = file_open(O_PATH | O_DIRECTORY, "/proc/%d/root", code->relative);
     if (code->may_be_moved_text && open_moved_text(tid, code))
         return;
     struct proc_status status;

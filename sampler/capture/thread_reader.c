@@ -3,6 +3,15 @@
 #include "base/memory.h"
 #include "symbolize/remote_memory.h"
 
+static void read_or_clear(pid_t tid, uint64_t address, void *buffer, size_t size)
+{
+    if (!remote_read(tid, address, buffer, size))
+        memset(buffer, 0, size);
+}
+
+#define GO_READ(thread, address, pointer) read_or_clear((pid_t)(thread)->tid, address, pointer, sizeof *(pointer))
+#include "bpf/goroutines.h"
+
 struct runtime_reading thread_reader_begin(struct thread_reader *reader, struct backend_context *context)
 {
     /* The pipeline forgets code that has not been sent for long. */
@@ -36,13 +45,25 @@ static size_t read_range(pid_t tid, uint64_t start, uint64_t end, struct stack_c
     return size;
 }
 
-static void read_stack_from(struct event *event, uint64_t stack_start, uint64_t stack_pointer)
+static void read_up_to(struct event *event, uint64_t stack_pointer, uint64_t top)
+{
+    uint64_t end = stack_copy_end(stack_pointer, top);
+    if (!read_range(event->tid, stack_pointer - STACK_RED_ZONE_SIZE, end, &event->capture.stack))
+        read_range(event->tid, stack_pointer, end, &event->capture.stack);
+}
+
+static void read_stack_from(struct event *event, const struct go_thread *thread, uint64_t stack_pointer)
 {
     struct stack_copy *copy = &event->capture.stack;
-    copy->top = stack_top_of(stack_pointer, stack_start, event->capture.thread_pointer, event->tid == event->pid);
-    uint64_t end = stack_copy_end(stack_pointer, copy->top);
-    if (!read_range(event->tid, stack_pointer - STACK_RED_ZONE_SIZE, end, copy))
-        read_range(event->tid, stack_pointer, end, copy);
+    struct go_stacks go = {0};
+    bool is_go =
+        go_slot_is_known(&thread->slot) && thread->thread_pointer && go_find_stacks(thread, stack_pointer, &go);
+    copy->goroutine = go.goroutine;
+    copy->top =
+        is_go ? go.top : stack_top_of(stack_pointer, thread->stack_start, thread->thread_pointer, (int)thread->is_main);
+    read_up_to(event, stack_pointer, copy->top);
+    if (go.other_start)
+        read_up_to(event, go.other_start, go.other_top);
 }
 
 void thread_reader_read(struct thread_reader *reader, struct backend_context *context, struct event *event,
@@ -67,10 +88,12 @@ void thread_reader_read(struct thread_reader *reader, struct backend_context *co
         capture->wait_kind = wait_kinds_read(&context->wait_kinds, event->tid, capture);
     if (capture->runtime.has_frames && !context->stacks->native)
         return;
-    read_stack_from(event, stack_start, capture->registers.values[REGISTER_SP]);
+    struct go_thread thread = {process->go, capture->thread_pointer, stack_start, (uint32_t)event->tid,
+                               event->tid == event->pid};
+    read_stack_from(event, &thread, capture->registers.values[REGISTER_SP]);
     uint64_t interrupted;
     if (arch_find_interrupted_stack(&capture->stack, &interrupted))
-        read_stack_from(event, stack_start, interrupted);
+        read_stack_from(event, &thread, interrupted);
 }
 
 void thread_reader_deinit(struct thread_reader *reader)

@@ -29,6 +29,7 @@ struct error *pipeline_init(struct pipeline *pipeline, const struct recorder_opt
         .profile = profile,
         .sampling = sampling,
         .observer = options->observer,
+        .jits = {.listener = options->advice_listener},
         .modules = setup->modules,
         .processes = {.profile = profile, .threads = &options->threads, .host = setup->host},
         .samples = {profile, sampling, &options->locks, &pipeline->processes, &pipeline->stacks, &pipeline->ledger,
@@ -52,7 +53,9 @@ struct error *pipeline_init(struct pipeline *pipeline, const struct recorder_opt
     pipeline->selection.is_launched = options->scope.is_launched;
     pipeline->selection.can_watch_writes = setup->is_ebpf;
     event_sources_init(&pipeline->sources, &pipeline->upkeep);
-    return stack_maker_init(&pipeline->stacks, profile, options->stacks.kernel, &pipeline->upkeep);
+    TRY(stack_maker_init(&pipeline->stacks, profile, options->stacks.kernel, &pipeline->upkeep));
+    pipeline->stacks.namer.can_name_later = !sampling->is_endless && !sampling->is_single_sweep;
+    return NULL;
 }
 
 static void close_image(struct pipeline *pipeline, struct process_image *image, uint64_t ts_ns)
@@ -61,6 +64,7 @@ static void close_image(struct pipeline *pipeline, struct process_image *image, 
         return;
     EVENT_SOURCES_CALL(&pipeline->sources, close_image, image, ts_ns);
     lock_ledger_close_image(&pipeline->ledger, image, ts_ns);
+    unwritten_close_space(&pipeline->stacks.namer.unwritten, pipeline->profile, &image->space);
     process_image_free(image);
 }
 
@@ -119,6 +123,10 @@ static void handle_mapping(struct pipeline *pipeline, struct process_image *imag
     struct mapping mapping = process_image_map(image, pipeline->modules, &event->mapping, event->ts_ns);
     if (mapping.module)
         EVENT_SOURCES_CALL(&pipeline->sources, add_code, image, &mapping);
+    if (mapping.module && mapping.module->file->is_go && mode_trigger(pipeline->sampling->mode) == TRIGGER_SWEEP)
+        profile_add_note(pipeline->profile,
+                         "Waiting goroutines are not seen: Go parks them off its threads, and perfspy samples threads. "
+                         "For waits on channels, locks and the network, use Go's own block and goroutine profiles.");
     const struct mapping *moved =
         event->mapping.is_moved_text ? address_space_find(&image->space, event->mapping.start) : NULL;
     if (moved && moved->module)
@@ -186,6 +194,10 @@ void pipeline_handle(struct pipeline *pipeline, struct event *event)
     case EVENT_FREE:
         heap_ledger_release(&pipeline->heap, event);
         break;
+    case EVENT_CGROUP:
+        if (image)
+            process_image_move(image, profile_add_string(pipeline->profile, event->cgroup));
+        break;
     case EVENT_RESIDENT:
         resident_ledger_add(&pipeline->resident, event);
         break;
@@ -219,6 +231,7 @@ void pipeline_end_batch(struct pipeline *pipeline)
 {
     MAP_EACH(entry, &pipeline->processes.images) {
         lock_selection_update(&pipeline->selection, entry->pointer);
+        jit_check(&pipeline->jits, pipeline->profile, entry->pointer);
     }
     heap_ledger_end_batch(&pipeline->heap, pipeline->latest_ns);
     EVENT_SOURCES_CALL(&pipeline->sources, work);
@@ -232,6 +245,7 @@ void pipeline_finish(struct pipeline *pipeline, uint64_t end_ns)
     if (pipeline->sampling->is_endless)
         return;
     heap_make_samples(pipeline->profile);
+    unwritten_finish(&pipeline->stacks.namer.unwritten, pipeline->profile);
     if (mode_trigger(pipeline->sampling->mode) == TRIGGER_GROWTH)
         growth_stack_add_advice(pipeline->profile);
     lock_ledger_finish(&pipeline->ledger);

@@ -4,6 +4,7 @@
 
 #include "sampler/pipeline/event_sources.h"
 #include "sampler/pipeline/heap_ledger.h"
+#include "sampler/pipeline/jit_check.h"
 #include "sampler/pipeline/resident.h"
 #include "sampler/pipeline/samples.h"
 #include "sampler/pipeline/time_ledger.h"
@@ -29,6 +30,7 @@ struct pipeline {
     struct sample_maker samples;
     struct resident_ledger resident;
     struct heap_ledger heap;
+    struct jit_checker jits;
     uint64_t latest_ns; /* Of the events so far. */
     struct time_ledger time;
     struct lock_ledger ledger;

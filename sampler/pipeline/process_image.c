@@ -13,6 +13,7 @@ struct process_image *process_image_fork(const struct process_image *parent, pid
     address_space_copy(&parent->space, &image->space);
     image->locks.has_new_code = true;
     image->runtime = parent->runtime;
+    image->cgroup = parent->cgroup;
     return image;
 }
 
@@ -44,6 +45,8 @@ struct mapping process_image_map(struct process_image *image, struct module_set 
                                  uint64_t ts_ns)
 {
     struct mapping mapping = {.start = code->start, .end = code->end, .mapped_ns = ts_ns};
+    if (code->fd >= 0 && code_namers_offer(&image->space.namers, &code->fd, code->path))
+        return mapping;
     struct module *module = code->fd < 0 ? NULL : module_set_add(modules, TAKE_FD(code->fd), code->root_fd, code->path);
     if (module && elf_file_load_bias(module->file, code->start, code->end, code->file_offset, &mapping.load_bias))
         mapping.module = module;
@@ -102,12 +105,22 @@ uint32_t process_image_thread_entry(struct process_image *image, struct profile 
     struct known_thread *thread = process_image_thread(image, tid);
     if (!thread->entry) {
         thread->entry = 1 + profile_add_thread(
-                                profile, &(struct thread){.pid = image->pid, .tid = tid, .process_name = image->name});
+                                profile, &(struct thread){image->pid, tid, .process_name = image->name, image->cgroup});
         if (profile->has_timeline)
             map_put(&profile->thread_marks, thread->entry - 1, host_now_ns(image->host));
     }
     profile->threads.items[thread->entry - 1].name = thread->name;
     return thread->entry - 1;
+}
+
+void process_image_move(struct process_image *image, uint32_t cgroup)
+{
+    if (TAKE_VALUE(image->cgroup, cgroup) == cgroup)
+        return;
+    MAP_EACH(entry, &image->threads) {
+        struct known_thread *thread = entry->pointer;
+        thread->entry = thread->merged_sample = 0;
+    }
 }
 
 void process_image_forget_thread(struct process_image *image, pid_t tid)
@@ -128,7 +141,9 @@ void process_image_forget_unused(struct process_image *image)
 {
     AUTO_FREE pid_list list = {0};
     CLEANUP(map_deinit) struct map living = {0};
-    image->host->proc_list_threads(image->pid, &list);
+    /* The main thread is listed for as long as the process lives. */
+    if (image->threads.count > (map_get(&image->threads, (uint64_t)image->pid) != 0))
+        image->host->proc_list_threads(image->pid, &list);
     ARRAY_EACH(tid, &list) {
         map_put(&living, (uint64_t)*tid, true);
     }
@@ -145,6 +160,7 @@ void process_image_forget_unused(struct process_image *image)
 void process_image_renumber(struct process_image *image, struct copier *copier)
 {
     image->name = copier_string(copier, image->name);
+    image->cgroup = copier_string(copier, image->cgroup);
     MAP_EACH(entry, &image->threads) {
         struct known_thread *thread = entry->pointer;
         if (thread->entry)

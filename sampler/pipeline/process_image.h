@@ -39,7 +39,7 @@ struct known_thread {
 struct process_image {
     const struct host *host;
     pid_t pid;
-    uint32_t name;
+    uint32_t name, cgroup;
     uint64_t program_ns; /* When the process began to run this program, or was first seen. */
     struct image_locks locks;
     struct address_space space;
@@ -49,7 +49,8 @@ struct process_image {
     uint64_t thread_names_read_ns;
     struct pacer thread_names_pacer;
     uint64_t namers_read_ns; /* When the code namers of `space` were last refreshed. */
-    bool has_qt_by_sdk;      /* The Python SDK times its Qt events, so what uprobes see of those is left out. */
+    bool has_checked_jit;
+    bool has_qt_by_sdk; /* The Python SDK times its Qt events, so what uprobes see of those is left out. */
 };
 
 struct process_image *process_image_new(const struct host *host, pid_t pid, uint32_t name);
@@ -78,6 +79,9 @@ struct known_thread *process_image_meet_thread(struct process_image *image, pid_
 
 /* The thread's index in the profile. This adds or renames the entry as needed. */
 uint32_t process_image_thread_entry(struct process_image *image, struct profile *profile, pid_t tid);
+
+/* Its threads get new entries from now on. */
+void process_image_move(struct process_image *image, uint32_t cgroup);
 
 void process_image_forget_thread(struct process_image *image, pid_t tid);
 

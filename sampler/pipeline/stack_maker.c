@@ -53,7 +53,7 @@ static void note_unwinding_flaws(struct advisor *advisor, const struct native_st
         bool is_cut_here = !native->is_complete && frame == &native->frames.items[native->frames.count - 1];
         /* A leaf may just not have set its frame pointer yet, for which there is no cure. */
         bool lacks_caller = frame->may_lack_caller && frame != native->frames.items;
-        if (frame->switches_stacks)
+        if (frame->switches_stacks && is_cut_here)
             advisor_note(advisor, FLAW_STACK_SWITCH, frame->mapping->module);
         else if (frame->mapping && frame->lacks_rule && (is_cut_here || lacks_caller))
             advisor_note(advisor, FLAW_NO_UNWIND_DATA, frame->mapping->module);
@@ -120,8 +120,11 @@ static void push_kernel_frames(struct stack_maker *maker, const struct capture *
 
 struct made_stack stack_maker_make(struct stack_maker *maker, struct process_image *image, const struct event *event)
 {
-    static const char *const markers[] = {
-        [IN_EXEC] = "[exec]", [IN_EXIT] = "[exit]", [IN_KERNEL_WORKER] = "[io_uring]"};
+    static const char *const markers[] = {[IN_EXEC] = "[exec]",
+                                          [IN_EXIT] = "[exit]",
+                                          [IN_KERNEL_WORKER] = "[io_uring]",
+                                          [IN_KERNEL_THREAD] = "[kernel thread]",
+                                          [IN_OTHER_NAMESPACE] = "[outside our PID namespace]"};
     const struct capture *capture = &event->capture;
     struct stack_builder builder = {.space = &image->space, .ts_ns = event->ts_ns};
     advisor_begin_stack(&maker->namer.advisor, &image->space);

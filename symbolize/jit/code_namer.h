@@ -1,11 +1,11 @@
-/* Code namers turn an address and a time into frames, for code that no symbol table covers. Each reads one source that
+/* Code namers turn an address and a time into a name, for code that no symbol table covers. Each reads one source that
  * the process itself provides, such as a perf map. To add one, write a `code_namer_kind` and list it in code_namer.c.
  */
 #pragma once
 
+#include <stdbool.h>
+#include <stdint.h>
 #include <sys/types.h>
-
-#include "symbolize/names/names.h"
 
 /* Where a process keeps its files, and whose they must be. */
 struct process_files {
@@ -14,20 +14,22 @@ struct process_files {
     uid_t owner;     /* A file is trusted only if this user or root owns it. */
 };
 
+/* It has one of the two ways to open. */
 struct code_namer_kind {
     /* Never fails: the source need not exist yet. */
     void *(*open)(const struct process_files *files);
+    /* NULL unless this file, which the process has mapped, is the source. If it is, takes the descriptor. */
+    void *(*open_mapped)(int *fd, const char *path);
     void (*close)(void *namer);
-
     /* Reads what the source has gained, and says whether the source has been found. Cheap when nothing has changed. */
     bool (*refresh)(void *namer);
-
-    /* As code_namers_describe(). */
-    size_t (*describe)(void *namer, uint64_t runtime_address, uint64_t ts_ns, struct source_frame *frames);
+    /* As code_namers_find(). */
+    const char *(*find)(void *namer, uint64_t runtime_address, uint64_t ts_ns);
+    bool has_times; /* So it can be asked long after the sample. */
 };
 
 enum {
-    CODE_NAMER_COUNT = 1
+    CODE_NAMER_COUNT = 2
 };
 
 /* One process's namer of each kind. All zeros is a set that names nothing. */
@@ -37,15 +39,21 @@ struct code_namers {
         bool is_found;
     } members[CODE_NAMER_COUNT];
     bool is_open;    /* code_namers_open() has been called. */
-    bool has_source; /* A refresh has found the source of at least one. */
+    bool has_source; /* The source of at least one has been found. */
 };
 
 /* Makes each namer that has not found its source look for it among `files`, from the next refresh on. */
 void code_namers_open(struct code_namers *namers, const struct process_files *files);
+
+/* Returns whether the mapped file is a namer's source. If so, it takes the descriptor. */
+bool code_namers_offer(struct code_namers *namers, int *fd, const char *path);
+
 void code_namers_deinit(struct code_namers *namers);
 void code_namers_refresh(struct code_namers *namers);
 
-/* The function that was at the address at that time, then those inlined there. Returns how many frames, or 0 if no
- * namer knows. Their strings last until the namers are closed. */
-size_t code_namers_describe(const struct code_namers *namers, uint64_t runtime_address, uint64_t ts_ns,
-                            struct source_frame frames[NAMES_MAX_INLINE_DEPTH]);
+/* Whether a source has been found that tells when its code was made. */
+bool code_namers_have_times(const struct code_namers *namers);
+
+/* What the compiler called the code that was at the address at that time, or NULL. It lasts until the namers are
+ * closed. */
+const char *code_namers_find(const struct code_namers *namers, uint64_t runtime_address, uint64_t ts_ns);

@@ -6,12 +6,13 @@
 
 static const struct jit_traits jits[JIT_COUNT] = {
     [JIT_V8] = {.binaries = {"node", "nodejs", "node[-0-9][0-9]*", "libnode.so*"},
-                .for_names = "Start node with --perf-basic-prof."},
+                .for_names = "Start node with --perf-basic-prof --interpreted-frames-native-stack."},
     [JIT_JVM] = {.binaries = {"libjvm.so"},
                  .for_names =
                      "Once the JVM has warmed up, run `jcmd PID Compiler.perfmap` (JDK 17 or later), and then record.",
                  .for_more_names = "The JVM has compiled it since: run `jcmd PID Compiler.perfmap` again.",
-                 .for_callers = "Start the JVM with -XX:+PreserveFramePointer."},
+                 .for_callers = "Start the JVM with -XX:+PreserveFramePointer.",
+                 .callers_flag = "-XX:+PreserveFramePointer"},
     [JIT_DOTNET] = {.binaries = {"libcoreclr.so"},
                     .for_names = "Start it with DOTNET_PerfMapEnabled=1 in its environment."},
     [JIT_ERLANG] = {.binaries = {"beam.smp"},

@@ -8,29 +8,13 @@
 #include <unistd.h>
 
 #include "base/files.h"
-#include "base/interner.h"
-#include "base/map.h"
 #include "base/memory.h"
+#include "symbolize/jit/code_map.h"
 
 enum {
     BLOCK_SIZE = 64 << 10, /* Also the longest line. */
-    MAX_NAME_LENGTH = 1024,
-    MAX_NAME_BYTES = 64 << 20,
-    MAX_LINKS = 2 << 20,
     MAX_BACKLOG = 256 << 20,
     TAIL_SIZE = 64,
-    /* An entry is filed under the smallest cells that are as big as it is, so it touches at most two. */
-    LEVEL_COUNT = 7,
-    FIRST_CELL_BITS = 8,
-    CELL_BITS_STEP = 4,
-};
-
-/* An entry of the file, in the list of one cell. A later line has a later link. */
-struct link {
-    uint64_t start;
-    uint32_t size;
-    uint32_t older; /* One plus the position of the next link in the cell, or 0. */
-    const char *name;
 };
 
 struct perf_map {
@@ -43,10 +27,7 @@ struct perf_map {
     bool is_mid_line;     /* The bytes at `offset` are the rest of a line that we are skipping. */
     char tail[TAIL_SIZE]; /* What came before `offset`, by which to notice that the file was written anew. */
 
-    struct interner names;
-    size_t name_bytes;
-    ARRAY(struct link) links;
-    struct map cells[LEVEL_COUNT]; /* From a cell's number to one plus the position of its newest link. */
+    struct code_map code;
 };
 
 static void *open_map(const struct process_files *files)
@@ -59,55 +40,14 @@ static void *open_map(const struct process_files *files)
     });
 }
 
-static void forget_entries(struct perf_map *map)
-{
-    map->links.count = 0;
-    for (size_t level = 0; level < LEVEL_COUNT; level++)
-        map_deinit(&map->cells[level]);
-}
-
 static void close_map(void *namer)
 {
     struct perf_map *map = namer;
-    forget_entries(map);
-    free(map->links.items);
-    interner_deinit(&map->names);
+    code_map_deinit(&map->code);
     close_pointee(&map->fd);
     close_pointee(&map->root_fd);
     free(map->path);
     free(map);
-}
-
-static uint64_t cell_of(uint64_t address, size_t level)
-{
-    return address >> (FIRST_CELL_BITS + CELL_BITS_STEP * level);
-}
-
-/* NULL once names have used up their memory. The entry then still hides the older code that it replaced. */
-static const char *keep_name(struct perf_map *map, const char *name, size_t length)
-{
-    uint32_t id;
-    if (!interner_find(&map->names, name, length, &id)) {
-        if (map->name_bytes > MAX_NAME_BYTES)
-            return NULL;
-        map->name_bytes += length + 2 * sizeof(struct interned);
-        id = interner_add(&map->names, name, length);
-    }
-    return interner_get(&map->names, id);
-}
-
-static void add_entry(struct perf_map *map, uint64_t start, uint32_t size, const char *name)
-{
-    if (map->links.count >= MAX_LINKS)
-        forget_entries(map); /* The newest code is the likeliest to run. */
-    size_t level = 0;
-    while (cell_of(size - 1, level))
-        level++;
-    for (uint64_t cell = cell_of(start, level); cell <= cell_of(start + size - 1, level); cell++) {
-        uint32_t older = (uint32_t)map_get(&map->cells[level], cell);
-        ARRAY_PUSH(&map->links, (struct link){.start = start, .size = size, .older = older, .name = name});
-        map_put(&map->cells[level], cell, map->links.count);
-    }
 }
 
 static bool parse_hex_field(char **cursor, uint64_t *value)
@@ -125,14 +65,13 @@ static void add_line(struct perf_map *map, char *line)
     if (strncmp(line, byte_order_mark, strlen(byte_order_mark)) == 0)
         line += strlen(byte_order_mark);
     uint64_t start, size;
-    if (!parse_hex_field(&line, &start) || !parse_hex_field(&line, &size) || size > UINT32_MAX || start + size <= start)
+    if (!parse_hex_field(&line, &start) || !parse_hex_field(&line, &size))
         return;
     const char *name = line + strspn(line, " \t");
-    size_t length = strnlen(name, MAX_NAME_LENGTH);
+    size_t length = strnlen(name, CODE_MAP_MAX_NAME_LENGTH);
     while (length && isspace((unsigned char)name[length - 1]))
         length--;
-    if (length)
-        add_entry(map, start, (uint32_t)size, keep_name(map, name, length));
+    code_map_add(&map->code, (struct generated_code){start, size, 0}, name, length);
 }
 
 /* Returns how many bytes are done with. A line without its newline is still being written, and waits. */
@@ -161,7 +100,7 @@ static void read_tail(const struct perf_map *map, char tail[TAIL_SIZE])
 
 static void start_over(struct perf_map *map, off_t offset)
 {
-    forget_entries(map);
+    code_map_clear(&map->code);
     map->offset = offset;
     map->is_mid_line = offset != 0;
 }
@@ -211,21 +150,10 @@ static bool refresh(void *namer)
     return true;
 }
 
-static size_t describe(void *namer, uint64_t runtime_address, uint64_t ts_ns, struct source_frame *frames)
+static const char *find(void *namer, uint64_t runtime_address, uint64_t ts_ns)
 {
-    (void)ts_ns;
-    struct perf_map *map = namer;
-    uint64_t newest = 0;
-    for (size_t level = 0; level < LEVEL_COUNT; level++) {
-        for (uint64_t id = map_get(&map->cells[level], cell_of(runtime_address, level)); id > newest;) {
-            const struct link *link = &map->links.items[id - 1];
-            if (runtime_address - link->start < link->size)
-                newest = id;
-            id = link->older;
-        }
-    }
-    frames[0] = (struct source_frame){.function = newest ? map->links.items[newest - 1].name : NULL};
-    return frames[0].function != NULL;
+    const struct perf_map *map = namer;
+    return code_map_find(&map->code, runtime_address, ts_ns);
 }
 
-const struct code_namer_kind perf_map_namer = {open_map, close_map, refresh, describe};
+const struct code_namer_kind perf_map_namer = {.open = open_map, .close = close_map, .refresh = refresh, .find = find};

@@ -13,6 +13,7 @@
 #include "base/memory.h"
 #include "symbolize/names/debuginfod.h"
 #include "symbolize/names/inflate.h"
+#include "symbolize/names/split_dwarf.h"
 
 #define SYSTEM_DEBUG_DIR "/usr/lib/debug"
 
@@ -134,6 +135,20 @@ static struct elf_file *find_separate(const struct elf_file *file, const struct 
     return hunt.found;
 }
 
+struct elf_file *debug_file_find(const char *build_id, const char *path, const struct debug_search *search)
+{
+    size_t length = strspn(build_id, "0123456789abcdef");
+    if (build_id[length] || length < 2)
+        return NULL;
+    struct hunt hunt = {.search = search, .build_id = build_id};
+    AUTO_FREE char *folder = folder_of(path);
+    AUTO_FREE char *usual_name = must_format("%s.debug", path_basename(path));
+    try_our_trees(&hunt, folder, usual_name);
+    try_our_trees(&hunt, folder, path_basename(path));
+    try_debuginfod(&hunt);
+    return hunt.found;
+}
+
 static struct elf_file *find_shared(const struct elf_file *file, const struct elf_file *holder,
                                     const struct debug_search *search, const char *link, const char *build_id)
 {
@@ -186,6 +201,7 @@ static Dwarf *open_dwarf(struct debug_info *info, struct elf_file *file)
     }
     for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
         info->has_packed_section |= !inflate_section(file, section);
+    split_dwarf_prepare(file);
     Dwarf *dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
     if (dwarf)
         terminate_strings(file);
@@ -216,6 +232,8 @@ static bool attach_shared(struct debug_info *info, const struct elf_file *file, 
 struct debug_info debug_info_find(struct elf_file *file, const struct debug_search *search)
 {
     struct debug_info info = {.separate = has_dwarf(file) ? NULL : find_separate(file, search)};
+    if (!info.separate && !has_dwarf(file))
+        info.mini = inflate_mini_debug_info(file);
     info.dwarf = info.separate ? open_dwarf(&info, info.separate) : NULL;
     if (!info.dwarf)
         info.dwarf = open_dwarf(&info, file); /* Even without .debug_info, it may have a .debug_frame. */
@@ -232,5 +250,6 @@ void debug_info_deinit(struct debug_info *info)
     dwarf_end(info->shared_dwarf);
     elf_file_close(info->separate);
     elf_file_close(info->shared);
+    elf_file_close(info->mini);
     *info = (struct debug_info){0};
 }

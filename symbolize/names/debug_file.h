@@ -6,6 +6,7 @@
 struct debug_info {
     struct elf_file *separate; /* NULL if the binary has its own DWARF, or nothing was found. */
     struct elf_file *shared;   /* What dwz moved out of several debug files into one; or NULL. */
+    struct elf_file *mini;     /* Without `separate`: the symbols that the binary has in .gnu_debugdata; or NULL. */
     Dwarf *dwarf, *shared_dwarf;
     bool lacks_shared_file;  /* Then `dwarf` is NULL. */
     bool has_packed_section; /* One could not be decompressed. */
@@ -14,3 +15,6 @@ struct debug_info {
 /* What is not found is left NULL. `file` must outlive the result. */
 struct debug_info debug_info_find(struct elf_file *file, const struct debug_search *search);
 void debug_info_deinit(struct debug_info *info);
+
+/* For a binary that is not at hand: its debug file, or a copy from before it was stripped; or NULL. */
+struct elf_file *debug_file_find(const char *build_id, const char *path, const struct debug_search *search);

@@ -5,6 +5,7 @@
 #include "base/map.h"
 #include "base/memory.h"
 #include "symbolize/names/range_index.h"
+#include "symbolize/names/split_dwarf.h"
 
 enum {
     MAX_NESTING = 256,
@@ -29,6 +30,8 @@ struct unit {
 
 struct dwarf_index {
     const struct elf_file *file;
+    const struct debug_search *search;
+    struct map split_roots; /* By the position of a unit among `roots`: the root of its functions. */
     ARRAY(Dwarf_Die) roots;
     struct range_index root_ranges;
     struct map units; /* By Dwarf_CU pointer. */
@@ -59,15 +62,16 @@ static bool add_ranges(const struct elf_file *file, struct unit *unit, Dwarf_Die
     return has_code;
 }
 
-struct dwarf_index *dwarf_index_open(Dwarf *dwarf, const struct elf_file *file)
+struct dwarf_index *dwarf_index_open(Dwarf *dwarf, const struct elf_file *file, const struct debug_search *search)
 {
     struct dwarf_index *index = must_zalloc(sizeof *index);
     index->file = file;
+    index->search = search;
     /* .debug_aranges would be quicker to read, but clang omits it, and a mixed binary has only a part of it. */
     struct unit whole = {.range_budget = MAX_RANGES_PER_UNIT};
     Dwarf_Die root;
     uint8_t type;
-    /* Asking for the split unit too would make libdw open a path that the file chose. */
+    /* Asking for the split unit too would make libdw open a path that the file chose: see split_dwarf.h. */
     for (Dwarf_CU *unit = NULL; dwarf_get_units(dwarf, unit, &unit, NULL, &type, &root, NULL) == 0;) {
         if ((type == DW_UT_compile || type == DW_UT_skeleton) &&
             add_ranges(file, &whole, &root, (uint32_t)index->roots.count))
@@ -89,6 +93,7 @@ void dwarf_index_close(struct dwarf_index *index)
         free(unit);
     }
     map_deinit(&index->units);
+    MAP_FREE(&index->split_roots, free);
     range_index_deinit(&index->root_ranges);
     free(index->roots.items);
     free(index);
@@ -165,6 +170,14 @@ static bool scope_entry(const struct unit *unit, uint32_t id, Dwarf_Die *entry)
     return dwarf_die_addr_die(unit->dwarf, position, entry) != NULL;
 }
 
+static Dwarf_Die *root_of_functions(struct dwarf_index *index, uint32_t position)
+{
+    Dwarf_Die *root = map_get_or_zalloc(&index->split_roots, position, sizeof *root);
+    if (!root->addr && !split_dwarf_open(&index->roots.items[position], index->file, index->search, root))
+        *root = index->roots.items[position];
+    return root;
+}
+
 bool dwarf_index_find(struct dwarf_index *index, uint64_t elf_address, Dwarf_Die *functions, size_t capacity,
                       struct dwarf_place *place)
 {
@@ -172,7 +185,7 @@ bool dwarf_index_find(struct dwarf_index *index, uint64_t elf_address, Dwarf_Die
     if (!range)
         return false;
     *place = (struct dwarf_place){.unit = index->roots.items[range->value]};
-    const struct unit *unit = unit_of(index, &place->unit);
+    const struct unit *unit = unit_of(index, root_of_functions(index, range->value));
     /* libdw sorts all of a unit's lines together, those of discarded functions among the others. */
     place->has_reliable_line = elf_address >= unit->discarded_end;
     range = range_index_find(&unit->code, elf_address);

@@ -4,7 +4,7 @@
 
 #include <elfutils/libdw.h>
 
-#include "symbolize/elf_file.h"
+#include "symbolize/names/names.h"
 
 struct dwarf_index;
 
@@ -15,7 +15,7 @@ struct dwarf_place {
 };
 
 /* `file` is the binary that `dwarf` describes. Both must outlive the result. */
-struct dwarf_index *dwarf_index_open(Dwarf *dwarf, const struct elf_file *file);
+struct dwarf_index *dwarf_index_open(Dwarf *dwarf, const struct elf_file *file, const struct debug_search *search);
 void dwarf_index_close(struct dwarf_index *index);
 
 /* False if no unit covers the address. Otherwise `functions` gets the subprogram and the calls inlined there,

@@ -22,9 +22,10 @@ struct dwarf_lookup {
     struct map paths; /* By libdw's pointer to a relative path. */
 };
 
-struct dwarf_lookup *dwarf_lookup_open(Dwarf *dwarf, const struct elf_file *file, struct interner *strings)
+struct dwarf_lookup *dwarf_lookup_open(Dwarf *dwarf, const struct elf_file *file, const struct debug_search *search,
+                                       struct interner *strings)
 {
-    return MUST_COPY((struct dwarf_lookup){.index = dwarf_index_open(dwarf, file), .strings = strings});
+    return MUST_COPY((struct dwarf_lookup){.index = dwarf_index_open(dwarf, file, search), .strings = strings});
 }
 
 void dwarf_lookup_close(struct dwarf_lookup *lookup)

@@ -7,7 +7,8 @@
 struct dwarf_lookup;
 
 /* `file` is the binary that `dwarf` describes, and `strings` keeps the names. All must outlive the result. */
-struct dwarf_lookup *dwarf_lookup_open(Dwarf *dwarf, const struct elf_file *file, struct interner *strings);
+struct dwarf_lookup *dwarf_lookup_open(Dwarf *dwarf, const struct elf_file *file, const struct debug_search *search,
+                                       struct interner *strings);
 void dwarf_lookup_close(struct dwarf_lookup *lookup);
 
 /* As names_describe(). `function`, unless NULL, is the name of the outermost frame. */

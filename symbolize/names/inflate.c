@@ -1,6 +1,9 @@
 #include "symbolize/names/inflate.h"
 
 #include <libdeflate.h>
+#include <lzma.h>
+#include <sys/mman.h>
+#include <unistd.h>
 #include <zstd.h>
 
 #include "base/memory.h"
@@ -58,4 +61,29 @@ bool inflate_section(struct elf_file *file, Elf_Scn *section)
     raw->d_type = data->d_type = ELF_T_BYTE;
     ARRAY_PUSH(&file->inflated, TAKE_POINTER(bytes));
     return true;
+}
+
+struct elf_file *inflate_mini_debug_info(const struct elf_file *file)
+{
+    const uint64_t max_size = 256 << 20;
+    GElf_Shdr header;
+    Elf_Scn *section = elf_file_section(file, ".gnu_debugdata", &header);
+    const Elf_Data *packed = section && header.sh_size < max_size ? elf_rawdata(section, NULL) : NULL;
+    AUTO_CLOSE int fd = packed ? memfd_create("symbols", MFD_CLOEXEC) : -1;
+    CLEANUP(lzma_end) lzma_stream stream = LZMA_STREAM_INIT;
+    if (fd < 0 || lzma_stream_decoder(&stream, max_size, 0) != LZMA_OK)
+        return NULL;
+    stream.next_in = packed->d_buf;
+    stream.avail_in = packed->d_size;
+    lzma_ret result = LZMA_OK;
+    while (result == LZMA_OK && stream.total_out < max_size) {
+        uint8_t block[64 << 10];
+        stream.next_out = block;
+        stream.avail_out = sizeof block;
+        result = lzma_code(&stream, LZMA_FINISH);
+        size_t size = sizeof block - stream.avail_out;
+        if (write(fd, block, size) != (ssize_t)size)
+            return NULL;
+    }
+    return result == LZMA_STREAM_END ? elf_file_open(TAKE_FD(fd), -1, file->path) : NULL;
 }

@@ -9,3 +9,6 @@
 
 /* The file owns the result. False if the section is compressed, and stays so. */
 bool inflate_section(struct elf_file *file, Elf_Scn *section);
+
+/* The file of symbols that Fedora's and Android's binaries have in their .gnu_debugdata, or NULL. */
+struct elf_file *inflate_mini_debug_info(const struct elf_file *file);

@@ -5,6 +5,7 @@
 #include "base/interner.h"
 #include "base/map.h"
 #include "base/memory.h"
+#include "symbolize/go/table.h"
 #include "symbolize/names/debian_package.h"
 #include "symbolize/names/debug_file.h"
 #include "symbolize/names/debuginfod.h"
@@ -30,6 +31,9 @@ struct names {
     struct plt *plt;
     struct dwarf_lookup *lookup; /* NULL without DWARF. */
     struct cython_index cython;
+
+    bool has_sought_go;
+    struct go_table *go;
 };
 
 struct names *names_open(struct elf_file *file, const struct debug_search *search)
@@ -43,6 +47,7 @@ void names_close(struct names *names)
 {
     if (!names)
         return;
+    go_table_close(names->go);
     cython_index_deinit(&names->cython);
     dwarf_lookup_close(names->lookup);
     plt_close(names->plt);
@@ -67,13 +72,20 @@ const struct elf_file *names_debug_file(struct names *names)
     return names->debug.separate;
 }
 
+const struct go_table *names_go_table(struct names *names)
+{
+    if (!TAKE_VALUE(names->has_sought_go, true) && names->file->is_go)
+        names->go = go_table_open(names->file, &names->strings);
+    return names->go;
+}
+
 static void build_indexes(struct names *names)
 {
     Dwarf *dwarf = names_dwarf(names);
-    names->symbols = symbol_table_open(names->file, names->debug.separate);
+    names->symbols = symbol_table_open(names->file, names->debug.separate ?: names->debug.mini);
     names->cython = (struct cython_index){.files = {names->file, names->debug.separate}};
     names->plt = plt_open(names->file, names->symbols);
-    names->lookup = dwarf ? dwarf_lookup_open(dwarf, names->file, &names->strings) : NULL;
+    names->lookup = dwarf ? dwarf_lookup_open(dwarf, names->file, names->search, &names->strings) : NULL;
 }
 
 static const char *readable_name(struct names *names, const char *symbol)
@@ -98,6 +110,9 @@ static void restore_cython_name(struct names *names, struct source_frame *frame)
 
 size_t names_describe(struct names *names, uint64_t elf_address, struct source_frame frames[NAMES_MAX_INLINE_DEPTH])
 {
+    size_t count = names_go_table(names) ? go_table_describe(names->go, elf_address, frames) : 0;
+    if (count)
+        return count;
     if (!names->symbols)
         build_indexes(names);
 
@@ -110,7 +125,7 @@ size_t names_describe(struct names *names, uint64_t elf_address, struct source_f
 
     const struct code_symbol *symbol = symbol_table_find(names->symbols, elf_address);
     frames[0] = (struct source_frame){.function = symbol ? readable_name(names, symbol->name) : NULL};
-    size_t count = names->lookup ? dwarf_lookup_describe(names->lookup, elf_address, frames[0].function, frames) : 1;
+    count = names->lookup ? dwarf_lookup_describe(names->lookup, elf_address, frames[0].function, frames) : 1;
     if (symbol && !frames[0].file)
         frames[0] = (struct source_frame){.function = frames[0].function, .file = symbol->file};
     for (size_t i = 0; i < count; i++)
@@ -161,7 +176,9 @@ char *names_advice(struct names *names)
         return must_strdup("The kernel names only the vDSO's entry points; its debug package has the rest.");
 
     if (names->file->is_go)
-        return must_strdup("Build it without -ldflags=-s, and do not strip it.");
+        return must_strdup(names_go_table(names)
+                               ? "That is its C code: build it without -ldflags=-s, and do not strip it."
+                               : "Build it with Go 1.18 or later, or without -ldflags=-s.");
 
     AUTO_FREE char *ending = debuginfod_advice(names);
     if (!names_dwarf(names) && names->debug.lacks_shared_file)

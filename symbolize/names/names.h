@@ -1,4 +1,4 @@
-/* The functions and source lines of one binary, from its symbols, its DWARF and its separate debug file. */
+/* The functions and source lines of one binary, from its symbols, its DWARF, its separate debug file and Go's table. */
 #pragma once
 
 #include <elfutils/libdw.h>
@@ -50,6 +50,9 @@ const struct code_symbol *names_symbol_at(struct names *names, uint64_t elf_addr
 
 /* The DWARF of the binary or of its debug file, or NULL. Its addresses are the binary's ELF addresses. */
 Dwarf *names_dwarf(struct names *names);
+
+/* NULL unless the binary has Go code. See symbolize/go/table.h. */
+const struct go_table *names_go_table(struct names *names);
 
 /* The separate debug file, or NULL. */
 const struct elf_file *names_debug_file(struct names *names);

@@ -1,8 +1,7 @@
 #include "symbolize/unwind/step_plan.h"
 
 #include "base/memory.h"
-#include "base/text.h"
-#include "symbolize/module.h"
+#include "symbolize/unwind/go_step.h"
 
 void step_plan_cache_deinit(struct step_plan_cache *cache)
 {
@@ -22,42 +21,11 @@ enum call_kind step_plan_call_before(struct module *module, uint64_t elf_address
     return (enum call_kind)(known - 1);
 }
 
-/* Go's unwind data does not say where its runtime begins a stack or moves to another. */
-static bool plan_go_runtime(struct module *module, struct code_position position, struct step_plan *plan)
-{
-    static const struct {
-        const char *name;
-        enum step_method if_calling, if_interrupted;
-    } functions[] = {
-        {"runtime.goexit", AT_ROOT, AT_ROOT},
-        {"runtime.rt0_go", AT_ROOT, AT_ROOT},
-        {"runtime.clone", AT_ROOT, AT_STACK_SWITCH},
-        {"runtime.mcall", AT_ROOT, AT_STACK_SWITCH}, /* It leaves the goroutine for good, to run the scheduler. */
-        {"runtime.systemstack", AT_STACK_SWITCH, AT_STACK_SWITCH},
-        {"runtime.morestack", AT_STACK_SWITCH, AT_STACK_SWITCH},
-        {"runtime.asmcgocall", AT_STACK_SWITCH, AT_STACK_SWITCH},
-        {"runtime.nanotime1", AT_STACK_SWITCH, AT_STACK_SWITCH},
-        {"runtime.walltime", AT_STACK_SWITCH, AT_STACK_SWITCH},
-        {"time.now", AT_STACK_SWITCH, AT_STACK_SWITCH},
-    };
-    const struct code_symbol *symbol = names_symbol_at(module->names, position.pc - !position.was_interrupted);
-    for (size_t i = 0; symbol && i < COUNT_OF(functions); i++) {
-        if (!text_starts_with(symbol->name, functions[i].name))
-            continue;
-        const char *rest = symbol->name + strlen(functions[i].name);
-        if (!*rest || strcmp(rest, ".abi0") == 0) {
-            plan->method = position.was_interrupted ? functions[i].if_interrupted : functions[i].if_calling;
-            return true;
-        }
-    }
-    return false;
-}
-
 /* It is the start of a function, as with makecontext(), or a label in a few lines of assembly, as with Boost.Context.
- * Go also plants return addresses, in the middle of its stacks, to preempt a goroutine. */
+ */
 static bool is_planted(struct module *module, uint64_t return_address, const struct rule *rule)
 {
-    if (module->file->is_go || step_plan_call_before(module, return_address) != CALL_NONE)
+    if (step_plan_call_before(module, return_address) != CALL_NONE)
         return false;
     const struct fde_range *function = fde_index_find(module_fde_index(module), return_address);
     return rule->kind == RULE_NONE || (function && function->start == return_address);
@@ -66,8 +34,12 @@ static bool is_planted(struct module *module, uint64_t return_address, const str
 static struct step_plan make_plan(struct module *module, struct code_position position)
 {
     uint64_t address = position.pc - !position.was_interrupted;
-    struct step_plan plan = {BY_UNWIND_DATA, *rule_cache_find(&module->rules, address)};
-    if (plan.rule.kind == RULE_SIGNAL || (module->file->is_go && plan_go_runtime(module, position, &plan)))
+    struct step_plan plan;
+    if (module->file->is_go && !arch_is_signal_return(module->file, position.pc) &&
+        go_step_plan(module, position, &plan))
+        return plan;
+    plan = (struct step_plan){BY_UNWIND_DATA, .rule = *rule_cache_find(&module->rules, address)};
+    if (plan.rule.kind == RULE_SIGNAL)
         return plan;
     if (arch_is_signal_return(module->file, position.pc))
         return (struct step_plan){.method = BY_SIGNAL_CONTEXT};

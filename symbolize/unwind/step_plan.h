@@ -10,16 +10,17 @@ enum step_method {
     BY_UNWIND_DATA,   /* `rule` is of any kind but RULE_NONE. */
     BY_DEDUCED_RULE,  /* `rule` is a simple one, whose result should be checked. */
     BY_DOUBTFUL_RULE, /* The same, and it is a guess even then. */
+    BY_GO_TABLE,      /* See go_step.h. */
     BY_NO_RULE,
     BY_SIGNAL_CONTEXT, /* A handler returns here. */
     AT_ROOT,
     AT_PLANTED_ROOT, /* No call led to this return address: it was put on a new stack, as by makecontext(). */
-    AT_STACK_SWITCH, /* The callers are on another stack, which was not copied. */
 };
 
 struct step_plan {
     enum step_method method;
     struct rule rule;
+    uint8_t go_role;
 };
 
 enum call_kind {

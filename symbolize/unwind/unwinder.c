@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "symbolize/unwind/walk.h"
+#include "symbolize/unwind/go_step.h"
 
 static enum step_result step_by_libunwind(struct walk *walk, const struct native_frame *frame)
 {
@@ -48,8 +48,7 @@ static enum step_result step_without_unwind_data(struct walk *walk, struct nativ
 {
     const struct elf_file *file = frame->mapping->module->file;
     struct registers *registers = &walk->registers;
-    bool is_fp_zero = (registers->known & REGISTER_BIT(REGISTER_FP)) && registers->values[REGISTER_FP] == 0;
-    if (walk->was_interrupted ? arch_is_new_thread(file, pc, registers) : file->is_go && is_fp_zero)
+    if (walk->was_interrupted && arch_is_new_thread(file, pc, registers))
         return STEP_OUTERMOST;
     if ((walk->was_interrupted && arch_step_frameless(file, pc, walk->stack, registers)) ||
         step_by_deduced_rule(walk, plan))
@@ -78,9 +77,8 @@ static enum step_result step(struct walk *walk, struct native_frame *frame)
     case AT_PLANTED_ROOT:
         frame->runtime_address++;
         return STEP_OUTERMOST;
-    case AT_STACK_SWITCH:
-        frame->switches_stacks = true;
-        return STEP_FAILED;
+    case BY_GO_TABLE:
+        return go_step(walk, frame, &plan);
     default:
         return step_without_unwind_data(walk, frame, &plan, pc);
     }
@@ -100,8 +98,7 @@ void unwinder_deinit(struct unwinder *unwinder)
 const struct native_stack *unwinder_unwind(struct unwinder *unwinder, const struct address_space *space,
                                            const struct registers *registers, const struct stack_copy *stack)
 {
-    struct walk walk = {
-        .unwinder = unwinder, .space = space, .stack = stack, .registers = *registers, .was_interrupted = true};
+    struct walk walk = {unwinder, space, stack, *registers, stack->goroutine, .was_interrupted = true};
     struct native_stack *result = &unwinder->result;
     result->frames.count = 0;
     result->is_complete = result->is_guessed = false;
@@ -120,11 +117,12 @@ const struct native_stack *unwinder_unwind(struct unwinder *unwinder, const stru
         ARRAY_PUSH(&result->frames, frame);
         result->is_guessed |= frame.may_lack_caller;
         result->is_complete = outcome == STEP_OUTERMOST;
-        /* Only a signal can move a thread to a lower address. Anything else is corruption, and might never end. */
+        /* A step to a lower address on the same stack is corruption, and might never end. */
         uint64_t lowest = frame.stack_pointer + !walk.was_interrupted;
-        if (outcome != STEP_DONE || (!frame.is_signal_return && walk.registers.values[REGISTER_SP] < lowest))
+        bool may_fall = frame.is_signal_return || frame.switches_stacks;
+        if (outcome != STEP_DONE || (!may_fall && walk.registers.values[REGISTER_SP] < lowest))
             break;
-        walk.was_interrupted = frame.is_signal_return;
+        walk.was_interrupted = frame.is_signal_return || frame.was_injected;
         walk.used_frame_pointer = frame.lacks_rule;
     }
     return result;

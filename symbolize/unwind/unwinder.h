@@ -15,7 +15,8 @@ struct native_frame {
     bool is_signal_return;
     bool lacks_rule;      /* Its caller had to be found by the frame pointer or a search, if at all. */
     bool may_lack_caller; /* The next frame may be its caller's caller, or one further off. */
-    bool switches_stacks; /* Its callers are on a stack that was not copied. */
+    bool switches_stacks; /* Its callers may be on another stack. */
+    bool was_injected;    /* Its caller was interrupted, and made no call. */
 };
 
 struct native_stack {

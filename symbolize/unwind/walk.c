@@ -28,7 +28,7 @@ static enum step_method method_at(const struct mapping *mapping, uint64_t return
 bool walk_is_return_address(const struct walk *walk, uint64_t runtime_address, bool accepts_planted_root)
 {
     const struct mapping *mapping = address_space_find(walk->space, runtime_address);
-    if (!mapping || !mapping->module || mapping->module->file->is_go || call_before(mapping, runtime_address))
+    if (!mapping || !mapping->module || call_before(mapping, runtime_address))
         return mapping != NULL;
     enum step_method method = method_at(mapping, runtime_address);
     return (method == AT_PLANTED_ROOT && accepts_planted_root) || method == BY_SIGNAL_CONTEXT ||
@@ -168,7 +168,7 @@ static bool step_out_of_interpreter_jit(struct walk *walk)
 static bool always_saves_frame_pointer(const struct walk *walk, const struct native_frame *frame)
 {
     const struct module *module = frame->mapping ? frame->mapping->module : NULL;
-    return module ? module->file->is_go || module->jit != JIT_UNKNOWN : walk->space->jit != JIT_UNKNOWN;
+    return module ? module->jit != JIT_UNKNOWN : walk->space->jit != JIT_UNKNOWN;
 }
 
 /* Code that sets no frame pointer leaves its caller's in the register, and a step by that would pass over the caller.

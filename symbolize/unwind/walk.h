@@ -9,8 +9,9 @@ struct walk {
     const struct address_space *space;
     const struct stack_copy *stack;
     struct registers registers;
-    bool was_interrupted;    /* The PC is the next instruction to run, not a return address. */
-    bool used_frame_pointer; /* In the step before this one. */
+    struct goroutine goroutine; /* Its stack pointers are those to go on from, at the next switch of stacks. */
+    bool was_interrupted;       /* The PC is the next instruction to run, not a return address. */
+    bool used_frame_pointer;    /* In the step before this one. */
 };
 
 /* Whether a function could return there: it follows a call, or is a signal's return or generated code. Any pointer to a

@@ -9,13 +9,16 @@
 #define OTHER_VALUE "[other]"
 
 enum {
-    MAX_VALUES = 32, /* Of each kind. */
-    MAX_VALUE_BYTES = 128
+    MAX_VALUES = 32,            /* Of each kind. */
+    MAX_VALUES_IN_CROWD = 1024, /* Of programs and of cgroups. */
+    MAX_VALUE_BYTES = 128,
+    MAX_PATH_BYTES = 512,
 };
 
 void go_labels_deinit(struct go_labels *labels)
 {
     interner_deinit(&labels->processes);
+    interner_deinit(&labels->cgroups);
     interner_deinit(&labels->threads);
     interner_deinit(&labels->locks);
 }
@@ -32,27 +35,24 @@ static char *without_numbers(const char *name)
     return result;
 }
 
-static bool admit(struct interner *sent, const char *value)
+static uint32_t bound(struct interner *sent, struct profile *profile, uint32_t value, bool is_of_crowd)
 {
-    size_t size = strlen(value);
+    const char *text = profile_string(profile, value);
+    size_t size = strlen(text);
     uint32_t id;
-    if (interner_count(sent) < MAX_VALUES && size <= MAX_VALUE_BYTES)
-        interner_add(sent, value, size);
-    return interner_find(sent, value, size, &id);
-}
-
-static uint32_t bound(struct interner *sent, struct profile *profile, uint32_t value)
-{
-    bool is_admitted = value == STRING_EMPTY || admit(sent, profile_string(profile, value));
-    return is_admitted ? value : profile_add_string(profile, OTHER_VALUE);
+    if (size && interner_count(sent) < (is_of_crowd ? MAX_VALUES_IN_CROWD : MAX_VALUES) &&
+        size <= (is_of_crowd ? MAX_PATH_BYTES : MAX_VALUE_BYTES))
+        interner_add(sent, text, size);
+    return !size || interner_find(sent, text, size, &id) ? value : profile_add_string(profile, OTHER_VALUE);
 }
 
 static void bound_thread(struct go_labels *labels, struct profile *profile, struct thread *thread)
 {
     AUTO_FREE char *pool = without_numbers(profile_string(profile, thread->name));
     uint32_t name = thread->name == thread->process_name ? thread->name : profile_add_string(profile, pool);
-    thread->name = bound(&labels->threads, profile, name);
-    thread->process_name = bound(&labels->processes, profile, thread->process_name);
+    thread->name = bound(&labels->threads, profile, name, false);
+    thread->process_name = bound(&labels->processes, profile, thread->process_name, profile->merges_programs);
+    thread->cgroup = bound(&labels->cgroups, profile, thread->cgroup, true);
     thread->pid = thread->tid = 0;
 }
 
@@ -70,6 +70,6 @@ void go_labels_bound(struct go_labels *labels, struct profile *profile)
             bound_thread(labels, profile, &profile->threads.items[change->thread]);
     }
     ARRAY_EACH(lock, &profile->locks) {
-        lock->name = bound(&labels->locks, profile, lock->name);
+        lock->name = bound(&labels->locks, profile, lock->name, false);
     }
 }

@@ -9,7 +9,7 @@
 /* The values that have been sent since `watch` began. Starts as all zeros but for `lock`. */
 struct go_labels {
     pthread_mutex_t lock;
-    struct interner processes, threads, locks;
+    struct interner processes, cgroups, threads, locks;
 };
 
 void go_labels_deinit(struct go_labels *labels);

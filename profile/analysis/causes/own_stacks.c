@@ -15,20 +15,18 @@ enum frame_role {
     ROLE_JAVA_RUNTIME,
 };
 
-/* A perf map has "void app.Cache.flush(long)" for a method, and "_complete_monitor_locking_Java" for a stub. */
+/* The JVM's stubs have names such as "_complete_monitor_locking_Java". */
 static enum frame_role role_of(const struct profile *profile, const struct frame *frame)
 {
-    static const char *const packages[] = {" java.", " jdk.", " sun.", NULL};
-    const char *name = profile_frame_name(profile, frame), *space = strchr(name, ' ');
+    const char *name = profile_frame_name(profile, frame);
+    if (frame->language == LANGUAGE_JAVA)
+        return identity_is_runtime(profile, frame) ? ROLE_JAVA_RUNTIME : ROLE_JAVA_METHOD;
     if (identity_is_runtime(profile, frame))
         return ROLE_RUNTIME;
     if (frame->kind != FRAME_JIT)
         return strstr(profile_string(profile, frame->module), "libjvm.so") ? ROLE_JAVA_RUNTIME : ROLE_OWN;
-    if (strstr(name, "monitor") && (text_starts_with(name, "_") || strstr(name, "Runtime1")))
-        return ROLE_JAVA_RUNTIME;
-    if (!space || space[1] == '(' || !strchr(space, '('))
-        return ROLE_OWN;
-    return text_starts_with_any(space, packages) ? ROLE_JAVA_RUNTIME : ROLE_JAVA_METHOD;
+    bool is_monitor_stub = strstr(name, "monitor") && (text_starts_with(name, "_") || strstr(name, "Runtime1"));
+    return is_monitor_stub ? ROLE_JAVA_RUNTIME : ROLE_OWN;
 }
 
 uint32_t *own_stacks_find(const struct profile *profile)

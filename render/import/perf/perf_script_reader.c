@@ -130,7 +130,7 @@ static void add_sample(struct reader *reader)
 {
     struct profile *profile = reader->profile;
     const struct perf_header *header = &reader->header;
-    struct thread thread = {header->pid, header->tid, reader->header_name, reader->header_name};
+    struct thread thread = {header->pid, header->tid, reader->header_name, .process_name = reader->header_name};
     struct sample sample = {.ts_ns = header->ts_ns, .weight = header->period};
     sample.thread = import_thread(profile, &reader->threads, thread);
     if (thread.name != STRING_EMPTY) {

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "base/memory.h"
+#include "sampler/capture/ebpf/admission.h"
 #include "sampler/capture/mapped_file.h"
 #include "sampler/capture/thread_reader.h"
 
@@ -18,8 +19,11 @@
 #define QUIET_AFTER_NS NS_PER_S
 #define QUIET_BATCH_NS (125 * NS_PER_MS)
 #define QUIET_BATCH_PERIODS 125
+/* In a crowd, a batch is how long a new interpreter can go unrecognised. */
+#define CROWD_BATCH_NS (200 * NS_PER_MS)
+#define CROWD_BATCH_PERIODS 4
 
-static void report_code(struct collector *collector, struct followed_process *process, struct event *event)
+void collector_report_code(struct collector *collector, struct followed_process *process, struct event *event)
 {
     process->has_new_code = true;
     if (event->type == EVENT_PROGRAM || event->mapping.path)
@@ -40,7 +44,7 @@ static void report_mappings(struct collector *collector, struct followed_process
         return;
     ARRAY_EACH(entry, &maps.entries) {
         if (entry->is_executable)
-            report_code(collector, process, mapped_file_event(0, pid, pid, entry));
+            collector_report_code(collector, process, mapped_file_event(0, pid, pid, entry));
     }
 }
 
@@ -55,7 +59,7 @@ static struct error *attach_from(struct collector *collector, size_t first)
             continue;
         struct event *event = event_new(EVENT_PROGRAM, 0, process->pid, process->pid);
         event_set_name(event, process->stat.name);
-        report_code(collector, process, event);
+        collector_report_code(collector, process, event);
         report_mappings(collector, process);
     }
     return NULL;
@@ -79,7 +83,7 @@ struct error *collector_open(struct collector *collector, struct backend_context
     *collector = (struct collector){.context = context, .program = program};
     TRY(ring_reader_open(&collector->ring, program));
     TRY(sideband_open(&collector->sideband));
-    TRY(attach(collector));
+    TRY(context->followed.crowd ? admission_open(collector) : attach(collector));
     collector->busy_ns = 0;
     return NULL;
 }
@@ -87,6 +91,7 @@ struct error *collector_open(struct collector *collector, struct backend_context
 void collector_close(struct collector *collector)
 {
     event_list_deinit(&collector->unsettled);
+    births_deinit(&collector->births);
     sideband_close(&collector->sideband);
     ring_reader_close(&collector->ring);
 }
@@ -117,6 +122,7 @@ static void handle_fork(struct collector *collector, struct event *event)
     if (!known || known->died_ns) {
         struct followed_process *child = followed_add(followed, event->pid, false);
         child->runtime = parent->runtime;
+        child->go = parent->go;
         child->program_ns = event->ts_ns;
     }
     event_queue_push(&collector->context->queue, event);
@@ -136,6 +142,10 @@ static void let_go(struct collector *collector, struct followed_process *process
 static void pass_on(struct collector *collector, struct event *event)
 {
     struct backend_context *context = collector->context;
+    if ((context->followed.crowd && !admission_see(collector, event)) || event->type == EVENT_EXIT) {
+        event_free(event);
+        return;
+    }
     struct followed_process *process = followed_find(&context->followed, event->pid);
     if (process && event->type == EVENT_CAPTURE && process->runtime.binary) {
         thread_reader_fill_gaps(context, process, event);
@@ -149,7 +159,7 @@ static void pass_on(struct collector *collector, struct event *event)
     else if (is_sideband && (!process || (process->died_ns && process->died_ns < event->ts_ns)))
         event_free(event);
     else if (is_sideband && event->type != EVENT_FORK)
-        report_code(collector, process, event);
+        collector_report_code(collector, process, event);
     else if (!event_queue_push(&context->queue, event) && process && process->backend_data)
         sweeper_forget_captures(process->backend_data);
 }
@@ -165,21 +175,29 @@ static void pass_on_settled(struct collector *collector, uint64_t settled_ns)
     ARRAY_SIFT(event, &collector->unsettled, (*event)->ts_ns > settled_ns, pass_on(collector, *event));
 }
 
+void collector_drop(struct collector *collector, struct followed_process *process, uint64_t ts_ns)
+{
+    struct followed *followed = &collector->context->followed;
+    if (!followed->crowd)
+        followed_count_cpu(followed);
+    let_go(collector, process);
+    if (followed_find(followed, process->pid) == process) {
+        if (!followed->is_lazy || followed_has_runtime(process))
+            program_unfollow(collector->program, process->pid);
+        event_queue_push(&collector->context->queue, event_new(EVENT_EXIT, ts_ns, process->pid, process->pid));
+    }
+    sweeper_close(process->backend_data);
+    followed_remove(followed,
+                    (size_t)(ARRAY_FIND(entry, &followed->processes, *entry == process) - followed->processes.items));
+}
+
 static void forget_the_dead(struct collector *collector, uint64_t settled_ns)
 {
     struct followed *followed = &collector->context->followed;
     for (size_t i = followed->processes.count; i-- > 0;) {
         struct followed_process *process = followed->processes.items[i];
-        if (!process->died_ns || process->died_ns > settled_ns)
-            continue;
-        followed_count_cpu(followed);
-        let_go(collector, process);
-        if (followed_find(followed, process->pid) == process) {
-            program_unfollow(collector->program, process->pid);
-            event_queue_push(&collector->context->queue, event_new(EVENT_EXIT, settled_ns, process->pid, process->pid));
-        }
-        sweeper_close(process->backend_data);
-        followed_remove(followed, i);
+        if (process->died_ns && process->died_ns <= settled_ns)
+            collector_drop(collector, process, settled_ns);
     }
 }
 
@@ -193,7 +211,9 @@ static void recover_lost_records(struct collector *collector)
     size_t known = context->followed.processes.count;
     for (size_t i = 0; i < known; i++)
         report_mappings(collector, context->followed.processes.items[i]);
-    if (context->followed.includes_children)
+    if (context->followed.crowd)
+        admission_recover(collector);
+    else if (context->followed.includes_children)
         followed_add_descendants(&context->followed);
     error_free(attach_from(collector, known));
 }
@@ -247,7 +267,7 @@ static void restore_runtime_settings(struct collector *collector, uint64_t settl
         collector->exec_ns = 0;
     ARRAY_EACH(entry, &collector->context->followed.processes) {
         const struct followed_process *process = *entry;
-        if (process->runtime.binary && !process->died_ns && settled_ns < process->program_ns + slowest_exec_ns)
+        if (followed_has_runtime(process) && !process->died_ns && settled_ns < process->program_ns + slowest_exec_ns)
             error_free(program_follow(collector->program, process));
     }
 }
@@ -256,9 +276,7 @@ static void restore_runtime_settings(struct collector *collector, uint64_t settl
 static bool collect(struct collector *collector, uint64_t settling_ns)
 {
     uint64_t now_ns = clock_now_ns(), settled_ns = now_ns - settling_ns;
-    ARRAY_EACH(process, &collector->context->followed.processes) {
-        followed_check(*process, now_ns);
-    }
+    followed_check_all(&collector->context->followed);
     bool is_drained = ring_reader_read(&collector->ring, &collector->unsettled);
     if (!is_drained && collector->unsettled.count)
         settled_ns = collector->unsettled.items[collector->unsettled.count - 1]->ts_ns - settling_ns;
@@ -268,6 +286,8 @@ static bool collect(struct collector *collector, uint64_t settling_ns)
     if (collector->sideband.has_lost_records)
         recover_lost_records(collector);
     forget_the_dead(collector, settled_ns);
+    if (collector->context->followed.crowd)
+        admission_review(collector, settled_ns);
     if (collector->context->sampling->is_endless)
         collector_count_lost(collector);
     backend_publish(collector->context, settled_ns);
@@ -277,6 +297,8 @@ static bool collect(struct collector *collector, uint64_t settling_ns)
 static uint64_t batch_ns(const struct collector *collector, uint64_t now_ns)
 {
     const struct sampling *sampling = collector->context->sampling;
+    if (collector->context->followed.is_lazy)
+        return MAX(BACKEND_BATCH_NS, MIN(CROWD_BATCH_NS, CROWD_BATCH_PERIODS * NS_PER_S / sampling->rate_hz));
     /* A sweep's own events tell which locks there are, and each batch adds a point to the track of resident memory. */
     bool can_rest =
         !collector->driver &&
@@ -296,7 +318,7 @@ uint64_t collector_collect(struct collector *collector)
     if (TAKE_VALUE(collector->ring.has_seen_code, false))
         collector->busy_ns = now_ns;
     if (TAKE_VALUE(collector->ring.has_seen_exec, false)) {
-        collector->hurry_until_ns = now_ns + HURRY_AFTER_EXEC_NS;
+        collector->hurry_until_ns = collector->context->followed.is_lazy ? 0 : now_ns + HURRY_AFTER_EXEC_NS;
         collector->exec_ns = now_ns;
     }
     if (TAKE_VALUE(collector->ring.has_seen_fork, false))

@@ -2,6 +2,7 @@
  * us. It keeps the BPF programs' idea of the followed processes in step with ours. */
 #pragma once
 
+#include "sampler/capture/ebpf/births.h"
 #include "sampler/capture/ebpf/ring_reader.h"
 #include "sampler/capture/ebpf/sideband.h"
 #include "sampler/capture/ebpf/sweeper.h"
@@ -19,6 +20,10 @@ struct collector {
     uint64_t listed_ns;
     struct state counted;        /* The programs' counts, as far as they are in the tallies. */
     struct sweep_driver *driver; /* NULL unless the mode sweeps. */
+
+    /* For admission.h. */
+    struct births births;
+    uint64_t roll_call_ns; /* When the next is due. */
 };
 
 /* Attaches to the followed processes. Whether or not this fails, collector_close() releases what there is. */
@@ -40,3 +45,8 @@ void collector_drain(struct collector *collector);
 
 /* Adds to the tallies what the programs have lost since the last call. */
 void collector_count_lost(struct collector *collector);
+
+/* These two are for admission.h. The first takes over an EVENT_PROGRAM or EVENT_MAPPING. The second frees a process
+ * that ended before that time. */
+void collector_report_code(struct collector *collector, struct followed_process *process, struct event *event);
+void collector_drop(struct collector *collector, struct followed_process *process, uint64_t ts_ns);

@@ -116,6 +116,10 @@ static struct error *set_up(struct ebpf *self)
         .wakeup_size = ring_size / 4,
         .page_size = (uint32_t)getpagesize(),
         .follows_children = scope_follows_children(context->scope),
+        .strangers = !context->followed.is_lazy ? STRANGERS_NONE
+                     : context->scope->cgroup   ? STRANGERS_IN_CGROUP
+                                                : STRANGERS_ALL,
+        .reads_cgroups = scope_is_crowd(context->scope),
         .wakes_at_fork = self->is_sweeping,
         .times_loops_one_in = context->calibration ? MAX(1, context->sampling->rate_hz / LOOP_TIMING_HZ) : 0,
         .wants_kernel_frames = context->stacks->kernel,
@@ -130,11 +134,11 @@ static struct error *set_up(struct ebpf *self)
         TRY(load_program(self, &settings, ring_size));
     for (size_t i = 0; i < context->scope->pid_count; i++)
         TRY(diagnose_reading(context->scope->pids[i]));
-    if (self->is_sweeping)
-        TRY(open_sweeper(self, self->context->followed.processes.items[0]));
-    else if (mode_trigger(context->sampling->mode) == TRIGGER_CPU_TIMER)
+    if (mode_trigger(context->sampling->mode) == TRIGGER_CPU_TIMER)
         TRY(timers_open(&self->timers, self->program.tick_fd, context->sampling->rate_hz));
     TRY(collector_open(&self->collector, self->context, &self->program));
+    if (self->is_sweeping && context->followed.processes.count)
+        TRY(open_sweeper(self, context->followed.processes.items[0]));
     self->driver = (struct sweep_driver){.context = self->context,
                                          .events = &self->collector.unsettled,
                                          .backend = self,
@@ -253,7 +257,8 @@ static void ebpf_run(void *argument)
     struct ebpf *self = argument;
     if (self->is_sweeping)
         backend_request_prompt_wakeups();
-    AUTO_CLOSE int exit_fd = proc_open_exit(self->context->scope->pids[0]);
+    const struct scope *scope = self->context->scope;
+    AUTO_CLOSE int exit_fd = scope->pid_count ? proc_open_exit(scope->pids[0]) : -1;
     AUTO_FREE pollfd_list fds = {0};
     uint64_t collect_ns = 0, slack_ns = 0;
     do {

@@ -51,6 +51,7 @@ static struct error *load_object(struct program *program, const struct settings 
         bpf_program__set_autoload(find_program(program, sweep_programs[i]), is_sweeping);
     for (size_t i = 0; i < COUNT_OF(sweep_maps) && !is_sweeping; i++)
         bpf_map__set_max_entries(find_map(program, sweep_maps[i]), 1);
+    bpf_program__set_autoload(find_program(program, "on_exit"), settings->strangers);
     bpf_program__set_autoload(find_program(program, "name_kernel_address"), settings->reports_wakes);
     return bpf_object__load(program->object) != 0 ? diagnose_ebpf("load the BPF programs", errno) : NULL;
 }
@@ -83,7 +84,10 @@ struct error *program_load(struct program *program, const struct settings *setti
     program->fork_link = bpf_program__attach(find_program(program, "on_fork"));
     if (program->fork_link)
         program->exec_link = bpf_program__attach(find_program(program, "on_exec"));
-    if (!program->exec_link || (settings->reports_wakes && !watch_wakes(program)))
+    if (settings->strangers)
+        program->exit_link = bpf_program__attach(find_program(program, "on_exit"));
+    if (!program->exec_link || (settings->strangers && !program->exit_link) ||
+        (settings->reports_wakes && !watch_wakes(program)))
         return diagnose_ebpf("attach to the kernel's tracepoints", errno);
     return NULL;
 }
@@ -92,6 +96,7 @@ void program_unload(struct program *program)
 {
     bpf_link__destroy(program->fork_link);
     bpf_link__destroy(program->exec_link);
+    bpf_link__destroy(program->exit_link);
     bpf_link__destroy(program->wakeup_link);
     bpf_link__destroy(program->growth_link);
     map_deinit(&program->woken);
@@ -101,11 +106,18 @@ void program_unload(struct program *program)
 
 struct error *program_follow(struct program *program, const struct followed_process *process)
 {
-    struct process_settings settings = {0};
+    struct process_settings settings = {.go = process->go};
     if (process->runtime.binary)
         process->runtime.binary->runtime->describe_for_bpf(&process->runtime, &settings.runtime);
     if (bpf_map_update_elem(program->followed_fd, &process->pid, &settings, BPF_ANY) != 0)
         return error_from_errno(errno, "cannot follow process %d", process->pid);
+    return NULL;
+}
+
+struct error *program_set_cgroup(struct program *program, int folder_fd)
+{
+    if (bpf_map_update_elem(bpf_map__fd(find_map(program, "sampled_cgroup")), &(uint32_t){0}, &folder_fd, BPF_ANY) != 0)
+        return error_from_errno(errno, "cannot give the cgroup to the BPF programs");
     return NULL;
 }
 

@@ -8,7 +8,7 @@
 
 struct program {
     struct bpf_object *object;
-    struct bpf_link *fork_link, *exec_link, *wakeup_link, *growth_link;
+    struct bpf_link *fork_link, *exec_link, *exit_link, *wakeup_link, *growth_link;
     int tick_fd, request_fd, stillness_fd, count_fd, park_fd, naming_fd, woken_fd, ring_fd, followed_fd;
     struct map woken; /* The tids of parked threads that have been woken, for their sweepers to take out. */
 };
@@ -24,6 +24,9 @@ void program_reset(struct program *program);
 /* Also tells the programs what has changed about a process. */
 MUST_CHECK struct error *program_follow(struct program *program, const struct followed_process *process);
 void program_unfollow(struct program *program, pid_t pid);
+
+/* For STRANGERS_IN_CGROUP. */
+MUST_CHECK struct error *program_set_cgroup(struct program *program, int folder_fd);
 
 struct state program_read_state(const struct program *program);
 

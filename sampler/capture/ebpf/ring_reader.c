@@ -113,6 +113,8 @@ static int on_record(void *argument, void *record, size_t size)
         ARRAY_PUSH(reader->events, TAKE_POINTER(assembly->event));
     } else if (header->type == RECORD_RUNTIME_CODE || header->type == RECORD_RUNTIME_CODE_BYTES) {
         add_to_code(reader, assembly, header);
+    } else if (header->type == RECORD_GOROUTINE) {
+        assembly->event->capture.stack.goroutine = ((const struct goroutine_record *)record)->goroutine;
     } else {
         add_piece(&assembly->event->capture, record);
     }

@@ -88,6 +88,8 @@ static struct event *translate(const union record *record)
         event_set_name(event, record->name.name);
         return event;
     }
+    if (record->header.type == PERF_RECORD_EXIT && record->fork.pid == record->fork.tid)
+        return event_new(EVENT_EXIT, ts_ns, record->fork.pid, record->fork.tid);
     if (record->header.type == PERF_RECORD_FORK) {
         struct event *event = event_new(EVENT_FORK, ts_ns, record->fork.pid, record->fork.tid);
         event->parent = record->fork.parent;

@@ -1,4 +1,5 @@
-/* The kernel's timestamped records of each mapping, exec and fork on the machine. */
+/* The kernel's timestamped records of each mapping, exec, fork and exit on the machine. Its EVENT_EXIT is of a main
+ * thread, which others may outlive. */
 #pragma once
 
 #include "sampler/capture/perf_events.h"

@@ -241,7 +241,7 @@ enum deduction deduce_rule(const struct elf_file *file, struct code_position pos
     if (whole && follow_from_entry(file, position, whole, rule))
         return DEDUCED_SURELY;
     enum deduction result = follow_to_return(file, position, whole, rule);
-    if (result != DEDUCED_SURELY && !function && !file->is_go && follow_from_likely_entry(file, position, rule))
+    if (result != DEDUCED_SURELY && !function && follow_from_likely_entry(file, position, rule))
         return DEDUCED_SURELY;
     return result;
 }
@@ -274,17 +274,7 @@ static bool begins_thread(const struct elf_file *file, struct code_position posi
     return test && memmem(test, (size_t)(end - test), "\x31\xed", 2);       /* xor %ebp,%ebp */
 }
 
-/* Go's runtime.clone, whose last call is through a register, where it has no symbol. */
-static bool begins_go_thread(const struct elf_file *file, struct code_position position)
-{
-    uint8_t code[128];
-    uint64_t callee;
-    return file->is_go && !position.was_interrupted && arch_follows_call(file, position.pc, &callee) && !callee &&
-           elf_file_read(file, position.pc - sizeof code, code, sizeof code) &&
-           memmem(code, sizeof code, "\xb8\x38\0\0\0\x0f\x05", 7); /* mov $SYS_clone,%eax; syscall */
-}
-
 bool deduce_is_entry_point(const struct elf_file *file, struct code_position position)
 {
-    return begins_process(file, position) || begins_thread(file, position) || begins_go_thread(file, position);
+    return begins_process(file, position) || begins_thread(file, position);
 }

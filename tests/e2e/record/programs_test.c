@@ -1,6 +1,4 @@
 /* Real programs, and languages other than C. */
-#include <stdio.h>
-
 #include "support/command.h"
 #include "support/recording.h"
 #include "support/scratch.h"
@@ -35,15 +33,4 @@ TestEachBackend(programs, rust_names_are_demangled_without_hashes)
     struct workload ledger = workload_start_command(ARGV(path, WORKLOAD_UNTIL_FINISHED));
     struct folded profile = record(&ledger);
     assert_nearly_all(&profile, "main;...;ledger::main;*ledger::books::Account*::settle;ledger::books::audit");
-}
-
-TestEachBackend(programs, javascript_is_named_from_the_perf_map)
-{
-    require_program("node");
-    /* Node leaves a log in its working folder. */
-    struct workload node = workload_start_command(ARGV("env", "--chdir", scratch_path(""), "node", "--perf-basic-prof",
-                                                       workload_source("jit.cjs"), WORKLOAD_UNTIL_FINISHED));
-    struct folded profile = record(&node);
-    remove(scratch_format("/tmp/perf-%d.map", node.pid));
-    assert_share_at_least(&profile, "node::Start;...;*fibonacci*;*fibonacci*", 85);
 }

@@ -64,20 +64,6 @@ TestEachBackend(roots, are_reached_from_a_stripped_function_that_never_returns)
     assert_whole_and_sure(&profile, "^;no_return+*;*;...;no_return+*;no_return+*;no_return+*");
 }
 
-TestEachBackend(roots, of_goroutines_are_whole)
-{
-    require_program("go");
-    const char *path = scratch_path("goroutines");
-    command_run(ARGV("env", scratch_format("GOCACHE=%s", scratch_path("cache")), "go", "build", "-o", path,
-                     workload_source("goroutines.go")));
-    struct workload workload = workload_start_command(ARGV(path, WORKLOAD_UNTIL_FINISHED));
-    struct folded profile = record(&workload, "--idle", "--rate", "500");
-    assert_some(&profile, "^;runtime.goexit*;main.worker;main.spin");
-    assert_some(&profile, "^;runtime.clone*;...;runtime.sysmon");
-    assert_some(&profile, "^;runtime.mcall*;...;runtime.schedule");
-    assert_none(&profile, "[truncated];runtime.goexit*");
-}
-
 TestEachBackend(callers, of_generated_code_are_marked_only_if_one_may_be_missing)
 {
     struct folded profile = record_program(workload_path("generated"), NULL);

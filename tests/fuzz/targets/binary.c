@@ -1,4 +1,5 @@
-/* What tells us about a target's code: a binary, with its unwind rules, symbols and DWARF, or else a perf map. */
+/* What tells us about a target's code: a binary, with its unwind rules, symbols and DWARF, or else a perf map or
+ * a jitdump file. */
 #include <fcntl.h>
 #include <string.h>
 #include <sys/param.h>
@@ -9,6 +10,7 @@
 #include "base/memory.h"
 #include "fuzz/targets/target.h"
 #include "sampler/pipeline/stack_maker.h"
+#include "symbolize/jit/generated_frame.h"
 #include "symbolize/runtimes/python/interpreter.h"
 
 enum {
@@ -68,22 +70,28 @@ static bool walk_binary(struct module *module)
 }
 
 /* The file is read in two parts, as one that is still being written. */
-static bool read_perf_map(const uint8_t *data, size_t size)
+static bool read_generated_names(const uint8_t *data, size_t size)
 {
     char root[] = "/dev/shm/perfspy-fuzz-XXXXXX";
     AUTO_CLOSE int root_fd = mkdtemp(root) ? file_open(O_PATH, "%s", root) : -1;
     FUZZ_REQUIRE(mkdirat(root_fd, "tmp", 0700) == 0);
     AUTO_CLOSE int fd = openat(root_fd, "tmp/perf-1.map", O_CREAT | O_WRONLY | O_CLOEXEC, 0600);
-    struct source_frame found[NAMES_MAX_INLINE_DEPTH];
     struct code_namers namers = {0};
+    FUZZ_REQUIRE(
+        code_namers_offer(&namers, &(int){openat(root_fd, "tmp/perf-1.map", O_RDONLY | O_CLOEXEC)}, "jit-1.dump"));
     code_namers_open(&namers, &(struct process_files){root_fd, 1, geteuid()});
     FUZZ_REQUIRE(write(fd, data, size / 2) >= 0);
     code_namers_refresh(&namers);
     FUZZ_REQUIRE(write(fd, data + size / 2, size - size / 2) >= 0);
     code_namers_refresh(&namers);
     size_t name_bytes = 0;
-    for (int bit = 0; bit < 64; bit++)
-        name_bytes += code_namers_describe(&namers, UINT64_C(1) << bit, 0, found) ? strlen(found->function) : 0;
+    CLEANUP(profile_deinit) struct profile profile;
+    profile_init(&profile, false);
+    for (int bit = 0; bit < 64; bit++) {
+        const char *name = code_namers_find(&namers, UINT64_C(1) << bit, 0) ?: "";
+        name_bytes += strlen(profile_string(&profile, generated_frame(&profile, JIT_V8, name).name));
+        generated_frame(&profile, JIT_JVM, name);
+    }
     code_namers_deinit(&namers);
     unlinkat(root_fd, "tmp/perf-1.map", 0);
     unlinkat(root_fd, "tmp", AT_REMOVEDIR);
@@ -95,13 +103,17 @@ static bool run(const uint8_t *data, size_t size)
 {
     CLEANUP(module_set_deinit) struct module_set modules = {0};
     struct module *module = module_set_add(&modules, fuzz_file_new(data, size).fd, -1, "/input");
-    return module ? walk_binary(module) : size && read_perf_map(data, size);
+    return module ? walk_binary(module) : size && read_generated_names(data, size);
 }
 
 static void make_seeds(fuzz_seeds *seeds)
 {
     fuzz_add_file(seeds, FIXTURE_DIR "/frames.so");
     fuzz_add_text(seeds, "1000 20 JS:*parse app.js:3\n0xff00 0x10000 stub\n");
+    fuzz_add_text(seeds, "1000 20 long a.B$$Lambda$1/0x80.run(int)\n2000 20 La/B;::run\n");
+    /* A file's header, and the record of 32 bytes of code at 0x1000, called "f". */
+    const uint32_t dump[] = {0x4a695444, 1, 40, [11] = 60, [18] = 0x1000, [20] = 32, [24] = 'f'};
+    fuzz_add_seed(seeds, dump, sizeof dump);
 }
 
 const struct fuzz_target binary_target = {"binary", run, make_seeds};

@@ -476,6 +476,8 @@ static const char *const event_types[] = {
     [EVENT_WAKE] = "wake",
     [EVENT_TASKS] = "tasks",
     [EVENT_LOOP] = "loop",
+    [EVENT_FREE] = "free",
+    [EVENT_CGROUP] = "cgroup",
 };
 
 static void code_event(struct codec codec, struct event *event)
@@ -539,6 +541,9 @@ static void code_event(struct codec codec, struct event *event)
     case EVENT_GAP:
         NUMBER(codec, "duration_ns", event->gap.duration_ns);
         NUMBER(codec, "weight", event->gap.weight);
+        break;
+    case EVENT_CGROUP:
+        code_text(codec, "path", &event->cgroup);
         break;
     case EVENT_NOTE:
         code_text(codec, "text", &event->note);

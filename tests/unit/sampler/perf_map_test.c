@@ -23,9 +23,7 @@ Test(perf_map, is_read_after_its_process_has_gone)
     process_image_map(image, NULL, &event->mapping, 0);
     process_image_refresh_namers(image, 1);
     remove(path);
-    struct source_frame found[NAMES_MAX_INLINE_DEPTH];
-    cr_assert_eq(code_namers_describe(&image->space.namers, 0x1004, 1, found), 1);
-    cr_assert_str_eq(found->function, "compiled");
+    cr_assert_str_eq(code_namers_find(&image->space.namers, 0x1004, 1), "compiled");
     process_image_free(image);
     event_free(event);
 }

@@ -40,8 +40,9 @@ void shop_init(struct profile *profile)
     profile_init(profile, true);
     describe_shop(profile);
     uint32_t shop = profile_add_string(profile, "shop");
-    profile_add_thread(profile, &(struct thread){7, 7, profile_add_string(profile, "ui"), shop});
-    profile_add_thread(profile, &(struct thread){7, 8, profile_add_string(profile, "=worker\x1b\xff"), shop});
+    profile_add_thread(profile, &(struct thread){7, 7, profile_add_string(profile, "ui"), shop, STRING_EMPTY});
+    profile_add_thread(profile,
+                       &(struct thread){7, 8, profile_add_string(profile, "=worker\x1b\xff"), shop, STRING_EMPTY});
     uint32_t gil = profile_add_string(profile, "gil"), cache = profile_add_string(profile, "g_cache");
     ARRAY_PUSH(&profile->locks,
                (struct profile_lock){gil, 7, true, false, false, NS_PER_S, 90 * NS_PER_MS, 18 * NS_PER_MS, LOCK_GIL});

@@ -80,7 +80,8 @@ static void init(struct profile *profile, uint64_t start_ns, bool is_memory)
     profile->ns_per_weight = is_memory ? 0 : PERIOD_NS;
     profile->unit = profile_add_string(profile, is_memory ? "bytes" : "samples");
     for (int32_t tid = 7; tid < 10; tid++)
-        profile_add_thread(profile, &(struct thread){7, tid, profile_add_string(profile, "thread"), STRING_EMPTY});
+        profile_add_thread(profile,
+                           &(struct thread){7, tid, profile_add_string(profile, "thread"), STRING_EMPTY, STRING_EMPTY});
 }
 
 static void read_back(const struct profile *profile, struct profile *back)

@@ -13,7 +13,8 @@ static void random_profile(struct profile *profile, uint64_t *seed, size_t sampl
     profile->rate_hz = is_time ? 100 : 0;
     profile->ns_per_weight = is_time ? 1e7 : 0;
     for (int32_t tid = 1; tid <= 3; tid++)
-        profile_add_thread(profile, &(struct thread){1, tid, profile_add_string(profile, "thread"), STRING_EMPTY});
+        profile_add_thread(profile,
+                           &(struct thread){1, tid, profile_add_string(profile, "thread"), STRING_EMPTY, STRING_EMPTY});
     for (size_t i = 0; i < sample_count; i++) {
         struct sample sample = {.ts_ns = (i + 1) * 50000000, .weight = (double)(1 + random_next(seed) % 4)};
         sample.thread = random_next(seed) % 3;

@@ -82,6 +82,42 @@ Test(debug_file, that_cannot_be_unpacked_is_noticed)
     cr_assert(names_has_packed_section(binary.names));
 }
 
+static uint64_t symbol_of_fixture(const char *name, const char *symbol)
+{
+    CLEANUP(binary_close) struct binary binary = binary_open("/", fixture(name), NULL);
+    return binary_symbol(&binary, symbol);
+}
+
+static const char *describe_in_root(uint64_t elf_address)
+{
+    CLEANUP(binary_close) struct binary binary = binary_open(scratch_path("root"), "/opt/app", NULL);
+    return binary_describe(&binary, elf_address);
+}
+
+Test(debug_file, may_be_packed_into_the_binary)
+{
+    require_program("xz");
+    split_program("gcc");
+    uint64_t main_address = symbol_of_fixture("gcc", "main");
+    cr_assert_str_eq(describe_in_root(main_address), "?");
+    shell(
+        "strip --strip-debug app.debug; xz app.debug; objcopy --add-section .gnu_debugdata=app.debug.xz root/opt/app");
+    cr_assert_str_eq(describe_in_root(main_address), "main");
+}
+
+Test(debug_file, of_split_dwarf_is_sought_in_the_targets_root_and_must_be_a_regular_file)
+{
+    const char *path = fixture("gcc_split"), *dwo = scratch_format("%s-inlined.dwo", path);
+    shell("mkdir -p root/opt dir; cp '%s' root/opt/app", path);
+    cr_assert_not(is_named("gcc_split", NULL));
+    shell("mkfifo root/opt/gcc_split-inlined.dwo");
+    cr_assert_not(is_named("gcc_split", NULL));
+    shell("cp '%s' dir", dwo);
+    cr_assert(is_named("gcc_split", &(struct debug_search){.dirs = ARGV(scratch_path("dir")), .dir_count = 1}));
+    shell("rm root/opt/*.dwo; cp '%s' root/opt", dwo);
+    cr_assert(is_named("gcc_split", NULL));
+}
+
 Test(debug_file, of_another_build_is_refused)
 {
     split_program("gcc");

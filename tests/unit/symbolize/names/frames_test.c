@@ -33,6 +33,13 @@ Test(frames, are_true_after_link_time_optimisation)
     assert_true_frames("clang_lto");
 }
 
+Test(frames, are_true_with_split_dwarf)
+{
+    assert_true_frames("gcc_split");
+    assert_true_frames("gcc_split_dwarf4");
+    assert_true_frames("clang_split");
+}
+
 Test(frames, are_true_for_other_linkers)
 {
     assert_true_frames("gcc_gold");

@@ -31,8 +31,7 @@ static void append(struct perf_map *map, const char *text)
 
 static const char *name_at(struct perf_map *map, uint64_t runtime_address)
 {
-    struct source_frame found[NAMES_MAX_INLINE_DEPTH];
-    return perf_map_namer.describe(map, runtime_address, 0, found) ? found->function : "?";
+    return perf_map_namer.find(map, runtime_address, 0) ?: "?";
 }
 
 Test(perf_map, reads_each_runtimes_dialect_and_skips_nonsense)
