@@ -8,6 +8,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/hash.h"
 #include "base/memory.h"
 
 char *file_read_fd(int fd, size_t *size)
@@ -84,4 +85,12 @@ const char *path_basename(const char *path)
 {
     const char *slash = strrchr(path, '/');
     return slash ? slash + 1 : path;
+}
+
+uint64_t file_identity(const struct stat *status)
+{
+    /* A file's owner can set its time of modification, but not its time of change. */
+    const uint64_t facts[] = {status->st_dev, status->st_ino, (uint64_t)status->st_size,
+                              (uint64_t)status->st_ctim.tv_sec, (uint64_t)status->st_ctim.tv_nsec};
+    return hash_bytes(facts, sizeof facts);
 }

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <stddef.h>
+#include <stdint.h>
+#include <sys/stat.h>
 
 /* The contents from offset 0 with a NUL after them, for the caller to free; or NULL, with errno set.
  * Meant for /proc and /sys, whose files have no size. `size` may be NULL. */
@@ -20,3 +22,6 @@ int file_reopen_regular(int path_fd);
 
 /* What follows the last slash. */
 const char *path_basename(const char *path);
+
+/* A hash that differs for another file, and for this one once it has been changed. */
+uint64_t file_identity(const struct stat *status);

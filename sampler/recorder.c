@@ -6,6 +6,7 @@
 #include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/timerfd.h>
+#include <unistd.h>
 
 #include "base/memory.h"
 #include "sampler/capture/backend.h"
@@ -194,6 +195,8 @@ static void release(struct recorder *recorder)
     ARRAY_FREE(order, &orders, free(order->locks.items));
     event_queue_deinit(&recorder->context.queue);
     close_pointee(&recorder->context.stop_fd);
+    if (recorder->context.has_vdso)
+        close(recorder->context.vdso_fd);
     if (recorder->pipeline.profile)
         pipeline_deinit(&recorder->pipeline);
     module_set_deinit(&recorder->own_modules);

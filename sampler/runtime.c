@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include "base/files.h"
 #include "base/hash.h"
 #include "base/memory.h"
 #include "sampler/event.h"
@@ -23,20 +24,12 @@ void runtime_binaries_deinit(struct runtime_binaries *binaries)
     map_deinit(&binaries->others);
 }
 
-/* A file's owner can set its time of modification, but not its time of change. */
-static uint64_t identity_of(const struct stat *status)
-{
-    const uint64_t facts[] = {status->st_dev, status->st_ino, (uint64_t)status->st_size,
-                              (uint64_t)status->st_ctim.tv_sec, (uint64_t)status->st_ctim.tv_nsec};
-    return hash_bytes(facts, sizeof facts);
-}
-
 static struct runtime_binary *recognise(struct runtime_binaries *binaries, const struct elf_file *file,
                                         const struct stat *status)
 {
     /* Copies of one build share an entry, as some programs unpack their interpreter anew at each start. */
     uint64_t key = *file->build_id ? hash_bytes(file->build_id, strlen(file->build_id)) ^ (uint64_t)status->st_size
-                                   : identity_of(status);
+                                   : file_identity(status);
     if (map_get(&binaries->found, key))
         return map_get_pointer(&binaries->found, key);
     for (enum runtime_id id = RUNTIME_NONE + 1; id < RUNTIME_COUNT; id++) {
@@ -65,7 +58,7 @@ struct runtime_instance runtime_find(struct runtime_binaries *binaries, struct m
     struct stat status;
     if (code->fd < 0 || fstat(code->fd, &status) != 0)
         return instance;
-    uint64_t known = map_get(&binaries->others, identity_of(&status));
+    uint64_t known = map_get(&binaries->others, file_identity(&status));
     if (known) {
         code->go.offset = known - 1;
         return instance;
@@ -77,7 +70,7 @@ struct runtime_instance runtime_find(struct runtime_binaries *binaries, struct m
         if (binaries->others.count >= MAX_OTHER_FILES)
             map_deinit(&binaries->others);
         if (!instance.binary && !code->go.offset_address && code->go.offset + 1)
-            map_put(&binaries->others, identity_of(&status), code->go.offset + 1);
+            map_put(&binaries->others, file_identity(&status), code->go.offset + 1);
     }
     elf_file_close(file);
     return instance;

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "base/files.h"
+#include "base/hash.h"
 #include "base/memory.h"
 
 /* A position-independent program differs from a library by the slot that it keeps for debuggers. */
@@ -49,25 +50,40 @@ static bool was_overwritten(const struct module *module)
            (status.st_mtim.tv_sec != module->modified.tv_sec || status.st_mtim.tv_nsec != module->modified.tv_nsec);
 }
 
-struct module *module_set_add(struct module_set *set, int fd, int root_fd, const char *path)
+static struct module *find_or_add(struct module_set *set, struct elf_file *file, const struct stat *status)
 {
-    struct elf_file *file = elf_file_open(fd, root_fd, path);
-    struct stat status;
-    if (!file || fstat(file->fd, &status) != 0) {
-        elf_file_close(file);
-        return NULL;
-    }
-    AUTO_FREE char *identity = identify(file, &status);
+    AUTO_FREE char *identity = identify(file, status);
     uint32_t id = interner_add_text(&set->identities, identity);
     while (id < set->modules.count && was_overwritten(set->modules.items[id])) {
         AUTO_FREE char *successor = must_format("%s/", (const char *)interner_get(&set->identities, id));
         id = interner_add_text(&set->identities, successor);
     }
     if (id == set->modules.count)
-        return add_new(set, file, &status);
+        return add_new(set, file, status);
     elf_file_close(file);
-    set->modules.items[id]->is_in_use = true;
     return set->modules.items[id];
+}
+
+struct module *module_set_add(struct module_set *set, int fd, int root_fd, const char *path)
+{
+    AUTO_CLOSE int owned_fd = fd;
+    struct stat status;
+    if (fstat(fd, &status) != 0)
+        return NULL;
+    /* A module holds its file open, so no other file can get its inode. */
+    uint64_t key = file_identity(&status) ^ hash_bytes(path, strlen(path));
+    struct module *module = map_get_pointer(&set->by_file, key);
+    if (!module) {
+        struct elf_file *file = elf_file_open(TAKE_FD(owned_fd), root_fd, path);
+        if (!file)
+            return NULL;
+        size_t count = set->modules.count;
+        module = find_or_add(set, file, &status);
+        if (set->modules.count > count)
+            map_put_pointer(&set->by_file, module->file_key = key, module);
+    }
+    module->is_in_use = true;
+    return module;
 }
 
 static void close_module(struct module *module)
@@ -85,6 +101,7 @@ void module_set_deinit(struct module_set *set)
     ARRAY_FREE(entry, &set->modules, close_module(*entry));
     free(set->free_ids.items);
     interner_deinit(&set->identities);
+    map_deinit(&set->by_file);
 }
 
 size_t module_set_drop_unused(struct module_set *set, void (*on_drop)(void *context, const struct module *module),
@@ -100,6 +117,7 @@ size_t module_set_drop_unused(struct module_set *set, void (*on_drop)(void *cont
             continue;
         }
         on_drop(context, module);
+        map_remove(&set->by_file, module->file_key);
         ARRAY_PUSH(&set->free_ids, module->id);
         close_module(module);
     }

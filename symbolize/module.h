@@ -13,6 +13,7 @@ struct module {
     uint32_t id;    /* A small number that no other in the set has. */
     bool is_in_use; /* See module_set_drop_unused(). */
     struct elf_file *file;
+    uint64_t file_key;        /* In the set's `by_file`. */
     struct timespec modified; /* When the file was, as we opened it. */
     bool is_program;          /* As opposed to a library. */
     enum jit jit;             /* The compiler of generated code that it holds. */
@@ -29,6 +30,7 @@ struct module_set {
     struct debug_search debug_search;
     ARRAY(struct module *) modules;
     struct interner identities; /* In the order of `modules`. */
+    struct map by_file;         /* Spares a file that is known from being read again. */
     ARRAY(uint32_t) free_ids;
 };
 

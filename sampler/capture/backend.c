@@ -26,6 +26,19 @@ static void look_for_runtime(struct backend_context *context, struct mapped_code
                                         binary->runtime->supported_versions()));
 }
 
+static void open_mapped_file(struct backend_context *context, struct event *event)
+{
+    struct mapped_code *code = &event->mapping;
+    bool is_vdso = code->path && !code->inode;
+    if (is_vdso && context->has_vdso) {
+        code->fd = fcntl(context->vdso_fd, F_DUPFD_CLOEXEC, 0);
+        return;
+    }
+    mapped_file_open(event);
+    if (is_vdso)
+        context->has_vdso = (context->vdso_fd = fcntl(code->fd, F_DUPFD_CLOEXEC, 0)) >= 0;
+}
+
 bool backend_report_code(struct backend_context *context, struct event *event)
 {
     struct followed_process *process = followed_find(&context->followed, event->pid);
@@ -39,7 +52,7 @@ bool backend_report_code(struct backend_context *context, struct event *event)
         lock_table_deinit(&process->locks);
         task_sampler_free(TAKE_POINTER(process->tasks));
     } else {
-        mapped_file_open(event);
+        open_mapped_file(context, event);
         if (!earlier) {
             look_for_runtime(context, &event->mapping);
             process->runtime = event->mapping.runtime;

@@ -28,6 +28,8 @@ struct backend_context {
     int stop_fd;              /* Readable when run() should return. */
     _Atomic uint64_t stop_ns; /* When that is, or UINT64_MAX. */
     uint64_t file_limit;
+    int vdso_fd; /* The one copy that stands for every process's, once `has_vdso`. */
+    bool has_vdso;
     atomic_bool is_finished;
     atomic_bool lacks_heap_library; /* No process has had it yet. */
     uint64_t tallies[TALLY_COUNT];

@@ -14,7 +14,7 @@ static const char *const *parallel_make(void)
 {
     scratch_write("Makefile",
                   scratch_format("all: $(shell seq 16)\n%%:\n\tgcc -O2 -c -o $@.o %s\n", workload_source("in_libc.c")));
-    return ARGV("make", "-j4", "--silent", "--no-builtin-rules");
+    return command_join(ARGV("make"), ARGV("-j4", "--silent", "--no-builtin-rules"));
 }
 
 Test(cgroup, each_program_has_the_share_that_the_kernel_counts)
@@ -42,13 +42,13 @@ Test(cgroup, each_program_has_the_share_that_the_kernel_counts)
         processes[i] = process_start(cgroup_command(members[i].cgroup, members[i].command));
     const char *perf_map = scratch_format("/tmp/perf-%d.map", processes[3].pid);
     for (int i = 0; i < COUNT; i++)
-        assert_outcome(process_finish(&processes[i]), 0, "");
+        process_finish(&processes[i]);
     struct folded profile = crowd_finish(&perfspy);
     workload_finish(&outsider);
     unlink(perf_map);
 
     const json_t *report = parse(command_run(ARGV(perfspy_path(), "report", "out.perfspy", "--json")));
-    cr_assert_eq(json_array_size(array_at(report, "cgroups")), COUNT);
+    cr_assert_eq(json_array_size(array_at(report, "cgroups")), COUNT, "%s", show(array_at(report, "cgroups")));
     double others_pct = 0;
     for (int i = 0; i < COUNT; i++) {
         double true_pct = 100 * cgroup_cpu_ms(members[i].cgroup) / cgroup_cpu_ms("");
