@@ -3,11 +3,11 @@
 #pragma once
 
 #include "sampler/pipeline/event_sources.h"
-#include "sampler/pipeline/heap_ledger.h"
 #include "sampler/pipeline/jit_check.h"
-#include "sampler/pipeline/resident.h"
+#include "sampler/pipeline/ledgers/heap_ledger.h"
+#include "sampler/pipeline/ledgers/resident.h"
+#include "sampler/pipeline/ledgers/time_ledger.h"
 #include "sampler/pipeline/samples.h"
-#include "sampler/pipeline/time_ledger.h"
 
 /* What a pipeline works with, besides the options. It must all outlive the pipeline. */
 struct pipeline_setup {

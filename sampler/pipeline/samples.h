@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "sampler/pipeline/heap_ledger.h"
+#include "sampler/pipeline/ledgers/heap_ledger.h"
 #include "sampler/pipeline/locks/selection.h"
 #include "sampler/pipeline/stack_maker.h"
 #include "sampler/register_requests.h"

@@ -12,8 +12,8 @@
 #include "base/files.h"
 #include "base/memory.h"
 #include "symbolize/names/debuginfod.h"
+#include "symbolize/names/dwarf/split_dwarf.h"
 #include "symbolize/names/inflate.h"
-#include "symbolize/names/split_dwarf.h"
 
 #define SYSTEM_DEBUG_DIR "/usr/lib/debug"
 

@@ -10,7 +10,7 @@
 #include "symbolize/names/debug_file.h"
 #include "symbolize/names/debuginfod.h"
 #include "symbolize/names/demangle.h"
-#include "symbolize/names/dwarf_lookup.h"
+#include "symbolize/names/dwarf/dwarf_lookup.h"
 #include "symbolize/names/plt.h"
 #include "symbolize/names/symbol_reader.h"
 #include "symbolize/runtimes/python/cython.h"

@@ -26,7 +26,7 @@ static struct folded record_system(const char *const *wrapper, const char *const
 Test(system, has_old_processes_brief_ones_and_kernel_threads_by_ebpf)
 {
     struct folded profile = record_system(ARGV("env"), ARGV("--rate", "250", "--kernel"));
-    assert_some(&profile, "^;[program chain];_start;...;main");
+    assert_some(&profile, "^;[program chain];_start*;...;main*");
     assert_some(&profile, "^;[program true]");
     cr_assert_gt(folded_count(&profile, "^;[program *];[kernel thread];ret_from_fork_[k];kthread_[k]"), 0);
     assert_none(&profile, "[program swapper*]");
@@ -39,7 +39,7 @@ Test(system, has_old_processes_brief_ones_and_kernel_threads_by_ebpf)
 Test(system, has_sleepers_on_the_wall_clock_by_ebpf)
 {
     struct folded profile = record_system(ARGV("env"), ARGV("--rate", "20", "--idle"));
-    assert_some(&profile, "^;[program chain];_start;...;main");
+    assert_some(&profile, "^;[program chain];_start*;...;main*");
     assert_some(&profile, "^;[program bash];...;[sleeping]");
 }
 

@@ -44,6 +44,7 @@ static uint32_t sketch_frame(struct profile *profile, const char *text)
     } sorts[] = {
         {"lib:", "/lib/libc.so.6", "", FRAME_LIBRARY, false},
         {"jit:", "", "", FRAME_JIT, false},
+        {"java:", "", "", FRAME_JIT, false},
         {"kernel:", "", "", FRAME_KERNEL, false},
         {"imported:", "", "", FRAME_IMPORTED, false},
         {"inline:", "/bin/shop", "/src/shop.c", FRAME_PROGRAM, true},
@@ -53,6 +54,7 @@ static uint32_t sketch_frame(struct profile *profile, const char *text)
     while (strncmp(text, sort->prefix, strlen(sort->prefix)) != 0)
         sort++;
     struct frame frame = {.kind = sort->kind, .is_inlined = sort->is_inlined};
+    frame.language = strcmp(sort->prefix, "java:") == 0 ? LANGUAGE_JAVA : LANGUAGE_NATIVE;
     frame.name = profile_add_string(profile, text + strlen(sort->prefix));
     frame.module = profile_add_string(profile, sort->module);
     frame.file = profile_add_string(profile, sort->file);

@@ -14,8 +14,8 @@ void sketch_init_imported(struct profile *profile, const char *unit, bool has_ti
 uint32_t sketch_thread(struct profile *profile, int pid, int tid, const char *name);
 
 /* Frames are parted by "|", root first. A frame is program code at line 12 of /src/shop.c, in a function that starts
- * at line 10, unless it begins with "lib:", "jit:", "kernel:", "imported:" or "inline:", which are not part of its
- * name. */
+ * at line 10, unless it begins with "lib:", "jit:", "java:", "kernel:", "imported:" or "inline:", which are not part of
+ * its name. */
 uint32_t sketch_stack(struct profile *profile, const char *frames);
 
 /* A sample of the first thread at the start of the recording. */

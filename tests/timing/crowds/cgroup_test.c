@@ -24,14 +24,14 @@ Test(cgroup, each_program_has_the_share_that_the_kernel_counts)
     const struct {
         const char *cgroup, *const *command, *pattern;
     } members[] = {
-        {"c", ARGV(workload_path("chain"), SECONDS), "^;[program chain];_start;...;main"},
+        {"c", ARGV(workload_path("chain"), SECONDS), "^;[program chain];_start*;...;outer;middle"},
         {"python", ARGV("/usr/bin/python3", "-B", workload_source("py_hot_loop.py"), SECONDS),
          "^;[program python3];<module> (py_hot_loop.py:*)"},
         {"go", ARGV(go_build("goroutines.go", "-ldflags=-s -w"), SECONDS),
          "^;[program goroutines];runtime.goexit;...;main.spin"},
         {"node", ARGV("node", "--perf-basic-prof", workload_source("jit.cjs"), SECONDS),
          "^;[program node];...;fibonacci"},
-        {"build/make", parallel_make(), "^;[program cc1];_start;...;main"},
+        {"build/make", parallel_make(), "^;[program cc1];_start*;...;main*"},
     };
     enum {
         COUNT = sizeof members / sizeof *members
@@ -73,7 +73,7 @@ Test(cgroup, processes_that_have_gone_before_their_sample_is_read_have_whole_sta
     const char *script = "for i in $(seq 150); do $0 0.004; (i=0; while [ $i -lt 1500 ]; do i=$((i+1)); done); done";
     command_run(cgroup_command("", ARGV("sh", "-c", script, workload_path("chain"))));
     struct folded profile = crowd_finish(&perfspy);
-    assert_share_at_least(&profile, "^;[program chain];_start;...;main", 25);
+    assert_share_at_least(&profile, "^;[program chain];_start*;...;main*", 25);
     assert_share_at_least(&profile, "^;[program sh]", 10);
     cr_assert_lt(recording_figure(&profile, "truncated"), profile.total / 20, "%s", profile.messages);
 }

@@ -83,5 +83,5 @@ Test(views, by_program_merges_the_children_of_any_target)
     command_run(ARGV(RECORD, "--subprocesses", "--rate", "1000", "-o", "out.perfspy", "--", "sh", "-c", script,
                      workload_path("chain")));
     struct folded profile = render("out.perfspy", "--by-program");
-    assert_share_at_least(&profile, "^;[program chain];_start", 90);
+    assert_share_at_least(&profile, "^;[program chain];_start*", 90);
 }

@@ -78,8 +78,8 @@ Test(why_report, code_without_a_symbol_is_placed_under_the_nearest_name)
 Test(why_report, a_java_thread_is_placed_in_its_own_method_and_not_in_the_library)
 {
     add_waiter(1, sketch_thread(&profile, 7, 8, "pool"), THREAD_SLEEPING);
-    add_holder(1, 0, "jit:void shop.Cache.flush()|jit:void java.lang.Thread.sleep(long)|lib:futex_wait");
-    assert_contains(report(false), "running in void shop.Cache.flush()  [owner]\n");
+    add_holder(1, 0, "java:shop.Cache.flush|java:java.lang.Thread.sleep|lib:futex_wait");
+    assert_contains(report(false), "running in shop.Cache.flush  [owner]\n");
 }
 
 Test(why_report, a_function_with_two_callers_is_told_apart_by_them)

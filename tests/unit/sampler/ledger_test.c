@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "sampler/pipeline/time_ledger.h"
+#include "sampler/pipeline/ledgers/time_ledger.h"
 
 static struct sampling sampling;
 static struct profile profile;

@@ -1,4 +1,4 @@
-#include "sampler/pipeline/time_ledger.h"
+#include "sampler/pipeline/ledgers/time_ledger.h"
 
 #include <math.h>
 

@@ -1,4 +1,4 @@
-#include "sampler/pipeline/resident.h"
+#include "sampler/pipeline/ledgers/resident.h"
 
 #include <sys/param.h>
 

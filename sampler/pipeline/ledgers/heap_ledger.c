@@ -1,4 +1,4 @@
-#include "sampler/pipeline/heap_ledger.h"
+#include "sampler/pipeline/ledgers/heap_ledger.h"
 
 #include <math.h>
 #include <sys/param.h>

@@ -1,11 +1,11 @@
-#include "symbolize/names/dwarf_index.h"
+#include "symbolize/names/dwarf/dwarf_index.h"
 
 #include <dwarf.h>
 
 #include "base/map.h"
 #include "base/memory.h"
+#include "symbolize/names/dwarf/split_dwarf.h"
 #include "symbolize/names/range_index.h"
-#include "symbolize/names/split_dwarf.h"
 
 enum {
     MAX_NESTING = 256,

@@ -1,4 +1,4 @@
-#include "symbolize/names/split_dwarf.h"
+#include "symbolize/names/dwarf/split_dwarf.h"
 
 #include <dwarf.h>
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-#include "symbolize/names/dwarf_lookup.h"
+#include "symbolize/names/dwarf/dwarf_lookup.h"
 
 #include <dwarf.h>
 #include <limits.h>
@@ -7,7 +7,7 @@
 #include "base/map.h"
 #include "base/memory.h"
 #include "symbolize/names/demangle.h"
-#include "symbolize/names/dwarf_index.h"
+#include "symbolize/names/dwarf/dwarf_index.h"
 
 enum {
     MAX_REFERENCE_HOPS = 16,
