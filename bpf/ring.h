@@ -15,7 +15,8 @@ struct {
 struct writer {
     __u32 id;
     __u32 record_count;
-    bool is_full; /* A record did not fit, so the sample is lost. */
+    bool is_full;                  /* A record did not fit, so the sample is lost. */
+    struct thread_identity thread; /* It is here because Linux 6.1 has no room for it on the stack. */
 };
 
 struct {

@@ -91,17 +91,18 @@ static __always_inline void capture_current(void *context, const struct process_
     struct writer *writer = own_writer();
     if (!writer)
         return;
-    *writer = (struct writer){.id = bpf_get_smp_processor_id()};
-    struct thread_identity thread;
+    writer->id = bpf_get_smp_processor_id();
+    writer->record_count = writer->is_full = 0;
+    struct thread_identity *thread = &writer->thread;
     struct runtime_result runtime = {0};
     const __u64 *registers = (const __u64 *)bpf_task_pt_regs(task);
     __u64 stack_pointer = 0, stack_top = 0, ts_ns = bpf_ktime_get_ns();
-    identify_thread(task, &thread);
+    identify_thread(task, thread);
     bpf_probe_read_kernel(&stack_pointer, sizeof stack_pointer, &registers[SAVED_STACK_POINTER]);
-    bool wants_guards = tick && send_held_locks(&thread);
-    if (thread.whereabouts == IN_PROGRAM)
-        send_runtime_frames(&process->runtime, &thread, registers, wants_guards, &runtime);
-    if (thread.whereabouts == IN_PROGRAM && (!runtime.has_frames || settings.wants_native_frames))
+    bool wants_guards = tick && send_held_locks(thread);
+    if (thread->whereabouts == IN_PROGRAM)
+        send_runtime_frames(&process->runtime, thread, registers, wants_guards, &runtime);
+    if (thread->whereabouts == IN_PROGRAM && (!runtime.has_frames || settings.wants_native_frames))
         stack_top = send_stack(stack_pointer, process->go.offset, process->go.offset_address);
     if (settings.wants_kernel_frames)
         send_kernel_frames(writer, context);
@@ -114,7 +115,7 @@ static __always_inline void capture_current(void *context, const struct process_
     sample->ts_ns = ts_ns;
     sample->weight = weight;
     sample->tick = tick;
-    sample->thread = thread;
+    sample->thread = *thread;
     sample->runtime = runtime;
     sample->stack_top = stack_top;
     bpf_probe_read_kernel(sample->registers, sizeof sample->registers, registers);

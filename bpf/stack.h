@@ -54,24 +54,41 @@ static long find_signal_context(__u32 iteration, struct context_search *search)
     return 1;
 }
 
+/* Linux 6.1 has no room for these on the stack. */
+struct go_scratch {
+    struct go_thread thread;
+    struct go_stacks stacks;
+};
+
+struct {
+    __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+    __uint(max_entries, 1);
+    __type(key, __u32);
+    __type(value, struct go_scratch);
+} go_scratch SEC(".maps");
+
 /* False if Go's runtime does not know the thread. */
 CHECKED_ONCE int send_go_stacks(__u64 stack_pointer, __u64 slot_offset, __u64 slot_offset_address)
 {
     struct task_struct *task = bpf_get_current_task_btf();
-    struct go_thread thread = {.slot = {slot_offset, slot_offset_address},
-                               .thread_pointer = THREAD_POINTER(task),
-                               .stack_start = task->mm->start_stack,
-                               .is_main = task->pid == task->tgid};
-    struct go_stacks stacks = {0};
     struct writer *writer = own_writer();
-    if (!writer || !go_find_stacks(&thread, stack_pointer, &stacks))
+    struct go_scratch *scratch = bpf_map_lookup_elem(&go_scratch, &(__u32){0});
+    if (!writer || !scratch)
         return false;
-    send_stack_range(stack_pointer, stacks.top);
-    if (stacks.other_start)
-        send_stack_range(stacks.other_start, stacks.other_top);
+    struct go_thread *thread = &scratch->thread;
+    struct go_stacks *stacks = __builtin_memset(&scratch->stacks, 0, sizeof *stacks);
+    thread->slot = (struct go_slot){slot_offset, slot_offset_address};
+    thread->thread_pointer = THREAD_POINTER(task);
+    thread->stack_start = task->mm->start_stack;
+    thread->is_main = task->pid == task->tgid;
+    if (!go_find_stacks(thread, stack_pointer, stacks))
+        return false;
+    send_stack_range(stack_pointer, stacks->top);
+    if (stacks->other_start)
+        send_stack_range(stacks->other_start, stacks->other_top);
     struct goroutine_record *record = record_reserve(writer, RECORD_GOROUTINE, sizeof *record);
     if (record) {
-        record->goroutine = stacks.goroutine;
+        record->goroutine = stacks->goroutine;
         record_submit(writer, record);
     }
     return true;

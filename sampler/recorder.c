@@ -93,7 +93,8 @@ static struct error *choose_backend(struct recorder *recorder)
         return ebpf_error;
     if (scope_is_crowd(&options->scope))
         return error_hint(error_context(ebpf_error, "%s needs eBPF", options->scope.cgroup ? "--cgroup" : "--system"),
-                          "Run as root, or give one process with --pid.");
+                          "%s, or give one process with --pid.",
+                          geteuid() ? "Run perfspy with sudo" : "See `perfspy doctor`");
     if (options->stacks.kernel)
         return error_hint(error_context(ebpf_error, "--kernel needs eBPF"), "Run as root, or leave out --kernel.");
 

@@ -132,7 +132,7 @@ const char *waiting_function_caller(const struct profile *profile, uint32_t stac
             fallback = "synchronized";
         if (fallback && (!*name || strcmp(name, "Interpreter") == 0))
             break;
-        if (!is_machinery(profile, frame) && (!fallback || strchr(name, '(')))
+        if (!is_machinery(profile, frame) && (!fallback || frame->language == LANGUAGE_JAVA))
             return name;
     }
     return fallback;
