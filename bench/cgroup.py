@@ -48,7 +48,9 @@ def describe_save(settings: Settings) -> str:
     sql = "SELECT (SELECT total(weight) FROM sample) AS samples, truncated, unnamed, lost FROM profile"
     measure(settings.build_dir / "perfspy", "query", "--json", saved, sql, stdout=out)
     counts = json.loads(out.read_text())[0]
-    return "The last save has {samples:.0f} samples: {truncated} truncated, {unnamed} unnamed, {lost} lost.".format(**counts)
+    return "The last save has {samples:.0f} samples: {truncated} truncated, {unnamed} unnamed, {lost} lost.".format(
+        **counts
+    )
 
 
 def run_watch(settings: Settings) -> str:
@@ -76,7 +78,9 @@ def run_watch(settings: Settings) -> str:
 
 def by_perfspy(settings: Settings, folder: Path) -> Usage:
     options = ["--rate", settings.rate_hz, "--duration", settings.seconds, "-o", settings.scratch_dir / "out.svg"]
-    return measure(settings.build_dir / "perfspy", "record", "--cgroup", folder, *options, stdout=settings.scratch_dir / "out")
+    return measure(
+        settings.build_dir / "perfspy", "record", "--cgroup", folder, *options, stdout=settings.scratch_dir / "out"
+    )
 
 
 def by_perf(settings: Settings, folder: Path) -> Usage:

@@ -54,6 +54,7 @@ const struct mapping *address_space_find(const struct address_space *space, uint
 void address_space_copy(const struct address_space *space, struct address_space *copy)
 {
     copy->jit = space->jit;
+    copy->keeps_frame_pointers = space->keeps_frame_pointers;
     copy->interpreter = space->interpreter;
     copy->mappings.count = 0;
     ARRAY_APPEND(&copy->mappings, &space->mappings);

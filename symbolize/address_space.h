@@ -25,6 +25,7 @@ struct code_listing {
 struct address_space {
     ARRAY(struct mapping) mappings; /* Sorted, and none overlaps another. */
     enum jit jit;                   /* The compiler of generated code that it has loaded, if one is recognised. */
+    bool keeps_frame_pointers;      /* That compiler sets one in all code that makes a call. */
     struct interpreter_code {
         struct module *module; /* NULL unless the process runs an interpreter. Its runtime sets this. */
         enum jit jit;          /* Describes the code that the interpreter generates. */

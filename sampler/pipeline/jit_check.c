@@ -16,10 +16,17 @@ static bool was_started_with(pid_t pid, const char *flag)
     for (size_t i = 0; i < COUNT_OF(files); i++) {
         size_t size;
         AUTO_FREE char *words = file_read(&size, "/proc/%d/%s", pid, files[i]);
-        if (!words || memmem(words, size, flag, strlen(flag)))
+        if (words && memmem(words, size, flag, strlen(flag)))
             return true;
     }
     return false;
+}
+
+void jit_see_compiler(struct process_image *image)
+{
+    const struct jit_traits *jit = jit_traits(image->space.jit);
+    image->space.keeps_frame_pointers =
+        jit->callers_flag ? was_started_with(image->pid, jit->callers_flag) : jit->keeps_frame_pointers;
 }
 
 static char *with_pid(const char *advice, pid_t pid)
@@ -37,7 +44,7 @@ void jit_check(struct jit_checker *checker, const struct profile *profile, struc
     const struct jit_traits *jit = jit_traits(image->space.jit);
     process_image_refresh_namers(image, host_now_ns(image->host));
     bool lacks_names = !image->space.namers.has_source;
-    bool lacks_callers = jit->callers_flag && !was_started_with(image->pid, jit->callers_flag);
+    bool lacks_callers = jit->callers_flag && !image->space.keeps_frame_pointers;
     if (!lacks_names && !lacks_callers)
         return;
     const char *lack = !lacks_callers ? "names" : lacks_names ? "names and callers" : "callers";

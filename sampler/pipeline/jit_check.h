@@ -9,5 +9,8 @@ struct jit_checker {
     unsigned told_count;
 };
 
+/* For when the process has mapped its compiler: notes whether that keeps frame pointers. */
+void jit_see_compiler(struct process_image *image);
+
 /* Looks at each program once, when it has had the time to start. */
 void jit_check(struct jit_checker *checker, const struct profile *profile, struct process_image *image);

@@ -123,6 +123,8 @@ static void handle_mapping(struct pipeline *pipeline, struct process_image *imag
     struct mapping mapping = process_image_map(image, pipeline->modules, &event->mapping, event->ts_ns);
     if (mapping.module)
         EVENT_SOURCES_CALL(&pipeline->sources, add_code, image, &mapping);
+    if (mapping.module && mapping.module->jit != JIT_UNKNOWN)
+        jit_see_compiler(image);
     if (mapping.module && mapping.module->file->is_go && mode_trigger(pipeline->sampling->mode) == TRIGGER_SWEEP)
         profile_add_note(pipeline->profile,
                          "Waiting goroutines are not seen: Go parks them off its threads, and perfspy samples threads. "

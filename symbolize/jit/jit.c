@@ -6,7 +6,8 @@
 
 static const struct jit_traits jits[JIT_COUNT] = {
     [JIT_V8] = {.binaries = {"node", "nodejs", "node[-0-9][0-9]*", "libnode.so*"},
-                .for_names = "Start node with --perf-basic-prof --interpreted-frames-native-stack."},
+                .for_names = "Start node with --perf-basic-prof --interpreted-frames-native-stack.",
+                .keeps_frame_pointers = true},
     [JIT_JVM] = {.binaries = {"libjvm.so"},
                  .for_names =
                      "Once the JVM has warmed up, run `jcmd PID Compiler.perfmap` (JDK 17 or later), and then record.",

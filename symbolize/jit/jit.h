@@ -24,7 +24,8 @@ struct jit_traits {
     const char *for_names;      /* If there is no perf map. */
     const char *for_more_names; /* If there is one that does not cover the code. */
     const char *for_callers;
-    const char *callers_flag; /* What its command line must have for those, if that is known. */
+    const char *callers_flag;  /* What its command line must have for those, if that is known. */
+    bool keeps_frame_pointers; /* With no flag, all its code that makes a call sets one. */
 };
 
 const struct jit_traits *jit_traits(enum jit jit);

@@ -5,7 +5,8 @@
 enum {
     WORD_SIZE = 8,
     ENTRY_POINT_FRAME_SIZE = 64,
-    MAX_FIRST_FRAME_SIZE = 128,   /* Of the function that an entry point calls. */
+    MAX_FIRST_FRAME_SIZE = 128, /* Of the function that an entry point calls. */
+    MAX_UNSET_FRAME_SIZE = 32,
     MAX_JIT_FRAME_SIZE = 4 << 10, /* In CPython. */
 };
 
@@ -175,6 +176,11 @@ static bool always_saves_frame_pointer(const struct walk *walk, const struct nat
  * If so, the return address into that caller lies between the stack pointer and the frame record. */
 static bool may_pass_over_caller(const struct walk *walk, const struct native_frame *frame)
 {
+    /* Large frames keep the frame records of earlier calls, in slots that they have not written. Where every frame
+     * gets a frame pointer, only a leaf can lack one yet, and its frame is small until it has one. */
+    bool is_trusted = walk->space->keeps_frame_pointers && is_generated(frame->mapping);
+    if (is_trusted && !walk->was_interrupted)
+        return false;
     uint64_t frame_record = walk->registers.values[REGISTER_FP];
     bool is_any_slot_suspect = !always_saves_frame_pointer(walk, frame), is_suspect = walk->was_interrupted;
     for (uint64_t slot = frame->stack_pointer, word; slot < frame_record; slot += WORD_SIZE) {
@@ -185,7 +191,7 @@ static bool may_pass_over_caller(const struct walk *walk, const struct native_fr
             is_any_slot_suspect || is_suspect ? address_space_find(walk->space, address) : NULL;
         if (is_generated(mapping) || call_before(mapping, address))
             return true;
-        is_suspect = word == frame_record;
+        is_suspect = word == frame_record && (!is_trusted || slot - frame->stack_pointer < MAX_UNSET_FRAME_SIZE);
     }
     return false;
 }
