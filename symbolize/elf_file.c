@@ -103,7 +103,7 @@ bool elf_file_read(const struct elf_file *file, uint64_t elf_address, void *buff
 uint64_t elf_file_dynamic_value(const struct elf_file *file, int64_t tag, uint64_t fallback)
 {
     const GElf_Phdr *segment = elf_file_segment(file, PT_DYNAMIC);
-    Elf64_Dyn entries[MAX_DYNAMIC_ENTRIES];
+    Elf64_Dyn entries[MAX_DYNAMIC_ENTRIES] = {0};
     size_t count = segment ? MIN(segment->p_filesz, sizeof entries) / sizeof *entries : 0;
     if (!count || !elf_file_read(file, segment->p_vaddr, entries, count * sizeof *entries))
         return fallback;

@@ -55,6 +55,7 @@ void names_later(struct profile *profile, const struct debug_search *search)
 {
     ARRAY(struct binary) binaries = {0};
     CLEANUP(map_deinit) struct map places = {0};
+    ARRAY_RESERVE(&binaries, 1);
     uint32_t count = interner_count(&profile->frames);
     AUTO_FREE frame_id_list *replacements = must_zalloc((count + 1) * sizeof *replacements);
     for (uint32_t id = 0; id < count; id++) {
