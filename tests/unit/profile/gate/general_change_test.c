@@ -67,6 +67,18 @@ Test(general_change, a_lone_function_is_measured_against_the_loops)
     assert_count(count_verdicts(&world, ALONE, ALONE, VERDICT_FAIL), 97);
 }
 
+Test(general_change, so_is_the_only_function_that_the_pace_is_taken_from)
+{
+    WORLD(world, .new_pace = 2);
+    world.run_noise = 0.02;
+    const struct part *before = PROGRAM({"main|encode", 400}, {"main|parse", 100});
+    const struct part *after = PROGRAM({"main|encode", 400}, {"main|parse", 50});
+    int alarms = count_verdicts(&world, before, after, VERDICT_FAIL);
+    cr_assert_leq(alarms, 2, "%d alarms", alarms);
+    world.new_work = 1.5;
+    assert_count(count_verdicts(&world, before, after, VERDICT_FAIL), 97);
+}
+
 Test(general_change, a_baseline_that_was_slowed_unseen_by_the_loops_does_not_hide_a_regression)
 {
     WORLD(world, .new_work = 0.5);
