@@ -13,7 +13,7 @@ foreach(name sampler probes)
         COMMAND "${BPF_CLANG}" -target bpf -mcpu=v3 -O2 -g -Wall -Wextra $<$<BOOL:${PERFSPY_WERROR}>:-Werror>
             ${include_flags} "-I${CMAKE_CURRENT_BINARY_DIR}/include" "-I${PROJECT_BINARY_DIR}/symbolize/include"
             "-I${PROJECT_BINARY_DIR}/profile/include"
-            -idirafter /usr/include/${CMAKE_LIBRARY_ARCHITECTURE}
+            -idirafter ${CMAKE_SYSROOT}/usr/include/${CMAKE_LIBRARY_ARCHITECTURE}
             -fdebug-prefix-map=${PROJECT_SOURCE_DIR}=.
             -c "${CMAKE_CURRENT_SOURCE_DIR}/${name}.bpf.c" -o "${object}"
         DEPENDS ${name}.bpf.c ${headers} "${PROJECT_SOURCE_DIR}/symbolize/runtimes/python/layout.h"

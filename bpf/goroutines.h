@@ -22,7 +22,7 @@ struct go_record {
 
 struct go_thread {
     struct go_slot slot;
-    __u64 thread_pointer, stack_start;
+    __u64 pthread, stack_start;
     __u32 tid, is_main;
 };
 
@@ -56,7 +56,7 @@ static inline __attribute__((always_inline)) int go_find_stacks(const struct go_
     __u64 offset = thread->slot.offset, running, thread_record = 0;
     if (thread->slot.offset_address)
         GO_READ(thread, thread->slot.offset_address, &offset);
-    GO_READ(thread, thread->thread_pointer + offset, &running);
+    GO_READ(thread, thread->pthread + offset, &running);
     if (running)
         GO_READ(thread, running + __builtin_offsetof(struct go_record, thread), &thread_record);
     struct go_record record;
@@ -64,11 +64,11 @@ static inline __attribute__((always_inline)) int go_find_stacks(const struct go_
         return 0;
 
     struct goroutine *goroutine = &stacks->goroutine;
-    int has_c = thread->thread_pointer - thread_record >= GO_THREAD_RECORD_SIZE;
+    int has_c = thread->pthread - thread_record >= GO_THREAD_RECORD_SIZE;
     int is_called_back = has_c && record.stack_high - record.stack_pointer > GO_IDLE_SYSTEM_STACK_SIZE;
     __u64 system_stack_pointer = record.stack_pointer;
     if (has_c)
-        stacks->top = stack_top_of(stack_pointer, thread->stack_start, thread->thread_pointer, (int)thread->is_main);
+        stacks->top = stack_top_of(stack_pointer, thread->stack_start, thread->pthread, (int)thread->is_main);
     else if (go_record_has(&record, stack_pointer))
         stacks->top = record.stack_high;
 
@@ -82,7 +82,7 @@ static inline __attribute__((always_inline)) int go_find_stacks(const struct go_
         stacks->top = record.stack_high;
         stacks->other_start = is_called_back ? system_stack_pointer : 0;
         stacks->other_top =
-            stack_top_of(system_stack_pointer, thread->stack_start, thread->thread_pointer, (int)thread->is_main);
+            stack_top_of(system_stack_pointer, thread->stack_start, thread->pthread, (int)thread->is_main);
         return 1;
     }
     /* To read the clock, a goroutine borrows the system stack without saving its place. */

@@ -98,6 +98,7 @@ struct task_struct {
     struct pid *thread_pid;
     struct css_set *cgroups;
     unsigned long sas_ss_sp, sas_ss_size;
+    struct robust_list_head *robust_list;
     struct thread_struct thread;
 };
 

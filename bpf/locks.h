@@ -18,7 +18,7 @@ struct {
 
 struct lock_search {
     const struct lock_addresses *locks;
-    __u64 thread_pointer;
+    __u64 pthread;
     __u32 inner_tid;
 };
 
@@ -36,7 +36,7 @@ static __always_inline bool is_owner(const struct lock_search *search, __u32 ind
     if (!owner_address)
         return read_owner(search->locks->kinds[index], search->locks->addresses[index]) == search->inner_tid;
     bpf_probe_read_user(&owner, sizeof owner, (const void *)owner_address);
-    return owner && owner == PTHREAD_OF(search->thread_pointer);
+    return owner && owner == search->pthread;
 }
 
 static long check_lock(__u32 index, struct lock_search *search)
@@ -56,8 +56,7 @@ static long check_lock(__u32 index, struct lock_search *search)
 /* Returns whether the thread's guards are wanted too. */
 static __always_inline bool send_held_locks(const struct thread_identity *thread)
 {
-    struct lock_search search = {bpf_map_lookup_elem(&watched_locks, &thread->pid), thread->thread_pointer,
-                                 thread->inner_tid};
+    struct lock_search search = {bpf_map_lookup_elem(&watched_locks, &thread->pid), thread->pthread, thread->inner_tid};
     if (!search.locks)
         return false;
     bool wants_guards = search.locks->wants_guards;

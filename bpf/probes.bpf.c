@@ -195,7 +195,7 @@ int on_probe(struct probe_registers *registers)
         hit.stack_pointer -= read_user_word(hit.goroutine + GOROUTINE_STACK_TOP_OFFSET);
     }
     if (hit.roles & ROLE_LONGJMP)
-        hit.stack_pointer = longjmp_stack_pointer(registers, THREAD_POINTER(task));
+        hit.stack_pointer = longjmp_stack_pointer(registers, TASK_PTHREAD(task));
     if (hit.roles & (ROLE_QT5 | ROLE_QT6))
         send_qt_hit(&hit, registers->first_argument, registers->second_argument);
     else

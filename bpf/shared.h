@@ -110,7 +110,7 @@ struct thread_identity {
     __u32 pid, tid;
     __u32 inner_tid; /* In its own PID namespace. */
     __u32 whereabouts;
-    __u64 thread_pointer;
+    __u64 pthread;
     __u64 cgroup; /* Its process's, if the settings ask for it. */
     char name[THREAD_NAME_SIZE];
 };
@@ -166,10 +166,10 @@ struct thread_listing {
 
 /* Where the stack that `stack_pointer` is in begins, or 0. The main thread's begins at the process's first stack
  * pointer. glibc and musl put the others just under their pthread_t. */
-static inline __u64 stack_top_of(__u64 stack_pointer, __u64 stack_start, __u64 thread_pointer, int is_main_thread)
+static inline __u64 stack_top_of(__u64 stack_pointer, __u64 stack_start, __u64 pthread, int is_main_thread)
 {
     const __u64 max_depth = 120 << 20; /* Less than the gap that the kernel leaves under the main stack. */
-    __u64 top = is_main_thread ? stack_start : PTHREAD_OF(thread_pointer);
+    __u64 top = is_main_thread ? stack_start : pthread;
     return top - stack_pointer < max_depth ? top : 0;
 }
 

@@ -78,7 +78,7 @@ CHECKED_ONCE int send_go_stacks(__u64 stack_pointer, __u64 slot_offset, __u64 sl
     struct go_thread *thread = &scratch->thread;
     struct go_stacks *stacks = __builtin_memset(&scratch->stacks, 0, sizeof *stacks);
     thread->slot = (struct go_slot){slot_offset, slot_offset_address};
-    thread->thread_pointer = THREAD_POINTER(task);
+    thread->pthread = TASK_PTHREAD(task);
     thread->stack_start = task->mm->start_stack;
     thread->is_main = task->pid == task->tgid;
     if (!go_find_stacks(thread, stack_pointer, stacks))
@@ -107,7 +107,7 @@ CHECKED_ONCE __u64 send_stack(__u64 stack_pointer, __u64 slot_offset, __u64 slot
     if ((slot_offset || slot_offset_address) && stack_pointer &&
         send_go_stacks(stack_pointer, slot_offset, slot_offset_address))
         return 0;
-    __u64 top = stack_top_of(stack_pointer, task->mm->start_stack, THREAD_POINTER(task), task->pid == task->tgid);
+    __u64 top = stack_top_of(stack_pointer, task->mm->start_stack, TASK_PTHREAD(task), task->pid == task->tgid);
     if (stack_pointer)
         send_stack_range(stack_pointer, top);
     return top;

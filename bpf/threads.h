@@ -70,6 +70,6 @@ static __always_inline void identify_thread(struct task_struct *task, struct thr
     thread->inner_tid = BPF_CORE_READ(upid, nr);
     thread->whereabouts = settings.strangers && !thread->pid ? IN_OTHER_NAMESPACE : whereabouts_of(task);
     thread->cgroup = settings.reads_cgroups ? BPF_CORE_READ(task, group_leader, cgroups, dfl_cgrp, kn, id) : 0;
-    thread->thread_pointer = THREAD_POINTER(task);
+    thread->pthread = TASK_PTHREAD(task);
     bpf_probe_read_kernel(thread->name, sizeof thread->name, task->comm);
 }

@@ -34,6 +34,12 @@ set(CPACK_PACKAGE_DESCRIPTION "Samples a running native or Python process, and s
 and who holds a mutex or the GIL, as a flamegraph, a timeline or a CI verdict.")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
-set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+if(CMAKE_CROSSCOMPILING)
+    # dpkg-shlibdeps knows only installed packages. These are Debian 12's names for what the program loads.
+    set(CPACK_DEBIAN_PACKAGE_DEPENDS "libbpf1, libc6 (>= 2.36), libdeflate0, libdw1, libelf1, libjansson4, liblzma5, \
+libncursesw6, libprotobuf-c1, libsqlite3-0, libtinfo6, libunistring2, libunwind8, libwebsockets17, libzstd1, zlib1g")
+else()
+    set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+endif()
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libc6-dbg, libdebuginfod1, python3")
 include(CPack)

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "cmd/cli/messages.h"
 #include "cmd/command.h"
+#include "sampler/arch/system.h"
 #include "sampler/recorder.h"
 #include "sampler/target/diagnose.h"
 #include "sampler/target/launch.h"
@@ -66,6 +67,26 @@ static struct error *probe_kernel_names(void)
                       "Run perfspy with sudo (it needs CAP_SYSLOG), with kernel.kptr_restrict below 2.");
 }
 
+static struct error *unported(bool is_ported, const char *consequence)
+{
+    return is_ported ? NULL : error_new("perfspy cannot do that on " ARCH_NAME ", so %s", consequence);
+}
+
+static struct error *probe_tracing(void)
+{
+    return unported(ARCH_TRACES_FUNCTIONS, "use the SDK's spans");
+}
+
+static struct error *probe_lock_writes(void)
+{
+    return unported(ARCH_WATCHES_LOCK_WRITES, "its holder is known only while a thread sleeps on it");
+}
+
+static struct error *probe_go_stacks(void)
+{
+    return unported(ARCH_FOLLOWS_GO_STACKS, "stacks in Go's runtime and in C may be truncated");
+}
+
 enum {
     CHECK_EBPF,
     CHECK_PTRACE
@@ -77,6 +98,9 @@ static const struct check checks[] = {
     {"ptrace_attach", "sample a running process of your own with ptrace", probe_ptrace_attach},
     {"other_users", "sample other users' processes", probe_other_users},
     {"kernel_names", "name kernel frames, for --kernel", probe_kernel_names},
+    {"tracing", "trace native functions and Qt's events, where eBPF works", probe_tracing},
+    {"lock_writes", "watch a lock that records no owner, where there are watchpoints", probe_lock_writes},
+    {"go_stacks", "follow Go from one stack to another", probe_go_stacks},
 };
 
 static void print_detail(const char *text)

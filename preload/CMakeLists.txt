@@ -20,8 +20,7 @@ target_link_options(perfspy-heap PRIVATE -nostdlib -Wl,-z,now,-z,nodelete,--hash
 
 # Another, which the loader of a 32-bit child gets in its place.
 add_custom_command(OUTPUT narrow.so DEPENDS "${empty}" VERBATIM
-    COMMAND "${CMAKE_C_COMPILER}" ${PERFSPY_NARROW_OPTIONS} -shared -nostdlib -s -Wl,-z,noseparate-code "${empty}"
-        -o narrow.so)
+    COMMAND ${PERFSPY_NARROW_COMPILER} -shared -nostdlib -s -Wl,-z,noseparate-code "${empty}" -o narrow.so)
 
 add_library(perfspy_preload STATIC narrow.so)
 add_dependencies(perfspy_preload perfspy-heap)

@@ -1,5 +1,6 @@
 #include "preload/capture.h"
 
+#include <pthread.h>
 #include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -38,7 +39,7 @@ struct heap_sample_record *capture_thread(uint64_t now_ns)
     struct heap_sample_record *record = &scratch.record;
     *record = (struct heap_sample_record){.header = {HEAP_RECORD_SAMPLE, .ts_ns = now_ns},
                                           .inner_tid = (uint32_t)syscall(SYS_gettid),
-                                          .thread_pointer = arch_thread_pointer()};
+                                          .pthread = pthread_self()};
     record->known_registers = arch_read_registers(record->registers);
     prctl(PR_GET_NAME, record->name);
     runtime_read_frames(record, (struct runtime_item *)scratch.rest, MAX_ITEMS);
@@ -47,7 +48,7 @@ struct heap_sample_record *capture_thread(uint64_t now_ns)
     uint64_t stack_pointer = record->registers[REGISTER_SP];
     /* After a fork, the main thread may be on the stack of another. */
     record->stack_top = stack_top_of(stack_pointer, ring.shared.orders.stack_start, 0, true)
-                            ?: stack_top_of(stack_pointer, 0, record->thread_pointer, false);
+                            ?: stack_top_of(stack_pointer, 0, record->pthread, false);
     uint64_t wanted = stack_copy_end(stack_pointer, record->stack_top) - stack_pointer;
     if (!record->runtime.has_frames || ring.shared.orders.wants_native)
         size += capture_read_range(scratch.rest + size, stack_pointer, MIN(wanted, MAX_STACK_SIZE));

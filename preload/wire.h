@@ -80,7 +80,7 @@ struct heap_sample_record {
     uint32_t inner_tid;
     uint64_t block_size;
     uint64_t weight; /* How many bytes it stands for. */
-    uint64_t thread_pointer, stack_top;
+    uint64_t pthread, stack_top;
     uint64_t registers[REGISTER_COUNT], known_registers;
     char name[HEAP_NAME_SIZE];
     struct runtime_result runtime;

@@ -21,22 +21,22 @@ struct inspected_thread {
     struct sample sample;  /* Its thread, state and stack, in the inspection's profile. */
     ARRAY(uint32_t) holds; /* Locks of the profile, the GIL among them. The one that it waits for is in `sample`. */
     pid_t blocker;         /* The tid of the thread that holds what it waits for, or 0 if that is not known. */
-    pid_t inner_tid, inner_blocker;                  /* The same in its own PID namespace. */
-    uint64_t thread_pointer, blocker_thread_pointer; /* The same as a runtime's locks record it, or 0. */
-    bool awaits_exit;         /* It waits for the thread `blocker` to end, rather than for a lock. */
-    bool awaits_shared_lock;  /* Its blocker may be in another process. */
-    bool may_give_up;         /* Its wait has a timeout. */
-    frame_locals_list locals; /* If asked for: a list for each interpreted frame of the stack, leaf first. */
+    pid_t inner_tid, inner_blocker;    /* The same in its own PID namespace. */
+    uint64_t pthread, blocker_pthread; /* The same as a runtime's locks record it, or 0. */
+    bool awaits_exit;                  /* It waits for the thread `blocker` to end, rather than for a lock. */
+    bool awaits_shared_lock;           /* Its blocker may be in another process. */
+    bool may_give_up;                  /* Its wait has a timeout. */
+    frame_locals_list locals;          /* If asked for: a list for each interpreted frame of the stack, leaf first. */
 };
 
 /* An asyncio task or a greenlet. */
 struct inspected_task {
-    pid_t pid, tid;              /* The thread is the one that runs it, or else the main thread. */
-    const char *kind, *plural;   /* "asyncio", "asyncio tasks" */
-    const char *state;           /* "waiting", "ready" or "running" */
-    uint32_t name, awaits;       /* Strings of the profile, which may be empty. */
-    uint32_t stack, own_stack;   /* The first starts at the tasks that await it. */
-    uint64_t id, thread_pointer; /* Addresses in its process. */
+    pid_t pid, tid;            /* The thread is the one that runs it, or else the main thread. */
+    const char *kind, *plural; /* "asyncio", "asyncio tasks" */
+    const char *state;         /* "waiting", "ready" or "running" */
+    uint32_t name, awaits;     /* Strings of the profile, which may be empty. */
+    uint32_t stack, own_stack; /* The first starts at the tasks that await it. */
+    uint64_t id, pthread;      /* Addresses in its process. */
 };
 
 struct inspected_process {

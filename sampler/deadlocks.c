@@ -20,8 +20,8 @@ static bool is_blocker(const struct inspection *inspection, const struct inspect
     const struct profile_lock *lock = &inspection->profile.locks.items[waiter->sample.waits_for];
     if (waiter->inner_blocker)
         return thread->inner_tid == waiter->inner_blocker;
-    if (waiter->blocker_thread_pointer)
-        return thread->thread_pointer == waiter->blocker_thread_pointer;
+    if (waiter->blocker_pthread)
+        return thread->pthread == waiter->blocker_pthread;
     /* Only the frames of an object's holder show that it has the lock, and they can show that it asks for it again. */
     return lock->is_watched && (thread != waiter || lock->kind == LOCK_OBJECT) &&
            holds(thread, waiter->sample.waits_for);
@@ -116,7 +116,7 @@ void inspection_note_unknown_holders(struct inspection *inspection)
     ARRAY_EACH(thread, &inspection->threads) {
         uint32_t lock = thread->sample.waits_for;
         if (lock != LOCK_NONE && profile->locks.items[lock].kind == LOCK_OBJECT && !thread->blocker &&
-            !thread->blocker_thread_pointer)
+            !thread->blocker_pthread)
             profile_add_note(profile,
                              "No thread was seen holding %s. After a bare acquire() a Lock shows no holder, so a "
                              "deadlock through it would not be found.",

@@ -39,7 +39,7 @@ void event_set_thread(struct event *event, const struct thread_identity *thread,
     event->capture.inner_tid = (pid_t)thread->inner_tid;
     event->capture.cgroup = thread->cgroup;
     event->capture.whereabouts = thread->whereabouts;
-    event->capture.thread_pointer = thread->thread_pointer;
+    event->capture.pthread = thread->pthread;
     event->capture.system_call = arch_import_registers(saved_registers, &event->capture.registers);
 }
 

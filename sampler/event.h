@@ -24,10 +24,10 @@ struct capture {
     struct heap_block block; /* If the thread is in the heap library, having allocated this. */
     enum thread_state state;
     enum whereabouts whereabouts;
-    pid_t inner_tid;         /* The thread's id in its own PID namespace. */
-    uint64_t thread_pointer; /* 0 if that is not known. */
-    uint64_t cgroup;         /* The id of its process's, in a crowd. */
-    long system_call;        /* The number of the call that the thread is in, or NOT_IN_SYSTEM_CALL. */
+    pid_t inner_tid;  /* The thread's id in its own PID namespace. */
+    uint64_t pthread; /* 0 if that is not known. */
+    uint64_t cgroup;  /* The id of its process's, in a crowd. */
+    long system_call; /* The number of the call that the thread is in, or NOT_IN_SYSTEM_CALL. */
     struct registers registers;
     struct stack_copy stack;       /* Empty if interpreted frames are all that is wanted. */
     ARRAY(uint64_t) kernel_frames; /* Leaf first. */

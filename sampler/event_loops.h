@@ -10,7 +10,7 @@ struct runtime_instance;
 struct loop_reading {
     bool is_running; /* A thread can leave its loop, and start another later. */
     bool is_in_callback;
-    uint64_t thread_pointer;
+    uint64_t pthread;
     uint64_t generation; /* Where two readings of this differ, another callback has begun between them. */
 };
 

@@ -47,8 +47,8 @@ static void observe(void *context, struct event *event, const struct sample *sam
         struct capture *capture = &event->capture;
         struct inspected_thread thread = {
             .sample = *sample, .inner_tid = capture->inner_tid, .inner_blocker = capture->wait.inner_owner};
-        thread.thread_pointer = capture->thread_pointer;
-        thread.blocker_thread_pointer = capture->wait.owner_thread_pointer;
+        thread.pthread = capture->pthread;
+        thread.blocker_pthread = capture->wait.owner_pthread;
         thread.awaits_exit = capture->wait_kind == WAIT_THREAD_EXIT && capture->wait.is_object;
         thread.awaits_shared_lock = capture->wait.shared_key != 0;
         thread.may_give_up = capture->wait.may_give_up;

@@ -25,7 +25,7 @@ static void add_task(struct inspection *inspection, pid_t pid, pid_t tid, const 
         .stack = task->stack,
         .own_stack = task->own_stack,
         .id = task->id,
-        .thread_pointer = task->thread_pointer,
+        .pthread = task->pthread,
     };
     ARRAY_PUSH(&inspection->tasks, added);
 }
@@ -68,8 +68,8 @@ void inspection_settle_tasks(struct inspection *inspection, bool are_threads_cho
     CLEANUP(map_deinit) struct map tids = {0};
     ARRAY_EACH(thread, &inspection->threads) {
         const struct thread *identity = &inspection->profile.threads.items[thread->sample.thread];
-        if (thread->thread_pointer)
-            map_put(&tids, key_of(identity->pid, thread->thread_pointer), (uint64_t)identity->tid);
+        if (thread->pthread)
+            map_put(&tids, key_of(identity->pid, thread->pthread), (uint64_t)identity->tid);
         if (identity->tid == identity->pid)
             map_put(&tids, key_of(identity->pid, 0), (uint64_t)identity->tid);
     }
@@ -81,7 +81,7 @@ void inspection_settle_tasks(struct inspection *inspection, bool are_threads_cho
     }
     ARRAY_KEEP(task, &inspection->tasks, task->tid || !map_get(&captured, key_of(task->pid, task->id)));
     ARRAY_EACH(task, &inspection->tasks) {
-        task->tid = task->tid ?: (pid_t)map_get(&tids, key_of(task->pid, task->thread_pointer)) ?: are_threads_chosen ? 0 : task->pid;
+        task->tid = task->tid ?: (pid_t)map_get(&tids, key_of(task->pid, task->pthread)) ?: are_threads_chosen ? 0 : task->pid;
     }
     ARRAY_KEEP(task, &inspection->tasks, task->tid);
     if (inspection->tasks.count)

@@ -14,13 +14,13 @@ struct lock_wait {
     /* The lock's address, or else the futex's; 0 if the thread waits on neither. An object in the kernel, such as a
      * file lock, gets a made-up address that no process can have. */
     uint64_t address;
-    bool is_lock;                  /* A lock was recognised in the memory around the futex. */
-    bool may_be_mutex;             /* It waits as glibc does for a mutex, but none had an owner there when we looked. */
-    enum lock_kind kind;           /* Unless `is_lock`, or it has a `name`, this and `address` are guesses. */
-    uint64_t futex_offset;         /* From `address` to the futex. */
-    pid_t inner_owner;             /* The lock's owner, in its own PID namespace; 0 if that is not known. */
-    uint64_t owner_thread_pointer; /* The same for an object of a runtime. That of a thread's exit is the thread. */
-    uint64_t owner_address;        /* This and `word_size` are as in `struct lock`, for a LOCK_OBJECT. */
+    bool is_lock;           /* A lock was recognised in the memory around the futex. */
+    bool may_be_mutex;      /* It waits as glibc does for a mutex, but none had an owner there when we looked. */
+    enum lock_kind kind;    /* Unless `is_lock`, or it has a `name`, this and `address` are guesses. */
+    uint64_t futex_offset;  /* From `address` to the futex. */
+    pid_t inner_owner;      /* The lock's owner, in its own PID namespace; 0 if that is not known. */
+    uint64_t owner_pthread; /* The same for an object of a runtime. That of a thread's exit is the thread. */
+    uint64_t owner_address; /* This and `word_size` are as in `struct lock`, for a LOCK_OBJECT. */
     uint32_t word_size;
     bool is_object;      /* `address` is that of a lock, semaphore, condition or thread of the runtime. */
     bool may_give_up;    /* The wait has a timeout. */

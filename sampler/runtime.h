@@ -48,7 +48,7 @@ struct global_lock_reading {
     bool is_held;
     uint64_t release_address; /* The holder writes here when it lets go. */
     uint64_t holder_state;    /* See `borrowed_state` in struct runtime_result. */
-    uint64_t holder_thread_pointer;
+    uint64_t holder_pthread;
     uint64_t generation; /* Where two readings of this differ, the lock has been let go between them. */
 };
 
@@ -75,7 +75,7 @@ struct runtime {
     const char *(*supported_versions)(void);
     void (*describe_for_bpf)(const struct runtime_instance *instance, struct runtime_settings *settings);
 
-    /* Adds the frames of a thread that stands still to its capture, which has its ids, registers and thread pointer.
+    /* Adds the frames of a thread that stands still to its capture, which has its ids, registers and pthread_t.
      * `state` is for the runtime to keep between the captures of one thread, and starts as 0. */
     void (*read_thread)(const struct runtime_instance *instance, const struct runtime_reading *reading,
                         struct event *event, uint64_t stack_start, uint64_t *state);

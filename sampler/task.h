@@ -29,7 +29,7 @@ struct task {
     const struct task_kind *kind;
     uint64_t id;
     enum task_state state;
-    uint64_t thread_pointer; /* Of the thread that runs it, or 0 if that is not known. */
+    uint64_t pthread;        /* Of the thread that runs it, or 0 if that is not known. */
     runtime_item_list items; /* ITEM_FRAMEs, leaf first: its own, then those of each task that awaits it in turn. */
     uint32_t own_count;      /* How many of `items` are its own. */
     uint32_t running_count;  /* In a capture: how many of the innermost interpreted frames are its own, or 0 for all. */

@@ -12,8 +12,9 @@ build_dir=${PERFSPY_BUILD_DIR:-build}
 build_packages=(
     cmake:cmake gcc:gcc make:make pkg-config:pkg-config clang:clang esbuild:esbuild protobuf-c-compiler:protoc-c libc6-dev
     libbpf-dev libdeflate-dev libdw-dev libelf-dev libiberty-dev libjansson-dev liblzma-dev libncurses-dev
-    libprotobuf-c-dev libsqlite3-dev libunistring-dev libunwind-dev libwebsockets-dev libzstd-dev libzydis-dev zlib1g-dev
+    libprotobuf-c-dev libsqlite3-dev libunistring-dev libunwind-dev libwebsockets-dev libzstd-dev zlib1g-dev
 )
+[[ $(uname -m) != x86_64 ]] || build_packages+=(libzydis-dev)
 test_build_packages=("${build_packages[@]}" g++:g++ libcriterion-dev)
 test_packages=(
     "${test_build_packages[@]}"
@@ -21,12 +22,13 @@ test_packages=(
     binutils:ld.gold dwz:dwz musl-tools:musl-gcc libdebuginfod1 lld:ld.lld mold:ld.mold rustc:rustc
     cython3:cython3 libpython3-dev patchelf:patchelf python3 python3-gevent python3-pip python3-pyqt5 python3-pyside2.qtwidgets
     python3-anyio python3-setuptools python3-uvloop python3-venv python3-wheel
-    libc6-i386 libjemalloc2 libpython3.11-testsuite libtcmalloc-minimal4
+    libjemalloc2 libpython3.11-testsuite libtcmalloc-minimal4
     dpkg-dev:dpkg-shlibdeps file:file fish:fish git:git zsh:zsh
     chromium:chromium firefox-esr:firefox-esr nodejs:node npm:npm libxml2-utils:xmllint
     golang-go:go linux-perf:perf protobuf-compiler:protoc sqlite3:sqlite3
     perl-base:perl curl:curl tmux:tmux postgresql procps:pgrep redis-server:redis-server redis-tools:redis-benchmark strace:strace util-linux:setpriv
 )
+[[ $(uname -m) != x86_64 ]] || test_packages+=(libc6-i386)
 lint_packages=(
     "${test_build_packages[@]}"
     clang-format:clang-format clang-tidy:clang-tidy git:git mypy:mypy nodejs:node npm:npm shellcheck:shellcheck

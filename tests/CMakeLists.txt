@@ -29,6 +29,18 @@ function(perfspy_test name)
     set_property(TEST ${name} PROPERTY LABELS ${label} ${suite_LABEL})
 endfunction()
 
+# Sets `variable` to the path of a program that builds fixtures, or to a false value. Only GCC builds for another machine.
+function(perfspy_find_fixture_tool variable program)
+    if(CMAKE_CROSSCOMPILING AND program MATCHES "^g(cc|\\+\\+)$")
+        set(program ${CMAKE_LIBRARY_ARCHITECTURE}-${program})
+    elseif(CMAKE_CROSSCOMPILING)
+        set(${variable} "" PARENT_SCOPE)
+        return()
+    endif()
+    find_program(FIXTURE_TOOL_${program} ${program})
+    set(${variable} "${FIXTURE_TOOL_${program}}" PARENT_SCOPE)
+endfunction()
+
 file(GLOB folders CONFIGURE_DEPENDS */CMakeLists.txt */*/CMakeLists.txt unit/*/*/CMakeLists.txt)
 foreach(folder IN LISTS folders)
     get_filename_component(folder "${folder}" DIRECTORY)

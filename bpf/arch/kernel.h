@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
 /* What the BPF programs alone have to know about the architecture. Its kernel.h defines:
  * - the members that we read of thread_struct, thread_info and mm_context_t;
- * - THREAD_POINTER(task), and ADDRESS_SPACE_ID(mm), a number that no later address space gets;
+ * - TASK_PTHREAD(task), its pthread_t, and ADDRESS_SPACE_ID(mm), a number that no later address space gets;
  * - CONTEXT_*, where the ucontext_t is in a signal's frame, and two offsets in it;
  * - struct probe_registers, the saved registers, with members pc, stack_pointer, first_argument, second_argument and
  *   goroutine; MAX_INSTRUCTION_SIZE; and GOROUTINE_STACK_TOP_OFFSET;

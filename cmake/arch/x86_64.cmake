@@ -1,7 +1,10 @@
 # What glibc's loader may put for $PLATFORM in our own programs and in 32-bit ones, and how to build one of those.
 set(PERFSPY_PLATFORMS x86_64,haswell,xeon_phi)
 set(PERFSPY_NARROW_PLATFORMS i686,i586)
-set(PERFSPY_NARROW_OPTIONS -m32)
+set(PERFSPY_NARROW_COMPILER "${CMAKE_C_COMPILER}" -m32)
+
+# How the tests build code whose branches the CPU checks.
+set(PERFSPY_BRANCH_PROTECTION -fcf-protection -Wl,-z,ibtplt)
 
 # Zydis decodes instructions.
 set(PERFSPY_ARCH_LIBRARIES Zydis::Zydis)

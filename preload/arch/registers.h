@@ -2,7 +2,6 @@
  *
  *   uint64_t arch_read_registers(uint64_t values[REGISTER_COUNT])
  *     Always inlined. Stores the caller's PC, stack pointer and callee-saved registers, and returns a bit for each.
- *   uint64_t arch_thread_pointer(void)
  *
  * Its CMake file lists the values of the loader's $PLATFORM. */
 #pragma once

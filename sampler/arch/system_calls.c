@@ -3,12 +3,12 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/futex.h>
+#include <stdlib.h>
 #include <sys/syscall.h>
 
 /* The kernel's own results for a call that is to start again. */
 enum {
     FIRST_RESTART_CODE = 512,
-    ERESTARTNOHAND = 514, /* Unless a signal handler runs; then the call fails with EINTR. */
     LAST_RESTART_CODE = 516,
 };
 
@@ -111,6 +111,8 @@ struct blocking_call system_call_blocking(long system_call, const struct registe
         .detail = system_call == SYS_fcntl ? third : registers->values[REGISTER_SECOND_ARGUMENT],
         .count = (uint32_t)third,
     };
+    if (!(registers->known & REGISTER_BIT(REGISTER_FIRST_ARGUMENT)))
+        return call;
     if ((system_call == SYS_futex || system_call == SYS_restart_syscall) && is_futex_wait(second))
         call.type = system_call == SYS_futex ? CALL_FUTEX : CALL_RESTARTED;
     else if (system_call == SYS_futex_waitv)
@@ -131,8 +133,30 @@ bool system_call_was_waiting(const struct stopped_thread *thread)
     return thread->is_in_call && (was_cut_short || only_waits(thread->system_call));
 }
 
-bool system_call_restart(pid_t tid, const struct stopped_thread *thread)
+bool system_call_needs_restart(const struct stopped_thread *thread)
 {
-    return thread->call_result == -EINTR && fails_when_stopped(thread->system_call) &&
-           arch_set_call_result(tid, -ERESTARTNOHAND);
+    return thread->call_result == -EINTR && fails_when_stopped(thread->system_call);
+}
+
+/* NUMBER, six arguments unless that is -1, then the stack pointer and the program counter. */
+bool system_call_parse_sleeper(const char *line, struct registers *registers, long *system_call)
+{
+    static const uint8_t order[] = {REGISTER_FIRST_ARGUMENT,
+                                    REGISTER_SECOND_ARGUMENT,
+                                    REGISTER_THIRD_ARGUMENT,
+                                    REGISTER_FOURTH_ARGUMENT,
+                                    REGISTER_FIFTH_ARGUMENT,
+                                    REGISTER_SIXTH_ARGUMENT,
+                                    REGISTER_SP,
+                                    REGISTER_PC};
+    char *next;
+    *system_call = strtol(line, &next, 10);
+    if (next == line)
+        return false;
+    *registers = (struct registers){0};
+    for (size_t i = *system_call < 0 ? sizeof order - 2 : 0; i < sizeof order; i++) {
+        registers->values[order[i]] = strtoull(next, &next, 16);
+        registers->known |= REGISTER_BIT(order[i]);
+    }
+    return true;
 }

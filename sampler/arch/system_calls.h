@@ -39,5 +39,8 @@ struct blocking_call system_call_blocking(long system_call, const struct registe
 /* Whether the stop cut short a call that would have slept, or came just after the end of one that only waits. */
 bool system_call_was_waiting(const struct stopped_thread *thread);
 
-/* If the stop made the thread's call fail with EINTR, arranges for it to start again, and returns true. */
-bool system_call_restart(pid_t tid, const struct stopped_thread *thread);
+/* Whether the stop may have made the thread's call fail with EINTR. */
+bool system_call_needs_restart(const struct stopped_thread *thread);
+
+/* Reads the line in /proc/PID/task/TID/syscall, which has few registers. False if the thread is running. */
+bool system_call_parse_sleeper(const char *line, struct registers *registers, long *system_call);

@@ -79,6 +79,8 @@ static bool has_no_timeout(long system_call, const struct registers *registers)
 struct call_wait call_wait_of(long system_call, const struct registers *registers)
 {
     uint64_t first = registers->values[REGISTER_FIRST_ARGUMENT], second = registers->values[REGISTER_SECOND_ARGUMENT];
+    if (!(registers->known & REGISTER_BIT(REGISTER_FIRST_ARGUMENT)))
+        first = UINT64_MAX;
     switch (system_call) {
     case SYS_restart_syscall:
         return restarted_wait(first, second);

@@ -56,11 +56,10 @@ static void read_stack_from(struct event *event, const struct go_thread *thread,
 {
     struct stack_copy *copy = &event->capture.stack;
     struct go_stacks go = {0};
-    bool is_go =
-        go_slot_is_known(&thread->slot) && thread->thread_pointer && go_find_stacks(thread, stack_pointer, &go);
+    bool is_go = go_slot_is_known(&thread->slot) && thread->pthread && go_find_stacks(thread, stack_pointer, &go);
     copy->goroutine = go.goroutine;
     copy->top =
-        is_go ? go.top : stack_top_of(stack_pointer, thread->stack_start, thread->thread_pointer, (int)thread->is_main);
+        is_go ? go.top : stack_top_of(stack_pointer, thread->stack_start, thread->pthread, (int)thread->is_main);
     read_up_to(event, stack_pointer, copy->top);
     if (go.other_start)
         read_up_to(event, go.other_start, go.other_top);
@@ -73,7 +72,7 @@ void thread_reader_read(struct thread_reader *reader, struct backend_context *co
     if (capture->whereabouts != IN_PROGRAM)
         return;
     struct followed_process *process = followed_find(&context->followed, event->pid);
-    if (process->runtime.binary && capture->thread_pointer) {
+    if (process->runtime.binary && capture->pthread) {
         struct runtime_reading reading = thread_reader_begin(reader, context);
         reading.wants_guards = claims_are_wanted(&process->locks);
         process->runtime.binary->runtime->read_thread(&process->runtime, &reading, event, stack_start, runtime_state);
@@ -88,7 +87,7 @@ void thread_reader_read(struct thread_reader *reader, struct backend_context *co
         capture->wait_kind = wait_kinds_read(&context->wait_kinds, event->tid, capture);
     if (capture->runtime.has_frames && !context->stacks->native)
         return;
-    struct go_thread thread = {process->go, capture->thread_pointer, stack_start, (uint32_t)event->tid,
+    struct go_thread thread = {process->go, capture->pthread, stack_start, (uint32_t)event->tid,
                                event->tid == event->pid};
     read_stack_from(event, &thread, capture->registers.values[REGISTER_SP]);
     uint64_t interrupted;

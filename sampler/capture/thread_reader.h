@@ -16,7 +16,7 @@ struct thread_reader {
 /* What a runtime needs in order to read through it. */
 struct runtime_reading thread_reader_begin(struct thread_reader *reader, struct backend_context *context);
 
-/* Completes a capture that has its ids, registers and thread pointer. `runtime_state` is for this to keep between the
+/* Completes a capture that has its ids, registers and pthread_t. `runtime_state` is for this to keep between the
  * captures of one thread, and starts as 0. New interpreted code goes straight into the queue. */
 void thread_reader_read(struct thread_reader *reader, struct backend_context *context, struct event *event,
                         uint64_t stack_start, uint64_t *runtime_state);

@@ -18,7 +18,7 @@ struct made_stack {
 struct known_thread {
     uint32_t entry; /* Its index in the profile's threads, plus one; 0 until it has a sample. */
     pid_t inner_tid;
-    uint64_t thread_pointer;
+    uint64_t pthread;
     char kernel_name[PROC_NAME_SIZE];
     uint32_t name; /* A string of the profile. */
     uint64_t first_seen_ns, naming_due_ns;

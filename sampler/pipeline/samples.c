@@ -154,7 +154,7 @@ bool sample_maker_add_capture(struct sample_maker *maker, struct process_image *
     struct known_thread *thread = process_image_thread(image, event->tid);
     thread->seen_ns = event->ts_ns;
     thread->inner_tid = event->capture.inner_tid;
-    thread->thread_pointer = event->capture.thread_pointer;
+    thread->pthread = event->capture.pthread;
     thread_naming_update(maker->processes, image, event->tid, event->name, event->ts_ns);
     thread->wait_kind = event->capture.wait_kind;
     struct moment moment = {image,

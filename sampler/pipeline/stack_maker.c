@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/text.h"
 #include "sampler/arch/system.h"
 
 static void forget_module(void *namer, const struct module *module)
@@ -107,12 +108,12 @@ static void push_user_frames(struct stack_maker *maker, struct process_image *im
 static void push_kernel_frames(struct stack_maker *maker, const struct capture *capture, struct stack_builder *builder)
 {
     /* A sweep captures a running thread from an interrupt of its own, which is not the target's doing. */
-    static const char our_interrupt[] = ARCH_CROSS_CALL_PREFIX;
+    static const char *const our_interrupt[] = {ARCH_CROSS_CALL_PREFIXES, NULL};
     for (size_t i = capture->kernel_frames.count; i-- > 0;) {
         uint64_t address = capture->kernel_frames.items[i] - (i > 0);
         const char *name = kernel_symbols_lookup(maker->kernel_symbols, address);
         if (name && mode_trigger(maker->namer.profile->mode) != TRIGGER_CPU_TIMER &&
-            strncmp(name, our_interrupt, sizeof our_interrupt - 1) == 0)
+            text_starts_with_any(name, our_interrupt))
             break;
         namer_push_kernel(&maker->namer, name, builder);
     }

@@ -28,11 +28,11 @@ static struct stack_builder build(struct sample_maker *maker, struct process_ima
 }
 
 /* A task whose loop is not running is put down to the main thread. */
-static pid_t find_thread(const struct process_image *image, uint64_t thread_pointer)
+static pid_t find_thread(const struct process_image *image, uint64_t pthread)
 {
     MAP_EACH(entry, &image->threads) {
         const struct known_thread *thread = entry->pointer;
-        if (thread_pointer && thread->thread_pointer == thread_pointer && !thread->has_gone &&
+        if (pthread && thread->pthread == pthread && !thread->has_gone &&
             thread->seen_ns + NS_PER_S > host_now_ns(image->host))
             return (pid_t)entry->key;
     }
@@ -83,11 +83,11 @@ void task_samples_add(struct sample_maker *maker, struct process_image *image, s
     maker->torn_task_weight += report->torn_weight;
     maker->unlisted_task_weight += report->unlisted_weight;
     maker->profile->tallies[TALLY_LOST] += lost_weight;
-    uint64_t thread_pointer = 0;
+    uint64_t pthread = 0;
     pid_t tid = image->pid;
     ARRAY_EACH(task, &report->list) {
-        if (TAKE_VALUE(thread_pointer, task->thread_pointer) != task->thread_pointer)
-            tid = find_thread(image, task->thread_pointer);
+        if (TAKE_VALUE(pthread, task->pthread) != task->pthread)
+            tid = find_thread(image, task->pthread);
         if (!process_image_thread(image, tid)->naming_due_ns)
             thread_naming_update(maker->processes, image, tid, NULL, event->ts_ns);
         add_sample(maker, image, tid, event->ts_ns, task);

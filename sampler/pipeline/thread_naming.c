@@ -18,7 +18,7 @@ static const char *find_runtime_name(struct process_image *image, pid_t tid, con
         pacer_end(&image->thread_names_pacer, image->host);
     }
     ARRAY_EACH(known, &image->thread_names) {
-        if (tid == image->pid ? known->thread_id == thread->thread_pointer : known->inner_tid == thread->inner_tid)
+        if (tid == image->pid ? known->thread_id == thread->pthread : known->inner_tid == thread->inner_tid)
             return known->name;
     }
     return NULL;

@@ -20,7 +20,7 @@ typedef ARRAY(struct guarded_lock) guarded_lock_list;
 
 struct object_lock_reading {
     bool is_held;
-    uint64_t owner_thread_pointer; /* 0 unless the lock records one. */
+    uint64_t owner_pthread; /* 0 unless the lock records one. */
     bool has_waiters;
     bool wakes_new_owner; /* A waiter that wakes has the lock, rather than a chance to take it. */
 };

@@ -112,6 +112,12 @@ static long status_number(const char *text, const char *label, int column)
     return number;
 }
 
+static uint64_t status_mask(const char *text, const char *key)
+{
+    const char *found = strstr(text, key);
+    return found ? strtoull(found + strlen(key), NULL, 16) : 0;
+}
+
 bool proc_read_status(pid_t id, struct proc_status *status)
 {
     enum {
@@ -129,6 +135,9 @@ bool proc_read_status(pid_t id, struct proc_status *status)
                                    status_number(text, "\nnonvoluntary_ctxt_switches:", 0)),
         .real_uid = (uid_t)status_number(text, "\nUid:", 0),
         .effective_uid = (uid_t)status_number(text, "\nUid:", 1),
+        .caught_signals = status_mask(text, "\nSigCgt:"),
+        .deliverable_signals =
+            (status_mask(text, "\nSigPnd:") | status_mask(text, "\nShdPnd:")) & ~status_mask(text, "\nSigBlk:"),
     };
     return true;
 }

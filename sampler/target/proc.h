@@ -35,7 +35,8 @@ struct proc_status {
     pid_t inner_id; /* The thread's id in its own PID namespace. */
     pid_t tracer;
     uid_t real_uid, effective_uid;
-    uint64_t switch_count; /* How often the thread has left a CPU. */
+    uint64_t switch_count;                        /* How often the thread has left a CPU. */
+    uint64_t caught_signals, deliverable_signals; /* A bit for each: with a handler; pending and not blocked. */
 };
 
 typedef ARRAY(pid_t) pid_list;

@@ -2,9 +2,14 @@
  *
  * Its constants.h defines:
  * - REGISTER_FP, REGISTER_SP, REGISTER_PC and REGISTER_COUNT, numbered as in libunwind, and CALLEE_SAVED_COUNT;
+ * - INDEX_OF_FRAME_POINTER, in callee_saved_registers;
  * - the types register_mask and callee_saved_mask, with a bit for each of those registers;
  * - FRAME_RECORD_RETURN_OFFSET, from where the frame pointer points to the return address;
- * - CODE_ADDRESS_MASK, the bits of a saved return address that are not a signature. */
+ * - CODE_ADDRESS_MASK, the bits of a saved return address that are not a signature;
+ * - LINK_REGISTER_MASK, the bit of the register in which a call leaves its return address, or 0 if it pushes that.
+ *
+ * A frame record need not lie at the top of its frame. After a step by one, the stack pointer is then only a lower
+ * bound, and is not marked as known. */
 #pragma once
 
 #include "symbolize/arch/constants.h"
@@ -46,12 +51,13 @@ bool arch_step_signal_return(const struct stack_copy *stack, struct registers *r
 bool arch_step_frame_pointer(const struct stack_copy *stack, struct registers *registers);
 
 /* Steps to the caller whose return address a search of the stack has found in `slot`. */
-void arch_step_to_slot(uint64_t slot, uint64_t return_address, struct registers *registers);
+void arch_step_to_slot(const struct stack_copy *stack, uint64_t slot, uint64_t return_address,
+                       struct registers *registers);
 
 /* Whether a signal handler would return to that address. */
 bool arch_is_signal_return(const struct elf_file *file, uint64_t elf_address);
 
-/* Whether a thread with no unwind data at its PC has only just been returned to by clone(), and so has no caller. */
+/* Whether a thread has only just been returned to by clone(), and so has no caller. */
 bool arch_is_new_thread(const struct elf_file *file, uint64_t elf_address, const struct registers *registers);
 
 /* Whether the instruction before `elf_address` looks like a call. `callee` is its target, or 0 if it is indirect. */

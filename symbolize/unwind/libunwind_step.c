@@ -69,8 +69,9 @@ static int access_mem(unw_addr_space_t space, unw_word_t address, unw_word_t *wo
     }
     if (stack_copy_read(session->step->stack, address, word) || read_eh_frame(session->step, address, word))
         return 0;
-    /* An entry points to a C++ personality routine, which only exceptions need. */
-    return session->is_parsing_entry ? 0 : -UNW_EINVAL;
+    /* An entry points to a C++ personality routine, which only exceptions need. And on some architectures libunwind
+     * looks at the code for a signal's return, which we have ruled out. */
+    return session->is_parsing_entry || address == session->step->runtime_address ? 0 : -UNW_EINVAL;
 }
 
 static int access_reg(unw_addr_space_t space, unw_regnum_t number, unw_word_t *value, int is_write, void *argument)
@@ -129,8 +130,10 @@ enum step_result libunwind_step(struct unw_addr_space *libunwind, const struct l
 
     struct registers caller = {0};
     for (int number = 0; number < REGISTER_COUNT; number++)
-        if (unw_get_reg(&cursor, number, &caller.values[number]) == 0)
+        if (unw_get_reg(&cursor, number == REGISTER_PC ? UNW_REG_IP : number, &caller.values[number]) == 0)
             caller.known |= REGISTER_BIT(number);
+    caller.values[REGISTER_PC] &= CODE_ADDRESS_MASK;
+    caller.known &= ~LINK_REGISTER_MASK;
     if (!caller.values[REGISTER_PC])
         return STEP_OUTERMOST;
     *step->registers = caller;

@@ -56,13 +56,16 @@ static bool translate_cfa(Dwarf_Frame *frame, struct rule *rule)
 static enum rule_kind translate(Dwarf_Frame *frame, struct rule *rule)
 {
     bool is_signal = false;
-    struct location return_address = locate(frame, dwarf_frame_info(frame, NULL, NULL, &is_signal));
+    int column = dwarf_frame_info(frame, NULL, NULL, &is_signal);
+    struct location return_address = locate(frame, column);
     if (is_signal)
         return RULE_SIGNAL;
     if (return_address.kind == LOCATION_UNDEFINED)
         return RULE_OUTERMOST;
-    if (return_address.kind != LOCATION_FROM_CFA || !translate_cfa(frame, rule))
+    rule->returns_by_register = return_address.kind == LOCATION_UNCHANGED && column >= 0 && column < REGISTER_PC;
+    if ((return_address.kind != LOCATION_FROM_CFA && !rule->returns_by_register) || !translate_cfa(frame, rule))
         return RULE_HARD;
+    rule->return_register = (uint8_t)column;
     rule->return_address_offset = return_address.offset;
 
     for (unsigned i = 0; i < CALLEE_SAVED_COUNT; i++) {
@@ -159,13 +162,40 @@ static uint64_t add_offset(uint64_t base, int32_t offset)
     return base + (uint64_t)(int64_t)offset;
 }
 
+/* After a step by a frame record, the stack pointer may be too low. But the frame pointer is at this frame's record. */
+static uint64_t cfa_by_frame_record(const struct rule *rule, const struct registers *registers)
+{
+    bool has_record = (rule->saved & 1U << INDEX_OF_FRAME_POINTER) && (registers->known & REGISTER_BIT(REGISTER_FP));
+    return has_record ? add_offset(registers->values[REGISTER_FP], -rule->saved_offsets[INDEX_OF_FRAME_POINTER]) : 0;
+}
+
+static bool find_cfa(const struct rule *rule, const struct stack_copy *stack, const struct registers *registers,
+                     uint64_t *cfa)
+{
+    *cfa = add_offset(registers->values[rule->cfa_register], rule->cfa_offset);
+    if (registers->known & REGISTER_BIT(rule->cfa_register))
+        return !rule->cfa_is_indirect || stack_copy_read(stack, *cfa, cfa);
+    uint64_t lowest = TAKE_VALUE(*cfa, cfa_by_frame_record(rule, registers));
+    return rule->cfa_register == REGISTER_SP && *cfa >= lowest;
+}
+
+static bool find_return_address(const struct rule *rule, const struct stack_copy *stack, uint64_t cfa,
+                                struct registers *registers)
+{
+    uint64_t *pc = &registers->values[REGISTER_PC];
+    if (!rule->returns_by_register)
+        return stack_read_return_address(stack, add_offset(cfa, rule->return_address_offset), pc);
+    if (!(registers->known & REGISTER_BIT(rule->return_register)))
+        return false;
+    *pc = registers->values[rule->return_register] & CODE_ADDRESS_MASK;
+    return true;
+}
+
 bool rule_apply(const struct rule *rule, const struct stack_copy *stack, struct registers *registers)
 {
     uint64_t *values = registers->values;
-    uint64_t cfa = add_offset(values[rule->cfa_register], rule->cfa_offset), frame_pointer = values[REGISTER_FP];
-    if (!(registers->known & REGISTER_BIT(rule->cfa_register)) ||
-        (rule->cfa_is_indirect && !stack_copy_read(stack, cfa, &cfa)) ||
-        !stack_read_return_address(stack, add_offset(cfa, rule->return_address_offset), &values[REGISTER_PC]))
+    uint64_t cfa, frame_pointer = values[REGISTER_FP];
+    if (!find_cfa(rule, stack, registers, &cfa) || !find_return_address(rule, stack, cfa, registers))
         return false;
 
     for (unsigned left = rule->saved; left; left &= left - 1) {
@@ -177,5 +207,6 @@ bool rule_apply(const struct rule *rule, const struct stack_copy *stack, struct 
             registers->known &= ~REGISTER_BIT(number);
     }
     values[REGISTER_SP] = cfa;
+    registers->known = (registers->known | REGISTER_BIT(REGISTER_SP)) & ~LINK_REGISTER_MASK;
     return true;
 }

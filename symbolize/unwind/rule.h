@@ -10,7 +10,7 @@
 enum rule_kind {
     RULE_NONE,      /* There is no unwind data here. */
     RULE_SIMPLE,    /* rule_apply() can step. */
-    RULE_HARD,      /* It takes a DWARF expression, or the return address is in a register, so libunwind must step. */
+    RULE_HARD,      /* It takes a DWARF expression, so libunwind must step. */
     RULE_SIGNAL,    /* Hard, and the caller was interrupted rather than calling. */
     RULE_OUTERMOST, /* There is no caller. */
 };
@@ -19,7 +19,9 @@ enum rule_kind {
 struct rule {
     uint8_t kind;
     uint8_t cfa_register;
-    bool cfa_is_indirect;          /* The CFA is stored at the sum, as in a function that realigns its stack. */
+    bool cfa_is_indirect;     /* The CFA is stored at the sum, as in a function that realigns its stack. */
+    bool returns_by_register; /* `return_register` has the return address, which is not on the stack. */
+    uint8_t return_register;
     callee_saved_mask saved;       /* A bit for each of callee_saved_registers that is on the stack. */
     callee_saved_mask saved_by_fp; /* Those of them whose offset counts from the frame pointer, not from the CFA. */
     int32_t cfa_offset, return_address_offset;

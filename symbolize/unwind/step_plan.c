@@ -39,7 +39,7 @@ static struct step_plan make_plan(struct module *module, struct code_position po
         go_step_plan(module, position, &plan))
         return plan;
     plan = (struct step_plan){BY_UNWIND_DATA, .rule = *rule_cache_find(&module->rules, address)};
-    if (plan.rule.kind == RULE_SIGNAL)
+    if (plan.rule.kind == RULE_SIGNAL && !LINK_REGISTER_MASK) /* With one, the rule covers only the frame record. */
         return plan;
     if (arch_is_signal_return(module->file, position.pc))
         return (struct step_plan){.method = BY_SIGNAL_CONTEXT};

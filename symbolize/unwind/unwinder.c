@@ -23,6 +23,13 @@ static enum step_result step_by_unwind_data(struct walk *walk, struct native_fra
         return step_by_libunwind(walk, frame);
     if (rule->kind == RULE_OUTERMOST)
         return STEP_OUTERMOST;
+    if (rule->returns_by_register && walk->was_interrupted) {
+        const struct mapping *mapping = frame->mapping;
+        if (arch_is_new_thread(mapping->module->file, frame->runtime_address - mapping->load_bias, &walk->registers))
+            return STEP_OUTERMOST;
+        if (!(walk->registers.known & REGISTER_BIT(rule->return_register)))
+            return walk_step_past_caller(walk, frame);
+    }
     if (rule->cfa_register == REGISTER_FP && !(walk->registers.known & REGISTER_BIT(REGISTER_FP)))
         walk_search_for_frame_pointer(walk, frame, rule);
     if (!rule_apply(rule, walk->stack, &walk->registers))
@@ -35,8 +42,11 @@ static enum step_result step_by_unwind_data(struct walk *walk, struct native_fra
 static bool step_by_deduced_rule(struct walk *walk, const struct step_plan *plan)
 {
     struct registers caller = walk->registers;
-    if (plan->method == BY_NO_RULE || !rule_apply(&plan->rule, walk->stack, &caller) ||
-        !walk_is_return_address(walk, caller.values[REGISTER_PC], plan->method == BY_DEDUCED_RULE))
+    if (plan->method == BY_NO_RULE || !rule_apply(&plan->rule, walk->stack, &caller))
+        return false;
+    /* An entry point that jumps, and makes no call, clears the link register. */
+    bool is_root = LINK_REGISTER_MASK && plan->method == BY_DEDUCED_RULE && !caller.values[REGISTER_PC];
+    if (!is_root && !walk_is_return_address(walk, caller.values[REGISTER_PC], plan->method == BY_DEDUCED_RULE))
         return false;
     walk->unwinder->result.is_guessed |= plan->method == BY_DOUBTFUL_RULE;
     walk->registers = caller;
@@ -52,7 +62,7 @@ static enum step_result step_without_unwind_data(struct walk *walk, struct nativ
         return STEP_OUTERMOST;
     if ((walk->was_interrupted && arch_step_frameless(file, pc, walk->stack, registers)) ||
         step_by_deduced_rule(walk, plan))
-        return STEP_DONE;
+        return registers->values[REGISTER_PC] ? STEP_DONE : STEP_OUTERMOST;
     frame->lacks_rule = true;
     return walk_step_without_rule(walk, frame);
 }

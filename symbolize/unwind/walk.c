@@ -7,6 +7,7 @@ enum {
     ENTRY_POINT_FRAME_SIZE = 64,
     MAX_FIRST_FRAME_SIZE = 128, /* Of the function that an entry point calls. */
     MAX_UNSET_FRAME_SIZE = 32,
+    MAX_SEARCH_SIZE = 64 << 10,
     MAX_JIT_FRAME_SIZE = 4 << 10, /* In CPython. */
 };
 
@@ -40,9 +41,6 @@ bool walk_is_return_address(const struct walk *walk, uint64_t runtime_address, b
  * for it starts where the prologue would put it. Only alloca() moves it further, past stale return addresses. */
 void walk_search_for_frame_pointer(struct walk *walk, const struct native_frame *frame, const struct rule *rule)
 {
-    enum {
-        MAX_SEARCH_SIZE = 64 << 10
-    };
     const struct mapping *own = frame->mapping;
     const struct fde_range *function =
         fde_index_find(module_fde_index(own->module), frame->runtime_address - own->load_bias);
@@ -94,8 +92,24 @@ static bool find_candidate(const struct walk *walk, uint64_t size,
 
 static enum step_result step_to(struct walk *walk, const struct candidate *candidate)
 {
-    arch_step_to_slot(candidate->slot, candidate->word, &walk->registers);
+    arch_step_to_slot(walk->stack, candidate->slot, candidate->word, &walk->registers);
     return STEP_DONE;
+}
+
+static bool is_in_frame_record(const struct walk *walk, const struct candidate *candidate)
+{
+    uint64_t next;
+    return stack_copy_read(walk->stack, candidate->slot - FRAME_RECORD_RETURN_OFFSET, &next) &&
+           (!next || next - candidate->slot < MAX_SEARCH_SIZE);
+}
+
+enum step_result walk_step_past_caller(struct walk *walk, struct native_frame *frame)
+{
+    struct candidate found;
+    if (!find_candidate(walk, MAX_SEARCH_SIZE, is_in_frame_record, &found))
+        return STEP_FAILED;
+    frame->may_lack_caller = true;
+    return step_to(walk, &found);
 }
 
 static bool is_in_root(const struct walk *walk, const struct candidate *candidate)
@@ -160,7 +174,7 @@ static bool step_out_of_interpreter_jit(struct walk *walk)
     /* The caller's frame pointer, if it has one, is still in the register, or else was saved by the JIT code. */
     for (; !is_frame_record(walk, *frame_pointer) && slot < caller.slot; slot += WORD_SIZE)
         stack_copy_read(walk->stack, slot, frame_pointer);
-    registers->known = REGISTER_BIT(REGISTER_SP) | REGISTER_BIT(REGISTER_PC) |
+    registers->known = (registers->known & REGISTER_BIT(REGISTER_SP)) | REGISTER_BIT(REGISTER_PC) |
                        (is_frame_record(walk, *frame_pointer) ? REGISTER_BIT(REGISTER_FP) : 0);
     return true;
 }
@@ -196,6 +210,14 @@ static bool may_pass_over_caller(const struct walk *walk, const struct native_fr
     return false;
 }
 
+/* Code that has no frame record of its own has its return address in the link register, if there is one. But that may
+ * also be left from a call that it has made. */
+static bool has_other_link(const struct walk *walk, uint64_t return_address)
+{
+    uint64_t link = walk->registers.known & LINK_REGISTER_MASK;
+    return link && (walk->registers.values[__builtin_ctzll(link)] & CODE_ADDRESS_MASK) != return_address;
+}
+
 /* Entry points clear the frame pointer, but optimised code may hold a zero there too, so more evidence is needed. */
 static bool is_end_of_frame_chain(const struct walk *walk)
 {
@@ -222,7 +244,8 @@ enum step_result walk_step_without_rule(struct walk *walk, struct native_frame *
     struct registers caller = walk->registers;
     bool has_caller = arch_step_frame_pointer(walk->stack, &caller) &&
                       walk_is_return_address(walk, caller.values[REGISTER_PC], false);
-    bool is_sure = has_caller && !may_pass_over_caller(walk, frame);
+    bool is_sure =
+        has_caller && !may_pass_over_caller(walk, frame) && !has_other_link(walk, caller.values[REGISTER_PC]);
     if (!is_sure && is_in_interpreter_jit && step_out_of_interpreter_jit(walk))
         return STEP_DONE;
     if (!has_caller)

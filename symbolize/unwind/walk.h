@@ -21,5 +21,8 @@ bool walk_is_return_address(const struct walk *walk, uint64_t runtime_address, b
 /* /proc has no frame pointer for a sleeping thread. Makes it known if a search of the stack finds it. */
 void walk_search_for_frame_pointer(struct walk *walk, const struct native_frame *frame, const struct rule *rule);
 
+/* /proc has no link register either. Steps from a leaf to the caller that the nearest frame record names. */
+enum step_result walk_step_past_caller(struct walk *walk, struct native_frame *frame);
+
 /* For generated code, and for code of which nothing could be deduced. */
 enum step_result walk_step_without_rule(struct walk *walk, struct native_frame *frame);

@@ -30,6 +30,10 @@ foreach(source IN LISTS programs)
 endforeach()
 target_compile_options(workload_sleepers PRIVATE -fno-omit-frame-pointer)
 
+perfspy_workload(protected EXECUTABLE stacks/in_signal_handler.c)
+list(GET PERFSPY_BRANCH_PROTECTION 0 protection)
+target_compile_options(workload_protected PRIVATE ${protection})
+
 foreach(name rebuilt rebuilt_plain rebuilt_again rebuilt_again_plain)
     perfspy_workload(${name} EXECUTABLE gate/rebuilt.cpp)
     if(name MATCHES again)

@@ -9,8 +9,7 @@ enum {
     GLIBC_FIRST_BLOCK = 0x310,
     GLIBC_BLOCKS = 0x510,
     MUSL_VALUES = 128,
-    DTV_POINTER = 8,
+    GLIBC_DTV = 8,
+    GLIBC_DTV_PLACES = 1,
+    MUSL_DTV = 8,
 };
-
-#define PTHREAD_OF(thread_pointer) (thread_pointer)
-#define THREAD_POINTER_OF(pthread) (pthread)

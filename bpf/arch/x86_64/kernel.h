@@ -15,7 +15,7 @@ typedef struct {
 } __attribute__((preserve_access_index)) mm_context_t;
 
 #define ADDRESS_SPACE_ID(mm) ((mm)->context.ctx_id)
-#define THREAD_POINTER(task) BPF_CORE_READ(task, thread.fsbase)
+#define TASK_PTHREAD(task) BPF_CORE_READ(task, thread.fsbase)
 
 enum {
     /* The ucontext_t in a signal's frame. It lies under the saved vector registers, whose size varies. */
@@ -27,7 +27,7 @@ enum {
 
     GOROUTINE_STACK_TOP_OFFSET = 8,
     JMP_BUF_STACK_POINTER_OFFSET = 48,
-    POINTER_GUARD_OFFSET = 48, /* From the thread pointer. */
+    POINTER_GUARD_OFFSET = 48, /* From the pthread_t. */
 
     BREAKPOINT_OPCODE = 0xcc,
     RETURN_OPCODE = 0xc3,
@@ -47,10 +47,10 @@ static __always_inline __u64 entry_return_address(const struct probe_registers *
 }
 
 /* glibc scrambles the pointers in a jmp_buf. */
-static __always_inline __u64 longjmp_stack_pointer(const struct probe_registers *registers, __u64 thread_pointer)
+static __always_inline __u64 longjmp_stack_pointer(const struct probe_registers *registers, __u64 pthread)
 {
     __u64 mangled = read_user_word(registers->first_argument + JMP_BUF_STACK_POINTER_OFFSET);
-    return (mangled >> 17 | mangled << 47) ^ read_user_word(thread_pointer + POINTER_GUARD_OFFSET);
+    return (mangled >> 17 | mangled << 47) ^ read_user_word(pthread + POINTER_GUARD_OFFSET);
 }
 
 /* The kernel carries out a probed push itself, and a one-byte push then leaves the same counter as the trap did. */

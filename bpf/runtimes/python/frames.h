@@ -135,7 +135,7 @@ static __always_inline void send_python_frames(const struct python_process *pyth
     __u64 *last_state = bpf_map_lookup_elem(&thread_states, &thread->tid), hint = last_state ? *last_state : 0;
     walk->layout = python->layout;
     walk->runtime = python->runtime;
-    walk->thread_pointer = thread->thread_pointer;
+    walk->pthread = thread->pthread;
     walk->inner_tid = thread->inner_tid;
     walk->wants_guards = wants_guards;
     bpf_probe_read_kernel(walk->registers, sizeof walk->registers, registers);

@@ -7,8 +7,10 @@
  * that data is not laid out as we expect. */
 #pragma once
 
-#include "bpf/arch/constants.h"
 #include "bpf/runtimes/python/code.h"
+
+#define DTV_READ read_word
+#include "bpf/dtv.h"
 
 enum {
     PYTHON_MAX_SEARCH_STEPS = 16384,
@@ -21,7 +23,6 @@ enum {
     GLIBC_BLOCK_COUNT = 32,
     GLIBC_BLOCK_SIZE = 512,
     MUSL_VALUES_SIZE = 1024,
-    GLIBC_DTV_ENTRY_SIZE = 16,
     MAX_DTV_ENTRIES = 64,
     SEARCHED_VARIABLES_SIZE = 256,
 };
@@ -150,7 +151,7 @@ WALKER_LARGE_FUNCTION __u64 consider_state(struct python_walker *walker, __u64 t
     if (!walker)
         return 0;
     struct python_walk *walk = &walker->walk;
-    int has_own_id = read_word(walker, thread + walk->layout.thread_id) == PTHREAD_OF(walk->thread_pointer);
+    int has_own_id = read_word(walker, thread + walk->layout.thread_id) == walk->pthread;
     if (!has_own_id && !walk->has_subinterpreters)
         return 0;
     __u64 interpreter = read_word(walker, thread + walk->layout.thread_interpreter);
@@ -197,7 +198,7 @@ static long try_glibc_block(__u32 index, struct python_walker **context)
 {
     struct python_walker *walker = *context;
     struct python_walk *walk = &walker->walk;
-    walk->specific_block = read_word(walker, PTHREAD_OF(walk->thread_pointer) + GLIBC_BLOCKS + sizeof(__u64) * index);
+    walk->specific_block = read_word(walker, walk->pthread + GLIBC_BLOCKS + sizeof(__u64) * index);
     if (walk->specific_block)
         WALKER_REPEAT(GLIBC_BLOCK_SIZE / sizeof(__u64), try_specific_value, walker);
     return walk->specific_state != 0;
@@ -207,7 +208,7 @@ static long try_dtv_entry(__u32 index, struct python_walker **context)
 {
     struct python_walker *walker = *context;
     struct python_walk *walk = &walker->walk;
-    __u64 dtv = read_word(walker, walk->thread_pointer + DTV_POINTER);
+    __u64 dtv = walk->dtv;
     __u64 entry_size = walk->is_glibc ? GLIBC_DTV_ENTRY_SIZE : sizeof(__u64);
     if (index >= read_word(walker, walk->is_glibc ? dtv - entry_size : dtv))
         return 1;
@@ -224,9 +225,10 @@ WALKER_LARGE_FUNCTION int look_in_specific_data(struct python_walker *walker)
     if (!walker)
         return 0;
     struct python_walk *walk = &walker->walk;
-    __u64 self = PTHREAD_OF(walk->thread_pointer);
-    walk->is_glibc = read_word(walker, self + GLIBC_BLOCKS) == self + GLIBC_FIRST_BLOCK;
+    __u64 self = walk->pthread;
+    walk->is_glibc = pthread_is_from_glibc(walker, self);
     if (walk->layout.minor >= 15) {
+        walk->dtv = dtv_find(walker, self, (int)walk->is_glibc);
         WALKER_REPEAT(MAX_DTV_ENTRIES, try_dtv_entry, walker);
     } else if (walk->is_glibc) {
         WALKER_REPEAT(GLIBC_BLOCK_COUNT, try_glibc_block, walker);
@@ -241,11 +243,11 @@ WALKER_LARGE_FUNCTION int look_in_specific_data(struct python_walker *walker)
 WALKER_FUNCTION int can_read_specific_data(struct python_walker *walker)
 {
     struct python_walk *walk = &walker->walk;
-    __u64 own_pointer = walk->thread_pointer,
+    __u64 own_pthread = walk->pthread,
           newest = read_word(walker, walk->main_interpreter + walk->layout.interpreter_threads);
-    walk->thread_pointer = THREAD_POINTER_OF(read_word(walker, newest + walk->layout.thread_id));
+    walk->pthread = read_word(walker, newest + walk->layout.thread_id);
     int can_read = look_in_specific_data(walker);
-    walk->thread_pointer = own_pointer;
+    walk->pthread = own_pthread;
     walk->state_count = walk->specific_state = walk->interpreter = walk->result.borrowed_state = 0;
     return can_read;
 }
@@ -307,6 +309,6 @@ WALKER_FUNCTION int is_own_state(struct python_walker *walker, __u64 thread)
             return 1;
     if (thread && thread == walk->specific_state)
         return 1;
-    return read_word(walker, thread + walk->layout.thread_id) == PTHREAD_OF(walk->thread_pointer) &&
+    return read_word(walker, thread + walk->layout.thread_id) == walk->pthread &&
            !can_be_borrowed(walker, thread, read_word(walker, thread + walk->layout.thread_interpreter));
 }

@@ -60,7 +60,7 @@ struct python_with_scan {
 
 struct python_walk {
     struct python_layout layout;
-    __u64 runtime, thread_pointer;
+    __u64 runtime, pthread, dtv;
     __u64 stack_pointer, stack_start;       /* The second is the main thread's first stack pointer. */
     __u64 registers[PYTHON_REGISTER_COUNT]; /* The general ones, in any order. */
     __u32 inner_tid, wants_guards;

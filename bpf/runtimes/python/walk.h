@@ -207,7 +207,7 @@ WALKER_LARGE_FUNCTION int python_walk_thread(struct python_walker *walker)
     walk->result = (struct runtime_result){0};
     walk->frame_count = 0;
     walk->code_address = walk->code_type = walk->file_address = 0;
-    walk->stack_top = stack_top_of(walk->stack_pointer, 0, walk->thread_pointer, 0)
+    walk->stack_top = stack_top_of(walk->stack_pointer, 0, walk->pthread, 0)
                           ?: stack_top_of(walk->stack_pointer, walk->stack_start, 0, 1);
     find_thread_states(walker);
     look_at_gil(walker);

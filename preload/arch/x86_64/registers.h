@@ -14,10 +14,3 @@ static inline __attribute__((always_inline)) uint64_t arch_read_registers(uint64
                      : "rax", "memory");
     return 1 << 3 | 1 << REGISTER_FP | 1 << REGISTER_SP | 0xf << 12 | 1 << REGISTER_PC;
 }
-
-static inline uint64_t arch_thread_pointer(void)
-{
-    uint64_t pointer;
-    __asm__("mov %%fs:0, %0" : "=r"(pointer));
-    return pointer;
-}

@@ -133,7 +133,7 @@ void runtime_read_frames(struct heap_sample_record *record, struct runtime_item 
     }
     walker = (struct python_walker){.walk = {.layout = ring.shared.runtime.python.layout,
                                              .runtime = ring.shared.runtime.python.runtime,
-                                             .thread_pointer = record->thread_pointer,
+                                             .pthread = record->pthread,
                                              .stack_pointer = record->registers[REGISTER_SP],
                                              .stack_start = ring.shared.orders.stack_start,
                                              .inner_tid = record->inner_tid,

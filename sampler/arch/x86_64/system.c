@@ -1,6 +1,5 @@
 #include "sampler/arch/system.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
@@ -21,25 +20,8 @@ long arch_import_registers(const void *saved, struct registers *registers)
     return r.cs == USER_CODE_SELECTOR && (long)r.orig_rax >= 0 ? (long)r.orig_rax : NOT_IN_SYSTEM_CALL;
 }
 
-/* NUMBER, six arguments unless that is -1, then the stack pointer and the program counter. */
-bool arch_parse_sleeper(const char *line, struct registers *registers, long *system_call)
-{
-    static const uint8_t order[] = {
-        REGISTER_FIRST_ARGUMENT, REGISTER_SECOND_ARGUMENT, REGISTER_THIRD_ARGUMENT, 10, 8, 9, REGISTER_SP, REGISTER_PC};
-    char *next;
-    *system_call = strtol(line, &next, 10);
-    if (next == line)
-        return false;
-    *registers = (struct registers){0};
-    for (size_t i = *system_call < 0 ? sizeof order - 2 : 0; i < sizeof order; i++) {
-        registers->values[order[i]] = strtoull(next, &next, 16);
-        registers->known |= REGISTER_BIT(order[i]);
-    }
-    return true;
-}
-
 /* glibc tells the kernel of a list in each thread's control block, which begins with a pointer to itself. */
-uint64_t arch_find_thread_pointer(pid_t tid)
+uint64_t arch_find_pthread(pid_t tid)
 {
     enum {
         BLOCK_ALIGNMENT = 64,
@@ -62,7 +44,7 @@ bool arch_read_stopped(pid_t tid, struct stopped_thread *thread)
     struct user_regs_struct stopped;
     if (ptrace(PTRACE_GETREGS, tid, NULL, &stopped) != 0)
         return false;
-    *thread = (struct stopped_thread){.thread_pointer = stopped.fs_base,
+    *thread = (struct stopped_thread){.pthread = stopped.fs_base,
                                       .is_in_fault = stopped.eflags & resume_flag,
                                       .is_in_call = (long)stopped.orig_rax >= 0,
                                       .call_result = (long)stopped.rax};
@@ -70,7 +52,7 @@ bool arch_read_stopped(pid_t tid, struct stopped_thread *thread)
     return true;
 }
 
-bool arch_set_call_result(pid_t tid, long result)
+bool arch_restart_call(pid_t tid)
 {
-    return ptrace(PTRACE_POKEUSER, tid, offsetof(struct user_regs_struct, rax), result) == 0;
+    return ptrace(PTRACE_POKEUSER, tid, offsetof(struct user_regs_struct, rax), -(long)ERESTARTNOHAND) == 0;
 }

@@ -147,7 +147,7 @@ static struct swept_thread *read_listing(struct sweeper *sweeper, size_t *offset
     *offset += size;
     const struct thread_identity *identity = &thread->listing.thread;
     lock_table_note_thread(&sweeper->process->locks, (pid_t)identity->tid, (pid_t)identity->inner_tid,
-                           identity->thread_pointer);
+                           identity->pthread);
     return thread;
 }
 

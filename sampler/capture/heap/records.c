@@ -45,7 +45,7 @@ static bool read_sample(struct heap_reader *reader, const uint8_t *bytes, size_t
                                 .block = {record.key, record.block_size},
                                 .whereabouts = IN_PROGRAM,
                                 .inner_tid = (pid_t)record.inner_tid,
-                                .thread_pointer = record.thread_pointer,
+                                .pthread = record.pthread,
                                 .registers.known = (register_mask)(record.known_registers & ALL_REGISTERS),
                                 .stack.top = record.stack_top,
                                 .runtime = record.runtime};

@@ -61,8 +61,8 @@ static bool is_credible(struct lock_table *table, const struct object_locks *obj
 {
     const struct capture *capture = &event->capture;
     struct object_lock_reading reading = objects->read(&table->cache, &guarded->lock);
-    if (!reading.is_held || reading.owner_thread_pointer)
-        return reading.is_held && reading.owner_thread_pointer == capture->thread_pointer;
+    if (!reading.is_held || reading.owner_pthread)
+        return reading.is_held && reading.owner_pthread == capture->pthread;
     bool has_rival = watched && watched->claim.tid && watched->claim.tid != event->tid;
     /* A thread that had to wait for the lock gets it before it gets the global lock back. */
     if (guarded->is_entered)
@@ -98,8 +98,8 @@ void claims_read_thread(struct lock_table *table, const struct runtime_instance 
             add_held(capture, &guarded->lock);
     }
     ARRAY_EACH(lock, &table->locks) {
-        if (lock->lock.owner_address && capture->thread_pointer &&
-            objects->read(&table->cache, &lock->lock).owner_thread_pointer == capture->thread_pointer)
+        if (lock->lock.owner_address && capture->pthread &&
+            objects->read(&table->cache, &lock->lock).owner_pthread == capture->pthread)
             add_held(capture, &lock->lock);
     }
     claims_see_capture(table, event);

@@ -27,7 +27,7 @@ void lock_table_deinit(struct lock_table *table)
     remote_cache_deinit(&table->outsider_cache);
     shared_memory_deinit(&table->shared_memory);
     map_deinit(&table->tids_by_inner_tid);
-    map_deinit(&table->tids_by_thread_pointer);
+    map_deinit(&table->tids_by_pthread);
     last_waits_deinit(&table->waits);
     loop_watch_deinit(&table->loops);
     file_waiters_deinit(&table->file_waiters);
@@ -115,19 +115,19 @@ void lock_table_remove(struct lock_table *table, size_t index)
     table->locks.items[index] = table->locks.items[--table->locks.count];
 }
 
-void lock_table_note_thread(struct lock_table *table, pid_t tid, pid_t inner_tid, uint64_t thread_pointer)
+void lock_table_note_thread(struct lock_table *table, pid_t tid, pid_t inner_tid, uint64_t pthread)
 {
     if (!lock_table_is_in_use(table))
         return;
     if (table->tids_by_inner_tid.count > MAX_REMEMBERED_THREADS) {
         map_deinit(&table->tids_by_inner_tid);
-        map_deinit(&table->tids_by_thread_pointer);
+        map_deinit(&table->tids_by_pthread);
         table->has_changed = true;
     }
     if (inner_tid)
         map_put(&table->tids_by_inner_tid, (uint64_t)inner_tid, (uint64_t)tid);
-    if (thread_pointer)
-        map_put(&table->tids_by_thread_pointer, thread_pointer, (uint64_t)tid);
+    if (pthread)
+        map_put(&table->tids_by_pthread, pthread, (uint64_t)tid);
 }
 
 void lock_table_begin_reading(struct lock_table *table, pid_t tid)
@@ -141,9 +141,8 @@ static struct lock_reading read_guarded(struct lock_table *table, const struct o
     struct object_lock_reading reading = objects ? objects->read(&table->cache, lock) : (struct object_lock_reading){0};
     if (!reading.is_held)
         return (struct lock_reading){0};
-    pid_t owner = reading.owner_thread_pointer
-                      ? (pid_t)map_get(&table->tids_by_thread_pointer, reading.owner_thread_pointer)
-                      : lock_table_find(table, lock->runtime_address)->claim.tid;
+    pid_t owner = reading.owner_pthread ? (pid_t)map_get(&table->tids_by_pthread, reading.owner_pthread)
+                                        : lock_table_find(table, lock->runtime_address)->claim.tid;
     return (struct lock_reading){.is_held = true,
                                  .owner = owner,
                                  .wakes_on_release = reading.has_waiters,
@@ -169,8 +168,8 @@ struct lock_reading lock_table_read(struct lock_table *table, const struct runti
         };
     }
     struct global_lock_reading reading = global_lock_of(runtime)->read(runtime, &table->cache, address);
-    pid_t owner = (pid_t)(map_get(&table->tids_by_thread_pointer, reading.holder_state)
-                              ?: map_get(&table->tids_by_thread_pointer, reading.holder_thread_pointer));
+    pid_t owner = (pid_t)(map_get(&table->tids_by_pthread, reading.holder_state)
+                              ?: map_get(&table->tids_by_pthread, reading.holder_pthread));
     return (struct lock_reading){.is_held = reading.is_held,
                                  .owner = reading.is_held ? owner : 0,
                                  .generation = reading.generation,
@@ -190,7 +189,7 @@ bool lock_table_may_be_owner(struct lock_table *table, const struct runtime_inst
 void lock_table_read_thread(struct lock_table *table, const struct runtime_instance *runtime, struct event *event)
 {
     struct capture *capture = &event->capture;
-    lock_table_note_thread(table, event->tid, capture->inner_tid, capture->thread_pointer);
+    lock_table_note_thread(table, event->tid, capture->inner_tid, capture->pthread);
     lock_table_note_global_lock(table, event);
     loop_watch_mark(table, event);
     lock_table_begin_reading(table, event->tid);
@@ -212,7 +211,7 @@ void lock_table_note_global_lock(struct lock_table *table, const struct event *e
     lock_table_discover(table, result->global_lock, LOCK_GIL);
     /* A borrowed state has another thread's id in it, so it is known by its own address. */
     if (result->borrowed_state)
-        map_put(&table->tids_by_thread_pointer, result->borrowed_state, (uint64_t)event->tid);
+        map_put(&table->tids_by_pthread, result->borrowed_state, (uint64_t)event->tid);
 }
 
 bool lock_table_wants_capture(const struct lock_table *table, pid_t tid)

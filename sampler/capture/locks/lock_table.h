@@ -47,7 +47,7 @@ struct lock_table {
     struct remote_cache cache;
     struct file_waiters file_waiters;
     struct loop_watch loops;
-    struct map tids_by_inner_tid, tids_by_thread_pointer;
+    struct map tids_by_inner_tid, tids_by_pthread;
     struct last_waits waits; /* For the hold tracker. */
     uint64_t reported_ns;    /* When the time held was last reported. */
 
@@ -82,7 +82,7 @@ struct watched_lock *lock_table_discover(struct lock_table *table, uint64_t runt
 void lock_table_remove(struct lock_table *table, size_t index);
 
 /* Remembers the ids by which a lock may name this thread as its owner. */
-void lock_table_note_thread(struct lock_table *table, pid_t tid, pid_t inner_tid, uint64_t thread_pointer);
+void lock_table_note_thread(struct lock_table *table, pid_t tid, pid_t inner_tid, uint64_t pthread);
 
 static inline bool lock_table_knows_thread(const struct lock_table *table, pid_t inner_tid)
 {

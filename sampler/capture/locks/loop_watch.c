@@ -14,7 +14,7 @@ void loop_watch_deinit(struct loop_watch *watch)
 {
     if (watch->loops)
         watch->kind->close(watch->loops);
-    map_deinit(&watch->keys_by_thread_pointer);
+    map_deinit(&watch->keys_by_pthread);
     map_deinit(&watch->running);
 }
 
@@ -29,7 +29,7 @@ struct lock_reading loop_watch_read(struct lock_table *table, uint64_t key)
     if (!reading.is_in_callback)
         return (struct lock_reading){0};
     return (struct lock_reading){.is_held = true,
-                                 .owner = (pid_t)map_get(&table->tids_by_thread_pointer, reading.thread_pointer),
+                                 .owner = (pid_t)map_get(&table->tids_by_pthread, reading.pthread),
                                  .generation = reading.generation};
 }
 
@@ -38,7 +38,7 @@ struct lock_reading loop_watch_read(struct lock_table *table, uint64_t key)
 void loop_watch_mark(struct lock_table *table, struct event *event)
 {
     struct capture *capture = &event->capture;
-    uint64_t key = capture->thread_pointer ? map_get(&table->loops.keys_by_thread_pointer, capture->thread_pointer) : 0;
+    uint64_t key = capture->pthread ? map_get(&table->loops.keys_by_pthread, capture->pthread) : 0;
     if (!key)
         return;
     lock_table_begin_reading(table, event->tid);
@@ -53,8 +53,8 @@ static void review(struct followed_process *process, uint64_t key, event_list *e
 {
     struct loop_watch *watch = &process->locks.loops;
     struct loop_reading reading = read_loop(&process->locks, key);
-    if (reading.thread_pointer)
-        map_put(&watch->keys_by_thread_pointer, reading.thread_pointer, key);
+    if (reading.pthread)
+        map_put(&watch->keys_by_pthread, reading.pthread, key);
     if (map_get(&watch->running, key) == reading.is_running)
         return;
     if (reading.is_running)
@@ -81,7 +81,7 @@ static void search(struct followed_process *process, event_list *events)
     if (!keys.count && !table->loops.has_any)
         return;
     table->loops.has_any = false;
-    map_deinit(&table->loops.keys_by_thread_pointer);
+    map_deinit(&table->loops.keys_by_pthread);
     lock_table_begin_reading(table, process->reader_tid);
     for (size_t i = table->locks.count; i-- > 0;) {
         const struct watched_lock *lock = &table->locks.items[i];

@@ -15,7 +15,7 @@ struct loop_watch {
     void *loops;     /* The runtime's own, or NULL. */
     bool is_hurried; /* The next search is due with no rest. */
     uint64_t opened_ns, search_due_ns;
-    struct map keys_by_thread_pointer;
+    struct map keys_by_pthread;
     struct map running; /* The keys of the loops that the pipeline takes to be running. */
 };
 

@@ -61,6 +61,8 @@ void write_watch_close(struct write_watch *watch)
 /* A watchpoint on each CPU covers threads that are yet to start. */
 static struct error *start_watching(struct write_watch *watch, const struct lock *lock)
 {
+    if (!ARCH_WATCHES_LOCK_WRITES)
+        return error_new("writes cannot be watched on " ARCH_NAME);
     struct perf_event_attr attributes = perf_watchpoint(lock->runtime_address, lock->word_size,
                                                         PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_REGS_USER);
     attributes.sample_regs_user = WATCHED_REGISTER_MASK;

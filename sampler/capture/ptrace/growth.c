@@ -46,7 +46,7 @@ static void report_uncaught(struct growth_watch *watch, struct watched_thread *t
     struct event *event = event_new(EVENT_CAPTURE, host_now_ns(watch->host), watch->threads->pid, thread->tid);
     event_set_name(event, thread->stat.name);
     event->capture.inner_tid = thread->inner_tid;
-    event->capture.thread_pointer = thread->thread_pointer;
+    event->capture.pthread = thread->pthread;
     event->capture.weight = TAKE_VALUE(thread->growth.owed_bytes, 0);
     event->capture.is_uncaught = true;
     thread->growth.is_doubtful = false;

@@ -28,7 +28,7 @@ bool stops_have_room(const struct traced_process *traced)
 static struct event *capture_stopped(struct traced_process *traced, struct watched_thread *thread,
                                      const struct stopped_thread *stopped)
 {
-    thread->thread_pointer = stopped->thread_pointer;
+    thread->pthread = stopped->pthread;
     struct event *event = traced_process_new_capture(traced, thread);
     struct capture *capture = &event->capture;
     capture->registers = stopped->registers;
@@ -105,6 +105,17 @@ static void deliver(struct traced_process *traced, const struct stop *stop, stru
         event_free(event);
 }
 
+static void resume(struct traced_process *traced, struct tracee *tracee)
+{
+    enum resumption resumption = tracee_resume(tracee);
+    traced->context->tallies[TALLY_RESTARTED_CALLS] += resumption == RESUMED_WITH_RESTART;
+    if (resumption == RESUMED_WITH_EINTR && !TAKE_VALUE(traced->has_seen_eintr, true))
+        event_queue_push(&traced->context->queue,
+                         event_new_note("A system call of the target failed with EINTR, perhaps because ptrace stopped "
+                                        "it: on " ARCH_NAME " not every call can be restarted. The eBPF backend never "
+                                        "stops the target."));
+}
+
 static void sample_stopped(struct traced_process *traced, struct stop *stop)
 {
     struct tracee *tracee = &stop->tracee;
@@ -122,7 +133,7 @@ static void sample_stopped(struct traced_process *traced, struct stop *stop)
         watched_thread_account(thread);
         thread->stopped_slices = thread->schedule.slices;
     }
-    traced->context->tallies[TALLY_RESTARTED_CALLS] += tracee_resume(tracee);
+    resume(traced, tracee);
     if (!event)
         return;
     are_maps_known =

@@ -44,13 +44,13 @@ static uint64_t patience_ns(const struct traced_process *traced)
     return MIN((uint64_t)traced->period_ns / 2, MAX_PATIENCE_NS);
 }
 
-/* Some callers can only be found through the frame pointer, and Python frames through the thread pointer, and /proc has
+/* Some callers can only be found through the frame pointer, and Python frames through the pthread_t, and /proc has
  * neither. A stop gives both, but is harmless only in some calls. */
 static bool is_worth_a_stop(struct traced_process *traced, const struct watched_thread *thread, long system_call)
 {
     bool lacks_registers = traced->context->sampling->is_single_sweep ||
                            register_requests_has(&traced->context->register_requests, thread->tid) ||
-                           (traced->process->runtime.binary && !thread->thread_pointer);
+                           (traced->process->runtime.binary && !thread->pthread);
     bool is_harmless =
         thread->stat.state == 'T' || (thread->stat.state == 'S' && system_call_restarts_exactly(system_call));
     return lacks_registers && is_harmless && !traced->was_refused && stops_have_room(traced);
@@ -89,13 +89,13 @@ static bool is_back_from_our_stop(const struct watched_thread *thread, const str
 static void sample_sleeper(struct traced_process *traced, struct watched_thread *thread, struct event *repeats)
 {
     AUTO_FREE char *line = file_read(NULL, "/proc/%d/task/%d/syscall", traced->process->pid, thread->tid);
-    if (!thread->thread_pointer || thread->tid == traced->process->pid)
-        thread->thread_pointer = arch_find_thread_pointer(thread->tid) ?: thread->thread_pointer;
+    if (!thread->pthread || thread->tid == traced->process->pid)
+        thread->pthread = arch_find_pthread(thread->tid) ?: thread->pthread;
     struct event *event = traced_process_new_capture(traced, thread);
     struct capture *capture = &event->capture;
     /* A single sweep has time to wait until the thread can be stopped. */
     bool is_asleep = (!traced->sweep_clock->is_single || stops_have_room(traced)) && line &&
-                     arch_parse_sleeper(line, &capture->registers, &capture->system_call);
+                     system_call_parse_sleeper(line, &capture->registers, &capture->system_call);
     if (is_asleep && is_back_from_our_stop(thread, capture)) {
         thread->stopped_sleep = (struct sleep_site){0};
         watched_thread_remember_capture(thread, capture->system_call, true);
@@ -161,8 +161,8 @@ static bool is_on_cpu(struct traced_process *traced, struct watched_thread *thre
     if (!proc_read_status(thread->tid, &status))
         return false;
     thread->inner_tid = status.inner_id;
-    thread->thread_pointer = thread->thread_pointer ?: arch_find_thread_pointer(thread->tid);
-    lock_table_note_thread(&traced->process->locks, thread->tid, thread->inner_tid, thread->thread_pointer);
+    thread->pthread = thread->pthread ?: arch_find_pthread(thread->tid);
+    lock_table_note_thread(&traced->process->locks, thread->tid, thread->inner_tid, thread->pthread);
     return thread->schedule.slices != status.switch_count;
 }
 
@@ -201,7 +201,7 @@ static void assign_groups(struct traced_process *traced)
     lock_table_begin_reading(&process->locks, process->reader_tid);
     ARRAY_EACH(thread, &traced->threads.threads) {
         if (thread->group == SWEEP_ASLEEP || (thread->group == SWEEP_ON_CPU && !only_times_holds(traced)) ||
-            !thread->thread_pointer)
+            !thread->pthread)
             continue;
         if (lock_table_may_be_owner(&process->locks, &process->runtime, thread->tid) &&
             (!only_times_holds(traced) || lock_table_wants_capture(&process->locks, thread->tid)))

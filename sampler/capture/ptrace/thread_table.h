@@ -54,7 +54,7 @@ struct watched_thread {
     uint64_t stopped_slices;      /* `schedule.slices` at its last stop. */
     uint64_t checked_fault_count; /* Its faults when the mappings were last read for it. */
     pid_t inner_tid;              /* This and the next two are 0 until a capture needs them. */
-    uint64_t thread_pointer, runtime_state;
+    uint64_t pthread, runtime_state;
     struct thread_growth growth;
 
     /* For sweeps. */

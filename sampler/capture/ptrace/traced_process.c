@@ -83,7 +83,7 @@ void traced_process_identify(const struct traced_process *traced, struct watched
     if (thread->inner_tid || !proc_read_status(thread->tid, &status))
         return;
     thread->inner_tid = status.inner_id;
-    lock_table_note_thread(&traced->process->locks, thread->tid, thread->inner_tid, thread->thread_pointer);
+    lock_table_note_thread(&traced->process->locks, thread->tid, thread->inner_tid, thread->pthread);
 }
 
 struct event *traced_process_new_capture(const struct traced_process *traced, struct watched_thread *thread)
@@ -94,7 +94,7 @@ struct event *traced_process_new_capture(const struct traced_process *traced, st
     event->tick = traced->sweep_clock ? traced->sweep_clock->tick : 0;
     event->capture.state = watched_thread_state(thread);
     event->capture.inner_tid = thread->inner_tid;
-    event->capture.thread_pointer = thread->thread_pointer;
+    event->capture.pthread = thread->pthread;
     event->capture.whereabouts = thread->stat.flags & PF_IO_WORKER ? IN_KERNEL_WORKER : IN_PROGRAM;
     return event;
 }

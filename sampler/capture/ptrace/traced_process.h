@@ -26,7 +26,7 @@ struct traced_process {
     uint64_t tick_ns;               /* When the last tick was due. */
     uint64_t looked_ns;             /* When the threads were last brought up to date. */
     size_t first_index;             /* In `threads`, where a tick of memory mode begins. */
-    bool was_refused;
+    bool was_refused, has_seen_eintr;
 };
 
 struct traced_process *traced_process_new(struct backend_context *context, struct followed_process *process,

@@ -65,14 +65,15 @@ enum tracee_state tracee_poll(struct tracee *tracee)
     return tracee->state;
 }
 
-bool tracee_resume(struct tracee *tracee)
+enum resumption tracee_resume(struct tracee *tracee)
 {
     /* A signal that came first is handed on. In a group stop the thread stays stopped, and any EINTR is not ours. */
     bool is_event = tracee->stop_status >> 8 == PTRACE_EVENT_STOP;
     long signal = tracee->stop_status & 0xff;
     bool is_group_stop = is_event && signal != SIGTRAP;
-    bool was_restarted = !is_group_stop && system_call_restart(tracee->tid, &tracee->stopped);
+    bool needs_restart = !is_group_stop && system_call_needs_restart(&tracee->stopped);
+    bool was_restarted = needs_restart && arch_restart_call(tracee->tid);
     bool is_detached = ptrace(PTRACE_DETACH, tracee->tid, NULL, is_event ? 0 : signal) == 0;
     tracee->state = is_detached ? TRACEE_FREE : TRACEE_STOPPING;
-    return was_restarted;
+    return was_restarted ? RESUMED_WITH_RESTART : needs_restart && is_detached ? RESUMED_WITH_EINTR : RESUMED;
 }

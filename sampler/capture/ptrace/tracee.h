@@ -27,6 +27,11 @@ enum tracee_state tracee_poll(struct tracee *tracee);
 /* Frees it if it has died. A signal handler may call this. */
 void tracee_reap(struct tracee *tracee);
 
-/* Lets a stopped thread go, and says whether a system call had to be restarted. If the thread was killed meanwhile,
- * it is STOPPING again, and must be polled until it is FREE. */
-bool tracee_resume(struct tracee *tracee);
+enum resumption {
+    RESUMED,
+    RESUMED_WITH_RESTART, /* Of a system call that the stop made fail. */
+    RESUMED_WITH_EINTR,   /* That call could not be restarted. */
+};
+
+/* Lets a stopped thread go. If it was killed meanwhile, it is STOPPING again, and must be polled until it is FREE. */
+enum resumption tracee_resume(struct tracee *tracee);

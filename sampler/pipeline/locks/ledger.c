@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "base/memory.h"
+#include "sampler/arch/system.h"
 #include "sampler/pipeline/locks/guarded_locks.h"
 #include "sampler/pipeline/locks/known_locks.h"
 #include "sampler/pipeline/locks/long_holds.h"
@@ -132,7 +133,8 @@ static void note_failure(struct lock_ledger *ledger, struct known_lock *lock, co
     const char *reason = event->change.failure == WATCH_OVER_BUDGET
                              ? "it (or its copy in a forked process) changes hands too often to be watched without "
                                "slowing the target"
-                             : "there is no hardware watchpoint left for it";
+                         : ARCH_WATCHES_LOCK_WRITES ? "there is no hardware watchpoint left for it"
+                                                    : "perfspy cannot watch the writes to it on " ARCH_NAME;
     profile_add_note(profile,
                      "%s records no owner, and %s. From %.2f s on, its holder is known only while a thread sleeps on "
                      "it, which a spinlock's waiters never do.",

@@ -109,7 +109,7 @@ static struct object_lock_reading read_lock(struct remote_cache *memory, const s
     uint64_t owner;
     if (reading.is_held && lock->owner_address &&
         remote_cache_read(memory, lock->owner_address, &owner, sizeof owner) && owner)
-        reading.owner_thread_pointer = THREAD_POINTER_OF(owner);
+        reading.owner_pthread = owner;
     return reading;
 }
 

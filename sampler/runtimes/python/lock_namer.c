@@ -15,7 +15,7 @@ static enum wait_kind read_wait(const struct runtime_instance *instance, struct 
         *wait = (struct lock_wait){.address = found.lock.runtime_address,
                                    .is_lock = found.lock.kind == LOCK_OBJECT,
                                    .kind = found.lock.kind,
-                                   .owner_thread_pointer = found.owner ? THREAD_POINTER_OF(found.owner) : 0,
+                                   .owner_pthread = found.owner,
                                    .owner_address = found.lock.owner_address,
                                    .word_size = found.lock.word_size,
                                    .is_object = true};

@@ -135,8 +135,7 @@ static struct loop_reading read_loop(void *self, struct remote_cache *memory, ui
     struct python_reader reader = reader_of(loops, memory);
     python_loop_read(&reader, python_interpreter_of(&loops->instance), loop);
     uint64_t thread_id = python_read_word(&reader, loop->thread + reader.layout->thread_id);
-    return (struct loop_reading){loop->is_running, loop->is_in_callback, thread_id ? THREAD_POINTER_OF(thread_id) : 0,
-                                 loop->generation};
+    return (struct loop_reading){loop->is_running, loop->is_in_callback, thread_id, loop->generation};
 }
 
 const struct event_loops python_event_loops = {open_loops, close_loops, find_loops, read_loop};

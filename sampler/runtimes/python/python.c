@@ -62,7 +62,7 @@ static struct global_lock_reading read_gil(const struct runtime_instance *instan
         return reading;
     reading.is_held = true;
     reading.holder_state = read_word(memory, gil + layout->gil_holder);
-    reading.holder_thread_pointer = THREAD_POINTER_OF(read_word(memory, reading.holder_state + layout->thread_id));
+    reading.holder_pthread = read_word(memory, reading.holder_state + layout->thread_id);
     reading.generation = python_gil_generation(memory, layout, gil);
     return reading;
 }

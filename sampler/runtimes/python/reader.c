@@ -66,7 +66,7 @@ void python_read_thread(const struct runtime_instance *instance, const struct ru
     struct python_walker walker = {
         .walk = {.layout = interpreter->layout,
                  .runtime = python_runtime_address(instance),
-                 .thread_pointer = capture->thread_pointer,
+                 .pthread = capture->pthread,
                  .stack_pointer = capture->registers.values[REGISTER_SP],
                  .stack_start = stack_start,
                  .inner_tid = (__u32)capture->inner_tid,

@@ -4,16 +4,7 @@
 #include <Zydis/Zydis.h>
 
 #include "symbolize/arch/registers.h"
-
-/* A place on the stack, from what the stack or frame pointer held when the run began. */
-struct stack_place {
-    enum {
-        FROM_UNKNOWN,
-        FROM_SP,
-        FROM_FP
-    } base;
-    int64_t offset;
-};
+#include "symbolize/unwind/stack_place.h"
 
 struct register_effects {
     bool is_changed;
@@ -41,8 +32,3 @@ void effects_add(struct effects *effects, const struct instruction *instruction)
 
 /* Whether the frame pointer points at its own saved value. */
 bool effects_have_frame_record(const struct effects *effects);
-
-static inline bool stack_place_is(struct stack_place a, struct stack_place b)
-{
-    return a.base != FROM_UNKNOWN && a.base == b.base && a.offset == b.offset;
-}

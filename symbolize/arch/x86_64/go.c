@@ -4,7 +4,6 @@
 
 enum {
     WORD_SIZE = 8,
-    INDEX_OF_FRAME_POINTER = 1, /* In callee_saved_registers. */
     MAX_SEARCHED_SIZE = 256 << 10,
 };
 

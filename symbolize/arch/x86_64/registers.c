@@ -102,8 +102,10 @@ bool arch_step_frame_pointer(const struct stack_copy *stack, struct registers *r
     return true;
 }
 
-void arch_step_to_slot(uint64_t slot, uint64_t return_address, struct registers *registers)
+void arch_step_to_slot(const struct stack_copy *stack, uint64_t slot, uint64_t return_address,
+                       struct registers *registers)
 {
+    (void)stack;
     registers->values[REGISTER_PC] = return_address;
     registers->values[REGISTER_SP] = slot + sizeof slot;
 }

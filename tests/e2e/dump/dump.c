@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/memory.h"
+#include "base/text.h"
 
 #define PATIENCE_NS (60 * NS_PER_S)
 
@@ -82,7 +83,11 @@ int dump_count(const json_t *dump, const char *pattern)
 static bool is_in_pause(pid_t pid)
 {
     AUTO_FREE char *call = file_read(NULL, "/proc/%d/syscall", pid);
+#ifdef SYS_pause
     return call && strtol(call, NULL, 10) == SYS_pause;
+#else
+    return call && text_starts_with(call, scratch_format("%d 0x0 0x0 0x0 ", SYS_ppoll));
+#endif
 }
 
 struct workload start_hung(const struct python *python, const char *child)

@@ -59,9 +59,8 @@ TestEachPython(libraries, the_oldest_of_many_threads_is_found_in_a_few_reads)
 {
     struct workload crowd = python_start(python, "py_crowd.py");
     struct python_walk walk = {0};
-    cr_assert_eq(
-        sscanf(python_truth(&crowd, "oldest"), "%llu %llu %u", &walk.runtime, &walk.thread_pointer, &walk.inner_tid),
-        3);
+    cr_assert_eq(sscanf(python_truth(&crowd, "oldest"), "%llu %llu %u", &walk.runtime, &walk.pthread, &walk.inner_tid),
+                 3);
     for (const struct python_build *build = python_builds; build < python_builds + python_build_count; build++)
         if ((int)build->layout.minor == python->minor && build->layout.is_free_threaded == python->is_free_threaded)
             walk.layout = build->layout;
@@ -98,8 +97,8 @@ static void assert_model_is_understood(const char *program, const char *argument
     struct workload model = workload_start_command(ARGV(program, WORKLOAD_UNTIL_FINISHED, argument));
     struct python_walk walk = {.layout = model_layout, .inner_tid = (__u32)model.pid};
     uint64_t state;
-    cr_assert_eq(
-        sscanf(python_truth(&model, "model"), "%llu %" SCNu64 " %llu", &walk.runtime, &state, &walk.thread_pointer), 3);
+    cr_assert_eq(sscanf(python_truth(&model, "model"), "%llu %" SCNu64 " %llu", &walk.runtime, &state, &walk.pthread),
+                 3);
     if (*argument) {
         struct python_walker walker = {walk, model.pid, 0};
         look_in_specific_data(&walker);

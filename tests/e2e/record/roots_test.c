@@ -3,6 +3,12 @@
 #include "support/recording.h"
 #include "support/scratch.h"
 
+#ifdef __aarch64__
+#define MUSL_ROOT "^;" /* Its entry point jumps, and makes no call. */
+#else
+#define MUSL_ROOT "^;_start;"
+#endif
+
 #define MISSING "[caller may be missing]"
 
 static struct folded record_program(const char *path, const char *argument)
@@ -27,7 +33,7 @@ TestEachBackend(roots, of_coroutines_are_whole)
     assert_whole_and_sure(&profile, "^;*;fiber;work");
     /* Only the C library's debug file names its root, and then it must be the right name. */
     if (recording_figure(&profile, "unnamed") == 0)
-        assert_nearly_all(&profile, "^;__start_context;fiber");
+        assert_nearly_all(&profile, "^;__start*context;fiber");
     profile = record_program(workload_path("coroutine"), "label");
     assert_whole_and_sure(&profile, "^;switch_stack;fiber;work");
     profile = record_program(workload_path("coroutine"), "zero");
@@ -38,19 +44,19 @@ TestEachBackend(roots, are_reached_through_static_musl_with_no_caller_dropped)
 {
     const char *path = workload_compile("musl-gcc", "in_libc.c", "-O2", "-static", "-fno-omit-frame-pointer");
     struct folded profile = record_program(path, NULL);
-    assert_whole_and_sure(&profile, "^;_start;libc_start_main_stage2;main;job");
+    assert_whole_and_sure(&profile, MUSL_ROOT "libc_start_main_stage2;main;job");
     assert_some(&profile, "job;copy;memcpy");
     assert_some(&profile, "job;sort;qsort*;trinkle");
     assert_none(&profile, "job;memcpy");
     profile = record_program(path, "signal");
-    assert_whole_and_sure(&profile, "^;_start;...;main;raise;...;[signal];handler;job");
+    assert_whole_and_sure(&profile, MUSL_ROOT "...;main;raise;...;[signal];handler;job");
 }
 
 TestEachBackend(roots, are_reached_through_musl_without_symbols)
 {
     const char *path = workload_compile("musl-gcc", "in_libc.c", "-O2");
     struct folded profile = record_program(path, NULL);
-    assert_nearly_all(&profile, "^;_start;*;main;job");
+    assert_nearly_all(&profile, MUSL_ROOT "*;main;job");
     assert_none(&profile, MISSING);
     profile = record_program(path, "thread");
     assert_nearly_all(&profile, "^;*;*;in_thread;job");

@@ -1,6 +1,12 @@
 /* Stacks are whole and true wherever the program counter is, and however deep they are. */
 #include "support/recording.h"
 
+#ifdef __aarch64__
+#define IN_VDSO "__kernel_*"
+#else
+#define IN_VDSO "*vdso*"
+#endif
+
 static void assert_whole_recursion(const struct folded *profile, const char *caller_pattern, size_t depth)
 {
     assert_nearly_all(profile, caller_pattern);
@@ -69,12 +75,20 @@ TestEachBackend(stacks, cross_a_signal_frame_on_an_alternate_stack)
     workload_finish(&workload);
 }
 
+TestEachBackend(stacks, are_whole_in_code_with_branch_protection)
+{
+    struct workload workload = workload_start("protected");
+    struct folded profile = record(&workload);
+    assert_nearly_all(&profile, "^;_start;...;main;outer;inner;*raise;...;[signal];handler;handler_burn");
+    workload_finish(&workload);
+}
+
 TestEachBackend(stacks, lead_out_of_the_vdso)
 {
     struct workload vdso = workload_start("vdso");
     struct folded profile = record(&vdso);
     assert_nearly_all(&profile, "main;clock_loop");
-    assert_share_at_least(&profile, "main;clock_loop;now_s;clock_s;*clock_gettime;*vdso*", 40);
+    assert_share_at_least(&profile, "main;clock_loop;now_s;clock_s;*clock_gettime;" IN_VDSO, 40);
     workload_finish(&vdso);
 }
 

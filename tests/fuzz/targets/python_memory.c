@@ -26,7 +26,7 @@ enum reading {
 /* The lines of memory follow. */
 struct start {
     uint32_t build, reading;
-    uint64_t runtime_address, thread_pointer, any_register;
+    uint64_t runtime_address, pthread, any_register;
 };
 
 static bool read_names(const struct runtime_instance *python)
@@ -69,7 +69,7 @@ static void read_guarded_locks(const struct runtime_instance *python, struct rem
     python_object_locks.find_guarded(python, memory, guards, &locks);
     ARRAY_EACH(guarded, &locks) {
         struct object_lock_reading reading = python_object_locks.read(memory, &guarded->lock);
-        FUZZ_REQUIRE(reading.is_held || !reading.owner_thread_pointer);
+        FUZZ_REQUIRE(reading.is_held || !reading.owner_pthread);
     }
 }
 
@@ -81,7 +81,7 @@ static bool read_frames(const struct runtime_instance *python, const struct star
     process->runtime = *python;
     process->locks.wants_all_guards = true;
     struct event *event = event_new(EVENT_CAPTURE, 0, FAKE_PID, FAKE_PID);
-    event->capture.thread_pointer = start->thread_pointer;
+    event->capture.pthread = start->pthread;
     event->capture.registers.values[0] = start->any_register;
     CLEANUP(thread_reader_deinit) struct thread_reader reader = {0};
     thread_reader_read(&reader, &context, event, 0, &(uint64_t){0});
@@ -124,7 +124,7 @@ static struct start read_start(FILE *output)
     struct start start = {0};
     uint32_t minor, is_free_threaded;
     FUZZ_REQUIRE(fscanf(output, "%u %u %" SCNu64 " %" SCNu64, &minor, &is_free_threaded, &start.runtime_address,
-                        &start.thread_pointer) == 4);
+                        &start.pthread) == 4);
     for (uint32_t i = 0; i < python_build_count; i++)
         if (python_builds[i].layout.minor == minor && python_builds[i].layout.is_free_threaded == is_free_threaded)
             start.build = i;

@@ -366,7 +366,7 @@ static void code_capture(struct codec codec, struct capture *capture)
     CHOICE(codec, "state", capture->state, states);
     CHOICE(codec, "in", capture->whereabouts, places);
     NUMBER(codec, "inner_tid", capture->inner_tid);
-    NUMBER(codec, "thread_pointer", capture->thread_pointer);
+    NUMBER(codec, "pthread", capture->pthread);
     NUMBER(codec, "system_call", capture->system_call);
     code_registers(code_part(codec, "registers"), &capture->registers);
     NUMBER(codec, "stack_top", capture->stack.top);

@@ -2,12 +2,13 @@
 #include <criterion/criterion.h>
 #include <stdio.h>
 
+#include "sampler/arch/system.h"
 #include "sampler/capture/ebpf/wake_sources.h"
 
 #define UNEXPLAINED WAKE_SOURCE_COUNT
 #define RECEIVING "try_to_wake_up", "sock_def_readable", "tcp_v4_rcv"
 #define FROM_BACKLOG RECEIVING, "process_backlog", "__napi_poll.constprop.0", "net_rx_action", "__do_softirq"
-#define SENDING "__local_bh_enable_ip", "__dev_queue_xmit", "tcp_sendmsg", "do_syscall_64"
+#define SENDING "__local_bh_enable_ip", "__dev_queue_xmit", "tcp_sendmsg", ARCH_THREAD_ENTRY_PREFIXES
 
 /* A frame's return address is its index plus one. */
 static void name_address(void *names, uint64_t address, char name[KERNEL_NAME_SIZE])
@@ -42,7 +43,8 @@ Test(wake_sources, a_packet_that_was_put_off_is_not_the_networks_unless_a_device
 {
     cr_expect_eq(source_of(true, FROM_BACKLOG, "run_ksoftirqd", "kthread"), WAKE_BY_KERNEL);
     cr_expect_eq(source_of(false, FROM_BACKLOG, "__local_bh_enable_ip", "do_exit"), WAKE_BY_KERNEL);
-    cr_expect_eq(source_of(false, RECEIVING, "__release_sock", "tcp_sendmsg", "do_syscall_64"), WAKE_BY_KERNEL);
+    cr_expect_eq(source_of(false, RECEIVING, "__release_sock", "tcp_sendmsg", ARCH_THREAD_ENTRY_PREFIXES),
+                 WAKE_BY_KERNEL);
     cr_expect_eq(source_of(true, RECEIVING, "virtnet_poll", "net_rx_action", "run_ksoftirqd"), WAKE_BY_NETWORK);
 }
 

@@ -4,6 +4,8 @@
  * With "empty", it does nothing but call empty functions, slowly enough for the budget. */
 #include "../workload.h"
 
+#include "../machine.h"
+
 #include <csetjmp>
 #include <sys/wait.h>
 
@@ -113,7 +115,7 @@ FRAME void hot()
 
 FRAME void pushing()
 {
-    __asm__ volatile("" ::: "rbx");
+    __asm__ volatile("" ::: CALLEE_SAVED_REGISTER);
 }
 
 FRAME void stepped()

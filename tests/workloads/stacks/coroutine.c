@@ -3,6 +3,8 @@
  * Truth: fiber > work, under __start_context, under switch_stack, or under nothing. */
 #include "../workload.h"
 
+#include "../machine.h"
+
 #include <ucontext.h>
 
 static _Alignas(16) char stack[64 << 10];
@@ -23,8 +25,8 @@ void switch_stack(char *top, void (*function)(void), void (*return_address)(void
 void fiber_end(void);
 __asm__(".pushsection .text\n"
         ".type switch_stack, @function\n"
-        "switch_stack: mov %rdi, %rsp; push %rdx; jmp *%rsi\n"
-        "fiber_end: hlt\n"
+        "switch_stack: " SWITCH_STACK "\n"
+        "fiber_end: " TRAP "\n"
         ".size switch_stack, . - switch_stack\n"
         ".popsection");
 

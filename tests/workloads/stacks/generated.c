@@ -2,6 +2,8 @@
  * Truth: main > enter > (generated code) > leaf. */
 #include "../workload.h"
 
+#include "../machine.h"
+
 #include <sys/mman.h>
 
 typedef void stub(void (*callee)(double), double end_s);
@@ -20,11 +22,12 @@ FRAME static void *enter(stub *code, double end_s)
 
 int main(int argc, char **argv)
 {
-    static const char with_frame[] = "\x55\x48\x89\xe5\xff\xd7\x5d\xc3"; /* push; mov %rsp,%rbp; call *%rdi; pop; ret */
-    static const char frameless[] = "\x6a\x01\xff\xd7\x58\xc3";          /* push $1; call *%rdi; pop; ret */
     char *code = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     MUST(code != MAP_FAILED);
-    stpcpy(code, has_argument(argc, argv, "frameless") ? frameless : with_frame);
+    if (has_argument(argc, argv, "frameless"))
+        PLACE_CODE(code, FRAMELESS_CODE);
+    else
+        PLACE_CODE(code, CODE_WITH_FRAME);
     enter((stub *)code, ready(argc, argv));
     return 0;
 }

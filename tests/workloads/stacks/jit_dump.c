@@ -3,6 +3,8 @@
  * the first, and writes the file as it exits. */
 #include "../workload.h"
 
+#include "../machine.h"
+
 #include <stdint.h>
 #include <sys/mman.h>
 
@@ -47,7 +49,7 @@ int main(int argc, char **argv)
     bool is_late = has_argument(argc, argv, "late");
     char *code = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     MUST(code != MAP_FAILED);
-    stpcpy(code, "\x55\x48\x89\xe5\xff\xd7\x5d\xc3"); /* push; mov %rsp,%rbp; call *%rdi; pop; ret */
+    PLACE_CODE(code, CODE_WITH_FRAME);
     FILE *dump = open_dump();
     double end_s = ready(argc, argv);
     for (int round = 0; is_before(end_s); round++) {

@@ -3,6 +3,8 @@
  * itself: some CPUs never take an interrupt at a jump that is passed only once. */
 #include "../workload.h"
 
+#include "../machine.h"
+
 #include <stdint.h>
 #include <sys/mman.h>
 
@@ -26,12 +28,8 @@ static void leave_stub(int number)
 static void point_stub_at_itself(unsigned seconds)
 {
     char *stub;
-    __asm__("lea library_step@PLT(%%rip), %0" : "=r"(stub));
-    char *jump = memmem(stub, 16, "\xff\x25", 2); /* jmp *OFFSET(%rip) */
-    MUST(jump);
-    int32_t offset;
-    memcpy(&offset, jump + 2, sizeof offset);
-    char *address = jump + 2 + sizeof offset + offset;
+    GET_PLT_STUB(library_step, stub);
+    char *address = slot_of_plt_stub(stub);
     MUST(mprotect(address - (uintptr_t)address % (uintptr_t)getpagesize(), 1, PROT_READ | PROT_WRITE) == 0);
     slot = (void *)address;
     target = *slot;

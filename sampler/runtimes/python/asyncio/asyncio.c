@@ -149,7 +149,7 @@ static char *describe_awaited(struct asyncio_view *view, struct future waiter, c
 static bool is_copy_from_parent(struct asyncio_view *view, const struct task_reading *reading, uint64_t loop,
                                 const struct task *task)
 {
-    return reading->is_forked && !task->thread_pointer &&
+    return reading->is_forked && !task->pthread &&
            (asyncio_attribute(view, loop, "_thread_id") || !asyncio_attribute(view, loop, "_ready"));
 }
 
@@ -164,7 +164,7 @@ static enum task_state read_pending(struct asyncio *asyncio, const struct task_r
     if (state == COROUTINE_RUNNING && !reading->is_only_look)
         return TASK_RUNNING;
     uint64_t loop = future_loop(view, future);
-    task->thread_pointer = loop_threads_find(&asyncio->threads, view, loop);
+    task->pthread = loop_threads_find(&asyncio->threads, view, loop);
     if (is_copy_from_parent(view, reading, loop, task))
         return TASK_ENDED;
     task->own_count = (uint32_t)asyncio->frames.count;
@@ -239,7 +239,7 @@ static bool read_current(struct asyncio *asyncio, const struct task_reading *rea
     }
     task->state = TASK_RUNNING;
     task->running_count = count;
-    task->thread_pointer = capture->thread_pointer;
+    task->pthread = capture->pthread;
     return true;
 }
 
@@ -249,13 +249,13 @@ static bool find_running(void *self, const struct task_reading *reading, const s
     struct asyncio *asyncio = self;
     if (!begin(asyncio, reading))
         return false;
-    task->id = loop_threads_current_task(&asyncio->threads, &asyncio->view, capture->thread_pointer);
+    task->id = loop_threads_current_task(&asyncio->threads, &asyncio->view, capture->pthread);
     for (int attempt = 0; task->id && attempt < RUNNING_ATTEMPTS && !read_current(asyncio, reading, capture, task);
          attempt++)
         task_deinit(task);
 
     /* An eager task takes its first step inside the task that makes it, and has no parent until that is over. */
-    struct task recalled = {.kind = task->kind, .thread_pointer = capture->thread_pointer};
+    struct task recalled = {.kind = task->kind, .pthread = capture->pthread};
     if (!reading->is_only_look && origins_recall(&asyncio->origins, capture, task->running_count, &recalled)) {
         task_deinit(task);
         *task = recalled;

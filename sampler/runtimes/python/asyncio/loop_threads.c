@@ -14,9 +14,9 @@ enum {
     MAX_ATTEMPTS = 4,
 };
 
-static uint64_t thread_pointer_of(struct python_reader *reader, uint64_t state)
+static uint64_t pthread_of(struct python_reader *reader, uint64_t state)
 {
-    return THREAD_POINTER_OF(python_read_word(reader, state + reader->layout->thread_id));
+    return python_read_word(reader, state + reader->layout->thread_id);
 }
 
 static void renew(struct loop_threads *threads, struct asyncio_view *view, bool is_lacking)
@@ -30,12 +30,12 @@ static void renew(struct loop_threads *threads, struct asyncio_view *view, bool 
     AUTO_FREE address_list states = {0};
     asyncio_list_threads(view, &states);
     ARRAY_EACH(state, &states) {
-        uint64_t thread_pointer = thread_pointer_of(&reader, *state);
+        uint64_t pthread = pthread_of(&reader, *state);
         uint64_t loop = python_running_loop(&reader, view->interpreter, *state, threads->inner_pid);
         /* A state that is made for a new thread has its maker's id at first. The older state comes later. */
-        map_put(&threads->states, thread_pointer, *state);
-        if (loop && thread_pointer)
-            map_put(&threads->by_loop, loop, thread_pointer);
+        map_put(&threads->states, pthread, *state);
+        if (loop && pthread)
+            map_put(&threads->by_loop, loop, pthread);
     }
 }
 
@@ -45,21 +45,21 @@ uint64_t loop_threads_find(struct loop_threads *threads, struct asyncio_view *vi
     return map_get(&threads->by_loop, loop);
 }
 
-/* A new thread may have the thread pointer of one that has ended, whose freed state still looks like its own. */
-static bool is_live_state(struct asyncio_view *view, uint64_t state, uint64_t thread_pointer)
+/* A new thread may have the pthread_t of one that has ended, whose freed state still looks like its own. */
+static bool is_live_state(struct asyncio_view *view, uint64_t state, uint64_t pthread)
 {
     struct python_reader *reader = &view->settled;
-    if (!state || thread_pointer_of(reader, state) != thread_pointer)
+    if (!state || pthread_of(reader, state) != pthread)
         return false;
     uint64_t previous = python_read_word(reader, state + reader->layout->thread_previous);
     return python_read_word(reader, previous ? previous + reader->layout->thread_next
                                              : view->main_interpreter + reader->layout->interpreter_threads) == state;
 }
 
-static uint64_t state_of(struct loop_threads *threads, struct asyncio_view *view, uint64_t thread_pointer)
+static uint64_t state_of(struct loop_threads *threads, struct asyncio_view *view, uint64_t pthread)
 {
-    renew(threads, view, !is_live_state(view, map_get(&threads->states, thread_pointer), thread_pointer));
-    return map_get(&threads->states, thread_pointer);
+    renew(threads, view, !is_live_state(view, map_get(&threads->states, pthread), pthread));
+    return map_get(&threads->states, pthread);
 }
 
 /* Each step of another loop's tasks changes the dict, and every few steps move it. */
@@ -77,14 +77,14 @@ static uint64_t find_in_dict(struct asyncio_view *view, uint64_t loop)
     return 0;
 }
 
-uint64_t loop_threads_current_task(struct loop_threads *threads, struct asyncio_view *view, uint64_t thread_pointer)
+uint64_t loop_threads_current_task(struct loop_threads *threads, struct asyncio_view *view, uint64_t pthread)
 {
     struct python_reader *reader = &view->settled;
-    uint64_t state = view->layout.thread_task ? state_of(threads, view, thread_pointer) : 0;
+    uint64_t state = view->layout.thread_task ? state_of(threads, view, pthread) : 0;
     uint64_t task = state ? python_read_word(reader, state + view->layout.thread_task) : 0;
     if (task || !view->current_tasks || !python_read_word(reader, view->current_tasks + reader->objects->dict_used))
         return task;
-    state = state_of(threads, view, thread_pointer);
+    state = state_of(threads, view, pthread);
     uint64_t loop = state ? python_running_loop(reader, view->interpreter, state, threads->inner_pid) : 0;
     return loop ? find_in_dict(view, loop) : 0;
 }

@@ -141,7 +141,7 @@ static void identify(struct greenlets *all, const struct task_reading *reading, 
 {
     size_t noted_count = all->live_memory.journal.count;
     task->id = greenlet->body;
-    task->thread_pointer = greenlet->thread.thread_pointer;
+    task->pthread = greenlet->thread.pthread;
     task->name = reading->wants_names ? greenlet_name(&all->live, greenlet) : NULL;
     all->live_memory.journal.count = noted_count;
 }
@@ -232,7 +232,7 @@ static bool find_running(void *self, const struct task_reading *reading, const s
     struct greenlets *all = self;
     struct greenlet_thread thread;
     uint64_t root = root_of(capture);
-    if (!root || !greenlet_library_find_thread(&all->library, reading, capture->thread_pointer, &thread))
+    if (!root || !greenlet_library_find_thread(&all->library, reading, capture->pthread, &thread))
         return false;
     gevent_update(&all->gevent, reading);
     if (root == fingerprint_of(reading, all->gevent.hub_code))
@@ -253,7 +253,7 @@ static bool find_running(void *self, const struct task_reading *reading, const s
         task_deinit(task);
     }
     /* The capture is of neither the hub nor the main greenlet, but it is too late to tell of which other. */
-    *task = (struct task){.kind = task->kind, .thread_pointer = capture->thread_pointer};
+    *task = (struct task){.kind = task->kind, .pthread = capture->pthread};
     origins_recall_root(&all->origins, root, task);
     return has_started_any(&thread, reading);
 }

@@ -5,7 +5,6 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "bpf/arch/constants.h"
 #include "symbolize/remote_memory.h"
 #include "symbolize/runtimes/python/dicts.h"
 
@@ -17,6 +16,9 @@
 #define MAX_PROBE_NS (20 * NS_PER_MS)
 #define MAX_ONLY_PROBE_NS NS_PER_S
 #define MIN_PROBE_INTERVAL_NS (20 * NS_PER_MS)
+
+#define DTV_READ python_read_word
+#include "bpf/dtv.h"
 
 enum {
     WORD_SIZE = sizeof(uint64_t),
@@ -135,10 +137,15 @@ static uint64_t read_pointee(struct python_reader *reader, uint64_t base, uint32
     return base < MIN_ADDRESS || base % WORD_SIZE ? 0 : python_read_word(reader, base + (uint64_t)word * WORD_SIZE);
 }
 
-/* A thread's state begins with its main greenlet. Any word of the DTV is tried, as its entries differ with the libc. */
-static void probe_thread(struct greenlet_library *library, struct python_reader *reader, uint64_t thread_pointer)
+static uint64_t dtv_of(struct python_reader *reader, uint64_t pthread)
 {
-    uint64_t dtv = python_read_word(reader, thread_pointer + DTV_POINTER);
+    return dtv_find(reader, pthread, pthread_is_from_glibc(reader, pthread));
+}
+
+/* A thread's state begins with its main greenlet. Any word of the DTV is tried, as its entries differ with the libc. */
+static void probe_thread(struct greenlet_library *library, struct python_reader *reader, uint64_t pthread)
+{
+    uint64_t dtv = dtv_of(reader, pthread);
     /* musl has the number of entries in the first word. glibc has it before that, and two words for each. */
     uint64_t length = MAX(python_read_word(reader, dtv), python_read_word(reader, dtv - 2ULL * WORD_SIZE));
     for (uint32_t i = 0; i < MAX_DTV_WORDS && i / 2 <= length && !library->has_layout; i++) {
@@ -166,8 +173,7 @@ static void list_threads(struct greenlet_library *library, const struct task_rea
     for (; state && library->threads.count < MAX_THREADS;
          state = python_read_word(&reader, state + layout->thread_next))
         ARRAY_PUSH(&library->threads,
-                   (struct greenlet_thread){.thread_pointer =
-                                                THREAD_POINTER_OF(python_read_word(&reader, state + layout->thread_id)),
+                   (struct greenlet_thread){.pthread = python_read_word(&reader, state + layout->thread_id),
                                             .python_state = state});
 }
 
@@ -183,8 +189,7 @@ static void probe_threads(struct greenlet_library *library, const struct task_re
         CLEANUP(remote_cache_deinit) struct remote_cache cache = {.tid = reading->tid};
         struct python_reader reader = greenlet_cached_reader(reading);
         reader.cache = &cache;
-        probe_thread(library, &reader,
-                     library->threads.items[count - 1 - library->probe_count++ % count].thread_pointer);
+        probe_thread(library, &reader, library->threads.items[count - 1 - library->probe_count++ % count].pthread);
         cost_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - started_ns;
     }
     library->next_probe_ns = clock_now_ns() + MAX(MIN_PROBE_INTERVAL_NS, cost_ns * PROBE_TIME_DIVISOR);
@@ -196,7 +201,7 @@ static bool read_thread(const struct greenlet_library *library, struct python_re
     const struct greenlet_layout *layout = &library->layout;
     if (!library->has_layout)
         return false;
-    uint64_t dtv = python_read_word(reader, thread->thread_pointer + DTV_POINTER);
+    uint64_t dtv = dtv_of(reader, thread->pthread);
     uint64_t state = read_pointee(reader, read_pointee(reader, dtv, library->dtv_word), library->variable_word);
     thread->current_pointer = state + WORD_SIZE;
     thread->main_object = read_pointee(reader, state, 0);
@@ -217,24 +222,24 @@ void greenlet_library_update(struct greenlet_library *library, const struct task
     ARRAY_KEEP(thread, &library->threads, read_thread(library, &reader, thread));
 }
 
-static const struct greenlet_thread *listed_thread(const struct greenlet_library *library, uint64_t thread_pointer)
+static const struct greenlet_thread *listed_thread(const struct greenlet_library *library, uint64_t pthread)
 {
-    return ARRAY_FIND(thread, &library->threads, thread->thread_pointer == thread_pointer);
+    return ARRAY_FIND(thread, &library->threads, thread->pthread == pthread);
 }
 
 bool greenlet_library_find_thread(struct greenlet_library *library, const struct task_reading *reading,
-                                  uint64_t thread_pointer, struct greenlet_thread *thread)
+                                  uint64_t pthread, struct greenlet_thread *thread)
 {
     struct python_reader reader = greenlet_cached_reader(reading);
     if (!library->has_layout && clock_now_ns() >= library->next_probe_ns)
         greenlet_library_update(library, reading);
-    *thread = (struct greenlet_thread){.thread_pointer = thread_pointer};
+    *thread = (struct greenlet_thread){.pthread = pthread};
     if (!read_thread(library, &reader, thread))
         return false;
-    const struct greenlet_thread *listed = listed_thread(library, thread_pointer);
+    const struct greenlet_thread *listed = listed_thread(library, pthread);
     if (!listed || listed->main_body != thread->main_body) {
         greenlet_library_update(library, reading);
-        listed = listed_thread(library, thread_pointer);
+        listed = listed_thread(library, pthread);
     }
     thread->python_state = listed ? listed->python_state : 0;
     return listed != NULL;

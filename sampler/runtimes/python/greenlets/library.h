@@ -26,7 +26,7 @@ struct greenlet_layout {
 
 /* A thread that has used greenlets. */
 struct greenlet_thread {
-    uint64_t thread_pointer;
+    uint64_t pthread;
     uint64_t python_state;    /* Its PyThreadState. */
     uint64_t current_pointer; /* The address of the pointer to the greenlet that it is running. */
     uint64_t main_object, main_body;
@@ -48,7 +48,7 @@ void greenlet_library_update(struct greenlet_library *library, const struct task
 
 /* The same for one thread, which need not be in `threads`. False if it has not used greenlets. */
 bool greenlet_library_find_thread(struct greenlet_library *library, const struct task_reading *reading,
-                                  uint64_t thread_pointer, struct greenlet_thread *thread);
+                                  uint64_t pthread, struct greenlet_thread *thread);
 
 /* How many references its main greenlet has at this instant, besides the thread's own. Each greenlet that has started
  * in the thread has one, and each child of the main greenlet has one. */

@@ -7,13 +7,13 @@ target_compile_definitions(test_lock_names PRIVATE FIXTURE_DIR="${built}")
 # lock_fixture(NAME COMPILER ARGUMENTS...) builds a binary from files in fixtures/. Without the compiler it builds
 # nothing, and the tests of that binary skip.
 function(lock_fixture name compiler)
-    find_program(LOCK_NAMES_TOOL_${compiler} ${compiler})
-    if(NOT LOCK_NAMES_TOOL_${compiler})
+    perfspy_find_fixture_tool(tool ${compiler})
+    if(NOT tool)
         return()
     endif()
     file(GLOB inputs "${sources}/*")
     add_custom_command(OUTPUT "${built}/${name}"
-        COMMAND "${LOCK_NAMES_TOOL_${compiler}}" ${ARGN} -o "${built}/${name}"
+        COMMAND "${tool}" ${ARGN} -o "${built}/${name}"
         WORKING_DIRECTORY "${sources}"
         DEPENDS ${inputs} ${library}
         VERBATIM)

@@ -8,14 +8,14 @@ target_compile_definitions(test_names PRIVATE FIXTURE_DIR="${built}")
 # it builds nothing, and the tests of that binary skip.
 function(fixture name compiler source)
     cmake_parse_arguments(PARSE_ARGV 3 fixture "" "NEEDS" "")
-    foreach(program ${compiler} ${fixture_NEEDS})
-        find_program(NAMES_TOOL_${program} ${program})
-        if(NOT NAMES_TOOL_${program})
+    foreach(program ${fixture_NEEDS} ${compiler})
+        perfspy_find_fixture_tool(tool ${program})
+        if(NOT tool)
             return()
         endif()
     endforeach()
     add_custom_command(OUTPUT "${built}/${name}"
-        COMMAND "${NAMES_TOOL_${compiler}}" "${sources}/${source}" ${fixture_UNPARSED_ARGUMENTS} -o "${built}/${name}"
+        COMMAND "${tool}" "${sources}/${source}" ${fixture_UNPARSED_ARGUMENTS} -o "${built}/${name}"
         DEPENDS "${sources}/${source}" "${sources}/probe.h" ${probe}
         VERBATIM)
     target_sources(test_names PRIVATE "${built}/${name}")
@@ -26,7 +26,7 @@ fixture(symbols gcc symbols.s -shared -nostdlib -Wl,--hash-style=gnu)
 fixture(symbols_sysv gcc symbols.s -shared -nostdlib -Wl,--hash-style=sysv)
 
 fixture(stubs_bfd gcc stubs.c -fPIE -pie)
-fixture(stubs_ibt gcc stubs.c -fPIE -pie -fcf-protection -Wl,-z,ibtplt)
+fixture(stubs_ibt gcc stubs.c -fPIE -pie ${PERFSPY_BRANCH_PROTECTION})
 fixture(stubs_gold gcc stubs.c -fPIE -pie -fuse-ld=gold NEEDS ld.gold)
 fixture(stubs_lld gcc stubs.c -fPIE -pie -fuse-ld=lld NEEDS ld.lld)
 fixture(stubs_mold gcc stubs.c -fPIE -pie -fuse-ld=mold NEEDS mold)

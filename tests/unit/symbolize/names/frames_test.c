@@ -79,7 +79,9 @@ Test(frames, the_gcc_fixture_really_has_clones)
 {
     CLEANUP(binary_close) struct binary binary = binary_open("/", fixture("gcc"), NULL);
     binary_symbol(&binary, "split.part.0");
+#ifndef __aarch64__ /* GCC splits off no cold parts there. */
     binary_symbol(&binary, "has_cold_part.cold");
+#endif
     binary_symbol(&binary, "cloned.constprop.0");
 }
 
