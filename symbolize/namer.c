@@ -5,6 +5,7 @@
 
 #include "base/files.h"
 #include "base/memory.h"
+#include "profile/language.h"
 #include "symbolize/jit/generated_frame.h"
 
 #define FRAME_NAME_MISSING_CALLER "[caller may be missing]"
@@ -69,11 +70,13 @@ static uint32_t add_source_frame(struct profile *profile, struct frame frame, co
     return profile_add_frame(profile, &frame);
 }
 
-static union site describe_site(struct namer *namer, struct module *module, uint64_t elf_address)
+static union site describe_site(struct namer *namer, struct module *module, uint64_t elf_address, bool is_brief)
 {
     struct source_frame found[NAMES_MAX_INLINE_DEPTH];
     union site site = {.first = (uint32_t)namer->site_frames.count};
-    site.count = (uint16_t)names_describe(module->names, elf_address, found);
+    site.count = (uint16_t)(is_brief && language_is_runtime_binary(module->file->path)
+                                ? names_describe_briefly(module->names, elf_address, found)
+                                : names_describe(module->names, elf_address, found));
     for (size_t i = 0; i < site.count; i++) {
         AUTO_FREE char *name = name_function(module, elf_address, found[i].function);
         /* No package has symbols for the inner functions of the vDSO, and its name says enough. */
@@ -90,24 +93,25 @@ static union site describe_site(struct namer *namer, struct module *module, uint
     return site;
 }
 
-static union site find_site(struct namer *namer, const struct native_frame *frame)
+static union site find_site(struct namer *namer, const struct native_frame *frame, bool is_brief)
 {
     struct module *module = frame->mapping->module;
     while (namer->sites.count <= module->id)
         ARRAY_PUSH(&namer->sites, (struct map){0});
     struct map *sites = &namer->sites.items[module->id];
     uint64_t elf_address = frame->runtime_address - frame->mapping->load_bias;
-    union site site = {.packed = map_get(sites, elf_address)};
+    uint64_t key = elf_address << 1 | is_brief;
+    union site site = {.packed = map_get(sites, key)};
     if (!site.packed) {
-        site = describe_site(namer, module, elf_address);
-        map_put(sites, elf_address, site.packed);
+        site = describe_site(namer, module, elf_address, is_brief);
+        map_put(sites, key, site.packed);
     }
     return site;
 }
 
 struct site_frames namer_frames_at(struct namer *namer, const struct native_frame *frame)
 {
-    union site site = find_site(namer, frame);
+    union site site = find_site(namer, frame, false);
     return (struct site_frames){namer->site_frames.items + site.first, site.count, site.is_unnamed};
 }
 
@@ -199,7 +203,7 @@ void namer_push_native(struct namer *namer, const struct native_frame *frame, st
         push_generated(namer, frame, builder);
         return;
     }
-    union site site = find_site(namer, frame);
+    union site site = find_site(namer, frame, builder->is_runtime_brief);
     /* V8 lists its built-in functions too, which a stripped binary does not name. */
     if (site.is_unnamed && frame->mapping->module->jit != JIT_UNKNOWN && push_by_code_namer(namer, frame, builder))
         return;

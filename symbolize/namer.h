@@ -9,7 +9,8 @@
 /* Set `profile`, and leave the rest zero. */
 struct namer {
     struct profile *profile;
-    ARRAY(struct map) sites; /* For each module id: from an ELF address to a packed `union site`. */
+    ARRAY(struct map)
+        sites; /* For each module id: from an ELF address, and whether it is brief, to a packed `union site`. */
     ARRAY(uint32_t) site_frames;
     ARRAY(uint8_t) site_layers; /* The enum code_layer of each of those. */
     struct advisor advisor;
@@ -21,6 +22,7 @@ struct namer {
 struct stack_builder {
     const struct address_space *space; /* Of the process whose stack it is. */
     uint64_t ts_ns;                    /* When the stack was captured. */
+    bool is_runtime_brief;             /* Frames in the interpreter and the C library get no lines or inlined calls. */
     uint32_t stack;
     bool has_unnamed;
     uint32_t layered_stack; /* The last one whose leaf was a layer of a function, */

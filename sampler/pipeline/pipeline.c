@@ -53,7 +53,7 @@ struct error *pipeline_init(struct pipeline *pipeline, const struct recorder_opt
     pipeline->selection.is_launched = options->scope.is_launched;
     pipeline->selection.can_watch_writes = setup->is_ebpf;
     event_sources_init(&pipeline->sources, &pipeline->upkeep);
-    TRY(stack_maker_init(&pipeline->stacks, profile, options->stacks.kernel, &pipeline->upkeep));
+    TRY(stack_maker_init(&pipeline->stacks, profile, &options->stacks, &pipeline->upkeep));
     pipeline->stacks.namer.can_name_later = !sampling->is_endless && !sampling->is_single_sweep;
     return NULL;
 }

@@ -16,16 +16,16 @@ static void renumber(void *namer, struct copier *copier)
     namer_forget_frames(namer);
 }
 
-struct error *stack_maker_init(struct stack_maker *maker, struct profile *profile, bool has_kernel_frames,
+struct error *stack_maker_init(struct stack_maker *maker, struct profile *profile, const struct stack_choices *options,
                                upkeep *clients)
 {
-    *maker = (struct stack_maker){.namer.profile = profile};
+    *maker = (struct stack_maker){.namer.profile = profile, .wants_native_frames = options->native};
     unwinder_init(&maker->unwinder);
     upkeep_register(clients,
                     (struct upkeep_client){&maker->namer, .forget_module = forget_module, .renumber = renumber});
     for (enum runtime_id id = RUNTIME_NONE + 1; id < RUNTIME_COUNT; id++)
         maker->runtime_frames[id] = runtimes[id]->open_frames(&maker->namer, clients);
-    return has_kernel_frames ? kernel_symbols_load("/proc/kallsyms", &maker->kernel_symbols) : NULL;
+    return options->kernel ? kernel_symbols_load("/proc/kallsyms", &maker->kernel_symbols) : NULL;
 }
 
 void stack_maker_deinit(struct stack_maker *maker)
@@ -127,7 +127,10 @@ struct made_stack stack_maker_make(struct stack_maker *maker, struct process_ima
                                           [IN_KERNEL_THREAD] = "[kernel thread]",
                                           [IN_OTHER_NAMESPACE] = "[outside our PID namespace]"};
     const struct capture *capture = &event->capture;
-    struct stack_builder builder = {.space = &image->space, .ts_ns = event->ts_ns};
+    /* A few samples have no Python frames, as while it starts and ends. Its DWARF would cost more than all the rest. */
+    struct stack_builder builder = {.space = &image->space,
+                                    .ts_ns = event->ts_ns,
+                                    .is_runtime_brief = image->space.interpreter.module && !maker->wants_native_frames};
     advisor_begin_stack(&maker->namer.advisor, &image->space);
     struct made_stack made = {0};
     if (capture->whereabouts == IN_PROGRAM)

@@ -184,8 +184,24 @@ static void terminate_strings(const struct elf_file *file)
     }
 }
 
+/* libdw would read these whole. They are a fifth of the DWARF, or more, and say nothing that we ask. */
+static void hide_unused_sections(const struct elf_file *file)
+{
+    static const char *const names[] = {".debug_loc",     ".debug_loclists", ".debug_macro",
+                                        ".debug_macinfo", ".debug_pubnames", ".debug_pubtypes"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        GElf_Shdr header;
+        Elf_Scn *section = elf_file_section(file, names[i], &header);
+        header.sh_type = SHT_NOBITS;
+        header.sh_flags = 0;
+        if (section)
+            gelf_update_shdr(section, &header);
+    }
+}
+
 static Dwarf *open_dwarf(struct debug_info *info, struct elf_file *file)
 {
+    hide_unused_sections(file);
     uint64_t room = MAX_DEBUG_BYTES;
     for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
         GElf_Shdr header;
@@ -229,19 +245,23 @@ static bool attach_shared(struct debug_info *info, const struct elf_file *file, 
     return true;
 }
 
-struct debug_info debug_info_find(struct elf_file *file, const struct debug_search *search)
+struct debug_info debug_info_find(const struct elf_file *file, const struct debug_search *search)
 {
     struct debug_info info = {.separate = has_dwarf(file) ? NULL : find_separate(file, search)};
     if (!info.separate && !has_dwarf(file))
         info.mini = inflate_mini_debug_info(file);
-    info.dwarf = info.separate ? open_dwarf(&info, info.separate) : NULL;
-    if (!info.dwarf)
-        info.dwarf = open_dwarf(&info, file); /* Even without .debug_info, it may have a .debug_frame. */
-    if (info.dwarf && !attach_shared(&info, file, search)) {
-        dwarf_end(TAKE_POINTER(info.dwarf));
-        info.lacks_shared_file = true;
-    }
     return info;
+}
+
+void debug_info_load(struct debug_info *info, struct elf_file *file, const struct debug_search *search)
+{
+    info->dwarf = info->separate ? open_dwarf(info, info->separate) : NULL;
+    if (!info->dwarf)
+        info->dwarf = open_dwarf(info, file); /* Even without .debug_info, it may have a .debug_frame. */
+    if (info->dwarf && !attach_shared(info, file, search)) {
+        dwarf_end(TAKE_POINTER(info->dwarf));
+        info->lacks_shared_file = true;
+    }
 }
 
 void debug_info_deinit(struct debug_info *info)

@@ -12,8 +12,11 @@ struct debug_info {
     bool has_packed_section; /* One could not be decompressed. */
 };
 
-/* What is not found is left NULL. `file` must outlive the result. */
-struct debug_info debug_info_find(struct elf_file *file, const struct debug_search *search);
+/* Finds `separate` and `mini`, and reads none of the DWARF. What is not found is left NULL. */
+struct debug_info debug_info_find(const struct elf_file *file, const struct debug_search *search);
+
+/* Fills in the rest. `file` must outlive `info`. */
+void debug_info_load(struct debug_info *info, struct elf_file *file, const struct debug_search *search);
 void debug_info_deinit(struct debug_info *info);
 
 /* For a binary that is not at hand: its debug file, or a copy from before it was stripped; or NULL. */

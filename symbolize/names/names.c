@@ -21,7 +21,7 @@ struct names {
     struct interner strings;
     struct map demangled; /* By the pointer to a symbol's name. */
 
-    bool has_searched;
+    bool has_searched, has_loaded;
     struct debug_info debug;
 
     bool has_own_tables;
@@ -29,7 +29,7 @@ struct names {
 
     struct symbol_table *symbols;
     struct plt *plt;
-    struct dwarf_lookup *lookup; /* NULL without DWARF. */
+    struct dwarf_lookup *lookup;
     struct cython_index cython;
 
     bool has_sought_go;
@@ -58,18 +58,29 @@ void names_close(struct names *names)
     free(names);
 }
 
+const struct elf_file *names_debug_file(struct names *names)
+{
+    if (!TAKE_VALUE(names->has_searched, true))
+        names->debug = debug_info_find(names->file, names->search);
+    return names->debug.separate;
+}
+
 Dwarf *names_dwarf(struct names *names)
 {
-    if (!names->has_searched)
-        names->debug = debug_info_find(names->file, names->search);
-    names->has_searched = true;
+    names_debug_file(names);
+    if (!TAKE_VALUE(names->has_loaded, true))
+        debug_info_load(&names->debug, names->file, names->search);
     return names->debug.dwarf;
 }
 
-const struct elf_file *names_debug_file(struct names *names)
+bool names_has_debug_frame(struct names *names)
 {
-    names_dwarf(names);
-    return names->debug.separate;
+    const struct elf_file *files[] = {names->file, names_debug_file(names)};
+    GElf_Shdr header;
+    for (size_t i = 0; i < COUNT_OF(files) && files[i]; i++)
+        if (elf_file_section(files[i], ".debug_frame", &header) || elf_file_section(files[i], ".zdebug_frame", &header))
+            return true;
+    return false;
 }
 
 const struct go_table *names_go_table(struct names *names)
@@ -81,11 +92,18 @@ const struct go_table *names_go_table(struct names *names)
 
 static void build_indexes(struct names *names)
 {
-    Dwarf *dwarf = names_dwarf(names);
-    names->symbols = symbol_table_open(names->file, names->debug.separate ?: names->debug.mini);
+    const struct elf_file *separate = names_debug_file(names);
+    names->symbols = symbol_table_open(names->file, separate ?: names->debug.mini);
     names->cython = (struct cython_index){.files = {names->file, names->debug.separate}};
     names->plt = plt_open(names->file, names->symbols);
-    names->lookup = dwarf ? dwarf_lookup_open(dwarf, names->file, names->search, &names->strings) : NULL;
+}
+
+/* NULL without DWARF. */
+static struct dwarf_lookup *lookup_of(struct names *names)
+{
+    if (!names->lookup && names_dwarf(names))
+        names->lookup = dwarf_lookup_open(names->debug.dwarf, names->file, names->search, &names->strings);
+    return names->lookup;
 }
 
 static const char *readable_name(struct names *names, const char *symbol)
@@ -108,7 +126,7 @@ static void restore_cython_name(struct names *names, struct source_frame *frame)
         frame->function = interner_keep(&names->strings, name);
 }
 
-size_t names_describe(struct names *names, uint64_t elf_address, struct source_frame frames[NAMES_MAX_INLINE_DEPTH])
+static size_t describe(struct names *names, uint64_t elf_address, bool is_symbol_enough, struct source_frame *frames)
 {
     size_t count = names_go_table(names) ? go_table_describe(names->go, elf_address, frames) : 0;
     if (count)
@@ -125,12 +143,24 @@ size_t names_describe(struct names *names, uint64_t elf_address, struct source_f
 
     const struct code_symbol *symbol = symbol_table_find(names->symbols, elf_address);
     frames[0] = (struct source_frame){.function = symbol ? readable_name(names, symbol->name) : NULL};
-    count = names->lookup ? dwarf_lookup_describe(names->lookup, elf_address, frames[0].function, frames) : 1;
+    struct dwarf_lookup *lookup = symbol && is_symbol_enough ? NULL : lookup_of(names);
+    count = lookup ? dwarf_lookup_describe(lookup, elf_address, frames[0].function, frames) : 1;
     if (symbol && !frames[0].file)
         frames[0] = (struct source_frame){.function = frames[0].function, .file = symbol->file};
     for (size_t i = 0; i < count; i++)
         restore_cython_name(names, &frames[i]);
     return count;
+}
+
+size_t names_describe(struct names *names, uint64_t elf_address, struct source_frame frames[NAMES_MAX_INLINE_DEPTH])
+{
+    return describe(names, elf_address, false, frames);
+}
+
+size_t names_describe_briefly(struct names *names, uint64_t elf_address,
+                              struct source_frame frames[NAMES_MAX_INLINE_DEPTH])
+{
+    return describe(names, elf_address, true, frames);
 }
 
 const struct code_symbol *names_symbol_at(struct names *names, uint64_t elf_address)

@@ -45,11 +45,18 @@ void names_close(struct names *names);
  * there, outermost first. Returns how many, at least 1. The strings live as long as `names`. */
 size_t names_describe(struct names *names, uint64_t elf_address, struct source_frame frames[NAMES_MAX_INLINE_DEPTH]);
 
+/* The same, but where a symbol names the function, no DWARF is loaded for lines and inlined calls. */
+size_t names_describe_briefly(struct names *names, uint64_t elf_address,
+                              struct source_frame frames[NAMES_MAX_INLINE_DEPTH]);
+
 /* The symbol that covers the address, or NULL. */
 const struct code_symbol *names_symbol_at(struct names *names, uint64_t elf_address);
 
 /* The DWARF of the binary or of its debug file, or NULL. Its addresses are the binary's ELF addresses. */
 Dwarf *names_dwarf(struct names *names);
+
+/* Whether that DWARF has unwind tables, without loading it. */
+bool names_has_debug_frame(struct names *names);
 
 /* NULL unless the binary has Go code. See symbolize/go/table.h. */
 const struct go_table *names_go_table(struct names *names);

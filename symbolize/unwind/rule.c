@@ -125,7 +125,8 @@ static Dwarf_Frame *find_frame(struct rule_cache *cache, uint64_t elf_address)
     Dwarf_Frame *frame;
     if (cache->eh_frame && dwarf_cfi_addrframe(cache->eh_frame, elf_address, &frame) == 0)
         return frame;
-    if (!TAKE_VALUE(cache->has_sought_debug_frame, true) && cfi_check_debug_frame(names_dwarf(cache->names)))
+    if (!TAKE_VALUE(cache->has_sought_debug_frame, true) && names_has_debug_frame(cache->names) &&
+        cfi_check_debug_frame(names_dwarf(cache->names)))
         cache->debug_frame = dwarf_getcfi(names_dwarf(cache->names));
     return cache->debug_frame && dwarf_cfi_addrframe(cache->debug_frame, elf_address, &frame) == 0 ? frame : NULL;
 }

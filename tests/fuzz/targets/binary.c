@@ -52,7 +52,7 @@ static bool walk_binary(struct module *module)
     profile_init(&profile, false);
     CLEANUP(stack_maker_deinit) struct stack_maker maker;
     upkeep clients = {0};
-    FUZZ_REQUIRE(fuzz_succeeded(stack_maker_init(&maker, &profile, false, &clients)));
+    FUZZ_REQUIRE(fuzz_succeeded(stack_maker_init(&maker, &profile, &(struct stack_choices){0}, &clients)));
     free(clients.items);
     struct process_image *image = process_image_new(&real_host, 0, STRING_EMPTY);
     image->namers_read_ns = UINT64_MAX;

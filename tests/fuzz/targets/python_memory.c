@@ -53,7 +53,7 @@ static void name_frames(const event_list *codes, const struct event *capture)
     profile_init(&profile, false);
     CLEANUP(stack_maker_deinit) struct stack_maker maker;
     upkeep clients = {0};
-    FUZZ_REQUIRE(fuzz_succeeded(stack_maker_init(&maker, &profile, false, &clients)));
+    FUZZ_REQUIRE(fuzz_succeeded(stack_maker_init(&maker, &profile, &(struct stack_choices){0}, &clients)));
     free(clients.items);
     ARRAY_EACH(event, codes) {
         stack_maker_add_code(&maker, &(*event)->code, 0);
