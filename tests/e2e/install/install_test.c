@@ -55,11 +55,14 @@ Test(install, pip_takes_the_python_package_from_a_git_url)
 {
     require_program("git");
     const char *script =
-        "mkdir repository && cp -r \"$0/sdk\" repository && cd repository && git init -q && git add . && "
-        "git -c user.name=test -c user.email=test@localhost commit -qm test && "
-        "/usr/bin/python3 -m pip install -q --no-index --no-build-isolation --target ../site "
-        "\"git+file://$PWD#subdirectory=sdk/python\"";
+        "mkdir repository && cp -r \"$0/sdk\" \"$0/bench\" \"$0/pyproject.toml\" repository && cd repository && "
+        "git init -q && git add . && git -c user.name=test -c user.email=test@localhost commit -qm test && "
+        "install() { /usr/bin/python3 -m pip install -q --no-index --no-build-isolation --target \"$@\"; } && "
+        "install ../plain \"git+file://$PWD\" && install ../folder \"git+file://$PWD#subdirectory=sdk/python\"";
     command_run(ARGV("sh", "-c", script, SOURCE_DIR));
-    assert_contains(command_run(ARGV("env", "PYTHONPATH=site", "/usr/bin/python3", "-c", SPAN_PROGRAM)),
-                    "site/perfspy");
+    assert_contains(command_run(ARGV("env", "PYTHONPATH=plain", "/usr/bin/python3", "-c", SPAN_PROGRAM)),
+                    "plain/perfspy");
+    assert_contains(command_run(ARGV("env", "PYTHONPATH=folder", "/usr/bin/python3", "-c", SPAN_PROGRAM)),
+                    "folder/perfspy");
+    command_run(ARGV("test", "!", "-e", "plain/bench", "-a", "-e", "plain/perfspy/py.typed"));
 }
