@@ -18,7 +18,6 @@ struct command {
     const char *summary;
     const char *synopsis; /* What follows the name. */
     const char *examples; /* Whole lines, or NULL. */
-    bool is_featured;     /* `perfspy --help` shows its examples too. */
     const struct option_spec *options;
     size_t settings_size;
     size_t max_operands;

@@ -81,6 +81,5 @@ const struct command dump_command = {
                 "  perfspy dump --pgrep app.py --locals\n",
     .options = command_options,
     .settings_size = sizeof(struct dump_settings),
-    .is_featured = true,
     .run = run_dump,
 };

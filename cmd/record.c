@@ -122,7 +122,6 @@ const struct command record_command = {
                 "  perfspy record --subprocesses -- make -j4\n",
     .options = command_options,
     .settings_size = sizeof(struct record_settings),
-    .is_featured = true,
     .can_launch = true,
     .run = run_record,
 };

@@ -37,13 +37,20 @@ void command_print_help(const struct command *command)
 
 static void print_overview(void)
 {
-    puts("Usage: perfspy COMMAND [OPTIONS]\nA sampling profiler for Linux processes.\n\nCommands:");
+    puts("Usage: perfspy COMMAND [OPTIONS]\n"
+         "A sampling profiler for Linux processes.\n\n"
+         "If the program is\n"
+         "  slow, and busy    sudo perfspy record --pid 1234 --duration 30 -o out.svg\n"
+         "  slow, and idle    sudo perfspy why --pid 1234 --duration 10\n"
+         "  stuck             sudo perfspy dump --pid 1234\n"
+         "  stuttering        sudo perfspy locks --pid 1234\n"
+         "  growing           perfspy record --mode heap -o leak.html -- ./app\n"
+         "  a growing Python  sudo perfspy heap --pid 1234 --duration 60\n"
+         "  not yet known     sudo perfspy top --system\n\n"
+         "Commands:");
     for (const struct command *const *command = commands; *command; command++)
         printf("  %-13s%s\n", (*command)->name, (*command)->summary);
-    puts("\nExamples:");
-    for (const struct command *const *command = commands; *command; command++)
-        fputs((*command)->is_featured ? (*command)->examples : "", stdout);
-    puts("\n`perfspy help COMMAND` lists a command's options, and `perfspy --version` prints the version.");
+    puts("\n`perfspy help COMMAND` has a command's options and examples. `perfspy --version` prints the version.");
 }
 
 static struct error *run_help(struct invocation *call)

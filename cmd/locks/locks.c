@@ -292,6 +292,5 @@ const struct command locks_command = {
     .settings_size = sizeof(struct locks_settings),
     .max_operands = 1,
     .can_launch = true,
-    .is_featured = true,
     .run = run_locks,
 };

@@ -246,6 +246,5 @@ const struct command why_command = {
     .settings_size = sizeof(struct why_settings),
     .max_operands = 1,
     .can_launch = true,
-    .is_featured = true,
     .run = run_why,
 };

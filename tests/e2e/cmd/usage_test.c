@@ -89,6 +89,14 @@ Test(usage, help_and_version_go_to_stdout)
     assert_outcome(run("sh", "-c", "exec \"$0\" --help > /dev/full", perfspy_path()), 1, "cannot write to stdout");
 }
 
+Test(usage, help_leads_from_each_symptom_to_a_command_that_parses)
+{
+    const char *script = "\"$0\" --help | sed -n '/^If the program/,/^$/s/.* perfspy \\([a-z]*\\) /\\1 --help /p' | "
+                         "while read -r words; do \"$0\" $words >/dev/null && echo \"${words%% *}\" || exit; done";
+    cr_assert_str_eq(command_run(ARGV("sh", "-c", script, perfspy_path())),
+                     "record\nwhy\ndump\nlocks\nrecord\nheap\ntop\n");
+}
+
 Test(usage, py_spy_spellings_work)
 {
     struct outcome outcome = run(RECORD, "--output=out", "--format", "raw", "--duration", "unlimited", "--", "true");
