@@ -41,7 +41,7 @@ END
             echo "overlay $((++count)) '$folder' '$folder'"
         done
         cat <<END
-mount -t 9p -o trans=virtio,msize=512000 output '/root$work/output'
+mkdir -p '/root$work/output' && mount -t 9p -o trans=virtio,msize=512000 output '/root$work/output'
 mount -t proc none /root/proc && mount -t sysfs none /root/sys && mount -t devtmpfs none /root/dev
 mkdir /root/dev/shm /root/dev/pts && mount -t tmpfs none /root/dev/shm && mount -t devpts none /root/dev/pts
 mount -t cgroup2 none /root/sys/fs/cgroup
