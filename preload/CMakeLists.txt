@@ -7,6 +7,7 @@ target_include_directories(perfspy-heap PRIVATE $<TARGET_PROPERTY:perfspy_bpf,IN
 target_compile_definitions(perfspy-heap PRIVATE _GNU_SOURCE)
 target_compile_options(perfspy-heap PRIVATE -O2 -g0 -U_FORTIFY_SOURCE -fno-stack-protector -fvisibility=hidden
     -ftls-model=initial-exec -fno-builtin-malloc -fno-builtin-calloc -fno-builtin-free -fasynchronous-unwind-tables
+    ${PERFSPY_PRELOAD_OPTIONS}
     -Wall -Wextra -Wshadow -Wmissing-prototypes -Wno-missing-field-initializers $<$<BOOL:${PERFSPY_WERROR}>:-Werror>)
 
 # An empty library, under the name of the one that has dlsym() before glibc 2.34.
