@@ -37,7 +37,7 @@ lint_packages=(
 package_packages=(
     "${build_packages[@]}" dpkg-dev:dpkg-shlibdeps file:file libbz2-dev libcap-dev libssl-dev libzycore-dev
 )
-fuzz_packages=("${test_build_packages[@]}" libclang-rt-dev python3)
+fuzz_packages=("${test_build_packages[@]}" golang-go:go libclang-rt-dev python3 python3-gevent)
 bench_packages=(
     "${test_build_packages[@]}"
     chromium:chromium libdevel-nytprof-perl librados2-dbg linux-perf:perf nodejs:node npm:npm python3:python3 time

@@ -2,6 +2,7 @@
 #include <criterion/criterion.h>
 #include <glob.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/files.h"
 #include "base/memory.h"
@@ -33,6 +34,14 @@ SEEDS(python_memory)
 SEEDS(span_buffer)
 SEEDS(heap_records)
 SEEDS(binary)
+SEEDS(python_heap)
+
+Test(fuzzing, go_table_understands_its_seeds_and_refuses_junk, .timeout = 60)
+{
+    if (access(FUZZ_GO_PROGRAM, R_OK) != 0)
+        cr_skip_test(FUZZ_GO_PROGRAM " is not installed");
+    run_seeds(&go_table_target);
+}
 
 Test(fuzzing, every_finding_is_survived, .timeout = 60)
 {

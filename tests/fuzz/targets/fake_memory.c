@@ -4,7 +4,9 @@
 #include <sys/param.h>
 #include <sys/uio.h>
 
+#include "base/hash.h"
 #include "base/map.h"
+#include "base/memory.h"
 
 #define LINE_SIZE sizeof((struct memory_line *)0)->bytes
 #define PAGE_BYTES 4096
@@ -16,6 +18,7 @@ __typeof__(__real_process_vm_readv) __wrap_process_vm_readv;
 static struct map lines_by_number, pages;
 static pid_t recorded_pid;
 static fuzz_bytes *recorded_lines;
+static struct memory_damage damage;
 
 void fake_memory_set(const uint8_t *lines, size_t size)
 {
@@ -55,11 +58,35 @@ static bool read_line(struct memory_line *line)
     return true;
 }
 
+void fake_memory_damage(struct memory_damage wanted)
+{
+    damage = wanted;
+}
+
+/* A word is damaged alike each time that it is read. Most damage is plausible: a count or a pointer that is nearly
+ * right, or a link to the object itself. */
+static void damage_words(char *bytes, uint64_t address, size_t size)
+{
+    for (size_t offset = -address % sizeof address; offset + sizeof address <= size; offset += sizeof address) {
+        uint64_t place = address + offset, luck = hash_u64(place ^ hash_u64(damage.seed)), word;
+        if ((uint32_t)luck % damage.one_in)
+            continue;
+        memcpy(&word, bytes + offset, sizeof word);
+        const uint64_t words[] = {0,        UINT64_MAX, INT64_MAX, word ^ 1ULL << (luck >> 40) % 64,
+                                  word + 1, word - 16,  word + 64, place - (luck >> 40) % 8 * sizeof word};
+        memcpy(bytes + offset, &words[(luck >> 32) % COUNT_OF(words)], sizeof word);
+    }
+}
+
 ssize_t __wrap_process_vm_readv(pid_t pid, const struct iovec *local, size_t local_count, const struct iovec *remote,
                                 size_t remote_count, unsigned long flags)
 {
-    if (pid != FAKE_PID)
-        return __real_process_vm_readv(pid, local, local_count, remote, remote_count, flags);
+    if (pid != FAKE_PID) {
+        ssize_t size = __real_process_vm_readv(pid, local, local_count, remote, remote_count, flags);
+        for (size_t i = 0, left = MAX(size, 0); damage.one_in && left; left -= MIN(left, remote[i].iov_len), i++)
+            damage_words(local[i].iov_base, (uintptr_t)remote[i].iov_base, MIN(left, remote[i].iov_len));
+        return size;
+    }
     ssize_t total = 0;
     for (size_t i = 0; i < remote_count; i++) {
         for (size_t done = 0; done < remote[i].iov_len;) {

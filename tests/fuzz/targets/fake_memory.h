@@ -17,3 +17,11 @@ void fake_memory_set(const uint8_t *lines, size_t size);
 
 /* Until this is called with NULL, FAKE_PID is that process, and the lines that are read of it are appended. */
 void fake_memory_record(pid_t pid, fuzz_bytes *lines);
+
+struct memory_damage {
+    uint32_t seed;
+    uint16_t one_in; /* 0 for none. */
+};
+
+/* From now on, one in so many of the words that are read of any real process is wrong. */
+void fake_memory_damage(struct memory_damage wanted);

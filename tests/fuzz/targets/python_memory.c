@@ -1,16 +1,12 @@
 /* The memory of a Python process: its frames, code, variables, `with` blocks, locks and thread names. The walk is the
  * one that BPF runs. */
-#include <fcntl.h>
-#include <glob.h>
 #include <inttypes.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include "base/memory.h"
 #include "fuzz/targets/fake_memory.h"
+#include "fuzz/targets/live_python.h"
 #include "sampler/capture/thread_reader.h"
 #include "sampler/lock_namer.h"
 #include "sampler/pipeline/stack_maker.h"
@@ -134,38 +130,20 @@ static struct start read_start(FILE *output)
 /* A seed is what we read of a real process. */
 static void add_seeds_from(fuzz_seeds *seeds, char *program, enum reading last)
 {
-    int input[2], output[2];
-    FUZZ_REQUIRE(pipe2(input, O_CLOEXEC) == 0 && pipe2(output, O_CLOEXEC) == 0);
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, input[0], STDIN_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, output[1], STDOUT_FILENO);
-    char script[] = TESTS_DIR "/fuzz/fixtures/heap.py", *argv[] = {program, "-I", "-S", script, NULL};
-    pid_t pid;
-    FUZZ_REQUIRE(posix_spawn(&pid, program, &actions, NULL, argv, environ) == 0);
-    posix_spawn_file_actions_destroy(&actions);
-    close(output[1]);
-    FILE *stream = fdopen(output[0], "r");
-    for (struct start start = read_start(stream); start.reading <= last; start.reading++) {
+    CLEANUP(live_python_end) struct live_python python = live_python_start(program, "-S", "heap.py");
+    for (struct start start = read_start(python.output); start.reading <= last; start.reading++) {
         fuzz_bytes seed = {0};
         fuzz_append(&seed, &start, sizeof start);
-        fake_memory_record(pid, &seed);
+        fake_memory_record(python.pid, &seed);
         read_process(&start);
         fake_memory_record(0, NULL);
         ARRAY_PUSH(seeds, seed);
     }
-    close(input[0]);
-    close(input[1]);
-    waitpid(pid, NULL, 0);
-    fclose(stream);
 }
 
 static void make_seeds(fuzz_seeds *seeds)
 {
-    AUTO_FREE char *others = must_format("%s/*/bin/python3", getenv("PERFSPY_PYTHONS") ?: "/nonexistent");
-    glob_t found;
-    glob("/usr/bin/python3", 0, NULL, &found);
-    glob(others, GLOB_APPEND, NULL, &found);
+    glob_t found = live_python_list("PERFSPY_PYTHONS");
     for (size_t i = 0; i < found.gl_pathc; i++)
         add_seeds_from(seeds, found.gl_pathv[i], i ? READ_NAMES : READ_LOCKS);
     globfree(&found);

@@ -13,8 +13,8 @@
 const struct fuzz_target *fuzz_target_find(const char *name)
 {
     static const struct fuzz_target *const targets[] = {
-        &imports_target,       &snapshot_target,    &config_target,       &lock_path_target,
-        &python_memory_target, &span_buffer_target, &heap_records_target, &binary_target};
+        &imports_target,     &snapshot_target,     &config_target, &lock_path_target,   &python_memory_target,
+        &span_buffer_target, &heap_records_target, &binary_target, &python_heap_target, &go_table_target};
     for (size_t i = 0; i < COUNT_OF(targets); i++)
         if (strcmp(targets[i]->name, name) == 0)
             return targets[i];

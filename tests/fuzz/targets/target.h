@@ -22,7 +22,9 @@ struct fuzz_target {
 };
 
 extern const struct fuzz_target imports_target, snapshot_target, config_target, lock_path_target, python_memory_target,
-    span_buffer_target, heap_records_target, binary_target;
+    python_heap_target, span_buffer_target, heap_records_target, binary_target, go_table_target;
+
+#define FUZZ_GO_PROGRAM "/usr/bin/gofmt"
 
 /* NULL if there is none. */
 const struct fuzz_target *fuzz_target_find(const char *name);
