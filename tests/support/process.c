@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/utsname.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -99,4 +100,11 @@ void require_root(const char *reason)
 {
     if (geteuid() != 0)
         cr_skip_test("needs root for %s", reason);
+}
+
+void require_x86_64(const char *feature)
+{
+    struct utsname system;
+    if (uname(&system) != 0 || strcmp(system.machine, "x86_64") != 0)
+        cr_skip_test("%s is only for x86-64", feature);
 }

@@ -29,3 +29,6 @@ void require_program(const char *name);
 
 /* Skips the test, with the reason, unless we are root. */
 void require_root(const char *reason);
+
+/* Skips the test, with the reason, on an architecture where perfspy lacks the feature. */
+void require_x86_64(const char *feature);

@@ -1,5 +1,6 @@
 /* perfspy dump, on native programs. */
 #include <signal.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -86,7 +87,11 @@ Test(native, kernel_frames_show_where_a_thread_sleeps)
     backend_select("ebpf");
     struct workload hung = start_hung(python_system(), NULL);
     const char *stack = dump_joined(dump_thread(dump_json(&hung, "--kernel"), "MainThread"), "stack");
+#ifdef SYS_pause
     assert_contains(stack, "sys_pause_[k]");
+#else
+    assert_contains(stack, "sys_ppoll_[k]");
+#endif
 }
 
 Test(native, a_target_can_be_found_by_its_command_line)

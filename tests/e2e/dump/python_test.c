@@ -98,7 +98,7 @@ TestEachBackend(python, native_frames_of_a_sleeper_are_interleaved)
 {
     struct workload hung = start_hung(python_system(), NULL);
     const json_t *dump = dump_json(&hung, "--native");
-    cr_assert_eq(dump_count(dump, "main (py_hung.py:*);hang (py_hung.py:*);...;ffi_call;...;*pause*"), 1, "%s",
+    cr_assert_eq(dump_count(dump, "main (py_hung.py:*);hang (py_hung.py:*);...;*ffi*;*pause*"), 1, "%s",
                  dump_joined(dump_thread(dump, "MainThread"), "stack"));
 }
 

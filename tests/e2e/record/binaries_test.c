@@ -142,6 +142,7 @@ TestEachBackend(binaries, may_have_been_replaced)
 
 Test(binaries, that_move_their_code_are_said_to_be_beyond_probes_by_ebpf)
 {
+    require_x86_64("tracing native functions");
     backend_select("ebpf");
     struct workload moved = workload_start("huge_text", "anonymous");
     struct folded profile =

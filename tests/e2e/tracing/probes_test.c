@@ -12,6 +12,7 @@
 
 static void set_up(void)
 {
+    require_x86_64("tracing native functions");
     enter_scratch();
     backend_select("ebpf");
 }

@@ -95,6 +95,7 @@ Test(chains, a_thread_s_own_sleep_and_work_are_on_its_critical_path)
 
 Test(chains, spans_choose_the_time_to_explain)
 {
+    require_x86_64("tracing native functions");
     backend_select("ebpf");
     struct workload chain = workload_start("wait_chain");
     const json_t *all =

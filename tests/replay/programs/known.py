@@ -27,7 +27,7 @@ def hog() -> None:
     for _ in range(2):
         time.sleep(0.05)
         start_ns = time.monotonic_ns()
-        sum(range(6_000_000))
+        sum(range(hog_count))
         holds_ns.append(time.monotonic_ns() - start_ns)
 
 
@@ -48,6 +48,9 @@ def work(index: int) -> None:
     time.sleep(2.5)
 
 
+started = time.thread_time()
+sum(range(100_000))
+hog_count = int(100_000 * 0.1 / (time.thread_time() - started))  # For a tenth of a second.
 holds_ns: list[int] = []
 jobs = [heavy, light, hog, tick]
 finished = [threading.Event() for _ in jobs]

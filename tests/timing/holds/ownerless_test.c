@@ -3,6 +3,7 @@
 
 static void require_watchpoints(void)
 {
+    require_x86_64("watching the writes to a lock");
     backend_select("ebpf");
 }
 

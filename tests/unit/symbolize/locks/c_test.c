@@ -1,6 +1,7 @@
 #include <criterion/criterion.h>
 #include <errno.h>
 #include <inttypes.h>
+#include <pthread.h>
 #include <string.h>
 
 #include "base/memory.h"
@@ -26,8 +27,10 @@ static void check_c_names(const char *fixture)
     }
     assert_finds(&target, "once", "flush::once", LOCK_MUTEX);
     assert_finds(&target, "g_rwlock", "g_rwlock", LOCK_RWLOCK);
+    pthread_spinlock_t free_spinlock;
+    pthread_spin_init(&free_spinlock, PTHREAD_PROCESS_PRIVATE);
     struct lock spinlock = assert_finds(&target, "spinlock", "spinlock", LOCK_OWNERLESS);
-    cr_assert(spinlock.word_size == 4 && spinlock.free_value == 1);
+    cr_assert(spinlock.word_size == 4 && spinlock.free_value == (uint64_t)free_spinlock);
     struct lock flag = assert_finds(&target, "flag", "flag", LOCK_OWNERLESS);
     cr_assert(flag.word_size == 1 && flag.free_value == 0);
 }
@@ -143,7 +146,7 @@ Test(c_names, without_dwarf_size_and_contents_decide)
                      " c11 g_mutex g_rwlock once pool.c::twin server.c::twin store.mu store_private ");
     AUTO_FREE char *name =
         lock_name_at(target.finder, &target.space, target_truth(&target, "shards[3].mu"), LOCK_MUTEX, &(bool){0});
-    cr_assert_str_eq(name, "shards+0x98");
+    cr_assert_str_eq(name, sizeof(pthread_mutex_t) == 40 ? "shards+0x98" : "shards+0xb0");
 }
 
 Test(c_names, locks_that_record_no_owner_are_found_by_name_but_not_listed)
@@ -166,7 +169,7 @@ Test(c_names, the_name_of_any_place_leads_back_to_it)
             cr_assert_str_eq(target_resolve(&target, name), name);
             cr_assert_eq(target.locks.items->runtime_address, address, "%s", name);
         }
-        assert_refuses(&target, "g_mutex+0x28", EINVAL, "ends before");
+        assert_refuses(&target, sizeof(pthread_mutex_t) == 40 ? "g_mutex+0x28" : "g_mutex+0x30", EINVAL, "ends before");
         assert_refuses(&target, "libnone.so+0x10", ENOENT, "no module");
     }
 }
