@@ -267,7 +267,8 @@ static void ebpf_run(void *argument)
         if (clock_now_ns() + slack_ns >= collect_ns) {
             follow_cpus(self);
             collect_ns = collector_collect(&self->collector);
-            slack_ns = self->is_sweeping ? 0 : (collect_ns - MIN(collect_ns, clock_now_ns())) / 4;
+            uint64_t collected_ns = clock_now_ns();
+            slack_ns = self->is_sweeping ? 0 : (collect_ns - MIN(collect_ns, collected_ns)) / 4;
         }
         list_wakers(self, exit_fd, &fds);
         uint64_t now_ns = clock_now_ns(), wake_ns = MIN(due_ns, collect_ns);
