@@ -84,6 +84,27 @@ static struct error *read_outside_format(struct input *input, struct profile *pr
     return folded_read(input, profile);
 }
 
+static int compare_samples(const void *first, const void *second)
+{
+    const struct sample *a = first, *b = second;
+    int order = COMPARE(a->ts_ns, b->ts_ns);
+    order = order ?: COMPARE(a->thread, b->thread);
+    order = order ?: COMPARE(a->stack, b->stack);
+    return order ?: COMPARE(a->weight, b->weight);
+}
+
+static void sort_timeline(struct profile *profile)
+{
+    if (!profile->has_timeline)
+        return;
+    for (size_t i = 1; i < profile->samples.count; i++) {
+        if (profile->samples.items[i].ts_ns < profile->samples.items[i - 1].ts_ns) {
+            ARRAY_SORT(&profile->samples, compare_samples);
+            break;
+        }
+    }
+}
+
 struct error *import_profile(const char *path, bool wants_timeline, struct profile *profile)
 {
     const char *name = strcmp(path, "-") == 0 ? "stdin" : path;
@@ -100,7 +121,7 @@ struct error *import_profile(const char *path, bool wants_timeline, struct profi
         return error_context(input_explain(&input, error), "cannot read %s", name);
     if (is_database)
         return profile_file_read_bytes(input.unread.start, span_size(input.unread), name, profile);
-    import_sort_samples(profile);
+    sort_timeline(profile);
     if (!profile->samples.count && !profile_has_events(profile))
         profile_add_note(profile, "There are no samples in %s.", name);
     return NULL;

@@ -59,27 +59,6 @@ void import_set_period(struct profile *profile, double period_ns)
         profile->rate_hz = (uint32_t)(NS_PER_S / period_ns + 0.5);
 }
 
-static int compare_samples(const void *first, const void *second)
-{
-    const struct sample *a = first, *b = second;
-    int order = COMPARE(a->ts_ns, b->ts_ns);
-    order = order ?: COMPARE(a->thread, b->thread);
-    order = order ?: COMPARE(a->stack, b->stack);
-    return order ?: COMPARE(a->weight, b->weight);
-}
-
-void import_sort_samples(struct profile *profile)
-{
-    if (!profile->has_timeline)
-        return;
-    for (size_t i = 1; i < profile->samples.count; i++) {
-        if (profile->samples.items[i].ts_ns < profile->samples.items[i - 1].ts_ns) {
-            ARRAY_SORT(&profile->samples, compare_samples);
-            break;
-        }
-    }
-}
-
 bool line_is_empty(struct span line)
 {
     line = span_trim_start(line);

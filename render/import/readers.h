@@ -50,9 +50,6 @@ MUST_CHECK struct error *import_check_limits(const struct profile *profile, size
 /* Sets the profile's rate from the time between samples, if that is between 1 µs and 1 s. */
 void import_set_period(struct profile *profile, double period_ns);
 
-/* Puts the samples of a timeline in time order. */
-void import_sort_samples(struct profile *profile);
-
 /* Whether a line is blank or a comment. */
 bool line_is_empty(struct span line);
 

@@ -125,5 +125,5 @@ MUST_CHECK struct error *chrome_read_with(chrome_parser *parse, struct input *in
 /* chrome_marks.c: makes spans of the marks, or samples where they are perfspy's frames. */
 MUST_CHECK struct error *chrome_finish_marks(struct chrome_file *file);
 
-/* span_stacks.c: gives a profile that has no samples the stacks of its spans, weighted by self time. */
-MUST_CHECK struct error *import_stacks_from_spans(struct profile *profile);
+/* chrome_span_stacks.c: gives a profile that has no samples the stacks of its spans, weighted by self time. */
+MUST_CHECK struct error *chrome_stacks_from_spans(struct profile *profile);

@@ -191,7 +191,7 @@ static struct error *finish(struct chrome_file *file)
     profile->ns_per_weight = 1;
     profile->rate_hz = 0;
     profile->mode = MODE_CPU;
-    return import_stacks_from_spans(profile);
+    return chrome_stacks_from_spans(profile);
 }
 
 struct error *chrome_read_with(chrome_parser *parse, struct input *input, struct profile *profile)

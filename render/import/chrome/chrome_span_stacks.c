@@ -43,7 +43,7 @@ static uint32_t push_name(struct profile *profile, uint32_t caller, uint32_t nam
     return profile_add_stack(profile, caller, profile_add_frame(profile, &frame));
 }
 
-struct error *import_stacks_from_spans(struct profile *profile)
+struct error *chrome_stacks_from_spans(struct profile *profile)
 {
     CLEANUP(span_nesting_deinit) struct span_nesting nesting;
     span_nesting_init(&nesting, profile);
