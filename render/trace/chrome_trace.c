@@ -182,8 +182,9 @@ static void write_wake(struct chrome_trace *trace, const struct trace_event *eve
 /* "bp" binds the end, like the other points, to the slice that is open at its time. */
 static void write_flow_point(struct chrome_trace *trace, const struct trace_flow *flow)
 {
+    static const char phases[] = {[FLOW_START] = 's', [FLOW_STEP] = 't', [FLOW_END] = 'f'};
     AUTO_FREE char *name = json_quote(flow->name);
-    start_event(trace, "stf"[flow->phase], name, flow -> at_ns);
+    start_event(trace, phases[flow->phase], name, flow->at_ns);
     write_category(trace, flow->category);
     fprintf(trace->stream, flow->id < MAX_NUMERIC_ID ? ",\"id\":%" PRIu64 : ",\"id\":\"0x%" PRIx64 "\"", flow->id);
     if (flow->phase == FLOW_END)

@@ -270,13 +270,9 @@ void trace_stream(const struct profile *profile, const struct render_options *op
         if (map_get(&tracer.unsent_arrows, end->thread))
             send_thread(&tracer, &(struct track){.thread = &profile->threads.items[end->thread]});
     }
-    if (tracer.arrows.left_out)
-        sender_send_arrows_left_out(&tracer.sender, tracer.arrows.left_out);
-    if (tracer.timeline.suspended.count)
-        sender_send_tasks_left_out(&tracer.sender, tracer.timeline.suspended.count);
+    sender_send_left_out(&tracer.sender, tracer.arrows.left_out, tracer.timeline.suspended.count);
     sender_send_counters(&tracer.sender);
-    if (options->trace.lost_parts)
-        sender_send_gap(&tracer.sender, &options->trace);
+    sender_send_lost(&tracer.sender, &options->trace);
 
     timeline_deinit(&tracer.timeline);
     frame_names_deinit(&tracer.names);

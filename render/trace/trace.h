@@ -9,7 +9,7 @@ enum trace_track_kind {
     TRACK_SPANS,       /* A thread's spans, under its real ids. */
     TRACK_SIDE_STACKS, /* The sampled frames of a thread that also has spans. */
     TRACK_LANE,        /* Spans of a thread's tasks, and those that overlap its others. */
-    TRACK_PROCESS,     /* A lock's holds, or the count of lost events. */
+    TRACK_PROCESS,     /* A lock's holds, or a mark for what the trace lacks. */
     TRACK_COUNTER,
 };
 

@@ -40,14 +40,11 @@ void sender_send_event(struct trace_sender *sender, struct trace_event event);
 /* In trace_spans.c: each thread's spans and flows. They must be the first tracks, as they keep their real tids. */
 void sender_send_spans(struct trace_sender *sender);
 
-/* In trace_counters.c: the counters, and how many events were lost. */
+/* In trace_counters.c. */
 void sender_send_counters(struct trace_sender *sender);
 
-/* A slice over the time of the parts that are missing before this one. */
-void sender_send_gap(struct trace_sender *sender, const struct trace_part *part);
+/* In trace_losses.c: an instant for each count that is not 0, of arrows and of the samples of suspended tasks. */
+void sender_send_left_out(struct trace_sender *sender, size_t arrow_count, size_t task_sample_count);
 
-/* An instant that says how many arrows the trace lacks. */
-void sender_send_arrows_left_out(struct trace_sender *sender, size_t count);
-
-/* The same for the samples of suspended tasks. */
-void sender_send_tasks_left_out(struct trace_sender *sender, size_t count);
+/* Also there: an instant if events were lost, and a slice over any parts that are missing before this one. */
+void sender_send_lost(struct trace_sender *sender, const struct trace_part *part);
