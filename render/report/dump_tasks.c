@@ -21,29 +21,45 @@ static int compare_groups(const void *a, const void *b)
     return COMPARE(second->count, first->count) ?: COMPARE(first->first, second->first);
 }
 
-/* Such as "a, b, c and 4 more", in which a text that repeats the one before is left out. `offset` is of a string. */
-static char *summarise(const struct profile *profile, const struct group *group, size_t offset, bool is_name)
+/* The first few names in quotes, and "..." if there are more. A name that repeats the one before is left out. */
+static char *list_names(const struct profile *profile, const struct group *group)
 {
     char *text = must_strdup("");
     size_t count = 0;
     uint32_t last = STRING_EMPTY;
-    for (size_t i = 0; i < group->count; i++) {
-        uint32_t string = *(const uint32_t *)((const char *)&group->first[i] + offset);
-        if (string == STRING_EMPTY || TAKE_VALUE(last, string) == string || count++ >= (is_name ? NAMES_SHOWN : 1))
+    for (size_t i = 0; i < group->count && count <= NAMES_SHOWN; i++) {
+        uint32_t name = group->first[i].name;
+        if (name == STRING_EMPTY || name == last)
             continue;
-        must_append(&text, is_name ? "%s\"%s\"" : "%s%s", count > 1 ? ", " : "", profile_string(profile, string));
+        last = name;
+        if (++count <= NAMES_SHOWN)
+            must_append(&text, "%s\"%s\"", count > 1 ? ", " : "", profile_string(profile, name));
+        else
+            must_append(&text, ", ...");
     }
-    if (count > (is_name ? NAMES_SHOWN : 1))
-        must_append(&text, is_name ? ", ..." : " (the first of them)");
     return text;
+}
+
+/* What the first of the tasks that await anything waits for; or else their state. */
+static char *describe_state(const struct profile *profile, const struct group *group)
+{
+    uint32_t awaited = STRING_EMPTY;
+    bool differs = false;
+    for (size_t i = 0; i < group->count; i++) {
+        uint32_t awaits = group->first[i].awaits;
+        awaited = awaited ?: awaits;
+        differs |= awaits != STRING_EMPTY && awaits != awaited;
+    }
+    if (awaited == STRING_EMPTY)
+        return must_strdup(group->first->state);
+    return must_format("waiting for %s%s", profile_string(profile, awaited), differs ? " (the first of them)" : "");
 }
 
 static void write_heading(struct document *document, const struct profile *profile, const struct group *group)
 {
     const struct inspected_task *task = group->first;
-    AUTO_FREE char *names = summarise(profile, group, offsetof(struct inspected_task, name), true);
-    AUTO_FREE char *awaited = summarise(profile, group, offsetof(struct inspected_task, awaits), false);
-    AUTO_FREE char *state = *awaited ? must_format("waiting for %s", awaited) : must_strdup(task->state);
+    AUTO_FREE char *names = list_names(profile, group);
+    AUTO_FREE char *state = describe_state(profile, group);
     int length = (int)strlen(task->plural) - (group->count == 1);
     document_line(document, "%zu %.*s of thread %d%s%s%s: %s", group->count, length, task->plural, task->tid,
                   *names ? " (" : "", names, *names ? ")" : "", state);
