@@ -18,7 +18,7 @@ struct box {
     uint32_t row;   /* From the top. */
     bool is_pruned; /* It has a child that is too narrow to draw. */
     double start, width;
-    double total; /* The same as the width, except in a flamechart's root and bands, which may have idle time. */
+    double total; /* The width, less the idle time in a flamechart's root and bands. In a diff, the new weight. */
     double self;
 };
 

@@ -219,7 +219,7 @@ static json_t *hold_json(const struct frame_names *names, const struct hold *hol
         {"error_ms", json_of_ms(hold->error_ns)}, {"began_earlier", json_boolean(hold->began_earlier)},
         {"is_open", json_boolean(hold->is_open)}, {"evidence", json_string(hold_evidence(profile, hold))},
         {"stack", json_of_stack(names, hold->stack, options)}, {"waiters", waiters},
-        {"task", hold->task == STRING_EMPTY ? json_null() : json_of_string(profile, hold->task)},
+        {"task", json_of_optional_string(profile, hold->task)},
         {"state", hold->state ? json_string(hold_state_name(hold)) : json_null()});
 }
 

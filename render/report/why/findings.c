@@ -26,7 +26,7 @@ enum cause_class cause_class(const struct cause *cause)
     return cause_is_cut_short(cause) ? CAUSE_UNKNOWN : CAUSE_KNOWN;
 }
 
-/* `places` gives, for the path at which a victim waited, its place plus one. The own time has a key beyond any path. */
+/* In `places`, the key of the time in which victims were not asleep. No path is as large. */
 #define OWN_TIME_KEY (1ULL << 32)
 
 /* Paths that differ only where a heading does not show it, as in frames with no name, are one victim. */
@@ -40,6 +40,7 @@ static uint32_t number_heading(const struct findings *findings, struct interner 
     return interner_add_text(headings, text);
 }
 
+/* Makes the victims, and fills `places`: by the path at which a thread waited, the index of its victim plus one. */
 static void group_causes(struct findings *findings, struct map *places)
 {
     CLEANUP(interner_deinit) struct interner headings = {0};

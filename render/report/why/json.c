@@ -69,8 +69,10 @@ static const char *name_end(const struct cause *cause)
         return "not-sampled";
     case LINK_HANDING_OVER:
         return "handing-over";
+    case LINK_NOT_ENDED:
+        return "not-ended";
     default:
-        return last->link.type == LINK_NOT_ENDED ? "not-ended" : "unknown";
+        return "unknown";
     }
 }
 

@@ -91,15 +91,6 @@ static void add_unknown(char **text, const struct findings *findings)
                     words_for_time(unseen_ns).text);
 }
 
-static bool has_process(const struct profile *profile, int32_t pid)
-{
-    ARRAY_EACH(thread, &profile->threads) {
-        if (thread->pid == pid)
-            return true;
-    }
-    return false;
-}
-
 static void add_waker(char **text, const struct profile *profile, const struct wake *wake, uint64_t ns)
 {
     AUTO_FREE char *name =
@@ -108,7 +99,7 @@ static void add_waker(char **text, const struct profile *profile, const struct w
     must_append(text, "Not sampled: %s, behind %s. ", printable, words_for_time(ns).text);
     if (!wake->waker_pid)
         must_append(text, "Run perfspy on the host to include it.\n");
-    else if (has_process(profile, wake->waker_pid))
+    else if (ARRAY_ANY(thread, &profile->threads, thread->pid == wake->waker_pid))
         must_append(text, "It had not started at those moments, or its samples were lost or filtered out.\n");
     else
         must_append(text, "To include it, add -p %d, or -s if the target started it.\n", wake->waker_pid);
