@@ -1,6 +1,7 @@
 #include "sampler/capture/ptrace/exec_guard.h"
 
 #include <errno.h>
+#include <stdatomic.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -13,24 +14,24 @@
 /* Longer than a scheduler tick, so that setting the timer seldom has to reprogram the hardware. */
 #define REAP_INTERVAL_NS (5 * NS_PER_MS)
 
-static void on_timer(int number, siginfo_t *info, void *unused)
+/* The guard that this thread has begun, or NULL. The signal's own value cannot carry it: whoever may signal us can
+ * forge that, and SI_TIMER too. */
+static _Thread_local const struct exec_guard *volatile begun_guard;
+
+static void on_timer(int number)
 {
     (void)number;
-    (void)unused;
-    if (info->si_code != SI_TIMER)
-        return;
     int interrupted_errno = errno;
-    const struct exec_guard *guard = info->si_value.sival_ptr;
-    if (guard->reap)
+    const struct exec_guard *guard = begun_guard;
+    if (guard)
         guard->reap(guard->context);
     errno = interrupted_errno;
 }
 
 void exec_guard_open(struct exec_guard *guard)
 {
-    struct sigaction action = {.sa_sigaction = on_timer, .sa_flags = SA_SIGINFO | SA_RESTART};
-    struct sigevent event = {
-        .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = GUARD_SIGNAL, .sigev_value.sival_ptr = guard};
+    struct sigaction action = {.sa_handler = on_timer, .sa_flags = SA_RESTART};
+    struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = GUARD_SIGNAL};
     event._sigev_un._tid = gettid();
     sigset_t signals = SIGNAL_SET(GUARD_SIGNAL);
     guard->is_open = sigaction(GUARD_SIGNAL, &action, NULL) == 0 && pthread_sigmask(SIG_UNBLOCK, &signals, NULL) == 0 &&
@@ -53,11 +54,13 @@ void exec_guard_begin(struct exec_guard *guard, void (*reap)(void *context), voi
 {
     guard->reap = reap;
     guard->context = context;
+    atomic_signal_fence(memory_order_release);
+    begun_guard = guard;
     set_interval(guard, REAP_INTERVAL_NS);
 }
 
 void exec_guard_end(struct exec_guard *guard)
 {
     set_interval(guard, 0);
-    guard->reap = NULL;
+    begun_guard = NULL;
 }
