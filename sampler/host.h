@@ -13,8 +13,7 @@ struct host {
     __typeof__(proc_read_status) *proc_read_status;
     void (*process_command_trim_name)(pid_t pid, char *name);
 
-    /* The thread's root directory, as an O_PATH descriptor; or -1. */
-    int (*open_root)(pid_t tid);
+    __typeof__(proc_open_root) *open_root;
 };
 
 extern const struct host real_host;

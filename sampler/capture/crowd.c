@@ -33,10 +33,12 @@ static uint64_t system_cpu_ns(void)
 {
     AUTO_CLOSE int fd = file_open(O_RDONLY, "/proc/stat");
     char line[128] = {0}, *next = line + strlen("cpu");
+    if (read(fd, line, sizeof line - 1) <= 0)
+        return 0;
     uint64_t ticks = 0;
-    for (int i = 0; i < 3 && (i || read(fd, line, sizeof line - 1) > 0); i++)
+    for (int i = 0; i < 3; i++)
         ticks += strtoull(next, &next, 10);
-    return ticks * (NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK));
+    return ticks * proc_tick_ns();
 }
 
 uint64_t crowd_cpu_ns(struct crowd *crowd)

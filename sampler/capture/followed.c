@@ -161,7 +161,7 @@ void followed_start_counting(struct followed *followed)
             count_zombies(followed, *process);
     }
     followed->baseline_cpu_ns = total_cpu_ns(followed) - followed->used_cpu_ns;
-    followed->counting_since_ticks = clock_read_ns(CLOCK_BOOTTIME) / (NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK));
+    followed->counting_since_ticks = clock_read_ns(CLOCK_BOOTTIME) / proc_tick_ns();
     followed->is_counting = true;
 }
 

@@ -209,11 +209,11 @@ void mapped_file_open(struct event *event)
     if (code->start > INT64_MAX) /* The kernel's [vsyscall]. */
         return;
     pid_t tid = event->pid;
-    code->root_fd = file_open(O_PATH | O_DIRECTORY, "/proc/%d/root", tid);
+    code->root_fd = proc_open_root(tid);
     if (code->root_fd < 0 && (tid = proc_live_thread(event->pid)) != event->pid)
-        code->root_fd = file_open(O_PATH | O_DIRECTORY, "/proc/%d/root", tid);
+        code->root_fd = proc_open_root(tid);
     if (code->root_fd < 0 && code->relative)
-        code->root_fd = file_open(O_PATH | O_DIRECTORY, "/proc/%d/root", code->relative);
+        code->root_fd = proc_open_root(code->relative);
     if (code->may_be_moved_text && open_moved_text(tid, code))
         return;
     struct proc_status status;

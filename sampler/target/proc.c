@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -28,11 +29,15 @@ enum stat_field {
     STAT_CPU = 39,
 };
 
+uint64_t proc_tick_ns(void)
+{
+    return NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK);
+}
+
 /* The sum of a field of user time and the field of system time after it. */
 static uint64_t parse_cpu_ns(const char *const *fields)
 {
-    return (strtoull(fields[0], NULL, 10) + strtoull(fields[1], NULL, 10)) *
-           (NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK));
+    return (strtoull(fields[0], NULL, 10) + strtoull(fields[1], NULL, 10)) * proc_tick_ns();
 }
 
 static bool parse_stat(const char *text, struct proc_stat *stat)
@@ -157,6 +162,19 @@ char *proc_read_command(pid_t pid)
     return proc_read_stat(pid, &stat) ? must_strdup(stat.name) : NULL;
 }
 
+char *proc_read_binary_path(pid_t tid)
+{
+    AUTO_FREE char *link = must_format("/proc/%d/exe", tid);
+    char path[PATH_MAX];
+    ssize_t length = readlink(link, path, sizeof path - 1);
+    return length > 0 ? must_strndup(path, (size_t)length) : NULL;
+}
+
+int proc_open_root(pid_t tid)
+{
+    return file_open(O_PATH | O_DIRECTORY, "/proc/%d/root", tid);
+}
+
 static void list_numbers_in(const char *path, pid_list *list)
 {
     DIR *dir = opendir(path);
@@ -188,8 +206,7 @@ pid_t proc_live_thread(pid_t pid)
         return pid;
     AUTO_FREE pid_list threads = {0};
     proc_list_threads(pid, &threads);
-    pid_t tid = threads.count > 1 ? threads.items[1] : pid;
-    return tid;
+    return threads.count > 1 ? threads.items[1] : pid;
 }
 
 static void list_children_by_search(pid_t pid, pid_list *list)

@@ -48,6 +48,9 @@ static inline bool proc_has_exited(const struct proc_stat *stat)
     return stat->state == 'Z' && stat->thread_count == 1;
 }
 
+/* The unit of the times that /proc gives in clock ticks. */
+uint64_t proc_tick_ns(void);
+
 /* These take the id of a process or of any thread. */
 bool proc_read_stat(pid_t id, struct proc_stat *stat);
 bool proc_read_status(pid_t id, struct proc_status *status);
@@ -62,6 +65,12 @@ int proc_keep_if_plenty(int fd);
 
 /* The arguments joined by spaces, or the name if it has none; NULL if it has gone. The caller frees it. */
 char *proc_read_command(pid_t pid);
+
+/* The path of the binary that the thread runs, for the caller to free; or NULL. */
+char *proc_read_binary_path(pid_t tid);
+
+/* The thread's root directory, as an O_PATH descriptor; or -1. */
+int proc_open_root(pid_t tid);
 
 /* A thread through which /proc shows the process's memory, as it no longer does through a main thread that has exited.
  */

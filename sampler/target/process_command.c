@@ -2,9 +2,7 @@
 
 #include <argz.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/command_line.h"
 #include "base/files.h"
@@ -16,9 +14,8 @@
 /* Whether a first word with a space in it is a program's path, and not a title that the process wrote over it. */
 static bool is_program(pid_t pid, const char *word)
 {
-    AUTO_FREE char *link = must_format("/proc/%d/exe", pid);
-    char program[PATH_MAX] = {0};
-    if (readlink(link, program, sizeof program - 1) > 0 && strcmp(word, path_basename(program)) == 0)
+    AUTO_FREE char *program = proc_read_binary_path(pid);
+    if (program && strcmp(word, path_basename(program)) == 0)
         return true;
     AUTO_CLOSE int fd = file_open(O_PATH, "/proc/%d/%s/%s", pid, *word == '/' ? "root" : "cwd", word);
     return fd >= 0;

@@ -1,10 +1,8 @@
 #include "sampler/target/program_name.h"
 
 #include <ctype.h>
-#include <limits.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/files.h"
 #include "base/memory.h"
@@ -37,10 +35,9 @@ bool program_name_read(pid_t pid, struct program_name *name)
     AUTO_FREE char **words = process_command_words(tid);
     if (!words || !words[0])
         return false;
-    AUTO_FREE char *link = must_format("/proc/%d/exe", tid);
-    char binary[PATH_MAX] = {0};
+    AUTO_FREE char *binary = proc_read_binary_path(tid);
     /* One binary, such as busybox, can be many tools. */
-    bool is_known = readlink(link, binary, sizeof binary - 1) > 0 && !strstr(path_basename(binary), "busybox");
+    bool is_known = binary && !strstr(path_basename(binary), "busybox");
     copy_without_version(name->binary, sizeof name->binary, is_known ? binary : words[0]);
     const char *script = words[1] ?: "";
     if (strcmp(script, "-c") == 0)

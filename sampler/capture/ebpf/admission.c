@@ -1,6 +1,5 @@
 #include "sampler/capture/ebpf/admission.h"
 
-#include <limits.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -39,10 +38,8 @@ static void admit_interpreters(struct collector *collector)
     AUTO_FREE pid_list members = {0};
     crowd_list(collector->context->followed.crowd, &members);
     ARRAY_EACH(pid, &members) {
-        char link[32], path[PATH_MAX] = {0};
-        snprintf(link, sizeof link, "/proc/%d/exe", *pid);
-        if (readlink(link, path, sizeof path - 1) > 0 && language_is_runtime_binary(path) &&
-            !followed_find(&collector->context->followed, *pid))
+        AUTO_FREE char *path = proc_read_binary_path(*pid);
+        if (path && language_is_runtime_binary(path) && !followed_find(&collector->context->followed, *pid))
             admit(collector, *pid, NULL);
     }
 }
