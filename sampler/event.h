@@ -85,7 +85,7 @@ struct mapped_code {
     struct runtime_instance runtime; /* Set if the file holds an interpreter that we can read. */
     struct go_slot go;               /* Set if it holds Go's runtime. */
     bool may_be_moved_text; /* The memory may be a copy of a binary's code, put in its place, as for huge pages. */
-    bool is_moved_text;     /* The pipeline has found it to be such a copy. */
+    bool is_moved_text;     /* The backend or the pipeline has found it to be such a copy. */
     pid_t inner_pid;        /* For generated code: the pid in the process's own namespace, or 0. */
     uid_t owner;            /* For generated code: the process's user, who must own its perf map. */
 };

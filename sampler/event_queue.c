@@ -34,6 +34,16 @@ void event_queue_deinit(struct event_queue *queue)
     close(queue->ready_fd);
 }
 
+/* The emptied report still comes, so that the pipeline counts its weight as lost. */
+static void drop_tasks(struct task_report *report)
+{
+    ARRAY_EACH(task, &report->list) {
+        report->dropped_weight += task->weight;
+        task_deinit(task);
+    }
+    report->list.count = 0;
+}
+
 bool event_queue_push(struct event_queue *queue, struct event *event)
 {
     if (event->type == EVENT_CAPTURE) {
@@ -51,15 +61,11 @@ bool event_queue_push(struct event_queue *queue, struct event *event)
         }
         queue->unpublished_repeats += event->repeats.count;
     } else if (event->type == EVENT_TASKS) {
-        /* A report that is dropped still comes, to have its weight counted as lost. */
-        bool is_dropped = queue->published_size > queue->max_size;
+        if (queue->published_size > queue->max_size)
+            drop_tasks(&event->tasks);
         ARRAY_EACH(task, &event->tasks.list) {
-            queue->unpublished_size += is_dropped ? 0 : sizeof *task + task->items.capacity * sizeof *task->items.items;
-            event->tasks.dropped_weight += is_dropped ? task->weight : 0;
-            if (is_dropped)
-                task_deinit(task);
+            queue->unpublished_size += sizeof *task + task->items.capacity * sizeof *task->items.items;
         }
-        event->tasks.list.count *= !is_dropped;
     } else if (event->type == EVENT_WAKE) {
         if (queue->published_size > queue->max_size) {
             queue->dropped_wakes++;

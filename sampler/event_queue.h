@@ -34,8 +34,8 @@ struct event_queue {
 MUST_CHECK struct error *event_queue_init(struct event_queue *queue);
 void event_queue_deinit(struct event_queue *queue);
 
-/* Takes over the event. If the pipeline has fallen far behind, a capture or a list of repeats is dropped and counted,
- * and the result is false. */
+/* Takes over the event. If the pipeline has fallen far behind, a capture, a list of repeats or a wake is dropped and
+ * counted, and the result is false. A report of tasks then loses only its tasks. */
 bool event_queue_push(struct event_queue *queue, struct event *event);
 
 /* Hands what was pushed to the pipeline, and wakes it if that is anything. */

@@ -64,11 +64,17 @@ static bool is_open_on(struct descriptor descriptor, const struct locked_file *f
     return path && strcmp(path, file->path) == 0;
 }
 
+static void free_waiter(struct file_waiter *waiter)
+{
+    free(waiter->path);
+    free(waiter);
+}
+
 void file_waiters_forget(struct file_waiters *waiters, pid_t tid)
 {
-    AUTO_FREE struct file_waiter *waiter = map_get_pointer(&waiters->by_tid, (uint64_t)tid);
+    struct file_waiter *waiter = map_get_pointer(&waiters->by_tid, (uint64_t)tid);
     if (waiter)
-        free(waiter->path);
+        free_waiter(waiter);
     map_remove(&waiters->by_tid, (uint64_t)tid);
 }
 
@@ -81,23 +87,13 @@ void file_waiters_add(struct file_waiters *waiters, pid_t tid, struct file_reque
 
 void file_waiters_deinit(struct file_waiters *waiters)
 {
-    MAP_EACH(entry, &waiters->by_tid) {
-        AUTO_FREE struct file_waiter *waiter = entry->pointer;
-        free(waiter->path);
-    }
-    map_deinit(&waiters->by_tid);
+    MAP_FREE(&waiters->by_tid, free_waiter);
 }
 
 static void forget_gone_waiters(struct file_waiters *waiters, uint64_t now_ns)
 {
-    AUTO_FREE pid_list gone = {0};
-    MAP_EACH(entry, &waiters->by_tid) {
-        if (((const struct file_waiter *)entry->pointer)->seen_ns + FORGET_NS < now_ns)
-            ARRAY_PUSH(&gone, (pid_t)entry->key);
-    }
-    ARRAY_EACH(tid, &gone) {
-        file_waiters_forget(waiters, *tid);
-    }
+    MAP_KEEP(entry, &waiters->by_tid, ((const struct file_waiter *)entry->pointer)->seen_ns + FORGET_NS >= now_ns,
+             free_waiter);
 }
 
 /* As in "1: POSIX  ADVISORY  WRITE 812 fe:00:1234 0 EOF". A waiter's line has "->" after its number, and fails. */
@@ -355,10 +351,7 @@ void file_owners_report(struct file_owners *owners, const struct followed *follo
 
 void file_owners_deinit(struct file_owners *owners)
 {
-    ARRAY_EACH(file, &owners->files) {
-        free_file(*file);
-    }
-    free(owners->files.items);
+    ARRAY_FREE(file, &owners->files, free_file(*file));
     free(owners->listing);
     *owners = (struct file_owners){0};
 }

@@ -255,8 +255,7 @@ void task_sampler_place(struct backend_context *context, struct followed_process
     ARRAY_EACH(population, &process->tasks->populations) {
         struct task task = {.kind = population->kind};
         if (task.kind->find_running && task.kind->find_running(population->self, &reading, capture, &task)) {
-            capture->task = must_alloc(sizeof task);
-            *capture->task = task;
+            capture->task = MUST_COPY(task);
             return;
         }
         task_deinit(&task);
