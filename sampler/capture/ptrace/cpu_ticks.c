@@ -5,8 +5,6 @@
 #include "sampler/arch/system_calls.h"
 #include "sampler/capture/backend.h"
 
-#define MAX_SCHEDULER_TICK_NS (10 * NS_PER_MS)
-
 /* A thread that works in bursts is missed by some ticks, by chance, and its next sample makes up for them. */
 enum {
     MAX_MISSED_PERIODS = 3

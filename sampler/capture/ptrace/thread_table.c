@@ -8,9 +8,6 @@
 #include "base/memory.h"
 
 #define PARK_AFTER_NS NS_PER_S
-#define STALLED_AFTER_NS \
-    (10 * NS_PER_MS) /* The longest scheduler tick, at which a running thread's time is updated. \
-                      */
 
 enum {
     MIN_THREADS_TO_PARK = 32
@@ -100,7 +97,7 @@ static void look_at(const struct thread_table *table, struct watched_thread *thr
     /* `stat` costs more to read. A sleeper that has not been on a CPU since is where it was, and so is a thread that
      * has long waited for one. */
     bool is_waiting =
-        thread->stat.state == 'R' && !table->watches_faults && clock_now_ns() - active_ns > STALLED_AFTER_NS;
+        thread->stat.state == 'R' && !table->watches_faults && clock_now_ns() - active_ns > MAX_SCHEDULER_TICK_NS;
     bool is_asleep = thread->stat.state == 'S' && (!table->watches_wakeups || thread->is_parked);
     if (thread->active_ns != active_ns || !(is_waiting || is_asleep))
         thread->is_gone |= !watched_thread_read_stat(thread);

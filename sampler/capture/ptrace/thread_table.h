@@ -6,6 +6,9 @@
 #include "sampler/event.h"
 #include "sampler/pacer.h"
 
+/* The kernel updates a running thread's CPU time at least this often. */
+#define MAX_SCHEDULER_TICK_NS (10 * NS_PER_MS)
+
 struct schedule {
     uint64_t run_ns;  /* Up to a scheduler tick stale while the thread runs. */
     uint64_t wait_ns; /* Time spent waiting for a CPU. A wait is added when it ends. */
