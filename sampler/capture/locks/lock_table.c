@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "sampler/capture/locks/release_watch.h"
+#include "sampler/capture/locks/waits.h"
 #include "sampler/capture/locks/write_watch.h"
 
 enum {

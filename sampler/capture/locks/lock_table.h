@@ -115,7 +115,3 @@ bool lock_table_may_be_owner(struct lock_table *table, const struct runtime_inst
 
 /* Whether an extra sweep is to capture that thread even if it is running. */
 bool lock_table_wants_capture(const struct lock_table *table, pid_t tid);
-
-/* Fills in the capture's `wait` and `wait_kind`, and has the table watch a contended lock if it wants those. To follow
- * a lock_table_begin_reading(). */
-void waits_read(struct lock_table *table, const struct runtime_instance *runtime, struct event *event);

@@ -1,4 +1,5 @@
-/* Tells from the system call that a thread sleeps in, and from the memory around a futex, what it waits for. */
+#include "sampler/capture/locks/waits.h"
+
 #include <fcntl.h>
 #include <linux/futex.h>
 #include <sys/file.h>
@@ -8,7 +9,6 @@
 #include "base/hash.h"
 #include "base/memory.h"
 #include "sampler/arch/system_calls.h"
-#include "sampler/capture/locks/lock_table.h"
 #include "sampler/lock_namer.h"
 
 #define KERNEL_OBJECT_BIT (1ULL << 63)
