@@ -1,6 +1,7 @@
 /* Reading small files whole, and opening paths that an untrusted process chose. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <sys/stat.h>
@@ -22,6 +23,12 @@ int file_reopen_regular(int path_fd);
 
 /* What follows the last slash. */
 const char *path_basename(const char *path);
+
+/* Whether both describe one file, under whatever names. */
+static inline bool file_is_same_inode(const struct stat *a, const struct stat *b)
+{
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
 
 /* A hash that differs for another file, and for this one once it has been changed. */
 uint64_t file_identity(const struct stat *status);

@@ -58,18 +58,13 @@ static struct error *open_direct(struct output_file *file, int flags)
     return file->direct_fd < 0 ? error_of_errno(errno) : NULL;
 }
 
-static bool is_same_inode(const struct stat *a, const struct stat *b)
-{
-    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
-}
-
 /* /dev/stdout and /dev/fd/N end at such a link. Sharing the descriptor keeps its offset, and works for a socket. */
 static struct error *open_proc_link(struct output_file *file)
 {
     int fd = (int)strtol(file->place.name, NULL, 10);
     struct stat ours, named;
     if (fstat(fd, &ours) == 0 && fstatat(file->place.folder_fd, file->place.name, &named, 0) == 0 &&
-        is_same_inode(&ours, &named))
+        file_is_same_inode(&ours, &named))
         return open_inherited(file, fd);
     return open_direct(file, O_APPEND);
 }
@@ -342,7 +337,7 @@ bool output_file_collides(const struct output_file *a, const struct output_file 
         return a->inherited_fd == b->inherited_fd;
     struct stat folder_a, folder_b;
     return strcmp(a->place.name, b->place.name) == 0 && fstat(a->place.folder_fd, &folder_a) == 0 &&
-           fstat(b->place.folder_fd, &folder_b) == 0 && is_same_inode(&folder_a, &folder_b);
+           fstat(b->place.folder_fd, &folder_b) == 0 && file_is_same_inode(&folder_a, &folder_b);
 }
 
 void output_file_close(struct output_file *file)

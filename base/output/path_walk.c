@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/caller.h"
+#include "base/files.h"
 #include "base/memory.h"
 
 #define LOOK_FLAGS (O_PATH | O_NOFOLLOW | O_CLOEXEC)
@@ -129,7 +130,7 @@ static bool is_at_root(const struct walk *walk)
 {
     struct stat here, root;
     return fstat(walk->place->folder_fd, &here) == 0 && fstat(walk->root_fd, &root) == 0 &&
-           here.st_dev == root.st_dev && here.st_ino == root.st_ino;
+           file_is_same_inode(&here, &root);
 }
 
 static struct error *step(struct walk *walk)

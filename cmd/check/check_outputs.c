@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/files.h"
 #include "base/memory.h"
 #include "cmd/cli/messages.h"
 
@@ -18,14 +19,12 @@ static bool would_replace(const struct output_file *file, const char *input_path
     if (output_file_is_direct(file) || strcmp(input_path, "-") == 0)
         return false;
     if (stat(input_path, &input) == 0)
-        return stat(output_file_path(file), &output) == 0 && input.st_dev == output.st_dev &&
-               input.st_ino == output.st_ino;
+        return stat(output_file_path(file), &output) == 0 && file_is_same_inode(&input, &output);
     /* The baseline does not exist yet, but --update may be about to create it. */
     struct output_file *future = NULL;
     struct error *error = output_file_open(input_path, &future);
     bool collides = !error && output_file_collides(file, future);
-    if (!error)
-        output_file_close(future);
+    output_file_close(future);
     error_free(error);
     return collides;
 }

@@ -72,8 +72,7 @@ struct error *inputs_check_output(const struct input_settings *settings, const c
         return NULL;
     for (size_t i = 0; i < count_inputs(settings); i++) {
         const char *source = input_path(settings, i);
-        if (find_regular_file(source, STDIN_FILENO, &input) && input.st_dev == output.st_dev &&
-            input.st_ino == output.st_ino)
+        if (find_regular_file(source, STDIN_FILENO, &input) && file_is_same_inode(&input, &output))
             return error_hint(error_usage("-o %s and the input %s are the same file", path, input_name(source)),
                               "Give the output a path of its own.");
     }

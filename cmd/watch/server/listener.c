@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "base/caller.h"
+#include "base/files.h"
 #include "base/memory.h"
 #include "base/text.h"
 
@@ -175,8 +176,8 @@ void listener_deinit(struct listener *listener)
     struct place *place = &listener->place;
     struct stat ours, present;
     if (listener->file_fd >= 0 && fstat(listener->file_fd, &ours) == 0 &&
-        fstatat(place->folder_fd, place->name, &present, AT_SYMLINK_NOFOLLOW) == 0 && ours.st_dev == present.st_dev &&
-        ours.st_ino == present.st_ino)
+        fstatat(place->folder_fd, place->name, &present, AT_SYMLINK_NOFOLLOW) == 0 &&
+        file_is_same_inode(&ours, &present))
         unlinkat(place->folder_fd, place->name, 0);
     place_deinit(place);
     close_pointee(&listener->file_fd);
