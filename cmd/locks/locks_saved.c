@@ -1,10 +1,9 @@
 #include "cmd/locks/locks_saved.h"
 
 #include <string.h>
-#include <unistd.h>
 
+#include "cmd/session/saved_operand.h"
 #include "profile/analysis/holds.h"
-#include "render/import/import.h"
 
 #define HOW_TO_RECORD "Record with `perfspy locks -o FILE.perfspy` or `perfspy record --track-lock NAME`."
 
@@ -15,11 +14,7 @@ enum {
 struct error *locks_check_saved_usage(const char *path, const struct recording_settings *settings,
                                       const struct output_settings *output)
 {
-    const struct target_settings *target = &settings->target;
-    if (target->pids.count || target->pattern || target->command)
-        return error_hint(error_usage("unexpected argument '%s'", path), "Give a target or a saved profile, not both.");
-    if (*path && !path[strspn(path, "0123456789")] && access(path, F_OK) != 0)
-        return error_hint(error_usage("unexpected argument '%s'", path), "Did you mean --pid %s?", path);
+    TRY(saved_operand_check(path, &settings->target));
     if (output->paths.count)
         return error_hint(error_usage("-o needs a running target"), "Convert a saved profile with `perfspy render`.");
     const struct sampling_settings *sampling = &settings->sampling;
@@ -87,10 +82,7 @@ static void narrow(struct profile *profile, const struct lock_settings *settings
 
 struct error *locks_load_saved(const char *path, const struct lock_settings *settings, struct profile *profile)
 {
-    struct error *error = import_profile(path, false, profile);
-    if (error && !strpbrk(path, "./") && strcmp(path, "-") != 0 && access(path, F_OK) != 0)
-        return error_hint(error, "To launch it, put -- first: perfspy locks [OPTIONS] -- %s", path);
-    TRY(error);
+    TRY(saved_operand_read(path, "locks", false, profile));
     TRY(check_names(profile, &settings->held, path));
     narrow(profile, settings);
     return NULL;

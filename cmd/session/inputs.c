@@ -47,6 +47,13 @@ static struct error *no_input(const struct input_settings *settings)
     return error_hint(error, "Name a file, such as one from `perfspy record -o app.perfspy`, or pipe one in.");
 }
 
+struct error *inputs_check_times(const struct input_settings *settings)
+{
+    if (settings->to_ns && settings->to_ns <= settings->from_ns)
+        return error_hint(error_usage("--to must be later than --from"), "Both count from the start of the recording.");
+    return NULL;
+}
+
 struct error *inputs_check_usage(const struct input_settings *settings)
 {
     struct stat status;
@@ -55,8 +62,7 @@ struct error *inputs_check_usage(const struct input_settings *settings)
     size_t dashes = ARRAY_SUM(size_t, path, &settings->paths, is_dash(*path));
     if (dashes > 1)
         return error_usage("stdin can be read only once");
-    if (settings->to_ns && settings->to_ns <= settings->from_ns)
-        return error_hint(error_usage("--to must be later than --from"), "Both count from the start of the recording.");
+    TRY(inputs_check_times(settings));
     return lock_settings_check(&settings->locks, NULL);
 }
 

@@ -23,6 +23,9 @@ OPTION_TABLE(stack_filter_options, struct input_settings); /* Only --focus, --ig
 /* Checks the operands and the filters, without reading anything. */
 MUST_CHECK struct error *inputs_check_usage(const struct input_settings *settings);
 
+/* The part of that which checks --from and --to. */
+MUST_CHECK struct error *inputs_check_times(const struct input_settings *settings);
+
 /* Fails if `path`, which may be "-" for stdout, is the file of an input. */
 MUST_CHECK struct error *inputs_check_output(const struct input_settings *settings, const char *path);
 

@@ -200,8 +200,7 @@ static struct error *run_why(struct invocation *call)
     struct why_settings *settings = call->settings;
     settings->recording.target.command = call->command;
     settings->inputs.paths = call->operands;
-    if (settings->inputs.to_ns && settings->inputs.to_ns <= settings->inputs.from_ns)
-        return error_hint(error_usage("--to must be later than --from"), "Both count from the start of the recording.");
+    TRY(inputs_check_times(&settings->inputs));
     CLEANUP(inquiry_deinit) struct inquiry inquiry = {.settings = settings};
     TRY(call->operands.count ? ask_file(&inquiry, call->operands.items[0]) : ask_target(&inquiry, call));
     if (inquiry.has_failed)

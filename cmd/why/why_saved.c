@@ -1,11 +1,10 @@
 #include "cmd/why/why_saved.h"
 
 #include <string.h>
-#include <unistd.h>
 
 #include "base/memory.h"
+#include "cmd/session/saved_operand.h"
 #include "profile/analysis/causes/causes.h"
-#include "render/import/import.h"
 
 static const char *find_recording_option(const struct recording_settings *settings)
 {
@@ -29,11 +28,7 @@ static const char *find_recording_option(const struct recording_settings *settin
 
 struct error *why_check_saved_usage(const char *path, const struct recording_settings *settings)
 {
-    const struct target_settings *target = &settings->target;
-    if (target->pids.count || target->pattern || target->command || target_is_crowd(target))
-        return error_hint(error_usage("unexpected argument '%s'", path), "Give a target or a saved profile, not both.");
-    if (*path && !path[strspn(path, "0123456789")] && access(path, F_OK) != 0)
-        return error_hint(error_usage("unexpected argument '%s'", path), "Did you mean --pid %s?", path);
+    TRY(saved_operand_check(path, &settings->target));
     if (settings->sampling.duration_ns)
         return error_hint(error_usage("--duration needs a running target"),
                           "Choose part of a saved profile with --from and --to.");
@@ -45,10 +40,7 @@ struct error *why_check_saved_usage(const char *path, const struct recording_set
 
 struct error *why_load_saved(const char *path, struct profile *profile)
 {
-    struct error *error = import_profile(path, true, profile);
-    if (error && !strpbrk(path, "./") && strcmp(path, "-") != 0 && access(path, F_OK) != 0)
-        return error_hint(error, "To launch it, put -- first: perfspy why [OPTIONS] -- %s", path);
-    TRY(error);
+    TRY(saved_operand_read(path, "why", true, profile));
     /* Only threads have causes. A profile with a timeline has no index of samples to keep in step. */
     if (profile->has_timeline)
         ARRAY_KEEP(sample, &profile->samples, !sample->is_suspended);

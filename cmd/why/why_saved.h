@@ -6,5 +6,5 @@
 /* Fails if a target was given too, or an option that only a recording can follow. */
 MUST_CHECK struct error *why_check_saved_usage(const char *path, const struct recording_settings *settings);
 
-/* Initialises `profile`, which the caller releases even if this fails. It does if the profile cannot answer. */
+/* Fails if the profile lacks what `why` needs. Initialises `profile`, which the caller releases even then. */
 MUST_CHECK struct error *why_load_saved(const char *path, struct profile *profile);
