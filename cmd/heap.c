@@ -12,10 +12,6 @@
 #include "render/report/census_report.h"
 #include "sampler/sources/heap/census.h"
 
-enum {
-    USUAL_LIMIT = 20
-};
-
 struct heap_settings {
     struct target_settings target;
     uint64_t duration_ns;
@@ -102,10 +98,11 @@ static struct error *run_heap(struct invocation *call)
     TRY(target_resolve(&settings->target, &target));
     TRY(take(call, &target, &census));
 
+    size_t limit = option_limit_or_default(settings->limit, settings->messages.json);
     if (settings->messages.json)
-        message_json(census_report_json(&census, settings->limit ?: SIZE_MAX));
+        message_json(census_report_json(&census, limit));
     else if (!outputs_use_stdout(&outputs))
-        census_report_write(TEXT_DOCUMENT(stdout), &census, settings->limit ?: USUAL_LIMIT);
+        census_report_write(TEXT_DOCUMENT(stdout), &census, limit);
     fflush(stdout);
     if (census.changed_count || census.unreadable_count)
         profile_add_note(&census.profile, "Not counted: %ju that changed while they were read, and %ju unreadable.",

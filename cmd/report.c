@@ -18,7 +18,6 @@ struct report_settings {
 };
 
 enum {
-    DEFAULT_ROWS = 20,
     MAX_SUGGESTIONS = 8
 };
 
@@ -114,13 +113,12 @@ static struct error *run_report(struct invocation *call)
         message_print("none of the profile's source files is under %s", folder);
 
     struct filter filter = inputs_filter(&settings->inputs, &settings->render.view);
-    size_t usual_limit = settings->messages.json ? SIZE_MAX : DEFAULT_ROWS;
     struct profile_report report = {
         .profile = &profile,
         .stats = &stats,
         .source = &source,
         .view = settings->render.view,
-        .limit = settings->limit ? settings->limit : usual_limit,
+        .limit = option_limit_or_default(settings->limit, settings->messages.json),
         .is_filtered = !filter_keeps_all(&filter),
     };
     report.view.by_process |= ARRAY_ANY(thread, &profile.threads, thread->pid != profile.threads.items[0].pid);

@@ -57,11 +57,7 @@ static void check_deinit(struct check *check)
 
 static size_t count_hold_budgets(const budget_list *budgets)
 {
-    size_t count = 0;
-    ARRAY_EACH(budget, budgets) {
-        count += budget->kind == BUDGET_HOLD;
-    }
-    return count;
+    return ARRAY_SUM(size_t, budget, budgets, budget->kind == BUDGET_HOLD);
 }
 
 static struct error *check_usage_with_files(const struct check *check)
@@ -106,8 +102,8 @@ static struct error *check_usage(struct check *check)
         return error_usage("--baseline and --against exclude each other");
     if (settings->update && (!settings->baseline_path || strcmp(settings->baseline_path, "-") == 0))
         return error_usage("--update needs --baseline FILE");
-    if (settings->max_runs && settings->max_runs < (settings->run.runs ?: DEFAULT_RUNS))
-        return error_usage("--max-runs is less than --runs, which is %zu", settings->run.runs ?: DEFAULT_RUNS);
+    if (settings->max_runs && settings->max_runs < runner_planned_runs(&settings->run))
+        return error_usage("--max-runs is less than --runs, which is %zu", runner_planned_runs(&settings->run));
     TRY(runner_check_usage(&settings->run, !settings->baseline_path && !settings->against));
     struct error *error = settings->against ? shell_words_init(&check->against, settings->against) : NULL;
     return error ? error_context(error, "--against") : NULL;
@@ -188,7 +184,8 @@ static struct error *measure(struct check *check, struct runner *runner)
     if (check->against.words)
         TRY(runner_warm_up(runner, check->against.words));
     TRY(runner_warm_up(runner, command));
-    size_t runs = settings->run.runs ?: DEFAULT_RUNS, max_runs = settings->max_runs ?: settings->run.runs ?: DEFAULT_MAX_RUNS;
+    size_t runs = runner_planned_runs(&settings->run);
+    size_t max_runs = settings->max_runs ?: (settings->run.runs ?: DEFAULT_MAX_RUNS);
     size_t looks = 1 + (max_runs - runs + MORE_RUNS - 1) / MORE_RUNS;
     for (;; runs = MIN(runs + MORE_RUNS, max_runs)) {
         while (after.run_count < runs && !runner->is_interrupted) {
@@ -209,7 +206,7 @@ static struct error *measure(struct check *check, struct runner *runner)
 /* Holds are timed in separate runs, as that needs wall-clock sampling, which could disturb the other figures. */
 static struct error *measure_holds(struct runner *runner, struct budget *budget)
 {
-    size_t runs = runner->settings.runs ?: DEFAULT_RUNS, done = 0;
+    size_t runs = runner_planned_runs(&runner->settings), done = 0;
     AUTO_FREE struct longest_hold *holds = must_zalloc(runs * sizeof *holds);
     struct error *error = NULL;
     bool was_seen = false;

@@ -34,6 +34,11 @@ struct runner {
     struct map told_notes;
 };
 
+static inline size_t runner_planned_runs(const struct run_settings *settings)
+{
+    return settings->runs ?: DEFAULT_RUNS;
+}
+
 static inline bool runner_has_filters(const struct run_settings *settings)
 {
     return settings->filters.focus.count || settings->filters.ignore.count || settings->filters.spans.count;

@@ -23,7 +23,7 @@ static void close_output_pointee(struct output_file **file)
 static struct error *measure(struct runner *runner, struct snapshot_builder *builder)
 {
     char *const *command = runner->settings.recording.target.command;
-    size_t runs = runner->settings.runs ?: DEFAULT_RUNS;
+    size_t runs = runner_planned_runs(&runner->settings);
     TRY(runner_warm_up(runner, command));
     while (builder->run_count < runs && !runner->is_interrupted) {
         runner_show_progress(runner, builder->run_count, runs);

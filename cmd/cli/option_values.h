@@ -25,6 +25,15 @@ bool option_parse_count(const char *text, long max, long *count);
 /* Plain decimals only: strtod() alone would take signs, hex and "nan". Returns what follows the number, or NULL. */
 const char *option_parse_decimal(const char *text, double *number);
 
+/* The rows in a table, for a --limit that is 0 if it was not given. LIMIT_OPTION's help states these defaults. */
+static inline size_t option_limit_or_default(size_t limit, bool is_json)
+{
+    const size_t default_rows = 20;
+    if (limit)
+        return limit;
+    return is_json ? SIZE_MAX : default_rows;
+}
+
 /* Rows that tables of different structs have. */
 #define THREAD_OPTION(member) \
     "thread", 0, "only threads with this name or id; repeatable", VALUE("GLOB", store_in_list, member)

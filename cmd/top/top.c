@@ -21,7 +21,6 @@
 #define FIRST_SCREEN_NS (300 * NS_PER_MS)
 
 enum {
-    DEFAULT_ROWS = 20,
     LAST_SCREEN_FUNCTIONS = 8,
     LAST_SCREEN_ROWS = 4,
     MAX_KEYS_AT_ONCE = 256
@@ -245,7 +244,7 @@ static void top_init(struct top *top, const struct top_settings *settings)
     setlocale(LC_CTYPE, isatty(STDOUT_FILENO) ? "" : "C.UTF-8");
     top->has_screen = !settings->messages.json && terminal_init(&top->terminal);
     history_init(&top->history, &settings->recording, &settings->render, interval_ns);
-    size_t limit = settings->limit ?: settings->messages.json ? SIZE_MAX : DEFAULT_ROWS;
+    size_t limit = option_limit_or_default(settings->limit, settings->messages.json);
     top->printer =
         (struct printer){.is_json = settings->messages.json, .limits = {limit, limit, limit}, .max_width = SIZE_MAX};
     top->display = (struct display){
