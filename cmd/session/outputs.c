@@ -231,6 +231,14 @@ void outputs_print_written(const struct outputs *outputs)
     }
 }
 
+void outputs_list_written(const struct outputs *outputs, json_t *paths)
+{
+    ARRAY_EACH(output, &outputs->list) {
+        if (output->is_written)
+            json_array_append_new(paths, json_of_text(output_file_path(output->file)));
+    }
+}
+
 void outputs_deinit(struct outputs *outputs)
 {
     outputs_abandon(outputs);

@@ -1,6 +1,8 @@
 /* The files that -o and -f ask for. All zeros is an empty set. */
 #pragma once
 
+#include <jansson.h>
+
 #include "base/output/output_file.h"
 #include "cmd/session/rendering.h"
 #include "profile/file/sidecars.h"
@@ -66,5 +68,8 @@ bool outputs_write(struct outputs *outputs, const struct profile *profile, const
 
 /* On stderr, a line for each file that was written. */
 void outputs_print_written(const struct outputs *outputs);
+
+/* Appends the path of each file that was written to a JSON array. */
+void outputs_list_written(const struct outputs *outputs, json_t *paths);
 
 void outputs_deinit(struct outputs *outputs);

@@ -302,10 +302,7 @@ void summary_print_json(const struct profile *profile, const struct outputs *out
                                               {"peak_bytes", json_integer(llround(profile->heap.peak_bytes))},
                                               {"allocated_bytes", json_integer(llround(profile->heap.allocated_bytes))},
                                               {"heap_samples", json_of_count(profile->heap.sample_count)}));
-    ARRAY_EACH(output, &outputs->list) {
-        if (output->is_written)
-            json_array_append_new(paths, json_of_text(output_file_path(output->file)));
-    }
+    outputs_list_written(outputs, paths);
     json_object_set_new(result, "outputs", paths);
     json_object_update_new(result, events_json(profile, SIZE_MAX));
     message_json(result);

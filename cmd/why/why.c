@@ -1,6 +1,7 @@
 /* perfspy why: records every thread on the wall clock, or reads such a recording, and ranks the causes of its waits. */
 #include <string.h>
 
+#include "base/memory.h"
 #include "cmd/command.h"
 #include "cmd/session/inputs.h"
 #include "cmd/session/memory_guard.h"
@@ -92,22 +93,14 @@ static void print_text(const struct inquiry *inquiry, const struct findings *fin
     message_notes(findings->profile);
 }
 
-static void add_written_paths(json_t *paths, const struct outputs *outputs)
-{
-    ARRAY_EACH(output, &outputs->list) {
-        if (output->is_written)
-            json_array_append_new(paths, json_of_text(output_file_path(output->file)));
-    }
-}
-
 static void print_json(const struct inquiry *inquiry, const struct findings *findings)
 {
     json_t *result = why_json(findings, inquiry->settings->limit ?: SIZE_MAX), *paths = json_array();
     json_object_update_new(result, summary_json(findings->profile));
     AUTO_FREE char *summary = why_summarize(findings);
     json_object_set_new(result, "summary", json_string(summary));
-    add_written_paths(paths, &inquiry->whole);
-    add_written_paths(paths, &inquiry->pictures);
+    outputs_list_written(&inquiry->whole, paths);
+    outputs_list_written(&inquiry->pictures, paths);
     json_object_set_new(result, "outputs", paths);
     message_json(result);
     summary_print_warnings(findings->profile);
