@@ -234,6 +234,7 @@ static struct error *run_to_the_end(struct watch *watch, int *status)
     server_stop(TAKE_POINTER(watch->server));
     size_t failure_count = watch->saver.failure_count;
     bool has_failed = error || failure_count;
+    int failure = error && error->is_usage ? STATUS_USAGE : STATUS_FAILED;
     /* Reported now, as a launched command may run for long yet. */
     if (!message_error(error) && !window_facts(watch->window).newest_serial)
         message_print("nothing was sampled, so nothing was saved");
@@ -241,7 +242,7 @@ static struct error *run_to_the_end(struct watch *watch, int *status)
         message_print("%zu save%s failed", failure_count, failure_count == 1 ? "" : "s");
     TRY(live_finish(watch->live, status));
     if (has_failed)
-        *status = STATUS_FAILED;
+        *status = failure;
     return NULL;
 }
 
