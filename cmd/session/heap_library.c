@@ -94,11 +94,13 @@ static struct error *put_file(int folder_fd, const char *bytes, size_t size)
         return NULL;
     AUTO_FREE char *name = must_format(".new-%d", getpid());
     AUTO_CLOSE int fd = openat(folder_fd, name, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, FILE_MODE);
-    errno = ENOSPC;
-    if (fd >= 0 && fchmod(fd, FILE_MODE) == 0 && write(fd, bytes, size) == (ssize_t)size &&
+    if (fd < 0)
+        return error_of_errno(errno);
+    errno = ENOSPC; /* A short write sets none. */
+    if (fchmod(fd, FILE_MODE) == 0 && write(fd, bytes, size) == (ssize_t)size &&
         renameat(folder_fd, name, folder_fd, HEAP_LIBRARY_NAME) == 0)
         return NULL;
-    struct error *error = error_of_errno(fd < 0 ? EACCES : errno);
+    struct error *error = error_of_errno(errno);
     unlinkat(folder_fd, name, 0);
     return error;
 }
