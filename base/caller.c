@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <grp.h>
 #include <limits.h>
 #include <linux/capability.h>
@@ -36,6 +37,13 @@ bool caller_is(uid_t uid)
 {
     unsigned sudo_uid;
     return uid == getuid() || (read_id("SUDO_UID", &sudo_uid) && uid == sudo_uid);
+}
+
+void caller_give_file(int fd)
+{
+    struct caller caller;
+    if (caller_find(&caller))
+        (void)!fchownat(fd, "", caller.uid, caller.gid, AT_EMPTY_PATH);
 }
 
 struct caller_job {

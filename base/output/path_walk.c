@@ -43,13 +43,6 @@ bool place_is_planted(const struct place *place, const struct stat *file)
            folder.st_uid != file->st_uid;
 }
 
-void place_give_to_caller(int fd)
-{
-    struct caller caller;
-    if (caller_find(&caller))
-        (void)!fchownat(fd, "", caller.uid, caller.gid, AT_EMPTY_PATH);
-}
-
 /* Takes `fd`, which is -1 if it could not be opened. */
 static struct error *enter(struct walk *walk, int fd)
 {
@@ -84,7 +77,7 @@ static int make_folder(struct place *place)
         return -1;
     int fd = openat(place->folder_fd, place->name, LOOK_FLAGS | (is_made ? O_DIRECTORY : 0));
     if (fd >= 0 && is_made)
-        place_give_to_caller(fd);
+        caller_give_file(fd);
     place->is_new |= is_made;
     return fd;
 }

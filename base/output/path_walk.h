@@ -36,8 +36,5 @@ MUST_CHECK struct error *path_check_links(const char *path);
 /* Whether another user may have put that file in a shared folder, such as /tmp, to read what perfspy writes. */
 bool place_is_planted(const struct place *place, const struct stat *file);
 
-/* Under sudo, gives what `fd` names to the caller. Some filesystems have no owners, so that may fail unseen. */
-void place_give_to_caller(int fd);
-
 /* "/proc/self/fd/FOLDER/NAME", for a call that takes only a path. The caller frees it. */
 char *place_path(const struct place *place);

@@ -11,8 +11,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/caller.h"
 #include "base/memory.h"
-#include "base/output/path_walk.h"
 #include "base/signal_set.h"
 #include "cmd/cli/messages.h"
 
@@ -131,7 +131,7 @@ static bool open_terminal(int *source_fd, int *command_fd)
         return false;
     /* The real terminal does the translating. The command may open this one again, as /dev/stderr. */
     cfmakeraw(&modes);
-    place_give_to_caller(*command_fd);
+    caller_give_file(*command_fd);
     return tcsetattr(*command_fd, TCSANOW, &modes) == 0 && fcntl(*command_fd, F_SETFD, FD_CLOEXEC) == 0 &&
            fcntl(*source_fd, F_SETFL, O_NONBLOCK) == 0;
 }

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/caller.h"
 #include "base/files.h"
 #include "base/memory.h"
 
@@ -41,7 +42,7 @@ static struct error *open_for_appending(struct hold_log *log, int *fd)
     *fd = openat(place->folder_fd, place->name, APPEND_FLAGS | O_CREAT | O_EXCL, DEFFILEMODE);
     log->is_new = *fd >= 0;
     if (log->is_new) {
-        place_give_to_caller(*fd);
+        caller_give_file(*fd);
         return NULL;
     }
     if (errno != EEXIST)
