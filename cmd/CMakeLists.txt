@@ -1,6 +1,6 @@
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 pkg_check_modules(NCURSES REQUIRED IMPORTED_TARGET ncursesw)
-# Debian's civetweb is built without IPv6 and Unix sockets.
+# The HTTP server of watch --listen. Debian's civetweb would not do: it is built without IPv6 and Unix sockets.
 pkg_check_modules(WEBSOCKETS REQUIRED IMPORTED_TARGET libwebsockets)
 perfspy_layer(cmd perfspy_sampler perfspy_render PkgConfig::JANSSON PkgConfig::NCURSES PkgConfig::WEBSOCKETS)
 

@@ -14,7 +14,7 @@ MUST_CHECK struct error *store_pid(const char *value, void *field);        /* pi
 MUST_CHECK struct error *store_rate(const char *value, void *field);       /* uint32_t, in Hz */
 MUST_CHECK struct error *store_duration(const char *value, void *field);   /* uint64_t, in ns; never 0 */
 MUST_CHECK struct error *store_time_limit(const char *value, void *field); /* The same, or 0 for "unlimited". */
-MUST_CHECK struct error *store_offset(const char *value, void *field);     /* The same, or 0. */
+MUST_CHECK struct error *store_offset(const char *value, void *field);     /* uint64_t, in ns; may be 0 */
 MUST_CHECK struct error *store_limit(const char *value, void *field);      /* size_t; SIZE_MAX for "all" */
 MUST_CHECK struct error *store_percent(const char *value, void *field);    /* double */
 MUST_CHECK struct error *store_format(const char *value, void *field);     /* const struct format * */

@@ -60,7 +60,7 @@ static struct error *enter(int *fd, const char *name, bool may_be_sticky)
     return check_folder(*fd, name, may_be_sticky);
 }
 
-/* The loader will follow no link: those in the part that exists are resolved here. */
+/* Resolves the links in the part of the path that exists, so that the loader follows only folders that we checked. */
 static char *resolve(const char *path)
 {
     char *real = realpath(path, NULL);

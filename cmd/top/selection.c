@@ -60,7 +60,7 @@ static void select_incidents(struct selection *selection)
         bool is_match = matches(choices, incident->name) || matches(choices, incident->thread);
         for (size_t i = 0; i < INCIDENT_FRAMES; i++)
             is_match |= matches(choices, incident->frames[i]);
-        /* Further back than that, the log has gaps. */
+        /* Beyond the latest INCIDENTS_KEPT, the log may have dropped some lengths and not others. */
         if (is_match && incident->duration_ns >= choices->threshold_ns && incident->serial > choices->after_serial &&
             rows->count < INCIDENTS_KEPT)
             ARRAY_PUSH(rows, incident);

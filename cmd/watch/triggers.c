@@ -93,10 +93,10 @@ static void note_what_is_there(struct triggers *triggers, const struct profile *
 {
     triggers->has_watched_a_lock |= ARRAY_ANY(lock, &segment->locks, lock->is_watched);
     for (size_t i = 0; i < triggers->settings->span_rules.count; i++) {
-        for (size_t j = 0; j < segment->spans.count && !map_get(&triggers->matched_rules, i + 1); j++) {
+        for (size_t j = 0; j < segment->spans.count && !map_get(&triggers->matched_rules, i); j++) {
             const char *name = profile_string(segment, segment->spans.items[j].label.name);
             if (rule_matches(&triggers->settings->span_rules.items[i], name))
-                map_put(&triggers->matched_rules, i + 1, 1);
+                map_add(&triggers->matched_rules, i);
         }
     }
 }
@@ -195,7 +195,7 @@ void triggers_warn_of_idle(const struct triggers *triggers)
         message_detail("Name one with --track-lock NAME.");
     }
     for (size_t i = 0; i < settings->span_rules.count; i++) {
-        if (map_get(&triggers->matched_rules, i + 1))
+        if (map_get(&triggers->matched_rules, i))
             continue;
         message_print("--on-span: no span called '%s' has been seen", settings->span_rules.items[i].glob);
         message_detail("Spans come from the SDK, or from --trace NAME. `perfspy report` lists those of a save.");

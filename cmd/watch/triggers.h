@@ -38,7 +38,7 @@ struct triggers {
     struct map open_holds; /* For each hold that triggered and has not ended: the number of its save, from 1. */
 
     uint64_t pause_end_ns;
-    struct map matched_rules; /* By a rule's index plus one: whether any span has matched it. */
+    struct map matched_rules; /* The set of the indices of rules that a span has matched. */
     bool has_watched_a_lock;
 };
 

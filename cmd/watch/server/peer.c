@@ -1,5 +1,5 @@
-/* TCP has no credentials, but over loopback the client's own socket is in this kernel, and sock_diag(7) has its owner.
- */
+/* TCP has no credentials. But over loopback the client's own socket is in this kernel, and sock_diag(7) says who
+ * owns it. */
 #include "cmd/watch/server/peer.h"
 
 #include <errno.h>
