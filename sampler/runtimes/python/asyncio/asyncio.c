@@ -4,7 +4,7 @@
 
 #include "base/memory.h"
 #include "sampler/runtimes/python/asyncio/loop_threads.h"
-#include "sampler/runtimes/python/asyncio/origins.h"
+#include "sampler/runtimes/python/origins.h"
 #include "sampler/runtimes/python/python.h"
 #include "sampler/target/proc.h"
 #include "symbolize/runtimes/python/asyncio/registry.h"

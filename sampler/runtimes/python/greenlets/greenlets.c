@@ -1,9 +1,9 @@
 #include "sampler/runtimes/python/greenlets/greenlets.h"
 
 #include "base/memory.h"
-#include "sampler/runtimes/python/asyncio/origins.h"
 #include "sampler/runtimes/python/greenlets/census.h"
 #include "sampler/runtimes/python/greenlets/gevent.h"
+#include "sampler/runtimes/python/origins.h"
 
 enum {
     MAX_GENERATIONS = 128,

@@ -1,4 +1,4 @@
-/* Remembers which parents the tasks of each coroutine function have had.
+/* Remembers which parents the tasks or greenlets that start in each function have had.
  *
  * eBPF does not stop the thread that it captures, so a task whose steps are short has moved on before it can be read.
  * The capture still shows the function that the task started in. */

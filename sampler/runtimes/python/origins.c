@@ -1,4 +1,4 @@
-#include "sampler/runtimes/python/asyncio/origins.h"
+#include "sampler/runtimes/python/origins.h"
 
 #include "base/memory.h"
 
@@ -81,12 +81,14 @@ bool origins_recall(const struct origins *origins, const struct capture *capture
     return false;
 }
 
+static void free_origin(struct origin *origin)
+{
+    free(origin->parents.items);
+    free(origin);
+}
+
 void origins_deinit(struct origins *origins)
 {
-    MAP_EACH(entry, &origins->by_root) {
-        free(((struct origin *)entry->pointer)->parents.items);
-        free(entry->pointer);
-    }
-    map_deinit(&origins->by_root);
+    MAP_FREE(&origins->by_root, free_origin);
     map_deinit(&origins->runners);
 }
