@@ -62,9 +62,7 @@ static void follow_manager(struct search *search, uint64_t manager, unsigned dep
 static void find_guarded(const struct runtime_instance *instance, struct remote_cache *memory, const guard_list *guards,
                          guarded_lock_list *locks)
 {
-    struct search search = {instance, python_reader_for(python_interpreter_of(instance), memory->tid), MAX_GUARDS,
-                            .locks = locks};
-    search.reader.cache = memory;
+    struct search search = {instance, python_cached_reader(instance, memory), MAX_GUARDS, .locks = locks};
     struct lock lock;
     ARRAY_EACH(guard, guards) {
         if (guard->kind == ITEM_GUARD_AWAITED && read_condition_lock(&search.reader, guard->value, &lock))

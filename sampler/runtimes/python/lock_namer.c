@@ -1,3 +1,4 @@
+/* Finds which of Python's locks a thread waits for, and the names that its source gives them. */
 #include "sampler/lock_namer.h"
 
 #include "bpf/arch/constants.h"
@@ -8,8 +9,7 @@
 static enum wait_kind read_wait(const struct runtime_instance *instance, struct remote_cache *memory, uint64_t state,
                                 uint64_t address, struct lock_wait *wait)
 {
-    struct python_reader reader = python_reader_for(python_interpreter_of(instance), memory->tid);
-    reader.cache = memory;
+    struct python_reader reader = python_cached_reader(instance, memory);
     struct python_wait found = python_read_wait(&reader, state, address);
     if (found.kind)
         *wait = (struct lock_wait){.address = found.lock.runtime_address,

@@ -36,21 +36,11 @@ static void *open_loops(const struct runtime_instance *instance, pid_t pid)
 static void close_loops(void *self)
 {
     struct python_loops *loops = self;
-    MAP_EACH(entry, &loops->by_key) {
-        free(entry->pointer);
-    }
-    map_deinit(&loops->by_key);
+    MAP_FREE(&loops->by_key, free);
     for (size_t i = 0; i < COUNT_OF(hub_modules); i++)
         python_module_search_deinit(&loops->hub_searches[i]);
     remote_cache_deinit(&loops->cache);
     free(loops);
-}
-
-static struct python_reader reader_of(const struct python_loops *loops, struct remote_cache *memory)
-{
-    struct python_reader reader = python_reader_for(python_interpreter_of(&loops->instance), memory->tid);
-    reader.cache = memory;
-    return reader;
 }
 
 static void look_for_gevent(struct python_loops *loops, struct python_reader *reader)
@@ -102,7 +92,7 @@ static const char *find_loops(void *self, pid_t tid, loop_key_list *keys)
 {
     struct python_loops *loops = self;
     remote_cache_begin(&loops->cache, tid);
-    struct python_reader reader = reader_of(loops, &loops->cache);
+    struct python_reader reader = python_cached_reader(&loops->instance, &loops->cache);
     const struct python_layout *layout = reader.layout;
     look_for_gevent(loops, &reader);
     uint64_t interpreter =
@@ -132,7 +122,7 @@ static struct loop_reading read_loop(void *self, struct remote_cache *memory, ui
     struct python_loop *loop = map_get_pointer(&loops->by_key, key);
     if (!loop)
         return (struct loop_reading){0};
-    struct python_reader reader = reader_of(loops, memory);
+    struct python_reader reader = python_cached_reader(&loops->instance, memory);
     python_loop_read(&reader, python_interpreter_of(&loops->instance), loop);
     uint64_t thread_id = python_read_word(&reader, loop->thread + reader.layout->thread_id);
     return (struct loop_reading){loop->is_running, loop->is_in_callback, thread_id, loop->generation};

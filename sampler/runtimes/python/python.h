@@ -4,6 +4,7 @@
 #include "sampler/runtime.h"
 #include "sampler/task.h"
 #include "symbolize/runtimes/python/interpreter.h"
+#include "symbolize/runtimes/python/objects.h"
 
 extern const struct runtime python_runtime;
 extern const struct event_loops python_event_loops;
@@ -19,6 +20,15 @@ static inline const struct python_interpreter *python_interpreter_of(const struc
 static inline uint64_t python_runtime_address(const struct runtime_instance *instance)
 {
     return python_interpreter_of(instance)->runtime_elf_address + instance->load_bias;
+}
+
+/* A reader that goes through `memory`, and so through its thread. */
+static inline struct python_reader python_cached_reader(const struct runtime_instance *instance,
+                                                        struct remote_cache *memory)
+{
+    struct python_reader reader = python_reader_for(python_interpreter_of(instance), memory->tid);
+    reader.cache = memory;
+    return reader;
 }
 
 /* Makes the item for a frame with these members, where `copy` is its `frame_bytecode_index` or 0. Fails if `code` is no

@@ -45,6 +45,12 @@ struct counter {
     uint32_t no_owner; /* Its node, plus one, once the rest are done. */
 };
 
+static void limit_cache(struct counter *counter)
+{
+    if (counter->cache.blocks.count > MAX_CACHED_BLOCKS)
+        remote_cache_empty(&counter->cache);
+}
+
 static struct object_kind *find_kind(struct counter *counter, struct object_reference reference)
 {
     struct object_kind *kind = object_kind_at(&counter->kinds, reference.target);
@@ -62,8 +68,7 @@ static bool count(struct counter *counter, struct object_reference reference, ui
 {
     if (address_set_has(&counter->counted, reference.target))
         return false;
-    if (counter->cache.blocks.count > MAX_CACHED_BLOCKS)
-        remote_cache_empty(&counter->cache);
+    limit_cache(counter);
     struct object_kind *kind = find_kind(counter, reference);
     if (!kind)
         return false;
@@ -121,8 +126,7 @@ static void follow_all(struct counter *counter)
         ARRAY_EACH(pending, &level) {
             follow(counter, *pending);
         }
-        if (counter->cache.blocks.count > MAX_CACHED_BLOCKS)
-            remote_cache_empty(&counter->cache);
+        limit_cache(counter);
     }
 }
 
@@ -203,8 +207,7 @@ static void add_unowned(void *context, uint64_t object)
     struct counter *counter = context;
     if (address_set_has(&counter->counted, object))
         return;
-    if (counter->cache.blocks.count > MAX_CACHED_BLOCKS)
-        remote_cache_empty(&counter->cache);
+    limit_cache(counter);
     const struct object_kind *kind = object_kind_at(&counter->kinds, object);
     if (kind && object_is_credible(&counter->kinds.reader, kind, object))
         count(counter, (struct object_reference){.target = object, .is_guessed = true}, counter->no_owner - 1, true);

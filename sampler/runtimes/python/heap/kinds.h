@@ -13,7 +13,7 @@ enum object_form {
     OBJECT_INT,
     OBJECT_TEXT,
     OBJECT_BYTES,
-    OBJECT_TUPLE,
+    OBJECT_TUPLE, /* object_kind_has_references() relies on the order from here to OBJECT_SET. */
     OBJECT_LIST,
     OBJECT_DICT,
     OBJECT_SET,
