@@ -4,7 +4,7 @@
 #include "bpf/lock_addresses.h"
 #include "sampler/pipeline/process_image.h"
 
-void known_lock_free(struct known_lock *lock)
+static void known_lock_free(struct known_lock *lock)
 {
     if (lock->shared) {
         lock->shared->user_count--;
@@ -14,6 +14,20 @@ void known_lock_free(struct known_lock *lock)
     free(lock->sightings.items);
     free(lock->open_hold.waiters.items);
     free(lock);
+}
+
+void image_locks_deinit(struct image_locks *locks)
+{
+    object_names_deinit(&locks->object_names);
+    lock_lookups_deinit(&locks->lookups);
+    MAP_FREE(&locks->by_address, known_lock_free);
+    map_deinit(&locks->ids_by_name);
+    free(locks->ownerless.items);
+    free(locks->recognised.items);
+    MAP_FREE(&locks->waits_by_tid, free);
+    map_deinit(&locks->waiting_functions);
+    map_deinit(&locks->counts_by_name);
+    lock_list_deinit(&locks->named_ranges);
 }
 
 static void mark_those_of_threads(const struct process_image *image)

@@ -105,7 +105,7 @@ static inline uint64_t lock_name_key(uint32_t name, enum lock_kind kind)
     return map_key_of_pair(lock_kind_is_global(kind) || lock_kind_is_loop(kind), name);
 }
 
-void known_lock_free(struct known_lock *lock);
+void image_locks_deinit(struct image_locks *locks);
 
 struct process_image;
 

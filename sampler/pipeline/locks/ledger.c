@@ -113,12 +113,18 @@ void lock_ledger_read_holds(struct lock_ledger *ledger, struct process_image *im
     }
 }
 
-static void end_unknown_hold(struct lock_ledger *ledger, struct known_lock *lock, uint64_t ts_ns)
+/* Counts the hold by an unknown thread, if there is one, as over at that instant. Returns its length. */
+static uint64_t end_unknown_hold(struct lock_ledger *ledger, struct known_lock *lock, uint64_t ts_ns)
+{
+    uint64_t since_ns = TAKE_VALUE(lock->held_unknown_ns, 0);
+    uint64_t held_ns = since_ns && ts_ns > since_ns ? ts_ns - since_ns : 0;
+    known_lock_entry(ledger, lock)->held_ns += held_ns;
+    return held_ns;
+}
+
+static void note_unknown_hold(struct lock_ledger *ledger, const struct known_lock *lock, uint64_t held_ns)
 {
     const uint64_t notable_ns = 100 * NS_PER_MS;
-    uint64_t since_ns = TAKE_VALUE(lock->held_unknown_ns, 0),
-             held_ns = since_ns && ts_ns > since_ns ? ts_ns - since_ns : 0;
-    known_lock_entry(ledger, lock)->held_ns += held_ns;
     if (held_ns >= notable_ns && !ledger->sampling->is_endless)
         profile_add_note(
             ledger->profile,
@@ -148,8 +154,7 @@ static void note_failure(struct lock_ledger *ledger, struct known_lock *lock, co
 void lock_ledger_see_sleeper(struct lock_ledger *ledger, struct process_image *image, struct known_lock *lock,
                              uint64_t ts_ns)
 {
-    uint64_t since_ns = TAKE_VALUE(lock->held_unknown_ns, 0);
-    known_lock_entry(ledger, lock)->held_ns += since_ns && ts_ns > since_ns ? ts_ns - since_ns : 0;
+    end_unknown_hold(ledger, lock, ts_ns);
     if (TAKE_VALUE(lock->has_lost_watch, false)) {
         lock->was_ordered = true;
         known_lock_reconsider(ledger, image, lock, ts_ns);
@@ -203,7 +208,7 @@ void lock_ledger_handle(struct lock_ledger *ledger, struct process_image *image,
     } else if (event->type == EVENT_LOCK_CHANGE) {
         lock->owner = event->tid;
         lock->follows_writes = !event->change.failure;
-        end_unknown_hold(ledger, lock, event->ts_ns);
+        note_unknown_hold(ledger, lock, end_unknown_hold(ledger, lock, event->ts_ns));
         if (event->change.failure == WATCH_BEGAN_LATE)
             lock->held_unknown_ns = event->ts_ns;
         else if (event->change.failure)
@@ -259,22 +264,15 @@ void lock_ledger_settle(struct lock_ledger *ledger, struct process_image *image,
 
 void lock_ledger_close_image(struct lock_ledger *ledger, struct process_image *image, uint64_t ts_ns)
 {
-    struct image_locks *locks = &image->locks;
-    MAP_EACH(entry, &locks->by_address) {
+    MAP_EACH(entry, &image->locks.by_address) {
         struct known_lock *lock = entry->pointer;
         note_lack_of_wakes(ledger, lock, ts_ns);
         guarded_locks_note_unclaimed(ledger, lock);
         known_lock_deselect(ledger, lock, ts_ns);
-        known_lock_free(lock);
     }
     note_lack_of_gil(ledger, image);
     lock_ledger_end_waits(ledger, image);
-    object_names_deinit(&locks->object_names);
-    lock_lookups_deinit(&locks->lookups);
-    free(locks->recognised.items);
-    map_deinit(&locks->by_address);
-    map_deinit(&locks->ids_by_name);
-    free(locks->ownerless.items);
+    image_locks_deinit(&image->locks);
 }
 
 void lock_ledger_note_readers(struct lock_ledger *ledger)

@@ -179,10 +179,6 @@ void lock_ledger_end_waits(struct lock_ledger *ledger, struct process_image *ima
 {
     MAP_EACH(entry, &image->locks.waits_by_tid) {
         profile_add_sample(ledger->profile, entry->pointer);
-        free(entry->pointer);
     }
-    map_deinit(&image->locks.waits_by_tid);
-    map_deinit(&image->locks.waiting_functions);
-    map_deinit(&image->locks.counts_by_name);
-    lock_list_deinit(&image->locks.named_ranges);
+    MAP_FREE(&image->locks.waits_by_tid, free);
 }

@@ -16,14 +16,8 @@ enum {
 
 void releasers_deinit(struct releasers *releasers)
 {
-    MAP_EACH(entry, &releasers->contentions) {
-        contention_free(entry->pointer);
-    }
-    MAP_EACH(entry, &releasers->totals) {
-        free(entry->pointer);
-    }
-    map_deinit(&releasers->contentions);
-    map_deinit(&releasers->totals);
+    MAP_FREE(&releasers->contentions, contention_free);
+    MAP_FREE(&releasers->totals, free);
     map_deinit(&releasers->strangers);
     thread_history_deinit(&releasers->history);
 }

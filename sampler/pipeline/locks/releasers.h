@@ -23,7 +23,7 @@ struct releasers {
     struct thread_history history;
     struct map contentions; /* By the lock's serial. */
     uint64_t last_serial;
-    struct map strangers; /* By tid: the profile's entry, plus one, for a holder that is not in the target. */
+    struct map strangers; /* By pid and tid: the profile's entry, plus one, for a holder that is not in the target. */
 
     /* Since the last notes. */
     struct map totals;  /* By lock: see releaser_notes.h. */

@@ -23,10 +23,7 @@ void lock_selection_init(struct lock_selection *selection, struct lock_ledger *l
 
 void lock_selection_deinit(struct lock_selection *selection)
 {
-    ARRAY_EACH(failure, &selection->failures) {
-        error_free(*failure);
-    }
-    free(selection->failures.items);
+    ARRAY_FREE(failure, &selection->failures, error_free(*failure));
 }
 
 static bool has_gil(const struct process_image *image)

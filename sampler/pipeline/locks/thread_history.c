@@ -30,10 +30,7 @@ static void free_past(struct thread_past *past)
 
 void thread_history_deinit(struct thread_history *history)
 {
-    MAP_EACH(entry, &history->threads) {
-        free_past(entry->pointer);
-    }
-    map_deinit(&history->threads);
+    MAP_FREE(&history->threads, free_past);
     free(history->ticks.items);
 }
 

@@ -12,7 +12,7 @@ struct tick {
 
 /* A run of ticks at which a thread's samples were alike. */
 struct thread_activity {
-    uint64_t first_tick, last_tick;
+    uint64_t first_tick, last_tick; /* ARRAY_FLOOR() goes by the first member. */
     uint64_t first_ns;
     uint64_t awaited_serial; /* See `struct known_lock`; or 0. */
     uint32_t awaited;        /* The same lock in the profile, or LOCK_NONE. */
