@@ -135,21 +135,6 @@ static void handle_mapping(struct pipeline *pipeline, struct process_image *imag
         event_sources_note_moved_text(&pipeline->sources, moved->module);
 }
 
-static void handle_wake(struct pipeline *pipeline, struct process_image *image, const struct event *event)
-{
-    struct known_thread *thread = map_get_pointer(&image->threads, (uint64_t)event->tid);
-    const struct wake_report *wake = &event->wake;
-    bool is_sighting = wake->source == WAKE_OWNER_SEEN;
-    if ((!pipeline->profile->has_wakes && !is_sighting) || !thread || !thread->awaits_wake || !thread->entry)
-        return;
-    thread->awaits_wake = is_sighting;
-    uint32_t name = *wake->waker_name
-                        ? thread_naming_add_kernel_name(&pipeline->processes, wake->waker_pid, wake->waker_name)
-                        : STRING_EMPTY;
-    ARRAY_PUSH(&pipeline->profile->wakes, (struct wake){event->ts_ns, thread->entry - 1, wake->waker_pid,
-                                                        wake->waker_tid, name, wake->source, wake->via});
-}
-
 void pipeline_handle(struct pipeline *pipeline, struct event *event)
 {
     struct process_image *image = process_table_find(&pipeline->processes, event->pid);
@@ -221,9 +206,7 @@ void pipeline_handle(struct pipeline *pipeline, struct event *event)
         (event->is_passing ? profile_add_passing_note : profile_add_note)(pipeline->profile, "%s", event->note);
         break;
     case EVENT_WAKE:
-        sample_maker_add_holder(&pipeline->samples, event);
-        if (image)
-            handle_wake(pipeline, image, event);
+        sample_maker_add_wake(&pipeline->samples, image, event);
         break;
     }
     observe(pipeline, event, NULL);

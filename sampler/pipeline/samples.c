@@ -208,7 +208,7 @@ static void add_held_sample(struct sample_maker *maker, struct moment moment, st
     keep_sample(maker, &moment, &made);
 }
 
-void sample_maker_add_holder(struct sample_maker *maker, const struct event *event)
+static void add_releaser_samples(struct sample_maker *maker, const struct event *event)
 {
     struct profile *profile = maker->profile;
     AUTO_FREE holder_sample_list samples = releasers_see_wake(maker->ledger, event);
@@ -224,4 +224,26 @@ void sample_maker_add_holder(struct sample_maker *maker, const struct event *eve
             add_held_sample(maker, moment, held->stack);
         }
     }
+}
+
+static void keep_wake(struct sample_maker *maker, struct process_image *image, const struct event *event)
+{
+    struct known_thread *thread = map_get_pointer(&image->threads, (uint64_t)event->tid);
+    const struct wake_report *wake = &event->wake;
+    bool is_sighting = wake->source == WAKE_OWNER_SEEN;
+    if ((!maker->profile->has_wakes && !is_sighting) || !thread || !thread->awaits_wake || !thread->entry)
+        return;
+    thread->awaits_wake = is_sighting;
+    uint32_t name = *wake->waker_name
+                        ? thread_naming_add_kernel_name(maker->processes, wake->waker_pid, wake->waker_name)
+                        : STRING_EMPTY;
+    ARRAY_PUSH(&maker->profile->wakes, (struct wake){event->ts_ns, thread->entry - 1, wake->waker_pid, wake->waker_tid,
+                                                     name, wake->source, wake->via});
+}
+
+void sample_maker_add_wake(struct sample_maker *maker, struct process_image *image, const struct event *event)
+{
+    add_releaser_samples(maker, event);
+    if (image)
+        keep_wake(maker, image, event);
 }

@@ -1,5 +1,5 @@
-/* Turns captures and their repeats into the profile's samples, and into the time that locks were held and waited for.
- */
+/* Turns captures, their repeats and wakes into the profile's samples and wakes, and into the time that locks were held
+ * and waited for. */
 #pragma once
 
 #include "sampler/pipeline/ledgers/heap_ledger.h"
@@ -31,5 +31,6 @@ bool sample_maker_add_capture(struct sample_maker *maker, struct process_image *
 /* `image` may be NULL. */
 void sample_maker_add_repeats(struct sample_maker *maker, struct process_image *image, const struct event *event);
 
-/* For an EVENT_WAKE. If it releases a lock that records no owner, the waker's recent samples become a holder's. */
-void sample_maker_add_holder(struct sample_maker *maker, const struct event *event);
+/* For an EVENT_WAKE, which the profile gets if it is the first since the thread's last sample found it asleep. If it
+ * releases a lock that records no owner, the waker's recent samples become a holder's. `image` may be NULL. */
+void sample_maker_add_wake(struct sample_maker *maker, struct process_image *image, const struct event *event);
