@@ -1,5 +1,5 @@
 /* The sampled blocks and mappings that are live. Only blocks_may_have() and blocks_has() may be called without the
- * recorder's lock. */
+ * ring's lock. */
 #pragma once
 
 #include "base/hash.h"

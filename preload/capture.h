@@ -1,4 +1,4 @@
-/* Copies the calling thread, for perfspy to unwind and name. Both calls need the recorder's lock. */
+/* Copies the calling thread, for perfspy to unwind and name. Every call here needs the ring's lock. */
 #pragma once
 
 #include <stddef.h>

@@ -15,9 +15,8 @@ extern struct ring {
     struct ring_session {
         bool has_ended, is_flushed;
         uint32_t last_key;
-        uint64_t live_count; /* Room is kept for a record of each one's release, so none is ever lost. */
-        uint64_t
-            period_ns; /* What a sample must be worth: the period that was asked for, or more if samples are slow. */
+        uint64_t live_count;    /* Room is kept for a record of each one's release, so none is ever lost. */
+        uint64_t period_ns;     /* What a sample must be worth: the ordered period, or more if samples are slow. */
         uint64_t paid_until_ns; /* When the samples so far will have had their periods. */
         uint64_t code_cleared_ns;
         uint64_t sent_code[RING_CODE_SLOTS]; /* Fingerprints. */

@@ -16,5 +16,5 @@ bool runtime_has_code(const void *caller);
 /* Whether the interpreter is the program, and has begun to tear its modules down. */
 bool runtime_is_exiting(void);
 
-/* Sets the record's `runtime` and `item_count`, and puts new code in the ring. Needs the recorder's lock. */
+/* Sets the record's `runtime` and `item_count`, and puts new code in the ring. Needs the ring's lock. */
 void runtime_read_frames(struct heap_sample_record *record, struct runtime_item *items, size_t capacity);

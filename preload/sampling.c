@@ -72,7 +72,7 @@ uint64_t sampling_decide(size_t size)
     if (drawn.mean && size > sampling_countdown + drawn.beyond)
         weight = (uint64_t)((double)size / chance_within((double)size / (double)drawn.mean) + 0.5);
     draw();
-    /* SAMPLED() goes by a change. */
+    /* An outer SAMPLED() knows that this allocation has been counted only if the countdown has changed. */
     sampling_countdown += sampling_countdown == countdown_before;
     errno = code;
     return weight;

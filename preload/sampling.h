@@ -46,7 +46,7 @@ static inline void sampling_forget(void *block)
         recorder_free(block);
 }
 
-/* Likewise for `call`, which resizes the block. To the profile, that frees one block and allocates another. */
+/* SAMPLED() for a `call` that resizes the block. To the profile, that frees one block and allocates another. */
 #define SAMPLED_RESIZE(call, block, size) \
     ({ \
         uint32_t detached = blocks_may_have(block) ? recorder_detach(block) : 0; \

@@ -49,6 +49,7 @@ struct event_source {
     /* The profile's ids change: it must put each one that it holds through the copier. */
     void (*renumber)(void *self, struct copier *copier);
 
-    /* Completes its part of the profile, and lets go of the target. Every image has been closed. */
+    /* Completes its part of the profile, and lets go of the target. Every image has been closed. `end_ns` is 0 if
+     * the recording was abandoned. */
     void (*close)(void *self, uint64_t end_ns);
 };

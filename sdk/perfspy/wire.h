@@ -69,11 +69,11 @@ struct perfspy_wire_record {
 };
 
 enum perfspy_wire_type {
-    PERFSPY_WIRE_BEGIN =
-        1,                /* NAME, or it only pairs with its END. Spans nest within their TASK, or else their thread. */
-    PERFSPY_WIRE_END,     /* Ends the innermost span, if there is one. Its arguments join the span's. */
-    PERFSPY_WIRE_INSTANT, /* NAME */
-    PERFSPY_WIRE_COUNTER, /* NAME, VALUE */
+    /* NAME, or it only pairs with its END. Spans nest within their TASK, or else their thread. */
+    PERFSPY_WIRE_BEGIN = 1,
+    PERFSPY_WIRE_END,        /* Ends the innermost span, if there is one. Its arguments join the span's. */
+    PERFSPY_WIRE_INSTANT,    /* NAME */
+    PERFSPY_WIRE_COUNTER,    /* NAME, VALUE */
     PERFSPY_WIRE_FLOW_START, /* NAME, FLOW; and so have the next two. */
     PERFSPY_WIRE_FLOW_STEP,
     PERFSPY_WIRE_FLOW_END,

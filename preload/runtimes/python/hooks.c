@@ -38,7 +38,7 @@ static struct hooked {
 
 static struct code_range interpreter_code;
 static bool is_program, was_initialised;
-static bool are_hooks_used; /* Python resizes lists as it starts. */
+static bool are_hooks_used; /* Only a resize sets it, to spare the fast path: Python makes some as it starts. */
 
 /* The default allocator passes large blocks to malloc() and free() as they are, and sampled ones are made large. So
  * free() sees each sampled block, and Python's frees need not come to us at all. That saves 3% of its time. */

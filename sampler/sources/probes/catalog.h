@@ -16,7 +16,7 @@ struct probed_file {
     bool has_spans; /* Some of its functions make spans, and are not FUNCTION_UNWINDER. */
 };
 
-/* Set the first three, and leave the rest zero. */
+/* Set the first four, and leave the rest zero. */
 struct catalog {
     const struct trace_options *trace;
     const struct debug_search *debug_search;

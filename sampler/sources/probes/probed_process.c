@@ -69,12 +69,11 @@ static struct error *attach(struct probed_process *process, const struct probed_
     struct group *group = find_group(process, group_of(function, kind));
     if (!sites->count || group->is_dropped)
         return NULL;
-    site_list with_roles = {0};
+    AUTO_FREE site_list with_roles = {0};
     ARRAY_EACH(site, sites) {
         ARRAY_PUSH(&with_roles, (struct site){site->elf_address, site->roles | function->common_roles});
         ARRAY_PUSH(&process->placed, (struct placed_probe){file, site->elf_address, group_of(function, kind)});
     }
-    AUTO_FREE struct site *items = with_roles.items;
     return uprobes_attach(process->uprobes, process->pid, file->module->file, &with_roles, group_of(function, kind),
                           &group->links);
 }

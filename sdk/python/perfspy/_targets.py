@@ -14,9 +14,8 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import Any
 
-    Target = tuple[
-        str, Any, str, Any
-    ]  # Its dotted name, the module or class, the attribute, and that attribute's value.
+    # Its dotted name, the module or class, the attribute, and that attribute's value.
+    Target = tuple[str, Any, str, Any]
 
 _LRU_CACHE = type(lru_cache(len))
 _LIBRARY = os.path.dirname(os.__file__) + "/"
