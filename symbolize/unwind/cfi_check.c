@@ -11,6 +11,7 @@
 
 enum {
     MAX_REGISTER = 255,
+    MAX_REMEMBERED_STATES = 1024, /* At once. */
     IS_FDE = 1,
     IS_CIE = 0x100, /* Added to a CIE's encoding of addresses. */
     HAS_SIZED_DATA = 0x200,
@@ -56,11 +57,16 @@ static uint64_t take_number(struct cursor *cursor)
 
 static bool check_instructions(struct cursor cursor, size_t address_size)
 {
+    unsigned remembered = 0;
     while (cursor.next < cursor.end) {
         uint8_t opcode = *cursor.next++, kind = opcode & 0xc0;
         const char *operand = kind == DW_CFA_offset ? "n" : kind ? "" : operands_of[opcode];
         if (!operand)
             return true; /* libdw stops here too. */
+        if (opcode == DW_CFA_remember_state && ++remembered > MAX_REMEMBERED_STATES)
+            return false;
+        if (opcode == DW_CFA_restore_state && remembered)
+            remembered--;
         for (; *operand; operand++) {
             uint64_t number = *operand > 'a' ? take_number(&cursor) : 0;
             if (*operand == 'r' && number > MAX_REGISTER)

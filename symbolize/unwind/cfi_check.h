@@ -1,5 +1,6 @@
-/* libdw allocates a table as long as the highest register number in an unwind entry, so a few bytes can make it fill
- * gigabytes. These look through all the entries that it can reach, before it is given any. */
+/* libdw allocates a table as long as the highest register number in an unwind entry, and copies it for each state that
+ * the entry remembers, so a small file can make it fill gigabytes. These look through all the entries that it can
+ * reach, before it is given any. */
 #pragma once
 
 #include <elfutils/libdw.h>
