@@ -64,7 +64,7 @@ void findings_deliver(struct findings *findings, lock_list *locks)
                 must_format("%s%s%s", scope ? scope : "", scope ? "::" : "", findings->locks.items[i].name);
             uint32_t id = origin->name_ids[naming] = interner_add_text(&names, name);
             if (scope || naming == PLAIN)
-                map_put(&uses, id, map_get(&uses, id) + 1);
+                map_increase(&uses, id, 1);
         }
     }
     for (size_t i = 0; i < findings->locks.count; i++) {

@@ -12,23 +12,24 @@ struct lock_finder *lock_finder_new(void)
     return must_zalloc(sizeof(struct lock_finder));
 }
 
+static void free_index(struct variable_index *index)
+{
+    if (index)
+        variable_index_deinit(index);
+    free(index);
+}
+
 void lock_finder_free(struct lock_finder *finder)
 {
     if (!finder)
         return;
-    MAP_EACH(entry, &finder->indexes) {
-        variable_index_deinit(entry->pointer);
-        free(entry->pointer);
-    }
-    map_deinit(&finder->indexes);
+    MAP_FREE(&finder->indexes, free_index);
     free(finder);
 }
 
 void lock_finder_forget_module(struct lock_finder *finder, const struct module *module)
 {
-    AUTO_FREE struct variable_index *index = map_get_pointer(&finder->indexes, (uintptr_t)module);
-    if (index)
-        variable_index_deinit(index);
+    free_index(map_get_pointer(&finder->indexes, (uintptr_t)module));
     map_remove(&finder->indexes, (uintptr_t)module);
 }
 

@@ -42,11 +42,8 @@ struct search {
 static bool decode(struct code_reader *reader, uint64_t address, struct instruction *instruction)
 {
     if (address < reader->start || address - reader->start + ZYDIS_MAX_INSTRUCTION_LENGTH > reader->size) {
-        const GElf_Phdr *segment = elf_file_segment_at(reader->file, address);
         reader->start = address;
-        reader->size = segment ? MIN((uint64_t)WINDOW_SIZE, segment->p_filesz - (address - segment->p_vaddr)) : 0;
-        if (!elf_file_read(reader->file, address, reader->window, reader->size))
-            reader->size = 0;
+        reader->size = elf_file_read_some(reader->file, address, reader->window, sizeof reader->window);
     }
     size_t offset = address - reader->start;
     ZydisDecoder decoder;

@@ -74,13 +74,7 @@ static bool is_calling_convention(uint64_t flags)
 
 static bool read_identifier(const struct elf_file *file, uint64_t elf_address, char name[MAX_NAME_SIZE + 1])
 {
-    const GElf_Phdr *segment = elf_file_segment_at(file, elf_address);
-    if (!segment)
-        return false;
-    uint64_t left = segment->p_filesz - (elf_address - segment->p_vaddr);
-    size_t size = left < MAX_NAME_SIZE ? left : MAX_NAME_SIZE;
-    if (!elf_file_read(file, elf_address, name, size))
-        return false;
+    size_t size = elf_file_read_some(file, elf_address, name, MAX_NAME_SIZE);
     name[size] = '\0';
     size_t length = strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789");
     return length && length < size && !name[length];

@@ -173,10 +173,7 @@ static const char *find_wrapper(struct cython_index *index, const struct parts *
 
 void cython_index_deinit(struct cython_index *index)
 {
-    ARRAY_EACH(name, &index->names) {
-        free(*name);
-    }
-    free(index->names.items);
+    ARRAY_FREE(name, &index->names, free(*name));
     interner_deinit(&index->places);
 }
 
