@@ -42,7 +42,7 @@ static char *identify(const struct elf_file *file, const struct stat *status)
                        (intmax_t)status->st_mtim.tv_sec, status->st_mtim.tv_nsec, name);
 }
 
-/* As by cp, after its process has gone. What we have yet to read of it would be another program's. */
+/* cp overwrites a binary in place once no process runs it. Our descriptor then leads to another program's bytes. */
 static bool was_overwritten(const struct module *module)
 {
     struct stat status;

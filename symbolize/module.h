@@ -14,7 +14,7 @@ struct module {
     bool is_in_use; /* See module_set_drop_unused(). */
     struct elf_file *file;
     uint64_t file_key;        /* In the set's `by_file`. */
-    struct timespec modified; /* When the file was, as we opened it. */
+    struct timespec modified; /* The file's mtime when we opened it. */
     bool is_program;          /* As opposed to a library. */
     enum jit jit;             /* The compiler of generated code that it holds. */
     struct debug_search debug_search;

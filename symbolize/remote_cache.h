@@ -21,8 +21,10 @@ struct remote_cache {
     ARRAY(struct journal_entry) journal; /* Lower its count to leave the latest reads unconfirmed. */
 };
 
-/* Forgets all contents. `tid` is any live thread of the process. */
+/* Forgets all contents, and fetches anew what was read since the last call. `tid` is any live thread of the process. */
 void remote_cache_begin(struct remote_cache *cache, pid_t tid);
+
+/* False unless all `size` bytes can be read. */
 bool remote_cache_read(struct remote_cache *cache, uint64_t runtime_address, void *buffer, size_t size);
 
 /* Forgets all contents, and fetches nothing. */

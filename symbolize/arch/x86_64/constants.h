@@ -1,4 +1,4 @@
-/* x86-64's part of symbolize/arch/registers.h. */
+/* x86-64's part of symbolize/arch/registers.h and plt.h. */
 #pragma once
 
 #include <stdint.h>

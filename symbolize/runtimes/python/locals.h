@@ -10,6 +10,7 @@
 void python_read_locals(const struct python_interpreter *interpreter, pid_t tid, uint64_t frame_address,
                         local_list *locals);
 
+/* The code object that the frame runs, or 0. */
 uint64_t python_frame_code(struct python_reader *reader, uint64_t frame);
 
 /* Appends the name and value of each bound variable of a function's frame. */

@@ -1,4 +1,4 @@
-/* What the files of this folder read one process's asyncio with, while that runs on.
+/* A view of asyncio in one running process: its types, its layout, and the readers that this folder uses.
  *
  * Tasks, futures and frames change at any time, so they are read through `live`, whose journal can confirm afterwards
  * that they did not. Types, names and code seldom change, and are read through `settled`. */
@@ -75,7 +75,7 @@ void asyncio_view_move_on(struct asyncio_view *view);
 
 void asyncio_view_deinit(struct asyncio_view *view);
 
-/* These read through `live`, and take 0 for an object. */
+/* These read through `live`. The object may be 0. */
 enum asyncio_sort asyncio_sort_of(struct asyncio_view *view, uint64_t object);
 uint64_t asyncio_attribute(struct asyncio_view *view, uint64_t object, const char *name); /* 0 for None too. */
 
