@@ -3,8 +3,7 @@
 #include "base/memory.h"
 
 enum {
-    FLAG_DICT_SUBCLASS = 1 << 29, /* Of tp_flags, in every version. */
-    KEYS_GENERAL = 0,             /* The other kinds have only str keys, and store no hashes. */
+    KEYS_GENERAL = 0, /* The other kinds have only str keys, and store no hashes. */
     MAX_INDEX_SIZE_LOG2 = 40,
     MAX_SEARCHED_ENTRIES = 1 << 15,
     WORD_SIZE = sizeof(uint64_t),
@@ -76,7 +75,7 @@ bool python_read_dict(struct python_reader *reader, uint64_t dict, size_t max_en
 {
     const struct python_object_layout *objects = reader->objects;
     uint64_t type = python_read_word(reader, dict + reader->layout->object_type);
-    if (!(python_read_word(reader, type + objects->type_flags) & FLAG_DICT_SUBCLASS))
+    if (!(python_read_word(reader, type + objects->type_flags) & PYTHON_FLAG_DICT_SUBCLASS))
         return false;
     return read_items(reader, python_read_word(reader, dict + objects->dict_keys),
                       python_read_word(reader, dict + objects->dict_values), max_entries, items);

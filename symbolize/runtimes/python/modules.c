@@ -4,16 +4,10 @@
 #include "base/memory.h"
 #include "symbolize/runtimes/python/dicts.h"
 
-enum {
-    MAX_MODULES = 1 << 15
-};
-
 uint64_t python_find_module(struct python_module_search *search, const struct python_interpreter *interpreter,
                             struct python_reader *reader, uint64_t runtime_address, const char *name)
 {
-    const struct python_layout *layout = reader->layout;
-    uint64_t main_interpreter =
-        python_read_word(reader, runtime_address + layout->runtime_interpreters + layout->runtime_main_after);
+    uint64_t main_interpreter = python_main_interpreter(reader, runtime_address);
     uint64_t modules = python_read_word(reader, main_interpreter + interpreter->interpreter_modules);
     uint64_t count = python_read_word(reader, modules + reader->objects->dict_used);
     /* An import may have changed the dict while it was read, or put the name where another was. So what was ruled out
@@ -26,7 +20,8 @@ uint64_t python_find_module(struct python_module_search *search, const struct py
     if (count != search->module_count && !search->recheck_ns)
         search->recheck_ns = clock_now_ns() + NS_PER_S;
     AUTO_FREE python_dict_item_list items = {0};
-    if ((count == search->module_count && !is_recheck) || !python_read_dict(reader, modules, MAX_MODULES, &items))
+    if ((count == search->module_count && !is_recheck) ||
+        !python_read_dict(reader, modules, PYTHON_MAX_MODULES, &items))
         return 0;
 
     /* Only the keys that are still there are remembered, as a freed one's address is used again. */

@@ -13,10 +13,6 @@ enum {
     MAX_NAME_LENGTH = 256,
     MIN_PAGE_SIZE = 4096,
 
-    /* Of tp_flags, in every version. */
-    FLAG_HEAP_TYPE = 1 << 9,
-    FLAG_TEXT_SUBCLASS = 1 << 28,
-
     /* From 3.12, an int's size is a tag, with the sign below the number of digits. */
     INT_TAG_SIGN_MASK = 3,
     INT_TAG_NEGATIVE = 2,
@@ -56,6 +52,12 @@ uint32_t python_read_u32(struct python_reader *reader, uint64_t address)
     return python_read(reader, address, &value, sizeof value) ? value : 0;
 }
 
+uint64_t python_main_interpreter(struct python_reader *reader, uint64_t runtime_address)
+{
+    const struct python_layout *layout = reader->layout;
+    return python_read_word(reader, runtime_address + layout->runtime_interpreters + layout->runtime_main_after);
+}
+
 bool python_read_c_string(struct python_reader *reader, uint64_t address, char *text, size_t size)
 {
     memset(text, 0, size);
@@ -82,7 +84,7 @@ bool python_read_type(struct python_reader *reader, uint64_t object, struct pyth
 
 bool python_type_is(const struct python_type *type, const char *name)
 {
-    return !(type->flags & FLAG_HEAP_TYPE) && strcmp(type->name, name) == 0;
+    return !(type->flags & PYTHON_FLAG_HEAP_TYPE) && strcmp(type->name, name) == 0;
 }
 
 bool python_object_is(struct python_reader *reader, uint64_t object, const char *type_name)
@@ -114,7 +116,7 @@ bool python_read_text(struct python_reader *reader, uint64_t object, size_t max_
     const struct python_layout *layout = reader->layout;
     struct python_type type;
     uint64_t length;
-    if (!read_type_flags(reader, object, &type) || !(type.flags & FLAG_TEXT_SUBCLASS) ||
+    if (!read_type_flags(reader, object, &type) || !(type.flags & PYTHON_FLAG_TEXT_SUBCLASS) ||
         !python_read(reader, object + layout->text_length, &length, sizeof length))
         return false;
     uint32_t state = python_read_u32(reader, object + layout->text_state);
@@ -145,6 +147,13 @@ char *python_read_name(struct python_reader *reader, uint64_t object)
     char *name = python_text_to_utf8(text.characters, text.length * text.width, text.width);
     free(text.characters);
     return name;
+}
+
+char *python_code_name(struct python_reader *reader, uint64_t code)
+{
+    AUTO_FREE char *name = python_read_name(reader, python_read_word(reader, code + reader->layout->code_name));
+    const char *dot = name ? strrchr(name, '.') : NULL;
+    return dot ? must_strdup(dot + 1) : TAKE_POINTER(name);
 }
 
 bool python_text_is(struct python_reader *reader, uint64_t object, const char *text)

@@ -10,7 +10,16 @@
 enum {
     PYTHON_TYPE_NAME_SIZE = 64,
     PYTHON_MAX_BASES = 16,
+    PYTHON_MAX_MODULES = 1 << 15,
 };
+
+/* Of tp_flags, in every version. */
+#define PYTHON_FLAG_HEAP_TYPE (UINT64_C(1) << 9)
+#define PYTHON_FLAG_LIST_SUBCLASS (UINT64_C(1) << 25)
+#define PYTHON_FLAG_TUPLE_SUBCLASS (UINT64_C(1) << 26)
+#define PYTHON_FLAG_TEXT_SUBCLASS (UINT64_C(1) << 28)
+#define PYTHON_FLAG_DICT_SUBCLASS (UINT64_C(1) << 29)
+#define PYTHON_FLAG_TYPE_SUBCLASS (UINT64_C(1) << 31)
 
 struct python_reader {
     const struct python_layout *layout;
@@ -45,6 +54,9 @@ bool python_read(struct python_reader *reader, uint64_t address, void *buffer, s
 uint64_t python_read_word(struct python_reader *reader, uint64_t address);
 uint32_t python_read_u32(struct python_reader *reader, uint64_t address);
 
+/* The main PyInterpreterState, or 0. `runtime_address` is where _PyRuntime is. */
+uint64_t python_main_interpreter(struct python_reader *reader, uint64_t runtime_address);
+
 /* Cuts a longer one short. Fails for an empty one. */
 bool python_read_c_string(struct python_reader *reader, uint64_t address, char *text, size_t size);
 
@@ -61,6 +73,9 @@ bool python_object_inherits(struct python_reader *reader, uint64_t object, const
 /* These check that the object is a str, or an instance of a subclass. */
 bool python_read_text(struct python_reader *reader, uint64_t object, size_t max_length, struct python_text *text);
 char *python_read_name(struct python_reader *reader, uint64_t object); /* UTF-8 to free, or NULL. */
+
+/* The name of a code object's function, without the scopes that it has from 3.11; or NULL. The caller frees it. */
+char *python_code_name(struct python_reader *reader, uint64_t code);
 
 /* Whether it is a str with that text, in UTF-8. */
 bool python_text_is(struct python_reader *reader, uint64_t object, const char *text);

@@ -7,7 +7,6 @@
 #include "symbolize/runtimes/python/dicts.h"
 
 enum {
-    MAX_MODULES = 1 << 15,
     MAX_THREADS = 1 << 16,
     MAX_ATTRIBUTES = 1024,
 };
@@ -67,10 +66,9 @@ void python_read_thread_names(const struct python_interpreter *interpreter, pid_
 {
     struct search search = {.reader = python_reader_for(interpreter, tid)};
     struct python_reader *reader = &search.reader;
-    uint64_t main_interpreter = python_read_word(reader, runtime_address + reader->layout->runtime_interpreters +
-                                                             reader->layout->runtime_main_after);
+    uint64_t main_interpreter = python_main_interpreter(reader, runtime_address);
     uint64_t modules = python_read_word(reader, main_interpreter + interpreter->interpreter_modules);
-    python_read_dict(reader, modules, MAX_MODULES, &search.items);
+    python_read_dict(reader, modules, PYTHON_MAX_MODULES, &search.items);
     uint64_t active = attribute_of(&search, value_of(&search, "threading"), "_active");
 
     AUTO_FREE python_dict_item_list threads = {0};

@@ -63,8 +63,7 @@ static void add_names(struct python_reader *reader, uint64_t code, uint32_t offs
 
 static struct clue find_clue(struct python_reader *reader, uint64_t code)
 {
-    AUTO_FREE char *qualified = python_read_name(reader, python_read_word(reader, code + reader->layout->code_name));
-    const char *dot = qualified ? strrchr(qualified, '.') : NULL, *name = dot ? dot + 1 : qualified;
+    AUTO_FREE char *name = python_code_name(reader, code);
     for (size_t i = 0; name && i < COUNT_OF(known_functions); i++) {
         if (strcmp(name, known_functions[i].function) != 0)
             continue;

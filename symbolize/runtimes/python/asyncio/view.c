@@ -105,10 +105,7 @@ static void read_module(struct asyncio_view *view, uint64_t runtime_address)
 
 static void forget(struct asyncio_view *view)
 {
-    MAP_EACH(entry, &view->names) {
-        free(entry->pointer);
-    }
-    map_deinit(&view->names);
+    MAP_FREE(&view->names, free);
     map_deinit(&view->sorts);
     map_deinit(&view->clues);
 }
@@ -116,10 +113,9 @@ static void forget(struct asyncio_view *view)
 bool asyncio_view_begin(struct asyncio_view *view, const struct python_interpreter *interpreter,
                         uint64_t runtime_address, struct remote_cache *settled_memory)
 {
-    const struct python_layout *layout = &interpreter->layout;
     view->interpreter = interpreter;
     view->settled = python_reader_for(interpreter, settled_memory->tid);
-    view->layout.first_member = layout->object_type + WORD_SIZE;
+    view->layout.first_member = interpreter->layout.object_type + WORD_SIZE;
 
     /* What is read only once would crowd the cache. */
     bool is_new = !view->module;
@@ -138,8 +134,7 @@ bool asyncio_view_begin(struct asyncio_view *view, const struct python_interpret
     if (!view->module)
         return false;
     view->settled.cache = settled_memory;
-    view->main_interpreter =
-        python_read_word(&view->settled, runtime_address + layout->runtime_interpreters + layout->runtime_main_after);
+    view->main_interpreter = python_main_interpreter(&view->settled, runtime_address);
     asyncio_view_refresh(view);
     return true;
 }

@@ -8,7 +8,6 @@
 #include "symbolize/runtimes/python/locks/lock_layout.h"
 
 enum {
-    MAX_MODULES = 1 << 15,
     MAX_THREADS = 1 << 14,
     MAX_FRAMES = 1024,
     MAX_STEPS = 16,        /* In a name. */
@@ -107,7 +106,7 @@ static void add_modules(struct survey *survey)
 {
     struct python_heap *heap = survey->heap;
     AUTO_FREE python_dict_item_list modules = {0};
-    python_read_dict(&heap->reader, heap->modules, MAX_MODULES, &modules);
+    python_read_dict(&heap->reader, heap->modules, PYTHON_MAX_MODULES, &modules);
     struct python_dict_item main = {0};
     ARRAY_EACH(module, &modules) {
         if (!main.key && python_text_is(&heap->reader, module->key, "__main__"))

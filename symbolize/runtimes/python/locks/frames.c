@@ -1,24 +1,15 @@
 #include "symbolize/runtimes/python/locks/frames.h"
 
-#include <string.h>
-
-#include "base/memory.h"
 #include "symbolize/runtimes/python/locals.h"
-
-static char *name_of_code(struct python_reader *reader, uint64_t code)
-{
-    AUTO_FREE char *name = python_read_name(reader, python_read_word(reader, code + reader->layout->code_name));
-    return name ? must_strdup(strrchr(name, '.') ? strrchr(name, '.') + 1 : name) : NULL;
-}
 
 char *python_frame_function(struct python_reader *reader, uint64_t frame)
 {
-    return name_of_code(reader, python_frame_code(reader, frame));
+    return python_code_name(reader, python_frame_code(reader, frame));
 }
 
 char *python_function_name(struct python_reader *reader, uint64_t function)
 {
-    return name_of_code(reader, python_read_word(reader, function + reader->objects->function_code));
+    return python_code_name(reader, python_read_word(reader, function + reader->objects->function_code));
 }
 
 static uint64_t skip_shims(struct python_reader *reader, uint64_t frame)

@@ -15,7 +15,6 @@
 #define EVERY_ITEM "[*]"
 
 enum {
-    MAX_MODULES = 1 << 15,
     MAX_NAME_LENGTH = 1024,
     MAX_POSITIONS = 1 << 18,
     MAX_CLASSES = 256, /* Finding the instances of each takes a pass over the census. */
@@ -251,7 +250,7 @@ static void start_at_modules(struct query *query)
 {
     struct python_reader *reader = &query->heap->reader;
     AUTO_FREE python_dict_item_list modules = {0};
-    python_read_dict(reader, query->heap->modules, MAX_MODULES, &modules);
+    python_read_dict(reader, query->heap->modules, PYTHON_MAX_MODULES, &modules);
     ARRAY_EACH(module, &modules) {
         AUTO_FREE char *name = python_read_name(reader, module->key);
         start_at(query, name, module->value, false);

@@ -11,18 +11,10 @@ enum {
     MAX_CACHED_BLOCKS = 4096,
     MAX_SLOTS = 256,
 
-    /* Of tp_flags, in every version. */
-    FLAG_HEAP_TYPE = 1 << 9,
-    FLAG_LIST_SUBCLASS = 1 << 25,
-    FLAG_TUPLE_SUBCLASS = 1 << 26,
-    FLAG_DICT_SUBCLASS = 1 << 29,
-
     /* Values of a member's `type`. */
     MEMBER_OBJECT = 6,
     MEMBER_OBJECT_OR_ERROR = 16,
 };
-
-#define FLAG_TYPE_SUBCLASS (UINT64_C(1) << 31)
 
 /* A PyMemberDef, which is part of the stable ABI. */
 struct member_definition {
@@ -47,8 +39,7 @@ void python_heap_init(struct python_heap *heap, struct python_place place)
     struct python_reader *reader = &heap->reader;
     reader->cache = &heap->cache;
     reader->bytes_left = SEARCH_BUDGET_BYTES;
-    heap->interpreter = python_read_word(reader, place.runtime_address + reader->layout->runtime_interpreters +
-                                                     reader->layout->runtime_main_after);
+    heap->interpreter = python_main_interpreter(reader, place.runtime_address);
     heap->modules = python_read_word(reader, heap->interpreter + place.interpreter->interpreter_modules);
 }
 
@@ -104,7 +95,7 @@ static bool add_base(struct python_reader *reader, uint64_t type, struct python_
         return false;
     if (type == shape->type)
         snprintf(shape->name, sizeof shape->name, "%s", strrchr(name, '.') ? strrchr(name, '.') + 1 : name);
-    if (!(python_read_word(reader, type + reader->objects->type_flags) & FLAG_HEAP_TYPE)) {
+    if (!(python_read_word(reader, type + reader->objects->type_flags) & PYTHON_FLAG_HEAP_TYPE)) {
         shape->form = shape->form ?: form_of_builtin(name);
         return true;
     }
@@ -129,18 +120,18 @@ static void read_shape(struct python_reader *reader, struct python_shape *shape)
     const struct python_object_layout *objects = reader->objects;
     uint64_t type = shape->type, flags = python_read_word(reader, type + objects->type_flags);
     shape->lock = python_lock_type_of(reader, type);
-    shape->form = shape->lock.is_lock           ? FORM_LOCK
-                  : flags & FLAG_TYPE_SUBCLASS  ? FORM_CLASS
-                  : flags & FLAG_DICT_SUBCLASS  ? FORM_DICT
-                  : flags & FLAG_LIST_SUBCLASS  ? FORM_LIST
-                  : flags & FLAG_TUPLE_SUBCLASS ? FORM_TUPLE
-                                                : FORM_OPAQUE;
+    shape->form = shape->lock.is_lock                  ? FORM_LOCK
+                  : flags & PYTHON_FLAG_TYPE_SUBCLASS  ? FORM_CLASS
+                  : flags & PYTHON_FLAG_DICT_SUBCLASS  ? FORM_DICT
+                  : flags & PYTHON_FLAG_LIST_SUBCLASS  ? FORM_LIST
+                  : flags & PYTHON_FLAG_TUPLE_SUBCLASS ? FORM_TUPLE
+                                                       : FORM_OPAQUE;
     for (int i = 0; i < PYTHON_MAX_BASES && type && add_base(reader, type, shape); i++)
         type = python_read_word(reader, type + objects->type_base);
     read_bases(reader, shape);
     shape->has_attributes = flags & objects->flag_managed_dict ||
                             (int64_t)python_read_word(reader, shape->type + objects->type_dict_offset) > 0;
-    shape->is_class_of_program = flags & FLAG_HEAP_TYPE && !shape->wrapper && shape->form != FORM_MODULE;
+    shape->is_class_of_program = flags & PYTHON_FLAG_HEAP_TYPE && !shape->wrapper && shape->form != FORM_MODULE;
     if (!*shape->name)
         shape->form = FORM_OPAQUE;
     else if (shape->form == FORM_OPAQUE && (shape->has_attributes || shape->slots.count))
@@ -169,9 +160,7 @@ const struct python_shape *python_shape_of_type(struct python_heap *heap, uint64
 const struct python_shape *python_shape_of(struct python_heap *heap, uint64_t object)
 {
     /* A search goes through more memory than is worth keeping. */
-    if (heap->cache.blocks.count > MAX_CACHED_BLOCKS) {
-        heap->cache.blocks.count = 0;
-        map_deinit(&heap->cache.by_address);
-    }
+    if (heap->cache.blocks.count > MAX_CACHED_BLOCKS)
+        remote_cache_empty(&heap->cache);
     return python_shape_of_type(heap, python_read_word(&heap->reader, object + heap->reader.layout->object_type));
 }

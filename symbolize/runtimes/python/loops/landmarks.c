@@ -5,12 +5,12 @@
 #include "base/array.h"
 #include "base/memory.h"
 #include "symbolize/runtimes/python/code.h"
+#include "symbolize/runtimes/python/locals.h"
 
 enum {
     /* An idle loop is two frames deep. The rest is room for wrappers of its selector, and for shims. */
     MAX_FRAMES = 8,
     MAX_PATH_LENGTH = 4096,
-    REFERENCE_TAG_MASK = 3,
 };
 
 static const struct {
@@ -38,12 +38,8 @@ static bool is_in_file(struct python_reader *reader, uint64_t code, const char *
 
 static enum python_landmark landmark_of(struct python_reader *reader, uint64_t code)
 {
-    AUTO_FREE char *name = python_read_name(reader, python_read_word(reader, code + reader->layout->code_name));
-    if (!name)
-        return LANDMARK_NONE;
-    /* From 3.11, the name is qualified. */
-    const char *dot = strrchr(name, '.'), *function = dot ? dot + 1 : name;
-    for (size_t i = 0; i < COUNT_OF(landmarks); i++)
+    AUTO_FREE char *function = python_code_name(reader, code);
+    for (size_t i = 0; function && i < COUNT_OF(landmarks); i++)
         if (strcmp(function, landmarks[i].function) == 0 && is_in_file(reader, code, landmarks[i].file_ending))
             return landmarks[i].landmark;
     return LANDMARK_NONE;
@@ -58,8 +54,7 @@ enum python_landmark python_nearest_landmark(struct python_reader *reader, uint6
     for (int depth = 0; frame && depth < MAX_FRAMES; depth++) {
         bool is_shim = layout->owner_first_shim &&
                        (uint8_t)python_read_u32(reader, frame + layout->frame_owner) >= layout->owner_first_shim;
-        uint64_t code = python_read_word(reader, frame + layout->frame_code) & ~(uint64_t)REFERENCE_TAG_MASK;
-        enum python_landmark landmark = is_shim ? LANDMARK_NONE : landmark_of(reader, code);
+        enum python_landmark landmark = is_shim ? LANDMARK_NONE : landmark_of(reader, python_frame_code(reader, frame));
         if (landmark)
             return depth && (landmark == LANDMARK_HUB || landmark == LANDMARK_LIBUV_HUB) ? LANDMARK_UNDER_HUB
                                                                                          : landmark;
