@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/caller.h"
+#include "base/files.h"
 #include "base/memory.h"
 
 #define LOOK_FLAGS (O_PATH | O_NOFOLLOW | O_CLOEXEC)
@@ -40,13 +41,6 @@ bool place_is_planted(const struct place *place, const struct stat *file)
     struct stat folder;
     return !is_trusted(file->st_uid) && fstat(place->folder_fd, &folder) == 0 && (folder.st_mode & S_ISVTX) &&
            folder.st_uid != file->st_uid;
-}
-
-void place_give_to_caller(int fd)
-{
-    struct caller caller;
-    if (caller_find(&caller))
-        (void)!fchownat(fd, "", caller.uid, caller.gid, AT_EMPTY_PATH);
 }
 
 /* Takes `fd`, which is -1 if it could not be opened. */
@@ -83,7 +77,7 @@ static int make_folder(struct place *place)
         return -1;
     int fd = openat(place->folder_fd, place->name, LOOK_FLAGS | (is_made ? O_DIRECTORY : 0));
     if (fd >= 0 && is_made)
-        place_give_to_caller(fd);
+        caller_give_file(fd);
     place->is_new |= is_made;
     return fd;
 }
@@ -129,7 +123,7 @@ static bool is_at_root(const struct walk *walk)
 {
     struct stat here, root;
     return fstat(walk->place->folder_fd, &here) == 0 && fstat(walk->root_fd, &root) == 0 &&
-           here.st_dev == root.st_dev && here.st_ino == root.st_ino;
+           file_is_same_inode(&here, &root);
 }
 
 static struct error *step(struct walk *walk)

@@ -47,6 +47,13 @@ static struct error *no_input(const struct input_settings *settings)
     return error_hint(error, "Name a file, such as one from `perfspy record -o app.perfspy`, or pipe one in.");
 }
 
+struct error *inputs_check_times(const struct input_settings *settings)
+{
+    if (settings->to_ns && settings->to_ns <= settings->from_ns)
+        return error_hint(error_usage("--to must be later than --from"), "Both count from the start of the recording.");
+    return NULL;
+}
+
 struct error *inputs_check_usage(const struct input_settings *settings)
 {
     struct stat status;
@@ -55,8 +62,7 @@ struct error *inputs_check_usage(const struct input_settings *settings)
     size_t dashes = ARRAY_SUM(size_t, path, &settings->paths, is_dash(*path));
     if (dashes > 1)
         return error_usage("stdin can be read only once");
-    if (settings->to_ns && settings->to_ns <= settings->from_ns)
-        return error_hint(error_usage("--to must be later than --from"), "Both count from the start of the recording.");
+    TRY(inputs_check_times(settings));
     return lock_settings_check(&settings->locks, NULL);
 }
 
@@ -72,8 +78,7 @@ struct error *inputs_check_output(const struct input_settings *settings, const c
         return NULL;
     for (size_t i = 0; i < count_inputs(settings); i++) {
         const char *source = input_path(settings, i);
-        if (find_regular_file(source, STDIN_FILENO, &input) && input.st_dev == output.st_dev &&
-            input.st_ino == output.st_ino)
+        if (find_regular_file(source, STDIN_FILENO, &input) && file_is_same_inode(&input, &output))
             return error_hint(error_usage("-o %s and the input %s are the same file", path, input_name(source)),
                               "Give the output a path of its own.");
     }
