@@ -74,6 +74,12 @@ Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Sh
     return NULL;
 }
 
+Elf_Scn *elf_file_table(const struct elf_file *file, const char *name, GElf_Shdr *header)
+{
+    Elf_Scn *section = elf_file_section(file, name, header);
+    return section && header->sh_size <= ELF_MAX_TABLE_SIZE ? section : NULL;
+}
+
 const GElf_Phdr *elf_file_segment(const struct elf_file *file, uint32_t type)
 {
     return ARRAY_FIND(segment, &file->segments, segment->p_type == type);

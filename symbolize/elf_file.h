@@ -31,6 +31,12 @@ void elf_file_close(struct elf_file *file);
 /* The first section of that name with contents in the file, or NULL. */
 Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header);
 
+/* A sparse file can claim any size, so no table but DWARF's is read into memory if it is larger than this. */
+#define ELF_MAX_TABLE_SIZE (1 << 30)
+
+/* The same for a section that is to be read whole: NULL also if it is too large. */
+Elf_Scn *elf_file_table(const struct elf_file *file, const char *name, GElf_Shdr *header);
+
 /* The first segment of that type, or NULL. */
 const GElf_Phdr *elf_file_segment(const struct elf_file *file, uint32_t type);
 

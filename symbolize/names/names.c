@@ -222,7 +222,7 @@ char *names_advice(struct names *names)
         return must_format("Install %s%s%s.", package,
                            strstr(package, "-dbgsym") ? " from your distribution's debug archive" : "", ending);
     GElf_Shdr header;
-    const Elf_Data *makers = elf_rawdata(elf_file_section(names->file, ".comment", &header), NULL);
+    const Elf_Data *makers = elf_rawdata(elf_file_table(names->file, ".comment", &header), NULL);
     bool is_rust = makers && makers->d_buf && memmem(makers->d_buf, makers->d_size, "rustc", strlen("rustc"));
     return must_format(
         "%s, or give the folder of its debug file with --debug-dir DIR%s.",

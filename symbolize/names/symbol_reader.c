@@ -3,7 +3,6 @@
 #include <string.h>
 
 enum {
-    MAX_TABLE_SIZE = 1 << 30,
     MAX_HASH_CHAIN = 1 << 16,
     VERSION_HIDDEN = 0x8000,
 };
@@ -21,7 +20,7 @@ const void *section_entries(Elf_Scn *section, Elf_Type type, size_t *size)
 {
     GElf_Shdr header;
     *size = 0;
-    if (!section || !gelf_getshdr(section, &header) || header.sh_size > MAX_TABLE_SIZE)
+    if (!section || !gelf_getshdr(section, &header) || header.sh_size > ELF_MAX_TABLE_SIZE)
         return NULL;
     Elf_Data *data = elf_getdata(section, NULL);
     if (!data || data->d_type != type || !aligned_entries(data))
@@ -59,7 +58,7 @@ static struct symbol_reader open_section(const struct elf_file *file, uint32_t t
 static const void *loaded_entries(const struct elf_file *file, uint64_t elf_address, uint64_t size, Elf_Type type)
 {
     const GElf_Phdr *segment = elf_address ? elf_file_segment_at(file, elf_address) : NULL;
-    if (!segment || !size || size > MAX_TABLE_SIZE || size > segment->p_filesz - (elf_address - segment->p_vaddr))
+    if (!segment || !size || size > ELF_MAX_TABLE_SIZE || size > segment->p_filesz - (elf_address - segment->p_vaddr))
         return NULL;
     uint64_t offset = segment->p_offset + (elf_address - segment->p_vaddr);
     Elf_Data *data = elf_getdata_rawchunk(file->elf, (int64_t)offset, size, type);
@@ -123,7 +122,7 @@ static bool undo_relocation(const struct elf_file *file, struct dynamic_tables *
     const uint64_t page_size = 4096; /* The smallest. Any other is a multiple of it. */
     if (elf_file_segment_at(file, tables->symbols))
         return true;
-    size_t tries_left = MAX_TABLE_SIZE / page_size;
+    size_t tries_left = ELF_MAX_TABLE_SIZE / page_size;
     ARRAY_EACH(segment, &file->segments) {
         uint64_t offset = (tables->symbols - segment->p_vaddr) % page_size;
         for (; segment->p_type == PT_LOAD && offset < segment->p_filesz && tries_left; offset += page_size) {

@@ -87,7 +87,7 @@ static Elf_Data *eh_frame_from_segments(const struct elf_file *file, uint64_t *e
         return NULL;
     *elf_address = decode(header[1], header + 4, table->p_vaddr + 4);
     const GElf_Phdr *segment = elf_file_segment_at(file, *elf_address);
-    if (!segment)
+    if (!segment || segment->p_filesz > ELF_MAX_TABLE_SIZE)
         return NULL;
     uint64_t offset = *elf_address - segment->p_vaddr;
     return elf_getdata_rawchunk(file->elf, (int64_t)(segment->p_offset + offset), segment->p_filesz - offset,
@@ -98,7 +98,7 @@ void fde_index_init(struct fde_index *index, struct elf_file *file)
 {
     *index = (struct fde_index){0};
     GElf_Shdr header;
-    Elf_Scn *section = elf_file_section(file, ".eh_frame", &header);
+    Elf_Scn *section = elf_file_table(file, ".eh_frame", &header);
     index->eh_frame_address = section ? header.sh_addr : 0;
     Elf_Data *data = section ? elf_rawdata(section, NULL) : eh_frame_from_segments(file, &index->eh_frame_address);
     if (data && data->d_buf) {
@@ -106,7 +106,7 @@ void fde_index_init(struct fde_index *index, struct elf_file *file)
         add_entries(index, file, data, index->eh_frame_address);
     }
 
-    section = elf_file_section(file, ".debug_frame", &header);
+    section = elf_file_table(file, ".debug_frame", &header);
     if (section && inflate_section(file, section) && (data = elf_getdata(section, NULL)) && data->d_buf)
         add_entries(index, file, data, 0);
     ARRAY_SORT(&index->ranges, array_compare_keys);

@@ -85,10 +85,9 @@ static enum rule_kind translate(Dwarf_Frame *frame, struct rule *rule)
  * so that takes a handle of its own. */
 static Dwarf_CFI *open_eh_frame_by_segment(struct rule_cache *cache)
 {
-    const off_t max_size = 1 << 30;
     const GElf_Phdr *segment = elf_file_segment(cache->file, PT_GNU_EH_FRAME);
     struct stat status;
-    if (!segment || fstat(cache->file->fd, &status) != 0 || status.st_size > max_size)
+    if (!segment || fstat(cache->file->fd, &status) != 0 || status.st_size > ELF_MAX_TABLE_SIZE)
         return NULL;
     cache->whole_file = elf_begin(cache->file->fd, ELF_C_READ, NULL);
     size_t size;
@@ -110,10 +109,13 @@ static Dwarf_CFI *open_eh_frame_by_segment(struct rule_cache *cache)
 static Dwarf_CFI *open_eh_frame(struct rule_cache *cache)
 {
     GElf_Shdr frames, header = {0};
-    Elf_Data *data = elf_rawdata(elf_file_section(cache->file, ".eh_frame", &frames), NULL);
+    Elf_Data *data = elf_rawdata(elf_file_table(cache->file, ".eh_frame", &frames), NULL);
     if (!data)
         return open_eh_frame_by_segment(cache);
-    const Elf_Data *table = elf_rawdata(elf_file_section(cache->file, ".eh_frame_hdr", &header), NULL);
+    Elf_Scn *section = elf_file_section(cache->file, ".eh_frame_hdr", &header);
+    if (section && header.sh_size > ELF_MAX_TABLE_SIZE) /* libdw would read it. */
+        return NULL;
+    const Elf_Data *table = elf_rawdata(section, NULL);
     bool is_sound = cfi_check_eh_frame(cache->file->elf, data, table, header.sh_addr - frames.sh_addr);
     return is_sound ? dwarf_getcfi_elf(cache->file->elf) : NULL;
 }

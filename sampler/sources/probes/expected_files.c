@@ -58,7 +58,7 @@ static void add_path(struct catalog *catalog, struct probed_process *process, co
 static const char *dynamic_string(const struct elf_file *file, int64_t tag, size_t index)
 {
     GElf_Shdr header;
-    Elf_Scn *section = elf_file_section(file, ".dynamic", &header);
+    Elf_Scn *section = elf_file_table(file, ".dynamic", &header);
     Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
     GElf_Dyn entry;
     for (int i = 0; data && gelf_getdyn(data, i, &entry) && entry.d_tag != DT_NULL; i++)
