@@ -200,7 +200,7 @@ static struct error *watch(struct listing *listing, const struct target *target,
 static struct error *list_saved(struct listing *listing)
 {
     CLEANUP(profile_deinit) struct profile profile;
-    TRY(locks_load_saved(listing->saved_path, &listing->settings->recording.locks, &profile));
+    TRY(locks_load_saved(listing->saved_path, &listing->settings->recording, &profile));
     ARRAY_EACH(hold, &profile.holds) {
         list_hold(listing, &profile, hold, hold_waiters(&profile, hold));
     }

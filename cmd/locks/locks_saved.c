@@ -80,10 +80,10 @@ static void narrow(struct profile *profile, const struct lock_settings *settings
     }
 }
 
-struct error *locks_load_saved(const char *path, const struct lock_settings *settings, struct profile *profile)
+struct error *locks_load_saved(const char *path, const struct recording_settings *settings, struct profile *profile)
 {
-    TRY(saved_operand_read(path, "locks", false, profile));
-    TRY(check_names(profile, &settings->held, path));
-    narrow(profile, settings);
+    TRY(saved_operand_read(path, "locks", false, &settings->symbols, profile));
+    TRY(check_names(profile, &settings->locks.held, path));
+    narrow(profile, &settings->locks);
     return NULL;
 }

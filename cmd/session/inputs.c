@@ -14,7 +14,6 @@
 #include "profile/edit/merge.h"
 #include "render/import/import.h"
 #include "symbolize/locks/lock_finder.h"
-#include "symbolize/names/later.h"
 
 static size_t count_inputs(const struct input_settings *settings)
 {
@@ -161,9 +160,7 @@ static struct error *read_input(const struct input_settings *settings, size_t in
     if (render->flamechart && !profile->has_timeline)
         return error_hint(error_new("%s: --flamechart needs the times of samples, and the profile has none", name),
                           "A .perfspy file has them, and so has the text of `perf script`.");
-    struct debug_search search = symbol_settings_search(&settings->symbols);
-    if (search.dir_count || search.use_debuginfod)
-        names_later(profile, &search);
+    symbol_settings_name_frames(&settings->symbols, profile);
     struct error *error = choose_heap_view(settings->heap_mode, profile) ?: filter_apply(&filter, profile);
     if (error)
         return error_context(error, "%s", name);

@@ -15,10 +15,12 @@ struct error *saved_operand_check(const char *path, const struct target_settings
 }
 
 struct error *saved_operand_read(const char *path, const char *command_name, bool wants_timeline,
-                                 struct profile *profile)
+                                 const struct symbol_settings *symbols, struct profile *profile)
 {
     struct error *error = import_profile(path, wants_timeline, profile);
     if (error && !strpbrk(path, "./") && strcmp(path, "-") != 0 && access(path, F_OK) != 0)
         return error_hint(error, "To launch it, put -- first: perfspy %s [OPTIONS] -- %s", command_name, path);
+    if (!error)
+        symbol_settings_name_frames(symbols, profile);
     return error;
 }

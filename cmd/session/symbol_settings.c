@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/output/path_walk.h"
+#include "symbolize/names/later.h"
 
 static struct error *check_cache(const char *variable, const char *rest)
 {
@@ -29,3 +30,10 @@ const struct option_spec symbol_options[] = {
     {"debuginfod", 0, "fetch debug files from $DEBUGINFOD_URLS", FIELD(use_debuginfod), .store = store_debuginfod},
     {0},
 };
+
+void symbol_settings_name_frames(const struct symbol_settings *settings, struct profile *profile)
+{
+    struct debug_search search = symbol_settings_search(settings);
+    if (search.dir_count || search.use_debuginfod)
+        names_later(profile, &search);
+}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cmd/cli/option_values.h"
+#include "profile/profile.h"
 #include "symbolize/names/names.h"
 
 struct symbol_settings {
@@ -16,3 +17,6 @@ static inline struct debug_search symbol_settings_search(const struct symbol_set
 {
     return (struct debug_search){settings->debug_dirs.items, settings->debug_dirs.count, settings->use_debuginfod};
 }
+
+/* If the settings give any place to look, names the frames that a saved profile has only as addresses. */
+void symbol_settings_name_frames(const struct symbol_settings *settings, struct profile *profile);

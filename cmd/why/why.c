@@ -184,7 +184,7 @@ static struct error *ask_file(struct inquiry *inquiry, const char *path)
     }
     TRY(open_outputs(inquiry));
     CLEANUP(profile_deinit) struct profile profile;
-    TRY(why_load_saved(path, &profile));
+    TRY(why_load_saved(path, &settings->recording.symbols, &profile));
     return deliver(inquiry, &profile);
 }
 

@@ -38,9 +38,9 @@ struct error *why_check_saved_usage(const char *path, const struct recording_set
     return NULL;
 }
 
-struct error *why_load_saved(const char *path, struct profile *profile)
+struct error *why_load_saved(const char *path, const struct symbol_settings *symbols, struct profile *profile)
 {
-    TRY(saved_operand_read(path, "why", true, profile));
+    TRY(saved_operand_read(path, "why", true, symbols, profile));
     /* Only threads have causes. A profile with a timeline has no index of samples to keep in step. */
     if (profile->has_timeline)
         ARRAY_KEEP(sample, &profile->samples, !sample->is_suspended);

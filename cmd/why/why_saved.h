@@ -7,4 +7,5 @@
 MUST_CHECK struct error *why_check_saved_usage(const char *path, const struct recording_settings *settings);
 
 /* Fails if the profile lacks what `why` needs. Initialises `profile`, which the caller releases even then. */
-MUST_CHECK struct error *why_load_saved(const char *path, struct profile *profile);
+MUST_CHECK struct error *why_load_saved(const char *path, const struct symbol_settings *symbols,
+                                        struct profile *profile);

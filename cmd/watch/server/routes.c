@@ -112,8 +112,9 @@ static bool check_parameter_names(struct exchange *exchange)
         size_t length = strcspn(*parameter, "=");
         AUTO_FREE char *name = must_strndup(*parameter, length);
         if (!takes(route, name))
-            return reply_refuse(&exchange->reply, REPLY_BAD_REQUEST, "unknown parameter '%.100s': %s takes %s%s%s",
-                                name, route->path, route->parameters[0] ?: "none", route->parameters[1] ? " and " : "",
+            return reply_refuse(&exchange->reply, REPLY_BAD_REQUEST, "unknown parameter '%.100s': %s takes %s%s%s%s%s",
+                                name, route->path, route->parameters[0] ?: "none", route->parameters[2] ? ", " : "",
+                                route->parameters[2] ?: "", route->parameters[1] ? " and " : "",
                                 route->parameters[1] ?: "");
         const char *value = *parameter + length + ((*parameter)[length] == '=');
         if (request_parameter(&exchange->request, name) != value)

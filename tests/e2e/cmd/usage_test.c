@@ -16,6 +16,7 @@ Test(usage, a_mistake_exits_2_with_its_cause_and_touches_nothing)
         {{NULL}, "no command given"},
         {{"recrod"}, "Did you mean record?"},
         {{"--pid", "1"}, "expected a command"},
+        {{"watch", "--pgrep", "("}, "not a regular expression"},
         {{"help", "docter"}, "Did you mean doctor?"},
         {{"doctor", "--", "true"}, "does not launch"},
         {{"record"}, "no target given"},

@@ -44,6 +44,19 @@ Test(later, a_debug_file_gives_what_the_whole_program_would_have)
     assert_contains(command_run(ARGV(perfspy_path(), "report", "named.perfspy")), " main\n");
 }
 
+Test(later, so_are_those_of_waits_and_holds)
+{
+    command_run(ARGV("strip", "-o", "bare", workload_path("lock_convoy")));
+    command_run(ARGV("sh", "-c", "mkdir symbols && cp \"$0\" symbols/bare", workload_path("lock_convoy")));
+    command_run(ARGV(perfspy_path(), "why", "-o", "why.perfspy", "--", "./bare", "1"));
+    command_run(ARGV(perfspy_path(), "locks", "-o", "locks.perfspy", "--", "./bare", "1"));
+    for (const char *const *command = ARGV("why", "locks"); *command; command++) {
+        const char *saved = scratch_format("%s.perfspy", *command);
+        assert_lacks(command_run(ARGV(perfspy_path(), *command, saved)), "flush");
+        assert_contains(command_run(ARGV(perfspy_path(), *command, saved, "--debug-dir", "symbols")), "flush");
+    }
+}
+
 Test(later, the_debug_file_of_another_build_is_not_used)
 {
     record_stripped();
