@@ -6,6 +6,7 @@ TestSuite(package, .init = enter_scratch, .timeout = 120);
 
 Test(package, serves_strict_c99_and_cxx11_once_installed)
 {
+    require_program(CMAKE_PROGRAM);
     require_program("pkg-config");
     const char *prefix = scratch_path("prefix");
     command_run(ARGV(CMAKE_PROGRAM, "--install", scratch_format("%s/sdk", BUILD_DIR), "--prefix", prefix));
