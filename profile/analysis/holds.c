@@ -4,8 +4,8 @@
 
 #include "base/memory.h"
 #include "profile/analysis/hold_stacks.h"
-#include "profile/analysis/view.h"
 #include "profile/names/identity.h"
+#include "profile/thread_samples.h"
 
 struct keyed_hold {
     uint64_t key;

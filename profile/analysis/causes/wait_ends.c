@@ -112,17 +112,6 @@ static void find_ended_waits(struct wait_ends *ends)
     }
 }
 
-/* A suspended task has its loop's thread, and is no part of what that thread does. */
-static void drop_suspended(struct thread_samples *groups, const struct profile *profile)
-{
-    uint32_t kept = 0;
-    for (size_t thread = 0; thread < profile->threads.count; thread++)
-        for (uint32_t i = TAKE_VALUE(groups->starts[thread], kept); i < groups->starts[thread + 1]; i++)
-            if (!profile->samples.items[groups->indices[i]].is_suspended)
-                groups->indices[kept++] = groups->indices[i];
-    groups->starts[profile->threads.count] = kept;
-}
-
 void wait_ends_init(struct wait_ends *ends, const struct profile *profile)
 {
     *ends = (struct wait_ends){.profile = profile,
@@ -130,7 +119,6 @@ void wait_ends_init(struct wait_ends *ends, const struct profile *profile)
                                .of_wakes = must_zalloc(profile->wakes.count * sizeof *ends->of_wakes),
                                .earlier_threads = must_zalloc(profile->threads.count * sizeof(uint32_t))};
     thread_samples_init(&ends->by_thread, profile);
-    drop_suspended(&ends->by_thread, profile);
     for (uint32_t i = 0; i < profile->threads.count; i++) {
         uint64_t tid = (uint64_t)profile->threads.items[i].tid;
         ends->earlier_threads[i] = (uint32_t)map_get(&ends->threads_by_id, tid);

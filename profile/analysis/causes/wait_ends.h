@@ -1,7 +1,7 @@
 /* Matches a profile's wakes to the waits that they ended, and to the threads that made them. */
 #pragma once
 
-#include "profile/analysis/view.h"
+#include "profile/thread_samples.h"
 
 #define NO_SAMPLE UINT32_MAX
 
@@ -13,8 +13,8 @@ struct wait_end {
     /* If `wake` is a timeout after which the thread waited again in the same way: a sample of the last of those
      * waits. Otherwise NO_SAMPLE. */
     uint32_t last_retry;
-    uint32_t
-        next_idle; /* The thread's next sample, from this one on, in which it may have nothing to do; or NO_SAMPLE. */
+    /* The thread's next sample, from this one on, in which it may have nothing to do; or NO_SAMPLE. */
+    uint32_t next_idle;
 };
 
 /* The first and the last sample of one thread's wait. */
@@ -25,7 +25,7 @@ struct ended_wait {
 struct wait_ends {
     const struct profile *profile;
     struct thread_samples by_thread;
-    struct wait_end *of_samples;
+    struct wait_end *of_samples; /* Those of suspended tasks mean nothing. */
     struct ended_wait *of_wakes; /* The wait that each ended, or whose owner it saw; or NO_SAMPLE twice. */
     struct map threads_by_id;    /* A tid to the last of the profile's threads that had it, plus one. */
     uint32_t *earlier_threads;   /* By thread: the one before it that had the same tid, plus one. */

@@ -47,5 +47,5 @@ static inline uint32_t wait_links_path(const struct wait_links *links, uint32_t 
     return links->paths[links->own_stacks[links->profile->samples.items[sample].stack]];
 }
 
-/* `sample` is an index into the profile's samples. */
+/* `sample` is an index into the profile's samples, and not that of a suspended task. */
 struct wait_link wait_links_follow(const struct wait_links *links, uint32_t sample);
