@@ -45,3 +45,13 @@ bool language_is_runtime_binary(const char *path)
             return true;
     return false;
 }
+
+bool language_is_virtual_machine(const char *function, const char *module, bool is_generated)
+{
+    for (enum language language = 0; language < LANGUAGE_COUNT; language++) {
+        const struct language_traits *traits = languages[language];
+        if (traits->is_virtual_machine && traits->is_virtual_machine(function, module, is_generated))
+            return true;
+    }
+    return false;
+}

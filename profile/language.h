@@ -51,6 +51,10 @@ struct language_traits {
     const struct install_folder *folders; /* Ends with an entry of zeros. */
     const char *const *runtime_binaries;  /* What the file names of its runtime's binaries start with. Ends in NULL. */
     bool (*is_runtime)(const char *function, const char *file); /* Whether that is in its standard library. */
+
+    /* Whether a frame that is not marked with the language is of its virtual machine: in its binary, or one of its
+     * generated stubs. NULL unless such frames may be all that a stack has, as its methods often lack names. */
+    bool (*is_virtual_machine)(const char *function, const char *module, bool is_generated);
 };
 
 const struct language_traits *language_traits(enum language language);
@@ -66,6 +70,9 @@ bool language_has_extension(const char *text);
 
 /* Whether the binary at `path` is part of any language's runtime. */
 bool language_is_runtime_binary(const char *path);
+
+/* Whether `is_virtual_machine` says so for any language. */
+bool language_is_virtual_machine(const char *function, const char *module, bool is_generated);
 
 static inline bool language_is_script(enum language language)
 {

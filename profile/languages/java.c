@@ -14,6 +14,14 @@ static enum code_origin origin_of(const char *function, const char *file)
     return is_runtime(function, file) ? ORIGIN_STANDARD_LIBRARY : ORIGIN_USER;
 }
 
+/* The JVM's stubs have names such as "_complete_monitor_locking_Java". */
+static bool is_virtual_machine(const char *function, const char *module, bool is_generated)
+{
+    if (!is_generated)
+        return strstr(module, "libjvm.so") != NULL;
+    return strstr(function, "monitor") && (text_starts_with(function, "_") || strstr(function, "Runtime1"));
+}
+
 const struct language_traits java_language = {
     .name = "java",
     .origin_of = origin_of,
@@ -21,4 +29,5 @@ const struct language_traits java_language = {
     .folders = (const struct install_folder[]){{0}},
     .runtime_binaries = (const char *const[]){NULL},
     .is_runtime = is_runtime,
+    .is_virtual_machine = is_virtual_machine,
 };
