@@ -174,6 +174,11 @@ bool profile_has_events(const struct profile *profile)
     return profile->spans.count || profile->flows.count || profile->counters.count;
 }
 
+bool profile_tells_threads(const struct profile *profile)
+{
+    return ARRAY_ANY(thread, &profile->threads, thread->tid || thread->name != STRING_EMPTY);
+}
+
 bool profile_units_agree(const struct profile *a, const struct profile *b)
 {
     return (profile_counts_time(a) && profile_counts_time(b)) || strcmp(profile_unit(a), profile_unit(b)) == 0;

@@ -92,8 +92,7 @@ struct sample {
     uint16_t tick;      /* The same in all the samples of one sweep, and different in the sweeps around it. */
     uint16_t wait_kind; /* enum wait_kind */
     uint32_t task;      /* With a timeline: the name of its asyncio task or greenlet, or STRING_EMPTY. */
-    /* 1 if it is of a task that no thread was running. It is then no part of the time of `thread`, which has its loop.
-     */
+    /* 1 for a task that no thread was running. It is then no part of the time of `thread`, which has its loop. */
     uint32_t is_suspended;
 };
 
@@ -238,6 +237,9 @@ const char *lock_role_threads(enum lock_role role);
 
 /* Whether it has spans, flows or counters. */
 bool profile_has_events(const struct profile *profile);
+
+/* Whether any of its threads has an id or a name. Many formats have neither. */
+bool profile_tells_threads(const struct profile *profile);
 
 double profile_total_weight(const struct profile *profile);
 

@@ -105,7 +105,7 @@ static void add_instants(struct event_stats *stats, const struct profile *profil
     CLEANUP(map_deinit) struct map counts = {0};
     ARRAY_EACH(span, &profile->spans) {
         if (span->is_instant)
-            map_put(&counts, span->label.name, map_get(&counts, span->label.name) + 1);
+            map_increase(&counts, span->label.name, 1);
     }
     MAP_EACH(entry, &counts) {
         ARRAY_PUSH(&stats->instants, (struct instant_total){(uint32_t)entry->key, entry->value});

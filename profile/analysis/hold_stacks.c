@@ -32,7 +32,7 @@ uint32_t stacks_commonest(const uint32_t *stacks, size_t count)
     CLEANUP(map_deinit) struct map counts = {0};
     uint32_t commonest = STACK_EMPTY;
     for (size_t i = 0; i < count; i++) {
-        map_put(&counts, stacks[i], map_get(&counts, stacks[i]) + 1);
+        map_increase(&counts, stacks[i], 1);
         if (map_get(&counts, stacks[i]) > map_get(&counts, commonest))
             commonest = stacks[i];
     }

@@ -179,21 +179,19 @@ static int compare_threads(const void *first, const void *second)
 
 thread_total_list stats_threads(const struct profile *profile)
 {
+    thread_total_list threads = {0};
+    if (!profile_tells_threads(profile))
+        return threads;
     AUTO_FREE struct thread_total *by_id = must_zalloc((profile->threads.count + 1) * sizeof *by_id);
     ARRAY_EACH(sample, &profile->samples) {
         by_id[sample->thread].total += sample->is_suspended ? 0 : sample->weight;
         by_id[sample->thread].running += sample->state == THREAD_RUNNING ? sample->weight : 0;
     }
-    thread_total_list threads = {0};
-    bool tells_threads = false;
     for (size_t id = 0; id < profile->threads.count; id++) {
-        const struct thread *thread = by_id[id].thread = &profile->threads.items[id];
-        tells_threads |= thread->tid || thread->name != STRING_EMPTY;
+        by_id[id].thread = &profile->threads.items[id];
         if (by_id[id].total > 0)
             ARRAY_PUSH(&threads, by_id[id]);
     }
-    if (!tells_threads)
-        threads.count = 0;
     ARRAY_SORT(&threads, compare_threads);
     return threads;
 }

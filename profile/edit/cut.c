@@ -57,15 +57,6 @@ static void move_samples(struct copier *copier, struct profile *profile, const s
     profile->holds.count = profile->open_holds.count = profile->waiters.count = 0;
 }
 
-static void move_wakes(struct copier *copier, struct profile *profile, uint64_t limit_ns)
-{
-    ARRAY_EACH(wake, &profile->wakes) {
-        if (wake->ts_ns < limit_ns)
-            copier_add_wake(copier, *wake);
-    }
-    ARRAY_KEEP(wake, &profile->wakes, wake->ts_ns >= limit_ns);
-}
-
 typedef ARRAY(struct argument) kept_arguments;
 
 static void keep_arguments(const struct profile *profile, struct event_label *label, kept_arguments *kept)
@@ -174,7 +165,7 @@ void profile_cut(struct profile *profile, const struct cut *cut, struct profile 
     uint64_t limit_ns = cut->is_last ? UINT64_MAX : cut->end_ns;
     move_totals(&copier, profile);
     move_samples(&copier, profile, cut, limit_ns);
-    move_wakes(&copier, profile, limit_ns);
+    ARRAY_SIFT(wake, &profile->wakes, wake->ts_ns >= limit_ns, copier_add_wake(&copier, *wake));
     move_events(&copier, profile, cut, limit_ns);
     move_heap(&copier, profile, cut);
     move_notes(&copier, profile);

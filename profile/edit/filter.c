@@ -53,14 +53,12 @@ static struct error *match_threads(struct sieve *sieve)
 {
     const struct profile *profile = sieve->profile;
     sieve->thread_is_kept = must_zalloc(profile->threads.count + 1);
-    bool tells_threads = false;
     for (size_t i = 0; i < profile->threads.count; i++) {
         const struct thread *thread = &profile->threads.items[i];
-        tells_threads |= thread->tid || thread->name != STRING_EMPTY;
         sieve->thread_is_kept[i] =
             thread_matches(&sieve->filter->threads, profile_string(profile, thread->name), thread->tid);
     }
-    if (sieve->filter->threads.count && profile->samples.count && !tells_threads)
+    if (sieve->filter->threads.count && profile->samples.count && !profile_tells_threads(profile))
         return error_hint(error_new("--thread needs a profile that tells its threads apart"),
                           "If threads are root frames here, choose them with --focus.");
     return NULL;

@@ -28,10 +28,8 @@ static char *list_tracked(const struct profile *profile, const bool *is_tracked)
     CLEANUP(map_deinit) struct map listed = {0};
     char *list = NULL;
     for (size_t lock = LOCK_NONE + 1; lock < profile->locks.count && listed.count <= MAX_LISTED_LOCKS; lock++) {
-        uint32_t name = profile->locks.items[lock].name;
-        if (!is_tracked[lock] || map_get(&listed, name))
+        if (!is_tracked[lock] || !map_add(&listed, profile->locks.items[lock].name))
             continue;
-        map_put(&listed, name, 1);
         const char *word = listed.count > MAX_LISTED_LOCKS ? "..." : profile_lock_name(profile, lock);
         must_append(&list, "%s%s", list ? ", " : "", word);
     }

@@ -22,11 +22,6 @@ static double gain_ms(const struct judge *judge, const struct unit *unit)
     return unit->mean_ms[SIDE_NEW] / (1 + judge->comparison->machine_pct / 100) - unit->mean_ms[SIDE_OLD];
 }
 
-bool judge_counts_cpu_time(const struct judge *judge)
-{
-    return mode_counts_cpu_time(judge->matching.snapshots[SIDE_NEW]->mode);
-}
-
 /* The pace can be misread, as when the largest functions got faster, and sleep does not follow it at all. So wherever
  * the plain times can be trusted, they must leave room for the growth. A program that spins until a time has passed
  * gains nothing from a faster machine, so there they must show it. */
@@ -39,8 +34,8 @@ bool judge_plain_times_agree(const struct judge *judge, const struct unit *unit)
         if (!pace->general.follows_loops && pace->general.machine - pace->general.in_slow_runs <= -judge->tolerance)
             return plain.mean >= judge->tolerance + plain.error / 2;
     }
-    bool can_be_trusted =
-        pace->is_interleaved || pace->is_calibrated || !judge_counts_cpu_time(judge) || unit == &judge->matching.whole;
+    bool can_be_trusted = pace->is_interleaved || pace->is_calibrated || !matching_counts_cpu_time(&judge->matching) ||
+                          unit == &judge->matching.whole;
     return !can_be_trusted || plain.mean + 2 * plain.error >= judge->tolerance;
 }
 

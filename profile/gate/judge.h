@@ -37,7 +37,6 @@ struct judgement {
 
 double percent_of(double log_ratio);
 
-bool judge_counts_cpu_time(const struct judge *judge);
 bool judge_is_large_enough(const struct judge *judge, const struct unit *unit);
 
 /* Whether the times as they were measured agree that the unit grew by the tolerance. */

@@ -37,6 +37,11 @@ struct matching {
 void matching_init(struct matching *matching, const struct snapshot *before, const struct snapshot *after);
 void matching_deinit(struct matching *matching);
 
+static inline bool matching_counts_cpu_time(const struct matching *matching)
+{
+    return mode_counts_cpu_time(matching->snapshots[SIDE_NEW]->mode);
+}
+
 /* Makes a unit with no time in any run. */
 void unit_init(struct unit *unit, const struct matching *matching);
 void unit_deinit(struct unit *unit);

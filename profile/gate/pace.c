@@ -169,17 +169,12 @@ static struct series shared_series(const struct pace *pace)
     return series_of_unit(pace->matching, &pace->matching->whole);
 }
 
-static bool counts_cpu_time(const struct pace *pace)
-{
-    return mode_counts_cpu_time(pace->matching->snapshots[SIDE_NEW]->mode);
-}
-
 /* A program that seems to have got faster everywhere gets no credit for it, which could hide a regression: the baseline
  * may have met a disturbance that missed the loops, or the program may sleep and so not follow a slower machine. */
 static bool needs_calibrating(const struct pace *pace)
 {
     if (pace->weight == 0)
-        return counts_cpu_time(pace);
+        return matching_counts_cpu_time(pace->matching);
     return difference_p_value(pace->general.program) < GENERAL_ALPHA;
 }
 
@@ -301,7 +296,7 @@ struct own_change pace_own_change(const struct pace *pace, const struct unit *un
             own.difference.mean += series_difference(&paces, false).mean - pace->general.machine;
         }
         return own;
-    } else if (pace->is_calibrated || (pace->general.is_split && counts_cpu_time(pace))) {
+    } else if (pace->is_calibrated || (pace->general.is_split && matching_counts_cpu_time(pace->matching))) {
         best = difference_widened(best, pow(pace->general.program.error, 2));
         best.mean -= pace->general.machine;
     } else {

@@ -30,7 +30,7 @@ static bool blame_largest_change(struct comparison *comparison)
 static struct difference general_growth(const struct judge *judge)
 {
     struct difference growth = judge->pace.general.program;
-    if (!judge_counts_cpu_time(judge))
+    if (!matching_counts_cpu_time(&judge->matching))
         growth.mean += judge->pace.general.machine;
     return growth;
 }
@@ -38,7 +38,7 @@ static struct difference general_growth(const struct judge *judge)
 bool whole_run_blames_unmeasured_machine(const struct judge *judge)
 {
     const struct pace *pace = &judge->pace;
-    if (pace->is_interleaved || (pace->general.is_split && judge_counts_cpu_time(judge)))
+    if (pace->is_interleaved || (pace->general.is_split && matching_counts_cpu_time(&judge->matching)))
         return false;
     if (general_growth(judge).mean >= judge->tolerance)
         return true;
@@ -100,7 +100,7 @@ double whole_run_most_growth_pct(const struct judge *judge)
 {
     struct difference growth = general_growth(judge);
     const struct general_change *general = &judge->pace.general;
-    double unproven = judge_counts_cpu_time(judge) ? fmax(0, general->in_slow_runs) : 0;
+    double unproven = matching_counts_cpu_time(&judge->matching) ? fmax(0, general->in_slow_runs) : 0;
     unproven += UNPROVEN_CROWDING_SHARE * fabs(general->crowding);
     return percent_of(growth.mean + unproven + student_critical(HINT_ALPHA, growth.degrees) * growth.error);
 }

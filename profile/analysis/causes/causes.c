@@ -113,7 +113,8 @@ static uint32_t key_of(struct finder *finder, const struct chain *chain, uint32_
     return id;
 }
 
-/* `sums` is keyed by a set's number and a path. Adds an amount at the path and at its callers. */
+/* Adds an amount at a path and at its callers. `key`, like those of `sums`, is a pair: the number of a set of victims
+ * (a wait or a group), and the path. */
 static void add_to_callers(const struct finder *finder, struct map *sums, uint64_t key, uint64_t amount)
 {
     uint32_t path = (uint32_t)key;
@@ -211,12 +212,8 @@ static void add_chain(struct finder *finder, const struct chain *chain, uint32_t
 {
     const struct profile *profile = finder->profile;
     uint32_t key = key_of(finder, chain, path);
-    if (!map_get(&finder->places, key)) {
-        ARRAY_PUSH(&causes->items, (struct cause){.is_cycle = chain->is_cycle});
-        map_put(&finder->places, key, causes->items.count);
-    }
-    uint32_t place = (uint32_t)map_get(&finder->places, key) - 1;
-    struct cause *cause = &causes->items.items[place];
+    struct cause *cause = MAP_ITEM(&finder->places, key, &causes->items, (struct cause){.is_cycle = chain->is_cycle});
+    uint32_t place = (uint32_t)(cause - causes->items.items);
     uint64_t waited_ns = sample_length_ns(profile, &profile->samples.items[chain->samples[0]]);
     cause->waited_ns += waited_ns;
     cause->is_merged |= path != wait_links_path(&finder->links, chain->samples[chain->length - 1]);
@@ -289,8 +286,5 @@ void causes_find(struct causes *causes, const struct profile *profile, const str
 
 void causes_deinit(struct causes *causes)
 {
-    ARRAY_EACH(cause, &causes->items) {
-        free(cause->steps.items);
-    }
-    free(causes->items.items);
+    ARRAY_FREE(cause, &causes->items, free(cause->steps.items));
 }

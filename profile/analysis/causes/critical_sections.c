@@ -10,10 +10,7 @@
 
 void critical_sections_deinit(struct critical_sections *sections)
 {
-    MAP_EACH(entry, &sections->places) {
-        free(entry->pointer);
-    }
-    map_deinit(&sections->places);
+    MAP_FREE(&sections->places, free);
 }
 
 void critical_sections_add_releaser(struct critical_sections *sections, uint64_t place, uint32_t lock)

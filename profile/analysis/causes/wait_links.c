@@ -31,10 +31,7 @@ struct lock_timeline {
 
 static struct lock_timeline *timeline_of(struct wait_links *links, uint32_t lock)
 {
-    struct lock_timeline *timeline = map_get_pointer(&links->timelines, lock);
-    if (!timeline)
-        map_put_pointer(&links->timelines, lock, timeline = must_zalloc(sizeof *timeline));
-    return timeline;
+    return map_get_or_zalloc(&links->timelines, lock, sizeof(struct lock_timeline));
 }
 
 /* Only the locks that are waited for get a timeline. */
