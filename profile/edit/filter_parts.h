@@ -1,5 +1,5 @@
-/* The parts of a filter: by frame (filter_frames.c), by lock (filter_locks.c), by span (filter_spans.c), what a choice
- * of times does to the figures that are not samples (filter_times.c), and wakes (filter_wakes.c). Private to the
+/* The parts of a filter: by frame (filter_frames.c), by lock (filter_locks.c), by span (filter_spans.c), by time, with
+ * what that does to the figures that are not samples (filter_times.c), and wakes (filter_wakes.c). Private to the
  * filter. */
 #pragma once
 

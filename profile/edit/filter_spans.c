@@ -14,13 +14,6 @@ enum {
     MAX_LISTED_NAMES = 8
 };
 
-bool filter_overlaps_time(const struct filter *filter, const struct profile *profile, uint64_t ts_ns,
-                          uint64_t duration_ns)
-{
-    return (!filter->from_ns || ts_ns + duration_ns >= profile->start_ns + filter->from_ns) &&
-           (!filter->to_ns || ts_ns < profile->start_ns + filter->to_ns);
-}
-
 /* A thread is known by its pid and tid, as it may have several entries: one from before an exec, or one from each of
  * two inputs. */
 static uint64_t owner_of(const struct thread *thread)

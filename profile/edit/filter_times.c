@@ -13,6 +13,13 @@
 /* From this share on, the frame's name says that its time may be that of lost samples. */
 #define NOTABLE_LOSS 0.1
 
+bool filter_overlaps_time(const struct filter *filter, const struct profile *profile, uint64_t ts_ns,
+                          uint64_t duration_ns)
+{
+    return (!filter->from_ns || ts_ns + duration_ns >= profile->start_ns + filter->from_ns) &&
+           (!filter->to_ns || ts_ns < profile->start_ns + filter->to_ns);
+}
+
 struct interval filter_chosen_range(const struct filter *filter, const struct profile *profile)
 {
     uint64_t end_ns = filter->to_ns ? MIN(filter->to_ns, profile->duration_ns) : profile->duration_ns;
