@@ -3,7 +3,7 @@
 
 #include "profile/profile.h"
 
-#define LOCK_FUTEX_PREFIX "futex " /* Before the address of one that is no lock that we know. */
+#define LOCK_FUTEX_PREFIX "futex " /* Starts the name of a futex that is known only by its address. */
 
 struct lock_total {
     uint32_t lock;
@@ -43,7 +43,7 @@ struct culprit {
 
 typedef ARRAY(struct culprit) culprit_list;
 
-/* Ranked by the waiting that they caused, then by the time that they held the lock. The caller frees the items. */
+/* Ranked by `harm_ns`, then by the time that they held the lock. The caller frees the items. */
 culprit_list holds_by_culprit(const struct profile *profile);
 
 /* The hold's stack without the runtime's frames at its leaf, as a holder is often asleep in the C library. With

@@ -24,8 +24,7 @@ struct filter {
     /* Only the times of such spans: on their own threads, or with `threads` or a lock role on all of the process's. */
     struct pattern_list spans; /* Globs. With none, any name will do for `slower_than_ns`. */
     uint64_t slower_than_ns;
-    bool omits_unsampled_time; /* No frame is added for the time of those spans that the profile's clock does not count.
-                                */
+    bool omits_unsampled_time; /* No frame is added for the spans' time that the profile's clock does not count. */
 
     enum lock_role lock_role;
     struct pattern_list locks; /* With none: a process's global locks if it has any, and otherwise every lock. */

@@ -224,8 +224,8 @@ static uint16_t take_ticks(struct merger *merger, const struct profile *part)
     return shift;
 }
 
-/* Copies the samples, wakes, holds, locks, events and notes, and adds `shift_ns` to their times, modulo 2^64. A thread
- * or a lock that the sum has already is continued, so with a timeline its samples must all come later. */
+/* Copies all that `part` has, and adds `shift_ns` to its times, modulo 2^64. A thread or a lock that the sum has
+ * already is continued, so with a timeline its samples must all come later. */
 static void add_contents(struct merger *merger, const struct profile *part, uint64_t shift_ns)
 {
     CLEANUP(copier_deinit) struct copier copier;

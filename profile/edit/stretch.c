@@ -32,11 +32,11 @@ static uint64_t thread_key(const struct profile *profile, uint32_t id)
 static void continue_threads(struct copier *copier)
 {
     struct profile *sum = copier->to;
-    CLEANUP(map_deinit) struct map earlier = {0};
+    CLEANUP(map_deinit) struct map of_segment = {0};
     for (uint32_t id = 0; id < copier->from->threads.count; id++)
-        map_put(&earlier, thread_key(copier->from, id), id + 1);
-    for (uint32_t id = (uint32_t)sum->threads.count; id-- > 0 && earlier.count;) {
-        uint32_t found = copier_take_entry(&earlier, thread_key(sum, id));
+        map_put(&of_segment, thread_key(copier->from, id), id + 1);
+    for (uint32_t id = (uint32_t)sum->threads.count; id-- > 0 && of_segment.count;) {
+        uint32_t found = copier_take_entry(&of_segment, thread_key(sum, id));
         const struct thread *later = found ? &copier->from->threads.items[found - 1] : NULL;
         if (!later || copier_string(copier, later->process_name) != sum->threads.items[id].process_name ||
             copier_string(copier, later->cgroup) != sum->threads.items[id].cgroup)
@@ -164,7 +164,7 @@ static void add_holds(struct stretch *stretch)
     }
 }
 
-/* By pid: for how long the sum has watched a lock of the process or, with none, how long the sum is. */
+/* By pid: the longest that the sum has watched any lock of the process; or, if it has watched none, its duration. */
 static struct map sum_time_by_pid(const struct profile *sum)
 {
     struct map by_pid = {0};

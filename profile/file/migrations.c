@@ -12,8 +12,7 @@ struct step {
  * upgrade, and does not call the file corrupt. Never change a step that has been released. */
 static const struct step steps[] = {
     /* Version 3 stores a frame's language, a lock's kind, the causes of waits, the heap, cgroups and what names
-     * a frame later. In version 2, only a name
-     * tells a GIL or a file lock. */
+     * a frame later. In version 2, only a name tells a GIL or a file lock. */
     {"ALTER TABLE frame ADD COLUMN language TEXT DEFAULT 'native';"
      "UPDATE frame SET language = 'python' WHERE kind = 'python';"
      "ALTER TABLE frame ADD COLUMN address INTEGER;"

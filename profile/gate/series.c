@@ -25,7 +25,7 @@ struct series series_new(const struct matching *matching)
 
 struct series series_of_unit(const struct matching *matching, const struct unit *unit)
 {
-    /* One sample is added, as a run may have none. */
+    /* The time of one sample is added, as a run may have none and 0 has no logarithm. */
     double least_ms = fmax(period_ms(matching, SIDE_OLD), period_ms(matching, SIDE_NEW));
     struct series series = series_new(matching);
     for (enum side side = 0; side < SIDE_COUNT; side++)

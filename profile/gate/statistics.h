@@ -1,4 +1,4 @@
-/* Student's t, as far as the gate needs it. The C libraries that have it are under the GPL. */
+/* The gate's statistics: Student's t, differences of means, and a weighted median. */
 #pragma once
 
 #include <stddef.h>
