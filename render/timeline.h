@@ -2,6 +2,7 @@
 #pragma once
 
 #include "profile/analysis/view.h"
+#include "profile/thread_samples.h"
 
 /* One thread's samples. */
 struct track {

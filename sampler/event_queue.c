@@ -60,12 +60,6 @@ bool event_queue_push(struct event_queue *queue, struct event *event)
             return false;
         }
         queue->unpublished_repeats += event->repeats.count;
-    } else if (event->type == EVENT_TASKS) {
-        if (queue->published_size > queue->max_size)
-            drop_tasks(&event->tasks);
-        ARRAY_EACH(task, &event->tasks.list) {
-            queue->unpublished_size += sizeof *task + task->items.capacity * sizeof *task->items.items;
-        }
     } else if (event->type == EVENT_WAKE) {
         if (queue->published_size > queue->max_size) {
             queue->dropped_wakes++;
@@ -83,8 +77,23 @@ void event_queue_wake(struct event_queue *queue)
     eventfd_write(queue->ready_fd, 1);
 }
 
+/* Under ptrace, a sweep adds its reports of tasks straight to the list. */
+static void limit_tasks(struct event_queue *queue)
+{
+    ARRAY_EACH(event, &queue->unpublished) {
+        if ((*event)->type != EVENT_TASKS)
+            continue;
+        if (queue->published_size > queue->max_size)
+            drop_tasks(&(*event)->tasks);
+        ARRAY_EACH(task, &(*event)->tasks.list) {
+            queue->unpublished_size += sizeof *task + task->items.capacity * sizeof *task->items.items;
+        }
+    }
+}
+
 void event_queue_publish(struct event_queue *queue)
 {
+    limit_tasks(queue);
     pthread_mutex_lock(&queue->lock);
     queue->published_progress = queue->unpublished_progress;
     ARRAY_APPEND(&queue->published, &queue->unpublished);

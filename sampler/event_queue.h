@@ -35,10 +35,11 @@ MUST_CHECK struct error *event_queue_init(struct event_queue *queue);
 void event_queue_deinit(struct event_queue *queue);
 
 /* Takes over the event. If the pipeline has fallen far behind, a capture, a list of repeats or a wake is dropped and
- * counted, and the result is false. A report of tasks then loses only its tasks. */
+ * counted, and the result is false. */
 bool event_queue_push(struct event_queue *queue, struct event *event);
 
-/* Hands what was pushed to the pipeline, and wakes it if that is anything. */
+/* Hands what was pushed to the pipeline, and wakes it if that is anything. If it has fallen far behind, each report of
+ * tasks loses its tasks. */
 void event_queue_publish(struct event_queue *queue);
 void event_queue_wake(struct event_queue *queue);
 

@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "profile/analysis/holds.h"
 #include "profile/names/frame_names.h"
+#include "profile/thread_samples.h"
 #include "render/report/locks_report.h"
 
 /* How many have been taken, by the highest bit of their duration. */

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "profile/profile.h"
-#include "profile/thread_samples.h"
 
 struct view_options {
     bool by_process;          /* A root frame for each process. */

@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "profile/analysis/reasons.h"
+#include "profile/thread_samples.h"
 #include "render/report/json_values.h"
 #include "render/viewer/waits.h"
 
