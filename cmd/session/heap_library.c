@@ -28,7 +28,7 @@ static char *choose_parent(void)
     if (chosen && *chosen)
         return must_strdup(chosen);
     if (geteuid() == 0)
-        return must_strdup("/var/lib/perfspy");
+        return must_strdup("/var/lib/perfspy-heap");
     return cache && *cache == '/' ? must_format("%s/perfspy", cache)
                                   : must_format("%s/.cache/perfspy", getenv("HOME") ?: "");
 }
