@@ -12,4 +12,5 @@ enum {
     GLIBC_DTV = 8,
     GLIBC_DTV_PLACES = 1,
     MUSL_DTV = 8,
+    STATIC_TLS_DIRECTION = -1,
 };

@@ -29,6 +29,7 @@ enum {
     /* The DTV is a thread's table of pointers to each library's thread-local variables. */
     MAX_DTV_WORDS = 512,
     MAX_VARIABLE_WORDS = 4,
+    MAX_STATIC_WORDS = 768,    /* From a pthread_t to the end of the variables that have a fixed place. */
     VTABLE_SEARCH_WORDS = 512, /* On each side of the main greenlet's. */
 
     /* A body has stack_start, stack_stop, stack_copy, stack_saved, stack_prev, context and top_frame in a row. */
@@ -142,24 +143,44 @@ static uint64_t dtv_of(struct python_reader *reader, uint64_t pthread)
     return dtv_find(reader, pthread, pthread_is_from_glibc(reader, pthread));
 }
 
-/* A thread's state begins with its main greenlet. Any word of the DTV is tried, as its entries differ with the libc. */
+/* A thread's state begins with its main greenlet. */
+static void probe_state(struct greenlet_library *library, struct python_reader *reader, uint64_t state)
+{
+    uint64_t object = read_pointee(reader, state, 0);
+    if (read_pointee(reader, object, reader->layout->object_type / WORD_SIZE) != library->layout.type)
+        return;
+    library->has_layout = measure(reader, state, object, &library->layout);
+    library->problem = library->has_layout ? NULL : UNKNOWN_LAYOUT;
+}
+
+/* Any word of the DTV is tried, as its entries differ with the libc. A library that uses TLS descriptors may have no
+ * entry: glibc gives its variables a fixed place if there is room. */
 static void probe_thread(struct greenlet_library *library, struct python_reader *reader, uint64_t pthread)
 {
     uint64_t dtv = dtv_of(reader, pthread);
     /* musl has the number of entries in the first word. glibc has it before that, and two words for each. */
     uint64_t length = MAX(python_read_word(reader, dtv), python_read_word(reader, dtv - 2ULL * WORD_SIZE));
+    library->static_offset = 0;
     for (uint32_t i = 0; i < MAX_DTV_WORDS && i / 2 <= length && !library->has_layout; i++) {
         uint64_t variables = read_pointee(reader, dtv, i);
         for (uint32_t j = 0; j < MAX_VARIABLE_WORDS && !library->has_layout; j++) {
-            uint64_t state = read_pointee(reader, variables, j), object = read_pointee(reader, state, 0);
-            if (read_pointee(reader, object, reader->layout->object_type / WORD_SIZE) != library->layout.type)
-                continue;
-            library->has_layout = measure(reader, state, object, &library->layout);
-            library->problem = library->has_layout ? NULL : UNKNOWN_LAYOUT;
             library->dtv_word = i;
             library->variable_word = j;
+            probe_state(library, reader, read_pointee(reader, variables, j));
         }
     }
+    for (int64_t i = 1; i < MAX_STATIC_WORDS && !library->has_layout; i++) {
+        library->static_offset = (uint64_t)(i * STATIC_TLS_DIRECTION) * WORD_SIZE;
+        probe_state(library, reader, python_read_word(reader, pthread + library->static_offset));
+    }
+}
+
+static uint64_t state_of(const struct greenlet_library *library, struct python_reader *reader, uint64_t pthread)
+{
+    if (library->static_offset)
+        return python_read_word(reader, pthread + library->static_offset);
+    return read_pointee(reader, read_pointee(reader, dtv_of(reader, pthread), library->dtv_word),
+                        library->variable_word);
 }
 
 /* Lists all the threads of the main interpreter, with only their first two members. */
@@ -201,8 +222,7 @@ static bool read_thread(const struct greenlet_library *library, struct python_re
     const struct greenlet_layout *layout = &library->layout;
     if (!library->has_layout)
         return false;
-    uint64_t dtv = dtv_of(reader, thread->pthread);
-    uint64_t state = read_pointee(reader, read_pointee(reader, dtv, library->dtv_word), library->variable_word);
+    uint64_t state = state_of(library, reader, thread->pthread);
     thread->current_pointer = state + WORD_SIZE;
     thread->main_object = read_pointee(reader, state, 0);
     thread->main_body = read_pointee(reader, thread->main_object, layout->object_size / WORD_SIZE - 1);

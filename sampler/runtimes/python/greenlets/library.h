@@ -39,6 +39,7 @@ struct greenlet_library {
     struct greenlet_layout layout;
     bool is_new_enough, has_layout;
     uint32_t dtv_word, variable_word; /* Where a thread's state is among its thread-local variables. */
+    uint64_t static_offset;           /* Unless it is 0, the state is here instead, from the pthread_t. */
     uint64_t probe_count, next_probe_ns;
     ARRAY(struct greenlet_thread) threads;
 };
