@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/memory.h"
 #include "symbolize/unwind/go_step.h"
 
 static enum step_result step_by_libunwind(struct walk *walk, const struct native_frame *frame)
@@ -32,7 +33,9 @@ static enum step_result step_by_unwind_data(struct walk *walk, struct native_fra
     }
     if (rule->cfa_register == REGISTER_FP && !(walk->registers.known & REGISTER_BIT(REGISTER_FP)))
         walk_search_for_frame_pointer(walk, frame, rule);
-    if (!rule_apply(rule, walk->stack, &walk->registers))
+    bool has_stack_pointer = walk->registers.known & REGISTER_BIT(REGISTER_SP);
+    if (!rule_apply(rule, walk->stack, &walk->registers) &&
+        (has_stack_pointer || !walk_search_for_stack_pointer(walk, rule)))
         return STEP_FAILED;
     /* Many coroutine libraries begin a stack with a return address of 0. */
     return walk->registers.values[REGISTER_PC] ? STEP_DONE : STEP_OUTERMOST;
@@ -125,6 +128,11 @@ const struct native_stack *unwinder_unwind(struct unwinder *unwinder, const stru
             .runtime_address = address, .stack_pointer = walk.registers.values[REGISTER_SP], .mapping = mapping};
         enum step_result outcome = step(&walk, &frame);
         ARRAY_PUSH(&result->frames, frame);
+        if (walk.passed_function) {
+            uint64_t start = TAKE_VALUE(walk.passed_function, 0);
+            ARRAY_PUSH(&result->frames,
+                       (struct native_frame){start, frame.stack_pointer, .mapping = address_space_find(space, start)});
+        }
         result->is_guessed |= frame.may_lack_caller;
         result->is_complete = outcome == STEP_OUTERMOST;
         /* A step to a lower address on the same stack is corruption, and might never end. */

@@ -4,6 +4,7 @@
 
 enum {
     WORD_SIZE = 8,
+    STACK_ALIGNMENT = 16,
     ENTRY_POINT_FRAME_SIZE = 64,
     MAX_FIRST_FRAME_SIZE = 128, /* Of the function that an entry point calls. */
     MAX_UNSET_FRAME_SIZE = 32,
@@ -64,6 +65,21 @@ void walk_search_for_frame_pointer(struct walk *walk, const struct native_frame 
     }
 }
 
+bool walk_search_for_stack_pointer(struct walk *walk, const struct rule *rule)
+{
+    for (uint64_t offset = 0; offset < MAX_JIT_FRAME_SIZE; offset += STACK_ALIGNMENT) {
+        struct registers caller = walk->registers;
+        caller.values[REGISTER_SP] += offset;
+        caller.known |= REGISTER_BIT(REGISTER_SP);
+        if (rule_apply(rule, walk->stack, &caller) && walk_is_return_address(walk, caller.values[REGISTER_PC], false)) {
+            walk->registers = caller;
+            walk->unwinder->result.is_guessed = true;
+            return true;
+        }
+    }
+    return false;
+}
+
 /* A word on the stack that follows a call in a binary. It may be left over from a call that has returned. */
 struct candidate {
     uint64_t slot, word;
@@ -109,6 +125,14 @@ enum step_result walk_step_past_caller(struct walk *walk, struct native_frame *f
     if (!find_candidate(walk, MAX_SEARCH_SIZE, is_in_frame_record, &found))
         return STEP_FAILED;
     frame->may_lack_caller = true;
+    /* The record is that of the function which the call before that address leads to. */
+    struct module *module = found.mapping->module;
+    uint64_t callee;
+    arch_follows_call(module->file, found.word - found.mapping->load_bias, &callee);
+    const struct fde_range *function = callee ? fde_index_find(module_fde_index(module), callee) : NULL;
+    uint64_t start = callee + found.mapping->load_bias;
+    if (function && function->start == callee && frame->runtime_address - start >= function->end - callee)
+        walk->passed_function = start;
     return step_to(walk, &found);
 }
 

@@ -38,7 +38,7 @@ static void announce(FILE *dump, const char *code, const char *name)
         uint64_t ts_ns;
         uint32_t pid, tid;
         uint64_t mapping, start, code_size, index;
-        char name[16], code[8];
+        char name[16], code[24];
     } record = {0, sizeof record, (uint64_t)(now_s() * 1e9), .start = (uintptr_t)code, .code_size = sizeof record.code};
     snprintf(record.name, sizeof record.name, "%s", name);
     MUST(fwrite(&record, sizeof record, 1, dump) == 1);
