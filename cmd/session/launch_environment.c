@@ -1,6 +1,6 @@
 #include "cmd/session/launch_environment.h"
 
-#include <ftw.h>
+#include <fts.h>
 #include <stdio.h>
 
 #include "base/memory.h"
@@ -8,8 +8,6 @@
 #include "cmd/session/heap_library.h"
 #include "perfspy/wire.h"
 #include "preload/wire.h"
-
-#define MAX_FOLDER_DEPTH 8
 
 /* It comes first, to stand in front of an allocator that is preloaded too. It replaces any earlier copy of itself. */
 static struct error *preload_heap_library(struct launch_environment *environment, const char *invitation)
@@ -40,18 +38,24 @@ struct error *launch_environment_init(struct launch_environment *environment, co
     return NULL;
 }
 
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
+/* nftw() would take the files for other mounts on overlayfs, as in a container, where their device is not their
+ * folder's. */
+static void remove_tree(char *folder)
 {
-    (void)status, (void)kind, (void)place;
-    remove(path);
-    return 0;
+    FTS *tree = fts_open((char *[]){folder, NULL}, FTS_PHYSICAL | FTS_XDEV | FTS_NOCHDIR, NULL);
+    if (!tree)
+        return;
+    for (const FTSENT *entry; (entry = fts_read(tree));)
+        if (entry->fts_info != FTS_D)
+            remove(entry->fts_path);
+    fts_close(tree);
 }
 
 void launch_environment_deinit(struct launch_environment *environment)
 {
     /* The command may have added files of its own, such as caches. */
     if (environment->folder)
-        nftw(environment->folder, remove_entry, MAX_FOLDER_DEPTH, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+        remove_tree(environment->folder);
     free(environment->folder);
     ARRAY_FREE(variable, &environment->variables, free(*variable));
     *environment = (struct launch_environment){0};
