@@ -117,7 +117,7 @@ void summary_explain_if_empty(struct profile *profile, const struct sampling_set
         explain_no_growth(profile, sampling);
     else if (mode->trigger == TRIGGER_ALLOCATION)
         explain_no_heap(profile, sampling);
-    else if (profile->tallies[TALLY_LOST])
+    else if (profile->tallies[TALLY_LOST] && profile->lock_role == LOCK_ROLE_ANY) /* Losses are of every thread. */
         profile_add_note(profile, "No samples: all of them were lost. Try a lower --rate.");
     else if (figures.duration_s * profile->rate_hz < FEW_SAMPLES)
         profile_add_note(profile, "No samples: the recording lasted only %.1f ms. Try a longer run or a higher --rate.",

@@ -85,6 +85,19 @@ TestEachBackend(holders, of_a_lock_that_is_never_held_make_an_empty_profile_that
     cr_assert_str_empty(scratch_read(scratch_path("free.folded")));
 }
 
+TestEachBackend(holders, of_a_lock_that_is_never_held_are_not_said_to_be_lost_in_a_pause)
+{
+    struct workload kinds = start_kinds();
+    struct recording recording = recording_start(&kinds, "--duration", "600ms", "--lock-held", "g_free");
+    usleep(100000);
+    kill(recording.process.pid, SIGSTOP);
+    usleep(200000);
+    kill(recording.process.pid, SIGCONT);
+    const char *messages = recording_finish(&recording).messages;
+    assert_contains(messages, "counted as lost");
+    assert_contains(messages, "g_free was never held");
+}
+
 TestEachBackend(holders, of_a_read_lock_are_not_guessed)
 {
     struct workload kinds = start_kinds();
