@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.18)
-project(perfspy VERSION 0.1.0 LANGUAGES C ASM)
+project(perfspy VERSION 0.2.0 LANGUAGES C ASM)
 
 option(PERFSPY_TESTS "Build the tests and their workloads" OFF)
 option(PERFSPY_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
