@@ -11,7 +11,7 @@ cross_packages=(
 )
 guest_packages=(
     base-files base-passwd bash binutils busybox-static coreutils curl dash diffutils findutils gawk grep gzip libc-bin
-    file g++ gcc git libc6-dbg linux-image-arm64 musl-tools ncurses-base perl-base procps sed sqlite3 strace tar util-linux
+    file g++ gcc git libc6-dbg linux-image-arm64 mount musl-tools ncurses-base perl-base procps sed sqlite3 strace tar util-linux
     libabsl-dev libbz2-dev libcap-dev libcriterion-dev libssl-dev libstdc++-12-dev
     libjemalloc2 libpython3-dev libtcmalloc-minimal4 python3 python3-anyio python3-gevent python3-uvloop
 )

@@ -45,7 +45,8 @@ mkdir -p '/root$work/output' && mount -t 9p -o trans=virtio,msize=512000 output 
 mount -t proc none /root/proc && mount -t sysfs none /root/sys && mount -t devtmpfs none /root/dev
 mkdir /root/dev/shm /root/dev/pts && mount -t tmpfs none /root/dev/shm && mount -t devpts none /root/dev/pts
 mount -t cgroup2 none /root/sys/fs/cgroup
-ln -s /proc/self/fd /root/dev/fd && ip link set lo up && cp /job /root/job && uname -rm
+ln -s /proc/self/fd /root/dev/fd && ln -s fd/0 /root/dev/stdin && ln -s fd/1 /root/dev/stdout && ln -s fd/2 /root/dev/stderr
+ip link set lo up && cp /job /root/job && uname -rm
 exec switch_root /root /bin/sh -c 'bash /job; echo "The job exited with \$?."; busybox poweroff -f'
 END
     } >"$files/init"

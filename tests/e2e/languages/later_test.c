@@ -52,8 +52,9 @@ Test(later, so_are_those_of_waits_and_holds)
     command_run(ARGV(perfspy_path(), "locks", "-o", "locks.perfspy", "--", "./bare", "1"));
     for (const char *const *command = ARGV("why", "locks"); *command; command++) {
         const char *saved = scratch_format("%s.perfspy", *command);
-        assert_lacks(command_run(ARGV(perfspy_path(), *command, saved)), "flush");
-        assert_contains(command_run(ARGV(perfspy_path(), *command, saved, "--debug-dir", "symbols")), "flush");
+        assert_lacks(command_run(ARGV(perfspy_path(), *command, saved, "--json")), "lookup");
+        assert_contains(command_run(ARGV(perfspy_path(), *command, saved, "--json", "--debug-dir", "symbols")),
+                        "lookup");
     }
 }
 

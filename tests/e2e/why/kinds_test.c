@@ -17,7 +17,10 @@ static const json_t *assert_slow_holder(const json_t *result, const char *via, c
     cr_assert(!function || has_frame(link, function), "%s", show(causes));
     for (ITEMS(each, causes)) {
         const char *victim = string_at(json_object_get(each, "victim"), "thread");
-        cr_assert(strcmp(victim, "brief") == 0 || strcmp(victim, "slow") == 0, "%s", show(each));
+        /* The JVM's compilers are not idle when they wait for the lock on their queue. */
+        bool is_compiler_at_work =
+            strstr(victim, "CompilerThre") && has_frame(json_object_get(each, "victim"), "__lll_lock_wait");
+        cr_assert(strcmp(victim, "brief") == 0 || strcmp(victim, "slow") == 0 || is_compiler_at_work, "%s", show(each));
     }
     return link;
 }

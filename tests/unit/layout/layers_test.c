@@ -12,7 +12,7 @@ static const struct layer {
     {"render", "render", 2},
     {"symbolize", "symbolize", 3},
     {"bpf", "bpf", 4},
-    {"sampler_shared", "sampler", 5},
+    {"sampler_shared", "sampler/target", 5},
     {"capture", "sampler/capture", 6},
     {"pipeline", "sampler/pipeline", 6},
     {"recorder", "sampler/sources", 7},
