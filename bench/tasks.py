@@ -13,6 +13,7 @@ from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
+from bench.cost.profilers import conda_python
 from bench.harness import BenchmarkError, Settings, interleave, measure, start_workload
 from bench.locks import BACKENDS, folded_path, heading, record
 from bench.report import spread, table
@@ -131,9 +132,7 @@ def rows_for(settings: Settings, python: Path, version: str, idle_count: int) ->
 
 
 def run(settings: Settings) -> str:
-    newest = Path(os.environ.get("PERFSPY_PYTHONS", ""), "3.15/bin/python3")
-    if not newest.exists():
-        raise BenchmarkError("set PERFSPY_PYTHONS to a folder that has 3.15/bin/python3, as .ci/run makes")
+    newest = conda_python(settings, "3.15")
     rows = [row for idle_count in IDLE_COUNTS for row in rows_for(settings, newest, "3.15", idle_count)]
     rows += rows_for(settings, Path(sys.executable), f"3.{sys.version_info.minor}", IDLE_COUNTS[0])
     header = ["Python", "Idle tasks", "Profiler", "% of a core", "Throughput kept, %", "Impossible samples"]

@@ -12,6 +12,8 @@ PARTS: dict[str, Callable[[Settings], Section]] = {
     "native": overhead.run_native,
     "python-stall": overhead.run_python_stall,
     "python": overhead.run_python,
+    "short-python": overhead.run_short_python,
+    "short-native": overhead.run_short_native,
     "every-core": load.run_every_core,
     "start": waiting.run_start,
     "debug-data": waiting.run_debug_data,

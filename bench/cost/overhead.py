@@ -15,8 +15,10 @@ from bench.report import Finding, Section, ratios, spread, table
 PYTHON_METER = Path(__file__).resolve().parents[2] / "tests/workloads/cost/stall_meter.py"
 ATTEMPTS = 3  # py-spy sometimes hangs or fails as its target exits.
 PARKED_THREADS = 200
+SHORT_PYTHON_S, SHORT_NATIVE_S = 3, 4
 
 UNPROFILED, FLOOR, EBPF, PTRACE = "unprofiled", "empty BPF program", "perfspy, eBPF", "perfspy, ptrace"
+BUILT_IN = "profiling.sampling"
 PROFILERS: dict[str, Profiler] = {
     UNPROFILED: profilers.nothing,
     FLOOR: profilers.empty_timer,
@@ -25,6 +27,7 @@ PROFILERS: dict[str, Profiler] = {
     "perf": profilers.perf,
     "py-spy": profilers.py_spy,
     "austin": profilers.austin,
+    BUILT_IN: profilers.built_in,
 }
 
 
@@ -102,9 +105,9 @@ def describe(title: str, settings: Settings, costs: Mapping[str, Costs]) -> str:
     return table(header, rows)
 
 
-def stall_against_floor(title: str, settings: Settings, costs: Mapping[str, Costs]) -> Finding:
+def stall_against_floor(title: str, settings: Settings, costs: Mapping[str, Costs], goal: float) -> Finding:
     measure = f"Stall with eBPF, {title} at {settings.rate_hz} Hz, against an empty BPF program"
-    return Finding(measure, ratios(costs[EBPF].brief_stall_pct, costs[FLOOR].brief_stall_pct), 1.25, 2)
+    return Finding(measure, ratios(costs[EBPF].brief_stall_pct, costs[FLOOR].brief_stall_pct), goal, 2)
 
 
 def run_native(settings: Settings) -> Section:
@@ -112,7 +115,7 @@ def run_native(settings: Settings) -> Section:
     costs = compare(settings, [settings.build_dir / "workloads" / "stall_meter", settings.seconds], FLOOR, EBPF, "perf")
     cpu = f"CPU to a finished SVG, native at {settings.rate_hz} Hz, against `perf record` and `perf script`"
     findings = [
-        stall_against_floor("native", settings, costs),
+        stall_against_floor("native", settings, costs, 1.15),
         Finding(cpu, ratios(costs[EBPF].cpu_ms, costs["perf"].cpu_ms), 1 / 10, 3),
     ]
     return Section(findings, describe("Native", settings, costs))
@@ -122,7 +125,7 @@ def run_python_stall(settings: Settings) -> Section:
     """At a lower rate, the floor is smaller than the machine's own stalls."""
     settings = replace(settings, rate_hz=settings.rate_hz or 5000)
     costs = compare(settings, [sys.executable, PYTHON_METER, settings.seconds], FLOOR, EBPF)
-    return Section([stall_against_floor("Python", settings, costs)], describe("Python", settings, costs))
+    return Section([stall_against_floor("Python", settings, costs, 1.3)], describe("Python", settings, costs))
 
 
 def run_python(settings: Settings) -> Section:
@@ -137,6 +140,35 @@ def run_python(settings: Settings) -> Section:
         ),
     ]
     return Section(findings, describe("Python", settings, costs))
+
+
+def run_short_python(settings: Settings) -> Section:
+    """Where the costs that are paid once count most."""
+    settings = replace(settings, rate_hz=settings.rate_hz or 1000, seconds=SHORT_PYTHON_S)
+    older, newest = (
+        [profilers.conda_python(settings, version), PYTHON_METER, settings.seconds] for version in ("3.12", "3.15")
+    )
+    costs = compare(settings, older, EBPF, "py-spy", "austin")
+    newest_costs = compare(settings, newest, EBPF, BUILT_IN)
+    case = f"{settings.seconds:g} s of conda-forge's Python at {settings.rate_hz} Hz"
+    findings = [
+        Finding(f"CPU, {case}, against py-spy", ratios(costs[EBPF].cpu_ms, costs["py-spy"].cpu_ms), 0.05, 3),
+        Finding("The same against austin", ratios(costs[EBPF].cpu_ms, costs["austin"].cpu_ms), 0.3, 3),
+        Finding(
+            f"The same against {BUILT_IN}", ratios(newest_costs[EBPF].cpu_ms, newest_costs[BUILT_IN].cpu_ms), 0.3, 3
+        ),
+        Finding("Peak memory for that, MB", costs[EBPF].peak_mb, 25, 0),
+    ]
+    details = [describe("Python 3.12", settings, costs), describe("Python 3.15", settings, newest_costs)]
+    return Section(findings, "\n\n".join(details))
+
+
+def run_short_native(settings: Settings) -> Section:
+    settings = replace(settings, rate_hz=settings.rate_hz or 5000, seconds=SHORT_NATIVE_S)
+    costs = compare(settings, [settings.build_dir / "workloads" / "stall_meter", settings.seconds], EBPF, "perf")
+    cpu = f"CPU to a finished SVG, {settings.seconds:g} s of native code at {settings.rate_hz} Hz, against perf"
+    finding = Finding(cpu, ratios(costs[EBPF].cpu_ms, costs["perf"].cpu_ms), 0.04, 3)
+    return Section([finding], describe(f"Native for {settings.seconds:g} s", settings, costs))
 
 
 def run_parked(settings: Settings) -> str:

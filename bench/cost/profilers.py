@@ -74,19 +74,26 @@ def perf(settings: Settings, pid: int) -> Recording:
     return with_samples("perf", Recording(samples, lost, usage))
 
 
-def find_rival(settings: Settings, name: str) -> Path:
-    """From the PATH, or else from conda-forge into the build folder."""
-    if found := shutil.which(name):
-        return Path(found)
-    prefix = (settings.build_dir / "rivals" / name).resolve()
+def fetch(settings: Settings, package: str, name: str) -> Path:
+    """The program of that name, from a package of conda-forge that is kept in the build folder."""
+    prefix = (settings.build_dir / "rivals" / package.replace("=", "-")).resolve()
     program = prefix / "bin" / name
     if not program.exists():
         if not shutil.which("micromamba"):
-            raise BenchmarkError(f"{name} is not on the PATH, and neither is micromamba, which could fetch it")
-        command = ["micromamba", "create", "--quiet", "--yes", "--prefix", str(prefix), "--channel", "conda-forge"]
-        if subprocess.run([*command, name], stdout=sys.stderr, check=False).returncode != 0:
-            raise BenchmarkError(f"micromamba could not fetch {name}")
+            raise BenchmarkError(f"micromamba is needed to fetch {package}")
+        command = ["micromamba", "create", "--quiet", "--yes", "--prefix", str(prefix), "--override-channels"]
+        if subprocess.run([*command, "--channel", "conda-forge", package], stdout=sys.stderr, check=False).returncode:
+            raise BenchmarkError(f"micromamba could not fetch {package}")
     return program
+
+
+def find_rival(settings: Settings, name: str) -> Path:
+    return Path(shutil.which(name) or fetch(settings, name, name))
+
+
+def conda_python(settings: Settings, version: str) -> Path:
+    """Unlike a distribution's, it has its debug data in it."""
+    return fetch(settings, f"python={version}", "python3")
 
 
 def describe_rivals(settings: Settings) -> str:
@@ -94,20 +101,34 @@ def describe_rivals(settings: Settings) -> str:
     return ", ".join(subprocess.check_output([program, "--version"], text=True).strip() for program in programs)
 
 
-def run_rival(settings: Settings, name: str, options: Sequence[object], count_of: Callable[[str], int]) -> Recording:
+def run_rival(
+    settings: Settings, program: Path, options: Sequence[object], count_of: Callable[[str], int]
+) -> Recording:
     """`count_of` gives the samples that a line of its output stands for."""
     output = settings.scratch_dir / "stacks.txt"
     output.unlink(missing_ok=True)
-    command = ["timeout", "--kill-after=5", settings.seconds + GRACE_S, find_rival(settings, name), *options]
+    command = ["timeout", "--kill-after=5", settings.seconds + GRACE_S, program, *options]
     usage = measure(*command, "--output", output, stdout=settings.scratch_dir / "messages.txt")
     with output.open(errors="replace") as lines:
-        return with_samples(name, Recording(sum(count_of(line) for line in lines if BUSY_FUNCTION in line), 0, usage))
+        samples = sum(count_of(line) for line in lines if BUSY_FUNCTION in line)
+    return with_samples(program.name, Recording(samples, 0, usage))
+
+
+def folded_count(line: str) -> int:
+    return int(line.rpartition(" ")[2])
 
 
 def py_spy(settings: Settings, pid: int) -> Recording:
     options = ["record", "--pid", pid, "--rate", settings.rate_hz, "--format", "raw"]
-    return run_rival(settings, "py-spy", options, lambda line: int(line.rpartition(" ")[2]))
+    return run_rival(settings, find_rival(settings, "py-spy"), options, folded_count)
 
 
 def austin(settings: Settings, pid: int) -> Recording:
-    return run_rival(settings, "austin", ["--pid", pid, "--interval", 1_000_000 // settings.rate_hz], lambda _line: 1)
+    options = ["--pid", pid, "--interval", 1_000_000 // settings.rate_hz]
+    return run_rival(settings, find_rival(settings, "austin"), options, lambda _line: 1)
+
+
+def built_in(settings: Settings, pid: int) -> Recording:
+    """Python 3.15's own, which reads only that version."""
+    options = ["-m", "profiling.sampling", "attach", pid, "--sampling-rate", settings.rate_hz, "--collapsed"]
+    return run_rival(settings, conda_python(settings, "3.15"), options, folded_count)

@@ -38,7 +38,7 @@ def run_start(settings: Settings) -> Section:
         "Python": partial(time_first_sample, settings, sys.executable, PYTHON_METER),
     }
     results = interleave(contenders, settings.rounds * STARTS_A_ROUND)
-    return Section([Finding(f"To the first sample, {name}, ms", times, 100, 0) for name, times in results.items()], "")
+    return Section([Finding(f"To the first sample, {name}, ms", times, 30, 0) for name, times in results.items()], "")
 
 
 @dataclass(frozen=True)
