@@ -135,7 +135,8 @@ Test(check, namesakes_of_one_script_stay_apart_when_lines_are_added_above)
 {
     const char *python = python_system()->path;
     write_lambdas("app.py", "", 10000);
-    assert_outcome(run(SNAPSHOT, "--", python, "-S", "app.py"), 0, "wrote");
+    /* On a busy machine, four runs can differ so much that nothing is certain. */
+    assert_outcome(run(SNAPSHOT, "--runs=12", "--", python, "-S", "app.py"), 0, "wrote");
     write_lambdas("app.py", "\n\n\n", 30000);
     assert_blames(run(CHECK, "--json", "--max-runs=15", "--baseline", "perf.snap", "--", python, "-S", "app.py"),
                   "<lambda> (app.py:4)");
