@@ -62,7 +62,7 @@ Test(check, a_user_without_privileges_gets_the_culprit_and_the_files_for_ci)
 Test(check, a_python_baseline_catches_a_regression_until_it_is_updated)
 {
     const char *python = python_system()->path, *script = workload_source("py_regression.py");
-    assert_outcome(run(SNAPSHOT, "--", python, "-S", script, "30", "100"), 0, "wrote perf.snap");
+    assert_outcome(run(SNAPSHOT, "--runs=8", "--", python, "-S", script, "30", "100"), 0, "wrote perf.snap");
     const char *baseline = scratch_read("perf.snap");
     assert_lacks(baseline, " /");
     assert_lacks(baseline, "(/");
