@@ -114,8 +114,9 @@ Test(check, namesakes_stay_apart_between_two_checkouts)
     const char *python = python_system()->path;
     write_checkout("old");
     write_checkout("moved/new");
-    assert_outcome(run("env", "-C", "old", SNAPSHOT, "-o", "../perf.snap", "--", python, "-S", "main.py", "20000"), 0,
-                   "wrote");
+    assert_outcome(
+        run("env", "-C", "old", SNAPSHOT, "--runs=12", "-o", "../perf.snap", "--", python, "-S", "main.py", "20000"), 0,
+        "wrote");
     assert_contains(scratch_read("perf.snap"), "\nindex (./users/views.py):");
     assert_blames(run(CHECK, "--json", "--max-runs=15", "--baseline", "perf.snap", "--", python, "-S",
                       "moved/new/main.py", "60000"),
