@@ -10,7 +10,7 @@
 struct namer {
     struct profile *profile;
     ARRAY(struct map)
-        sites; /* For each module id: from an ELF address, and whether it is brief, to a packed `union site`. */
+    sites; /* For each module id: from an ELF address, and whether it is brief, to a packed `union site`. */
     ARRAY(uint32_t) site_frames;
     ARRAY(uint8_t) site_layers; /* The enum code_layer of each of those. */
     struct advisor advisor;

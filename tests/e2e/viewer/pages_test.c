@@ -1,4 +1,6 @@
 /* The viewer in Chromium and in Firefox, and its logic in Node. */
+#include <signal.h>
+
 #include <sys/stat.h>
 
 #include "profiles.h"
@@ -67,8 +69,13 @@ TestEachBrowser(has_the_totals_of_report)
 
 TestEachBrowser(leads_to_the_longest_hold_of_the_gil)
 {
+    /* Before it is ready, its main thread has long holds too. */
+    struct workload stutter =
+        workload_start_command(ARGV(python_system()->path, "-B", workload_source("gil_stutter.py"), "30", "0.1"));
     command_run(ARGV(RECORD, "--track-lock", "gil", "--rate", "500", "-o", "stutter.html", "-o", "stutter.perfspy",
-                     "--", python_system()->path, "-B", workload_source("gil_stutter.py"), "1.5", "0.1"));
+                     "--duration", "1.5", "--pid", scratch_format("%d", stutter.pid)));
+    kill(stutter.pid, SIGKILL);
+    process_finish(&stutter.process);
     json_t *listing = parse_json(command_run(ARGV(perfspy_path(), "locks", "stutter.perfspy", "--json")));
     json_t *hold, *longest = NULL;
     size_t i;

@@ -93,8 +93,8 @@ static bool run(const uint8_t *data, size_t size)
 
 static void make_seeds(fuzz_seeds *seeds)
 {
-    for (uint8_t reading = 0; reading <= TASK_KIND_COUNT; reading++) {
-        uint8_t input[sizeof(struct input)] = {[offsetof(struct input, reading)] = reading};
+    for (int reading = 0; reading <= TASK_KIND_COUNT; reading++) {
+        uint8_t input[sizeof(struct input)] = {[offsetof(struct input, reading)] = (uint8_t)reading};
         fuzz_add_seed(seeds, input, sizeof input);
     }
 }

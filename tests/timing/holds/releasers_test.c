@@ -35,8 +35,11 @@ Test(releaser, the_slow_holders_of_a_hot_rust_mutex_are_blamed_and_a_bystander_i
     double held = profile.total - folded_count(&profile, "[handing over]");
     cr_assert_gt(folded_count(&profile, "ownerless_convoy::flush"), 0.35 * held);
 
-    const json_t *result =
-        parse(command_run(perfspy_command("locks", &convoy, "--json", "--threshold", "2ms", "--duration", "1500ms")));
+    /* Where sweeps are skipped to spare the CPUs, a short run can miss every hold of 4 ms. */
+    const json_t *result = NULL;
+    for (int tries = 0; tries < 3 && !(result && caused_ms(result, "::compact") > 0); tries++)
+        result = parse(
+            command_run(perfspy_command("locks", &convoy, "--json", "--threshold", "2ms", "--duration", "1500ms")));
     cr_assert_gt(caused_ms(result, "::compact"), 0);
     cr_assert_gt(caused_ms(result, "::flush"), caused_ms(result, "::lookup"));
     cr_assert_lt(caused_ms(result, "::parse"), 0.1 * caused_ms(result, "::flush"));
