@@ -1,6 +1,5 @@
 /* The viewer in Chromium and in Firefox, and its logic in Node. */
 #include <signal.h>
-
 #include <sys/stat.h>
 
 #include "profiles.h"

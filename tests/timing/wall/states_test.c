@@ -15,8 +15,11 @@ static void assert_adds_up(const struct folded *profile, const char *pattern, in
     double expected = recording_figure(profile, "duration_s") * rate_hz * threads;
     double count = folded_count(profile, pattern);
     /* The first and last period may fall either side of the recording's ends. */
-    cr_assert_leq(fabs(count - expected), 0.02 * expected + 2 * threads, "\"%s\" has %.0f samples, not %.0f:\n%s",
-                  pattern, count, expected, profile->summary);
+    double margin = 0.02 * expected + 2 * threads;
+    /* A virtual machine can stall, and that time must then be counted as lost. */
+    double lost = fmin(recording_figure(profile, "lost") * count / profile->total, expected / 5);
+    cr_assert(count <= expected + margin && count + lost >= expected - margin, "\"%s\" has %.0f samples, not %.0f:\n%s",
+              pattern, count, expected, profile->summary);
 }
 
 TestEachBackend(states, each_threads_samples_add_up_to_the_elapsed_time)
