@@ -65,11 +65,10 @@ const struct format *format_find(enum result_kind kind, const char *name)
 /* The longest match wins, so that ".trace.json" is not taken for ".json". */
 const struct format *format_find_by_path(enum result_kind kind, const char *path)
 {
-    int (*compare)(const char *, const char *) = kind == RESULT_PROFILE ? strcmp : strcasecmp;
     for (const char *ending = strchr(path, '.'); ending; ending = strchr(ending + 1, '.'))
         for (const struct format *format = NULL; (format = next_format(kind, format));)
             for (size_t i = 0; i < FORMAT_MAX_SPELLINGS && format->endings[i]; i++)
-                if (compare(ending, format->endings[i]) == 0)
+                if (strcasecmp(ending, format->endings[i]) == 0)
                     return format;
     return NULL;
 }

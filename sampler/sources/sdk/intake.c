@@ -5,6 +5,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "base/map.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "sampler/sources/probes/qt.h"
@@ -88,12 +89,15 @@ void intake_read_arguments(struct intake *intake, const struct wire_record *reco
         ARRAY_PUSH(list, read_argument(intake, &field));
 }
 
-static bool is_replaced(const struct argument *argument, const struct argument *end)
+/* Of the arguments that have one key, the last counts. */
+static void add_arguments(struct profile *profile, const struct argument *arguments, size_t count)
 {
-    for (const struct argument *later = argument + 1; later < end; later++)
-        if (later->key == argument->key)
-            return true;
-    return false;
+    CLEANUP(map_deinit) struct map last_places = {0};
+    for (size_t i = 0; i < count; i++)
+        map_put(&last_places, arguments[i].key, i + 1);
+    for (size_t i = 0; i < count; i++)
+        if (map_get(&last_places, arguments[i].key) == i + 1)
+            ARRAY_PUSH(&profile->arguments, arguments[i]);
 }
 
 bool intake_admit(struct intake *intake, size_t size, const struct argument *arguments, size_t argument_count,
@@ -111,9 +115,7 @@ bool intake_admit(struct intake *intake, size_t size, const struct argument *arg
     }
     intake->event_room -= size;
     label->first_argument = (uint32_t)profile->arguments.count;
-    for (size_t i = 0; i < argument_count; i++)
-        if (!is_replaced(&arguments[i], arguments + argument_count))
-            ARRAY_PUSH(&profile->arguments, arguments[i]);
+    add_arguments(profile, arguments, argument_count);
     label->argument_count = (uint32_t)profile->arguments.count - label->first_argument;
     return true;
 }

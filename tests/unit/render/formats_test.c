@@ -27,6 +27,7 @@ Test(formats, are_picked_by_ending_or_by_name)
     cr_assert_str_eq(name_for_path("a.pb.gz"), "pprof");
     cr_assert_str_eq(name_for_path("a.perfspy"), "perfspy");
     cr_assert_str_eq(name_for_path("a.txt"), "folded");
+    cr_assert_str_eq(name_for_path("A.SVG"), "flamegraph");
     const struct format *format = NULL;
     cr_assert_null(format_from_name("raw", &format));
     cr_assert_str_eq(format_ending(format), ".folded");
