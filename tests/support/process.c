@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -107,4 +108,10 @@ void require_x86_64(const char *feature)
     struct utsname system;
     if (uname(&system) != 0 || strcmp(system.machine, "x86_64") != 0)
         cr_skip_test("%s is only for x86-64", feature);
+}
+
+void require_real_cpu(const char *need)
+{
+    if (getenv("PERFSPY_EMULATED"))
+        cr_skip_test("the emulated CPU is too slow %s", need);
 }

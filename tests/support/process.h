@@ -32,3 +32,6 @@ void require_root(const char *reason);
 
 /* Skips the test, with the reason, on an architecture where perfspy lacks the feature. */
 void require_x86_64(const char *feature);
+
+/* Skips the test in the guest of scripts/arm64. `need` follows the words "too slow". */
+void require_real_cpu(const char *need);
