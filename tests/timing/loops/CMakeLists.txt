@@ -1,4 +1,4 @@
 set(test_jobs 3)
-perfspy_test(loops)
+perfspy_test(loops LABEL plain_in_ci)
 add_dependencies(test_loops perfspy workloads)
 set_tests_properties(loops PROPERTIES RUN_SERIAL ON)
