@@ -246,7 +246,7 @@ static void list_wakers(const struct ebpf *self, int exit_fd, pollfd_list *fds)
     fds->count = 0;
     ARRAY_PUSH(fds, (struct pollfd){.fd = self->context->stop_fd, .events = POLLIN});
     ARRAY_PUSH(fds, (struct pollfd){.fd = exit_fd, .events = POLLIN});
-    ARRAY_PUSH(fds, (struct pollfd){.fd = self->collector.ring.wakeup_fd, .events = POLLIN});
+    ARRAY_PUSH(fds, (struct pollfd){.fd = self->collector.ring.map.wakeup_fd, .events = POLLIN});
     ARRAY_EACH(fd, &self->collector.sideband.fds) {
         ARRAY_PUSH(fds, (struct pollfd){.fd = *fd, .events = POLLIN});
     }

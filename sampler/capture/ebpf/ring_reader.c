@@ -1,9 +1,6 @@
 #include "sampler/capture/ebpf/ring_reader.h"
 
-#include <bpf/libbpf.h>
-#include <errno.h>
 #include <string.h>
-#include <sys/epoll.h>
 
 #include "base/memory.h"
 #include "sampler/kernel_clock.h"
@@ -86,8 +83,9 @@ static void add_wake(struct ring_reader *reader, const struct wake_record *recor
     ARRAY_PUSH(reader->events, event);
 }
 
-static int on_record(void *argument, void *record, size_t size)
+static void on_record(void *argument, const void *record, size_t size)
 {
+    (void)size;
     struct ring_reader *reader = argument;
     const struct record_header *header = record;
     reader->has_seen_exec |= header->type == RECORD_EXEC;
@@ -96,7 +94,7 @@ static int on_record(void *argument, void *record, size_t size)
     if (header->type == RECORD_WAKE)
         add_wake(reader, record);
     if (header->type > RECORD_SAMPLE)
-        return 0;
+        return;
     while (reader->assemblies.count <= header->writer)
         ARRAY_PUSH(&reader->assemblies, (struct assembly){0});
     struct assembly *assembly = &reader->assemblies.items[header->writer];
@@ -118,26 +116,17 @@ static int on_record(void *argument, void *record, size_t size)
     } else {
         add_piece(&assembly->event->capture, record);
     }
-    reader->read_size += size;
-    return reader->read_size < MAX_SIZE_PER_READ ? 0 : -EAGAIN;
 }
 
 struct error *ring_reader_open(struct ring_reader *reader, struct program *program)
 {
-    int ring_fd = program->ring_fd;
-    *reader = (struct ring_reader){.ring = ring_buffer__new(ring_fd, on_record, reader, NULL),
-                                   .wake_sources = {program_name_kernel_address, program}};
-    if (!reader->ring)
-        return error_from_errno(errno, "cannot map the BPF ring");
-    reader->wakeup_fd = ring_buffer__epoll_fd(reader->ring);
-    if (epoll_ctl(reader->wakeup_fd, EPOLL_CTL_MOD, ring_fd, &(struct epoll_event){.events = EPOLLIN | EPOLLET}) != 0)
-        return error_from_errno(errno, "cannot watch the BPF ring");
-    return NULL;
+    *reader = (struct ring_reader){.wake_sources = {program_name_kernel_address, program}};
+    return ring_map_open(&reader->map, program->ring_fd);
 }
 
 void ring_reader_close(struct ring_reader *reader)
 {
-    ring_buffer__free(reader->ring);
+    ring_map_close(&reader->map);
     ARRAY_EACH(assembly, &reader->assemblies) {
         event_free(assembly->event);
         event_free(assembly->code);
@@ -149,7 +138,5 @@ void ring_reader_close(struct ring_reader *reader)
 bool ring_reader_read(struct ring_reader *reader, event_list *events)
 {
     reader->events = events;
-    reader->read_size = 0;
-    epoll_wait(reader->wakeup_fd, &(struct epoll_event){0}, 1, 0);
-    return ring_buffer__consume(reader->ring) >= 0;
+    return ring_map_consume(&reader->map, MAX_SIZE_PER_READ, on_record, reader);
 }

@@ -2,20 +2,19 @@
 #pragma once
 
 #include "sampler/capture/ebpf/program.h"
+#include "sampler/capture/ebpf/ring_map.h"
 #include "sampler/capture/ebpf/wake_sources.h"
 
 struct ring_reader {
-    struct ring_buffer *ring;
-    int wakeup_fd; /* Readable when the BPF program asks for a reader, not whenever the ring holds something. */
+    struct ring_map map;
     ARRAY(struct assembly) assemblies; /* By writer. */
     event_list *events;
-    size_t read_size;
     struct wake_sources wake_sources;
     uint64_t unexplained_wakes;                       /* They are left out. */
     bool has_seen_exec, has_seen_fork, has_seen_code; /* For the caller to clear. */
 };
 
-/* The reader must not move afterwards. Whether or not this fails, ring_reader_close() releases what there is. */
+/* Whether or not this fails, ring_reader_close() releases what there is. */
 MUST_CHECK struct error *ring_reader_open(struct ring_reader *reader, struct program *program);
 void ring_reader_close(struct ring_reader *reader);
 

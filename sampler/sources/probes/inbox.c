@@ -1,6 +1,5 @@
 #include "sampler/sources/probes/inbox.h"
 
-#include <errno.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -8,7 +7,7 @@
 #include "base/mutex.h"
 #include "sampler/kernel_clock.h"
 
-static int on_record(void *context, void *record, size_t size)
+static void on_record(void *context, const void *record, size_t size)
 {
     struct inbox *inbox = context;
     struct hit hit = {0};
@@ -21,19 +20,17 @@ static int on_record(void *context, void *record, size_t size)
     ARRAY_PUSH(&inbox->hits, hit);
     if (hit.function && ((roles & ROLE_OVER_BUDGET) || ((roles & ROLE_ENTRY) && hit.function->exits.has_tail_calls)))
         ARRAY_PUSH(&inbox->requests, hit);
-    return 0;
 }
 
 struct error *inbox_open(struct inbox *inbox, int ring_fd)
 {
     *inbox = (struct inbox){.lock = PTHREAD_MUTEX_INITIALIZER};
-    inbox->ring = ring_buffer__new(ring_fd, on_record, inbox, NULL);
-    return inbox->ring ? NULL : error_from_errno(errno, "cannot map the ring of the uprobes");
+    return ring_map_open(&inbox->ring, ring_fd);
 }
 
 void inbox_close(struct inbox *inbox)
 {
-    ring_buffer__free(inbox->ring);
+    ring_map_close(&inbox->ring);
     free(inbox->functions.items);
     free(inbox->hits.items);
     free(inbox->requests.items);
@@ -77,14 +74,14 @@ void inbox_forget_program_time(struct inbox *inbox, pid_t pid, uint64_t ended_ns
 hit_list inbox_take_hits(struct inbox *inbox)
 {
     HOLD_MUTEX(&inbox->lock);
-    ring_buffer__consume(inbox->ring);
+    ring_map_consume(&inbox->ring, SIZE_MAX, on_record, inbox);
     return TAKE_VALUE(inbox->hits, (hit_list){0});
 }
 
 hit_list inbox_take_requests(struct inbox *inbox)
 {
     HOLD_MUTEX(&inbox->lock);
-    ring_buffer__consume(inbox->ring);
+    ring_map_consume(&inbox->ring, SIZE_MAX, on_record, inbox);
     return TAKE_VALUE(inbox->requests, (hit_list){0});
 }
 

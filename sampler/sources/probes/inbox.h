@@ -1,11 +1,11 @@
 /* All that the watcher's thread and the pipeline's share. Either may empty the kernel's ring into it. */
 #pragma once
 
-#include <bpf/libbpf.h>
 #include <pthread.h>
 #include <sys/types.h>
 
 #include "base/error.h"
+#include "sampler/capture/ebpf/ring_map.h"
 #include "sampler/sources/probes/traced_function.h"
 
 struct hit {
@@ -22,7 +22,7 @@ typedef ARRAY(char *) note_list;
 
 struct inbox {
     pthread_mutex_t lock;
-    struct ring_buffer *ring;
+    struct ring_map ring;
     ARRAY(const struct traced_function *) functions; /* By id. */
     hit_list hits;                                   /* For the pipeline. */
     hit_list requests;                               /* For the watcher: those that may call for a change of probes. */

@@ -215,7 +215,7 @@ static void tidy_if_due(struct watcher *watcher)
 static void *watch(void *argument)
 {
     struct watcher *watcher = argument;
-    struct pollfd overspent = {.fd = ring_buffer__epoll_fd(watcher->inbox.ring), .events = POLLIN};
+    struct pollfd overspent = {.fd = watcher->inbox.ring.wakeup_fd, .events = POLLIN};
     for (bool is_last = false; !is_last;) {
         poll(&overspent, 1, TURN_MS);
         is_last = watcher->should_stop;
