@@ -34,6 +34,7 @@ TestEachPython(census, counts_each_type_under_its_owner_and_stores_no_value)
                                           {"InSlot", "__main__.SLOTS"},          {"InCache", "__main__.cached"},
                                           {"InGenerator", "__main__.GENERATOR"}, {"InClosure", "__main__.CLOSURE"},
                                           {"InClass", "__main__.Registry"},      {"InFrame", "hold().rows"},
+                                          {"InCoroutine", "consume().backlog"},  {"InLoopOfCoroutine", "serve()"},
                                           {"Orphan", "[no owner found]"}};
     struct workload owners = python_start(python, "py_owners.py");
     struct folded profile = fold(ARGV(perfspy_path(), "heap", "--json", "-o", "out.folded", "--pid", pid_of(&owners)));

@@ -7,6 +7,7 @@ but their counts of references. On SIGUSR1, LATER gains COUNT Latecomers.
 from __future__ import annotations
 
 import array
+import asyncio
 import collections
 import ctypes
 import functools
@@ -60,6 +61,21 @@ def hold(is_holding: threading.Event) -> None:
     threading.Event().wait(len(rows))
 
 
+async def consume(is_holding: threading.Event) -> None:
+    backlog = make("InCoroutine")
+    is_holding.set()
+    await asyncio.sleep(len(backlog))
+
+
+async def serve(is_holding: threading.Event) -> None:
+    for _ in make("InLoopOfCoroutine"):
+        await consume(is_holding)
+
+
+def run_loop(is_holding: threading.Event) -> None:
+    LOOP.run_until_complete(serve(is_holding))
+
+
 def add_latecomers(*_: object) -> None:
     LATER.extend(make("Latecomer"))
     say("added")
@@ -84,9 +100,11 @@ BLOB = bytearray(500_000)
 NUMBERS = array.array("d", bytes(400_000))
 LATER: list[object] = []
 collections.deque(map(ctypes.pythonapi.Py_IncRef, map(ctypes.py_object, make("Orphan"))), maxlen=0)
-is_holding = threading.Event()
-start_thread("holder", hold, is_holding)
-is_holding.wait()
+LOOP = asyncio.new_event_loop()
+for holder in (hold, run_loop):
+    is_holding = threading.Event()
+    start_thread(holder.__name__, holder, is_holding)
+    is_holding.wait()
 signal.signal(signal.SIGUSR1, add_latecomers)
 say(f"sizes\t{sys.getsizeof(SESSIONS)} {sys.getsizeof(NUMBERS)}")
 run_for(seconds)

@@ -1,6 +1,6 @@
 /* Counts a running CPython's objects from outside. References are followed breadth first from every module's globals at
- * once, so an object that several keep alive goes to the nearest. Then come the frames' variables, and last whatever a
- * sweep of the heap found and none of those led to. */
+ * once, so an object that several keep alive goes to the nearest. Then come the variables of frames and coroutines,
+ * and last whatever a sweep of the heap found and none of those led to. */
 #include <sys/param.h>
 
 #include "base/memory.h"
@@ -41,6 +41,7 @@ struct counter {
     struct owner_tree tree;
     struct address_set counted;
     ARRAY(struct pending) pending;
+    address_list coroutines; /* Counted, but not yet followed. */
     ARRAY(struct python_module) modules;
     uint32_t no_owner; /* Its node, plus one, once the rest are done. */
 };
@@ -86,7 +87,10 @@ static bool count(struct counter *counter, struct object_reference reference, ui
     struct owner_node *node = &counter->tree.nodes.items[id];
     node->count++, node->bytes += size;
     kind->count++, kind->bytes += size;
-    if (follows && object_kind_has_references(kind))
+    /* Some global of the event loop or of `threading` leads to every task, and is no cause of what a task keeps. */
+    if (follows && kind->is_coroutine && !counter->no_owner)
+        ARRAY_PUSH(&counter->coroutines, reference.target);
+    else if (follows && object_kind_has_references(kind))
         ARRAY_PUSH(&counter->pending, (struct pending){reference.target, id});
     return true;
 }
@@ -179,6 +183,18 @@ static void add_globals(struct counter *counter, const struct python_module *mod
     }
 }
 
+/* Returns the function's name, for the caller to free; or NULL. */
+static char *add_variables(struct counter *counter, uint64_t frame)
+{
+    struct python_reader *reader = &counter->kinds.reader;
+    char *function = python_read_name(
+        reader, python_read_word(reader, python_frame_code(reader, frame) + reader->layout->code_name));
+    AUTO_FREE python_dict_item_list variables = {0};
+    python_read_frame_variables(reader, frame, &variables);
+    add_owners(counter, function, "().", &variables);
+    return function;
+}
+
 static void add_frames(struct counter *counter, uint64_t interpreter)
 {
     struct python_reader *reader = &counter->kinds.reader;
@@ -191,14 +207,34 @@ static void add_frames(struct counter *counter, uint64_t interpreter)
              frame = python_calling_frame(reader, frame))
             ARRAY_PUSH(&frames, frame);
         /* A caller keeps what it passes on, and for longer. */
-        while (frames.count) {
-            uint64_t frame = frames.items[--frames.count];
-            AUTO_FREE char *function = python_read_name(
-                reader, python_read_word(reader, python_frame_code(reader, frame) + reader->layout->code_name));
-            AUTO_FREE python_dict_item_list variables = {0};
-            python_read_frame_variables(reader, frame, &variables);
-            add_owners(counter, function, "().", &variables);
+        while (frames.count)
+            free(add_variables(counter, frames.items[--frames.count]));
+    }
+}
+
+/* 0 if it has finished. */
+static uint64_t frame_of_coroutine(struct python_reader *reader, uint64_t coroutine)
+{
+    uint64_t place = coroutine + reader->objects->generator_frame;
+    if (reader->layout->minor <= 10)
+        return python_read_word(reader, place);
+    return generator_has_finished(reader, coroutine) ? 0 : place;
+}
+
+/* Each round finds the coroutines that those of the last one await. */
+static void add_coroutines(struct counter *counter)
+{
+    while (counter->coroutines.count) {
+        AUTO_FREE address_list round = TAKE_VALUE(counter->coroutines, (address_list){0});
+        ARRAY_EACH(coroutine, &round) {
+            uint64_t frame = frame_of_coroutine(&counter->kinds.reader, *coroutine);
+            if (!frame)
+                continue;
+            AUTO_FREE char *function = add_variables(counter, frame);
+            AUTO_FREE char *owner = must_format("%s()", function ?: "?");
+            ARRAY_PUSH(&counter->pending, (struct pending){*coroutine, owner_tree_add_owner(&counter->tree, owner)});
         }
+        follow_all(counter);
     }
 }
 
@@ -236,6 +272,7 @@ static void add_owned(struct counter *counter, const struct runtime_instance *in
         add_frames(counter, *interpreter);
     }
     follow_all(counter);
+    add_coroutines(counter);
 }
 
 static void finish(struct counter *counter)

@@ -38,16 +38,19 @@ static uint64_t text_size(struct python_reader *reader, const struct object_kind
     return characters + (state >> layout->text_ascii_shift & 1 ? layout->text_ascii_data : layout->text_compact_data);
 }
 
+bool generator_has_finished(struct python_reader *reader, uint64_t generator)
+{
+    const struct python_object_layout *objects = reader->objects;
+    return (int8_t)python_read_u32(reader, generator + objects->generator_state) > (int8_t)objects->generator_executing;
+}
+
 /* From 3.11 a generator holds its frame, and so does a frame object whose function has returned. */
 static uint64_t size_with_frame(struct python_reader *reader, const struct object_kind *kind, uint64_t object)
 {
     const struct python_object_layout *objects = reader->objects;
     uint64_t frame = kind->form == OBJECT_FRAME ? python_read_word(reader, object + objects->frame_object_frame)
                                                 : object + objects->generator_frame;
-    bool has_finished =
-        kind->form == OBJECT_GENERATOR &&
-        (int8_t)python_read_u32(reader, object + objects->generator_state) > (int8_t)objects->generator_executing;
-    if (frame - object > kind->basic_size || has_finished)
+    if (frame - object > kind->basic_size || (kind->form == OBJECT_GENERATOR && generator_has_finished(reader, object)))
         return kind->basic_size;
     uint64_t code = python_frame_code(reader, frame);
     uint64_t slots = (uint64_t)python_read_u32(reader, code + reader->layout->code_slot_count) +

@@ -37,3 +37,6 @@ static inline bool object_kind_has_references(const struct object_kind *kind)
 /* Replaces the references with those of that object. */
 enum contents_outcome object_contents_read(struct object_contents *contents, const struct object_kind *kind,
                                            uint64_t object);
+
+/* From 3.11, for a coroutine too. */
+bool generator_has_finished(struct python_reader *reader, uint64_t generator);

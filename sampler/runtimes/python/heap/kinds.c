@@ -100,6 +100,7 @@ static struct object_kind *read_kind(struct python_reader *reader, uint64_t type
         !python_read_c_string(reader, python_read_word(reader, type + layout->type_name), kind.name, sizeof kind.name))
         return NULL;
     kind.form = find_form(reader, &kind, flags);
+    kind.is_coroutine = !kind.is_class && strcmp(kind.name, "coroutine") == 0;
     bool is_managed = flags & (objects->flag_managed_dict | (layout->minor >= 12 ? FLAG_MANAGED_WEAK_LIST : 0));
     kind.prefix_size = 2 * WORD_SIZE * (is_managed + (kind.is_collected && !layout->is_free_threaded));
     kind.has_attributes =

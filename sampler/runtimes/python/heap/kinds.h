@@ -35,7 +35,7 @@ struct object_kind {
     uint64_t basic_size, item_size;
     uint32_t prefix_size; /* What is allocated in front of an object. */
     bool is_class;        /* It was made at run time. */
-    bool is_collected, has_attributes;
+    bool is_collected, has_attributes, is_coroutine;
     bool has_unknown_members; /* Its fixed part may point to objects. */
     uint64_t count, bytes;    /* For the census to fill in. */
 };
