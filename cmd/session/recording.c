@@ -13,11 +13,13 @@
 #include "cmd/cli/messages.h"
 #include "cmd/session/memory_guard.h"
 #include "sampler/target/diagnose.h"
+#include "sampler/target/offspring.h"
 
 #define LONGEST_SLEEP_NS (250 * NS_PER_MS)
 #define SAVE_INTERVAL_NS (200 * NS_PER_MS) /* With the longest sleep, a kill loses less than half a second. */
 #define KEEP_OLD_FILES_NS NS_PER_S
 #define RECALL_NS (5 * NS_PER_S)
+#define NOTABLE_CPU_NS (100 * NS_PER_MS)
 
 static bool is_launched(const struct recording *recording)
 {
@@ -261,6 +263,21 @@ static bool has_memory_left(struct recording *recording, struct memory_guard *gu
     return false;
 }
 
+static uint64_t left_out_cpu_ns(const struct recording *recording)
+{
+    return recording->plan.settings->sampling.subprocesses ? 0 : offspring_cpu_ns(&recording->pids);
+}
+
+/* A profile of a script, a build or a server's master must not pass for one of the whole job. */
+static void note_busy_children(struct profile *profile, uint64_t before_ns, uint64_t after_ns)
+{
+    if (after_ns > before_ns + MAX(NOTABLE_CPU_NS, profile->target_cpu_ns))
+        profile_add_note(profile,
+                         "The target's children used %.0f ms of CPU time, more than it did, and were not sampled. Add "
+                         "--subprocesses.",
+                         (double)(after_ns - before_ns) / NS_PER_MS);
+}
+
 struct error *recording_run(struct recording *recording)
 {
     const struct recording_plan *plan = &recording->plan;
@@ -268,6 +285,7 @@ struct error *recording_run(struct recording *recording)
     uint64_t deadline_ns = duration_ns ? recording->profile->start_ns + duration_ns : UINT64_MAX;
     struct memory_guard guard;
     memory_guard_init(&guard, plan->settings->sampling.max_memory_bytes);
+    uint64_t children_before_ns = is_launched(recording) ? 0 : left_out_cpu_ns(recording);
     for (uint64_t now_ns; (now_ns = clock_now_ns()) < deadline_ns && !recording_has_target_ended(recording);) {
         await_event(recording, MIN(deadline_ns - now_ns, LONGEST_SLEEP_NS));
         if (handle_signals(recording))
@@ -284,6 +302,7 @@ struct error *recording_run(struct recording *recording)
         plan->on_exit(recording->launch.pid, plan->context);
     struct error *error = recorder_check_target(recording->recorder);
     recorder_stop(TAKE_POINTER(recording->recorder));
+    note_busy_children(recording->profile, children_before_ns, left_out_cpu_ns(recording));
     if (error)
         outputs_abandon(plan->outputs);
     forward_signal(recording, &recording->stop_signal);

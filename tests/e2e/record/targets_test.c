@@ -2,6 +2,7 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "support/cli.h"
 #include "support/command.h"
 #include "support/recording.h"
 #include "support/scratch.h"
@@ -32,6 +33,15 @@ TestEachBackend(targets, children_are_left_out_unless_asked_for)
     struct folded profile = record(&family);
     assert_nearly_all(&profile, "main;parent_work");
     assert_none(&profile, "elder_work");
+}
+
+TestEachBackend(targets, children_that_do_the_work_are_pointed_out)
+{
+    const char *note = "children used", *busy = "timeout 1 sh -c 'while :; do :; done'; true";
+    assert_contains(record_command("--", "sh", "-c", busy).messages, note);
+    assert_contains(record_command("--duration", "700ms", "--", "sh", "-c", busy).messages, note);
+    assert_lacks(record_command("--subprocesses", "--", "sh", "-c", busy).messages, note);
+    assert_lacks(record_command("--", "sh", "-c", "sleep 0.3; true").messages, note);
 }
 
 static void assert_process_runs(const struct folded *profile, pid_t pid, const char *function)
