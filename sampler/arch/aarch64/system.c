@@ -10,6 +10,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include "sampler/arch/aarch64/first_argument.h"
 #include "sampler/arch/system_calls.h"
 #include "symbolize/arch/aarch64/instructions.h"
 #include "symbolize/remote_memory.h"
@@ -56,6 +57,13 @@ uint64_t arch_find_pthread(pid_t tid)
     return self == list - MUSL_ROBUST_LIST ? self : list - GLIBC_ROBUST_LIST;
 }
 
+/* A new thread of glibc has no list yet, and must not be taken for one of musl. */
+static uint64_t pthread_of_stopped(pid_t tid, uint64_t thread_pointer)
+{
+    uint64_t list = robust_list_of(tid), pthread = pthread_from(thread_pointer, list), self = 0;
+    return list || (remote_read(tid, pthread, &self, sizeof self) && self == pthread) ? pthread : 0;
+}
+
 static bool is_system_call_at(pid_t tid, uint64_t address)
 {
     uint32_t instruction;
@@ -74,7 +82,7 @@ bool arch_read_stopped(pid_t tid, struct stopped_thread *thread)
     if (vector.iov_len != sizeof user) /* 32-bit code. */
         return true;
     if (ptrace(PTRACE_GETREGSET, tid, NT_ARM_TLS, &(struct iovec){&thread_pointer, sizeof thread_pointer}) == 0)
-        thread->pthread = pthread_from(thread_pointer, robust_list_of(tid));
+        thread->pthread = pthread_of_stopped(tid, thread_pointer);
     bool has_returned = is_system_call_at(tid, user.pc - INSTRUCTION_SIZE);
     thread->is_in_call = has_returned || is_system_call_at(tid, user.pc);
     if (!thread->is_in_call)
@@ -83,7 +91,8 @@ bool arch_read_stopped(pid_t tid, struct stopped_thread *thread)
     thread->system_call = number;
     thread->registers.values[REGISTER_PC] += has_returned ? 0 : INSTRUCTION_SIZE; /* As before it was rewound. */
     thread->call_result = has_returned ? (long)user.regs[0] : -ERESTARTNOHAND;
-    if (has_returned && system_call_blocks(number))
+    if (has_returned && system_call_blocks(number) &&
+        !find_copied_argument(tid, &user, &thread->registers.values[REGISTER_FIRST_ARGUMENT]))
         thread->registers.known &= ~REGISTER_BIT(REGISTER_FIRST_ARGUMENT);
     return true;
 }
