@@ -13,6 +13,7 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "symbolize/remote_memory.h"
 
 #define DELETED_SUFFIX " (deleted)"
@@ -42,7 +43,8 @@ struct event *mapped_file_event(uint64_t ts_ns, pid_t pid, pid_t tid, const stru
     /* A huge page takes the place of a page full of pointers to pages. */
     uint64_t huge_page_size = (uint64_t)getpagesize() / sizeof(void *) * (uint64_t)getpagesize();
     /* A mapping that the kernel reports as it is made comes without its neighbours. */
-    code->may_be_moved_text = entry->orphaned_data || (entry->start | entry->end) % huge_page_size == 0;
+    bool is_new_file = !entry->file_offset && text_starts_with(entry->path, "/memfd:");
+    code->may_be_moved_text = entry->orphaned_data || is_new_file || (entry->start | entry->end) % huge_page_size == 0;
     return event;
 }
 
