@@ -115,3 +115,8 @@ void require_real_cpu(const char *need)
     if (getenv("PERFSPY_EMULATED"))
         cr_skip_test("the emulated CPU is too slow %s", need);
 }
+
+double working_s(double seconds)
+{
+    return getenv("PERFSPY_EMULATED") ? 10 * seconds : seconds;
+}

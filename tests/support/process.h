@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+#include "support/scratch.h"
+
 #define ARGV(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 struct process {
@@ -35,3 +37,8 @@ void require_x86_64(const char *feature);
 
 /* Skips the test in the guest of scripts/arm64. `need` follows the words "too slow". */
 void require_real_cpu(const char *need);
+
+/* That many seconds, or ten times as many in that guest: long enough for the target or perfspy to get some work done.
+ */
+double working_s(double seconds);
+#define WORKING_TIME(seconds) scratch_format("%g", working_s(seconds))

@@ -34,6 +34,7 @@ Test(summary, an_empty_profile_is_explained_in_terms_of_its_clock_and_locks)
 /* Of the two sleepers, the one in epoll_wait() cannot be stopped to check the guess. */
 Test(summary, counts_the_samples_whose_callers_were_guessed)
 {
+    require_x86_64("guessing the callers of epoll_wait()");
     struct workload sleepers = workload_start("sleepers");
     workload_await_sleepers(&sleepers, 3);
     struct outcome outcome = run(RECORD, "--idle", "--backend", "ptrace", "--thread", "epoll", "-d", "300ms", "--json",

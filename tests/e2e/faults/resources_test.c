@@ -34,10 +34,10 @@ Test(resources, without_locked_memory_ebpf_names_the_limit_and_auto_takes_ptrace
 {
     if (scratch_read("/proc/sys/kernel/perf_event_paranoid")[0] == '-')
         cr_skip_test("with kernel.perf_event_paranoid at -1, there is no such limit");
+    const char *caps = "+bpf,+perfmon,+sys_ptrace,+dac_read_search,+sys_admin"; /* The last is for Debian's kernels. */
     const char *const *limited =
-        ARGV("prlimit", "--memlock=0", AS_STRANGER, "--inh-caps=+bpf,+perfmon,+sys_ptrace,+dac_read_search",
-             "--ambient-caps=+bpf,+perfmon,+sys_ptrace,+dac_read_search", perfspy_for_stranger(), "record", "-f",
-             "folded", "-o", "-", "--pid", start_busy());
+        ARGV("prlimit", "--memlock=0", AS_STRANGER, "--inh-caps", caps, "--ambient-caps", caps, perfspy_for_stranger(),
+             "record", "-f", "folded", "-o", "-", "--pid", start_busy());
     struct outcome outcome = {0};
     struct process holders[8];
     size_t count = 0;

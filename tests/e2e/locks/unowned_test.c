@@ -12,6 +12,13 @@ struct blockage {
     const char *thread, *lock;
 };
 
+/* ptrace does not stop a thread in flock() or semop(), and /proc has no link register. */
+static void require_callers_of_sleepers(void)
+{
+    if (strcmp(backend_selected(), "ptrace") == 0)
+        require_x86_64("naming the caller of flock() under ptrace");
+}
+
 static struct workload start_unowned(void)
 {
     struct workload workload = workload_start("lock_unowned", scratch_path(""));
@@ -64,6 +71,7 @@ static void assert_all_are_listed(const json_t *result, const struct blockage *b
 
 TestEachBackend(unowned, waits_are_listed_live_and_from_a_file)
 {
+    require_callers_of_sleepers();
     struct workload workload = start_unowned();
     const struct blockage *blockages = blockages_of(&workload, false);
     /* After a stop, a timed sleep goes on under the same system call as a timed futex. */
@@ -107,6 +115,7 @@ TestEachBackend(unowned, a_dump_says_what_each_thread_is_blocked_on)
 
 TestEachBackend(unowned, a_profile_of_waiters_has_those_of_file_locks_and_of_readers)
 {
+    require_callers_of_sleepers();
     struct workload workload = start_unowned();
     struct folded profile = record(&workload, "--lock-waiting", BRIEFLY);
     assert_some(&profile, "^;[lock flock *a.lock];...;wait_flock");

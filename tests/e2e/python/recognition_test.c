@@ -7,7 +7,7 @@
 #include "support/python.h"
 #include "support/scratch.h"
 
-#define BURN workload_source("py_burn.py"), "0.15"
+#define BURN workload_source("py_burn.py"), WORKING_TIME(0.15)
 #define BURN_STACK "<module> (py_burn.py:*);outer (py_burn.py:*);burn (py_burn.py:*)"
 
 /* The rest is the interpreter's start. */

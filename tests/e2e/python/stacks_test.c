@@ -63,7 +63,8 @@ Test(stacks, merged_by_function_have_each_first_line)
 TestEachBackend(stacks, can_be_chosen_by_threading_name)
 {
     struct workload stacks = python_start(python_system(), "py_stacks.py");
-    struct folded profile = record(&stacks, "--thread", "ünï-*", "--full-filenames", "--nolineno");
+    struct folded profile =
+        record(&stacks, "--duration", WORKING_TIME(0.5), "--thread", "ünï-*", "--full-filenames", "--nolineno");
     assert_share_at_least(&profile, "café (/nowhere/données.py)", 100);
 }
 

@@ -101,7 +101,8 @@ TestEachBackend(totals, execs_among_busy_threads_add_up_and_are_not_held_up)
 TestEachBackend(totals, an_exec_by_a_second_thread_is_followed_and_leaves_it_running)
 {
     struct workload loop = workload_start("exec_loop");
-    struct folded profile = record(&loop, "--rate", "5000", "--duration", "1s");
+    struct folded profile =
+        record(&loop, "--rate", scratch_format("%.0f", 5000 / working_s(1)), "--duration", WORKING_TIME(1));
     cr_assert_gt(sampled_s(&profile, "between_execs"), lost_s(&profile) / 2, "%s", profile.summary);
     cr_assert_gt(workload_figure(&loop, "execs"), 50);
 }
@@ -110,6 +111,7 @@ static struct folded record_children(const char *kind)
 {
     struct workload parent = workload_start("odd_children", kind);
     struct recording recording = recording_start(&parent, "--subprocesses", "--rate", "500", "--duration", "10m");
+    usleep((useconds_t)(working_s(0.1) * 1e6)); /* Totals are not read while the binaries are. */
     kill(parent.pid, SIGUSR1);
     return recording_finish(&recording);
 }

@@ -73,7 +73,8 @@ Test(cgroup, processes_that_have_gone_before_their_sample_is_read_have_whole_sta
     const char *script = "for i in $(seq 150); do $0 0.004; (i=0; while [ $i -lt 1500 ]; do i=$((i+1)); done); done";
     command_run(cgroup_command("", ARGV("sh", "-c", script, workload_path("chain"))));
     struct folded profile = crowd_finish(&perfspy);
-    assert_share_at_least(&profile, "^;[program chain];_start*;...;main*", 25);
+    cr_assert_geq(folded_count(&profile, "^;[program chain];_start*;...;main*"), 150 * 0.004 * 200 / 2, "%s",
+                  profile.messages);
     assert_share_at_least(&profile, "^;[program sh]", 10);
     cr_assert_lt(recording_figure(&profile, "truncated"), profile.total / 20, "%s", profile.messages);
 }

@@ -5,7 +5,7 @@
 TestEachBackend(found, a_mutex_whose_holds_are_brief_is_watched_like_any_other)
 {
     struct workload workload = workload_start("lock_heap", "brief");
-    struct folded profile = record(&workload, "--lock-held", "--rate", "500", "--duration", "700ms");
+    struct folded profile = record(&workload, "--lock-held", "--rate", "500", "--duration", WORKING_TIME(0.7));
     assert_lacks(profile.messages, "records no owner");
     assert_lacks(profile.messages, "no lock was found");
     const json_t *locks = array_at(parse(profile.summary), "locks");

@@ -110,7 +110,7 @@ static bool is_well_listed(const json_t *hold, const struct true_hold *truth)
 TestEachBackend(gil, long_holds_are_listed_with_their_function_and_waiters)
 {
     struct workload stutter = python_start(python_system(), "gil_stutter.py", SHORT_PAUSE);
-    struct listing listing = list_holds(&stutter, 1.5, "--gil");
+    struct listing listing = list_holds(&stutter, working_s(1.5), "--gil");
     int count = 0, listed = 0;
     ARRAY_EACH(truth, &listing.truth) {
         if (truth->shortest_ms > 13 && listing_covers(&listing, truth)) {
@@ -127,7 +127,8 @@ TestEachBackend(gil, culprits_are_ranked_above_the_harmless_thread)
 {
     struct workload stutter = python_start(python_system(), "gil_stutter.py", SHORT_PAUSE);
     const char *log = scratch_path("holds.log");
-    const char *table = command_run(perfspy_command("locks", &stutter, "--gil", "--duration", "1.5s", "--log", log));
+    const char *table =
+        command_run(perfspy_command("locks", &stutter, "--gil", "--duration", WORKING_TIME(1.5), "--log", log));
     assert_contains(scratch_read(log), "GIL held for ");
     const char *harmless = strstr(table, "chatty (gil_stutter.py");
     for (const char *const *name = culprits; *name; name++) {
@@ -138,6 +139,7 @@ TestEachBackend(gil, culprits_are_ranked_above_the_harmless_thread)
 
 TestEachBackend(gil, long_holds_are_listed_among_two_thousand_threads)
 {
+    require_real_cpu("to sweep 2,000 threads as often as that needs");
     struct workload crowd = python_start(python_system(), "gil_crowd.py", "2000");
     struct listing listing = list_holds(&crowd, 3, "--gil");
     int count = 0, listed = 0;

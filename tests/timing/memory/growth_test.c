@@ -87,6 +87,7 @@ Test(growth, ebpf_sees_every_way_to_grow_in_a_launched_child)
 
 Test(growth, ptrace_does_not_blame_the_sleep_or_the_work_that_follows)
 {
+    require_real_cpu("for ptrace to catch a thread as it grows");
     backend_select("ptrace");
     struct workload workload = workload_start("growth", "ways");
     struct folded profile = grow_under(recording_start(&workload, MEMORY), &workload);

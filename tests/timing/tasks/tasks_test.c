@@ -48,6 +48,7 @@ static void assert_service_is_as_timed(struct workload *service, const struct fo
 
 TestEachBackend(tasks, have_the_time_that_their_own_clocks_give)
 {
+    require_real_cpu("to read 300 tasks 500 times a second");
     struct workload service = python_start(python_system(), "py_task_service.py");
     struct folded profile = record_to_the_end(&service, ARGV("--native", "--threads"));
     assert_service_is_as_timed(&service, &profile);
@@ -58,6 +59,7 @@ TestEachBackend(tasks, have_the_time_that_their_own_clocks_give)
 
 Test(tasks, of_uvloop_have_their_time_too)
 {
+    require_real_cpu("to read 300 tasks 500 times a second");
     if (run(python_system()->path, "-c", "import uvloop").status != 0)
         cr_skip_test("uvloop is not installed");
     struct workload service = python_start(python_system(), "py_task_service.py", "uvloop");

@@ -5,7 +5,7 @@
 #include "support/recording.h"
 #include "support/scratch.h"
 
-#define WALL "--mode", "wall", "--rate", "1000", "--duration", "300ms"
+#define WALL "--mode", "wall", "--rate", "1000", "--duration", WORKING_TIME(0.3)
 
 static struct workload start_sleepers(void)
 {
