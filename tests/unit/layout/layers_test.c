@@ -60,6 +60,7 @@ Test(layers, see_their_own_headers_and_none_of_a_later_layer)
 
 Test(layers, cannot_be_got_round_by_a_relative_path, .init = enter_scratch)
 {
+    require_program("cmake");
     const char *copy =
         "cd \"$0\" && cp -r CMakeLists.txt base bpf cmake cmd preload profile render sampler sdk symbolize \"$1\"";
     command_run(ARGV("sh", "-c", copy, SOURCE_DIR, scratch_path(".")));

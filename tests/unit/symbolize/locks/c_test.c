@@ -82,7 +82,7 @@ Test(c_names, what_is_not_a_lock_is_refused_with_its_type)
 {
     TARGET target = target_start("gcc");
     assert_refuses(&target, "g_count", EINVAL, "long int");
-    assert_refuses(&target, "text", EINVAL, "char[40]");
+    assert_refuses(&target, "text", EINVAL, scratch_format("char[%zu]", sizeof(pthread_mutex_t)));
     assert_refuses(&target, "grid", EINVAL, "shard_t[2][3]");
     assert_refuses(&target, "server", EINVAL, "inside it: server.padded.");
     assert_refuses(&target, "server.cache", EINVAL, "inside it: server.cache->mu.");
@@ -121,7 +121,7 @@ Test(c_names, an_address_is_typed_by_its_global_or_else_by_its_contents)
     const char *on_heap = address_of(&target, "pool->mu");
     cr_assert_str_eq(target_resolve(&target, on_heap), on_heap);
     cr_assert(target.locks.items->is_unsure);
-    assert_refuses(&target, address_of(&target, "text"), EINVAL, "char[40]");
+    assert_refuses(&target, address_of(&target, "text"), EINVAL, scratch_format("char[%zu]", sizeof(pthread_mutex_t)));
     assert_refuses(&target, "0x10", EINVAL, "no readable memory");
 }
 
@@ -142,8 +142,10 @@ Test(c_names, without_dwarf_size_and_contents_decide)
     assert_refuses(&target, "g_count", EINVAL, "at 8 bytes");
     assert_refuses(&target, "text", EINVAL, "not those of a lock");
     assert_refuses(&target, "shards[3].mu", EINVAL, "with -g");
-    cr_assert_str_eq(target_list(&target),
-                     " c11 g_mutex g_rwlock once pool.c::twin server.c::twin store.mu store_private ");
+    const char *lookalike = sizeof(pthread_cond_t) == sizeof(pthread_mutex_t) ? " condition" : "";
+    cr_assert_str_eq(
+        target_list(&target),
+        scratch_format(" c11%s g_mutex g_rwlock once pool.c::twin server.c::twin store.mu store_private ", lookalike));
     AUTO_FREE char *name =
         lock_name_at(target.finder, &target.space, target_truth(&target, "shards[3].mu"), LOCK_MUTEX, &(bool){0});
     cr_assert_str_eq(name, sizeof(pthread_mutex_t) == 40 ? "shards+0x98" : "shards+0xb0");
