@@ -69,6 +69,11 @@ static void send_request(const struct attachments *attachments, struct attachmen
         kill(attachment->origin.pid, wake_signal);
 }
 
+static void note_lapse(struct attachments *attachments)
+{
+    attachments_add_note(attachments, "Some spans are missing: a program stopped recording while perfspy did not run.");
+}
+
 void attachments_add(struct attachments *attachments, struct wire_buffer *buffer, struct origin origin,
                      uint64_t earliest_ns)
 {
@@ -88,6 +93,8 @@ void attachments_add(struct attachments *attachments, struct wire_buffer *buffer
                              MAX_ATTACHMENT_COUNT);
         return;
     }
+    if (wire_buffer_has_address(buffer, attachments->address) && !wire_buffer_is_on(buffer))
+        note_lapse(attachments);
     send_request(attachments, &attachments->open.items[attachments->open.count - 1],
                  !wire_buffer_is_addressed_to(buffer, attachments->address));
 }
@@ -140,13 +147,15 @@ void attachments_drain(struct attachments *attachments, pid_t pid)
         struct attachment *attachment = &attachments->open.items[i];
         if (pid && attachment->origin.pid != pid)
             continue;
-        if (!liveness_check(&attachment->liveness)) {
+        bool is_alive = liveness_check(&attachment->liveness);
+        bool has_lapsed = attachment->session_ns && !wire_buffer_is_on(attachment->buffer);
+        if (has_lapsed)
+            note_lapse(attachments);
+        if (!is_alive) {
             copy_batch(attachments, attachment, BATCH_IS_LAST);
             remove_at(attachments, i);
-        } else if (attachment->session_ns && !wire_buffer_is_on(attachment->buffer)) {
+        } else if (has_lapsed) {
             copy_batch(attachments, attachment, BATCH_PAUSES);
-            attachments_add_note(attachments,
-                                 "Some spans are missing: a program stopped recording while perfspy did not run.");
             send_request(attachments, attachment, true);
         } else if (attachment->session_ns) {
             wire_buffer_renew(attachment->buffer, program_now_ns(attachment));

@@ -67,9 +67,14 @@ void wire_buffer_close(struct wire_buffer *buffer)
     free(buffer);
 }
 
+bool wire_buffer_has_address(const struct wire_buffer *buffer, const char *address)
+{
+    return strncmp(buffer->header->address, address, sizeof buffer->header->address) == 0;
+}
+
 bool wire_buffer_is_addressed_to(const struct wire_buffer *buffer, const char *address)
 {
-    return wire_buffer_is_on(buffer) && strncmp(buffer->header->address, address, sizeof buffer->header->address) == 0;
+    return wire_buffer_is_on(buffer) && wire_buffer_has_address(buffer, address);
 }
 
 bool wire_buffer_is_on(const struct wire_buffer *buffer)

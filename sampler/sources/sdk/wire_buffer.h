@@ -39,6 +39,7 @@ void wire_buffer_close(struct wire_buffer *buffer);
 /* Whether the program has begun a session with the recorder at `address` by itself. */
 bool wire_buffer_is_addressed_to(const struct wire_buffer *buffer, const char *address);
 
+bool wire_buffer_has_address(const struct wire_buffer *buffer, const char *address);
 bool wire_buffer_is_on(const struct wire_buffer *buffer);
 
 /* These two take the time on the program's clock. */

@@ -73,6 +73,7 @@ Test(events, are_recorded_by_the_oldest_the_newest_and_a_free_threaded_python)
 
 Test(events, that_do_not_fit_are_counted_and_never_block)
 {
+    require_real_cpu("to fill a buffer within its lease");
     const char *flood = "import os, signal, perfspy\n"
                         "os.kill(os.getppid(), signal.SIGSTOP)\n"
                         "text = 'x' * 1000\n"
@@ -81,6 +82,30 @@ Test(events, that_do_not_fit_are_counted_and_never_block)
     assert_outcome(run(RECORD, "-r", "1", "-o", PROFILE, "--", python_system()->path, "-c", flood), 0, "wrote");
     assert_answer("SELECT (lost_events > 0) || ' ' || (lost_events + (SELECT count(*) FROM span)) FROM profile",
                   "1 24000");
+}
+
+/* The program outlasts its lease while perfspy is stopped, and has ended when perfspy goes on. */
+static struct process start_lapsing(const char *beginning)
+{
+    const char *program = scratch_format("import os, signal, subprocess, time\n"
+                                         "%s\n"
+                                         "os.kill(os.getppid(), signal.SIGSTOP)\n"
+                                         "import perfspy\n"
+                                         "perfspy.instant('early'); time.sleep(5.2)\n"
+                                         "for _ in range(500): perfspy.instant('late', a='x' * 1000)\n"
+                                         "subprocess.Popen(f'sleep %g; kill -CONT {os.getppid()}', shell=True)\n",
+                                         beginning, working_s(0.3));
+    return process_start(ARGV(RECORD, "--backend", "ebpf", "-o", scratch_format("%zu.perfspy", strlen(beginning)), "--",
+                              python_system()->path, "-c", program));
+}
+
+Test(events, that_are_missing_as_perfspy_was_stopped_for_long_get_a_note, .timeout = 60)
+{
+    require_root("eBPF");
+    struct process unseen = start_lapsing(""),
+                   seen = start_lapsing("import perfspy; perfspy.instant('first'); time.sleep(0.3)");
+    assert_outcome(process_finish(&unseen), 0, "Some spans are missing");
+    assert_outcome(process_finish(&seen), 0, "Some spans are missing");
 }
 
 Test(events, lead_from_late_frames_to_the_holder_of_the_gil)
