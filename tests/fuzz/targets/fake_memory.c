@@ -78,13 +78,20 @@ static void damage_words(char *bytes, uint64_t address, size_t size)
     }
 }
 
+/* A caller has a buffer for each range, or one for them all. */
+static char *place_of(const struct iovec *local, size_t local_count, size_t range, size_t earlier_size)
+{
+    return local_count == 1 ? (char *)local->iov_base + earlier_size : local[range].iov_base;
+}
+
 ssize_t __wrap_process_vm_readv(pid_t pid, const struct iovec *local, size_t local_count, const struct iovec *remote,
                                 size_t remote_count, unsigned long flags)
 {
     if (pid != FAKE_PID) {
         ssize_t size = __real_process_vm_readv(pid, local, local_count, remote, remote_count, flags);
         for (size_t i = 0, left = MAX(size, 0); damage.one_in && left; left -= MIN(left, remote[i].iov_len), i++)
-            damage_words(local[i].iov_base, (uintptr_t)remote[i].iov_base, MIN(left, remote[i].iov_len));
+            damage_words(place_of(local, local_count, i, (size_t)size - left), (uintptr_t)remote[i].iov_base,
+                         MIN(left, remote[i].iov_len));
         return size;
     }
     ssize_t total = 0;
@@ -95,7 +102,7 @@ ssize_t __wrap_process_vm_readv(pid_t pid, const struct iovec *local, size_t loc
             if (!read_line(&line))
                 return total ?: -1;
             size_t count = MIN(LINE_SIZE - offset, remote[i].iov_len - done);
-            memcpy((char *)local[i].iov_base + done, line.bytes + offset, count);
+            memcpy(place_of(local, local_count, i, (size_t)total - done) + done, line.bytes + offset, count);
             done += count;
             total += (ssize_t)count;
         }
