@@ -14,6 +14,8 @@ TestEachBackend(hotplug, a_cpu_that_goes_and_comes_back_is_sampled_again)
 {
     if (!getenv("PERFSPY_DISPOSABLE_MACHINE"))
         cr_skip_test("it takes a CPU offline: use scripts/old-kernel");
+    if (sysconf(_SC_NPROCESSORS_ONLN) < 2)
+        cr_skip_test("needs two CPUs");
     struct workload family = workload_start("family");
     struct recording recording = recording_start(&family, "--subprocesses", "--rate", "200", "--duration", "10m");
     set_online("0");

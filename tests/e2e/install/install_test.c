@@ -25,6 +25,7 @@ static void assert_works(const char *prefix)
 
 Test(install, by_cmake_gives_all_the_parts)
 {
+    require_program("cmake");
     /* With a component, the manifest of a real installation is left alone. */
     command_run(
         ARGV(CMAKE_PROGRAM, "--install", BUILD_DIR, "--component", "Unspecified", "--prefix", scratch_path("prefix")));
@@ -54,6 +55,8 @@ Test(install, a_deb_has_them_too_and_names_its_libraries)
 Test(install, pip_takes_the_python_package_from_a_git_url)
 {
     require_program("git");
+    if (run("/usr/bin/python3", "-c", "import pip").status != 0)
+        cr_skip_test("pip is not installed");
     const char *script =
         "mkdir repository && cp -r \"$0/sdk\" \"$0/bench\" \"$0/pyproject.toml\" repository && cd repository && "
         "git init -q && git add . && git -c user.name=test -c user.email=test@localhost commit -qm test && "
