@@ -61,6 +61,7 @@ Test(check, a_user_without_privileges_gets_the_culprit_and_the_files_for_ci)
 
 Test(check, a_python_baseline_catches_a_regression_until_it_is_updated)
 {
+    require_real_cpu("to run a benchmark dozens of times");
     const char *python = python_system()->path, *script = workload_source("py_regression.py");
     assert_outcome(run(SNAPSHOT, "--runs=8", "--", python, "-S", script, "30", "100"), 0, "wrote perf.snap");
     const char *baseline = scratch_read("perf.snap");
@@ -82,6 +83,7 @@ Test(check, a_python_baseline_catches_a_regression_until_it_is_updated)
 
 Test(check, more_work_in_every_function_fails_against_a_baseline_and_never_passes_against_an_old_one)
 {
+    require_real_cpu("to run a benchmark dozens of times");
     const char *program = workload_path("regression");
     assert_outcome(run(SNAPSHOT, "--runs=6", "-o", "old.snap", "--", program, "40"), 0, "wrote old.snap");
     assert_outcome(run(SNAPSHOT, "--runs=6", "-o", "new.snap", "--", program, "200"), 0, "wrote new.snap");
@@ -111,6 +113,7 @@ static void write_checkout(const char *folder)
 
 Test(check, namesakes_stay_apart_between_two_checkouts)
 {
+    require_real_cpu("to run a benchmark dozens of times");
     const char *python = python_system()->path;
     write_checkout("old");
     write_checkout("moved/new");
@@ -134,6 +137,7 @@ static void write_lambdas(const char *path, const char *top, int small_count)
 
 Test(check, namesakes_of_one_script_stay_apart_when_lines_are_added_above)
 {
+    require_real_cpu("to run a benchmark dozens of times");
     const char *python = python_system()->path;
     write_lambdas("app.py", "", 10000);
     /* On a busy machine, four runs can differ so much that nothing is certain. */
