@@ -37,7 +37,7 @@ TestEachBackend(states, each_threads_samples_add_up_to_the_elapsed_time)
 TestEachBackend(states, a_thousand_threads_add_up_and_come_to_no_harm)
 {
     struct workload crowd = workload_start("many_threads");
-    struct folded profile = record(&crowd, "--mode", "wall", "--rate", "100", "--duration", "1s");
+    struct folded profile = record(&crowd, "--mode", "wall", "--rate", "100", "--duration", WORKING_TIME(1));
     assert_adds_up(&profile, "idle_worker", 996, 100);
     assert_adds_up(&profile, "busy_worker", 4, 100);
     workload_finish(&crowd);
